@@ -1,0 +1,81 @@
+package spec
+
+// What happened to an entry.
+const (
+	ChangeAdded   = "added"
+	ChangeChanged = "changed"
+	ChangeDeleted = "deleted"
+	ChangeRenamed = "renamed"
+)
+
+// What can happen to a column, besides being added or renamed.
+const (
+	ColumnDropped      = "dropped"
+	ColumnRetyped      = "retyped"
+	ColumnMadeRequired = "made-required"
+	ColumnMadeOptional = "made-optional"
+)
+
+// DiffQuery names the two states to compare.
+type DiffQuery struct {
+	From, To string
+	// MergeBase compares To with the merge base of From and To.
+	MergeBase bool
+}
+
+// Diff is one page of the changes that lead from one commit to another.
+type Diff struct {
+	From          string   `json:"from"`
+	To            string   `json:"to"`
+	Changes       []Change `json:"changes"`
+	NextPageToken string   `json:"next-page-token,omitempty"`
+}
+
+// Change is what happened to one entry.
+type Change struct {
+	Kind        Kind        `json:"kind"`
+	Identifier  Identifier  `json:"identifier"`
+	Change      string      `json:"change"`
+	RenamedFrom *Identifier `json:"renamed-from,omitempty"`
+	// Resolution says how a merge settled an entry that changed on both sides.
+	Resolution string `json:"resolution,omitempty"`
+	// Properties lists the keys that were set, changed or removed. Only a diff fills it in.
+	Properties []string `json:"properties,omitempty"`
+	// Details describes a change to a table. Only a diff fills it in.
+	Details *TableDetails `json:"details,omitempty"`
+}
+
+// TableDetails is a change to a table as a reviewer wants to see it.
+type TableDetails struct {
+	// Replaced is set for another table under the same name, and for CREATE OR REPLACE.
+	Replaced bool `json:"replaced,omitempty"`
+	// Operations counts the new snapshots by Iceberg operation.
+	Operations map[string]int `json:"operations,omitempty"`
+	Added      FileTotals     `json:"added"`
+	Removed    FileTotals     `json:"removed"`
+	// Partitions names the first hundred of the PartitionCount partitions whose files differ.
+	Partitions     []string       `json:"partitions,omitempty"`
+	PartitionCount int            `json:"partition-count"`
+	Columns        []ColumnChange `json:"columns,omitempty"`
+	// Unreadable says why files could not be counted, if so.
+	Unreadable string `json:"unreadable,omitempty"`
+}
+
+// FileTotals sums a set of files. Bytes covers data and delete files.
+type FileTotals struct {
+	Rows        int64 `json:"rows"`
+	Files       int64 `json:"files"`
+	Bytes       int64 `json:"bytes"`
+	DeleteFiles int64 `json:"delete-files,omitempty"`
+	// DeleteRows counts the records of the delete files.
+	DeleteRows int64 `json:"delete-rows,omitempty"`
+}
+
+// ColumnChange is one difference between two schemas. From and To hold names
+// for a rename and types otherwise.
+type ColumnChange struct {
+	Name   string `json:"name"`
+	Change string `json:"change"`
+	From   string `json:"from,omitempty"`
+	To     string `json:"to,omitempty"`
+}

@@ -1,0 +1,37 @@
+package spec
+
+import "strings"
+
+// Namespace is a path of levels, outermost first.
+type Namespace []string
+
+// String joins the levels with dots, as engines print them.
+func (n Namespace) String() string { return strings.Join(n, ".") }
+
+// Identifier names a table, view or function. Without a name it stands for the namespace itself.
+type Identifier struct {
+	Namespace Namespace `json:"namespace"`
+	Name      string    `json:"name,omitempty"`
+}
+
+// String joins the levels and the name with dots, as engines print them.
+func (id Identifier) String() string {
+	switch {
+	case id.Name == "":
+		return id.Namespace.String()
+	case len(id.Namespace) == 0:
+		return id.Name
+	}
+	return id.Namespace.String() + "." + id.Name
+}
+
+// Kind says what an identifier names.
+type Kind string
+
+// The kinds of entry in a lake.
+const (
+	KindNamespace Kind = "namespace"
+	KindTable     Kind = "table"
+	KindView      Kind = "view"
+	KindFunction  Kind = "function"
+)

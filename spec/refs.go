@@ -1,0 +1,86 @@
+package spec
+
+import "time"
+
+// The states of a branch, and the filter that matches both.
+const (
+	StateActive   = "active"
+	StateArchived = "archived"
+	StateAll      = "all"
+)
+
+// Branch is a name that moves with every write to it.
+type Branch struct {
+	Name string `json:"name"`
+	Hash string `json:"hash"`
+	// Upstream is the branch that this one came from. Only main has none.
+	Upstream    string    `json:"upstream,omitempty"`
+	Owner       string    `json:"owner"`
+	State       string    `json:"state"`
+	CreatedAt   time.Time `json:"created-at"`
+	LastWriteAt time.Time `json:"last-write-at"`
+	// Storage is set in the answer to creating a branch.
+	Storage *BranchCost `json:"storage,omitempty"`
+}
+
+// BranchCost is what a new branch keeps alive.
+type BranchCost struct {
+	// PinnedBytes counts the data and delete files of current snapshots.
+	PinnedBytes int64 `json:"pinned-bytes"`
+}
+
+// BranchList is one page of branches, in order of name.
+type BranchList struct {
+	Branches      []Branch `json:"branches"`
+	NextPageToken string   `json:"next-page-token,omitempty"`
+}
+
+// CreateBranchRequest opens a branch at From, which is main if empty.
+type CreateBranchRequest struct {
+	Name        string `json:"name"`
+	From        string `json:"from,omitempty"`
+	IfNotExists bool   `json:"if-not-exists,omitempty"`
+	SchemaOnly  bool   `json:"schema-only,omitempty"`
+}
+
+// UpdateBranchRequest changes the fields that it sets.
+type UpdateBranchRequest struct {
+	Name         *string `json:"name,omitempty"`
+	ExpectedHash string  `json:"expected-hash,omitempty"`
+}
+
+// Tag is a name for one commit.
+type Tag struct {
+	Name      string    `json:"name"`
+	Hash      string    `json:"hash"`
+	Owner     string    `json:"owner"`
+	CreatedAt time.Time `json:"created-at"`
+}
+
+// TagList is one page of tags, in order of name.
+type TagList struct {
+	Tags          []Tag  `json:"tags"`
+	NextPageToken string `json:"next-page-token,omitempty"`
+}
+
+// CreateTagRequest names the commit at From, which is main if empty.
+type CreateTagRequest struct {
+	Name        string `json:"name"`
+	From        string `json:"from,omitempty"`
+	IfNotExists bool   `json:"if-not-exists,omitempty"`
+}
+
+// Page asks for part of a list. The zero value is the first page at the default size.
+type Page struct {
+	Size  int
+	Token string
+}
+
+// RefFilter narrows a list of branches or tags.
+type RefFilter struct {
+	// State applies to branches. Empty means active.
+	State string
+	// Name matches any part of the name, in any letter case.
+	Name  string
+	Owner string
+}
