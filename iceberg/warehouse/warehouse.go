@@ -1,0 +1,164 @@
+package warehouse
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"gocloud.dev/blob"
+	"gocloud.dev/gcerrors"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Warehouse is the storage of a lake. It is safe for concurrent use.
+type Warehouse struct {
+	roots []root // its own first, then the allowed ones
+}
+
+// Open opens the warehouse at root, a path or a file:// URL, and creates its
+// folder. Files may also lie below the allowed roots, which need not exist yet.
+func Open(ctx context.Context, root string, allowed []string) (*Warehouse, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	w := &Warehouse{}
+	for _, text := range append([]string{root}, allowed...) {
+		opened, err := openRoot(text)
+		if err != nil {
+			return nil, errors.Join(err, w.Close())
+		}
+		w.roots = append(w.roots, opened)
+	}
+	if err := w.createOwnFolder(); err != nil {
+		return nil, errors.Join(err, w.Close())
+	}
+	return w, nil
+}
+
+func (w *Warehouse) createOwnFolder() error {
+	if strings.HasSuffix(w.Root(), "/") {
+		return fault.BadRequest.Errorf("the warehouse cannot be the whole file system; give it a folder")
+	}
+	if err := createRootFolder(localPath(w.Root())); err != nil {
+		return fmt.Errorf("cannot create the warehouse %s: %w", quote(w.Root()), err)
+	}
+	return nil
+}
+
+// Close releases the warehouse's buckets.
+func (w *Warehouse) Close() error {
+	var err error
+	for _, r := range w.roots {
+		err = errors.Join(err, r.bucket.Close())
+	}
+	return err
+}
+
+// Root is the warehouse's own location, canonical and so without a trailing slash.
+func (w *Warehouse) Root() string { return w.roots[0].location }
+
+// IsRoot reports whether location is any spelling of Root.
+func (w *Warehouse) IsRoot(location string) bool {
+	canonical, err := Canonical(location)
+	return err == nil && canonical == w.Root()
+}
+
+// Check refuses a location that is not strictly below Root or an allowed root.
+// It looks at the text alone; symbolic links are judged when they are followed.
+func (w *Warehouse) Check(location string) error {
+	_, _, err := w.locate(location)
+	return err
+}
+
+// Read returns the file at location. It refuses one of over limit bytes unread.
+func (w *Warehouse) Read(ctx context.Context, location string, limit int64) ([]byte, error) {
+	var reader *blob.Reader
+	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) (err error) {
+		reader, err = bucket.NewReader(ctx, key, nil)
+		return err
+	})
+	switch {
+	case gcerrors.Code(err) == gcerrors.NotFound:
+		return nil, fault.NotFound.Errorf("there is no file at %s", quote(location))
+	case err != nil:
+		return nil, failed("read", location, err)
+	}
+	defer func() { _ = reader.Close() }()
+	if reader.Size() > limit {
+		return nil, fault.BadRequest.Errorf("cannot read %s: it has %d bytes, and the limit is %d", quote(location), reader.Size(), limit)
+	}
+	data := make([]byte, reader.Size())
+	if _, err := io.ReadFull(reader, data); err != nil {
+		return nil, failed("read", location, err)
+	}
+	return data, nil
+}
+
+// Write puts data at location, whole or not at all, in place of any file there.
+// Once it has returned nil, the file survives a loss of power.
+func (w *Warehouse) Write(ctx context.Context, location string, data []byte) error {
+	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) error {
+		return bucket.Upload(ctx, key, bytes.NewReader(data), &blob.WriterOptions{ContentType: "application/octet-stream"})
+	})
+	if impossible, ok := errors.AsType[impossiblePathError](err); ok {
+		return fault.BadRequest.Errorf("cannot write %s: %w", quote(location), impossible)
+	}
+	return failed("write", location, err)
+}
+
+// Exists reports whether Read would find a file at location.
+func (w *Warehouse) Exists(ctx context.Context, location string) (bool, error) {
+	var exists bool
+	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) (err error) {
+		exists, err = bucket.Exists(ctx, key)
+		return err
+	})
+	return exists, failed("look for", location, err)
+}
+
+// access checks location, and calls use with the bucket and key that hold it.
+func (w *Warehouse) access(ctx context.Context, location string, use func(bucket *blob.Bucket, key string) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	holder, key, err := w.locate(location)
+	if err != nil {
+		return err
+	}
+	if err := use(holder.bucket, key); !errors.Is(err, errLeavesRoot) {
+		return err
+	}
+	if holder, key, ok := w.locateThroughLinks(holder, key); ok {
+		if err := use(holder.bucket, key); !errors.Is(err, errLeavesRoot) {
+			return err
+		}
+	}
+	return fault.BadRequest.Errorf(
+		"location %s leads out of the warehouse through a symbolic link; the server's --allow-location can permit its target", quote(location))
+}
+
+func (w *Warehouse) locate(location string) (holder root, key string, err error) {
+	canonical, err := Canonical(location)
+	if err != nil {
+		return root{}, "", err
+	}
+	for _, r := range w.roots {
+		if key, ok := keyBelow(r.location, canonical); ok {
+			return r, key, nil
+		}
+	}
+	return root{}, "", fault.BadRequest.Errorf(
+		"location %s is not below the warehouse %s; the server's --allow-location can permit another root", quote(location), quote(w.Root()))
+}
+
+// failed says what was being done, unless err is nil or a refusal that already does.
+func failed(action, location string, err error) error {
+	if err == nil || errors.Is(err, fault.BadRequest) {
+		return err
+	}
+	return fmt.Errorf("cannot %s %s: %w", action, quote(location), err)
+}
