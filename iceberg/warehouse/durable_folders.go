@@ -26,29 +26,38 @@ type durableFolders struct {
 
 // open returns the named folder of top, made if need be, once its path is on disk.
 func (d *durableFolders) open(top *os.Root, name string) (*os.Root, error) {
-	folder, err := openFolder(top, name)
+	folder, err := openFolder(top.OpenRoot, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		// It may have been known once, and removed since.
 		d.forgetPath(name)
 		if err = top.MkdirAll(name, folderMode); err == nil {
-			folder, err = openFolder(top, name)
+			folder, err = openFolder(top.OpenRoot, name)
 		}
 	}
 	if err != nil || d.has(name) {
 		return folder, err
 	}
-	for child := name; child != "."; child = path.Dir(child) {
-		if err := syncFolder(top.Open, path.Dir(child)); err != nil {
-			return nil, errors.Join(err, folder.Close())
-		}
+	if err := d.syncPath(top, name); err != nil {
+		return nil, errors.Join(err, folder.Close())
 	}
-	d.add(name)
 	return folder, nil
 }
 
-// openFolder goes through the folder to its ".", so that a file in its place
-// gives ENOTDIR, and a FIFO is not opened and waited on.
-func openFolder(top *os.Root, name string) (*os.Root, error) { return top.OpenRoot(name + "/.") }
+func (d *durableFolders) syncPath(top *os.Root, name string) error {
+	if !d.has(".") {
+		if err := syncAbove(filepath.Clean(top.Name())); err != nil {
+			return err
+		}
+		d.add(".")
+	}
+	for child := name; child != "."; child = path.Dir(child) {
+		if err := syncFolder(top.Open, path.Dir(child)); err != nil {
+			return err
+		}
+	}
+	d.add(name)
+	return nil
+}
 
 func (d *durableFolders) has(name string) bool {
 	d.mu.Lock()
@@ -74,15 +83,13 @@ func (d *durableFolders) forgetPath(name string) {
 	}
 }
 
-// createRootFolder makes the folder of a root, and syncs the folders above it
-// whoever made them.
-func createRootFolder(name string) error {
-	if err := os.MkdirAll(name, folderMode); err != nil {
-		return err
-	}
-	return syncAbove(name)
+func (d *durableFolders) forgetAll() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	clear(d.known)
 }
 
+// syncAbove syncs the folders that lead to a root, which may be as new as it is.
 func syncAbove(name string) error {
 	for ; filepath.Dir(name) != name; name = filepath.Dir(name) {
 		err := syncFolder(os.Open, filepath.Dir(name))

@@ -31,12 +31,18 @@ func (b *folderBucket) within(key string, use func(top *os.Root) error) error {
 	if len(b.path)+1+len(key) > maxPathBytes() {
 		return syscall.ENAMETOOLONG
 	}
-	top, err := os.OpenRoot(b.path)
+	top, err := openFolder(os.OpenRoot, b.path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = top.Close() }()
 	return markEscape(top, use(top))
+}
+
+// openFolder goes through the folder to its ".", so that a file in its place
+// gives ENOTDIR, and a FIFO is not opened and waited on.
+func openFolder(open func(name string) (*os.Root, error), name string) (*os.Root, error) {
+	return open(name + "/.")
 }
 
 func maxPathBytes() int {

@@ -26,7 +26,9 @@ func (b *folderBucket) NewTypedWriter(ctx context.Context, key, _ string, _ *dri
 	}
 	err := b.within(key, open)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = createRootFolder(b.path); err == nil {
+		// The root itself is missing.
+		b.durable.forgetAll()
+		if err = os.MkdirAll(b.path, folderMode); err == nil {
 			err = b.within(key, open)
 		}
 	}

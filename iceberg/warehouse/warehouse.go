@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"gocloud.dev/blob"
@@ -43,7 +44,7 @@ func (w *Warehouse) createOwnFolder() error {
 	if strings.HasSuffix(w.Root(), "/") {
 		return fault.BadRequest.Errorf("the warehouse cannot be the whole file system; give it a folder")
 	}
-	if err := createRootFolder(localPath(w.Root())); err != nil {
+	if err := os.MkdirAll(localPath(w.Root()), folderMode); err != nil {
 		return fmt.Errorf("cannot create the warehouse %s: %w", quote(w.Root()), err)
 	}
 	return nil

@@ -1,0 +1,109 @@
+package statement
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/icefork/icefork/branching/ref"
+)
+
+const endOfStatement = "the end of the statement"
+
+// parser walks over a statement. It keeps its first error, after which nothing
+// matches, so that a grammar reads straight down.
+type parser struct {
+	text     string
+	offset   int      // of the next word, past white space and comments
+	expected []string // what was tried at offset and not found
+	err      error
+}
+
+func newParser(text string) *parser {
+	p := &parser{text: strings.TrimPrefix(text, "\uFEFF")}
+	p.advance(0)
+	return p
+}
+
+func (p *parser) rest() string { return p.text[p.offset:] }
+
+func (p *parser) advance(length int) {
+	blank, closed := blankLength(p.rest()[length:])
+	p.offset += length + blank
+	p.expected = nil
+	if !closed {
+		p.fail("found a comment that never ends, expected a closing */")
+	}
+}
+
+// accept takes a phrase of keywords if its first one is next. The others must then follow.
+func (p *parser) accept(phrase ...string) bool {
+	word := leadingKeyword(p.rest())
+	if p.err != nil || !strings.EqualFold(word, phrase[0]) {
+		p.expected = append(p.expected, describe(phrase))
+		return false
+	}
+	p.advance(len(word))
+	if len(phrase) > 1 {
+		p.expect(phrase[1:]...)
+	}
+	return true
+}
+
+func (p *parser) expect(phrase ...string) {
+	if !p.accept(phrase...) {
+		p.unexpected()
+	}
+}
+
+func (p *parser) expectEnd() {
+	if p.rest() != "" {
+		p.unexpected(endOfStatement)
+	}
+}
+
+// expectRef takes a bare or quoted ref, and returns it as it was spelled.
+func (p *parser) expectRef(role string) string {
+	text, length, closed := leadingName(p.rest())
+	switch _, err := ref.Parse(text); {
+	case !closed:
+		p.fail("found a quoted name that never ends, expected a closing " + p.rest()[:1])
+	case length == 0:
+		p.unexpected(role)
+	case err != nil:
+		p.fail(fmt.Sprintf("expected %s, found an %v", role, err))
+	default:
+		p.advance(length)
+	}
+	return text
+}
+
+// unexpected fails at the next word, and lists all that could have stood there.
+func (p *parser) unexpected(alsoExpected ...string) {
+	p.expected = append(p.expected, alsoExpected...)
+	found := endOfStatement
+	if word := leadingWord(p.rest()); word != "" {
+		found = quote(word)
+	}
+	p.fail(fmt.Sprintf("found %s, expected %s", found, oneOf(p.expected)))
+}
+
+func (p *parser) fail(problem string) {
+	if p.err == nil {
+		p.err = syntaxError(p.text, p.offset, problem)
+	}
+}
+
+func describe(phrase []string) string {
+	if strings.Contains(punctuation, phrase[0]) {
+		return quote(phrase[0])
+	}
+	return strings.Join(phrase, " ")
+}
+
+func oneOf(choices []string) string {
+	last := len(choices) - 1
+	if last < 1 {
+		return strings.Join(choices, "")
+	}
+	return strings.Join(choices[:last], ", ") + " or " + choices[last]
+}
