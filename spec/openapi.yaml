@@ -1,0 +1,1070 @@
+openapi: 3.0.3
+info:
+  title: Icefork branch API
+  version: "1"
+  license: {name: Apache 2.0, url: "https://www.apache.org/licenses/LICENSE-2.0"}
+  description: |
+    Branches, tags, history, merges and undo for an Icefork lake. Namespaces, tables and views are
+    served beside this API by the Apache Iceberg REST protocol, where the `warehouse` setting names a ref.
+
+    ## Refs
+
+        ref = (name | name "@" hash | "@" hash) { "^" count | "*" time }
+
+    | Ref | Is |
+    |---|---|
+    | `main`, `v1.0` | a branch's head, a tag's commit |
+    | `main@4307792b` | that commit, which must be in the history of `main` |
+    | `@4307792b` | that commit, through no branch |
+    | `main^3` | three commits back, along first parents |
+    | `main*2025-05-19T06:11:33Z` | the last commit at or before that time, along first parents |
+
+    Only a bare branch name takes writes. A name or ref in a path is one percent-encoded segment:
+    the branch `etl/backfill` is `/v1/branches/etl%2Fbackfill`.
+
+    ## Conventions
+
+    They are those of Iceberg REST. A page can be short or empty and still have a `next-page-token`:
+    a list ends only where the token is missing. An unknown field in a request is a 400 that names it.
+    A method that a path does not have is a 405. Times are RFC 3339 in UTC, at their full stored precision.
+servers:
+  - url: /
+tags:
+  - {name: branches, description: Names that move with every write.}
+  - {name: tags, description: Names for one commit.}
+  - {name: merges, description: "Calls that add one commit to a branch, or change nothing. None rewrites a commit."}
+  - {name: history, description: "Commits, and what they hold."}
+  - {name: server, description: The server itself.}
+
+paths:
+  /v1/branches:
+    get:
+      operationId: listBranches
+      tags: [branches]
+      summary: List branches
+      description: In order of name, 1,000 to a page by default.
+      parameters:
+        - name: state
+          in: query
+          description: Keeps the branches in this state.
+          schema: {type: string, enum: [active, archived, all], default: active}
+        - $ref: "#/components/parameters/NameFilter"
+        - $ref: "#/components/parameters/OwnerFilter"
+        - $ref: "#/components/parameters/PageSize"
+        - $ref: "#/components/parameters/PageToken"
+      responses:
+        "200":
+          description: One page of branches.
+          content: {application/json: {schema: {$ref: "#/components/schemas/BranchList"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: createBranch
+      tags: [branches]
+      summary: Create a branch
+      description: No file is copied. Branches and tags share one set of names.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+        - $ref: "#/components/parameters/Message"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/CreateBranchRequest"}}}
+      responses:
+        "200":
+          description: The branch existed, and `if-not-exists` was set.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}
+        "201":
+          description: The new branch, with `storage`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/branches/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getBranch
+      tags: [branches]
+      summary: Show a branch
+      responses:
+        "200":
+          description: The branch.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    head:
+      operationId: branchExists
+      tags: [branches]
+      summary: Check that a branch exists
+      description: No answer has a body.
+      responses:
+        "204": {description: The branch exists.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    patch:
+      operationId: updateBranch
+      tags: [branches]
+      summary: Rename a branch
+      description: The branch `main` cannot be renamed.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/UpdateBranchRequest"}}}
+      responses:
+        "200":
+          description: The branch as it is now.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: deleteBranch
+      tags: [branches]
+      summary: Delete a branch
+      description: >
+        Removes the name only: `@hash` still reaches its commits. The branch `main` cannot be deleted.
+      parameters:
+        - $ref: "#/components/parameters/ExpectedHash"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "204": {description: The branch is gone.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/branches/{name}/merge:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: merge
+      tags: [merges]
+      summary: Merge a ref into a branch
+      description: >
+        Compares source and target with their merge base, entry by entry, and makes one commit with two parents.
+        If any entry conflicts, nothing changes and the 409 lists every conflict.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+        - $ref: "#/components/parameters/Message"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/MergeRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/branches/{name}/fast-forward:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: fastForward
+      tags: [merges]
+      summary: Fast-forward to latest
+      description: >
+        Brings the upstream's changes into the branch as a merge commit, in which the branch's own files
+        are replayed on top of the upstream's snapshots.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+        - $ref: "#/components/parameters/Message"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/FastForwardRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/branches/{name}/reset:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: reset
+      tags: [merges]
+      summary: Give a branch another ref's whole state
+      description: Adds one commit, so a reset can itself be undone.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+        - $ref: "#/components/parameters/Message"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ResetRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/branches/{name}/restore-table:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: restoreTable
+      tags: [merges]
+      summary: Put one table back
+      description: From a ref, a snapshot or a table-level tag. From a ref, it brings a dropped table back too.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+        - $ref: "#/components/parameters/Message"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/RestoreTableRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/branches/{name}/revert:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: revert
+      tags: [merges]
+      summary: Undo the changes of one commit
+      description: Works on whole tables, and conflicts if a table has moved on since that commit.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+        - $ref: "#/components/parameters/Message"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PickRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/branches/{name}/cherry-pick:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: cherryPick
+      tags: [merges]
+      summary: Apply the changes of one commit
+      description: Works on whole tables, and conflicts if a table is not as that commit found it.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+        - $ref: "#/components/parameters/Message"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PickRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/statements:
+    post:
+      operationId: runStatement
+      tags: [merges]
+      summary: Run a SQL statement
+      description: Answers as the call that the statement stands for. A syntax error is a 400 that points at the word.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+        - $ref: "#/components/parameters/Message"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/StatementRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/tags:
+    get:
+      operationId: listTags
+      tags: [tags]
+      summary: List tags
+      description: In order of name, 1,000 to a page by default.
+      parameters:
+        - $ref: "#/components/parameters/NameFilter"
+        - $ref: "#/components/parameters/OwnerFilter"
+        - $ref: "#/components/parameters/PageSize"
+        - $ref: "#/components/parameters/PageToken"
+      responses:
+        "200":
+          description: One page of tags.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TagList"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: createTag
+      tags: [tags]
+      summary: Create a tag
+      description: A tag never moves. Branches and tags share one set of names.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/CreateTagRequest"}}}
+      responses:
+        "200":
+          description: The tag existed, and `if-not-exists` was set.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Tag"}}}
+        "201":
+          description: The new tag.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Tag"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/tags/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getTag
+      tags: [tags]
+      summary: Show a tag
+      responses:
+        "200":
+          description: The tag.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Tag"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: deleteTag
+      tags: [tags]
+      summary: Delete a tag
+      description: Removes the name only.
+      parameters:
+        - $ref: "#/components/parameters/ExpectedHash"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "204": {description: The tag is gone.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/commits:
+    get:
+      operationId: listCommits
+      tags: [history]
+      summary: Read the log
+      description: Newest first, 100 to a page by default. A commit must pass every filter that is given.
+      parameters:
+        - $ref: "#/components/parameters/Ref"
+        - name: author
+          in: query
+          description: Any part of the author's name or email, in any letter case.
+          schema: {type: string}
+        - name: message
+          in: query
+          description: Any part of the message, in any letter case.
+          schema: {type: string}
+        - name: since
+          in: query
+          description: The earliest commit date, inclusive, written like the time in a ref.
+          schema: {type: string}
+        - name: until
+          in: query
+          description: The latest commit date, inclusive, written like the time in a ref.
+          schema: {type: string}
+        - name: table
+          in: query
+          description: A dotted name. Keeps the commits that changed that table, view or namespace.
+          schema: {type: string}
+        - name: property
+          in: query
+          description: A property that the commit must have, as `key=value`. Repeatable.
+          schema: {type: array, items: {type: string, pattern: "="}}
+        - name: first-parent
+          in: query
+          description: Follows only first parents, which are the states that readers of the branch could have seen.
+          schema: {type: boolean, default: false}
+        - $ref: "#/components/parameters/PageSize"
+        - $ref: "#/components/parameters/PageToken"
+      responses:
+        "200":
+          description: One page of commits.
+          content: {application/json: {schema: {$ref: "#/components/schemas/CommitList"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/commits/{ref}:
+    get:
+      operationId: getCommit
+      tags: [history]
+      summary: Show the commit that a ref names
+      parameters:
+        - name: ref
+          in: path
+          required: true
+          description: Any ref, as one percent-encoded segment.
+          schema: {$ref: "#/components/schemas/Ref"}
+      responses:
+        "200":
+          description: The commit.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Commit"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/diff:
+    get:
+      operationId: diff
+      tags: [history]
+      summary: Compare two refs
+      description: The changes that lead from one state to the other, 100 to a page by default.
+      parameters:
+        - name: from
+          in: query
+          description: The ref of the older state.
+          schema: {type: string, default: main}
+        - name: to
+          in: query
+          description: The ref of the newer state.
+          schema: {type: string, default: main}
+        - name: merge-base
+          in: query
+          description: Compares `to` with the merge base of the two instead, which shows what a merge would bring.
+          schema: {type: boolean, default: false}
+        - $ref: "#/components/parameters/PageSize"
+        - $ref: "#/components/parameters/PageToken"
+      responses:
+        "200":
+          description: One page of changes.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Diff"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/entries:
+    get:
+      operationId: listEntries
+      tags: [history]
+      summary: List the tables, views and functions at a ref
+      description: 1,000 to a page by default. Later pages list the same commit as the first.
+      parameters:
+        - $ref: "#/components/parameters/Ref"
+        - name: namespace
+          in: query
+          description: A dotted name. Keeps what is in that namespace and in those nested in it.
+          schema: {type: string}
+        - $ref: "#/components/parameters/PageSize"
+        - $ref: "#/components/parameters/PageToken"
+      responses:
+        "200":
+          description: One page of entries.
+          content: {application/json: {schema: {$ref: "#/components/schemas/EntryList"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      tags: [server]
+      summary: Fetch this document
+      responses:
+        "200":
+          description: This document.
+          content: {application/yaml: {schema: {type: object}}}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+  /healthz:
+    get:
+      operationId: health
+      tags: [server]
+      summary: Check that the server can serve
+      responses:
+        "200": {description: It can.}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+components:
+  parameters:
+    Name:
+      name: name
+      in: path
+      required: true
+      description: The name of the branch or tag, as one percent-encoded segment.
+      schema: {type: string}
+    Ref:
+      name: ref
+      in: query
+      description: The ref to read.
+      schema: {type: string, default: main}
+    NameFilter:
+      name: name
+      in: query
+      description: Any part of the name, in any letter case.
+      schema: {type: string}
+    OwnerFilter:
+      name: owner
+      in: query
+      description: Keeps what this principal created.
+      schema: {type: string}
+    ExpectedHash:
+      name: expected-hash
+      in: query
+      description: Refuses with a 409 unless the name points at this commit.
+      schema: {$ref: "#/components/schemas/HashPrefix"}
+    PageSize:
+      name: pageSize
+      in: query
+      description: The most items that a page may hold.
+      schema: {type: integer, minimum: 1}
+    PageToken:
+      name: pageToken
+      in: query
+      description: The `next-page-token` of the page before. Send the same filters with it.
+      schema: {type: string}
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: A fresh UUIDv7. A repeat of the request with the same key gets the first answer, and is not applied again.
+      schema: {type: string, format: uuid}
+    Author:
+      name: X-Icefork-Author
+      in: header
+      description: >
+        The author of the commit that the call makes, as `Name <email>`, in raw or percent-encoded UTF-8.
+        The committer is always the principal.
+      schema: {type: string}
+    Message:
+      name: X-Icefork-Message
+      in: header
+      description: >
+        The message of the commit that the call makes, in raw or percent-encoded UTF-8.
+        Likewise, each `X-Icefork-Property-<key>` header sets one property of the commit.
+      schema: {type: string}
+
+  responses:
+    Outcome:
+      description: What the call did or, in a dry run, would do.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}
+    BadRequest:
+      description: "`BadRequestException`: malformed JSON, an unknown field, or a bad name, ref, option or page token."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    Forbidden:
+      description: >
+        `ForbiddenException`: a write to anything but a bare branch name, renaming or deleting `main`,
+        or a foreign `Host` or `Origin` header.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    NoSuchRef:
+      description: >
+        `NoSuchRefException`: no such branch, tag or commit, or a ref that leads past the root commit.
+        `NoSuchTableException`, `NoSuchNamespaceException` or `NotFoundException`: the ref lacks what the call names.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    MethodNotAllowed:
+      description: "`MethodNotAllowedException`: the path does not have the method that was sent."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    Conflict:
+      description: >
+        Nothing was changed. `AlreadyExistsException`: the name is taken. `HeadMovedException`: the head is not
+        `expected-hash`. `MergeConflictException`: `conflicts` lists every entry that could not be settled.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    TooLarge:
+      description: "`RequestTooLargeException`: the body is past the limit that the message states."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    KeyReused:
+      description: "`UnprocessableEntityException`: the `Idempotency-Key` was used for another request."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    Internal:
+      description: "The server failed. Repeat a write with the same `Idempotency-Key` to learn whether it was applied."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    Unavailable:
+      description: "`ServiceUnavailableException`: the server cannot serve now. Try again."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+
+  schemas:
+    Name:
+      type: string
+      description: >
+        Letters of any script, digits and `- _ . /`, up to 255 bytes. Not all digits, not `.`, no `..`,
+        and no `/` first, last or doubled. A name keeps its letter case, but matches and is unique without it.
+      minLength: 1
+      maxLength: 255
+      example: etl/backfill
+    Ref:
+      type: string
+      description: A branch, a tag or a commit, in any of the forms under "Refs".
+      example: main^1
+    Hash:
+      type: string
+      description: The SHA-256 of a commit.
+      pattern: "^[0-9a-f]{64}$"
+    HashPrefix:
+      type: string
+      description: The hash of a commit, or at least its first seven digits.
+      pattern: "^[0-9a-fA-F]{7,64}$"
+    NextPageToken:
+      type: string
+      description: Asks for the next page as `pageToken`. The last page has none.
+    Identifier:
+      type: object
+      description: A table, view or function. Without a name it stands for the namespace itself.
+      additionalProperties: false
+      required: [namespace]
+      properties:
+        namespace: {type: array, items: {type: string}, description: "The levels, outermost first."}
+        name: {type: string}
+      example: {namespace: [sales], name: orders}
+    Kind:
+      type: string
+      description: What an identifier names.
+      enum: [namespace, table, view, function]
+    Partitions:
+      type: array
+      description: Iceberg partition paths.
+      items: {type: string}
+      example: [month=3/origin=JFK]
+
+    Branch:
+      type: object
+      description: A name that moves with every write to it.
+      required: [name, hash, owner, state, created-at, last-write-at]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        hash: {$ref: "#/components/schemas/Hash"}
+        upstream: {type: string, description: The branch that this one came from. Only `main` has none.}
+        owner: {type: string, description: The principal that created it.}
+        state: {type: string, enum: [active, archived]}
+        created-at: {type: string, format: date-time}
+        last-write-at: {type: string, format: date-time}
+        storage: {$ref: "#/components/schemas/BranchCost"}
+    BranchCost:
+      type: object
+      description: What a new branch keeps alive. Only the answer to creating a branch has it.
+      required: [pinned-bytes]
+      properties:
+        pinned-bytes: {type: integer, format: int64, description: The data and delete files of current snapshots.}
+    BranchList:
+      type: object
+      description: One page of branches.
+      required: [branches]
+      properties:
+        branches: {type: array, items: {$ref: "#/components/schemas/Branch"}}
+        next-page-token: {$ref: "#/components/schemas/NextPageToken"}
+    CreateBranchRequest:
+      type: object
+      description: Opens a branch at `from`, by default `main`.
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        from: {$ref: "#/components/schemas/Ref"}
+        if-not-exists: {type: boolean, description: "Answers 200 with the branch if it exists, wherever it points."}
+        schema-only:
+          type: boolean
+          description: >
+            Gives every table its current schema and partition spec, and no rows. A merge leaves out
+            the tables that the branch did not write, and needs a resolution for those that it did.
+    UpdateBranchRequest:
+      type: object
+      description: Changes the fields that it sets.
+      additionalProperties: false
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+    Tag:
+      type: object
+      description: A name for one commit.
+      required: [name, hash, owner, created-at]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        hash: {$ref: "#/components/schemas/Hash"}
+        owner: {type: string, description: The principal that created it.}
+        created-at: {type: string, format: date-time}
+    TagList:
+      type: object
+      description: One page of tags.
+      required: [tags]
+      properties:
+        tags: {type: array, items: {$ref: "#/components/schemas/Tag"}}
+        next-page-token: {$ref: "#/components/schemas/NextPageToken"}
+    CreateTagRequest:
+      type: object
+      description: Names the commit at `from`, by default `main`.
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        from: {$ref: "#/components/schemas/Ref"}
+        if-not-exists: {type: boolean, description: "Answers 200 with the tag if it exists, wherever it points."}
+
+    Person:
+      type: object
+      description: The author or the committer of a commit.
+      required: [name]
+      properties:
+        name: {type: string}
+        email: {type: string}
+    Commit:
+      type: object
+      description: One state of the whole lake.
+      required: [hash, parents, message, properties, author, committer, author-date, commit-date]
+      properties:
+        hash: {$ref: "#/components/schemas/Hash"}
+        parents:
+          type: array
+          description: None for the root commit. A merge has the target's former head, then the source.
+          items: {$ref: "#/components/schemas/Hash"}
+        message: {$ref: "#/components/schemas/Message"}
+        properties: {$ref: "#/components/schemas/Properties"}
+        author: {$ref: "#/components/schemas/Person"}
+        committer: {$ref: "#/components/schemas/Person"}
+        author-date: {type: string, format: date-time}
+        commit-date: {type: string, format: date-time, description: Rises strictly along first parents.}
+    CommitList:
+      type: object
+      description: One page of the log, newest first.
+      required: [commits]
+      properties:
+        commits: {type: array, items: {$ref: "#/components/schemas/Commit"}}
+        next-page-token: {$ref: "#/components/schemas/NextPageToken"}
+    Entry:
+      type: object
+      description: A table, view or function as one ref holds it.
+      required: [kind, identifier, uuid, metadata-location, rows, bytes]
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        identifier: {$ref: "#/components/schemas/Identifier"}
+        uuid: {type: string}
+        metadata-location: {type: string}
+        rows: {type: integer, format: int64, description: "The rows of the current data files, before delete files are applied."}
+        bytes: {type: integer, format: int64, description: The size of the current data and delete files.}
+        schema-only: {type: boolean, description: A schema-only branch left the table's rows out.}
+    EntryList:
+      type: object
+      description: One page of the contents of the commit `hash`.
+      required: [hash, entries]
+      properties:
+        hash: {$ref: "#/components/schemas/Hash"}
+        entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+        next-page-token: {$ref: "#/components/schemas/NextPageToken"}
+
+    Diff:
+      type: object
+      description: One page of the changes that lead from one commit to another.
+      required: [from, to, changes]
+      properties:
+        from: {$ref: "#/components/schemas/Hash"}
+        to: {$ref: "#/components/schemas/Hash"}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        next-page-token: {$ref: "#/components/schemas/NextPageToken"}
+    Change:
+      type: object
+      description: What happened to one entry. Only a diff has `properties` and `details`.
+      required: [kind, identifier, change]
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        identifier: {$ref: "#/components/schemas/Identifier"}
+        change: {type: string, enum: [added, changed, deleted, renamed]}
+        renamed-from: {$ref: "#/components/schemas/Identifier"}
+        resolution:
+          type: string
+          description: How a merge settled an entry that changed on both sides.
+          enum: [union, partition, properties, source, target]
+        properties: {type: array, items: {type: string}, description: "The keys that were set, changed or removed."}
+        details: {$ref: "#/components/schemas/TableDetails"}
+    TableDetails:
+      type: object
+      description: A change to a table as a reviewer wants to see it.
+      required: [added, removed, partition-count]
+      properties:
+        replaced: {type: boolean, description: "Another table under the same name, or CREATE OR REPLACE."}
+        operations:
+          type: object
+          description: Counts the new snapshots by Iceberg operation.
+          additionalProperties: {type: integer}
+        added: {$ref: "#/components/schemas/FileTotals"}
+        removed: {$ref: "#/components/schemas/FileTotals"}
+        partitions: {$ref: "#/components/schemas/Partitions"}
+        partition-count: {type: integer, description: How many partitions have files that differ. `partitions` names the first hundred.}
+        columns: {type: array, items: {$ref: "#/components/schemas/ColumnChange"}}
+        unreadable: {type: string, description: "Why files could not be counted, if so."}
+    FileTotals:
+      type: object
+      description: Sums a set of files.
+      required: [rows, files, bytes]
+      properties:
+        rows: {type: integer, format: int64, description: The records of the data files.}
+        files: {type: integer, format: int64, description: The data files.}
+        bytes: {type: integer, format: int64, description: The size of the data and delete files.}
+        delete-files: {type: integer, format: int64}
+        delete-rows: {type: integer, format: int64, description: The records of the delete files.}
+    ColumnChange:
+      type: object
+      description: One difference between two schemas. `from` and `to` hold names for a rename, and types otherwise.
+      required: [name, change]
+      properties:
+        name: {type: string}
+        change: {type: string, enum: [added, dropped, renamed, retyped, made-required, made-optional]}
+        from: {type: string}
+        to: {type: string}
+
+    ExpectedHash:
+      description: Refuses with a 409 unless the branch's head is this commit.
+      allOf: [{$ref: "#/components/schemas/HashPrefix"}]
+    Message:
+      type: string
+      description: The commit's message. A call that gives none gets one that says what it did.
+    Properties:
+      type: object
+      description: The commit's properties, by which the log can be filtered.
+      additionalProperties: {type: string}
+      example: {job-id: nightly-42}
+    DryRun:
+      type: boolean
+      description: A dry run answers as the real call would, and changes nothing.
+    Granularity:
+      type: string
+      description: The unit in which two sides can clash. By `partition`, work in different partitions of a table merges.
+      enum: [table, partition]
+      default: table
+    OnConflict:
+      type: string
+      description: With `union-appends`, a table or partition to which both sides only appended gets the rows of both.
+      enum: [fail, union-appends]
+      default: union-appends
+    Resolutions:
+      type: array
+      description: Which side to keep where the strategy cannot decide.
+      items: {$ref: "#/components/schemas/Resolution"}
+    Resolution:
+      type: object
+      description: >
+        Settles the conflict of one entry. `partitions` narrows it to those, while the rest of the table
+        combines. An identifier with no name settles every conflict in that namespace.
+      additionalProperties: false
+      required: [identifier, take]
+      properties:
+        identifier: {$ref: "#/components/schemas/Identifier"}
+        take: {type: string, enum: [source, target]}
+        partitions: {$ref: "#/components/schemas/Partitions"}
+    MergeRequest:
+      type: object
+      description: Merges the ref `source` into the branch.
+      additionalProperties: false
+      required: [source]
+      properties:
+        source: {$ref: "#/components/schemas/Ref"}
+        delete-source: {type: boolean, description: Deletes the source branch once it is merged.}
+        granularity: {$ref: "#/components/schemas/Granularity"}
+        on-conflict: {$ref: "#/components/schemas/OnConflict"}
+        resolutions: {$ref: "#/components/schemas/Resolutions"}
+        expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        message: {$ref: "#/components/schemas/Message"}
+        properties: {$ref: "#/components/schemas/Properties"}
+        dry-run: {$ref: "#/components/schemas/DryRun"}
+    FastForwardRequest:
+      type: object
+      description: Brings in the changes of `from`, by default the branch's upstream.
+      additionalProperties: false
+      properties:
+        from: {$ref: "#/components/schemas/Ref"}
+        granularity: {$ref: "#/components/schemas/Granularity"}
+        on-conflict: {$ref: "#/components/schemas/OnConflict"}
+        resolutions: {$ref: "#/components/schemas/Resolutions"}
+        expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        message: {$ref: "#/components/schemas/Message"}
+        properties: {$ref: "#/components/schemas/Properties"}
+        dry-run: {$ref: "#/components/schemas/DryRun"}
+    ResetRequest:
+      type: object
+      description: Gives the branch the whole state of the ref `to`.
+      additionalProperties: false
+      required: [to]
+      properties:
+        to: {$ref: "#/components/schemas/Ref"}
+        expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        message: {$ref: "#/components/schemas/Message"}
+        properties: {$ref: "#/components/schemas/Properties"}
+        dry-run: {$ref: "#/components/schemas/DryRun"}
+    RestoreTableRequest:
+      type: object
+      description: Sets exactly one of `from`, `snapshot-id` and `table-tag`.
+      additionalProperties: false
+      required: [table]
+      oneOf: [{required: [from]}, {required: [snapshot-id]}, {required: [table-tag]}]
+      properties:
+        table: {$ref: "#/components/schemas/Identifier"}
+        from: {$ref: "#/components/schemas/Ref"}
+        snapshot-id: {type: integer, format: int64, description: One of the table's own snapshots.}
+        table-tag: {type: string, description: One of the table's own Iceberg tags.}
+        expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        message: {$ref: "#/components/schemas/Message"}
+        properties: {$ref: "#/components/schemas/Properties"}
+        dry-run: {$ref: "#/components/schemas/DryRun"}
+    PickRequest:
+      type: object
+      description: Names the commit to revert or to cherry-pick.
+      additionalProperties: false
+      required: [commit]
+      properties:
+        commit: {$ref: "#/components/schemas/Ref"}
+        resolutions: {$ref: "#/components/schemas/Resolutions"}
+        expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        message: {$ref: "#/components/schemas/Message"}
+        properties: {$ref: "#/components/schemas/Properties"}
+        dry-run: {$ref: "#/components/schemas/DryRun"}
+    StatementRequest:
+      type: object
+      description: Holds one SQL statement.
+      additionalProperties: false
+      required: [statement]
+      properties:
+        statement:
+          type: string
+          description: >
+            `MERGE BRANCH a INTO b [ON CONFLICT (table|partition) FAIL | UNION ALL WHEN APPEND_ONLY] [DRY RUN];`
+            in any letter case. Names may be quoted.
+          example: MERGE BRANCH etl INTO main DRY RUN
+    Outcome:
+      type: object
+      description: The answer to a merge or an undo. `hash` is the branch's head after the call, and `base` the merge base.
+      required: [status, hash, changes, warnings]
+      properties:
+        status: {type: string, enum: [applied, up-to-date]}
+        hash: {$ref: "#/components/schemas/Hash"}
+        base: {$ref: "#/components/schemas/Hash"}
+        dry-run: {$ref: "#/components/schemas/DryRun"}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
+    Warning:
+      type: object
+      description: A change that went through, and that someone should know of.
+      required: [code, identifier, message]
+      properties:
+        code:
+          type: string
+          enum: [table-replaced, breaking-schema-change, history-replaced, rows-discarded, view-names-ref]
+        identifier: {$ref: "#/components/schemas/Identifier"}
+        message: {type: string}
+        rows: {type: integer, format: int64, description: The rows that `rows-discarded` dropped.}
+        files: {type: integer, format: int64, description: The files that `rows-discarded` dropped.}
+
+    Failure:
+      type: object
+      description: The body of every answer that is not a success. Only a `MergeConflictException` has `conflicts`.
+      required: [error]
+      properties:
+        error: {$ref: "#/components/schemas/ErrorDetail"}
+        conflicts: {type: array, items: {$ref: "#/components/schemas/Conflict"}}
+    ErrorDetail:
+      type: object
+      description: Iceberg's error model.
+      required: [message, type, code]
+      properties:
+        message: {type: string}
+        type: {type: string, example: NoSuchRefException}
+        code: {type: integer, minimum: 400, maximum: 599, description: The HTTP status.}
+    Conflict:
+      type: object
+      description: One entry that a merge could not settle.
+      required: [kind, identifier, reason, message]
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        identifier: {$ref: "#/components/schemas/Identifier"}
+        reason:
+          type: string
+          enum: [both-changed, both-created, deleted-and-changed, namespace-deleted, properties, renamed, schema, schema-only]
+        message: {type: string, description: A sentence that says what each side did.}
+        partitions: {$ref: "#/components/schemas/Partitions"}
+        source: {type: string, description: What the source did., example: overwrote month=3}
+        target: {type: string, description: What the target did., example: appended to month=3}

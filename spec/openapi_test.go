@@ -1,0 +1,63 @@
+package spec_test
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/spec"
+)
+
+func loadDocument(t *testing.T) *openapi3.T {
+	t.Helper()
+	document, err := openapi3.NewLoader().LoadFromData(spec.OpenAPI())
+	require.NoError(t, err)
+	return document
+}
+
+func TestOpenAPIDocumentIsValid(t *testing.T) {
+	require.NoError(t, loadDocument(t).Validate(t.Context()))
+}
+
+func TestOpenAPISchemasHaveTheFieldsOfTheWireTypes(t *testing.T) {
+	schemas := loadDocument(t).Components.Schemas
+	for _, value := range []any{
+		spec.Identifier{}, spec.Branch{}, spec.BranchCost{}, spec.BranchList{}, spec.CreateBranchRequest{},
+		spec.UpdateBranchRequest{}, spec.Tag{}, spec.TagList{}, spec.CreateTagRequest{}, spec.Person{}, spec.Commit{},
+		spec.CommitList{}, spec.Entry{}, spec.EntryList{}, spec.Diff{}, spec.Change{}, spec.TableDetails{},
+		spec.FileTotals{}, spec.ColumnChange{}, spec.Resolution{}, spec.MergeRequest{}, spec.FastForwardRequest{},
+		spec.ResetRequest{}, spec.RestoreTableRequest{}, spec.PickRequest{}, spec.StatementRequest{}, spec.Outcome{},
+		spec.Warning{}, spec.Failure{}, spec.ErrorDetail{}, spec.Conflict{},
+	} {
+		wireType := reflect.TypeOf(value)
+		t.Run(wireType.Name(), func(t *testing.T) {
+			require.Contains(t, schemas, wireType.Name())
+			schema := schemas[wireType.Name()].Value
+			all, required := jsonFields(wireType)
+			require.ElementsMatch(t, all, slices.Collect(maps.Keys(schema.Properties)))
+			require.ElementsMatch(t, required, schema.Required)
+			if strings.HasSuffix(wireType.Name(), "Request") {
+				require.Equal(t, new(false), schema.AdditionalProperties.Has, "a request refuses unknown fields")
+			}
+		})
+	}
+}
+
+func jsonFields(wireType reflect.Type) (all, required []string) {
+	for _, field := range reflect.VisibleFields(wireType) {
+		if field.Anonymous {
+			continue
+		}
+		name, _, optional := strings.Cut(field.Tag.Get("json"), ",")
+		all = append(all, name)
+		if !optional {
+			required = append(required, name)
+		}
+	}
+	return all, required
+}
