@@ -1,0 +1,158 @@
+package iceberg
+
+import (
+	"maps"
+	"slices"
+	"sync"
+)
+
+const (
+	defaultFormatVersion = 2
+	maxFormatVersion     = 3
+)
+
+// Table is a table's metadata document. It keeps the fields that it does not
+// know, and Java can load whatever it writes. Once parsed or finished it is
+// immutable, and safe to share between goroutines: change it through Edit.
+type Table struct {
+	FormatVersion      int
+	UUID               string
+	Location           string
+	LastSequenceNumber int64
+	LastUpdatedMS      int64
+	NextRowID          int64
+
+	LastColumnID       int
+	CurrentSchemaID    int
+	DefaultSpecID      int
+	LastPartitionID    int
+	DefaultSortOrderID int
+	Schemas            []*Schema
+	Specs              []*PartitionSpec
+	SortOrders         []*SortOrder
+
+	Properties          map[string]string
+	Refs                map[string]SnapshotRef
+	Snapshots           []*Snapshot
+	Statistics          []*StatisticsFile
+	PartitionStatistics []*StatisticsFile
+	EncryptionKeys      []*EncryptionKey
+
+	snapshotLog []snapshotLogEntry
+	metadataLog []metadataLogEntry
+	unknown     string
+
+	// Both are nil while the table is being edited.
+	encoded       []byte
+	snapshotIndex func() map[int64]*Snapshot
+}
+
+// JSON returns the compact document. The caller must not change it.
+func (t *Table) JSON() []byte { return t.encoded }
+
+// Current returns the current snapshot, or nil if there is none.
+func (t *Table) Current() *Snapshot {
+	ref, found := t.Refs[currentRefName]
+	if !found {
+		return nil
+	}
+	return t.Snapshot(ref.SnapshotID)
+}
+
+// Snapshot returns the snapshot with this id, or nil.
+func (t *Table) Snapshot(id int64) *Snapshot {
+	// Most callers want the newest, which should not cost each new table an index.
+	if n := len(t.Snapshots); n > 0 && t.Snapshots[n-1].ID == id {
+		return t.Snapshots[n-1]
+	}
+	if t.snapshotIndex != nil {
+		return t.snapshotIndex()[id]
+	}
+	return t.scanForSnapshot(id)
+}
+
+// scanForSnapshot is much cheaper than the index for a few lookups.
+func (t *Table) scanForSnapshot(id int64) *Snapshot {
+	for _, s := range slices.Backward(t.Snapshots) {
+		if s.ID == id {
+			return s
+		}
+	}
+	return nil
+}
+
+// Schema returns the current schema.
+func (t *Table) Schema() *Schema { return t.SchemaByID(t.CurrentSchemaID) }
+
+// SchemaByID returns the schema with this id, or nil.
+func (t *Table) SchemaByID(id int) *Schema { return itemWithID(t.Schemas, (*Schema).schemaID, id) }
+
+// SpecByID returns the partition spec with this id, or nil.
+func (t *Table) SpecByID(id int) *PartitionSpec {
+	return itemWithID(t.Specs, (*PartitionSpec).specID, id)
+}
+
+func (t *Table) sortOrderByID(id int) *SortOrder {
+	return itemWithID(t.SortOrders, (*SortOrder).orderID, id)
+}
+
+func itemWithID[T any](items []*T, idOf func(*T) int, id int) *T {
+	for _, item := range items {
+		if idOf(item) == id {
+			return item
+		}
+	}
+	return nil
+}
+
+// AlreadyHas reports whether the updates repeat a commit that landed: they add
+// snapshots, and the table has each with the same id and manifest list.
+func (t *Table) AlreadyHas(updates []TableUpdate) bool {
+	found := false
+	for _, update := range updates {
+		if update.snapshot == nil {
+			continue
+		}
+		existing := t.scanForSnapshot(update.snapshot.ID)
+		if existing == nil || existing.ManifestList != update.snapshot.ManifestList {
+			return false
+		}
+		found = true
+	}
+	return found
+}
+
+// editableCopy returns a copy whose slices and maps are its own.
+func (t *Table) editableCopy() Table {
+	c := *t
+	c.encoded, c.snapshotIndex = nil, nil
+	c.Schemas, c.Specs, c.SortOrders = slices.Clone(t.Schemas), slices.Clone(t.Specs), slices.Clone(t.SortOrders)
+	c.Properties, c.Refs = writableMap(t.Properties), writableMap(t.Refs)
+	c.Statistics, c.PartitionStatistics = slices.Clone(t.Statistics), slices.Clone(t.PartitionStatistics)
+	c.EncryptionKeys = slices.Clone(t.EncryptionKeys)
+	c.Snapshots = append(make([]*Snapshot, 0, len(t.Snapshots)+1), t.Snapshots...)
+	// The logs are never changed in place, so it is enough that an append copies them.
+	c.snapshotLog, c.metadataLog = slices.Clip(t.snapshotLog), slices.Clip(t.metadataLog)
+	return c
+}
+
+func writableMap[V any](m map[string]V) map[string]V {
+	if m == nil {
+		return map[string]V{}
+	}
+	return maps.Clone(m)
+}
+
+// seal makes a valid table ready to be shared.
+func (t *Table) seal() {
+	t.encoded = t.encode(t.Snapshots)
+	t.snapshotIndex = sync.OnceValue(t.indexSnapshots)
+}
+
+func (t *Table) indexSnapshots() map[int64]*Snapshot {
+	index := make(map[int64]*Snapshot, len(t.Snapshots))
+	for _, s := range t.Snapshots {
+		index[s.ID] = s
+	}
+	return index
+}
