@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/spec"
+)
+
+// completionTimeout keeps a slow server from freezing the shell.
+const completionTimeout = 2 * time.Second
+
+func (a *app) completeBranches(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return completeNames(a, cmd, typed, func(ctx context.Context) iter.Seq2[spec.Branch, error] {
+		return a.client.Branches(ctx, spec.RefFilter{Name: typed})
+	}, func(branch spec.Branch) string { return branch.Name })
+}
+
+func (a *app) completeTags(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return completeNames(a, cmd, typed, func(ctx context.Context) iter.Seq2[spec.Tag, error] {
+		return a.client.Tags(ctx, spec.RefFilter{Name: typed})
+	}, func(tag spec.Tag) string { return tag.Name })
+}
+
+func (a *app) completeRefs(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	branches, _ := a.completeBranches(cmd, args, typed)
+	tags, directive := a.completeTags(cmd, args, typed)
+	return append(branches, tags...), directive
+}
+
+// completeNames offers what it could read: in the middle of a command line there is no room for an error.
+func completeNames[Ref any](
+	a *app, cmd *cobra.Command, typed string, list func(context.Context) iter.Seq2[Ref, error], nameOf func(Ref) string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if a.connect() != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	var names []cobra.Completion
+	for ref, err := range list(ctx) {
+		if err == nil && strings.HasPrefix(nameOf(ref), typed) {
+			names = append(names, escapeControls(nameOf(ref)))
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// firstArguments completes only the first n arguments of a command.
+func firstArguments(n int, complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) >= n {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, typed)
+	}
+}
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
+		panic(err) // only a mistyped flag name gets here
+	}
+}

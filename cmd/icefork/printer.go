@@ -1,0 +1,99 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf8"
+)
+
+// printer is the only way from a command to the terminal. Names, messages and
+// errors are other people's text, so it escapes the control characters of every
+// line that it prints.
+type printer struct {
+	to io.Writer
+	// err is the first write that failed.
+	err error
+}
+
+func (p *printer) write(text string) {
+	if p.err == nil {
+		_, p.err = io.WriteString(p.to, text)
+	}
+}
+
+// line prints one line.
+func (p *printer) line(format string, args ...any) {
+	p.write(escapeControls(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// blank prints an empty line.
+func (p *printer) blank() { p.write("\n") }
+
+// text prints text that may have several lines, each after the indent.
+func (p *printer) text(indent, text string) {
+	for line := range strings.Lines(text) {
+		p.line("%s", strings.TrimRight(indent+strings.ReplaceAll(line, "\t", "    "), " \r\n"))
+	}
+}
+
+// table prints rows in aligned columns, each row after the indent.
+func (p *printer) table(indent string, rows [][]string) {
+	var aligned strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = escapeControls(cell)
+		}
+		_, _ = fmt.Fprintln(columns, strings.Join(cells, "\t")) // a Builder cannot fail
+	}
+	_ = columns.Flush()
+	p.text(indent, aligned.String())
+}
+
+// json prints value with JSON's own escapes, also for the controls that JSON allows raw.
+func (p *printer) json(value any) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	var safe strings.Builder
+	for _, r := range encoded.String() {
+		if r != '\n' && isControl(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	p.write(safe.String())
+	return nil
+}
+
+// isControl also covers the characters that reorder or break the text around them.
+func isControl(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// escapeControls writes control characters, and bytes that are not UTF-8, as Go does: \n, \x1b, \u202e.
+func escapeControls(text string) string {
+	var escaped strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		character := text[:size]
+		if isControl(r) || (r == utf8.RuneError && size == 1) {
+			character = strings.Trim(strconv.QuoteToASCII(character), `"`)
+		}
+		escaped.WriteString(character)
+		text = text[size:]
+	}
+	return escaped.String()
+}

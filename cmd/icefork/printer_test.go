@@ -1,0 +1,39 @@
+package main
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const unruly = "a\x1b[2J\r\a\x7f\u009b\u202e\u2028é"
+
+func TestPrinterEscapesControlCharacters(t *testing.T) {
+	const escaped = `a\x1b[2J\r\a\x7f\u009b\u202e\u2028é`
+	var printed strings.Builder
+	out := &printer{to: &printed}
+
+	out.line("%s", unruly+"\n\xff")
+	out.text("  ", unruly+"\r\n\n\tnext")
+	out.table("", [][]string{{"x\ty\n", unruly}, {"\xff", "z"}})
+
+	require.Equal(t, escaped+`\n\xff
+  `+escaped+`
+
+      next
+x\ty\n   `+escaped+`
+\xff     z
+`, printed.String())
+}
+
+func TestJSONHasNoRawControlCharacterAndLosesNothing(t *testing.T) {
+	var printed strings.Builder
+	require.NoError(t, (&printer{to: &printed}).json(unruly))
+	require.False(t, strings.ContainsFunc(strings.TrimSuffix(printed.String(), "\n"), isControl))
+
+	var decoded string
+	require.NoError(t, json.Unmarshal([]byte(printed.String()), &decoded))
+	require.Equal(t, unruly, decoded)
+}

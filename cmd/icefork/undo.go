@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/client"
+	"github.com/icefork/icefork/spec"
+)
+
+func newResetCommand(a *app) *cobra.Command {
+	var request spec.ResetRequest
+	cmd := &cobra.Command{
+		Use:               "reset REF",
+		Short:             "Give a branch another ref's whole state",
+		Long:              "Give a branch another ref's whole state. This adds one commit and rewrites none, so it can be undone too.",
+		Example:           "  icefork reset main^1 --branch main\n  icefork reset 'main*2025-05-19T06:00:00Z' --branch main --dry-run",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: firstArguments(1, a.completeRefs),
+	}
+	a.changeBranch(cmd, &request.CommitOptions, func(ctx context.Context, branch string, args []string) (err error) {
+		if request.To, err = a.ref(ctx, args[0]); err != nil {
+			return err
+		}
+		outcome, err := a.client.Reset(ctx, branch, request)
+		if err != nil {
+			return err
+		}
+		return a.printOutcome(action{"reset", "Reset", branch + " to " + request.To}, outcome)
+	})
+	return cmd
+}
+
+func newRestoreTableCommand(a *app) *cobra.Command {
+	var request spec.RestoreTableRequest
+	cmd := &cobra.Command{
+		Use:   "restore-table TABLE (--from REF | --snapshot-id ID | --table-tag TAG)",
+		Short: "Put one table back, even a dropped one",
+		Example: `  icefork restore-table sales.orders --from v1.0
+  icefork restore-table sales.orders --snapshot-id 3051729675574597004 --branch fix`,
+		Args: arguments(1, 1),
+	}
+	a.changeBranch(cmd, &request.CommitOptions, func(ctx context.Context, branch string, args []string) (err error) {
+		if request.Table, err = a.parseTable(ctx, args[0]); err != nil {
+			return err
+		}
+		if request.From != "" {
+			if request.From, err = a.ref(ctx, request.From); err != nil {
+				return err
+			}
+		}
+		outcome, err := a.client.RestoreTable(ctx, branch, request)
+		if err != nil {
+			return err
+		}
+		return a.printOutcome(action{"restore", "Restored", dottedName(request.Table) + " on " + branch}, outcome)
+	})
+	addRefFlag(cmd, &request.From, "from", "REF", a.completeRefs, "take the table as this ref holds it")
+	cmd.Flags().Var(nonBlank(&request.TableTag, "TAG"), "table-tag", "go back to one of the table's own Iceberg tags")
+	cmd.Flags().Var(checkedFlag{"ID", func(text string) error {
+		id, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return errors.New("it is not a 64-bit integer")
+		}
+		request.SnapshotID = &id
+		return nil
+	}}, "snapshot-id", "go back to one of the table's own snapshots")
+	cmd.MarkFlagsOneRequired("from", "snapshot-id", "table-tag")
+	cmd.MarkFlagsMutuallyExclusive("from", "snapshot-id", "table-tag")
+	return cmd
+}
+
+func newRevertCommand(a *app) *cobra.Command {
+	return newPickCommand(a, "Reverted", (*client.Client).Revert, &cobra.Command{
+		Use:   "revert COMMIT",
+		Short: "Undo the changes of one commit",
+		Long: `Undo the changes of one commit, in a new commit. It works on whole tables, and conflicts
+if a table has moved on. For --take, the source is the table as it was before that commit.`,
+		Example: "  icefork revert 4307792b --branch main",
+	})
+}
+
+func newCherryPickCommand(a *app) *cobra.Command {
+	return newPickCommand(a, "Cherry-picked", (*client.Client).CherryPick, &cobra.Command{
+		Use:   "cherry-pick COMMIT",
+		Short: "Apply the changes of one commit",
+		Long: `Apply the changes of one commit, in a new commit. It works on whole tables, and conflicts
+if a table has moved on. For --take, the source is the table as that commit left it.`,
+		Example: "  icefork cherry-pick etl/backfill^1 --branch main",
+	})
+}
+
+type pickFunc func(*client.Client, context.Context, string, spec.PickRequest) (spec.Outcome, error)
+
+// newPickCommand completes cmd as a command that reverts or applies one commit.
+func newPickCommand(a *app, done string, pick pickFunc, cmd *cobra.Command) *cobra.Command {
+	var (
+		request spec.PickRequest
+		takes   []take
+	)
+	cmd.Args = arguments(1, 1)
+	cmd.ValidArgsFunction = firstArguments(1, a.completeRefs)
+	addTakeFlag(cmd, &takes)
+	a.changeBranch(cmd, &request.CommitOptions, func(ctx context.Context, branch string, args []string) (err error) {
+		if request.Commit, err = a.ref(ctx, args[0]); err != nil {
+			return err
+		}
+		request.Resolutions, err = a.resolutions(ctx, takes, func() (spec.Outcome, error) {
+			trial := request
+			trial.DryRun = true
+			return pick(a.client, ctx, branch, trial)
+		})
+		if err != nil {
+			return err
+		}
+		outcome, err := pick(a.client, ctx, branch, request)
+		if err != nil {
+			return err
+		}
+		return a.printOutcome(action{cmd.Name(), done, request.Commit + " on " + branch}, outcome)
+	})
+	return cmd
+}
