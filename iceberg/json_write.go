@@ -78,18 +78,17 @@ func (w *jsonWriter) flag(b bool) {
 func (w *jsonWriter) text(s string) {
 	const hexDigits = "0123456789abcdef"
 	w.open('"')
-	buf := w.buf
 	for _, r := range s {
 		switch {
 		case r == '"' || r == '\\':
-			buf = append(buf, '\\', byte(r))
+			w.buf = append(w.buf, '\\', byte(r))
 		case r < ' ':
-			buf = append(buf, '\\', 'u', '0', '0', hexDigits[r>>4], hexDigits[r&0xf])
+			w.buf = append(w.buf, '\\', 'u', '0', '0', hexDigits[r>>4], hexDigits[r&0xf])
 		default:
-			buf = utf8.AppendRune(buf, r)
+			w.buf = utf8.AppendRune(w.buf, r)
 		}
 	}
-	w.buf = append(buf, '"')
+	w.close('"')
 }
 
 func (w *jsonWriter) textMap(texts map[string]string) {

@@ -37,9 +37,9 @@ func parseMetadataLogEntry(o *jsonObject) metadataLogEntry {
 // write goes round the writer's methods: on a long history it is most of a commit's work.
 func (e snapshotLogEntry) write(w *jsonWriter) {
 	w.separate()
-	buf := strconv.AppendInt(append(w.buf, `{"timestamp-ms":`...), e.timestampMS, 10)
-	buf = strconv.AppendInt(append(buf, `,"snapshot-id":`...), e.snapshotID, 10)
-	w.buf = append(buf, '}')
+	w.buf = strconv.AppendInt(append(w.buf, `{"timestamp-ms":`...), e.timestampMS, 10)
+	w.buf = strconv.AppendInt(append(w.buf, `,"snapshot-id":`...), e.snapshotID, 10)
+	w.close('}')
 }
 
 func (e metadataLogEntry) write(w *jsonWriter) { w.raw(e.raw) }
