@@ -1,0 +1,147 @@
+version: "2"
+
+run:
+  build-tags: [conformance, reference]
+  relative-path-mode: gomod
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/icefork/icefork]
+
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nolintlint, revive, unconvert]
+
+  exclusions:
+    presets: [std-error-handling]
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    staticcheck:
+      # Besides the default exceptions, ST1005: Java clients match on error texts that start with a capital.
+      checks: [all, -ST1000, -ST1003, -ST1005, -ST1016, -ST1020, -ST1021, -ST1022]
+
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,*testing.B,testing.TB,*rapid.T"}]
+        - name: context-keys-type
+        - name: dot-imports
+        - name: error-naming
+        - name: error-return
+        - name: errorf
+        - name: increment-decrement
+        - name: indent-error-flow
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: time-equal
+        - name: unreachable-code
+        - name: waitgroup-by-value
+
+    # Imports point down this list and never up: cmd, client, server, branching, conflict, iceberg, spec.
+    # The longer match wins, so a rule that denies the whole module lists the parts that it allows.
+    depguard:
+      rules:
+        cmd:
+          files: ["${base-path}/cmd/**", "!$test"]
+          deny:
+            - {pkg: database/sql, desc: the binary knows no SQL}
+            - {pkg: github.com/jmoiron/sqlx, desc: the binary knows no SQL}
+            - {pkg: github.com/apache/iceberg-go, desc: the binary knows no Iceberg files}
+        client:
+          files: ["${base-path}/client/**"]
+          list-mode: lax
+          allow:
+            - github.com/icefork/icefork/client
+            - github.com/icefork/icefork/spec
+          deny:
+            - {pkg: github.com/icefork/icefork, desc: the client knows no server internals}
+        server:
+          files: ["${base-path}/server/**"]
+          list-mode: lax
+          allow:
+            - github.com/icefork/icefork/server
+            - github.com/icefork/icefork/branching
+            - github.com/icefork/icefork/iceberg
+            - github.com/icefork/icefork/spec
+          deny:
+            - {pkg: github.com/icefork/icefork, desc: "imports point down the layout, and the server knows no merge rules"}
+        server-knows-no-sql:
+          files: ["${base-path}/server/**", "!$test"]
+          deny:
+            - {pkg: database/sql, desc: SQL belongs in branching/store}
+            - {pkg: github.com/jmoiron/sqlx, desc: SQL belongs in branching/store}
+        branching:
+          files: ["${base-path}/branching/**"]
+          list-mode: lax
+          allow:
+            - github.com/icefork/icefork/branching
+            - github.com/icefork/icefork/conflict
+            - github.com/icefork/icefork/iceberg
+            - github.com/icefork/icefork/spec
+          deny:
+            - {pkg: github.com/icefork/icefork, desc: imports point down the layout}
+            - {pkg: github.com/labstack/echo, desc: the lake knows no HTTP}
+            - {pkg: net/http, desc: the lake knows no HTTP}
+        foundations:
+          files: ["${base-path}/branching/ref/**", "${base-path}/branching/tree/**", "${base-path}/branching/store/**"]
+          list-mode: lax
+          allow:
+            - github.com/icefork/icefork/branching/ref
+            - github.com/icefork/icefork/branching/store
+            - github.com/icefork/icefork/branching/tree
+          deny:
+            - {pkg: github.com/icefork/icefork/branching, desc: the foundations do not know what stands on them}
+        conflict:
+          files: ["${base-path}/conflict/**"]
+          list-mode: lax
+          allow:
+            - github.com/icefork/icefork/conflict
+            - github.com/icefork/icefork/iceberg
+            - github.com/icefork/icefork/spec
+          deny:
+            - {pkg: github.com/icefork/icefork, desc: imports point down the layout}
+        conflict-does-no-io:
+          files: ["${base-path}/conflict/**", "!$test"]
+          deny:
+            - {pkg: database, desc: decisions do no I/O}
+            - {pkg: github.com/icefork/icefork/iceberg/warehouse, desc: decisions do no I/O}
+            - {pkg: gocloud.dev, desc: decisions do no I/O}
+            - {pkg: io, desc: decisions do no I/O}
+            - {pkg: log, desc: decisions do no I/O}
+            - {pkg: net, desc: decisions do no I/O}
+            - {pkg: os, desc: decisions do no I/O}
+            - {pkg: syscall, desc: decisions do no I/O}
+        iceberg:
+          files: ["${base-path}/iceberg/**"]
+          list-mode: lax
+          allow:
+            - github.com/icefork/icefork/iceberg
+            - github.com/icefork/icefork/spec
+          deny:
+            - {pkg: github.com/icefork/icefork, desc: the table format knows no branches}
+        spec:
+          files: ["${base-path}/spec/**"]
+          list-mode: lax
+          allow:
+            - github.com/icefork/icefork/spec
+          deny:
+            - {pkg: github.com/icefork/icefork, desc: the wire types know nothing else}
+        conformance:
+          files: ["${base-path}/conformance/**"]
+          list-mode: lax
+          allow:
+            - github.com/icefork/icefork/client
+            - github.com/icefork/icefork/conformance
+            - github.com/icefork/icefork/spec
+          deny:
+            - {pkg: github.com/icefork/icefork, desc: black-box suites know no internals}

@@ -1,0 +1,41 @@
+# build, run and test need only Go. lint and conformance also need Python 3.11 or later, and conformance a JDK and Maven.
+
+PYTHON ?= python3
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/icefork
+VENV := $(CACHE)/venv
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI := $(CACHE)/golangci-lint-$(GOLANGCI_VERSION)
+
+# For every target, so that none needs a C compiler and all share one build cache.
+export CGO_ENABLED := 0
+
+.PHONY: build run test lint conformance venv
+
+build:
+	go build -o bin/icefork ./cmd/icefork
+
+run: build
+	bin/icefork serve
+
+test:
+	go test ./...
+
+lint: venv
+	test -x "$(GOLANGCI)/golangci-lint" || \
+		GOBIN="$(GOLANGCI)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	"$(GOLANGCI)/golangci-lint" run ./...
+	"$(VENV)/bin/ruff" check
+	"$(VENV)/bin/ruff" format --check
+	"$(VENV)/bin/mypy"
+
+# The reference tests and schemathesis read Apache Iceberg's documents from ../shared/iceberg-spec.
+# The Go test cache cannot see that the binary changed, hence -count=1.
+conformance: export AWS_EC2_METADATA_DISABLED := true
+conformance: build venv
+	go test -tags conformance,reference -count=1 ./conformance/... ./iceberg/
+	"$(VENV)/bin/pytest" conformance $(PYTEST_FLAGS)
+
+# Other checkouts share the virtualenv, so pip looks at it every time.
+venv:
+	test -x "$(VENV)/bin/pip" || $(PYTHON) -m venv "$(VENV)"
+	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check -r conformance/requirements.txt
