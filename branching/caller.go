@@ -1,0 +1,82 @@
+package branching
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	anonymous = "anonymous"
+
+	maxPersonBytes      = 255
+	maxDescriptionBytes = 64 << 10
+)
+
+// Caller is who makes a request, and what they say of the commit that it may make.
+type Caller struct {
+	// Principal is the authenticated name, if there is one.
+	Principal  string
+	Author     spec.Person
+	Message    string
+	Properties map[string]string
+
+	// IdempotencyKey makes a write happen at most once. RequestHash tells a repeat from a reuse of the key.
+	IdempotencyKey string
+	RequestHash    []byte
+}
+
+type callerKey struct{}
+
+// WithCaller returns a context whose writes are made by c.
+func WithCaller(ctx context.Context, c Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, c)
+}
+
+func callerOf(ctx context.Context) Caller {
+	c, _ := ctx.Value(callerKey{}).(Caller)
+	return c
+}
+
+func (c Caller) committer() spec.Person { return spec.Person{Name: cmp.Or(c.Principal, anonymous)} }
+
+func (c Caller) author() spec.Person { return cmp.Or(c.Author, c.committer()) }
+
+func (c Caller) owner() string { return cmp.Or(c.Principal, c.author().Name) }
+
+// with lets a request's own message and properties override the caller's.
+func (c Caller) with(options spec.CommitOptions) Caller {
+	c.Message = cmp.Or(options.Message, c.Message)
+	if len(options.Properties) > 0 {
+		merged := map[string]string{}
+		maps.Copy(merged, c.Properties)
+		maps.Copy(merged, options.Properties)
+		c.Properties = merged
+	}
+	return c
+}
+
+func (c Caller) check() error {
+	author := c.Author.Name + c.Author.Email
+	if len(author) > maxPersonBytes || !utf8.ValidString(author) || strings.ContainsFunc(author, unicode.IsControl) {
+		return fault.BadRequest.Errorf("an author is at most %d bytes of UTF-8, without control characters", maxPersonBytes)
+	}
+	size, valid := len(c.Message), utf8.ValidString(c.Message)
+	for key, value := range c.Properties {
+		if key == "" {
+			return fault.BadRequest.Errorf("a commit property needs a key")
+		}
+		size += len(key) + len(value)
+		valid = valid && utf8.ValidString(key) && utf8.ValidString(value)
+	}
+	if size > maxDescriptionBytes || !valid {
+		return fault.BadRequest.Errorf("a commit's message and properties are at most %d bytes of UTF-8 together", maxDescriptionBytes)
+	}
+	return nil
+}

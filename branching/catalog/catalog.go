@@ -1,0 +1,186 @@
+package catalog
+
+import (
+	"context"
+	"strings"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Options are the operator's choices.
+type Options struct {
+	// FilesInTableLocation keeps a new table's files under its location, rather than beside it.
+	FilesInTableLocation bool
+}
+
+// Catalog serves every ref of one lake.
+type Catalog struct {
+	lake    *branching.Lake
+	options Options
+}
+
+// New returns the catalog of a lake.
+func New(lake *branching.Lake, options Options) *Catalog {
+	return &Catalog{lake: lake, options: options}
+}
+
+// Name is an identifier at a ref.
+type Name struct {
+	Ref ref.Ref
+	spec.Identifier
+}
+
+// Loaded is a metadata document with the place where it is stored, which is empty for a staged table.
+type Loaded[T any] struct {
+	Location string
+	Metadata T
+}
+
+func classOf(kind spec.Kind) entry.Class {
+	switch kind {
+	case spec.KindNamespace:
+		return entry.Namespaces
+	case spec.KindFunction:
+		return entry.Functions
+	default:
+		return entry.Relations
+	}
+}
+
+func keyOf(kind spec.Kind, id spec.Identifier) (entry.Key, error) {
+	if kind == spec.KindNamespace {
+		return entry.NamespaceKey(id.Namespace)
+	}
+	return classOf(kind).Key(id)
+}
+
+func title(kind spec.Kind) string { return strings.ToUpper(string(kind[:1])) + string(kind[1:]) }
+
+// Missing is the error for a name that does not exist.
+func Missing(kind spec.Kind, id spec.Identifier) error {
+	return map[spec.Kind]fault.Kind{
+		spec.KindNamespace: fault.NoSuchNamespace, spec.KindTable: fault.NoSuchTable,
+		spec.KindView: fault.NoSuchView, spec.KindFunction: fault.NoSuchFunction,
+	}[kind].Errorf("%s does not exist: %s", title(kind), id)
+}
+
+func taken(wanted spec.Kind, occupant entry.Item) error {
+	if occupant.Kind != wanted {
+		return fault.AlreadyExists.Errorf("%s with same name already exists: %s", title(occupant.Kind), occupant.Key)
+	}
+	return fault.AlreadyExists.Errorf("%s already exists: %s", title(occupant.Kind), occupant.Key)
+}
+
+// entries is a state of the lake, or a draft of one.
+type entries interface {
+	Get(ctx context.Context, key entry.Key) (*entry.Entry, error)
+}
+
+// lookUp returns what is under the name that a thing of this kind would have. Its entry may be nil.
+func lookUp(ctx context.Context, in entries, kind spec.Kind, id spec.Identifier) (item entry.Item, err error) {
+	if item.Key, err = keyOf(kind, id); err == nil {
+		item.Entry, err = in.Get(ctx, item.Key)
+	}
+	return item, err
+}
+
+// existing never blames the namespace: Java asks for the table [ns, t].snapshots
+// before it tries the metadata table of ns.t, and goes on only after a missing table.
+func existing(ctx context.Context, in entries, kind spec.Kind, id spec.Identifier) (entry.Item, error) {
+	item, err := lookUp(ctx, in, kind, id)
+	if err == nil && (item.Entry == nil || item.Kind != kind) {
+		err = Missing(kind, id)
+	}
+	return item, err
+}
+
+// vacant checks that something new can take the name, or with overwrite that it
+// can replace its like. It returns what is there now, and the namespace.
+func vacant(ctx context.Context, state branching.State, in entries, kind spec.Kind, id spec.Identifier, overwrite bool) (item, namespace entry.Item, err error) {
+	if item, err = lookUp(ctx, in, kind, id); err != nil {
+		return item, namespace, err
+	}
+	if item.Entry != nil && (!overwrite || item.Kind != kind) {
+		return item, namespace, taken(kind, item)
+	}
+	namespace, err = state.Namespace(ctx, id.Namespace)
+	return item, namespace, err
+}
+
+func (c *Catalog) find(ctx context.Context, kind spec.Kind, name Name) (entry.Item, error) {
+	state, err := c.lake.At(ctx, name.Ref)
+	if err != nil {
+		return entry.Item{}, err
+	}
+	return existing(ctx, state, kind, name.Identifier)
+}
+
+// Exists returns nil if the name is one of that kind.
+func (c *Catalog) Exists(ctx context.Context, kind spec.Kind, name Name) error {
+	_, err := c.find(ctx, kind, name)
+	return err
+}
+
+// List returns a namespace's own children of one kind, and the token of the next page. A nil page asks for all.
+func (c *Catalog) List(ctx context.Context, kind spec.Kind, parent Name, page *spec.Page) ([]spec.Identifier, string, error) {
+	items, next, err := c.lake.List(ctx, parent.Ref.String(), branching.Listing{
+		Within: parent.Namespace, Prefix: classOf(kind).In(parent.Namespace), Page: page,
+		Keep: func(e *entry.Entry) bool { return e.Kind == kind },
+	})
+	ids := make([]spec.Identifier, len(items))
+	for i, item := range items {
+		ids[i] = item.Key.Identifier()
+	}
+	return ids, next, err
+}
+
+// load reads the document of an entry. A file that is gone is not served from the cache.
+func load[T any](ctx context.Context, c *Catalog, kind spec.Kind, name Name, read func(context.Context, string) (T, error)) (loaded Loaded[T], err error) {
+	item, err := c.find(ctx, kind, name)
+	if err != nil {
+		return loaded, err
+	}
+	loaded.Location = item.MetadataLocation
+	if err := c.checkExists(ctx, loaded.Location); err != nil {
+		return loaded, err
+	}
+	loaded.Metadata, err = read(ctx, loaded.Location)
+	return loaded, err
+}
+
+func (c *Catalog) checkExists(ctx context.Context, location string) error {
+	exists, err := c.lake.Files().Warehouse().Exists(ctx, location)
+	if err == nil && !exists {
+		err = fault.NotFound.Errorf("Failed to open input stream for file: %s: the metadata file does not exist", location)
+	}
+	return err
+}
+
+// write makes a commit whose answer is one document. Only a repeated request reads it from the warehouse.
+func write[T any](ctx context.Context, c *Catalog, at ref.Ref, read func(context.Context, string) (T, error), prepare func(*branching.Draft) (Loaded[T], error)) (Loaded[T], error) {
+	var loaded Loaded[T]
+	location, err := branching.Write(ctx, c.lake, at, spec.CommitOptions{}, func(d *branching.Draft) (_ string, err error) {
+		loaded, err = prepare(d)
+		return loaded.Location, err
+	})
+	if err == nil && location != loaded.Location {
+		loaded.Location = location
+		if loaded.Metadata, err = read(ctx, location); err != nil {
+			// A client deletes its new files after a 4xx, and this commit needs them.
+			err = fault.Internal.Errorf("the request was carried out, but its answer cannot be read again: %w", err)
+		}
+	}
+	return loaded, err
+}
+
+// change makes a commit that has no answer.
+func (c *Catalog) change(ctx context.Context, at ref.Ref, prepare func(*branching.Draft) error) error {
+	_, err := branching.Write(ctx, c.lake, at, spec.CommitOptions{}, func(d *branching.Draft) (none struct{}, _ error) {
+		return none, prepare(d)
+	})
+	return err
+}

@@ -1,0 +1,98 @@
+package catalog
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const locationProperty = "location"
+
+// fileFolders names the folder that each path property gets by default.
+var fileFolders = map[string]string{iceberg.DataPathProperty: "data", iceberg.MetadataPathProperty: "metadata"}
+
+// folderName is a readable stand-in for a name. It need not be unique, since a UUID follows it.
+func folderName(name string) string {
+	const maxLength = 64
+	safe := strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '-' {
+			return r
+		}
+		return '_'
+	}, name)
+	return safe[:min(len(safe), maxLength)]
+}
+
+func (c *Catalog) namespaceFolder(namespace entry.Item) string {
+	folder := c.lake.Files().Warehouse().Root()
+	for _, level := range namespace.Key.Identifier().Namespace {
+		folder += "/" + folderName(level)
+	}
+	return cmp.Or(namespace.Properties[locationProperty], folder)
+}
+
+func (c *Catalog) defaultLocation(namespace entry.Item, name, uuid string) string {
+	return strings.TrimRight(c.namespaceFolder(namespace), "/") + "/" + folderName(name) + "-" + uuid
+}
+
+// protect keeps engines, which see one branch, from deleting files that others need.
+//
+// Spark's clean-ups heed gc.enabled. Trino's orphan removal heeds nothing, and
+// sweeps the table's location, so the files go beside that. PyIceberg and
+// iceberg-go delete old metadata files when a property tells them to.
+func (c *Catalog) protect(t *iceberg.TableEdit) error {
+	if _, set := t.Properties[iceberg.GCEnabledProperty]; !set {
+		t.Properties[iceberg.GCEnabledProperty] = "false"
+	}
+	if _, set := t.Properties[iceberg.DeleteAfterCommitProperty]; set {
+		t.Properties[iceberg.DeleteAfterCommitProperty] = "false"
+	}
+	if err := c.checkLocations(t.Location, t.Properties); err != nil || c.options.FilesInTableLocation {
+		return err
+	}
+	location := strings.TrimRight(t.Location, "/")
+	beside := location[:strings.LastIndex(location, "/")+1] + t.UUID
+	if beside == location {
+		beside += "-files"
+	}
+	for property, folder := range fileFolders {
+		if t.Properties[property] == "" {
+			t.Properties[property] = beside + "/" + folder
+		}
+	}
+	return nil
+}
+
+// dropBorrowedFolders removes path properties that name another table's folder.
+// They come along when a table is created from another's definition.
+func dropBorrowedFolders(t *iceberg.TableEdit) {
+	for property, folder := range fileFolders {
+		owner := path.Base(path.Dir(t.Properties[property]))
+		if path.Base(t.Properties[property]) == folder && owner != t.UUID && len(owner) == len(t.UUID) && uuid.Validate(owner) == nil {
+			delete(t.Properties, property)
+		}
+	}
+}
+
+func (c *Catalog) checkLocations(location string, properties map[string]string) error {
+	warehouse := c.lake.Files().Warehouse()
+	if err := warehouse.Check(location); err != nil {
+		return err
+	}
+	for _, property := range [...]string{
+		iceberg.DataPathProperty, iceberg.MetadataPathProperty, "write.object-storage.path", "write.folder-storage.path",
+	} {
+		if folder := properties[property]; folder != "" {
+			if err := warehouse.Check(folder); err != nil {
+				return fault.BadRequest.Errorf("%s: %w", property, err)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// TableChange is a commit to one table.
+type TableChange struct {
+	Table        spec.Identifier
+	Requirements []iceberg.TableRequirement
+	Updates      []iceberg.TableUpdate
+}
+
+// CommitTable checks the requirements and applies the updates. A repeat of a commit that landed succeeds.
+func (c *Catalog) CommitTable(ctx context.Context, at ref.Ref, change TableChange) (Table, error) {
+	return write(ctx, c, at, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
+		return c.applyChange(ctx, d, change)
+	})
+}
+
+// CommitTransaction makes all the changes in one commit, or none.
+func (c *Catalog) CommitTransaction(ctx context.Context, at ref.Ref, changes []TableChange) error {
+	return c.change(ctx, at, func(d *branching.Draft) error {
+		var messages []string
+		for _, change := range changes {
+			d.Message = ""
+			if _, err := c.applyChange(ctx, d, change); err != nil {
+				return err
+			}
+			if d.Message != "" {
+				messages = append(messages, d.Message)
+			}
+		}
+		const maxLines = 100
+		if d.Message = strings.Join(messages[:min(len(messages), maxLines)], "\n"); len(messages) > 1 {
+			d.Message = fmt.Sprintf("Commit a transaction of %d changes\n\n%s", len(messages), d.Message)
+		}
+		return nil
+	})
+}
+
+func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change TableChange) (Table, error) {
+	creates := slices.ContainsFunc(change.Requirements, func(r iceberg.TableRequirement) bool { return r.Type == "assert-create" })
+	item, err := existing(ctx, d, spec.KindTable, change.Table)
+	if creates && fault.KindOf(err) == fault.NoSuchTable {
+		return c.completeCreate(ctx, d, change)
+	}
+	if err != nil {
+		return Table{}, err
+	}
+	before, err := d.Files.Table(ctx, item.MetadataLocation)
+	if err != nil {
+		return Table{}, err
+	}
+	unchanged := Table{item.MetadataLocation, before}
+	edit := before.Edit()
+	if err := apply(edit, before, change); err != nil {
+		if d.Files.Repeats(ctx, before, change.Requirements, change.Updates) {
+			return unchanged, nil
+		}
+		return Table{}, err
+	}
+	after, err := c.finish(edit, item.MetadataLocation)
+	if err != nil || after == before {
+		return unchanged, err
+	}
+	removes := slices.ContainsFunc(change.Updates, func(u iceberg.TableUpdate) bool { return u.Action == "remove-snapshots" })
+	if removes && (enginesMayDelete(before) || enginesMayDelete(after)) {
+		if err := c.checkUnshared(ctx, d, item, "remove snapshots of"); err != nil {
+			return Table{}, err
+		}
+	}
+	impact, verb := impactOf(before, after, change.Updates)
+	d.Message = verb + " " + change.Table.String()
+	return putTable(ctx, d, item, after, impact)
+}
+
+func apply(edit *iceberg.TableEdit, before *iceberg.Table, change TableChange) error {
+	for _, requirement := range change.Requirements {
+		if err := requirement.Check(before); err != nil {
+			return err
+		}
+	}
+	return edit.Apply(change.Updates)
+}
+
+func (c *Catalog) completeCreate(ctx context.Context, d *branching.Draft, change TableChange) (Table, error) {
+	item, namespace, err := vacant(ctx, d.Head, d, spec.KindTable, change.Table, false)
+	if err != nil {
+		return Table{}, err
+	}
+	edit := iceberg.NewTableEdit()
+	if err := apply(edit, nil, change); err != nil {
+		return Table{}, err
+	}
+	edit.UUID = cmp.Or(edit.UUID, uuid.NewString())
+	edit.Location = cmp.Or(edit.Location, c.defaultLocation(namespace, change.Table.Name, edit.UUID))
+	table, err := c.finish(edit, "")
+	if err != nil {
+		return Table{}, err
+	}
+	d.Message = "Create table " + change.Table.String()
+	return putTable(ctx, d, item, table, entry.NewDefinition)
+}

@@ -1,0 +1,132 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+)
+
+// Table is a table's metadata with its location.
+type Table = Loaded[*iceberg.Table]
+
+// LoadTable returns a table as the ref has it.
+func (c *Catalog) LoadTable(ctx context.Context, name Name) (Table, error) {
+	return load(ctx, c, spec.KindTable, name, c.lake.Files().Table)
+}
+
+// StageTable returns the table that CreateTable would make, and stores nothing.
+// A commit with the requirement assert-create completes it.
+func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.TableDefinition) (Table, error) {
+	state, err := c.lake.Writable(ctx, name.Ref)
+	if err != nil {
+		return Table{}, err
+	}
+	_, table, err := c.defineTable(ctx, state, state, name, definition)
+	return Table{Metadata: table}, err
+}
+
+// CreateTable creates an empty table.
+func (c *Catalog) CreateTable(ctx context.Context, name Name, definition iceberg.TableDefinition) (Table, error) {
+	return write(ctx, c, name.Ref, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
+		item, table, err := c.defineTable(ctx, d.Head, d, name, definition)
+		if err != nil {
+			return Table{}, err
+		}
+		d.Message = "Create table " + name.String()
+		return putTable(ctx, d, item, table, entry.NewDefinition)
+	})
+}
+
+func (c *Catalog) defineTable(ctx context.Context, state branching.State, in entries, name Name, definition iceberg.TableDefinition) (entry.Item, *iceberg.Table, error) {
+	item, namespace, err := vacant(ctx, state, in, spec.KindTable, name.Identifier, false)
+	if err != nil {
+		return item, nil, err
+	}
+	id := uuid.NewString()
+	definition.Location = cmp.Or(definition.Location, c.defaultLocation(namespace, name.Name, id))
+	table, err := iceberg.NewTable(definition, id, c.lake.Now())
+	if err != nil {
+		return item, nil, err
+	}
+	edit := table.Edit()
+	dropBorrowedFolders(edit)
+	table, err = c.finish(edit, "")
+	return item, table, err
+}
+
+func (c *Catalog) finish(edit *iceberg.TableEdit, previous string) (*iceberg.Table, error) {
+	if err := c.protect(edit); err != nil {
+		return nil, err
+	}
+	return edit.Finish(previous, c.lake.Now())
+}
+
+// putTable stages a new version of the table at old, whose entry is nil for the first.
+func putTable(ctx context.Context, d *branching.Draft, old entry.Item, table *iceberg.Table, impact entry.Impact) (Table, error) {
+	e, err := branching.NextTableEntry(ctx, d.Files, old.Entry, table, impact)
+	if err != nil {
+		return Table{}, err
+	}
+	return Table{e.MetadataLocation, table}, d.Put(ctx, old.Key, e)
+}
+
+// RegisterTable adopts a metadata file. If that lacks the catalog's safeguards, a next version adds them.
+func (c *Catalog) RegisterTable(ctx context.Context, name Name, location string, overwrite bool) (Table, error) {
+	return write(ctx, c, name.Ref, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
+		item, _, err := vacant(ctx, d.Head, d, spec.KindTable, name.Identifier, overwrite)
+		if err != nil {
+			return Table{}, err
+		}
+		found, err := readForeign(ctx, c, location, d.Files.Table)
+		if err != nil {
+			return Table{}, err
+		}
+		if item.Entry != nil && item.MetadataLocation == location {
+			return Table{location, found}, nil
+		}
+		stored := location
+		table, err := c.finish(found.Edit(), location)
+		if err == nil && table != found {
+			stored, err = d.Files.PutTable(table, location)
+		}
+		if err != nil {
+			return Table{}, err
+		}
+		d.Message = "Register table " + name.String()
+		e, err := branching.TableEntry(ctx, d.Files, item.Entry, table, stored, entry.NewDefinition)
+		if err != nil {
+			return Table{}, err
+		}
+		return Table{stored, table}, d.Put(ctx, item.Key, e)
+	})
+}
+
+// readForeign reads a file that a client names, which the cache may remember for longer than it exists.
+func readForeign[T any](ctx context.Context, c *Catalog, location string, read func(context.Context, string) (T, error)) (found T, err error) {
+	if err := c.checkExists(ctx, location); err != nil {
+		return found, err
+	}
+	return read(ctx, location)
+}
+
+// UnregisterTable removes a table's entry, and returns its last metadata for another catalog to register.
+func (c *Catalog) UnregisterTable(ctx context.Context, name Name) (Table, error) {
+	return write(ctx, c, name.Ref, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
+		item, err := existing(ctx, d, spec.KindTable, name.Identifier)
+		if err != nil {
+			return Table{}, err
+		}
+		table, err := d.Files.Table(ctx, item.MetadataLocation)
+		if err != nil {
+			return Table{}, err
+		}
+		d.Message = "Unregister table " + name.String()
+		return Table{item.MetadataLocation, table}, d.Put(ctx, item.Key, nil)
+	})
+}

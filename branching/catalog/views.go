@@ -1,0 +1,95 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+)
+
+// View is a view's metadata with its location.
+type View = Loaded[*iceberg.View]
+
+// LoadView returns a view as the ref has it.
+func (c *Catalog) LoadView(ctx context.Context, name Name) (View, error) {
+	return load(ctx, c, spec.KindView, name, c.lake.Files().View)
+}
+
+// CreateView creates a view with one version.
+func (c *Catalog) CreateView(ctx context.Context, name Name, definition iceberg.ViewDefinition) (View, error) {
+	return write(ctx, c, name.Ref, c.lake.Files().View, func(d *branching.Draft) (View, error) {
+		item, namespace, err := vacant(ctx, d.Head, d, spec.KindView, name.Identifier, false)
+		if err != nil {
+			return View{}, err
+		}
+		id, placed := uuid.NewString(), definition
+		placed.Location = cmp.Or(placed.Location, c.defaultLocation(namespace, name.Name, id))
+		view, err := iceberg.NewView(placed, id, c.lake.Now())
+		if err != nil {
+			return View{}, err
+		}
+		d.Message = "Create view " + name.String()
+		return c.putView(ctx, d, item.Key, view, "")
+	})
+}
+
+// CommitView checks the requirements and applies the updates.
+func (c *Catalog) CommitView(ctx context.Context, name Name, requirements []iceberg.ViewRequirement, updates []iceberg.ViewUpdate) (View, error) {
+	return write(ctx, c, name.Ref, c.lake.Files().View, func(d *branching.Draft) (View, error) {
+		item, err := existing(ctx, d, spec.KindView, name.Identifier)
+		if err != nil {
+			return View{}, err
+		}
+		before, err := d.Files.View(ctx, item.MetadataLocation)
+		if err != nil {
+			return View{}, err
+		}
+		for _, requirement := range requirements {
+			if err := requirement.Check(before); err != nil {
+				return View{}, err
+			}
+		}
+		after, err := before.Apply(updates, c.lake.Now())
+		if err != nil || after == before {
+			return View{item.MetadataLocation, before}, err
+		}
+		d.Message = "Update view " + name.String()
+		return c.putView(ctx, d, item.Key, after, item.MetadataLocation)
+	})
+}
+
+// RegisterView adopts a view's metadata file.
+func (c *Catalog) RegisterView(ctx context.Context, name Name, location string) (View, error) {
+	return write(ctx, c, name.Ref, c.lake.Files().View, func(d *branching.Draft) (View, error) {
+		item, _, err := vacant(ctx, d.Head, d, spec.KindView, name.Identifier, false)
+		if err != nil {
+			return View{}, err
+		}
+		view, err := readForeign(ctx, c, location, d.Files.View)
+		if err != nil {
+			return View{}, err
+		}
+		d.Message = "Register view " + name.String()
+		return c.enterView(ctx, d, item.Key, View{location, view})
+	})
+}
+
+func (c *Catalog) putView(ctx context.Context, d *branching.Draft, key entry.Key, view *iceberg.View, previous string) (View, error) {
+	location, err := d.Files.PutView(view, previous)
+	if err != nil {
+		return View{}, err
+	}
+	return c.enterView(ctx, d, key, View{location, view})
+}
+
+func (c *Catalog) enterView(ctx context.Context, d *branching.Draft, key entry.Key, view View) (View, error) {
+	if err := c.checkLocations(view.Metadata.Location, view.Metadata.Properties); err != nil {
+		return View{}, err
+	}
+	return view, d.Put(ctx, key, &entry.Entry{Kind: spec.KindView, UUID: view.Metadata.UUID, MetadataLocation: view.Location})
+}

@@ -1,0 +1,111 @@
+package branching
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// IdempotencyLifetime is how long a repeat of a request is recognised.
+const IdempotencyLifetime = store.ReceiptLifetime
+
+type answer[T any] struct {
+	Result  T             `json:"result"`
+	Failure *spec.Failure `json:"failure,omitempty"`
+}
+
+// recorder keeps a request's result in the transaction that makes its change.
+type recorder[T any] func(*store.Tx, T) error
+
+// once runs do, unless the caller's idempotency key has an answer already.
+// Successes and refusals are final. A fault of the server is not.
+func once[T any](ctx context.Context, l *Lake, do func(recorder[T]) (T, error)) (result T, err error) {
+	caller := callerOf(ctx)
+	if err := caller.check(); err != nil {
+		return result, err
+	}
+	if caller.IdempotencyKey == "" {
+		return do(func(*store.Tx, T) error { return nil })
+	}
+	release, _, err := l.turns.take(ctx, []claim{{"\x00" + caller.IdempotencyKey, exclusive}})
+	if err != nil {
+		return result, err
+	}
+	defer release()
+	if result, found, err := replay[T](ctx, l, caller); found || err != nil {
+		return result, err
+	}
+
+	keep := func(tx *store.Tx, a answer[T]) error {
+		encoded, err := json.Marshal(a)
+		tx.AddReceipt(store.Receipt{Key: caller.IdempotencyKey, RequestHash: caller.RequestHash, Answer: encoded, CreatedAt: l.now().UnixMicro()})
+		return err
+	}
+	recorded := false
+	result, err = do(func(tx *store.Tx, result T) error {
+		recorded = true
+		return keep(tx, answer[T]{Result: result})
+	})
+	if err == nil && recorded {
+		return result, nil
+	}
+	if kind := fault.KindOf(err); err == nil || kind != fault.Internal && kind != fault.CommitStateUnknown && kind != fault.Unavailable {
+		final := answer[T]{Result: result, Failure: AsFailure(err)}
+		if l.store.Write(ctx, func(tx *store.Tx) error { return keep(tx, final) }) == nil {
+			return result, err
+		}
+	}
+	// The request may have landed after all, here or on another server.
+	if first, found, failure := replay[T](ctx, l, caller); found {
+		return first, failure
+	}
+	return result, err
+}
+
+func replay[T any](ctx context.Context, l *Lake, caller Caller) (result T, found bool, err error) {
+	receipt, err := l.store.Receipt(ctx, caller.IdempotencyKey)
+	if receipt == nil {
+		return result, false, err
+	}
+	if !bytes.Equal(receipt.RequestHash, caller.RequestHash) {
+		return result, true, fault.UnprocessableEntity.Errorf("the idempotency key %q was used for another request", caller.IdempotencyKey)
+	}
+	var first answer[T]
+	if err := json.Unmarshal(receipt.Answer, &first); err != nil {
+		return result, true, err
+	}
+	if first.Failure != nil {
+		return result, true, first.Failure
+	}
+	return first.Result, true, nil
+}
+
+// AsFailure returns the form in which a client sees err, but for its status. Nil stays nil.
+func AsFailure(err error) *spec.Failure {
+	if err == nil {
+		return nil
+	}
+	failure := &spec.Failure{Detail: spec.ErrorDetail{Message: err.Error(), Type: fault.KindOf(err)}}
+	if detailed, ok := errors.AsType[*spec.Failure](err); ok {
+		failure.Conflicts = detailed.Conflicts
+	}
+	return failure
+}
+
+// transact makes a change to refs alone, at most once.
+func transact[T any](ctx context.Context, l *Lake, change func(*store.Tx) (T, error)) (T, error) {
+	return once(ctx, l, func(record recorder[T]) (result T, err error) {
+		err = l.store.Write(ctx, func(tx *store.Tx) (err error) {
+			if result, err = change(tx); err != nil {
+				return err
+			}
+			return record(tx, result)
+		})
+		return result, err
+	})
+}

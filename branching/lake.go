@@ -1,0 +1,65 @@
+package branching
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/spec"
+)
+
+// Lake is a versioned catalog. It is safe for concurrent use.
+type Lake struct {
+	store *store.Store
+	files *iceberg.Files
+	now   func() time.Time
+
+	lastTick atomic.Int64
+	turns    turns
+}
+
+// Open returns the lake in s. A new one is given its root commit and main.
+func Open(ctx context.Context, s *store.Store, files *iceberg.Files, now func() time.Time) (*Lake, error) {
+	l := &Lake{store: s, files: files, now: now}
+	if main, err := s.Ref(ctx, ref.Main); main != nil || err != nil {
+		return l, err
+	}
+	return l, s.Write(ctx, func(tx *store.Tx) error {
+		if main, err := tx.Ref(ctx, ref.Main); main != nil || err != nil {
+			return err
+		}
+		at, icefork := l.tick(), spec.Person{Name: "icefork"}
+		root := &store.Commit{
+			Author: icefork, Committer: icefork, AuthorDate: at, CommitDate: at,
+			Message: "Create the lake", Links: store.Links{Generation: 1, StepFloor: 1},
+		}
+		if err := tx.AddCommit(root); err != nil {
+			return err
+		}
+		_, err := tx.PutRef(newRef(store.Branch, ref.Main, root, icefork.Name, at))
+		return err
+	})
+}
+
+// Files gives access to the lake's metadata files and manifests.
+func (l *Lake) Files() *iceberg.Files { return l.files }
+
+// Now reads the lake's clock.
+func (l *Lake) Now() time.Time { return l.now() }
+
+// Ping reports whether the lake can serve.
+func (l *Lake) Ping(ctx context.Context) error { return l.store.Ping(ctx) }
+
+// tick returns the time at stored precision, and never the same one twice, so
+// that equal changes on two branches are still two commits.
+func (l *Lake) tick() time.Time {
+	for {
+		last := l.lastTick.Load()
+		if next := max(l.now().UnixMicro(), last+1); l.lastTick.CompareAndSwap(last, next) {
+			return time.UnixMicro(next).UTC()
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package branching
+
+import (
+	"context"
+	"math"
+
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Listing asks for the entries under a key prefix that Keep accepts.
+type Listing struct {
+	// Within is the namespace that must exist, if any.
+	Within spec.Namespace
+	Prefix string
+	Keep   func(*entry.Entry) bool
+	// Page is nil for all entries at once.
+	Page *spec.Page
+}
+
+// List returns the entries that a listing finds at a ref, and the token of the next page if there is one.
+func (l *Lake) List(ctx context.Context, at string, listing Listing) (items []entry.Item, next string, err error) {
+	_, items, next, err = l.list(ctx, at, listing)
+	return items, next, err
+}
+
+func (l *Lake) list(ctx context.Context, at string, listing Listing) (c *store.Commit, items []entry.Item, next string, err error) {
+	page, size := spec.Page{}, math.MaxInt
+	if listing.Page != nil {
+		page, size = *listing.Page, pageSize(*listing.Page, defaultListSize)
+	}
+	commits, after, err := l.startOfPage(ctx, page, at)
+	if err != nil {
+		return nil, nil, "", err
+	}
+	c = commits[0]
+	state := l.stateOf(c)
+	if len(listing.Within) > 0 {
+		if _, err := state.Namespace(ctx, listing.Within); err != nil {
+			return nil, nil, "", err
+		}
+	}
+	for item, err := range state.Scan(ctx, listing.Prefix, after) {
+		switch {
+		case err != nil:
+			return nil, nil, "", err
+		case !listing.Keep(item.Entry):
+		case len(items) == size:
+			return c, items, pinned(items[size-1].Key, c).token(), nil
+		default:
+			items = append(items, item)
+		}
+	}
+	return c, items, "", nil
+}
+
+// Namespace returns the entry of a namespace that must exist.
+func (s State) Namespace(ctx context.Context, namespace spec.Namespace) (entry.Item, error) {
+	key, err := entry.NamespaceKey(namespace)
+	if err != nil {
+		return entry.Item{}, err
+	}
+	e, err := s.Get(ctx, key)
+	if e == nil && err == nil {
+		err = fault.NoSuchNamespace.Errorf("Namespace does not exist: %s", namespace)
+	}
+	return entry.Item{Key: key, Entry: e}, err
+}
+
+// Entries lists the tables, views and functions of a ref, or those beneath one dotted namespace.
+func (l *Lake) Entries(ctx context.Context, at, namespace string, page spec.Page) (list spec.EntryList, err error) {
+	var within spec.Namespace
+	if namespace != "" {
+		if within, err = spec.SplitName(namespace); err != nil {
+			return list, fault.BadRequest.Errorf("namespace: %w", err)
+		}
+	}
+	c, items, next, err := l.list(ctx, at, Listing{
+		Within: within, Prefix: entry.Beneath(within), Page: &page,
+		Keep: func(e *entry.Entry) bool { return e.Kind != spec.KindNamespace },
+	})
+	if err != nil {
+		return list, err
+	}
+	list = spec.EntryList{Hash: c.Hash.String(), Entries: make([]spec.Entry, len(items)), NextPageToken: next}
+	for i, item := range items {
+		list.Entries[i] = spec.Entry{
+			Kind: item.Kind, Identifier: item.Key.Identifier(), UUID: item.UUID, MetadataLocation: item.MetadataLocation,
+			Rows: item.Rows, Bytes: item.Bytes, SchemaOnly: item.SchemaOnly,
+		}
+	}
+	return list, nil
+}

@@ -1,0 +1,54 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+)
+
+// ReceiptLifetime is how long a receipt is kept, at least.
+const ReceiptLifetime = 24 * time.Hour
+
+// Receipt records how a request with an idempotency key was answered.
+type Receipt struct {
+	Key         string `db:"idempotency_key"`
+	RequestHash []byte `db:"request_hash"`
+	Answer      []byte `db:"answer"`
+	// CreatedAt is in microseconds.
+	CreatedAt int64 `db:"created_at"`
+}
+
+// Receipt returns the receipt for key, or nil.
+func (s *Store) Receipt(ctx context.Context, key string) (*Receipt, error) {
+	var r Receipt
+	err := s.get(ctx, nil, &r, `SELECT idempotency_key, request_hash, answer, created_at FROM receipts WHERE idempotency_key = ?`, key)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &r, nil
+}
+
+// writeReceipts fails on a key that is taken, and with it the transaction: that
+// is what keeps two servers from both carrying out one request.
+func (b *batch) writeReceipts() error {
+	if len(b.receipts) == 0 {
+		return nil
+	}
+	for _, r := range b.receipts {
+		if err := b.execOne(`INSERT INTO receipts (idempotency_key, request_hash, answer, created_at) VALUES (?, ?, ?, ?)`,
+			r.Key, r.RequestHash, r.Answer, r.CreatedAt); err != nil {
+			return err
+		}
+	}
+	now := b.receipts[0].CreatedAt
+	if now-b.store.receiptsSweptAt < time.Minute.Microseconds() {
+		return nil
+	}
+	b.store.receiptsSweptAt = now
+	_, err := b.exec(`DELETE FROM receipts WHERE created_at < ?`, now-ReceiptLifetime.Microseconds())
+	return err
+}

@@ -1,0 +1,100 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/icefork/icefork/branching/ref"
+)
+
+// RefKind tells branches from tags, which share one set of names.
+type RefKind string
+
+// The kinds of ref.
+const (
+	Branch RefKind = "branch"
+	Tag    RefKind = "tag"
+)
+
+// Ref is a branch or a tag. Its id stays the same through a rename.
+type Ref struct {
+	ID         int64    `db:"id"`
+	Name       ref.Name `db:"name"`
+	Kind       RefKind  `db:"kind"`
+	HeadID     int64    `db:"head_id"`
+	UpstreamID int64    `db:"upstream_id"`
+	Owner      string   `db:"owner"`
+	State      string   `db:"state"`
+	// CreatedAt and LastWriteAt are in microseconds.
+	CreatedAt   int64 `db:"created_at"`
+	LastWriteAt int64 `db:"last_write_at"`
+
+	// HeadHash and Upstream are read along, and never written. Upstream is empty once that branch is gone.
+	HeadHash []byte   `db:"head_hash"`
+	Upstream ref.Name `db:"upstream"`
+}
+
+const selectRefs = `
+	SELECT r.id, r.name, r.kind, r.head_id, r.upstream_id, r.owner, r.state, r.created_at, r.last_write_at,
+		c.hash AS head_hash, COALESCE(u.name, '') AS upstream
+	FROM refs r JOIN commits c ON c.id = r.head_id LEFT JOIN refs u ON u.id = r.upstream_id`
+
+// Ref returns the branch or tag of that name, or nil.
+func (s *Store) Ref(ctx context.Context, name ref.Name) (*Ref, error) {
+	return s.readRef(ctx, nil, name.Key())
+}
+
+func (s *Store) readRef(ctx context.Context, tx *sqlx.Tx, key string) (*Ref, error) {
+	var r Ref
+	err := s.get(ctx, tx, &r, selectRefs+` WHERE r.name_key = ?`, []byte(key))
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the ref %q: %w", key, err)
+	}
+	return &r, nil
+}
+
+// Refs returns up to limit refs of one kind whose names sort after the given one.
+func (s *Store) Refs(ctx context.Context, kind RefKind, after ref.Name, limit int) ([]Ref, error) {
+	var refs []Ref
+	// No name holds a NUL. Adding one also keeps the argument from being empty, which drivers send as NULL.
+	from := []byte(after.Key() + "\x00")
+	err := s.list(ctx, &refs, selectRefs+` WHERE r.kind = ? AND r.name_key >= ? ORDER BY r.name_key LIMIT ?`, kind, from, limit)
+	return refs, err
+}
+
+// writeRefs stores the difference between the refs as the batch read them and
+// as it leaves them. Each statement names the head that was read, and so is a
+// compare-and-swap.
+func (b *batch) writeRefs() error {
+	for key, stored := range b.storedRefs {
+		if current := b.refs[key]; stored != nil && (current == nil || current.ID != stored.ID) {
+			if err := b.execOne(`DELETE FROM refs WHERE id = ? AND head_id = ?`, stored.ID, stored.HeadID); err != nil {
+				return err
+			}
+		}
+	}
+	for key, r := range b.refs {
+		var err error
+		switch stored := b.storedRefs[key]; {
+		case r == nil || r == stored:
+		case stored != nil && stored.ID == r.ID:
+			err = b.execOne(`UPDATE refs SET name = ?, head_id = ?, state = ?, last_write_at = ? WHERE id = ? AND head_id = ?`,
+				r.Name, r.HeadID, r.State, r.LastWriteAt, r.ID, stored.HeadID)
+		default:
+			err = b.execOne(`INSERT INTO refs (id, name_key, name, kind, head_id, upstream_id, owner, state, created_at, last_write_at)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+				r.ID, []byte(key), r.Name, r.Kind, r.HeadID, r.UpstreamID, r.Owner, r.State, r.CreatedAt, r.LastWriteAt)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/tree"
+)
+
+// Tx is one write's view of the lake: what is stored, and what the writes ahead
+// of it in its batch did. Nothing that it reads can change before it is stored.
+type Tx struct {
+	batch *batch
+	// refs holds this write's own changes by name key. Nil is a deletion.
+	refs map[string]*Ref
+}
+
+// Nodes reads trees, and keeps the nodes of new ones.
+func (tx *Tx) Nodes() *tree.Overlay { return tx.batch.nodes }
+
+// Commit returns the commit with that id.
+func (tx *Tx) Commit(ctx context.Context, id int64) (*Commit, error) {
+	for _, made := range tx.batch.commits {
+		if made.ID == id {
+			return made.Commit, nil
+		}
+	}
+	return tx.batch.store.Commit(ctx, id)
+}
+
+// AddCommit gives c its id and hash, and stores it.
+func (tx *Tx) AddCommit(c *Commit) error {
+	body, err := c.encode()
+	if err != nil {
+		return err
+	}
+	if c.ID, err = tx.batch.newID(); err != nil {
+		return err
+	}
+	c.Hash = sha256.Sum256(body)
+	tx.batch.commits = append(tx.batch.commits, madeCommit{c, body})
+	return nil
+}
+
+// Ref returns the branch or tag of that name, or nil. The caller must not change it.
+func (tx *Tx) Ref(ctx context.Context, name ref.Name) (*Ref, error) {
+	key, b := name.Key(), tx.batch
+	if r, ok := tx.refs[key]; ok {
+		return r, nil
+	}
+	if r, ok := b.refs[key]; ok {
+		return r, nil
+	}
+	r, err := b.store.readRef(ctx, b.sql, key)
+	if err == nil {
+		b.storedRefs[key], b.refs[key] = r, r
+	}
+	return r, err
+}
+
+// PutRef stores r under its name, which Ref must have looked up before. A ref without an id is given one.
+func (tx *Tx) PutRef(r Ref) (*Ref, error) {
+	if r.ID == 0 {
+		var err error
+		if r.ID, err = tx.batch.newID(); err != nil {
+			return nil, err
+		}
+	}
+	tx.refs[r.Name.Key()] = &r
+	return &r, nil
+}
+
+// DeleteRef removes a ref that Ref has returned.
+func (tx *Tx) DeleteRef(r *Ref) { tx.refs[r.Name.Key()] = nil }
+
+// AddReceipt stores r along with the write that it answers.
+func (tx *Tx) AddReceipt(r Receipt) { tx.batch.receipts = append(tx.batch.receipts, r) }

@@ -1,0 +1,58 @@
+package branching
+
+import (
+	"context"
+	"time"
+
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+)
+
+func publicTag(r *store.Ref) spec.Tag {
+	return spec.Tag{Name: string(r.Name), Hash: hexHash(r), Owner: r.Owner, CreatedAt: time.UnixMicro(r.CreatedAt).UTC()}
+}
+
+// CreateTag gives a commit a name that never moves.
+func (l *Lake) CreateTag(ctx context.Context, request spec.CreateTagRequest) (Created[spec.Tag], error) {
+	// The refusal waits until the idempotency key has been looked at, since a repeat must not depend on the ref.
+	from, unresolved := l.resolveText(ctx, request.From)
+	return transact(ctx, l, func(tx *store.Tx) (created Created[spec.Tag], err error) {
+		name, err := ref.ParseName(request.Name)
+		if err != nil {
+			return created, err
+		}
+		if unresolved != nil {
+			return created, unresolved
+		}
+		tag, err := claimName(ctx, tx, store.Tag, name, request.IfNotExists)
+		if created.Existed = tag != nil; err == nil && tag == nil {
+			tag, err = tx.PutRef(newRef(store.Tag, name, from.commit, callerOf(ctx).owner(), l.now()))
+		}
+		if err == nil {
+			created.Ref = publicTag(tag)
+		}
+		return created, err
+	})
+}
+
+// Tag returns the tag of that name.
+func (l *Lake) Tag(ctx context.Context, name string) (spec.Tag, error) {
+	r, err := findRef(ctx, l.store, store.Tag, name, "")
+	if err != nil {
+		return spec.Tag{}, err
+	}
+	return publicTag(r), nil
+}
+
+// Tags lists tags in order of name.
+func (l *Lake) Tags(ctx context.Context, filter spec.RefFilter, page spec.Page) (list spec.TagList, err error) {
+	filter.State = spec.StateAll
+	list.Tags, list.NextPageToken, err = listRefs(ctx, l, store.Tag, filter, page, publicTag)
+	return list, err
+}
+
+// DeleteTag removes the name alone. Its commit stays readable by hash.
+func (l *Lake) DeleteTag(ctx context.Context, name, expectedHash string) error {
+	return l.deleteRef(ctx, store.Tag, name, expectedHash)
+}

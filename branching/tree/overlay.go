@@ -1,0 +1,63 @@
+package tree
+
+import "context"
+
+// Overlay holds the nodes that edits made and that are not stored yet, on top
+// of those that are. It is for one goroutine.
+type Overlay struct {
+	stored Reader
+	newID  func() (int64, error)
+	byID   map[int64]*Node
+	made   []MadeNode
+}
+
+// MadeNode is a new node with its stored form.
+type MadeNode struct {
+	ID   int64
+	Node *Node
+	Data []byte
+}
+
+// NewOverlay returns an empty overlay. newID must never give 0, nor an id that stored knows.
+func NewOverlay(stored Reader, newID func() (int64, error)) *Overlay {
+	return &Overlay{stored: stored, newID: newID, byID: map[int64]*Node{}}
+}
+
+// NewScratch returns an overlay for trees that will never be stored.
+func NewScratch(stored Reader) *Overlay {
+	var last int64
+	return NewOverlay(stored, func() (int64, error) {
+		last--
+		return last, nil
+	})
+}
+
+// Node implements Reader.
+func (o *Overlay) Node(ctx context.Context, p Pointer) (*Node, error) {
+	if n, ok := o.byID[p.ID]; ok {
+		return n, nil
+	}
+	return o.stored.Node(ctx, p)
+}
+
+// Made lists the new nodes, children before their parents.
+func (o *Overlay) Made() []MadeNode { return o.made }
+
+// Rewind forgets all but the first count new nodes.
+func (o *Overlay) Rewind(count int) {
+	for _, made := range o.made[count:] {
+		delete(o.byID, made.ID)
+	}
+	o.made = o.made[:count]
+}
+
+func (o *Overlay) add(n *Node) (Pointer, error) {
+	id, err := o.newID()
+	if err != nil {
+		return Pointer{}, err
+	}
+	data, hash := n.encode()
+	o.byID[id] = n
+	o.made = append(o.made, MadeNode{ID: id, Node: n, Data: data})
+	return Pointer{ID: id, Hash: hash}, nil
+}

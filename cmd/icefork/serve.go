@@ -1,0 +1,163 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/warehouse"
+	"github.com/icefork/icefork/server"
+)
+
+const shutdownGrace = 30 * time.Second
+
+type serveSettings struct {
+	listen, dataDir, database, warehouse string
+	allowed                              []string
+	json                                 bool
+	server                               server.Options
+}
+
+func newServeCommand() *cobra.Command {
+	var s serveSettings
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the catalog",
+		Long: `Run the catalog, until SIGINT or SIGTERM.
+
+Each flag has an environment variable: --data-dir is ICEFORK_DATA_DIR.
+ICEFORK_ALLOW_LOCATION takes several roots, separated by commas.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flagsFromEnvironment(cmd.LocalFlags()); err != nil {
+				return err
+			}
+			s.json, _ = cmd.Flags().GetBool("json")
+			s.server.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			return serve(cmd.Context(), s, cmd.OutOrStdout())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&s.listen, "listen", "127.0.0.1:8181", "the address, on loopback")
+	flags.StringVar(&s.dataDir, "data-dir", "./icefork-data", "the home of the default database and warehouse")
+	flags.StringVar(&s.database, "database", "", "the SQLite file (default: icefork.db in the data dir)")
+	flags.StringVar(&s.warehouse, "warehouse", "", "the folder or file:// URL of the tables' files (default: warehouse in the data dir)")
+	flags.StringArrayVar(&s.allowed, "allow-location", nil, "another root that tables may use; repeatable")
+	flags.StringVar(&s.server.DefaultNamespace, "default-namespace", "default", "where a bare table name resolves in the CLI and SDKs")
+	flags.BoolVar(&s.server.Catalog.FilesInTableLocation, "files-in-table-location", false,
+		"keep a table's files under its location, where Trino's orphan removal deletes those of other branches")
+	return cmd
+}
+
+// flagsFromEnvironment fills in the flags that the command line left out.
+func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		variable := "ICEFORK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		text := os.Getenv(variable)
+		if flag.Changed || text == "" || flag.Name == "help" {
+			return
+		}
+		values := []string{text}
+		if _, repeatable := flag.Value.(pflag.SliceValue); repeatable {
+			values = strings.Split(text, ",")
+		}
+		for _, value := range values {
+			if invalid := flag.Value.Set(strings.TrimSpace(value)); invalid != nil {
+				err = usageErrorf("%s: %w", variable, invalid)
+			}
+		}
+	})
+	return err
+}
+
+func serve(ctx context.Context, s serveSettings, out io.Writer) (err error) {
+	if strings.Contains(s.database, "://") {
+		return usageErrorf("--database takes the path of a SQLite file")
+	}
+	listener, err := listenOnLoopback(ctx, s.listen)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }()
+	files, err := warehouse.Open(ctx, cmp.Or(s.warehouse, filepath.Join(s.dataDir, "warehouse")), s.allowed)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, files.Close()) }()
+	database, err := store.Open(ctx, cmp.Or(s.database, filepath.Join(s.dataDir, "icefork.db")))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, database.Close()) }()
+	lake, err := branching.Open(ctx, database, iceberg.NewFiles(files), time.Now)
+	if err != nil {
+		return err
+	}
+	if err := announce(out, "http://"+listener.Addr().String(), files.Root(), s.json); err != nil {
+		return err
+	}
+	return serveUntilDone(ctx, listener, &http.Server{
+		Handler:           server.New(lake, s.server),
+		ErrorLog:          slog.NewLogLogger(s.server.Log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 30 * time.Second,
+		ReadTimeout:       5 * time.Minute,
+		// Longer than clients keep a connection, so that none is closed just as a commit is sent on it.
+		IdleTimeout: 15 * time.Minute,
+	})
+}
+
+func listenOnLoopback(ctx context.Context, address string) (net.Listener, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, usageErrorf("--listen takes host:port: %w", err)
+	}
+	if !server.IsLoopback(host) {
+		return nil, usageErrorf("--listen %q is refused: without authentication the server listens on loopback only, as in 127.0.0.1:8181", address)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	return listener, nil
+}
+
+func announce(out io.Writer, uri, warehouse string, asJSON bool) error {
+	if asJSON {
+		return json.NewEncoder(out).Encode(map[string]string{"uri": uri, "warehouse": warehouse})
+	}
+	_, err := fmt.Fprintf(out, "Icefork is serving on %s\nIts tables are in %s\n\nTo connect from Python:\n\n%s\n", uri, warehouse, pyicebergSettings(uri, "main"))
+	return err
+}
+
+// serveUntilDone lets the requests under way finish once ctx ends.
+func serveUntilDone(ctx context.Context, listener net.Listener, s *http.Server) error {
+	failed := make(chan error, 1)
+	go func() { failed <- s.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if err := s.Shutdown(grace); err != nil {
+		return errors.Join(fmt.Errorf("requests were still running after %s", shutdownGrace), s.Close())
+	}
+	return nil
+}

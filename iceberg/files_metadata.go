@@ -1,0 +1,86 @@
+package iceberg
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+type document interface{ JSON() []byte }
+
+// weightOf estimates a document's memory: its text, and its parsed parts.
+func weightOf(d document) int { return 2048 + 3*len(d.JSON()) }
+
+func loadDocument[T document](ctx context.Context, f *Files, location string, parse func([]byte) (T, error)) (T, error) {
+	return load(ctx, f, location, location, func(data []byte) (T, int, error) {
+		parsed, err := parse(data)
+		if err != nil {
+			return parsed, 0, err
+		}
+		return parsed, weightOf(parsed), nil
+	})
+}
+
+// Table reads a table's metadata file.
+func (f *Files) Table(ctx context.Context, location string) (*Table, error) {
+	return loadDocument(ctx, f, location, ParseTable)
+}
+
+// View reads a view's metadata file.
+func (f *Files) View(ctx context.Context, location string) (*View, error) {
+	return loadDocument(ctx, f, location, ParseView)
+}
+
+// Function reads a function's metadata file.
+func (f *Files) Function(ctx context.Context, location string) (*Function, error) {
+	return loadDocument(ctx, f, location, ParseFunction)
+}
+
+// PutTable stages a new metadata file, numbered after the one at previous, and returns its location.
+func (f *Files) PutTable(t *Table, previous string) (string, error) {
+	return f.putDocument(t, t.Location, t.Properties, previous)
+}
+
+// PutView is PutTable for a view.
+func (f *Files) PutView(v *View, previous string) (string, error) {
+	return f.putDocument(v, v.Location, v.Properties, previous)
+}
+
+// PutFunction is PutTable for a function, which is kept under location.
+func (f *Files) PutFunction(function *Function, location, previous string) (string, error) {
+	return f.putDocument(function, location, nil, previous)
+}
+
+func metadataFolder(location string, properties map[string]string) string {
+	return strings.TrimRight(cmp.Or(properties[MetadataPathProperty], strings.TrimRight(location, "/")+"/metadata"), "/")
+}
+
+func (f *Files) putDocument(d document, location string, properties map[string]string, previous string) (string, error) {
+	version := 0
+	number, _, _ := strings.Cut(path.Base(previous), "-")
+	if n, err := strconv.ParseUint(number, 10, 30); err == nil {
+		version = int(n) + 1
+	}
+	file, extension := stagedFile{data: d.JSON(), parsed: d}, ""
+	if strings.EqualFold(properties["write.metadata.compression-codec"], "gzip") {
+		var compressed bytes.Buffer
+		writer := gzip.NewWriter(&compressed)
+		if _, err := writer.Write(file.data); err != nil {
+			return "", err
+		}
+		if err := writer.Close(); err != nil {
+			return "", err
+		}
+		// Readers tell a compressed file by this name.
+		file.data, extension = compressed.Bytes(), ".gz"
+	}
+	location = fmt.Sprintf("%s/%05d-%s%s.metadata.json", metadataFolder(location, properties), version, uuid.NewString(), extension)
+	return location, f.put(location, file)
+}

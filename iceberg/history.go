@@ -1,0 +1,181 @@
+package iceberg
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strconv"
+
+	icebergo "github.com/apache/iceberg-go"
+)
+
+// MergedSnapshotKey is in the summary of a snapshot that a merge made. It names
+// the snapshot whose changes, with those of its ancestors, the merge carried over.
+const MergedSnapshotKey = "icefork.merged-snapshot-id"
+
+// Ancestry yields s and its ancestors, newest first, as far as t still has them.
+func (t *Table) Ancestry(s *Snapshot) iter.Seq[*Snapshot] {
+	return func(yield func(*Snapshot) bool) {
+		// The count ends a cycle of parents, which a client can write.
+		for left := len(t.Snapshots); s != nil && left > 0 && yield(s) && s.ParentID != nil; left-- {
+			s = t.Snapshot(*s.ParentID)
+		}
+	}
+}
+
+// DescendsFrom reports whether t's current snapshot is known to be older's, or
+// to follow from it. Every table follows from one that has no snapshot.
+func (t *Table) DescendsFrom(older *Table) bool {
+	ancestor := older.Current()
+	if ancestor == nil {
+		return true
+	}
+	for s := range t.Ancestry(t.Current()) {
+		if s.ID == ancestor.ID || s.ParentID != nil && *s.ParentID == ancestor.ID {
+			return true
+		}
+	}
+	return false
+}
+
+// SameSnapshot reports whether two versions of a table have the same current snapshot, or both none.
+func (t *Table) SameSnapshot(other *Table) bool {
+	return t.currentSnapshotID() == other.currentSnapshotID()
+}
+
+// ancestorIDs includes the expired parent of the oldest ancestor.
+func (t *Table) ancestorIDs() map[int64]bool {
+	ids := map[int64]bool{}
+	for s := range t.Ancestry(t.Current()) {
+		ids[s.ID] = true
+		if s.ParentID != nil {
+			ids[*s.ParentID] = true
+		}
+	}
+	return ids
+}
+
+// Run is a stretch of a table's history, oldest first.
+type Run struct {
+	Table     *Table
+	Snapshots []*Snapshot
+	// Complete is false if snapshots of the stretch have expired.
+	Complete bool
+	// AfterID is the snapshot that a complete run follows, or nil if it starts the table.
+	AfterID *int64
+}
+
+func (t *Table) runAfter(known map[int64]bool) Run {
+	run := Run{Table: t}
+	if current := t.Current(); current != nil {
+		run.AfterID = &current.ID
+	}
+	for s := range t.Ancestry(t.Current()) {
+		if known[s.ID] {
+			break
+		}
+		run.Snapshots, run.AfterID = append(run.Snapshots, s), s.ParentID
+	}
+	slices.Reverse(run.Snapshots)
+	run.Complete = run.AfterID == nil || known[*run.AfterID]
+	return run
+}
+
+// Unshared returns t's snapshots since its history parted from other's.
+func (t *Table) Unshared(other *Table) Run { return t.runAfter(other.ancestorIDs()) }
+
+// Since returns the snapshots that hold what t did since base. It leaves out
+// what base has by way of a merge, and merges of what base has.
+func (t *Table) Since(base *Table) Run {
+	known := base.ancestorIDs()
+	if t.DescendsFrom(base) {
+		return t.runAfter(known)
+	}
+	for s := range base.Ancestry(base.Current()) {
+		if id, ok := mergedSnapshotID(s); ok {
+			known[id] = true
+		}
+	}
+	run := t.runAfter(known)
+	run.Snapshots = slices.DeleteFunc(run.Snapshots, func(s *Snapshot) bool {
+		id, ok := mergedSnapshotID(s)
+		return ok && known[id]
+	})
+	return run
+}
+
+func mergedSnapshotID(s *Snapshot) (int64, bool) {
+	id, err := strconv.ParseInt(s.Summary()[MergedSnapshotKey], 10, 64)
+	return id, err == nil
+}
+
+// LabelledAppends reports whether every snapshot of the run calls itself an append.
+func (r Run) LabelledAppends() bool {
+	return !slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return s.Operation() != OperationAppend })
+}
+
+// Step is what one snapshot did to the table's files, whatever it calls itself.
+type Step struct {
+	Snapshot       *Snapshot
+	Added, Removed []*File
+	// HadDeletes is set if delete files were live before, so that a compaction may have dropped rows that they hid.
+	HadDeletes bool
+}
+
+// Steps reads what each snapshot of a run did. A parent that the run's table has expired is looked for in older.
+func (f *Files) Steps(ctx context.Context, run Run, older *Table) ([]Step, error) {
+	steps := make([]Step, len(run.Snapshots))
+	for i, s := range run.Snapshots {
+		var parent *Snapshot
+		parentTable := run.Table
+		if s.ParentID != nil {
+			if parent = run.Table.Snapshot(*s.ParentID); parent == nil {
+				parent, parentTable = older.Snapshot(*s.ParentID), older
+			}
+		}
+		var err error
+		if parent == nil && s.ParentID != nil {
+			steps[i], err = f.declaredStep(ctx, run.Table, s)
+		} else {
+			steps[i], err = f.comparedStep(ctx, parentTable, parent, run.Table, s)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return steps, nil
+}
+
+func (f *Files) comparedStep(ctx context.Context, parentTable *Table, parent *Snapshot, t *Table, s *Snapshot) (Step, error) {
+	diff, err := f.diff(ctx, parentTable, parent, t, s)
+	if err != nil {
+		return Step{}, err
+	}
+	before, err := f.manifests(ctx, parent)
+	return Step{Snapshot: s, Added: diff.Added, Removed: diff.Removed, HadDeletes: slices.ContainsFunc(before, listsDeletes)}, err
+}
+
+// declaredStep goes by the entries that a snapshot wrote, for lack of a parent to compare it with.
+func (f *Files) declaredStep(ctx context.Context, t *Table, s *Snapshot) (Step, error) {
+	manifests, err := f.manifests(ctx, s)
+	if err != nil {
+		return Step{}, err
+	}
+	files, err := f.filesOf(ctx, t, manifests,
+		func(m icebergo.ManifestFile) bool { return m.SnapshotID() == s.ID },
+		func(file *File) bool { return file.SnapshotID == s.ID })
+	step := Step{Snapshot: s, HadDeletes: slices.ContainsFunc(manifests, listsDeletes)}
+	for _, file := range files {
+		if file.live() {
+			step.Added = append(step.Added, file)
+		} else {
+			step.Removed = append(step.Removed, file)
+			step.HadDeletes = step.HadDeletes || !file.IsData()
+		}
+	}
+	return step, err
+}
+
+func listsDeletes(m icebergo.ManifestFile) bool {
+	return m.ManifestContent() == icebergo.ManifestContentDeletes && mayHoldLiveFiles(m)
+}

@@ -1,0 +1,20 @@
+package iceberg
+
+// Table properties that decide where files go, and who may delete them.
+const (
+	DataPathProperty          = "write.data.path"
+	MetadataPathProperty      = "write.metadata.path"
+	GCEnabledProperty         = "gc.enabled"
+	DeleteAfterCommitProperty = "write.metadata.delete-after-commit.enabled"
+)
+
+// The operations of a snapshot.
+const (
+	OperationAppend    = "append"
+	OperationReplace   = "replace"
+	OperationOverwrite = "overwrite"
+	OperationDelete    = "delete"
+)
+
+// CurrentRef is the table-level branch that holds the current snapshot.
+const CurrentRef = currentRefName

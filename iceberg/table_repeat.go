@@ -1,0 +1,43 @@
+package iceberg
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+)
+
+// Repeats reports whether a commit is one that has already landed on t. One that
+// adds snapshots is known by them. Any other is known if it is the very commit
+// that made t of the version before.
+func (f *Files) Repeats(ctx context.Context, t *Table, requirements []TableRequirement, updates []TableUpdate) bool {
+	if t.AlreadyHas(updates) {
+		return true
+	}
+	if len(updates) == 0 || slices.ContainsFunc(updates, func(u TableUpdate) bool { return u.snapshot != nil }) {
+		return false
+	}
+	var before *Table
+	edit := NewTableEdit()
+	if len(t.metadataLog) > 0 {
+		var logged struct {
+			File string `json:"metadata-file"`
+		}
+		err := json.Unmarshal(t.metadataLog[len(t.metadataLog)-1].raw, &logged)
+		if err == nil {
+			before, err = f.Table(ctx, logged.File)
+		}
+		if err != nil {
+			return false
+		}
+		edit = before.Edit()
+	}
+	if slices.ContainsFunc(requirements, func(r TableRequirement) bool { return r.Check(before) != nil }) || edit.Apply(updates) != nil {
+		return false
+	}
+	return edit.UUID == t.UUID && edit.FormatVersion == t.FormatVersion && edit.Location == t.Location && edit.sameLayout(t) &&
+		len(edit.Snapshots) == len(t.Snapshots) && maps.Equal(edit.Refs, t.Refs) && maps.Equal(edit.Properties, t.Properties) &&
+		slices.EqualFunc(edit.Statistics, t.Statistics, (*StatisticsFile).equal) &&
+		slices.EqualFunc(edit.PartitionStatistics, t.PartitionStatistics, (*StatisticsFile).equal) &&
+		slices.EqualFunc(edit.EncryptionKeys, t.EncryptionKeys, (*EncryptionKey).equal)
+}

@@ -1,0 +1,107 @@
+package iceberg
+
+import (
+	"context"
+	"strconv"
+)
+
+// Totals sums a set of files.
+type Totals struct {
+	Rows, DataFiles, DeleteFiles, Bytes int64
+	PositionDeletes, EqualityDeletes    int64
+}
+
+// Sum totals the files.
+func Sum(files []*File) (t Totals) {
+	for _, file := range files {
+		t.Bytes += file.Bytes()
+		switch {
+		case file.IsData():
+			t.DataFiles++
+			t.Rows += file.Count()
+		case file.IsEqualityDelete():
+			t.DeleteFiles++
+			t.EqualityDeletes += file.Count()
+		default:
+			t.DeleteFiles++
+			t.PositionDeletes += file.Count()
+		}
+	}
+	return t
+}
+
+// summaryCounter is one of the totals, with its keys in a snapshot's summary.
+type summaryCounter struct {
+	total, added, removed string
+	of                    func(*Totals) *int64
+}
+
+var summaryCounters = []summaryCounter{
+	{"total-records", "added-records", "deleted-records", func(t *Totals) *int64 { return &t.Rows }},
+	{"total-files-size", "added-files-size", "removed-files-size", func(t *Totals) *int64 { return &t.Bytes }},
+	{"total-data-files", "added-data-files", "deleted-data-files", func(t *Totals) *int64 { return &t.DataFiles }},
+	{"total-delete-files", "added-delete-files", "removed-delete-files", func(t *Totals) *int64 { return &t.DeleteFiles }},
+	{"total-position-deletes", "added-position-deletes", "removed-position-deletes", func(t *Totals) *int64 { return &t.PositionDeletes }},
+	{"total-equality-deletes", "added-equality-deletes", "removed-equality-deletes", func(t *Totals) *int64 { return &t.EqualityDeletes }},
+}
+
+// Size returns the rows and bytes of t's current files. If neither the summary nor
+// the manifests tell, it returns what the summary does tell, with the error.
+func (f *Files) Size(ctx context.Context, t *Table) (rows, bytes int64, err error) {
+	totals, err := f.totals(ctx, t, summaryCounters[:2])
+	return totals.Rows, totals.Bytes, err
+}
+
+// totals takes the counters from the summary if it has them all, and otherwise counts.
+func (f *Files) totals(ctx context.Context, t *Table, counters []summaryCounter) (totals Totals, err error) {
+	if t.Current() == nil {
+		return totals, nil
+	}
+	summary, stated := t.Current().Summary(), true
+	for _, counter := range counters {
+		n, err := strconv.ParseUint(summary[counter.total], 10, 62)
+		if err != nil {
+			n, stated = 0, false
+		}
+		*counter.of(&totals) = int64(n)
+	}
+	if stated {
+		return totals, nil
+	}
+	all, err := f.Diff(ctx, nil, t)
+	if err != nil {
+		return totals, err
+	}
+	return Sum(all.Added), nil
+}
+
+// summarize adds the counters of a snapshot that adds and removes these files to its summary.
+func summarize(summary map[string]string, before, added, removed Totals) {
+	for _, counter := range summaryCounters {
+		gained, lost := *counter.of(&added), *counter.of(&removed)
+		summary[counter.total] = strconv.FormatInt(max(0, *counter.of(&before)+gained-lost), 10)
+		if gained > 0 {
+			summary[counter.added] = strconv.FormatInt(gained, 10)
+		}
+		if lost > 0 {
+			summary[counter.removed] = strconv.FormatInt(lost, 10)
+		}
+	}
+}
+
+// summaryAdmitsRemovals reports whether a snapshot says that it removed data files or added deletes.
+func summaryAdmitsRemovals(summary map[string]string) bool {
+	for _, key := range [...]string{"deleted-data-files", "deleted-records", "added-delete-files", "removed-delete-files"} {
+		if n := summary[key]; n != "" && n != "0" {
+			return true
+		}
+	}
+	return false
+}
+
+// KeepsRows reports whether the snapshot, by its own account, leaves every row of its parent as it was.
+func (s *Snapshot) KeepsRows() bool {
+	summary := s.Summary()
+	operation := summary["operation"]
+	return operation == OperationReplace || operation == OperationAppend && !summaryAdmitsRemovals(summary)
+}

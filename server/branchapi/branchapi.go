@@ -1,0 +1,81 @@
+// Package branchapi serves the routes of spec/openapi.yaml: branches, tags,
+// history, merges and undoing. It decodes, makes one call on the lake, and encodes.
+package branchapi
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/server/request"
+	"github.com/icefork/icefork/spec"
+)
+
+// Register adds the routes.
+func Register(e *echo.Echo, lake *branching.Lake) {
+	e.GET("/v1/branches", listRefs(lake.Branches))
+	e.POST("/v1/branches", create(lake.CreateBranch))
+	e.GET("/v1/branches/:name", show("name", lake.Branch))
+	e.HEAD("/v1/branches/:name", exists(lake.Branch))
+	e.PATCH("/v1/branches/:name", onBranch(lake.UpdateBranch))
+	e.DELETE("/v1/branches/:name", remove(lake.DeleteBranch))
+
+	e.GET("/v1/tags", listRefs(lake.Tags))
+	e.POST("/v1/tags", create(lake.CreateTag))
+	e.GET("/v1/tags/:name", show("name", lake.Tag))
+	e.DELETE("/v1/tags/:name", remove(lake.DeleteTag))
+
+	e.GET("/v1/commits", log(lake))
+	e.GET("/v1/commits/:ref", show("ref", lake.Commit))
+	e.GET("/v1/entries", paged(func(c echo.Context, page spec.Page) (spec.EntryList, error) {
+		return lake.Entries(c.Request().Context(), c.QueryParam("ref"), c.QueryParam("namespace"), page)
+	}))
+	// MERGE
+}
+
+// answer sends what a call returns.
+func answer[T any](call func(echo.Context) (T, error)) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		result, err := call(c)
+		if err != nil {
+			return err
+		}
+		return c.JSON(http.StatusOK, result)
+	}
+}
+
+func paged[T any](list func(echo.Context, spec.Page) (T, error)) echo.HandlerFunc {
+	return answer(func(c echo.Context) (none T, err error) {
+		page, err := request.Page(c)
+		if err != nil {
+			return none, err
+		}
+		return list(c, page)
+	})
+}
+
+func show[T any](parameter string, get func(context.Context, string) (T, error)) echo.HandlerFunc {
+	return answer(func(c echo.Context) (none T, err error) {
+		name, err := request.Segment(c, parameter)
+		if err != nil {
+			return none, err
+		}
+		return get(c.Request().Context(), name)
+	})
+}
+
+func onBranch[R, T any](call func(context.Context, string, R) (T, error)) echo.HandlerFunc {
+	return answer(func(c echo.Context) (none T, err error) {
+		name, err := request.Segment(c, "name")
+		if err != nil {
+			return none, err
+		}
+		body, err := request.StrictJSON[R](c)
+		if err != nil {
+			return none, err
+		}
+		return call(c.Request().Context(), name, body)
+	})
+}

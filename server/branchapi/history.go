@@ -1,0 +1,33 @@
+package branchapi
+
+import (
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/server/request"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+func log(lake *branching.Lake) echo.HandlerFunc {
+	return paged(func(c echo.Context, page spec.Page) (none spec.CommitList, err error) {
+		filter := spec.LogFilter{
+			Ref: c.QueryParam("ref"), Author: c.QueryParam("author"), Message: c.QueryParam("message"),
+			Since: c.QueryParam("since"), Until: c.QueryParam("until"), Table: c.QueryParam("table"),
+			Properties: map[string]string{},
+		}
+		for _, property := range c.QueryParams()["property"] {
+			key, value, ok := strings.Cut(property, "=")
+			if !ok {
+				return none, fault.BadRequest.Errorf("property is written key=value, not %.100q", property)
+			}
+			filter.Properties[key] = value
+		}
+		if filter.FirstParent, err = request.Flag(c, "first-parent"); err != nil {
+			return none, err
+		}
+		return lake.Log(c.Request().Context(), filter, page)
+	})
+}

@@ -1,0 +1,120 @@
+// Package request reads the parts of an HTTP request, for both of the server's
+// APIs. Every error that it returns names the part at fault.
+package request
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"io"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	maxBodyBytes = 16 << 20
+	bodyKey      = "body"
+)
+
+var errTooLarge = fault.TooLarge.Errorf("the request body is over the limit of %d MiB", maxBodyBytes>>20)
+
+// Body returns the whole body, inflated. It can be called again.
+func Body(c echo.Context) ([]byte, error) {
+	if body, ok := c.Get(bodyKey).([]byte); ok {
+		return body, nil
+	}
+	r := c.Request()
+	if r.ContentLength > maxBodyBytes {
+		return nil, errTooLarge
+	}
+	var reader io.Reader = r.Body
+	switch encoding := strings.ToLower(r.Header.Get(echo.HeaderContentEncoding)); encoding {
+	case "", "identity":
+	case "gzip":
+		inflater, err := gzip.NewReader(io.LimitReader(reader, maxBodyBytes))
+		if err != nil {
+			return nil, fault.BadRequest.Errorf("the request body is not gzip: %w", err)
+		}
+		reader = inflater
+	default:
+		return nil, fault.BadRequest.Errorf("the Content-Encoding %.40q is not supported: use gzip, or none", encoding)
+	}
+	body, err := io.ReadAll(io.LimitReader(reader, maxBodyBytes+1))
+	if err != nil {
+		return nil, fault.BadRequest.Errorf("the request body could not be read: %w", err)
+	}
+	if len(body) > maxBodyBytes {
+		return nil, errTooLarge
+	}
+	c.Set(bodyKey, body)
+	return body, nil
+}
+
+// JSON decodes the body, and passes over fields that it does not know, as Iceberg's protocol asks.
+func JSON[T any](c echo.Context) (T, error) { return decode[T](c, false) }
+
+// StrictJSON decodes the body, and refuses fields that it does not know.
+func StrictJSON[T any](c echo.Context) (T, error) { return decode[T](c, true) }
+
+// decode takes no body for an object without fields.
+func decode[T any](c echo.Context, strict bool) (value T, err error) {
+	body, err := Body(c)
+	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); err != nil || len(body) == 0 {
+		return value, err
+	}
+	if !utf8.Valid(body) {
+		return value, fault.BadRequest.Errorf("malformed JSON: the request body is not UTF-8")
+	}
+	if body[0] != '{' {
+		return value, fault.BadRequest.Errorf("malformed JSON: the request body must be an object")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	if strict {
+		decoder.DisallowUnknownFields()
+	}
+	if err := decoder.Decode(&value); err != nil {
+		return value, explain(err)
+	}
+	if end := decoder.InputOffset(); end < int64(len(body)) {
+		return value, fault.BadRequest.Errorf("malformed JSON: text follows the object, at byte %d", end)
+	}
+	return value, nil
+}
+
+func explain(err error) error {
+	if fault.KindOf(err) == fault.BadRequest {
+		return err
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fault.BadRequest.Errorf("malformed JSON at byte %d: %w", syntax.Offset, err)
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fault.BadRequest.Errorf("malformed JSON: the request body ends too soon")
+	}
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		field := mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:]
+		return fault.BadRequest.Errorf("the field %.100q takes %s, not the JSON %.60s", field, jsonTypeOf(mistyped.Type), mistyped.Value)
+	}
+	return fault.BadRequest.Errorf("%.300s", strings.TrimPrefix(err.Error(), "json: "))
+}
+
+func jsonTypeOf(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	case reflect.Map, reflect.Struct:
+		return "an object"
+	default:
+		return "an integer"
+	}
+}

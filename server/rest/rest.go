@@ -1,0 +1,126 @@
+// Package rest serves the Iceberg REST protocol for every ref of a lake. It
+// decodes, makes one call on the catalog, and encodes.
+package rest
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+type api struct {
+	lake             *branching.Lake
+	catalog          *catalog.Catalog
+	defaultNamespace string
+	endpoints        []string
+}
+
+// route is an operation under /v1/{prefix}. Its handler gets the thing of that kind which the path names.
+type route struct {
+	method, path string
+	kind         spec.Kind
+	handle       func(echo.Context, target) error
+}
+
+func (a *api) routes() []route {
+	const (
+		namespace = "/namespaces/{namespace}"
+		table     = namespace + "/tables/{table}"
+		view      = namespace + "/views/{view}"
+		function  = namespace + "/functions/{function}"
+	)
+	return []route{
+		{http.MethodGet, "/namespaces", spec.KindNamespace, a.listNamespaces},
+		{http.MethodPost, "/namespaces", spec.KindNamespace, a.createNamespace},
+		{http.MethodGet, namespace, spec.KindNamespace, a.loadNamespace},
+		{http.MethodHead, namespace, spec.KindNamespace, a.exists},
+		{http.MethodDelete, namespace, spec.KindNamespace, a.drop},
+		{http.MethodPost, namespace + "/properties", spec.KindNamespace, a.updateNamespace},
+
+		{http.MethodGet, namespace + "/tables", spec.KindNamespace, a.list(spec.KindTable)},
+		{http.MethodPost, namespace + "/tables", spec.KindNamespace, a.createTable},
+		{http.MethodPost, namespace + "/register", spec.KindNamespace, a.registerTable},
+		{http.MethodGet, table, spec.KindTable, a.loadTable},
+		{http.MethodHead, table, spec.KindTable, a.exists},
+		{http.MethodPost, table, spec.KindTable, a.commitTable},
+		{http.MethodDelete, table, spec.KindTable, a.drop},
+		{http.MethodPost, table + "/unregister", spec.KindTable, a.unregisterTable},
+		{http.MethodPost, table + "/metrics", spec.KindTable, a.reportMetrics},
+		{http.MethodPost, "/tables/rename", spec.KindTable, a.rename},
+		{http.MethodPost, "/transactions/commit", spec.KindTable, a.commitTransaction},
+
+		{http.MethodGet, namespace + "/views", spec.KindNamespace, a.list(spec.KindView)},
+		{http.MethodPost, namespace + "/views", spec.KindNamespace, a.createView},
+		{http.MethodPost, namespace + "/register-view", spec.KindNamespace, a.registerView},
+		{http.MethodGet, view, spec.KindView, a.loadView},
+		{http.MethodHead, view, spec.KindView, a.exists},
+		{http.MethodPost, view, spec.KindView, a.commitView},
+		{http.MethodDelete, view, spec.KindView, a.drop},
+		{http.MethodPost, "/views/rename", spec.KindView, a.rename},
+
+		{http.MethodGet, namespace + "/functions", spec.KindNamespace, a.listFunctions},
+		{http.MethodGet, function, spec.KindFunction, a.loadFunction},
+		// The protocol has no way to add or remove a function. These two are Icefork's own.
+		{http.MethodPost, namespace + "/register-function", spec.KindNamespace, a.registerFunction},
+		{http.MethodDelete, function, spec.KindFunction, a.drop},
+	}
+}
+
+// Register adds the routes, each with and without a prefix.
+func Register(e *echo.Echo, lake *branching.Lake, c *catalog.Catalog, defaultNamespace string) {
+	a := &api{lake: lake, catalog: c, defaultNamespace: defaultNamespace}
+	e.GET("/v1/config", a.config)
+	toEcho := strings.NewReplacer("{table}", ":name", "{view}", ":name", "{function}", ":name", "{", ":", "}", "")
+	for _, r := range a.routes() {
+		a.endpoints = append(a.endpoints, r.method+" /v1/{prefix}"+r.path)
+		for _, start := range []string{"/v1", "/v1/:prefix"} {
+			e.Add(r.method, start+toEcho.Replace(r.path), a.handler(r))
+		}
+	}
+}
+
+func (a *api) handler(r route) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		t, err := a.targetOf(c, r.kind)
+		if err != nil {
+			return err
+		}
+		err = r.handle(c, t)
+		if t.suffix != "" && errors.Is(err, fault.NoSuchRef) {
+			// To an engine, namespace@ref is just a name.
+			return fmt.Errorf("%w (%s)", catalog.Missing(r.kind, t.asGiven(t.Identifier)), err.Error())
+		}
+		return err
+	}
+}
+
+func (a *api) config(c echo.Context) error {
+	at := ref.Ref{Name: ref.Main}
+	if warehouse := c.QueryParam("warehouse"); warehouse != "" && !a.lake.Files().Warehouse().IsRoot(warehouse) {
+		var err error
+		if at, err = ref.Parse(warehouse); err == nil {
+			_, err = a.lake.At(c.Request().Context(), at)
+		}
+		if errors.Is(err, fault.NoSuchRef) || errors.Is(err, fault.BadRequest) {
+			return fault.NoSuchWarehouse.Errorf("the warehouse setting names a branch, a tag or another ref: %w", err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return c.JSON(http.StatusOK, map[string]any{
+		"defaults":                 map[string]string{"icefork.default-namespace": a.defaultNamespace},
+		"overrides":                map[string]string{"prefix": at.Prefix()},
+		"endpoints":                a.endpoints,
+		"idempotency-key-lifetime": fmt.Sprintf("PT%.0fH", branching.IdempotencyLifetime.Hours()),
+	})
+}

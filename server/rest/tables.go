@@ -1,0 +1,177 @@
+package rest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/server/request"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// The values of loadTable's snapshots parameter.
+const (
+	allSnapshots = "all"
+	refSnapshots = "refs"
+)
+
+// etag rests on metadata files never changing.
+func etag(location, snapshots string) string {
+	hash := sha256.Sum256([]byte(snapshots + location))
+	return fmt.Sprintf(`"%x"`, hash[:16])
+}
+
+func sendTable(c echo.Context, table catalog.Table, err error) error {
+	if err != nil {
+		return err
+	}
+	if table.Location != "" {
+		c.Response().Header().Set("ETag", etag(table.Location, allSnapshots))
+	}
+	return sendMetadata(c, table.Location, table.Metadata.JSON())
+}
+
+func (a *api) loadTable(c echo.Context, t target) error {
+	snapshots := strings.ToLower(cmp.Or(c.QueryParam("snapshots"), allSnapshots))
+	if snapshots != allSnapshots && snapshots != refSnapshots {
+		return fault.BadRequest.Errorf("snapshots is all or refs, not %.40q", snapshots)
+	}
+	table, err := a.catalog.LoadTable(c.Request().Context(), t.Name)
+	if err != nil {
+		return err
+	}
+	tag := etag(table.Location, snapshots)
+	c.Response().Header().Set("ETag", tag)
+	// The tag may come in a list, marked as weak, or without its quotes.
+	if known := c.Request().Header.Get("If-None-Match"); known == "*" || strings.Contains(known, strings.Trim(tag, `"`)) {
+		return c.NoContent(http.StatusNotModified)
+	}
+	if snapshots == refSnapshots {
+		return sendMetadata(c, table.Location, table.Metadata.RefsOnlyJSON())
+	}
+	return sendMetadata(c, table.Location, table.Metadata.JSON())
+}
+
+func (a *api) createTable(c echo.Context, t target) error {
+	body, err := request.JSON[struct {
+		Name  string
+		Stage bool `json:"stage-create"`
+		iceberg.TableDefinition
+	}](c)
+	if err != nil {
+		return err
+	}
+	create := a.catalog.CreateTable
+	if body.Stage {
+		create = a.catalog.StageTable
+	}
+	table, err := create(c.Request().Context(), t.named(body.Name), body.TableDefinition)
+	return sendTable(c, table, err)
+}
+
+type registration struct {
+	Name      string
+	Location  string `json:"metadata-location"`
+	Overwrite bool
+}
+
+func readRegistration(c echo.Context) (registration, error) {
+	body, err := request.JSON[registration](c)
+	if err == nil && body.Location == "" {
+		err = missingField("metadata-location")
+	}
+	return body, err
+}
+
+func (a *api) registerTable(c echo.Context, t target) error {
+	body, err := readRegistration(c)
+	if err != nil {
+		return err
+	}
+	table, err := a.catalog.RegisterTable(c.Request().Context(), t.named(body.Name), body.Location, body.Overwrite)
+	return sendTable(c, table, err)
+}
+
+func (a *api) unregisterTable(c echo.Context, t target) error {
+	table, err := a.catalog.UnregisterTable(c.Request().Context(), t.Name)
+	return sendTable(c, table, err)
+}
+
+type tableCommit struct {
+	Identifier   *spec.Identifier
+	Requirements []iceberg.TableRequirement
+	Updates      []iceberg.TableUpdate
+}
+
+func (body tableCommit) change(table spec.Identifier) (catalog.TableChange, error) {
+	if body.Updates == nil && body.Requirements == nil {
+		return catalog.TableChange{}, missingField("requirements and no updates")
+	}
+	return catalog.TableChange{Table: table, Requirements: body.Requirements, Updates: body.Updates}, nil
+}
+
+func (a *api) commitTable(c echo.Context, t target) error {
+	body, err := request.JSON[tableCommit](c)
+	if err != nil {
+		return err
+	}
+	change, err := body.change(t.Identifier)
+	if err != nil {
+		return err
+	}
+	table, err := a.catalog.CommitTable(c.Request().Context(), t.Ref, change)
+	return sendTable(c, table, err)
+}
+
+func (a *api) commitTransaction(c echo.Context, t target) error {
+	body, err := request.JSON[struct {
+		Changes []tableCommit `json:"table-changes"`
+	}](c)
+	if err != nil {
+		return err
+	}
+	if body.Changes == nil {
+		return missingField("table-changes")
+	}
+	first, changes := t, make([]catalog.TableChange, len(body.Changes))
+	for i, commit := range body.Changes {
+		if commit.Identifier == nil {
+			return missingField(fmt.Sprintf("identifier in table-changes[%d]", i))
+		}
+		table, err := t.at(*commit.Identifier)
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			first = table
+		}
+		if !table.sameRef(first) {
+			return fault.BadRequest.Errorf("a transaction is one commit on one branch, but this one names %q and %q", first.Ref, table.Ref)
+		}
+		if changes[i], err = commit.change(table.Identifier); err != nil {
+			return err
+		}
+	}
+	return noContent(c, a.catalog.CommitTransaction(c.Request().Context(), first.Ref, changes))
+}
+
+// reportMetrics takes a client's scan or commit report, and keeps nothing of it.
+func (a *api) reportMetrics(c echo.Context, t target) error {
+	body, err := request.JSON[struct {
+		Type string `json:"report-type"`
+	}](c)
+	if err != nil {
+		return err
+	}
+	if body.Type == "" {
+		return missingField("report-type")
+	}
+	return a.exists(c, t)
+}

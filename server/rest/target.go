@@ -1,0 +1,101 @@
+package rest
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/server/request"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const levelSeparator = "\x1f"
+
+// target is what a request is about.
+type target struct {
+	catalog.Name
+	kind spec.Kind
+	// suffix is the "@ref" that the request put on the namespace, if any.
+	suffix string
+}
+
+// at moves the target to an identifier, and to the ref that its namespace names if it does.
+func (t target) at(id spec.Identifier) (target, error) {
+	t.Identifier = id
+	last := len(id.Namespace) - 1
+	if last < 0 {
+		return t, nil
+	}
+	level, text, found := strings.Cut(id.Namespace[last], "@")
+	if !found {
+		return t, nil
+	}
+	var err error
+	if t.Ref, err = ref.Parse(text); err != nil {
+		return t, fault.BadRequest.Errorf("in a namespace, @ is followed by a ref: %w", err)
+	}
+	t.Namespace, t.suffix = slices.Concat(id.Namespace[:last], []string{level}), "@"+text
+	return t, nil
+}
+
+// named returns the name of something in the target's namespace.
+func (t target) named(name string) catalog.Name {
+	t.Identifier.Name = name
+	return t.Name
+}
+
+// asGiven puts the suffix back, so that what an answer names can be asked for in turn.
+func (t target) asGiven(id spec.Identifier) spec.Identifier {
+	if t.suffix != "" {
+		id.Namespace = slices.Clone(id.Namespace)
+		id.Namespace[len(id.Namespace)-1] += t.suffix
+	}
+	return id
+}
+
+func (t target) sameRef(other target) bool { return t.Ref.Prefix() == other.Ref.Prefix() }
+
+// targetOf reads the path. A raw plus there is a space from Java and a plus from
+// iceberg-go. From any other client it is a plus, unless only the other reading exists.
+func (a *api) targetOf(c echo.Context, kind spec.Kind) (target, error) {
+	namespace, name := c.Param("namespace"), c.Param("name")
+	literal, err := readTarget(c, kind, namespace, name)
+	headers := c.Request().Header
+	if !strings.Contains(namespace+name, "+") || strings.HasPrefix(headers.Get("User-Agent"), "GoIceberg") {
+		return literal, err
+	}
+	spaced, spacedErr := readTarget(c, kind, strings.ReplaceAll(namespace, "+", "%20"), strings.ReplaceAll(name, "+", "%20"))
+	if err != nil || strings.HasPrefix(headers.Get("X-Client-Version"), "Apache Iceberg") {
+		return spaced, spacedErr
+	}
+	exists := func(t target) bool { return a.catalog.Exists(c.Request().Context(), kind, t.Name) == nil }
+	if spacedErr == nil && !exists(literal) && exists(spaced) {
+		return spaced, nil
+	}
+	return literal, nil
+}
+
+func readTarget(c echo.Context, kind spec.Kind, namespace, name string) (t target, err error) {
+	t = target{Name: catalog.Name{Ref: ref.Ref{Name: ref.Main}}, kind: kind}
+	if prefix := c.Param("prefix"); prefix != "" {
+		if t.Ref, err = ref.FromPrefix(prefix); err != nil {
+			return t, fault.NoSuchWarehouse.Errorf("%.100q is not a prefix that /v1/config gave out", prefix)
+		}
+	}
+	if !slices.Contains(c.ParamNames(), "namespace") {
+		return t, nil
+	}
+	var id spec.Identifier
+	if namespace, err = request.Unescape(namespace); err != nil {
+		return t, err
+	}
+	if id.Name, err = request.Unescape(name); err != nil {
+		return t, err
+	}
+	id.Namespace = strings.Split(namespace, levelSeparator)
+	return t.at(id)
+}

@@ -1,0 +1,63 @@
+package server
+
+import (
+	"log/slog"
+	"net/http"
+
+	"github.com/klauspost/compress/gzhttp"
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/server/branchapi"
+	"github.com/icefork/icefork/server/request"
+	"github.com/icefork/icefork/server/rest"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Options are the operator's choices.
+type Options struct {
+	Catalog catalog.Options
+	// DefaultNamespace is where clients resolve a bare table name.
+	DefaultNamespace string
+	// Log receives the faults of the server.
+	Log *slog.Logger
+}
+
+// New returns the handler of every route.
+func New(lake *branching.Lake, options Options) http.Handler {
+	return gzhttp.GzipHandler(newRouter(lake, options))
+}
+
+func newRouter(lake *branching.Lake, options Options) *echo.Echo {
+	e := echo.New()
+	e.HTTPErrorHandler = errorHandler(options.Log)
+	e.Pre(recoverPanics, refuseForeignCallers, routeOnEscapedPath)
+	e.Use(identifyCaller)
+
+	e.GET("/healthz", func(c echo.Context) error {
+		if err := lake.Ping(c.Request().Context()); err != nil {
+			return fault.Unavailable.Errorf("the database does not answer: %w", err)
+		}
+		return c.JSON(http.StatusOK, map[string]string{"status": "ok"})
+	})
+	e.GET("/v1/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", spec.OpenAPI()) })
+	branchapi.Register(e, lake)
+	rest.Register(e, lake, catalog.New(lake, options.Catalog), options.DefaultNamespace)
+	return e
+}
+
+// routeOnEscapedPath keeps an escaped slash inside its segment. Left alone, echo
+// routes on the decoded path whenever Go would have escaped that the same way.
+func routeOnEscapedPath(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if address := c.Request().URL; address.RawPath == "" {
+			address.RawPath = address.EscapedPath()
+		}
+		if err := request.CheckQuery(c); err != nil {
+			return err
+		}
+		return next(c)
+	}
+}
