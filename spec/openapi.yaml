@@ -561,6 +561,7 @@ paths:
         "200":
           description: This document.
           content: {application/yaml: {schema: {type: object}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
   /healthz:
@@ -569,7 +570,10 @@ paths:
       tags: [server]
       summary: Check that the server can serve
       responses:
-        "200": {description: It can.}
+        "200":
+          description: It can.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -616,8 +620,8 @@ components:
     IdempotencyKey:
       name: Idempotency-Key
       in: header
-      description: A fresh UUIDv7. A repeat of the request with the same key gets the first answer, and is not applied again.
-      schema: {type: string, format: uuid}
+      description: A fresh key, such as a UUIDv7. A repeat of the request with the same key gets the first answer, and is not applied again.
+      schema: {type: string, maxLength: 255}
     Author:
       name: X-Icefork-Author
       in: header
@@ -630,7 +634,7 @@ components:
       in: header
       description: >
         The message of the commit that the call makes, in raw or percent-encoded UTF-8.
-        Likewise, each `X-Icefork-Property-<key>` header sets one property of the commit.
+        Likewise, each `X-Icefork-Property-<key>` header sets one property of the commit, with its key in lower case.
       schema: {type: string}
 
   responses:
@@ -659,7 +663,7 @@ components:
         `expected-hash`. `MergeConflictException`: `conflicts` lists every entry that could not be settled.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     TooLarge:
-      description: "`RequestTooLargeException`: the body is past the limit that the message states."
+      description: "`RequestTooLargeException`: the body is over 16 MiB."
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     KeyReused:
       description: "`UnprocessableEntityException`: the `Idempotency-Key` was used for another request."
@@ -1039,6 +1043,12 @@ components:
         rows: {type: integer, format: int64, description: The rows that `rows-discarded` dropped.}
         files: {type: integer, format: int64, description: The files that `rows-discarded` dropped.}
 
+    Health:
+      type: object
+      description: The answer of a server that can serve.
+      required: [status]
+      properties:
+        status: {type: string, enum: [ok]}
     Failure:
       type: object
       description: The body of every answer that is not a success. Only a `MergeConflictException` has `conflicts`.
