@@ -53,7 +53,7 @@ func awkwardVariants(t testing.TB, sample string) (variants [][]byte) {
 func isAccepted(t *testing.T, err error) bool {
 	t.Helper()
 	if err != nil {
-		require.Contains(t, []fault.Kind{fault.BadRequest, fault.CommitFailed}, fault.KindOf(err), err)
+		require.Contains(t, []fault.Kind{fault.BadRequest, fault.IllegalArgument, fault.CommitFailed}, fault.KindOf(err), err)
 	}
 	return err == nil
 }

@@ -99,7 +99,7 @@ func (e *viewEdit) addVersion(version ViewVersion) (err error) {
 		return fault.BadRequest.Errorf("Invalid view version: it has no representations")
 	}
 	if dialect, found := firstRepeat(version.dialects(), func(d string) string { return d }); found {
-		return fault.BadRequest.Errorf("Invalid view version: Cannot add multiple queries for dialect %s", dialect)
+		return fault.IllegalArgument.Errorf("Invalid view version: Cannot add multiple queries for dialect %s", dialect)
 	}
 	e.versions, e.lastVersionID = append(e.versions, &version), new(version.id)
 	return nil

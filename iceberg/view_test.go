@@ -102,11 +102,12 @@ func TestViewRefusals(t *testing.T) {
 		{replaceViewUpdates("select 2", "trino"), "Cannot replace view due to loss of view dialects"},
 		{changed(`"schema-id":0`, `"schema-id":4`), "Cannot add version with unknown schema: 4"},
 		{changed(`"type":"sql"`, `"type":"substrait"`), "unsupported view representation"},
-		{changed(`[{`, `[{"type":"sql","sql":"x","dialect":"SPARK"},{`), "Cannot add multiple queries for dialect spark"},
 	} {
 		_, err := commitViewUpdates(view, "["+c.updates+"]")
 		requireFaultText(t, err, fault.BadRequest, c.want)
 	}
+	_, err := commitViewUpdates(view, "["+changed(`[{`, `[{"type":"sql","sql":"x","dialect":"SPARK"},{`)+"]")
+	requireFaultText(t, err, fault.IllegalArgument, "Cannot add multiple queries for dialect spark")
 	allowed := viewAfter(t, view, replaceViewUpdates("select 2", "trino")+`,{"action":"set-properties","updates":{"replace.drop-dialect.allowed":"true"}}`)
 	require.Equal(t, []string{"select 2"}, allowed.SQL())
 }

@@ -15,6 +15,7 @@ import (
 
 var statuses = map[fault.Kind]int{
 	fault.BadRequest:          http.StatusBadRequest,
+	fault.IllegalArgument:     http.StatusBadRequest,
 	fault.Forbidden:           http.StatusForbidden,
 	fault.NotFound:            http.StatusNotFound,
 	fault.NoSuchWarehouse:     http.StatusNotFound,

@@ -14,6 +14,7 @@ type Kind string
 // The kinds that the Iceberg REST protocol defines.
 const (
 	BadRequest          Kind = "BadRequestException"
+	IllegalArgument     Kind = "IllegalArgumentException" // a bad request that Java's client rethrows under this name
 	Forbidden           Kind = "ForbiddenException"
 	NotFound            Kind = "NotFoundException"
 	NoSuchWarehouse     Kind = "NoSuchWarehouseException"
