@@ -61,6 +61,8 @@ func sparkSettings(uri, ref string) string {
 		"spark.sql.catalog.icefork.type=rest",
 		"spark.sql.catalog.icefork.uri=" + uri,
 		"spark.sql.catalog.icefork.warehouse=" + ref,
+		// A cached table misses merges for as long as it is read at least every 30 seconds.
+		"spark.sql.catalog.icefork.cache-enabled=false",
 		"spark.sql.defaultCatalog=icefork",
 	} {
 		command += " \\\n  --conf " + shellQuote(setting)
@@ -74,6 +76,9 @@ connector.name=iceberg
 iceberg.catalog.type=rest
 iceberg.rest-catalog.uri=%s
 iceberg.rest-catalog.warehouse=%s
+# For a warehouse on local disk. Trino reads no file system that is not enabled here.
+fs.native-local.enabled=true
+local.location=/
 `, javaPropertyValue(uri), javaPropertyValue(ref))
 }
 
