@@ -1,0 +1,175 @@
+package icebergtest
+
+import (
+	"slices"
+
+	"github.com/icefork/icefork/iceberg"
+)
+
+// Append adds rows under the default partition spec.
+func Append(rows ...Row) Operation {
+	return Operation{label: iceberg.OperationAppend, write: func(c *change) { c.addRows(newRows(rows), inherited) }}
+}
+
+// Overwrite deletes the rows that match, copy-on-write, and adds others.
+func Overwrite(match Filter, rows ...Row) Operation {
+	return Operation{label: iceberg.OperationOverwrite, write: func(c *change) {
+		c.copyOnWrite(match, nil)
+		c.addRows(newRows(rows), inherited)
+	}}
+}
+
+// Delete rewrites the files that hold matching rows without them.
+func Delete(match Filter) Operation {
+	return Operation{write: func(c *change) { c.copyOnWrite(match, nil) }}
+}
+
+// Update rewrites the files that hold matching rows, and gives those a new value. They keep their row ids.
+func Update(match Filter, value int64) Operation {
+	return Operation{label: iceberg.OperationOverwrite, write: func(c *change) { c.copyOnWrite(match, &value) }}
+}
+
+// DeleteByPosition deletes the rows that match, merge-on-read: on v2 with a position-delete
+// file for each partition, on v3 with a deletion vector for each data file.
+func DeleteByPosition(match Filter) Operation {
+	return Operation{write: func(c *change) { c.mergeOnRead(match) }}
+}
+
+// UpdateByPosition is Update, merge-on-read.
+func UpdateByPosition(match Filter, value int64) Operation {
+	return Operation{label: iceberg.OperationOverwrite, write: func(c *change) {
+		rows := c.mergeOnRead(match)
+		for i := range rows {
+			rows[i].Value, rows[i].Sequence = value, inherited
+		}
+		c.addRows(rows, inherited)
+	}}
+}
+
+// DeleteByEquality deletes these rows' ids, each within the row's partition under the default spec.
+func DeleteByEquality(rows ...Row) Operation {
+	return Operation{write: func(c *change) { c.deleteByEquality(rows) }}
+}
+
+// DeleteEverywhere writes one unpartitioned equality delete. The table must have, or have had, an unpartitioned spec.
+func DeleteEverywhere(ids ...int64) Operation {
+	return Operation{write: func(c *change) {
+		i := slices.IndexFunc(c.table.Specs, func(s *iceberg.PartitionSpec) bool { return len(s.Fields) == 0 })
+		if i < 0 {
+			c.failf("the table has no unpartitioned spec")
+			return
+		}
+		c.addEqualityDelete(partition{specID: c.table.Specs[i].ID}, ids)
+	}}
+}
+
+// Upsert deletes the rows' ids by equality and adds the rows, as Flink does.
+func Upsert(rows ...Row) Operation {
+	return Operation{label: iceberg.OperationOverwrite, write: func(c *change) {
+		c.deleteByEquality(rows)
+		c.addRows(newRows(rows), inherited)
+	}}
+}
+
+// Compact rewrites, under the default spec and with deletes applied, the files in which any
+// row matches. The new files take the sequence number of the snapshot that was read.
+func Compact(match Filter) Operation {
+	return Operation{label: iceberg.OperationReplace, write: func(c *change) {
+		var rows []ScannedRow
+		for _, task := range c.tasks() {
+			if slices.ContainsFunc(task.content.rows, func(r ScannedRow) bool { return match(r.Row) }) {
+				c.removeData(task)
+				rows = append(rows, task.rows...)
+			}
+		}
+		sequence := int64(inherited)
+		if c.read != nil && !c.op.takesNewSequence && c.table.FormatVersion > 1 {
+			sequence = c.read.SequenceNumber
+		}
+		c.addRows(rows, sequence)
+		if !c.op.keepsStaleDeletes {
+			c.removeStaleDeletes()
+		}
+	}}
+}
+
+// RewriteManifests merges the manifests, and changes no file.
+func RewriteManifests() Operation {
+	return Operation{label: iceberg.OperationReplace, mergesManifests: true, write: func(*change) {}}
+}
+
+// ReplaceTable is CREATE OR REPLACE … AS SELECT with the same schema.
+func ReplaceTable(rows ...Row) Operation {
+	op := Append(rows...)
+	op.alter, op.startsAnew = RemoveRef(iceberg.CurrentRef).alter, true
+	return op
+}
+
+func newRows(rows []Row) []ScannedRow {
+	stored := make([]ScannedRow, len(rows))
+	for i, row := range rows {
+		stored[i] = ScannedRow{Row: row, RowID: inherited, Sequence: inherited}
+	}
+	return stored
+}
+
+// copyOnWrite sets the value of the rows that match, or without one deletes them.
+func (c *change) copyOnWrite(match Filter, value *int64) {
+	for _, task := range c.tasks() {
+		if !slices.ContainsFunc(task.rows, func(r ScannedRow) bool { return match(r.Row) }) {
+			continue
+		}
+		var rows []ScannedRow
+		for _, row := range task.rows {
+			if match(row.Row) {
+				if value == nil {
+					continue
+				}
+				row.Value, row.Sequence = *value, inherited
+			}
+			rows = append(rows, row)
+		}
+		c.removeData(task)
+		c.addRows(rows, inherited)
+	}
+}
+
+// mergeOnRead deletes the rows that match by position, and returns them.
+func (c *change) mergeOnRead(match Filter) (deleted []ScannedRow) {
+	puffin := c.newLocation("puffin")
+	var order []partition
+	byPartition := map[string][]position{}
+	for _, task := range c.tasks() {
+		var positions []position
+		for _, row := range task.rows {
+			if match(row.Row) {
+				deleted, positions = append(deleted, row), append(positions, row.position)
+			}
+		}
+		switch p := task.partition; {
+		case len(positions) == 0:
+		case c.table.FormatVersion >= 3:
+			c.removeVector(task)
+			c.addVector(puffin, p, slices.Concat(task.deletedPositions, positions))
+		default:
+			if byPartition[p.key()] == nil {
+				order = append(order, p)
+			}
+			byPartition[p.key()] = append(byPartition[p.key()], positions...)
+		}
+	}
+	for _, p := range order {
+		c.addPositionDelete(p, byPartition[p.key()])
+	}
+	return deleted
+}
+
+func (c *change) deleteByEquality(rows []Row) {
+	for _, group := range c.partitioned(newRows(rows)) {
+		var ids []int64
+		for _, row := range group.rows {
+			ids = append(ids, row.ID)
+		}
+		c.addEqualityDelete(group.partition, ids)
+	}
+}
