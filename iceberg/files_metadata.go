@@ -58,6 +58,9 @@ func (f *Files) PutFunction(function *Function, location, previous string) (stri
 	return f.putDocument(function, location, nil, previous)
 }
 
+// MetadataFolder is where the table's new manifests and metadata files go.
+func (t *Table) MetadataFolder() string { return metadataFolder(t.Location, t.Properties) }
+
 func metadataFolder(location string, properties map[string]string) string {
 	return strings.TrimRight(cmp.Or(properties[MetadataPathProperty], strings.TrimRight(location, "/")+"/metadata"), "/")
 }

@@ -20,7 +20,7 @@ func (c *Catalog) LoadTable(ctx context.Context, name Name) (Table, error) {
 	return load(ctx, c, spec.KindTable, name, c.lake.Files().Table)
 }
 
-// StageTable returns the table that CreateTable would make, and stores nothing.
+// StageTable returns the table that CreateTable would make, and stores no file or entry.
 // A commit with the requirement assert-create completes it.
 func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.TableDefinition) (Table, error) {
 	state, err := c.lake.Writable(ctx, name.Ref)
@@ -28,7 +28,11 @@ func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.
 		return Table{}, err
 	}
 	_, table, err := c.defineTable(ctx, state, state, name, definition)
-	return Table{Metadata: table}, err
+	if err != nil {
+		return Table{}, err
+	}
+	// DuckDB writes its first manifest without making the folder.
+	return Table{Metadata: table}, c.lake.Files().Warehouse().MakeFolder(ctx, table.MetadataFolder())
 }
 
 // CreateTable creates an empty table.

@@ -52,6 +52,15 @@ func maxPathBytes() int {
 	return 4095
 }
 
+// As implements driver.Bucket. It gives the driver itself.
+func (b *folderBucket) As(target any) bool {
+	folder, ok := target.(**folderBucket)
+	if ok {
+		*folder = b
+	}
+	return ok
+}
+
 // ErrorCode implements driver.Bucket.
 func (*folderBucket) ErrorCode(err error) gcerrors.ErrorCode {
 	switch {
@@ -105,7 +114,6 @@ func whyImpossible(err error) impossiblePathError {
 
 // The driver interface also asks for what a Warehouse never does with a bucket.
 
-func (*folderBucket) As(any) bool             { return false }
 func (*folderBucket) ErrorAs(error, any) bool { return false }
 func (*folderBucket) Close() error            { return nil }
 

@@ -17,14 +17,13 @@ const (
 	folderMode = 0o777
 )
 
-// NewTypedWriter implements driver.Bucket.
-func (b *folderBucket) NewTypedWriter(ctx context.Context, key, _ string, _ *driver.WriterOptions) (driver.Writer, error) {
-	var folder *os.Root
+// makeFolder opens the named folder, made if need be, once its path is on disk. key is what must fit in it.
+func (b *folderBucket) makeFolder(name, key string) (folder *os.Root, err error) {
 	open := func(top *os.Root) (err error) {
-		folder, err = b.durable.open(top, path.Dir(key))
+		folder, err = b.durable.open(top, name)
 		return err
 	}
-	err := b.within(key, open)
+	err = b.within(key, open)
 	if errors.Is(err, fs.ErrNotExist) {
 		// The root itself is missing.
 		b.durable.forgetAll()
@@ -32,8 +31,14 @@ func (b *folderBucket) NewTypedWriter(ctx context.Context, key, _ string, _ *dri
 			err = b.within(key, open)
 		}
 	}
+	return folder, markImpossible(err)
+}
+
+// NewTypedWriter implements driver.Bucket.
+func (b *folderBucket) NewTypedWriter(ctx context.Context, key, _ string, _ *driver.WriterOptions) (driver.Writer, error) {
+	folder, err := b.makeFolder(path.Dir(key), key)
 	if err != nil {
-		return nil, markImpossible(err)
+		return nil, err
 	}
 	// The draft's name is short, so that it fits wherever the final name does.
 	w := &fileWriter{ctx: ctx, folder: folder, name: path.Base(key), draftName: "." + rand.Text() + ".tmp"}

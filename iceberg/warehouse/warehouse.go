@@ -105,6 +105,26 @@ func (w *Warehouse) Write(ctx context.Context, location string, data []byte) err
 	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) error {
 		return bucket.Upload(ctx, key, bytes.NewReader(data), &blob.WriterOptions{ContentType: "application/octet-stream"})
 	})
+	return failedToWrite(location, err)
+}
+
+// MakeFolder makes the folder at location, in storage that has folders.
+func (w *Warehouse) MakeFolder(ctx context.Context, location string) error {
+	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) error {
+		var local *folderBucket
+		if !bucket.As(&local) {
+			return nil
+		}
+		folder, err := local.makeFolder(key, key)
+		if err != nil {
+			return err
+		}
+		return folder.Close()
+	})
+	return failedToWrite(location, err)
+}
+
+func failedToWrite(location string, err error) error {
 	if impossible, ok := errors.AsType[impossiblePathError](err); ok {
 		return fault.BadRequest.Errorf("cannot write %s: %w", quote(location), impossible)
 	}

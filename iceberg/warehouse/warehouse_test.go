@@ -62,7 +62,7 @@ func requireOutside(t *testing.T, w *Warehouse, location string) {
 	t.Helper()
 	_, readErr := w.Read(t.Context(), location, 100)
 	_, existsErr := w.Exists(t.Context(), location)
-	for _, err := range []error{readErr, existsErr, w.Write(t.Context(), location, nil)} {
+	for _, err := range []error{readErr, existsErr, w.Write(t.Context(), location, nil), w.MakeFolder(t.Context(), location)} {
 		require.ErrorIs(t, err, fault.BadRequest, location)
 		require.ErrorContains(t, err, fmt.Sprintf("%q", location))
 		require.ErrorContains(t, err, "--allow-location")
@@ -149,6 +149,16 @@ func TestPathsThatCannotHoldAFile(t *testing.T) {
 		requireNoFile(t, w, w.Root()+"/"+key)
 	}
 	require.Equal(t, []string{"folder"}, namesIn(t, folder), "no draft is left")
+}
+
+func TestMakeFolder(t *testing.T) {
+	w, folder := openTemporary(t)
+	for range 2 {
+		require.NoError(t, w.MakeFolder(t.Context(), w.Root()+"/t/metadata"))
+		require.Empty(t, namesIn(t, filepath.Join(folder, "t", "metadata")))
+	}
+	require.NoError(t, w.Write(t.Context(), w.Root()+"/t/file", nil))
+	require.ErrorIs(t, w.MakeFolder(t.Context(), w.Root()+"/t/file"), fault.BadRequest)
 }
 
 func TestWriteAfterFoldersWereRemoved(t *testing.T) {
