@@ -1,0 +1,1 @@
+"""Installs and starts the JVM engines, and tests the built binary with them."""

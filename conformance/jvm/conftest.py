@@ -1,0 +1,45 @@
+"""Spark and Trino each start once, and every test points them at a lake of its own."""
+
+import pytest
+
+from jvm import spark as spark_session
+from jvm import trino_server
+from jvm.lake import Lake
+
+pytest.register_assert_rewrite("jvm.audit", "jvm.history")
+
+
+@pytest.fixture(scope="package")
+def spark(tmp_path_factory):
+    with spark_session.start(tmp_path_factory.mktemp("spark")) as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def trino(tmp_path_factory):
+    with trino_server.start(tmp_path_factory.mktemp("trino")) as running:
+        yield running
+
+
+@pytest.fixture
+def lake(server):
+    """A lake with the empty namespace db."""
+    server.api("POST", "/v1/namespaces", {"namespace": ["db"]})
+    return Lake(server)
+
+
+@pytest.fixture
+def main(spark, lake):
+    """Spark on main."""
+    return spark.at(lake.server, "main")
+
+
+@pytest.fixture
+def fork(spark, lake):
+    """Creates a branch from main, and returns Spark on it."""
+
+    def create(name="etl/log"):
+        lake.branch(name)
+        return spark.at(lake.server, name)
+
+    return create

@@ -1,0 +1,173 @@
+"""Two branches of db.t that Spark writes, beside a model of the rows that each must have.
+
+No row is ever written twice, so the model needs no merge base: a branch has every row
+that it knows was written, less every row that it knows was removed.
+"""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from jvm import tables
+from jvm.audit import audit
+from jvm.lake import Lake
+from jvm.spark import SparkCatalog
+from jvm.tables import Row
+
+
+class Side:
+    """One branch. Each public method is a step of a script. A partition is one letter."""
+
+    def __init__(self, spark: SparkCatalog, serial: Iterator[int]) -> None:
+        self.spark = spark
+        self.written: set[Row] = set()
+        self.removed: set[Row] = set()
+        self._serial = serial
+
+    @property
+    def rows(self) -> list[Row]:
+        return sorted(self.written - self.removed)
+
+    def insert(self, partitions: str) -> None:
+        self.spark.sql(f"INSERT INTO db.t (id, p, v) {tables.values(self._new_rows(partitions))}")
+
+    def overwrite(self, partition: str) -> None:
+        self.removed.update(self._rows_in(partition))
+        rows = [(key, value) for key, _, value in self._new_rows(partition)]
+        self.spark.sql(f"INSERT OVERWRITE db.t PARTITION (p = '{partition}') (id, v) {tables.values(rows)}")
+
+    def clear(self, partition: str) -> None:
+        self.removed.update(self._rows_in(partition))
+        self.spark.sql(f"DELETE FROM db.t WHERE p = '{partition}'")
+
+    def delete(self, partition: str) -> None:
+        self.spark.sql(f"DELETE FROM db.t WHERE id IN ({_listed(self._remove_ends(partition))})")
+
+    def update(self, partition: str) -> None:
+        keys, value = self._remove_ends(partition), self._new_value()
+        self.written.update((key, partition, value) for key in keys)
+        self.spark.sql(f"UPDATE db.t SET v = '{value}' WHERE id IN ({_listed(keys)})")
+
+    def equality_delete(self, partition: str) -> None:
+        for key in self._remove_ends(partition):
+            self.spark.upsert(key, partition, None)
+
+    def upsert(self, partition: str) -> None:
+        for key in self._remove_ends(partition):
+            value = self._new_value()
+            self.written.add((key, partition, value))
+            self.spark.upsert(key, partition, value)
+
+    def compact(self, partition: str = "") -> None:
+        tables.compact(self.spark, partition)
+
+    def rewrite_deletes(self) -> None:
+        self.spark.sql("CALL system.rewrite_position_delete_files('db.t', map('rewrite-all', 'true'))")
+
+    def rewrite_manifests(self) -> None:
+        self.spark.sql("CALL system.rewrite_manifests('db.t')")
+
+    def add_field(self, field: str) -> None:
+        self.spark.sql(f"ALTER TABLE db.t ADD PARTITION FIELD {field}")
+
+    def drop_field(self, field: str) -> None:
+        self.spark.sql(f"ALTER TABLE db.t DROP PARTITION FIELD {field}")
+
+    def upgrade(self) -> None:
+        self.spark.sql("ALTER TABLE db.t SET TBLPROPERTIES ('format-version' = '3')")
+
+    def _rows_in(self, partition: str) -> list[Row]:
+        return [row for row in self.rows if row[1] == partition]
+
+    def _new_rows(self, partitions: str) -> list[Row]:
+        rows = [(next(self._serial), partition, "new") for partition in partitions for _ in range(5)]
+        self.written.update(rows)
+        return rows
+
+    def _new_value(self) -> str:
+        return f"changed {next(self._serial)}"
+
+    def _remove_ends(self, partition: str) -> list[int]:
+        """Takes the oldest and the newest row, to reach files from both before and after a fork."""
+        rows = self._rows_in(partition)
+        ends = set(rows[:1] + rows[-1:])
+        self.removed |= ends
+        return sorted(key for key, _, _ in ends)
+
+
+def _listed(keys: list[int]) -> str:
+    return ", ".join(map(str, keys)) or "-1"
+
+
+class History:
+    """Plays steps such as `dev delete a`, `main merge` and `dev fast_forward`. The first word is the branch written.
+
+    Every merge is by partition, and is checked against the model.
+    """
+
+    def __init__(self, lake: Lake, main: SparkCatalog, dev: SparkCatalog) -> None:
+        self._lake = lake
+        serial = itertools.count(1)
+        self._sides = {"main": Side(main, serial), "dev": Side(dev, serial)}
+
+    def play(self, step: str) -> None:
+        """Raises Refused if the step is a merge that meets a conflict."""
+        name, action, *arguments = step.split()
+        side, other = self._sides[name], self._sides["dev" if name == "main" else "main"]
+        if action == "fork":
+            self._fork()
+        elif action in ("merge", "fast_forward"):
+            self._merge(other, side, action)
+        else:
+            getattr(side, action)(*arguments)
+
+    def check_rows(self) -> None:
+        for side in self._sides.values():
+            assert side.spark.rows() == side.rows, f"wrong rows on {side.spark.ref}"
+
+    def _fork(self) -> None:
+        """Starts dev afresh from main."""
+        main, dev = self._sides["main"], self._sides["dev"]
+        self._lake.delete_branch(dev.spark.ref)
+        self._lake.branch(dev.spark.ref)
+        dev.written, dev.removed = set(main.written), set(main.removed)
+
+    def _merge(self, source: Side, target: Side, action: str) -> None:
+        # The side whose snapshots the result is built on.
+        trunk = target if action == "merge" else source
+        rows, start, row_ids = trunk.rows, self._lake.snapshot_id(trunk.spark.ref), self._row_ids(trunk)
+        if action == "merge":
+            outcome = self._lake.merge(source.spark.ref, target.spark.ref, "partition")
+        else:
+            outcome = self._lake.fast_forward(target.spark.ref, "partition")
+
+        target.written |= source.written
+        target.removed |= source.removed
+        assert target.spark.rows() == target.rows
+        assert len({key for key, _, _ in target.rows}) == len(target.rows), "both sides' changes to one row merged"
+        audit(self._lake, target.spark)
+        if _keeps_history(outcome, action):
+            self._check_continuity(target, rows, start, row_ids)
+
+    def _check_continuity(self, side: Side, rows: list[Row], start: int, row_ids: dict[Row, int]) -> None:
+        """Checks what a reader that had got to the snapshot `start` sees next."""
+        ancestry = self._lake.snapshots(side.spark.ref)
+        ids = [snapshot["snapshot-id"] for snapshot in ancestry]
+        assert start in ids, "the table's history was replaced with no warning"
+        operations = {snapshot["summary"]["operation"] for snapshot in ancestry[ids.index(start) + 1 :]}
+        if operations and operations <= {"append", "replace"}:
+            assert sorted(rows + side.spark.appended(after=start)) == side.rows
+        kept = {row: row_id for row, row_id in self._row_ids(side).items() if row in row_ids}
+        assert kept == {row: row_ids[row] for row in kept}, "a row's id changed"
+
+    def _row_ids(self, side: Side) -> dict[Row, int]:
+        if self._lake.metadata(side.spark.ref)["format-version"] < 3:
+            return {}
+        rows = side.spark.sql("SELECT id, p, v, _row_id FROM db.t WHERE _row_id IS NOT NULL")
+        return {(key, partition, value): row_id for key, partition, value, row_id in rows}
+
+
+def _keeps_history(outcome: Any, action: str) -> bool:
+    if action == "fast_forward" and not outcome["changes"]:
+        return False
+    return all(warning["code"] != "history-replaced" for warning in outcome["warnings"])

@@ -1,0 +1,158 @@
+"""Spark and Trino see one branch. Nothing that they clean up there may break another ref."""
+
+import os
+
+import pytest
+
+from jvm import tables
+from jvm.tables import SEED, insert
+
+EXPIRE = "CALL system.expire_snapshots(table => 'db.t', older_than => timestamp '2999-01-01')"
+NO_RETENTION = {"iceberg.expire-snapshots.min-retention": "0s", "iceberg.remove-orphan-files.min-retention": "0s"}
+ROWS = {"v1": SEED, "main": [*SEED, (5, "a", "main")], "other": [*SEED, (6, "a", "other")]}
+
+
+@pytest.fixture
+def dev(lake, main, fork):
+    """A branch that no longer needs any file of the refs in ROWS, and has never heard of some."""
+    tables.create(main)
+    insert(main, *SEED)
+    lake.tag("v1")
+    dev, other = fork(), fork("other")
+    insert(main, ROWS["main"][-1])
+    insert(other, ROWS["other"][-1])
+    dev.sql("INSERT OVERWRITE db.t VALUES (7, 'a', 'dev')")
+    return dev
+
+
+def files(lake):
+    return {path for path in lake.server.data_dir.rglob("[!.]*") if path.suffix in {".json", ".avro", ".parquet"}}
+
+
+@pytest.fixture
+def assert_unharmed(lake, main, dev):
+    before = files(lake)
+    # Orphan removal spares young files, which would hide what it does to old ones.
+    for path in before:
+        os.utime(path, (0, 0))
+
+    def check():
+        assert before <= files(lake)
+        assert {ref: main.rows(f"`db@{ref}`.t") for ref in ROWS} == ROWS
+
+    return check
+
+
+def enable_gc(spark):
+    spark.sql("ALTER TABLE db.t SET TBLPROPERTIES ('gc.enabled' = 'true')")
+
+
+@pytest.mark.parametrize("statement", [EXPIRE, "CALL system.remove_orphan_files('db.t')", "DROP TABLE db.t PURGE"])
+def test_spark_refuses_by_default(dev, assert_unharmed, statement):
+    with pytest.raises(Exception, match="GC is disabled"):
+        dev.sql(statement)
+    assert_unharmed()
+
+
+@pytest.mark.parametrize("statement", [EXPIRE, "DROP TABLE db.t PURGE"])
+def test_the_catalog_refuses_spark_with_gc_enabled(dev, assert_unharmed, statement):
+    enable_gc(dev)
+    with pytest.raises(Exception, match=r"gc\.enabled"):
+        dev.sql(statement)
+    assert dev.rows() == [(7, "a", "dev")]
+    assert_unharmed()
+
+
+def test_spark_orphan_removal_with_gc_enabled(dev, assert_unharmed):
+    enable_gc(dev)
+    assert dev.sql("CALL system.remove_orphan_files('db.t')") == []
+    assert_unharmed()
+
+
+def test_spark_drop(dev, assert_unharmed):
+    dev.sql("DROP TABLE db.t")
+    assert dev.sql("SHOW TABLES IN db") == []
+    assert_unharmed()
+
+
+def test_spark_delete_after_commit(dev, assert_unharmed):
+    dev.sql(
+        "ALTER TABLE db.t SET TBLPROPERTIES ('write.metadata.delete-after-commit.enabled' = 'true', "
+        "'write.metadata.previous-versions-max' = '1')"
+    )
+    insert(dev, (8, "a", "dev"))
+    assert_unharmed()
+
+
+def test_a_tag_alone_stops_spark_from_expiring(lake, main):
+    tables.create(main)
+    insert(main, *SEED)
+    lake.tag("v1")
+    main.sql("INSERT OVERWRITE db.t VALUES (5, 'a', 'new')")
+    enable_gc(main)
+
+    with pytest.raises(Exception, match="v1"):
+        main.sql(EXPIRE)
+
+    assert main.rows("`db@v1`.t") == SEED
+
+
+def test_spark_expires_and_purges_a_table_that_no_other_ref_holds(lake, fork):
+    dev = fork()
+    tables.create(dev)
+    enable_gc(dev)
+    insert(dev, *SEED)
+    dev.sql("INSERT OVERWRITE db.t VALUES (5, 'a', 'new')")
+
+    assert dev.sql(EXPIRE)[0][0] == 2
+    assert dev.rows() == [(5, "a", "new")]
+    dev.sql("DROP TABLE db.t PURGE")
+    assert [path for path in files(lake) if path.suffix == ".parquet"] == []
+
+
+@pytest.mark.parametrize("gc", ["false", "true"])
+def test_trino_orphan_removal(lake, trino, dev, assert_unharmed, gc):
+    dev.sql(f"ALTER TABLE db.t SET TBLPROPERTIES ('gc.enabled' = '{gc}')")
+    branch = trino.at(lake.server, dev.ref, NO_RETENTION)
+    branch.sql("ALTER TABLE db.t EXECUTE remove_orphan_files(retention_threshold => '0s')")
+    assert_unharmed()
+
+
+def test_trino_orphan_removal_on_a_table_that_trino_created(lake, trino):
+    main = trino.at(lake.server, "main", NO_RETENTION)
+    main.sql("CREATE TABLE db.t AS SELECT 1 AS n")
+    lake.branch("etl/log")
+    main.sql('INSERT INTO "db@etl/log".t VALUES 2')
+    before = files(lake)
+    for path in before:
+        os.utime(path, (0, 0))
+
+    main.sql("ALTER TABLE db.t EXECUTE remove_orphan_files(retention_threshold => '0s')")
+
+    assert before <= files(lake)
+    assert main.rows('"db@etl/log".t') == [(1,), (2,)]
+
+
+@pytest.mark.parametrize(("gc", "refusal"), [("false", "GC is disabled"), ("true", r"gc\.enabled")])
+def test_trino_expiry_is_refused(lake, trino, dev, assert_unharmed, gc, refusal):
+    dev.sql(f"ALTER TABLE db.t SET TBLPROPERTIES ('gc.enabled' = '{gc}')")
+    branch = trino.at(lake.server, dev.ref, NO_RETENTION)
+    with pytest.raises(Exception, match=refusal):
+        branch.sql("ALTER TABLE db.t EXECUTE expire_snapshots(retention_threshold => '0s')")
+    assert_unharmed()
+
+
+def test_trino_drop(lake, trino, dev, assert_unharmed):
+    branch = trino.at(lake.server, dev.ref)
+    branch.sql("DROP TABLE db.t")
+    assert branch.sql("SHOW TABLES IN db") == []
+    branch.sql("DROP SCHEMA db")
+    assert_unharmed()
+
+
+def test_trino_drop_with_gc_enabled_is_refused(lake, trino, dev, assert_unharmed):
+    enable_gc(dev)
+    with pytest.raises(Exception, match="Failed to drop table"):
+        trino.at(lake.server, dev.ref).sql("DROP TABLE db.t")
+    assert dev.rows() == [(7, "a", "dev")]
+    assert_unharmed()

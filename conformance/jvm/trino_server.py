@@ -1,0 +1,121 @@
+"""One Trino server on loopback, with a catalog for each ref that a test opens."""
+
+import itertools
+import socket
+import subprocess
+import tempfile
+import time
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import trino
+
+from jvm import connect, java
+from rig import cache_dir
+from rig.server import Server
+
+# Later servers are not published to Maven Central.
+VERSION = "476"
+_OLDEST_JAVA = 24
+_PATIENCE_SECONDS = 600
+
+
+class TrinoCatalog:
+    """Trino at one ref."""
+
+    def __init__(self, port: int, name: str) -> None:
+        self.name = name
+        self._connection = trino.dbapi.Connection("127.0.0.1", port, user="test", catalog=name, timezone="UTC")
+
+    def sql(self, statement: str) -> list[tuple[Any, ...]]:
+        with closing(self._connection.cursor()) as cursor:
+            cursor.execute(statement)
+            return [tuple(row) for row in cursor.fetchall()]
+
+    def rows(self, table: str = "db.t") -> list[tuple[Any, ...]]:
+        return sorted(self.sql(f"SELECT * FROM {table}"))
+
+
+class Trino:
+    def __init__(self, port: int) -> None:
+        self._port = port
+        self._names = (f"icefork{number}" for number in itertools.count())
+
+    def at(self, server: Server, ref: str, settings: Mapping[str, str] | None = None) -> TrinoCatalog:
+        """Opens a ref as `icefork connect trino` says, with `settings` on top."""
+        name = next(self._names)
+        properties = connect.trino_catalog(server, ref) | dict(settings or {})
+        connector = properties.pop("connector.name")
+        listed = ", ".join(f"\"{key}\" = '{value}'" for key, value in properties.items())
+        TrinoCatalog(self._port, "system").sql(f"CREATE CATALOG {name} USING {connector} WITH ({listed})")
+        return TrinoCatalog(self._port, name)
+
+
+def _install() -> Path:
+    """Returns a folder with the server's jars in lib, and the Iceberg connector alone in plugin."""
+    installed = cache_dir() / f"trino-{VERSION}"
+    if not installed.is_dir():
+        with tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
+            # Renamed at the end, so that an interrupted install is not taken for a whole one.
+            staged = Path(scratch) / "trino"
+            staged.mkdir()
+            server = java.artifact("io.trino", "trino-server-core", VERSION, "tar.gz")
+            java.run("tar", "-xzf", server, "-C", staged, "--strip-components=1", f"trino-server-core-{VERSION}/lib")
+            with zipfile.ZipFile(java.artifact("io.trino", "trino-iceberg", VERSION, "zip")) as plugin:
+                plugin.extractall(staged / "plugin")
+            staged.rename(installed)
+    return installed
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def _await_start(process: subprocess.Popen[bytes], log: Path) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while "SERVER STARTED" not in (text := log.read_text(errors="replace")):
+        if process.poll() is not None or time.monotonic() > deadline:
+            raise RuntimeError(f"Trino did not start. Its log ends:\n{text[-8000:]}")
+        time.sleep(0.2)
+
+
+@contextmanager
+def start(home: Path) -> Iterator[Trino]:
+    installed, port, log = _install(), _free_port(), home / "trino.log"
+    settings = {
+        "node.environment": "test",
+        "node.bind-ip": "127.0.0.1",
+        "node.internal-address": "127.0.0.1",
+        "http-server.http.port": port,
+        "http-server.log.enabled": "false",
+        "discovery.uri": f"http://127.0.0.1:{port}",
+        "web-ui.enabled": "false",
+        "plugin.dir": installed / "plugin",
+        "catalog.management": "dynamic",
+        "catalog.store": "memory",
+        "task.concurrency": 1,
+        "task.max-writer-count": 1,
+    }
+    (home / "config.properties").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [
+                *(str(java.java_binary(_OLDEST_JAVA)), *java.SMALL_JVM, "-Xmx2g", f"-Djava.io.tmpdir={home}"),
+                *("-Djdk.attach.allowAttachSelf=true", "-Dconfig=config.properties"),
+                *("-cp", f"{installed}/lib/*", "io.trino.server.TrinoServer"),
+            ],
+            cwd=home,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        )
+    try:
+        _await_start(process, log)
+        yield Trino(port)
+    finally:
+        process.kill()
+        process.wait()
