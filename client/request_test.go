@@ -105,7 +105,8 @@ func TestListsReadPastEmptyPagesAndNoFurtherThanAsked(t *testing.T) {
 		require.Equal(t, "ada", (<-queries).Get("owner"))
 	}
 
-	for tag := range tags {
+	for tag, err := range tags {
+		require.NoError(t, err)
 		require.Equal(t, "a", tag.Name, "a second pass starts at the first page")
 		break
 	}
