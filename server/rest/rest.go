@@ -58,6 +58,11 @@ func (a *api) routes() []route {
 		{http.MethodPost, "/tables/rename", spec.KindTable, a.rename},
 		{http.MethodPost, "/transactions/commit", spec.KindTable, a.commitTransaction},
 
+		{http.MethodPost, table + "/plan", spec.KindTable, a.planTableScan},
+		{http.MethodGet, table + "/plan/{plan-id}", spec.KindTable, a.fetchPlanningResult},
+		{http.MethodDelete, table + "/plan/{plan-id}", spec.KindTable, a.cancelPlanning},
+		{http.MethodPost, table + "/tasks", spec.KindTable, a.fetchScanTasks},
+
 		{http.MethodGet, namespace + "/views", spec.KindNamespace, a.list(spec.KindView)},
 		{http.MethodPost, namespace + "/views", spec.KindNamespace, a.createView},
 		{http.MethodPost, namespace + "/register-view", spec.KindNamespace, a.registerView},

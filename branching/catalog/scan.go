@@ -1,0 +1,85 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/iceberg/scan"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const filesPerScanPage = 1000
+
+// PlanScan plans a scan of a table, and returns its id with its first page. The
+// id and the later pages are pinned to the commit that the ref is at now.
+func (c *Catalog) PlanScan(ctx context.Context, name Name, request scan.Request) (id string, first *scan.Page, err error) {
+	commit, err := c.lake.Commit(ctx, name.Ref.String())
+	if err != nil {
+		return "", nil, err
+	}
+	table, err := c.LoadTable(ctx, Name{ref.Ref{Hash: ref.HashPrefix(commit.Hash)}, name.Identifier})
+	if err != nil {
+		return "", nil, err
+	}
+	plan, err := scan.New(table.Metadata, commit.Hash, request)
+	if err != nil {
+		return "", nil, err
+	}
+	first, err = plan.Page(ctx, c.lake.Files(), filesPerScanPage)
+	return plan.ID(), first, err
+}
+
+// PlanningResult returns the first page of a plan again.
+func (c *Catalog) PlanningResult(ctx context.Context, name Name, planID string) (*scan.Page, error) {
+	return c.scanPage(ctx, name, scan.ParseID, planID)
+}
+
+// ScanTasks returns the page that a plan task stands for.
+func (c *Catalog) ScanTasks(ctx context.Context, name Name, planTask string) (*scan.Page, error) {
+	return c.scanPage(ctx, name, scan.ParseTask, planTask)
+}
+
+// CancelPlan checks a plan id. A plan holds nothing that could be released.
+func (c *Catalog) CancelPlan(ctx context.Context, name Name, planID string) error {
+	_, err := c.resumePlan(ctx, name, scan.ParseID, planID)
+	return err
+}
+
+func (c *Catalog) scanPage(ctx context.Context, name Name, parse func(string) (scan.Token, error), text string) (*scan.Page, error) {
+	plan, err := c.resumePlan(ctx, name, parse, text)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Page(ctx, c.lake.Files(), filesPerScanPage)
+}
+
+// resumePlan takes only a commit from the token. The ref and the table's name are the
+// request's, so a token reaches nothing that loading the table at ref@commit would not.
+func (c *Catalog) resumePlan(ctx context.Context, name Name, parse func(string) (scan.Token, error), text string) (*scan.Plan, error) {
+	current, err := c.find(ctx, spec.KindTable, name)
+	if err != nil {
+		return nil, err
+	}
+	token, err := parse(text)
+	if err != nil {
+		return nil, err
+	}
+	hash, err := ref.ParseHashPrefix(token.Version())
+	if err != nil {
+		return nil, token.Unknown("it names no commit")
+	}
+	planned, err := c.LoadTable(ctx, Name{ref.Ref{Name: name.Ref.Name, Hash: hash}, name.Identifier})
+	switch {
+	case errors.Is(err, fault.NoSuchRef), errors.Is(err, fault.BadRequest):
+		return nil, token.Unknown("it was made at a commit that is not in this ref's history")
+	case errors.Is(err, fault.NotFound):
+		return nil, token.Unknown("the metadata that was planned is gone")
+	case errors.Is(err, fault.NoSuchTable), err == nil && planned.Metadata.UUID != current.UUID:
+		return nil, token.Unknown("it was made for another table")
+	case err != nil:
+		return nil, err
+	}
+	return token.Resume(planned.Metadata)
+}

@@ -1,0 +1,108 @@
+package scan
+
+import (
+	"encoding/json"
+	"slices"
+
+	icebergo "github.com/apache/iceberg-go"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// state is what remains to be planned. Tokens carry it, so it cannot be trusted, and must name no file.
+type state struct {
+	Version    string          `json:"v"`
+	TableUUID  string          `json:"t"`
+	SnapshotID *int64          `json:"s,omitempty"`
+	StartID    *int64          `json:"b,omitempty"`
+	SchemaID   int             `json:"c,omitempty"`
+	IgnoreCase bool            `json:"i,omitempty"`
+	Filter     json.RawMessage `json:"f,omitempty"`
+	Stats      []int           `json:"m,omitempty"`
+	RowsWanted int64           `json:"r,omitempty"`
+	Next       position        `json:"n,omitzero"`
+	// Abridged is set if Filter and Stats did not fit in a plan id. The plan then
+	// has every file with all its statistics, and leaves the filter to the client.
+	Abridged bool `json:"a,omitempty"`
+}
+
+// position is a live data file: its place in a manifest, that manifest's in a snapshot, and that snapshot's in the plan.
+type position struct {
+	Snapshot int `json:"s"`
+	Manifest int `json:"m"`
+	File     int `json:"f"`
+}
+
+// Plan is a scan of one version of a table, from some position on. It is immutable.
+type Plan struct {
+	state state
+	table *iceberg.Table
+	// snapshots is the one that is scanned, or the appends of a range, oldest first.
+	snapshots []*iceberg.Snapshot
+	filter    filter
+	types     map[int]valueType
+	specs     map[int]*partitioning
+}
+
+func newPlan(table *iceberg.Table, s state) (*Plan, error) {
+	schema := table.SchemaByID(s.SchemaID)
+	if schema == nil {
+		return nil, fault.BadRequest.Errorf("the table has no schema %d", s.SchemaID)
+	}
+	rows, err := parseFilter(s.Filter, columnsOf(schema, s.IgnoreCase))
+	if err != nil {
+		return nil, fault.BadRequest.Errorf("Invalid filter: %w", err)
+	}
+	p := &Plan{state: s, table: table, filter: rows, types: latestTypes(table), specs: map[int]*partitioning{}}
+	for _, spec := range table.Specs {
+		p.specs[spec.ID] = newPartitioning(spec, p.types, rows)
+	}
+	if s.SnapshotID == nil {
+		return p, nil
+	}
+	end, err := findSnapshot(table, *s.SnapshotID)
+	if p.snapshots = []*iceberg.Snapshot{end}; err == nil && p.isIncremental() {
+		p.snapshots, err = appendsBetween(table, *s.StartID, end)
+	}
+	return p, err
+}
+
+func (p *Plan) isIncremental() bool { return p.state.StartID != nil }
+
+// appendsBetween leaves out the start, which may have expired, and skips every snapshot that is not an append.
+func appendsBetween(table *iceberg.Table, startID int64, end *iceberg.Snapshot) (appends []*iceberg.Snapshot, err error) {
+	if startID == end.ID {
+		return nil, nil
+	}
+	for s := range table.Ancestry(end) {
+		if s.Operation() == iceberg.OperationAppend {
+			appends = append(appends, s)
+		}
+		if s.ParentID != nil && *s.ParentID == startID {
+			slices.Reverse(appends)
+			return appends, nil
+		}
+	}
+	return nil, fault.BadRequest.Errorf("Starting snapshot (exclusive) %d is not a parent ancestor of end snapshot %d", startID, end.ID)
+}
+
+// mayMatchManifest keeps a manifest of an unknown spec, so that reading it reports the fault.
+func (p *Plan) mayMatchManifest(m icebergo.ManifestFile) bool {
+	spec := p.specs[int(m.PartitionSpecID())]
+	return spec == nil || spec.mayMatchManifest(m)
+}
+
+func (p *Plan) wantsManifest(s *iceberg.Snapshot, m icebergo.ManifestFile) bool {
+	return m.ManifestContent() == icebergo.ManifestContentData &&
+		(!p.isIncremental() || m.SnapshotID() == s.ID && m.AddedDataFiles() != 0) && p.mayMatchManifest(m)
+}
+
+func (p *Plan) wantsFile(s *iceberg.Snapshot, file *iceberg.File) bool {
+	if file.Count() == 0 || p.isIncremental() && (file.SnapshotID != s.ID || !file.ListedAsAdded()) {
+		return false
+	}
+	stats := metricsOf(file.DataFile)
+	return p.specs[file.Partition.SpecID].mayMatchPartition(file.Partition) &&
+		p.filter.mayMatch(func(f field) span { return stats().span(f.id, f.valueType) })
+}
