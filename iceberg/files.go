@@ -76,13 +76,6 @@ func (f *Files) Flush(ctx context.Context) error {
 	return group.Wait()
 }
 
-// Absorb moves the files of a stage made from f into f.
-func (f *Files) Absorb(stage *Files) {
-	for location, file := range stage.staged {
-		f.staged[location] = file
-	}
-}
-
 func (f *Files) put(location string, file stagedFile) error {
 	err := f.warehouse.Check(location)
 	if err == nil {

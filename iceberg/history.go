@@ -1,10 +1,12 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 
 	icebergo "github.com/apache/iceberg-go"
 )
@@ -116,10 +118,8 @@ func (r Run) LabelledAppends() bool {
 
 // Step is what one snapshot did to the table's files, whatever it calls itself.
 type Step struct {
-	Snapshot       *Snapshot
-	Added, Removed []*File
-	// HadDeletes is set if delete files were live before, so that a compaction may have dropped rows that they hid.
-	HadDeletes bool
+	Snapshot *Snapshot
+	FileDiff
 }
 
 // Steps reads what each snapshot of a run did. A parent that the run's table has expired is looked for in older.
@@ -135,47 +135,67 @@ func (f *Files) Steps(ctx context.Context, run Run, older *Table) ([]Step, error
 		}
 		var err error
 		if parent == nil && s.ParentID != nil {
-			steps[i], err = f.declaredStep(ctx, run.Table, s)
+			steps[i].FileDiff, err = f.declaredDiff(ctx, run.Table, s)
 		} else {
-			steps[i], err = f.comparedStep(ctx, parentTable, parent, run.Table, s)
+			steps[i].FileDiff, err = f.diff(ctx, parentTable, parent, run.Table, s)
 		}
 		if err != nil {
 			return nil, err
 		}
+		// Rewritten manifests would keep every file of a large table in memory, many times over.
+		steps[i].Snapshot, steps[i].Kept = s, nil
 	}
 	return steps, nil
 }
 
-func (f *Files) comparedStep(ctx context.Context, parentTable *Table, parent *Snapshot, t *Table, s *Snapshot) (Step, error) {
-	diff, err := f.diff(ctx, parentTable, parent, t, s)
-	if err != nil {
-		return Step{}, err
-	}
-	before, err := f.manifests(ctx, parent)
-	return Step{Snapshot: s, Added: diff.Added, Removed: diff.Removed, HadDeletes: slices.ContainsFunc(before, listsDeletes)}, err
-}
-
-// declaredStep goes by the entries that a snapshot wrote, for lack of a parent to compare it with.
-func (f *Files) declaredStep(ctx context.Context, t *Table, s *Snapshot) (Step, error) {
+// declaredDiff goes by the entries that a snapshot wrote, for lack of a parent to compare it with.
+func (f *Files) declaredDiff(ctx context.Context, t *Table, s *Snapshot) (FileDiff, error) {
 	manifests, err := f.manifests(ctx, s)
 	if err != nil {
-		return Step{}, err
+		return FileDiff{}, err
 	}
 	files, err := f.filesOf(ctx, t, manifests,
 		func(m icebergo.ManifestFile) bool { return m.SnapshotID() == s.ID },
 		func(file *File) bool { return file.SnapshotID == s.ID })
-	step := Step{Snapshot: s, HadDeletes: slices.ContainsFunc(manifests, listsDeletes)}
+	d := FileDiff{HadDeletes: slices.ContainsFunc(manifests, listsDeletes)}
 	for _, file := range files {
 		if file.live() {
-			step.Added = append(step.Added, file)
+			d.Added = append(d.Added, file)
 		} else {
-			step.Removed = append(step.Removed, file)
-			step.HadDeletes = step.HadDeletes || !file.IsData()
+			d.Removed = append(d.Removed, file)
+			d.HadDeletes = d.HadDeletes || !file.IsData()
 		}
 	}
-	return step, err
+	return d, err
 }
 
 func listsDeletes(m icebergo.ManifestFile) bool {
 	return m.ManifestContent() == icebergo.ManifestContentDeletes && mayHoldLiveFiles(m)
+}
+
+// CommonAncestor returns the newest snapshot that both tables descend from, or
+// nil if none is known. If both have expired it, older may still have it.
+func (t *Table) CommonAncestor(other, older *Table) *Snapshot {
+	run := t.Unshared(other)
+	if !run.Complete || run.AfterID == nil {
+		return nil
+	}
+	return cmp.Or(t.Snapshot(*run.AfterID), other.Snapshot(*run.AfterID), older.Snapshot(*run.AfterID))
+}
+
+// Meets reports whether two runs are complete, and follow the same snapshot.
+func (r Run) Meets(other Run) bool {
+	return r.Complete && other.Complete && equalOptional(r.AfterID, other.AfterID)
+}
+
+// KeepsFullStatistics reports whether the table's writers record statistics for every column of a file.
+func (t *Table) KeepsFullStatistics() bool {
+	// Past this many columns, Java's writer keeps none by default.
+	const inferredColumns = 100
+	for key := range t.Properties {
+		if strings.HasPrefix(key, "write.metadata.metrics.") && !strings.HasPrefix(key, "write.metadata.metrics.column.") {
+			return false
+		}
+	}
+	return t.LastColumnID+2 <= inferredColumns
 }

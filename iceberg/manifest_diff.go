@@ -15,6 +15,8 @@ type FileDiff struct {
 	Kept [][2]*File
 	// SharedSequence is the highest sequence number of a manifest that both have.
 	SharedSequence int64
+	// HadDeletes is set if the first snapshot has delete files, so that a compaction may drop rows that they hid.
+	HadDeletes bool
 }
 
 // Diff compares the current snapshots of two versions of a table, either of
@@ -44,6 +46,7 @@ func (f *Files) diff(ctx context.Context, from *Table, fromSnapshot *Snapshot, t
 	shared := make(map[string]bool, len(before))
 	for _, m := range before {
 		shared[m.FilePath()] = false
+		d.HadDeletes = d.HadDeletes || listsDeletes(m)
 	}
 	for _, m := range after {
 		if _, both := shared[m.FilePath()]; both {

@@ -10,6 +10,9 @@ import (
 	"github.com/google/uuid"
 )
 
+// Unpartitioned is the name of the one partition of a spec without fields.
+const Unpartitioned = "(unpartitioned)"
+
 // Partition is one partition of one spec.
 type Partition struct {
 	// Key is equal for equal partitions, whatever promotions of type lie between.
@@ -86,7 +89,7 @@ func (p *Partition) String() string {
 		}
 	}
 	if len(parts) == 0 {
-		return "(unpartitioned)"
+		return Unpartitioned
 	}
 	return strings.Join(parts, "/")
 }

@@ -22,6 +22,20 @@ func Register(e *echo.Echo, lake *branching.Lake) {
 	e.PATCH("/v1/branches/:name", onBranch(lake.UpdateBranch))
 	e.DELETE("/v1/branches/:name", remove(lake.DeleteBranch))
 
+	e.POST("/v1/branches/:name/merge", onBranch(lake.Merge))
+	e.POST("/v1/branches/:name/fast-forward", onBranch(lake.FastForward))
+	e.POST("/v1/branches/:name/reset", onBranch(lake.Reset))
+	e.POST("/v1/branches/:name/restore-table", onBranch(lake.RestoreTable))
+	e.POST("/v1/branches/:name/revert", onBranch(lake.Revert))
+	e.POST("/v1/branches/:name/cherry-pick", onBranch(lake.CherryPick))
+	e.POST("/v1/statements", answer(func(c echo.Context) (*spec.Outcome, error) {
+		body, err := request.StrictJSON[spec.StatementRequest](c)
+		if err != nil {
+			return nil, err
+		}
+		return lake.Execute(c.Request().Context(), body)
+	}))
+
 	e.GET("/v1/tags", listRefs(lake.Tags))
 	e.POST("/v1/tags", create(lake.CreateTag))
 	e.GET("/v1/tags/:name", show("name", lake.Tag))
@@ -29,6 +43,7 @@ func Register(e *echo.Echo, lake *branching.Lake) {
 
 	e.GET("/v1/commits", log(lake))
 	e.GET("/v1/commits/:ref", show("ref", lake.Commit))
+	e.GET("/v1/diff", diff(lake))
 	e.GET("/v1/entries", paged(func(c echo.Context, page spec.Page) (spec.EntryList, error) {
 		return lake.Entries(c.Request().Context(), c.QueryParam("ref"), c.QueryParam("namespace"), page)
 	}))

@@ -31,3 +31,13 @@ func log(lake *branching.Lake) echo.HandlerFunc {
 		return lake.Log(c.Request().Context(), filter, page)
 	})
 }
+
+func diff(lake *branching.Lake) echo.HandlerFunc {
+	return paged(func(c echo.Context, page spec.Page) (none spec.Diff, err error) {
+		query := spec.DiffQuery{From: c.QueryParam("from"), To: c.QueryParam("to")}
+		if query.MergeBase, err = request.Flag(c, "merge-base"); err != nil {
+			return none, err
+		}
+		return lake.Diff(c.Request().Context(), query, page)
+	})
+}

@@ -1,0 +1,161 @@
+package branching
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+type mergeMode int
+
+const (
+	merging mergeMode = iota
+	// fastForwarding keeps the source's table history instead of the target's.
+	fastForwarding
+	// picking is revert and cherry-pick, which take tables whole or not at all.
+	picking
+)
+
+// merger gives a target what changed from base to source. Its cost follows the size of that change.
+type merger struct {
+	lake         *Lake
+	files        *iceberg.Files
+	mode         mergeMode
+	strategy     conflict.Strategy
+	resolutions  conflict.Resolutions
+	base, source State
+	// forkGeneration is the base's, where a search for the commit behind a conflict can stop.
+	forkGeneration int64
+}
+
+// targetReader reads a target's entries. A draft's also remembers them.
+type targetReader func(context.Context, entry.Key) (*entry.Entry, error)
+
+func (m *merger) decide(ctx context.Context, target State, read targetReader) (conflict.Input, conflict.Result, error) {
+	in := conflict.Input{
+		Entries: map[entry.Key]conflict.Sides{}, DroppedSchemaOnly: map[string]bool{},
+		Resolutions: m.resolutions, Picking: m.mode == picking, Tables: tableMerger{ctx, m},
+	}
+	if err := m.gather(ctx, in, target, read); err != nil {
+		return in, conflict.Result{}, err
+	}
+	for _, key := range m.resolutions.Keys() {
+		if err := checkNamed(in, key); err != nil {
+			return in, conflict.Result{}, err
+		}
+	}
+	result, err := conflict.Merge(in)
+	return in, result, err
+}
+
+// checkNamed refuses a resolution of something that no side has, which is a typing mistake.
+func checkNamed(in conflict.Input, key entry.Key) error {
+	alike, err := entry.KeysOf(key.Identifier())
+	if err == nil && !slices.ContainsFunc(alike, func(key entry.Key) bool { return in.Entries[key] != conflict.Sides{} }) {
+		err = fault.BadRequest.Errorf("a resolution names %s, which neither side has", key)
+	}
+	return err
+}
+
+// gather fills in the entries that conflict.Input asks for.
+func (m *merger) gather(ctx context.Context, in conflict.Input, target State, read targetReader) error {
+	pending := m.resolutions.Keys()
+	for t, err := range m.base.transitionsTo(ctx, m.source, "") {
+		if err != nil {
+			return err
+		}
+		pending = append(pending, t.key)
+	}
+	for len(pending) > 0 {
+		key := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		if _, done := in.Entries[key]; done || key == "" {
+			continue
+		}
+		var sides conflict.Sides
+		var err error
+		if sides.Base, err = m.base.Get(ctx, key); err != nil {
+			return err
+		}
+		if sides.Source, err = m.source.Get(ctx, key); err != nil {
+			return err
+		}
+		if sides.Target, err = read(ctx, key); err != nil {
+			return err
+		}
+		in.Entries[key] = sides
+		related, err := m.relatedKeys(ctx, key, sides, target)
+		if err != nil {
+			return err
+		}
+		pending = append(append(pending, key.Parent()), related...)
+		if sides.Base.IsTable() && uuidOf(sides.Source) != sides.Base.UUID {
+			if in.DroppedSchemaOnly[sides.Base.UUID], err = m.source.droppedSchemaOnly(ctx, sides.Base.UUID); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// relatedKeys returns the other names of what is at key, and what the target has in a namespace that the source lacks.
+func (m *merger) relatedKeys(ctx context.Context, key entry.Key, sides conflict.Sides, target State) (keys []entry.Key, err error) {
+	if key.Class() == entry.Namespaces && sides.Base != nil && sides.Source == nil {
+		for item, err := range target.Scan(ctx, entry.Beneath(key.Identifier().Namespace), "") {
+			if err != nil {
+				return nil, err
+			}
+			keys = append(keys, item.Key)
+		}
+	}
+	uuids := slices.Compact([]string{uuidOf(sides.Base), uuidOf(sides.Source), uuidOf(sides.Target)})
+	if len(uuids) == 1 {
+		return keys, nil
+	}
+	for _, uuid := range uuids {
+		for _, state := range [...]State{m.base, m.source, target} {
+			if uuid == "" {
+				break
+			}
+			names, err := state.keysOf(ctx, uuid)
+			if err != nil {
+				return nil, err
+			}
+			keys = append(keys, names...)
+		}
+	}
+	return keys, nil
+}
+
+// mergeDraft puts the merge into the draft, and says what it does in the outcome. Action names it in a refusal.
+func (m *merger) mergeDraft(ctx context.Context, d *Draft, outcome *spec.Outcome, action string, source party) error {
+	in, result, err := m.decide(ctx, d.Head, d.Get)
+	if err != nil {
+		return err
+	}
+	if len(result.Conflicts) > 0 {
+		return m.refusal(ctx, action, result.Conflicts, source, party{string(d.branch.Name), d.head})
+	}
+	notes := map[entry.Key]note{}
+	for _, key := range slices.Sorted(maps.Keys(result.Entries)) {
+		merged := result.Entries[key]
+		if err := d.Put(ctx, key, merged.Entry); err != nil {
+			return err
+		}
+		n := note{Merged: merged}
+		switch {
+		case m.mode == picking:
+			n.mayDiscard, n.gainedSince = true, merged.Entry
+		case merged.ByHand:
+			n.mayDiscard, n.gainedSince = true, in.Entries[key].Base
+		}
+		notes[key] = n
+	}
+	return report(ctx, d, outcome, notes)
+}

@@ -1,0 +1,66 @@
+package conflict
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/spec"
+)
+
+// Clash is why one thing cannot be merged.
+type Clash struct {
+	// Reason is one of spec's.
+	Reason string
+	// Detail says more, where what each side did does not explain it.
+	Detail     string
+	Partitions []string
+}
+
+func (c *Clash) Error() string { return c.Reason + ": " + c.Detail }
+
+func clashf(reason, format string, args ...any) *Clash {
+	return &Clash{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+}
+
+// threeWay returns the side that changed, and false if both did differently.
+func threeWay[T any](base, source, target T, equal func(a, b T) bool) (T, bool) {
+	switch {
+	case equal(base, source) || equal(source, target):
+		return target, true
+	case equal(base, target):
+		return source, true
+	}
+	return target, false
+}
+
+func same[T comparable](a, b T) bool { return a == b }
+
+// mergeMaps merges key by key, and lists in order the keys that were set two ways. Those keep the target's value.
+func mergeMaps[V comparable](base, source, target map[string]V) (merged map[string]V, clashing []string) {
+	type slot struct {
+		value V
+		set   bool
+	}
+	at := func(m map[string]V, key string) slot {
+		value, set := m[key]
+		return slot{value, set}
+	}
+	merged = map[string]V{}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(source)), maps.Keys(target))
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		result, ok := threeWay(at(base, key), at(source, key), at(target, key), same)
+		if !ok {
+			clashing = append(clashing, key)
+		}
+		if result.set {
+			merged[key] = result.value
+		}
+	}
+	return merged, clashing
+}
+
+func propertyClash(what string, keys []string) *Clash {
+	return clashf(spec.ReasonProperties, "%s set two ways: %q", what, keys[:min(len(keys), 10)])
+}

@@ -1,0 +1,45 @@
+package conflict
+
+import (
+	"slices"
+
+	"github.com/icefork/icefork/iceberg"
+)
+
+// Discarded returns the data files with rows that a side gained and that loss
+// takes away. A compacted file counts as the new files that went into it.
+func Discarded(gained Side, loss iceberg.FileDiff) []*iceberg.File {
+	removed := among(slices.DeleteFunc(slices.Clone(loss.Removed), isDelete), gained.Net.Added)
+	compacted := map[iceberg.FileID]bool{}
+	var written, absorbed []*iceberg.File
+	for _, step := range gained.Steps {
+		if effectOf(step) != untouched {
+			written = append(written, step.Added...)
+			continue
+		}
+		absorbed = append(absorbed, step.Removed...)
+		for _, f := range step.Added {
+			compacted[f.ID()] = true
+		}
+	}
+
+	var discarded []*iceberg.File
+	lostPartitions := map[*iceberg.Partition]bool{}
+	for _, f := range removed {
+		if compacted[f.ID()] {
+			lostPartitions[f.Partition] = true
+		} else {
+			discarded = append(discarded, f)
+		}
+	}
+	returning := idsOf(loss.Added)
+	for _, f := range among(written, absorbed) {
+		for partition := range lostPartitions {
+			if f.IsData() && !returning[f.ID()] && !partition.Apart(f.Partition) {
+				discarded = append(discarded, f)
+				break
+			}
+		}
+	}
+	return discarded
+}

@@ -1,0 +1,99 @@
+package conflict
+
+import (
+	"slices"
+
+	"github.com/icefork/icefork/iceberg"
+)
+
+// effect is the most that a side did to the rows of a region.
+type effect int
+
+const (
+	// untouched covers compaction, which moves rows between files and changes none.
+	untouched effect = iota
+	appended
+	changed
+)
+
+// Side is what one side did to a table's files since the base.
+type Side struct {
+	// Net leads from the base's files to the side's.
+	Net iceberg.FileDiff
+	// Steps are the side's snapshots since the base. They are left out where Net says it all: see NeedsSteps.
+	Steps []iceberg.Step
+	// Complete is false if some of those snapshots have expired.
+	Complete bool
+	// SameEpoch is the entries' word that the side only appended and compacted.
+	SameEpoch bool
+	// Rewound is set if the side was restored, reset, reverted, cherry-picked or replaced.
+	Rewound bool
+}
+
+// NeedsSteps reports whether the side's snapshots, which are run, must be read one by one.
+func (s Side) NeedsSteps(run iceberg.Run) bool {
+	return !s.Rewound && (!s.SameEpoch || !run.LabelledAppends() || !onlyAddsData(s.Net))
+}
+
+func isDelete(f *iceberg.File) bool { return !f.IsData() }
+
+func onlyAddsData(d iceberg.FileDiff) bool {
+	return len(d.Removed) == 0 && !slices.ContainsFunc(d.Added, isDelete)
+}
+
+func touchesDeletes(d iceberg.FileDiff) bool {
+	return slices.ContainsFunc(d.Added, isDelete) || slices.ContainsFunc(d.Removed, isDelete)
+}
+
+// gainsDeletes tells new delete files from rewritten ones, which compaction makes.
+func gainsDeletes(d iceberg.FileDiff) bool {
+	return slices.ContainsFunc(d.Added, isDelete) && !slices.ContainsFunc(d.Removed, isDelete)
+}
+
+func rowsGained(d iceberg.FileDiff) int64 {
+	return iceberg.Sum(d.Added).Rows - iceberg.Sum(d.Removed).Rows
+}
+
+// effectOf believes a snapshot's label only as far as its manifests bear it out.
+// The label still counts: an overwrite of an empty partition only adds files.
+func effectOf(step iceberg.Step) effect {
+	switch gained := rowsGained(step.FileDiff); step.Snapshot.Operation() {
+	case iceberg.OperationAppend:
+		if onlyAddsData(step.FileDiff) {
+			return appended
+		}
+	case iceberg.OperationReplace:
+		if !gainsDeletes(step.FileDiff) && (gained == 0 || gained < 0 && step.HadDeletes) {
+			return untouched
+		}
+	}
+	return changed
+}
+
+// activity is a side, narrowed to one region.
+type activity struct {
+	net iceberg.FileDiff
+	// stepped is the most that a snapshot did here.
+	stepped effect
+}
+
+// effect weighs the snapshots' account against the difference in files, and takes the worse.
+func (a activity) effect(s Side) effect {
+	if s.Rewound || !s.Complete && !s.SameEpoch {
+		return changed
+	}
+	if len(a.net.Added)+len(a.net.Removed) == 0 {
+		return a.stepped
+	}
+	gained := rowsGained(a.net)
+	// With deletes in play, the rows in the files say nothing of the rows in the table.
+	countable := !s.Net.HadDeletes && !touchesDeletes(a.net)
+	grew := countable && gained > 0 || onlyAddsData(a.net)
+	switch {
+	case countable && gained < 0, !s.Complete && gainsDeletes(a.net), grew && !s.SameEpoch && a.stepped == untouched:
+		return changed
+	case grew, !countable && !s.Complete:
+		return max(a.stepped, appended)
+	}
+	return a.stepped
+}

@@ -1,0 +1,202 @@
+package conflict
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Strategy says when a table that changed on both sides merges.
+type Strategy struct {
+	ByPartition, UnionAppends bool
+}
+
+// NewStrategy reads a request's granularity and on-conflict, either of which may be empty.
+func NewStrategy(granularity, onConflict string) (Strategy, error) {
+	s := Strategy{ByPartition: granularity == spec.GranularityPartition, UnionAppends: onConflict != spec.OnConflictFail}
+	if !s.ByPartition && cmp.Or(granularity, spec.GranularityTable) != spec.GranularityTable {
+		return s, fault.BadRequest.Errorf("granularity is table or partition, not %.40q", granularity)
+	}
+	if s.UnionAppends && cmp.Or(onConflict, spec.OnConflictUnionAppends) != spec.OnConflictUnionAppends {
+		return s, fault.BadRequest.Errorf("on-conflict is fail or union-appends, not %.40q", onConflict)
+	}
+	return s, nil
+}
+
+// Allows reports whether the entries alone leave a table a chance of merging.
+func (s Strategy) Allows(c TableCase) bool {
+	return !c.TargetChanged || s.ByPartition || c.Take != nil ||
+		s.UnionAppends && c.Source.RowEpoch == c.Base.RowEpoch && c.Target.RowEpoch == c.Base.RowEpoch
+}
+
+// Files is all that the manifests say of a table whose rows the source changed.
+type Files struct {
+	Source, Target Side
+	// Gap leads from the target's files to the source's.
+	Gap iceberg.FileDiff
+	// Fork holds the source's and the base's snapshots since their histories
+	// parted. The base has some only after a union: the same rows then came into
+	// each by different snapshots.
+	Fork struct {
+		Source, Base []iceberg.Step
+		Complete     bool
+	}
+	// Shared is the newest snapshot that source and target both descend from, if
+	// one is known. Up to it, their sequence numbers and row ids mean the same.
+	Shared *iceberg.Snapshot
+
+	// FormatVersion is the merged table's.
+	FormatVersion int
+	// FullStatistics is set if the table's writers keep statistics for every column that a file has.
+	FullStatistics bool
+}
+
+func (t *Files) sharedSequence() int64 {
+	if t.Shared == nil {
+		return t.Gap.SharedSequence
+	}
+	return max(t.Shared.SequenceNumber, t.Gap.SharedSequence)
+}
+
+// plan is the change to the target, in the making.
+type plan struct {
+	*Files
+	// appended are files that an append wrote. Rewritten are the others to add.
+	appended, rewritten, removed []*iceberg.File
+	// replaced are the regions in which the target takes the source's files in place of its own.
+	replaced []*region
+	// inTarget holds the files that the target added itself.
+	inTarget map[iceberg.FileID]bool
+}
+
+// PlanFiles returns the change that gives the target the source's changes to
+// rows, or a *Clash. Take gives the side chosen for some partitions.
+func PlanFiles(t *Files, strategy Strategy, take map[string]string) (iceberg.FileChange, error) {
+	p := plan{Files: t, inTarget: map[iceberg.FileID]bool{}}
+	for _, step := range append(slices.Clip(t.Target.Steps), iceberg.Step{FileDiff: t.Target.Net}) {
+		for _, f := range step.Added {
+			p.inTarget[f.ID()] = true
+		}
+	}
+	clash := &Clash{Reason: spec.ReasonBothChanged}
+	unused, onlyAppended := maps.Clone(take), t.Source.SameEpoch
+	for _, r := range divide(t) {
+		source, target := r.source.effect(t.Source), r.target.effect(t.Target)
+		onlyAppended = onlyAppended && source != changed
+		maps.DeleteFunc(unused, func(name, _ string) bool { return r.touched[name] })
+		switch side := chosenSide(r, take); {
+		case side == spec.TakeSource:
+			p.mirror(r)
+		case side == spec.TakeTarget:
+		case !strategy.ByPartition && max(source, target) == changed:
+			clash.Detail = "its manifests show more than appends, whatever its snapshots are labelled"
+			clash.Partitions = append(clash.Partitions, r.names()...)
+		case source == untouched:
+		case source == appended && (target == untouched || target == appended && strategy.UnionAppends):
+			if !p.union(r, target) {
+				clash.Detail = "both sides compacted these files, and the snapshots that tell which rows are new have expired or are mixed with other changes"
+				clash.Partitions = append(clash.Partitions, r.names()...)
+			}
+		case target == untouched:
+			p.mirror(r)
+		default:
+			clash.Partitions = append(clash.Partitions, r.names()...)
+			if !t.Source.Complete || !t.Target.Complete {
+				clash.Detail = "snapshots since the base have expired, so what they touched is not known"
+			}
+		}
+	}
+	if len(unused) > 0 {
+		return iceberg.FileChange{}, fault.BadRequest.Errorf("neither side touched the partitions %q", slices.Sorted(maps.Keys(unused)))
+	}
+	if clash.Partitions != nil {
+		slices.Sort(clash.Partitions)
+		clash.Partitions = slices.Compact(clash.Partitions)
+		return iceberg.FileChange{}, clash
+	}
+	change := iceberg.FileChange{Operation: iceberg.OperationOverwrite, Add: p.number(), Remove: p.removed}
+	if onlyAppended && len(p.removed) == 0 && !slices.ContainsFunc(p.rewritten, isDelete) {
+		change.Operation = iceberg.OperationAppend
+	}
+	return change, cmp.Or(p.checkDeletes(), p.checkOrder(change.Add), p.checkRowIDs(change.Add))
+}
+
+// chosenSide returns a side only if it was chosen for all of the region.
+func chosenSide(r *region, take map[string]string) (side string) {
+	for name := range r.touched {
+		if take[name] == "" || side != "" && take[name] != side {
+			return ""
+		}
+		side = take[name]
+	}
+	return side
+}
+
+// mirror makes the source's files the region's. That undoes any compaction by the target.
+func (p *plan) mirror(r *region) {
+	p.replace(r, r.gap.Removed, r.gap.Added)
+}
+
+func (p *plan) replace(r *region, remove, add []*iceberg.File) {
+	p.removed, p.rewritten = append(p.removed, remove...), append(p.rewritten, add...)
+	p.replaced = append(p.replaced, r)
+}
+
+// union adds the rows that the source appended to a region, and reports whether it found a way.
+func (p *plan) union(r *region, target effect) bool {
+	if files, known := p.appendedFiles(r); known {
+		p.appended = append(p.appended, slices.DeleteFunc(files, p.targetAdded)...)
+		return true
+	}
+	// What the source may have compacted cannot be undone, so it comes along.
+	net := r.source.net
+	remove, add := among(r.gap.Removed, net.Removed), among(r.gap.Added, net.Added)
+	switch {
+	case onlyAddsData(net):
+		p.replace(r, nil, slices.DeleteFunc(add, p.targetAdded))
+	case len(remove) == len(net.Removed) && !touchesDeletes(net) && !touchesDeletes(r.target.net) && !slices.ContainsFunc(net.Added, p.targetAdded):
+		p.replace(r, remove, add)
+	case target == untouched:
+		p.mirror(r)
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *plan) targetAdded(f *iceberg.File) bool { return p.inTarget[f.ID()] }
+
+// appendedFiles undoes the source's compaction: it returns the files in which its new rows were first written.
+func (p *plan) appendedFiles(r *region) (files []*iceberg.File, known bool) {
+	if p.Source.Steps == nil && p.Source.Complete && onlyAddsData(r.source.net) {
+		return slices.Clone(r.source.net.Added), true
+	}
+	// Source and base hold the rows of their common ancestor, and those of the
+	// files that each has appended since. So the difference of those is what is new.
+	if p.Fork.Complete && !r.sourceFork.changed && !r.baseFork.changed {
+		inBase := idsOf(r.baseFork.appended)
+		files = slices.DeleteFunc(slices.Clone(r.sourceFork.appended), func(f *iceberg.File) bool { return inBase[f.ID()] })
+		if len(r.sourceFork.appended)-len(files) == len(r.baseFork.appended) {
+			return files, true
+		}
+	}
+	return nil, false
+}
+
+func idsOf(files []*iceberg.File) map[iceberg.FileID]bool {
+	ids := make(map[iceberg.FileID]bool, len(files))
+	for _, f := range files {
+		ids[f.ID()] = true
+	}
+	return ids
+}
+
+// among returns those of files that are also in others.
+func among(files, others []*iceberg.File) []*iceberg.File {
+	ids := idsOf(others)
+	return slices.DeleteFunc(slices.Clone(files), func(f *iceberg.File) bool { return !ids[f.ID()] })
+}

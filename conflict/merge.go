@@ -1,0 +1,227 @@
+package conflict
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+)
+
+// Input is everything that a merge decides on.
+type Input struct {
+	// Entries holds each key that the source changed, every other name of the
+	// objects at those keys, the namespaces around them all, and whatever the
+	// target has inside a namespace that the source dropped.
+	Entries map[entry.Key]Sides
+	// DroppedSchemaOnly holds the UUIDs of tables that the source dropped while they were schema-only.
+	DroppedSchemaOnly map[string]bool
+	Resolutions       Resolutions
+	// Picking is set for revert and cherry-pick. Their base is no ancestor of the
+	// target, so equal content is all that shows a table not to have moved on.
+	Picking bool
+	Tables  Tables
+}
+
+// Tables does the work for which entries are not enough.
+type Tables interface {
+	// Merge returns what becomes of a table that the source changed, or a *Clash.
+	Merge(TableCase) (Merged, error)
+	// Empty returns the schema-only version of a table.
+	Empty(*entry.Entry) (*entry.Entry, error)
+}
+
+// TableCase is a table that the source changed.
+type TableCase struct {
+	Sides
+	TargetChanged bool
+	// Take gives the side chosen for some partitions.
+	Take map[string]string
+}
+
+// Merged is what a key holds after the merge.
+type Merged struct {
+	// Entry is nil for nothing.
+	Entry *entry.Entry
+	// Resolution is one of spec's, if both sides changed the entry.
+	Resolution string
+	// ByHand is set if a resolution chose all or part of it.
+	ByHand bool
+	// HistoryReplaced says why the target's snapshots are not among the table's ancestors, if so.
+	HistoryReplaced string
+}
+
+// Conflict is an object that cannot be merged.
+type Conflict struct {
+	Clash
+	Object
+	// Keys are all the keys that it leaves undecided.
+	Keys []entry.Key
+}
+
+// Result has an outcome for each key of the input. With conflicts, it must not be committed.
+type Result struct {
+	Entries   map[entry.Key]Merged
+	Conflicts []Conflict
+}
+
+// Undecided stands, in a base made of several commits, for an entry on which those conflict.
+func Undecided() *entry.Entry { return &entry.Entry{} }
+
+func isUndecided(e *entry.Entry) bool { return e != nil && e.Kind == "" }
+
+type merge struct {
+	Input
+	Result
+	tangleOf   map[entry.Key]*tangle
+	conflicted map[*tangle]bool
+}
+
+// Merge decides every key of the input.
+func Merge(in Input) (Result, error) {
+	m := merge{Input: in, tangleOf: map[entry.Key]*tangle{}, conflicted: map[*tangle]bool{}}
+	m.Result.Entries = map[entry.Key]Merged{}
+	for _, t := range untangle(in.Entries) {
+		for _, key := range t.keys {
+			m.tangleOf[key] = t
+		}
+		if err := m.settle(t); err != nil {
+			return Result{}, err
+		}
+	}
+	m.settleOrphans()
+	slices.SortStableFunc(m.Conflicts, func(a, b Conflict) int { return cmp.Compare(a.Item().Key, b.Item().Key) })
+	return m.Result, nil
+}
+
+func (m *merge) settle(t *tangle) error {
+	if side := m.Resolutions.named(t.keys); side != "" {
+		m.take(t, side)
+		return nil
+	}
+	outcomes, conflicts, err := m.mergeTangle(t)
+	if err != nil {
+		return err
+	}
+	if len(conflicts) > 0 {
+		m.resolveOrReport(t, conflicts...)
+		return nil
+	}
+	for _, key := range t.keys {
+		m.Result.Entries[key] = outcomes[key]
+	}
+	return nil
+}
+
+func (m *merge) resolveOrReport(t *tangle, conflicts ...Conflict) {
+	if side := m.Resolutions.enclosing(t.keys); side != "" {
+		m.take(t, side)
+		return
+	}
+	m.conflicted[t] = true
+	for _, key := range t.keys {
+		m.Result.Entries[key] = Merged{Entry: m.Input.Entries[key].Target}
+	}
+	for _, c := range conflicts {
+		c.Keys = append(c.Keys, t.keys...)
+		m.Conflicts = append(m.Conflicts, c)
+	}
+}
+
+func (m *merge) mergeTangle(t *tangle) (outcomes map[entry.Key]Merged, conflicts []Conflict, err error) {
+	outcomes = map[entry.Key]Merged{}
+	if slices.ContainsFunc(t.objects, func(o *Object) bool { return isUndecided(o.Item().Entry) }) {
+		return outcomes, m.agreeOrConflict(t, outcomes), nil
+	}
+	for _, o := range t.objects {
+		key, merged, err := m.mergeObject(o)
+		clash, isClash := errors.AsType[*Clash](err)
+		switch {
+		case isClash:
+			conflicts = append(conflicts, Conflict{Clash: *clash, Object: *o})
+		case err != nil:
+			return nil, nil, err
+		case merged.Entry == nil:
+		case outcomes[key].Entry != nil:
+			conflicts = append(conflicts, Conflict{Clash: Clash{Reason: spec.ReasonBothCreated}, Object: m.objectAt(key)})
+		default:
+			outcomes[key] = merged
+		}
+	}
+	return outcomes, conflicts, nil
+}
+
+// agreeOrConflict settles keys for which there is no base to compare with.
+func (m *merge) agreeOrConflict(t *tangle, outcomes map[entry.Key]Merged) []Conflict {
+	for _, key := range t.keys {
+		sides := m.Input.Entries[key]
+		if isUndecided(sides.Target) || !entry.Unchanged(sides.Source, sides.Target) && !entry.SameContent(sides.Source, sides.Target) {
+			o := m.objectAt(key)
+			o.Base = entry.Item{}
+			return []Conflict{{Object: o, Clash: *clashf(spec.ReasonBothChanged,
+				"the branches were merged crosswise, and their common ancestors conflict here")}}
+		}
+		outcomes[key] = Merged{Entry: agreed(sides.Source, sides.Target)}
+	}
+	return nil
+}
+
+// objectAt views whatever the states hold under one key as one object.
+func (m *merge) objectAt(key entry.Key) (o Object) {
+	for side, e := range m.Input.Entries[key].all() {
+		if e != nil {
+			*o.all()[side] = entry.Item{Key: key, Entry: e}
+		}
+	}
+	return o
+}
+
+// take gives a tangle one side's entries, and brings back the namespaces that they need.
+func (m *merge) take(t *tangle, side string) {
+	chosen := func(key entry.Key) *entry.Entry {
+		if side == spec.TakeSource {
+			return m.Input.Entries[key].Source
+		}
+		return m.Input.Entries[key].Target
+	}
+	for _, key := range t.keys {
+		sides, e := m.Input.Entries[key], chosen(key)
+		if side == spec.TakeSource {
+			e = adopt(e, sides.Target)
+		}
+		// Whichever side loses, the table no longer follows from that side's past.
+		if !entry.Unchanged(sides.Source, sides.Target) && (side == spec.TakeSource || !entry.Unchanged(sides.Base, sides.Source)) {
+			e = e.After(entry.NewLineage)
+		}
+		m.Result.Entries[key] = Merged{Entry: e, Resolution: side, ByHand: true}
+		for parent := key.Parent(); e != nil && parent != ""; parent = parent.Parent() {
+			if m.Result.Entries[parent].Entry == nil {
+				m.Result.Entries[parent] = Merged{Entry: chosen(parent), Resolution: side, ByHand: true}
+			}
+		}
+	}
+}
+
+// settleOrphans finds what one side put inside a namespace that the other dropped.
+func (m *merge) settleOrphans() {
+	// A namespace sorts before its contents, so what a resolution does to it is known by their turn.
+	for _, key := range slices.Sorted(maps.Keys(m.Result.Entries)) {
+		if m.Result.Entries[key].Entry == nil || m.conflicted[m.tangleOf[key]] {
+			continue
+		}
+		for parent := key.Parent(); parent != ""; parent = parent.Parent() {
+			if m.Result.Entries[parent].Entry != nil {
+				continue
+			}
+			c := Conflict{Clash: Clash{Reason: spec.ReasonNamespaceDeleted, Detail: parent.String()}, Object: m.objectAt(key), Keys: []entry.Key{parent}}
+			if side := m.Resolutions.named(m.tangleOf[key].keys); side != "" {
+				m.take(m.tangleOf[key], side)
+			} else {
+				m.resolveOrReport(m.tangleOf[key], c)
+			}
+			break
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package conflict
+
+import (
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+)
+
+// mergeObject returns an object's name and entry after the merge, or a *Clash.
+func (m *merge) mergeObject(o *Object) (entry.Key, Merged, error) {
+	sides := m.throughSchemaOnly(Sides{o.Base.Entry, o.Source.Entry, o.Target.Entry})
+	kept := Merged{Entry: o.Target.Entry}
+	sourceChanged := o.Source.Key != o.Base.Key || !m.unchanged(sides.Base, sides.Source)
+	targetChanged := o.Target.Key != o.Base.Key || !m.unchanged(sides.Base, sides.Target)
+	switch {
+	case !sourceChanged && m.mayCarryExpiry(o):
+		merged, err := m.Tables.Merge(TableCase{Sides: sides})
+		return o.Target.Key, merged, err
+	case !sourceChanged || sides.Source == nil && sides.Target == nil:
+		return o.Target.Key, kept, nil
+	case m.wouldEmpty(o, sides):
+		return "", Merged{}, clashf(spec.ReasonSchemaOnly, "its rows were left out there, so a merge would lose them")
+	case sides.Base != nil && (sides.Source == nil || sides.Target == nil):
+		if targetChanged {
+			return "", Merged{}, &Clash{Reason: spec.ReasonDeletedAndChanged}
+		}
+		return "", Merged{}, nil
+	}
+
+	key, ok := threeWay(o.Base.Key, o.Source.Key, o.Target.Key, same)
+	if !ok {
+		return "", Merged{}, &Clash{Reason: spec.ReasonRenamed}
+	}
+	merged, err := m.mergeContent(key, sides, m.Resolutions.partitions(o))
+	if err != nil || o.Target.Entry == nil || o.Target.Original == nil || merged.Entry.SchemaOnly {
+		return key, merged, err
+	}
+	// A schema-only table takes on the new definition, and stays without rows.
+	if entry.SameContent(merged.Entry, o.Target.Original) {
+		return key, kept, nil
+	}
+	if !m.Picking {
+		merged.Entry, err = m.Tables.Empty(merged.Entry)
+	}
+	return key, merged, err
+}
+
+// mayCarryExpiry reports whether a source that changed nothing else has housekeeping to hand over.
+func (m *merge) mayCarryExpiry(o *Object) bool {
+	return !m.Picking && o.Target.IsTable() && entry.SameContent(o.Base.Entry, o.Target.Entry) && !o.Target.SchemaOnly &&
+		entry.Unchanged(o.Target.Entry, o.Source.Entry) && !entry.SameContent(o.Base.Entry, o.Source.Entry)
+}
+
+func (m *merge) unchanged(a, b *entry.Entry) bool {
+	return entry.Unchanged(a, b) || m.Picking && entry.SameContent(a, b)
+}
+
+func (m *merge) mergeContent(key entry.Key, sides Sides, take map[string]string) (Merged, error) {
+	base, source, target := sides.Base, sides.Source, sides.Target
+	targetChanged := !m.unchanged(base, target)
+	switch {
+	case m.unchanged(base, source) || entry.Unchanged(source, target):
+		return Merged{Entry: target}, nil
+	case targetChanged && entry.SameContent(source, target):
+		return Merged{Entry: agreed(source, target)}, nil
+	case !targetChanged && m.Picking:
+		return Merged{Entry: source.After(entry.NewLineage)}, nil
+	case !targetChanged && (base == nil || !source.IsTable()):
+		return Merged{Entry: source}, nil
+	case source.Kind == spec.KindNamespace:
+		return m.mergeNamespace(key, sides)
+	case base == nil:
+		return Merged{}, &Clash{Reason: spec.ReasonBothCreated}
+	case !source.IsTable() || m.Picking:
+		return Merged{}, &Clash{Reason: spec.ReasonBothChanged}
+	}
+	return m.Tables.Merge(TableCase{Sides: sides, TargetChanged: targetChanged, Take: take})
+}
+
+// agreed is the entry for two sides that show the same. If they came to it by
+// different ways, its tokens must not vouch for either.
+func agreed(source, target *entry.Entry) *entry.Entry {
+	if entry.Unchanged(source, target) {
+		return target
+	}
+	return target.After(entry.NewLineage)
+}
+
+func (m *merge) mergeNamespace(key entry.Key, sides Sides) (Merged, error) {
+	var base map[string]string
+	if sides.Base != nil {
+		base = sides.Base.Properties
+	}
+	merged := Merged{Entry: &entry.Entry{Kind: spec.KindNamespace}, Resolution: spec.ResolvedByProperties}
+	var clashing []string
+	if merged.Entry.Properties, clashing = mergeMaps(base, sides.Source.Properties, sides.Target.Properties); len(clashing) == 0 {
+		return merged, nil
+	}
+	switch merged.Resolution, merged.ByHand = m.Resolutions.enclosing([]entry.Key{key}), true; merged.Resolution {
+	case "":
+		return Merged{}, propertyClash("properties", clashing)
+	case spec.TakeSource:
+		merged.Entry.Properties, _ = mergeMaps(base, sides.Target.Properties, sides.Source.Properties)
+	}
+	return merged, nil
+}

@@ -1,0 +1,168 @@
+package conflict
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/spec"
+)
+
+// Versions are three versions of one table. The source's changes go onto the target.
+type Versions struct {
+	Base, Source, Target *iceberg.Table
+}
+
+// MergeMetadata returns an edit of the target that has everything of the
+// source's but its rows, or a *Clash. The current snapshot stays the target's.
+func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
+	e := v.Target.Edit()
+	var ok bool
+	if e.FormatVersion, ok = threeWay(v.Base.FormatVersion, v.Source.FormatVersion, v.Target.FormatVersion, same); !ok || e.FormatVersion < v.Target.FormatVersion {
+		return nil, clashf(spec.ReasonSchema, "the sides are at format versions %d and %d", v.Source.FormatVersion, v.Target.FormatVersion)
+	}
+	if e.Location, ok = threeWay(v.Base.Location, v.Source.Location, v.Target.Location, same); !ok {
+		return nil, clashf(spec.ReasonProperties, "the location was set two ways")
+	}
+	if err := cmp.Or(schemas.merge(v, &e.Table), specs.merge(v, &e.Table), sortOrders.merge(v, &e.Table)); err != nil {
+		return nil, err
+	}
+	for _, side := range []*iceberg.Table{v.Source, v.Target} {
+		for _, change := range CompareColumns(v.Base, side) {
+			if change.BreaksFiles && targetChanged {
+				return nil, clashf(spec.ReasonSchema, "%s, which the other side's rows need not fit", change)
+			}
+		}
+	}
+	var clashing []string
+	if e.Properties, clashing = mergeMaps(v.Base.Properties, v.Source.Properties, v.Target.Properties); len(clashing) > 0 {
+		return nil, propertyClash("properties", clashing)
+	}
+	if e.Refs, clashing = mergeMaps(withoutCurrent(v.Base.Refs), withoutCurrent(v.Source.Refs), withoutCurrent(v.Target.Refs)); len(clashing) > 0 {
+		return nil, propertyClash("table-level refs", clashing)
+	}
+	if err := mergeCurrentRef(v, e); err != nil {
+		return nil, err
+	}
+	carrySnapshots(v, e)
+	return e, nil
+}
+
+// evolving is a list in the metadata whose items files refer to by id.
+type evolving[T any] struct {
+	name   string
+	fields func(*iceberg.Table) (items *[]T, current, lastID *int)
+	id     func(T) int
+	equal  func(a, b T) bool
+}
+
+var (
+	schemas = evolving[*iceberg.Schema]{"schema", func(t *iceberg.Table) (*[]*iceberg.Schema, *int, *int) {
+		return &t.Schemas, &t.CurrentSchemaID, &t.LastColumnID
+	}, func(s *iceberg.Schema) int { return s.ID }, (*iceberg.Schema).Equal}
+
+	specs = evolving[*iceberg.PartitionSpec]{"partition spec", func(t *iceberg.Table) (*[]*iceberg.PartitionSpec, *int, *int) {
+		return &t.Specs, &t.DefaultSpecID, &t.LastPartitionID
+	}, func(s *iceberg.PartitionSpec) int { return s.ID }, (*iceberg.PartitionSpec).Equal}
+
+	sortOrders = evolving[*iceberg.SortOrder]{"sort order", func(t *iceberg.Table) (*[]*iceberg.SortOrder, *int, *int) {
+		return &t.SortOrders, &t.DefaultSortOrderID, new(int)
+	}, func(o *iceberg.SortOrder) int { return o.ID }, (*iceberg.SortOrder).Equal}
+)
+
+// same compares the whole list and its counter. A change that was undone has still used up ids.
+func (l evolving[T]) same(a, b *iceberg.Table) bool {
+	aItems, aCurrent, aLast := l.fields(a)
+	bItems, bCurrent, bLast := l.fields(b)
+	return *aCurrent == *bCurrent && *aLast == *bLast &&
+		slices.EqualFunc(*aItems, *bItems, func(x, y T) bool { return l.id(x) == l.id(y) && l.equal(x, y) })
+}
+
+// merge takes the source's evolution, but keeps what it removed: the target's files may use that.
+func (l evolving[T]) merge(v Versions, into *iceberg.Table) error {
+	chosen, ok := threeWay(v.Base, v.Source, v.Target, l.same)
+	if !ok {
+		return clashf(spec.ReasonSchema, "both sides changed the %s, so their ids collide", l.name)
+	}
+	items, current, last := l.fields(into)
+	chosenItems, chosenCurrent, chosenLast := l.fields(chosen)
+	for _, item := range *chosenItems {
+		switch i := slices.IndexFunc(*items, func(own T) bool { return l.id(own) == l.id(item) }); {
+		case i < 0:
+			*items = append(*items, item)
+		case !l.equal((*items)[i], item):
+			return clashf(spec.ReasonSchema, "the sides have different %ss under the id %d", l.name, l.id(item))
+		}
+	}
+	*current, *last = *chosenCurrent, max(*last, *chosenLast)
+	return nil
+}
+
+func withoutCurrent(refs map[string]iceberg.SnapshotRef) map[string]iceberg.SnapshotRef {
+	refs = maps.Clone(refs)
+	delete(refs, iceberg.CurrentRef)
+	return refs
+}
+
+// mergeCurrentRef merges the retention settings of the table's main branch.
+func mergeCurrentRef(v Versions, e *iceberg.TableEdit) error {
+	settings := func(t *iceberg.Table) iceberg.SnapshotRef {
+		ref := t.Refs[iceberg.CurrentRef]
+		ref.SnapshotID, ref.Type = 0, "branch"
+		return ref
+	}
+	merged, ok := threeWay(settings(v.Base), settings(v.Source), settings(v.Target), same)
+	if !ok {
+		return propertyClash("table-level refs", []string{iceberg.CurrentRef})
+	}
+	if current := v.Target.Current(); current != nil {
+		merged.SnapshotID = current.ID
+		e.Refs[iceberg.CurrentRef] = merged
+	}
+	return nil
+}
+
+// carrySnapshots brings over the source's snapshots that a merged ref needs, or
+// that are staged for audit, with their statistics and keys.
+func carrySnapshots(v Versions, e *iceberg.TableEdit) {
+	needed := map[int64]bool{}
+	for _, ref := range e.Refs {
+		for s := range v.Source.Ancestry(v.Source.Snapshot(ref.SnapshotID)) {
+			if v.Target.Snapshot(s.ID) != nil {
+				break
+			}
+			if needed[s.ID] = true; ref.Type != "branch" {
+				break
+			}
+		}
+	}
+	for _, s := range v.Source.Snapshots {
+		isNew := v.Target.Snapshot(s.ID) == nil && v.Base.Snapshot(s.ID) == nil
+		if needed[s.ID] || isNew && s.Summary()["wap.id"] != "" {
+			needed[s.ID] = true
+			e.Snapshots = append(e.Snapshots, s)
+			e.LastSequenceNumber = max(e.LastSequenceNumber, s.SequenceNumber)
+			e.NextRowID = max(e.NextRowID, v.Source.NextRowID)
+		}
+	}
+	has := func(id int64) bool { return needed[id] || v.Target.Snapshot(id) != nil }
+	e.Statistics = carryStatistics(v.Base.Statistics, v.Source.Statistics, e.Statistics, has)
+	e.PartitionStatistics = carryStatistics(v.Base.PartitionStatistics, v.Source.PartitionStatistics, e.PartitionStatistics, has)
+	for _, key := range v.Source.EncryptionKeys {
+		if !slices.ContainsFunc(e.EncryptionKeys, func(own *iceberg.EncryptionKey) bool { return own.ID == key.ID }) {
+			e.EncryptionKeys = append(e.EncryptionKeys, key)
+		}
+	}
+}
+
+// carryStatistics adds the source's new files for snapshots that the result has, and has no file for.
+func carryStatistics(base, source, target []*iceberg.StatisticsFile, has func(snapshotID int64) bool) []*iceberg.StatisticsFile {
+	for _, file := range source {
+		isNew := !slices.ContainsFunc(base, func(old *iceberg.StatisticsFile) bool { return old.Path == file.Path })
+		if isNew && has(file.SnapshotID) && !slices.ContainsFunc(target, func(own *iceberg.StatisticsFile) bool { return own.SnapshotID == file.SnapshotID }) {
+			target = append(target, file)
+		}
+	}
+	return target
+}

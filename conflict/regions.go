@@ -1,0 +1,145 @@
+package conflict
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/iceberg"
+)
+
+// region is a set of partitions that shares no row with any other region. Under
+// one spec that is a single partition. Partitions of different specs join unless
+// they are provably apart, because compaction moves rows between those, and an
+// unpartitioned delete joins them all.
+type region struct {
+	// touched names the partitions in which a side changed rows or files.
+	touched        map[string]bool
+	source, target activity
+	// gap leads from the target's files to the source's.
+	gap iceberg.FileDiff
+	// sourceFork and baseFork are the snapshots of each since their histories parted.
+	sourceFork, baseFork forkActivity
+}
+
+type forkActivity struct {
+	appended []*iceberg.File
+	changed  bool
+}
+
+func (r *region) names() []string { return slices.Sorted(maps.Keys(r.touched)) }
+
+// divide sorts everything that the sides did into regions, in a stable order.
+func divide(t *Files) []*region {
+	partitions := map[string]*iceberg.Partition{}
+	// The first pass only collects the partitions.
+	discarded := &region{touched: map[string]bool{}}
+	t.visit(func(f *iceberg.File) *region {
+		partitions[f.Partition.Key] = f.Partition
+		return discarded
+	})
+	ordered := slices.SortedFunc(maps.Values(partitions), func(a, b *iceberg.Partition) int {
+		return cmp.Or(cmp.Compare(a.SpecID, b.SpecID), cmp.Compare(a.Key, b.Key))
+	})
+
+	var regions []*region
+	byKey := map[string]*region{}
+	for i, root := range joinOverlapping(ordered) {
+		if root == i {
+			regions = append(regions, &region{touched: map[string]bool{}})
+			byKey[ordered[i].Key] = regions[len(regions)-1]
+		}
+		byKey[ordered[i].Key] = byKey[ordered[root].Key]
+	}
+	t.visit(func(f *iceberg.File) *region { return byKey[f.Partition.Key] })
+	return slices.DeleteFunc(regions, func(r *region) bool { return len(r.touched) == 0 })
+}
+
+// joinOverlapping returns, for partitions in order of spec, the index of the first partition of each one's region.
+func joinOverlapping(partitions []*iceberg.Partition) []int {
+	roots := make([]int, len(partitions))
+	find := func(i int) int {
+		for roots[i] != i {
+			roots[i] = roots[roots[i]]
+			i = roots[i]
+		}
+		return i
+	}
+	specStart := 0
+	for i, p := range partitions {
+		roots[i] = i
+		if p.SpecID != partitions[specStart].SpecID {
+			specStart = i
+		}
+		for j, older := range partitions[:specStart] {
+			if a, b := find(i), find(j); a != b && !p.Apart(older) {
+				roots[max(a, b)] = min(a, b)
+			}
+		}
+	}
+	for i := range roots {
+		roots[i] = find(i)
+	}
+	return roots
+}
+
+// visit files every file of the input under the region that regionOf gives for it.
+func (t *Files) visit(regionOf func(*iceberg.File) *region) {
+	split := func(d iceberg.FileDiff, part func(*region, *iceberg.File) *iceberg.FileDiff) {
+		for _, f := range d.Added {
+			into := part(regionOf(f), f)
+			into.Added = append(into.Added, f)
+		}
+		for _, f := range d.Removed {
+			into := part(regionOf(f), f)
+			into.Removed = append(into.Removed, f)
+		}
+	}
+	named := map[*iceberg.Partition]string{}
+	touch := func(r *region, f *iceberg.File) {
+		if named[f.Partition] == "" {
+			named[f.Partition] = f.Partition.String()
+		}
+		r.touched[named[f.Partition]] = true
+	}
+	visitSide := func(s Side, of func(*region) *activity) {
+		split(s.Net, func(r *region, f *iceberg.File) *iceberg.FileDiff {
+			touch(r, f)
+			return &of(r).net
+		})
+		for _, step := range s.Steps {
+			effect := effectOf(step)
+			for _, f := range slices.Concat(step.Added, step.Removed) {
+				r := regionOf(f)
+				touch(r, f)
+				of(r).stepped = max(of(r).stepped, effect)
+			}
+		}
+	}
+	visitFork := func(steps []iceberg.Step, of func(*region) *forkActivity) {
+		for _, step := range steps {
+			effect := effectOf(step)
+			for _, f := range slices.Concat(step.Added, step.Removed) {
+				fork := of(regionOf(f))
+				if fork.changed = fork.changed || effect == changed; effect == appended {
+					fork.appended = append(fork.appended, f)
+				}
+			}
+		}
+	}
+
+	visitSide(t.Source, func(r *region) *activity { return &r.source })
+	visitSide(t.Target, func(r *region) *activity { return &r.target })
+	visitFork(t.Fork.Source, func(r *region) *forkActivity { return &r.sourceFork })
+	visitFork(t.Fork.Base, func(r *region) *forkActivity { return &r.baseFork })
+	split(t.Gap, func(r *region, f *iceberg.File) *iceberg.FileDiff {
+		touch(r, f)
+		return &r.gap
+	})
+	for _, pair := range t.Gap.Kept {
+		if pair[0].Sequence != pair[1].Sequence || pair[1].Sequence > t.sharedSequence() {
+			r := regionOf(pair[0])
+			r.gap.Kept = append(r.gap.Kept, pair)
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package conflict
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/spec"
+)
+
+// rowIDField is the reserved column in which a rewrite or an update stores the ids that its rows had.
+const rowIDField = 2147483540
+
+// sharedRowIDs is the first row id that the sides may have given to different rows.
+func (t *Files) sharedRowIDs() int64 {
+	if t.Shared == nil || t.Shared.FirstRowID == nil || t.Shared.AddedRows == nil {
+		return 0
+	}
+	return *t.Shared.FirstRowID + *t.Shared.AddedRows
+}
+
+// checkRowIDs refuses a file that may store ids which only the source gave out.
+// Ids that a file inherits are assigned afresh, but stored ones would collide.
+func (p *plan) checkRowIDs(additions []iceberg.Addition) error {
+	if len(p.rewritten) == 0 {
+		return nil
+	}
+	innocent := p.filesWithoutNewIDs()
+	for _, a := range additions[len(p.appended):] {
+		if a.FirstRowID() != nil && !a.KeepsRowIDs && p.mayStoreNewIDs(a.File, innocent[a.ID()]) {
+			return clashOver(a.File, spec.ReasonBothChanged,
+				"one side rewrote or updated rows that it had added, and their stored row ids would collide with the other side's")
+		}
+	}
+	return nil
+}
+
+func (p *plan) mayStoreNewIDs(f *iceberg.File, innocent bool) bool {
+	if highest := f.UpperBoundValues()[rowIDField]; len(highest) == 8 {
+		return int64(binary.LittleEndian.Uint64(highest)) >= p.sharedRowIDs()
+	}
+	counts := f.ValueCounts()
+	if values, stored := counts[rowIDField]; stored {
+		return f.NullValueCounts()[rowIDField] != values && !innocent
+	}
+	return !innocent && (len(counts) == 0 || !p.FullStatistics)
+}
+
+// filesWithoutNewIDs finds, by their history, files that can store no new ids:
+// those of a snapshot that replaced no rows, or that came before any row was added.
+func (p *plan) filesWithoutNewIDs() map[iceberg.FileID]bool {
+	innocent := map[iceberg.FileID]bool{}
+	steps := p.Fork.Source
+	// The fork is from the base, so it shows all that the source added only if the base goes back to the shared snapshot.
+	rowsAdded := !p.Fork.Complete || len(steps) == 0 || p.Shared == nil ||
+		steps[0].Snapshot.ParentID == nil || *steps[0].Snapshot.ParentID != p.Shared.ID
+	for _, step := range steps {
+		for _, f := range step.Added {
+			innocent[f.ID()] = !rowsAdded || onlyAddsData(step.FileDiff)
+		}
+		rowsAdded = rowsAdded || slices.ContainsFunc(step.Added, (*iceberg.File).IsData)
+	}
+	return innocent
+}

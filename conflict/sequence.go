@@ -1,0 +1,134 @@
+package conflict
+
+import (
+	"math"
+	"slices"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/spec"
+)
+
+// number gives the added files their sequence numbers and row ids. What is new
+// goes above everything in the target, in its old order. What both histories
+// share keeps its number, or older equality deletes would stop applying to it.
+func (p *plan) number() []iceberg.Addition {
+	var additions []iceberg.Addition
+	var sequences []int64
+	for i, f := range slices.Concat(p.appended, p.rewritten) {
+		isRewritten := i >= len(p.appended)
+		a := iceberg.Addition{File: f}
+		if first := f.FirstRowID(); first != nil && isRewritten {
+			a.KeepsRowIDs = *first+f.Count() <= p.sharedRowIDs()
+		}
+		if !isRewritten || f.Sequence > p.sharedSequence() {
+			a.Rank, sequences = 1, append(sequences, f.Sequence)
+		}
+		additions = append(additions, a)
+	}
+	slices.Sort(sequences)
+	sequences = slices.Compact(sequences)
+	for i, a := range additions {
+		if a.Rank > 0 {
+			lower, _ := slices.BinarySearch(sequences, a.Sequence)
+			additions[i].Rank += int64(lower)
+		}
+	}
+	return additions
+}
+
+// renumbered is a file's sequence number in the source, and its place in the order of the result.
+type renumbered struct {
+	before, after int64
+	equality      bool
+}
+
+// checkOrder makes sure that, in each replaced region, deletes apply to the same
+// files as in the source. An earlier merge may have given a file that both sides
+// hold a different number on each.
+func (p *plan) checkOrder(additions []iceberg.Addition) error {
+	const aboveTarget = math.MaxInt64 / 2
+	ranks := map[*iceberg.File]int64{}
+	for _, a := range additions {
+		ranks[a.File] = a.Rank
+	}
+	for _, r := range p.replaced {
+		if len(r.gap.Kept) == 0 {
+			continue
+		}
+		data, deletes := map[renumbered]bool{}, map[renumbered]bool{}
+		note := func(f *iceberg.File, after int64) {
+			if n := (renumbered{f.Sequence, after, f.IsEqualityDelete()}); f.IsData() {
+				data[n] = true
+			} else {
+				deletes[n] = true
+			}
+		}
+		for _, f := range r.gap.Added {
+			if rank, added := ranks[f]; rank > 0 {
+				note(f, aboveTarget+rank)
+			} else if added {
+				note(f, f.Sequence)
+			}
+		}
+		for _, pair := range r.gap.Kept {
+			note(pair[1], pair[0].Sequence)
+		}
+		// The files of shared manifests were not read. None is numbered above this.
+		if shared := p.sharedSequence(); p.Gap.HadDeletes && shared > 0 {
+			data[renumbered{shared, shared, false}] = true
+			deletes[renumbered{shared, shared, true}] = true
+		}
+		if !keepsOrder(data, deletes) {
+			clash := clashf(spec.ReasonBothChanged, "after earlier merges the sides order its files differently, so deletes would reach other rows")
+			clash.Partitions = r.names()
+			return clash
+		}
+	}
+	return nil
+}
+
+func keepsOrder(data, deletes map[renumbered]bool) bool {
+	for d := range deletes {
+		for f := range data {
+			// A position delete names its files, so it can lose one but never gain one.
+			if d.equality && (f.before < d.before) != (f.after < d.after) || !d.equality && f.before <= d.before && f.after > d.after {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// checkDeletes looks at the delete files that would be added.
+func (p *plan) checkDeletes() error {
+	if !slices.ContainsFunc(p.rewritten, isDelete) {
+		return nil
+	}
+	added, removed := idsOf(p.rewritten), idsOf(p.removed)
+	absent, vectored := map[string]bool{}, map[string]bool{}
+	for _, f := range p.Gap.Added {
+		absent[f.FilePath()] = f.IsData() && !added[f.ID()]
+	}
+	for _, f := range p.Gap.Removed {
+		if target := f.ReferencedDataFile(); target != nil && f.IsVector() && !removed[f.ID()] {
+			vectored[*target] = true
+		}
+	}
+	for _, f := range p.rewritten {
+		target := f.ReferencedDataFile()
+		switch {
+		case f.IsData() || f.IsEqualityDelete():
+		case !f.IsVector() && p.FormatVersion >= 3:
+			return clashOver(f, spec.ReasonSchema, "a position-delete file cannot enter a table of format version 3")
+		case target != nil && absent[*target]:
+			return clashOver(f, spec.ReasonBothChanged, "one side deleted rows from a file that the other no longer has")
+		case target != nil && f.IsVector() && vectored[*target]:
+			return clashOver(f, spec.ReasonBothChanged, "a data file would get two deletion vectors")
+		}
+	}
+	return nil
+}
+
+func clashOver(f *iceberg.File, reason, detail string) *Clash {
+	return &Clash{Reason: reason, Detail: detail, Partitions: []string{f.Partition.String()}}
+}

@@ -1,0 +1,57 @@
+package iceberg
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Flink and Kafka Connect look for their last checkpoint in the summaries of the
+// current snapshot's ancestors, and write again whatever they do not find there.
+
+type checkpoint struct {
+	writer string
+	keys   map[string]string
+	atMS   int64
+}
+
+// checkpoints returns each writer's latest checkpoint among the snapshots, which are newest first.
+func checkpoints(snapshots []*Snapshot) []checkpoint {
+	var latest []checkpoint
+	for _, s := range snapshots {
+		keys := s.Summary()
+		maps.DeleteFunc(keys, func(key, _ string) bool {
+			return !strings.HasPrefix(key, "flink.") && !strings.HasPrefix(key, "kafka.connect.")
+		})
+		// Kafka Connect names its writer in a key.
+		writer := keys["flink.job-id"] + "/" + keys["flink.operator-id"]
+		for _, key := range slices.Sorted(maps.Keys(keys)) {
+			if strings.HasPrefix(key, "kafka.connect.offsets.") {
+				writer += "/" + key
+			}
+		}
+		if len(keys) > 0 && !slices.ContainsFunc(latest, func(c checkpoint) bool { return c.writer == writer }) {
+			latest = append(latest, checkpoint{writer, keys, s.TimestampMS})
+		}
+	}
+	return latest
+}
+
+// CheckpointsMissingFrom returns, oldest first, the summary keys that t's
+// streaming writers would lose if other's history took the place of t's.
+func (t *Table) CheckpointsMissingFrom(other *Table) []map[string]string {
+	own := t.Unshared(other).Snapshots
+	slices.Reverse(own)
+	ours := checkpoints(own)
+	if len(ours) == 0 {
+		return nil
+	}
+	theirs := checkpoints(slices.Collect(other.Ancestry(other.Current())))
+	var missing []map[string]string
+	for _, c := range slices.Backward(ours) {
+		if !slices.ContainsFunc(theirs, func(known checkpoint) bool { return known.writer == c.writer && known.atMS >= c.atMS }) {
+			missing = append(missing, c.keys)
+		}
+	}
+	return missing
+}
