@@ -149,9 +149,8 @@ func (w warner) warnOfDiscarded(ctx context.Context, since *entry.Entry) error {
 		return err
 	}
 	if lost := iceberg.Sum(conflict.Discarded(gained, loss)); lost.Rows > 0 {
-		warning := w.add(spec.WarningRowsDiscarded, "%s %s in %s, which the branch had gained, %s dropped; they stay readable at earlier commits",
-			humanize.Comma(lost.Rows), english.PluralWord(int(lost.Rows), "row", ""),
-			english.Plural(int(lost.DataFiles), "file", ""), english.PluralWord(int(lost.Rows), "is", "are"))
+		warning := w.add(spec.WarningRowsDiscarded, "drops %s %s in %s that the branch had gained; earlier commits still hold them",
+			humanize.Comma(lost.Rows), english.PluralWord(int(lost.Rows), "row", ""), english.Plural(int(lost.DataFiles), "file", ""))
 		warning.Rows, warning.Files = lost.Rows, lost.DataFiles
 	}
 	return nil
