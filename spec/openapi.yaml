@@ -642,12 +642,12 @@ components:
       description: What the call did or, in a dry run, would do.
       content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}
     BadRequest:
-      description: "`BadRequestException`: malformed JSON, an unknown field, or a bad name, ref, option or page token."
+      description: >
+        `BadRequestException`: malformed JSON, an unknown field, a bad name, ref, option or page token,
+        or renaming or deleting `main`.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     Forbidden:
-      description: >
-        `ForbiddenException`: a write to anything but a bare branch name, renaming or deleting `main`,
-        or a foreign `Host` or `Origin` header.
+      description: "`ForbiddenException`: a write to anything but a bare branch name, or a foreign `Host` or `Origin` header."
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     NoSuchRef:
       description: >
