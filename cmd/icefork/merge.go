@@ -40,9 +40,9 @@ On a conflict nothing changes, and the exit status is 3.`,
 			if request.Source, err = a.ref(ctx, args[0]); err != nil {
 				return err
 			}
-			request.Resolutions, err = a.resolutions(ctx, takes, func() (spec.Outcome, error) {
+			request.Resolutions, err = a.resolutions(ctx, takes, func(resolutions []spec.Resolution) (spec.Outcome, error) {
 				trial := request
-				trial.DryRun = true
+				trial.DryRun, trial.Resolutions = true, resolutions
 				return a.client.Merge(ctx, target, trial)
 			})
 			if err != nil {
@@ -90,9 +90,9 @@ The branch keeps its own work. For --take, the upstream is the source and the br
 				return err
 			}
 		}
-		request.Resolutions, err = a.resolutions(ctx, takes, func() (spec.Outcome, error) {
+		request.Resolutions, err = a.resolutions(ctx, takes, func(resolutions []spec.Resolution) (spec.Outcome, error) {
 			trial := request
-			trial.DryRun = true
+			trial.DryRun, trial.Resolutions = true, resolutions
 			return a.client.FastForward(ctx, branch, trial)
 		})
 		if err != nil {

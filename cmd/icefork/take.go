@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // take is one --take as typed: NAME=SIDE, NAME[PARTITION]=SIDE or NAMESPACE.*=SIDE.
@@ -53,12 +54,14 @@ func parseTake(text string) (take, error) {
 	return take{name: parts, isNamespace: isNamespace, side: side}, err
 }
 
-// resolutions turns takes into the API's resolutions. Only the conflicts can say whether
-// "a.b" is a table or a namespace, so it may call dryRun, which must change nothing.
-func (a *app) resolutions(ctx context.Context, takes []take, dryRun func() (spec.Outcome, error)) ([]spec.Resolution, error) {
+// dryRun tries a command's call with these resolutions, and changes nothing.
+type dryRun func([]spec.Resolution) (spec.Outcome, error)
+
+// resolutions turns takes into the API's resolutions. Only a dry run can say whether "a.b" is a table or a namespace.
+func (a *app) resolutions(ctx context.Context, takes []take, try dryRun) ([]spec.Resolution, error) {
 	var conflicts []spec.Conflict
 	if slices.ContainsFunc(takes, take.isAmbiguous) {
-		_, err := dryRun()
+		_, err := try(nil)
 		if failure, ok := errors.AsType[*spec.Failure](err); ok && len(failure.Conflicts) > 0 {
 			conflicts = failure.Conflicts
 		} else if err != nil {
@@ -67,14 +70,15 @@ func (a *app) resolutions(ctx context.Context, takes []take, dryRun func() (spec
 	}
 	var resolutions []spec.Resolution
 	for _, t := range takes {
-		id, err := a.table(ctx, t.name)
+		table, err := a.table(ctx, t.name)
 		if err != nil {
 			return nil, err
 		}
-		if t.isNamespace || t.isAmbiguous() && meansNamespace(t.name, id, conflicts) {
-			id = spec.Identifier{Namespace: t.name}
+		resolution := spec.Resolution{Identifier: table, Take: t.side, Partitions: t.partitions}
+		if t.isNamespace || t.isAmbiguous() && meansNamespace(t.name, resolution, conflicts, try) {
+			resolution.Identifier = spec.Identifier{Namespace: t.name}
 		}
-		resolutions = append(resolutions, spec.Resolution{Identifier: id, Take: t.side, Partitions: t.partitions})
+		resolutions = append(resolutions, resolution)
 	}
 	return resolutions, nil
 }
@@ -82,14 +86,19 @@ func (a *app) resolutions(ctx context.Context, takes []take, dryRun func() (spec
 func (t take) isAmbiguous() bool { return !t.isNamespace && t.partitions == nil }
 
 // meansNamespace prefers the table where both readings have conflicts, since that discards less.
-func meansNamespace(name []string, asTable spec.Identifier, conflicts []spec.Conflict) bool {
+func meansNamespace(name []string, asTable spec.Resolution, conflicts []spec.Conflict, try dryRun) bool {
 	inNamespace := false
 	for _, conflict := range conflicts {
 		id := conflict.Identifier
-		if id.Name == asTable.Name && slices.Equal(id.Namespace, asTable.Namespace) {
+		if id.Name == asTable.Identifier.Name && slices.Equal(id.Namespace, asTable.Identifier.Namespace) {
 			return false
 		}
 		inNamespace = inNamespace || len(id.Namespace) >= len(name) && slices.Equal(id.Namespace[:len(name)], name)
 	}
-	return inNamespace
+	if inNamespace {
+		return true
+	}
+	// A script passes its --take on the nights without a conflict too. The server refuses a table that neither side has.
+	_, err := try([]spec.Resolution{asTable})
+	return errors.Is(err, fault.BadRequest)
 }

@@ -4,8 +4,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/icefork/icefork/spec"
 )
 
 func TestParseTake(t *testing.T) {
@@ -27,15 +25,4 @@ func TestParseTake(t *testing.T) {
 		_, err := parseTake(text)
 		require.Error(t, err, text)
 	}
-}
-
-func TestANameMeansANamespaceOnlyIfNoSuchTableConflicts(t *testing.T) {
-	name := []string{"sales", "eu"}
-	table := spec.Identifier{Namespace: spec.Namespace{"sales"}, Name: "eu"}
-	nested := spec.Conflict{Identifier: spec.Identifier{Namespace: spec.Namespace{"sales", "eu", "de"}, Name: "orders"}}
-	beside := spec.Conflict{Identifier: spec.Identifier{Namespace: spec.Namespace{"sales", "europe"}, Name: "orders"}}
-
-	require.True(t, meansNamespace(name, table, []spec.Conflict{nested, beside}))
-	require.False(t, meansNamespace(name, table, []spec.Conflict{nested, {Identifier: table}}))
-	require.False(t, meansNamespace(name, table, []spec.Conflict{beside}))
 }

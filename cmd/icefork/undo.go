@@ -108,9 +108,9 @@ func newPickCommand(a *app, done string, pick pickFunc, cmd *cobra.Command) *cob
 		if request.Commit, err = a.ref(ctx, args[0]); err != nil {
 			return err
 		}
-		request.Resolutions, err = a.resolutions(ctx, takes, func() (spec.Outcome, error) {
+		request.Resolutions, err = a.resolutions(ctx, takes, func(resolutions []spec.Resolution) (spec.Outcome, error) {
 			trial := request
-			trial.DryRun = true
+			trial.DryRun, trial.Resolutions = true, resolutions
 			return pick(a.client, ctx, branch, trial)
 		})
 		if err != nil {
