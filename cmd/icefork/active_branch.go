@@ -56,9 +56,9 @@ func (a *app) activeBranchFile() (string, error) {
 func (a *app) rememberedBranch() (string, error) {
 	file, err := a.activeBranchFile()
 	if err != nil {
-		return mainBranch, nil //nolint:nilerr // without a home directory, nothing was ever checked out
+		return mainBranch, nil // without a home directory, nothing was ever checked out
 	}
-	content, err := os.ReadFile(file) //nolint:gosec // the path is in the user's own config directory
+	content, err := os.ReadFile(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		return "", fmt.Errorf("cannot read the active branch: %w", err)
 	}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+)
+
+type object = map[string]any
+
+// fileWriterKey finds a scenario's icebergtest.Engine, which remembers the rows that it wrote.
+type fileWriterKey struct{}
+
+// engine writes to one ref through Iceberg REST, as Spark or PyIceberg would.
+type engine struct {
+	ts   *testscript.TestScript
+	root string
+}
+
+// engineCommand is a scenario's "engine REF VERB ARG...". Every table is partitioned by its column month.
+//
+//	namespace NAME...
+//	create TABLE...
+//	drop TABLE
+//	rename TABLE NEW_NAME
+//	append TABLE month=M rows=N      prints "snapshot ID"
+//	overwrite TABLE month=M rows=N   replaces that month
+//	add-column TABLE NAME TYPE
+//	tag TABLE NAME                   tags the table's current snapshot
+func engineCommand(ts *testscript.TestScript, _ bool, args []string) {
+	e := engine{ts: ts, root: ts.Getenv("ICEFORK_URI") + "/v1"}
+	var config struct{ Overrides map[string]string }
+	ts.Check(json.Unmarshal(e.call(http.MethodGet, "/config?warehouse="+url.QueryEscape(args[0]), nil), &config))
+	e.root += "/" + config.Overrides["prefix"]
+
+	switch verb, args := args[1], args[2:]; verb {
+	case "namespace":
+		for _, name := range args {
+			e.call(http.MethodPost, "/namespaces", object{"namespace": e.split(name)})
+		}
+	case "create":
+		for _, name := range args {
+			e.create(e.table(name))
+		}
+	case "drop":
+		e.call(http.MethodDelete, tablePath(e.table(args[0])), nil)
+	case "rename":
+		e.call(http.MethodPost, "/tables/rename", object{"source": e.table(args[0]), "destination": e.table(args[1])})
+	case "append":
+		e.commit(e.table(args[0]), icebergtest.Append(e.rows(args[1:])...))
+		fmt.Fprintln(ts.Stdout(), "snapshot", e.load(e.table(args[0])).Current().ID)
+	case "overwrite":
+		rows := e.rows(args[1:])
+		e.commit(e.table(args[0]), icebergtest.Overwrite(icebergtest.InMonths(rows[0].Month), rows...))
+	case "add-column":
+		e.commit(e.table(args[0]), icebergtest.AddColumn(args[1], args[2], false))
+	case "tag":
+		e.commit(e.table(args[0]), icebergtest.Tag(args[1]))
+	default:
+		ts.Fatalf("unknown verb %s", verb)
+	}
+}
+
+func (e engine) call(method, path string, body any) []byte {
+	var encoded bytes.Buffer
+	if body != nil {
+		e.ts.Check(json.NewEncoder(&encoded).Encode(body))
+	}
+	request, err := http.NewRequest(method, e.root+path, &encoded)
+	e.ts.Check(err)
+	response, err := http.DefaultClient.Do(request)
+	e.ts.Check(err)
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	e.ts.Check(err)
+	if response.StatusCode >= http.StatusBadRequest {
+		e.ts.Fatalf("%s %s: %s", method, path, answer)
+	}
+	return answer
+}
+
+func (e engine) split(name string) []string {
+	parts, err := spec.SplitName(name)
+	e.ts.Check(err)
+	return parts
+}
+
+func (e engine) table(name string) spec.Identifier {
+	parts := e.split(name)
+	return spec.Identifier{Namespace: parts[:len(parts)-1], Name: parts[len(parts)-1]}
+}
+
+func tablesPath(namespace spec.Namespace) string {
+	return "/namespaces/" + url.PathEscape(strings.Join(namespace, "\x1f")) + "/tables"
+}
+
+func tablePath(id spec.Identifier) string {
+	return tablesPath(id.Namespace) + "/" + url.PathEscape(id.Name)
+}
+
+func (e engine) create(id spec.Identifier) {
+	definition := icebergtest.Definition(2, "month")
+	e.call(http.MethodPost, tablesPath(id.Namespace), object{"name": id.Name, "schema": definition.Schema, "partition-spec": definition.PartitionSpec})
+}
+
+func (e engine) load(id spec.Identifier) *iceberg.Table {
+	var loaded struct{ Metadata json.RawMessage }
+	e.ts.Check(json.Unmarshal(e.call(http.MethodGet, tablePath(id), nil), &loaded))
+	table, err := iceberg.ParseTable(loaded.Metadata)
+	e.ts.Check(err)
+	return table
+}
+
+func (e engine) commit(id spec.Identifier, operation icebergtest.Operation) {
+	commit, err := e.ts.Value(fileWriterKey{}).(*icebergtest.Engine).Plan(e.load(id), operation)
+	e.ts.Check(err)
+	e.call(http.MethodPost, tablePath(id), json.RawMessage(commit.JSON()))
+}
+
+// rows reads "month=M rows=N".
+func (e engine) rows(args []string) []icebergtest.Row {
+	var month, n int32
+	_, err := fmt.Sscanf(strings.Join(args, " "), "month=%d rows=%d", &month, &n)
+	e.ts.Check(err)
+	return icebergtest.Rows(month, make([]int64, n)...)
+}
