@@ -237,8 +237,25 @@ func (w *manifestWriter) write(specID int, content icebergo.ManifestContent, fil
 	if err != nil {
 		return err
 	}
-	w.list = append(w.list, m)
+	w.list = append(w.list, withEmptyBounds(m))
 	return w.files.put(location, stagedFile{data: data.Bytes()})
+}
+
+// withEmptyBounds mends a new manifest's partition summaries. iceberg-go would write
+// the bound "" as null, which tells every engine that no filter can match in the manifest.
+func withEmptyBounds(m icebergo.ManifestFile) icebergo.ManifestFile {
+	summaries := m.Partitions()
+	for _, summary := range summaries {
+		for _, bound := range []*[]byte{summary.LowerBound, summary.UpperBound} {
+			if bound != nil && *bound == nil {
+				*bound = []byte{}
+			}
+		}
+	}
+	return icebergo.NewManifestFile(m.Version(), m.FilePath(), m.Length(), m.PartitionSpecID(), m.SnapshotID()).
+		Content(m.ManifestContent()).SequenceNum(m.SequenceNum(), m.MinSequenceNum()).Partitions(summaries).
+		AddedFiles(m.AddedDataFiles()).ExistingFiles(m.ExistingDataFiles()).DeletedFiles(m.DeletedDataFiles()).
+		AddedRows(m.AddedRows()).ExistingRows(m.ExistingRows()).DeletedRows(m.DeletedRows()).Build()
 }
 
 func (w *manifestWriter) writeList() (err error) {
