@@ -5,8 +5,9 @@ import "github.com/icefork/icefork/spec/fault"
 // Failure is the body of every answer that is not a success. It is also an
 // error, for which errors.Is matches the fault.Kind of its type.
 type Failure struct {
-	Detail    ErrorDetail `json:"error"`
-	Conflicts []Conflict  `json:"conflicts,omitempty"`
+	Detail     ErrorDetail `json:"error"`
+	Conflicts  []Conflict  `json:"conflicts,omitempty"`
+	Violations []Violation `json:"violations,omitempty"`
 }
 
 // ErrorDetail is Iceberg's error model. Code is the HTTP status.

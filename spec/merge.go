@@ -47,6 +47,7 @@ const (
 	WarningHistoryReplaced      = "history-replaced"
 	WarningRowsDiscarded        = "rows-discarded"
 	WarningViewNamesRef         = "view-names-ref"
+	WarningCheckFailed          = "check-failed"
 )
 
 // CommitOptions are taken by every call that makes a commit.
@@ -128,7 +129,7 @@ type Outcome struct {
 // Warning points at a change that went through and that someone should know of.
 type Warning struct {
 	Code       string     `json:"code"`
-	Identifier Identifier `json:"identifier"`
+	Identifier Identifier `json:"identifier,omitzero"`
 	Message    string     `json:"message"`
 	// Rows and Files count what rows-discarded dropped.
 	Rows  int64 `json:"rows,omitempty"`

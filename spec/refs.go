@@ -19,6 +19,8 @@ type Branch struct {
 	State       string    `json:"state"`
 	CreatedAt   time.Time `json:"created-at"`
 	LastWriteAt time.Time `json:"last-write-at"`
+	// Protected is set if the branch has rules.
+	Protected bool `json:"protected,omitempty"`
 	// Storage is set in the answer to creating a branch.
 	Storage *BranchCost `json:"storage,omitempty"`
 }

@@ -38,6 +38,9 @@ const (
 	NoSuchRef        Kind = "NoSuchRefException"
 	HeadMoved        Kind = "HeadMovedException"
 	MergeConflict    Kind = "MergeConflictException"
+	RuleViolation    Kind = "RuleViolationException"
+	NoSuchRun        Kind = "NoSuchRunException"
+	RunState         Kind = "RunStateException"
 	MethodNotAllowed Kind = "MethodNotAllowedException"
 	TooLarge         Kind = "RequestTooLargeException"
 )

@@ -1,0 +1,80 @@
+package spec
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// The statuses of a Check.
+const (
+	CheckPassed = "passed"
+	CheckFailed = "failed"
+)
+
+// CheckRequest reports a check. It replaces an earlier one of that name on the same commit.
+type CheckRequest struct {
+	Name    string `json:"name"`
+	Status  string `json:"status"`
+	Details string `json:"details,omitempty"`
+}
+
+// Check is a named verdict on one commit.
+type Check struct {
+	CheckRequest
+	ReportedBy string    `json:"reported-by"`
+	ReportedAt time.Time `json:"reported-at"`
+}
+
+// CheckList is all the checks of the commit Hash, in order of name.
+type CheckList struct {
+	Hash   string  `json:"hash"`
+	Checks []Check `json:"checks"`
+}
+
+// Rules guard a branch. Having any, even the zero value, refuses breaking schema changes and replaced tables.
+type Rules struct {
+	MergeOnly bool `json:"merge-only"`
+	// MergeOnlyExcept lists the tables and namespaces that take direct writes all the same.
+	MergeOnlyExcept       []Identifier `json:"merge-only-except,omitempty"`
+	RequiredChecks        []string     `json:"required-checks,omitempty"`
+	Contracts             []Contract   `json:"contracts,omitempty"`
+	AllowBreakingChanges  bool         `json:"allow-breaking-changes"`
+	AllowTableReplacement bool         `json:"allow-table-replacement"`
+}
+
+// Contract is what must hold of a table after every commit that changes it.
+type Contract struct {
+	Table        Identifier       `json:"table"`
+	Columns      []ColumnContract `json:"columns,omitempty"`
+	ExactColumns bool             `json:"exact-columns,omitempty"`
+	MinRows      int64            `json:"min-rows,omitempty"`
+	AppendOnly   bool             `json:"append-only,omitempty"`
+}
+
+// ColumnContract is what must hold of one column. A nested one is named with dots.
+type ColumnContract struct {
+	Name    string `json:"name"`
+	Type    string `json:"type,omitempty"`
+	NotNull bool   `json:"not-null,omitempty"`
+	// Min and Max are inclusive: a JSON number, or a string for text, dates and times.
+	Min json.RawMessage `json:"min,omitempty"`
+	Max json.RawMessage `json:"max,omitempty"`
+}
+
+// The rules that a Violation can name, besides WarningBreakingSchemaChange and WarningTableReplaced.
+const (
+	RuleMergeOnly      = "merge-only"
+	RuleRequiredChecks = "required-checks"
+	RuleContracts      = "contracts"
+	// RuleStrictRun is a failed check in a strict run.
+	RuleStrictRun = "strict"
+	// RuleProtected is an attempt to delete or rename a branch that has rules.
+	RuleProtected = "protected"
+)
+
+// Violation is one way in which a write breaks a rule.
+type Violation struct {
+	Rule       string     `json:"rule"`
+	Identifier Identifier `json:"identifier,omitzero"`
+	Message    string     `json:"message"`
+}

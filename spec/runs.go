@@ -1,0 +1,85 @@
+package spec
+
+import "time"
+
+// The states of a Run.
+const (
+	RunOpen      = "open"
+	RunCommitted = "committed"
+	RunFailed    = "failed"
+)
+
+// Run is a transaction over many tables: work on a branch of its own, which lands on the target in one commit or not at all.
+type Run struct {
+	ID     string `json:"id"`
+	Branch string `json:"branch"`
+	Target string `json:"target"`
+	State  string `json:"state"`
+	// Hash is the target's head after the commit of a committed run, and otherwise the head of the run's branch.
+	Hash string `json:"hash"`
+	// BranchDeleted is set once a failed run's branch has been deleted.
+	BranchDeleted bool `json:"branch-deleted,omitempty"`
+
+	JobID     string   `json:"job-id,omitempty"`
+	ProjectID string   `json:"project-id,omitempty"`
+	User      string   `json:"user"`
+	Command   []string `json:"command,omitempty"`
+	Strict    bool     `json:"strict"`
+
+	LeaseSeconds int64     `json:"lease-seconds"`
+	OpenedAt     time.Time `json:"opened-at"`
+	// ExpiresAt is when an open run fails, unless a heartbeat comes first.
+	ExpiresAt *time.Time `json:"expires-at,omitempty"`
+	EndedAt   *time.Time `json:"ended-at,omitempty"`
+
+	// These say why a failed run did.
+	Error      string      `json:"error,omitempty"`
+	ExitStatus *int        `json:"exit-status,omitempty"`
+	Conflicts  []Conflict  `json:"conflicts,omitempty"`
+	Violations []Violation `json:"violations,omitempty"`
+
+	// Outcome is the merge of a committed run, or of a dry run. Lists leave it out.
+	Outcome *Outcome `json:"outcome,omitempty"`
+}
+
+// RunList is one page of runs, newest first.
+type RunList struct {
+	Runs          []Run  `json:"runs"`
+	NextPageToken string `json:"next-page-token,omitempty"`
+}
+
+// RunFilter narrows a list of runs. An empty field passes all.
+type RunFilter struct {
+	State, Target, JobID, ProjectID string
+}
+
+// OpenRunRequest opens a run on Target, which is main if empty. If a run of the
+// same job, project and target is open, that one is the answer, with its lease renewed.
+type OpenRunRequest struct {
+	Target    string `json:"target,omitempty"`
+	JobID     string `json:"job-id,omitempty"`
+	ProjectID string `json:"project-id,omitempty"`
+	// Strict is true if nil.
+	Strict *bool `json:"strict,omitempty"`
+	// LeaseSeconds is an hour if nil.
+	LeaseSeconds *int64   `json:"lease-seconds,omitempty"`
+	Command      []string `json:"command,omitempty"`
+}
+
+// CommitRunRequest merges a run into its target.
+type CommitRunRequest struct {
+	MergeOptions
+	CommitOptions
+}
+
+// FailRunRequest ends a run, and keeps its branch.
+type FailRunRequest struct {
+	Error      string `json:"error,omitempty"`
+	ExitStatus *int   `json:"exit-status,omitempty"`
+}
+
+// RenewRunRequest is a heartbeat or a resumption. What it sets replaces what the run had.
+type RenewRunRequest struct {
+	LeaseSeconds *int64   `json:"lease-seconds,omitempty"`
+	Command      []string `json:"command,omitempty"`
+}
