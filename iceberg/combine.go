@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	icebergo "github.com/apache/iceberg-go"
@@ -148,7 +149,9 @@ func (w *manifestWriter) add(out *icebergo.ManifestWriter, spec icebergo.Partiti
 
 // withoutRowIDs copies a data file so that it inherits fresh row ids from its new manifest.
 func withoutRowIDs(file icebergo.DataFile, spec icebergo.PartitionSpec) (icebergo.DataFile, error) {
-	b, err := icebergo.NewDataFileBuilder(spec, file.ContentType(), file.FilePath(), file.FileFormat(),
+	// DuckDB spells the format in lower case, which the builder refuses.
+	format := icebergo.FileFormat(strings.ToUpper(string(file.FileFormat())))
+	b, err := icebergo.NewDataFileBuilder(spec, file.ContentType(), file.FilePath(), format,
 		file.Partition(), nil, nil, file.Count(), file.FileSizeBytes())
 	if err != nil {
 		return nil, err

@@ -53,3 +53,14 @@ func TestTheEmptyStringIsAPartitionBound(t *testing.T) {
 	require.Equal(t, &[]byte{}, summary.LowerBound)
 	require.Equal(t, &[]byte{}, summary.UpperBound)
 }
+
+type lowerCaseFormat struct{ icebergo.DataFile }
+
+func (lowerCaseFormat) FileFormat() icebergo.FileFormat { return "parquet" }
+
+func TestAFileWhoseFormatIsInLowerCaseGetsFreshRowIDs(t *testing.T) {
+	manifest := carryRow(t, sim.Row{ID: 1}, func(file icebergo.DataFile) icebergo.DataFile { return lowerCaseFormat{file} })
+
+	require.EqualValues(t, 1, manifest.AddedRows())
+	require.Equal(t, new(int64(0)), manifest.FirstRowID())
+}
