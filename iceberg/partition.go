@@ -85,7 +85,12 @@ func (p *Partition) String() string {
 	var parts []string
 	for i, field := range p.fields {
 		if field.Transform != "void" {
-			parts = append(parts, escape.Replace(field.Name)+"="+escape.Replace(humanValue(field.Transform, p.values[i])))
+			value := escape.Replace(humanValue(field.Transform, p.values[i]))
+			if value == "null" && p.values[i] != nil {
+				// A resolution names a partition by this text, and must not reach null's with it.
+				value = "%6Eull"
+			}
+			parts = append(parts, escape.Replace(field.Name)+"="+value)
 		}
 	}
 	if len(parts) == 0 {
