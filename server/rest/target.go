@@ -25,6 +25,7 @@ type target struct {
 
 // at moves the target to an identifier, and to the ref that its namespace names if it does.
 func (t target) at(id spec.Identifier) (target, error) {
+	id.Namespace = rejoinRef(id.Namespace)
 	t.Identifier = id
 	last := len(id.Namespace) - 1
 	if last < 0 {
@@ -40,6 +41,21 @@ func (t target) at(id spec.Identifier) (target, error) {
 	}
 	t.Namespace, t.suffix = slices.Concat(id.Namespace[:last], []string{level}), "@"+text
 	return t, nil
+}
+
+// rejoinRef mends a ref with dots in it. DuckDB sends "sales@v1.0" as the levels sales@v1 and 0.
+func rejoinRef(levels spec.Namespace) spec.Namespace {
+	for i, level := range levels {
+		if strings.Contains(level, "@") {
+			joined := strings.Join(levels[i:], ".")
+			_, text, _ := strings.Cut(joined, "@")
+			if _, err := ref.Parse(text); err == nil {
+				return slices.Concat(levels[:i], []string{joined})
+			}
+			break
+		}
+	}
+	return levels
 }
 
 // named returns the name of something in the target's namespace.

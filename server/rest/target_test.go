@@ -1,0 +1,26 @@
+package rest
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/spec"
+)
+
+func TestARefThatAClientSplitAtItsDotsIsRejoined(t *testing.T) {
+	for _, c := range []struct {
+		given, namespace spec.Namespace
+		suffix           string
+	}{
+		{spec.Namespace{"sales@v1", "0"}, spec.Namespace{"sales"}, "@v1.0"},
+		{spec.Namespace{"eu", "sales@v1", "0", "2^1"}, spec.Namespace{"eu", "sales"}, "@v1.0.2^1"},
+		// Java looks for the metadata table orders.snapshots here first, and needs a 404 rather than a 400.
+		{spec.Namespace{"sales@main^1", "orders"}, spec.Namespace{"sales@main^1", "orders"}, ""},
+	} {
+		found, err := target{}.at(spec.Identifier{Namespace: c.given})
+		require.NoError(t, err)
+		require.Equal(t, c.namespace, found.Namespace)
+		require.Equal(t, c.suffix, found.suffix)
+	}
+}
