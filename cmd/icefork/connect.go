@@ -76,6 +76,7 @@ connector.name=iceberg
 iceberg.catalog.type=rest
 iceberg.rest-catalog.uri=%s
 iceberg.rest-catalog.warehouse=%s
+iceberg.rest-catalog.nested-namespace-enabled=true
 # For a warehouse on local disk. Trino reads no file system that is not enabled here.
 fs.native-local.enabled=true
 local.location=/
