@@ -1,10 +1,57 @@
 package branching
 
 import (
+	"context"
+
+	"errors"
+
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 )
+
+// planFiles goes by the table's snapshots, which is cheap. Where those leave a doubt, it goes by the lake's commits.
+func (t tableMerger) planFiles(c conflict.TableCase, v conflict.Versions, formatVersion int, strategy conflict.Strategy) (iceberg.FileChange, error) {
+	files, err := t.readFiles(c, v)
+	if err != nil {
+		return iceberg.FileChange{}, asClash(err)
+	}
+	files.FormatVersion = formatVersion
+	planned, refusal := conflict.PlanFiles(files, strategy, c.Take)
+	if refusal == nil && !files.LeaveDoubt(planned) {
+		return planned, nil
+	}
+	sourceTraced, err := t.traceSide(&files.Source, t.sourceTrail, c.Source, v.Source, v.Base)
+	if err != nil {
+		return planned, err
+	}
+	if sourceTraced {
+		files.Fork.Source, files.Fork.Base, files.Fork.Complete = files.Source.Steps, nil, true
+	}
+	var targetTraced bool
+	if c.TargetChanged {
+		if targetTraced, err = t.traceSide(&files.Target, t.targetTrail, c.Target, v.Target, v.Base); err != nil {
+			return planned, err
+		}
+	}
+	if !sourceTraced && !targetTraced {
+		return planned, refusal
+	}
+	return conflict.PlanFiles(files, strategy, c.Take)
+}
+
+// traceSide gives a side the steps that the lake's commits show, unless its own are as good or there are none to be had.
+func (t tableMerger) traceSide(side *conflict.Side, l *trail, e *entry.Entry, table, base *iceberg.Table) (traced bool, err error) {
+	if side.Rewound || table.WrittenDirectlyOn(base) {
+		return false, nil
+	}
+	steps, err := t.trace(l, e, table)
+	if errors.Is(err, errUntraceable) {
+		return false, nil
+	}
+	side.Steps, side.Complete = steps, true
+	return true, err
+}
 
 // readFiles reads the manifests in which three versions of a table differ.
 func (t tableMerger) readFiles(c conflict.TableCase, v conflict.Versions) (files *conflict.Files, err error) {
@@ -12,10 +59,10 @@ func (t tableMerger) readFiles(c conflict.TableCase, v conflict.Versions) (files
 		Shared:         v.Source.CommonAncestor(v.Target, v.Base),
 		FullStatistics: v.Base.KeepsFullStatistics() && v.Source.KeepsFullStatistics(),
 	}
-	if files.Source, err = t.readSide(c.Base, c.Source, v.Base, v.Source); err != nil {
+	if files.Source, err = readSide(t.ctx, t.files, c.Base, c.Source, v.Base, v.Source); err != nil {
 		return nil, err
 	}
-	if files.Target, err = t.readSide(c.Base, c.Target, v.Base, v.Target); err != nil {
+	if files.Target, err = readSide(t.ctx, t.files, c.Base, c.Target, v.Base, v.Target); err != nil {
 		return nil, err
 	}
 	if !c.TargetChanged {
@@ -41,13 +88,13 @@ func (t tableMerger) readFiles(c conflict.TableCase, v conflict.Versions) (files
 	return files, err
 }
 
-func (t tableMerger) readSide(baseEntry, sideEntry *entry.Entry, base, table *iceberg.Table) (side conflict.Side, err error) {
+func readSide(ctx context.Context, files *iceberg.Files, baseEntry, sideEntry *entry.Entry, base, table *iceberg.Table) (side conflict.Side, err error) {
 	run := table.Since(base)
 	side = conflict.Side{
 		Complete: run.Complete, SameEpoch: sideEntry.RowEpoch == baseEntry.RowEpoch, Rewound: sideEntry.Lineage != baseEntry.Lineage,
 	}
-	if side.Net, err = t.files.Diff(t.ctx, base, table); err == nil && side.NeedsSteps(run) {
-		side.Steps, err = t.files.Steps(t.ctx, run, base)
+	if side.Net, err = files.Diff(ctx, base, table); err == nil && side.NeedsSteps(run) {
+		side.Steps, err = files.Steps(ctx, run, base)
 	}
 	return side, err
 }

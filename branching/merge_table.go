@@ -17,6 +17,7 @@ import (
 type tableMerger struct {
 	ctx context.Context //nolint:containedctx // package conflict has no I/O, and so no context to pass on
 	*merger
+	sourceTrail, targetTrail *trail
 }
 
 func (t tableMerger) Empty(e *entry.Entry) (*entry.Entry, error) {
@@ -36,9 +37,12 @@ func (t tableMerger) Merge(c conflict.TableCase) (conflict.Merged, error) {
 		return conflict.Merged{}, err
 	case c.TargetChanged || c.Take != nil:
 		return t.mergeBoth(c, v)
-	case entry.Unchanged(c.Base, c.Source) && !v.Source.SameSnapshot(v.Target):
+	}
+	keepsCheckpoints := len(v.Target.CheckpointsMissingFrom(v.Source)) == 0
+	switch {
+	case entry.Unchanged(c.Base, c.Source) && (!v.Source.SameSnapshot(v.Target) || !keepsCheckpoints):
 		return conflict.Merged{Entry: c.Target}, nil
-	case v.Source.DescendsFrom(v.Target):
+	case v.Source.DescendsFrom(v.Target) && keepsCheckpoints:
 		return conflict.Merged{Entry: c.Source}, nil
 	case t.mode == fastForwarding:
 		e, err := t.store(v.Source.Edit(), c.Source, c.Source.Tokens, v.Target.CheckpointsMissingFrom(v.Source), nil)
@@ -94,8 +98,9 @@ func (t tableMerger) mergeBoth(c conflict.TableCase, v conflict.Versions) (merge
 		checkpoints = v.Target.CheckpointsMissingFrom(v.Source)
 	}
 	// Building on the source keeps the target's history too, if the target added no snapshot to it.
-	if t.mode == fastForwarding || v.Target.SameSnapshot(v.Base) && v.Source.DescendsFrom(v.Target) && c.Target.Lineage == c.Base.Lineage {
+	if t.mode == fastForwarding || v.Target.SameSnapshot(v.Base) && v.Source.HasHistoryOf(v.Target) && c.Target.Lineage == c.Base.Lineage {
 		c, v = swapSides(c), conflict.Versions{Base: v.Base, Source: v.Target, Target: v.Source}
+		t.sourceTrail, t.targetTrail = t.targetTrail, t.sourceTrail
 	}
 	merged.Entry, err = t.combine(c, v, strategy, tokens, checkpoints)
 	return merged, err
@@ -118,12 +123,7 @@ func (t tableMerger) combine(c conflict.TableCase, v conflict.Versions, strategy
 	}
 	var change *iceberg.FileChange
 	if !v.Source.SameSnapshot(v.Base) || c.Source.Lineage != c.Base.Lineage || c.Take != nil {
-		files, err := t.readFiles(c, v)
-		if err != nil {
-			return nil, asClash(err)
-		}
-		files.FormatVersion = edit.FormatVersion
-		planned, err := conflict.PlanFiles(files, strategy, c.Take)
+		planned, err := t.planFiles(c, v, edit.FormatVersion, strategy)
 		if err != nil {
 			return nil, err
 		}

@@ -51,7 +51,7 @@ func (b *baseBuilder) mergeNext(ctx context.Context, state State, before []*stor
 		return State{}, err
 	}
 	m := merger{
-		lake: b.lake, files: b.files, base: base, source: b.lake.stateOf(next),
+		lake: b.lake, files: b.files, base: base, source: b.lake.stateOf(next), trails: trailsSince(parted, next, before...),
 		strategy: conflict.Strategy{ByPartition: true, UnionAppends: true},
 	}
 	in, result, err := m.decide(ctx, state, state.Get)

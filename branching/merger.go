@@ -30,6 +30,8 @@ type merger struct {
 	strategy     conflict.Strategy
 	resolutions  conflict.Resolutions
 	base, source State
+	// trails are the source's and the target's. Picking has none.
+	trails [2]*trail
 	// forkGeneration is the base's, where a search for the commit behind a conflict can stop.
 	forkGeneration int64
 }
@@ -40,7 +42,7 @@ type targetReader func(context.Context, entry.Key) (*entry.Entry, error)
 func (m *merger) decide(ctx context.Context, target State, read targetReader) (conflict.Input, conflict.Result, error) {
 	in := conflict.Input{
 		Entries: map[entry.Key]conflict.Sides{}, DroppedSchemaOnly: map[string]bool{},
-		Resolutions: m.resolutions, Picking: m.mode == picking, Tables: tableMerger{ctx, m},
+		Resolutions: m.resolutions, Picking: m.mode == picking, Tables: tableMerger{ctx, m, m.trails[0], m.trails[1]},
 	}
 	if err := m.gather(ctx, in, target, read); err != nil {
 		return in, conflict.Result{}, err
@@ -135,6 +137,9 @@ func (m *merger) relatedKeys(ctx context.Context, key entry.Key, sides conflict.
 
 // mergeDraft puts the merge into the draft, and says what it does in the outcome. Action names it in a refusal.
 func (m *merger) mergeDraft(ctx context.Context, d *Draft, outcome *spec.Outcome, action string, source party) error {
+	if d.merge != nil {
+		m.trails = trailsSince(d.merge.fork, d.merge.commit, d.head)
+	}
 	in, result, err := m.decide(ctx, d.Head, d.Get)
 	if err != nil {
 		return err
@@ -152,6 +157,9 @@ func (m *merger) mergeDraft(ctx context.Context, d *Draft, outcome *spec.Outcome
 		switch {
 		case m.mode == picking:
 			n.mayDiscard, n.gainedSince = true, merged.Entry
+		case merged.ByHand && in.Entries[key].Source != nil && in.Entries[key].Source.SchemaOnly:
+			// That side never had the base's rows, so they are discarded too.
+			n.mayDiscard = true
 		case merged.ByHand:
 			n.mayDiscard, n.gainedSince = true, in.Entries[key].Base
 		}

@@ -77,6 +77,9 @@ type activity struct {
 	stepped effect
 }
 
+// countable is false with deletes in play: the rows in the files then say nothing of the rows in the table.
+func (a activity) countable(s Side) bool { return !s.Net.HadDeletes && !touchesDeletes(a.net) }
+
 // effect weighs the snapshots' account against the difference in files, and takes the worse.
 func (a activity) effect(s Side) effect {
 	if s.Rewound || !s.Complete && !s.SameEpoch {
@@ -85,9 +88,7 @@ func (a activity) effect(s Side) effect {
 	if len(a.net.Added)+len(a.net.Removed) == 0 {
 		return a.stepped
 	}
-	gained := rowsGained(a.net)
-	// With deletes in play, the rows in the files say nothing of the rows in the table.
-	countable := !s.Net.HadDeletes && !touchesDeletes(a.net)
+	gained, countable := rowsGained(a.net), a.countable(s)
 	grew := countable && gained > 0 || onlyAddsData(a.net)
 	switch {
 	case countable && gained < 0, !s.Complete && gainsDeletes(a.net), grew && !s.SameEpoch && a.stepped == untouched:
@@ -96,4 +97,11 @@ func (a activity) effect(s Side) effect {
 		return max(a.stepped, appended)
 	}
 	return a.stepped
+}
+
+// OnlyAppended reports whether every row of the base is still in the side, as it was.
+func OnlyAppended(s Side) bool {
+	return onlyAddsData(s.Net) || s.SameEpoch && !slices.ContainsFunc(divide(&Files{Source: s}), func(r *region) bool {
+		return r.source.effect(s) == changed
+	})
 }

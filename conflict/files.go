@@ -62,6 +62,13 @@ func (t *Files) sharedSequence() int64 {
 	return max(t.Shared.SequenceNumber, t.Gap.SharedSequence)
 }
 
+// LeaveDoubt reports whether a plan rests on snapshots that are missing: it takes a side's
+// word that removed files were only compacted, or it could not undo the source's compaction.
+func (t *Files) LeaveDoubt(planned iceberg.FileChange) bool {
+	unconfirmed := func(s Side) bool { return s.SameEpoch && !s.Complete && !onlyAddsData(s.Net) }
+	return unconfirmed(t.Source) || unconfirmed(t.Target) || t.Source.SameEpoch && len(planned.Remove) > 0
+}
+
 // plan is the change to the target, in the making.
 type plan struct {
 	*Files
@@ -180,7 +187,8 @@ func (p *plan) appendedFiles(r *region) (files []*iceberg.File, known bool) {
 	if p.Fork.Complete && !r.sourceFork.changed && !r.baseFork.changed {
 		inBase := idsOf(r.baseFork.appended)
 		files = slices.DeleteFunc(slices.Clone(r.sourceFork.appended), func(f *iceberg.File) bool { return inBase[f.ID()] })
-		if len(r.sourceFork.appended)-len(files) == len(r.baseFork.appended) {
+		addsUp := !r.source.countable(p.Source) || iceberg.Sum(files).Rows == rowsGained(r.source.net)
+		if addsUp && len(r.sourceFork.appended)-len(files) == len(r.baseFork.appended) {
 			return files, true
 		}
 	}

@@ -58,7 +58,7 @@ func (m *merge) mergeContent(key entry.Key, sides Sides, take map[string]string)
 	base, source, target := sides.Base, sides.Source, sides.Target
 	targetChanged := !m.unchanged(base, target)
 	switch {
-	case m.unchanged(base, source) || entry.Unchanged(source, target):
+	case m.unchanged(base, source) || m.unchanged(source, target):
 		return Merged{Entry: target}, nil
 	case targetChanged && entry.SameContent(source, target):
 		return Merged{Entry: agreed(source, target)}, nil
@@ -77,10 +77,15 @@ func (m *merge) mergeContent(key entry.Key, sides Sides, take map[string]string)
 }
 
 // agreed is the entry for two sides that show the same. If they came to it by
-// different ways, its tokens must not vouch for either.
+// different ways, its tokens must vouch only for what both ways have in common.
 func agreed(source, target *entry.Entry) *entry.Entry {
-	if entry.Unchanged(source, target) {
+	switch {
+	case entry.Unchanged(source, target):
 		return target
+	case source.RowEpoch == target.RowEpoch:
+		return target.After(entry.NewRevision)
+	case source.Lineage == target.Lineage:
+		return target.After(entry.NewRowEpoch)
 	}
 	return target.After(entry.NewLineage)
 }

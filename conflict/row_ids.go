@@ -50,11 +50,11 @@ func (p *plan) mayStoreNewIDs(f *iceberg.File, innocent bool) bool {
 // those of a snapshot that replaced no rows, or that came before any row was added.
 func (p *plan) filesWithoutNewIDs() map[iceberg.FileID]bool {
 	innocent := map[iceberg.FileID]bool{}
-	steps := p.Fork.Source
-	// The fork is from the base, so it shows all that the source added only if the base goes back to the shared snapshot.
-	rowsAdded := !p.Fork.Complete || len(steps) == 0 || p.Shared == nil ||
-		steps[0].Snapshot.ParentID == nil || *steps[0].Snapshot.ParentID != p.Shared.ID
-	for _, step := range steps {
+	rowsAdded, previous := !p.Fork.Complete, p.Shared
+	for _, step := range p.Fork.Source {
+		// The steps show all that was added only as long as they follow each other from the shared snapshot.
+		parent := step.Snapshot.ParentID
+		rowsAdded, previous = rowsAdded || previous == nil || parent == nil || *parent != previous.ID, step.Snapshot
 		for _, f := range step.Added {
 			innocent[f.ID()] = !rowsAdded || onlyAddsData(step.FileDiff)
 		}

@@ -40,6 +40,24 @@ func (t *Table) DescendsFrom(older *Table) bool {
 	return false
 }
 
+// HasHistoryOf reports whether older's current snapshot and all of its ancestors are among t's.
+func (t *Table) HasHistoryOf(older *Table) bool {
+	own := map[int64]bool{}
+	for s := range t.Ancestry(t.Current()) {
+		own[s.ID] = true
+	}
+	return !slices.ContainsFunc(slices.Collect(older.Ancestry(older.Current())), func(s *Snapshot) bool { return !own[s.ID] })
+}
+
+// WrittenDirectlyOn reports whether t has every snapshot that led to it from base, and no merge made any of them.
+func (t *Table) WrittenDirectlyOn(base *Table) bool {
+	run := t.Unshared(base)
+	return run.Complete && t.DescendsFrom(base) && !slices.ContainsFunc(run.Snapshots, func(s *Snapshot) bool {
+		_, merged := mergedSnapshotID(s)
+		return merged
+	})
+}
+
 // SameSnapshot reports whether two versions of a table have the same current snapshot, or both none.
 func (t *Table) SameSnapshot(other *Table) bool {
 	return t.currentSnapshotID() == other.currentSnapshotID()
