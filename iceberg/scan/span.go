@@ -66,7 +66,8 @@ func spanOfSummary(t valueType, summary icebergo.FieldSummary) span {
 	}
 	if summary.LowerBound == nil || summary.UpperBound == nil {
 		// With neither null nor NaN to explain it, the writer just left the bounds out.
-		s.noValues = summary.LowerBound == summary.UpperBound && (summary.ContainsNull || hasNaN)
+		// And iceberg-go writes no bound for an empty string.
+		s.noValues = summary.LowerBound == summary.UpperBound && (summary.ContainsNull || hasNaN) && !t.isBytes()
 		return s
 	}
 	return s.bounded(t.fromBytes(*summary.LowerBound), t.fromBytes(*summary.UpperBound))
