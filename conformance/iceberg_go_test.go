@@ -121,8 +121,8 @@ func plannedFiles(t *testing.T, scan *table.Scan) map[string][]string {
 func TestIcebergGoPagesThroughTablesWithAwkwardNames(t *testing.T) {
 	s := newSalesLake(t)
 	branch := s.catalog(t, etl)
-	// iceberg-go itself refuses a slash.
-	names := []string{"a b", "c+d", "g%20h", "größe"}
+	// iceberg-go itself refuses a slash, and sends a percent sign unescaped.
+	names := []string{"a b", "c+d", "größe"}
 	for i := range 40 {
 		names = append(names, fmt.Sprint("t", i))
 	}

@@ -30,14 +30,18 @@ class Server:
         self.data_dir = home / "data"
         self.log_file = home / "server.log"
         self._home = home
+        self._flags = flags
         # The developer's own settings and active branch must not reach a test.
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith("ICEFORK_")}
         self._environment |= {"HOME": str(home), "XDG_CONFIG_HOME": str(home / "config")}
 
         home.mkdir(parents=True, exist_ok=True)
+        self._start()
+
+    def _start(self) -> None:
         with self.log_file.open("a") as log:
             self._process = subprocess.Popen(
-                [binary(), "serve", "--listen", "127.0.0.1:0", "--data-dir", self.data_dir, *flags],
+                [binary(), "serve", "--listen", "127.0.0.1:0", "--data-dir", self.data_dir, *self._flags],
                 env=self._environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -98,6 +102,11 @@ class Server:
             self._process.communicate()
         if self._process.returncode != 0:
             raise AssertionError(f"the server exited {self._process.returncode}. Its log:\n{self.log()}")
+
+    def restart(self) -> None:
+        """Serves the same data from a new process, at a new `uri`."""
+        self.stop()
+        self._start()
 
     def __enter__(self) -> Self:
         return self

@@ -1,0 +1,172 @@
+"""One request that succeeds for each operation of both OpenAPI documents, on a lake made for them."""
+
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from rig import lake, numbers
+from rig.server import Server, segment
+
+_SCHEMA = {"type": "struct", "schema-id": 0, "fields": [{"id": 1, "name": "id", "type": "long", "required": False}]}
+_VIEW_VERSION = {
+    "version-id": 1,
+    "timestamp-ms": 0,
+    "schema-id": 0,
+    "summary": {},
+    "representations": [{"type": "sql", "sql": "SELECT id FROM orders", "dialect": "spark"}],
+    "default-namespace": ["sales"],
+}
+_FUNCTION = {
+    "format-version": 1,
+    "function-uuid": "42fd3f91-bc10-41c1-8a52-92b57dd0a9b2",
+    "definitions": [
+        {
+            "definition-id": "int",
+            "function-type": "udf",
+            "parameters": [{"name": "x", "type": "int"}],
+            "return-type": "int",
+            "current-version-id": 1,
+            "versions": [
+                {
+                    "version-id": 1,
+                    "timestamp-ms": 0,
+                    "representations": [{"type": "sql", "dialect": "spark", "sql": "x + 1"}],
+                }
+            ],
+        }
+    ],
+    "definition-log": [],
+}
+_ORDERS = lake.identifier("sales.orders")
+
+
+@dataclass
+class Sample:
+    path: dict[str, str] = field(default_factory=dict)
+    query: dict[str, str] = field(default_factory=dict)
+    body: dict[str, Any] | None = None
+
+
+class SampleLake:
+    """Two lines of history, at which `renew` opens new branches once a request has changed the old ones."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._numbers = count()
+        catalog = server.catalog()
+        numbers.create(server, "main", "sales.orders", 1)
+        numbers.create(server, "main", "sales.refunds", 10)
+        catalog.create_namespace("empty")
+
+        # To be registered again, these must be files that no entry holds.
+        self._table_file = numbers.create(server, "main", "sales.dropped", 20).metadata_location
+        catalog.drop_table("sales.dropped")
+        views = "/v1/namespaces/sales/views"
+        self._view_file = server.api("POST", views, _view("dropped"))["metadata-location"]
+        server.api("DELETE", f"{views}/dropped")
+        server.api("POST", views, _view("recent"))
+        server.api("POST", "/v1/namespaces/sales/register-function", {"name": "add_one", "metadata": _FUNCTION})
+
+        # Only a plan of over 1,000 files has a second page.
+        numbers.create_scattered(server, "sales.scattered", 1001)
+        tables = "/v1/namespaces/sales/tables"
+        (self._plan_task,) = server.api("POST", f"{tables}/scattered/plan", {})["plan-tasks"]
+        self._plan_id = server.api("POST", f"{tables}/orders/plan", {})["plan-id"]
+
+        lake.branch(server, "side")
+        numbers.append(server, "side", "sales.orders", 2)
+        numbers.append(server, "side", "sales.refunds", 11)
+        numbers.append(server, "main", "sales.orders", 3)
+        self._heads = lake.head(server), lake.head(server, "side")
+        self.renew()
+
+    def renew(self) -> None:
+        number = next(self._numbers)
+        self._target, self._source, self._tag, self._unused = (
+            f"{role}/{number}" for role in ["target", "source", "tag", "unused"]
+        )
+        lake.branch(self._server, self._target, f"@{self._heads[0]}")
+        lake.branch(self._server, self._source, f"@{self._heads[1]}")
+        lake.tag(self._server, self._tag, self._target)
+        self._prefix = self._server.api("GET", f"/v1/config?warehouse={self._target}")["overrides"]["prefix"]
+
+    def sample(self, operation_id: str) -> Sample:
+        """Returns the request for an operation. One that is added to a document fails here until it has one."""
+        return (self._branch_api() | self._iceberg_rest())[operation_id]
+
+    def _branch_api(self) -> dict[str, Sample]:
+        target, source = self._target, self._source
+        branch, tag = {"name": segment(target)}, {"name": segment(self._tag)}
+        at_head = {"expected-hash": self._heads[0]}
+        return {
+            "listBranches": Sample(query={"name": "main", "pageToken": ""}),
+            "createBranch": Sample(body={"name": self._unused, "from": source}),
+            "getBranch": Sample(branch),
+            "branchExists": Sample(branch),
+            "updateBranch": Sample(branch, body={"name": self._unused} | at_head),
+            "deleteBranch": Sample(branch, at_head),
+            "merge": Sample(branch, body={"source": source} | at_head),
+            "fastForward": Sample(branch, body={"from": source} | at_head),
+            "reset": Sample(branch, body={"to": source} | at_head),
+            "restoreTable": Sample(branch, body={"table": _ORDERS, "from": source} | at_head),
+            "revert": Sample(branch, body={"commit": target} | at_head),
+            "cherryPick": Sample(branch, body={"commit": source} | at_head),
+            "runStatement": Sample(body={"statement": f'MERGE BRANCH "{source}" INTO "{target}"'}),
+            "listTags": Sample(query={"pageToken": ""}),
+            "createTag": Sample(body={"name": self._unused, "from": source}),
+            "getTag": Sample(tag),
+            "deleteTag": Sample(tag, at_head),
+            "listCommits": Sample(query={"ref": source, "table": "sales.orders", "pageToken": ""}),
+            "getCommit": Sample({"ref": segment(f"{source}^1")}),
+            "diff": Sample(query={"from": target, "to": source, "pageToken": ""}),
+            "listEntries": Sample(query={"ref": source, "namespace": "sales", "pageToken": ""}),
+            "getOpenAPI": Sample(),
+            "health": Sample(),
+        }
+
+    def _iceberg_rest(self) -> dict[str, Sample]:
+        ref = {"prefix": self._prefix}
+        namespace = ref | {"namespace": "sales"}
+        table, view = namespace | {"table": "orders"}, namespace | {"view": "recent"}
+        first_page = {"pageToken": ""}
+        commit = {"requirements": [], "updates": [{"action": "set-properties", "updates": {"audited": "yes"}}]}
+        new_name = {"destination": lake.identifier("sales.new")}
+        report = {"report-type": "commit-report", "table-name": "sales.orders", "operation": "append", "metrics": {}}
+        return {
+            "getConfig": Sample(query={"warehouse": self._source}),
+            "listNamespaces": Sample(ref, first_page | {"parent": "sales"}),
+            "createNamespace": Sample(ref, body={"namespace": ["new"]}),
+            "loadNamespaceMetadata": Sample(namespace),
+            "namespaceExists": Sample(namespace),
+            "dropNamespace": Sample(ref | {"namespace": "empty"}),
+            "updateProperties": Sample(namespace, body={"updates": {"owner": "finance"}}),
+            "listTables": Sample(namespace, first_page),
+            "createTable": Sample(namespace, body={"name": "new", "schema": _SCHEMA}),
+            "registerTable": Sample(namespace, body={"name": "new", "metadata-location": self._table_file}),
+            "loadTable": Sample(table),
+            "updateTable": Sample(table, body=commit | {"identifier": _ORDERS}),
+            "dropTable": Sample(table),
+            "tableExists": Sample(table),
+            "unregisterTable": Sample(table),
+            "renameTable": Sample(ref, body={"source": _ORDERS} | new_name),
+            "reportMetrics": Sample(table, body=report | {"snapshot-id": 1, "sequence-number": 1}),
+            "commitTransaction": Sample(ref, body={"table-changes": [commit | {"identifier": _ORDERS}]}),
+            "planTableScan": Sample(table, body={"select": ["id"], "filter": {"type": "gt", "term": "id", "value": 0}}),
+            "fetchPlanningResult": Sample(table | {"plan-id": self._plan_id}),
+            "cancelPlanning": Sample(table | {"plan-id": self._plan_id}),
+            "fetchScanTasks": Sample(namespace | {"table": "scattered"}, body={"plan-task": self._plan_task}),
+            "listViews": Sample(namespace, first_page),
+            "createView": Sample(namespace, body=_view("new")),
+            "registerView": Sample(namespace, body={"name": "new", "metadata-location": self._view_file}),
+            "loadView": Sample(view),
+            "replaceView": Sample(view, body=commit | {"identifier": lake.identifier("sales.recent")}),
+            "dropView": Sample(view),
+            "viewExists": Sample(view),
+            "renameView": Sample(ref, body={"source": lake.identifier("sales.recent")} | new_name),
+            "listFunctions": Sample(namespace, first_page),
+            "loadFunction": Sample(namespace | {"function": "add_one"}),
+        }
+
+
+def _view(name: str) -> dict[str, Any]:
+    return {"name": name, "schema": _SCHEMA, "view-version": _VIEW_VERSION, "properties": {}}
