@@ -13,7 +13,7 @@ import (
 
 func publicBranch(r *store.Ref) spec.Branch {
 	b := spec.Branch{
-		Name: string(r.Name), Hash: hexHash(r), Owner: r.Owner, State: r.State,
+		Name: string(r.Name), Hash: hexHash(r), Owner: r.Owner, State: r.State, Protected: r.Rules != "",
 		CreatedAt: time.UnixMicro(r.CreatedAt).UTC(), LastWriteAt: time.UnixMicro(r.LastWriteAt).UTC(),
 	}
 	if !r.Name.IsMain() {
@@ -27,7 +27,7 @@ func upstreamOf(branch *store.Ref) ref.Name { return cmp.Or(branch.Upstream, ref
 
 // CreateBranch opens a branch. Unless it is schema-only, that writes one row.
 func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchRequest) (Created[spec.Branch], error) {
-	return once(ctx, l, func(record recorder[Created[spec.Branch]]) (created Created[spec.Branch], err error) {
+	return Once(ctx, l, func(record Recorder[Created[spec.Branch]]) (created Created[spec.Branch], err error) {
 		name, err := ref.ParseName(request.Name)
 		if err != nil {
 			return created, err
@@ -78,16 +78,37 @@ func (l *Lake) addBranch(ctx context.Context, tx *store.Tx, name ref.Name, from 
 			return nil, err
 		}
 	}
-	branch := newRef(store.Branch, name, head, callerOf(ctx).owner(), l.now())
-	if from.named != nil && from.named.Kind == store.Branch {
-		branch.UpstreamID, branch.Upstream = from.named.ID, from.named.Name
+	return l.putBranch(ctx, tx, name, head, from.named)
+}
+
+func (l *Lake) putBranch(ctx context.Context, tx *store.Tx, name ref.Name, head *store.Commit, from *store.Ref) (*store.Ref, error) {
+	branch := newRef(store.Branch, name, head, Owner(ctx), l.now())
+	if from != nil && from.Kind == store.Branch {
+		branch.UpstreamID, branch.Upstream = from.ID, from.Name
 	}
 	return tx.PutRef(branch)
 }
 
+// Fork opens a branch at the head of another, as part of a transaction.
+func (l *Lake) Fork(ctx context.Context, tx *store.Tx, name ref.Name, from *store.Ref) (*store.Ref, error) {
+	if _, err := claimName(ctx, tx, store.Branch, name, false); err != nil {
+		return nil, err
+	}
+	head, err := tx.Commit(ctx, from.HeadID)
+	if err != nil {
+		return nil, err
+	}
+	return l.putBranch(ctx, tx, name, head, from)
+}
+
+// FindBranch returns the row of a branch that must exist.
+func FindBranch(ctx context.Context, refs RefReader, name string) (*store.Ref, error) {
+	return findRef(ctx, refs, store.Branch, name, "")
+}
+
 // Branch returns the branch of that name.
 func (l *Lake) Branch(ctx context.Context, name string) (spec.Branch, error) {
-	r, err := findRef(ctx, l.store, store.Branch, name, "")
+	r, err := FindBranch(ctx, l.store, name)
 	if err != nil {
 		return spec.Branch{}, err
 	}
@@ -107,13 +128,13 @@ func (l *Lake) Branches(ctx context.Context, filter spec.RefFilter, page spec.Pa
 
 // UpdateBranch renames a branch. The branches that came from it keep it as their upstream.
 func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.UpdateBranchRequest) (spec.Branch, error) {
-	return transact(ctx, l, func(tx *store.Tx) (updated spec.Branch, err error) {
+	return Transact(ctx, l, func(tx *store.Tx) (updated spec.Branch, err error) {
 		branch, err := findRef(ctx, tx, store.Branch, name, request.ExpectedHash)
 		if err != nil {
 			return updated, err
 		}
 		if request.Name != nil && *request.Name != string(branch.Name) {
-			if branch, err = rename(ctx, tx, branch, *request.Name); err != nil {
+			if branch, err = l.rename(ctx, tx, branch, *request.Name); err != nil {
 				return updated, err
 			}
 		}
@@ -121,15 +142,14 @@ func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.Updat
 	})
 }
 
-func rename(ctx context.Context, tx *store.Tx, branch *store.Ref, to string) (*store.Ref, error) {
+func (l *Lake) rename(ctx context.Context, tx *store.Tx, branch *store.Ref, to string) (*store.Ref, error) {
 	name, err := ref.ParseName(to)
 	if err != nil {
 		return nil, err
 	}
-	if branch.Name.IsMain() {
-		return nil, errMainStays
+	if err := l.removeName(ctx, tx, branch); err != nil {
+		return nil, err
 	}
-	tx.DeleteRef(branch)
 	if _, err := claimName(ctx, tx, store.Branch, name, false); err != nil {
 		return nil, err
 	}

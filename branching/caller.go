@@ -48,7 +48,18 @@ func (c Caller) committer() spec.Person { return spec.Person{Name: cmp.Or(c.Prin
 
 func (c Caller) author() spec.Person { return cmp.Or(c.Author, c.committer()) }
 
-func (c Caller) owner() string { return cmp.Or(c.Principal, c.author().Name) }
+// Owner returns whose name goes on what the caller creates.
+func Owner(ctx context.Context) string {
+	c := callerOf(ctx)
+	return cmp.Or(c.Principal, c.author().Name)
+}
+
+// WithoutKey returns a context with the same caller, and no idempotency key.
+func WithoutKey(ctx context.Context) context.Context {
+	c := callerOf(ctx)
+	c.IdempotencyKey = ""
+	return WithCaller(ctx, c)
+}
 
 // with lets a request's own message and properties override the caller's.
 func (c Caller) with(options spec.CommitOptions) Caller {

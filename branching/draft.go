@@ -9,6 +9,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
 )
 
 // Draft is a commit in the making. It remembers what it read, and lands only if all of that still holds.
@@ -32,8 +33,11 @@ type Draft struct {
 	// droppedSchemaOnly lists deleted tables whose deletion counts as one of a schema-only table.
 	droppedSchemaOnly []string
 	merge             *mergeParent
+	// outcome is set for a merge or an undo, and source is then the commit that it takes its state from, if any.
+	outcome *spec.Outcome
+	source  *store.Commit
 	// also is more work for the commit's transaction.
-	also func(*store.Tx) error
+	also []func(*store.Tx) error
 	// landed is told the branch's head once the draft is in, before the result is recorded.
 	landed func(*store.Commit)
 }

@@ -19,12 +19,13 @@ type answer[T any] struct {
 	Failure *spec.Failure `json:"failure,omitempty"`
 }
 
-// recorder keeps a request's result in the transaction that makes its change.
-type recorder[T any] func(*store.Tx, T) error
+// Recorder keeps a request's result in the transaction that makes its change.
+type Recorder[T any] func(*store.Tx, T) error
 
-// once runs do, unless the caller's idempotency key has an answer already.
-// Successes and refusals are final. A fault of the server is not.
-func once[T any](ctx context.Context, l *Lake, do func(recorder[T]) (T, error)) (result T, err error) {
+// Once runs do, unless the caller's idempotency key has an answer already.
+// Successes and refusals are final. A fault of the server is not. Writes that do
+// makes through the lake are parts of this request, and take WithoutKey(ctx).
+func Once[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) (result T, err error) {
 	caller := callerOf(ctx)
 	if err := caller.check(); err != nil {
 		return result, err
@@ -92,14 +93,14 @@ func AsFailure(err error) *spec.Failure {
 	}
 	failure := &spec.Failure{Detail: spec.ErrorDetail{Message: err.Error(), Type: fault.KindOf(err)}}
 	if detailed, ok := errors.AsType[*spec.Failure](err); ok {
-		failure.Conflicts = detailed.Conflicts
+		failure.Conflicts, failure.Violations = detailed.Conflicts, detailed.Violations
 	}
 	return failure
 }
 
-// transact makes a change to refs alone, at most once.
-func transact[T any](ctx context.Context, l *Lake, change func(*store.Tx) (T, error)) (T, error) {
-	return once(ctx, l, func(record recorder[T]) (result T, err error) {
+// Transact makes a change that is no commit, at most once.
+func Transact[T any](ctx context.Context, l *Lake, change func(*store.Tx) (T, error)) (T, error) {
+	return Once(ctx, l, func(record Recorder[T]) (result T, err error) {
 		err = l.store.Write(ctx, func(tx *store.Tx) (err error) {
 			if result, err = change(tx); err != nil {
 				return err

@@ -47,6 +47,9 @@ func Open(ctx context.Context, s *store.Store, files *iceberg.Files, now func() 
 // Files gives access to the lake's metadata files and manifests.
 func (l *Lake) Files() *iceberg.Files { return l.files }
 
+// Store gives the packages that stand on the lake access to their rows.
+func (l *Lake) Store() *store.Store { return l.store }
+
 // Now reads the lake's clock.
 func (l *Lake) Now() time.Time { return l.now() }
 

@@ -18,7 +18,7 @@ func (l *Lake) land(ctx context.Context, tx *store.Tx, d *Draft, transitions []t
 	if err != nil {
 		return err
 	}
-	if branch == nil || branch.ID != d.branch.ID {
+	if branch == nil || branch.ID != d.branch.ID || branch.Rules != d.branch.Rules {
 		return errStale
 	}
 	if err := expected.check(branch); err != nil {
@@ -44,8 +44,10 @@ func (l *Lake) land(ctx context.Context, tx *store.Tx, d *Draft, transitions []t
 		}
 	}
 	d.landed(head)
-	if d.also != nil {
-		return d.also(tx)
+	for _, work := range d.also {
+		if err := work(tx); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/statement"
@@ -15,18 +16,34 @@ import (
 
 // Merge merges any ref into a branch, as one commit with two parents, or changes nothing.
 func (l *Lake) Merge(ctx context.Context, branch string, request spec.MergeRequest) (*spec.Outcome, error) {
+	return l.MergeWith(ctx, branch, request, nil)
+}
+
+// Rider joins a merge. It sees each attempt once that is prepared, may refuse
+// it, and returns work for the merge's own transaction. Source may be nil.
+type Rider func(source, target *store.Ref, outcome *spec.Outcome) (func(*store.Tx) error, error)
+
+// MergeWith is Merge with a rider, which may be nil.
+func (l *Lake) MergeWith(ctx context.Context, branch string, request spec.MergeRequest, rider Rider) (*spec.Outcome, error) {
 	return l.change(ctx, branch, request.CommitOptions, func(d *Draft, outcome *spec.Outcome) error {
 		source, err := l.resolveField(ctx, "source", request.Source)
 		if err != nil {
 			return err
 		}
 		if request.DeleteSource {
-			if d.also, err = deleteWhenMerged(ctx, source, d.branch); err != nil {
+			deletion, err := l.deleteWhenMerged(ctx, source, d.branch)
+			if err != nil {
 				return err
 			}
+			d.also = append(d.also, deletion)
 		}
 		d.Message = fmt.Sprintf("Merge %s into %s", source.ref, d.branch.Name)
-		return l.mergeInto(ctx, d, outcome, source, request.MergeOptions, merging)
+		if err := l.mergeInto(ctx, d, outcome, source, request.MergeOptions, merging); err != nil || rider == nil {
+			return err
+		}
+		work, err := rider(source.named, d.branch, outcome)
+		d.also = slices.Insert(d.also, 0, work)
+		return err
 	})
 }
 
@@ -63,6 +80,7 @@ func (l *Lake) change(ctx context.Context, branch string, options spec.CommitOpt
 	}
 	outcome, err := Write(ctx, l, target, options, func(d *Draft) (*spec.Outcome, error) {
 		outcome := &spec.Outcome{Status: spec.StatusUpToDate, DryRun: options.DryRun, Changes: []spec.Change{}, Warnings: []spec.Warning{}}
+		d.outcome = outcome
 		d.landed = func(head *store.Commit) { outcome.Hash = head.Hash.String() }
 		err := prepare(d, outcome)
 		if d.merge != nil || len(d.transitions()) > 0 {
@@ -89,7 +107,7 @@ func (l *Lake) mergeInto(ctx context.Context, d *Draft, outcome *spec.Outcome, s
 	if err != nil {
 		return err
 	}
-	outcome.Base = parted.bases[0].Hash.String()
+	d.source, outcome.Base = source.commit, parted.bases[0].Hash.String()
 	if parted.only(source.commit) {
 		return nil
 	}
@@ -111,12 +129,12 @@ func (l *Lake) mergeInto(ctx context.Context, d *Draft, outcome *spec.Outcome, s
 }
 
 // deleteWhenMerged returns the work of deleting the source, which must hold nothing but what is merged.
-func deleteWhenMerged(ctx context.Context, source resolved, target *store.Ref) (func(*store.Tx) error, error) {
+func (l *Lake) deleteWhenMerged(ctx context.Context, source resolved, target *store.Ref) (func(*store.Tx) error, error) {
 	switch {
 	case source.named == nil || source.named.Kind != store.Branch:
 		return nil, fault.BadRequest.Errorf("delete-source needs a branch as the source, not %q", source.ref)
-	case source.named.Name.IsMain():
-		return nil, errMainStays
+	case checkRemovable(source.named) != nil:
+		return nil, checkRemovable(source.named)
 	case source.named.ID == target.ID:
 		return nil, fault.BadRequest.Errorf("delete-source would delete the target: %s is both", target.Name)
 	case source.named.HeadID != source.commit.ID:
@@ -133,7 +151,6 @@ func deleteWhenMerged(ctx context.Context, source resolved, target *store.Ref) (
 		if branch.HeadID != source.commit.ID {
 			return fault.HeadMoved.Errorf("%s was written to during the merge, and delete-source would lose that; nothing was changed", branch.Name)
 		}
-		tx.DeleteRef(branch)
-		return nil
+		return l.removeName(ctx, tx, branch)
 	}, nil
 }

@@ -30,7 +30,8 @@ func (c cursor) token() string {
 	return base64.RawURLEncoding.EncodeToString(data)
 }
 
-var errBadToken = fault.BadRequest.Errorf("the pageToken is not one that this list gave out")
+// ErrBadPageToken refuses a token that is garbled, or is of another list.
+var ErrBadPageToken = fault.BadRequest.Errorf("the pageToken is not one that this list gave out")
 
 func parseToken(token string) (c cursor, err error) {
 	if token == "" {
@@ -38,9 +39,42 @@ func parseToken(token string) (c cursor, err error) {
 	}
 	data, err := base64.RawURLEncoding.DecodeString(token)
 	if err != nil || json.Unmarshal(data, &c) != nil {
-		return c, errBadToken
+		return c, ErrBadPageToken
 	}
 	return c, nil
+}
+
+// Paged reads one page of a list that is not in the tree. Fetch returns the rows
+// that follow a position, which is "" at the start. Show gives a row's position and
+// its public form, or false to leave it out.
+func Paged[R, T any](page spec.Page, fetch func(after string, limit int) ([]R, error), show func(*R) (position string, item T, keep bool, err error)) ([]T, string, error) {
+	at, err := parseToken(page.Token)
+	if err != nil {
+		return nil, "", err
+	}
+	size, listed := pageSize(page, defaultListSize), []T{}
+	// If one run of rows does not fill the page, a filter is passing few, so the next runs are longer.
+	for limit := size + 1; ; limit = max(limit, defaultListSize) {
+		rows, err := fetch(at.After, limit)
+		if err != nil {
+			return nil, "", err
+		}
+		for i := range rows {
+			position, item, keep, err := show(&rows[i])
+			switch {
+			case err != nil:
+				return nil, "", err
+			case keep && len(listed) == size:
+				return listed, at.token(), nil
+			case keep:
+				listed = append(listed, item)
+			}
+			at.After = position
+		}
+		if len(rows) < limit {
+			return listed, "", nil
+		}
+	}
 }
 
 func pageSize(page spec.Page, fallback int) int {
@@ -73,12 +107,12 @@ func (l *Lake) startOfPage(ctx context.Context, page spec.Page, refs ...string) 
 	}
 	position, err := parseToken(page.Token)
 	if err != nil || len(position.Commits) < len(refs) {
-		return nil, "", errBadToken
+		return nil, "", ErrBadPageToken
 	}
 	for _, id := range position.Commits {
 		c, err := l.store.Commit(ctx, id)
 		if errors.Is(err, store.ErrNoCommit) {
-			err = errBadToken
+			err = ErrBadPageToken
 		}
 		if err != nil {
 			return nil, "", err

@@ -17,7 +17,7 @@ func publicTag(r *store.Ref) spec.Tag {
 func (l *Lake) CreateTag(ctx context.Context, request spec.CreateTagRequest) (Created[spec.Tag], error) {
 	// The refusal waits until the idempotency key has been looked at, since a repeat must not depend on the ref.
 	from, unresolved := l.resolveText(ctx, request.From)
-	return transact(ctx, l, func(tx *store.Tx) (created Created[spec.Tag], err error) {
+	return Transact(ctx, l, func(tx *store.Tx) (created Created[spec.Tag], err error) {
 		name, err := ref.ParseName(request.Name)
 		if err != nil {
 			return created, err
@@ -27,7 +27,7 @@ func (l *Lake) CreateTag(ctx context.Context, request spec.CreateTagRequest) (Cr
 		}
 		tag, err := claimName(ctx, tx, store.Tag, name, request.IfNotExists)
 		if created.Existed = tag != nil; err == nil && tag == nil {
-			tag, err = tx.PutRef(newRef(store.Tag, name, from.commit, callerOf(ctx).owner(), l.now()))
+			tag, err = tx.PutRef(newRef(store.Tag, name, from.commit, Owner(ctx), l.now()))
 		}
 		if err == nil {
 			created.Ref = publicTag(tag)

@@ -18,7 +18,7 @@ func (l *Lake) Reset(ctx context.Context, branch string, request spec.ResetReque
 		if err != nil {
 			return err
 		}
-		d.Message, d.wholeState = fmt.Sprintf("Reset %s to %s", d.branch.Name, describe(to)), true
+		d.Message, d.source, d.wholeState = fmt.Sprintf("Reset %s to %s", d.branch.Name, describe(to)), to.commit, true
 		wanted, notes := l.stateOf(to.commit), map[entry.Key]note{}
 		for t, err := range d.Head.transitionsTo(ctx, wanted, "") {
 			if err != nil {
@@ -96,7 +96,7 @@ func (l *Lake) pick(ctx context.Context, branch string, request spec.PickRequest
 			action = fmt.Sprintf("revert %s on %s", hash.Short(), d.branch.Name)
 			d.Message = fmt.Sprintf("Revert \"%s\"\n\nThis reverts %s.", subject, hash)
 		}
-		outcome.Base = base.Hash.String()
+		d.source, outcome.Base = source.head, base.Hash.String()
 		m := merger{lake: l, files: d.Files, mode: picking, resolutions: resolutions, base: l.stateOf(base), source: l.stateOf(source.head)}
 		return m.mergeDraft(ctx, d, outcome, action, source)
 	})

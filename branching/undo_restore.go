@@ -67,7 +67,7 @@ func (l *Lake) restoreFromRef(ctx context.Context, d *Draft, key entry.Key, from
 			return fault.AlreadyExists.Errorf("%s has since been renamed to %s: restore it under that name, or rename it back first", key, now.Key)
 		}
 	}
-	d.Message = fmt.Sprintf("Restore %s from %s", key, describe(source))
+	d.Message, d.source = fmt.Sprintf("Restore %s from %s", key, describe(source)), source.commit
 	if err := reviveNamespaces(ctx, d, past, key); err != nil {
 		return err
 	}

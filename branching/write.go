@@ -20,8 +20,8 @@ const patientAttempts = 3
 
 // Write is the one way to change a branch.
 //
-// It calls prepare on the branch's head, makes the files that the draft wrote
-// durable, and commits if everything that the draft read is unchanged. If not,
+// It calls prepare on the branch's head, holds the draft to the branch's rules, makes
+// the files that the draft wrote durable, and commits if everything that the draft read is unchanged. If not,
 // it starts again, so prepare may run many times and must touch nothing but the
 // draft. A draft that changes nothing makes no commit.
 //
@@ -33,7 +33,7 @@ func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.Com
 		caller.IdempotencyKey = ""
 	}
 	ctx = WithCaller(ctx, caller)
-	return once(ctx, l, func(record recorder[T]) (result T, err error) {
+	return Once(ctx, l, func(record Recorder[T]) (result T, err error) {
 		expected, err := parseExpectation(options.ExpectedHash)
 		if err != nil {
 			return result, err
@@ -50,6 +50,9 @@ func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.Com
 				return result, err
 			}
 			transitions := d.transitions()
+			if err := l.guard(ctx, d, transitions); err != nil {
+				return result, err
+			}
 			if options.DryRun || len(transitions) == 0 && d.merge == nil && d.also == nil {
 				d.landed(d.head)
 				return result, nil
@@ -80,13 +83,17 @@ func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.Com
 	})
 }
 
-// Writable returns the state at target, or fails as a write to it would if it is not a branch.
-func (l *Lake) Writable(ctx context.Context, target ref.Ref) (State, error) {
+// Writable returns the state at target, or fails as a direct write to key would if none is allowed there.
+func (l *Lake) Writable(ctx context.Context, target ref.Ref, key entry.Key) (State, error) {
 	d, err := l.newDraft(ctx, target, "")
 	if err != nil {
 		return State{}, err
 	}
-	return d.Head, nil
+	rules, err := rulesOf(d.branch)
+	if err != nil {
+		return State{}, err
+	}
+	return d.Head, checkDirectWrite(d.branch, rules, key)
 }
 
 func (l *Lake) newDraft(ctx context.Context, target ref.Ref, expected expectation) (*Draft, error) {

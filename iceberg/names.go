@@ -18,3 +18,11 @@ const (
 
 // CurrentRef is the table-level branch that holds the current snapshot.
 const CurrentRef = currentRefName
+
+// NormalType checks the name of a column's type, and spells it as Column.Type does.
+func NormalType(written string) (string, error) {
+	if written == "struct" || written == "list" || written == "map" {
+		return written, nil
+	}
+	return normalTypeName(written)
+}

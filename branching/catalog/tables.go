@@ -23,7 +23,11 @@ func (c *Catalog) LoadTable(ctx context.Context, name Name) (Table, error) {
 // StageTable returns the table that CreateTable would make, and stores no file or entry.
 // A commit with the requirement assert-create completes it.
 func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.TableDefinition) (Table, error) {
-	state, err := c.lake.Writable(ctx, name.Ref)
+	key, err := keyOf(spec.KindTable, name.Identifier)
+	if err != nil {
+		return Table{}, err
+	}
+	state, err := c.lake.Writable(ctx, name.Ref, key)
 	if err != nil {
 		return Table{}, err
 	}

@@ -13,8 +13,8 @@ import (
 
 const idsPerReservation = 1 << 14
 
-// batch is one SQL transaction. Its writes work in memory, so a refused one
-// leaves no trace, and only flush changes the database.
+// batch is one SQL transaction. Its writes work in memory until flush, or behind
+// a savepoint, so a refused one leaves no trace.
 type batch struct {
 	ctx   context.Context //nolint:containedctx // a batch lives for one transaction
 	store *Store
@@ -25,6 +25,8 @@ type batch struct {
 	receipts []Receipt
 	// storedRefs and refs hold, by name key, each ref as it was read and as it is now. Nil means none.
 	storedRefs, refs map[string]*Ref
+	// broken is the first failure of a statement. The database may have ended the transaction then, so nothing more is run.
+	broken error
 }
 
 type madeCommit struct {
@@ -46,6 +48,14 @@ func (b *batch) run(write func(*Tx) error) (err error) {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic in a write: %v\n%s", cause, debug.Stack())
 		}
+		if tx.saved {
+			if err != nil {
+				b.mustExec(`ROLLBACK TO SAVEPOINT one_write`)
+				// That may have taken back a reservation of ids too.
+				b.store.ids = idRange{}
+			}
+			b.mustExec(`RELEASE SAVEPOINT one_write`)
+		}
 		if err == nil {
 			maps.Copy(b.refs, tx.refs)
 			return
@@ -60,9 +70,11 @@ func (b *batch) newID() (int64, error) {
 	ids := &b.store.ids
 	if ids.next == ids.end {
 		var end int64
-		err := b.store.get(b.ctx, b.sql, &end, `UPDATE id_counter SET next_id = next_id + ? RETURNING next_id`, idsPerReservation)
-		if err != nil {
-			return 0, fmt.Errorf("reserve ids: %w", err)
+		if b.broken == nil {
+			b.broken = b.store.get(b.ctx, b.sql, &end, `UPDATE id_counter SET next_id = next_id + ? RETURNING next_id`, idsPerReservation)
+		}
+		if b.broken != nil {
+			return 0, b.broken
 		}
 		*ids = idRange{next: end - idsPerReservation, end: end}
 	}
@@ -70,7 +82,16 @@ func (b *batch) newID() (int64, error) {
 	return ids.next - 1, nil
 }
 
+func (b *batch) mustExec(query string, args ...any) {
+	if b.broken == nil {
+		_, b.broken = b.exec(query, args...)
+	}
+}
+
 func (b *batch) flush() error {
+	if b.broken != nil {
+		return b.broken
+	}
 	for _, made := range b.nodes.Made() {
 		if err := b.execOne(`INSERT INTO nodes (id, data) VALUES (?, ?)`, made.ID, made.Data); err != nil {
 			return err

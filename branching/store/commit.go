@@ -104,6 +104,6 @@ func (s *Store) Commit(ctx context.Context, id int64) (*Commit, error) {
 func (s *Store) CommitIDs(ctx context.Context, prefix ref.HashPrefix) ([]int64, error) {
 	low, high := prefix.Range()
 	var ids []int64
-	err := s.list(ctx, &ids, `SELECT id FROM commits WHERE hash BETWEEN ? AND ?`, low[:], high[:])
+	err := s.list(ctx, nil, &ids, `SELECT id FROM commits WHERE hash BETWEEN ? AND ?`, low[:], high[:])
 	return ids, err
 }

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"time"
 )
 
@@ -21,15 +19,7 @@ type Receipt struct {
 
 // Receipt returns the receipt for key, or nil.
 func (s *Store) Receipt(ctx context.Context, key string) (*Receipt, error) {
-	var r Receipt
-	err := s.get(ctx, nil, &r, `SELECT idempotency_key, request_hash, answer, created_at FROM receipts WHERE idempotency_key = ?`, key)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	return &r, nil
+	return optional[Receipt](ctx, s, nil, `SELECT idempotency_key, request_hash, answer, created_at FROM receipts WHERE idempotency_key = ?`, key)
 }
 
 // writeReceipts fails on a key that is taken, and with it the transaction: that

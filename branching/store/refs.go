@@ -2,9 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
-	"fmt"
 
 	"github.com/jmoiron/sqlx"
 
@@ -29,6 +26,8 @@ type Ref struct {
 	UpstreamID int64    `db:"upstream_id"`
 	Owner      string   `db:"owner"`
 	State      string   `db:"state"`
+	// Rules is JSON, or empty.
+	Rules string `db:"rules"`
 	// CreatedAt and LastWriteAt are in microseconds.
 	CreatedAt   int64 `db:"created_at"`
 	LastWriteAt int64 `db:"last_write_at"`
@@ -39,7 +38,7 @@ type Ref struct {
 }
 
 const selectRefs = `
-	SELECT r.id, r.name, r.kind, r.head_id, r.upstream_id, r.owner, r.state, r.created_at, r.last_write_at,
+	SELECT r.id, r.name, r.kind, r.head_id, r.upstream_id, r.owner, r.state, r.created_at, r.last_write_at, r.rules,
 		c.hash AS head_hash, COALESCE(u.name, '') AS upstream
 	FROM refs r JOIN commits c ON c.id = r.head_id LEFT JOIN refs u ON u.id = r.upstream_id`
 
@@ -49,15 +48,12 @@ func (s *Store) Ref(ctx context.Context, name ref.Name) (*Ref, error) {
 }
 
 func (s *Store) readRef(ctx context.Context, tx *sqlx.Tx, key string) (*Ref, error) {
-	var r Ref
-	err := s.get(ctx, tx, &r, selectRefs+` WHERE r.name_key = ?`, []byte(key))
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the ref %q: %w", key, err)
-	}
-	return &r, nil
+	return optional[Ref](ctx, s, tx, selectRefs+` WHERE r.name_key = ?`, []byte(key))
+}
+
+// RefByID returns a ref under whatever name it has now, or nil.
+func (s *Store) RefByID(ctx context.Context, id int64) (*Ref, error) {
+	return optional[Ref](ctx, s, nil, selectRefs+` WHERE r.id = ?`, id)
 }
 
 // Refs returns up to limit refs of one kind whose names sort after the given one.
@@ -65,7 +61,7 @@ func (s *Store) Refs(ctx context.Context, kind RefKind, after ref.Name, limit in
 	var refs []Ref
 	// No name holds a NUL. Adding one also keeps the argument from being empty, which drivers send as NULL.
 	from := []byte(after.Key() + "\x00")
-	err := s.list(ctx, &refs, selectRefs+` WHERE r.kind = ? AND r.name_key >= ? ORDER BY r.name_key LIMIT ?`, kind, from, limit)
+	err := s.list(ctx, nil, &refs, selectRefs+` WHERE r.kind = ? AND r.name_key >= ? ORDER BY r.name_key LIMIT ?`, kind, from, limit)
 	return refs, err
 }
 
@@ -85,12 +81,12 @@ func (b *batch) writeRefs() error {
 		switch stored := b.storedRefs[key]; {
 		case r == nil || r == stored:
 		case stored != nil && stored.ID == r.ID:
-			err = b.execOne(`UPDATE refs SET name = ?, head_id = ?, state = ?, last_write_at = ? WHERE id = ? AND head_id = ?`,
-				r.Name, r.HeadID, r.State, r.LastWriteAt, r.ID, stored.HeadID)
+			err = b.execOne(`UPDATE refs SET name = ?, head_id = ?, state = ?, last_write_at = ?, rules = ? WHERE id = ? AND head_id = ?`,
+				r.Name, r.HeadID, r.State, r.LastWriteAt, r.Rules, r.ID, stored.HeadID)
 		default:
-			err = b.execOne(`INSERT INTO refs (id, name_key, name, kind, head_id, upstream_id, owner, state, created_at, last_write_at)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-				r.ID, []byte(key), r.Name, r.Kind, r.HeadID, r.UpstreamID, r.Owner, r.State, r.CreatedAt, r.LastWriteAt)
+			err = b.execOne(`INSERT INTO refs (id, name_key, name, kind, head_id, upstream_id, owner, state, created_at, last_write_at, rules)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+				r.ID, []byte(key), r.Name, r.Kind, r.HeadID, r.UpstreamID, r.Owner, r.State, r.CreatedAt, r.LastWriteAt, r.Rules)
 		}
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
@@ -143,8 +144,25 @@ func (s *Store) get(ctx context.Context, tx *sqlx.Tx, into any, query string, ar
 	return statement.GetContext(ctx, into, args...)
 }
 
-func (s *Store) list(ctx context.Context, into any, query string, args ...any) error {
-	statement, err := s.statement(ctx, nil, query)
+// optional reads one row, or returns nil if there is none.
+func optional[T any](ctx context.Context, s *Store, tx *sqlx.Tx, query string, args ...any) (*T, error) {
+	var row T
+	err := s.get(ctx, tx, &row, query, args...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the database: %w", err)
+	}
+	return &row, nil
+}
+
+func (s *Store) list(ctx context.Context, tx *sqlx.Tx, into any, query string, args ...any) error {
+	if tx != nil {
+		// Interrupting a query would roll back the transaction that other writes share.
+		ctx = context.WithoutCancel(ctx)
+	}
+	statement, err := s.statement(ctx, tx, query)
 	if err != nil {
 		return err
 	}

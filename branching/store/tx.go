@@ -14,6 +14,18 @@ type Tx struct {
 	batch *batch
 	// refs holds this write's own changes by name key. Nil is a deletion.
 	refs map[string]*Ref
+	// saved is set once the write has a savepoint to go back to.
+	saved bool
+}
+
+// execNow changes the database at once, so that later reads of the batch see it.
+func (tx *Tx) execNow(query string, args ...any) error {
+	if !tx.saved {
+		tx.batch.mustExec(`SAVEPOINT one_write`)
+		tx.saved = true
+	}
+	tx.batch.mustExec(query, args...)
+	return tx.batch.broken
 }
 
 // Nodes reads trees, and keeps the nodes of new ones.
@@ -76,3 +88,24 @@ func (tx *Tx) DeleteRef(r *Ref) { tx.refs[r.Name.Key()] = nil }
 
 // AddReceipt stores r along with the write that it answers.
 func (tx *Tx) AddReceipt(r Receipt) { tx.batch.receipts = append(tx.batch.receipts, r) }
+
+// RefByID returns a ref under whatever name it has now, or nil.
+func (tx *Tx) RefByID(ctx context.Context, id int64) (*Ref, error) {
+	for _, changed := range []map[string]*Ref{tx.refs, tx.batch.refs} {
+		for key, r := range changed {
+			if own, shadowed := tx.refs[key]; r != nil && r.ID == id && (!shadowed || own == r) {
+				return r, nil
+			}
+		}
+	}
+	stored, err := optional[Ref](ctx, tx.batch.store, tx.batch.sql, selectRefs+` WHERE r.id = ?`, id)
+	if stored == nil {
+		return nil, err
+	}
+	// The batch may have deleted it.
+	r, err := tx.Ref(ctx, stored.Name)
+	if r == nil || r.ID != id {
+		return nil, err
+	}
+	return r, nil
+}

@@ -1,5 +1,5 @@
 // Package branchapi serves the routes of spec/openapi.yaml: branches, tags,
-// history, merges and undoing. It decodes, makes one call on the lake, and encodes.
+// history, merges, undoing, rules and runs. It decodes, makes one call on the lake, and encodes.
 package branchapi
 
 import (
@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec"
 )
@@ -18,16 +19,19 @@ func Register(e *echo.Echo, lake *branching.Lake) {
 	e.GET("/v1/branches", listRefs(lake.Branches))
 	e.POST("/v1/branches", create(lake.CreateBranch))
 	e.GET("/v1/branches/:name", show("name", lake.Branch))
-	e.HEAD("/v1/branches/:name", exists(lake.Branch))
-	e.PATCH("/v1/branches/:name", onBranch(lake.UpdateBranch))
+	e.HEAD("/v1/branches/:name", withoutAnswer(func(ctx context.Context, name string) error {
+		_, err := lake.Branch(ctx, name)
+		return err
+	}))
+	e.PATCH("/v1/branches/:name", on("name", lake.UpdateBranch))
 	e.DELETE("/v1/branches/:name", remove(lake.DeleteBranch))
 
-	e.POST("/v1/branches/:name/merge", onBranch(lake.Merge))
-	e.POST("/v1/branches/:name/fast-forward", onBranch(lake.FastForward))
-	e.POST("/v1/branches/:name/reset", onBranch(lake.Reset))
-	e.POST("/v1/branches/:name/restore-table", onBranch(lake.RestoreTable))
-	e.POST("/v1/branches/:name/revert", onBranch(lake.Revert))
-	e.POST("/v1/branches/:name/cherry-pick", onBranch(lake.CherryPick))
+	e.POST("/v1/branches/:name/merge", on("name", lake.Merge))
+	e.POST("/v1/branches/:name/fast-forward", on("name", lake.FastForward))
+	e.POST("/v1/branches/:name/reset", on("name", lake.Reset))
+	e.POST("/v1/branches/:name/restore-table", on("name", lake.RestoreTable))
+	e.POST("/v1/branches/:name/revert", on("name", lake.Revert))
+	e.POST("/v1/branches/:name/cherry-pick", on("name", lake.CherryPick))
 	e.POST("/v1/statements", answer(func(c echo.Context) (*spec.Outcome, error) {
 		body, err := request.StrictJSON[spec.StatementRequest](c)
 		if err != nil {
@@ -35,6 +39,9 @@ func Register(e *echo.Echo, lake *branching.Lake) {
 		}
 		return lake.Execute(c.Request().Context(), body)
 	}))
+
+	registerRules(e, lake)
+	registerRuns(e, runs.New(lake))
 
 	e.GET("/v1/tags", listRefs(lake.Tags))
 	e.POST("/v1/tags", create(lake.CreateTag))
@@ -81,9 +88,9 @@ func show[T any](parameter string, get func(context.Context, string) (T, error))
 	})
 }
 
-func onBranch[R, T any](call func(context.Context, string, R) (T, error)) echo.HandlerFunc {
+func on[R, T any](parameter string, call func(context.Context, string, R) (T, error)) echo.HandlerFunc {
 	return answer(func(c echo.Context) (none T, err error) {
-		name, err := request.Segment(c, "name")
+		name, err := request.Segment(c, parameter)
 		if err != nil {
 			return none, err
 		}

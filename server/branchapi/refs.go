@@ -37,11 +37,11 @@ func create[R, T any](call func(context.Context, R) (branching.Created[T], error
 	}
 }
 
-func exists(get func(context.Context, string) (spec.Branch, error)) echo.HandlerFunc {
+func withoutAnswer(call func(ctx context.Context, name string) error) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		name, err := request.Segment(c, "name")
 		if err == nil {
-			_, err = get(c.Request().Context(), name)
+			err = call(c.Request().Context(), name)
 		}
 		if err != nil {
 			return err

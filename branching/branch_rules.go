@@ -1,0 +1,85 @@
+package branching
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/icefork/icefork/branching/rules"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Rules are read with their branch on every request.
+const maxRulesBytes = 1 << 20
+
+// Rules returns a branch's rules. For a branch without any, those are the rules that refuse nothing.
+func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
+	branch, err := FindBranch(ctx, l.store, name)
+	if err != nil {
+		return spec.Rules{}, err
+	}
+	r, err := rulesOf(branch)
+	if r == nil {
+		return spec.Rules{AllowBreakingChanges: true, AllowTableReplacement: true}, nil
+	}
+	return *r, err
+}
+
+// SetRules replaces a branch's rules. They bind every write that lands afterwards, and do not look at what is there.
+func (l *Lake) SetRules(ctx context.Context, name string, r spec.Rules) (spec.Rules, error) {
+	if err := rules.Validate(r); err != nil {
+		return r, err
+	}
+	encoded, err := json.Marshal(r)
+	if err != nil {
+		return r, err
+	}
+	if len(encoded) > maxRulesBytes {
+		return r, fault.BadRequest.Errorf("a branch's rules are at most %d bytes of JSON", maxRulesBytes)
+	}
+	return r, l.putRules(ctx, name, string(encoded))
+}
+
+// DeleteRules leaves a branch without rules.
+func (l *Lake) DeleteRules(ctx context.Context, name string) error { return l.putRules(ctx, name, "") }
+
+func (l *Lake) putRules(ctx context.Context, name, encoded string) error {
+	_, err := Transact(ctx, l, func(tx *store.Tx) (none struct{}, err error) {
+		branch, err := FindBranch(ctx, tx, name)
+		if err != nil {
+			return none, err
+		}
+		guarded := *branch
+		guarded.Rules = encoded
+		_, err = tx.PutRef(guarded)
+		return none, err
+	})
+	return err
+}
+
+// checkRemovable refuses to take away the name of a branch that something depends on.
+func checkRemovable(branch *store.Ref) error {
+	if branch.Name.IsMain() {
+		return fault.BadRequest.Errorf("main cannot be renamed or deleted")
+	}
+	if branch.Rules == "" {
+		return nil
+	}
+	return Refusal(fault.RuleViolation, fmt.Sprintf("cannot rename or delete %s", branch.Name),
+		[]spec.Violation{{Rule: spec.RuleProtected, Message: "the branch has rules: delete those first"}})
+}
+
+// removeName deletes a ref, unless it has rules or is the branch of an open run.
+func (l *Lake) removeName(ctx context.Context, tx *store.Tx, r *store.Ref) error {
+	if err := checkRemovable(r); err != nil {
+		return err
+	}
+	run, err := tx.OpenRunOn(ctx, r.ID, l.now().UnixMicro())
+	if run != nil {
+		return fault.RunState.Errorf("%s is the branch of the open run %s: commit or fail that first", r.Name, run.ID)
+	}
+	tx.DeleteRef(r)
+	return err
+}

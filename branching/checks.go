@@ -1,0 +1,76 @@
+package branching
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/icefork/icefork/branching/rules"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	maxChecksPerCommit   = 1000
+	maxCheckDetailsBytes = 64 << 10
+)
+
+// CheckReader is the store, or a transaction of it.
+type CheckReader interface {
+	Checks(ctx context.Context, commitID int64) ([]store.Check, error)
+}
+
+// Checks lists the checks of the commit that a ref leads to.
+func (l *Lake) Checks(ctx context.Context, at string) (spec.CheckList, error) {
+	found, err := l.resolveField(ctx, "ref", at)
+	if err != nil {
+		return spec.CheckList{}, err
+	}
+	return listChecks(ctx, l.store, found.commit)
+}
+
+// ReportCheck attaches a verdict to the commit that a ref leads to now. A later write makes another commit, which has none.
+func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckRequest) (spec.CheckList, error) {
+	if err := rules.CheckName(check.Name); err != nil {
+		return spec.CheckList{}, err
+	}
+	if check.Status != spec.CheckPassed && check.Status != spec.CheckFailed {
+		return spec.CheckList{}, fault.BadRequest.Errorf("a check's status is passed or failed, not %.40q", check.Status)
+	}
+	if len(check.Details) > maxCheckDetailsBytes {
+		return spec.CheckList{}, fault.BadRequest.Errorf("a check's details are at most %d bytes", maxCheckDetailsBytes)
+	}
+	// A repeat of the request must not depend on the ref, so this refusal waits for the idempotency key.
+	found, unresolved := l.resolveField(ctx, "ref", at)
+	return Transact(ctx, l, func(tx *store.Tx) (list spec.CheckList, err error) {
+		if unresolved != nil {
+			return list, unresolved
+		}
+		err = tx.PutCheck(store.Check{
+			CommitID: found.commit.ID, Name: check.Name, Status: check.Status, Details: check.Details,
+			ReportedBy: Owner(ctx), ReportedAt: l.now().UnixMicro(),
+		})
+		if err == nil {
+			list, err = listChecks(ctx, tx, found.commit)
+		}
+		if len(list.Checks) > maxChecksPerCommit {
+			err = fault.BadRequest.Errorf("a commit has at most %d checks", maxChecksPerCommit)
+		}
+		return list, err
+	})
+}
+
+func listChecks(ctx context.Context, from CheckReader, c *store.Commit) (spec.CheckList, error) {
+	stored, err := from.Checks(ctx, c.ID)
+	list := spec.CheckList{Hash: c.Hash.String(), Checks: make([]spec.Check, len(stored))}
+	for i, check := range stored {
+		list.Checks[i] = spec.Check{
+			CheckRequest: spec.CheckRequest{Name: check.Name, Status: check.Status, Details: check.Details},
+			ReportedBy:   check.ReportedBy, ReportedAt: time.UnixMicro(check.ReportedAt).UTC(),
+		}
+	}
+	slices.SortFunc(list.Checks, func(a, b spec.Check) int { return cmp.Compare(a.Name, b.Name) })
+	return list, err
+}

@@ -1,0 +1,129 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// errOvertaken says that the run, or a name that it goes by, changed during its commit.
+var errOvertaken = errors.New("the run kept changing during its commit, and nothing was merged")
+
+// Commit merges a run into its target. A conflict, a broken rule or, if the run is
+// strict, a failed check fails the run. Committing a committed run changes nothing.
+func (rs *Runs) Commit(ctx context.Context, id string, request spec.CommitRunRequest) (spec.Run, error) {
+	if request.DryRun {
+		ctx = branching.WithoutKey(ctx)
+	}
+	return branching.Once(ctx, rs.lake, func(record branching.Recorder[spec.Run]) (spec.Run, error) {
+		ctx := branching.WithoutKey(ctx)
+		const attempts = 5
+		var refusal error
+		// Whatever stopped a merge, another call may have ended the run meanwhile, so its state is read again first.
+		for attempt := 1; ; attempt++ {
+			r, err := rs.current(ctx, id)
+			switch {
+			case err != nil:
+				return spec.Run{}, cmp.Or(refusal, err)
+			case r.State == spec.RunCommitted:
+				return r.Run, nil
+			case r.State == spec.RunFailed:
+				return spec.Run{}, r.wrongState("commit")
+			case refusal != nil && (attempt > attempts || !errors.Is(refusal, errOvertaken) && !errors.Is(refusal, fault.NoSuchRef)):
+				return spec.Run{}, rs.failFor(ctx, id, refusal, request.DryRun)
+			}
+			committed, err := rs.merge(ctx, r, request, record)
+			if err == nil {
+				return committed, nil
+			}
+			refusal = err
+		}
+	})
+}
+
+func (rs *Runs) merge(ctx context.Context, r *run, request spec.CommitRunRequest, record branching.Recorder[spec.Run]) (spec.Run, error) {
+	merge := spec.MergeRequest{Source: r.Branch, DeleteSource: true, MergeOptions: request.MergeOptions, CommitOptions: request.CommitOptions}
+	merge.Properties = map[string]string{}
+	maps.Copy(merge.Properties, request.Properties)
+	for key, value := range map[string]string{"run-id": r.ID, "job-id": r.JobID, "project-id": r.ProjectID, "user": r.User} {
+		if value != "" {
+			merge.Properties[key] = value
+		}
+	}
+
+	result := r.Run
+	outcome, err := rs.lake.MergeWith(ctx, r.Target, merge, func(source, target *store.Ref, outcome *spec.Outcome) (func(*store.Tx) error, error) {
+		if source.ID != r.branchID || target.ID != r.targetID {
+			return nil, errOvertaken
+		}
+		own := slices.Clip(outcome.Warnings)
+		heedChecks := func(from branching.CheckReader) error {
+			warnings, err := r.failedChecks(ctx, from, source.HeadID)
+			outcome.Warnings = append(own, warnings...) //nolint:gocritic // each reading of the checks replaces the last
+			return err
+		}
+		return func(tx *store.Tx) error {
+			now := rs.now()
+			latest, err := read(ctx, tx, r.ID, now)
+			if err == nil && latest.State != spec.RunOpen {
+				err = errOvertaken
+			}
+			if err = cmp.Or(err, heedChecks(tx)); err != nil {
+				return err
+			}
+			latest.end(spec.RunCommitted, now)
+			latest.Target, latest.Hash, latest.Outcome = string(target.Name), outcome.Hash, outcome
+			result = latest.Run
+			return cmp.Or(latest.save(tx), record(tx, result))
+		}, heedChecks(rs.lake.Store())
+	})
+	result.Outcome = outcome
+	return result, err
+}
+
+// failedChecks returns a warning for each failed check on a commit, or in a strict run their refusal.
+func (r *run) failedChecks(ctx context.Context, from branching.CheckReader, commitID int64) (warnings []spec.Warning, err error) {
+	checks, err := from.Checks(ctx, commitID)
+	slices.SortFunc(checks, func(a, b store.Check) int { return cmp.Compare(a.Name, b.Name) })
+	var violations []spec.Violation
+	for _, check := range checks {
+		if check.Status != spec.CheckFailed {
+			continue
+		}
+		message := fmt.Sprintf("the check %q failed", check.Name)
+		if check.Details != "" {
+			message += fmt.Sprintf(": %.1000s", check.Details)
+		}
+		if r.Strict {
+			violations = append(violations, spec.Violation{Rule: spec.RuleStrictRun, Message: message})
+		} else {
+			warnings = append(warnings, spec.Warning{Code: spec.WarningCheckFailed, Message: message})
+		}
+	}
+	return warnings, cmp.Or(err, branching.Refusal(fault.RuleViolation, "cannot commit the run "+r.ID, violations))
+}
+
+// failFor fails the run if its work is what was refused, and returns the refusal.
+// A malformed request, a moved head or a fault of the server leaves it open.
+func (rs *Runs) failFor(ctx context.Context, id string, refusal error, dryRun bool) error {
+	failure := branching.AsFailure(refusal)
+	if dryRun || !slices.Contains([]fault.Kind{fault.MergeConflict, fault.RuleViolation, fault.NoSuchRef}, failure.Detail.Type) {
+		return refusal
+	}
+	_, err := rs.update(ctx, id, func(_ *store.Tx, r *run) error {
+		if r.State == spec.RunOpen {
+			r.end(spec.RunFailed, rs.now())
+			r.Error, r.Conflicts, r.Violations = clip(failure.Detail.Message), failure.Conflicts, failure.Violations
+		}
+		return nil
+	})
+	return cmp.Or(err, refusal)
+}

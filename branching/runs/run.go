@@ -1,0 +1,121 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	defaultLease    = time.Hour
+	maxLease        = 366 * 24 * time.Hour
+	maxIDBytes      = 255
+	maxCommandBytes = 256 << 10
+	maxErrorBytes   = 64 << 10
+)
+
+// run is a run with the ids of its branches, which stay the same through a rename.
+type run struct {
+	spec.Run
+	branchID, targetID int64
+}
+
+func fromRow(row *store.Run) (*run, error) {
+	r := &run{branchID: row.BranchID, targetID: row.TargetID}
+	return r, json.Unmarshal(row.Record, &r.Run)
+}
+
+// runReader is the store, or a transaction of it.
+type runReader interface {
+	Run(ctx context.Context, id string) (*store.Run, error)
+}
+
+// read returns a run as it stands at now, when a lease that has run out has failed it.
+func read(ctx context.Context, from runReader, id string, now time.Time) (*run, error) {
+	missing := fault.NoSuchRun.Errorf("no run has the id %.100q", id)
+	if checkID("id", id) != nil {
+		return nil, missing
+	}
+	row, err := from.Run(ctx, strings.ToLower(id))
+	if row == nil {
+		return nil, cmp.Or(err, missing)
+	}
+	r, err := fromRow(row)
+	r.lapse(now)
+	return r, err
+}
+
+func (r *run) lapse(now time.Time) {
+	if r.State == spec.RunOpen && !now.Before(*r.ExpiresAt) {
+		r.Error = fmt.Sprintf("the lease ran out: no heartbeat came for %s", time.Duration(r.LeaseSeconds)*time.Second)
+		r.end(spec.RunFailed, *r.ExpiresAt)
+	}
+}
+
+func (r *run) end(state string, at time.Time) { r.State, r.EndedAt, r.ExpiresAt = state, &at, nil }
+
+// renew opens the run for one more lease from now.
+func (r *run) renew(request spec.RenewRunRequest, now time.Time) error {
+	if seconds := request.LeaseSeconds; seconds != nil {
+		if *seconds < 1 || *seconds > int64(maxLease.Seconds()) {
+			return fault.BadRequest.Errorf("lease-seconds is from 1 to %.0f, not %d", maxLease.Seconds(), *seconds)
+		}
+		r.LeaseSeconds = *seconds
+	}
+	if request.Command != nil {
+		if len(strings.Join(request.Command, " ")) > maxCommandBytes {
+			return fault.BadRequest.Errorf("a run's command is at most %d bytes", maxCommandBytes)
+		}
+		r.Command = request.Command
+	}
+	r.State, r.ExpiresAt = spec.RunOpen, new(now.Add(time.Duration(r.LeaseSeconds)*time.Second))
+	r.EndedAt, r.Error, r.ExitStatus, r.Conflicts, r.Violations = nil, "", nil, nil, nil
+	return nil
+}
+
+func (r *run) save(tx *store.Tx) error {
+	record, err := json.Marshal(r.Run)
+	if err != nil {
+		return err
+	}
+	row := store.Run{
+		ID: r.ID, OpenedAt: r.OpenedAt.UnixMicro(), State: r.State, BranchID: r.branchID, TargetID: r.targetID,
+		JobID: r.JobID, ProjectID: r.ProjectID, Record: record,
+	}
+	if r.ExpiresAt != nil {
+		row.ExpiresAt = r.ExpiresAt.UnixMicro()
+	}
+	return tx.PutRun(row)
+}
+
+// wrongState is the refusal of a call that the run's state does not allow. It repeats why a failed run did.
+func (r *run) wrongState(action string) error {
+	message := fmt.Sprintf("cannot %s the run %s: it is committed, as %s", action, r.ID, r.Hash)
+	if r.State == spec.RunFailed {
+		message = fmt.Sprintf("cannot %s the run %s until it is resumed, since it failed: %.1000s", action, r.ID, r.Error)
+	}
+	return &spec.Failure{Detail: spec.ErrorDetail{Type: fault.RunState, Message: message}, Conflicts: r.Conflicts, Violations: r.Violations}
+}
+
+func checkID(field, id string) error {
+	if len(id) > maxIDBytes || strings.ContainsFunc(id, unicode.IsControl) {
+		return fault.BadRequest.Errorf("%s is at most %d bytes, without control characters", field, maxIDBytes)
+	}
+	return nil
+}
+
+// clip shortens an error rather than refuse it, since a run must be able to fail.
+func clip(text string) string {
+	if len(text) <= maxErrorBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxErrorBytes/2]+"\n…\n"+text[len(text)-maxErrorBytes/2:], "")
+}

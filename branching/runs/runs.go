@@ -1,0 +1,155 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"time"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Runs are the runs of one lake.
+type Runs struct {
+	lake *branching.Lake
+}
+
+// New returns the runs of a lake.
+func New(lake *branching.Lake) *Runs { return &Runs{lake} }
+
+func (rs *Runs) now() time.Time { return rs.lake.Now().UTC().Truncate(time.Microsecond) }
+
+// Open forks a branch from the target's head, or returns the open run of the same job.
+func (rs *Runs) Open(ctx context.Context, request spec.OpenRunRequest) (branching.Created[spec.Run], error) {
+	renewal := spec.RenewRunRequest{LeaseSeconds: request.LeaseSeconds, Command: request.Command}
+	return branching.Transact(ctx, rs.lake, func(tx *store.Tx) (created branching.Created[spec.Run], err error) {
+		if err := cmp.Or(checkID("job-id", request.JobID), checkID("project-id", request.ProjectID)); err != nil {
+			return created, err
+		}
+		target, err := branching.FindBranch(ctx, tx, cmp.Or(request.Target, string(ref.Main)))
+		if err != nil {
+			return created, err
+		}
+		r, err := rs.openRunOfJob(ctx, tx, request.JobID, request.ProjectID, target.ID)
+		if created.Existed = r != nil; err == nil && r == nil {
+			r, err = rs.begin(ctx, tx, request, target)
+		}
+		if err == nil {
+			err = r.renew(renewal, rs.now())
+		}
+		if err == nil {
+			created.Ref, err = rs.saveAndShow(ctx, tx, r)
+		}
+		return created, err
+	})
+}
+
+// openRunOfJob returns nil if the job has none. It records the failure of one that has lapsed, which frees the job.
+func (rs *Runs) openRunOfJob(ctx context.Context, tx *store.Tx, jobID, projectID string, targetID int64) (*run, error) {
+	row, err := tx.OpenRunOfJob(ctx, jobID, projectID, targetID)
+	if row == nil {
+		return nil, err
+	}
+	r, err := fromRow(row)
+	if err != nil {
+		return nil, err
+	}
+	if r.lapse(rs.now()); r.State != spec.RunOpen {
+		return nil, r.save(tx)
+	}
+	return r, nil
+}
+
+func (rs *Runs) begin(ctx context.Context, tx *store.Tx, request spec.OpenRunRequest, target *store.Ref) (*run, error) {
+	var random [8]byte
+	_, _ = rand.Read(random[:])
+	id := hex.EncodeToString(random[:])
+	branch, err := rs.lake.Fork(ctx, tx, ref.Name("run/"+id), target)
+	if err != nil {
+		return nil, err
+	}
+	return &run{branchID: branch.ID, targetID: target.ID, Run: spec.Run{
+		ID: id, Branch: string(branch.Name), Target: string(target.Name),
+		JobID: request.JobID, ProjectID: request.ProjectID, User: branching.Owner(ctx),
+		Strict: request.Strict == nil || *request.Strict, LeaseSeconds: int64(defaultLease.Seconds()), OpenedAt: rs.now(),
+	}}, nil
+}
+
+// Heartbeat renews the lease of an open run.
+func (rs *Runs) Heartbeat(ctx context.Context, id string, request spec.RenewRunRequest) (spec.Run, error) {
+	return rs.update(ctx, id, func(_ *store.Tx, r *run) error {
+		if r.State != spec.RunOpen {
+			return r.wrongState("renew")
+		}
+		return r.renew(request, rs.now())
+	})
+}
+
+// Fail ends a run and keeps its branch. A run that has failed already keeps its first error.
+func (rs *Runs) Fail(ctx context.Context, id string, request spec.FailRunRequest) (spec.Run, error) {
+	return rs.update(ctx, id, func(_ *store.Tx, r *run) error {
+		switch r.State {
+		case spec.RunCommitted:
+			return r.wrongState("fail")
+		case spec.RunOpen:
+			r.end(spec.RunFailed, rs.now())
+			r.Error = clip(cmp.Or(request.Error, "no reason was given"))
+		}
+		r.ExitStatus = cmp.Or(r.ExitStatus, request.ExitStatus)
+		return nil
+	})
+}
+
+// Resume opens a failed run again, on its kept branch.
+func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequest) (spec.Run, error) {
+	return rs.update(ctx, id, func(tx *store.Tx, r *run) error {
+		if r.State == spec.RunCommitted {
+			return r.wrongState("resume")
+		}
+		branch, err := tx.RefByID(ctx, r.branchID)
+		if branch == nil {
+			return cmp.Or(err, fault.RunState.Errorf("cannot resume the run %s: its branch has been deleted", r.ID))
+		}
+		other, err := rs.openRunOfJob(ctx, tx, r.JobID, r.ProjectID, r.targetID)
+		if err == nil && other != nil && other.ID != r.ID {
+			err = fault.RunState.Errorf("cannot resume the run %s: its job has another open run, %s", r.ID, other.ID)
+		}
+		return cmp.Or(err, r.renew(request, rs.now()))
+	})
+}
+
+// Sweep records the failure of runs whose leases have run out. Reads show them as failed even before.
+func (rs *Runs) Sweep(ctx context.Context) error {
+	ids, err := rs.lake.Store().LapsedRuns(ctx, rs.now().UnixMicro())
+	for _, id := range ids {
+		if err == nil {
+			_, err = rs.update(ctx, id, func(*store.Tx, *run) error { return nil })
+		}
+	}
+	return err
+}
+
+func (rs *Runs) update(ctx context.Context, id string, change func(*store.Tx, *run) error) (spec.Run, error) {
+	return branching.Transact(ctx, rs.lake, func(tx *store.Tx) (spec.Run, error) {
+		r, err := read(ctx, tx, id, rs.now())
+		if err == nil {
+			err = change(tx, r)
+		}
+		if err != nil {
+			return spec.Run{}, err
+		}
+		return rs.saveAndShow(ctx, tx, r)
+	})
+}
+
+func (rs *Runs) saveAndShow(ctx context.Context, tx *store.Tx, r *run) (spec.Run, error) {
+	if err := r.refresh(ctx, tx); err != nil {
+		return spec.Run{}, err
+	}
+	return r.Run, r.save(tx)
+}

@@ -1,0 +1,41 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// Check is a named verdict on one commit.
+type Check struct {
+	CommitID   int64  `db:"commit_id"`
+	Name       string `db:"name"`
+	Status     string `db:"status"`
+	Details    string `db:"details"`
+	ReportedBy string `db:"reported_by"`
+	// ReportedAt is in microseconds.
+	ReportedAt int64 `db:"reported_at"`
+}
+
+// Checks returns the checks of a commit.
+func (s *Store) Checks(ctx context.Context, commitID int64) ([]Check, error) {
+	return s.readChecks(ctx, nil, commitID)
+}
+
+// Checks returns the checks of a commit.
+func (tx *Tx) Checks(ctx context.Context, commitID int64) ([]Check, error) {
+	return tx.batch.store.readChecks(ctx, tx.batch.sql, commitID)
+}
+
+func (s *Store) readChecks(ctx context.Context, tx *sqlx.Tx, commitID int64) (checks []Check, err error) {
+	err = s.list(ctx, tx, &checks, `SELECT commit_id, name, status, details, reported_by, reported_at FROM checks WHERE commit_id = ?`, commitID)
+	return checks, err
+}
+
+// PutCheck stores a check, in place of one of that name on that commit.
+func (tx *Tx) PutCheck(c Check) error {
+	return tx.execNow(`INSERT INTO checks (commit_id, name, status, details, reported_by, reported_at) VALUES (?, ?, ?, ?, ?, ?)
+		ON CONFLICT (commit_id, name) DO UPDATE SET status = excluded.status, details = excluded.details,
+			reported_by = excluded.reported_by, reported_at = excluded.reported_at`,
+		c.CommitID, c.Name, c.Status, append([]byte{}, c.Details...), c.ReportedBy, c.ReportedAt)
+}
