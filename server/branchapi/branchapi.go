@@ -54,7 +54,6 @@ func Register(e *echo.Echo, lake *branching.Lake) {
 	e.GET("/v1/entries", paged(func(c echo.Context, page spec.Page) (spec.EntryList, error) {
 		return lake.Entries(c.Request().Context(), c.QueryParam("ref"), c.QueryParam("namespace"), page)
 	}))
-	// MERGE
 }
 
 // answer sends what a call returns.
