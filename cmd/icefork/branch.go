@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -99,7 +100,7 @@ func newBranchShowCommand(a *app) *cobra.Command {
 			return a.answer(branch, func() {
 				a.out.table("", [][]string{
 					{"Branch:", branch.Name}, {"Head:", branch.Hash}, {"Upstream:", cmp.Or(branch.Upstream, "-")},
-					{"Owner:", branch.Owner}, {"State:", branch.State},
+					{"Owner:", branch.Owner}, {"State:", branch.State}, {"Protected:", strconv.FormatBool(branch.Protected)},
 					{"Created:", formatDate(branch.CreatedAt)}, {"Last write:", formatDate(branch.LastWriteAt)},
 				})
 			})

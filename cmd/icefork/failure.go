@@ -29,13 +29,28 @@ func usageErrorf(format string, args ...any) error {
 
 func isUsageError(err error) bool { return errors.As(err, &usageError{}) }
 
+// statusError ends the program with a status of its own, such as a child's.
+type statusError struct {
+	status int
+	error
+}
+
+func (e statusError) Unwrap() error { return e.error }
+
+// errReported is the error of a command that has itself said what went wrong.
+var errReported = errors.New("the failure was reported")
+
 func exitStatus(err error) int {
+	if own, ok := errors.AsType[statusError](err); ok {
+		return own.status
+	}
 	switch {
 	case err == nil:
 		return exitDone
 	case isUsageError(err):
 		return exitUsage
-	case errors.Is(err, fault.MergeConflict), errors.Is(err, fault.HeadMoved):
+	case errors.Is(err, fault.MergeConflict), errors.Is(err, fault.HeadMoved),
+		errors.Is(err, fault.RuleViolation), len(asFailure(err).Violations) > 0:
 		return exitConflict
 	}
 	return exitFailed
@@ -45,9 +60,12 @@ func exitStatus(err error) int {
 func (a *app) report(cmd *cobra.Command, err error) {
 	failure := asFailure(err)
 	switch {
+	case errors.Is(err, errReported):
 	case a.json && a.out.json(failure) == nil && a.out.err == nil:
 	case len(failure.Conflicts) > 0:
 		a.reportConflicts(cmd, failure)
+	case len(failure.Violations) > 0:
+		a.reportViolations(failure)
 	case isUsageError(err):
 		a.notes.text("", fmt.Sprintf("icefork: %s\nSee: %s --help", err, cmd.CommandPath()))
 	default:
@@ -69,17 +87,21 @@ func asFailure(err error) *spec.Failure {
 	return &failure
 }
 
-func (a *app) reportConflicts(cmd *cobra.Command, failure *spec.Failure) {
+func conflictRows(conflicts []spec.Conflict) [][]string {
 	var rows [][]string
-	for _, conflict := range failure.Conflicts {
+	for _, conflict := range conflicts {
 		rows = append(rows, []string{dottedName(conflict.Identifier), conflict.Message})
 		if n := len(conflict.Partitions); n > 1 || n == 1 && !strings.Contains(conflict.Message, conflict.Partitions[0]) {
 			rows = append(rows, []string{"", "partitions: " + someOf(conflict.Partitions, n)})
 		}
 	}
+	return rows
+}
+
+func (a *app) reportConflicts(cmd *cobra.Command, failure *spec.Failure) {
 	a.notes.line("%s", failure.Detail.Message)
 	a.notes.blank()
-	a.notes.table("  ", rows)
+	a.notes.table("  ", conflictRows(failure.Conflicts))
 	a.notes.blank()
 
 	hint := "--take " + suggestTake(cmd, failure.Conflicts[0])

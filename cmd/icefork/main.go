@@ -56,7 +56,7 @@ func newRootCommand(a *app) *cobra.Command {
 A ref is a branch (main), a tag (v1.0), a commit (4307792b, main@4307792b), or a
 step back from one of those (main^2, 'main*2025-05-19T06:11:33Z').
 
-Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict or broken rule.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -76,6 +76,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict.`,
 	addGroup("Branch", newBranchCommand(a), newTagCommand(a), newCheckoutCommand(a))
 	addGroup("Inspect", newLogCommand(a), newDiffCommand(a), newTablesCommand(a))
 	addGroup("Merge", newMergeCommand(a), newFastForwardCommand(a), newCherryPickCommand(a), newSQLCommand(a))
+	addGroup("Guard", newRunCommand(a), newRunsCommand(a), newChecksCommand(a), newRulesCommand(a))
 	addGroup("Undo", newResetCommand(a), newRestoreTableCommand(a), newRevertCommand(a))
 	root.AddCommand(newVersionCommand(a))
 	return root

@@ -1,0 +1,86 @@
+package rulesfile
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/icefork/icefork/spec"
+)
+
+// Format writes rules as YAML that Parse reads back. It holds no control character but the line ends.
+func Format(rules spec.Rules) string {
+	var out strings.Builder
+	line := func(wanted bool, format string, args ...any) {
+		if wanted {
+			fmt.Fprintf(&out, format+"\n", args...)
+		}
+	}
+	line(true, "merge-only: %t", rules.MergeOnly)
+	for i, id := range rules.MergeOnlyExcept {
+		line(i == 0, "merge-only-except:")
+		line(true, "  - %s", formatIdentifier(id))
+	}
+	for i, name := range rules.RequiredChecks {
+		line(i == 0, "required-checks:")
+		line(true, "  - %s", formatText(name))
+	}
+	line(true, "allow-breaking-changes: %t", rules.AllowBreakingChanges)
+	line(true, "allow-table-replacement: %t", rules.AllowTableReplacement)
+	for i, contract := range rules.Contracts {
+		line(i == 0, "contracts:")
+		line(true, "  - table: %s", formatIdentifier(contract.Table))
+		line(contract.ExactColumns, "    exact-columns: true")
+		line(contract.MinRows != 0, "    min-rows: %d", contract.MinRows)
+		line(contract.AppendOnly, "    append-only: true")
+		for i, column := range contract.Columns {
+			line(i == 0, "    columns:")
+			line(true, "      - name: %s", formatText(column.Name))
+			line(column.Type != "", "        type: %s", formatText(column.Type))
+			line(column.NotNull, "        not-null: true")
+			line(column.Min != nil, "        min: %s", formatBound(column.Min))
+			line(column.Max != nil, "        max: %s", formatBound(column.Max))
+		}
+	}
+	return out.String()
+}
+
+var (
+	plainText = regexp.MustCompile(`^[\pL_][\pL\pN_.*/(),-]*$`)
+	keyword   = regexp.MustCompile(`(?i)^(null|true|false|yes|no|y|n|on|off)$`)
+)
+
+// formatText relies on Go's escapes being YAML's too.
+func formatText(text string) string {
+	if plainText.MatchString(text) && !keyword.MatchString(text) {
+		return text
+	}
+	return strconv.Quote(text)
+}
+
+func formatIdentifier(id spec.Identifier) string {
+	parts := slices.Clone(id.Namespace)
+	if id.Name != "" {
+		parts = append(parts, id.Name)
+	}
+	for i, part := range parts {
+		if parts[i] = spec.JoinName([]string{part}); parts[i] == part && strings.ContainsAny(part, "*,") {
+			parts[i] = `"` + part + `"`
+		}
+	}
+	if id.Name == "" {
+		parts = append(parts, "*")
+	}
+	return formatText(strings.Join(parts, "."))
+}
+
+func formatBound(bound json.RawMessage) string {
+	var text *string
+	if json.Unmarshal(bound, &text) == nil && text != nil {
+		return strconv.Quote(*text)
+	}
+	return string(bound)
+}

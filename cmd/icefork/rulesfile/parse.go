@@ -1,0 +1,105 @@
+package rulesfile
+
+import (
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/icefork/icefork/spec"
+)
+
+// File is a set of rules that remembers the line of each.
+type File struct {
+	Rules spec.Rules
+	lines map[string]int
+}
+
+// Parse reads YAML or JSON. A bare table name is in defaultNamespace.
+func Parse(content []byte, defaultNamespace spec.Namespace) (*File, error) {
+	root, err := parseDocument(content)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{defaultNamespace: defaultNamespace, lines: map[string]int{}}
+	rules := r.at(root, "", root.Line).rules()
+	if r.err != nil {
+		return nil, r.err
+	}
+	return &File{Rules: rules, lines: r.lines}, nil
+}
+
+// Locate adds the line to an error whose text begins with a field's path, as the server's do.
+func (f *File) Locate(err error) error {
+	path, _, _ := strings.Cut(err.Error(), ":")
+	for ; path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
+		if line, found := f.lines[path]; found {
+			return fmt.Errorf("line %d: %w", line, err)
+		}
+	}
+	return err
+}
+
+func (v value) rules() (rules spec.Rules) {
+	v.mapping(fields{
+		"merge-only":              func(v value) { rules.MergeOnly = v.boolean() },
+		"merge-only-except":       func(v value) { rules.MergeOnlyExcept = list(v, value.identifier) },
+		"required-checks":         func(v value) { rules.RequiredChecks = list(v, value.name) },
+		"contracts":               func(v value) { rules.Contracts = list(v, value.contract) },
+		"allow-breaking-changes":  func(v value) { rules.AllowBreakingChanges = v.boolean() },
+		"allow-table-replacement": func(v value) { rules.AllowTableReplacement = v.boolean() },
+	})
+	return rules
+}
+
+func (v value) contract() (contract spec.Contract) {
+	v.mapping(fields{
+		"table": func(v value) {
+			if contract.Table = v.identifier(); contract.Table.Name == "" {
+				v.refuse("a contract is for one table, not for a namespace")
+			}
+		},
+		"columns":       func(v value) { contract.Columns = list(v, value.column) },
+		"exact-columns": func(v value) { contract.ExactColumns = v.boolean() },
+		"min-rows":      func(v value) { contract.MinRows = v.count() },
+		"append-only":   func(v value) { contract.AppendOnly = v.boolean() },
+	}, "table")
+	return contract
+}
+
+func (v value) column() (column spec.ColumnContract) {
+	v.mapping(fields{
+		"name":     func(v value) { column.Name = v.name() },
+		"type":     func(v value) { column.Type = v.columnType() },
+		"not-null": func(v value) { column.NotNull = v.boolean() },
+		"min":      func(v value) { column.Min = v.bound() },
+		"max":      func(v value) { column.Max = v.bound() },
+	}, "name")
+	return column
+}
+
+// identifier reads sales.orders, sales.* or the API's object.
+func (v value) identifier() (id spec.Identifier) {
+	if v.node.Kind == yaml.MappingNode {
+		v.mapping(fields{
+			"namespace": func(v value) { id.Namespace = list(v, value.name) },
+			"name":      func(v value) { id.Name = v.name() },
+		}, "namespace")
+		return id
+	}
+	dotted, isNamespace := strings.CutSuffix(v.name(), ".*")
+	parts, err := spec.SplitName(dotted)
+	switch last := len(parts) - 1; {
+	case err != nil:
+		v.refuse("%s", err)
+	case strings.ContainsAny(dotted, "*,") && !strings.ContainsAny(dotted, "\"`"):
+		v.refuse("%q is not one name: write a table like sales.orders, or a namespace like sales.*", v.node.Value)
+	case isNamespace:
+		id.Namespace = parts
+	case last == 0:
+		id = spec.Identifier{Namespace: v.defaultNamespace, Name: parts[0]}
+	default:
+		id = spec.Identifier{Namespace: parts[:last], Name: parts[last]}
+	}
+	return id
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/icefork/icefork/spec"
+)
+
+func (a *app) reportViolations(failure *spec.Failure) {
+	a.notes.line("%s", failure.Detail.Message)
+	a.notes.blank()
+	a.notes.table("  ", violationRows(failure.Violations))
+	a.notes.blank()
+	a.notes.line("Nothing was changed. %s", remedy(failure.Violations[0].Rule))
+}
+
+func violationRows(violations []spec.Violation) [][]string {
+	named := slices.ContainsFunc(violations, func(v spec.Violation) bool { return dottedName(v.Identifier) != "" })
+	var rows [][]string
+	for _, violation := range violations {
+		row := []string{fmt.Sprintf("%s [%s]", violation.Message, violation.Rule)}
+		if named {
+			row = []string{cmp.Or(dottedName(violation.Identifier), "-"), row[0]}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func remedy(rule string) string {
+	switch rule {
+	case spec.RuleMergeOnly:
+		return "Make the change on another branch, and merge that."
+	case spec.RuleRequiredChecks, spec.RuleStrictRun:
+		return "A check counts only on the commit that is merged: see icefork checks --help."
+	case spec.RuleProtected:
+		return "Remove the branch's rules first, with icefork rules delete."
+	}
+	return "Correct the work on its branch, or change the rules with icefork rules apply."
+}
