@@ -4,7 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
@@ -135,6 +137,28 @@ func (m *merger) relatedKeys(ctx context.Context, key entry.Key, sides conflict.
 	return keys, nil
 }
 
+// schemaOnlyDropsUnknownTo returns the tables that the source dropped while they were schema-only, and that the
+// target does not have. The target must remember them, or merging it on would pass for a drop of the full tables.
+func (m *merger) schemaOnlyDropsUnknownTo(ctx context.Context, target State) (uuids []string, err error) {
+	for difference, err := range tree.Diff(ctx, m.base.tree, m.source.tree, indexStart) {
+		if err != nil {
+			return nil, err
+		}
+		uuid, key, _ := strings.Cut(strings.TrimPrefix(difference.Key, indexStart), "/")
+		if key != "" || difference.To == "" {
+			continue
+		}
+		names, err := target.keysOf(ctx, uuid)
+		if err != nil {
+			return nil, err
+		}
+		if len(names) == 0 {
+			uuids = append(uuids, uuid)
+		}
+	}
+	return uuids, nil
+}
+
 // mergeDraft puts the merge into the draft, and says what it does in the outcome. Action names it in a refusal.
 func (m *merger) mergeDraft(ctx context.Context, d *Draft, outcome *spec.Outcome, action string, source party) error {
 	if d.merge != nil {
@@ -146,6 +170,9 @@ func (m *merger) mergeDraft(ctx context.Context, d *Draft, outcome *spec.Outcome
 	}
 	if len(result.Conflicts) > 0 {
 		return m.refusal(ctx, action, result.Conflicts, source, party{string(d.branch.Name), d.head})
+	}
+	if d.droppedSchemaOnly, err = m.schemaOnlyDropsUnknownTo(ctx, d.Head); err != nil {
+		return err
 	}
 	notes := map[entry.Key]note{}
 	for _, key := range slices.Sorted(maps.Keys(result.Entries)) {

@@ -48,7 +48,7 @@ func putBack(ctx context.Context, d *Draft, key entry.Key, wanted *entry.Entry, 
 		return err
 	}
 	notes[key] = note{mayDiscard: true, gainedSince: wanted}
-	return d.Put(ctx, key, wanted.After(entry.NewLineage))
+	return d.Put(ctx, key, conflict.SetByHand(wanted))
 }
 
 // describe names a ref so that a commit message still tells, later, which commit it was.

@@ -193,7 +193,7 @@ func (m *merge) take(t *tangle, side string) {
 		}
 		// Whichever side loses, the table no longer follows from that side's past.
 		if !entry.Unchanged(sides.Source, sides.Target) && (side == spec.TakeSource || !entry.Unchanged(sides.Base, sides.Source)) {
-			e = e.After(entry.NewLineage)
+			e = SetByHand(e)
 		}
 		m.Result.Entries[key] = Merged{Entry: e, Resolution: side, ByHand: true}
 		for parent := key.Parent(); e != nil && parent != ""; parent = parent.Parent() {

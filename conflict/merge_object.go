@@ -63,7 +63,7 @@ func (m *merge) mergeContent(key entry.Key, sides Sides, take map[string]string)
 	case targetChanged && entry.SameContent(source, target):
 		return Merged{Entry: agreed(source, target)}, nil
 	case !targetChanged && m.Picking:
-		return Merged{Entry: source.After(entry.NewLineage)}, nil
+		return Merged{Entry: SetByHand(source)}, nil
 	case !targetChanged && (base == nil || !source.IsTable()):
 		return Merged{Entry: source}, nil
 	case source.Kind == spec.KindNamespace:
@@ -87,7 +87,7 @@ func agreed(source, target *entry.Entry) *entry.Entry {
 	case source.Lineage == target.Lineage:
 		return target.After(entry.NewRowEpoch)
 	}
-	return target.After(entry.NewLineage)
+	return SetByHand(target)
 }
 
 func (m *merge) mergeNamespace(key entry.Key, sides Sides) (Merged, error) {

@@ -120,3 +120,31 @@ func TestAPickFromASchemaOnlyBranchEmptiesNothing(t *testing.T) {
 	l.drop("bare", orders)
 	l.cherryPick("main", "bare").conflicts()
 }
+
+func TestGoingBackOnASchemaOnlyBranchTakesNoRowsFromTheTarget(t *testing.T) {
+	t.Parallel()
+	for _, goBack := range []func(*lake) attempt{
+		func(l *lake) attempt {
+			l.fastForward("bare", "", byDefault).succeeds()
+			return l.revert("bare", "bare")
+		},
+		func(l *lake) attempt {
+			l.fastForward("bare", "", byDefault).succeeds()
+			return l.reset("bare", "bare^1")
+		},
+		func(l *lake) attempt { return l.merge("main", "bare", taking(byDefault, spec.TakeTarget)) },
+	} {
+		l := withSchemaOnly(t, "main")
+		l.write("main", add(1, 5))
+		goBack(l).gives()
+		l.merge("bare", "main", byDefault).conflictsAs(spec.ReasonSchemaOnly)
+	}
+}
+
+func TestASchemaOnlyDropIsStillOneAfterABranchThatNeverHadTheTable(t *testing.T) {
+	l := withSchemaOnly(t, "main")
+	l.branch("old", "main^3")
+	l.drop("bare", orders)
+	l.merge("bare", "old", byDefault).succeeds()
+	l.merge("old", "main", byDefault).conflictsAs(spec.ReasonSchemaOnly)
+}
