@@ -1,6 +1,7 @@
 package branching
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -28,22 +29,35 @@ func (t tableMerger) Merge(c conflict.TableCase) (conflict.Merged, error) {
 	if !t.strategy.Allows(c) {
 		return conflict.Merged{}, &conflict.Clash{Reason: spec.ReasonBothChanged}
 	}
-	if !c.TargetChanged && c.Take == nil && c.Source.Lineage != c.Base.Lineage && t.mode != fastForwarding {
+	v, err := t.versions(c.Sides)
+	sourceAlone := !c.TargetChanged && c.Take == nil
+	rewound := sourceAlone && c.Source.Lineage != c.Base.Lineage && t.mode != fastForwarding
+	if _, damaged := errors.AsType[*conflict.Clash](err); damaged && rewound {
+		// A table whose files are damaged is the very one that someone restores.
 		return conflict.Merged{Entry: c.Source}, nil
 	}
-	v, err := t.versions(c.Sides)
 	switch {
 	case err != nil:
 		return conflict.Merged{}, err
-	case c.TargetChanged || c.Take != nil:
-		return t.mergeBoth(c, v)
+	case sourceAlone:
+		return t.mergeSourceAlone(c, v, rewound)
 	}
+	return t.mergeBoth(c, v)
+}
+
+// mergeSourceAlone gives the target the source's rows, and keeps the target's history unless the source was set to another.
+func (t tableMerger) mergeSourceAlone(c conflict.TableCase, v conflict.Versions, rewound bool) (conflict.Merged, error) {
 	keepsCheckpoints := len(v.Target.CheckpointsMissingFrom(v.Source)) == 0
 	switch {
 	case entry.Unchanged(c.Base, c.Source) && (!v.Source.SameSnapshot(v.Target) || !keepsCheckpoints):
 		return conflict.Merged{Entry: c.Target}, nil
 	case v.Source.DescendsFrom(v.Target) && keepsCheckpoints:
 		return conflict.Merged{Entry: c.Source}, nil
+	case rewound && keepsCheckpoints:
+		return conflict.Merged{Entry: c.Source}, nil
+	// Settling some partitions by hand draws a lineage too, but is no wish to go back.
+	case rewound && (c.Source.Definition != c.Base.Definition || !v.Source.Unshared(v.Target).HasMerges()):
+		return conflict.Merged{Entry: c.Source, HistoryReplaced: "it was set to a state that lacks the checkpoint"}, nil
 	case t.mode == fastForwarding:
 		e, err := t.store(v.Source.Edit(), c.Source, c.Source.Tokens, v.Target.CheckpointsMissingFrom(v.Source), nil)
 		return conflict.Merged{Entry: e}, err
@@ -51,7 +65,7 @@ func (t tableMerger) Merge(c conflict.TableCase) (conflict.Merged, error) {
 	// The target's streams look for their checkpoints in its history, so that must stay.
 	e, err := t.combine(c, v, conflict.Strategy{ByPartition: true, UnionAppends: true}, c.Source.Tokens, nil)
 	if clash, ok := errors.AsType[*conflict.Clash](err); ok {
-		return conflict.Merged{Entry: c.Source, HistoryReplaced: clash.Detail}, nil
+		return conflict.Merged{Entry: c.Source, HistoryReplaced: cmp.Or(clash.Detail, "its files could not be combined with the target's")}, nil
 	}
 	return conflict.Merged{Entry: e}, err
 }

@@ -73,7 +73,7 @@ func (f *Files) AddSnapshot(ctx context.Context, e *TableEdit, change FileChange
 		return err
 	}
 
-	summary := map[string]string{"operation": change.Operation, "engine-name": "icefork"}
+	summary := map[string]string{"operation": change.Operation, "engine-name": mergeEngineName}
 	maps.Copy(summary, change.Summary)
 	summarize(summary, before, Sum(added), Sum(change.Remove))
 	partitions := map[string]bool{}

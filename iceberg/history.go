@@ -15,6 +15,9 @@ import (
 // the snapshot whose changes, with those of its ancestors, the merge carried over.
 const MergedSnapshotKey = "icefork.merged-snapshot-id"
 
+// mergeEngineName is the engine-name in the summary of every snapshot that a merge made.
+const mergeEngineName = "icefork"
+
 // Ancestry yields s and its ancestors, newest first, as far as t still has them.
 func (t *Table) Ancestry(s *Snapshot) iter.Seq[*Snapshot] {
 	return func(yield func(*Snapshot) bool) {
@@ -52,10 +55,7 @@ func (t *Table) HasHistoryOf(older *Table) bool {
 // WrittenDirectlyOn reports whether t has every snapshot that led to it from base, and no merge made any of them.
 func (t *Table) WrittenDirectlyOn(base *Table) bool {
 	run := t.Unshared(base)
-	return run.Complete && t.DescendsFrom(base) && !slices.ContainsFunc(run.Snapshots, func(s *Snapshot) bool {
-		_, merged := mergedSnapshotID(s)
-		return merged
-	})
+	return run.Complete && t.DescendsFrom(base) && !run.HasMerges()
 }
 
 // SameSnapshot reports whether two versions of a table have the same current snapshot, or both none.
@@ -127,6 +127,11 @@ func (t *Table) Since(base *Table) Run {
 func mergedSnapshotID(s *Snapshot) (int64, bool) {
 	id, err := strconv.ParseInt(s.Summary()[MergedSnapshotKey], 10, 64)
 	return id, err == nil
+}
+
+// HasMerges reports whether a merge made any snapshot of the run.
+func (r Run) HasMerges() bool {
+	return slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return s.Summary()["engine-name"] == mergeEngineName })
 }
 
 // LabelledAppends reports whether every snapshot of the run calls itself an append.

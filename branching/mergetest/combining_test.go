@@ -1,6 +1,8 @@
 package mergetest
 
 import (
+	"os"
+	"strings"
 	"testing"
 
 	icebergo "github.com/apache/iceberg-go"
@@ -290,4 +292,50 @@ func TestAKeySetTwoWaysConflicts(t *testing.T) {
 		l.write("dev", sides[1]...)
 		l.merge("dev", "main", byDefault).conflictsAs(spec.ReasonProperties)
 	}
+}
+
+func TestAppendsAreTracedThroughARenameAndOtherBranches(t *testing.T) {
+	l := forked(t, 3)
+	l.branch("side", "dev")
+	l.write("main", add(1, 5), compact, sim.Expire(1))
+	l.write("side", add(1, 6), compact)
+	l.write("dev", add(1, 7))
+	l.merge("side", "dev", byDefault).succeeds()
+	l.rename("dev", orders, "sales.renamed")
+	l.writeTo("dev", "sales.renamed", add(1, 8), compact, sim.Expire(1))
+	l.merge("dev", "main", byDefault).succeeds()
+	l.requireRowsOf("main", "sales.renamed", 1, 2, 3, 4, 5, 6, 7, 8)
+}
+
+func TestFilesThatAnEngineMayHaveDeletedAreNotBroughtBack(t *testing.T) {
+	l := forked(t, 2)
+	base := l.head("main")
+	l.ok(l.DeleteBranch(l.ctx, "dev", ""))
+	l.write("main", add(1, 5))
+	expired := l.rowsByID("main")[5].File()
+	// Only a table that no other ref holds can be expired like this.
+	l.write("main", sim.SetProperty(iceberg.GCEnabledProperty, "true"), compact, sim.Expire(1))
+	l.branch("late", base)
+	l.write("late", add(1, 6))
+	l.merge("main", "late", byDefault).gives(1, 2, 3, 4, 5, 6)
+	require.NotEqual(t, expired, l.rowsByID("late")[5].File())
+}
+
+func TestAMergeThatCannotReadOldCommitsGoesByTheSnapshots(t *testing.T) {
+	l := forked(t, 2)
+	l.write("main", add(1, 5))
+	l.write("dev", add(1, 6))
+	collected := l.load("dev", orders).Location
+	l.write("dev", compact, sim.Expire(1))
+	require.NoError(t, os.Remove(strings.TrimPrefix(collected, "file://")))
+	l.start(l.Files().Warehouse())
+	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
+
+	l.write("main", compact)
+	l.write("dev", add(1, 7))
+	collected = l.load("dev", orders).Location
+	l.write("dev", compact, sim.Expire(1))
+	require.NoError(t, os.Remove(strings.TrimPrefix(collected, "file://")))
+	l.start(l.Files().Warehouse())
+	require.Contains(t, l.merge("dev", "main", byDefault).clashes().Message, "expired")
 }

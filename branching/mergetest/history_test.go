@@ -90,7 +90,7 @@ func (h *history) pickSource() (source *version, name string) {
 
 // forkStep starts a branch afresh. Without it, the branches soon differ in ways that no merge can bridge.
 func (h *history) forkStep() {
-	if h.on == "main" {
+	if h.on == "main" || h.ownMonthOnly {
 		return
 	}
 	from, name := h.pickSource()

@@ -169,3 +169,18 @@ func TestFastForwardResolvesWithTheUpstreamAsSource(t *testing.T) {
 		l.fastForward("dev", "", taking(partitionOrFail, side, "month=1")).gives(rows...)
 	}
 }
+
+func TestAResolutionOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
+	l := forked(t, 2)
+	l.write("main", overwrite(1, 5), flinkCommit("job", "7", add(2, 6)))
+	l.write("dev", overwrite(1, 7))
+	l.merge("main", "dev", taking(partitionOrFail, spec.TakeTarget, "month=1")).gives(3, 4, 6, 7)
+	require.Empty(t, l.merge("dev", "main", byDefault).gives(3, 4, 6, 7).Warnings)
+	require.Equal(t, "7", l.checkpoint("main", "job"))
+}
+
+func TestARestoreToBeforeACheckpointMergesWithAWarning(t *testing.T) {
+	l := forked(t, 2, flinkCommit("job", "7", add(1, 5)))
+	l.restoreFrom("dev", "dev^1").succeeds()
+	require.Equal(t, []string{spec.WarningHistoryReplaced}, warningCodes(l.merge("dev", "main", byDefault).gives(1, 2, 3, 4)))
+}
