@@ -127,4 +127,4 @@ def test_answers_follow_the_document(module_server, sample_lake, used_keys, oper
         send(case)
 
     fuzz()
-    assert statuses[response.status_code] > 1, f"no generated request got as far as the sample did: {statuses}"
+    assert statuses[404] < statuses.total() / 2, f"most requests named nothing real: {statuses}"
