@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -182,6 +183,7 @@ func TestOpenAPIDescribesEverySuccess(t *testing.T) {
 	c.check(200, "POST /v1/branches/main/restore-table", `{"table": `+orders+`, "from": "main^1"}`)
 	c.check(204, "DELETE /v1/branches/etl", "")
 	c.check(204, "DELETE /v1/tags/empty", "")
+	c.checkRunsAndRules()
 
 	for path, item := range c.document.Paths.Map() {
 		for method, operation := range item.Operations() {
@@ -190,10 +192,41 @@ func TestOpenAPIDescribesEverySuccess(t *testing.T) {
 	}
 }
 
+// checkRunsAndRules takes one run through every state, on a main that has sales.orders.
+func (c *contract) checkRunsAndRules() {
+	c.check(200, "GET /v1/runs", "")
+	c.check(200, "GET /v1/commits/main/checks", "")
+	c.check(200, "GET /v1/branches/main/rules", "")
+	c.check(200, "PUT /v1/branches/main/rules", `{"merge-only": true, "merge-only-except": [{"namespace": ["streams"]}],
+		"required-checks": ["totals"], "contracts": [{"table": {"namespace": ["sales"], "name": "refunds"}, "exact-columns": true,
+		"append-only": true, "columns": [{"name": "id", "type": "long", "not-null": true, "min": 0, "max": 9}]}]}`)
+	c.check(200, "GET /v1/branches/main", "")
+
+	const open = `{"job-id": "nightly", "project-id": "sales", "strict": false, "lease-seconds": 600, "command": ["load"]}`
+	var run spec.Run
+	require.NoError(c.t, json.Unmarshal(c.check(201, "POST /v1/runs", open), &run))
+	path, checks := "/v1/runs/"+run.ID, "/v1/commits/"+url.PathEscape(run.Branch)+"/checks"
+	c.check(200, "POST /v1/runs", open)
+	c.check(200, "POST "+path+"/heartbeat", `{"lease-seconds": 900}`)
+	c.check(200, "POST "+path+"/fail", `{"error": "out of memory", "exit-status": 137}`)
+	c.check(409, "POST "+path+"/commit", `{}`)
+	c.check(200, "POST "+path+"/resume", `{"command": ["load", "--again"]}`)
+	c.createTable(run.Branch, "refunds")
+	require.Contains(c.t, string(c.check(409, "POST "+path+"/commit", `{}`)), "violations")
+	c.check(200, "GET /v1/runs?state=failed&target=main&job-id=nightly&project-id=sales&pageSize=1", "")
+
+	c.check(200, "POST "+checks, `{"name": "style", "status": "failed", "details": "too long"}`)
+	c.check(200, "POST "+checks, `{"name": "totals", "status": "passed"}`)
+	c.check(204, "DELETE /v1/branches/main/rules", "")
+	c.check(200, "POST "+path+"/resume", `{}`)
+	require.Contains(c.t, string(c.check(200, "POST "+path+"/commit", `{"message": "Load"}`)), spec.WarningCheckFailed)
+	c.check(200, "GET "+path, "")
+}
+
 func TestOpenAPIDescribesFailures(t *testing.T) {
 	c := newContract(t)
 	for path, item := range c.document.Paths.Map() {
-		missing := strings.NewReplacer("{name}", "missing", "{ref}", "missing").Replace(path)
+		missing := strings.NewReplacer("{name}", "missing", "{ref}", "missing", "{id}", "missing").Replace(path)
 		for method, operation := range item.Operations() {
 			c.check(403, method+" "+missing, "", "Origin", "http://elsewhere.example")
 			c.check(400, method+" "+missing+"?malformed=%", "")

@@ -4,7 +4,7 @@ info:
   version: "1"
   license: {name: Apache 2.0, url: "https://www.apache.org/licenses/LICENSE-2.0"}
   description: |
-    Branches, tags, history, merges and undo for an Icefork lake. Namespaces, tables and views are
+    Branches, tags, history, merges, undo, runs and rules for an Icefork lake. Namespaces, tables and views are
     served beside this API by the Apache Iceberg REST protocol, where the `warehouse` setting names a ref.
 
     ## Refs
@@ -33,6 +33,8 @@ tags:
   - {name: branches, description: Names that move with every write.}
   - {name: tags, description: Names for one commit.}
   - {name: merges, description: "Calls that add one commit to a branch, or change nothing. None rewrites a commit."}
+  - {name: runs, description: "Work on many tables that lands in one commit, or not at all."}
+  - {name: rules, description: "What a branch refuses, and the checks that it may ask for."}
   - {name: history, description: "Commits, and what they hold."}
   - {name: server, description: The server itself.}
 
@@ -482,11 +484,7 @@ paths:
       tags: [history]
       summary: Show the commit that a ref names
       parameters:
-        - name: ref
-          in: path
-          required: true
-          description: Any ref, as one percent-encoded segment.
-          schema: {$ref: "#/components/schemas/Ref"}
+        - $ref: "#/components/parameters/CommitRef"
       responses:
         "200":
           description: The commit.
@@ -552,6 +550,289 @@ paths:
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/runs:
+    get:
+      operationId: listRuns
+      tags: [runs]
+      summary: List runs
+      description: >
+        Newest first. A run must pass every filter that is given.
+      parameters:
+        - name: state
+          in: query
+          description: Keeps the runs in this state.
+          schema: {$ref: "#/components/schemas/RunState"}
+        - name: target
+          in: query
+          description: Keeps the runs on this branch.
+          schema: {type: string}
+        - name: job-id
+          in: query
+          description: Keeps the runs of this job.
+          schema: {type: string}
+        - name: project-id
+          in: query
+          description: Keeps the runs of this project.
+          schema: {type: string}
+        - $ref: "#/components/parameters/PageSize"
+        - $ref: "#/components/parameters/PageToken"
+      responses:
+        "200":
+          description: One page of runs.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RunList"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: openRun
+      tags: [runs]
+      summary: Open a run
+      description: >
+        Forks a branch from the target's head. An engine writes to the run by naming that branch as its `warehouse`.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/OpenRunRequest"}}}
+      responses:
+        "200":
+          description: The run that was already open for this job, project and target, with its lease renewed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "201":
+          description: The new run.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/runs/{id}:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    get:
+      operationId: getRun
+      tags: [runs]
+      summary: Show a run
+      responses:
+        "200":
+          description: The run.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRun"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/runs/{id}/commit:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: commitRun
+      tags: [runs]
+      summary: Commit a run
+      description: >
+        Merges the run's branch into its target and deletes it, in one transaction. Repeating a commit that landed is a 200.
+        A conflict, a broken rule or, in a strict run, a failed check is a 409 that also fails the run, unless it is a dry run.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+        - $ref: "#/components/parameters/Message"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/CommitRunRequest"}}}
+      responses:
+        "200":
+          description: The run, with its `outcome`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRun"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/runs/{id}/fail:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: failRun
+      tags: [runs]
+      summary: Fail a run
+      description: >
+        Leaves the target untouched, and keeps the branch.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/FailRunRequest"}}}
+      responses:
+        "200":
+          description: The failed run.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRun"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/runs/{id}/heartbeat:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: heartbeatRun
+      tags: [runs]
+      summary: Renew an open run's lease
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/RenewRunRequest"}}}
+      responses:
+        "200":
+          description: The run, with its new `expires-at`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRun"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/runs/{id}/resume:
+    parameters:
+      - $ref: "#/components/parameters/RunID"
+    post:
+      operationId: resumeRun
+      tags: [runs]
+      summary: Open a failed run again
+      description: >
+        The run goes on with the branch that it kept.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/RenewRunRequest"}}}
+      responses:
+        "200":
+          description: The open run.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRun"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/commits/{ref}/checks:
+    parameters:
+      - $ref: "#/components/parameters/CommitRef"
+    get:
+      operationId: listChecks
+      tags: [rules]
+      summary: List the checks of a commit
+      responses:
+        "200":
+          description: The checks.
+          content: {application/json: {schema: {$ref: "#/components/schemas/CheckList"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: reportCheck
+      tags: [rules]
+      summary: Report a check on a commit
+      description: >
+        Replaces an earlier check of that name. To keep a concurrent write from passing for checked, name the commit by its hash.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/CheckRequest"}}}
+      responses:
+        "200":
+          description: All of the commit's checks.
+          content: {application/json: {schema: {$ref: "#/components/schemas/CheckList"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/branches/{name}/rules:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getRules
+      tags: [rules]
+      summary: Show a branch's rules
+      description: >
+        A branch that has none answers with both `allow-` fields true. The branch's `protected` tells the two apart.
+      responses:
+        "200":
+          description: The rules.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    put:
+      operationId: setRules
+      tags: [rules]
+      summary: Replace a branch's rules
+      description: >
+        The message of a 400 begins with the path of the field, as in `contracts[0].columns[1].type`.
+        A branch with rules cannot be deleted or renamed.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}
+      responses:
+        "200":
+          description: The rules as stored.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: deleteRules
+      tags: [rules]
+      summary: Remove a branch's rules
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "204": {description: The branch has no rules.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /v1/openapi.yaml:
     get:
       operationId: getOpenAPI
@@ -592,6 +873,18 @@ components:
       in: query
       description: The ref to read.
       schema: {type: string, default: main}
+    CommitRef:
+      name: ref
+      in: path
+      required: true
+      description: Any ref, as one percent-encoded segment.
+      schema: {$ref: "#/components/schemas/Ref"}
+    RunID:
+      name: id
+      in: path
+      required: true
+      description: The id of the run.
+      schema: {type: string}
     NameFilter:
       name: name
       in: query
@@ -647,12 +940,17 @@ components:
         or renaming or deleting `main`.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     Forbidden:
-      description: "`ForbiddenException`: a write to anything but a bare branch name, or a foreign `Host` or `Origin` header."
+      description: >
+        `ForbiddenException`: a write to anything but a bare branch name, a foreign `Host` or `Origin` header,
+        or a direct write that `merge-only` forbids, which has `violations`.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     NoSuchRef:
       description: >
         `NoSuchRefException`: no such branch, tag or commit, or a ref that leads past the root commit.
         `NoSuchTableException`, `NoSuchNamespaceException` or `NotFoundException`: the ref lacks what the call names.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    NoSuchRun:
+      description: "`NoSuchRunException`: no run has this id. `NoSuchRefException`: its branch or its target is gone."
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     MethodNotAllowed:
       description: "`MethodNotAllowedException`: the path does not have the method that was sent."
@@ -661,6 +959,7 @@ components:
       description: >
         Nothing was changed. `AlreadyExistsException`: the name is taken. `HeadMovedException`: the head is not
         `expected-hash`. `MergeConflictException`: `conflicts` lists every entry that could not be settled.
+        `RuleViolationException`: `violations` lists every broken rule. `RunStateException`: the run is in the wrong state.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     TooLarge:
       description: "`RequestTooLargeException`: the body is over 16 MiB."
@@ -730,6 +1029,7 @@ components:
         state: {type: string, enum: [active, archived]}
         created-at: {type: string, format: date-time}
         last-write-at: {type: string, format: date-time}
+        protected: {type: boolean, description: The branch has rules.}
         storage: {$ref: "#/components/schemas/BranchCost"}
     BranchCost:
       type: object
@@ -1033,15 +1333,186 @@ components:
     Warning:
       type: object
       description: A change that went through, and that someone should know of.
-      required: [code, identifier, message]
+      required: [code, message]
       properties:
         code:
           type: string
-          enum: [table-replaced, breaking-schema-change, history-replaced, rows-discarded, view-names-ref]
+          enum: [table-replaced, breaking-schema-change, history-replaced, rows-discarded, view-names-ref, check-failed]
         identifier: {$ref: "#/components/schemas/Identifier"}
         message: {type: string}
         rows: {type: integer, format: int64, description: The rows that `rows-discarded` dropped.}
         files: {type: integer, format: int64, description: The files that `rows-discarded` dropped.}
+
+    RunState:
+      type: string
+      description: A failed run can be resumed, which makes it open again.
+      enum: [open, committed, failed]
+    LeaseSeconds:
+      type: integer
+      format: int64
+      description: An open run fails after this long without a heartbeat.
+      minimum: 1
+    Command:
+      type: array
+      description: The program that does the run's work, and its arguments. The server only records them.
+      items: {type: string}
+      example: [python, pipeline.py]
+    Run:
+      type: object
+      description: >
+        Work on a branch of its own, which lands on the target in one commit or not at all. `hash` is the target's
+        head after the commit of a committed run, and otherwise the head of the run's branch. Lists leave `outcome` out.
+      required: [id, branch, target, state, hash, user, strict, lease-seconds, opened-at]
+      properties:
+        id: {type: string}
+        branch: {$ref: "#/components/schemas/Name"}
+        target: {$ref: "#/components/schemas/Name"}
+        state: {$ref: "#/components/schemas/RunState"}
+        hash: {$ref: "#/components/schemas/Hash"}
+        branch-deleted: {type: boolean, description: The branch of this failed run has been deleted.}
+        job-id: {type: string}
+        project-id: {type: string}
+        user: {type: string, description: Who opened the run.}
+        command: {$ref: "#/components/schemas/Command"}
+        strict: {type: boolean}
+        lease-seconds: {$ref: "#/components/schemas/LeaseSeconds"}
+        opened-at: {type: string, format: date-time}
+        expires-at: {type: string, format: date-time, description: "When an open run fails, unless a heartbeat comes first."}
+        ended-at: {type: string, format: date-time}
+        error: {type: string, description: Why the run failed.}
+        exit-status: {type: integer}
+        conflicts: {type: array, items: {$ref: "#/components/schemas/Conflict"}}
+        violations: {type: array, items: {$ref: "#/components/schemas/Violation"}}
+        outcome: {$ref: "#/components/schemas/Outcome"}
+    RunList:
+      type: object
+      description: One page of runs, newest first.
+      required: [runs]
+      properties:
+        runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+        next-page-token: {$ref: "#/components/schemas/NextPageToken"}
+    OpenRunRequest:
+      type: object
+      description: Opens a run on `target`, by default `main`. The lease is an hour by default.
+      additionalProperties: false
+      properties:
+        target: {$ref: "#/components/schemas/Name"}
+        job-id: {type: string, description: "A job has one open run for each project and target. Kept in the commit's properties."}
+        project-id: {type: string, description: Kept in the commit's properties.}
+        strict: {type: boolean, default: true, description: A failed check blocks the commit. Otherwise it is a warning.}
+        lease-seconds: {$ref: "#/components/schemas/LeaseSeconds"}
+        command: {$ref: "#/components/schemas/Command"}
+    CommitRunRequest:
+      type: object
+      description: Merges a run into its target. The run's branch is the source, and `expected-hash` is about the target.
+      additionalProperties: false
+      properties:
+        granularity: {$ref: "#/components/schemas/Granularity"}
+        on-conflict: {$ref: "#/components/schemas/OnConflict"}
+        resolutions: {$ref: "#/components/schemas/Resolutions"}
+        expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        message: {$ref: "#/components/schemas/Message"}
+        properties: {$ref: "#/components/schemas/Properties"}
+        dry-run: {$ref: "#/components/schemas/DryRun"}
+    FailRunRequest:
+      type: object
+      description: Says why a run failed.
+      additionalProperties: false
+      properties:
+        error: {type: string}
+        exit-status: {type: integer}
+    RenewRunRequest:
+      type: object
+      description: A heartbeat or a resumption. What it sets replaces what the run had.
+      additionalProperties: false
+      properties:
+        lease-seconds: {$ref: "#/components/schemas/LeaseSeconds"}
+        command: {$ref: "#/components/schemas/Command"}
+
+    CheckStatus:
+      type: string
+      description: The result of a check.
+      enum: [passed, failed]
+    CheckRequest:
+      type: object
+      description: Reports a check.
+      additionalProperties: false
+      required: [name, status]
+      properties:
+        name: {type: string, minLength: 1, example: no negative totals}
+        status: {$ref: "#/components/schemas/CheckStatus"}
+        details: {type: string}
+    Check:
+      type: object
+      description: A named verdict on one commit. It says nothing of a later one.
+      required: [name, status, reported-by, reported-at]
+      properties:
+        name: {type: string}
+        status: {$ref: "#/components/schemas/CheckStatus"}
+        details: {type: string}
+        reported-by: {type: string}
+        reported-at: {type: string, format: date-time}
+    CheckList:
+      type: object
+      description: All the checks of the commit `hash`, in order of name.
+      required: [hash, checks]
+      properties:
+        hash: {$ref: "#/components/schemas/Hash"}
+        checks: {type: array, items: {$ref: "#/components/schemas/Check"}}
+    Rules:
+      type: object
+      description: >
+        What a branch refuses. Having any rules, even `{}`, refuses breaking schema changes and replaced tables.
+        An answer always has the three booleans.
+      additionalProperties: false
+      properties:
+        merge-only: {type: boolean, default: false, description: Refuses direct writes with a 403.}
+        merge-only-except:
+          type: array
+          description: The tables and namespaces that take direct writes all the same.
+          items: {$ref: "#/components/schemas/Identifier"}
+        required-checks: {type: array, items: {type: string}, description: The checks that must have passed on the source commit.}
+        contracts: {type: array, items: {$ref: "#/components/schemas/Contract"}}
+        allow-breaking-changes: {type: boolean, default: false, description: "`breaking-schema-change` is only a warning."}
+        allow-table-replacement: {type: boolean, default: false, description: "`table-replaced` is only a warning."}
+    Contract:
+      type: object
+      description: >
+        What must hold of a table after every commit that changes it. It is judged from the manifests' statistics,
+        and fails where they cannot prove it.
+      additionalProperties: false
+      required: [table]
+      properties:
+        table: {$ref: "#/components/schemas/Identifier"}
+        columns: {type: array, items: {$ref: "#/components/schemas/ColumnContract"}}
+        exact-columns: {type: boolean, description: The table has no other columns.}
+        min-rows: {type: integer, format: int64, minimum: 0}
+        append-only: {type: boolean}
+    ColumnContract:
+      type: object
+      description: What must hold of one column.
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string, description: A nested column is named with dots.}
+        type: {type: string, description: An Iceberg type., example: "decimal(10,2)"}
+        not-null: {type: boolean}
+        min: {$ref: "#/components/schemas/Bound"}
+        max: {$ref: "#/components/schemas/Bound"}
+    Bound:
+      description: An inclusive limit. A number is read exactly. Text, dates and times are strings.
+      oneOf: [{type: number}, {type: string}]
+    Violation:
+      type: object
+      description: One way in which a write breaks a rule.
+      required: [rule, message]
+      properties:
+        rule:
+          type: string
+          description: "`strict` is a failed check in a strict run, and `protected` an attempt to delete or rename a branch that has rules."
+          enum: [merge-only, required-checks, contracts, breaking-schema-change, table-replaced, strict, protected]
+        identifier: {$ref: "#/components/schemas/Identifier"}
+        message: {type: string}
 
     Health:
       type: object
@@ -1051,11 +1522,12 @@ components:
         status: {type: string, enum: [ok]}
     Failure:
       type: object
-      description: The body of every answer that is not a success. Only a `MergeConflictException` has `conflicts`.
+      description: The body of every answer that is not a success. A merge that conflicts has `conflicts`, and a broken rule `violations`.
       required: [error]
       properties:
         error: {$ref: "#/components/schemas/ErrorDetail"}
         conflicts: {type: array, items: {$ref: "#/components/schemas/Conflict"}}
+        violations: {type: array, items: {$ref: "#/components/schemas/Violation"}}
     ErrorDetail:
       type: object
       description: Iceberg's error model.

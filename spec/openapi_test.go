@@ -32,7 +32,9 @@ func TestOpenAPISchemasHaveTheFieldsOfTheWireTypes(t *testing.T) {
 		spec.CommitList{}, spec.Entry{}, spec.EntryList{}, spec.Diff{}, spec.Change{}, spec.TableDetails{},
 		spec.FileTotals{}, spec.ColumnChange{}, spec.Resolution{}, spec.MergeRequest{}, spec.FastForwardRequest{},
 		spec.ResetRequest{}, spec.RestoreTableRequest{}, spec.PickRequest{}, spec.StatementRequest{}, spec.Outcome{},
-		spec.Warning{}, spec.Failure{}, spec.ErrorDetail{}, spec.Conflict{},
+		spec.Warning{}, spec.Failure{}, spec.ErrorDetail{}, spec.Conflict{}, spec.Run{}, spec.RunList{},
+		spec.OpenRunRequest{}, spec.CommitRunRequest{}, spec.FailRunRequest{}, spec.RenewRunRequest{}, spec.CheckRequest{},
+		spec.Check{}, spec.CheckList{}, spec.Contract{}, spec.ColumnContract{}, spec.Violation{},
 	} {
 		wireType := reflect.TypeOf(value)
 		t.Run(wireType.Name(), func(t *testing.T) {
@@ -46,6 +48,15 @@ func TestOpenAPISchemasHaveTheFieldsOfTheWireTypes(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Rules are both a request, which may leave any field out, and an answer, which always has the booleans.
+func TestOpenAPIRulesHaveTheFieldsOfTheWireTypeAndRequireNone(t *testing.T) {
+	schema := loadDocument(t).Components.Schemas["Rules"].Value
+	all, _ := jsonFields(reflect.TypeFor[spec.Rules]())
+	require.ElementsMatch(t, all, slices.Collect(maps.Keys(schema.Properties)))
+	require.Empty(t, schema.Required)
+	require.Equal(t, new(false), schema.AdditionalProperties.Has)
 }
 
 func jsonFields(wireType reflect.Type) (all, required []string) {

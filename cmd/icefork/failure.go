@@ -44,13 +44,15 @@ func exitStatus(err error) int {
 	if own, ok := errors.AsType[statusError](err); ok {
 		return own.status
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		return exitDone
+	}
+	switch failure := asFailure(err); {
 	case isUsageError(err):
 		return exitUsage
-	case errors.Is(err, fault.MergeConflict), errors.Is(err, fault.HeadMoved),
-		errors.Is(err, fault.RuleViolation), len(asFailure(err).Violations) > 0:
+	case errors.Is(err, fault.MergeConflict), errors.Is(err, fault.HeadMoved), errors.Is(err, fault.RuleViolation):
+		return exitConflict
+	case len(failure.Conflicts) > 0, len(failure.Violations) > 0: // merge-only's 403, or a run that failed for these
 		return exitConflict
 	}
 	return exitFailed
@@ -62,6 +64,8 @@ func (a *app) report(cmd *cobra.Command, err error) {
 	switch {
 	case errors.Is(err, errReported):
 	case a.json && a.out.json(failure) == nil && a.out.err == nil:
+	case errors.Is(err, fault.RunState): // its conflicts and violations are those of an earlier call
+		a.notes.text("", "icefork: "+err.Error())
 	case len(failure.Conflicts) > 0:
 		a.reportConflicts(cmd, failure)
 	case len(failure.Violations) > 0:
@@ -78,7 +82,7 @@ func asFailure(err error) *spec.Failure {
 	failure := spec.Failure{Detail: spec.ErrorDetail{Type: fault.Internal, Code: http.StatusInternalServerError}}
 	if refusal, ok := errors.AsType[*spec.Failure](err); ok {
 		failure = *refusal
-	} else if isUsageError(err) {
+	} else if isUsageError(err) || errors.Is(err, fault.BadRequest) {
 		failure.Detail = spec.ErrorDetail{Type: fault.BadRequest, Code: http.StatusBadRequest}
 	} else if errors.Is(err, fault.Unavailable) || errors.Is(err, context.Canceled) {
 		failure.Detail = spec.ErrorDetail{Type: fault.Unavailable, Code: http.StatusServiceUnavailable}

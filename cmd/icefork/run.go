@@ -157,7 +157,7 @@ func (w *wrapper) fail(ctx context.Context, run spec.Run, request spec.FailRunRe
 	return w.finish(ended, status)
 }
 
-// leave only reports on a run that something else ended, since another command may have resumed it by now.
+// leave never commits a run that something else ended, since another command may have resumed it by now.
 func (w *wrapper) leave(ctx context.Context, run spec.Run, end ending) error {
 	now, err := withTimeout(context.WithoutCancel(ctx), func(ctx context.Context) (spec.Run, error) { return w.client.Run(ctx, run.ID) })
 	if err == nil && now.State == spec.RunOpen {
@@ -167,7 +167,8 @@ func (w *wrapper) leave(ctx context.Context, run spec.Run, end ending) error {
 		return statusError{cmp.Or(end.status, exitFailed), err}
 	}
 	if now.State == spec.RunFailed {
-		return w.finish(now, cmp.Or(end.status, exitFailed))
+		// This only records the exit status: a failed run keeps its first error.
+		return w.fail(ctx, now, spec.FailRunRequest{Error: now.Error, ExitStatus: &end.status}, cmp.Or(end.status, exitFailed))
 	}
 	return w.finish(now, end.status)
 }

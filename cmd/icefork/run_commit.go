@@ -30,9 +30,7 @@ func (c *runCommit) addFlags(cmd *cobra.Command) {
 
 // commitRun repeats its call through lost connections and 5xx, which is safe: a run lands only once.
 func (a *app) commitRun(ctx context.Context, id string, commit runCommit) (run spec.Run, err error) {
-	attempts := 0
 	err = a.persist(ctx, commit.patience, func() (err error) {
-		attempts++
 		request := commit.request
 		request.Resolutions, err = a.resolutions(ctx, commit.takes, func(resolutions []spec.Resolution) (spec.Outcome, error) {
 			trial := request
@@ -48,27 +46,10 @@ func (a *app) commitRun(ctx context.Context, id string, commit runCommit) (run s
 		}
 		return err
 	})
-	switch {
-	case isTransient(err) && !commit.request.DryRun:
+	if isTransient(err) && !commit.request.DryRun {
 		err = fmt.Errorf("%w\nThe run has landed whole or not at all. To see which: icefork runs show %s", err, shellQuote(id))
-	case errors.Is(err, fault.RunState) && attempts > 1:
-		// The answer that was lost may have been a refusal, which the run remembers.
-		if failed, lookErr := a.client.Run(ctx, id); lookErr == nil && isRefused(failed) {
-			err = refusalOf(failed)
-		}
 	}
 	return run, err
-}
-
-// isRefused is true of a run that failed at its commit.
-func isRefused(run spec.Run) bool { return len(run.Conflicts) > 0 || len(run.Violations) > 0 }
-
-func refusalOf(run spec.Run) *spec.Failure {
-	detail := spec.ErrorDetail{Message: run.Error, Type: fault.RuleViolation, Code: http.StatusConflict}
-	if len(run.Conflicts) > 0 {
-		detail.Type = fault.MergeConflict
-	}
-	return &spec.Failure{Detail: detail, Conflicts: run.Conflicts, Violations: run.Violations}
 }
 
 // runStateErrorf words a refusal as the server's own for a run in the wrong state.
@@ -89,10 +70,10 @@ A conflict, a broken rule or, in a strict run, a failed check fails the run, and
 		if err == nil {
 			return a.answer(run, func() { a.printCommittedRun(run) })
 		}
-		if exitStatus(err) == exitConflict && !a.json && !commit.request.DryRun {
+		if !a.json && (exitStatus(err) == exitConflict || errors.Is(err, fault.RunState)) {
 			if failed, lookErr := a.client.Run(ctx, id); lookErr == nil && failed.State == spec.RunFailed {
 				printFailedRun(a.notes, cmd, failed)
-				return statusError{exitConflict, errReported}
+				return statusError{exitStatus(err), errReported}
 			}
 		}
 		return err

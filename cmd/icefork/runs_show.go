@@ -124,10 +124,11 @@ func (a *app) printCommittedRun(run spec.Run) {
 
 // printFailedRun says why a run failed, where its writes are, and how to go on.
 func printFailedRun(p *printer, cmd *cobra.Command, run spec.Run) {
-	p.text("", fmt.Sprintf("Run %s failed: %s", run.ID, cmp.Or(run.Error, "no reason was given")))
+	p.text("", fmt.Sprintf("Run %s failed: %s", run.ID, headline(run.Error, run.Violations)))
 	p.blank()
-	if isRefused(run) {
-		p.table("  ", append(conflictRows(run.Conflicts), violationRows(run.Violations)...))
+	refusals := append(conflictRows(run.Conflicts), violationRows(run.Violations)...)
+	if len(refusals) > 0 {
+		p.table("  ", refusals)
 		p.blank()
 	}
 	if run.BranchDeleted {
@@ -140,10 +141,15 @@ func printFailedRun(p *printer, cmd *cobra.Command, run spec.Run) {
 	commit := fmt.Sprintf("icefork runs resume %s && icefork runs commit %[1]s", run.ID)
 	if len(run.Conflicts) > 0 {
 		hints = append(hints, []string{"Keep its side:", commit + " --take " + suggestTake(cmd, run.Conflicts[0])})
+	} else if len(refusals) == 0 && run.ExitStatus != nil && *run.ExitStatus == 0 {
+		hints = append(hints, []string{"Commit it as it is:", commit})
 	}
 	if len(run.Command) > 0 {
-		hints = append(hints, []string{"Resume on top of it:", commandLine(slices.Concat(
-			[]string{"icefork", "run", "--resume", run.ID}, catalogFlags(cmd), []string{"--"}, run.Command))})
+		resume := commandLine(slices.Concat([]string{"icefork", "run", "--resume", run.ID}, catalogFlags(cmd), []string{"--"}, run.Command))
+		if cmd.Flags().Lookup("catalog") == nil { // a run does not record it
+			resume += "   # with its --catalog, if it had one"
+		}
+		hints = append(hints, []string{"Resume on top of it:", resume})
 	} else {
 		hints = append(hints, []string{"Resume on top of it:", "icefork runs resume " + run.ID})
 	}

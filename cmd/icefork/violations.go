@@ -4,16 +4,30 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/icefork/icefork/spec"
 )
 
 func (a *app) reportViolations(failure *spec.Failure) {
-	a.notes.line("%s", failure.Detail.Message)
+	a.notes.line("%s", headline(failure.Detail.Message, failure.Violations))
 	a.notes.blank()
 	a.notes.table("  ", violationRows(failure.Violations))
 	a.notes.blank()
 	a.notes.line("Nothing was changed. %s", remedy(failure.Violations[0].Rule))
+}
+
+// headline drops the violations from the end of a message. The server repeats them there for engines, which show nothing else.
+func headline(message string, violations []spec.Violation) string {
+	if len(violations) > 0 {
+		first := violations[0]
+		for _, repeated := range []string{first.Identifier.String() + ": " + first.Message, first.Message} {
+			if before, _, found := strings.Cut(message, ": "+repeated); found {
+				return before
+			}
+		}
+	}
+	return message
 }
 
 func violationRows(violations []spec.Violation) [][]string {
