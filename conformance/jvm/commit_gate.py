@@ -48,7 +48,8 @@ class CommitGate:
         call.send_header("Content-Type", "application/json")
         call.send_header("Content-Length", str(len(answer.content)))
         call.end_headers()
-        call.wfile.write(answer.content)
+        if answer.content:
+            call.wfile.write(answer.content)
 
     def _interpose(self) -> None:
         with self._lock:

@@ -1,11 +1,11 @@
-"""Two branches of db.t that Spark writes, beside a model of the rows that each must have.
+"""Branches of db.t that Spark writes, beside a model of the rows that each must have.
 
 No row is ever written twice, so the model needs no merge base: a branch has every row
 that it knows was written, less every row that it knows was removed.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from jvm import tables
@@ -14,11 +14,15 @@ from jvm.lake import Lake
 from jvm.spark import SparkCatalog
 from jvm.tables import Row
 
+# Enough that a file outlives a few deletes.
+_ROWS_PER_INSERT = 5
+
 
 class Side:
     """One branch. Each public method is a step of a script. A partition is one letter."""
 
-    def __init__(self, spark: SparkCatalog, serial: Iterator[int]) -> None:
+    def __init__(self, lake: Lake, spark: SparkCatalog, serial: Iterator[int]) -> None:
+        self._lake = lake
         self.spark = spark
         self.written: set[Row] = set()
         self.removed: set[Row] = set()
@@ -61,6 +65,21 @@ class Side:
     def compact(self, partition: str = "") -> None:
         tables.compact(self.spark, partition)
 
+    def compact_afresh(self) -> None:
+        """Compacts to a new sequence number, and drops the deletes that then apply to nothing."""
+        options = "'rewrite-all', 'true', 'use-starting-sequence-number', 'false', 'remove-dangling-deletes', 'true'"
+        self.spark.sql(f"CALL system.rewrite_data_files(table => 'db.t', options => map({options}))")
+
+    def roll_back_insert(self) -> None:
+        """Undoes the last snapshot, which must have inserted the newest rows into one partition."""
+        self.removed.update(self.rows[-_ROWS_PER_INSERT:])
+        parent = self._lake.snapshots(self.spark.ref)[-2]["snapshot-id"]
+        self.spark.sql(f"CALL system.rollback_to_snapshot('db.t', {parent})")
+
+    def expire(self) -> None:
+        """Forgets all snapshots but the current one. Spark would delete files too, so it may not."""
+        self._lake.expire(self.spark.ref)
+
     def rewrite_deletes(self) -> None:
         self.spark.sql("CALL system.rewrite_position_delete_files('db.t', map('rewrite-all', 'true'))")
 
@@ -80,7 +99,7 @@ class Side:
         return [row for row in self.rows if row[1] == partition]
 
     def _new_rows(self, partitions: str) -> list[Row]:
-        rows = [(next(self._serial), partition, "new") for partition in partitions for _ in range(5)]
+        rows = [(next(self._serial), partition, "new") for partition in partitions for _ in range(_ROWS_PER_INSERT)]
         self.written.update(rows)
         return rows
 
@@ -100,42 +119,45 @@ def _listed(keys: list[int]) -> str:
 
 
 class History:
-    """Plays steps such as `dev delete a`, `main merge` and `dev fast_forward`. The first word is the branch written.
+    """Plays steps such as `dev fork`, `dev delete a`, `main merge dev` and `dev fast_forward`.
 
-    Every merge is by partition, and is checked against the model.
+    The first word is the branch written. Every merge is by partition, and is checked against the model.
     """
 
-    def __init__(self, lake: Lake, main: SparkCatalog, dev: SparkCatalog) -> None:
+    def __init__(self, lake: Lake, main: SparkCatalog, fork: Callable[[str], SparkCatalog]) -> None:
         self._lake = lake
-        serial = itertools.count(1)
-        self._sides = {"main": Side(main, serial), "dev": Side(dev, serial)}
+        self._fork = fork
+        self._serial = itertools.count(1)
+        self._sides = {"main": Side(lake, main, self._serial)}
 
     def play(self, step: str) -> None:
         """Raises Refused if the step is a merge that meets a conflict."""
+        print(step)  # pytest shows it on a failure
         name, action, *arguments = step.split()
-        side, other = self._sides[name], self._sides["dev" if name == "main" else "main"]
         if action == "fork":
-            self._fork()
+            self._start_afresh(name)
         elif action in ("merge", "fast_forward"):
-            self._merge(other, side, action)
+            self._merge(self._sides[arguments[0] if arguments else "main"], self._sides[name], action)
         else:
-            getattr(side, action)(*arguments)
+            getattr(self._sides[name], action)(*arguments)
 
     def check_rows(self) -> None:
         for side in self._sides.values():
             assert side.spark.rows() == side.rows, f"wrong rows on {side.spark.ref}"
 
-    def _fork(self) -> None:
-        """Starts dev afresh from main."""
-        main, dev = self._sides["main"], self._sides["dev"]
-        self._lake.delete_branch(dev.spark.ref)
-        self._lake.branch(dev.spark.ref)
-        dev.written, dev.removed = set(main.written), set(main.removed)
+    def _start_afresh(self, name: str) -> None:
+        if name in self._sides:
+            self._lake.delete_branch(name)
+        main, side = self._sides["main"], Side(self._lake, self._fork(name), self._serial)
+        side.written, side.removed = set(main.written), set(main.removed)
+        self._sides[name] = side
 
     def _merge(self, source: Side, target: Side, action: str) -> None:
-        # The side whose snapshots the result is built on.
-        trunk = target if action == "merge" else source
-        rows, start, row_ids = trunk.rows, self._lake.snapshot_id(trunk.spark.ref), self._row_ids(trunk)
+        # The result is built on the trunk's snapshots.
+        trunk, other = (target, source) if action == "merge" else (source, target)
+        rows, start = trunk.rows, self._lake.snapshot_id(trunk.spark.ref)
+        # A v2 writer knows of no row ids, so the rows that it rewrites cannot keep theirs.
+        row_ids = self._row_ids(trunk) if self._has_lineage(trunk) and self._has_lineage(other) else {}
         if action == "merge":
             outcome = self._lake.merge(source.spark.ref, target.spark.ref, "partition")
         else:
@@ -157,12 +179,14 @@ class History:
         operations = {snapshot["summary"]["operation"] for snapshot in ancestry[ids.index(start) + 1 :]}
         if operations and operations <= {"append", "replace"}:
             assert sorted(rows + side.spark.appended(after=start)) == side.rows
-        kept = {row: row_id for row, row_id in self._row_ids(side).items() if row in row_ids}
-        assert kept == {row: row_ids[row] for row in kept}, "a row's id changed"
+        if row_ids:
+            kept = {row: row_id for row, row_id in self._row_ids(side).items() if row in row_ids}
+            assert kept == {row: row_ids[row] for row in kept}, "a row's id changed"
+
+    def _has_lineage(self, side: Side) -> bool:
+        return bool(self._lake.metadata(side.spark.ref)["format-version"] >= 3)
 
     def _row_ids(self, side: Side) -> dict[Row, int]:
-        if self._lake.metadata(side.spark.ref)["format-version"] < 3:
-            return {}
         rows = side.spark.sql("SELECT id, p, v, _row_id FROM db.t WHERE _row_id IS NOT NULL")
         return {(key, partition, value): row_id for key, partition, value, row_id in rows}
 

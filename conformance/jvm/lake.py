@@ -42,8 +42,14 @@ class Lake:
 
     def metadata(self, ref: str, table: str = "t") -> Any:
         """Returns the metadata document of a table in the namespace db."""
-        prefix = self.server.api("GET", f"/v1/config?warehouse={segment(ref)}")["overrides"]["prefix"]
-        return self.server.api("GET", f"/v1/{prefix}/namespaces/db/tables/{table}")["metadata"]
+        return self.server.api("GET", self._table_path(ref, table))["metadata"]
+
+    def expire(self, branch: str) -> None:
+        """Removes every snapshot of db.t but the current one, and no file."""
+        metadata = self.metadata(branch)
+        old = {snapshot["snapshot-id"] for snapshot in metadata["snapshots"]} - {metadata["current-snapshot-id"]}
+        update = {"action": "remove-snapshots", "snapshot-ids": sorted(old)}
+        self.server.api("POST", self._table_path(branch, "t"), {"requirements": [], "updates": [update]})
 
     def snapshots(self, ref: str) -> list[Any]:
         """Returns the current snapshot of db.t and its ancestors, oldest first."""
@@ -58,6 +64,10 @@ class Lake:
 
     def snapshot_id(self, ref: str) -> int:
         return int(self.metadata(ref)["current-snapshot-id"])
+
+    def _table_path(self, ref: str, table: str) -> str:
+        prefix = self.server.api("GET", f"/v1/config?warehouse={segment(ref)}")["overrides"]["prefix"]
+        return f"/v1/{prefix}/namespaces/db/tables/{table}"
 
     def _move(self, branch: str, action: str, request: Any) -> Any:
         head = self.head(branch)

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 
+import pyarrow
+
 from jvm.spark import SparkCatalog
+from rig.server import Server
 
 Row = tuple[int, str, str]
 
@@ -31,6 +34,11 @@ def values(rows: Iterable[tuple[int | str, ...]]) -> str:
 
 def insert(spark: SparkCatalog, *rows: Row) -> None:
     spark.sql(f"INSERT INTO db.t {values(rows)}")
+
+
+def insert_with_pyiceberg(server: Server, ref: str, row: Row) -> None:
+    table = server.catalog(ref).load_table("db.t")
+    table.append(pyarrow.table([[value] for value in row], schema=table.schema().as_arrow()))
 
 
 def compact(spark: SparkCatalog, partition: str = "") -> int:

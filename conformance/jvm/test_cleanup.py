@@ -1,6 +1,7 @@
 """Spark and Trino see one branch. Nothing that they clean up there may break another ref."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -63,9 +64,19 @@ def test_the_catalog_refuses_spark_with_gc_enabled(dev, assert_unharmed, stateme
     assert_unharmed()
 
 
-def test_spark_orphan_removal_with_gc_enabled(dev, assert_unharmed):
+def test_spark_orphan_removal_with_gc_enabled_sweeps_only_the_location(lake, dev, assert_unharmed):
     enable_gc(dev)
-    assert dev.sql("CALL system.remove_orphan_files('db.t')") == []
+    sweep = "CALL system.remove_orphan_files('db.t')"
+    # A table's files are beside its location, so on a local disk nothing has made that folder.
+    with pytest.raises(Exception, match="FileNotFoundException"):
+        dev.sql(sweep)
+    stray = Path(lake.metadata(dev.ref)["location"].removeprefix("file://"), "stray.bin")
+    stray.parent.mkdir()
+    stray.touch()
+    os.utime(stray, (0, 0))
+
+    assert dev.sql(sweep) == [(f"file:{stray}",)]
+
     assert_unharmed()
 
 

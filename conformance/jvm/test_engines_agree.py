@@ -1,6 +1,5 @@
 """After a merge, every engine reads the same rows on main."""
 
-import pyarrow
 import pytest
 from trino.exceptions import TrinoQueryError
 
@@ -25,8 +24,7 @@ def test_four_engines_write_on_four_branches(lake, main, fork, trino):
         lake.branch(branch)
     fork("spark").sql("UPDATE db.t SET v = 'spark' WHERE id = 1")
     trino.at(lake.server, "trino").sql("UPDATE db.t SET v = 'trino' WHERE id = 3")
-    table = lake.server.catalog("pyiceberg").load_table("db.t")
-    table.append(pyarrow.Table.from_pylist([{"id": 5, "p": "c", "v": "pyiceberg"}], table.schema().as_arrow()))
+    tables.insert_with_pyiceberg(lake.server, "pyiceberg", (5, "c", "pyiceberg"))
     with duck.connect(lake.server, "duckdb") as connection:
         connection.sql("INSERT INTO icefork.db.t VALUES (6, 'c', 'duckdb')")
     insert(main, (7, "c", "main"))
@@ -51,7 +49,7 @@ def test_deletion_vectors(lake, main, fork, trino):
     lake.merge("dev", granularity="partition")
 
     assert main.rows() == pyiceberg_rows(lake) == duckdb_rows(lake) == [SEED[1], SEED[3]]
-    with pytest.raises(TrinoQueryError):
+    with pytest.raises(TrinoQueryError, match="XXX"):
         trino.at(lake.server, "main").rows()
 
 

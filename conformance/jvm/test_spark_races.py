@@ -5,7 +5,7 @@ import pytest
 from jvm import tables
 from jvm.audit import audit
 from jvm.commit_gate import CommitGate
-from jvm.tables import COPY_ON_WRITE, FLAVOURS, MERGE_ON_READ, SEED, compact, insert
+from jvm.tables import COPY_ON_WRITE, FLAVOURS, MERGE_ON_READ, SEED, compact, insert, insert_with_pyiceberg
 
 # How Iceberg's client words it when its own validation, or the catalog's, stops a commit.
 STOPPED = "ValidationException|CommitFailedException|Cannot commit|Cannot determine history"
@@ -105,7 +105,7 @@ def test_compaction_with_partial_progress_beside_an_append_commits(spark, lake, 
     dev = fork()
     options = "map('rewrite-all', 'true', 'partial-progress.enabled', 'true', 'partial-progress.max-commits', '2')"
 
-    with CommitGate(lake.server.uri, lambda: insert(dev, (5, "a", "new"))) as gate:
+    with CommitGate(lake.server.uri, lambda: insert_with_pyiceberg(lake.server, dev.ref, (5, "a", "new"))) as gate:
         racer = spark.at(lake.server, dev.ref, {"uri": gate.uri})
         racer.sql(f"CALL system.rewrite_data_files(table => 'db.t', options => {options})")
 

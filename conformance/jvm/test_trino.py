@@ -36,15 +36,25 @@ def test_create_as_select_and_insert(lake, main, dev):
 
 
 def test_create_or_replace_keeps_no_old_row(lake, main, dev):
-    dev.sql("CREATE OR REPLACE TABLE db.t (n bigint)")
-    dev.sql("INSERT INTO db.t VALUES 7, 8")
-    assert dev.rows() == [(7,), (8,)]
-    dev.sql("CREATE OR REPLACE TABLE db.t AS SELECT n + 1 AS m FROM db.t")
-    assert (dev.rows(), main.rows()) == ([(8,), (9,)], SEED)
+    dev.sql("CREATE OR REPLACE TABLE db.t (n bigint, p varchar)")
+    dev.sql("INSERT INTO db.t VALUES (7, 'a'), (8, 'b')")
+    assert dev.rows() == [(7, "a"), (8, "b")]
+    dev.sql("CREATE OR REPLACE TABLE db.t AS SELECT n + 1 AS m, p FROM db.t")
+    assert (dev.rows(), main.rows()) == ([(8, "a"), (9, "b")], SEED)
 
     lake.merge("etl/log")
 
-    assert main.rows() == [(8,), (9,)]
+    assert main.rows() == [(8, "a"), (9, "b")]
+
+
+def test_trino_cannot_write_a_table_replaced_without_its_partition_column(dev):
+    """A replace keeps the old spec, as the format asks, and Trino's Iceberg library then cannot type it."""
+    dev.sql("CREATE OR REPLACE TABLE db.t (n bigint)")
+
+    with pytest.raises(TrinoQueryError, match="Type cannot be null") as failure:
+        dev.sql("INSERT INTO db.t VALUES 7, 8")
+
+    assert "PartitionSpec.partitionType" in str(failure.value.failure_info)
 
 
 def test_merge_into_update_and_delete(lake, main, dev):
@@ -95,8 +105,8 @@ def test_schema_and_partition_evolution(lake, main, dev):
 
 
 def test_views_branch_and_merge(lake, main, dev):
-    dev.sql("CREATE VIEW db.keys AS SELECT id FROM db.t WHERE p = 'a'")
-    dev.sql("CREATE OR REPLACE VIEW db.keys AS SELECT id FROM db.t WHERE p = 'b'")
+    main.sql("""CREATE VIEW "db@etl/log".keys AS SELECT id FROM db.t WHERE p = 'a'""")
+    main.sql("""CREATE OR REPLACE VIEW "db@etl/log".keys AS SELECT id FROM db.t WHERE p = 'b'""")
     dev.sql("ALTER VIEW db.keys RENAME TO db.b_keys")
     main.sql("INSERT INTO db.t VALUES (5, 'b', 'main')")
     assert main.sql("SHOW TABLES IN db") == [("t",)]
@@ -105,7 +115,24 @@ def test_views_branch_and_merge(lake, main, dev):
 
     assert main.rows("db.b_keys") == [(3,), (4,), (5,)]
     main.sql("DROP VIEW db.b_keys")
-    assert dev.rows("db.b_keys") == [(3,), (4,)]
+    assert sorted(dev.sql("SHOW TABLES IN db")) == [("b_keys",), ("t",)]
+
+
+def test_a_view_reads_through_the_catalog_of_the_session_that_created_it(lake, main, dev):
+    """Trino stores that catalog's name in the view, and only Trino knows which ref the name stands for."""
+    dev.sql("CREATE VIEW db.all_rows AS SELECT * FROM db.t")
+    lake.merge("etl/log")
+    dev.sql("INSERT INTO db.t VALUES (5, 'b', 'dev')")
+
+    assert main.rows("db.all_rows") == [*SEED, (5, "b", "dev")]
+
+
+def test_nested_namespaces(lake, main, dev):
+    dev.sql('CREATE SCHEMA "db.marts"')
+    dev.sql('CREATE TABLE "db.marts".t AS SELECT * FROM db.t')
+
+    assert lake.server.catalog("etl/log").list_tables("db.marts") == [("db", "marts", "t")]
+    assert main.rows('"db.marts@etl/log".t') == SEED
 
 
 def test_time_travel_and_metadata_tables(lake, dev):
@@ -131,6 +158,6 @@ def test_namespace_at_ref_reads_lists_and_writes(lake, main, dev):
     now = f"main*{datetime.now(UTC).isoformat()}"
     for ref in ["V1.0", "main", now, f"@{lake.head('main')[:8]}"]:
         assert dev.rows(f'"db@{ref}".t') == SEED
-    with pytest.raises(TrinoQueryError):
+    with pytest.raises(TrinoQueryError, match="read-only, since it is a tag"):
         main.sql("""INSERT INTO "db@V1.0".t VALUES (6, 'a', 'new')""")
     assert main.rows('"db@V1.0".t') == SEED

@@ -28,6 +28,7 @@ class TrinoCatalog:
 
     def __init__(self, port: int, name: str) -> None:
         self.name = name
+        self.port = port
         self._connection = trino.dbapi.Connection("127.0.0.1", port, user="test", catalog=name, timezone="UTC")
 
     def sql(self, statement: str) -> list[tuple[Any, ...]]:

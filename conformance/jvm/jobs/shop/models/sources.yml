@@ -1,0 +1,5 @@
+sources:
+  - name: sales
+    schema: "sales@{{ env_var('ICEFORK_REF') }}"
+    tables:
+      - name: orders

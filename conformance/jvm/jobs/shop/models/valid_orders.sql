@@ -1,0 +1,1 @@
+select id from {{ source('sales', 'orders') }} where id > 0
