@@ -70,6 +70,9 @@ func (m *merger) deed(ctx context.Context, c conflict.Conflict, side entry.Item)
 		return ""
 	case side.Entry == nil:
 		return "dropped it"
+	case base.Entry == nil && c.Reason == spec.ReasonBothChanged:
+		// There is no base to compare with, because the common ancestors conflict.
+		return "changed it"
 	case base.Entry == nil || base.UUID != side.UUID:
 		return "created the " + string(side.Kind)
 	}

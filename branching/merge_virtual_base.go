@@ -52,7 +52,7 @@ func (b *baseBuilder) mergeNext(ctx context.Context, state State, before []*stor
 	}
 	m := merger{
 		lake: b.lake, files: b.files, base: base, source: b.lake.stateOf(next), trails: trailsSince(parted, next, before...),
-		strategy: conflict.Strategy{ByPartition: true, UnionAppends: true},
+		strategy: conflict.Strategy{ByPartition: true, UnionAppends: true, ForBase: true},
 	}
 	in, result, err := m.decide(ctx, state, state.Get)
 	if err != nil {

@@ -13,6 +13,8 @@ import (
 // Strategy says when a table that changed on both sides merges.
 type Strategy struct {
 	ByPartition, UnionAppends bool
+	// ForBase is set if the result only serves as a merge base. Nobody reads its row ids.
+	ForBase bool
 }
 
 // NewStrategy reads a request's granularity and on-conflict, either of which may be empty.
@@ -129,7 +131,10 @@ func PlanFiles(t *Files, strategy Strategy, take map[string]string) (iceberg.Fil
 	if onlyAppended && len(p.removed) == 0 && !slices.ContainsFunc(p.rewritten, isDelete) {
 		change.Operation = iceberg.OperationAppend
 	}
-	return change, cmp.Or(p.checkDeletes(), p.checkOrder(change.Add), p.checkRowIDs(change.Add))
+	if err := cmp.Or(p.checkDeletes(), p.checkOrder(change.Add)); err != nil || strategy.ForBase {
+		return change, err
+	}
+	return change, p.checkRowIDs(change.Add)
 }
 
 // chosenSide returns a side only if it was chosen for all of the region.

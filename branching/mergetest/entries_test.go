@@ -241,6 +241,20 @@ func TestSidesThatReachedTheSameFileByDifferentMergesStillOnlyAppended(t *testin
 	l.merge("other", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
 }
 
+func TestRowIDsDoNotStandInTheWayOfABaseThatIsNeverStored(t *testing.T) {
+	for _, sides := range [][2]string{{"main", "dev"}, {"dev", "main"}} {
+		l := forked(t, 3)
+		updater, other := sides[0], sides[1]
+		l.write(updater, add(1, 5), sim.Update(sim.WithIDs(5), 9))
+		l.write(other, add(2, 6))
+		updated := l.head(updater)
+		l.merge(other, updater, partitionOrFail).succeeds()
+		l.fastForward(other, updated, partitionOrFail).succeeds()
+		l.write(other, add(2, 7))
+		l.merge(other, updater, partitionOrFail).gives(1, 2, 3, 4, 5, 6, 7)
+	}
+}
+
 func TestCrissCrossedAncestorsThatConflictNeedBothSidesToAgree(t *testing.T) {
 	for _, agree := range []bool{false, true} {
 		l := forked(t, 2)
@@ -251,7 +265,7 @@ func TestCrissCrossedAncestorsThatConflictNeedBothSidesToAgree(t *testing.T) {
 			l.merge("dev", "main", partitionOrUnion).gives(3, 4, 5)
 		} else {
 			l.crissCross(taking(byDefault, spec.TakeTarget), taking(byDefault, spec.TakeTarget))
-			l.merge("dev", "main", partitionOrUnion).clashes()
+			require.NotContains(t, l.merge("dev", "main", partitionOrUnion).clashes().Message, "created")
 		}
 	}
 }

@@ -72,6 +72,10 @@ func (h *history) arriveAt(rows rowSet, otherParents ...*version) {
 		got = append(got, row.Row)
 	}
 	require.Equal(h.t, fmt.Sprint(rows.sorted()), fmt.Sprint(got), "rows were lost, doubled or brought back")
+	h.record(rows, otherParents...)
+}
+
+func (h *history) record(rows rowSet, otherParents ...*version) {
 	if ref := h.head(h.on); ref != h.heads[h.on].ref {
 		h.heads[h.on] = &version{ref, rows, append([]*version{h.heads[h.on]}, otherParents...)}
 		h.versions = append(h.versions, h.heads[h.on])
@@ -130,6 +134,10 @@ func (h *history) join(fastForward bool) {
 	}
 	outcome := a.succeeds()
 	h.arriveAt(want, source)
+	// Under other specs, rows of one month can be in partitions that are apart.
+	if options.Resolutions == nil && (!h.evolves || options.Granularity != spec.GranularityPartition) {
+		require.False(h.t, mustConflict(source, target, options), "the strategy forbids this merge")
+	}
 	if len(mergeBases(source, target)) > 1 {
 		h.seen["criss-cross"]++
 	}

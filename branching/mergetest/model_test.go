@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
 )
 
 // rowSet is what a table should hold, by row id. It knows nothing of files, snapshots or epochs.
@@ -85,12 +86,48 @@ func mergeBases(a, b *version) []*version {
 	})
 }
 
-// merged is Git's recursive merge, with rows for files.
-func merged(source, target *version) *version {
+// baseOf is the base of Git's recursive merge, with rows for files.
+func baseOf(source, target *version) *version {
 	bases := mergeBases(source, target)
 	base := bases[0]
 	for _, other := range bases[1:] {
 		base = merged(other, base)
 	}
-	return &version{rows: threeWay(base.rows, source.rows, target.rows), parents: []*version{target, source}}
+	return base
+}
+
+func merged(source, target *version) *version {
+	return &version{rows: threeWay(baseOf(source, target).rows, source.rows, target.rows), parents: []*version{target, source}}
+}
+
+// touches says for each part of the table in which a side's rows differ from the base's whether it only gained some.
+func touches(base, side rowSet, partOf func(sim.Row) int32) (onlyGained map[int32]bool) {
+	onlyGained = map[int32]bool{}
+	for id, row := range side {
+		if base[id] != row {
+			onlyGained[partOf(row)] = true
+		}
+	}
+	for id, row := range base {
+		if side[id] != row {
+			onlyGained[partOf(row)] = false
+		}
+	}
+	return onlyGained
+}
+
+// mustConflict reports whether the rows alone show that a strategy forbids a merge, even one that would give the right rows.
+func mustConflict(source, target *version, options spec.MergeOptions) bool {
+	partOf := func(sim.Row) int32 { return 0 }
+	if options.Granularity == spec.GranularityPartition {
+		partOf = func(row sim.Row) int32 { return row.Month }
+	}
+	base := baseOf(source, target).rows
+	theirs := touches(base, source.rows, partOf)
+	for part, ours := range touches(base, target.rows, partOf) {
+		if onlyGained, touched := theirs[part]; touched && (!ours || !onlyGained || options.OnConflict == spec.OnConflictFail) {
+			return !maps.Equal(source.rows, target.rows)
+		}
+	}
+	return false
 }

@@ -28,7 +28,7 @@ type profile struct {
 	// mustSee keeps the test honest: histories in which nothing merges would pass it.
 	mustSee []string
 
-	mayConflict, ownMonthOnly, expires, mislabels, evolves bool
+	mayConflict, ownMonthOnly, expires, mislabels, evolves, neverCalm bool
 }
 
 type steps = []func(*history)
@@ -60,7 +60,7 @@ func profiles() []profile {
 		name: "appends, compaction and expiry", steps: slices.Concat(appends, merges, compact, expire), strategies: unions, expires: true,
 		mustSee: []string{spec.ResolvedByUnion, "criss-cross"},
 	}, {
-		name: "a partition each", steps: slices.Concat(appends[:2], merges, changes), ownMonthOnly: true,
+		name: "a partition each", steps: slices.Concat(appends[:2], merges, changes), ownMonthOnly: true, neverCalm: true,
 		strategies: []spec.MergeOptions{partitionOrFail, partitionOrUnion},
 		mustSee:    []string{spec.ResolvedByPartition, "criss-cross"},
 	}, {
@@ -80,7 +80,7 @@ func profiles() []profile {
 		steps:      slices.Concat(appends, appends, merges, merges, merges, changes, compact, expire, undos, steps{(*history).replaceStep}),
 		strategies: mostlyByPartition, mayConflict: true, expires: true,
 		mustSee: []string{spec.ResolvedByUnion, "conflict", "restore", "revert", "cherry-pick"},
-	}}
+	}, schemaOnlyProfile()}
 }
 
 // TestRandomHistories checks every state of random histories against a model of
@@ -95,7 +95,7 @@ func TestRandomHistories(t *testing.T) {
 				seed := *firstSeed + uint64(i)
 				random, steps := rand.New(rand.NewPCG(seed, 0)), make([]draw, *stepCount)
 				for i := range steps {
-					steps[i] = draw{random.Uint64(), !p.ownMonthOnly && i < int(seed%4)*len(steps)/8}
+					steps[i] = draw{random.Uint64(), !p.neverCalm && i < int(seed%4)*len(steps)/8}
 				}
 				formatVersion := int(1 + seed%3)
 				play := func(steps []draw) string { return p.play(t, formatVersion, steps, seen) }
