@@ -3,6 +3,7 @@ version: "2"
 run:
   build-tags: [conformance, reference]
   relative-path-mode: gomod
+  allow-serial-runners: true
 
 issues:
   max-issues-per-linter: 0
