@@ -1,0 +1,51 @@
+"""The client of Icefork, an Apache Iceberg REST catalog in which the whole lake is versioned like Git.
+
+Start with `connect()`. Only the names listed here are public.
+"""
+
+from icefork._errors import (
+    AlreadyExistsError,
+    CheckFailedError,
+    HeadMovedError,
+    IceforkError,
+    IceforkWarning,
+    MergeConflictError,
+    NotFoundError,
+    RuleViolationError,
+    RunStateError,
+    UnavailableError,
+)
+from icefork._lake import Lake, connect
+from icefork._records import Branch, Change, Check, Commit, Conflict, Notice, Outcome, RunInfo, Tag, Violation
+from icefork._requests import ColumnContract, Contract, Resolution, Rules
+from icefork._run import Run
+
+__all__ = [
+    "AlreadyExistsError",
+    "Branch",
+    "Change",
+    "Check",
+    "CheckFailedError",
+    "ColumnContract",
+    "Commit",
+    "Conflict",
+    "Contract",
+    "HeadMovedError",
+    "IceforkError",
+    "IceforkWarning",
+    "Lake",
+    "MergeConflictError",
+    "NotFoundError",
+    "Notice",
+    "Outcome",
+    "Resolution",
+    "RuleViolationError",
+    "Rules",
+    "Run",
+    "RunInfo",
+    "RunStateError",
+    "Tag",
+    "UnavailableError",
+    "Violation",
+    "connect",
+]

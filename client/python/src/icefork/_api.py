@@ -1,0 +1,87 @@
+"""Calls to the branch API."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import requests
+
+from icefork import _errors, _retry, _wire
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Api:
+    """Where the server is, and how to talk to it.
+
+    It keeps no connection, so it can be shared by threads, survive a fork, and be pickled.
+    """
+
+    uri: str
+    headers: Mapping[str, str]
+    retry_seconds: float
+    default_namespace: tuple[str, ...] = ()
+
+    def call(self, method: str, path: str, body: Any = None, query: Mapping[str, Any] | None = None) -> Any:
+        """Returns the decoded answer, or raises the error that it stands for."""
+        with _retry.install(requests.Session(), self.retry_seconds) as session:
+            response = session.request(
+                method,
+                self.uri + path,
+                params=query,
+                data=None if body is None else _wire.dumps(body, self.default_namespace),
+                headers={"Content-Type": "application/json", **self.headers},
+                # requests would follow some redirects of a write with a GET, whose success proves nothing.
+                allow_redirects=False,
+            )
+        return read(response)
+
+    def get(self, record: type[T], path: str) -> T:
+        return _wire.decode(record, self.call("GET", path))
+
+    def post(self, record: type[T], path: str, /, **body: Any) -> T:
+        return _wire.decode(record, self.call("POST", path, _kebab_case(body)))
+
+    def pages(self, record: type[T], path: str, items: str, /, **filters: Any) -> Iterator[T]:
+        """Follows a list to its end, which only a missing token marks: any page may be empty."""
+        query = _kebab_case(filters)
+        while True:
+            page = self.call("GET", path, query=query)
+            yield from (_wire.decode(record, item) for item in page[items] or ())
+            if not page.get("next-page-token"):
+                return
+            query["pageToken"] = page["next-page-token"]
+
+
+def route(collection: str, name: str, *rest: str) -> str:
+    """Returns a path in which `name` is one segment."""
+    # An HTTP client would resolve these, and so call another route.
+    if name in ("", ".", ".."):
+        raise ValueError(f"{name!r} is not a name")
+    return "/".join(["/v1", collection, quote(name, safe=""), *rest])
+
+
+def read(response: requests.Response) -> Any:
+    status = response.status_code
+    if status == 204:
+        return None
+    try:
+        body = _wire.loads(response.content)
+    except ValueError:
+        body = None
+    if isinstance(body, dict):
+        if status < 300:
+            return body
+        if isinstance(body.get("error"), dict) and {"type", "message"} <= body["error"].keys():
+            raise _errors.from_answer(status, body)
+    error = _errors.UnavailableError(
+        f"the answer from {response.url} is not Icefork's: {status} {response.text!r:.200}"
+    )
+    error.status = status
+    raise error
+
+
+def _kebab_case(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {_wire.key(name): value for name, value in fields.items()}

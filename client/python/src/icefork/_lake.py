@@ -1,0 +1,282 @@
+"""The lake: one method for each call of the branch API."""
+
+from __future__ import annotations
+
+import dataclasses
+import getpass
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Literal
+from urllib.parse import quote, urlsplit
+
+from icefork import _checks, _names, _wire
+from icefork._api import Api, route
+from icefork._catalog import open_catalog
+from icefork._errors import UnavailableError
+from icefork._records import Branch, Change, Check, Commit, Outcome, RunInfo, Tag
+from icefork._requests import CommitOptions, Granularity, MergeOptions, OnConflict, PickOptions, Rules
+from icefork._run import Run, lease_seconds
+
+if TYPE_CHECKING:
+    from pyiceberg.catalog.rest import RestCatalog
+    from typing_extensions import Unpack
+
+
+def connect(uri: str | None = None, *, author: str | None = None, retry_for: timedelta = timedelta(seconds=30)) -> Lake:
+    """Returns the lake at `uri`, else at ICEFORK_URI, else at http://127.0.0.1:8181. Raises at once if none is there.
+
+    `author`, as `Name <email>`, signs the commits; by default ICEFORK_AUTHOR, else the OS user.
+    Later requests are repeated for `retry_for` through connection errors and 5xx answers.
+    """
+    uri = (uri or os.environ.get("ICEFORK_URI") or "http://127.0.0.1:8181").rstrip("/")
+    if urlsplit(uri).scheme not in ("http", "https"):
+        raise ValueError(f"{uri!r} is not a server's address: write it as http://127.0.0.1:8181")
+    author = author or os.environ.get("ICEFORK_AUTHOR") or _os_user()
+    api = Api(uri, {"X-Icefork-Author": quote(author, safe="")} if author else {}, retry_seconds=0)
+    namespace = (api.call("GET", "/v1/config") or {}).get("defaults", {}).get("icefork.default-namespace")
+    if not namespace:
+        raise UnavailableError(f"the server at {uri} is not Icefork: it names no icefork.default-namespace")
+    api = dataclasses.replace(api, retry_seconds=retry_for.total_seconds(), default_namespace=_names.split(namespace))
+    return Lake(api, os.environ.get("ICEFORK_REF") or "main")
+
+
+class Lake:
+    """An Icefork server, as `connect` gives it. Threads can share one.
+
+    A ref that is left out is ICEFORK_REF, which `icefork run` sets, or else `main`.
+    A table's name is dotted, and a bare one is in the server's default namespace.
+    """
+
+    def __init__(self, api: Api, default_ref: str) -> None:
+        self._api = api
+        self._default_ref = default_ref
+
+    def __repr__(self) -> str:
+        return f"<icefork.Lake {self._api.uri}>"
+
+    def catalog(self, ref: str | None = None, /, **properties: str) -> RestCatalog:
+        """Returns PyIceberg at a ref, with `properties` as its further settings. Only a branch takes writes."""
+        return open_catalog(self._api, self._ref(ref), properties)
+
+    def pin(self, ref: str | None = None) -> str:
+        """Returns a ref that will always name the commit that `ref` names now."""
+        return f"@{self.get_commit(ref).hash}"
+
+    # Runs
+
+    def run(
+        self,
+        target: str | None = None,
+        *,
+        strict: bool = True,
+        job_id: str | None = None,
+        project_id: str | None = None,
+        lease: timedelta | None = None,
+        message: str | None = None,
+        properties: Mapping[str, str] | None = None,
+        granularity: Granularity | None = None,
+        on_conflict: OnConflict | None = None,
+    ) -> Run:
+        """Opens a run on the branch `target`, or returns the open run of the same job, project and target.
+
+        `message`, `properties`, `granularity` and `on_conflict` are the defaults of the returned object's `commit`.
+        """
+        info = self._api.post(
+            RunInfo,
+            "/v1/runs",
+            target=self._ref(target),
+            strict=strict,
+            job_id=job_id,
+            project_id=project_id,
+            lease_seconds=lease_seconds(lease),
+            # The arguments stay here, since they may hold secrets.
+            command=[program for program in sys.argv[:1] if program],
+        )
+        options = MergeOptions(message=message, properties=properties, granularity=granularity, on_conflict=on_conflict)
+        return Run(self._api, info, attached=False, options=options)
+
+    def attach(self, id: str | None = None) -> Run:
+        """Joins a run that something else opened: by default ICEFORK_RUN_ID, which `icefork run` sets."""
+        id = os.environ.get("ICEFORK_RUN_ID") if id is None else id
+        if not id:
+            raise ValueError("no run to attach to: pass its id, or start this program with `icefork run`")
+        return Run(self._api, self._api.get(RunInfo, route("runs", id)), attached=True, options={})
+
+    def runs(
+        self,
+        *,
+        state: Literal["open", "committed", "failed"] | None = None,
+        target: str | None = None,
+        job_id: str | None = None,
+        project_id: str | None = None,
+    ) -> Iterator[RunInfo]:
+        """Yields runs, newest first."""
+        return self._api.pages(
+            RunInfo, "/v1/runs", "runs", state=state, target=target, job_id=job_id, project_id=project_id
+        )
+
+    # Branches and tags
+
+    def branches(self, *, name: str | None = None, owner: str | None = None, state: str | None = None) -> list[Branch]:
+        """Lists branches in order of name: by default the active ones. `name` matches any part."""
+        return list(self._api.pages(Branch, "/v1/branches", "branches", name=name, owner=owner, state=state))
+
+    def get_branch(self, name: str) -> Branch:
+        return self._api.get(Branch, route("branches", name))
+
+    def create_branch(
+        self, name: str, start: str | None = None, *, if_not_exists: bool = False, schema_only: bool = False
+    ) -> Branch:
+        """Creates a branch at the ref `start`. It copies nothing."""
+        return self._api.post(
+            Branch,
+            "/v1/branches",
+            name=name,
+            from_=self._ref(start),
+            if_not_exists=if_not_exists,
+            schema_only=schema_only,
+        )
+
+    def rename_branch(self, name: str, new_name: str, *, expected_hash: str | None = None) -> Branch:
+        body = {"name": new_name, "expected-hash": expected_hash}
+        return _wire.decode(Branch, self._api.call("PATCH", route("branches", name), body))
+
+    def delete_branch(self, name: str, *, expected_hash: str | None = None) -> None:
+        self._api.call("DELETE", route("branches", name), query={"expected-hash": expected_hash})
+
+    def tags(self, *, name: str | None = None, owner: str | None = None) -> list[Tag]:
+        """Lists tags in order of name. `name` matches any part."""
+        return list(self._api.pages(Tag, "/v1/tags", "tags", name=name, owner=owner))
+
+    def get_tag(self, name: str) -> Tag:
+        return self._api.get(Tag, route("tags", name))
+
+    def create_tag(self, name: str, ref: str | None = None, *, if_not_exists: bool = False) -> Tag:
+        return self._api.post(Tag, "/v1/tags", name=name, from_=self._ref(ref), if_not_exists=if_not_exists)
+
+    def delete_tag(self, name: str, *, expected_hash: str | None = None) -> None:
+        self._api.call("DELETE", route("tags", name), query={"expected-hash": expected_hash})
+
+    # History
+
+    def get_commit(self, ref: str | None = None) -> Commit:
+        return self._api.get(Commit, route("commits", self._ref(ref)))
+
+    def log(
+        self,
+        ref: str | None = None,
+        *,
+        table: str | None = None,
+        author: str | None = None,
+        message: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        properties: Mapping[str, str] | None = None,
+        first_parent: bool = False,
+    ) -> Iterator[Commit]:
+        """Yields the commits that pass every filter, newest first. A time without a zone is UTC."""
+        if table is not None:
+            identifier = _names.to_identifier(table, self._api.default_namespace)
+            table = _names.from_identifier(identifier).removesuffix(".*")
+        return self._api.pages(
+            Commit,
+            "/v1/commits",
+            "commits",
+            ref=self._ref(ref),
+            table=table,
+            author=author,
+            message=message,
+            since=since and since.isoformat(),
+            until=until and until.isoformat(),
+            property=[f"{key}={value}" for key, value in (properties or {}).items()],
+            first_parent=str(first_parent).lower(),
+        )
+
+    def diff(self, old: str, new: str, *, merge_base: bool = False) -> list[Change]:
+        """Lists what leads from one ref to another, or with `merge_base` from their merge base to `new`."""
+        return list(
+            self._api.pages(Change, "/v1/diff", "changes", from_=old, to=new, merge_base=str(merge_base).lower())
+        )
+
+    # Merging and undoing
+
+    def merge(self, source: str, *, into: str, delete_source: bool = False, **options: Unpack[MergeOptions]) -> Outcome:
+        """Merges a ref into a branch in one commit, or raises with every conflict and changes nothing."""
+        return self._move(into, "merge", source=source, delete_source=delete_source, **options)
+
+    def fast_forward(self, branch: str, *, source: str | None = None, **options: Unpack[MergeOptions]) -> Outcome:
+        """Brings the changes of `source`, by default the branch's upstream, into a branch."""
+        return self._move(branch, "fast-forward", from_=source, **options)
+
+    def reset(self, branch: str, *, to: str, **options: Unpack[CommitOptions]) -> Outcome:
+        """Gives a branch the whole state of a ref, in one new commit."""
+        return self._move(branch, "reset", to=to, **options)
+
+    def restore_table(
+        self,
+        branch: str,
+        table: str,
+        *,
+        source: str | None = None,
+        snapshot_id: int | None = None,
+        table_tag: str | None = None,
+        **options: Unpack[CommitOptions],
+    ) -> Outcome:
+        """Sets one table to what the ref `source` holds, or to one of its snapshots or table-level tags."""
+        identifier = _names.to_identifier(table, self._api.default_namespace)
+        return self._move(
+            branch,
+            "restore-table",
+            table=identifier,
+            from_=source,
+            snapshot_id=snapshot_id,
+            table_tag=table_tag,
+            **options,
+        )
+
+    def revert(self, branch: str, commit: str, **options: Unpack[PickOptions]) -> Outcome:
+        """Undoes on a branch what the commit at a ref did to its first parent."""
+        return self._move(branch, "revert", commit=commit, **options)
+
+    def cherry_pick(self, branch: str, commit: str, **options: Unpack[PickOptions]) -> Outcome:
+        """Repeats on a branch what the commit at a ref did to its first parent."""
+        return self._move(branch, "cherry-pick", commit=commit, **options)
+
+    # Rules and checks
+
+    def get_rules(self, branch: str) -> Rules | None:
+        """Returns None for a branch that has no rules."""
+        return self._api.get(Rules, route("branches", branch, "rules")) if self.get_branch(branch).protected else None
+
+    def set_rules(self, branch: str, rules: Rules) -> None:
+        """Replaces all the rules of a branch."""
+        self._api.call("PUT", route("branches", branch, "rules"), rules)
+
+    def delete_rules(self, branch: str) -> None:
+        self._api.call("DELETE", route("branches", branch, "rules"))
+
+    def checks(self, ref: str | None = None) -> list[Check]:
+        """Lists the checks of one commit, in order of name."""
+        return list(self._api.pages(Check, route("commits", self._ref(ref), "checks"), "checks"))
+
+    def report_check(self, ref: str, name: str, *, passed: bool, details: str | None = None) -> None:
+        """Attaches a verdict to one commit. `pin` a branch before checking it, since it may move meanwhile."""
+        _checks.report(self._api, ref, name, passed=passed, details=details)
+
+    def _ref(self, ref: str | None) -> str:
+        # The server would take an empty ref for main.
+        if ref == "":
+            raise ValueError("the ref is empty")
+        return ref or self._default_ref
+
+    def _move(self, branch: str, action: str, /, **body: object) -> Outcome:
+        return self._api.post(Outcome, route("branches", branch, action), **body)
+
+
+def _os_user() -> str | None:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return None

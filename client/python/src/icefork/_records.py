@@ -1,0 +1,182 @@
+"""What the server answers. A field is named as on the wire, with underscores for hyphens."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from icefork._names import Name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Branch:
+    """A name that moves with every write to it. It is `protected` if it has rules."""
+
+    name: str
+    hash: str
+    upstream: str | None = None
+    owner: str
+    state: str
+    protected: bool = False
+    created_at: datetime
+    last_write_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tag:
+    """A name for one commit."""
+
+    name: str
+    hash: str
+    owner: str
+    created_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Person:
+    name: str
+    email: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Commit:
+    """One state of the whole lake. A merge's first parent is the target's former head."""
+
+    hash: str
+    parents: tuple[str, ...] = ()
+    message: str
+    properties: Mapping[str, str] = field(default_factory=dict, hash=False)
+    author: Person
+    committer: Person
+    author_date: datetime
+    commit_date: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileTotals:
+    rows: int
+    files: int
+    bytes: int
+    delete_files: int = 0
+    delete_rows: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnChange:
+    """`from_` and `to` are names for a rename, and types otherwise."""
+
+    name: str
+    change: str
+    from_: str | None = None
+    to: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableDetails:
+    """`partitions` names the first hundred of the `partition_count` whose files differ."""
+
+    replaced: bool = False
+    operations: Mapping[str, int] = field(default_factory=dict, hash=False)
+    added: FileTotals
+    removed: FileTotals
+    partitions: tuple[str, ...] = ()
+    partition_count: int = 0
+    columns: tuple[ColumnChange, ...] = ()
+    unreadable: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """What happened to one entry. Only a diff fills in `properties` and `details`."""
+
+    kind: str
+    identifier: Name
+    change: str
+    renamed_from: Name | None = None
+    resolution: str | None = None
+    properties: tuple[str, ...] = ()
+    details: TableDetails | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    """A warning of an outcome: a change that went through, and that someone should know of."""
+
+    code: str
+    identifier: Name | None = None
+    message: str
+    rows: int = 0
+    files: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """The answer to a merge or an undo. `status` is `applied` or `up-to-date`; `hash` is the branch's head after it."""
+
+    status: str
+    hash: str
+    base: str | None = None
+    dry_run: bool = False
+    changes: tuple[Change, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conflict:
+    """One entry that a merge could not settle. `source` and `target` say what each side did."""
+
+    kind: str
+    identifier: Name
+    reason: str
+    message: str
+    partitions: tuple[str, ...] = ()
+    source: str | None = None
+    target: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Violation:
+    """One way in which a write breaks a rule."""
+
+    rule: str
+    identifier: Name | None = None
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """A named verdict on one commit. `status` is `passed` or `failed`."""
+
+    name: str
+    status: str
+    details: str | None = None
+    reported_by: str
+    reported_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunInfo:
+    """A run at one moment. `state` is `open`, `committed` or `failed`.
+
+    `hash` is the target's head after the commit of a committed run, and otherwise the head of the run's branch.
+    """
+
+    id: str
+    branch: str
+    target: str
+    state: str
+    hash: str
+    branch_deleted: bool = False
+    job_id: str | None = None
+    project_id: str | None = None
+    user: str
+    command: tuple[str, ...] = ()
+    strict: bool
+    lease_seconds: int
+    opened_at: datetime
+    expires_at: datetime | None = None
+    ended_at: datetime | None = None
+    error: str | None = None
+    exit_status: int | None = None
+    conflicts: tuple[Conflict, ...] = ()
+    violations: tuple[Violation, ...] = ()
+    outcome: Outcome | None = None

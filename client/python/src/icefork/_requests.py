@@ -1,0 +1,75 @@
+"""What a caller builds and sends: rules, resolutions, and the options of a commit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from datetime import date, time
+from decimal import Decimal
+from typing import Literal, TypedDict
+
+from icefork._names import Name
+
+Granularity = Literal["table", "partition"]
+OnConflict = Literal["fail", "union-appends"]
+Bound = int | float | Decimal | str | date | time
+
+
+@dataclass(frozen=True)
+class ColumnContract:
+    """What must hold of one column. `type` is an Iceberg type; `min` and `max` are inclusive."""
+
+    name: str
+    _: KW_ONLY
+    type: str | None = None
+    not_null: bool = False
+    min: Bound | None = None
+    max: Bound | None = None
+
+
+@dataclass(frozen=True)
+class Contract:
+    """What must hold of a table after every commit that changes it."""
+
+    table: Name
+    _: KW_ONLY
+    columns: Sequence[ColumnContract] = ()
+    exact_columns: bool = False
+    min_rows: int = 0
+    append_only: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """What guards a branch. Any rules, even `Rules()`, refuse breaking schema changes and replaced tables."""
+
+    merge_only: bool = False
+    merge_only_except: Sequence[Name] = ()
+    required_checks: Sequence[str] = ()
+    contracts: Sequence[Contract] = ()
+    allow_breaking_changes: bool = False
+    allow_table_replacement: bool = False
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """Settles a table, some of its partitions, or every conflict in a namespace (`sales.*`), by taking one side."""
+
+    identifier: Name
+    _: KW_ONLY
+    take: Literal["source", "target"]
+    partitions: Sequence[str] | None = None
+
+
+class CommitOptions(TypedDict, total=False):
+    expected_hash: str | None
+    message: str | None
+    properties: Mapping[str, str] | None
+    dry_run: bool
+
+
+class PickOptions(CommitOptions, total=False):
+    resolutions: Sequence[Resolution] | None
+
+
+class MergeOptions(PickOptions, total=False):
+    granularity: Granularity | None
+    on_conflict: OnConflict | None

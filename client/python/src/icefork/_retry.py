@@ -1,0 +1,73 @@
+"""Repeats a request through a server's restart. An idempotency key makes that safe for a write."""
+
+import random
+import secrets
+import time
+import uuid
+from typing import Any
+
+import requests
+from requests.adapters import HTTPAdapter
+
+from icefork._errors import UnavailableError
+
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 2.0
+# To connect, and then to hear anything: a large merge is silent until it is done.
+_TIMEOUT_SECONDS = (10, 300)
+_NO_ANSWER = (requests.ConnectionError, requests.Timeout, requests.exceptions.ChunkedEncodingError)
+
+
+def install(session: requests.Session, retry_seconds: float) -> requests.Session:
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, _RepeatingAdapter(retry_seconds))
+    return session
+
+
+class _RepeatingAdapter(HTTPAdapter):
+    __attrs__ = [*HTTPAdapter.__attrs__, "_retry_seconds"]  # noqa: RUF012 - what requests pickles
+
+    def __init__(self, retry_seconds: float) -> None:
+        super().__init__()
+        self._retry_seconds = retry_seconds
+
+    def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> requests.Response:
+        if request.method not in ("GET", "HEAD"):
+            request.headers.setdefault("Idempotency-Key", _uuid7())
+        options["timeout"] = options.get("timeout") or _TIMEOUT_SECONDS
+        pause, deadline = _FIRST_PAUSE_SECONDS, None
+        while True:
+            result = self._attempt(request, *args, **options)
+            if isinstance(result, requests.Response) and result.status_code < 500 and result.status_code != 429:
+                return result
+            # Counted from the first failure, so that a slow request is repeated too.
+            deadline = deadline or time.monotonic() + self._retry_seconds
+            left = deadline - time.monotonic()
+            if left <= 0 or isinstance(result, requests.exceptions.SSLError):
+                if isinstance(result, requests.Response):
+                    return result
+                raise UnavailableError(_no_answer(request)) from result
+            time.sleep(min(left, random.uniform(pause / 2, pause)))
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+
+    def _attempt(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> requests.Response | Exception:
+        try:
+            response = super().send(request, *args, **options)
+            _ = response.content  # A body that breaks off is no answer either.
+        except _NO_ANSWER as error:
+            return error
+        return response
+
+
+def _no_answer(request: requests.PreparedRequest) -> str:
+    if "Idempotency-Key" in request.headers:
+        advice = "The change may have been made: look before you repeat it"
+    else:
+        advice = "Check the address, or start a server with: icefork serve"
+    return f"no answer to {request.method} {request.url}\n{advice}"
+
+
+def _uuid7() -> str:
+    """Returns the kind of key that the Iceberg REST protocol asks for."""
+    milliseconds = time.time_ns() // 1_000_000
+    bits = milliseconds << 80 | 0x7 << 76 | secrets.randbits(12) << 64 | 0b10 << 62 | secrets.randbits(62)
+    return str(uuid.UUID(int=bits))
