@@ -108,6 +108,12 @@ class Server:
         self.stop()
         self._start()
 
+    def crash_and_restart(self) -> None:
+        """Is `restart` with SIGKILL."""
+        self._process.kill()
+        self._process.communicate()
+        self._start()
+
     def __enter__(self) -> Self:
         return self
 

@@ -1,0 +1,62 @@
+"""A proxy in front of one test's server, which records requests and fails them on demand."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import requests
+
+from rig.server import PATIENCE_SECONDS, Server
+
+Answer = tuple[int, bytes]
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    idempotency_key: str | None
+    forward: Callable[[], Answer]
+
+
+@dataclass
+class Proxy:
+    """`handle` answers each request, or returns None to hang up. `uri` outlives a restart of the server."""
+
+    uri: str = ""
+    seen: list[Request] = field(default_factory=list)
+    handle: Callable[[Request], Answer | None] = lambda request: request.forward()
+
+
+@contextmanager
+def start(server: Server) -> Iterator[Proxy]:
+    proxy = Proxy()
+
+    class Handler(BaseHTTPRequestHandler):
+        def relay(self) -> None:
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+
+            def forward() -> Answer:
+                url, headers = server.uri + self.path, dict(self.headers)
+                answer = requests.request(self.command, url, data=body, headers=headers, timeout=PATIENCE_SECONDS)
+                return answer.status_code, answer.content
+
+            request = Request(self.command, self.path, self.headers.get("Idempotency-Key"), forward)
+            proxy.seen.append(request)
+            if answer := proxy.handle(request):
+                self.send_response_only(answer[0])
+                self.send_header("Content-Length", str(len(answer[1])))
+                self.end_headers()
+                self.wfile.write(answer[1])
+
+        do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = relay
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        proxy.uri = f"http://127.0.0.1:{listener.server_port}"
+        threading.Thread(target=listener.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield proxy
+        finally:
+            listener.shutdown()
