@@ -95,7 +95,10 @@ func (s *Store) Commit(ctx context.Context, id int64) (*Commit, error) {
 	if err := c.decode(row.Body); err != nil {
 		return nil, fmt.Errorf("commit %s: %w", c.Hash, err)
 	}
-	c.Tree.ID = row.TreeID
+	// No node is read of an empty tree, so nothing else would notice a lost id.
+	if c.Tree.ID = row.TreeID; c.Tree.ID == 0 && c.Tree != (tree.Pointer{}) {
+		return nil, fmt.Errorf("commit %s is damaged: it does not say where its tree is", c.Hash)
+	}
 	s.commits.Set(id, c)
 	return c, nil
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/jmoiron/sqlx"
 
@@ -40,7 +41,7 @@ type Ref struct {
 const selectRefs = `
 	SELECT r.id, r.name, r.kind, r.head_id, r.upstream_id, r.owner, r.state, r.created_at, r.last_write_at, r.rules,
 		c.hash AS head_hash, COALESCE(u.name, '') AS upstream
-	FROM refs r JOIN commits c ON c.id = r.head_id LEFT JOIN refs u ON u.id = r.upstream_id`
+	FROM refs r LEFT JOIN commits c ON c.id = r.head_id LEFT JOIN refs u ON u.id = r.upstream_id`
 
 // Ref returns the branch or tag of that name, or nil.
 func (s *Store) Ref(ctx context.Context, name ref.Name) (*Ref, error) {
@@ -48,12 +49,31 @@ func (s *Store) Ref(ctx context.Context, name ref.Name) (*Ref, error) {
 }
 
 func (s *Store) readRef(ctx context.Context, tx *sqlx.Tx, key string) (*Ref, error) {
-	return optional[Ref](ctx, s, tx, selectRefs+` WHERE r.name_key = ?`, []byte(key))
+	return s.findRef(ctx, tx, selectRefs+` WHERE r.name_key = ?`, []byte(key))
+}
+
+func (s *Store) findRef(ctx context.Context, tx *sqlx.Tx, query string, value any) (*Ref, error) {
+	r, err := optional[Ref](ctx, s, tx, query, value)
+	if r == nil {
+		return nil, err
+	}
+	if err := r.checkHead(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// checkHead keeps a ref whose commit is lost from passing for one that does not exist.
+func (r *Ref) checkHead() error {
+	if len(r.HeadHash) != len(ref.Hash{}) {
+		return fmt.Errorf("the %s %q is damaged: its head, commit %d, is missing or has no hash", r.Kind, r.Name, r.HeadID)
+	}
+	return nil
 }
 
 // RefByID returns a ref under whatever name it has now, or nil.
 func (s *Store) RefByID(ctx context.Context, id int64) (*Ref, error) {
-	return optional[Ref](ctx, s, nil, selectRefs+` WHERE r.id = ?`, id)
+	return s.findRef(ctx, nil, selectRefs+` WHERE r.id = ?`, id)
 }
 
 // Refs returns up to limit refs of one kind whose names sort after the given one.
@@ -62,6 +82,9 @@ func (s *Store) Refs(ctx context.Context, kind RefKind, after ref.Name, limit in
 	// No name holds a NUL. Adding one also keeps the argument from being empty, which drivers send as NULL.
 	from := []byte(after.Key() + "\x00")
 	err := s.list(ctx, nil, &refs, selectRefs+` WHERE r.kind = ? AND r.name_key >= ? ORDER BY r.name_key LIMIT ?`, kind, from, limit)
+	for i := 0; i < len(refs) && err == nil; i++ {
+		err = refs[i].checkHead()
+	}
 	return refs, err
 }
 

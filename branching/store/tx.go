@@ -98,7 +98,7 @@ func (tx *Tx) RefByID(ctx context.Context, id int64) (*Ref, error) {
 			}
 		}
 	}
-	stored, err := optional[Ref](ctx, tx.batch.store, tx.batch.sql, selectRefs+` WHERE r.id = ?`, id)
+	stored, err := tx.batch.store.findRef(ctx, tx.batch.sql, selectRefs+` WHERE r.id = ?`, id)
 	if stored == nil {
 		return nil, err
 	}

@@ -1,0 +1,165 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// inOneBatch serves the writes as the queue does when they arrive together. The queue's own goroutine is idle.
+func (s testStore) inOneBatch(writes ...func(*Tx) error) (errs []error) {
+	jobs := make([]*job, len(writes))
+	for i, write := range writes {
+		jobs[i] = &job{write: write, done: make(chan struct{})}
+	}
+	s.serve(jobs)
+	for _, j := range jobs {
+		<-j.done
+		errs = append(errs, j.err)
+	}
+	return errs
+}
+
+func then(first, second func(*Tx) error) func(*Tx) error {
+	return func(tx *Tx) error {
+		if err := first(tx); err != nil {
+			return err
+		}
+		return second(tx)
+	}
+}
+
+func receipt(key string) func(*Tx) error {
+	return func(tx *Tx) error {
+		tx.AddReceipt(Receipt{Key: key, RequestHash: []byte{1}, Answer: []byte{1}})
+		return nil
+	}
+}
+
+// move renames a branch, or deletes it if there is no new name.
+func move(from, to ref.Name) func(*Tx) error {
+	return func(tx *Tx) error {
+		r, err := tx.Ref(context.Background(), from)
+		if err != nil {
+			return err
+		}
+		if tx.DeleteRef(r); to == "" {
+			return nil
+		}
+		moved := *r
+		moved.Name = to
+		if _, err = tx.Ref(context.Background(), to); err == nil {
+			_, err = tx.PutRef(moved)
+		}
+		return err
+	}
+}
+
+func TestOneBadWriteSparesTheRestOfItsBatch(t *testing.T) {
+	for want, spoil := range map[string]func(*Tx) error{
+		"refused":             func(*Tx) error { return errors.New("refused") },
+		"panic in a write":    func(*Tx) error { panic("bug") },
+		"nothing was changed": receipt("taken"),
+	} {
+		s := newStore(t)
+		s.write(receipt("taken"))
+		bad := then(then(put("main", "bad"), put("stray", "bad")), then(receipt("bad"), spoil))
+		errs := s.inOneBatch(put("main", "a"), bad, put("main", "b"))
+		require.NoError(t, errors.Join(errs[0], errs[2]))
+		require.ErrorContains(t, errs[1], want)
+
+		s.requireKeys("main", "a", "b")
+		s = s.reopen()
+		s.requireKeys("main", "a", "b")
+		require.Equal(t, []int{2, 2, 1, 1}, []int{s.count("nodes"), s.count("commits"), s.count("refs"), s.count("receipts")}, want)
+	}
+}
+
+func TestOneBatchCanSwapDeleteAndRecreateRefs(t *testing.T) {
+	s := newStore(t)
+	for _, name := range []string{"a", "b", "c"} {
+		s.write(put(ref.Name(name), name))
+	}
+	require.NoError(t, errors.Join(s.inOneBatch(
+		move("a", "spare"), move("b", "a"), move("spare", "b"), put("b", "more"),
+		move("c", ""), put("c", "new"), put("brief", "x"), move("brief", ""),
+	)...))
+	s = s.reopen()
+	s.requireKeys("a", "b")
+	s.requireKeys("b", "a", "more")
+	s.requireKeys("c", "new")
+	require.Equal(t, 3, s.count("refs"))
+}
+
+func TestAFailedDatabaseWriteIsAnErrorAndCostsNoEarlierSuccess(t *testing.T) {
+	for _, event := range []string{"UPDATE ON id_counter", "INSERT ON nodes", "INSERT ON commits", "UPDATE ON refs", "INSERT ON receipts"} {
+		// SQLite itself rolls the transaction back on some errors, a full disk among them.
+		for _, effect := range []string{"ABORT", "ROLLBACK"} {
+			t.Run(event+" "+effect, func(t *testing.T) {
+				s := newStore(t)
+				s.write(then(put("main", "before"), put("dev", "before")))
+				s.sql(fmt.Sprintf("CREATE TRIGGER fail BEFORE %s BEGIN SELECT RAISE(%s, 'no room'); END", event, effect))
+				s = s.reopen()
+
+				errs := s.inOneBatch(then(put("main", "lost"), receipt("k")), move("dev", "next"))
+				require.ErrorContains(t, errs[0], "no room")
+				require.Equal(t, fault.Internal, fault.KindOf(errs[0]))
+				require.NoError(t, errs[1])
+				s.requireKeys("main", "before")
+
+				s.sql("DROP TRIGGER fail")
+				s.write(then(put("main", "after"), receipt("k")))
+				s = s.reopen()
+				s.requireKeys("main", "before", "after")
+				s.requireKeys("next", "before")
+			})
+		}
+	}
+}
+
+func TestACommitThatFailsIsOfUnknownStateAndTheStoreGoesOn(t *testing.T) {
+	s := newStore(t)
+	s.write(put("main", "before"))
+	// A deferred constraint makes COMMIT itself fail. Each connection must be told to enforce it.
+	var held []*sql.Conn
+	for range maxConnections {
+		connection, err := s.db.Conn(t.Context())
+		require.NoError(t, err)
+		_, err = connection.ExecContext(t.Context(), "PRAGMA foreign_keys = ON")
+		require.NoError(t, err)
+		held = append(held, connection)
+	}
+	for _, connection := range held {
+		require.NoError(t, connection.Close())
+	}
+	s.sql(`CREATE TABLE dangling (node BIGINT REFERENCES nodes (id) DEFERRABLE INITIALLY DEFERRED);
+		CREATE TRIGGER fail AFTER INSERT ON commits BEGIN INSERT INTO dangling VALUES (-1); END`)
+
+	for _, err := range s.inOneBatch(put("main", "a"), put("main", "b")) {
+		require.ErrorIs(t, err, fault.CommitStateUnknown)
+	}
+	s.requireKeys("main", "before")
+	s.sql("DROP TRIGGER fail")
+	s.write(put("main", "after"))
+	s.reopen().requireKeys("main", "before", "after")
+}
+
+func TestCloseFinishesTheWriteUnderWayAndRefusesLaterOnes(t *testing.T) {
+	s := newStore(t)
+	closed := make(chan error)
+	s.write(then(put("main", "a"), func(*Tx) error {
+		go func() { closed <- s.Close() }()
+		<-s.closing
+		return nil
+	}))
+	require.NoError(t, <-closed)
+	require.ErrorIs(t, s.Write(t.Context(), put("main", "b")), fault.Unavailable)
+	s.reopen().requireKeys("main", "a")
+}
