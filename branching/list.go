@@ -3,6 +3,7 @@ package branching
 import (
 	"context"
 	"math"
+	"strings"
 
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/entry"
@@ -34,6 +35,9 @@ func (l *Lake) list(ctx context.Context, at string, listing Listing) (c *store.C
 	commits, after, err := l.startOfPage(ctx, page, at)
 	if err != nil {
 		return nil, nil, "", err
+	}
+	if page.Token != "" && (len(commits) > 1 || after == "" || !strings.HasPrefix(string(after), listing.Prefix)) {
+		return nil, nil, "", ErrBadPageToken
 	}
 	c = commits[0]
 	state := l.stateOf(c)

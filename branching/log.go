@@ -48,9 +48,12 @@ func (l *Lake) Log(ctx context.Context, filter spec.LogFilter, page spec.Page) (
 	if err != nil {
 		return list, err
 	}
-	waiting, _, err := l.startOfPage(ctx, page, filter.Ref)
+	waiting, after, err := l.startOfPage(ctx, page, filter.Ref)
 	if err != nil {
 		return list, err
+	}
+	if after != "" {
+		return list, ErrBadPageToken
 	}
 	if filter.FirstParent && !match.until.IsZero() {
 		start, err := l.lastAtOrBefore(ctx, waiting[0], match.until)

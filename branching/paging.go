@@ -49,8 +49,8 @@ func parseToken(token string) (c cursor, err error) {
 // its public form, or false to leave it out.
 func Paged[R, T any](page spec.Page, fetch func(after string, limit int) ([]R, error), show func(*R) (position string, item T, keep bool, err error)) ([]T, string, error) {
 	at, err := parseToken(page.Token)
-	if err != nil {
-		return nil, "", err
+	if err != nil || page.Token != "" && (at.After == "" || at.Commits != nil) {
+		return nil, "", ErrBadPageToken
 	}
 	size, listed := pageSize(page, defaultListSize), []T{}
 	// If one run of rows does not fill the page, a filter is passing few, so the next runs are longer.

@@ -1,0 +1,68 @@
+// Package laketest opens lakes for tests, on a real SQLite file and a real warehouse.
+package laketest
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/warehouse"
+)
+
+// Lake is one server's hold on the lake in a folder. Each has its own caches.
+type Lake struct {
+	*branching.Lake
+	Folder string
+	// Close can be called before the test's end, which calls it anyway.
+	Close func()
+}
+
+// Open opens the lake in folder, creating it if need be. Tables may also lie under the allowed roots.
+func Open(t testing.TB, folder string, now func() time.Time, allowed ...string) *Lake {
+	t.Helper()
+	l, ctx := &Lake{Folder: folder}, context.Background()
+	files, err := warehouse.Open(ctx, filepath.Join(folder, "warehouse"), allowed)
+	require.NoError(t, err)
+	database, err := store.Open(ctx, l.database())
+	require.NoError(t, err)
+	l.Close = sync.OnceFunc(func() { require.NoError(t, errors.Join(database.Close(), files.Close())) })
+	t.Cleanup(l.Close)
+	l.Lake, err = branching.Open(ctx, database, iceberg.NewFiles(files), now)
+	require.NoError(t, err)
+	return l
+}
+
+func (l *Lake) database() string { return filepath.Join(l.Folder, "lake.db") }
+
+// Exec runs SQL behind the lake's back, as for a trigger that makes writes fail.
+func (l *Lake) Exec(t testing.TB, script string) {
+	t.Helper()
+	db, err := sql.Open("sqlite", l.database())
+	require.NoError(t, err)
+	_, err = db.ExecContext(context.Background(), "PRAGMA busy_timeout = 30000;"+script)
+	require.NoError(t, errors.Join(err, db.Close()))
+}
+
+// Together calls do for each i below count, all at once, and returns the results in that order.
+func Together[T any](count int, do func(i int) T) []T {
+	results, start := make([]T, count), make(chan struct{})
+	var group sync.WaitGroup
+	for i := range count {
+		group.Go(func() {
+			<-start
+			results[i] = do(i)
+		})
+	}
+	close(start)
+	group.Wait()
+	return results
+}
