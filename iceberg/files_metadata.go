@@ -43,6 +43,9 @@ func (f *Files) Function(ctx context.Context, location string) (*Function, error
 	return loadDocument(ctx, f, location, ParseFunction)
 }
 
+// Forget makes the next reading of a metadata file go to the warehouse. A file that another catalog wrote may have been replaced.
+func (f *Files) Forget(location string) { f.cache.Invalidate(location) }
+
 // PutTable stages a new metadata file, numbered after the one at previous, and returns its location.
 func (f *Files) PutTable(t *Table, previous string) (string, error) {
 	return f.putDocument(t, t.Location, t.Properties, previous)

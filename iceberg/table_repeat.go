@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -9,8 +10,8 @@ import (
 
 // Repeats reports whether a commit is one that has already landed on t. One that
 // adds snapshots is known by them. Any other is known if it is the very commit
-// that made t of the version before.
-func (f *Files) Repeats(ctx context.Context, t *Table, requirements []TableRequirement, updates []TableUpdate) bool {
+// that made t of the version before. Amend is what the catalog does to every commit.
+func (f *Files) Repeats(ctx context.Context, t *Table, requirements []TableRequirement, updates []TableUpdate, amend func(*TableEdit) error) bool {
 	if t.AlreadyHas(updates) {
 		return true
 	}
@@ -35,7 +36,11 @@ func (f *Files) Repeats(ctx context.Context, t *Table, requirements []TableRequi
 	if slices.ContainsFunc(requirements, func(r TableRequirement) bool { return r.Check(before) != nil }) || edit.Apply(updates) != nil {
 		return false
 	}
-	return edit.UUID == t.UUID && edit.FormatVersion == t.FormatVersion && edit.Location == t.Location && edit.sameLayout(t) &&
+	if before == nil {
+		edit.Location = cmp.Or(edit.Location, t.Location)
+		edit.fillInNewTable()
+	}
+	return amend(edit) == nil && edit.UUID == t.UUID && edit.FormatVersion == t.FormatVersion && edit.Location == t.Location && edit.sameLayout(t) &&
 		len(edit.Snapshots) == len(t.Snapshots) && maps.Equal(edit.Refs, t.Refs) && maps.Equal(edit.Properties, t.Properties) &&
 		slices.EqualFunc(edit.Statistics, t.Statistics, (*StatisticsFile).equal) &&
 		slices.EqualFunc(edit.PartitionStatistics, t.PartitionStatistics, (*StatisticsFile).equal) &&

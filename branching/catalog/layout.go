@@ -12,7 +12,11 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-const locationProperty = "location"
+const (
+	locationProperty = "location"
+	// besideSuffix tells a table's folder of files from a location that is itself named by the UUID.
+	besideSuffix = "-files"
+)
 
 // fileFolders names the folder that each path property gets by default.
 var fileFolders = map[string]string{iceberg.DataPathProperty: "data", iceberg.MetadataPathProperty: "metadata"}
@@ -59,7 +63,7 @@ func (c *Catalog) protect(t *iceberg.TableEdit) error {
 	location := strings.TrimRight(t.Location, "/")
 	beside := location[:strings.LastIndex(location, "/")+1] + t.UUID
 	if beside == location {
-		beside += "-files"
+		beside += besideSuffix
 	}
 	for property, folder := range fileFolders {
 		if t.Properties[property] == "" {
@@ -73,7 +77,7 @@ func (c *Catalog) protect(t *iceberg.TableEdit) error {
 // They come along when a table is created from another's definition.
 func dropBorrowedFolders(t *iceberg.TableEdit) {
 	for property, folder := range fileFolders {
-		owner := path.Base(path.Dir(t.Properties[property]))
+		owner := strings.TrimSuffix(path.Base(path.Dir(t.Properties[property])), besideSuffix)
 		if path.Base(t.Properties[property]) == folder && owner != t.UUID && len(owner) == len(t.UUID) && uuid.Validate(owner) == nil {
 			delete(t.Properties, property)
 		}

@@ -68,7 +68,7 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 	unchanged := Table{item.MetadataLocation, before}
 	edit := before.Edit()
 	if err := apply(edit, before, change); err != nil {
-		if d.Files.Repeats(ctx, before, change.Requirements, change.Updates) {
+		if d.Files.Repeats(ctx, before, change.Requirements, change.Updates, c.protect) {
 			return unchanged, nil
 		}
 		return Table{}, err

@@ -115,11 +115,12 @@ func (c *Catalog) RegisterTable(ctx context.Context, name Name, location string,
 	})
 }
 
-// readForeign reads a file that a client names, which the cache may remember for longer than it exists.
+// readForeign reads a file that a client names, which may have gone or changed since it was cached.
 func readForeign[T any](ctx context.Context, c *Catalog, location string, read func(context.Context, string) (T, error)) (found T, err error) {
 	if err := c.checkExists(ctx, location); err != nil {
 		return found, err
 	}
+	c.lake.Files().Forget(location)
 	return read(ctx, location)
 }
 
