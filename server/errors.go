@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -60,6 +61,7 @@ func errorHandler(log *slog.Logger) echo.HTTPErrorHandler {
 			failure.Detail.Message = errPanic.Error()
 		}
 		if !c.Response().Committed {
+			request.Drain(c)
 			// An error here means that the client has gone.
 			_ = c.JSON(failure.Detail.Code, failure)
 		}

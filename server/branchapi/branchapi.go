@@ -53,12 +53,15 @@ func Register(e *echo.Echo, lake *branching.Lake) {
 	e.GET("/v1/diff", diff(lake))
 	e.GET("/v1/entries", paged(func(c echo.Context, page spec.Page) (spec.EntryList, error) {
 		return lake.Entries(c.Request().Context(), c.QueryParam("ref"), c.QueryParam("namespace"), page)
-	}))
+	}, "ref", "namespace"))
 }
 
-// answer sends what a call returns.
-func answer[T any](call func(echo.Context) (T, error)) echo.HandlerFunc {
+// answer sends what a call returns. The query may hold only the parameters that are named.
+func answer[T any](call func(echo.Context) (T, error), parameters ...string) echo.HandlerFunc {
 	return func(c echo.Context) error {
+		if err := checkParameters(c, parameters...); err != nil {
+			return err
+		}
 		result, err := call(c)
 		if err != nil {
 			return err
@@ -67,14 +70,14 @@ func answer[T any](call func(echo.Context) (T, error)) echo.HandlerFunc {
 	}
 }
 
-func paged[T any](list func(echo.Context, spec.Page) (T, error)) echo.HandlerFunc {
+func paged[T any](list func(echo.Context, spec.Page) (T, error), filters ...string) echo.HandlerFunc {
 	return answer(func(c echo.Context) (none T, err error) {
 		page, err := request.Page(c)
 		if err != nil {
 			return none, err
 		}
 		return list(c, page)
-	})
+	}, append(filters, "pageSize", "pageToken")...)
 }
 
 func show[T any](parameter string, get func(context.Context, string) (T, error)) echo.HandlerFunc {

@@ -18,10 +18,13 @@ func log(lake *branching.Lake) echo.HandlerFunc {
 			Since: c.QueryParam("since"), Until: c.QueryParam("until"), Table: c.QueryParam("table"),
 			Properties: map[string]string{},
 		}
-		for _, property := range c.QueryParams()["property"] {
+		for _, property := range c.QueryParams()[propertyParameter] {
 			key, value, ok := strings.Cut(property, "=")
 			if !ok {
 				return none, fault.BadRequest.Errorf("property is written key=value, not %.100q", property)
+			}
+			if other, given := filter.Properties[key]; given && other != value {
+				return none, fault.BadRequest.Errorf("the property %.100q is given two values, and a commit must match every filter", key)
 			}
 			filter.Properties[key] = value
 		}
@@ -29,7 +32,7 @@ func log(lake *branching.Lake) echo.HandlerFunc {
 			return none, err
 		}
 		return lake.Log(c.Request().Context(), filter, page)
-	})
+	}, "ref", "author", "message", "since", "until", "table", propertyParameter, "first-parent")
 }
 
 func diff(lake *branching.Lake) echo.HandlerFunc {
@@ -39,5 +42,5 @@ func diff(lake *branching.Lake) echo.HandlerFunc {
 			return none, err
 		}
 		return lake.Diff(c.Request().Context(), query, page)
-	})
+	}, "from", "to", "merge-base")
 }

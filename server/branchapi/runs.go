@@ -17,7 +17,7 @@ func registerRuns(e *echo.Echo, rs *runs.Runs) {
 		return rs.List(c.Request().Context(), spec.RunFilter{
 			State: c.QueryParam("state"), Target: c.QueryParam("target"), JobID: c.QueryParam("job-id"), ProjectID: c.QueryParam("project-id"),
 		}, page)
-	}))
+	}, "state", "target", "job-id", "project-id"))
 	e.POST("/v1/runs", create(rs.Open))
 	e.GET("/v1/runs/:id", show("id", rs.Run))
 	e.POST("/v1/runs/:id/commit", on("id", rs.Commit))
@@ -39,8 +39,8 @@ func registerRules(e *echo.Echo, lake *branching.Lake) {
 func needBody(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		body, err := request.Body(c)
-		if err == nil && len(bytes.TrimSpace(body)) == 0 {
-			err = fault.BadRequest.Errorf("the request has no body")
+		if err == nil && !bytes.Contains(body, []byte("{")) {
+			err = fault.BadRequest.Errorf("the request body must be an object of rules")
 		}
 		if err != nil {
 			return err

@@ -56,6 +56,15 @@ func Body(c echo.Context) ([]byte, error) {
 	return body, nil
 }
 
+// Drain reads what is left of a refused body, within reason. A client that is
+// still sending would otherwise see a broken connection, and never the answer.
+func Drain(c echo.Context) {
+	const limit = 4 * maxBodyBytes
+	if r := c.Request(); r.ContentLength <= limit && r.Header.Get("Expect") == "" {
+		_, _ = io.CopyN(io.Discard, r.Body, limit)
+	}
+}
+
 // JSON decodes the body, and passes over fields that it does not know, as Iceberg's protocol asks.
 func JSON[T any](c echo.Context) (T, error) { return decode[T](c, false) }
 
@@ -98,7 +107,8 @@ func explain(err error) error {
 		return fault.BadRequest.Errorf("malformed JSON: the request body ends too soon")
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:]
+		// A field without a tag comes under its Go name.
+		field := strings.ToLower(mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:])
 		return fault.BadRequest.Errorf("the field %.100q takes %s, not the JSON %.60s", field, jsonTypeOf(mistyped.Type), mistyped.Value)
 	}
 	return fault.BadRequest.Errorf("%.300s", strings.TrimPrefix(err.Error(), "json: "))

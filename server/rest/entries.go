@@ -40,7 +40,7 @@ func (a *api) rename(c echo.Context, t target) error {
 	if !from.sameRef(to) {
 		return fault.BadRequest.Errorf("a rename stays on one branch, but the source is on %q and the destination on %q", from.Ref, to.Ref)
 	}
-	return noContent(c, a.catalog.Rename(c.Request().Context(), t.kind, from.Name, to.Identifier))
+	return noContent(c, from.blameName(a.catalog.Rename(c.Request().Context(), t.kind, from.Name, to.Identifier)))
 }
 
 func (a *api) list(kind spec.Kind) func(echo.Context, target) error {

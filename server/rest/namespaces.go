@@ -25,7 +25,7 @@ func (a *api) listNamespaces(c echo.Context, t target) (err error) {
 			return err
 		}
 	}
-	return listAs(a, c, t, spec.KindNamespace, "namespaces", func(id spec.Identifier) spec.Namespace { return id.Namespace })
+	return t.blameName(listAs(a, c, t, spec.KindNamespace, "namespaces", func(id spec.Identifier) spec.Namespace { return id.Namespace }))
 }
 
 func (a *api) createNamespace(c echo.Context, t target) error {

@@ -99,12 +99,7 @@ func (a *api) handler(r route) echo.HandlerFunc {
 		if err != nil {
 			return err
 		}
-		err = r.handle(c, t)
-		if t.suffix != "" && errors.Is(err, fault.NoSuchRef) {
-			// To an engine, namespace@ref is just a name.
-			return fmt.Errorf("%w (%s)", catalog.Missing(r.kind, t.asGiven(t.Identifier)), err.Error())
-		}
-		return err
+		return t.blameName(r.handle(c, t))
 	}
 }
 

@@ -159,7 +159,7 @@ func (a *api) commitTransaction(c echo.Context, t target) error {
 			return err
 		}
 	}
-	return noContent(c, a.catalog.CommitTransaction(c.Request().Context(), first.Ref, changes))
+	return noContent(c, first.blameName(a.catalog.CommitTransaction(c.Request().Context(), first.Ref, changes)))
 }
 
 // reportMetrics takes a client's scan or commit report, and keeps nothing of it.

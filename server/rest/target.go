@@ -1,6 +1,8 @@
 package rest
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -71,6 +73,14 @@ func (t target) asGiven(id spec.Identifier) spec.Identifier {
 		id.Namespace[len(id.Namespace)-1] += t.suffix
 	}
 	return id
+}
+
+// blameName turns a suffix that leads to no commit into a missing name, since to an engine namespace@ref is just that.
+func (t target) blameName(err error) error {
+	if t.suffix != "" && errors.Is(err, fault.NoSuchRef) {
+		return fmt.Errorf("%w (%s)", catalog.Missing(t.kind, t.asGiven(t.Identifier)), err.Error())
+	}
+	return err
 }
 
 func (t target) sameRef(other target) bool { return t.Ref.Prefix() == other.Ref.Prefix() }
