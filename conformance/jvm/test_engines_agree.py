@@ -49,7 +49,7 @@ def test_deletion_vectors(lake, main, fork, trino):
     lake.merge("dev", granularity="partition")
 
     assert main.rows() == pyiceberg_rows(lake) == duckdb_rows(lake) == [SEED[1], SEED[3]]
-    with pytest.raises(TrinoQueryError, match="XXX"):
+    with pytest.raises(TrinoQueryError, match="Unexpected PUFFIN file format"):
         trino.at(lake.server, "main").rows()
 
 

@@ -38,6 +38,10 @@ SCRIPTS = {
         [V3_COW, V3_MOR],
         "dev insert a; main insert b; main merge dev; dev update a; main insert b; main merge dev?",
     ),
+    "deletes from merged rows that the target compacted": (
+        [V2_MOR, V3_MOR],
+        "dev insert a; main insert b; main merge dev; main compact; dev delete a; main merge dev?",
+    ),
     "compaction of rows that an earlier merge gave new ids": (
         [V3_COW],
         "dev insert a; main insert b; main merge dev; dev compact; dev insert c; main insert b; main merge dev; "
