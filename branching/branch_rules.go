@@ -71,15 +71,27 @@ func checkRemovable(branch *store.Ref) error {
 		[]spec.Violation{{Rule: spec.RuleProtected, Message: "the branch has rules: delete those first"}})
 }
 
+// openRunReader is the store, or a transaction of it.
+type openRunReader interface {
+	OpenRunOn(ctx context.Context, branchID, now int64) (*store.Run, error)
+}
+
+func (l *Lake) checkNoOpenRun(ctx context.Context, from openRunReader, branch *store.Ref) error {
+	run, err := from.OpenRunOn(ctx, branch.ID, l.now().UnixMicro())
+	if run != nil {
+		return fault.RunState.Errorf("%s is the branch of the open run %s: commit or fail that first", branch.Name, run.ID)
+	}
+	return err
+}
+
 // removeName deletes a ref, unless it has rules or is the branch of an open run.
 func (l *Lake) removeName(ctx context.Context, tx *store.Tx, r *store.Ref) error {
 	if err := checkRemovable(r); err != nil {
 		return err
 	}
-	run, err := tx.OpenRunOn(ctx, r.ID, l.now().UnixMicro())
-	if run != nil {
-		return fault.RunState.Errorf("%s is the branch of the open run %s: commit or fail that first", r.Name, run.ID)
+	if err := l.checkNoOpenRun(ctx, tx, r); err != nil {
+		return err
 	}
 	tx.DeleteRef(r)
-	return err
+	return nil
 }

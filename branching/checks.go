@@ -48,6 +48,12 @@ func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckReque
 		if unresolved != nil {
 			return list, unresolved
 		}
+		// A failed check must not be accepted for a run that has just been committed without it.
+		if found.named != nil {
+			if named, err := tx.RefByID(ctx, found.named.ID); named == nil {
+				return list, cmp.Or(err, noSuchName(found.ref))
+			}
+		}
 		err = tx.PutCheck(store.Check{
 			CommitID: found.commit.ID, Name: check.Name, Status: check.Status, Details: check.Details,
 			ReportedBy: Owner(ctx), ReportedAt: l.now().UnixMicro(),

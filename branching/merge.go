@@ -32,6 +32,10 @@ func (l *Lake) MergeWith(ctx context.Context, branch string, request spec.MergeR
 		}
 		if request.DeleteSource {
 			deletion, err := l.deleteWhenMerged(ctx, source, d.branch)
+			// The deletion checks this too, but a dry run never gets there. A rider ends its run first.
+			if err == nil && rider == nil {
+				err = l.checkNoOpenRun(ctx, l.store, source.named)
+			}
 			if err != nil {
 				return err
 			}

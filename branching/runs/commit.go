@@ -15,7 +15,7 @@ import (
 )
 
 // errOvertaken says that the run, or a name that it goes by, changed during its commit.
-var errOvertaken = errors.New("the run kept changing during its commit, and nothing was merged")
+var errOvertaken = fault.HeadMoved.Errorf("the run kept changing during its commit, and nothing was merged")
 
 // Commit merges a run into its target. A conflict, a broken rule or, if the run is
 // strict, a failed check fails the run. Committing a committed run changes nothing.
@@ -26,6 +26,7 @@ func (rs *Runs) Commit(ctx context.Context, id string, request spec.CommitRunReq
 	return branching.Once(ctx, rs.lake, func(record branching.Recorder[spec.Run]) (spec.Run, error) {
 		ctx := branching.WithoutKey(ctx)
 		const attempts = 5
+		var tried *run
 		var refusal error
 		// Whatever stopped a merge, another call may have ended the run meanwhile, so its state is read again first.
 		for attempt := 1; ; attempt++ {
@@ -37,16 +38,25 @@ func (rs *Runs) Commit(ctx context.Context, id string, request spec.CommitRunReq
 				return r.Run, nil
 			case r.State == spec.RunFailed:
 				return spec.Run{}, r.wrongState("commit")
-			case refusal != nil && (attempt > attempts || !errors.Is(refusal, errOvertaken) && !errors.Is(refusal, fault.NoSuchRef)):
-				return spec.Run{}, rs.failFor(ctx, id, refusal, request.DryRun)
+			case r.lost() != "":
+				return rs.failFor(ctx, id, fault.NoSuchRef.Errorf("cannot commit the run %s: %s", r.ID, r.lost()), request.DryRun)
+			case refusal != nil && !overtaken(tried, r, refusal):
+				return rs.failFor(ctx, id, refusal, request.DryRun)
+			case attempt > attempts:
+				return spec.Run{}, errOvertaken
 			}
 			committed, err := rs.merge(ctx, r, request, record)
 			if err == nil {
 				return committed, nil
 			}
-			refusal = err
+			tried, refusal = r, err
 		}
 	})
+}
+
+// overtaken reports whether a refusal may come of a change to the run or to its names, and so says nothing of its work.
+func overtaken(tried, now *run, refusal error) bool {
+	return errors.Is(refusal, errOvertaken) || errors.Is(refusal, fault.NoSuchRef) || tried.Target != now.Target || tried.Branch != now.Branch
 }
 
 func (rs *Runs) merge(ctx context.Context, r *run, request spec.CommitRunRequest, record branching.Recorder[spec.Run]) (spec.Run, error) {
@@ -111,19 +121,22 @@ func (r *run) failedChecks(ctx context.Context, from branching.CheckReader, comm
 	return warnings, cmp.Or(err, branching.Refusal(fault.RuleViolation, "cannot commit the run "+r.ID, violations))
 }
 
-// failFor fails the run if its work is what was refused, and returns the refusal.
-// A malformed request, a moved head or a fault of the server leaves it open.
-func (rs *Runs) failFor(ctx context.Context, id string, refusal error, dryRun bool) error {
+// failFor fails the run if its work is what was refused, and returns the refusal, unless another
+// call has committed the run meanwhile. A malformed request, a moved head or a fault of the server leaves it open.
+func (rs *Runs) failFor(ctx context.Context, id string, refusal error, dryRun bool) (spec.Run, error) {
 	failure := branching.AsFailure(refusal)
 	if dryRun || !slices.Contains([]fault.Kind{fault.MergeConflict, fault.RuleViolation, fault.NoSuchRef}, failure.Detail.Type) {
-		return refusal
+		return spec.Run{}, refusal
 	}
-	_, err := rs.update(ctx, id, func(_ *store.Tx, r *run) error {
+	ended, err := rs.update(ctx, id, func(_ *store.Tx, r *run) error {
 		if r.State == spec.RunOpen {
 			r.end(spec.RunFailed, rs.now())
 			r.Error, r.Conflicts, r.Violations = clip(failure.Detail.Message), failure.Conflicts, failure.Violations
 		}
 		return nil
 	})
-	return cmp.Or(err, refusal)
+	if err == nil && ended.State == spec.RunCommitted {
+		return ended, nil
+	}
+	return spec.Run{}, cmp.Or(err, refusal)
 }

@@ -31,7 +31,7 @@ func (r *run) refresh(ctx context.Context, refs refReader) error {
 		r.Branch, r.Hash = string(branch.Name), ref.Hash(branch.HeadHash).String()
 	}
 	target, err := refs.RefByID(ctx, r.targetID)
-	if target != nil {
+	if r.targetDeleted = target == nil; target != nil {
 		r.Target = string(target.Name)
 	}
 	return err
@@ -40,16 +40,22 @@ func (r *run) refresh(ctx context.Context, refs refReader) error {
 // current reads a run outside a transaction.
 func (rs *Runs) current(ctx context.Context, id string) (*run, error) {
 	r, err := read(ctx, rs.lake.Store(), id, rs.now())
-	if err == nil {
-		err = r.refresh(ctx, rs.lake.Store())
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && r.BranchDeleted {
-		// A commit between the two reads looks like this too.
-		if again, err := read(ctx, rs.lake.Store(), id, rs.now()); err != nil || again.State == spec.RunCommitted {
-			return again, err
-		}
+	return rs.refreshed(ctx, r)
+}
+
+// refreshed is refresh outside a transaction, where a commit may have deleted the branch since the run was read.
+func (rs *Runs) refreshed(ctx context.Context, r *run) (*run, error) {
+	if err := r.refresh(ctx, rs.lake.Store()); err != nil || !r.BranchDeleted {
+		return r, err
 	}
-	return r, err
+	again, err := read(ctx, rs.lake.Store(), r.ID, rs.now())
+	if err != nil {
+		return nil, err
+	}
+	return again, again.refresh(ctx, rs.lake.Store())
 }
 
 // Run returns the run with that id.
@@ -81,11 +87,14 @@ func (rs *Runs) List(ctx context.Context, filter spec.RunFilter, page spec.Page)
 		r, err := fromRow(row)
 		if err == nil {
 			r.lapse(rs.now())
-			err = r.refresh(ctx, rs.lake.Store())
+			r, err = rs.refreshed(ctx, r)
+		}
+		if err != nil {
+			return position, shown, false, err
 		}
 		r.Outcome = nil
 		keep = (filter.State == spec.StateAll || passes(filter.State, r.State)) && passes(ref.Name(filter.Target).Key(), ref.Name(r.Target).Key())
-		return position, r.Run, keep, err
+		return position, r.Run, keep, nil
 	})
 	return list, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
@@ -26,6 +27,7 @@ const (
 type run struct {
 	spec.Run
 	branchID, targetID int64
+	targetDeleted      bool
 }
 
 func fromRow(row *store.Run) (*run, error) {
@@ -58,6 +60,17 @@ func (r *run) lapse(now time.Time) {
 		r.Error = fmt.Sprintf("the lease ran out: no heartbeat came for %s", time.Duration(r.LeaseSeconds)*time.Second)
 		r.end(spec.RunFailed, *r.ExpiresAt)
 	}
+}
+
+// lost says which of a refreshed run's branches is gone, or returns "". A new branch of the same name is another one.
+func (r *run) lost() string {
+	switch {
+	case r.BranchDeleted:
+		return "its branch has been deleted"
+	case r.targetDeleted:
+		return fmt.Sprintf("its target, %s, has been deleted; what it wrote is on %s", r.Target, r.Branch)
+	}
+	return ""
 }
 
 func (r *run) end(state string, at time.Time) { r.State, r.EndedAt, r.ExpiresAt = state, &at, nil }
@@ -106,7 +119,7 @@ func (r *run) wrongState(action string) error {
 }
 
 func checkID(field, id string) error {
-	if len(id) > maxIDBytes || strings.ContainsFunc(id, unicode.IsControl) {
+	if len(id) > maxIDBytes || !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) {
 		return fault.BadRequest.Errorf("%s is at most %d bytes, without control characters", field, maxIDBytes)
 	}
 	return nil

@@ -111,9 +111,11 @@ func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequ
 		if r.State == spec.RunCommitted {
 			return r.wrongState("resume")
 		}
-		branch, err := tx.RefByID(ctx, r.branchID)
-		if branch == nil {
-			return cmp.Or(err, fault.RunState.Errorf("cannot resume the run %s: its branch has been deleted", r.ID))
+		if err := r.refresh(ctx, tx); err != nil {
+			return err
+		}
+		if r.lost() != "" {
+			return fault.RunState.Errorf("cannot resume the run %s: %s", r.ID, r.lost())
 		}
 		other, err := rs.openRunOfJob(ctx, tx, r.JobID, r.ProjectID, r.targetID)
 		if err == nil && other != nil && other.ID != r.ID {

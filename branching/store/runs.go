@@ -56,9 +56,16 @@ func (tx *Tx) OpenRunOfJob(ctx context.Context, jobID, projectID string, targetI
 		`WHERE state = 'open' AND job_id <> '' AND job_id = ? AND project_id = ? AND target_id = ?`, jobID, projectID, targetID)
 }
 
+const openRunOn = `WHERE branch_id = ? AND state = 'open' AND expires_at > ?`
+
+// OpenRunOn returns the run that works on a branch and whose lease lasts beyond now, or nil.
+func (s *Store) OpenRunOn(ctx context.Context, branchID, now int64) (*Run, error) {
+	return s.readRun(ctx, nil, openRunOn, branchID, now)
+}
+
 // OpenRunOn returns the run that works on a branch and whose lease lasts beyond now, or nil.
 func (tx *Tx) OpenRunOn(ctx context.Context, branchID, now int64) (*Run, error) {
-	return tx.batch.store.readRun(ctx, tx.batch.sql, `WHERE branch_id = ? AND state = 'open' AND expires_at > ?`, branchID, now)
+	return tx.batch.store.readRun(ctx, tx.batch.sql, openRunOn, branchID, now)
 }
 
 // PutRun stores a new run, or the new state of one.

@@ -1,0 +1,151 @@
+package runs
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/laketest/sales"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+func TestACommitLandsEveryTableAndSaysWhoseItIs(t *testing.T) {
+	l := newLake(t)
+	r := l.as(branching.Caller{Principal: "ada"}).open(spec.OpenRunRequest{JobID: "nightly", ProjectID: "sales"}, sales.Add(3))
+	l.OK(l.Create(r.Branch, sales.Table("totals")))
+	parents := []string{l.Head("main"), l.Head(r.Branch)}
+
+	scheduler := l.as(branching.Caller{Principal: "airflow", Properties: map[string]string{"host": "w1", "user": "eve"}})
+	committed, err := l.runs.Commit(scheduler.ctx, r.ID, spec.CommitRunRequest{CommitOptions: spec.CommitOptions{
+		Message: "Load May", Properties: map[string]string{"ticket": "7", "job-id": "other"},
+	}})
+	l.OK(err)
+	commit, err := l.Commit(l.ctx, "main")
+	l.OK(err)
+	require.Equal(t, parents, commit.Parents)
+	require.Equal(t, []string{"Load May", "airflow"}, []string{commit.Message, commit.Committer.Name})
+	require.Equal(t, map[string]string{"run-id": r.ID, "job-id": "nightly", "project-id": "sales", "user": "ada", "ticket": "7", "host": "w1"}, commit.Properties)
+	require.Equal(t, []string{commit.Hash, commit.Hash}, []string{committed.Hash, committed.Outcome.Hash})
+	require.Len(t, committed.Outcome.Changes, 2)
+	l.requireState(r, spec.RunCommitted)
+
+	l.Write("main", sales.Add(4))
+	require.Equal(t, committed, l.commit(r), "a repeat gives the first answer")
+	l.requireRows("main", 1, 2, 3, 4)
+}
+
+func TestARunThatWroteNothingMakesNoCommit(t *testing.T) {
+	l := newLake(t)
+	l.Guard("main", spec.Rules{MergeOnly: true, RequiredChecks: []string{"audit"}})
+	head, r := l.Head("main"), l.open(spec.OpenRunRequest{})
+	committed := l.commit(r)
+	require.Equal(t, []string{spec.StatusUpToDate, head, head}, []string{committed.Outcome.Status, committed.Hash, l.Head("main")})
+	l.requireState(r, spec.RunCommitted)
+}
+
+func TestAConflictFailsTheRunAndAResolutionMendsIt(t *testing.T) {
+	l := newLake(t)
+	r := l.open(spec.OpenRunRequest{}, sim.Overwrite(sim.All, sim.Row{ID: 9}))
+	l.Write("main", sales.Add(3))
+	l.Refused(l.commitWith(r, spec.CommitOptions{DryRun: true}), fault.MergeConflict, "1 conflict")
+	l.requireState(r, spec.RunOpen)
+
+	l.Refused(l.withKey("first").tryCommit(r), fault.MergeConflict, "1 conflict")
+	l.requireState(r, spec.RunFailed)
+	l.requireRows("main", 1, 2, 3)
+	conflicts := l.show(r).Conflicts
+	require.Len(t, conflicts, 1)
+	require.Equal(t, conflicts, branching.AsFailure(l.tryCommit(r)).Conflicts)
+
+	l.OK(l.resume(r))
+	l.Refused(l.withKey("first").tryCommit(r), fault.MergeConflict, "1 conflict")
+	l.requireState(r, spec.RunOpen)
+	committed, err := l.runs.Commit(l.ctx, r.ID, spec.CommitRunRequest{MergeOptions: spec.MergeOptions{
+		Resolutions: []spec.Resolution{{Identifier: sales.Orders, Take: spec.TakeSource}},
+	}})
+	l.OK(err)
+	require.Empty(t, committed.Conflicts)
+	l.requireRows("main", 9)
+}
+
+func TestABrokenRuleFailsTheRun(t *testing.T) {
+	l := newLake(t)
+	l.Guard("main", spec.Rules{RequiredChecks: []string{"audit"}})
+	r := l.open(spec.OpenRunRequest{Strict: new(false)}, sales.Add(3))
+	l.Refused(l.tryCommit(r), fault.RuleViolation, `"audit" has not been reported`)
+	l.requireState(r, spec.RunFailed)
+	require.Equal(t, spec.RuleRequiredChecks, l.show(r).Violations[0].Rule)
+
+	l.OK(l.Check(r.Branch, "audit", spec.CheckPassed))
+	l.OK(l.resume(r))
+	require.Empty(t, l.commit(r).Violations)
+}
+
+func TestAMistakeInTheRequestLeavesTheRunOpen(t *testing.T) {
+	l := newLake(t)
+	r := l.open(spec.OpenRunRequest{}, sales.Add(3))
+	l.Refused(l.commitWith(r, spec.CommitOptions{ExpectedHash: l.Head("main^1")}), fault.HeadMoved, "not at the expected")
+	l.Refused(l.commitWith(r, spec.CommitOptions{Properties: map[string]string{"": "x"}}), fault.BadRequest, "needs a key")
+	l.Refused(sales.ErrorOf(l.runs.Commit(l.ctx, r.ID, spec.CommitRunRequest{MergeOptions: spec.MergeOptions{Granularity: "row"}})), fault.BadRequest, "granularity")
+
+	dry, err := l.runs.Commit(l.withKey("k").ctx, r.ID, spec.CommitRunRequest{CommitOptions: spec.CommitOptions{DryRun: true}})
+	l.OK(err)
+	require.Len(t, dry.Outcome.Changes, 1)
+	l.requireState(r, spec.RunOpen)
+	l.requireRows("main", 1, 2)
+	l.withKey("k").commit(r)
+}
+
+func TestAFailedCheckBlocksAStrictRunUntilAWriteOrAPassVoidsIt(t *testing.T) {
+	l := newLake(t)
+	for i, void := range []func(spec.Run){
+		func(r spec.Run) { l.Write(r.Branch, sales.Add(9)) },
+		func(r spec.Run) { l.OK(l.Check(r.Branch, "totals", spec.CheckPassed)) },
+	} {
+		head, r := l.Head("main"), l.open(spec.OpenRunRequest{}, sales.Add(int64(3+i)))
+		l.OK(sales.ErrorOf(l.ReportCheck(l.ctx, r.Branch, spec.CheckRequest{Name: "totals", Status: spec.CheckFailed, Details: "2 are negative"})))
+		l.OK(l.Check(r.Branch, "keys", spec.CheckPassed))
+		l.Refused(l.commitWith(r, spec.CommitOptions{DryRun: true}), fault.RuleViolation, "totals")
+		l.Refused(l.tryCommit(r), fault.RuleViolation, "totals")
+		require.Equal(t, []spec.Violation{{Rule: spec.RuleStrictRun, Message: `the check "totals" failed: 2 are negative`}}, l.show(r).Violations)
+		require.Equal(t, head, l.Head("main"))
+
+		l.OK(l.resume(r))
+		void(r)
+		require.Empty(t, l.commit(r).Outcome.Warnings)
+	}
+	l.requireRows("main", 1, 2, 3, 4, 9)
+}
+
+func TestAFailedCheckIsOneWarningInALaxRun(t *testing.T) {
+	l := newLake(t)
+	r := l.open(spec.OpenRunRequest{Strict: new(false)}, sales.Add(3))
+	l.OK(l.Check(r.Branch, "totals", spec.CheckFailed))
+	want := []spec.Warning{{Code: spec.WarningCheckFailed, Message: `the check "totals" failed`}}
+	require.Equal(t, want, l.commit(r).Outcome.Warnings)
+	require.Equal(t, want, l.show(r).Outcome.Warnings)
+}
+
+func TestAFailingDatabaseLeavesTheRunUnmergedAndOpen(t *testing.T) {
+	l := newLake(t)
+	r := l.open(spec.OpenRunRequest{}, sales.Add(3))
+	head := l.Head("main")
+	for _, statement := range []string{"UPDATE ON runs", "INSERT ON nodes", "INSERT ON commits", "DELETE ON refs", "UPDATE ON refs", "INSERT ON receipts"} {
+		// The second also ends the transaction, as a full disk does.
+		for _, way := range []string{"ABORT", "ROLLBACK"} {
+			l.Exec(t, fmt.Sprintf("CREATE TRIGGER broken BEFORE %s BEGIN SELECT RAISE(%s, 'disk trouble'); END", statement, way))
+			err := l.withKey("k").tryCommit(r)
+			require.ErrorContains(t, err, "disk trouble", statement)
+			require.Equal(t, fault.Internal, fault.KindOf(err))
+			l.requireState(r, spec.RunOpen)
+			require.Equal(t, head, l.Head("main"))
+			l.Exec(t, "DROP TRIGGER broken")
+		}
+	}
+	l.withKey("k").commit(r)
+	l.requireRows("main", 1, 2, 3)
+}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func putCheck(name string) func(*Tx) error {
+	return func(tx *Tx) error { return tx.PutCheck(Check{CommitID: 1, Name: name, Status: "passed"}) }
+}
+
+func (s testStore) checkNames() (names []string) {
+	checks, err := s.Checks(s.t.Context(), 1)
+	require.NoError(s.t, err)
+	for _, c := range checks {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+func TestARefusedWriteTakesBackOnlyItsOwnRows(t *testing.T) {
+	for want, spoil := range map[string]func(*Tx) error{
+		"refused":          func(*Tx) error { return errors.New("refused") },
+		"panic in a write": func(*Tx) error { panic("bug") },
+		"aborted":          putCheck("abort"),
+		"rolled back":      putCheck("rollback"),
+	} {
+		s := newStore(t)
+		s.sql(`CREATE TRIGGER a BEFORE INSERT ON checks WHEN new.name = 'abort' BEGIN SELECT RAISE(ABORT, 'aborted'); END;
+			CREATE TRIGGER b BEFORE INSERT ON checks WHEN new.name = 'rollback' BEGIN SELECT RAISE(ROLLBACK, 'rolled back'); END`)
+		var seen []Check
+		errs := s.inOneBatch(
+			putCheck("before"),
+			// This one reserves the store's first ids, behind its savepoint.
+			then(then(putCheck("lost"), put("lost", "a")), spoil),
+			then(put("after", "b"), func(tx *Tx) (err error) {
+				seen, err = tx.Checks(context.Background(), 1)
+				return errors.Join(err, putCheck("after")(tx))
+			}))
+		require.NoError(t, errors.Join(errs[0], errs[2]))
+		require.ErrorContains(t, errs[1], want)
+		require.Len(t, seen, 1)
+
+		s = s.reopen()
+		require.ElementsMatch(t, []string{"before", "after"}, s.checkNames())
+		s.write(put("later", "c"))
+		s.requireKeys("lost")
+		s.requireKeys("after", "b")
+		s.requireKeys("later", "c")
+	}
+}
+
+func TestARefIsFoundByItsIDAsItsBatchLeftIt(t *testing.T) {
+	s := newStore(t)
+	s.write(put("a", "key"))
+	stored, err := s.Ref(t.Context(), "a")
+	require.NoError(t, err)
+	var names []string
+	look := func(tx *Tx) error {
+		r, err := tx.RefByID(t.Context(), stored.ID)
+		if names = append(names, ""); r != nil {
+			names[len(names)-1] = string(r.Name)
+		}
+		return err
+	}
+	require.NoError(t, errors.Join(s.inOneBatch(look, then(move("a", "b"), look), put("a", "other"), look, then(move("b", ""), look), look)...))
+	require.Equal(t, []string{"a", "b", "b", "", ""}, names)
+}
