@@ -78,11 +78,15 @@ func validateColumn(c spec.ColumnContract, names map[string]bool) (field string,
 		if i := slices.IndexFunc([]json.RawMessage{c.Min, c.Max}, isNested); i >= 0 {
 			return []string{"min", "max"}[i], errors.New("it takes a number or a string")
 		}
+		var low, high *float64
+		if json.Unmarshal(c.Min, &low) == nil && json.Unmarshal(c.Max, &high) == nil && low != nil && high != nil && *low > *high {
+			return "max", errCrossed(c)
+		}
 		return "", nil
 	}
 	typeName, err := iceberg.NormalType(c.Type)
 	if err != nil {
-		return "type", fmt.Errorf("%w of Iceberg, such as long, double, string, date or decimal(10, 2)", err)
+		return "type", fmt.Errorf("%w; give an Iceberg type, such as long, double, string, date or decimal(10, 2)", err)
 	}
 	low, err := limitOf(typeName, c.Min)
 	if err != nil {
@@ -90,18 +94,24 @@ func validateColumn(c spec.ColumnContract, names map[string]bool) (field string,
 	}
 	high, err := limitOf(typeName, c.Max)
 	if err == nil && low != nil && high != nil && low.Above(*high) {
-		err = fmt.Errorf("%s is below the min, %s", c.Max, c.Min)
+		err = errCrossed(c)
 	}
 	return "max", err
+}
+
+func errCrossed(c spec.ColumnContract) error {
+	return fmt.Errorf("%s is below the min, %s", c.Max, c.Min)
 }
 
 func isNested(literal json.RawMessage) bool {
 	return len(literal) > 0 && (literal[0] == '{' || literal[0] == '[')
 }
 
+func isSet(literal json.RawMessage) bool { return len(literal) > 0 && string(literal) != "null" }
+
 // limitOf returns nil for a limit that is not set.
 func limitOf(typeName string, literal json.RawMessage) (*scan.Limit, error) {
-	if len(literal) == 0 || string(literal) == "null" {
+	if !isSet(literal) {
 		return nil, nil
 	}
 	limit, err := scan.ParseLimit(typeName, literal)

@@ -1,0 +1,272 @@
+package server
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/labstack/echo/v4"
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching/laketest/sales"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+)
+
+// routesThatMoveNoBranch are the writes that make no commit on an existing branch.
+var routesThatMoveNoBranch = []string{
+	"POST /v1/branches", "PATCH /v1/branches/:name", "DELETE /v1/branches/:name",
+	"PUT /v1/branches/:name/rules", "DELETE /v1/branches/:name/rules", "POST /v1/commits/:ref/checks",
+	"POST /v1/tags", "DELETE /v1/tags/:name",
+	"POST /v1/runs", "POST /v1/runs/:id/fail", "POST /v1/runs/:id/heartbeat", "POST /v1/runs/:id/resume",
+	"POST /v1/namespaces/:namespace/tables/:name/metrics", "POST /v1/namespaces/:namespace/tables/:name/plan",
+	"POST /v1/namespaces/:namespace/tables/:name/tasks", "DELETE /v1/namespaces/:namespace/tables/:name/plan/:plan-id",
+}
+
+// guardRail is one rule alone, and a change to sales.orders that breaks it.
+type guardRail struct {
+	name   string
+	rules  spec.Rules
+	damage sim.Operation
+}
+
+var (
+	railMergeOnly = guardRail{spec.RuleMergeOnly, spec.Rules{MergeOnly: true, AllowBreakingChanges: true, AllowTableReplacement: true}, sales.Add(3)}
+	railChecks    = guardRail{spec.RuleRequiredChecks, spec.Rules{RequiredChecks: []string{"audit"}, AllowBreakingChanges: true, AllowTableReplacement: true}, sales.Add(3)}
+	railBreaking  = guardRail{spec.WarningBreakingSchemaChange, spec.Rules{AllowTableReplacement: true}, sim.DropColumn("value")}
+	railReplaced  = guardRail{spec.WarningTableReplaced, spec.Rules{AllowBreakingChanges: true}, sim.ReplaceTable(sim.Row{ID: 3})}
+	railContracts = guardRail{spec.RuleContracts, spec.Rules{AllowBreakingChanges: true, AllowTableReplacement: true, Contracts: []spec.Contract{
+		{Table: sales.Orders, Columns: []spec.ColumnContract{{Name: "id", Min: json.RawMessage("0")}}},
+		{Table: sales.Table("planned"), MinRows: 1},
+	}}, sales.Add(-1)}
+)
+
+// branchMove is one way in which a route moves a branch. In its strings, {target} is the branch, {at} the
+// namespace's suffix if the branch is named that way, and {made} what prepare returns.
+type branchMove struct {
+	rails           []guardRail
+	namespace, name string
+	body            string
+	prepare         func(s *guardedServer, target string, damage sim.Operation) string
+}
+
+func routesThatMoveABranch() map[string][]branchMove {
+	var (
+		direct  = []guardRail{railMergeOnly}
+		names   = []guardRail{railMergeOnly, railContracts}
+		writes  = []guardRail{railMergeOnly, railContracts, railBreaking, railReplaced}
+		merges  = []guardRail{railChecks, railContracts, railBreaking, railReplaced}
+		undoing = []guardRail{railMergeOnly, railChecks, railContracts, railBreaking, railReplaced}
+	)
+	onSide := func(s *guardedServer, target string, damage sim.Operation) string {
+		s.sides++
+		side := fmt.Sprint("side", s.sides)
+		s.NewBranch(side, target, damage)
+		return side
+	}
+	inRun := func(s *guardedServer, target string, damage sim.Operation) string {
+		var run spec.Run
+		s.OK(json.Unmarshal(s.must("POST /v1/runs", `{"target": "`+target+`", "strict": false}`), &run))
+		s.Write(run.Branch, damage)
+		return run.ID
+	}
+	undone := func(s *guardedServer, target string, damage sim.Operation) string {
+		s.Write(target, damage)
+		s.must("POST /v1/branches/"+target+"/reset", `{"to": "`+target+`^1"}`)
+		return target
+	}
+	rolledBack := func(s *guardedServer, target string, damage sim.Operation) string {
+		good := s.Load(target, sales.Orders).Metadata.Current().ID
+		s.Write(target, damage, sim.Tag("bad"))
+		bad := s.Load(target, sales.Orders).Metadata.Current().ID
+		s.Write(target, sim.SetCurrent(good))
+		return fmt.Sprint(bad)
+	}
+	planned := func(s *guardedServer, target string, damage sim.Operation) string {
+		commit, err := s.Engine.Plan(s.Load(target, sales.Orders).Metadata, damage)
+		s.OK(err)
+		return strings.TrimSuffix(strings.TrimPrefix(string(commit.JSON()), "{"), "}")
+	}
+	inFile := func(s *guardedServer, target string, damage sim.Operation) string {
+		return s.Load(onSide(s, target, damage), sales.Orders).Location
+	}
+	viewFile := func(s *guardedServer, target string, _ sim.Operation) string {
+		view, err := s.Catalog.LoadView(s.T.Context(), s.Name(target, sales.Table("report")))
+		s.OK(err)
+		return view.Location
+	}
+	id := func(name string) string { return `{"namespace": ["sales{at}"], "name": "` + name + `"}` }
+	const in = "/v1/namespaces/:namespace"
+	return map[string][]branchMove{
+		"POST /v1/branches/:name/merge": {
+			{rails: merges, body: `{"source": "{made}"}`, prepare: onSide},
+			{rails: merges, body: `{"source": "{made}", "resolutions": [{"identifier": ` + id("orders") + `, "take": "source"}]}`, prepare: onSide},
+		},
+		"POST /v1/branches/:name/fast-forward": {{rails: merges, body: `{"from": "{made}"}`, prepare: onSide}},
+		"POST /v1/statements":                  {{rails: merges, body: `{"statement": "MERGE BRANCH {made} INTO {target}"}`, prepare: onSide}},
+		"POST /v1/runs/:id/commit":             {{rails: merges, body: `{}`, prepare: inRun}},
+		"POST /v1/branches/:name/reset":        {{rails: undoing, body: `{"to": "{made}"}`, prepare: onSide}},
+		"POST /v1/branches/:name/cherry-pick":  {{rails: undoing, body: `{"commit": "{made}"}`, prepare: onSide}},
+		"POST /v1/branches/:name/revert":       {{rails: undoing, body: `{"commit": "{made}"}`, prepare: undone}},
+		"POST /v1/branches/:name/restore-table": {
+			{rails: undoing, body: `{"table": ` + id("orders") + `, "from": "{made}"}`, prepare: onSide},
+			{rails: undoing[:3], body: `{"table": ` + id("orders") + `, "snapshot-id": {made}}`, prepare: rolledBack},
+			{rails: undoing[:3], body: `{"table": ` + id("orders") + `, "table-tag": "bad"}`, prepare: rolledBack},
+		},
+
+		"POST /v1/namespaces":        {{rails: direct, body: `{"namespace": ["fresh{at}"]}`}},
+		"DELETE " + in:               {{rails: direct, namespace: "empty"}},
+		"POST " + in + "/properties": {{rails: direct, body: `{"updates": {"owner": "ada"}}`}},
+
+		"POST " + in + "/tables": {{rails: names, body: `{"name": "planned", "schema": ` + guardedSchema + `}`}},
+		"POST " + in + "/tables/:name": {
+			{rails: writes, name: "orders", body: `{{made}}`, prepare: planned},
+			{rails: names, name: "planned", body: `{"requirements": [{"type": "assert-create"}], "updates": [
+				{"action": "add-schema", "schema": ` + guardedSchema + `}, {"action": "set-current-schema", "schema-id": -1},
+				{"action": "add-spec", "spec": {"fields": []}}, {"action": "set-default-spec", "spec-id": -1},
+				{"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}}, {"action": "set-default-sort-order", "sort-order-id": -1}]}`},
+		},
+		"POST /v1/transactions/commit": {{rails: writes, body: `{"table-changes": [{"identifier": ` + id("orders") + `, {made}}]}`, prepare: planned}},
+		"POST " + in + "/register":     {{rails: writes, body: `{"name": "orders", "overwrite": true, "metadata-location": "{made}"}`, prepare: inFile}},
+		"POST /v1/tables/rename":       {{rails: names, body: `{"source": ` + id("orders") + `, "destination": ` + id("moved") + `}`}},
+
+		"DELETE " + in + "/tables/:name":          {{rails: names, name: "orders"}},
+		"POST " + in + "/tables/:name/unregister": {{rails: names, name: "orders"}},
+
+		"POST " + in + "/views":         {{rails: names, body: `{"name": "planned", ` + guardedView + `}`}},
+		"POST " + in + "/register-view": {{rails: names, body: `{"name": "planned", "metadata-location": "{made}"}`, prepare: viewFile}},
+		"POST " + in + "/views/:name":   {{rails: direct, name: "report", body: `{"updates": [{"action": "set-properties", "updates": {"a": "b"}}]}`}},
+		"DELETE " + in + "/views/:name": {{rails: direct, name: "report"}},
+		"POST /v1/views/rename":         {{rails: names, body: `{"source": ` + id("report") + `, "destination": ` + id("planned") + `}`}},
+
+		"POST " + in + "/register-function": {{rails: direct, body: `{"name": "other", "metadata": ` + guardedFunction + `}`}},
+		"DELETE " + in + "/functions/:name": {{rails: direct, name: "tax"}},
+	}
+}
+
+func TestNoRouteGetsRoundARule(t *testing.T) {
+	s, moves := newGuardedServer(t), routesThatMoveABranch()
+	known := map[string]bool{}
+	for route := range moves {
+		known[route] = true
+	}
+	for _, route := range routesThatMoveNoBranch {
+		known[route] = true
+	}
+	served := map[string]bool{}
+	for _, route := range s.router.Routes() {
+		if route.Method == http.MethodGet || route.Method == http.MethodHead {
+			continue
+		}
+		call := route.Method + " " + route.Path
+		class := strings.Replace(call, "/:prefix", "", 1)
+		require.True(t, known[class], "say whether %s moves a branch, and if so how", call)
+		served[class] = true
+		for _, move := range moves[class] {
+			for _, rail := range move.rails {
+				switch {
+				case call != class:
+					s.tryMove(call, move, rail, "prod", "")
+				case strings.Contains(call, "namespaces") || strings.Contains(call, "rename") || strings.Contains(call, "transactions"):
+					s.tryMove(call, move, rail, "prod", "@prod")
+					fallthrough
+				default:
+					s.tryMove(call, move, rail, "main", "")
+				}
+			}
+		}
+	}
+	require.Len(t, served, len(known), "a route is classed that the server does not have")
+}
+
+// tryMove requires that the rule stops a move, and that nothing else does.
+func (s *guardedServer) tryMove(call string, move branchMove, rail guardRail, target, suffix string) {
+	t, made := s.T, ""
+	if move.prepare != nil {
+		made = move.prepare(s, target, rail.damage)
+	}
+	call = strings.NewReplacer(
+		":prefix", s.Name(target, sales.Orders).Ref.Prefix(), ":namespace", cmp.Or(move.namespace, "sales")+suffix,
+		":name", cmp.Or(move.name, target), ":id", made).Replace(call)
+	body := strings.NewReplacer("{target}", target, "{at}", suffix, "{made}", made).Replace(move.body)
+	head := s.Head(target)
+
+	s.Guard(target, rail.rules)
+	answer := s.call(call, body)
+	about := fmt.Sprintf("%s against %s on %s: %s", call, rail.name, target, answer.Body)
+	status := http.StatusConflict
+	if rail.name == spec.RuleMergeOnly {
+		status = http.StatusForbidden
+	}
+	require.Equal(t, status, answer.Code, about)
+	var failure spec.Failure
+	s.OK(json.Unmarshal(answer.Body.Bytes(), &failure))
+	require.NotEmpty(t, failure.Violations, about)
+	for _, violation := range failure.Violations {
+		require.Equal(t, rail.name, violation.Rule, about)
+	}
+	require.Equal(t, head, s.Head(target), about)
+
+	s.must("DELETE /v1/branches/"+target+"/rules", "")
+	if run, isRun := strings.CutSuffix(call, made+"/commit"); isRun && made != "" {
+		s.must(run+made+"/resume", "")
+	}
+	s.must(call, body)
+	require.NotEqual(t, head, s.Head(target), about)
+	s.must("POST /v1/branches/"+target+"/reset", `{"to": "start"}`)
+}
+
+func TestRulesAreNotWipedByARequestThatLostItsBody(t *testing.T) {
+	s := newGuardedServer(t)
+	s.must("PUT /v1/branches/main/rules", `{"merge-only": true}`)
+	for _, body := range []string{"", " \n", "\ufeff", "null", `{"merge_only": true}`} {
+		require.Equal(t, http.StatusBadRequest, s.call("PUT /v1/branches/main/rules", body).Code, "%q", body)
+	}
+	require.Contains(t, string(s.must("GET /v1/branches/main/rules", "")), `"merge-only":true`)
+}
+
+const (
+	guardedSchema = `{"type": "struct", "schema-id": 0, "fields": [{"id": 1, "name": "id", "type": "long", "required": false}]}`
+	guardedView   = `"schema": ` + guardedSchema + `, "properties": {}, "view-version": {"version-id": 1, "timestamp-ms": 5, "schema-id": 0,
+		"summary": {}, "default-namespace": ["sales"], "representations": [{"type": "sql", "dialect": "trino", "sql": "SELECT 1"}]}`
+	guardedFunction = `{"function-uuid": "6f1e7b1c-0000-4000-8000-000000000000", "format-version": 1, "definition-log": [],
+		"definitions": [{"definition-id": "int", "function-type": "udf", "current-version-id": 1, "return-type": "int", "parameters": [{"name": "x", "type": "int"}],
+		"versions": [{"version-id": 1, "timestamp-ms": 5, "representations": [{"type": "sql", "dialect": "trino", "sql": "x"}]}]}]}`
+)
+
+// guardedServer has main, prod and the tag start at one state, with a table, a view, a function and an empty namespace.
+type guardedServer struct {
+	*sales.Lake
+	router *echo.Echo
+	sides  int
+}
+
+func newGuardedServer(t *testing.T) *guardedServer {
+	s := &guardedServer{Lake: sales.New(t)}
+	s.router = newRouter(s.Lake.Lake.Lake, Options{Log: slog.New(slog.DiscardHandler)})
+	s.must("POST /v1/namespaces", `{"namespace": ["empty"]}`)
+	s.must("POST /v1/namespaces/sales/views", `{"name": "report", `+guardedView+`}`)
+	s.must("POST /v1/namespaces/sales/register-function", `{"name": "tax", "metadata": `+guardedFunction+`}`)
+	s.must("POST /v1/tags", `{"name": "start"}`)
+	s.NewBranch("prod", "main")
+	return s
+}
+
+func (s *guardedServer) call(call, body string) *httptest.ResponseRecorder {
+	method, path, _ := strings.Cut(call, " ")
+	answer := httptest.NewRecorder()
+	s.router.ServeHTTP(answer, httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body)))
+	return answer
+}
+
+func (s *guardedServer) must(call, body string) []byte {
+	s.T.Helper()
+	answer := s.call(call, body)
+	require.Less(s.T, answer.Code, http.StatusMultipleChoices, "%s: %s", call, answer.Body)
+	return answer.Body.Bytes()
+}
