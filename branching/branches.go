@@ -3,6 +3,7 @@ package branching
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/icefork/icefork/branching/ref"
@@ -11,13 +12,23 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-func publicBranch(r *store.Ref) spec.Branch {
+// publicBranch takes the branches and targets of open runs as busy.
+func (l *Lake) publicBranch(r *store.Ref, busy map[int64]bool) spec.Branch {
 	b := spec.Branch{
-		Name: string(r.Name), Hash: hexHash(r), Owner: r.Owner, State: r.State, Protected: r.Rules != "",
+		Name: string(r.Name), Hash: hexHash(r), Owner: r.Owner, State: r.State, Protected: r.Rules != "", Keep: r.Keep,
 		CreatedAt: time.UnixMicro(r.CreatedAt).UTC(), LastWriteAt: time.UnixMicro(r.LastWriteAt).UTC(),
 	}
 	if !r.Name.IsMain() {
 		b.Upstream = string(upstreamOf(r))
+	}
+	switch {
+	case r.State == spec.StateArchived:
+		b.ArchivedAt = new(time.UnixMicro(r.ArchivedAt).UTC())
+		b.ReleaseAt = new(b.ArchivedAt.Add(l.Archiving.Grace))
+	case retires(r, busy):
+		if b.ArchiveAt = new(l.archiveAt(r)); r.RemindedAt != 0 {
+			b.RemindedAt = new(time.UnixMicro(r.RemindedAt).UTC())
+		}
 	}
 	return b
 }
@@ -36,7 +47,15 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 		if err != nil {
 			return created, err
 		}
+		if err := l.checkReadable(ctx, from); err != nil {
+			return created, err
+		}
+		projected, err := l.project(ctx, l.stateOf(from.commit), request.WritePlan)
+		if err != nil {
+			return created, err
+		}
 		var emptied []transition
+		horizonSetAt := l.horizonSetAt.Load()
 		if request.SchemaOnly {
 			// Emptying writes a file for each table, which a name that is taken should not cost.
 			existing, err := claimName(ctx, l.store, store.Branch, name, request.IfNotExists)
@@ -53,7 +72,7 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 				return err
 			}
 			if created.Existed = branch != nil; !created.Existed {
-				if branch, err = l.addBranch(ctx, tx, name, from, emptied); err != nil {
+				if branch, err = l.addBranch(ctx, tx, name, from, emptied, horizonSetAt); err != nil {
 					return err
 				}
 			}
@@ -61,32 +80,30 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 			if err != nil {
 				return err
 			}
-			created.Ref = publicBranch(branch)
-			created.Ref.Storage = &spec.BranchCost{PinnedBytes: head.DataBytes}
+			created.Ref = l.publicBranch(branch, nil)
+			created.Ref.Storage = &spec.BranchCost{PinnedBytes: head.DataBytes, ProjectedDeltaBytes: projected}
 			return record(tx, created)
 		})
 		return created, err
 	})
 }
 
-func (l *Lake) addBranch(ctx context.Context, tx *store.Tx, name ref.Name, from resolved, emptied []transition) (*store.Ref, error) {
+func (l *Lake) addBranch(ctx context.Context, tx *store.Tx, name ref.Name, from resolved, emptied []transition, horizonSetAt int64) (*store.Ref, error) {
 	head := from.commit
 	if len(emptied) > 0 {
-		var err error
-		draft := &Draft{head: head, Message: "Empty every table for the schema-only branch " + string(name)}
+		draft := &Draft{head: head, horizonSetAt: horizonSetAt, Message: "Empty every table for the schema-only branch " + string(name)}
+		err := cmp.Or(checkWhole(ctx, tx, head, nil), l.checkAgainstGC(ctx, tx, draft, emptied))
+		if errors.Is(err, errStale) {
+			err = fault.Unavailable.Errorf("a garbage collection began meanwhile; nothing was changed, so try again")
+		}
+		if err != nil {
+			return nil, err
+		}
 		if head, err = l.commit(ctx, tx, draft, head, emptied); err != nil {
 			return nil, err
 		}
 	}
-	return l.putBranch(ctx, tx, name, head, from.named)
-}
-
-func (l *Lake) putBranch(ctx context.Context, tx *store.Tx, name ref.Name, head *store.Commit, from *store.Ref) (*store.Ref, error) {
-	branch := newRef(store.Branch, name, head, Owner(ctx), l.now())
-	if from != nil && from.Kind == store.Branch {
-		branch.UpstreamID, branch.Upstream = from.ID, from.Name
-	}
-	return tx.PutRef(branch)
+	return l.addRef(ctx, tx, store.Branch, name, head, from.named)
 }
 
 // Fork opens a branch at the head of another, as part of a transaction.
@@ -94,11 +111,14 @@ func (l *Lake) Fork(ctx context.Context, tx *store.Tx, name ref.Name, from *stor
 	if _, err := claimName(ctx, tx, store.Branch, name, false); err != nil {
 		return nil, err
 	}
+	if err := CheckActive(from); err != nil {
+		return nil, err
+	}
 	head, err := tx.Commit(ctx, from.HeadID)
 	if err != nil {
 		return nil, err
 	}
-	return l.putBranch(ctx, tx, name, head, from)
+	return l.addRef(ctx, tx, store.Branch, name, head, from)
 }
 
 // FindBranch returns the row of a branch that must exist.
@@ -112,7 +132,8 @@ func (l *Lake) Branch(ctx context.Context, name string) (spec.Branch, error) {
 	if err != nil {
 		return spec.Branch{}, err
 	}
-	return publicBranch(r), nil
+	busy, err := l.store.View().BusyBranches(ctx, l.now().UnixMicro())
+	return l.publicBranch(r, busy), err
 }
 
 // Branches lists branches in order of name.
@@ -122,11 +143,15 @@ func (l *Lake) Branches(ctx context.Context, filter spec.RefFilter, page spec.Pa
 	default:
 		return list, fault.BadRequest.Errorf("state is active, archived or all, not %.40q", filter.State)
 	}
-	list.Branches, list.NextPageToken, err = listRefs(ctx, l, store.Branch, filter, page, publicBranch)
+	busy, err := l.store.View().BusyBranches(ctx, l.now().UnixMicro())
+	if err != nil {
+		return list, err
+	}
+	list.Branches, list.NextPageToken, err = listRefs(ctx, l, store.Branch, filter, page, func(r *store.Ref) spec.Branch { return l.publicBranch(r, busy) })
 	return list, err
 }
 
-// UpdateBranch renames a branch. The branches that came from it keep it as their upstream.
+// UpdateBranch renames, keeps, archives or restores a branch. The branches that came from it keep it as their upstream.
 func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.UpdateBranchRequest) (spec.Branch, error) {
 	return Transact(ctx, l, func(tx *store.Tx) (updated spec.Branch, err error) {
 		branch, err := findRef(ctx, tx, store.Branch, name, request.ExpectedHash)
@@ -138,7 +163,21 @@ func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.Updat
 				return updated, err
 			}
 		}
-		return publicBranch(branch), nil
+		if request.Keep != nil && *request.Keep != branch.Keep {
+			kept := *branch
+			kept.Keep, kept.RemindedAt = *request.Keep, 0
+			if branch, err = tx.PutRef(kept); err != nil {
+				return updated, err
+			}
+		}
+		busy, err := tx.View().BusyBranches(ctx, l.now().UnixMicro())
+		if err == nil && request.State != nil {
+			branch, err = l.setState(ctx, tx, branch, *request.State, busy)
+		}
+		if err != nil {
+			return updated, err
+		}
+		return l.publicBranch(branch, busy), nil
 	})
 }
 
@@ -155,7 +194,7 @@ func (l *Lake) rename(ctx context.Context, tx *store.Tx, branch *store.Ref, to s
 	}
 	renamed := *branch
 	renamed.Name = name
-	return tx.PutRef(renamed)
+	return l.putAnnounced(tx, renamed, spec.Event{Type: spec.EventBranchRenamed, RenamedFrom: string(branch.Name)})
 }
 
 // DeleteBranch removes the pointer alone. Its commits stay readable by hash.

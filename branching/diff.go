@@ -17,6 +17,9 @@ func (l *Lake) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page) (
 	if err != nil {
 		return spec.Diff{}, err
 	}
+	if err := l.checkNoneCollected(ctx, commits[:2]...); err != nil {
+		return spec.Diff{}, err
+	}
 	diff := spec.Diff{From: commits[0].Hash.String(), To: commits[1].Hash.String(), Changes: []spec.Change{}}
 	from, to, bases := l.stateOf(commits[0]), l.stateOf(commits[1]), l.newBaseBuilder()
 	if query.MergeBase {

@@ -23,10 +23,15 @@ type Draft struct {
 	// Message is used if the caller gives none.
 	Message string
 
-	branch *store.Ref
-	head   *store.Commit
-	reads  map[entry.Key]*entry.Entry
-	edits  map[entry.Key]*entry.Entry
+	// Housekeeping marks a commit that changes no row and is nobody's doing. It
+	// passes the branch's rules, keeps its checks, and does not count as a write.
+	Housekeeping bool
+
+	horizonSetAt int64
+	branch       *store.Ref
+	head         *store.Commit
+	reads        map[entry.Key]*entry.Entry
+	edits        map[entry.Key]*entry.Entry
 
 	// wholeState is set if the draft depends on every entry of the head.
 	wholeState bool
@@ -36,6 +41,8 @@ type Draft struct {
 	// outcome is set for a merge or an undo, and source is then the commit that it takes its state from, if any.
 	outcome *spec.Outcome
 	source  *store.Commit
+	// takenUp is an older commit that a draft without a source takes a table from.
+	takenUp *store.Commit
 	// also is more work for the commit's transaction.
 	also []func(*store.Tx) error
 	// landed is told the branch's head once the draft is in, before the result is recorded.
@@ -47,6 +54,12 @@ type mergeParent struct {
 	commit *store.Commit
 	fork
 }
+
+// Also adds work to the commit's transaction. The draft then lands even if it changes no entry.
+func (d *Draft) Also(work func(*store.Tx) error) { d.also = append(d.also, work) }
+
+// Landed has tell called with the branch's head once the draft is in, or is found to change nothing.
+func (d *Draft) Landed(tell func(*store.Commit)) { d.landed = tell }
 
 // Get returns the entry at key as the draft has it, or nil.
 func (d *Draft) Get(ctx context.Context, key entry.Key) (*entry.Entry, error) {

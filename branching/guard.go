@@ -47,7 +47,7 @@ func rulesOf(branch *store.Ref) (*spec.Rules, error) {
 // guard refuses a draft that breaks its branch's rules. The draft lands only while those are the same.
 func (l *Lake) guard(ctx context.Context, d *Draft, transitions []transition) error {
 	r, err := rulesOf(d.branch)
-	if r == nil || err != nil || len(transitions) == 0 && d.merge == nil {
+	if r == nil || err != nil || d.Housekeeping || len(transitions) == 0 && d.merge == nil {
 		return err
 	}
 	if d.merge == nil {

@@ -23,6 +23,9 @@ func (l *Lake) OtherHolder(ctx context.Context, d *Draft, table entry.Item) (str
 				break
 			}
 			for _, r := range refs {
+				if after = r.Name; l.Released(&r) {
+					continue
+				}
 				keys, err := l.keysAtHead(ctx, &r, table.UUID)
 				if err != nil {
 					return "", err
@@ -30,7 +33,6 @@ func (l *Lake) OtherHolder(ctx context.Context, d *Draft, table entry.Item) (str
 				if slices.ContainsFunc(keys, func(key entry.Key) bool { return r.ID != d.branch.ID || key != table.Key }) {
 					return fmt.Sprintf("the %s %s", kind, r.Name), nil
 				}
-				after = r.Name
 			}
 		}
 	}

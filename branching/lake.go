@@ -13,17 +13,27 @@ import (
 
 // Lake is a versioned catalog. It is safe for concurrent use.
 type Lake struct {
+	// Archiving may be set before the lake is used.
+	Archiving Archiving
+
 	store *store.Store
 	files *iceberg.Files
 	now   func() time.Time
 
 	lastTick atomic.Int64
-	turns    turns
+	// horizonSetAt is when GC last set its horizon, as far as this server has seen.
+	horizonSetAt atomic.Int64
+	turns        turns
 }
 
 // Open returns the lake in s. A new one is given its root commit and main.
 func Open(ctx context.Context, s *store.Store, files *iceberg.Files, now func() time.Time) (*Lake, error) {
-	l := &Lake{store: s, files: files, now: now}
+	l := &Lake{Archiving: DefaultArchiving(), store: s, files: files, now: now}
+	horizon, err := s.View().Horizon(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l.horizonSetAt.Store(horizon.SetAt)
 	if main, err := s.Ref(ctx, ref.Main); main != nil || err != nil {
 		return l, err
 	}

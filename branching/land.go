@@ -10,6 +10,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
 )
 
 // land puts a draft on top of its branch's present head, or returns errStale.
@@ -18,7 +19,7 @@ func (l *Lake) land(ctx context.Context, tx *store.Tx, d *Draft, transitions []t
 	if err != nil {
 		return err
 	}
-	if branch == nil || branch.ID != d.branch.ID || branch.Rules != d.branch.Rules {
+	if branch == nil || branch.ID != d.branch.ID || branch.Rules != d.branch.Rules || branch.State != d.branch.State {
 		return errStale
 	}
 	if err := expected.check(branch); err != nil {
@@ -33,13 +34,14 @@ func (l *Lake) land(ctx context.Context, tx *store.Tx, d *Draft, transitions []t
 			return err
 		}
 	}
+	if err := l.checkAgainstGC(ctx, tx, d, transitions); err != nil {
+		return err
+	}
 	if len(transitions) > 0 || d.merge != nil {
 		if head, err = l.commit(ctx, tx, d, head, transitions); err != nil {
 			return err
 		}
-		moved := *branch
-		moved.HeadID, moved.HeadHash, moved.LastWriteAt = head.ID, head.Hash[:], head.CommitDate.UnixMicro()
-		if _, err := tx.PutRef(moved); err != nil {
+		if err := l.advance(tx, *branch, head, d.Housekeeping); err != nil {
 			return err
 		}
 	}
@@ -50,6 +52,21 @@ func (l *Lake) land(ctx context.Context, tx *store.Tx, d *Draft, transitions []t
 		}
 	}
 	return nil
+}
+
+// advance moves a branch to its new head.
+func (l *Lake) advance(tx *store.Tx, branch store.Ref, head *store.Commit, housekeeping bool) error {
+	if housekeeping {
+		if err := tx.CopyChecks(branch.HeadID, head.ID); err != nil {
+			return err
+		}
+	} else {
+		at := head.CommitDate.UnixMicro()
+		branch.LastWriteAt, branch.IdleSince, branch.RemindedAt = at, at, 0
+	}
+	branch.HeadID, branch.HeadHash = head.ID, head.Hash[:]
+	_, err := l.putAnnounced(tx, branch, spec.Event{Type: spec.EventCommit})
+	return err
 }
 
 // checkStillTrue returns errStale unless the draft would have come out the same from head.

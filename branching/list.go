@@ -40,6 +40,9 @@ func (l *Lake) list(ctx context.Context, at string, listing Listing) (c *store.C
 		return nil, nil, "", ErrBadPageToken
 	}
 	c = commits[0]
+	if err := l.checkNoneCollected(ctx, c); err != nil {
+		return nil, nil, "", err
+	}
 	state := l.stateOf(c)
 	if len(listing.Within) > 0 {
 		if _, err := state.Namespace(ctx, listing.Within); err != nil {

@@ -3,6 +3,7 @@ package branching
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -159,6 +160,12 @@ func (m commitMatcher) matches(ctx context.Context, l *Lake, c *store.Commit) (b
 	}
 	parent, err := l.store.Commit(ctx, c.ParentID)
 	if err != nil {
+		return false, err
+	}
+	// The log outlives the trees, but what a collected commit changed is no longer known.
+	if err := l.checkNoneCollected(ctx, c, parent); errors.Is(err, fault.Gone) {
+		return false, nil
+	} else if err != nil {
 		return false, err
 	}
 	for _, key := range m.keys {

@@ -115,6 +115,9 @@ func (l *Lake) mergeInto(ctx context.Context, d *Draft, outcome *spec.Outcome, s
 	if parted.only(source.commit) {
 		return nil
 	}
+	if err := l.checkReadable(ctx, source); err != nil {
+		return err
+	}
 	bases := l.newBaseBuilder()
 	base, err := bases.combine(ctx, parted.bases)
 	if err != nil {
@@ -155,6 +158,6 @@ func (l *Lake) deleteWhenMerged(ctx context.Context, source resolved, target *st
 		if branch.HeadID != source.commit.ID {
 			return fault.HeadMoved.Errorf("%s was written to during the merge, and delete-source would lose that; nothing was changed", branch.Name)
 		}
-		return l.removeName(ctx, tx, branch)
+		return l.deleteName(ctx, tx, branch)
 	}, nil
 }

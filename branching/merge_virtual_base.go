@@ -25,6 +25,9 @@ func (l *Lake) newBaseBuilder() *baseBuilder {
 }
 
 func (b *baseBuilder) combine(ctx context.Context, bases []*store.Commit) (State, error) {
+	if err := b.lake.checkNoneCollected(ctx, bases...); err != nil {
+		return State{}, fmt.Errorf("the two sides cannot be compared with their merge base: %w", err)
+	}
 	state, name := b.lake.stateOf(bases[0]), fmt.Sprint(bases[0].ID)
 	for i, next := range bases[1:] {
 		name += fmt.Sprint(" ", next.ID)

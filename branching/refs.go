@@ -20,7 +20,7 @@ type Created[T any] struct {
 func newRef(kind store.RefKind, name ref.Name, head *store.Commit, owner string, at time.Time) store.Ref {
 	return store.Ref{
 		Name: name, Kind: kind, HeadID: head.ID, HeadHash: head.Hash[:],
-		Owner: owner, State: spec.StateActive, CreatedAt: at.UnixMicro(), LastWriteAt: at.UnixMicro(),
+		Owner: owner, State: spec.StateActive, CreatedAt: at.UnixMicro(), LastWriteAt: at.UnixMicro(), IdleSince: at.UnixMicro(),
 	}
 }
 
@@ -66,9 +66,29 @@ func (l *Lake) deleteRef(ctx context.Context, kind store.RefKind, name, expected
 		if err != nil {
 			return none, err
 		}
-		return none, l.removeName(ctx, tx, r)
+		return none, l.deleteName(ctx, tx, r)
 	})
 	return err
+}
+
+// deleteName leaves the ref's last hash in the feed, from which it can be made again.
+func (l *Lake) deleteName(ctx context.Context, tx *store.Tx, r *store.Ref) error {
+	if err := l.removeName(ctx, tx, r); err != nil {
+		return err
+	}
+	return l.Announce(tx, r, spec.Event{Type: string(r.Kind) + "-deleted"})
+}
+
+// addRef stores a new branch or tag, unless GC has given up its commit.
+func (l *Lake) addRef(ctx context.Context, tx *store.Tx, kind store.RefKind, name ref.Name, head *store.Commit, from *store.Ref) (*store.Ref, error) {
+	if err := checkWhole(ctx, tx, head, nil); err != nil {
+		return nil, err
+	}
+	r := newRef(kind, name, head, Owner(ctx), l.now())
+	if from != nil && from.Kind == store.Branch {
+		r.UpstreamID, r.Upstream = from.ID, from.Name
+	}
+	return l.putAnnounced(tx, r, spec.Event{Type: string(kind) + "-created"})
 }
 
 // listRefs returns one page of the refs that pass the filter, each in its public form.

@@ -20,6 +20,9 @@ type resolved struct {
 // At returns the lake as r sees it now.
 func (l *Lake) At(ctx context.Context, r ref.Ref) (State, error) {
 	found, err := l.resolve(ctx, r)
+	if err == nil {
+		err = l.checkReadable(ctx, found)
+	}
 	if err != nil {
 		return State{}, err
 	}

@@ -27,7 +27,7 @@ func (l *Lake) CreateTag(ctx context.Context, request spec.CreateTagRequest) (Cr
 		}
 		tag, err := claimName(ctx, tx, store.Tag, name, request.IfNotExists)
 		if created.Existed = tag != nil; err == nil && tag == nil {
-			tag, err = tx.PutRef(newRef(store.Tag, name, from.commit, Owner(ctx), l.now()))
+			tag, err = l.addRef(ctx, tx, store.Tag, name, from.commit, nil)
 		}
 		if err == nil {
 			created.Ref = publicTag(tag)

@@ -14,7 +14,7 @@ import (
 // Reset gives a branch the whole state of a ref, as one new commit.
 func (l *Lake) Reset(ctx context.Context, branch string, request spec.ResetRequest) (*spec.Outcome, error) {
 	return l.change(ctx, branch, request.CommitOptions, func(d *Draft, outcome *spec.Outcome) error {
-		to, err := l.resolveField(ctx, "to", request.To)
+		to, err := l.resolveState(ctx, "to", request.To)
 		if err != nil {
 			return err
 		}
@@ -84,6 +84,9 @@ func (l *Lake) pick(ctx context.Context, branch string, request spec.PickRequest
 		}
 		parent, err := l.store.Commit(ctx, picked.commit.ParentID)
 		if err != nil {
+			return err
+		}
+		if err := l.checkNoneCollected(ctx, picked.commit, parent); err != nil {
 			return err
 		}
 		hash, message := picked.commit.Hash, picked.commit.Message

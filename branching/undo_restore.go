@@ -35,7 +35,7 @@ func (l *Lake) RestoreTable(ctx context.Context, branch string, request spec.Res
 // restoreFromRef also brings back a table that was dropped, with its namespaces.
 // One that has been renamed since is restored under the name that is asked for, and never held twice.
 func (l *Lake) restoreFromRef(ctx context.Context, d *Draft, key entry.Key, from string, notes map[entry.Key]note) error {
-	source, err := l.resolveText(ctx, from)
+	source, err := l.resolveState(ctx, "from", from)
 	if err != nil {
 		return err
 	}
@@ -143,6 +143,9 @@ func (l *Lake) beforeDrop(ctx context.Context, d *Draft, key entry.Key) (*entry.
 		if c, err = l.store.Commit(ctx, c.ParentID); err != nil {
 			return nil, err
 		}
+		if collected, err := l.store.View().Collected(ctx, c); collected || err != nil {
+			return nil, err
+		}
 		last, err := l.stateOf(c).Get(ctx, key)
 		if err != nil {
 			return nil, err
@@ -153,6 +156,7 @@ func (l *Lake) beforeDrop(ctx context.Context, d *Draft, key entry.Key) (*entry.
 		if renamed, err := d.Head.keysOf(ctx, last.UUID); len(renamed) > 0 || err != nil {
 			return nil, err
 		}
+		d.takenUp = c
 		return last, reviveNamespaces(ctx, d, l.stateOf(c), key)
 	}
 	return nil, nil

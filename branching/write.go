@@ -47,6 +47,9 @@ func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.Com
 				return result, err
 			}
 			if result, err = prepare(d); err != nil {
+				if attempt < patientAttempts && l.lostToGC(ctx, d, err) {
+					continue
+				}
 				return result, err
 			}
 			transitions := d.transitions()
@@ -105,9 +108,12 @@ func (l *Lake) newDraft(ctx context.Context, target ref.Ref, expected expectatio
 		return nil, fault.Forbidden.Errorf("%q is read-only, since it names a commit and not a branch: create a branch from it, and write there", target)
 	case found.named.Kind != store.Branch:
 		return nil, fault.Forbidden.Errorf("%q is read-only, since it is a tag: create a branch from it, and write there", target)
+	case CheckActive(found.named) != nil:
+		return nil, CheckActive(found.named)
 	}
 	return &Draft{
-		Head: l.stateOf(found.commit), Files: l.files.Stage(),
+		horizonSetAt: l.horizonSetAt.Load(),
+		Head:         l.stateOf(found.commit), Files: l.files.Stage(),
 		branch: found.named, head: found.commit,
 		reads: map[entry.Key]*entry.Entry{}, edits: map[entry.Key]*entry.Entry{},
 		landed: func(*store.Commit) {},

@@ -18,12 +18,14 @@ type checkpoint struct {
 	writer string
 	keys   map[string]string
 	atMS   int64
+	// position is the index of its snapshot.
+	position int
 }
 
 // checkpoints returns each writer's latest checkpoint among the snapshots, which are newest first.
 func checkpoints(snapshots []*Snapshot) []checkpoint {
 	var latest []checkpoint
-	for _, s := range snapshots {
+	for i, s := range snapshots {
 		// Decoding every summary of a long history would cost more than the merge.
 		if !bytes.Contains(s.summary, []byte("flink.")) && !bytes.Contains(s.summary, []byte("kafka.connect.")) {
 			continue
@@ -44,7 +46,7 @@ func checkpoints(snapshots []*Snapshot) []checkpoint {
 			}
 		}
 		if len(keys) > 0 && !slices.ContainsFunc(latest, func(c checkpoint) bool { return c.writer == writer }) {
-			latest = append(latest, checkpoint{writer, keys, atMS})
+			latest = append(latest, checkpoint{writer, keys, atMS, i})
 		}
 	}
 	return latest

@@ -36,6 +36,8 @@ var statuses = map[fault.Kind]int{
 	fault.RuleViolation:       http.StatusConflict,
 	fault.RunState:            http.StatusConflict,
 	fault.NoSuchRun:           http.StatusNotFound,
+	fault.Gone:                http.StatusGone,
+	fault.GCRefused:           http.StatusConflict,
 	fault.TooLarge:            http.StatusRequestEntityTooLarge,
 	fault.UnprocessableEntity: http.StatusUnprocessableEntity,
 	fault.Internal:            http.StatusInternalServerError,

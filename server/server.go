@@ -9,6 +9,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/server/branchapi"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/server/rest"
@@ -21,6 +22,8 @@ type Options struct {
 	Catalog catalog.Options
 	// DefaultNamespace is where clients resolve a bare table name.
 	DefaultNamespace string
+	// Keeper runs collections, which outlive their requests, so whoever makes it closes it. Nil makes one that is never closed.
+	Keeper *retention.Keeper
 	// Log receives the faults of the server.
 	Log *slog.Logger
 }
@@ -43,7 +46,10 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 		return c.JSON(http.StatusOK, map[string]string{"status": "ok"})
 	})
 	e.GET("/v1/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", spec.OpenAPI()) })
-	branchapi.Register(e, lake)
+	if options.Keeper == nil {
+		options.Keeper = retention.New(lake)
+	}
+	branchapi.Register(e, lake, options.Keeper)
 	rest.Register(e, lake, catalog.New(lake, options.Catalog), options.DefaultNamespace)
 	return e
 }

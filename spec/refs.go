@@ -19,6 +19,15 @@ type Branch struct {
 	State       string    `json:"state"`
 	CreatedAt   time.Time `json:"created-at"`
 	LastWriteAt time.Time `json:"last-write-at"`
+	// ArchiveAt is when the branch is archived unless it is written to. A branch that is exempt, or archived, has none.
+	ArchiveAt *time.Time `json:"archive-at,omitempty"`
+	// RemindedAt is set while a reminder is pending.
+	RemindedAt *time.Time `json:"reminded-at,omitempty"`
+	// ArchivedAt and ReleaseAt, when it stops keeping its files, are set for an archived branch.
+	ArchivedAt *time.Time `json:"archived-at,omitempty"`
+	ReleaseAt  *time.Time `json:"release-at,omitempty"`
+	// Keep exempts the branch from being archived.
+	Keep bool `json:"keep,omitempty"`
 	// Protected is set if the branch has rules.
 	Protected bool `json:"protected,omitempty"`
 	// Storage is set in the answer to creating a branch.
@@ -29,6 +38,8 @@ type Branch struct {
 type BranchCost struct {
 	// PinnedBytes counts the data and delete files of current snapshots.
 	PinnedBytes int64 `json:"pinned-bytes"`
+	// ProjectedDeltaBytes is what the write plan would add.
+	ProjectedDeltaBytes int64 `json:"projected-delta-bytes"`
 }
 
 // BranchList is one page of branches, in order of name.
@@ -39,15 +50,18 @@ type BranchList struct {
 
 // CreateBranchRequest opens a branch at From, which is main if empty.
 type CreateBranchRequest struct {
-	Name        string `json:"name"`
-	From        string `json:"from,omitempty"`
-	IfNotExists bool   `json:"if-not-exists,omitempty"`
-	SchemaOnly  bool   `json:"schema-only,omitempty"`
+	Name        string         `json:"name"`
+	From        string         `json:"from,omitempty"`
+	IfNotExists bool           `json:"if-not-exists,omitempty"`
+	SchemaOnly  bool           `json:"schema-only,omitempty"`
+	WritePlan   []PlannedWrite `json:"write-plan,omitempty"`
 }
 
 // UpdateBranchRequest changes the fields that it sets.
 type UpdateBranchRequest struct {
 	Name         *string `json:"name,omitempty"`
+	State        *string `json:"state,omitempty"`
+	Keep         *bool   `json:"keep,omitempty"`
 	ExpectedHash string  `json:"expected-hash,omitempty"`
 }
 

@@ -145,6 +145,11 @@ func load[T any](ctx context.Context, c *Catalog, kind spec.Kind, name Name, rea
 		return loaded, err
 	}
 	loaded.Location = item.MetadataLocation
+	if !name.Ref.IsBareName() {
+		if err := c.lake.CheckNotErased(ctx, item); err != nil {
+			return loaded, err
+		}
+	}
 	if err := c.checkExists(ctx, loaded.Location); err != nil {
 		return loaded, err
 	}

@@ -83,6 +83,7 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 			return Table{}, err
 		}
 	}
+	followMove(ctx, d, before, after)
 	impact, verb := impactOf(before, after, change.Updates)
 	d.Message = verb + " " + change.Table.String()
 	return putTable(ctx, d, item, after, impact)
@@ -113,5 +114,6 @@ func (c *Catalog) completeCreate(ctx context.Context, d *branching.Draft, change
 		return Table{}, err
 	}
 	d.Message = "Create table " + change.Table.String()
+	d.Also(recordFolders(table.UUID, tableFolders(table)))
 	return putTable(ctx, d, item, table, entry.NewDefinition)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -35,6 +36,10 @@ func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.
 	if err != nil {
 		return Table{}, err
 	}
+	// If the create never completes, GC still finds its files.
+	if err := c.lake.Store().Write(ctx, recordFolders(table.UUID, tableFolders(table))); err != nil {
+		return Table{}, err
+	}
 	// DuckDB writes its first manifest without making the folder.
 	return Table{Metadata: table}, c.lake.Files().Warehouse().MakeFolder(ctx, table.MetadataFolder())
 }
@@ -47,6 +52,7 @@ func (c *Catalog) CreateTable(ctx context.Context, name Name, definition iceberg
 			return Table{}, err
 		}
 		d.Message = "Create table " + name.String()
+		d.Also(recordFolders(table.UUID, tableFolders(table)))
 		return putTable(ctx, d, item, table, entry.NewDefinition)
 	})
 }
@@ -98,6 +104,13 @@ func (c *Catalog) RegisterTable(ctx context.Context, name Name, location string,
 		if item.Entry != nil && item.MetadataLocation == location {
 			return Table{location, found}, nil
 		}
+		madeHere, err := c.takeBack(ctx, d, found.UUID)
+		if madeHere && err == nil {
+			err = retention.CheckIntact(ctx, c.lake, location)
+		}
+		if err != nil {
+			return Table{}, err
+		}
 		stored := location
 		table, err := c.finish(found.Edit(), location)
 		if err == nil && table != found {
@@ -136,6 +149,7 @@ func (c *Catalog) UnregisterTable(ctx context.Context, name Name) (Table, error)
 			return Table{}, err
 		}
 		d.Message = "Unregister table " + name.String()
+		release(d, table.UUID)
 		return Table{item.MetadataLocation, table}, d.Put(ctx, item.Key, nil)
 	})
 }

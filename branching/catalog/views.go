@@ -34,6 +34,7 @@ func (c *Catalog) CreateView(ctx context.Context, name Name, definition iceberg.
 			return View{}, err
 		}
 		d.Message = "Create view " + name.String()
+		d.Also(recordFolders(id, ownFolders(id, view.Location)))
 		return c.putView(ctx, d, item.Key, view, "")
 	})
 }
@@ -72,6 +73,12 @@ func (c *Catalog) RegisterView(ctx context.Context, name Name, location string) 
 		}
 		view, err := readForeign(ctx, c, location, d.Files.View)
 		if err != nil {
+			return View{}, err
+		}
+		if _, err := c.takeBack(ctx, d, view.UUID); err != nil {
+			return View{}, err
+		}
+		if err := c.checkExists(ctx, location); err != nil {
 			return View{}, err
 		}
 		d.Message = "Register view " + name.String()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"fmt"
 	"time"
 
 	"github.com/icefork/icefork/branching"
@@ -60,7 +61,7 @@ func (rs *Runs) openRunOfJob(ctx context.Context, tx *store.Tx, jobID, projectID
 		return nil, err
 	}
 	if r.lapse(rs.now()); r.State != spec.RunOpen {
-		return nil, r.save(tx)
+		return nil, rs.save(ctx, tx, r)
 	}
 	return r, nil
 }
@@ -117,6 +118,15 @@ func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequ
 		if r.lost() != "" {
 			return fault.RunState.Errorf("cannot resume the run %s: %s", r.ID, r.lost())
 		}
+		for _, id := range []int64{r.branchID, r.targetID} {
+			branch, err := tx.RefByID(ctx, id)
+			if err == nil {
+				err = branching.CheckActive(branch)
+			}
+			if err != nil {
+				return err
+			}
+		}
 		other, err := rs.openRunOfJob(ctx, tx, r.JobID, r.ProjectID, r.targetID)
 		if err == nil && other != nil && other.ID != r.ID {
 			err = fault.RunState.Errorf("cannot resume the run %s: its job has another open run, %s", r.ID, other.ID)
@@ -153,5 +163,26 @@ func (rs *Runs) saveAndShow(ctx context.Context, tx *store.Tx, r *run) (spec.Run
 	if err := r.refresh(ctx, tx); err != nil {
 		return spec.Run{}, err
 	}
-	return r.Run, r.save(tx)
+	return r.Run, rs.save(ctx, tx, r)
+}
+
+// save stores a run, and tells the feed if that records its failure.
+func (rs *Runs) save(ctx context.Context, tx *store.Tx, r *run) error {
+	if r.State != spec.RunFailed {
+		return r.save(tx)
+	}
+	stored, err := tx.Run(ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	if stored.State == spec.RunOpen {
+		branch, err := tx.RefByID(ctx, r.branchID)
+		if branch != nil {
+			err = rs.lake.Announce(tx, branch, spec.Event{Type: spec.EventRunFailed, RunID: r.ID, Error: fmt.Sprintf("%.1000s", r.Error)})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.save(tx)
 }

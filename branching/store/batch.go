@@ -23,6 +23,8 @@ type batch struct {
 	nodes    *tree.Overlay
 	commits  []madeCommit
 	receipts []Receipt
+	events   []Event
+	horizon  *Horizon
 	// storedRefs and refs hold, by name key, each ref as it was read and as it is now. Nil means none.
 	storedRefs, refs map[string]*Ref
 	// broken is the first failure of a statement. The database may have ended the transaction then, so nothing more is run.
@@ -42,7 +44,7 @@ func newBatch(ctx context.Context, s *Store, sql *sqlx.Tx) *batch {
 
 // run calls write, and takes back all that it did if it fails.
 func (b *batch) run(write func(*Tx) error) (err error) {
-	nodes, commits, receipts := len(b.nodes.Made()), len(b.commits), len(b.receipts)
+	nodes, commits, receipts, events := len(b.nodes.Made()), len(b.commits), len(b.receipts), len(b.events)
 	tx := &Tx{batch: b, refs: map[string]*Ref{}}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -61,7 +63,7 @@ func (b *batch) run(write func(*Tx) error) (err error) {
 			return
 		}
 		b.nodes.Rewind(nodes)
-		b.commits, b.receipts = b.commits[:commits], b.receipts[:receipts]
+		b.commits, b.receipts, b.events = b.commits[:commits], b.receipts[:receipts], b.events[:events]
 	}()
 	return write(tx)
 }
@@ -98,12 +100,15 @@ func (b *batch) flush() error {
 		}
 	}
 	for _, made := range b.commits {
-		const insert = `INSERT INTO commits (` + commitColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+		const insert = `INSERT INTO commits (` + commitColumns + `, committed_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
 		if err := b.execOne(insert, made.columns(made.body)...); err != nil {
 			return err
 		}
 	}
 	if err := b.writeRefs(); err != nil {
+		return err
+	}
+	if err := b.writeEvents(); err != nil {
 		return err
 	}
 	return b.writeReceipts()

@@ -39,3 +39,9 @@ func (tx *Tx) PutCheck(c Check) error {
 			reported_by = excluded.reported_by, reported_at = excluded.reported_at`,
 		c.CommitID, c.Name, c.Status, append([]byte{}, c.Details...), c.ReportedBy, c.ReportedAt)
 }
+
+// CopyChecks gives a commit the checks of another.
+func (tx *Tx) CopyChecks(from, to int64) error {
+	return tx.execNow(`INSERT INTO checks (commit_id, name, status, details, reported_by, reported_at)
+		SELECT ?, name, status, details, reported_by, reported_at FROM checks WHERE commit_id = ?`, to, from)
+}

@@ -72,7 +72,7 @@ const commitColumns = `id, hash, body, tree_id, data_bytes, parent_id, merged_id
 func (c *Commit) columns(body []byte) []any {
 	return []any{
 		c.ID, c.Hash[:], body, c.Tree.ID, c.DataBytes, c.ParentID, c.MergedID,
-		c.Generation, c.Depth, c.StepFloor, c.SkipID, c.SkipDepth, c.SkipFloor,
+		c.Generation, c.Depth, c.StepFloor, c.SkipID, c.SkipDepth, c.SkipFloor, c.CommitDate.UnixMicro(),
 	}
 }
 
@@ -84,6 +84,15 @@ func (s *Store) Commit(ctx context.Context, id int64) (*Commit, error) {
 	if c, ok := s.commits.GetIfPresent(id); ok {
 		return c, nil
 	}
+	c, err := s.StoredCommit(ctx, id)
+	if err == nil {
+		s.commits.Set(id, c)
+	}
+	return c, err
+}
+
+// StoredCommit reads a commit past the cache.
+func (s *Store) StoredCommit(ctx context.Context, id int64) (*Commit, error) {
 	var row commitRow
 	if err := s.get(ctx, nil, &row, `SELECT `+commitColumns+` FROM commits WHERE id = ?`, id); err != nil {
 		return nil, fmt.Errorf("read commit %d: %w", id, err)
@@ -99,7 +108,6 @@ func (s *Store) Commit(ctx context.Context, id int64) (*Commit, error) {
 	if c.Tree.ID = row.TreeID; c.Tree.ID == 0 && c.Tree != (tree.Pointer{}) {
 		return nil, fmt.Errorf("commit %s is damaged: it does not say where its tree is", c.Hash)
 	}
-	s.commits.Set(id, c)
 	return c, nil
 }
 

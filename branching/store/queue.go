@@ -20,7 +20,7 @@ const maxBatch = 128
 //   - A write that is answered with an error changed nothing, unless the error is
 //     fault.CommitStateUnknown.
 type queue struct {
-	jobs            chan *job
+	jobs, loneJobs  chan *job
 	closing, closed chan struct{}
 	closeOnce       sync.Once
 
@@ -40,9 +40,18 @@ type job struct {
 // Write runs write alone against the latest state, and returns once its changes
 // are on disk. It must be quick, as every other write waits, and may run twice.
 func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
+	return s.enqueue(ctx, s.jobs, write)
+}
+
+// WriteAlone is Write in a transaction of its own, for a write that must see the whole database through SQL.
+func (s *Store) WriteAlone(ctx context.Context, write func(*Tx) error) error {
+	return s.enqueue(ctx, s.loneJobs, write)
+}
+
+func (s *Store) enqueue(ctx context.Context, jobs chan<- *job, write func(*Tx) error) error {
 	j := &job{write: write, done: make(chan struct{})}
 	select {
-	case s.jobs <- j:
+	case jobs <- j:
 		<-j.done
 		return j.err
 	case <-s.closing:
@@ -63,6 +72,8 @@ func (s *Store) serveQueue() {
 		select {
 		case first := <-s.jobs:
 			s.serve(s.gather(first))
+		case alone := <-s.loneJobs:
+			s.serve([]*job{alone})
 		case <-s.closing:
 			return
 		}

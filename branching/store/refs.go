@@ -29,7 +29,11 @@ type Ref struct {
 	State      string   `db:"state"`
 	// Rules is JSON, or empty.
 	Rules string `db:"rules"`
-	// CreatedAt and LastWriteAt are in microseconds.
+	Keep  bool   `db:"keep"`
+	// The times are in microseconds, and 0 for never. IdleSince is the later of the last write and the last restore.
+	IdleSince   int64 `db:"idle_since"`
+	RemindedAt  int64 `db:"reminded_at"`
+	ArchivedAt  int64 `db:"archived_at"`
 	CreatedAt   int64 `db:"created_at"`
 	LastWriteAt int64 `db:"last_write_at"`
 
@@ -40,7 +44,7 @@ type Ref struct {
 
 const selectRefs = `
 	SELECT r.id, r.name, r.kind, r.head_id, r.upstream_id, r.owner, r.state, r.created_at, r.last_write_at, r.rules,
-		c.hash AS head_hash, COALESCE(u.name, '') AS upstream
+		r.keep, r.idle_since, r.reminded_at, r.archived_at, c.hash AS head_hash, COALESCE(u.name, '') AS upstream
 	FROM refs r LEFT JOIN commits c ON c.id = r.head_id LEFT JOIN refs u ON u.id = r.upstream_id`
 
 // Ref returns the branch or tag of that name, or nil.
@@ -88,6 +92,18 @@ func (s *Store) Refs(ctx context.Context, kind RefKind, after ref.Name, limit in
 	return refs, err
 }
 
+// IdleBranches returns the active branches that have been idle since the given time or longer.
+func (s *Store) IdleBranches(ctx context.Context, since int64) (refs []Ref, err error) {
+	err = s.list(ctx, nil, &refs, selectRefs+` WHERE r.kind = 'branch' AND r.state = 'active' AND r.idle_since <= ?`, since)
+	return refs, err
+}
+
+const changingColumns = `name, head_id, state, last_write_at, rules, keep, idle_since, reminded_at, archived_at`
+
+func (r *Ref) changing() []any {
+	return []any{r.Name, r.HeadID, r.State, r.LastWriteAt, r.Rules, r.Keep, r.IdleSince, r.RemindedAt, r.ArchivedAt}
+}
+
 // writeRefs stores the difference between the refs as the batch read them and
 // as it leaves them. Each statement names the head that was read, and so is a
 // compare-and-swap.
@@ -104,12 +120,12 @@ func (b *batch) writeRefs() error {
 		switch stored := b.storedRefs[key]; {
 		case r == nil || r == stored:
 		case stored != nil && stored.ID == r.ID:
-			err = b.execOne(`UPDATE refs SET name = ?, head_id = ?, state = ?, last_write_at = ?, rules = ? WHERE id = ? AND head_id = ?`,
-				r.Name, r.HeadID, r.State, r.LastWriteAt, r.Rules, r.ID, stored.HeadID)
+			err = b.execOne(`UPDATE refs SET (`+changingColumns+`) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ? AND head_id = ?`,
+				append(r.changing(), r.ID, stored.HeadID)...)
 		default:
-			err = b.execOne(`INSERT INTO refs (id, name_key, name, kind, head_id, upstream_id, owner, state, created_at, last_write_at, rules)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-				r.ID, []byte(key), r.Name, r.Kind, r.HeadID, r.UpstreamID, r.Owner, r.State, r.CreatedAt, r.LastWriteAt, r.Rules)
+			err = b.execOne(`INSERT INTO refs (`+changingColumns+`, id, name_key, kind, upstream_id, owner, created_at)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+				append(r.changing(), r.ID, []byte(key), r.Kind, r.UpstreamID, r.Owner, r.CreatedAt)...)
 		}
 		if err != nil {
 			return err

@@ -74,3 +74,14 @@ func (tx *Tx) PutRun(r Run) error {
 		ON CONFLICT (id) DO UPDATE SET state = excluded.state, expires_at = excluded.expires_at, record = excluded.record`,
 		r.ID, r.OpenedAt, r.State, r.ExpiresAt, r.BranchID, r.TargetID, r.JobID, r.ProjectID, r.Record)
 }
+
+// BusyBranches returns the ids of the branches and the targets of the runs that are open at now.
+func (v View) BusyBranches(ctx context.Context, now int64) (map[int64]bool, error) {
+	var runs []Run
+	err := v.store.list(ctx, v.sql, &runs, `SELECT branch_id, target_id FROM runs WHERE state = 'open' AND expires_at > ?`, now)
+	busy := map[int64]bool{}
+	for _, r := range runs {
+		busy[r.BranchID], busy[r.TargetID] = true, true
+	}
+	return busy, err
+}

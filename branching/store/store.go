@@ -52,7 +52,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 			MaximumWeight: commitCacheBytes,
 			Weigher:       func(_ int64, c *Commit) uint32 { return uint32(c.size()) },
 		}),
-		queue: queue{jobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{})},
+		queue: queue{jobs: make(chan *job), loneJobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{})},
 	}
 	go s.serveQueue()
 	return s, nil
@@ -101,11 +101,7 @@ func (s *Store) Node(ctx context.Context, p tree.Pointer) (*tree.Node, error) {
 	if n, ok := s.nodes.GetIfPresent(p.ID); ok {
 		return n, nil
 	}
-	var data []byte
-	if err := s.get(ctx, nil, &data, `SELECT data FROM nodes WHERE id = ?`, p.ID); err != nil {
-		return nil, fmt.Errorf("read tree node %d: %w", p.ID, err)
-	}
-	n, err := tree.Decode(p, data)
+	n, err := s.StoredNode(ctx, p)
 	if err == nil {
 		s.nodes.Set(p.ID, n)
 	}

@@ -13,14 +13,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/warehouse"
@@ -32,13 +30,13 @@ const shutdownGrace = 30 * time.Second
 type serveSettings struct {
 	listen, dataDir, database, warehouse string
 	allowed                              []string
-	sweepInterval                        durationFlag
+	upkeep                               upkeep
 	json                                 bool
 	server                               server.Options
 }
 
 func newServeCommand() *cobra.Command {
-	s := serveSettings{sweepInterval: durationFlag(time.Minute)}
+	var s serveSettings
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the catalog",
@@ -63,7 +61,7 @@ ICEFORK_ALLOW_LOCATION takes several roots, separated by commas.`,
 	flags.StringVar(&s.warehouse, "warehouse", "", "the folder or file:// URL of the tables' files (default: warehouse in the data dir)")
 	flags.StringArrayVar(&s.allowed, "allow-location", nil, "another root that tables may use; repeatable")
 	flags.StringVar(&s.server.DefaultNamespace, "default-namespace", "default", "where a bare table name resolves in the CLI and SDKs")
-	flags.Var(&s.sweepInterval, "sweep-interval", "how often the leases of runs are looked at")
+	s.upkeep.addFlags(flags)
 	flags.BoolVar(&s.server.Catalog.FilesInTableLocation, "files-in-table-location", false,
 		"keep a table's files under its location, where Trino's orphan removal deletes those of other branches")
 	return cmd
@@ -113,11 +111,14 @@ func serve(ctx context.Context, s serveSettings, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
+	stopUpkeep, err := s.upkeep.start(ctx, lake, &s.server)
+	if err != nil {
+		return err
+	}
+	defer stopUpkeep()
 	if err := announce(out, "http://"+listener.Addr().String(), files.Root(), s.json); err != nil {
 		return err
 	}
-	stopSweeping := every(ctx, time.Duration(s.sweepInterval), s.server.Log, runs.New(lake).Sweep)
-	defer stopSweeping()
 	return serveUntilDone(ctx, listener, &http.Server{
 		Handler:           server.New(lake, s.server),
 		ErrorLog:          slog.NewLogLogger(s.server.Log.Handler(), slog.LevelWarn),
@@ -126,28 +127,6 @@ func serve(ctx context.Context, s serveSettings, out io.Writer) (err error) {
 		// Longer than clients keep a connection, so that none is closed just as a commit is sent on it.
 		IdleTimeout: 15 * time.Minute,
 	})
-}
-
-// every repeats a task until stop, which waits for it to end.
-func every(ctx context.Context, interval time.Duration, log *slog.Logger, task func(context.Context) error) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(interval):
-			}
-			if err := task(ctx); err != nil && ctx.Err() == nil {
-				log.Error("a sweep failed", "error", err)
-			}
-		}
-	})
-	return func() {
-		cancel()
-		running.Wait()
-	}
 }
 
 func listenOnLoopback(ctx context.Context, address string) (net.Listener, error) {

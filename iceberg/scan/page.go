@@ -153,3 +153,19 @@ func (page *Page) stopAtRowsWanted() {
 		page.rest.RowsWanted = s.RowsWanted
 	}
 }
+
+// DataBytes sums the sizes of all the data files that the plan finds.
+func (p *Plan) DataBytes(ctx context.Context, files *iceberg.Files) (bytes int64, err error) {
+	const pageSize = 10_000
+	for rest := *p; ; {
+		page := &Page{plan: &rest}
+		next, err := page.findFiles(ctx, files, pageSize)
+		for _, t := range page.tasks {
+			bytes += t.file.Bytes()
+		}
+		if next == nil || err != nil {
+			return bytes, err
+		}
+		rest.state.Next = *next
+	}
+}

@@ -61,6 +61,11 @@ func (b *folderBucket) As(target any) bool {
 	return ok
 }
 
+// Delete implements driver.Bucket.
+func (b *folderBucket) Delete(_ context.Context, key string, _ *driver.DeleteOptions) error {
+	return markNoFile(b.within(key, func(top *os.Root) error { return top.Remove(key) }))
+}
+
 // ErrorCode implements driver.Bucket.
 func (*folderBucket) ErrorCode(err error) gcerrors.ErrorCode {
 	switch {
@@ -122,10 +127,6 @@ func (*folderBucket) ListPaged(context.Context, *driver.ListOptions) (*driver.Li
 }
 
 func (*folderBucket) Copy(context.Context, string, string, *driver.CopyOptions) error {
-	return errors.ErrUnsupported
-}
-
-func (*folderBucket) Delete(context.Context, string, *driver.DeleteOptions) error {
 	return errors.ErrUnsupported
 }
 

@@ -9,13 +9,14 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec"
 )
 
 // Register adds the routes.
-func Register(e *echo.Echo, lake *branching.Lake) {
+func Register(e *echo.Echo, lake *branching.Lake, keeper *retention.Keeper) {
 	e.GET("/v1/branches", listRefs(lake.Branches))
 	e.POST("/v1/branches", create(lake.CreateBranch))
 	e.GET("/v1/branches/:name", show("name", lake.Branch))
@@ -42,6 +43,7 @@ func Register(e *echo.Echo, lake *branching.Lake) {
 
 	registerRules(e, lake)
 	registerRuns(e, runs.New(lake))
+	registerRetention(e, lake, keeper)
 
 	e.GET("/v1/tags", listRefs(lake.Tags))
 	e.POST("/v1/tags", create(lake.CreateTag))

@@ -41,6 +41,8 @@ const (
 	RuleViolation    Kind = "RuleViolationException"
 	NoSuchRun        Kind = "NoSuchRunException"
 	RunState         Kind = "RunStateException"
+	Gone             Kind = "GoneException"
+	GCRefused        Kind = "GCRefusedException"
 	MethodNotAllowed Kind = "MethodNotAllowedException"
 	TooLarge         Kind = "RequestTooLargeException"
 )

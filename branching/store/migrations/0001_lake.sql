@@ -25,8 +25,10 @@ CREATE TABLE commits (
     skip_id    BIGINT NOT NULL,
     skip_depth BIGINT NOT NULL,
     skip_floor BIGINT NOT NULL,
-    data_bytes BIGINT NOT NULL
+    data_bytes BIGINT NOT NULL,
+    committed_at BIGINT NOT NULL
 );
+CREATE INDEX commits_by_date ON commits (committed_at);
 
 -- name_key is the name with its letter case folded, as bytes so that no collation orders it.
 CREATE TABLE refs (

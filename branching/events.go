@@ -1,0 +1,59 @@
+package branching
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+)
+
+// Announce adds an event about a ref to the feed, as part of a transaction. It fills in what the ref tells.
+func (l *Lake) Announce(tx *store.Tx, r *store.Ref, e spec.Event) error {
+	e.Time, e.Hash, e.Owner = l.now().UTC().Truncate(time.Microsecond), hexHash(r), r.Owner
+	if r.Kind == store.Tag {
+		e.Tag = string(r.Name)
+	} else {
+		e.Branch = string(r.Name)
+	}
+	record, err := json.Marshal(e)
+	tx.AddEvent(store.Event{Type: e.Type, At: e.Time.UnixMicro(), CommitID: r.HeadID, Record: record})
+	return err
+}
+
+// putAnnounced stores a ref along with the event of that type.
+func (l *Lake) putAnnounced(tx *store.Tx, r store.Ref, e spec.Event) (*store.Ref, error) {
+	stored, err := tx.PutRef(r)
+	if err != nil {
+		return nil, err
+	}
+	return stored, l.Announce(tx, stored, e)
+}
+
+// Events lists the events that follow the one with the id after.
+func (l *Lake) Events(ctx context.Context, after int64, page spec.Page) (list spec.EventList, err error) {
+	list.Events, list.NextPageToken, err = Paged(page, func(position string, limit int) ([]store.Event, error) {
+		id, err := strconv.ParseInt(position, 10, 64)
+		if err != nil && position != "" {
+			return nil, ErrBadPageToken
+		}
+		return l.store.Events(ctx, max(after, id), limit)
+	}, func(row *store.Event) (position string, e spec.Event, keep bool, err error) {
+		err = json.Unmarshal(row.Record, &e)
+		e.ID = row.ID
+		return strconv.FormatInt(row.ID, 10), e, true, err
+	})
+	return list, err
+}
+
+// FeedPosition returns the last event that a named reader has taken. A new reader starts at the end of the feed.
+func (l *Lake) FeedPosition(ctx context.Context, reader string) (int64, error) {
+	return l.store.FeedPosition(ctx, reader)
+}
+
+// AdvanceFeed records that a reader has taken the events up to id.
+func (l *Lake) AdvanceFeed(ctx context.Context, reader string, id int64) error {
+	return l.store.AdvanceFeed(ctx, reader, id)
+}

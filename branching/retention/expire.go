@@ -1,0 +1,214 @@
+package retention
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// tablesPerExpiry keeps a commit short enough to get its turn among a busy branch's writers.
+const tablesPerExpiry = 500
+
+// ExpireSnapshots expires a branch's snapshots, in a housekeeping commit for each few hundred tables. It deletes no file.
+func (k *Keeper) ExpireSnapshots(ctx context.Context, branch string, request spec.ExpireRequest) (spec.Expiry, error) {
+	if request.DryRun {
+		ctx = branching.WithoutKey(ctx)
+	}
+	return branching.Once(ctx, k.lake, func(branching.Recorder[spec.Expiry]) (spec.Expiry, error) {
+		pins, err := k.findPins(ctx, k.lake.Store().View(), func(*store.Commit) bool { return true })
+		if err != nil {
+			return spec.Expiry{}, err
+		}
+		return k.expireBranch(branching.WithoutKey(ctx), branch, request, pins)
+	})
+}
+
+// ExpireEverywhere is ExpireSnapshots for every active branch that no run is open on.
+func (k *Keeper) ExpireEverywhere(ctx context.Context) error {
+	pins, err := k.findPins(ctx, k.lake.Store().View(), func(*store.Commit) bool { return true })
+	if err != nil {
+		return err
+	}
+	busy, err := k.lake.Store().View().BusyBranches(ctx, k.lake.Now().UnixMicro())
+	for _, p := range pins {
+		if p.Kind != store.Branch || p.State != spec.StateActive || busy[p.ID] && busy[p.UpstreamID] {
+			continue
+		}
+		// The branch may have been deleted or archived meanwhile.
+		if _, failure := k.expireBranch(ctx, string(p.Name), spec.ExpireRequest{}, pins); !errors.Is(failure, fault.NoSuchRef) && !errors.Is(failure, fault.Forbidden) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
+
+func (k *Keeper) expireBranch(ctx context.Context, branch string, request spec.ExpireRequest, pins []pin) (spec.Expiry, error) {
+	result := spec.Expiry{Status: spec.StatusUpToDate, DryRun: request.DryRun, Tables: []spec.TableExpiry{}}
+	target, err := ref.Parse(branch)
+	if err != nil {
+		return result, err
+	}
+	keys, err := k.tablesToExpire(ctx, target, request.Table)
+	if err != nil {
+		return result, err
+	}
+	e := expiry{Keeper: k, request: request, forks: forksOf(target.Name, pins)}
+	// Even without tables one draft is made, which checks that the ref is a branch, and its hash.
+	for first := true; first || len(keys) > 0; first = false {
+		chunk := keys[:min(len(keys), tablesPerExpiry)]
+		keys = keys[len(chunk):]
+		tables, err := branching.Write(ctx, k.lake, target, e.request.CommitOptions, func(d *branching.Draft) ([]spec.TableExpiry, error) {
+			d.Landed(func(head *store.Commit) { result.Hash = head.Hash.String() })
+			return e.expire(ctx, d, chunk)
+		})
+		if err != nil {
+			return result, err
+		}
+		result.Tables, e.request.ExpectedHash = append(result.Tables, tables...), ""
+	}
+	if slices.ContainsFunc(result.Tables, func(t spec.TableExpiry) bool { return t.Error == "" }) {
+		result.Status = spec.StatusApplied
+	}
+	return result, nil
+}
+
+func (k *Keeper) tablesToExpire(ctx context.Context, at ref.Ref, only *spec.Identifier) (keys []entry.Key, err error) {
+	state, err := k.lake.At(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	if only != nil {
+		key, err := entry.Relations.Key(*only)
+		if err != nil {
+			return nil, err
+		}
+		e, err := state.Get(ctx, key)
+		if err == nil && !e.IsTable() {
+			err = fault.NoSuchTable.Errorf("Table does not exist: %s", only)
+		}
+		return []entry.Key{key}, err
+	}
+	for item, err := range state.Scan(ctx, "", "") {
+		if err != nil {
+			return nil, err
+		}
+		if item.IsTable() {
+			keys = append(keys, item.Key)
+		}
+	}
+	return keys, nil
+}
+
+// forksOf returns the branches whose merge with their upstream involves the named one.
+func forksOf(name ref.Name, pins []pin) []pin {
+	return slices.DeleteFunc(slices.Clone(pins), func(p pin) bool {
+		return len(p.bases) == 0 || p.Name.Key() != name.Key() && cmp.Or(p.Upstream, ref.Main).Key() != name.Key()
+	})
+}
+
+type expiry struct {
+	*Keeper
+	request spec.ExpireRequest
+	forks   []pin
+}
+
+func (e expiry) expire(ctx context.Context, d *branching.Draft, keys []entry.Key) (tables []spec.TableExpiry, err error) {
+	d.Housekeeping = true
+	snapshots := 0
+	for _, key := range keys {
+		expired, err := e.expireTable(ctx, d, key)
+		if iceberg.Unreadable(err) {
+			expired.Error, err = err.Error(), nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if snapshots += expired.Snapshots; expired.Snapshots+expired.Refs > 0 || expired.Error != "" {
+			tables = append(tables, expired)
+		}
+	}
+	d.Message = "Expire " + english.Plural(snapshots, "snapshot", "")
+	return tables, nil
+}
+
+func (e expiry) expireTable(ctx context.Context, d *branching.Draft, key entry.Key) (spec.TableExpiry, error) {
+	result := spec.TableExpiry{Identifier: key.Identifier()}
+	// The draft depends only on the tables that it changes.
+	old, err := d.Head.Get(ctx, key)
+	if err != nil || !old.IsTable() {
+		return result, err
+	}
+	table, err := d.Files.Table(ctx, old.MetadataLocation)
+	if err != nil {
+		return result, err
+	}
+	policy := iceberg.ExpiryPolicy{Now: e.lake.Now(), OlderThan: (*time.Duration)(e.request.OlderThan)}
+	edit, snapshots, refs := table.Expire(policy)
+	if snapshots > 0 && policy.OlderThan == nil {
+		if policy.Spared, err = e.neededByMerges(ctx, old, table); err != nil {
+			return result, err
+		}
+		edit, snapshots, refs = table.Expire(policy)
+	}
+	if snapshots+refs == 0 {
+		return result, nil
+	}
+	expired, err := edit.Finish(old.MetadataLocation, policy.Now)
+	if err != nil {
+		return result, err
+	}
+	next, err := branching.NextTableEntry(ctx, d.Files, old, expired, entry.Housekeeping)
+	if err != nil {
+		return result, err
+	}
+	result.Snapshots, result.Refs = snapshots, refs
+	return result, d.Put(ctx, key, next)
+}
+
+// neededByMerges spares the snapshots since each fork at which the branch has
+// changed the table, since a merge tells by them what either side did. A branch
+// that has not written to the table spares nothing, or one idle branch would keep all of main's past.
+func (e expiry) neededByMerges(ctx context.Context, own *entry.Entry, table *iceberg.Table) (map[int64]bool, error) {
+	spared, done := map[int64]bool{}, map[string]bool{}
+	for _, f := range e.forks {
+		for _, base := range f.bases {
+			if collected, err := e.lake.Store().View().Collected(ctx, base); err != nil {
+				return nil, err
+			} else if collected {
+				continue
+			}
+			then, err := e.lake.StateOf(base).WithUUID(ctx, own.UUID)
+			if err != nil {
+				return nil, err
+			}
+			now, err := e.lake.StateOf(f.head).WithUUID(ctx, own.UUID)
+			if err != nil {
+				return nil, err
+			}
+			if len(then) == 0 || len(now) == 0 || done[then[0].MetadataLocation] || entry.Unchanged(then[0].Entry, now[0].Entry) {
+				continue
+			}
+			forked, err := e.lake.Files().Table(ctx, then[0].MetadataLocation)
+			if err != nil {
+				return nil, err
+			}
+			done[then[0].MetadataLocation] = true
+			for _, s := range table.Unshared(forked).Snapshots {
+				spared[s.ID] = true
+			}
+		}
+	}
+	return spared, nil
+}

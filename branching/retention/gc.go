@@ -1,0 +1,166 @@
+package retention
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg/warehouse"
+	"github.com/icefork/icefork/spec"
+)
+
+const (
+	deletionsPerStep = 500
+	sampleSize       = 20
+)
+
+// collection is one run of GC.
+//
+// Invariants, which make it safe to interrupt anywhere and to run beside any write:
+//   - Nothing is deleted before all that must stay has been read without an error.
+//   - Nothing is deleted before the horizon is on disk. From then on no write can
+//     take up a commit that was given up, so new commits refer only to what was
+//     marked and to new files.
+//   - The commits that stay are listed in the horizon's own transaction, which runs alone.
+//   - A file written after the job began is never deleted, and neither is a tree node stored after then.
+type collection struct {
+	*Keeper
+	request spec.GCRequest
+	job     *job
+	began   time.Time
+	graph   *graph
+}
+
+func (c *collection) run(ctx context.Context) error {
+	nodes, err := storedNodes(ctx, c.lake.Store())
+	if err != nil {
+		return err
+	}
+	retain := orDefault(c.request.RetainHistory, DefaultRetainHistory)
+	// Marking comes first too, so that a lake which cannot be read loses no history.
+	kept, err := c.findRoots(ctx, c.lake.Store().View(), c.began, retain)
+	if err != nil {
+		return err
+	}
+	erasure, err := c.planErasure(ctx, kept)
+	if err != nil {
+		return err
+	}
+	for version := range erasure {
+		c.graph.erased[version.Location] = true
+	}
+	marked, err := c.mark(ctx, kept)
+	if err == nil && c.request.Apply {
+		if kept, err = c.setHorizon(ctx, retain, erasure); err == nil {
+			marked, err = c.mark(ctx, kept)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.sweepFiles(ctx, marked); err != nil {
+		return err
+	}
+	return c.sweepNodes(ctx, nodes, marked)
+}
+
+// mark returns a walker whose last pass reached everything that stays.
+func (c *collection) mark(ctx context.Context, kept roots) (*walker, error) {
+	trees, err := c.graph.addRoots(ctx, kept)
+	if err != nil {
+		return nil, err
+	}
+	w := c.graph.walker()
+	if damage := w.damageBelow(trees...); len(damage) > 0 {
+		return nil, fmt.Errorf("nothing was deleted, because a file that may refer to others cannot be read (`icefork verify` lists all such): %w", damage[0])
+	}
+	c.job.update(func(j *spec.GCJob) { j.KeptFiles, j.Horizon = c.graph.countFiles(), time.UnixMicro(kept.horizon).UTC() })
+	return w, nil
+}
+
+// setHorizon gives up what is not kept now, and returns what is.
+func (c *collection) setHorizon(ctx context.Context, retain time.Duration, erasure map[store.Version]bool) (kept roots, err error) {
+	var reprieved []store.Version
+	err = c.lake.Store().WriteAlone(ctx, func(tx *store.Tx) (err error) {
+		if kept, err = c.findRoots(ctx, tx.View(), c.began, retain); err != nil {
+			return err
+		}
+		if reprieved, err = c.recordErasure(ctx, tx, kept, erasure); err != nil {
+			return err
+		}
+		var older []int64
+		err = kept.each(ctx, c.lake.Store(), func(commit *store.Commit) error {
+			if commit.CommitDate.UnixMicro() < kept.horizon {
+				older = append(older, commit.ID)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		last, err := tx.Horizon(ctx)
+		if err != nil {
+			return err
+		}
+		return tx.SetHorizon(store.Horizon{At: kept.horizon, SetAt: max(c.lake.Now().UnixMicro(), last.SetAt+1)}, older)
+	})
+	for _, version := range reprieved {
+		c.graph.reprieve(ctx, version.Location)
+	}
+	return kept, err
+}
+
+func (c *collection) sweepFiles(ctx context.Context, marked *walker) error {
+	c.job.update(func(j *spec.GCJob) { j.Phase = "sweeping" })
+	young := youngSince(c.began, orDefault(c.request.MinFileAge, DefaultMinFileAge))
+	count := 0
+	return c.listFiles(ctx, func(o warehouse.Object) error {
+		garbage := marked.isGarbage(o, young)
+		if garbage && c.request.Apply {
+			// A job that was taken for dead stops, as others now count on there being none.
+			if count++; count%deletionsPerStep == 1 {
+				if err := c.job.save(ctx); err != nil {
+					return err
+				}
+			}
+			if err := c.lake.Files().Warehouse().Delete(ctx, o.Location); err != nil {
+				return err
+			}
+		}
+		c.job.update(func(j *spec.GCJob) {
+			if j.ListedFiles++; !garbage {
+				return
+			}
+			if j.Files, j.Bytes = j.Files+1, j.Bytes+o.Bytes; len(j.Sample) < sampleSize {
+				j.Sample = append(j.Sample, o.Location)
+			}
+		})
+		return nil
+	})
+}
+
+func (c *collection) sweepNodes(ctx context.Context, nodes idSet, marked *walker) error {
+	var doomed []int64
+	flush := func() (err error) {
+		if c.request.Apply && len(doomed) > 0 {
+			err = c.lake.Store().Write(ctx, func(tx *store.Tx) error { return tx.DeleteNodes(doomed) })
+		}
+		if err == nil {
+			c.job.update(func(j *spec.GCJob) { j.TreeNodes += int64(len(doomed)) })
+		}
+		doomed = doomed[:0]
+		return err
+	}
+	for id := range nodes.all {
+		if v, known := c.graph.treeNodes[id]; !known || !marked.reached(v) {
+			doomed = append(doomed, id)
+		}
+		if len(doomed) == deletionsPerStep {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return flush()
+}

@@ -1,0 +1,207 @@
+package retention
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	progressInterval = time.Second
+	// jobLease is how long a job can be silent before it is taken for dead.
+	jobLease = 2 * time.Minute
+)
+
+var errInterrupted = errors.New("the collection was interrupted, which is safe: run it again to finish")
+
+// job is a running collection's progress. Saving it is also its sign of life.
+type job struct {
+	lake *branching.Lake
+	mu   sync.Mutex
+	spec spec.GCJob
+}
+
+func (j *job) update(change func(*spec.GCJob)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	change(&j.spec)
+}
+
+// save fails with errInterrupted if the job is no longer the one that runs.
+func (j *job) save(ctx context.Context) error {
+	return j.lake.Store().Write(ctx, func(tx *store.Tx) error {
+		var progress spec.GCJob
+		j.update(func(current *spec.GCJob) { progress = *current })
+		row, err := tx.View().GCJob(ctx, progress.ID)
+		if row == nil || !row.Running {
+			return cmp.Or(err, errInterrupted)
+		}
+		return putJob(tx, progress, j.lake.Now())
+	})
+}
+
+func putJob(tx *store.Tx, j spec.GCJob, now time.Time) error {
+	record, err := json.Marshal(j)
+	if err != nil {
+		return err
+	}
+	return tx.PutGCJob(store.GCJob{ID: j.ID, Running: j.State == spec.JobRunning, Applies: j.Apply, AliveAt: now.UnixMicro(), Record: record})
+}
+
+func end(j *spec.GCJob, at time.Time, failure error) {
+	j.State, j.Phase, j.EndedAt = spec.JobSucceeded, "", new(at.UTC())
+	if failure != nil {
+		j.State, j.Error = spec.JobFailed, failure.Error()
+	}
+}
+
+func silent(row *store.GCJob, now time.Time) bool {
+	return row.Running && now.Sub(time.UnixMicro(row.AliveAt)) > jobLease
+}
+
+func asInterrupted(row *store.GCJob) (j spec.GCJob, err error) {
+	err = json.Unmarshal(row.Record, &j)
+	end(&j, time.UnixMicro(row.AliveAt), errInterrupted)
+	return j, err
+}
+
+func interrupt(tx *store.Tx, row *store.GCJob) error {
+	j, err := asInterrupted(row)
+	if err != nil {
+		return err
+	}
+	return putJob(tx, j, *j.EndedAt)
+}
+
+// EndInterruptedGC is for a server that starts. A job that is recorded as running
+// died with the last one; if it is another server's, that stops at its next step.
+func (k *Keeper) EndInterruptedGC(ctx context.Context) error {
+	if row, err := k.lake.Store().View().RunningGCJob(ctx); row == nil {
+		return err
+	}
+	return k.lake.Store().Write(ctx, func(tx *store.Tx) error {
+		row, err := tx.View().RunningGCJob(ctx)
+		if row == nil {
+			return err
+		}
+		return interrupt(tx, row)
+	})
+}
+
+// StartGC begins a collection, unless one is running.
+func (k *Keeper) StartGC(ctx context.Context, request spec.GCRequest) (spec.GCJob, error) {
+	if err := checkTableRetention(request.Tables); err != nil {
+		return spec.GCJob{}, err
+	}
+	if err := k.checkOwner(ctx, request); err != nil {
+		return spec.GCJob{}, err
+	}
+	began := k.lake.Now()
+	fresh := spec.GCJob{
+		ID: uuid.NewString(), State: spec.JobRunning, Apply: request.Apply, Phase: "marking", StartedAt: began.UTC(),
+		Horizon: began.Add(-orDefault(request.RetainHistory, DefaultRetainHistory)).UTC(),
+	}
+	started, err := branching.Transact(ctx, k.lake, func(tx *store.Tx) (spec.GCJob, error) {
+		other, err := tx.View().RunningGCJob(ctx)
+		switch {
+		case other != nil && !silent(other, began):
+			err = fault.GCRefused.Errorf("the collection %s is still running, and only one runs at a time", other.ID)
+		case other != nil:
+			err = interrupt(tx, other)
+		}
+		if err != nil {
+			return spec.GCJob{}, err
+		}
+		return fresh, putJob(tx, fresh, began)
+	})
+	// A repeated request gets the first one's job.
+	if err == nil && started.ID == fresh.ID {
+		c := &collection{Keeper: k, request: request, job: &job{lake: k.lake, spec: fresh}, began: began, graph: newGraph(k.lake)}
+		k.jobs.Go(c.runAndRecord)
+	}
+	return started, err
+}
+
+func (c *collection) runAndRecord() {
+	ctx, cancel := context.WithCancel(c.lifetime)
+	defer cancel()
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- fmt.Errorf("the collection met a bug: %v", cause)
+			}
+		}()
+		done <- c.run(ctx)
+	}()
+	for {
+		select {
+		case <-time.After(progressInterval):
+			if errors.Is(c.job.save(ctx), errInterrupted) {
+				cancel()
+			}
+		case failure := <-done:
+			if failure != nil && ctx.Err() != nil {
+				failure = errInterrupted
+			}
+			c.forgetReports()
+			c.job.update(func(j *spec.GCJob) { end(j, c.lake.Now(), failure) })
+			// If this cannot be saved, the job's silence ends it.
+			_ = c.job.save(context.WithoutCancel(ctx))
+			return
+		}
+	}
+}
+
+// GC returns a collection's progress, or its result.
+func (k *Keeper) GC(ctx context.Context, id string) (j spec.GCJob, err error) {
+	var row *store.GCJob
+	if uuid.Validate(id) == nil {
+		row, err = k.lake.Store().View().GCJob(ctx, id)
+	}
+	switch {
+	case row == nil:
+		return j, cmp.Or(err, fault.NotFound.Errorf("no collection has the id %.100q", id))
+	case silent(row, k.lake.Now()):
+		return asInterrupted(row)
+	}
+	err = json.Unmarshal(row.Record, &j)
+	return j, err
+}
+
+// CheckNotDeleting refuses work that takes up files by their location while a collection may be deleting them.
+func CheckNotDeleting(ctx context.Context, lake *branching.Lake, v store.View) error {
+	row, err := v.RunningGCJob(ctx)
+	if row != nil && row.Applies && !silent(row, lake.Now()) {
+		return fault.Unavailable.Errorf("the collection %s may be deleting these files; nothing was changed, so try again when it has ended", row.ID)
+	}
+	return err
+}
+
+// Collect is StartGC that waits for the end, and returns the job's failure.
+func (k *Keeper) Collect(ctx context.Context, request spec.GCRequest) error {
+	j, err := k.StartGC(ctx, request)
+	for err == nil && j.State == spec.JobRunning {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(progressInterval):
+			j, err = k.GC(ctx, j.ID)
+		}
+	}
+	if j.State == spec.JobFailed {
+		return errors.New(j.Error)
+	}
+	return err
+}

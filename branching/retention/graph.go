@@ -1,0 +1,301 @@
+package retention
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/branching/tree"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/warehouse"
+)
+
+// vertex is a tree node, an entry or a file of a graph.
+type vertex = int32
+
+// none is the tree of an empty lake. It has no children and no bytes.
+const none vertex = 0
+
+// graph is what commits refer to, down to data files. Each thing is read once
+// and kept as a number, so that a million files take some tens of megabytes.
+type graph struct {
+	lake *branching.Lake
+	// onFile, if set, is told of each file that is named and not read, and returns what is wrong with it.
+	onFile func(context.Context, iceberg.Stored) error
+	// erased holds the metadata files that are not to be read.
+	erased map[string]bool
+
+	treeNodes map[int64]vertex
+	// byDigest finds files by canonical location, and entries by key and location.
+	byDigest map[digest]vertex
+	// strayNames holds the last segments of locations outside the warehouse. A link or
+	// an odd spelling may lead from there to a file inside, so files of those names are spared.
+	strayNames map[digest]bool
+
+	kinds    []kind
+	bytes    []int64
+	children [][]vertex
+	entries  map[vertex]entry.Item
+	// damage holds what could not be read, by the vertex whose children are therefore not all known.
+	damage map[vertex]error
+}
+
+type kind uint8
+
+const (
+	treeNode kind = iota
+	treeEntry
+	otherFile
+	dataFile
+)
+
+type digest [16]byte
+
+func digestOf(text string) digest {
+	sum := sha256.Sum256([]byte(text))
+	return digest(sum[:])
+}
+
+func newGraph(lake *branching.Lake) *graph {
+	g := &graph{
+		lake: lake, erased: map[string]bool{}, treeNodes: map[int64]vertex{}, byDigest: map[digest]vertex{}, strayNames: map[digest]bool{},
+		entries: map[vertex]entry.Item{}, damage: map[vertex]error{},
+	}
+	g.add(treeNode, 0)
+	return g
+}
+
+func (g *graph) add(k kind, bytes int64) vertex {
+	g.kinds, g.bytes, g.children = append(g.kinds, k), append(g.bytes, bytes), append(g.children, nil)
+	return vertex(len(g.kinds) - 1)
+}
+
+// link gives v its children once they are all added, since adding moves the slices.
+func (g *graph) link(v vertex, children []vertex, err error) {
+	g.children[v] = slices.Clip(children)
+	if err != nil {
+		g.damage[v] = err
+	}
+}
+
+// addCommit reads what a commit refers to and the graph lacks. Its only error is that of ctx: the rest is damage.
+func (g *graph) addCommit(ctx context.Context, c *store.Commit) (vertex, error) {
+	return g.addTree(ctx, c.Tree), ctx.Err()
+}
+
+func (g *graph) addTree(ctx context.Context, p tree.Pointer) vertex {
+	v, known := g.treeNodes[p.ID]
+	if known || p.ID == 0 || ctx.Err() != nil {
+		return v
+	}
+	v = g.add(treeNode, 0)
+	g.treeNodes[p.ID] = v
+	n, err := g.lake.Store().StoredNode(ctx, p)
+	if err != nil {
+		g.link(v, nil, err)
+		return v
+	}
+	var children []vertex
+	for _, child := range n.Children() {
+		children = append(children, g.addTree(ctx, child))
+	}
+	for _, pair := range n.Pairs() {
+		item, undecoded := branching.ItemOf(pair)
+		if undecoded != nil {
+			err = undecoded
+		}
+		// An emptied table keeps its original, which a merge may need in its place.
+		for e := item.Entry; e != nil && e.MetadataLocation != ""; e = e.Original {
+			children = append(children, g.addEntry(ctx, entry.Item{Key: item.Key, Entry: e}))
+		}
+	}
+	g.link(v, children, err)
+	return v
+}
+
+func (g *graph) addEntry(ctx context.Context, item entry.Item) vertex {
+	name := digestOf(string(item.Key) + "\x00" + item.MetadataLocation)
+	v, known := g.byDigest[name]
+	if !known {
+		v = g.add(treeEntry, 0)
+		g.byDigest[name], g.entries[v] = v, item
+		g.fillEntry(ctx, v)
+	}
+	return v
+}
+
+func (g *graph) fillEntry(ctx context.Context, v vertex) {
+	if item := g.entries[v]; !g.erased[item.MetadataLocation] {
+		g.link(v, []vertex{g.addDocument(ctx, item.MetadataLocation, item.IsTable())}, nil)
+	}
+}
+
+func (g *graph) addDocument(ctx context.Context, location string, isTable bool) vertex {
+	return g.addRead(location, func() (children []vertex, size int64, err error) {
+		if !isTable {
+			size, err = g.lake.Files().Warehouse().Size(ctx, location)
+			return nil, size, err
+		}
+		table, size, err := g.lake.Files().StoredTable(ctx, location)
+		if err != nil {
+			return nil, size, err
+		}
+		return g.addContents(ctx, table), size, nil
+	})
+}
+
+// addContents adds what a table's metadata refers to. Its log of former metadata files is no reference: nothing opens those.
+func (g *graph) addContents(ctx context.Context, table *iceberg.Table) (children []vertex) {
+	for _, s := range table.Snapshots {
+		children = append(children, g.addSnapshot(ctx, s)...)
+	}
+	for _, file := range slices.Concat(table.Statistics, table.PartitionStatistics) {
+		children = append(children, g.addRead(file.Path, func() ([]vertex, int64, error) {
+			size, err := g.lake.Files().Warehouse().Size(ctx, file.Path)
+			if iceberg.Unreadable(err) && g.onFile == nil {
+				// Nothing lies below a statistics file, so losing one is no reason to stop a collection.
+				err = nil
+			}
+			return nil, size, err
+		}))
+	}
+	return children
+}
+
+func (g *graph) addSnapshot(ctx context.Context, s *iceberg.Snapshot) []vertex {
+	read := func() (children []vertex, size int64, err error) {
+		manifests, size, err := g.lake.Files().StoredManifests(ctx, s)
+		for _, m := range manifests {
+			children = append(children, g.addManifest(ctx, m))
+		}
+		return children, size, err
+	}
+	if s.ManifestList == "" {
+		// The old form lists its manifests itself, so there is nothing to fail on.
+		manifests, _, _ := read()
+		return manifests
+	}
+	return []vertex{g.addRead(s.ManifestList, read)}
+}
+
+func (g *graph) addManifest(ctx context.Context, m iceberg.Manifest) vertex {
+	return g.addRead(m.Location(), func() ([]vertex, int64, error) {
+		files, size, err := g.lake.Files().StoredFiles(ctx, m)
+		children := make([]vertex, len(files))
+		for i, file := range files {
+			var fresh bool
+			if children[i], fresh = g.addFile(file.Location); !fresh {
+				continue
+			}
+			if g.bytes[children[i]] = file.Bytes; file.IsData {
+				g.kinds[children[i]] = dataFile
+			}
+			if g.onFile != nil {
+				g.link(children[i], nil, g.onFile(ctx, file))
+			}
+		}
+		return children, size, err
+	})
+}
+
+// addRead adds a file that has to be read to know what it refers to.
+func (g *graph) addRead(location string, read func() (children []vertex, size int64, err error)) vertex {
+	v, _ := g.addFile(location)
+	// A manifest may have named it as a data file, and then it has not been read.
+	if g.children[v] == nil && g.damage[v] == nil {
+		g.children[v] = []vertex{}
+		children, size, err := read()
+		g.bytes[v] = size
+		g.link(v, append(g.children[v], children...), err)
+	}
+	return v
+}
+
+func (g *graph) addFile(location string) (v vertex, fresh bool) {
+	if canonical, err := warehouse.Canonical(location); err == nil {
+		location = canonical
+	}
+	name := digestOf(location)
+	v, known := g.byDigest[name]
+	if !known {
+		v = g.add(otherFile, 0)
+		g.byDigest[name] = v
+		if g.lake.Files().Warehouse().Check(location) != nil {
+			g.strayNames[digestOf(path.Base(location))] = true
+		}
+	}
+	return v, !known
+}
+
+// file finds a stored file. Hadoop's checksum of a file counts as that file.
+func (g *graph) file(location string) (v vertex, known bool) {
+	if v, known = g.byDigest[digestOf(location)]; known {
+		return v, true
+	}
+	folder, name := path.Split(location)
+	if inner, ok := strings.CutSuffix(name, ".crc"); ok && strings.HasPrefix(inner, ".") {
+		v, known = g.byDigest[digestOf(folder+inner[1:])]
+	}
+	return v, known
+}
+
+func (g *graph) countFiles() (files int64) {
+	for _, k := range g.kinds {
+		if k >= otherFile {
+			files++
+		}
+	}
+	return files
+}
+
+// walker visits each vertex below some roots once in each pass.
+type walker struct {
+	*graph
+	visited []uint32
+	pass    uint32
+}
+
+func (g *graph) walker() *walker { return &walker{graph: g, visited: make([]uint32, len(g.kinds))} }
+
+// walk makes a pass, and tells visit through which entry it came to each vertex.
+func (w *walker) walk(visit func(v, through vertex), roots ...vertex) {
+	w.pass++
+	for _, root := range roots {
+		w.descend(root, none, visit)
+	}
+}
+
+func (w *walker) descend(v, through vertex, visit func(v, through vertex)) {
+	if w.visited[v] == w.pass {
+		return
+	}
+	if w.visited[v] = w.pass; w.kinds[v] == treeEntry {
+		through = v
+	}
+	visit(v, through)
+	for _, child := range w.children[v] {
+		w.descend(child, through, visit)
+	}
+}
+
+// reached reports whether the last pass came to v.
+func (w *walker) reached(v vertex) bool { return w.visited[v] == w.pass }
+
+// damageBelow describes what could not be read beneath the roots.
+func (w *walker) damageBelow(roots ...vertex) (found []error) {
+	w.walk(func(v, through vertex) {
+		switch err := w.damage[v]; {
+		case err != nil && through != none:
+			found = append(found, fmt.Errorf("%s: %w", w.entries[through].Key, err))
+		case err != nil:
+			found = append(found, err)
+		}
+	}, roots...)
+	return found
+}

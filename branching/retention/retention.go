@@ -1,0 +1,52 @@
+package retention
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/spec"
+)
+
+// What a collection keeps unless it is told otherwise.
+const (
+	DefaultRetainHistory = 30 * 24 * time.Hour
+	DefaultMinFileAge    = 3 * 24 * time.Hour
+)
+
+// Keeper looks after the storage of one lake. It is safe for concurrent use.
+type Keeper struct {
+	lake *branching.Lake
+
+	// jobs outlive the requests that start them, until Close.
+	jobs     sync.WaitGroup
+	lifetime context.Context //nolint:containedctx // it is the keeper's own
+	stop     context.CancelFunc
+
+	markMu sync.Mutex
+
+	// remembered is what reports have read. Files never change, so the next report reads only new ones.
+	reportMu   sync.Mutex
+	remembered *graph
+}
+
+// New returns the keeper of a lake.
+func New(lake *branching.Lake) *Keeper {
+	k := &Keeper{lake: lake}
+	k.lifetime, k.stop = context.WithCancel(context.Background())
+	return k
+}
+
+// Close interrupts a collection that is under way, and waits until that is recorded.
+func (k *Keeper) Close() {
+	k.stop()
+	k.jobs.Wait()
+}
+
+func orDefault(d *spec.Duration, fallback time.Duration) time.Duration {
+	if d == nil {
+		return fallback
+	}
+	return time.Duration(*d)
+}

@@ -1,0 +1,34 @@
+package store
+
+import "context"
+
+// Folder was made for the files of one table, view or function.
+type Folder struct {
+	Location string `db:"location"`
+	UUID     string `db:"uuid"`
+	// Released is set while the table is unregistered, and so belongs to someone else.
+	Released bool `db:"released"`
+}
+
+// AddFolder records a folder, unless it is known.
+func (tx *Tx) AddFolder(location, uuid string) error {
+	return tx.execNow(`INSERT INTO folders (location, uuid, released)
+		VALUES (?, ?, EXISTS (SELECT 1 FROM folders WHERE uuid = ? AND released)) ON CONFLICT (location) DO NOTHING`, location, uuid, uuid)
+}
+
+// ReleaseFolders gives up a table's folders, or takes them back.
+func (tx *Tx) ReleaseFolders(uuid string, released bool) error {
+	return tx.execNow(`UPDATE folders SET released = ? WHERE uuid = ?`, released, uuid)
+}
+
+// Folders returns up to limit folders whose locations sort after the given one.
+func (s *Store) Folders(ctx context.Context, after string, limit int) (folders []Folder, err error) {
+	err = s.list(ctx, nil, &folders, `SELECT location, uuid, released FROM folders WHERE location > ? ORDER BY location LIMIT ?`, after, limit)
+	return folders, err
+}
+
+// FoldersOf returns the folders of one table.
+func (v View) FoldersOf(ctx context.Context, uuid string) (folders []Folder, err error) {
+	err = v.store.list(ctx, v.sql, &folders, `SELECT location, uuid, released FROM folders WHERE uuid = ?`, uuid)
+	return folders, err
+}

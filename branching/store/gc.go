@@ -1,0 +1,77 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/tree"
+)
+
+// GCJob is a job's row. AliveAt is its last sign of life, in microseconds.
+type GCJob struct {
+	ID      string `db:"id"`
+	Running bool   `db:"running"`
+	Applies bool   `db:"applies"`
+	AliveAt int64  `db:"alive_at"`
+	Record  []byte `db:"record"`
+}
+
+const selectGCJobs = `SELECT id, running, applies, alive_at, record FROM gc_jobs `
+
+// GCJob returns the job with that id, or nil.
+func (v View) GCJob(ctx context.Context, id string) (*GCJob, error) {
+	return optional[GCJob](ctx, v.store, v.sql, selectGCJobs+`WHERE id = ?`, id)
+}
+
+// RunningGCJob returns the one job that is recorded as running, or nil.
+func (v View) RunningGCJob(ctx context.Context) (*GCJob, error) {
+	return optional[GCJob](ctx, v.store, v.sql, selectGCJobs+`WHERE running`)
+}
+
+// PutGCJob stores a new job, or the new state of one.
+func (tx *Tx) PutGCJob(j GCJob) error {
+	return tx.execNow(`INSERT INTO gc_jobs (id, running, applies, alive_at, record) VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET running = excluded.running, alive_at = excluded.alive_at, record = excluded.record`,
+		j.ID, j.Running, j.Applies, j.AliveAt, j.Record)
+}
+
+// NodeIDs returns up to limit ids of tree nodes, from those above the given one.
+func (s *Store) NodeIDs(ctx context.Context, after int64, limit int) (ids []int64, err error) {
+	err = s.list(ctx, nil, &ids, `SELECT id FROM nodes WHERE id > ? ORDER BY id LIMIT ?`, after, limit)
+	return ids, err
+}
+
+// DeleteNodes removes tree nodes.
+func (tx *Tx) DeleteNodes(ids []int64) error {
+	for _, id := range ids {
+		if err := tx.execNow(`DELETE FROM nodes WHERE id = ?`, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// StoredNode reads a node past the cache.
+func (s *Store) StoredNode(ctx context.Context, p tree.Pointer) (*tree.Node, error) {
+	var data []byte
+	if err := s.get(ctx, nil, &data, `SELECT data FROM nodes WHERE id = ?`, p.ID); err != nil {
+		return nil, fmt.Errorf("read tree node %d: %w", p.ID, err)
+	}
+	return tree.Decode(p, data)
+}
+
+// AllCommitIDs returns up to limit ids of commits, from those above the given one.
+func (s *Store) AllCommitIDs(ctx context.Context, after int64, limit int) (ids []int64, err error) {
+	err = s.list(ctx, nil, &ids, `SELECT id FROM commits WHERE id > ? ORDER BY id LIMIT ?`, after, limit)
+	return ids, err
+}
+
+// NewestCommit returns the hash of the commit with the latest date.
+func (s *Store) NewestCommit(ctx context.Context) (ref.Hash, error) {
+	var hash []byte
+	if err := s.get(ctx, nil, &hash, `SELECT hash FROM commits ORDER BY committed_at DESC LIMIT 1`); err != nil {
+		return ref.Hash{}, err
+	}
+	return ref.Hash(hash), nil
+}

@@ -1,0 +1,112 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// View reads what GC keeps in the database, in a transaction or outside one.
+type View struct {
+	store *Store
+	sql   *sqlx.Tx
+}
+
+// View reads what is stored.
+func (s *Store) View() View { return View{store: s} }
+
+// View reads what is stored, and what the transaction has changed at once. Under WriteAlone, that is everything.
+func (tx *Tx) View() View { return View{tx.batch.store, tx.batch.sql} }
+
+// Horizon is the time before which commits are collected, and when it was last set, in microseconds. Both are 0 before the first GC.
+type Horizon struct {
+	At    int64 `db:"at"`
+	SetAt int64 `db:"set_at"`
+}
+
+// Horizon returns the horizon.
+func (v View) Horizon(ctx context.Context) (h Horizon, err error) {
+	err = v.store.get(ctx, v.sql, &h, `SELECT at, set_at FROM horizon`)
+	return h, err
+}
+
+// Horizon is View().Horizon, read once for all the writes of a batch.
+func (tx *Tx) Horizon(ctx context.Context) (Horizon, error) {
+	if tx.batch.horizon == nil {
+		h, err := tx.View().Horizon(ctx)
+		if err != nil {
+			return h, err
+		}
+		tx.batch.horizon = &h
+	}
+	return *tx.batch.horizon, nil
+}
+
+// Collected reports whether GC has given up a commit's state.
+func (v View) Collected(ctx context.Context, c *Commit) (collected bool, err error) {
+	err = v.store.get(ctx, v.sql, &collected,
+		`SELECT at > ? AND NOT EXISTS (SELECT 1 FROM kept_commits WHERE id = ?) FROM horizon`, c.CommitDate.UnixMicro(), c.ID)
+	return collected, err
+}
+
+// KeptCommits returns the commits that the last GC kept from before its horizon.
+func (v View) KeptCommits(ctx context.Context) (ids []int64, err error) {
+	err = v.store.list(ctx, v.sql, &ids, `SELECT id FROM kept_commits`)
+	return ids, err
+}
+
+// SetHorizon collects every commit from before it but the kept ones.
+func (tx *Tx) SetHorizon(h Horizon, kept []int64) error {
+	tx.batch.horizon = nil
+	_ = tx.execNow(`DELETE FROM kept_commits`)
+	for _, id := range kept {
+		_ = tx.execNow(`INSERT INTO kept_commits (id) VALUES (?)`, id)
+	}
+	// This returns the first failure of them all.
+	return tx.execNow(`UPDATE horizon SET at = ?, set_at = ?`, h.At, h.SetAt)
+}
+
+// Version is one metadata file of a table.
+type Version struct {
+	UUID     string `db:"uuid"`
+	Location string `db:"location"`
+}
+
+// ErasedTables returns the UUIDs of the tables that have erased versions.
+func (v View) ErasedTables(ctx context.Context) (uuids []string, err error) {
+	err = v.store.list(ctx, v.sql, &uuids, `SELECT DISTINCT uuid FROM erased_versions`)
+	return uuids, err
+}
+
+// ErasedVersions returns all erased versions.
+func (v View) ErasedVersions(ctx context.Context) (versions []Version, err error) {
+	err = v.store.list(ctx, v.sql, &versions, `SELECT uuid, location FROM erased_versions`)
+	return versions, err
+}
+
+// Erased reports whether a version was collected ahead of the commits that hold it.
+func (v View) Erased(ctx context.Context, version Version) (erased bool, err error) {
+	err = v.store.get(ctx, v.sql, &erased, `SELECT EXISTS (SELECT 1 FROM erased_versions WHERE uuid = ? AND location = ?)`, version.UUID, version.Location)
+	return erased, err
+}
+
+// Erase collects a version.
+func (tx *Tx) Erase(version Version) error {
+	return tx.execNow(`INSERT INTO erased_versions (uuid, location) VALUES (?, ?) ON CONFLICT DO NOTHING`, version.UUID, version.Location)
+}
+
+// CommitsSince returns the commits made at or after a time, and their first
+// parents, which are what their branches showed until then. With them come the
+// commits that events of the given types have named since.
+func (v View) CommitsSince(ctx context.Context, at int64, eventTypes [2]string) (ids []int64, err error) {
+	err = v.store.list(ctx, v.sql, &ids, `SELECT id FROM commits WHERE committed_at >= ?
+		UNION SELECT parent_id FROM commits WHERE committed_at >= ? AND parent_id <> 0
+		UNION SELECT commit_id FROM events WHERE type IN (?, ?) AND at >= ?`, at, at, eventTypes[0], eventTypes[1], at)
+	return ids, err
+}
+
+// AllRefs returns every branch and tag.
+func (v View) AllRefs(ctx context.Context) (refs []Ref, err error) {
+	err = v.store.list(ctx, v.sql, &refs, selectRefs+` ORDER BY r.name_key`)
+	return refs, err
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/runs"
+	"github.com/icefork/icefork/server"
+	"github.com/icefork/icefork/spec"
+)
+
+// upkeep is the work that a server does unasked.
+type upkeep struct {
+	archiving                         branching.Archiving
+	sweepInterval                     time.Duration
+	expireInterval, gcInterval        time.Duration
+	gcRetainHistory, gcMinimumFileAge time.Duration
+}
+
+func (u *upkeep) addFlags(flags *pflag.FlagSet) {
+	add := func(into *time.Duration, name string, fallback time.Duration, usage string) {
+		*into = fallback
+		flags.Var((*durationFlag)(into), name, usage)
+	}
+	defaults := branching.DefaultArchiving()
+	add(&u.archiving.After, "archive-after", defaults.After, "how long a branch can go without a write before it is archived")
+	add(&u.archiving.Reminder, "archive-reminder", defaults.Reminder, "how long before that the reminder goes out")
+	add(&u.archiving.Grace, "archive-grace", defaults.Grace, "how long an archived branch keeps its files")
+	add(&u.sweepInterval, "sweep-interval", time.Minute, "how often idle branches and the leases of runs are looked at")
+	add(&u.expireInterval, "expire-interval", 0, "how often snapshots are expired on all branches; never if not set")
+	add(&u.gcInterval, "gc-interval", 0, "how often GC runs and deletes; never if not set")
+	add(&u.gcRetainHistory, "gc-retain-history", retention.DefaultRetainHistory, "the history that scheduled GC keeps")
+	add(&u.gcMinimumFileAge, "gc-min-file-age", retention.DefaultMinFileAge, "the age below which scheduled GC spares a file")
+}
+
+// start gives the server's options their keeper. Stop waits for all the work to end.
+func (u *upkeep) start(ctx context.Context, lake *branching.Lake, options *server.Options) (stop func(), err error) {
+	lake.Archiving = u.archiving
+	keeper := retention.New(lake)
+	options.Keeper = keeper
+	if err := errors.Join(keeper.EndInterruptedGC(ctx), keeper.MarkOwner(ctx)); err != nil {
+		return nil, err
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	every := func(interval time.Duration, name string, task func(context.Context) error) {
+		running.Go(func() {
+			for interval > 0 {
+				select {
+				case <-ctx.Done():
+					return
+				case <-time.After(interval):
+				}
+				if err := task(ctx); err != nil && ctx.Err() == nil {
+					options.Log.Error(name+" failed", "error", err)
+				}
+			}
+		})
+	}
+	every(u.sweepInterval, "the sweep of runs", runs.New(lake).Sweep)
+	every(u.sweepInterval, "the sweep of idle branches", lake.SweepIdleBranches)
+	every(u.sweepInterval, "marking the warehouse", keeper.MarkOwner)
+	every(u.expireInterval, "snapshot expiry", keeper.ExpireEverywhere)
+	every(u.gcInterval, "garbage collection", func(ctx context.Context) error {
+		return keeper.Collect(ctx, spec.GCRequest{Apply: true, Retention: spec.Retention{
+			RetainHistory: new(spec.Duration(u.gcRetainHistory)), MinFileAge: new(spec.Duration(u.gcMinimumFileAge)),
+		}})
+	})
+	return func() {
+		cancel()
+		running.Wait()
+		keeper.Close()
+		if err := keeper.MarkOwner(context.WithoutCancel(ctx)); err != nil {
+			options.Log.Error("marking the warehouse failed", "error", err)
+		}
+	}, nil
+}

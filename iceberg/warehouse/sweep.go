@@ -1,0 +1,107 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"gocloud.dev/blob"
+	"gocloud.dev/gcerrors"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Object is a stored file. Its location is canonical.
+type Object struct {
+	Location string
+	Bytes    int64
+	Modified time.Time
+}
+
+// Size returns the length of the file at location. A missing one is fault.NotFound.
+func (w *Warehouse) Size(ctx context.Context, location string) (size int64, err error) {
+	err = w.access(ctx, location, func(bucket *blob.Bucket, key string) error {
+		attributes, err := bucket.Attributes(ctx, key)
+		if err == nil {
+			size = attributes.Size
+		}
+		return err
+	})
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return 0, fault.NotFound.Errorf("there is no file at %s", quote(location))
+	}
+	return size, failed("look for", location, err)
+}
+
+// Walk visits every regular file beneath a folder, which need not exist. It follows no symbolic link below that.
+func (w *Warehouse) Walk(ctx context.Context, folder string, visit func(Object) error) error {
+	canonical, err := Canonical(folder)
+	if err != nil {
+		return err
+	}
+	return failed("list", folder, w.access(ctx, folder, func(bucket *blob.Bucket, key string) error {
+		var local *folderBucket
+		if !bucket.As(&local) {
+			return errors.ErrUnsupported
+		}
+		return local.within(key, func(top *os.Root) error { return walkFolder(ctx, top, key, canonical, visit) })
+	}))
+}
+
+// walkFolder reads a folder in runs, so that a million files in one take no more memory than a thousand.
+func walkFolder(ctx context.Context, parent *os.Root, name, location string, visit func(Object) error) error {
+	folder, err := openFolder(parent.OpenRoot, name)
+	if err != nil {
+		return unlessMissing(err)
+	}
+	defer func() { _ = folder.Close() }()
+	listing, err := folder.Open(".")
+	if err != nil {
+		return unlessMissing(err)
+	}
+	defer func() { _ = listing.Close() }()
+	for ctx.Err() == nil {
+		const run = 1000
+		names, err := listing.Readdirnames(run)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		for _, name := range names {
+			if err != nil {
+				break
+			}
+			var info fs.FileInfo
+			switch info, err = folder.Lstat(name); {
+			case err != nil:
+				err = unlessMissing(err)
+			case info.IsDir():
+				err = walkFolder(ctx, folder, name, location+"/"+name, visit)
+			case info.Mode().IsRegular():
+				err = visit(Object{location + "/" + name, info.Size(), info.ModTime()})
+			}
+		}
+		if err != nil {
+			return unlessMissing(err)
+		}
+	}
+	return ctx.Err()
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(markNoFile(err), errNoFile) {
+		return nil
+	}
+	return err
+}
+
+// Delete removes the file at location, if there is one. It leaves the folder, into which an engine may be about to write.
+func (w *Warehouse) Delete(ctx context.Context, location string) error {
+	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) error { return bucket.Delete(ctx, key) })
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return nil
+	}
+	return failed("delete", location, err)
+}

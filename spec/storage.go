@@ -1,0 +1,201 @@
+package spec
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// PlannedWrite is work that a new branch is meant for. It sets at most one of
+// Bytes, Rows, Fraction and Filter; with none it is about the whole table.
+type PlannedWrite struct {
+	Table Identifier `json:"table"`
+	// Operation is append, overwrite, delete or compact.
+	Operation string          `json:"operation"`
+	Bytes     *int64          `json:"bytes,omitempty"`
+	Rows      *int64          `json:"rows,omitempty"`
+	Fraction  *float64        `json:"fraction,omitempty"`
+	Filter    json.RawMessage `json:"filter,omitempty"`
+}
+
+// Retention says what GC keeps besides what branches and tags need.
+type Retention struct {
+	// RetainHistory is 30 days if nil.
+	RetainHistory *Duration `json:"retain-history,omitempty"`
+	// MinFileAge is 3 days if nil. It must be longer than any write takes from its first file to its commit.
+	MinFileAge *Duration `json:"min-file-age,omitempty"`
+}
+
+// Storage counts every file of the lake: data, deletes, manifests, statistics and metadata.
+type Storage struct {
+	// TotalBytes is all that is in the tables' own folders, and what is referenced elsewhere.
+	TotalBytes int64 `json:"total-bytes"`
+	MainBytes  int64 `json:"main-bytes"`
+	// ReferencedBytes is what branches and tags keep together, and HistoryBytes what only past commits do.
+	ReferencedBytes  int64 `json:"referenced-bytes"`
+	HistoryBytes     int64 `json:"history-bytes"`
+	ReclaimableBytes int64 `json:"reclaimable-bytes"`
+	// Branches, Tags, Tables and Owners each come largest first.
+	Branches []RefStorage   `json:"branches"`
+	Tags     []RefStorage   `json:"tags"`
+	Tables   []TableStorage `json:"tables"`
+	Owners   []OwnerStorage `json:"owners"`
+	// Unreadable tells of files that could not be read, below which nothing is counted. GC then frees nothing.
+	Unreadable []string `json:"unreadable,omitempty"`
+}
+
+// Holding is what a ref keeps alive. ExclusiveBytes, which no other ref keeps, is
+// WrittenBytes, which it wrote, plus PinnedBytes, which its upstream has since let go.
+type Holding struct {
+	ReferencedBytes int64 `json:"referenced-bytes"`
+	ExclusiveBytes  int64 `json:"exclusive-bytes"`
+	WrittenBytes    int64 `json:"written-bytes"`
+	PinnedBytes     int64 `json:"pinned-bytes"`
+}
+
+// RefStorage is the storage of a branch, with its merge base, or of a tag.
+type RefStorage struct {
+	Name  string `json:"name"`
+	Owner string `json:"owner"`
+	State string `json:"state,omitempty"`
+	// Released is set for an archived branch past its grace period, which keeps nothing.
+	Released bool `json:"released,omitempty"`
+	Holding
+	// Tables is filled in when one branch is asked for.
+	Tables []TableHolding `json:"tables,omitempty"`
+}
+
+// TableHolding is one table's part of a ref's storage.
+type TableHolding struct {
+	Identifier Identifier `json:"identifier"`
+	Holding
+}
+
+// TableStorage is one table over all refs. A file that tables share counts for the first.
+type TableStorage struct {
+	Identifier      Identifier `json:"identifier"`
+	ReferencedBytes int64      `json:"referenced-bytes"`
+	MainBytes       int64      `json:"main-bytes"`
+}
+
+// OwnerStorage is what only the refs of one owner keep alive, main aside.
+type OwnerStorage struct {
+	Owner          string `json:"owner"`
+	Refs           int    `json:"refs"`
+	ExclusiveBytes int64  `json:"exclusive-bytes"`
+}
+
+// GCRequest starts a collection, which is a dry run unless Apply is set.
+type GCRequest struct {
+	Apply bool `json:"apply,omitempty"`
+	Retention
+	// Tables shortens the history of single tables.
+	Tables []TableRetention `json:"tables,omitempty"`
+	// ConfirmOwner says that this database is the one that owns the warehouse, whatever the warehouse's mark says.
+	ConfirmOwner bool `json:"confirm-owner,omitempty"`
+}
+
+// TableRetention is a shorter history for whatever table has, or had, a name.
+type TableRetention struct {
+	Table         Identifier `json:"table"`
+	RetainHistory *Duration  `json:"retain-history"`
+}
+
+// The states of a GCJob.
+const (
+	JobRunning   = "running"
+	JobSucceeded = "succeeded"
+	JobFailed    = "failed"
+)
+
+// GCJob is a collection. Files and Bytes count what it has freed, or in a dry run what it would.
+type GCJob struct {
+	ID    string `json:"id"`
+	State string `json:"state"`
+	Apply bool   `json:"apply"`
+	// Phase is marking or sweeping while the job runs.
+	Phase string `json:"phase,omitempty"`
+	Files int64  `json:"files"`
+	Bytes int64  `json:"bytes"`
+	// KeptFiles are those found to be needed, and ListedFiles those that the sweep has looked at so far.
+	KeptFiles   int64 `json:"kept-files"`
+	ListedFiles int64 `json:"listed-files"`
+	TreeNodes   int64 `json:"tree-nodes"`
+	// Sample names the first of the files.
+	Sample []string `json:"sample,omitempty"`
+	// Horizon is the time before which history is not kept.
+	Horizon   time.Time  `json:"horizon"`
+	StartedAt time.Time  `json:"started-at"`
+	EndedAt   *time.Time `json:"ended-at,omitempty"`
+	Error     string     `json:"error,omitempty"`
+}
+
+// ExpireRequest expires snapshots on a branch by each table's history.expire.* properties.
+type ExpireRequest struct {
+	// Table narrows it to one table.
+	Table *Identifier `json:"table,omitempty"`
+	// OlderThan takes the place of the tables' own age and count, and spares nothing for streams or merges.
+	OlderThan *Duration `json:"older-than,omitempty"`
+	CommitOptions
+}
+
+// Expiry is the answer to an ExpireRequest. Hash is the branch's head afterwards.
+type Expiry struct {
+	Status string        `json:"status"`
+	Hash   string        `json:"hash"`
+	DryRun bool          `json:"dry-run,omitempty"`
+	Tables []TableExpiry `json:"tables"`
+}
+
+// TableExpiry counts what one table lost, or says why it was passed over.
+type TableExpiry struct {
+	Identifier Identifier `json:"identifier"`
+	Snapshots  int        `json:"snapshots"`
+	Refs       int        `json:"refs,omitempty"`
+	Error      string     `json:"error,omitempty"`
+}
+
+// The kinds of Holder.
+const (
+	HolderBranch    = "branch"
+	HolderTag       = "tag"
+	HolderMergeBase = "merge-base"
+	HolderHistory   = "history"
+)
+
+// Holders lists all that keeps a table's data files from before a commit.
+type Holders struct {
+	Holders []Holder `json:"holders"`
+	// PendingDeletes is set if the table had delete files at that commit. The rows that those hide are still in its live files.
+	PendingDeletes bool `json:"pending-deletes"`
+}
+
+// Holder is a branch or tag, the merge base of one, or a stretch of history.
+type Holder struct {
+	Kind string `json:"kind"`
+	// Name is empty for the history of branches that are gone.
+	Name string `json:"name,omitempty"`
+	// From and To are the oldest and the newest of its commits.
+	From     string    `json:"from"`
+	To       string    `json:"to"`
+	FromDate time.Time `json:"from-date"`
+	ToDate   time.Time `json:"to-date"`
+	Commits  int       `json:"commits"`
+	Files    int64     `json:"files"`
+	Bytes    int64     `json:"bytes"`
+}
+
+// Verification counts what was checked, and lists the first thousand of its ProblemCount problems.
+type Verification struct {
+	Commits      int64     `json:"commits"`
+	TreeNodes    int64     `json:"tree-nodes"`
+	Files        int64     `json:"files"`
+	ProblemCount int       `json:"problem-count"`
+	Problems     []Problem `json:"problems"`
+}
+
+// Problem is damage, with the refs and tables that it affects. Without refs, only past commits are affected.
+type Problem struct {
+	Message string       `json:"message"`
+	Refs    []string     `json:"refs,omitempty"`
+	Tables  []Identifier `json:"tables,omitempty"`
+}
