@@ -49,6 +49,7 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 	if options.Keeper == nil {
 		options.Keeper = retention.New(lake)
 	}
+	e.GET("/metrics", (&storageGauges{keeper: options.Keeper}).serve)
 	branchapi.Register(e, lake, options.Keeper)
 	rest.Register(e, lake, catalog.New(lake, options.Catalog), options.DefaultNamespace)
 	return e

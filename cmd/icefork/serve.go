@@ -43,7 +43,7 @@ func newServeCommand() *cobra.Command {
 		Long: `Run the catalog, until SIGINT or SIGTERM.
 
 Each flag has an environment variable: --data-dir is ICEFORK_DATA_DIR.
-ICEFORK_ALLOW_LOCATION takes several roots, separated by commas.`,
+The variable of a repeatable flag takes several values, separated by commas.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := flagsFromEnvironment(cmd.LocalFlags()); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/server"
+	"github.com/icefork/icefork/server/webhook"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -21,6 +22,8 @@ type upkeep struct {
 	sweepInterval                     time.Duration
 	expireInterval, gcInterval        time.Duration
 	gcRetainHistory, gcMinimumFileAge time.Duration
+	webhooks                          []string
+	webhookSecret                     string
 }
 
 func (u *upkeep) addFlags(flags *pflag.FlagSet) {
@@ -37,6 +40,8 @@ func (u *upkeep) addFlags(flags *pflag.FlagSet) {
 	add(&u.gcInterval, "gc-interval", 0, "how often GC runs and deletes; never if not set")
 	add(&u.gcRetainHistory, "gc-retain-history", retention.DefaultRetainHistory, "the history that scheduled GC keeps")
 	add(&u.gcMinimumFileAge, "gc-min-file-age", retention.DefaultMinFileAge, "the age below which scheduled GC spares a file")
+	flags.StringArrayVar(&u.webhooks, "webhook", nil, "a URL to post every event to; repeatable")
+	flags.StringVar(&u.webhookSecret, "webhook-secret", "", "the key that signs webhooks; the environment variable keeps it out of the process list")
 }
 
 // start gives the server's options their keeper. Stop waits for all the work to end.
@@ -48,8 +53,18 @@ func (u *upkeep) start(ctx context.Context, lake *branching.Lake, options *serve
 		return nil, err
 	}
 
+	senders := make([]*webhook.Sender, len(u.webhooks))
+	for i, address := range u.webhooks {
+		if senders[i], err = webhook.Open(ctx, lake, address, u.webhookSecret); err != nil {
+			return nil, usageErrorf("--webhook and --webhook-secret: %w", err)
+		}
+	}
+
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
+	for _, sender := range senders {
+		running.Go(func() { sender.Run(ctx, options.Log) })
+	}
 	every := func(interval time.Duration, name string, task func(context.Context) error) {
 		running.Go(func() {
 			for interval > 0 {

@@ -1,0 +1,131 @@
+// Package webhook posts the lake's events to a URL: in order, signed, and at
+// least once. Its place in the feed is kept in the database, so a restart goes on from there.
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/spec"
+)
+
+const (
+	pollInterval   = 500 * time.Millisecond
+	longestBackoff = 5 * time.Minute
+	answerTimeout  = 15 * time.Second
+	eventsPerRound = 100
+)
+
+// Sender delivers the feed to one URL.
+type Sender struct {
+	lake    *branching.Lake
+	address *url.URL
+	secret  []byte
+	client  *http.Client
+	// reader names the sender in the database. The URL itself may hold a token.
+	reader string
+	sent   int64
+}
+
+// Open returns the sender for a URL. One that is new to the lake gets the events from now on.
+func Open(ctx context.Context, lake *branching.Lake, address, secret string) (*Sender, error) {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" {
+		return nil, errors.New("a webhook is an http or https URL")
+	}
+	if secret == "" {
+		return nil, errors.New("a webhook needs a secret to sign with")
+	}
+	s := &Sender{
+		lake: lake, address: parsed, secret: []byte(secret), reader: fmt.Sprintf("webhook %x", sha256.Sum256([]byte(address))),
+		client: &http.Client{
+			Timeout: answerTimeout,
+			// Events go where the operator said, and nowhere else.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}
+	s.sent, err = lake.FeedPosition(ctx, s.reader)
+	return s, err
+}
+
+// Run delivers until ctx ends. It never passes over an event: a receiver that fails holds up those that follow.
+func (s *Sender) Run(ctx context.Context, log *slog.Logger) {
+	backoff := pollInterval
+	for {
+		wait := pollInterval
+		switch more, err := s.deliver(ctx); {
+		case err != nil && ctx.Err() == nil:
+			wait, backoff = backoff, min(2*backoff, longestBackoff)
+			log.Warn("a webhook failed", "host", s.address.Host, "retry-in", wait, "error", err)
+		case more:
+			wait, backoff = 0, pollInterval
+		default:
+			backoff = pollInterval
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+// deliver posts one round of events, and records how far it got.
+func (s *Sender) deliver(ctx context.Context) (more bool, err error) {
+	list, err := s.lake.Events(ctx, s.sent, spec.Page{Size: eventsPerRound})
+	before := s.sent
+	for _, event := range list.Events {
+		if err = s.post(ctx, event); err != nil {
+			break
+		}
+		s.sent = event.ID
+	}
+	if s.sent != before {
+		err = errors.Join(err, s.lake.AdvanceFeed(context.WithoutCancel(ctx), s.reader, s.sent))
+	}
+	return list.NextPageToken != "", err
+}
+
+// post signs as the Standard Webhooks specification does.
+func (s *Sender) post(ctx context.Context, event spec.Event) error {
+	body, err := json.Marshal(event)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.address.String(), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	id, timestamp := strconv.FormatInt(event.ID, 10), strconv.FormatInt(s.lake.Now().Unix(), 10)
+	signature := hmac.New(sha256.New, s.secret)
+	signature.Write(append([]byte(id+"."+timestamp+"."), body...))
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Webhook-Id", id)
+	request.Header.Set("Webhook-Timestamp", timestamp)
+	request.Header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(signature.Sum(nil)))
+
+	response, err := s.client.Do(request)
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	if err != nil {
+		return fmt.Errorf("event %s: %w", id, err)
+	}
+	_ = response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("event %s was answered with %d", id, response.StatusCode)
+	}
+	return nil
+}
