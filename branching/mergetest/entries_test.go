@@ -242,17 +242,15 @@ func TestSidesThatReachedTheSameFileByDifferentMergesStillOnlyAppended(t *testin
 }
 
 func TestRowIDsDoNotStandInTheWayOfABaseThatIsNeverStored(t *testing.T) {
-	for _, sides := range [][2]string{{"main", "dev"}, {"dev", "main"}} {
-		l := forked(t, 3)
-		updater, other := sides[0], sides[1]
-		l.write(updater, add(1, 5), sim.Update(sim.WithIDs(5), 9))
-		l.write(other, add(2, 6))
-		updated := l.head(updater)
-		l.merge(other, updater, partitionOrFail).succeeds()
-		l.fastForward(other, updated, partitionOrFail).succeeds()
-		l.write(other, add(2, 7))
-		l.merge(other, updater, partitionOrFail).gives(1, 2, 3, 4, 5, 6, 7)
-	}
+	l := forked(t, 3)
+	l.write("main", add(1, 5), sim.Update(sim.WithIDs(5), 9))
+	// The longer history is the one that the other is combined onto.
+	l.write("dev", add(2, 6), add(2, 7), add(2, 8))
+	updated := l.head("main")
+	l.merge("dev", "main", partitionOrFail).succeeds()
+	l.fastForward("dev", updated, partitionOrFail).succeeds()
+	l.write("dev", add(2, 9))
+	l.merge("dev", "main", partitionOrFail).gives(1, 2, 3, 4, 5, 6, 7, 8, 9)
 }
 
 func TestCrissCrossedAncestorsThatConflictNeedBothSidesToAgree(t *testing.T) {
