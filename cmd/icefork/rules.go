@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -93,7 +94,7 @@ allow-breaking-changes or allow-table-replacement is true.`,
 		} else if err != nil {
 			return err
 		}
-		defer a.noteMissingTables(ctx, branch.Name, rules.Contracts)
+		defer a.noteMissingNames(ctx, branch.Name, rules)
 		return a.answer(rules, func() {
 			a.out.line("Applied the rules of %s:", branch.Name)
 			a.out.blank()
@@ -123,23 +124,36 @@ func readFileArgument(ctx context.Context, path string, stdin io.Reader) (source
 	}
 }
 
-// noteMissingTables points at contracts that guard nothing yet, as one with a misspelt name never will.
-func (a *app) noteMissingTables(ctx context.Context, branch string, contracts []spec.Contract) {
-	listed, exists := map[string]bool{}, map[string]bool{}
-	for _, contract := range contracts {
-		if namespace := contract.Table.Namespace; !listed[spec.JoinName(namespace)] {
-			listed[spec.JoinName(namespace)] = true
-			for page, err := range a.client.Entries(ctx, branch, namespace) {
+// noteMissingNames points at rules that bear on nothing yet, as one with a misspelt name never will.
+func (a *app) noteMissingNames(ctx context.Context, branch string, rules spec.Rules) {
+	named := slices.Clone(rules.MergeOnlyExcept)
+	for _, contract := range rules.Contracts {
+		named = append(named, contract.Table)
+	}
+	// found has the names of each namespace that was listed, and "" if it exists.
+	found := map[string]map[string]bool{}
+	for _, id := range named {
+		namespace := spec.JoinName(id.Namespace)
+		if found[namespace] == nil {
+			found[namespace] = map[string]bool{}
+			for page, err := range a.client.Entries(ctx, branch, id.Namespace) {
 				if err != nil && !errors.Is(err, fault.NoSuchNamespace) {
 					return // the rules are in place, and this is only advice
 				}
+				found[namespace][""] = err == nil
 				for _, entry := range page.Entries {
-					exists[dottedName(entry.Identifier)] = true
+					if slices.Equal(entry.Identifier.Namespace, id.Namespace) {
+						found[namespace][entry.Identifier.Name] = true
+					}
 				}
 			}
 		}
-		if name := dottedName(contract.Table); !exists[name] {
-			a.notes.line("warning: %s has no table %s; its contract applies once it does", branch, name)
+		kind := spec.KindTable
+		if id.Name == "" {
+			kind = spec.KindNamespace
+		}
+		if !found[namespace][id.Name] {
+			a.notes.line("warning: %s has no %s %s; its rule applies once it does", branch, kind, shellQuote(dottedName(id)))
 		}
 	}
 }

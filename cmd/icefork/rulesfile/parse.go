@@ -68,13 +68,20 @@ func (v value) contract() (contract spec.Contract) {
 }
 
 func (v value) column() (column spec.ColumnContract) {
+	var low, high *value // read last, since the type says how
 	v.mapping(fields{
 		"name":     func(v value) { column.Name = v.name() },
 		"type":     func(v value) { column.Type = v.columnType() },
 		"not-null": func(v value) { column.NotNull = v.boolean() },
-		"min":      func(v value) { column.Min = v.bound() },
-		"max":      func(v value) { column.Max = v.bound() },
+		"min":      func(v value) { low = &v },
+		"max":      func(v value) { high = &v },
 	}, "name")
+	if low != nil {
+		column.Min = low.bound(column.Type)
+	}
+	if high != nil {
+		column.Max = high.bound(column.Type)
+	}
 	return column
 }
 

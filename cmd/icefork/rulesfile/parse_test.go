@@ -62,6 +62,7 @@ func TestEveryWayOfSavingGivesTheSameRules(t *testing.T) {
 		"document marks":    "---\n" + sampleYAML + "...\n---\n",
 		"Latin-1 comment":   encode(charmap.ISO8859_1, "# é\n") + sampleYAML,
 		"tabs before notes": strings.ReplaceAll(sampleYAML, "\n", "\n\t\n\t# note\n"),
+		"Markdown fence":    "```yaml\n" + sampleYAML + "```\n",
 		"JSON comments":     "// rules\n" + strings.ReplaceAll(sampleJSON, ",\n", ", /* it's\n \"so */ // too\n"),
 		"trailing commas":   strings.ReplaceAll(sampleJSON, "}]", "},]"),
 	}
@@ -88,12 +89,24 @@ func TestBoundsKeepEveryDigit(t *testing.T) {
 	for typed, want := range map[string]string{
 		"9007199254740993": "9007199254740993", "12345678901234567890.123456789": "12345678901234567890.123456789",
 		"1_000.50": "1000.50", "+5": "5", "-.5": "-0.5", "5.": "5", "0": "0", "1E-3": "1E-3", "0x1F": "31",
-		`"007"`: `"007"`, "!!str 5": `"5"`, "12:30:00": `"12:30:00"`, "2024-01-01 10:00:00.50": `"2024-01-01 10:00:00.50"`, `""`: `""`,
+		`"007"`: `"007"`, "!!str 5": `"5"`, "12:30:00": `"12:30:00"`, `""`: `""`,
+
+		"2024-01-01 10:00:00.50 +02:00":           `"2024-01-01T10:00:00.50+02:00"`,
+		"'2024-01-01 10:00'":                      `"2024-01-01 10:00"`,
+		"'2024-01-01 10:00'\n    type: timestamp": `"2024-01-01T10:00"`,
+		"2024-01-01 10:00\n    type: string":      `"2024-01-01 10:00"`,
 	} {
 		file, err := parse("contracts:\n- table: t\n  columns:\n  - name: c\n    min: " + typed)
 		require.NoError(t, err, typed)
 		require.Equal(t, want, string(file.Rules.Contracts[0].Columns[0].Min))
 	}
+}
+
+func TestJoinersArePartOfAName(t *testing.T) {
+	const name = "نام\u200cها"
+	file, err := parse("required-checks: [" + name + "]")
+	require.NoError(t, err)
+	require.Equal(t, []string{name}, file.Rules.RequiredChecks)
 }
 
 func TestAnchorsShareRules(t *testing.T) {
@@ -105,31 +118,32 @@ func TestAnchorsShareRules(t *testing.T) {
 func TestMistakesNameTheirLine(t *testing.T) {
 	const column = "contracts:\n- table: t\n  columns:\n  - name: c\n    "
 	for text, want := range map[string]string{
-		"":                            "there are no rules in it",
-		"\ufeff---\n# none\n":         "there are no rules in it",
-		"- merge-only":                "line 1: expected lines of key: value",
-		"\nMerge_Only: true":          `line 2: unknown key "Merge_Only": did you mean merge-only?`,
-		"rules: {}":                   `line 1: unknown key "rules": the keys here are allow-breaking-changes, `,
-		"merge-only: maybe":           "line 1: merge-only: expected true or false",
-		"required-checks:\n":          "line 1: required-checks: it has no value",
-		"required-checks: a, b":       "line 1: required-checks: expected a list",
-		"required-checks:\n- a\n-":    "line 3: required-checks[1]: the item is empty",
-		"required-checks:\n- a\n - b": `line 2: required-checks[0]: "a - b" looks like list items`,
-		"required-checks: [“a”]":      "line 1: required-checks[0]: “a” is in curly quotes",
-		"required-checks: [a\u200b]":  `line 1: required-checks[0]: "a\u200b" holds an invisible character`,
-		"required-checks: [caf\xe9]":  "line 1: required-checks[0]: \"caf\ufffd\" holds bytes that are not text",
-		"required-checks: [!env X]":   "line 1: required-checks[0]: the YAML tag !env",
-		"merge-only-except: [s.o*]":   `line 1: merge-only-except[0]: "s.o*" is not one name`,
-		"merge-only-except: [s..o]":   "line 1: merge-only-except[0]: invalid name",
-		"contracts:\n- min-rows: 1":   "line 2: contracts[0]: table is missing",
-		"contracts:\n- table: s.*":    "line 2: contracts[0].table: a contract is for one table",
-		"contracts:\n- &a {<<: *a}":   "line 2: contracts[0]: << must name another mapping",
-		"contracts:\n\t- table: t":    "line 2: YAML is indented with plain spaces",
-		column + "min: 010":           "line 5: contracts[0].columns[0].min: 010 may be octal",
-		column + "max: .inf":          "line 5: contracts[0].columns[0].max: .inf bounds nothing",
-		column + "max: [1]":           "line 5: contracts[0].columns[0].max: expected one value",
-		column + "name: d":            `line 5: contracts[0].columns[0]: the key "name" is already on line 4`,
-		column + "min: 1\n   max: 2":  "line 6: did not find expected key",
+		"":                                       "there are no rules in it",
+		"\ufeff---\n# none\n":                    "there are no rules in it",
+		"- merge-only":                           "line 1: expected lines of key: value",
+		"\nMerge_Only: true":                     `line 2: unknown key "Merge_Only": did you mean merge-only?`,
+		"rules: {}":                              `line 1: unknown key "rules": the keys here are allow-breaking-changes, `,
+		"merge-only: maybe":                      "line 1: merge-only: expected true or false",
+		"required-checks:\n":                     "line 1: required-checks: it has no value",
+		"required-checks: a, b":                  "line 1: required-checks: expected a list",
+		"required-checks:\n- a\n-":               "line 3: required-checks[1]: the item is empty",
+		"required-checks:\n- a\n - b":            `line 2: required-checks[0]: "a - b" looks like list items`,
+		"required-checks: [“a”]":                 "line 1: required-checks[0]: “a” is in curly quotes",
+		"required-checks: [a\u200b]":             `line 1: required-checks[0]: "a\u200b" holds an invisible character`,
+		"required-checks: [caf\xe9]":             "line 1: required-checks[0]: \"caf\ufffd\" holds bytes that are not text",
+		"required-checks: [!env X]":              "line 1: required-checks[0]: the YAML tag !env",
+		"merge-only-except: [s.o*]":              `line 1: merge-only-except[0]: "s.o*" is not one name`,
+		"merge-only-except: [s..o]":              "line 1: merge-only-except[0]: invalid name",
+		"contracts:\n- min-rows: 1":              "line 2: contracts[0]: table is missing",
+		"contracts:\n- table: s.*":               "line 2: contracts[0].table: a contract is for one table",
+		"contracts:\n- &a {<<: *a}":              "line 2: contracts[0]: << must name another mapping",
+		"contracts:\n\t- table: t":               "line 2: YAML is indented with spaces",
+		"\nmerge-only:\u00a0true\ncontracts: []": "line 2: there is a no-break space",
+		column + "min: 010":                      "line 5: contracts[0].columns[0].min: 010 may be octal",
+		column + "max: .inf":                     "line 5: contracts[0].columns[0].max: .inf bounds nothing",
+		column + "max: [1]":                      "line 5: contracts[0].columns[0].max: expected one value",
+		column + "name: d":                       `line 5: contracts[0].columns[0]: the key "name" is already on line 4`,
+		column + "min: 1\n   max: 2":             "line 6: did not find expected key",
 
 		"contracts:\n- table: t\n  min-rows: 1.5":                   "line 3: contracts[0].min-rows: expected a whole number",
 		"contracts:\n- table: t\n  columns: [{type: decimal(9,2)}]": `line 3: contracts[0].columns[0].type: "decimal(9" is cut short`,

@@ -27,13 +27,16 @@ func (v value) text() string {
 	case v.isQuoted():
 	case strings.IndexAny(text, "“”„‘’") == 0:
 		v.refuse("%s is in curly quotes; use straight ones", text)
-	case strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
+	case strings.ContainsFunc(text, isInvisible):
 		v.refuse("%q holds an invisible character; remove it, or quote the value", text)
 	case strings.Contains(text, " - "):
 		v.refuse("%q looks like list items that are not aligned; align them, or quote the value", text)
 	}
 	return text
 }
+
+// isInvisible lets through the joiners, which Persian, Indic scripts and emoji are spelled with.
+func isInvisible(r rune) bool { return !unicode.IsPrint(r) && !unicode.Is(unicode.Join_Control, r) }
 
 // name is text that may not be blank.
 func (v value) name() string {
@@ -68,7 +71,9 @@ var (
 	decimal     = regexp.MustCompile(`^(?:\+|(-))?(\d[\d_]*)?(?:\.(\d[\d_]*)?)?([eE][-+]?\d{1,4})?$`)
 	otherBase   = regexp.MustCompile(`^[-+]?0[xob][0-9a-fA-F_]+$`)
 	leadingZero = regexp.MustCompile(`^[-+]?0[\d_]+$`)
-	notFinite   = regexp.MustCompile(`(?i)^[-+]?\.(inf|nan)$`)
+	// timestamp has the spaces that YAML and SQL allow, and Iceberg's JSON does not.
+	timestamp = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?: +|[tT])(\d\d:[\d:.]+) *([zZ]|[-+]\d\d:\d\d)?$`)
+	notFinite = regexp.MustCompile(`(?i)^[-+]?\.(inf|nan)$`)
 )
 
 // jsonNumber respells a YAML number digit for digit, since a float would round it.
@@ -108,7 +113,7 @@ func (v value) count() int64 {
 }
 
 // bound is a min or a max: a number if it is an unquoted one, and otherwise text, which is what a date stays.
-func (v value) bound() json.RawMessage {
+func (v value) bound(columnType string) json.RawMessage {
 	if !v.isQuoted() {
 		if number, ok := v.number(); ok {
 			return json.RawMessage(number)
@@ -117,6 +122,11 @@ func (v value) bound() json.RawMessage {
 			v.refuse("%s bounds nothing; remove the key", v.node.Value)
 		}
 	}
-	encoded, _ := json.Marshal(v.text()) // a string cannot fail
+	text := v.text()
+	isTime := strings.HasPrefix(strings.ToLower(columnType), "timestamp") || columnType == "" && !v.isQuoted()
+	if parts := timestamp.FindStringSubmatch(text); parts != nil && isTime {
+		text = parts[1] + "T" + parts[2] + strings.ToUpper(parts[3])
+	}
+	encoded, _ := json.Marshal(text) // a string cannot fail
 	return encoded
 }

@@ -25,12 +25,17 @@ func parseDocument(content []byte) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = codeFence.ReplaceAllString(text, "$1$2")
 	forYAML, forJSON := text, ""
 	if startsAsJSON.MatchString(text) {
 		forJSON = jsonToken.ReplaceAllStringFunc(text, withoutComment)
 		forYAML = jsonToken.ReplaceAllStringFunc(forJSON, inYAMLSpelling)
 	}
 	forYAML = blankOrComment.ReplaceAllString(forYAML, "$1")
+
+	if at := noBreakSpace.FindStringIndex(forYAML); at != nil {
+		return nil, fmt.Errorf("line %d: there is a no-break space where YAML needs a plain one", 1+strings.Count(forYAML[:at[0]], "\n"))
+	}
 
 	documents, err := parseYAML(forYAML)
 	switch {
@@ -65,9 +70,13 @@ func decodeText(content []byte) (string, error) {
 
 var (
 	lineEnd = regexp.MustCompile(`\r+\n|\r`)
+	// codeFence finds the Markdown around a file that was pasted from a page.
+	codeFence = regexp.MustCompile("(?s)^(\\s*)```\\w* *(\n.*\n)```\\s*$")
 	// blankOrComment finds tabs that indent nothing, which the YAML parser refuses all the same.
 	blankOrComment = regexp.MustCompile(`(?m)^[ \t]*\t[ \t]*(#|$)`)
-	startsAsJSON   = regexp.MustCompile(`^(?:\s|//.*\n|#.*\n|/\*(?s:.*?)\*/)*\{`)
+	// noBreakSpace finds one in an indent or after a key, where YAML would read it as a letter.
+	noBreakSpace = regexp.MustCompile(`(?m)^[ -]*(?:[\w-]+:)?\x{a0}`)
+	startsAsJSON = regexp.MustCompile(`^(?:\s|//.*\n|#.*\n|/\*(?s:.*?)\*/)*\{`)
 	// jsonToken finds strings, so that nothing in one passes for a comment; then comments and tabs.
 	jsonToken = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|\B(?:#.*|//.*|/\*(?s:.*?)\*/)|\t`)
 	yamlNoise = regexp.MustCompile(`^yaml: (line \d+: )?`)
@@ -119,8 +128,8 @@ func syntaxError(forYAML, forJSON string, cause error) error {
 		return err != nil && err.Error() == cause.Error()
 	})
 	problem := yamlNoise.ReplaceAllString(cause.Error(), "")
-	if line := lines[first]; strings.ContainsAny(line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))], "\t\u00a0") {
-		problem = "YAML is indented with plain spaces, not with tabs or no-break spaces"
+	if strings.HasPrefix(strings.TrimLeft(lines[first], " "), "\t") {
+		problem = "YAML is indented with spaces, not with tabs"
 	}
 	return fmt.Errorf("line %d: %s", first+1, problem)
 }
