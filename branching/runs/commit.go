@@ -105,7 +105,8 @@ func (r *run) failedChecks(ctx context.Context, from branching.CheckReader, comm
 	slices.SortFunc(checks, func(a, b store.Check) int { return cmp.Compare(a.Name, b.Name) })
 	var violations []spec.Violation
 	for _, check := range checks {
-		if check.Status != spec.CheckFailed {
+		// A run that wrote nothing is still on the target's commit, whose earlier checks are not about the run.
+		if check.Status != spec.CheckFailed || check.ReportedAt < r.OpenedAt.UnixMicro() {
 			continue
 		}
 		message := fmt.Sprintf("the check %q failed", check.Name)

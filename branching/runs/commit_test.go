@@ -3,6 +3,7 @@ package runs
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -119,6 +120,16 @@ func TestAFailedCheckBlocksAStrictRunUntilAWriteOrAPassVoidsIt(t *testing.T) {
 		require.Empty(t, l.commit(r).Outcome.Warnings)
 	}
 	l.requireRows("main", 1, 2, 3, 4, 9)
+}
+
+func TestARunDoesNotInheritAFailedCheck(t *testing.T) {
+	l := newLake(t)
+	first := l.open(spec.OpenRunRequest{})
+	l.OK(l.Check(first.Branch, "arrived", spec.CheckFailed))
+	l.Pass(time.Second)
+
+	require.Empty(t, l.commit(l.open(spec.OpenRunRequest{})).Outcome.Warnings)
+	l.Refused(l.tryCommit(first), fault.RuleViolation, "arrived")
 }
 
 func TestAFailedCheckIsOneWarningInALaxRun(t *testing.T) {
