@@ -17,7 +17,7 @@ from icefork._errors import (
 )
 from icefork._lake import Lake, connect
 from icefork._records import Branch, Change, Check, Commit, Conflict, Notice, Outcome, RunInfo, Tag, Violation
-from icefork._requests import ColumnContract, Contract, Resolution, Rules
+from icefork._requests import ColumnContract, Contract, PlannedWrite, Resolution, Rules
 from icefork._run import Run
 
 __all__ = [
@@ -38,6 +38,7 @@ __all__ = [
     "NotFoundError",
     "Notice",
     "Outcome",
+    "PlannedWrite",
     "Resolution",
     "RuleViolationError",
     "Rules",

@@ -6,7 +6,7 @@ import dataclasses
 import getpass
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import quote, urlsplit
@@ -16,7 +16,7 @@ from icefork._api import Api, route
 from icefork._catalog import open_catalog
 from icefork._errors import UnavailableError
 from icefork._records import Branch, Change, Check, Commit, Outcome, RunInfo, Tag
-from icefork._requests import CommitOptions, Granularity, MergeOptions, OnConflict, PickOptions, Rules
+from icefork._requests import CommitOptions, Granularity, MergeOptions, OnConflict, PickOptions, PlannedWrite, Rules
 from icefork._run import Run, lease_seconds
 
 if TYPE_CHECKING:
@@ -127,9 +127,15 @@ class Lake:
         return self._api.get(Branch, route("branches", name))
 
     def create_branch(
-        self, name: str, start: str | None = None, *, if_not_exists: bool = False, schema_only: bool = False
+        self,
+        name: str,
+        start: str | None = None,
+        *,
+        if_not_exists: bool = False,
+        schema_only: bool = False,
+        write_plan: Sequence[PlannedWrite] = (),
     ) -> Branch:
-        """Creates a branch at the ref `start`. It copies nothing."""
+        """Creates a branch at the ref `start`. It copies nothing, and its `storage` tells what it will cost."""
         return self._api.post(
             Branch,
             "/v1/branches",
@@ -137,11 +143,22 @@ class Lake:
             from_=self._ref(start),
             if_not_exists=if_not_exists,
             schema_only=schema_only,
+            write_plan=list(write_plan),
         )
 
     def rename_branch(self, name: str, new_name: str, *, expected_hash: str | None = None) -> Branch:
-        body = {"name": new_name, "expected-hash": expected_hash}
-        return _wire.decode(Branch, self._api.call("PATCH", route("branches", name), body))
+        return self._update_branch(name, {"name": new_name, "expected-hash": expected_hash})
+
+    def keep_branch(self, name: str, keep: bool = True) -> Branch:
+        """Exempts a branch from being archived when idle, or ends that."""
+        return self._update_branch(name, {"keep": keep})
+
+    def archive_branch(self, name: str) -> Branch:
+        return self._update_branch(name, {"state": "archived"})
+
+    def restore_branch(self, name: str) -> Branch:
+        """Makes an archived branch active again."""
+        return self._update_branch(name, {"state": "active"})
 
     def delete_branch(self, name: str, *, expected_hash: str | None = None) -> None:
         self._api.call("DELETE", route("branches", name), query={"expected-hash": expected_hash})
@@ -270,6 +287,9 @@ class Lake:
         if ref == "":
             raise ValueError("the ref is empty")
         return ref or self._default_ref
+
+    def _update_branch(self, name: str, body: Mapping[str, object]) -> Branch:
+        return _wire.decode(Branch, self._api.call("PATCH", route("branches", name), body))
 
     def _move(self, branch: str, action: str, /, **body: object) -> Outcome:
         return self._api.post(Outcome, route("branches", branch, action), **body)

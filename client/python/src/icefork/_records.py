@@ -8,8 +8,16 @@ from icefork._names import Name
 
 
 @dataclass(frozen=True, kw_only=True)
+class BranchCost:
+    """What a new branch keeps alive, and what its write plan would add."""
+
+    pinned_bytes: int
+    projected_delta_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Branch:
-    """A name that moves with every write to it. It is `protected` if it has rules."""
+    """A name that moves with every write to it. It is `protected` if it has rules. Only a new one has `storage`."""
 
     name: str
     hash: str
@@ -19,6 +27,9 @@ class Branch:
     protected: bool = False
     created_at: datetime
     last_write_at: datetime
+    keep: bool = False
+    archive_at: datetime | None = None
+    storage: BranchCost | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,6 +59,19 @@ class Resolution:
     partitions: Sequence[str] | None = None
 
 
+@dataclass(frozen=True)
+class PlannedWrite:
+    """Work that a branch is meant for, sized in at most one way. `filter` is an Iceberg expression in its JSON form."""
+
+    table: Name
+    operation: Literal["append", "overwrite", "delete", "compact"]
+    _: KW_ONLY
+    bytes: int | None = None
+    rows: int | None = None
+    fraction: float | None = None
+    filter: Mapping[str, object] | None = None
+
+
 class CommitOptions(TypedDict, total=False):
     expected_hash: str | None
     message: str | None
