@@ -339,3 +339,14 @@ func TestAMergeThatCannotReadOldCommitsGoesByTheSnapshots(t *testing.T) {
 	l.start(l.Files().Warehouse())
 	require.Contains(t, l.merge("dev", "main", byDefault).clashes().Message, "expired")
 }
+
+func TestUndoingACompactionNeverChangesTheTargetsRowIDs(t *testing.T) {
+	l := forked(t, 3)
+	l.write("dev", add(3, 6, 7))
+	l.write("main", add(2, 5))
+	_, err := l.Merge(l.ctx, "main", spec.MergeRequest{Source: "dev"})
+	l.ok(err)
+	l.write("main", sim.Compact(sim.InMonths(3)))
+	l.write("dev", sim.DeleteByPosition(sim.WithIDs(6)))
+	require.Contains(t, l.merge("dev", "main", partitionOrFail).clashes().Message, "different row ids")
+}
