@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 from rig import numbers
 from rig.server import PATIENCE_SECONDS
@@ -30,7 +31,11 @@ def test_a_reader_never_sees_one_table_without_the_other(lake, ids):
             for number in range(100, 300):
                 with lake.run("main") as run:
                     for name in TABLES:
-                        run.catalog.load_table(name).append(numbers.rows(number))
+                        table = run.catalog.load_table(name)
+                        table.append(numbers.rows(number))
+                        # PyIceberg's commits slow down with every snapshot that a table keeps.
+                        if number % 10 == 0:
+                            table.maintenance.expire_snapshots().older_than(datetime.now(UTC)).commit()
         finally:
             finished.set()
 
