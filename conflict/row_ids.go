@@ -21,15 +21,22 @@ func (t *Files) sharedRowIDs() int64 {
 
 // checkRowIDs refuses a file that may store ids which only the source gave out.
 // Ids that a file inherits are assigned afresh, but stored ones would collide.
+// It also refuses to give fresh ids to rows that the target has had all along.
 func (p *plan) checkRowIDs(additions []iceberg.Addition) error {
 	if len(p.rewritten) == 0 {
 		return nil
 	}
-	innocent := p.filesWithoutNewIDs()
+	innocent, isNew := p.filesWithoutNewIDs(), idsOf(p.Source.Net.Added)
+	targetGaveIDs := slices.ContainsFunc(p.removed, func(f *iceberg.File) bool { return f.FirstRowID() != nil })
 	for _, a := range additions[len(p.appended):] {
-		if a.FirstRowID() != nil && !a.KeepsRowIDs && p.mayStoreNewIDs(a.File, innocent[a.ID()]) {
+		switch {
+		case a.FirstRowID() == nil || a.KeepsRowIDs:
+		case p.mayStoreNewIDs(a.File, innocent[a.ID()]):
 			return clashOver(a.File, spec.ReasonBothChanged,
 				"one side rewrote or updated rows that it had added, and their stored row ids would collide with the other side's")
+		case targetGaveIDs && !isNew[a.ID()]:
+			return clashOver(a.File, spec.ReasonBothChanged,
+				"the sides know these rows by different row ids since an earlier merge, and undoing the compaction would change them")
 		}
 	}
 	return nil
