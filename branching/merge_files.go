@@ -2,7 +2,6 @@ package branching
 
 import (
 	"context"
-
 	"errors"
 
 	"github.com/icefork/icefork/conflict"
