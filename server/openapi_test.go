@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/warehouse"
@@ -34,6 +35,7 @@ type contract struct {
 	server    *echo.Echo
 	document  *openapi3.T
 	finder    routers.Router
+	files     *warehouse.Warehouse
 	succeeded map[*openapi3.Operation]bool
 }
 
@@ -49,6 +51,8 @@ func newContract(t *testing.T) *contract {
 	})
 	lake, err := branching.Open(t.Context(), database, iceberg.NewFiles(files), time.Now)
 	require.NoError(t, err)
+	keeper := retention.New(lake)
+	t.Cleanup(keeper.Close)
 
 	document, err := openapi3.NewLoader().LoadFromData(spec.OpenAPI())
 	require.NoError(t, err)
@@ -61,8 +65,8 @@ func newContract(t *testing.T) *contract {
 	finder, err := gorillamux.NewRouter(document)
 	require.NoError(t, err)
 	return &contract{
-		t: t, document: document, finder: finder, succeeded: map[*openapi3.Operation]bool{},
-		server: newRouter(lake, Options{DefaultNamespace: "default", Log: slog.New(slog.DiscardHandler)}),
+		t: t, document: document, finder: finder, files: files, succeeded: map[*openapi3.Operation]bool{},
+		server: newRouter(lake, Options{DefaultNamespace: "default", Keeper: keeper, Log: slog.New(slog.DiscardHandler)}),
 	}
 }
 
@@ -102,13 +106,18 @@ func (c *contract) check(status int, call, body string, headers ...string) []byt
 	return answer.Body.Bytes()
 }
 
-// createTable makes a table in the namespace sales, through Iceberg REST.
-func (c *contract) createTable(branch, name string) {
+// tablesPath is where Iceberg REST has a branch's tables of the namespace sales.
+func (c *contract) tablesPath(branch string) string {
 	c.t.Helper()
 	_, answer := c.send(200, "GET /v1/config?warehouse="+branch, "")
 	var config struct{ Defaults, Overrides map[string]string }
 	require.NoError(c.t, json.Unmarshal(answer.Body.Bytes(), &config))
-	c.send(200, "POST /v1/"+config.Overrides["prefix"]+"/namespaces/sales/tables", fmt.Sprintf(
+	return "/v1/" + config.Overrides["prefix"] + "/namespaces/sales/tables"
+}
+
+func (c *contract) createTable(branch, name string) {
+	c.t.Helper()
+	c.send(200, "POST "+c.tablesPath(branch), fmt.Sprintf(
 		`{"name": %q, "schema": {"type": "struct", "fields": [{"id": 1, "name": "id", "type": "long", "required": false}]}}`, name))
 }
 
@@ -139,6 +148,7 @@ func TestOpenAPIDescribesEverySuccess(t *testing.T) {
 	const orders = `{"namespace": ["sales"], "name": "orders"}`
 
 	c.check(200, "GET /healthz", "")
+	c.check(200, "GET /metrics", "")
 	require.Equal(t, spec.OpenAPI(), c.check(200, "GET /v1/openapi.yaml", ""))
 
 	// An empty list is [], never null.
@@ -184,6 +194,7 @@ func TestOpenAPIDescribesEverySuccess(t *testing.T) {
 	c.check(204, "DELETE /v1/branches/etl", "")
 	c.check(204, "DELETE /v1/tags/empty", "")
 	c.checkRunsAndRules()
+	c.checkRetention()
 
 	for path, item := range c.document.Paths.Map() {
 		for method, operation := range item.Operations() {

@@ -22,11 +22,14 @@ import (
 var routesThatMoveNoBranch = []string{
 	"POST /v1/branches", "PATCH /v1/branches/:name", "DELETE /v1/branches/:name",
 	"PUT /v1/branches/:name/rules", "DELETE /v1/branches/:name/rules", "POST /v1/commits/:ref/checks",
-	"POST /v1/tags", "DELETE /v1/tags/:name",
+	"POST /v1/tags", "DELETE /v1/tags/:name", "POST /v1/gc",
 	"POST /v1/runs", "POST /v1/runs/:id/fail", "POST /v1/runs/:id/heartbeat", "POST /v1/runs/:id/resume",
 	"POST /v1/namespaces/:namespace/tables/:name/metrics", "POST /v1/namespaces/:namespace/tables/:name/plan",
 	"POST /v1/namespaces/:namespace/tables/:name/tasks", "DELETE /v1/namespaces/:namespace/tables/:name/plan/:plan-id",
 }
+
+// expiryRoute moves a branch past its rules, as housekeeping that changes no row.
+const expiryRoute = "POST /v1/branches/:name/expire-snapshots"
 
 // guardRail is one rule alone, and a change to sales.orders that breaks it.
 type guardRail struct {
@@ -151,7 +154,7 @@ func routesThatMoveABranch() map[string][]branchMove {
 
 func TestNoRouteGetsRoundARule(t *testing.T) {
 	s, moves := newGuardedServer(t), routesThatMoveABranch()
-	known := map[string]bool{}
+	known := map[string]bool{expiryRoute: true}
 	for route := range moves {
 		known[route] = true
 	}
@@ -219,6 +222,28 @@ func (s *guardedServer) tryMove(call string, move branchMove, rail guardRail, ta
 	s.must(call, body)
 	require.NotEqual(t, head, s.Head(target), about)
 	s.must("POST /v1/branches/"+target+"/reset", `{"to": "start"}`)
+}
+
+func TestExpiryPassesEveryRuleAndChangesNoRow(t *testing.T) {
+	s := newGuardedServer(t)
+	appendOnly := guardRail{name: "append-only", rules: spec.Rules{Contracts: []spec.Contract{{Table: sales.Orders, AppendOnly: true}}}}
+	for i, rail := range []guardRail{railMergeOnly, railChecks, railBreaking, railReplaced, railContracts, appendOnly} {
+		s.Write("prod", sales.Add(int64(100+i)), sales.Add(int64(200+i)))
+		before := s.Load("prod", sales.Orders).Metadata
+		rows, err := s.Engine.Scan(before)
+		s.OK(err)
+
+		s.Guard("prod", rail.rules)
+		s.must(strings.Replace(expiryRoute, ":name", "prod", 1), `{"older-than": "0s"}`)
+		s.must("DELETE /v1/branches/prod/rules", "")
+
+		after := s.Load("prod", sales.Orders).Metadata
+		require.Less(t, len(after.Snapshots), len(before.Snapshots), rail.name)
+		require.Equal(t, before.Current().ID, after.Current().ID, rail.name)
+		left, err := s.Engine.Scan(after)
+		s.OK(err)
+		require.ElementsMatch(t, rows, left, rail.name)
+	}
 }
 
 func TestRulesAreNotWipedByARequestThatLostItsBody(t *testing.T) {

@@ -4,8 +4,8 @@ info:
   version: "1"
   license: {name: Apache 2.0, url: "https://www.apache.org/licenses/LICENSE-2.0"}
   description: |
-    Branches, tags, history, merges, undo, runs and rules for an Icefork lake. Namespaces, tables and views are
-    served beside this API by the Apache Iceberg REST protocol, where the `warehouse` setting names a ref.
+    Branches, tags, history, merges, undo, runs, rules, storage and events for an Icefork lake. Namespaces, tables
+    and views are served beside this API by the Apache Iceberg REST protocol, where the `warehouse` setting names a ref.
 
     ## Refs
 
@@ -36,6 +36,8 @@ tags:
   - {name: runs, description: "Work on many tables that lands in one commit, or not at all."}
   - {name: rules, description: "What a branch refuses, and the checks that it may ask for."}
   - {name: history, description: "Commits, and what they hold."}
+  - {name: storage, description: "What keeps files alive, and the calls that give them back."}
+  - {name: events, description: "Every change to a branch or tag, in order."}
   - {name: server, description: The server itself.}
 
 paths:
@@ -87,6 +89,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -124,8 +127,10 @@ paths:
     patch:
       operationId: updateBranch
       tags: [branches]
-      summary: Rename a branch
-      description: The branch `main` cannot be renamed.
+      summary: Rename, archive, restore or keep a branch
+      description: >
+        The branch `main` cannot be renamed or archived, and neither can one that has rules. An open run keeps its
+        branch and its target from being archived. Restoring a branch whose state GC has given up is a 410.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
@@ -140,6 +145,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -149,7 +155,7 @@ paths:
       tags: [branches]
       summary: Delete a branch
       description: >
-        Removes the name only: `@hash` still reaches its commits. The branch `main` cannot be deleted.
+        Removes the name only: `@hash` reaches its commits until GC gives them up. The branch `main` cannot be deleted.
       parameters:
         - $ref: "#/components/parameters/ExpectedHash"
         - $ref: "#/components/parameters/IdempotencyKey"
@@ -188,6 +194,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -216,6 +223,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -242,6 +250,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -268,6 +277,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -294,6 +304,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -320,6 +331,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -344,6 +356,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -390,6 +403,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -524,6 +538,7 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "410": {$ref: "#/components/responses/Gone"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/entries:
@@ -548,6 +563,7 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "410": {$ref: "#/components/responses/Gone"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/runs:
@@ -608,6 +624,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -654,6 +671,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRun"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -730,6 +748,7 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRun"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -831,6 +850,189 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/events:
+    get:
+      operationId: listEvents
+      tags: [events]
+      summary: Read the feed of events
+      description: Oldest first. To follow the feed, ask again with the last `id` as `after`.
+      parameters:
+        - name: after
+          in: query
+          description: Keeps the events that follow the one with this id.
+          schema: {type: integer, format: int64, minimum: 0, default: 0}
+        - $ref: "#/components/parameters/PageSize"
+        - $ref: "#/components/parameters/PageToken"
+      responses:
+        "200":
+          description: One page of events.
+          content: {application/json: {schema: {$ref: "#/components/schemas/EventList"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/storage:
+    get:
+      operationId: getStorage
+      tags: [storage]
+      summary: Report what each branch and tag keeps alive
+      description: Lists the tables' folders. `reclaimable-bytes` is what a collection with the given retention would free.
+      parameters:
+        - name: branch
+          in: query
+          description: Narrows `branches` to this one, with its `tables`, and leaves `tags` empty. The rest is still about the whole lake.
+          schema: {type: string}
+        - name: retain-history
+          in: query
+          description: As for a collection; `30d` by default.
+          schema: {$ref: "#/components/schemas/Duration"}
+        - name: min-file-age
+          in: query
+          description: As for a collection; `3d` by default.
+          schema: {$ref: "#/components/schemas/Duration"}
+      responses:
+        "200":
+          description: The report.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Storage"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/storage/holders:
+    get:
+      operationId: listHolders
+      tags: [storage]
+      summary: Name all that keeps a table's older files
+      description: >
+        The older files are the table's data files other than those that it had at `before`, or gained from there on.
+        A branch that forked earlier counts with its own files too, since a compaction there may have copied the old rows.
+      parameters:
+        - name: table
+          in: query
+          required: true
+          description: A dotted name, with its namespace.
+          schema: {type: string, example: sales.orders}
+        - name: before
+          in: query
+          required: true
+          description: The ref at which the rows were gone.
+          schema: {$ref: "#/components/schemas/Ref"}
+      responses:
+        "200":
+          description: The holders.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Holders"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "410": {$ref: "#/components/responses/Gone"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/branches/{name}/expire-snapshots:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: expireSnapshots
+      tags: [storage]
+      summary: Expire a branch's old snapshots
+      description: >
+        Follows each table's `history.expire.*` properties, in one commit for every 500 tables. It is housekeeping:
+        it changes no row, passes the branch's rules, and deletes no file.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+        - $ref: "#/components/parameters/Message"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/ExpireRequest"}}}
+      responses:
+        "200":
+          description: What the call did or, in a dry run, would do.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Expiry"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/gc:
+    post:
+      operationId: startGC
+      tags: [storage]
+      summary: Start a garbage collection
+      description: A dry run unless `apply` is set. The job outlives the request, and only one runs at a time.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/GCRequest"}}}
+      responses:
+        "202":
+          description: The job, which has begun.
+          content: {application/json: {schema: {$ref: "#/components/schemas/GCJob"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/GCRefused"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/gc/{id}:
+    get:
+      operationId: getGC
+      tags: [storage]
+      summary: Show a collection's progress, or its result
+      parameters:
+        - name: id
+          in: path
+          required: true
+          description: The id of the job.
+          schema: {type: string}
+      responses:
+        "200":
+          description: The job, even if it has failed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/GCJob"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchJob"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/verify:
+    get:
+      operationId: verify
+      tags: [storage]
+      summary: Check the lake for damage
+      description: Checks hashes, trees, and that every file which a kept commit refers to exists.
+      responses:
+        "200":
+          description: The result, even if it has problems.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Verification"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [server]
+      summary: Fetch the metrics
+      responses:
+        "200":
+          description: The metrics, in Prometheus's text format.
+          content: {text/plain: {schema: {type: string}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/openapi.yaml:
@@ -937,11 +1139,11 @@ components:
     BadRequest:
       description: >
         `BadRequestException`: malformed JSON, an unknown field, a bad name, ref, option or page token,
-        or renaming or deleting `main`.
+        or renaming, archiving or deleting `main`.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     Forbidden:
       description: >
-        `ForbiddenException`: a write to anything but a bare branch name, a foreign `Host` or `Origin` header,
+        `ForbiddenException`: a write to anything but the bare name of an active branch, a foreign `Host` or `Origin` header,
         or a direct write that `merge-only` forbids, which has `violations`.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     NoSuchRef:
@@ -952,6 +1154,9 @@ components:
     NoSuchRun:
       description: "`NoSuchRunException`: no run has this id. `NoSuchRefException`: its branch or its target is gone."
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    NoSuchJob:
+      description: "`NotFoundException`: no collection has this id."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     MethodNotAllowed:
       description: "`MethodNotAllowedException`: the path does not have the method that was sent."
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
@@ -960,6 +1165,14 @@ components:
         Nothing was changed. `AlreadyExistsException`: the name is taken. `HeadMovedException`: the head is not
         `expected-hash`. `MergeConflictException`: `conflicts` lists every entry that could not be settled.
         `RuleViolationException`: `violations` lists every broken rule. `RunStateException`: the run is in the wrong state.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    GCRefused:
+      description: >
+        `GCRefusedException`: another collection is running, or another database has written to the warehouse
+        and `confirm-owner` is not set.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    Gone:
+      description: "`GoneException`: GC has given up the state of that commit, or that version of a table. The commit is still in the log."
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     TooLarge:
       description: "`RequestTooLargeException`: the body is over 16 MiB."
@@ -1029,14 +1242,42 @@ components:
         state: {type: string, enum: [active, archived]}
         created-at: {type: string, format: date-time}
         last-write-at: {type: string, format: date-time}
+        archive-at:
+          type: string
+          format: date-time
+          description: >
+            When it is archived, unless it is written to. An archived branch has none, and neither has one that is
+            exempt: `main`, one with rules or `keep`, and the branch and the target of an open run.
+        reminded-at: {type: string, format: date-time, description: When the pending reminder went out.}
+        archived-at: {type: string, format: date-time}
+        release-at: {type: string, format: date-time, description: When an archived branch stops keeping its files.}
+        keep: {type: boolean, description: Idleness does not archive it.}
         protected: {type: boolean, description: The branch has rules.}
         storage: {$ref: "#/components/schemas/BranchCost"}
     BranchCost:
       type: object
       description: What a new branch keeps alive. Only the answer to creating a branch has it.
-      required: [pinned-bytes]
+      required: [pinned-bytes, projected-delta-bytes]
       properties:
         pinned-bytes: {type: integer, format: int64, description: The data and delete files of current snapshots.}
+        projected-delta-bytes: {type: integer, format: int64, description: What the `write-plan` would add.}
+    PlannedWrite:
+      type: object
+      description: >
+        Work that a new branch is meant for. It sets at most one of `bytes`, `rows`, `fraction` and `filter`;
+        with none it is about the whole table.
+      additionalProperties: false
+      required: [table, operation]
+      properties:
+        table: {$ref: "#/components/schemas/Identifier"}
+        operation: {type: string, enum: [append, overwrite, delete, compact]}
+        bytes: {type: integer, format: int64, minimum: 0, description: The only size that a table which does not exist yet can have.}
+        rows: {type: integer, format: int64, minimum: 0}
+        fraction: {type: number, minimum: 0, description: Of the table's size. At most 1 for `delete` and `compact`.}
+        filter:
+          description: An expression of Iceberg REST.
+          oneOf: [{type: object}, {type: boolean}]
+          example: {type: eq, term: month, value: 3}
     BranchList:
       type: object
       description: One page of branches.
@@ -1058,12 +1299,19 @@ components:
           description: >
             Gives every table its current schema and partition spec, and no rows. A merge leaves out
             the tables that the branch did not write, and needs a resolution for those that it did.
+        write-plan:
+          type: array
+          description: Gives the answer its `projected-delta-bytes`. It is not stored, and limits nothing.
+          maxItems: 1000
+          items: {$ref: "#/components/schemas/PlannedWrite"}
     UpdateBranchRequest:
       type: object
       description: Changes the fields that it sets.
       additionalProperties: false
       properties:
         name: {$ref: "#/components/schemas/Name"}
+        state: {type: string, enum: [active, archived], description: "An archived branch is read-only, and left out of the default list."}
+        keep: {type: boolean, description: Exempts the branch from being archived for idleness.}
         expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
     Tag:
       type: object
@@ -1513,6 +1761,202 @@ components:
           enum: [merge-only, required-checks, contracts, breaking-schema-change, table-replaced, strict, protected]
         identifier: {$ref: "#/components/schemas/Identifier"}
         message: {type: string}
+
+    Event:
+      type: object
+      description: "One change to the lake, recorded in the change's own transaction. Ids rise in the order of the changes."
+      required: [id, type, time, hash]
+      properties:
+        id: {type: integer, format: int64}
+        type:
+          type: string
+          enum: [commit, branch-created, branch-renamed, branch-deleted, archive-reminder, branch-archived, branch-restored,
+            tag-created, tag-deleted, run-failed]
+        time: {type: string, format: date-time}
+        branch: {type: string, description: The events of a tag have `tag` instead.}
+        tag: {type: string}
+        hash: {type: string, description: "The ref's head after the event, or its last one."}
+        owner: {type: string, description: The ref's owner.}
+        renamed-from: {type: string}
+        archive-at: {type: string, format: date-time, description: In an `archive-reminder`.}
+        run-id: {type: string}
+        error: {type: string, description: Why the run failed.}
+    EventList:
+      type: object
+      description: "One page of the feed, oldest first."
+      required: [events]
+      properties:
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        next-page-token: {$ref: "#/components/schemas/NextPageToken"}
+
+    Duration:
+      type: string
+      description: A length of time from `0s` to 100 years, in the units `s`, `m`, `h` and `d`.
+      example: 1d12h
+    Storage:
+      type: object
+      description: "Counts every file of the lake: data, deletes, manifests, statistics and metadata. Each list comes largest first."
+      required: [total-bytes, main-bytes, referenced-bytes, history-bytes, reclaimable-bytes, branches, tags, tables, owners]
+      properties:
+        total-bytes: {type: integer, format: int64, description: "All that is in the tables' own folders, and what is referenced elsewhere."}
+        main-bytes: {type: integer, format: int64, description: What the head of `main` needs.}
+        referenced-bytes: {type: integer, format: int64, description: What branches and tags keep together.}
+        history-bytes: {type: integer, format: int64, description: What only past commits keep.}
+        reclaimable-bytes: {type: integer, format: int64, description: What GC would free.}
+        branches: {type: array, items: {$ref: "#/components/schemas/RefStorage"}}
+        tags: {type: array, items: {$ref: "#/components/schemas/RefStorage"}}
+        tables: {type: array, items: {$ref: "#/components/schemas/TableStorage"}}
+        owners: {type: array, items: {$ref: "#/components/schemas/OwnerStorage"}}
+        unreadable: {type: array, items: {type: string}, description: "Files that could not be read, below which nothing is counted. GC then frees nothing."}
+    RefStorage:
+      type: object
+      description: "The storage of a branch, with its merge base, or of a tag."
+      required: [name, owner, referenced-bytes, exclusive-bytes, written-bytes, pinned-bytes]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        owner: {type: string}
+        state: {type: string, enum: [active, archived]}
+        released: {type: boolean, description: "An archived branch past its grace period, which keeps nothing."}
+        referenced-bytes: {type: integer, format: int64}
+        exclusive-bytes: {type: integer, format: int64, description: "What no other ref keeps: the written bytes plus the pinned ones."}
+        written-bytes: {type: integer, format: int64, description: The exclusive bytes that it wrote.}
+        pinned-bytes: {type: integer, format: int64, description: The exclusive bytes that its upstream has since let go.}
+        tables: {type: array, items: {$ref: "#/components/schemas/TableHolding"}, description: Only when one branch is asked for.}
+    TableHolding:
+      type: object
+      description: One table's part of a ref's storage.
+      required: [identifier, referenced-bytes, exclusive-bytes, written-bytes, pinned-bytes]
+      properties:
+        identifier: {$ref: "#/components/schemas/Identifier"}
+        referenced-bytes: {type: integer, format: int64}
+        exclusive-bytes: {type: integer, format: int64}
+        written-bytes: {type: integer, format: int64}
+        pinned-bytes: {type: integer, format: int64}
+    TableStorage:
+      type: object
+      description: One table over all refs. A file that tables share counts for the first.
+      required: [identifier, referenced-bytes, main-bytes]
+      properties:
+        identifier: {$ref: "#/components/schemas/Identifier"}
+        referenced-bytes: {type: integer, format: int64}
+        main-bytes: {type: integer, format: int64}
+    OwnerStorage:
+      type: object
+      description: "What only the refs of one owner keep alive, `main` aside."
+      required: [owner, refs, exclusive-bytes]
+      properties:
+        owner: {type: string}
+        refs: {type: integer}
+        exclusive-bytes: {type: integer, format: int64}
+    Holders:
+      type: object
+      description: All that keeps a table's data files from before a commit.
+      required: [holders, pending-deletes]
+      properties:
+        holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+        pending-deletes: {type: boolean, description: The table had delete files at that commit. The rows that they hide are still in its live files.}
+    Holder:
+      type: object
+      description: "A branch or tag, the merge base of one, or a stretch of history. `from` is its oldest commit, and `to` its newest."
+      required: [kind, from, to, from-date, to-date, commits, files, bytes]
+      properties:
+        kind: {type: string, enum: [branch, tag, merge-base, history]}
+        name: {type: string, description: The history of branches that are gone has none.}
+        from: {$ref: "#/components/schemas/Hash"}
+        to: {$ref: "#/components/schemas/Hash"}
+        from-date: {type: string, format: date-time}
+        to-date: {type: string, format: date-time}
+        commits: {type: integer}
+        files: {type: integer, format: int64}
+        bytes: {type: integer, format: int64}
+    ExpireRequest:
+      type: object
+      description: >
+        Expires the snapshots of every table on the branch, or of `table` alone. `older-than` takes the place of the
+        tables' own age and count, and spares nothing for streams or merges.
+      additionalProperties: false
+      properties:
+        table: {$ref: "#/components/schemas/Identifier"}
+        older-than: {$ref: "#/components/schemas/Duration"}
+        expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        message: {$ref: "#/components/schemas/Message"}
+        properties: {$ref: "#/components/schemas/Properties"}
+        dry-run: {$ref: "#/components/schemas/DryRun"}
+    Expiry:
+      type: object
+      description: The answer to expiring snapshots. `hash` is the branch's head after the call.
+      required: [status, hash, tables]
+      properties:
+        status: {type: string, enum: [applied, up-to-date]}
+        hash: {$ref: "#/components/schemas/Hash"}
+        dry-run: {$ref: "#/components/schemas/DryRun"}
+        tables: {type: array, items: {$ref: "#/components/schemas/TableExpiry"}}
+    TableExpiry:
+      type: object
+      description: "What one table lost, or why it was passed over."
+      required: [identifier, snapshots]
+      properties:
+        identifier: {$ref: "#/components/schemas/Identifier"}
+        snapshots: {type: integer}
+        refs: {type: integer, description: The table's own Iceberg branches and tags.}
+        error: {type: string}
+    GCRequest:
+      type: object
+      description: >
+        Keeps what branches and tags need, the commits of the last `retain-history` (`30d`), and every file younger than
+        `min-file-age` (`3d`), which must be longer than any write takes from its first file to its commit.
+      additionalProperties: false
+      properties:
+        apply: {type: boolean, description: Deletes. Without it the job only counts.}
+        retain-history: {$ref: "#/components/schemas/Duration"}
+        min-file-age: {$ref: "#/components/schemas/Duration"}
+        tables: {type: array, items: {$ref: "#/components/schemas/TableRetention"}}
+        confirm-owner: {type: boolean, description: "This database owns the warehouse, whatever the warehouse's mark says."}
+    TableRetention:
+      type: object
+      description: "A shorter history for whatever table has, or had, a name."
+      additionalProperties: false
+      required: [table, retain-history]
+      properties:
+        table: {$ref: "#/components/schemas/Identifier"}
+        retain-history: {$ref: "#/components/schemas/Duration"}
+    GCJob:
+      type: object
+      description: "A collection. `files`, `bytes` and `tree-nodes` count what it has freed, or in a dry run what it would."
+      required: [id, state, apply, files, bytes, kept-files, listed-files, tree-nodes, horizon, started-at]
+      properties:
+        id: {type: string}
+        state: {type: string, enum: [running, succeeded, failed]}
+        apply: {type: boolean}
+        phase: {type: string, enum: [marking, sweeping], description: Only while it runs.}
+        files: {type: integer, format: int64}
+        bytes: {type: integer, format: int64}
+        kept-files: {type: integer, format: int64, description: The files found to be needed.}
+        listed-files: {type: integer, format: int64, description: The files that the sweep has looked at so far.}
+        tree-nodes: {type: integer, format: int64}
+        sample: {type: array, items: {type: string}, description: The locations of the first of the files.}
+        horizon: {type: string, format: date-time, description: The time before which history is not kept.}
+        started-at: {type: string, format: date-time}
+        ended-at: {type: string, format: date-time}
+        error: {type: string, description: Why it failed.}
+    Verification:
+      type: object
+      description: "Counts what was checked, and lists the first 1,000 of its `problem-count` problems."
+      required: [commits, tree-nodes, files, problem-count, problems]
+      properties:
+        commits: {type: integer, format: int64}
+        tree-nodes: {type: integer, format: int64}
+        files: {type: integer, format: int64}
+        problem-count: {type: integer}
+        problems: {type: array, items: {$ref: "#/components/schemas/Problem"}}
+    Problem:
+      type: object
+      description: "Damage, with the refs and tables that it affects. Without `refs`, only past commits are affected."
+      required: [message]
+      properties:
+        message: {type: string}
+        refs: {type: array, items: {type: string}}
+        tables: {type: array, items: {$ref: "#/components/schemas/Identifier"}}
 
     Health:
       type: object

@@ -34,7 +34,10 @@ func TestOpenAPISchemasHaveTheFieldsOfTheWireTypes(t *testing.T) {
 		spec.ResetRequest{}, spec.RestoreTableRequest{}, spec.PickRequest{}, spec.StatementRequest{}, spec.Outcome{},
 		spec.Warning{}, spec.Failure{}, spec.ErrorDetail{}, spec.Conflict{}, spec.Run{}, spec.RunList{},
 		spec.OpenRunRequest{}, spec.CommitRunRequest{}, spec.FailRunRequest{}, spec.RenewRunRequest{}, spec.CheckRequest{},
-		spec.Check{}, spec.CheckList{}, spec.Contract{}, spec.ColumnContract{}, spec.Violation{},
+		spec.Check{}, spec.CheckList{}, spec.Contract{}, spec.ColumnContract{}, spec.Violation{}, spec.PlannedWrite{},
+		spec.Event{}, spec.EventList{}, spec.Storage{}, spec.RefStorage{}, spec.TableHolding{}, spec.TableStorage{},
+		spec.OwnerStorage{}, spec.Holders{}, spec.Holder{}, spec.ExpireRequest{}, spec.Expiry{}, spec.TableExpiry{},
+		spec.GCRequest{}, spec.TableRetention{}, spec.GCJob{}, spec.Verification{}, spec.Problem{},
 	} {
 		wireType := reflect.TypeOf(value)
 		t.Run(wireType.Name(), func(t *testing.T) {
