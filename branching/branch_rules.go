@@ -51,6 +51,10 @@ func (l *Lake) putRules(ctx context.Context, name, encoded string) error {
 		if err != nil {
 			return none, err
 		}
+		// Rules would not stop an archived branch from losing its files.
+		if err := CheckActive(branch); err != nil && encoded != "" {
+			return none, err
+		}
 		guarded := *branch
 		guarded.Rules = encoded
 		_, err = tx.PutRef(guarded)
@@ -62,12 +66,12 @@ func (l *Lake) putRules(ctx context.Context, name, encoded string) error {
 // checkRemovable refuses to take away the name of a branch that something depends on.
 func checkRemovable(branch *store.Ref) error {
 	if branch.Name.IsMain() {
-		return fault.BadRequest.Errorf("main cannot be renamed or deleted")
+		return fault.BadRequest.Errorf("main cannot be renamed, archived or deleted")
 	}
 	if branch.Rules == "" {
 		return nil
 	}
-	return Refusal(fault.RuleViolation, fmt.Sprintf("cannot rename or delete %s", branch.Name),
+	return Refusal(fault.RuleViolation, fmt.Sprintf("cannot rename, archive or delete %s", branch.Name),
 		[]spec.Violation{{Rule: spec.RuleProtected, Message: "the branch has rules: delete those first"}})
 }
 

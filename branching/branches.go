@@ -163,6 +163,12 @@ func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.Updat
 				return updated, err
 			}
 		}
+		// Keeping an archived branch would not stop it from losing its files, unless it is restored too.
+		if request.Keep != nil && *request.Keep && (request.State == nil || *request.State != spec.StateActive) {
+			if err := CheckActive(branch); err != nil {
+				return updated, err
+			}
+		}
 		if request.Keep != nil && *request.Keep != branch.Keep {
 			kept := *branch
 			kept.Keep, kept.RemindedAt = *request.Keep, 0

@@ -50,6 +50,9 @@ func checkPlannedWrite(w spec.PlannedWrite) error {
 }
 
 func (l *Lake) projectWrite(ctx context.Context, state State, w spec.PlannedWrite) (float64, error) {
+	if string(w.Filter) == "null" {
+		w.Filter = nil
+	}
 	key, err := entry.Relations.Key(w.Table)
 	if err = errors.Join(err, checkPlannedWrite(w)); err != nil {
 		return 0, fault.BadRequest.Errorf("%w", err)

@@ -131,7 +131,8 @@ func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequ
 		if err == nil && other != nil && other.ID != r.ID {
 			err = fault.RunState.Errorf("cannot resume the run %s: its job has another open run, %s", r.ID, other.ID)
 		}
-		return cmp.Or(err, r.renew(request, rs.now()))
+		// The lease may have run out since the last sweep, and the feed has yet to hear of that.
+		return cmp.Or(err, rs.save(ctx, tx, r), r.renew(request, rs.now()))
 	})
 }
 
@@ -176,13 +177,22 @@ func (rs *Runs) save(ctx context.Context, tx *store.Tx, r *run) error {
 		return err
 	}
 	if stored.State == spec.RunOpen {
-		branch, err := tx.RefByID(ctx, r.branchID)
-		if branch != nil {
-			err = rs.lake.Announce(tx, branch, spec.Event{Type: spec.EventRunFailed, RunID: r.ID, Error: fmt.Sprintf("%.1000s", r.Error)})
-		}
-		if err != nil {
+		if err := rs.announceFailure(ctx, tx, r); err != nil {
 			return err
 		}
 	}
 	return r.save(tx)
+}
+
+func (rs *Runs) announceFailure(ctx context.Context, tx *store.Tx, r *run) error {
+	branch, err := tx.RefByID(ctx, r.branchID)
+	if branch == nil && err == nil {
+		// A branch can be deleted between the end of its lease and the sweep.
+		branch = &store.Ref{Kind: store.Branch, Name: ref.Name(r.Branch), Owner: r.User}
+		branch.HeadHash, err = hex.DecodeString(r.Hash)
+	}
+	if err != nil {
+		return err
+	}
+	return rs.lake.Announce(tx, branch, spec.Event{Type: spec.EventRunFailed, RunID: r.ID, Error: fmt.Sprintf("%.1000s", r.Error)})
 }
