@@ -72,6 +72,9 @@ func answer[T any](call func(echo.Context) (T, error), parameters ...string) ech
 	}
 }
 
+// paging is taken by every list. One that always comes whole ignores it, as in Iceberg's protocol.
+var paging = []string{"pageSize", "pageToken"}
+
 func paged[T any](list func(echo.Context, spec.Page) (T, error), filters ...string) echo.HandlerFunc {
 	return answer(func(c echo.Context) (none T, err error) {
 		page, err := request.Page(c)
@@ -79,17 +82,17 @@ func paged[T any](list func(echo.Context, spec.Page) (T, error), filters ...stri
 			return none, err
 		}
 		return list(c, page)
-	}, append(filters, "pageSize", "pageToken")...)
+	}, append(filters, paging...)...)
 }
 
-func show[T any](parameter string, get func(context.Context, string) (T, error)) echo.HandlerFunc {
+func show[T any](parameter string, get func(context.Context, string) (T, error), ignored ...string) echo.HandlerFunc {
 	return answer(func(c echo.Context) (none T, err error) {
 		name, err := request.Segment(c, parameter)
 		if err != nil {
 			return none, err
 		}
 		return get(c.Request().Context(), name)
-	})
+	}, ignored...)
 }
 
 func on[R, T any](parameter string, call func(context.Context, string, R) (T, error)) echo.HandlerFunc {

@@ -31,7 +31,7 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 			return none, err
 		}
 		return keeper.Storage(c.Request().Context(), c.QueryParam("branch"), kept)
-	}, "branch", "retain-history", "min-file-age"))
+	}, append([]string{"branch", "retain-history", "min-file-age"}, paging...)...))
 	e.GET("/v1/storage/holders", answer(func(c echo.Context) (spec.Holders, error) {
 		parts, err := spec.SplitName(c.QueryParam("table"))
 		if err != nil {

@@ -27,7 +27,7 @@ func registerRuns(e *echo.Echo, rs *runs.Runs) {
 }
 
 func registerRules(e *echo.Echo, lake *branching.Lake) {
-	e.GET("/v1/commits/:ref/checks", show("ref", lake.Checks))
+	e.GET("/v1/commits/:ref/checks", show("ref", lake.Checks, paging...))
 	e.POST("/v1/commits/:ref/checks", on("ref", lake.ReportCheck))
 
 	e.GET("/v1/branches/:name/rules", show("name", lake.Rules))
