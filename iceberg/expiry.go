@@ -16,8 +16,9 @@ type ExpiryPolicy struct {
 	Now time.Time
 	// OlderThan, if set, takes the place of the table's ages and counts, and of its streams' needs.
 	OlderThan *time.Duration
-	// Spared holds snapshots that stay whatever their age.
-	Spared map[int64]bool
+	// Spared and SparedRefs hold snapshots and table-level refs that stay whatever their age.
+	Spared     map[int64]bool
+	SparedRefs map[string]bool
 }
 
 func (t *Table) positiveProperty(key string, absent int64) int64 {
@@ -46,7 +47,7 @@ func (t *Table) Expire(policy ExpiryPolicy) (edit *TableEdit, snapshots, refs in
 	kept, referenced := map[int64]bool{}, map[int64]bool{}
 	for name, ref := range t.Refs {
 		head := t.Snapshot(ref.SnapshotID)
-		if name != CurrentRef && !young(head, cmp.Or(ref.MaxRefAgeMS, maxRefAge)) {
+		if name != CurrentRef && !policy.SparedRefs[name] && !young(head, cmp.Or(ref.MaxRefAgeMS, maxRefAge)) {
 			edit.RemoveRef(name)
 			refs++
 			continue

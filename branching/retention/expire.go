@@ -1,7 +1,6 @@
 package retention
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -31,45 +30,53 @@ func (k *Keeper) ExpireSnapshots(ctx context.Context, branch string, request spe
 		if err != nil {
 			return spec.Expiry{}, err
 		}
-		return k.expireBranch(branching.WithoutKey(ctx), branch, request, pins)
+		return expiry{Keeper: k, request: request}.run(branching.WithoutKey(ctx), branch, pins)
 	})
 }
 
-// ExpireEverywhere is ExpireSnapshots for every active branch that no run is open on.
+// ExpireEverywhere is ExpireSnapshots for every active branch but those of open runs. It passes
+// over the tables that a branch has not changed: its merge base keeps their snapshots anyway, so
+// each idle branch would only gain a metadata file.
 func (k *Keeper) ExpireEverywhere(ctx context.Context) error {
 	pins, err := k.findPins(ctx, k.lake.Store().View(), func(*store.Commit) bool { return true })
 	if err != nil {
 		return err
 	}
-	busy, err := k.lake.Store().View().BusyBranches(ctx, k.lake.Now().UnixMicro())
 	for _, p := range pins {
-		if p.Kind != store.Branch || p.State != spec.StateActive || busy[p.ID] && busy[p.UpstreamID] {
+		if p.Kind != store.Branch || p.State != spec.StateActive || p.contained {
 			continue
 		}
+		run, failure := k.lake.Store().OpenRunOn(ctx, p.ID, k.lake.Now().UnixMicro())
+		if run == nil && failure == nil {
+			_, failure = expiry{Keeper: k, bases: p.bases}.run(ctx, string(p.Name), pins)
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		// The branch may have been deleted or archived meanwhile.
-		if _, failure := k.expireBranch(ctx, string(p.Name), spec.ExpireRequest{}, pins); !errors.Is(failure, fault.NoSuchRef) && !errors.Is(failure, fault.Forbidden) {
+		if !errors.Is(failure, fault.NoSuchRef) && !errors.Is(failure, fault.Forbidden) {
 			err = errors.Join(err, failure)
 		}
 	}
 	return err
 }
 
-func (k *Keeper) expireBranch(ctx context.Context, branch string, request spec.ExpireRequest, pins []pin) (spec.Expiry, error) {
-	result := spec.Expiry{Status: spec.StatusUpToDate, DryRun: request.DryRun, Tables: []spec.TableExpiry{}}
+func (e expiry) run(ctx context.Context, branch string, pins []pin) (spec.Expiry, error) {
+	result := spec.Expiry{Status: spec.StatusUpToDate, DryRun: e.request.DryRun, Tables: []spec.TableExpiry{}}
 	target, err := ref.Parse(branch)
 	if err != nil {
 		return result, err
 	}
-	keys, err := k.tablesToExpire(ctx, target, request.Table)
+	keys, err := e.tablesToExpire(ctx, target, e.request.Table)
 	if err != nil {
 		return result, err
 	}
-	e := expiry{Keeper: k, request: request, forks: forksOf(target.Name, pins)}
+	e.forks = forksOf(target.Name, pins)
 	// Even without tables one draft is made, which checks that the ref is a branch, and its hash.
 	for first := true; first || len(keys) > 0; first = false {
 		chunk := keys[:min(len(keys), tablesPerExpiry)]
 		keys = keys[len(chunk):]
-		tables, err := branching.Write(ctx, k.lake, target, e.request.CommitOptions, func(d *branching.Draft) ([]spec.TableExpiry, error) {
+		tables, err := branching.Write(ctx, e.lake, target, e.request.CommitOptions, func(d *branching.Draft) ([]spec.TableExpiry, error) {
 			d.Landed(func(head *store.Commit) { result.Hash = head.Hash.String() })
 			return e.expire(ctx, d, chunk)
 		})
@@ -111,10 +118,10 @@ func (k *Keeper) tablesToExpire(ctx context.Context, at ref.Ref, only *spec.Iden
 	return keys, nil
 }
 
-// forksOf returns the branches whose merge with their upstream involves the named one.
+// forksOf returns the branches whose merge with their upstream, or with main, involves the named one.
 func forksOf(name ref.Name, pins []pin) []pin {
 	return slices.DeleteFunc(slices.Clone(pins), func(p pin) bool {
-		return len(p.bases) == 0 || p.Name.Key() != name.Key() && cmp.Or(p.Upstream, ref.Main).Key() != name.Key()
+		return len(p.bases) == 0 || !name.IsMain() && p.Name.Key() != name.Key() && p.Upstream.Key() != name.Key()
 	})
 }
 
@@ -122,6 +129,8 @@ type expiry struct {
 	*Keeper
 	request spec.ExpireRequest
 	forks   []pin
+	// bases holds commits whose versions of a table are left as they are.
+	bases []*store.Commit
 }
 
 func (e expiry) expire(ctx context.Context, d *branching.Draft, keys []entry.Key) (tables []spec.TableExpiry, err error) {
@@ -150,14 +159,17 @@ func (e expiry) expireTable(ctx context.Context, d *branching.Draft, key entry.K
 	if err != nil || !old.IsTable() {
 		return result, err
 	}
+	if shared, err := e.inBases(ctx, key, old); shared || err != nil {
+		return result, err
+	}
 	table, err := d.Files.Table(ctx, old.MetadataLocation)
 	if err != nil {
 		return result, err
 	}
 	policy := iceberg.ExpiryPolicy{Now: e.lake.Now(), OlderThan: (*time.Duration)(e.request.OlderThan)}
 	edit, snapshots, refs := table.Expire(policy)
-	if snapshots > 0 && policy.OlderThan == nil {
-		if policy.Spared, err = e.neededByMerges(ctx, old, table); err != nil {
+	if snapshots+refs > 0 && policy.OlderThan == nil {
+		if err := e.spareForMerges(ctx, &policy, old, table); err != nil {
 			return result, err
 		}
 		edit, snapshots, refs = table.Expire(policy)
@@ -177,38 +189,57 @@ func (e expiry) expireTable(ctx context.Context, d *branching.Draft, key entry.K
 	return result, d.Put(ctx, key, next)
 }
 
-// neededByMerges spares the snapshots since each fork at which the branch has
-// changed the table, since a merge tells by them what either side did. A branch
-// that has not written to the table spares nothing, or one idle branch would keep all of main's past.
-func (e expiry) neededByMerges(ctx context.Context, own *entry.Entry, table *iceberg.Table) (map[int64]bool, error) {
-	spared, done := map[int64]bool{}, map[string]bool{}
+func (e expiry) inBases(ctx context.Context, key entry.Key, own *entry.Entry) (bool, error) {
+	for _, base := range e.bases {
+		if collected, err := e.lake.Store().View().Collected(ctx, base); err != nil {
+			return false, err
+		} else if collected {
+			continue
+		}
+		if then, err := e.lake.StateOf(base).Get(ctx, key); err != nil || entry.SameContent(then, own) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// spareForMerges spares the snapshots since each fork at which the branch has changed
+// the table, since a merge tells by them what either side did, and the table-level refs
+// of that fork, whose removal would clash with the other side's moving them. A branch that
+// has not written to the table spares nothing, or one idle branch would keep all of main's past.
+func (e expiry) spareForMerges(ctx context.Context, policy *iceberg.ExpiryPolicy, own *entry.Entry, table *iceberg.Table) error {
+	policy.Spared, policy.SparedRefs = map[int64]bool{}, map[string]bool{}
+	done := map[string]bool{}
 	for _, f := range e.forks {
 		for _, base := range f.bases {
 			if collected, err := e.lake.Store().View().Collected(ctx, base); err != nil {
-				return nil, err
+				return err
 			} else if collected {
 				continue
 			}
 			then, err := e.lake.StateOf(base).WithUUID(ctx, own.UUID)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			now, err := e.lake.StateOf(f.head).WithUUID(ctx, own.UUID)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			if len(then) == 0 || len(now) == 0 || done[then[0].MetadataLocation] || entry.Unchanged(then[0].Entry, now[0].Entry) {
 				continue
 			}
 			forked, err := e.lake.Files().Table(ctx, then[0].MetadataLocation)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			done[then[0].MetadataLocation] = true
 			for _, s := range table.Unshared(forked).Snapshots {
-				spared[s.ID] = true
+				policy.Spared[s.ID] = true
+			}
+			for name := range forked.Refs {
+				policy.SparedRefs[name] = true
 			}
 		}
 	}
-	return spared, nil
+	return nil
 }

@@ -36,7 +36,15 @@ func (k *Keeper) Storage(ctx context.Context, branch string, retention spec.Rete
 	if err != nil {
 		return spec.Storage{}, err
 	}
-	g := cmp.Or(k.remembered, newGraph(k.lake))
+	horizon, err := k.lake.Store().View().Horizon(ctx)
+	if err != nil {
+		return spec.Storage{}, err
+	}
+	// Another server's collection may have erased versions that were read before it.
+	g := k.remembered
+	if g == nil || k.rememberedAt != horizon {
+		g = newGraph(k.lake)
+	}
 	// A graph that is cut short or damaged must not be taken for the truth next time.
 	k.remembered = nil
 	trees, err := g.addRoots(ctx, kept)
@@ -72,7 +80,7 @@ func (k *Keeper) Storage(ctx context.Context, branch string, retention spec.Rete
 	}
 	r.HistoryBytes -= r.ReferencedBytes
 	if len(g.damage) == 0 && reached > len(g.kinds)/2 {
-		k.remembered = g
+		k.remembered, k.rememberedAt = g, horizon
 	}
 	return r.Storage, err
 }
@@ -134,7 +142,7 @@ func (r *report) countRef(p pin, exclusive func(vertex) bool, byTable bool) spec
 	counted := spec.RefStorage{Name: string(p.Name), Owner: p.Owner, Released: p.head == nil}
 	tables := map[entry.Key]*spec.TableHolding{}
 	// What was there at the fork is pinned, and the rest written. A tag writes nothing, and neither does a branch that is its own base.
-	inherited := p.Kind == store.Tag || len(p.bases) == 0 && !p.Name.IsMain()
+	inherited := p.Kind == store.Tag || p.contained
 	count := func(h *spec.Holding, v vertex) {
 		bytes := r.bytes[v]
 		if h.ReferencedBytes += bytes; !exclusive(v) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -27,8 +28,9 @@ type Keeper struct {
 	markMu sync.Mutex
 
 	// remembered is what reports have read. Files never change, so the next report reads only new ones.
-	reportMu   sync.Mutex
-	remembered *graph
+	reportMu     sync.Mutex
+	remembered   *graph
+	rememberedAt store.Horizon
 }
 
 // New returns the keeper of a lake.

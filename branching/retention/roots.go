@@ -16,6 +16,8 @@ type pin struct {
 	// head is nil for a released branch. Bases are its merge bases with its upstream and with main.
 	head  *store.Commit
 	bases []*store.Commit
+	// contained is set for a branch whose head is in the history of its upstream or of main: it has nothing of its own.
+	contained bool
 }
 
 func (p pin) commits() []*store.Commit {
@@ -82,7 +84,8 @@ func (k *Keeper) findPins(ctx context.Context, v store.View, alive func(*store.C
 	}
 	pins := make([]pin, len(refs))
 	for i, r := range refs {
-		if pins[i].Ref = r; k.lake.Released(&r) || !alive(heads[r.ID]) {
+		// An active ref is read without a look at the horizon, so it is kept without one.
+		if pins[i].Ref = r; r.State == spec.StateArchived && (k.lake.Released(&r) || !alive(heads[r.ID])) {
 			continue
 		}
 		pins[i].head = heads[r.ID]
@@ -95,6 +98,7 @@ func (k *Keeper) findPins(ctx context.Context, v store.View, alive func(*store.C
 				return nil, err
 			}
 			for _, base := range bases {
+				pins[i].contained = pins[i].contained || base.ID == r.HeadID && id != r.ID
 				if alive(base) && !slices.ContainsFunc(pins[i].commits(), func(c *store.Commit) bool { return c.ID == base.ID }) {
 					pins[i].bases = append(pins[i].bases, base)
 				}

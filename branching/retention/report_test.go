@@ -1,0 +1,239 @@
+package retention_test
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// pathSet holds files by path.
+type pathSet map[string]bool
+
+// referencedAt lists the files of tables by the engine's reading of them, which shares no code with the report.
+func (l *lake) referencedAt(at string, tables ...string) pathSet {
+	l.t.Helper()
+	const removed = 2
+	paths := pathSet{}
+	for _, table := range tables {
+		loaded := l.load(at, table)
+		paths[pathOf(loaded.Location)] = true
+		for _, s := range loaded.Metadata.Snapshots {
+			paths[pathOf(s.ManifestList)] = true
+			entries, err := l.engine.Entries(s)
+			l.ok(err)
+			for _, e := range entries {
+				if paths[pathOf(e.Manifest)] = true; e.Status != removed {
+					paths[pathOf(e.Path)] = true
+				}
+			}
+		}
+	}
+	return paths
+}
+
+func (s pathSet) with(others ...pathSet) pathSet {
+	all := pathSet{}
+	for _, other := range append(others, s) {
+		maps.Copy(all, other)
+	}
+	return all
+}
+
+func (s pathSet) without(other pathSet) pathSet {
+	rest := maps.Clone(s)
+	maps.DeleteFunc(rest, func(path string, _ bool) bool { return other[path] })
+	return rest
+}
+
+func (s pathSet) bytes(sizes map[string]int64) (total int64) {
+	for path := range s {
+		total += sizes[path]
+	}
+	return total
+}
+
+// keptByRef is what a ref has now, and what it had at its fork.
+type keptByRef struct{ head, fork pathSet }
+
+func countHoldings(refs map[string]keptByRef, sizes map[string]int64) map[string]spec.Holding {
+	keepers := map[string]int{}
+	for _, r := range refs {
+		for path := range r.head.with(r.fork) {
+			keepers[path]++
+		}
+	}
+	holdings := map[string]spec.Holding{}
+	for name, r := range refs {
+		var h spec.Holding
+		for path := range r.head.with(r.fork) {
+			switch h.ReferencedBytes += sizes[path]; {
+			case keepers[path] > 1:
+			case r.fork[path]:
+				h.PinnedBytes += sizes[path]
+			default:
+				h.WrittenBytes += sizes[path]
+			}
+		}
+		h.ExclusiveBytes = h.PinnedBytes + h.WrittenBytes
+		holdings[name] = h
+	}
+	return holdings
+}
+
+func reportedHoldings(report spec.Storage) map[string]spec.Holding {
+	holdings := map[string]spec.Holding{}
+	for _, r := range slices.Concat(report.Branches, report.Tags) {
+		holdings[r.Name] = r.Holding
+	}
+	return holdings
+}
+
+func (l *lake) storageOf(branch string) spec.Storage {
+	l.t.Helper()
+	report, err := l.keeper.Storage(l.ctx, branch, spec.Retention{})
+	l.ok(err)
+	return report
+}
+
+func (l *lake) ownedBy(owner string) *lake {
+	other := *l
+	other.ctx = branching.WithCaller(l.ctx, branching.Caller{Principal: owner})
+	return &other
+}
+
+func TestStorageIsToldByRefByTableAndByOwner(t *testing.T) {
+	t.Parallel()
+	const returns = "sales.returns"
+	l := newLake(t)
+	l.createTable("main", returns)
+	l.writeTo("main", returns, add(1, 1))
+	replaceOnMain := func(id int64) {
+		l.write("main", overwrite(1, id))
+		l.expireAllButCurrent("main")
+	}
+	tagged := l.head("main")
+	l.ownedBy("bob").tag("v1", "main")
+	replaceOnMain(5)
+	fork := l.head("main")
+	l.ownedBy("ann").branch("first", "main")
+	l.write("first", overwrite(2, 6, 7, 8))
+	l.ownedBy("ann").branch("second", "main")
+	l.writeTo("second", returns, add(1, 2))
+	replaceOnMain(9)
+
+	sizes, report := l.onDisk(), l.storageOf("")
+	keptOf := func(tables ...string) map[string]keptByRef {
+		at := func(ref string) pathSet { return l.referencedAt(ref, tables...) }
+		return map[string]keptByRef{"main": {head: at("main")}, "v1": {at("v1"), at(tagged)}, "first": {at("first"), at(fork)}, "second": {at("second"), at(fork)}}
+	}
+	everything := func(k map[string]keptByRef) pathSet {
+		return k["main"].head.with(k["v1"].head, k["first"].head, k["first"].fork, k["second"].head)
+	}
+	kept := keptOf(orders, returns)
+	want := countHoldings(kept, sizes)
+	require.Equal(t, want, reportedHoldings(report))
+	require.Positive(t, want["v1"].PinnedBytes)
+	require.Equal(t, []int64{l.bytesOnDisk(), kept["main"].head.bytes(sizes), everything(kept).bytes(sizes), l.bytesOnDisk() - everything(kept).bytes(sizes), 0},
+		[]int64{report.TotalBytes, report.MainBytes, report.ReferencedBytes, report.HistoryBytes, report.ReclaimableBytes})
+	require.True(t, slices.IsSortedFunc(report.Branches, func(a, b spec.RefStorage) int { return int(b.ExclusiveBytes - a.ExclusiveBytes) }))
+
+	anns := everything(kept).without(kept["main"].head.with(kept["v1"].head)).bytes(sizes)
+	require.Greater(t, anns, want["first"].ExclusiveBytes+want["second"].ExclusiveBytes, "her two branches pin their fork together")
+	require.Equal(t, []spec.OwnerStorage{{Owner: "ann", Refs: 2, ExclusiveBytes: anns}, {Owner: "bob", Refs: 1, ExclusiveBytes: want["v1"].ExclusiveBytes}}, report.Owners)
+
+	var tables []spec.TableStorage
+	var ofFirst []spec.TableHolding
+	for _, table := range []string{orders, returns} {
+		kept := keptOf(table)
+		tables = append(tables, spec.TableStorage{Identifier: tableID(table), ReferencedBytes: everything(kept).bytes(sizes), MainBytes: kept["main"].head.bytes(sizes)})
+		ofFirst = append(ofFirst, spec.TableHolding{Identifier: tableID(table), Holding: countHoldings(kept, sizes)["first"]})
+	}
+	require.Equal(t, tables, report.Tables)
+	require.Equal(t, []spec.RefStorage{{Name: "first", Owner: "ann", State: spec.StateActive, Holding: want["first"], Tables: ofFirst}}, l.storageOf("FIRST").Branches)
+
+	for _, name := range []string{"nowhere", "v1"} {
+		_, err := l.keeper.Storage(l.ctx, name, spec.Retention{})
+		require.ErrorIs(t, err, fault.NoSuchRef)
+	}
+}
+
+func TestABranchOfABranchDidNotWriteWhatItFound(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.branch("dev", "main")
+	l.write("dev", overwrite(1, 5))
+	l.branch("idle", "dev")
+	l.write("dev", overwrite(1, 6))
+	l.expireAllButCurrent("dev")
+
+	replaced := l.referencedAt("idle", orders).without(l.referencedAt("dev", orders).with(l.referencedAt("main", orders))).bytes(l.onDisk())
+	require.Positive(t, replaced)
+	idle := l.storageOf("idle").Branches[0]
+	require.Equal(t, []int64{replaced, 0}, []int64{idle.PinnedBytes, idle.WrittenBytes})
+}
+
+func TestALakeWithoutTablesStoresNothing(t *testing.T) {
+	t.Parallel()
+	l := emptyLake(t)
+	l.tag("root", "main^1")
+	report := l.storageOf("")
+	require.Equal(t, map[string]spec.Holding{"main": {}, "root": {}}, reportedHoldings(report))
+	require.Zero(t, report.TotalBytes)
+}
+
+func TestAStrayFileIsReclaimableOnceItIsOldAndAllElseIsReadable(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	list := pathOf(l.table("main").Current().ManifestList)
+	l.ok(os.WriteFile(filepath.Join(filepath.Dir(list), "failed-write.avro"), make([]byte, 77), 0o600))
+	require.Equal(t, l.bytesOnDisk(), l.storageOf("").TotalBytes)
+	require.Zero(t, l.storageOf("").ReclaimableBytes)
+
+	l.clock.advance(4 * day)
+	l.restart()
+	l.ok(os.Rename(list, list+".away"))
+	report := l.storageOf("")
+	require.Len(t, report.Unreadable, 1)
+	require.Contains(t, report.Unreadable[0], orders)
+	require.Zero(t, report.ReclaimableBytes)
+
+	l.ok(os.Rename(list+".away", list))
+	report = l.storageOf("")
+	require.Empty(t, report.Unreadable)
+	require.EqualValues(t, 77, report.ReclaimableBytes)
+}
+
+func TestAReportReadsEachManifestOnce(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	first, list := l.storageOf(""), pathOf(l.table("main").Current().ManifestList)
+	l.ok(os.WriteFile(list, make([]byte, l.onDisk()[list]), 0o600))
+	require.Equal(t, first, l.storageOf(""))
+}
+
+func TestAReportSeesWhatAnotherServerErased(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.write("main", overwrite(1, 5))
+	l.expireAllButCurrent("main")
+	other := retention.New(l.Lake.Lake)
+	defer other.Close()
+	before, err := other.Storage(l.ctx, "", spec.Retention{})
+	l.ok(err)
+
+	l.clock.advance(4 * day)
+	l.gc(spec.GCRequest{Apply: true, Tables: []spec.TableRetention{{Table: tableID(orders), RetainHistory: duration(0)}}})
+	after, err := other.Storage(l.ctx, "", spec.Retention{})
+	l.ok(err)
+	require.Less(t, l.bytesOnDisk(), before.TotalBytes)
+	require.Equal(t, l.bytesOnDisk(), after.TotalBytes)
+}
