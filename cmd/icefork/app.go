@@ -68,6 +68,14 @@ func (a *app) answer(value any, forPeople func()) error {
 	return nil
 }
 
+// answerOrFail is answer for a result that may itself be bad news, which makes the exit status 1.
+func (a *app) answerOrFail(value any, failed bool, forPeople func()) error {
+	if err := a.answer(value, forPeople); err != nil || !failed {
+		return err
+	}
+	return errReported
+}
+
 // ref turns a ref as typed into the server's form. Empty means the active
 // branch. A hash pasted from the log gets its "@", unless a branch or tag has that name.
 func (a *app) ref(ctx context.Context, typed string) (string, error) {

@@ -13,9 +13,9 @@ import (
 )
 
 func newBranchCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "branch", Short: "List, create, show, rename and delete branches"}
+	cmd := &cobra.Command{Use: "branch", Short: "List, create, show, rename, archive and delete branches"}
 	cmd.AddCommand(newBranchListCommand(a), newBranchCreateCommand(a), newBranchShowCommand(a),
-		newBranchRenameCommand(a), newBranchDeleteCommand(a))
+		newBranchRenameCommand(a), newBranchDeleteCommand(a), newBranchArchiveCommand(a), newBranchRestoreCommand(a), newBranchKeepCommand(a))
 	return cmd
 }
 
@@ -35,15 +35,16 @@ func newBranchListCommand(a *app) *cobra.Command {
 				return err
 			}
 			return a.answer(spec.BranchList{Branches: branches}, func() {
-				rows := [][]string{{"  BRANCH", "HEAD", "UPSTREAM", "OWNER", "LAST WRITE"}}
+				rows := [][]string{{"  BRANCH", "HEAD", "UPSTREAM", "OWNER", "LAST WRITE", "ARCHIVE"}}
 				for _, b := range branches {
 					mark := "  "
 					if strings.EqualFold(b.Name, active) {
 						mark = "* "
 					}
-					rows = append(rows, []string{mark + b.Name, shortHash(b.Hash), cmp.Or(b.Upstream, "-"), b.Owner, humanize.Time(b.LastWriteAt)})
+					rows = append(rows, []string{mark + b.Name, shortHash(b.Hash), cmp.Or(b.Upstream, "-"), b.Owner, humanize.Time(b.LastWriteAt), archiveCell(b)})
 				}
 				a.out.table("", rows)
+				a.printReminders(branches)
 			})
 		}),
 	}
@@ -54,24 +55,34 @@ func newBranchListCommand(a *app) *cobra.Command {
 }
 
 func newBranchCreateCommand(a *app) *cobra.Command {
-	var request spec.CreateBranchRequest
+	var (
+		request spec.CreateBranchRequest
+		plan    []plannedWrite
+	)
 	cmd := &cobra.Command{
 		Use:     "create NAME",
 		Short:   "Create a branch; no file is copied",
-		Example: "  icefork branch create etl/backfill\n  icefork branch create dev --from v1.0 --schema-only",
+		Example: "  icefork branch create etl/backfill --write-plan sales.orders:append:bytes=2GB\n  icefork branch create dev --from v1.0 --schema-only",
 		Args:    arguments(1, 1),
-		RunE: a.withServer(func(ctx context.Context, args []string) error {
+		RunE: a.withServer(func(ctx context.Context, args []string) (err error) {
 			request.Name = args[0]
+			if request.WritePlan, err = a.resolveWritePlan(ctx, plan); err != nil {
+				return err
+			}
 			branch, created, err := a.createBranch(ctx, request)
 			if err != nil {
 				return err
 			}
-			return a.answer(branch, func() { a.printCreated("branch", branch.Name, branch.Hash, created) })
+			return a.answer(branch, func() {
+				a.printCreated("branch", branch.Name, branch.Hash, created)
+				a.printBranchCost(branch.Storage, len(plan) > 0)
+			})
 		}),
 	}
 	addRefFlag(cmd, &request.From, "from", "REF", a.completeRefs, "where the branch starts (default: the active branch)")
 	cmd.Flags().BoolVar(&request.IfNotExists, "if-not-exists", false, "succeed if the branch exists, and leave it as it is")
 	cmd.Flags().BoolVar(&request.SchemaOnly, "schema-only", false, "give every table its schema and no rows")
+	addWritePlanFlag(cmd, &plan)
 	return cmd
 }
 
@@ -98,11 +109,11 @@ func newBranchShowCommand(a *app) *cobra.Command {
 				return err
 			}
 			return a.answer(branch, func() {
-				a.out.table("", [][]string{
+				a.out.table("", append([][]string{
 					{"Branch:", branch.Name}, {"Head:", branch.Hash}, {"Upstream:", cmp.Or(branch.Upstream, "-")},
 					{"Owner:", branch.Owner}, {"State:", branch.State}, {"Protected:", strconv.FormatBool(branch.Protected)},
 					{"Created:", formatDate(branch.CreatedAt)}, {"Last write:", formatDate(branch.LastWriteAt)},
-				})
+				}, archiveFacts(branch)...))
 			})
 		}),
 	}
@@ -133,7 +144,7 @@ func newBranchDeleteCommand(a *app) *cobra.Command {
 	var expectedHash string
 	cmd := &cobra.Command{
 		Use:               "delete NAME",
-		Short:             "Delete a branch; its commits and files stay",
+		Short:             "Delete a branch; its commits and files stay until GC",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: firstArguments(1, a.completeBranches),
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
@@ -164,8 +175,5 @@ func (a *app) printCreated(kind, name, hash string, created bool) {
 
 func (a *app) printDeleted(kind, name, hash string) {
 	a.out.line("Deleted %s %s (was %s). To undo:", kind, name, shortHash(hash))
-	if strings.HasPrefix(name, "-") {
-		name = "-- " + name
-	}
-	a.out.line("  icefork %s create --from @%s %s", kind, hash, name)
+	a.out.line("  icefork %s create --from @%s %s", kind, hash, asArgument(name))
 }

@@ -66,5 +66,8 @@ func (a *app) switchTo(branch spec.Branch, what string) error {
 	if ref := os.Getenv(refVariable); ref != "" && !strings.EqualFold(ref, branch.Name) {
 		a.notes.line("warning: %s is %s, which overrides this until you unset it", refVariable, ref)
 	}
-	return a.answer(branch, func() { a.out.line("Switched to %s %s (%s).", what, branch.Name, shortHash(branch.Hash)) })
+	return a.answer(branch, func() {
+		a.out.line("Switched to %s %s (%s).", what, branch.Name, shortHash(branch.Hash))
+		a.printBranchCost(branch.Storage, false)
+	})
 }

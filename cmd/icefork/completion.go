@@ -20,6 +20,12 @@ func (a *app) completeBranches(cmd *cobra.Command, _ []string, typed string) ([]
 	}, func(branch spec.Branch) string { return branch.Name })
 }
 
+func (a *app) completeArchivedBranches(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return completeNames(a, cmd, typed, func(ctx context.Context) iter.Seq2[spec.Branch, error] {
+		return a.client.Branches(ctx, spec.RefFilter{Name: typed, State: spec.StateArchived})
+	}, func(branch spec.Branch) string { return branch.Name })
+}
+
 func (a *app) completeTags(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return completeNames(a, cmd, typed, func(ctx context.Context) iter.Seq2[spec.Tag, error] {
 		return a.client.Tags(ctx, spec.RefFilter{Name: typed})

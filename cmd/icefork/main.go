@@ -74,10 +74,11 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict or broken rule.`,
 	}
 	addGroup("Start", newServeCommand(), newConnectCommand(a))
 	addGroup("Branch", newBranchCommand(a), newTagCommand(a), newCheckoutCommand(a))
-	addGroup("Inspect", newLogCommand(a), newDiffCommand(a), newTablesCommand(a))
+	addGroup("Inspect", newLogCommand(a), newDiffCommand(a), newTablesCommand(a), newEventsCommand(a))
 	addGroup("Merge", newMergeCommand(a), newFastForwardCommand(a), newCherryPickCommand(a), newSQLCommand(a))
 	addGroup("Guard", newRunCommand(a), newRunsCommand(a), newChecksCommand(a), newRulesCommand(a))
 	addGroup("Undo", newResetCommand(a), newRestoreTableCommand(a), newRevertCommand(a))
+	addGroup("Reclaim", newStorageCommand(a), newExpireCommand(a), newGCCommand(a), newVerifyCommand(a))
 	root.AddCommand(newVersionCommand(a))
 	return root
 }

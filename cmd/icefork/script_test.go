@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 //
 //	exits STATUS PROGRAM ARG...   run a program that must end with that status
 //	capture NAME REGEXP           set a variable to the first group of a match in the last output
-//	serve NAME                    start another server, and set a variable to its address
+//	serve NAME FLAG...            start another server, and set a variable to its address
 //	engine REF VERB ARG...        write through Iceberg REST: see engineCommand
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
@@ -39,7 +39,9 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("TZ", "UTC")
 			env.Setenv("CLEAR_SCREEN", "\x1b[2J")
-			env.Values[fileWriterKey{}] = icebergtest.NewEngine()
+			writer := icebergtest.NewEngine()
+			writer.Placeholders = true // storage, gc and verify look at the disk
+			env.Values[fileWriterKey{}] = writer
 			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -49,14 +51,14 @@ func TestScripts(t *testing.T) {
 }
 
 // startServer runs "icefork serve" on a free port, and reads the address that it prints.
-func startServer(dataDir string, atEnd func(func())) (string, error) {
+func startServer(dataDir string, atEnd func(func()), flags ...string) (string, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	output, printed := io.Pipe()
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		defer printed.Close()
-		run(ctx, []string{"serve", "--listen", "127.0.0.1:0", "--data-dir", dataDir}, strings.NewReader(""), printed, printed)
+		run(ctx, append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", dataDir}, flags...), strings.NewReader(""), printed, printed)
 	}()
 	atEnd(func() {
 		stop()
@@ -77,7 +79,7 @@ func startServer(dataDir string, atEnd func(func())) (string, error) {
 func serveCommand(ts *testscript.TestScript, _ bool, args []string) {
 	dataDir, err := os.MkdirTemp(ts.Getenv("WORK"), "lake")
 	ts.Check(err)
-	uri, err := startServer(dataDir, ts.Defer)
+	uri, err := startServer(dataDir, ts.Defer, args[1:]...)
 	ts.Check(err)
 	ts.Setenv(args[0], uri)
 }

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/spec"
+)
+
+// plannedWrite is one --write-plan. Its table is resolved once there is a server to ask.
+type plannedWrite struct {
+	name  []string
+	write spec.PlannedWrite
+}
+
+func addWritePlanFlag(cmd *cobra.Command, plan *[]plannedWrite) {
+	cmd.Flags().Var(checkedFlag{"TABLE:OPERATION[:SIZE]", func(text string) error {
+		write, err := parsePlannedWrite(text)
+		*plan = append(*plan, write)
+		return err
+	}}, "write-plan", "project the cost of an append, overwrite, delete or compact; "+
+		"SIZE is bytes=2GB, rows=N, fraction=0.1 or filter=JSON, and without it the whole table (repeatable)")
+}
+
+func parsePlannedWrite(text string) (planned plannedWrite, err error) {
+	table, rest, found := cutOutsideQuotes(text, ':')
+	if !found {
+		return planned, errors.New("write it as TABLE:OPERATION[:SIZE], as in sales.orders:append:bytes=2GB")
+	}
+	if planned.name, err = spec.SplitName(table); err != nil {
+		return planned, err
+	}
+	operation, size, sized := strings.Cut(rest, ":")
+	if !slices.Contains([]string{"append", "overwrite", "delete", "compact"}, operation) {
+		return planned, fmt.Errorf("the operation is append, overwrite, delete or compact, not %q", operation)
+	}
+	if planned.write.Operation = operation; sized {
+		err = parseWriteSize(size, &planned.write)
+	}
+	return planned, err
+}
+
+func parseWriteSize(size string, write *spec.PlannedWrite) error {
+	switch unit, value, _ := strings.Cut(size, "="); unit {
+	case "bytes":
+		bytes, err := humanize.ParseBytes(value)
+		if err != nil || bytes > math.MaxInt64 {
+			return errors.New("bytes is a size such as 500, 2GB or 1.5TiB")
+		}
+		write.Bytes = new(int64(bytes))
+	case "rows":
+		rows, err := strconv.ParseInt(value, 10, 64)
+		if err != nil || rows < 0 {
+			return errors.New("rows is a whole number that is not negative")
+		}
+		write.Rows = &rows
+	case "fraction":
+		fraction, err := strconv.ParseFloat(value, 64)
+		if err != nil || fraction < 0 || math.IsNaN(fraction) || math.IsInf(fraction, 0) {
+			return errors.New("fraction is a number that is not negative, such as 0.1")
+		}
+		write.Fraction = &fraction
+	case "filter":
+		if write.Filter = json.RawMessage(value); !json.Valid(write.Filter) {
+			return errors.New(`filter is an Iceberg expression in JSON, such as {"type":"eq","term":"month","value":3}`)
+		}
+	default:
+		return errors.New("the size is one of bytes=, rows=, fraction= and filter=")
+	}
+	return nil
+}
+
+// cutOutsideQuotes is strings.Cut that passes over the quoted levels of a name.
+func cutOutsideQuotes(text string, separator byte) (before, after string, found bool) {
+	var quote byte
+	for i := range len(text) {
+		switch c := text[i]; {
+		case quote == 0 && c == separator:
+			return text[:i], text[i+1:], true
+		case quote == 0 && (c == '"' || c == '`'):
+			quote = c
+		case c == quote:
+			quote = 0
+		}
+	}
+	return text, "", false
+}
+
+func (a *app) resolveWritePlan(ctx context.Context, plan []plannedWrite) (writes []spec.PlannedWrite, err error) {
+	for _, planned := range plan {
+		if planned.write.Table, err = a.table(ctx, planned.name); err != nil {
+			return nil, err
+		}
+		writes = append(writes, planned.write)
+	}
+	return writes, nil
+}
+
+// printBranchCost prints nothing for a branch that was only looked up.
+func (a *app) printBranchCost(cost *spec.BranchCost, planned bool) {
+	switch {
+	case cost == nil:
+	case planned:
+		a.out.line("It pins %s of data, and its write plan would add about %s.", formatBytes(cost.PinnedBytes), formatBytes(cost.ProjectedDeltaBytes))
+	default:
+		a.out.line("It pins %s of data.", formatBytes(cost.PinnedBytes))
+	}
+}
