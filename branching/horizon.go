@@ -87,6 +87,15 @@ func checkWhole(ctx context.Context, tx *store.Tx, c *store.Commit, uuids map[st
 	return err
 }
 
+// withinHorizon keeps a new commit from passing for a collected one when the clock is behind that of the last GC.
+func withinHorizon(ctx context.Context, tx *store.Tx, date time.Time) (time.Time, error) {
+	horizon, err := tx.Horizon(ctx)
+	if date.UnixMicro() < horizon.At {
+		date = time.UnixMicro(horizon.At).UTC()
+	}
+	return date, err
+}
+
 // checkAgainstGC is the draft's turn to ask.
 func (l *Lake) checkAgainstGC(ctx context.Context, tx *store.Tx, d *Draft, transitions []transition) error {
 	horizon, err := tx.Horizon(ctx)
@@ -97,7 +106,15 @@ func (l *Lake) checkAgainstGC(ctx context.Context, tx *store.Tx, d *Draft, trans
 		// That GC may have listed the draft's files while nothing referred to them. Those of the next attempt are too new for it.
 		l.horizonSetAt.Store(horizon.SetAt)
 		return errStale
+	case horizon.SetAt == 0:
+		return nil
 	case d.source == nil && d.takenUp == nil:
+		// GC does not look into an erased version, so none may come back by its location.
+		for _, t := range transitions {
+			if err := checkNotErased(ctx, tx.View(), entry.Item{Key: t.key, Entry: t.after}); err != nil {
+				return err
+			}
+		}
 		return nil
 	}
 	uuids := map[string]bool{}
@@ -107,10 +124,14 @@ func (l *Lake) checkAgainstGC(ctx context.Context, tx *store.Tx, d *Draft, trans
 	return checkWhole(ctx, tx, cmp.Or(d.source, d.takenUp), uuids)
 }
 
-// lostToGC reports whether a draft may have failed only because its head was superseded and collected while it was read.
+// lostToGC reports whether a draft may have failed only because something was collected while it was read.
 func (l *Lake) lostToGC(ctx context.Context, d *Draft, failure error) bool {
 	if kind := fault.KindOf(failure); kind != fault.Internal && kind != fault.NotFound && kind != fault.MergeConflict {
 		return false
+	}
+	if horizon, err := l.store.View().Horizon(ctx); err == nil && horizon.SetAt != d.horizonSetAt {
+		l.horizonSetAt.Store(horizon.SetAt)
+		return true
 	}
 	collected, _ := l.store.View().Collected(ctx, d.head)
 	return collected

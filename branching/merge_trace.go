@@ -9,6 +9,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // A table's snapshots stop telling what a side did once some have expired, or once
@@ -132,6 +133,9 @@ func (t tableMerger) stepsOfWrite(beforeEntry, afterEntry *entry.Entry, latest *
 // entriesAround returns a table's entry in a commit's parent and in the commit, whatever its name is there.
 func (t tableMerger) entriesAround(c *store.Commit, uuid string) (before, after *entry.Entry, err error) {
 	find := func(c *store.Commit) (*entry.Entry, error) {
+		if err := t.lake.checkNoneCollected(t.ctx, c); err != nil {
+			return nil, err
+		}
 		state := t.lake.stateOf(c)
 		switch keys, err := state.keysOf(t.ctx, uuid); {
 		case err != nil || len(keys) == 0:
@@ -139,7 +143,11 @@ func (t tableMerger) entriesAround(c *store.Commit, uuid string) (before, after 
 		case len(keys) > 1:
 			return nil, errUntraceable
 		default:
-			return state.Get(t.ctx, keys[0])
+			e, err := state.Get(t.ctx, keys[0])
+			if err == nil {
+				err = t.lake.CheckNotErased(t.ctx, entry.Item{Key: keys[0], Entry: e})
+			}
+			return e, err
 		}
 	}
 	parent, err := t.lake.store.Commit(t.ctx, c.ParentID)
@@ -148,6 +156,10 @@ func (t tableMerger) entriesAround(c *store.Commit, uuid string) (before, after 
 	}
 	if err == nil {
 		after, err = find(c)
+	}
+	// What GC has given up may still be in a cache, and names files that are gone.
+	if errors.Is(err, fault.Gone) {
+		err = errUntraceable
 	}
 	return before, after, err
 }

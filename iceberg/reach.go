@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"strconv"
 
 	icebergo "github.com/apache/iceberg-go"
 
@@ -70,9 +72,33 @@ func (f *Files) StoredManifests(ctx context.Context, s *Snapshot) (manifests []M
 	return manifests, size, err
 }
 
+// CheckListed compares a snapshot's manifests with its summary, since a list that was cut off between two blocks reads as a shorter one.
+func CheckListed(s *Snapshot, manifests []Manifest) error {
+	var listed, stated int64
+	for _, m := range manifests {
+		if m.listed.AddedDataFiles() < 0 || m.listed.ExistingDataFiles() < 0 {
+			// Version 1 need not count.
+			return nil
+		}
+		listed += int64(m.listed.AddedDataFiles()) + int64(m.listed.ExistingDataFiles())
+	}
+	summary := s.Summary()
+	for _, total := range [...]string{"total-data-files", "total-delete-files"} {
+		files, _ := strconv.ParseInt(summary[total], 10, 64)
+		stated += max(0, files)
+	}
+	if listed < stated {
+		return fmt.Errorf("%s lists %d files, and its snapshot says %d: it may have been cut short, so GC spares the table's folders", s.ManifestList, listed, stated)
+	}
+	return nil
+}
+
 // StoredFiles reads the live files of a manifest, and its size.
 func (f *Files) StoredFiles(ctx context.Context, m Manifest) ([]Stored, int64, error) {
 	return readStored(ctx, f, m.Location(), func(data []byte) (files []Stored, err error) {
+		if int64(len(data)) < m.listed.Length() {
+			return nil, fmt.Errorf("the manifest has %d bytes, and its list says %d", len(data), m.listed.Length())
+		}
 		reader, err := icebergo.NewManifestReaderWithProjection(m.listed, bytes.NewReader(data), icebergo.ManifestEntryProjection{})
 		if err != nil {
 			return nil, err

@@ -61,8 +61,8 @@ func newLake(t testing.TB) *lake {
 	return l
 }
 
-func (l *lake) serve(folder string) {
-	l.Lake = laketest.Open(l.t, folder, l.clock.now)
+func (l *lake) serve(folder string, allowed ...string) {
+	l.Lake = laketest.Open(l.t, folder, l.clock.now, allowed...)
 	l.keeper, l.catalog = retention.New(l.Lake.Lake), catalog.New(l.Lake.Lake, catalog.Options{})
 	l.t.Cleanup(l.keeper.Close)
 }

@@ -76,7 +76,11 @@ func (k *Keeper) listFiles(ctx context.Context, visit func(warehouse.Object) err
 // isGarbage reports whether a file is old enough, and out of reach of the walker's last pass.
 func (w *walker) isGarbage(o warehouse.Object, young time.Time) bool {
 	v, known := w.file(o.Location)
-	return !(known && w.reached(v)) && o.Modified.Before(young) && !w.strayNames[digestOf(path.Base(o.Location))]
+	if known && w.reached(v) || !known && w.mayKnow(o.Location) || !o.Modified.Before(young) || w.strayNames[digestOf(path.Base(o.Location))] {
+		return false
+	}
+	// A table's folders are named for its UUID.
+	return !slices.ContainsFunc(w.doubtedTables, func(uuid string) bool { return strings.Contains(o.Location, uuid) })
 }
 
 // idSet holds ids that lie close together.

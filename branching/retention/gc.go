@@ -114,15 +114,12 @@ func (c *collection) setHorizon(ctx context.Context, retain time.Duration, erasu
 func (c *collection) sweepFiles(ctx context.Context, marked *walker) error {
 	c.job.update(func(j *spec.GCJob) { j.Phase = "sweeping" })
 	young := youngSince(c.began, orDefault(c.request.MinFileAge, DefaultMinFileAge))
-	count := 0
 	return c.listFiles(ctx, func(o warehouse.Object) error {
 		garbage := marked.isGarbage(o, young)
 		if garbage && c.request.Apply {
 			// A job that was taken for dead stops, as others now count on there being none.
-			if count++; count%deletionsPerStep == 1 {
-				if err := c.job.save(ctx); err != nil {
-					return err
-				}
+			if err := c.job.checkAlive(ctx); err != nil {
+				return err
 			}
 			if err := c.lake.Files().Warehouse().Delete(ctx, o.Location); err != nil {
 				return err

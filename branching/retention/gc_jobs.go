@@ -30,6 +30,8 @@ type job struct {
 	lake *branching.Lake
 	mu   sync.Mutex
 	spec spec.GCJob
+	// savedAt is the last sign of life that others can see.
+	savedAt time.Time
 }
 
 func (j *job) update(change func(*spec.GCJob)) {
@@ -40,15 +42,32 @@ func (j *job) update(change func(*spec.GCJob)) {
 
 // save fails with errInterrupted if the job is no longer the one that runs.
 func (j *job) save(ctx context.Context) error {
-	return j.lake.Store().Write(ctx, func(tx *store.Tx) error {
+	var now time.Time
+	err := j.lake.Store().Write(ctx, func(tx *store.Tx) error {
 		var progress spec.GCJob
 		j.update(func(current *spec.GCJob) { progress = *current })
 		row, err := tx.View().GCJob(ctx, progress.ID)
-		if row == nil || !row.Running {
+		// Once it has been silent it stays dead, since others may have acted on that.
+		if now = j.lake.Now(); row == nil || !row.Running || silent(row, now) && progress.State == spec.JobRunning {
 			return cmp.Or(err, errInterrupted)
 		}
-		return putJob(tx, progress, j.lake.Now())
+		return putJob(tx, progress, now)
 	})
+	if err == nil {
+		j.update(func(*spec.GCJob) { j.savedAt = now })
+	}
+	return err
+}
+
+// checkAlive comes before each deletion, so that a job which was paused does not go on where it stood.
+func (j *job) checkAlive(ctx context.Context) error {
+	var savedAt time.Time
+	j.update(func(*spec.GCJob) { savedAt = j.savedAt })
+	// The monotonic clock stands still while a machine sleeps.
+	if j.lake.Now().Round(0).Sub(savedAt) < 2*progressInterval {
+		return nil
+	}
+	return j.save(ctx)
 }
 
 func putJob(tx *store.Tx, j spec.GCJob, now time.Time) error {

@@ -4,16 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
-	"github.com/icefork/icefork/iceberg/warehouse"
 )
 
 // vertex is a tree node, an entry or a file of a graph.
@@ -37,6 +34,11 @@ type graph struct {
 	// strayNames holds the last segments of locations outside the warehouse. A link or
 	// an odd spelling may lead from there to a file inside, so files of those names are spared.
 	strayNames map[digest]bool
+	// folded holds, in lower case, the locations that are not. Where a file system ignores
+	// case, the partitions EU and eu share a folder, which is listed under one of those names.
+	folded map[digest]bool
+	// realFolders caches where folders lead through symbolic links.
+	realFolders map[string]string
 
 	kinds    []kind
 	bytes    []int64
@@ -44,6 +46,9 @@ type graph struct {
 	entries  map[vertex]entry.Item
 	// damage holds what could not be read, by the vertex whose children are therefore not all known.
 	damage map[vertex]error
+	// doubts holds the manifest lists that may have been cut short. As likely an engine
+	// miscounted, which must not stop every collection, so only their tables are spared.
+	doubts map[vertex]error
 }
 
 type kind uint8
@@ -65,7 +70,8 @@ func digestOf(text string) digest {
 func newGraph(lake *branching.Lake) *graph {
 	g := &graph{
 		lake: lake, erased: map[string]bool{}, treeNodes: map[int64]vertex{}, byDigest: map[digest]vertex{}, strayNames: map[digest]bool{},
-		entries: map[vertex]entry.Item{}, damage: map[vertex]error{},
+		entries: map[vertex]entry.Item{}, damage: map[vertex]error{}, doubts: map[vertex]error{}, realFolders: map[string]string{},
+		folded: map[digest]bool{},
 	}
 	g.add(treeNode, 0)
 	return g
@@ -137,11 +143,10 @@ func (g *graph) fillEntry(ctx context.Context, v vertex) {
 }
 
 func (g *graph) addDocument(ctx context.Context, location string, isTable bool) vertex {
+	if !isTable {
+		return g.addLeaf(ctx, location, true)
+	}
 	return g.addRead(location, func() (children []vertex, size int64, err error) {
-		if !isTable {
-			size, err = g.lake.Files().Warehouse().Size(ctx, location)
-			return nil, size, err
-		}
 		table, size, err := g.lake.Files().StoredTable(ctx, location)
 		if err != nil {
 			return nil, size, err
@@ -156,21 +161,31 @@ func (g *graph) addContents(ctx context.Context, table *iceberg.Table) (children
 		children = append(children, g.addSnapshot(ctx, s)...)
 	}
 	for _, file := range slices.Concat(table.Statistics, table.PartitionStatistics) {
-		children = append(children, g.addRead(file.Path, func() ([]vertex, int64, error) {
-			size, err := g.lake.Files().Warehouse().Size(ctx, file.Path)
-			if iceberg.Unreadable(err) && g.onFile == nil {
-				// Nothing lies below a statistics file, so losing one is no reason to stop a collection.
-				err = nil
-			}
-			return nil, size, err
-		}))
+		// Nothing lies below a statistics file, so losing one is no reason to stop a collection.
+		children = append(children, g.addLeaf(ctx, file.Path, g.onFile != nil))
 	}
 	return children
 }
 
+// addLeaf adds a file that refers to no others. It does not count as read, in case something else takes it for a manifest.
+func (g *graph) addLeaf(ctx context.Context, location string, required bool) vertex {
+	v, fresh := g.addFile(location)
+	if fresh {
+		size, err := g.lake.Files().Warehouse().Size(ctx, location)
+		if g.bytes[v] = size; required || !iceberg.Unreadable(err) {
+			g.link(v, nil, err)
+		}
+	}
+	return v
+}
+
 func (g *graph) addSnapshot(ctx context.Context, s *iceberg.Snapshot) []vertex {
+	var doubt error
 	read := func() (children []vertex, size int64, err error) {
 		manifests, size, err := g.lake.Files().StoredManifests(ctx, s)
+		if err == nil {
+			doubt = iceberg.CheckListed(s, manifests)
+		}
 		for _, m := range manifests {
 			children = append(children, g.addManifest(ctx, m))
 		}
@@ -181,7 +196,11 @@ func (g *graph) addSnapshot(ctx context.Context, s *iceberg.Snapshot) []vertex {
 		manifests, _, _ := read()
 		return manifests
 	}
-	return []vertex{g.addRead(s.ManifestList, read)}
+	list := g.addRead(s.ManifestList, read)
+	if doubt != nil {
+		g.doubts[list] = doubt
+	}
+	return []vertex{list}
 }
 
 func (g *graph) addManifest(ctx context.Context, m iceberg.Manifest) vertex {
@@ -217,34 +236,6 @@ func (g *graph) addRead(location string, read func() (children []vertex, size in
 	return v
 }
 
-func (g *graph) addFile(location string) (v vertex, fresh bool) {
-	if canonical, err := warehouse.Canonical(location); err == nil {
-		location = canonical
-	}
-	name := digestOf(location)
-	v, known := g.byDigest[name]
-	if !known {
-		v = g.add(otherFile, 0)
-		g.byDigest[name] = v
-		if g.lake.Files().Warehouse().Check(location) != nil {
-			g.strayNames[digestOf(path.Base(location))] = true
-		}
-	}
-	return v, !known
-}
-
-// file finds a stored file. Hadoop's checksum of a file counts as that file.
-func (g *graph) file(location string) (v vertex, known bool) {
-	if v, known = g.byDigest[digestOf(location)]; known {
-		return v, true
-	}
-	folder, name := path.Split(location)
-	if inner, ok := strings.CutSuffix(name, ".crc"); ok && strings.HasPrefix(inner, ".") {
-		v, known = g.byDigest[digestOf(folder+inner[1:])]
-	}
-	return v, known
-}
-
 func (g *graph) countFiles() (files int64) {
 	for _, k := range g.kinds {
 		if k >= otherFile {
@@ -259,6 +250,8 @@ type walker struct {
 	*graph
 	visited []uint32
 	pass    uint32
+	// doubtedTables holds the UUIDs of those in which damageBelow met a doubt.
+	doubtedTables []string
 }
 
 func (g *graph) walker() *walker { return &walker{graph: g, visited: make([]uint32, len(g.kinds))} }
@@ -290,6 +283,9 @@ func (w *walker) reached(v vertex) bool { return w.visited[v] == w.pass }
 // damageBelow describes what could not be read beneath the roots.
 func (w *walker) damageBelow(roots ...vertex) (found []error) {
 	w.walk(func(v, through vertex) {
+		if w.doubts[v] != nil && through != none && !slices.Contains(w.doubtedTables, w.entries[through].UUID) {
+			w.doubtedTables = append(w.doubtedTables, w.entries[through].UUID)
+		}
 		switch err := w.damage[v]; {
 		case err != nil && through != none:
 			found = append(found, fmt.Errorf("%s: %w", w.entries[through].Key, err))

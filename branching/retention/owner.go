@@ -15,6 +15,9 @@ import (
 // restored from before it, and would take the newer files for garbage.
 type ownerMark struct {
 	Commit string `json:"commit"`
+	// Event and EventAt name a late event too, since a new tag or branch keeps files without making a commit.
+	Event   int64 `json:"event,omitempty"`
+	EventAt int64 `json:"event-at,omitempty"`
 	// Contested is set by a database that found another's mark. Both may have written since, so neither may collect.
 	Contested bool `json:"contested,omitempty"`
 }
@@ -38,7 +41,10 @@ func (k *Keeper) readMark(ctx context.Context) (mark ownerMark, ours bool, err e
 		return mark, false, nil
 	}
 	ids, err := k.lake.Store().CommitIDs(ctx, hash)
-	return mark, len(ids) > 0, err
+	if ours = len(ids) > 0; ours && mark.Event != 0 {
+		ours, err = k.lake.Store().HasEvent(ctx, mark.Event, mark.EventAt)
+	}
+	return mark, ours, err
 }
 
 func (k *Keeper) writeMark(ctx context.Context, old, mark ownerMark) error {
@@ -57,7 +63,11 @@ func (k *Keeper) claim(ctx context.Context, old ownerMark) error {
 	if err != nil {
 		return err
 	}
-	return k.writeMark(ctx, old, ownerMark{Commit: newest.String()})
+	mark := ownerMark{Commit: newest.String()}
+	if mark.Event, mark.EventAt, err = k.lake.Store().NewestEvent(ctx); err != nil {
+		return err
+	}
+	return k.writeMark(ctx, old, mark)
 }
 
 // MarkOwner brings the warehouse's mark up to date, or contests one that is not this database's.

@@ -68,8 +68,12 @@ func (k *Keeper) verify(ctx context.Context) (result spec.Verification, err erro
 		return result, err
 	}
 	var trees []vertex
+	active := map[int64]bool{}
 	for _, r := range refs {
-		heads[r.HeadID] = none
+		heads[r.HeadID], active[r.HeadID] = none, active[r.HeadID] || r.State == spec.StateActive
+		if len(r.HeadHash) == 0 {
+			note(spec.Problem{Message: fmt.Sprintf("the head of the %s %s is missing", r.Kind, r.Name), Refs: []string{string(r.Name)}})
+		}
 	}
 	err = eachID(ctx, s.AllCommitIDs, func(id int64) error {
 		result.Commits++
@@ -84,7 +88,7 @@ func (k *Keeper) verify(ctx context.Context) (result spec.Verification, err erro
 			note(p)
 			return ctx.Err()
 		}
-		if collected, err := s.View().Collected(ctx, c); collected || err != nil {
+		if collected, err := s.View().Collected(ctx, c); collected && !active[id] || err != nil {
 			return err
 		}
 		tree, err := g.addCommit(ctx, c)
@@ -98,6 +102,7 @@ func (k *Keeper) verify(ctx context.Context) (result spec.Verification, err erro
 		return result, err
 	}
 	result.TreeNodes, result.Files = int64(len(g.treeNodes)), g.countFiles()
+	maps.Copy(g.damage, g.doubts)
 	for _, p := range g.problems(refs, heads, trees) {
 		note(p)
 	}

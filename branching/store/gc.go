@@ -75,3 +75,22 @@ func (s *Store) NewestCommit(ctx context.Context) (ref.Hash, error) {
 	}
 	return ref.Hash(hash), nil
 }
+
+// NewestEvent returns the id and the time of the last event, or zeros.
+func (s *Store) NewestEvent(ctx context.Context) (id, at int64, err error) {
+	type stamp struct {
+		ID int64 `db:"id"`
+		At int64 `db:"at"`
+	}
+	newest, err := optional[stamp](ctx, s, nil, `SELECT id, at FROM events ORDER BY id DESC LIMIT 1`)
+	if newest == nil {
+		return 0, 0, err
+	}
+	return newest.ID, newest.At, nil
+}
+
+// HasEvent reports whether the feed has an event of that id and time.
+func (s *Store) HasEvent(ctx context.Context, id, at int64) (found bool, err error) {
+	err = s.get(ctx, nil, &found, `SELECT EXISTS (SELECT 1 FROM events WHERE id = ? AND at = ?)`, id, at)
+	return found, err
+}

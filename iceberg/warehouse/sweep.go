@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"gocloud.dev/blob"
@@ -104,4 +105,16 @@ func (w *Warehouse) Delete(ctx context.Context, location string) error {
 		return nil
 	}
 	return failed("delete", location, err)
+}
+
+// RealFolder returns where a canonical folder, which ends in a slash, leads through symbolic links. One outside the roots is left as it is.
+func (w *Warehouse) RealFolder(folder string) string {
+	holder, key, err := w.locate(folder)
+	if err != nil || !strings.HasPrefix(holder.location, fileScheme) {
+		return folder
+	}
+	if holder, key, ok := w.locateThroughLinks(holder, key); ok {
+		return strings.TrimSuffix(holder.location, "/") + "/" + key + "/"
+	}
+	return folder
 }

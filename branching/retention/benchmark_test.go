@@ -1,0 +1,116 @@
+package retention_test
+
+import (
+	"fmt"
+	"runtime/debug"
+	"runtime/metrics"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+)
+
+// BenchmarkLargeLake times the storage report and GC, each on a server that has just started.
+// Every file is on disk, and the data files are empty. GC finds one orphan for each hundred files.
+func BenchmarkLargeLake(b *testing.B) {
+	for _, files := range []int{10_000, 100_000, 1_000_000} {
+		b.Run(fmt.Sprint("files=", files), func(b *testing.B) {
+			l := largeLake(b, files, 500)
+			folder := l.dataFolder()
+			l.clock.advance(31 * day)
+			b.Run("report", func(b *testing.B) {
+				measureCold(b, l, func() {}, func() {
+					report, err := l.keeper.Storage(l.ctx, "", spec.Retention{})
+					require.NoError(b, err)
+					require.Len(b, report.Branches, 501)
+				})
+			})
+			b.Run("gc", func(b *testing.B) {
+				measureCold(b, l, func() {
+					for i := range files / 100 {
+						l.plant(fmt.Sprint(folder, "/orphan-", i))
+					}
+				}, func() {
+					job, err := l.tryGC(spec.GCRequest{Apply: true})
+					require.NoError(b, err)
+					require.Equal(b, spec.JobSucceeded, job.State, job.Error)
+					require.Greater(b, job.KeptFiles, int64(files))
+					require.GreaterOrEqual(b, job.Files, int64(files/100))
+				})
+			})
+		})
+	}
+}
+
+// largeLake has tables of 10,000 data files. Each branch holds them all, and has appended to one.
+func largeLake(b *testing.B, files, branches int) *lake {
+	const filesPerTable, filesPerCommit = 10_000, 1000
+	l, tables := emptyLake(b), files/filesPerTable
+	// An engine remembers all that it wrote, so each table gets its own.
+	turnTo := func(table int) string {
+		l.engine = sim.NewEngine()
+		write := l.engine.WriteFile
+		l.engine.Placeholders, l.engine.WriteFile = true, func(location string, data []byte) error {
+			if strings.HasSuffix(location, ".parquet") {
+				data = nil
+			}
+			return write(location, data)
+		}
+		if table == 0 {
+			return orders
+		}
+		return fmt.Sprint("sales.t", table)
+	}
+	for table := range tables {
+		name := turnTo(table)
+		l.createTable("main", name)
+		for range filesPerTable / filesPerCommit {
+			l.writeTo("main", name, add(1, make([]int64, filesPerCommit)...).RowsPerFile(1))
+		}
+	}
+	for table := range tables {
+		name := turnTo(table)
+		for i := table; i < branches; i += tables {
+			l.branch(fmt.Sprint("branch-", i), "main")
+			l.writeTo(fmt.Sprint("branch-", i), name, add(2, 1))
+		}
+	}
+	turnTo(0)
+	return l
+}
+
+// measureCold also reports the most memory that the process held from the system.
+func measureCold(b *testing.B, l *lake, prepare, work func()) {
+	var peak uint64
+	for range b.N {
+		b.StopTimer()
+		prepare()
+		l.restart()
+		debug.FreeOSMemory()
+		done := make(chan struct{})
+		var watcher sync.WaitGroup
+		watcher.Go(func() {
+			samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+			for {
+				metrics.Read(samples)
+				peak = max(peak, samples[0].Value.Uint64()-samples[1].Value.Uint64())
+				select {
+				case <-done:
+					return
+				case <-time.After(5 * time.Millisecond):
+				}
+			}
+		})
+		b.StartTimer()
+		work()
+		b.StopTimer()
+		close(done)
+		watcher.Wait()
+	}
+	b.ReportMetric(float64(peak)/(1<<20), "peak-MB")
+}

@@ -1,0 +1,164 @@
+package retention_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching/laketest"
+	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// pausedGC is a collection on a second server, which stands still where it looks at the clock.
+type pausedGC struct {
+	id     string
+	keeper *retention.Keeper
+	resume func()
+}
+
+// pauseGC starts a collection, and returns once that looks at the clock for the nth time within a function.
+func (l *lake) pauseGC(request spec.GCRequest, function string, nth int32) pausedGC {
+	arrived, resumed := make(chan struct{}), make(chan struct{})
+	var looks atomic.Int32
+	server := laketest.Open(l.t, l.Folder, func() time.Time {
+		if bytes.Contains(debug.Stack(), []byte(")."+function+"(")) && looks.Add(1) == nth {
+			close(arrived)
+			<-resumed
+		}
+		return l.clock.now()
+	})
+	p := pausedGC{keeper: retention.New(server.Lake), resume: sync.OnceFunc(func() { close(resumed) })}
+	l.t.Cleanup(p.keeper.Close)
+	l.t.Cleanup(p.resume)
+	job, err := p.keeper.StartGC(l.ctx, request)
+	l.ok(err)
+	for p.id = job.ID; ; time.Sleep(time.Millisecond) {
+		select {
+		case <-arrived:
+			return p
+		default:
+			job, err = l.keeper.GC(l.ctx, p.id)
+			l.ok(err)
+			require.Equal(l.t, spec.JobRunning, job.State, "it ended without a pause in %s: %s", function, job.Error)
+		}
+	}
+}
+
+// pauseBeforeHorizon stops a collection that has just read the refs within a function. It looks at the clock for an archived one.
+func (l *lake) pauseBeforeHorizon(request spec.GCRequest, function string) pausedGC {
+	l.branch("archived", "main")
+	_, err := l.UpdateBranch(l.ctx, "archived", spec.UpdateBranchRequest{State: new(spec.StateArchived)})
+	l.ok(err)
+	l.clock.advance(time.Minute)
+	return l.pauseGC(request, function, 1)
+}
+
+func (l *lake) finish(p pausedGC) (job spec.GCJob) {
+	p.resume()
+	for job.State = spec.JobRunning; job.State == spec.JobRunning; time.Sleep(time.Millisecond) {
+		var err error
+		job, err = l.keeper.GC(l.ctx, p.id)
+		l.ok(err)
+	}
+	return job
+}
+
+func TestOneCollectionRunsAtATime(t *testing.T) {
+	l, replaced := withGarbage(t)
+	l.clock.advance(time.Minute)
+	first := l.pauseGC(everything, "sweepFiles", 1)
+	for _, request := range []spec.GCRequest{{}, everything} {
+		_, err := l.keeper.StartGC(l.ctx, request)
+		require.ErrorIs(t, err, fault.GCRefused)
+		require.ErrorContains(t, err, first.id)
+	}
+	require.Equal(t, spec.JobSucceeded, l.finish(first).State)
+	require.NoFileExists(t, replaced)
+	l.gc(everything)
+
+	_, err := l.keeper.GC(l.ctx, "no-such-job")
+	require.ErrorIs(t, err, fault.NotFound)
+}
+
+func TestCollectionThatDiesMidwayCostsNoNeededFile(t *testing.T) {
+	for _, deleted := range []int{0, 3} {
+		t.Run(fmt.Sprint("after ", deleted), func(t *testing.T) {
+			t.Parallel()
+			l, replaced := withGarbage(t)
+			old, before := l.head("main^2"), len(l.onDisk())
+			l.clock.advance(time.Minute)
+			dead := l.pauseGC(everything, "sweepFiles", int32(deleted+1))
+			require.Len(t, l.onDisk(), before-deleted)
+
+			l.restart()
+			l.ok(l.keeper.EndInterruptedGC(l.ctx))
+			job, err := l.keeper.GC(l.ctx, dead.id)
+			l.ok(err)
+			require.Equal(t, spec.JobFailed, job.State)
+			require.Contains(t, job.Error, "interrupted")
+			_, err = l.CreateTag(l.ctx, spec.CreateTagRequest{Name: "half-deleted", From: old})
+			require.ErrorIs(t, err, fault.Gone)
+			l.requireVerified()
+
+			l.gc(everything)
+			require.NoFileExists(t, replaced)
+			l.requireRows("main", 3, 4, 5)
+		})
+	}
+}
+
+func TestCollectionThatWasTakenForDeadDeletesNoMore(t *testing.T) {
+	l := newLake(t)
+	dropped := l.load("main", orders)
+	l.drop("main", orders)
+	l.clock.advance(time.Minute)
+	sleeper := l.pauseGC(everything, "sweepFiles", 1)
+	register := func() error {
+		_, err := l.catalog.RegisterTable(l.ctx, l.name("main", tableID(orders)), dropped.Location, false)
+		return err
+	}
+	require.ErrorIs(t, register(), fault.Unavailable)
+
+	// Its server has no other way to show life than to write this row.
+	l.Exec(t, `CREATE TRIGGER asleep BEFORE UPDATE ON gc_jobs BEGIN SELECT RAISE(ABORT, 'asleep'); END`)
+	l.clock.advance(time.Hour)
+	l.ok(register())
+	l.Exec(t, `DROP TRIGGER asleep`)
+	sleeper.resume()
+	require.Eventually(t, func() bool {
+		row, err := l.Store().View().RunningGCJob(l.ctx)
+		return row == nil && err == nil
+	}, time.Minute, time.Millisecond)
+	require.Equal(t, spec.JobFailed, l.finish(sleeper).State)
+	l.requireRows("main", 1, 2, 3, 4)
+	l.requireVerified()
+}
+
+func TestWhatLandsWhileGCMarksIsKept(t *testing.T) {
+	l, _ := withGarbage(t)
+	old := l.head("main^2")
+	marking := l.pauseBeforeHorizon(everything, "findPins")
+	l.tag("late", old)
+	l.write("main", add(3, 9))
+	require.Equal(t, spec.JobSucceeded, l.finish(marking).State)
+	l.restart()
+	l.requireRows("late", 1, 2, 3, 4)
+	l.requireRows("main", 3, 4, 5, 9)
+	l.requireVerified()
+}
+
+func TestCollectReturnsTheFailure(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.ok(os.Remove(pathOf(l.table("main").Current().ManifestList)))
+	require.ErrorContains(t, l.keeper.Collect(l.ctx, everything), "nothing was deleted")
+}

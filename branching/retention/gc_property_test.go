@@ -1,0 +1,190 @@
+package retention_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+var gcSeeds = flag.Uint64("gc-seeds", 2, "how many seeds the property test of GC tries")
+
+// turmoil is users who do anything to a lake, beside collections that keep next to no history.
+type turmoil struct {
+	*lake
+	lastID atomic.Int64
+
+	mu sync.Mutex
+	// commits and versions are what users have seen, and may go back to.
+	commits, versions []string
+	// An engine's files are dated in the future until their commit is over and no collection
+	// runs. That stands for a minimum age which outlasts any write, however slow the machine is.
+	written, settled []string
+}
+
+func TestGCBesideAnythingLosesNothing(t *testing.T) {
+	const users, steps = 3, 40
+	for seed := range *gcSeeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			m := newTurmoil(t)
+			var working atomic.Int32
+			var group sync.WaitGroup
+			defer group.Wait()
+			working.Store(users)
+			for user := range uint64(users) {
+				group.Go(func() {
+					defer working.Add(-1)
+					random := rand.New(rand.NewPCG(seed, user))
+					for range steps {
+						if err := m.step(random); !isRefusal(err) {
+							assert.NoError(t, err)
+						}
+					}
+				})
+			}
+			random, freed := rand.New(rand.NewPCG(seed, users)), int64(0)
+			for last := false; !last; {
+				last = working.Load() == 0
+				freed += m.collect(time.Duration(random.IntN(3)) * 50 * time.Millisecond)
+				m.requireVerified()
+			}
+			m.clock.advance(time.Minute)
+			require.Positive(t, freed+m.collect(0))
+			m.restart()
+			m.requireVerified()
+			m.requireEverySnapshotScans()
+		})
+	}
+}
+
+func newTurmoil(t *testing.T) *turmoil {
+	m := &turmoil{lake: newLake(t)}
+	m.lastID.Store(100)
+	m.branch("a", "main")
+	m.branch("b", "main")
+	m.commits, m.versions = []string{m.head("main")}, []string{m.load("main", orders).Location}
+	write := m.engine.WriteFile
+	m.engine.WriteFile = func(location string, data []byte) error {
+		path, future := pathOf(location), time.Now().Add(time.Hour)
+		m.written = append(m.written, path)
+		// The file never shows in the warehouse with the present time.
+		outside := m.Folder + "/unfinished"
+		return errors.Join(write(outside, data), os.Chtimes(outside, future, future), os.Rename(outside, path))
+	}
+	return m
+}
+
+func isRefusal(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || slices.Contains([]fault.Kind{
+		fault.Gone, fault.NotFound, fault.Unavailable, fault.MergeConflict, fault.CommitFailed, fault.AlreadyExists, fault.NoSuchTable, fault.NoSuchRef,
+	}, fault.KindOf(err))
+}
+
+func (m *turmoil) collect(retain time.Duration) (freed int64) {
+	m.mu.Lock()
+	settled, past := m.settled, time.Now().Add(-time.Hour)
+	m.settled = nil
+	m.mu.Unlock()
+	for _, path := range settled {
+		m.ok(os.Chtimes(path, past, past))
+	}
+	request := everything
+	request.RetainHistory = duration(retain)
+	return m.gc(request).Files
+}
+
+func (m *turmoil) step(random *rand.Rand) error {
+	branches := []string{"main", "a", "b"}
+	branch, other, spare := branches[random.IntN(3)], branches[random.IntN(3)], fmt.Sprint("spare", random.IntN(3))
+	name, month, back := m.name(branch, tableID(orders)), 1+random.Int32N(3), random.IntN(8)
+	m.mu.Lock()
+	commit, version := m.commits[max(0, len(m.commits)-1-back)], m.versions[max(0, len(m.versions)-1-back)]
+	m.mu.Unlock()
+	defer m.remember(branch)
+
+	switch random.IntN(18) {
+	case 0, 1, 2, 3:
+		return m.engineWrite(branch, add(month, m.lastID.Add(1)))
+	case 4:
+		return m.engineWrite(branch, overwrite(month, m.lastID.Add(1)))
+	case 5:
+		return m.engineWrite(branch, sim.Compact(sim.All))
+	case 6, 7:
+		return failureOf(m.keeper.ExpireSnapshots(m.ctx, branch, spec.ExpireRequest{OlderThan: duration(0)}))
+	case 8, 9:
+		return failureOf(m.Merge(m.ctx, branch, spec.MergeRequest{Source: other, MergeOptions: spec.MergeOptions{Granularity: "partition"}}))
+	case 10:
+		return failureOf(m.FastForward(m.ctx, branch, spec.FastForwardRequest{From: commit}))
+	case 11:
+		return failureOf(m.RestoreTable(m.ctx, branch, spec.RestoreTableRequest{Table: name.Identifier, From: commit}))
+	case 12:
+		return failureOf(m.Reset(m.ctx, branch, spec.ResetRequest{To: commit}))
+	case 13:
+		return failureOf(m.Revert(m.ctx, branch, spec.PickRequest{Commit: commit}))
+	case 14:
+		return failureOf(m.catalog.RegisterTable(m.ctx, name, version, true))
+	case 15:
+		return failureOf(m.CreateBranch(m.ctx, spec.CreateBranchRequest{Name: spare, From: commit, SchemaOnly: back%2 == 0}))
+	case 16:
+		return failureOf(m.CreateTag(m.ctx, spec.CreateTagRequest{Name: fmt.Sprint("tag", m.lastID.Add(1)), From: commit}))
+	default:
+		return m.DeleteBranch(m.ctx, spare, "")
+	}
+}
+
+func (m *turmoil) remember(branch string) {
+	commit, noCommit := m.Commit(m.ctx, branch)
+	table, noTable := m.catalog.LoadTable(m.ctx, m.name(branch, tableID(orders)))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if noCommit == nil && noTable == nil {
+		m.commits, m.versions = append(m.commits, "@"+commit.Hash), append(m.versions, table.Location)
+	}
+}
+
+func (m *turmoil) engineWrite(branch string, op sim.Operation) error {
+	name := m.name(branch, tableID(orders))
+	loaded, err := m.catalog.LoadTable(m.ctx, name)
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	commit, err := m.engine.Plan(loaded.Metadata, op)
+	written := m.written
+	m.written = nil
+	m.mu.Unlock()
+	if err == nil {
+		err = m.send(name, commit)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.settled = append(m.settled, written...)
+	return err
+}
+
+func (m *turmoil) requireEverySnapshotScans() {
+	refs, err := m.Store().View().AllRefs(m.ctx)
+	m.ok(err)
+	for _, r := range refs {
+		table := m.table(string(r.Name))
+		m.requireOnDisk(table)
+		for _, s := range table.Snapshots {
+			m.ok(failureOf(m.engine.ScanSnapshot(s)))
+		}
+	}
+}

@@ -1,0 +1,339 @@
+package retention_test
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/iceberg"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+)
+
+// everything collects all that no ref needs, and noHistory all of that which is not young.
+var (
+	everything = spec.GCRequest{Apply: true, Retention: spec.Retention{RetainHistory: duration(0), MinFileAge: duration(0)}}
+	noHistory  = spec.GCRequest{Apply: true, Retention: spec.Retention{RetainHistory: duration(0)}}
+)
+
+// dataFiles returns the paths of the files that the current rows of orders are in.
+func (l *lake) dataFiles(at string, ids ...int64) (paths []string) {
+	rows, err := l.engine.Scan(l.table(at))
+	l.ok(err)
+	for _, row := range rows {
+		if slices.Contains(ids, row.ID) {
+			paths = append(paths, pathOf(row.File()))
+		}
+	}
+	require.Len(l.t, paths, len(ids))
+	return paths
+}
+
+func (l *lake) dataFolder() string {
+	return pathOf(l.table("main").Properties[iceberg.DataPathProperty])
+}
+
+func (l *lake) plant(path string) string {
+	l.ok(l.engine.WriteFile(path, []byte("planted")))
+	return path
+}
+
+// withGarbage returns a lake whose January was overwritten and expired, and the file that it was in.
+func withGarbage(t testing.TB) (l *lake, replaced string) {
+	l = newLake(t)
+	replaced = l.dataFiles("main", 1)[0]
+	l.write("main", overwrite(1, 5), sim.Expire(1))
+	return l, replaced
+}
+
+func TestDryRunDeletesNothingAndPredictsTheRealRun(t *testing.T) {
+	l, replaced := withGarbage(t)
+	l.clock.advance(31 * day)
+	before := l.onDisk()
+
+	dry := l.gc(spec.GCRequest{})
+	require.Equal(t, before, l.onDisk())
+	l.requireRows("main^2", 1, 2, 3, 4)
+
+	applied := l.gc(spec.GCRequest{Apply: true})
+	require.NoFileExists(t, replaced)
+	after, freed := l.onDisk(), int64(0)
+	for path, size := range before {
+		freed += size - after[path]
+	}
+	require.Positive(t, applied.TreeNodes)
+	want := []int64{int64(len(before) - len(after)), freed, applied.TreeNodes}
+	require.Equal(t, want, []int64{dry.Files, dry.Bytes, dry.TreeNodes})
+	require.Equal(t, want, []int64{applied.Files, applied.Bytes, applied.TreeNodes})
+	l.requireRows("main", 3, 4, 5)
+
+	again := l.gc(spec.GCRequest{Apply: true})
+	require.Zero(t, again.Files+again.TreeNodes)
+}
+
+func TestDroppedTableLosesAllItsFiles(t *testing.T) {
+	l := newLake(t)
+	statistics := l.plant(pathOf(l.table("main").MetadataFolder()) + "/columns.stats")
+	l.write("main", sim.DeleteByPosition(sim.WithIDs(1)), setStatistics(l.table("main"), statistics))
+	l.collectLater()
+	require.FileExists(t, statistics)
+	l.requireRows("main", 2, 3, 4)
+
+	l.drop("main", orders)
+	l.clock.advance(29 * day)
+	require.Zero(t, l.gc(spec.GCRequest{Apply: true}).Files, "the drop can still be undone")
+	l.requireRows("main^1", 2, 3, 4)
+
+	l.collectLater()
+	require.Empty(t, l.onDisk())
+	l.requireVerified()
+}
+
+func setStatistics(table *iceberg.Table, location string) sim.Operation {
+	return sim.Updates(map[string]any{"action": "set-statistics", "statistics": map[string]any{
+		"snapshot-id": table.Current().ID, "statistics-path": location,
+		"file-size-in-bytes": 7, "file-footer-size-in-bytes": 1, "blob-metadata": []any{},
+	}})
+}
+
+func TestEverySnapshotOfEveryRefOutlivesGC(t *testing.T) {
+	l := newLake(t)
+	l.tag("v1", "main")
+	l.branch("dev", "main")
+	l.write("dev", overwrite(2, 6), sim.DeleteByPosition(sim.WithIDs(1)), sim.Tag("table-tag"), add(3, 7).OnBranch("audit"))
+	_, err := l.CreateBranch(l.ctx, spec.CreateBranchRequest{Name: "empty", SchemaOnly: true})
+	l.ok(err)
+	l.write("main", overwrite(1, 5), sim.Compact(sim.All), sim.Expire(1))
+
+	require.Positive(t, l.collectLater().Files)
+	l.restart()
+	l.requireRows("main", 3, 4, 5)
+	l.requireRows("v1", 1, 2, 3, 4)
+	l.requireRows("dev", 2, 6)
+	require.Empty(t, l.table("empty").Snapshots)
+	l.requireVerified()
+}
+
+func TestDeletedBranchCanComeBackWhileHistoryIsKept(t *testing.T) {
+	l := newLake(t)
+	l.branch("dev", "main")
+	l.write("dev", add(3, 9))
+	head, file := l.head("dev"), l.dataFiles("dev", 9)[0]
+	l.clock.advance(100 * day)
+	l.ok(l.DeleteBranch(l.ctx, "dev", ""))
+
+	l.gc(spec.GCRequest{Apply: true})
+	l.requireRows(head, 1, 2, 3, 4, 9)
+	l.collectLater()
+	require.NoFileExists(t, file)
+}
+
+func TestUncommittedFilesGoOnlyOnceTheyAreOld(t *testing.T) {
+	l := newLake(t)
+	l.gc(noHistory)
+	committed := l.onDisk()
+	stale := l.table("main")
+	refused, err := l.engine.Plan(stale, add(3, 8))
+	l.ok(err)
+	staged, err := l.catalog.StageTable(l.ctx, l.name("main", tableID("sales.abandoned")), sim.Definition(2))
+	l.ok(err)
+	_, err = l.engine.Plan(staged.Metadata, add(1, 1))
+	l.ok(err)
+	uncommitted := l.onDisk()
+	maps.DeleteFunc(uncommitted, func(path string, _ int64) bool { return committed[path] > 0 })
+	require.Len(t, uncommitted, 6)
+
+	slow, err := l.engine.Plan(stale, add(3, 9))
+	l.ok(err)
+	l.clock.advance(2 * day)
+	require.Zero(t, l.gc(noHistory).Files)
+	l.ok(l.send(l.name("main", tableID(orders)), slow))
+	require.Error(t, l.send(l.name("main", tableID(orders)), refused))
+
+	l.clock.advance(2 * day)
+	l.gc(noHistory)
+	for path := range uncommitted {
+		require.NoFileExists(t, path)
+	}
+	l.requireRows("main", 1, 2, 3, 4, 9)
+}
+
+func TestForeignFoldersAreNeverSwept(t *testing.T) {
+	l := newLake(t)
+	root := pathOf(l.Files().Warehouse().Root())
+	definition := sim.Definition(2)
+	definition.Location = root + "/shared"
+	definition.Properties[iceberg.DataPathProperty] = root + "/shared/data"
+	_, err := l.catalog.CreateTable(l.ctx, l.name("main", tableID("sales.placed")), definition)
+	l.ok(err)
+
+	const uuid = "11111111-2222-4333-8444-555555555555"
+	definition = sim.Definition(2)
+	definition.Location = root + "/imported-" + uuid
+	imported, err := iceberg.NewTable(definition, uuid, l.clock.now())
+	l.ok(err)
+	imported, err = l.engine.Apply(imported, add(1, 1))
+	l.ok(err)
+	location := definition.Location + "/metadata/v1.metadata.json"
+	l.ok(l.engine.WriteFile(location, imported.JSON()))
+	_, err = l.catalog.RegisterTable(l.ctx, l.name("main", tableID("sales.imported")), location, false)
+	l.ok(err)
+	l.writeTo("main", "sales.imported", sim.SetProperty(iceberg.DataPathProperty, definition.Location+"/moved"))
+	l.drop("main", "sales.imported")
+
+	outside := l.plant(filepath.Join(t.TempDir(), "precious"))
+	l.ok(os.Symlink(filepath.Dir(outside), l.dataFolder()+"/link"))
+	foreign := []string{
+		outside, location, l.plant(root + "/notes"), l.plant(root + "/sales/notes"), l.plant(root + "/shared/data/theirs"),
+		l.plant(filepath.Dir(l.dataFolder()) + "-copy/file"), l.plant(definition.Location + "/moved/theirs"),
+	}
+	orphan := l.plant(l.dataFolder() + "/orphan")
+	l.collectLater()
+	require.NoFileExists(t, orphan)
+	for _, path := range foreign {
+		require.FileExists(t, path)
+	}
+	l.requireOnDisk(imported)
+}
+
+func TestUnregisteredTableIsSparedUntilItIsRegisteredAgain(t *testing.T) {
+	l, replaced := withGarbage(t)
+	name := l.name("main", tableID(orders))
+	given, err := l.catalog.UnregisterTable(l.ctx, name)
+	l.ok(err)
+	before := l.onDisk()
+	l.collectLater()
+	require.Equal(t, before, l.onDisk())
+
+	_, err = l.catalog.RegisterTable(l.ctx, name, given.Location, false)
+	l.ok(err)
+	l.collectLater()
+	require.NoFileExists(t, replaced)
+	l.requireRows("main", 3, 4, 5)
+}
+
+func TestTwoSpellingsAreOneFile(t *testing.T) {
+	linked := func(l *lake, folder, link string) string {
+		l.ok(os.Symlink(folder, link))
+		return link
+	}
+	for name, respell := range map[string]func(l *lake, folder string) string{
+		"one slash": func(_ *lake, folder string) string { return "file:" + folder },
+		"no scheme": func(_ *lake, folder string) string { return folder },
+		"localhost": func(_ *lake, folder string) string { return "FILE://localhost" + folder },
+		"doubled slashes": func(_ *lake, folder string) string {
+			return "file://" + strings.ReplaceAll(folder, "/sales/", "//sales//") + "/"
+		},
+		"a link in the warehouse": func(l *lake, folder string) string {
+			return linked(l, folder, filepath.Join(l.Folder, "warehouse", "alias"))
+		},
+		"a link in the table's folder": func(l *lake, folder string) string { return linked(l, "data", folder+"-alias") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := newLake(t)
+			folder, write := l.dataFolder(), l.engine.WriteFile
+			l.engine.WriteFile = func(location string, data []byte) error {
+				return write(strings.TrimPrefix(location, "FILE://localhost"), data)
+			}
+			l.write("main", sim.SetProperty(iceberg.DataPathProperty, respell(l, folder)), add(3, 9))
+			file := filepath.Base(l.dataFiles("main", 9)[0])
+			checksum, orphan := l.plant(folder+"/."+file+".crc"), l.plant(folder+"/orphan")
+			l.collectLater()
+			require.FileExists(t, folder+"/"+file)
+			require.FileExists(t, checksum)
+			require.NoFileExists(t, orphan)
+			l.requireVerified()
+		})
+	}
+}
+
+func TestFolderThatIsListedInAnotherCaseKeepsItsFiles(t *testing.T) {
+	l := newLake(t)
+	folder := l.dataFolder()
+	var listed []string
+	for id, names := range [][2]string{{"/region=EU", "/region=eu"}, {"/region=us", "/region=US"}} {
+		l.write("main", sim.SetProperty(iceberg.DataPathProperty, folder+names[0]), add(3, int64(10+id)))
+		listed = append(listed, folder+names[1]+"/"+filepath.Base(l.dataFiles("main", int64(10+id))[0]))
+		l.ok(os.Rename(folder+names[0], folder+names[1]))
+	}
+	orphan := l.plant(folder + "/region=US/orphan")
+	l.collectLater()
+	require.NoFileExists(t, orphan)
+	for _, path := range listed {
+		require.FileExists(t, path)
+	}
+}
+
+func TestManifestThatIsAlsoNamedAsStatisticsIsStillRead(t *testing.T) {
+	l := newLake(t)
+	l.createTable("main", "sales.a")
+	l.writeTo("main", "sales.a", add(1, 1))
+	l.writeTo("main", "sales.a", setStatistics(l.load("main", "sales.a").Metadata, l.table("main").Current().ManifestList))
+	l.collectLater()
+	l.requireRows("main", 1, 2, 3, 4)
+}
+
+// avroBlocks cuts a file after its header and after each block.
+func avroBlocks(data []byte) [][]byte {
+	const markerBytes = 16
+	parts := bytes.SplitAfter(data, data[len(data)-markerBytes:])
+	return parts[:len(parts)-1]
+}
+
+func TestUnreadableFileStopsGCBeforeItChangesAnything(t *testing.T) {
+	l, replaced := withGarbage(t)
+	l.clock.advance(31 * day)
+	loaded := l.load("main", orders)
+	entries, err := l.engine.Entries(loaded.Metadata.Current())
+	l.ok(err)
+	for _, location := range []string{loaded.Location, loaded.Metadata.Current().ManifestList, entries[0].Manifest} {
+		path := pathOf(location)
+		whole, err := os.ReadFile(path)
+		l.ok(err)
+		damages := map[string][]byte{"missing": nil, "empty": {}, "noise": []byte("noise"), "halved": whole[:len(whole)/2], "two bytes short": whole[:len(whole)-2]}
+		if strings.HasSuffix(path, ".avro") {
+			damages["header alone"] = avroBlocks(whole)[0]
+		}
+		for damage, data := range damages {
+			if l.ok(os.Remove(path)); data != nil {
+				l.ok(os.WriteFile(path, data, 0o666))
+			}
+			before := l.onDisk()
+			job, err := l.tryGC(spec.GCRequest{Apply: true})
+			l.ok(err)
+			require.Equal(t, spec.JobFailed, job.State, "%s, %s", path, damage)
+			require.Contains(t, job.Error, filepath.Base(path))
+			require.Equal(t, before, l.onDisk())
+			l.ok(os.WriteFile(path, whole, 0o666))
+		}
+	}
+	l.requireRows("main^2", 1, 2, 3, 4)
+	l.gc(spec.GCRequest{Apply: true})
+	require.NoFileExists(t, replaced)
+}
+
+func TestListWithFewerFilesThanItsSnapshotSparesThatTable(t *testing.T) {
+	l := newLake(t)
+	shorter, err := os.ReadFile(pathOf(l.table("main^1").Current().ManifestList))
+	l.ok(err)
+	unlisted := l.dataFiles("main", 3)[0]
+	l.createTable("main", "sales.other")
+	orphan := l.plant(pathOf(l.load("main", "sales.other").Metadata.MetadataFolder()) + "/orphan")
+	// This is how a list reads that has lost its last block.
+	l.ok(os.WriteFile(pathOf(l.table("main").Current().ManifestList), shorter, 0o666))
+
+	l.collectLater()
+	require.FileExists(t, unlisted)
+	require.NoFileExists(t, orphan)
+	result, err := l.keeper.Verify(l.ctx)
+	l.ok(err)
+	require.Len(t, result.Problems, 1)
+	require.Contains(t, result.Problems[0].Message, "lists 1 files, and its snapshot says 2")
+}

@@ -1,0 +1,77 @@
+package retention
+
+import (
+	"path"
+	"strings"
+
+	"github.com/icefork/icefork/iceberg/warehouse"
+)
+
+// One file can have many names. GC must know it under the one that a listing gives, whichever a manifest used.
+
+func (g *graph) addFile(location string) (v vertex, fresh bool) {
+	if canonical, err := warehouse.Canonical(location); err == nil {
+		location = canonical
+	}
+	location = g.real(location)
+	name := digestOf(location)
+	v, known := g.byDigest[name]
+	if !known {
+		v = g.add(otherFile, 0)
+		g.byDigest[name] = v
+		if folded := g.fold(location); folded != location {
+			g.folded[digestOf(folded)] = true
+		}
+		if g.lake.Files().Warehouse().Check(location) != nil {
+			g.strayNames[digestOf(path.Base(location))] = true
+		}
+	}
+	return v, !known
+}
+
+// real gives one name to a file that symbolic links to folders give several.
+func (g *graph) real(location string) string {
+	const maxCached = 10_000
+	folder, name := path.Split(location)
+	resolved, cached := g.realFolders[folder]
+	if !cached {
+		if len(g.realFolders) == maxCached {
+			clear(g.realFolders)
+		}
+		resolved = g.lake.Files().Warehouse().RealFolder(folder)
+		g.realFolders[folder] = resolved
+	}
+	if resolved == folder {
+		return location
+	}
+	return resolved + name
+}
+
+// fold leaves the warehouse's own name alone, or every file might need a second digest.
+func (g *graph) fold(location string) string {
+	rest := strings.TrimPrefix(location, g.lake.Files().Warehouse().Root())
+	if lower := strings.ToLower(rest); lower != rest {
+		return location[:len(location)-len(rest)] + lower
+	}
+	return location
+}
+
+// mayKnow reports whether a file that the graph lacks may be one that it has under another name.
+func (g *graph) mayKnow(location string) bool {
+	folded := digestOf(g.fold(g.real(location)))
+	_, known := g.byDigest[folded]
+	return known || g.folded[folded]
+}
+
+// file finds a stored file. Hadoop's checksum of a file counts as that file.
+func (g *graph) file(location string) (v vertex, known bool) {
+	location = g.real(location)
+	if v, known = g.byDigest[digestOf(location)]; known {
+		return v, true
+	}
+	folder, name := path.Split(location)
+	if inner, ok := strings.CutSuffix(name, ".crc"); ok && strings.HasPrefix(inner, ".") {
+		v, known = g.byDigest[digestOf(folder+inner[1:])]
+	}
+	return v, known
+}
