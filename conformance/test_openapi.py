@@ -88,8 +88,14 @@ def test_answers_follow_the_document(module_server, sample_lake, used_keys, oper
     statuses = Counter()
 
     def send(case):
+        # An applied collection would delete the files and the past commits that the other samples name.
+        if operation_id == "startGC" and isinstance(case.body, dict):
+            case.body = {name: False if value is True else value for name, value in case.body.items()}
         response = case.call(base_url=module_server.uri)
         statuses[response.status_code] += 1
+        if operation_id == "startGC" and response.status_code == 202:
+            assert not response.json()["apply"]
+            sample_lake.await_gc(response.json()["id"])
         if response.status_code < 300 and case.method not in {"GET", "HEAD"}:
             sample_lake.renew()
         case.validate_response(response, checks=RESPONSE_CHECKS)

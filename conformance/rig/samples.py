@@ -1,5 +1,6 @@
 """One request that succeeds for each operation of both OpenAPI documents, on a lake made for them."""
 
+import time
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -78,7 +79,14 @@ class SampleLake:
         numbers.append(server, "side", "sales.refunds", 11)
         numbers.append(server, "main", "sales.orders", 3)
         self._heads = lake.head(server), lake.head(server, "side")
+        self._gc_id = server.api("POST", "/v1/gc", {})["id"]
+        self.await_gc(self._gc_id)
         self.renew()
+
+    def await_gc(self, job_id: str) -> None:
+        """Only one collection runs at a time, so each must end before the next request."""
+        while self._server.api("GET", f"/v1/gc/{job_id}")["state"] == "running":
+            time.sleep(0.02)
 
     def renew(self) -> None:
         number = next(self._numbers)
@@ -120,6 +128,14 @@ class SampleLake:
             "getCommit": Sample({"ref": segment(f"{source}^1")}),
             "diff": Sample(query={"from": target, "to": source, "pageToken": ""}),
             "listEntries": Sample(query={"ref": source, "namespace": "sales", "pageToken": ""}),
+            "listEvents": Sample(query={"after": "1", "pageToken": ""}),
+            "getStorage": Sample(query={"branch": source, "retain-history": "1d", "min-file-age": "0s"}),
+            "listHolders": Sample(query={"table": "sales.orders", "before": source}),
+            "expireSnapshots": Sample(branch, body={"table": _ORDERS, "older-than": "0s"} | at_head),
+            "startGC": Sample(body={"retain-history": "0s", "min-file-age": "0s"}),
+            "getGC": Sample({"id": self._gc_id}),
+            "verify": Sample(),
+            "getMetrics": Sample(),
             "getOpenAPI": Sample(),
             "health": Sample(),
         }
