@@ -117,7 +117,7 @@ func TestBranchFromBeforeTheHorizonStillMerges(t *testing.T) {
 	}
 }
 
-// Undoing the source's compaction would take up files that only collected commits name.
+// With its snapshots expired, only collected commits tell what the source did.
 func TestMergeDoesNotTraceThroughCollectedCommits(t *testing.T) {
 	for _, caches := range []string{"warm", "cold"} {
 		t.Run(caches, func(t *testing.T) {
