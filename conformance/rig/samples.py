@@ -97,6 +97,8 @@ class SampleLake:
         lake.branch(self._server, self._source, f"@{self._heads[1]}")
         lake.tag(self._server, self._tag, self._target)
         self._prefix = self._server.api("GET", f"/v1/config?warehouse={self._target}")["overrides"]["prefix"]
+        self._open_run, self._failed_run = (self._server.api("POST", "/v1/runs", {})["id"] for _ in range(2))
+        self._server.api("POST", f"/v1/runs/{self._failed_run}/fail", {})
 
     def sample(self, operation_id: str) -> Sample:
         """Returns the request for an operation. One that is added to a document fails here until it has one."""
@@ -128,6 +130,18 @@ class SampleLake:
             "getCommit": Sample({"ref": segment(f"{source}^1")}),
             "diff": Sample(query={"from": target, "to": source, "pageToken": ""}),
             "listEntries": Sample(query={"ref": source, "namespace": "sales", "pageToken": ""}),
+            "listRuns": Sample(query={"target": "main", "pageToken": ""}),
+            "openRun": Sample(body={"target": target}),
+            "getRun": Sample({"id": self._open_run}),
+            "commitRun": Sample({"id": self._open_run}, body={"message": "Load"}),
+            "failRun": Sample({"id": self._open_run}, body={"error": "out of memory"}),
+            "heartbeatRun": Sample({"id": self._open_run}, body={"lease-seconds": 600}),
+            "resumeRun": Sample({"id": self._failed_run}, body={"lease-seconds": 600}),
+            "listChecks": Sample({"ref": segment(source)}),
+            "reportCheck": Sample({"ref": segment(source)}, body={"name": "totals", "status": "passed"}),
+            "getRules": Sample(branch),
+            "setRules": Sample(branch, body={"contracts": [{"table": _ORDERS, "min-rows": 1}]}),
+            "deleteRules": Sample(branch),
             "listEvents": Sample(query={"after": "1", "pageToken": ""}),
             "getStorage": Sample(query={"branch": source, "retain-history": "1d", "min-file-age": "0s"}),
             "listHolders": Sample(query={"table": "sales.orders", "before": source}),
