@@ -58,8 +58,9 @@ func followMove(ctx context.Context, d *branching.Draft, before, after *iceberg.
 }
 
 // release keeps GC out of the folders of a table that another catalog takes over.
+// Registering it here again does not undo that, since the other may still write there.
 func release(d *branching.Draft, uuid string) {
-	d.Also(func(tx *store.Tx) error { return tx.ReleaseFolders(uuid, true) })
+	d.Also(func(tx *store.Tx) error { return tx.ReleaseFolders(uuid) })
 }
 
 // takeBack deals with registering something that was made here, and that GC may therefore be deleting from.
@@ -68,11 +69,6 @@ func (c *Catalog) takeBack(ctx context.Context, d *branching.Draft, uuid string)
 	if err != nil || len(folders) == 0 {
 		return false, err
 	}
-	d.Also(func(tx *store.Tx) error {
-		if err := retention.CheckNotDeleting(ctx, c.lake, tx.View()); err != nil {
-			return err
-		}
-		return tx.ReleaseFolders(uuid, false)
-	})
+	d.Also(func(tx *store.Tx) error { return retention.CheckNotDeleting(ctx, c.lake, tx.View()) })
 	return true, retention.CheckNotDeleting(ctx, c.lake, c.lake.Store().View())
 }

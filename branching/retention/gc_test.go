@@ -202,7 +202,7 @@ func TestForeignFoldersAreNeverSwept(t *testing.T) {
 	l.requireOnDisk(imported)
 }
 
-func TestUnregisteredTableIsSparedUntilItIsRegisteredAgain(t *testing.T) {
+func TestUnregisteredTableIsSparedEvenIfItIsRegisteredAgain(t *testing.T) {
 	l, replaced := withGarbage(t)
 	name := l.name("main", tableID(orders))
 	given, err := l.catalog.UnregisterTable(l.ctx, name)
@@ -214,7 +214,8 @@ func TestUnregisteredTableIsSparedUntilItIsRegisteredAgain(t *testing.T) {
 	_, err = l.catalog.RegisterTable(l.ctx, name, given.Location, false)
 	l.ok(err)
 	l.collectLater()
-	require.NoFileExists(t, replaced)
+	require.FileExists(t, replaced)
+	require.Equal(t, before, l.onDisk())
 	l.requireRows("main", 3, 4, 5)
 }
 

@@ -6,7 +6,7 @@ import "context"
 type Folder struct {
 	Location string `db:"location"`
 	UUID     string `db:"uuid"`
-	// Released is set while the table is unregistered, and so belongs to someone else.
+	// Released is set once the table has been unregistered, and so may belong to someone else.
 	Released bool `db:"released"`
 }
 
@@ -16,9 +16,9 @@ func (tx *Tx) AddFolder(location, uuid string) error {
 		VALUES (?, ?, EXISTS (SELECT 1 FROM folders WHERE uuid = ? AND released)) ON CONFLICT (location) DO NOTHING`, location, uuid, uuid)
 }
 
-// ReleaseFolders gives up a table's folders, or takes them back.
-func (tx *Tx) ReleaseFolders(uuid string, released bool) error {
-	return tx.execNow(`UPDATE folders SET released = ? WHERE uuid = ?`, released, uuid)
+// ReleaseFolders gives up a table's folders.
+func (tx *Tx) ReleaseFolders(uuid string) error {
+	return tx.execNow(`UPDATE folders SET released = TRUE WHERE uuid = ?`, uuid)
 }
 
 // Folders returns up to limit folders whose locations sort after the given one.
