@@ -8,8 +8,9 @@ GOLANGCI := $(CACHE)/golangci-lint-$(GOLANGCI_VERSION)
 
 # For every target, so that none needs a C compiler and all share one build cache.
 export CGO_ENABLED := 0
+export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build run test lint conformance venv
+.PHONY: build run test lint conformance conformance-jvm conformance-clients venv
 
 build:
 	go build -o bin/icefork ./cmd/icefork
@@ -28,12 +29,17 @@ lint: venv
 	"$(VENV)/bin/ruff" format --check
 	"$(VENV)/bin/mypy"
 
+# The two halves can run side by side, with make -j2.
+conformance: conformance-jvm conformance-clients
+
+conformance-jvm: build venv
+	"$(VENV)/bin/pytest" conformance/jvm $(PYTEST_FLAGS)
+
 # The reference tests and schemathesis read Apache Iceberg's documents from ../shared/iceberg-spec.
 # The Go test cache cannot see that the binary changed, hence -count=1.
-conformance: export AWS_EC2_METADATA_DISABLED := true
-conformance: build venv
+conformance-clients: build venv
 	go test -tags conformance,reference -count=1 ./conformance/... ./iceberg/
-	"$(VENV)/bin/pytest" conformance $(PYTEST_FLAGS)
+	"$(VENV)/bin/pytest" conformance --ignore conformance/jvm $(PYTEST_FLAGS)
 
 # Other checkouts share the virtualenv, so pip looks at it every time.
 venv:
