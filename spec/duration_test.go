@@ -13,7 +13,7 @@ import (
 func TestDurationsAreReadAndSurviveJSON(t *testing.T) {
 	const day = 24 * time.Hour
 	for text, want := range map[string]time.Duration{
-		"0": 0, "0d": 0, "90s": 90 * time.Second, "1500ms": 1500 * time.Millisecond, "5m": 5 * time.Minute, "72h": 3 * day, " 7d ": 7 * day,
+		"0": 0, "0d": 0, "90s": 90 * time.Second, "1500ms": 1500 * time.Millisecond, "5m": 5 * time.Minute, "72h": 3 * day, "\t7d\n": 7 * day,
 		"1.5D": 36 * time.Hour, "1d12h": 36 * time.Hour, "1d2h3m4s": 26*time.Hour + 184*time.Second, "36500d": 36500 * day,
 	} {
 		got, err := spec.ParseDuration(text)

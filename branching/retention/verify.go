@@ -181,11 +181,9 @@ func CheckIntact(ctx context.Context, lake *branching.Lake, location string) err
 	}
 	g := checkingGraph(lake)
 	document := g.addDocument(ctx, location, true)
-	for _, damage := range g.walker().damageBelow(document) {
-		if errors.Is(damage, fault.NotFound) {
-			return fault.Gone.Errorf("that version of the table has been garbage-collected: %v", damage)
-		}
-		return damage
+	damage := cmp.Or(g.walker().damageBelow(document)...)
+	if errors.Is(damage, fault.NotFound) {
+		return fault.Gone.Errorf("that version of the table has been garbage-collected: %v", damage)
 	}
-	return ctx.Err()
+	return cmp.Or(damage, ctx.Err())
 }
