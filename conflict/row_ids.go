@@ -28,18 +28,47 @@ func (p *plan) checkRowIDs(additions []iceberg.Addition) error {
 	}
 	innocent, isNew := p.filesWithoutNewIDs(), idsOf(p.Source.Net.Added)
 	targetGaveIDs := slices.ContainsFunc(p.removed, func(f *iceberg.File) bool { return f.FirstRowID() != nil })
+	doubtful := p.mergedRowsThatTheTargetMayHave()
 	for _, a := range additions[len(p.appended):] {
 		switch {
 		case a.FirstRowID() == nil || a.KeepsRowIDs:
 		case p.mayStoreNewIDs(a.File, innocent[a.ID()]):
 			return clashOver(a.File, spec.ReasonBothChanged,
 				"one side rewrote or updated rows that it had added, and their stored row ids would collide with the other side's")
-		case targetGaveIDs && !isNew[a.ID()]:
+		case targetGaveIDs && !isNew[a.ID()], doubtful[a.ID()]:
 			return clashOver(a.File, spec.ReasonBothChanged,
 				"the sides know these rows by different row ids since an earlier merge, and undoing the compaction would change them")
 		}
 	}
 	return nil
+}
+
+// mergedRowsThatTheTargetMayHave finds the files that a merge brought to the source, where
+// they replace rows that the target numbered itself. Those may be the same rows, merged into both.
+func (p *plan) mergedRowsThatTheTargetMayHave() map[iceberg.FileID]bool {
+	var merged []*iceberg.File
+	for _, step := range p.Source.Steps {
+		if (iceberg.Run{Snapshots: []*iceberg.Snapshot{step.Snapshot}}).HasMerges() {
+			merged = append(merged, step.Added...)
+		}
+	}
+	var doubtful []*iceberg.File
+	for _, r := range p.replaced {
+		if len(merged) > 0 && slices.ContainsFunc(among(r.gap.Removed, p.removed), p.holdsNewIDs) {
+			doubtful = append(doubtful, among(r.gap.Added, merged)...)
+		}
+	}
+	return idsOf(doubtful)
+}
+
+// holdsNewIDs reports whether a file of the target may have a row that got its id after the histories parted.
+func (p *plan) holdsNewIDs(f *iceberg.File) bool {
+	first := f.FirstRowID()
+	if first == nil || *first+f.Count() <= p.sharedRowIDs() {
+		return false
+	}
+	stored := f.ValueCounts()[rowIDField] - f.NullValueCounts()[rowIDField]
+	return stored < f.Count() || p.mayStoreNewIDs(f, false)
 }
 
 func (p *plan) mayStoreNewIDs(f *iceberg.File, innocent bool) bool {

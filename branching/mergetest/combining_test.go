@@ -350,3 +350,32 @@ func TestUndoingACompactionNeverChangesTheTargetsRowIDs(t *testing.T) {
 	l.write("dev", sim.DeleteByPosition(sim.WithIDs(6)))
 	require.Contains(t, l.merge("dev", "main", partitionOrFail).clashes().Message, "different row ids")
 }
+
+func TestRowsMergedIntoBothSidesKeepTheTargetsRowIDs(t *testing.T) {
+	l := forked(t, 3)
+	l.branch("ops", "main")
+	byPartition := func(source, target string) {
+		_, err := l.Merge(l.ctx, target, spec.MergeRequest{Source: source, MergeOptions: spec.MergeOptions{Granularity: spec.GranularityPartition}})
+		l.ok(err)
+	}
+	rowIDs := func() map[int64]int64 {
+		ids := map[int64]int64{}
+		for _, row := range l.scan("main", orders) {
+			ids[row.ID] = row.RowID
+		}
+		return ids
+	}
+	l.write("ops", add(3, 6, 7), overwrite(2, 8), sim.Compact(sim.InMonths(3)))
+	l.write("main", add(1, 5))
+	byPartition("ops", "main")
+	l.write("main", sim.Compact(sim.InMonths(3)))
+	l.write("ops", overwrite(2, 9))
+	l.write("dev", add(4, 10))
+	byPartition("ops", "dev")
+
+	before := rowIDs()
+	byPartition("dev", "main")
+	after := rowIDs()
+	require.Equal(t, []int64{before[6], before[7]}, []int64{after[6], after[7]})
+	require.Equal(t, []int64{1, 2, 5, 6, 7, 9, 10}, sim.IDs(l.scan("main", orders)))
+}
