@@ -125,6 +125,10 @@ def test_answers_follow_the_document(module_server, sample_lake, used_keys, oper
         if random.random() < 0.7:
             case.query = blend(random, case.query or {}, sample.query)
             case.body = blend(random, case.body, sample.body)
+        # A made-up token or name in the body is a 404 too. Past a share of those, only the headers are made up.
+        if statuses[404] > statuses.total() * 0.4:
+            case.path_parameters, case.query = sample.path, sample.query
+            case.body = case.body if sample.body is None else sample.body
         # Iceberg forbids using a key for two requests, and so documents no answer to that.
         if KEY in case.headers and case.headers[KEY].lower() in used_keys:
             case.headers[KEY] = str(uuid4())
