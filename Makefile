@@ -8,6 +8,7 @@ GOLANGCI := $(CACHE)/golangci-lint-$(GOLANGCI_VERSION)
 
 # For every target, so that none needs a C compiler and all share one build cache.
 export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
 export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: build run test lint conformance conformance-jvm conformance-clients venv

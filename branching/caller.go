@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -21,7 +22,7 @@ const (
 
 // Caller is who makes a request, and what they say of the commit that it may make.
 type Caller struct {
-	// Principal is the authenticated name, if there is one.
+	// Principal is the authenticated name, if there is one. The rights in a context override it.
 	Principal  string
 	Author     spec.Person
 	Message    string
@@ -41,6 +42,7 @@ func WithCaller(ctx context.Context, c Caller) context.Context {
 
 func callerOf(ctx context.Context) Caller {
 	c, _ := ctx.Value(callerKey{}).(Caller)
+	c.Principal = cmp.Or(access.Of(ctx).Principal(), c.Principal)
 	return c
 }
 

@@ -17,6 +17,8 @@ import (
 var statuses = map[fault.Kind]int{
 	fault.BadRequest:          http.StatusBadRequest,
 	fault.IllegalArgument:     http.StatusBadRequest,
+	fault.NotAuthorized:       http.StatusUnauthorized,
+	fault.TooManyRequests:     http.StatusTooManyRequests,
 	fault.Forbidden:           http.StatusForbidden,
 	fault.NotFound:            http.StatusNotFound,
 	fault.NoSuchWarehouse:     http.StatusNotFound,

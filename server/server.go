@@ -10,11 +10,12 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/server/auth"
 	"github.com/icefork/icefork/server/branchapi"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/server/rest"
+	"github.com/icefork/icefork/server/ui"
 	"github.com/icefork/icefork/spec"
-	"github.com/icefork/icefork/spec/fault"
 )
 
 // Options are the operator's choices.
@@ -24,6 +25,10 @@ type Options struct {
 	DefaultNamespace string
 	// Keeper runs collections, which outlive their requests, so whoever makes it closes it. Nil makes one that is never closed.
 	Keeper *retention.Keeper
+	// Auth is nil for a server without authentication.
+	Auth       *auth.Service
+	Storage    rest.Storage
+	Operations Operations
 	// Log receives the faults of the server.
 	Log *slog.Logger
 }
@@ -34,24 +39,19 @@ func New(lake *branching.Lake, options Options) http.Handler {
 }
 
 func newRouter(lake *branching.Lake, options Options) *echo.Echo {
-	e := echo.New()
-	e.HTTPErrorHandler = errorHandler(options.Log)
-	e.Pre(recoverPanics, refuseForeignCallers, routeOnEscapedPath)
-	e.Use(identifyCaller)
-
-	e.GET("/healthz", func(c echo.Context) error {
-		if err := lake.Ping(c.Request().Context()); err != nil {
-			return fault.Unavailable.Errorf("the database does not answer: %w", err)
-		}
-		return c.JSON(http.StatusOK, map[string]string{"status": "ok"})
-	})
-	e.GET("/v1/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", spec.OpenAPI()) })
 	if options.Keeper == nil {
 		options.Keeper = retention.New(lake)
 	}
-	e.GET("/metrics", (&storageGauges{keeper: options.Keeper}).serve)
+	e := echo.New()
+	registerOperations(e, lake, options)
+	e.Pre(refuseForeignCallers, routeOnEscapedPath)
+	e.Use(identifyCaller)
+
+	tables := catalog.New(lake, options.Catalog)
+	e.GET("/v1/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", spec.OpenAPI()) })
 	branchapi.Register(e, lake, options.Keeper)
-	rest.Register(e, lake, catalog.New(lake, options.Catalog), options.DefaultNamespace)
+	rest.Register(e, lake, tables, options.DefaultNamespace, options.Storage)
+	ui.Register(e, ui.Parts{Lake: lake, Catalog: tables, Keeper: options.Keeper, Auth: options.Auth})
 	return e
 }
 

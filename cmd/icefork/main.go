@@ -72,13 +72,14 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict or broken rule.`,
 			root.AddCommand(cmd)
 		}
 	}
-	addGroup("Start", newServeCommand(), newConnectCommand(a))
+	addGroup("Start", append(demoCommands(a), newServeCommand(), newConnectCommand(a))...)
 	addGroup("Branch", newBranchCommand(a), newTagCommand(a), newCheckoutCommand(a))
 	addGroup("Inspect", newLogCommand(a), newDiffCommand(a), newTablesCommand(a), newEventsCommand(a))
 	addGroup("Merge", newMergeCommand(a), newFastForwardCommand(a), newCherryPickCommand(a), newSQLCommand(a))
 	addGroup("Guard", newRunCommand(a), newRunsCommand(a), newChecksCommand(a), newRulesCommand(a))
 	addGroup("Undo", newResetCommand(a), newRestoreTableCommand(a), newRevertCommand(a))
 	addGroup("Reclaim", newStorageCommand(a), newExpireCommand(a), newGCCommand(a), newVerifyCommand(a))
+	addGroup("Operate", slices.Concat(authCommands(a), backupCommands(a), importCommands(a))...)
 	root.AddCommand(newVersionCommand(a))
 	return root
 }

@@ -21,18 +21,18 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
-	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/server"
 )
 
 const shutdownGrace = 30 * time.Second
 
 type serveSettings struct {
-	listen, dataDir, database, warehouse string
-	allowed                              []string
-	upkeep                               upkeep
-	json                                 bool
-	server                               server.Options
+	dataDir, database string
+	auth              authSettings
+	storage           storageSettings
+	upkeep            upkeep
+	json              bool
+	server            server.Options
 }
 
 func newServeCommand() *cobra.Command {
@@ -55,11 +55,10 @@ The variable of a repeatable flag takes several values, separated by commas.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&s.listen, "listen", "127.0.0.1:8181", "the address, on loopback")
+	s.auth.addFlags(flags)
 	flags.StringVar(&s.dataDir, "data-dir", "./icefork-data", "the home of the default database and warehouse")
-	flags.StringVar(&s.database, "database", "", "the SQLite file (default: icefork.db in the data dir)")
-	flags.StringVar(&s.warehouse, "warehouse", "", "the folder or file:// URL of the tables' files (default: warehouse in the data dir)")
-	flags.StringArrayVar(&s.allowed, "allow-location", nil, "another root that tables may use; repeatable")
+	flags.StringVar(&s.database, "database", "", "a postgres:// URL or a SQLite file (default: icefork.db in the data dir)")
+	s.storage.addFlags(flags)
 	flags.StringVar(&s.server.DefaultNamespace, "default-namespace", "default", "where a bare table name resolves in the CLI and SDKs")
 	s.upkeep.addFlags(flags)
 	flags.BoolVar(&s.server.Catalog.FilesInTableLocation, "files-in-table-location", false,
@@ -89,15 +88,12 @@ func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
 }
 
 func serve(ctx context.Context, s serveSettings, out io.Writer) (err error) {
-	if strings.Contains(s.database, "://") {
-		return usageErrorf("--database takes the path of a SQLite file")
-	}
-	listener, err := listenOnLoopback(ctx, s.listen)
+	listener, uri, err := s.auth.listen(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
-	files, err := warehouse.Open(ctx, cmp.Or(s.warehouse, filepath.Join(s.dataDir, "warehouse")), s.allowed)
+	files, err := s.storage.open(ctx, s.dataDir)
 	if err != nil {
 		return err
 	}
@@ -111,12 +107,15 @@ func serve(ctx context.Context, s serveSettings, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := errors.Join(s.auth.apply(ctx, lake, &s.server), s.storage.apply(ctx, files, &s.server)); err != nil {
+		return err
+	}
 	stopUpkeep, err := s.upkeep.start(ctx, lake, &s.server)
 	if err != nil {
 		return err
 	}
 	defer stopUpkeep()
-	if err := announce(out, "http://"+listener.Addr().String(), files.Root(), s.json); err != nil {
+	if err := announce(out, uri, files.Root(), s.json); err != nil {
 		return err
 	}
 	return serveUntilDone(ctx, listener, &http.Server{
@@ -127,21 +126,6 @@ func serve(ctx context.Context, s serveSettings, out io.Writer) (err error) {
 		// Longer than clients keep a connection, so that none is closed just as a commit is sent on it.
 		IdleTimeout: 15 * time.Minute,
 	})
-}
-
-func listenOnLoopback(ctx context.Context, address string) (net.Listener, error) {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, usageErrorf("--listen takes host:port: %w", err)
-	}
-	if !server.IsLoopback(host) {
-		return nil, usageErrorf("--listen %q is refused: without authentication the server listens on loopback only, as in 127.0.0.1:8181", address)
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with --listen", err)
-	}
-	return listener, nil
 }
 
 func announce(out io.Writer, uri, warehouse string, asJSON bool) error {

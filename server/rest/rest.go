@@ -81,7 +81,7 @@ func (a *api) routes() []route {
 }
 
 // Register adds the routes, each with and without a prefix.
-func Register(e *echo.Echo, lake *branching.Lake, c *catalog.Catalog, defaultNamespace string) {
+func Register(e *echo.Echo, lake *branching.Lake, c *catalog.Catalog, defaultNamespace string, _ Storage) {
 	a := &api{lake: lake, catalog: c, defaultNamespace: defaultNamespace}
 	e.GET("/v1/config", a.config)
 	toEcho := strings.NewReplacer("{table}", ":name", "{view}", ":name", "{function}", ":name", "{", ":", "}", "")

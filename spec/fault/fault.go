@@ -15,6 +15,7 @@ type Kind string
 const (
 	BadRequest          Kind = "BadRequestException"
 	IllegalArgument     Kind = "IllegalArgumentException" // a bad request that Java's client rethrows under this name
+	NotAuthorized       Kind = "NotAuthorizedException"
 	Forbidden           Kind = "ForbiddenException"
 	NotFound            Kind = "NotFoundException"
 	NoSuchWarehouse     Kind = "NoSuchWarehouseException"
@@ -44,6 +45,7 @@ const (
 	Gone             Kind = "GoneException"
 	GCRefused        Kind = "GCRefusedException"
 	MethodNotAllowed Kind = "MethodNotAllowedException"
+	TooManyRequests  Kind = "TooManyRequestsException"
 	TooLarge         Kind = "RequestTooLargeException"
 )
 

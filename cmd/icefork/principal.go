@@ -1,0 +1,6 @@
+package main
+
+import "github.com/spf13/cobra"
+
+// authCommands manage who may call the server.
+func authCommands(_ *app) []*cobra.Command { return nil }

@@ -1,0 +1,124 @@
+//go:build unix
+
+package parts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Postgres is a cluster of its own, with PostgreSQL's default durability.
+type Postgres struct {
+	Address string
+
+	home     string
+	settings []string
+	account  *syscall.Credential
+	process  *Process
+}
+
+// StartPostgres creates a cluster in the temp folder. A setting is name=value.
+func StartPostgres(settings ...string) (p *Postgres, err error) {
+	p = &Postgres{settings: settings}
+	if p.Address, err = FreeAddress(); err != nil {
+		return nil, err
+	}
+	if p.home, err = os.MkdirTemp("", "icefork-postgres-"); err != nil {
+		return nil, err
+	}
+	if err = p.create(); err == nil {
+		err = p.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(p.home))
+	}
+	return p, nil
+}
+
+func (p *Postgres) create() error {
+	// PostgreSQL refuses to run as root.
+	if os.Geteuid() == 0 {
+		account, err := user.Lookup("postgres")
+		if err != nil {
+			return err
+		}
+		uid, _ := strconv.Atoi(account.Uid)
+		gid, _ := strconv.Atoi(account.Gid)
+		p.account = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+		if err := os.Chown(p.home, uid, gid); err != nil {
+			return err
+		}
+	}
+	output, err := p.command("initdb", "--no-sync", "--auth=trust", "--username=icefork", "--encoding=UTF8", "--no-locale").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("initdb: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func (p *Postgres) command(program string, args ...string) *exec.Cmd {
+	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + program); len(debian) > 0 {
+		program = debian[len(debian)-1]
+	}
+	cmd := exec.Command(program, append([]string{"-D", filepath.Join(p.home, "data")}, args...)...)
+	cmd.Dir, cmd.SysProcAttr = p.home, &syscall.SysProcAttr{Credential: p.account}
+	return cmd
+}
+
+// Start brings the cluster back after Crash or Stop, at the same address.
+func (p *Postgres) Start() (err error) {
+	host, port, _ := net.SplitHostPort(p.Address)
+	args := []string{"-h", host, "-p", port, "-k", ""}
+	for _, setting := range p.settings {
+		args = append(args, "-c", setting)
+	}
+	p.process, err = Start(p.command("postgres", args...), filepath.Join(p.home, "log"), func(ctx context.Context) error {
+		time.Sleep(20 * time.Millisecond) // each attempt costs the server a process
+		return p.exec(ctx, "SELECT 1")
+	})
+	return err
+}
+
+// Crash ends the server without a checkpoint, so that it has to recover from its log.
+func (p *Postgres) Crash() { p.process.End(syscall.SIGQUIT) }
+
+// Stop ends every session, and then the server.
+func (p *Postgres) Stop() { p.process.End(syscall.SIGINT) }
+
+// Close ends the server and removes its files.
+func (p *Postgres) Close() error {
+	if p.process != nil {
+		p.Crash()
+	}
+	return os.RemoveAll(p.home)
+}
+
+// URL is the address of one of the cluster's databases.
+func (p *Postgres) URL(database string) string {
+	return "postgres://icefork@" + p.Address + "/" + database + "?sslmode=disable"
+}
+
+// CreateDatabase returns the URL of a new, empty database.
+func (p *Postgres) CreateDatabase(ctx context.Context, name string) (string, error) {
+	return p.URL(name), p.exec(ctx, "CREATE DATABASE "+pgx.Identifier{name}.Sanitize())
+}
+
+func (p *Postgres) exec(ctx context.Context, statement string) error {
+	conn, err := pgx.Connect(ctx, p.URL("postgres"))
+	if err != nil {
+		return err
+	}
+	_, err = conn.Exec(ctx, statement)
+	return errors.Join(err, conn.Close(ctx))
+}

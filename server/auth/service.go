@@ -1,0 +1,4 @@
+package auth
+
+// Service issues and verifies tokens.
+type Service struct{}
