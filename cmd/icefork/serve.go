@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -19,20 +17,23 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/server"
 )
 
 const shutdownGrace = 30 * time.Second
 
+// serveSettings are all that a server is made from. Only addFlags gives them their defaults.
 type serveSettings struct {
-	dataDir, database string
-	auth              authSettings
-	storage           storageSettings
-	upkeep            upkeep
-	json              bool
-	server            server.Options
+	lakeSettings
+	auth       authSettings
+	upkeep     upkeep
+	operations operationsSettings
+	server     server.Options
+
+	// prepare, if set, works on the lake before upkeep or any request does.
+	prepare func(context.Context, *branching.Lake) error
+	// ready is told the server's URL and its warehouse once requests are taken.
+	ready func(uri, warehouse string) error
 }
 
 func newServeCommand() *cobra.Command {
@@ -49,21 +50,23 @@ The variable of a repeatable flag takes several values, separated by commas.`,
 			if err := flagsFromEnvironment(cmd.LocalFlags()); err != nil {
 				return err
 			}
-			s.json, _ = cmd.Flags().GetBool("json")
-			s.server.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			return serve(cmd.Context(), s, cmd.OutOrStdout())
+			asJSON, _ := cmd.Flags().GetBool("json")
+			s.ready = func(uri, warehouse string) error { return announce(cmd.OutOrStdout(), uri, warehouse, asJSON) }
+			return s.serve(cmd.Context(), cmd.ErrOrStderr())
 		},
 	}
-	flags := cmd.Flags()
+	s.addFlags(cmd.Flags())
+	return cmd
+}
+
+func (s *serveSettings) addFlags(flags *pflag.FlagSet) {
+	s.lakeSettings.addFlags(flags)
 	s.auth.addFlags(flags)
-	flags.StringVar(&s.dataDir, "data-dir", "./icefork-data", "the home of the default database and warehouse")
-	flags.StringVar(&s.database, "database", "", "a postgres:// URL or a SQLite file (default: icefork.db in the data dir)")
-	s.storage.addFlags(flags)
-	flags.StringVar(&s.server.DefaultNamespace, "default-namespace", "default", "where a bare table name resolves in the CLI and SDKs")
 	s.upkeep.addFlags(flags)
+	s.operations.addFlags(flags)
+	flags.StringVar(&s.server.DefaultNamespace, "default-namespace", "default", "where a bare table name resolves in the CLI and SDKs")
 	flags.BoolVar(&s.server.Catalog.FilesInTableLocation, "files-in-table-location", false,
 		"keep a table's files under its location, where Trino's orphan removal deletes those of other branches")
-	return cmd
 }
 
 // flagsFromEnvironment fills in the flags that the command line left out.
@@ -87,26 +90,30 @@ func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
-func serve(ctx context.Context, s serveSettings, out io.Writer) (err error) {
+// serve runs the server until ctx ends.
+func (s *serveSettings) serve(ctx context.Context, logs io.Writer) (err error) {
+	s.server.Log = s.operations.logger(logs)
 	listener, uri, err := s.auth.listen(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
-	files, err := s.storage.open(ctx, s.dataDir)
+	stopProfiler, err := s.operations.startProfiler(ctx, s.server.Log)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, files.Close()) }()
-	database, err := store.Open(ctx, cmp.Or(s.database, filepath.Join(s.dataDir, "icefork.db")))
+	defer stopProfiler()
+	lake, closeLake, err := s.openLake(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, database.Close()) }()
-	lake, err := branching.Open(ctx, database, iceberg.NewFiles(files), time.Now)
-	if err != nil {
-		return err
+	defer func() { err = errors.Join(err, closeLake()) }()
+	if s.prepare != nil {
+		if err := s.prepare(ctx, lake); err != nil {
+			return err
+		}
 	}
+	files := lake.Files().Warehouse()
 	if err := errors.Join(s.auth.apply(ctx, lake, &s.server), s.storage.apply(ctx, files, &s.server)); err != nil {
 		return err
 	}
@@ -115,7 +122,7 @@ func serve(ctx context.Context, s serveSettings, out io.Writer) (err error) {
 		return err
 	}
 	defer stopUpkeep()
-	if err := announce(out, uri, files.Root(), s.json); err != nil {
+	if err := s.ready(uri, files.Root()); err != nil {
 		return err
 	}
 	return serveUntilDone(ctx, listener, &http.Server{
