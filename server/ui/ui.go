@@ -7,6 +7,7 @@ import (
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/server/auth"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // Parts are what the pages call.
@@ -16,6 +17,8 @@ type Parts struct {
 	Keeper  *retention.Keeper
 	// Auth is nil while authentication is off.
 	Auth *auth.Service
+	// Statuses gives each kind of error its HTTP status.
+	Statuses map[fault.Kind]int
 }
 
 // Register adds the front page, and the others under /ui.
