@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // errLeavesRoot is a folderBucket's answer to a symbolic link that is absolute
@@ -28,7 +27,7 @@ func markEscape(top *os.Root, err error) error {
 func (w *Warehouse) locateThroughLinks(from root, key string) (holder root, realKey string, ok bool) {
 	target := resolveLinks(filepath.Join(localPath(from.location), filepath.FromSlash(key)))
 	for _, r := range w.roots {
-		if !strings.HasPrefix(r.location, fileScheme) {
+		if !r.isLocal() {
 			continue
 		}
 		if realKey, ok := keyBelow(filepath.ToSlash(resolveLinks(localPath(r.location))), filepath.ToSlash(target)); ok {

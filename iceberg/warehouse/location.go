@@ -68,6 +68,8 @@ func respell(location string) (string, error) {
 		return respellFile(rest)
 	case "s3a", "s3n":
 		return respellObject("s3", rest)
+	case "abfs":
+		return respellObject("abfss", rest)
 	default:
 		return respellObject(scheme, rest)
 	}
@@ -108,6 +110,13 @@ func cutScheme(location string) (scheme, rest string) {
 		return "", location
 	}
 	return strings.ToLower(scheme), rest
+}
+
+// SplitObject takes apart a canonical location in object storage. The key of a whole bucket is empty.
+func SplitObject(location string) (scheme, bucket, key string) {
+	scheme, rest, _ := strings.Cut(location, "://")
+	bucket, key, _ = strings.Cut(rest, "/")
+	return scheme, bucket, key
 }
 
 // localPath is the operating system's name for a canonical file location.

@@ -1,6 +1,9 @@
 package warehouse
 
 import (
+	"context"
+	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -9,23 +12,52 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
+// Cloud opens a bucket of object storage, given the first two parts of a canonical location: "s3" and "lake" for s3://lake/a.
+// The bucket takes keys as they are, and gcerrors.NotFound from it means that the storage has no such object.
+type Cloud func(ctx context.Context, scheme, bucket string) (*blob.Bucket, error)
+
 // root is a place below which files may be read and written.
 type root struct {
 	location string       // canonical
 	bucket   *blob.Bucket // keyed by what follows location
 }
 
+func (r root) isLocal() bool { return strings.HasPrefix(r.location, fileScheme) }
+
 // openRoot is the one place that picks a kind of storage.
-func openRoot(text string) (root, error) {
+func openRoot(ctx context.Context, cloud Cloud, text string) (root, error) {
 	location, err := rootLocation(text)
 	if err != nil {
 		return root{}, err
 	}
-	if !strings.HasPrefix(location, fileScheme) {
-		return root{}, fault.BadRequest.Errorf(
-			"cannot use %s: only file warehouses are supported; give a path or a file:// URL", quote(text))
+	if strings.HasPrefix(location, fileScheme) {
+		return root{location: location, bucket: blob.NewBucket(newFolderBucket(localPath(location)))}, nil
 	}
-	return root{location: location, bucket: blob.NewBucket(newFolderBucket(localPath(location)))}, nil
+	if cloud == nil {
+		return root{}, fault.BadRequest.Errorf("cannot use %s: only file warehouses are supported; give a path or a file:// URL", quote(text))
+	}
+	scheme, name, folder := SplitObject(location)
+	bucket, err := cloud(ctx, scheme, name)
+	if err != nil {
+		return root{}, fmt.Errorf("cannot use %s: %w", quote(text), err)
+	}
+	if folder != "" {
+		bucket = blob.PrefixedBucket(bucket, folder+"/")
+	}
+	return root{location: location, bucket: bucket}, nil
+}
+
+// prepare makes sure that the root can serve as a warehouse, so that a wrong setting shows at the start and not at the first commit.
+func (r root) prepare(ctx context.Context) error {
+	if !r.isLocal() {
+		// The prefix keeps the listing short.
+		_, _, err := r.bucket.ListPage(ctx, blob.FirstPageToken, 1, &blob.ListOptions{Prefix: ".icefork"})
+		return failed("use the warehouse", r.location, err)
+	}
+	if strings.HasSuffix(r.location, "/") {
+		return fault.BadRequest.Errorf("the warehouse cannot be the whole file system; give it a folder")
+	}
+	return failed("create the warehouse", r.location, os.MkdirAll(localPath(r.location), folderMode))
 }
 
 // rootLocation is Canonical for the operator, who may give a relative path.

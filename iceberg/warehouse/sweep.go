@@ -46,10 +46,32 @@ func (w *Warehouse) Walk(ctx context.Context, folder string, visit func(Object) 
 	return failed("list", folder, w.access(ctx, folder, func(bucket *blob.Bucket, key string) error {
 		var local *folderBucket
 		if !bucket.As(&local) {
-			return errors.ErrUnsupported
+			return walkBucket(ctx, bucket, key, canonical, visit)
 		}
 		return local.within(key, func(top *os.Root) error { return walkFolder(ctx, top, key, canonical, visit) })
 	}))
+}
+
+// walkBucket passes over the objects that no location names, such as the markers of folders, which end in a slash.
+func walkBucket(ctx context.Context, bucket *blob.Bucket, folder, location string, visit func(Object) error) error {
+	listing := bucket.List(&blob.ListOptions{Prefix: folder + "/"})
+	for {
+		listed, err := listing.Next(ctx)
+		// A cut connection is an EOF too, but a wrapped one.
+		if err == io.EOF { //nolint:errorlint // see above
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		object := Object{location + strings.TrimPrefix(listed.Key, folder), listed.Size, listed.ModTime}
+		if canonical, _ := Canonical(object.Location); canonical != object.Location {
+			continue
+		}
+		if err := visit(object); err != nil {
+			return err
+		}
+	}
 }
 
 // walkFolder reads a folder in runs, so that a million files in one take no more memory than a thousand.
@@ -110,7 +132,7 @@ func (w *Warehouse) Delete(ctx context.Context, location string) error {
 // RealFolder returns where a canonical folder, which ends in a slash, leads through symbolic links. One outside the roots is left as it is.
 func (w *Warehouse) RealFolder(folder string) string {
 	holder, key, err := w.locate(folder)
-	if err != nil || !strings.HasPrefix(holder.location, fileScheme) {
+	if err != nil || !holder.isLocal() {
 		return folder
 	}
 	if holder, key, ok := w.locateThroughLinks(holder, key); ok {

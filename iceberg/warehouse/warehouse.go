@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"strings"
 
 	"gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
@@ -23,31 +21,26 @@ type Warehouse struct {
 // Open opens the warehouse at root, a path or a file:// URL, and creates its
 // folder. Files may also lie below the allowed roots, which need not exist yet.
 func Open(ctx context.Context, root string, allowed []string) (*Warehouse, error) {
+	return OpenWith(ctx, nil, root, allowed)
+}
+
+// OpenWith is Open for roots that may be in a cloud.
+func OpenWith(ctx context.Context, cloud Cloud, root string, allowed []string) (*Warehouse, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	w := &Warehouse{}
 	for _, text := range append([]string{root}, allowed...) {
-		opened, err := openRoot(text)
+		opened, err := openRoot(ctx, cloud, text)
 		if err != nil {
 			return nil, errors.Join(err, w.Close())
 		}
 		w.roots = append(w.roots, opened)
 	}
-	if err := w.createOwnFolder(); err != nil {
+	if err := w.roots[0].prepare(ctx); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
 	return w, nil
-}
-
-func (w *Warehouse) createOwnFolder() error {
-	if strings.HasSuffix(w.Root(), "/") {
-		return fault.BadRequest.Errorf("the warehouse cannot be the whole file system; give it a folder")
-	}
-	if err := os.MkdirAll(localPath(w.Root()), folderMode); err != nil {
-		return fmt.Errorf("cannot create the warehouse %s: %w", quote(w.Root()), err)
-	}
-	return nil
 }
 
 // Close releases the warehouse's buckets.
@@ -66,6 +59,12 @@ func (w *Warehouse) Root() string { return w.roots[0].location }
 func (w *Warehouse) IsRoot(location string) bool {
 	canonical, err := Canonical(location)
 	return err == nil && canonical == w.Root()
+}
+
+// IsLocal reports whether location is on this machine's file system, where looking for a file is cheap.
+func (w *Warehouse) IsLocal(location string) bool {
+	scheme, _ := cutScheme(location)
+	return scheme == "" || scheme == "file"
 }
 
 // Check refuses a location that is not strictly below Root or an allowed root.
@@ -181,5 +180,18 @@ func failed(action, location string, err error) error {
 	if err == nil || errors.Is(err, fault.BadRequest) {
 		return err
 	}
+	// gocloud's wrapping adds only the key, and a code of its own.
+	if explained, ok := errors.AsType[CloudError](err); ok {
+		err = explained
+	}
 	return fmt.Errorf("cannot %s %s: %w", action, quote(location), err)
 }
+
+// CloudError is a failure of object storage, in words for the operator.
+type CloudError struct {
+	Explanation string
+	Cause       error
+}
+
+func (e CloudError) Error() string { return e.Explanation }
+func (e CloudError) Unwrap() error { return e.Cause }

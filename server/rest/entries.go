@@ -86,7 +86,7 @@ func missingField(name string) error {
 }
 
 // sendMetadata answers with a document's stored bytes, which are neither parsed nor copied.
-func sendMetadata(c echo.Context, location string, document []byte) error {
+func sendMetadata(c echo.Context, location string, document []byte, access fileAccess) error {
 	head := []byte(`{"metadata":`)
 	if location != "" {
 		quoted, err := json.Marshal(location)
@@ -95,11 +95,15 @@ func sendMetadata(c echo.Context, location string, document []byte) error {
 		}
 		head = append(append([]byte(`{"metadata-location":`), quoted...), `,"metadata":`...)
 	}
-	const tail = `,"config":{}}`
+	tail, err := json.Marshal(access)
+	if err != nil {
+		return err
+	}
+	tail[0] = ',' // Its fields follow the metadata, and its brace closes the answer.
 	response := c.Response()
 	response.Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
 	response.Header().Set(echo.HeaderContentLength, strconv.Itoa(len(head)+len(document)+len(tail)))
-	for _, part := range [...][]byte{head, document, []byte(tail)} {
+	for _, part := range [...][]byte{head, document, tail} {
 		if _, err := response.Write(part); err != nil {
 			return err
 		}

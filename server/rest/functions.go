@@ -17,7 +17,7 @@ func sendFunction(c echo.Context, function catalog.Function, err error) error {
 	if err != nil {
 		return err
 	}
-	return sendMetadata(c, function.Location, function.Metadata.JSON())
+	return sendMetadata(c, function.Location, function.Metadata.JSON(), Storage{}.plainAccess())
 }
 
 func (a *api) listFunctions(c echo.Context, t target) error {

@@ -22,6 +22,7 @@ type api struct {
 	catalog          *catalog.Catalog
 	defaultNamespace string
 	endpoints        []string
+	storage          Storage
 }
 
 // route is an operation under /v1/{prefix}. Its handler gets the thing of that kind which the path names.
@@ -81,8 +82,8 @@ func (a *api) routes() []route {
 }
 
 // Register adds the routes, each with and without a prefix.
-func Register(e *echo.Echo, lake *branching.Lake, c *catalog.Catalog, defaultNamespace string, _ Storage) {
-	a := &api{lake: lake, catalog: c, defaultNamespace: defaultNamespace}
+func Register(e *echo.Echo, lake *branching.Lake, c *catalog.Catalog, defaultNamespace string, storage Storage) {
+	a := &api{lake: lake, catalog: c, defaultNamespace: defaultNamespace, storage: storage}
 	e.GET("/v1/config", a.config)
 	toEcho := strings.NewReplacer("{table}", ":name", "{view}", ":name", "{function}", ":name", "{", ":", "}", "")
 	for _, r := range a.routes() {

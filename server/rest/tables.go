@@ -28,14 +28,14 @@ func etag(location, snapshots string) string {
 	return fmt.Sprintf(`"%x"`, hash[:16])
 }
 
-func sendTable(c echo.Context, table catalog.Table, err error) error {
+func (a *api) sendTable(c echo.Context, table catalog.Table, err error) error {
 	if err != nil {
 		return err
 	}
 	if table.Location != "" {
 		c.Response().Header().Set("ETag", etag(table.Location, allSnapshots))
 	}
-	return sendMetadata(c, table.Location, table.Metadata.JSON())
+	return sendMetadata(c, table.Location, table.Metadata.JSON(), a.storage.plainAccess())
 }
 
 func (a *api) loadTable(c echo.Context, t target) error {
@@ -54,9 +54,9 @@ func (a *api) loadTable(c echo.Context, t target) error {
 		return c.NoContent(http.StatusNotModified)
 	}
 	if snapshots == refSnapshots {
-		return sendMetadata(c, table.Location, table.Metadata.RefsOnlyJSON())
+		return sendMetadata(c, table.Location, table.Metadata.RefsOnlyJSON(), a.storage.plainAccess())
 	}
-	return sendMetadata(c, table.Location, table.Metadata.JSON())
+	return sendMetadata(c, table.Location, table.Metadata.JSON(), a.storage.plainAccess())
 }
 
 func (a *api) createTable(c echo.Context, t target) error {
@@ -73,7 +73,7 @@ func (a *api) createTable(c echo.Context, t target) error {
 		create = a.catalog.StageTable
 	}
 	table, err := create(c.Request().Context(), t.named(body.Name), body.TableDefinition)
-	return sendTable(c, table, err)
+	return a.sendTable(c, table, err)
 }
 
 type registration struct {
@@ -96,12 +96,12 @@ func (a *api) registerTable(c echo.Context, t target) error {
 		return err
 	}
 	table, err := a.catalog.RegisterTable(c.Request().Context(), t.named(body.Name), body.Location, body.Overwrite)
-	return sendTable(c, table, err)
+	return a.sendTable(c, table, err)
 }
 
 func (a *api) unregisterTable(c echo.Context, t target) error {
 	table, err := a.catalog.UnregisterTable(c.Request().Context(), t.Name)
-	return sendTable(c, table, err)
+	return a.sendTable(c, table, err)
 }
 
 type tableCommit struct {
@@ -127,7 +127,7 @@ func (a *api) commitTable(c echo.Context, t target) error {
 		return err
 	}
 	table, err := a.catalog.CommitTable(c.Request().Context(), t.Ref, change)
-	return sendTable(c, table, err)
+	return a.sendTable(c, table, err)
 }
 
 func (a *api) commitTransaction(c echo.Context, t target) error {

@@ -12,7 +12,7 @@ func sendView(c echo.Context, view catalog.View, err error) error {
 	if err != nil {
 		return err
 	}
-	return sendMetadata(c, view.Location, view.Metadata.JSON())
+	return sendMetadata(c, view.Location, view.Metadata.JSON(), Storage{}.plainAccess())
 }
 
 func (a *api) loadView(c echo.Context, t target) error {

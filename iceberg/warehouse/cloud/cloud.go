@@ -1,0 +1,81 @@
+package cloud
+
+import (
+	"context"
+	"maps"
+	"net"
+	"net/http"
+	"time"
+
+	"gocloud.dev/blob"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	answerTimeout  = 20 * time.Second
+	// callTimeout covers all the attempts of one call, and the whole of a file.
+	callTimeout = 2 * time.Minute
+	attempts    = 3
+	// Go keeps two for each host, which would have most concurrent commits open a connection.
+	idleConnections = 256
+)
+
+// Clouds connects to each cloud when its first bucket is opened, with the credentials that its SDK finds.
+// Buckets are opened one at a time, before anything else is asked of it.
+type Clouds struct {
+	S3Options S3Options
+
+	s3       *S3
+	settings map[string]string
+}
+
+// Open is a warehouse.Cloud.
+func (c *Clouds) Open(ctx context.Context, scheme, name string) (*blob.Bucket, error) {
+	var opened objects
+	var err error
+	switch scheme {
+	case "s3":
+		if c.s3 == nil {
+			if c.s3, err = connectS3(ctx, c.S3Options); err != nil {
+				return nil, err
+			}
+		}
+		opened, err = c.s3.bucket(name)
+	case "gs":
+		opened, err = openGCS(ctx, name)
+	case "abfss":
+		opened, err = openAzure(name)
+	default:
+		err = fault.BadRequest.Errorf("a location is a path, or starts with file://, s3://, s3a://, gs:// or abfss://")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.settings == nil {
+		c.settings = map[string]string{}
+	}
+	maps.Copy(c.settings, opened.clientSettings())
+	return blob.NewBucket(bucket{opened}), nil
+}
+
+// S3 returns nil unless a bucket was opened there.
+func (c *Clouds) S3() *S3 { return c.s3 }
+
+// ClientSettings are the Iceberg properties that lead an engine to the opened buckets. They hold no secret.
+func (c *Clouds) ClientSettings() map[string]string { return c.settings }
+
+func tune(t *http.Transport) {
+	t.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
+	t.TLSHandshakeTimeout, t.ResponseHeaderTimeout = connectTimeout, answerTimeout
+	t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
+	// A file that was stored with a Content-Encoding must come as it is.
+	t.DisableCompression = true
+}
+
+func newTransport() *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	tune(t)
+	return t
+}

@@ -1,0 +1,89 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// S3Options are the operator's choices for which the AWS SDK has no variable.
+type S3Options struct {
+	// Addressing is "path" or "virtual". Empty means the first for a custom endpoint, and the second for AWS.
+	Addressing string
+	// ClientEndpoint is where engines reach the storage, if not where the server does.
+	ClientEndpoint string
+}
+
+// S3 is the one S3 service, and the one region, that all s3:// locations are in.
+type S3 struct {
+	config    aws.Config
+	client    *s3.Client
+	pathStyle bool
+	// clientEndpoint is empty for AWS.
+	clientEndpoint string
+}
+
+func connectS3(ctx context.Context, options S3Options) (*S3, error) {
+	loaded, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(tune)))
+	if err != nil {
+		return nil, err
+	}
+	s := &S3{config: loaded}
+	var endpoint string
+	s.client = s3.NewFromConfig(loaded, func(o *s3.Options) {
+		if endpoint = aws.ToString(o.BaseEndpoint); endpoint != "" {
+			s.config.Region = cmp.Or(o.Region, "us-east-1")
+		}
+		s.pathStyle = options.Addressing == "path" || options.Addressing == "" && endpoint != ""
+		o.Region, o.UsePathStyle = s.config.Region, s.pathStyle
+		// Many S3 servers refuse the newer checksums. All take Content-MD5.
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+	})
+	if s.config.Region == "" {
+		return nil, fault.BadRequest.Errorf("no region is set; set AWS_REGION, or AWS_ENDPOINT_URL for storage other than AWS")
+	}
+	s.clientEndpoint = strings.TrimRight(cmp.Or(options.ClientEndpoint, endpoint), "/")
+	for _, text := range [...]string{endpoint, options.ClientEndpoint} {
+		if u, err := url.Parse(text); text != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil) {
+			return nil, fault.BadRequest.Errorf("an S3 endpoint is a URL such as https://s3.example.com, with no password in it")
+		}
+	}
+	return s, nil
+}
+
+var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+func checkBucketName(name string) error {
+	if !bucketName.MatchString(name) {
+		return fault.BadRequest.Errorf("%q is not the name of a bucket; endpoints and credentials come from the environment", name)
+	}
+	return nil
+}
+
+func (s *S3) bucket(name string) (objects, error) { return s3Bucket{s, &name}, checkBucketName(name) }
+
+// clientSettings gives some things twice, since Java and PyIceberg name them differently.
+func (s *S3) clientSettings() map[string]string {
+	settings := map[string]string{"client.region": s.config.Region, "s3.region": s.config.Region}
+	if s.clientEndpoint != "" {
+		settings["s3.endpoint"] = s.clientEndpoint
+	}
+	if s.clientEndpoint != "" || s.pathStyle {
+		settings["s3.path-style-access"] = strconv.FormatBool(s.pathStyle)
+		if !s.pathStyle {
+			settings["s3.force-virtual-addressing"] = "true"
+		}
+	}
+	return settings
+}

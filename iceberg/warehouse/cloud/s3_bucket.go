@@ -1,0 +1,113 @@
+package cloud
+
+import (
+	"bytes"
+	"context"
+	"crypto/md5"
+	"encoding/base64"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
+	"gocloud.dev/blob/driver"
+)
+
+type s3Bucket struct {
+	*S3
+	name *string
+}
+
+func (b s3Bucket) get(ctx context.Context, key string) (io.ReadCloser, int64, error) {
+	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: b.name, Key: &key})
+	if err != nil {
+		return nil, 0, err
+	}
+	return object.Body, lengthOf(object.ContentLength), nil
+}
+
+func lengthOf(header *int64) int64 {
+	if header == nil {
+		return -1
+	}
+	return *header
+}
+
+func (b s3Bucket) size(ctx context.Context, key string) (int64, error) {
+	object, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: b.name, Key: &key})
+	if err != nil {
+		return 0, err
+	}
+	return aws.ToInt64(object.ContentLength), nil
+}
+
+func (b s3Bucket) put(ctx context.Context, key string, data []byte) error {
+	sum := md5.Sum(data)
+	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
+		Bucket: b.name, Key: &key, Body: bytes.NewReader(data), ContentMD5: aws.String(base64.StdEncoding.EncodeToString(sum[:])),
+	})
+	return err
+}
+
+func (b s3Bucket) remove(ctx context.Context, key string) error {
+	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: b.name, Key: &key})
+	return err
+}
+
+func (b s3Bucket) list(ctx context.Context, prefix, token string, limit int) (*driver.ListPage, error) {
+	// Without an encoding, XML would lose the control characters of a key.
+	input := &s3.ListObjectsV2Input{Bucket: b.name, Prefix: &prefix, MaxKeys: aws.Int32(int32(limit)), EncodingType: types.EncodingTypeUrl}
+	if token != "" {
+		input.ContinuationToken = &token
+	}
+	listed, err := b.client.ListObjectsV2(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	page := &driver.ListPage{NextPageToken: []byte(aws.ToString(listed.NextContinuationToken))}
+	for _, object := range listed.Contents {
+		key := aws.ToString(object.Key)
+		if listed.EncodingType == types.EncodingTypeUrl {
+			if key, err = url.QueryUnescape(key); err != nil {
+				return nil, err
+			}
+		}
+		if object.LastModified == nil {
+			return nil, errUndated
+		}
+		page.Objects = append(page.Objects, &driver.ListObject{Key: key, Size: aws.ToInt64(object.Size), ModTime: *object.LastModified})
+	}
+	return page, nil
+}
+
+// errUndated keeps GC from taking a young file for an old one.
+var errUndated = errors.New("the storage listed a file without its date")
+
+func (*S3) diagnose(err error) (trouble, string) {
+	api, isAPI := errors.AsType[smithy.APIError](err)
+	answer, answered := errors.AsType[*awshttp.ResponseError](err)
+	if !isAPI || !answered {
+		return otherTrouble, err.Error()
+	}
+	code, words := api.ErrorCode(), api.ErrorCode()+": "+api.ErrorMessage()
+	// The answer to a HEAD has no body, and so no code but its status.
+	call, _ := errors.AsType[*smithy.OperationError](err)
+	switch status := answer.HTTPStatusCode(); {
+	case code == "NoSuchBucket":
+		return noBucket, words
+	case code == "NoSuchKey", status == http.StatusNotFound && call != nil && call.OperationName == "HeadObject":
+		return noObject, words
+	case status == http.StatusForbidden, status == http.StatusUnauthorized, code == "ExpiredToken", code == "InvalidToken":
+		return refused, words
+	case status == http.StatusMovedPermanently:
+		return otherTrouble, "the bucket is in the region " + answer.Response.Header.Get("X-Amz-Bucket-Region") + "; all buckets must be in that of AWS_REGION"
+	}
+	return otherTrouble, words
+}
+
+func (s3Bucket) Close() error { return nil }
