@@ -1,0 +1,63 @@
+package access
+
+import (
+	"strings"
+
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/spec"
+)
+
+// RunPrefix starts the name of a run's branch. No pattern covers those: each belongs to whoever opened the run.
+const RunPrefix = "run/"
+
+func isRun(name string) bool {
+	return len(name) >= len(RunPrefix) && strings.EqualFold(name[:len(RunPrefix)], RunPrefix)
+}
+
+// The predicates below go by a branch's name, its owner, and whether it is protected. They do not look at its rules or state.
+
+func (r *Rights) coversBranch(g spec.Grant, b spec.Branch) bool {
+	if isRun(b.Name) {
+		return r.Is(b.Owner)
+	}
+	return r.covers(g.Pattern, b.Name, b.Owner)
+}
+
+// Writes reports whether the principal may change a namespace, and what is in it, on a branch. That takes reading it too.
+func (r *Rights) Writes(b spec.Branch, namespace spec.Namespace) bool {
+	return r.Reads(namespace) &&
+		r.granted(spec.PrivilegeWrite, func(g spec.Grant) bool { return encloses(g.Namespace, namespace) && r.coversBranch(g, b) })
+}
+
+// WritesOn reports whether the principal has the write privilege on a branch, for any namespace.
+func (r *Rights) WritesOn(b spec.Branch) bool {
+	return r.granted(spec.PrivilegeWrite, func(g spec.Grant) bool { return r.coversBranch(g, b) })
+}
+
+// Creates reports whether the principal may give a branch that name.
+func (r *Rights) Creates(name string) bool { return r.WritesOn(spec.Branch{Name: name}) }
+
+// owns reports whether a branch is the principal's own: one that it writes on, and either created or has through {user}.
+func (r *Rights) owns(b spec.Branch) bool {
+	if isRun(b.Name) {
+		return r.Is(b.Owner)
+	}
+	return !ref.Name(b.Name).IsMain() && r.granted(spec.PrivilegeWrite, func(g spec.Grant) bool {
+		return (r.Is(b.Owner) || isPersonal(g.Pattern)) && r.coversBranch(g, b)
+	})
+}
+
+// Manages reports whether the principal may rename, keep, archive, restore and delete a branch.
+func (r *Rights) Manages(b spec.Branch) bool { return r.Writes(b, nil) || r.owns(b) }
+
+// Merges reports whether the principal may merge into a branch, fast-forward it, and open runs on it.
+func (r *Rights) Merges(b spec.Branch) bool { return r.hasMerge(b) || !b.Protected && r.owns(b) }
+
+func (r *Rights) hasMerge(b spec.Branch) bool {
+	return r.granted(spec.PrivilegeMerge, func(g spec.Grant) bool { return r.coversBranch(g, b) })
+}
+
+// Carries reports whether a merge by the principal may change a namespace on a branch.
+func (r *Rights) Carries(b spec.Branch, namespace spec.Namespace) bool {
+	return r.hasMerge(b) && r.Reads(namespace) || r.Writes(b, namespace)
+}

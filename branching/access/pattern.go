@@ -1,0 +1,55 @@
+package access
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/icefork/icefork/branching/ref"
+)
+
+const userMark = "{user}"
+
+// UserInNames returns what {user} stands for: the principal's name, with _ for
+// each character that no branch name can hold. So a * in it is no wildcard.
+func UserInNames(principal string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || strings.ContainsRune("-./", r) {
+			return r
+		}
+		return '_'
+	}, principal)
+}
+
+// matches reports whether a name fits a pattern, in any letter case. The empty pattern fits all.
+func matches(pattern, user, name string) bool {
+	if pattern == "" {
+		return true
+	}
+	pattern = ref.Name(strings.ReplaceAll(pattern, userMark, UserInNames(user))).Key()
+	first, pattern, wild := strings.Cut(pattern, "*")
+	rest, ok := strings.CutPrefix(ref.Name(name).Key(), first)
+	if !ok || !wild {
+		return ok && rest == ""
+	}
+	for {
+		var part string
+		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
+			return strings.HasSuffix(rest, part)
+		}
+		if _, rest, ok = strings.Cut(rest, part); !ok {
+			return false
+		}
+	}
+}
+
+func isPersonal(pattern string) bool { return strings.Contains(pattern, userMark) }
+
+// covers reports whether a pattern gives the principal a branch or tag, whose owner is "" if it is yet to be made.
+//
+// {user}.* fits ann.b.x for both ann and ann.b, and ann.x for both ann and Ann. Such a name is its creator's alone.
+func (r *Rights) covers(pattern, name, owner string) bool {
+	if !matches(pattern, r.principal, name) {
+		return false
+	}
+	return !isPersonal(pattern) || !ref.Name(name).IsMain() && (owner == "" || owner == r.principal || !matches(pattern, owner, name))
+}
