@@ -1,4 +1,77 @@
 package auth
 
-// Service issues and verifies tokens.
-type Service struct{}
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
+)
+
+const (
+	// DefaultTokenLifetime is how long a token lasts, unless the operator says otherwise.
+	DefaultTokenLifetime = time.Hour
+	// MaxStaleness is how long a server may go on with principals and roles that another one has changed.
+	MaxStaleness = 2 * time.Second
+
+	maxCachedTokens = 20_000
+)
+
+// Config is the operator's choices.
+type Config struct {
+	TokenLifetime time.Duration
+	// OIDC is off unless it has an issuer.
+	OIDC OIDC
+}
+
+// Service issues and verifies tokens, and keeps principals and roles. It is safe for concurrent use.
+type Service struct {
+	lake     *branching.Lake
+	lifetime time.Duration
+	// provider is nil without OIDC.
+	provider *provider
+
+	directory atomic.Pointer[checkedDirectory]
+	checking  sync.Mutex
+	checks    atomic.Int64
+	// callers holds the tokens that were found good, by their hash.
+	callers *otter.Cache[[sha256.Size]byte, *caller]
+}
+
+// Open turns authentication on for a lake. It does not call the OIDC provider.
+func Open(ctx context.Context, lake *branching.Lake, config Config) (*Service, error) {
+	s := &Service{
+		lake:     lake,
+		lifetime: cmp.Or(config.TokenLifetime, DefaultTokenLifetime),
+		callers:  otter.Must(&otter.Options[[sha256.Size]byte, *caller]{MaximumSize: maxCachedTokens}),
+	}
+	if config.OIDC.Issuer != "" {
+		s.provider = newProvider(config.OIDC, lake.Now)
+	}
+	s.directory.Store(&checkedDirectory{directory: &directory{revision: -1}})
+	if d, err := s.latest(ctx); err != nil || len(d.key) > 0 {
+		return s, err
+	}
+	return s, s.write(ctx, func(e *edit) error {
+		if len(e.key) > 0 { // another server was first
+			return nil
+		}
+		return e.tx.SetSigningKey(newSecret())
+	})
+}
+
+// WasOn reports whether a lake has had principals, or has been served with authentication.
+func WasOn(ctx context.Context, database *store.Store) (bool, error) {
+	revision, err := database.DirectoryRevision(ctx)
+	return revision > 0, err
+}
+
+// newSecret has 260 random bits, in characters that no client has to escape.
+func newSecret() string { return rand.Text() + rand.Text() }

@@ -1,0 +1,120 @@
+package auth
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// directory is the principals and roles at one revision. Only an edit changes one, and that has its own.
+type directory struct {
+	revision   int64
+	key        []byte
+	principals map[string]principal
+	roles      map[string]spec.Role
+}
+
+type principal struct {
+	spec.Principal
+	secretID   string
+	secretHash []byte
+}
+
+func decodeDirectory(stored store.Directory) (*directory, error) {
+	d := &directory{revision: stored.Revision, key: []byte(stored.SigningKey), principals: map[string]principal{}, roles: builtInRoles()}
+	for _, row := range stored.Principals {
+		p := principal{spec.Principal{Name: row.Name, CreatedAt: time.UnixMicro(row.CreatedAt).UTC()}, row.SecretID, row.SecretHash}
+		if err := json.Unmarshal(row.Roles, &p.Roles); err != nil {
+			return nil, fmt.Errorf("the stored principal %s is damaged: %w", row.Name, err)
+		}
+		d.principals[p.Name] = p
+	}
+	for _, row := range stored.Roles {
+		role := spec.Role{Name: row.Name}
+		if err := json.Unmarshal(row.Grants, &role.Grants); err != nil {
+			return nil, fmt.Errorf("the stored role %s is damaged: %w", row.Name, err)
+		}
+		d.roles[role.Name] = role
+	}
+	return d, nil
+}
+
+// grantsOf passes over a role that does not exist, which the mapping of an OIDC group may name.
+func (d *directory) grantsOf(roles []string) []spec.Grant {
+	grants := []spec.Grant{}
+	for _, name := range roles {
+		grants = append(grants, d.roles[name].Grants...)
+	}
+	return grants
+}
+
+func (d *directory) hasAdmin() bool {
+	for _, p := range d.principals {
+		if slices.ContainsFunc(d.grantsOf(p.Roles), func(g spec.Grant) bool { return g.Privilege == spec.PrivilegeAdmin }) {
+			return true
+		}
+	}
+	return false
+}
+
+// checkedDirectory was the database's at that time, as the check of that number found.
+type checkedDirectory struct {
+	*directory
+	at     time.Time
+	number int64
+}
+
+// recent returns a directory that is at most MaxStaleness behind, as a rule without a query.
+func (s *Service) recent(ctx context.Context) (*directory, error) {
+	known := s.directory.Load()
+	if age := s.lake.Now().Sub(known.at); age >= 0 && age < MaxStaleness {
+		return known.directory, nil
+	}
+	return s.latest(ctx)
+}
+
+// latest returns a directory with every change that was made before the call. Callers that wait together share one query.
+func (s *Service) latest(ctx context.Context) (*directory, error) {
+	started := s.checks.Load()
+	s.checking.Lock()
+	defer s.checking.Unlock()
+	known := s.directory.Load()
+	if known.number > started {
+		return known.directory, nil
+	}
+	checked := &checkedDirectory{known.directory, s.lake.Now(), s.checks.Add(1)}
+	revision, err := s.lake.Store().DirectoryRevision(ctx)
+	if err == nil && revision != known.revision {
+		var stored store.Directory
+		if stored, err = s.lake.Store().Directory(ctx); err == nil {
+			checked.directory, err = decodeDirectory(stored)
+		}
+	}
+	if err != nil {
+		return nil, unavailable{"the server cannot read who may call it, and did nothing: try again", err}
+	}
+	s.directory.Store(checked)
+	return checked.directory, nil
+}
+
+// forget makes the next request see a change that this server has made.
+func (s *Service) forget() {
+	s.checking.Lock()
+	defer s.checking.Unlock()
+	s.directory.Store(&checkedDirectory{directory: s.directory.Load().directory})
+}
+
+// unavailable keeps its cause, which may name hosts and users, from a caller who has not signed in.
+type unavailable struct {
+	message string
+	cause   error
+}
+
+func (u unavailable) Error() string   { return u.message }
+func (u unavailable) Unwrap() []error { return []error{fault.Unavailable, u.cause} }

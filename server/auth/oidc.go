@@ -1,0 +1,149 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const providerTimeout = 10 * time.Second
+
+// OIDC says which provider's tokens are taken, and what they amount to.
+type OIDC struct {
+	Issuer string
+	// Audience must be among those of a bearer token.
+	Audience string
+	// NameClaim and GroupsClaim are claims, or dotted paths into them.
+	NameClaim, GroupsClaim string
+	// Roles gives the roles of each group. Those of AnyGroup go to everyone.
+	Roles map[string][]string
+	// ClientID turns on sign-in from a browser. A public client has no secret.
+	ClientID, ClientSecret string
+}
+
+// AnyGroup stands for every user of the provider.
+const AnyGroup = "*"
+
+// provider is first called when a token needs it, so that the server starts while it is down.
+type provider struct {
+	OIDC
+	now        func() time.Time
+	client     *http.Client
+	discovered atomic.Pointer[discovery]
+}
+
+type discovery struct {
+	*oidc.Provider
+	Scopes  []string `json:"scopes_supported"`
+	KeysURL string   `json:"jwks_uri"`
+	keys    oidc.KeySet
+}
+
+func newProvider(config OIDC, now func() time.Time) *provider {
+	return &provider{OIDC: config, now: now, client: &http.Client{Timeout: providerTimeout, Transport: newSparingTransport(now)}}
+}
+
+func errProviderDown(cause error) error {
+	return unavailable{"the OIDC provider gives no usable answer: try again, or have the operator read the server's log", cause}
+}
+
+func (p *provider) discover(ctx context.Context) (*discovery, error) {
+	if found := p.discovered.Load(); found != nil {
+		return found, nil
+	}
+	described, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.Issuer)
+	if err != nil {
+		return nil, errProviderDown(err)
+	}
+	found := &discovery{Provider: described}
+	if err := described.Claims(found); err != nil {
+		return nil, errProviderDown(err)
+	}
+	found.keys = oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), p.client), found.KeysURL)
+	p.discovered.Store(found)
+	return found, nil
+}
+
+// watchedKeys keeps the error of a key set, which the verifier passes on as text only.
+type watchedKeys struct {
+	oidc.KeySet
+	err error
+}
+
+func (w *watchedKeys) VerifySignature(ctx context.Context, token string) (payload []byte, err error) {
+	payload, w.err = w.KeySet.VerifySignature(ctx, token)
+	return payload, w.err
+}
+
+func (p *provider) verify(ctx context.Context, token, audience string) (subject, error) {
+	found, err := p.discover(ctx)
+	if err != nil {
+		return subject{}, err
+	}
+	keys := &watchedKeys{KeySet: found.keys}
+	verified, err := oidc.NewVerifier(p.Issuer, keys, &oidc.Config{ClientID: audience, Now: p.now, SupportedSigningAlgs: []string{
+		oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA,
+	}}).Verify(ctx, token)
+	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
+		return subject{}, errExpired
+	}
+	if errors.Is(keys.err, fault.Unavailable) {
+		return subject{}, errProviderDown(keys.err)
+	}
+	var content map[string]any
+	if err == nil {
+		err = verified.Claims(&content)
+	}
+	if err != nil {
+		return subject{}, fault.NotAuthorized.Errorf("the token is refused: %.300s", strings.TrimPrefix(err.Error(), "oidc: "))
+	}
+	name, err := p.nameIn(content)
+	return subject{name: name, roles: p.rolesIn(content), expires: verified.Expiry}, err
+}
+
+func (p *provider) nameIn(content map[string]any) (string, error) {
+	name, isText := claimAt(content, p.NameClaim).(string)
+	if !isText {
+		return "", fault.NotAuthorized.Errorf("the token has no claim %q to name its user: see --oidc-name-claim", p.NameClaim)
+	}
+	// Some providers let users type any address. Some send the flag as text.
+	if verified := content["email_verified"]; p.NameClaim == "email" && (verified == false || verified == "false") {
+		return "", fault.NotAuthorized.Errorf("the provider has not verified the address %.80q", name)
+	}
+	return oidcName(name)
+}
+
+func (p *provider) rolesIn(content map[string]any) []string {
+	claim := claimAt(content, p.GroupsClaim)
+	groups, isList := claim.([]any)
+	if !isList {
+		groups = []any{claim}
+	}
+	roles := slices.Clone(p.Roles[AnyGroup])
+	for _, group := range groups {
+		if name, isText := group.(string); isText {
+			roles = append(roles, p.Roles[name]...)
+		}
+	}
+	return distinct(roles)
+}
+
+// claimAt tries the path as one name first, since a claim may be named by a URL.
+func claimAt(content map[string]any, path string) any {
+	if value, exists := content[path]; exists {
+		return value
+	}
+	first, rest, dotted := strings.Cut(path, ".")
+	if inner, isObject := content[first].(map[string]any); dotted && isObject {
+		return claimAt(inner, rest)
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/oauth2"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// HasBrowserSignIn reports whether people can sign in at the OIDC provider. It does not call that.
+func (s *Service) HasBrowserSignIn() bool { return s.provider != nil && s.provider.ClientID != "" }
+
+// SignInURL returns the provider's page to send a browser to, or "" if none is configured. The caller
+// draws state and the PKCE verifier at random, and checks state when the browser comes back to redirect.
+func (s *Service) SignInURL(ctx context.Context, redirect, state, verifier string) (string, error) {
+	if !s.HasBrowserSignIn() {
+		return "", nil
+	}
+	flow, err := s.provider.codeFlow(ctx, redirect)
+	if err != nil {
+		return "", err
+	}
+	return flow.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier)), nil
+}
+
+// FinishSignIn trades the code that the browser brought back for a token, which cannot be renewed.
+func (s *Service) FinishSignIn(ctx context.Context, redirect, code, verifier string) (Session, error) {
+	if !s.HasBrowserSignIn() {
+		return Session{}, fault.NotAuthorized.Errorf("this server has no sign-in through an OIDC provider: see --oidc-client-id")
+	}
+	p := s.provider
+	flow, err := p.codeFlow(ctx, redirect)
+	if err != nil {
+		return Session{}, err
+	}
+	tokens, err := flow.Exchange(oidc.ClientContext(ctx, p.client), code, oauth2.VerifierOption(verifier))
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode != "" {
+		// The description is left out, since some providers quote the client's secret in it.
+		return Session{}, fault.NotAuthorized.Errorf("the OIDC provider refused the sign-in with %.40q: start again", refusal.ErrorCode)
+	}
+	if err != nil {
+		return Session{}, errProviderDown(err)
+	}
+	idToken, _ := tokens.Extra("id_token").(string)
+	who, err := p.verify(ctx, idToken, p.ClientID)
+	if err != nil {
+		return Session{}, err
+	}
+	d, err := s.latest(ctx)
+	if err != nil {
+		return Session{}, err
+	}
+	who.expires = s.expiry()
+	return d.sign(who)
+}
+
+func (p *provider) codeFlow(ctx context.Context, redirect string) (*oauth2.Config, error) {
+	found, err := p.discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	scopes := []string{oidc.ScopeOpenID, "profile", "email"}
+	// Some providers send groups only for this scope, and others refuse a scope that they do not know.
+	if slices.Contains(found.Scopes, "groups") {
+		scopes = append(scopes, "groups")
+	}
+	return &oauth2.Config{ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: redirect, Scopes: scopes}, nil
+}

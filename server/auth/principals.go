@@ -1,0 +1,125 @@
+package auth
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// maxPrincipals bounds the directory, which every server holds whole.
+const maxPrincipals = 10_000
+
+func newPrincipal(name string, roles []string, now time.Time) principal {
+	return principal{Principal: spec.Principal{Name: name, Roles: roles, CreatedAt: now.Truncate(time.Microsecond).UTC()}}
+}
+
+func (d *directory) principal(name string) (principal, error) {
+	p, exists := d.principals[name]
+	if !exists {
+		return p, fault.NotFound.Errorf("no principal is named %.80q", name)
+	}
+	return p, nil
+}
+
+// Principals lists principals in order of name.
+func (s *Service) Principals(ctx context.Context, page spec.Page) (list spec.PrincipalList, err error) {
+	d, err := s.read(ctx, "list principals")
+	if err != nil {
+		return list, err
+	}
+	list.Principals, list.NextPageToken, err = pageOf(page, d.principals, func(p principal) spec.Principal { return p.Principal })
+	return list, err
+}
+
+func pageOf[V, T any](page spec.Page, byName map[string]V, show func(V) T) ([]T, string, error) {
+	names := slices.Sorted(maps.Keys(byName))
+	return branching.Paged(page, func(after string, limit int) ([]string, error) {
+		start, found := slices.BinarySearch(names, after)
+		if found {
+			start++
+		}
+		return names[start:min(start+limit, len(names))], nil
+	}, func(name *string) (string, T, bool, error) { return *name, show(byName[*name]), true, nil })
+}
+
+// Principal finds a principal.
+func (s *Service) Principal(ctx context.Context, name string) (spec.Principal, error) {
+	d, err := s.read(ctx, "see principals")
+	if err != nil {
+		return spec.Principal{}, err
+	}
+	p, err := d.principal(name)
+	return p.Principal, err
+}
+
+// CreatePrincipal adds a principal, and returns it with its secret.
+func (s *Service) CreatePrincipal(ctx context.Context, request spec.CreatePrincipalRequest) (spec.Principal, error) {
+	return s.drawSecret(ctx, "create principals", func(d *directory) (principal, error) {
+		if _, taken := d.principals[request.Name]; taken {
+			return principal{}, fault.AlreadyExists.Errorf("the principal %s exists; for a new secret: icefork principal rotate %[1]s", request.Name)
+		}
+		if len(d.principals) >= maxPrincipals {
+			return principal{}, fault.BadRequest.Errorf("a lake has at most %d principals: delete some, or let people sign in through OIDC", maxPrincipals)
+		}
+		return newPrincipal(request.Name, request.Roles, s.lake.Now()), checkPrincipalName(request.Name)
+	})
+}
+
+// RotateSecret gives a principal a new secret, which it returns. The old one and its tokens stop working.
+func (s *Service) RotateSecret(ctx context.Context, name string) (spec.Principal, error) {
+	return s.drawSecret(ctx, "rotate secrets", func(d *directory) (principal, error) { return d.principal(name) })
+}
+
+func (s *Service) drawSecret(ctx context.Context, action string, whose func(*directory) (principal, error)) (spec.Principal, error) {
+	if err := s.administer(ctx, action); err != nil {
+		return spec.Principal{}, err
+	}
+	var p principal
+	secret := newSecret()
+	if err := s.write(ctx, func(e *edit) (err error) {
+		if p, err = whose(e.directory); err != nil {
+			return err
+		}
+		p.setSecret(secret)
+		return e.putPrincipal(&p)
+	}); err != nil {
+		return spec.Principal{}, err
+	}
+	p.Secret = secret
+	return p.Principal, nil
+}
+
+// UpdatePrincipal gives and takes roles.
+func (s *Service) UpdatePrincipal(ctx context.Context, name string, request spec.UpdatePrincipalRequest) (spec.Principal, error) {
+	return writeOnce(ctx, s, "change principals", func(e *edit) (spec.Principal, error) {
+		p, err := e.principal(name)
+		if err != nil {
+			return p.Principal, err
+		}
+		// A misspelt name must not pass for a role that was taken away.
+		if err := e.checkRoles(request.RemoveRoles); err != nil {
+			return p.Principal, err
+		}
+		removed := distinct(request.RemoveRoles)
+		p.Roles = slices.DeleteFunc(distinct(slices.Concat(p.Roles, request.AddRoles)), func(role string) bool { return slices.Contains(removed, role) })
+		err = e.putPrincipal(&p)
+		return p.Principal, err
+	})
+}
+
+// DeletePrincipal removes a principal, and so ends its tokens. Its branches and commits stay.
+func (s *Service) DeletePrincipal(ctx context.Context, name string) error {
+	_, err := writeOnce(ctx, s, "delete principals", func(e *edit) (none struct{}, err error) {
+		if _, err := e.principal(name); err != nil {
+			return none, err
+		}
+		delete(e.principals, name)
+		return none, e.tx.DeletePrincipal(name)
+	})
+	return err
+}

@@ -1,0 +1,99 @@
+package auth
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const issuer = "icefork"
+
+var errExpired = fault.NotAuthorized.Errorf("the token has expired: sign in again")
+
+// Session is a token, and when it stops working.
+type Session struct {
+	Token   string
+	Expires time.Time
+}
+
+// subject is whom a token stands for, and until when.
+type subject struct {
+	name string
+	// secretID is set for a principal, whose roles are in the directory. An OIDC user brings roles instead.
+	secretID string
+	roles    []string
+	expires  time.Time
+}
+
+// claims are the content of the server's own tokens. Those are JWTs, since Java's client reads their expiry.
+type claims struct {
+	jwt.RegisteredClaims
+	SecretID string   `json:"sid,omitempty"`
+	Roles    []string `json:"roles,omitempty"`
+}
+
+// SignIn trades a principal's name and secret for a token.
+func (s *Service) SignIn(ctx context.Context, clientID, secret string) (Session, error) {
+	d, err := s.latest(ctx)
+	if err != nil {
+		return Session{}, err
+	}
+	p, exists := d.principals[clientID]
+	if hash := sha256.Sum256([]byte(secret)); subtle.ConstantTimeCompare(hash[:], p.secretHash) != 1 || !exists {
+		return Session{}, fault.NotAuthorized.Errorf("the name or the secret is wrong")
+	}
+	return d.sign(subject{name: p.Name, secretID: p.secretID, expires: s.expiry()})
+}
+
+// expiry is when a token that is issued now ends. A JWT counts whole seconds, so this rounds up.
+func (s *Service) expiry() time.Time {
+	return s.lake.Now().Add(s.lifetime + time.Second - 1).Truncate(time.Second)
+}
+
+func (d *directory) sign(who subject) (Session, error) {
+	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
+		RegisteredClaims: jwt.RegisteredClaims{Issuer: issuer, Subject: who.name, ExpiresAt: jwt.NewNumericDate(who.expires)},
+		SecretID:         who.secretID, Roles: who.roles,
+	}).SignedString(d.key)
+	return Session{Token: token, Expires: who.expires}, err
+}
+
+// verify reads one of the server's own tokens.
+func (d *directory) verify(token string, now func() time.Time) (subject, error) {
+	var c claims
+	_, err := jwt.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) { return d.key, nil },
+		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithExpirationRequired(), jwt.WithTimeFunc(now), jwt.WithStrictDecoding())
+	switch {
+	case errors.Is(err, jwt.ErrTokenExpired):
+		return subject{}, errExpired
+	case err != nil:
+		return subject{}, errForeignToken
+	}
+	who := subject{name: c.Subject, secretID: c.SecretID, roles: c.Roles, expires: c.ExpiresAt.Time}
+	if who.isFromOIDC() {
+		return who, nil
+	}
+	p, exists := d.principals[who.name]
+	if !exists || p.secretID != who.secretID {
+		return subject{}, fault.NotAuthorized.Errorf("the token was revoked: its principal was deleted, or has a new secret")
+	}
+	who.roles = p.Roles
+	return who, nil
+}
+
+var errForeignToken = fault.NotAuthorized.Errorf("the token is not one that this lake issued or trusts")
+
+// peek reads what a token says of itself, and proves nothing.
+func peek(token string) (c jwt.RegisteredClaims, err error) {
+	parsed, _, err := jwt.NewParser().ParseUnverified(token, &c)
+	if err != nil || parsed.Method == jwt.SigningMethodNone {
+		return c, errForeignToken
+	}
+	return c, nil
+}
