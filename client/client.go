@@ -16,6 +16,10 @@ type Config struct {
 	URI string
 	// Author, as "Name" or "Name <email>", is the author of the commits that the client makes.
 	Author string
+	// Credential, as "name:secret", signs the client in as a principal, and again whenever its token runs out.
+	Credential string
+	// Token is a bearer token, such as an OIDC provider's. It is used in place of Credential, and never renewed.
+	Token string
 	// Transport sends the requests. Nil means http.DefaultTransport.
 	Transport http.RoundTripper
 }
@@ -25,6 +29,7 @@ type Client struct {
 	uri    string
 	author string
 	http   *http.Client
+	tokens *tokens
 }
 
 // New checks the address, but does not call it.
@@ -37,10 +42,15 @@ func New(config Config) (*Client, error) {
 	if address.User != nil {
 		return nil, fmt.Errorf("the server address %s must not hold a user or a password", address.Redacted())
 	}
+	tokens, err := newTokens(config)
+	if err != nil {
+		return nil, err
+	}
 	address.Host = strings.ToLower(address.Host)
 	return &Client{
 		uri:    strings.TrimRight(address.String(), "/"),
 		author: config.Author,
+		tokens: tokens,
 		http: &http.Client{
 			Transport: config.Transport,
 			// Following a redirect would turn a write into a GET, whose success means nothing.

@@ -3,6 +3,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,13 +42,9 @@ func fetch[T any](ctx context.Context, c *Client, r request) (T, error) {
 
 // do makes a request, decodes a success into answer, and returns the HTTP status.
 func (c *Client) do(ctx context.Context, r request, answer any) (int, error) {
-	encoded, err := c.encode(ctx, r)
+	response, err := c.send(ctx, r)
 	if err != nil {
 		return 0, err
-	}
-	response, err := c.http.Do(encoded)
-	if err != nil {
-		return 0, c.noAnswer(r, err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)
@@ -67,6 +64,24 @@ func (c *Client) do(ctx context.Context, r request, answer any) (int, error) {
 	return response.StatusCode, c.notIcefork(fmt.Sprintf("%s %s gave %s, %.80q", r.method, r.path, response.Status, body))
 }
 
+// send makes a request. After a 401, which means that nothing was done, it signs in anew and tries once more.
+func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
+	for retried := false; ; retried = true {
+		encoded, err := c.encode(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		response, err := c.http.Do(encoded)
+		if err != nil {
+			return nil, c.noAnswer(r, err)
+		}
+		if response.StatusCode != http.StatusUnauthorized || retried || !c.tokens.discard() {
+			return response, nil
+		}
+		_ = response.Body.Close()
+	}
+}
+
 func (c *Client) encode(ctx context.Context, r request) (*http.Request, error) {
 	var body []byte
 	if r.body != nil {
@@ -78,6 +93,13 @@ func (c *Client) encode(ctx context.Context, r request) (*http.Request, error) {
 	encoded, err := http.NewRequestWithContext(ctx, r.method, c.uri+r.path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
+	}
+	token, err := c.token(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if token != "" {
+		encoded.Header.Set("Authorization", "Bearer "+token)
 	}
 	encoded.URL.RawQuery = r.query.Encode()
 	encoded.Header.Set("Accept", "application/json")
@@ -109,6 +131,9 @@ func (c *Client) noAnswer(r request, err error) error {
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
 		return fault.Unavailable.Errorf("cannot reach Icefork at %s: %w\nCheck the address, or start a server with: icefork serve", c.uri, failed.Err)
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fault.Unavailable.Errorf("cannot trust %s: %w\nFor a certificate from a private authority, set ICEFORK_CA_CERT", c.uri, err)
 	}
 	if r.isWrite() {
 		return fault.Unavailable.Errorf("no answer from %s: %w\nThe change may have been made: look before you repeat it", c.uri, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -49,6 +50,10 @@ func identifyCaller(next echo.HandlerFunc) echo.HandlerFunc {
 			}
 			hash := sha256.Sum256(fmt.Appendf(nil, "%s %s\n%s", r.Method, r.URL.RequestURI(), body))
 			caller.RequestHash = hash[:]
+			// Nobody can use up another's key, or be given the answer to it. No name has a line break.
+			if principal := access.Of(r.Context()).Principal(); principal != "" {
+				caller.IdempotencyKey = principal + "\n" + key
+			}
 		}
 		c.SetRequest(r.WithContext(branching.WithCaller(r.Context(), caller)))
 		return next(c)

@@ -26,7 +26,9 @@ type Options struct {
 	// Keeper runs collections, which outlive their requests, so whoever makes it closes it. Nil makes one that is never closed.
 	Keeper *retention.Keeper
 	// Auth is nil for a server without authentication.
-	Auth       *auth.Service
+	Auth *auth.Service
+	// AnyHost serves every Host header without authentication too.
+	AnyHost    bool
 	Storage    rest.Storage
 	Operations Operations
 	// Log receives the faults of the server.
@@ -44,14 +46,19 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 	}
 	e := echo.New()
 	registerOperations(e, lake, options)
-	e.Pre(refuseForeignCallers, routeOnEscapedPath)
+	e.Pre(refuseForeignCallers(options.AnyHost || options.Auth != nil), routeOnEscapedPath)
+	if options.Auth != nil {
+		e.Use(options.Auth.RequireToken)
+	}
 	e.Use(identifyCaller)
 
 	tables := catalog.New(lake, options.Catalog)
 	e.GET("/v1/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", spec.OpenAPI()) })
+	e.POST(auth.TokenPath, options.Auth.ServeToken)
 	branchapi.Register(e, lake, options.Keeper)
+	branchapi.RegisterPrincipals(e, options.Auth)
 	rest.Register(e, lake, tables, options.DefaultNamespace, options.Storage)
-	ui.Register(e, ui.Parts{Lake: lake, Catalog: tables, Keeper: options.Keeper, Auth: options.Auth})
+	ui.Register(e, ui.Parts{Lake: lake, Catalog: tables, Keeper: options.Keeper, Auth: options.Auth, Statuses: statuses})
 	return e
 }
 

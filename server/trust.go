@@ -1,8 +1,10 @@
 package server
 
 import (
+	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -16,19 +18,40 @@ func IsLoopback(host string) bool {
 	return strings.EqualFold(strings.TrimSuffix(host, "."), "localhost") || err == nil && address.IsLoopback()
 }
 
-// refuseForeignCallers keeps web pages out of a server that has no
-// authentication. A page gets to loopback by asking outright, which its Origin
-// shows, or by pointing its own host name there, which the Host shows.
-func refuseForeignCallers(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		r := c.Request()
-		if !IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
-			return fault.Forbidden.Errorf("the Host %.100q is refused: without authentication, only localhost and loopback addresses are served", r.Host)
+// refuseForeignCallers keeps the pages of other sites out. A page gets to a server by asking
+// outright, which its Origin shows, or by pointing its own host name there, which the Host
+// shows. The second way brings no credentials along, so with authentication any Host will do.
+func refuseForeignCallers(anyHost bool) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			r := c.Request()
+			if !anyHost && !IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
+				return fault.Forbidden.Errorf("the Host %.100q is refused: without authentication, only localhost and loopback addresses are served", r.Host)
+			}
+			if origin := r.Header.Get("Origin"); origin != "" && !isOwnOrigin(r, origin, anyHost) {
+				return fault.Forbidden.Errorf("the Origin %.100q is refused: pages of other sites cannot call this server", origin)
+			}
+			c.Response().Header().Set("X-Content-Type-Options", "nosniff")
+			return next(c)
 		}
-		if origin := r.Header.Get("Origin"); origin != "" && !strings.EqualFold(origin, "http://"+r.Host) {
-			return fault.Forbidden.Errorf("the Origin %.100q is refused: pages of other sites cannot call this server", origin)
-		}
-		c.Response().Header().Set("X-Content-Type-Options", "nosniff")
-		return next(c)
 	}
+}
+
+// isOwnOrigin can believe a proxy's headers, since a browser lets no page of another site send them.
+func isOwnOrigin(r *http.Request, origin string, mayBeProxied bool) bool {
+	hosts, secure := []string{r.Host}, r.TLS != nil
+	if mayBeProxied {
+		hosts = append(hosts, firstForwarded(r, "X-Forwarded-Host"))
+		secure = secure || firstForwarded(r, echo.HeaderXForwardedProto) == "https"
+	}
+	return slices.ContainsFunc(hosts, func(host string) bool {
+		return host != "" && (!secure && strings.EqualFold(origin, "http://"+strings.TrimSuffix(host, ":80")) ||
+			(secure || mayBeProxied) && strings.EqualFold(origin, "https://"+strings.TrimSuffix(host, ":443")))
+	})
+}
+
+// firstForwarded returns what the proxy nearest to the client put in a header.
+func firstForwarded(r *http.Request, header string) string {
+	first, _, _ := strings.Cut(r.Header.Get(header), ",")
+	return strings.TrimSpace(first)
 }

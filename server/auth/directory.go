@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -97,7 +98,7 @@ func (s *Service) latest(ctx context.Context) (*directory, error) {
 		}
 	}
 	if err != nil {
-		return nil, unavailable{"the server cannot read who may call it, and did nothing: try again", err}
+		return nil, outage(ctx, s.log, "principals and roles cannot be read", err)
 	}
 	s.directory.Store(checked)
 	return checked.directory, nil
@@ -110,11 +111,10 @@ func (s *Service) forget() {
 	s.directory.Store(&checkedDirectory{directory: s.directory.Load().directory})
 }
 
-// unavailable keeps its cause, which may name hosts and users, from a caller who has not signed in.
-type unavailable struct {
-	message string
-	cause   error
+// outage logs a cause, which may name hosts and users, and keeps it from a caller who has not signed in.
+func outage(ctx context.Context, log *slog.Logger, what string, cause error) error {
+	if ctx.Err() == nil {
+		log.WarnContext(ctx, what, "error", cause)
+	}
+	return fault.Unavailable.Errorf("%s, so nothing was done: try again; the server's log has the cause", what)
 }
-
-func (u unavailable) Error() string   { return u.message }
-func (u unavailable) Unwrap() []error { return []error{fault.Unavailable, u.cause} }

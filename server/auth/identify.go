@@ -3,7 +3,6 @@ package auth
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"strings"
 
 	"github.com/icefork/icefork/branching/access"
@@ -36,7 +35,7 @@ func (s *Service) Identify(ctx context.Context, token string) (context.Context, 
 
 // WithoutRights returns a context that may do nothing. One that was never given rights may do everything.
 func WithoutRights(ctx context.Context) context.Context {
-	return access.With(ctx, access.New(Anonymous, nil))
+	return access.With(ctx, access.New(anonymous, nil))
 }
 
 // WhoAmI describes the caller that Identify found.
@@ -88,10 +87,4 @@ func (s *Service) subjectOf(ctx context.Context, d *directory, token string) (su
 		return subject{}, errForeignToken
 	}
 	return s.provider.verify(ctx, token, s.provider.Audience)
-}
-
-// Cause returns what an error of this package keeps from the caller, for the log. It is nil if that is nothing.
-func Cause(err error) error {
-	hidden, _ := errors.AsType[unavailable](err)
-	return hidden.cause
 }

@@ -1,72 +1,48 @@
 package auth
 
 import (
-	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// A principal's name stands for {user} in patterns of branch names, which match in any letter case. So a name is
-// in lower case, is valid in a branch's name, and has no dot: ada.* would else cover the branches of ada.lovelace.
-
 const (
-	maxNameBytes = 64
+	// anonymous is the name of a caller who has not signed in.
+	anonymous = "anonymous"
 	// oidcMark starts the name of everyone whom the OIDC provider vouches for, and of no principal.
 	oidcMark = "oidc/"
 	// maxOIDCNameBytes leaves room for the rest of a branch's name.
 	maxOIDCNameBytes = 200
-	// Anonymous is the name of a caller who has not signed in.
-	Anonymous = "anonymous"
 )
 
-func isPlain(c byte) bool { return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '-' }
+// A principal's name stands for {user} in patterns of branch names, which match in any letter case. So it is in
+// lower case and has no dot: ada.* would else fit the branches of ada.lovelace. No client has to escape it either.
+var validName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,63}$`)
 
 // checkName takes the name of a principal or a role.
 func checkName(name string) error {
-	valid := name != "" && len(name) <= maxNameBytes && 'a' <= name[0] && name[0] <= 'z'
-	for i := 0; valid && i < len(name); i++ {
-		valid = isPlain(name[i]) || name[i] == '_'
-	}
-	if !valid {
-		return fault.BadRequest.Errorf("%.80q is not a name: use up to %d of a-z, 0-9, - and _, starting with a letter", name, maxNameBytes)
+	if !validName.MatchString(name) {
+		return fault.BadRequest.Errorf("%.80q is not a name: use up to 64 of a-z, 0-9, - and _, starting with a letter", name)
 	}
 	return nil
 }
 
 func checkPrincipalName(name string) error {
-	if slices.Contains([]string{Anonymous, "icefork", "oidc"}, name) {
+	// The lake signs commits with the first two. With the others, {user}/* would fit the branches of all OIDC users, or of all runs.
+	if slices.Contains([]string{anonymous, "icefork", "oidc", "run"}, name) {
 		return fault.BadRequest.Errorf("the name %s is the server's own: choose another", name)
 	}
 	return checkName(name)
 }
 
-// oidcName spells a provider's name for a user by the rules above. Only claims that differ
-// in nothing but the case of ASCII letters get the same spelling.
+// oidcName is the name in the lake of the user whom the provider calls claim.
 func oidcName(claim string) (string, error) {
-	lower := []byte(claim)
-	for i, c := range lower {
-		if 'A' <= c && c <= 'Z' {
-			lower[i] += 'a' - 'A'
-		}
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
+	if strings.TrimSpace(claim) == "" || len(claim) > maxOIDCNameBytes || strings.ContainsFunc(claim, unprintable) {
+		return "", fault.NotAuthorized.Errorf("%.80q cannot name a user, which takes 1 to %d bytes of printable text: see --oidc-name-claim", claim, maxOIDCNameBytes)
 	}
-	var name strings.Builder
-	name.WriteString(oidcMark)
-	for i, c := range lower {
-		switch {
-		case isPlain(c):
-			name.WriteByte(c)
-		case c == '.' && i+1 < len(lower) && isPlain(lower[i+1]):
-			name.WriteByte('_')
-		case c == '@':
-			name.WriteString("__at__")
-		default:
-			fmt.Fprintf(&name, "__%02x", c)
-		}
-	}
-	if claim == "" || name.Len() > maxOIDCNameBytes {
-		return "", fault.NotAuthorized.Errorf("the user's name %.80q is empty or too long: the operator can choose another with --oidc-name-claim", claim)
-	}
-	return name.String(), nil
+	return oidcMark + claim, nil
 }

@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -36,6 +37,7 @@ const AnyGroup = "*"
 type provider struct {
 	OIDC
 	now        func() time.Time
+	log        *slog.Logger
 	client     *http.Client
 	discovered atomic.Pointer[discovery]
 }
@@ -47,12 +49,12 @@ type discovery struct {
 	keys    oidc.KeySet
 }
 
-func newProvider(config OIDC, now func() time.Time) *provider {
-	return &provider{OIDC: config, now: now, client: &http.Client{Timeout: providerTimeout, Transport: newSparingTransport(now)}}
+func newProvider(config OIDC, now func() time.Time, log *slog.Logger) *provider {
+	return &provider{OIDC: config, now: now, log: log, client: &http.Client{Timeout: providerTimeout, Transport: newSparingTransport(now)}}
 }
 
-func errProviderDown(cause error) error {
-	return unavailable{"the OIDC provider gives no usable answer: try again, or have the operator read the server's log", cause}
+func (p *provider) outage(ctx context.Context, cause error) error {
+	return outage(ctx, p.log, "the OIDC provider gives no usable answer", cause)
 }
 
 func (p *provider) discover(ctx context.Context) (*discovery, error) {
@@ -61,11 +63,11 @@ func (p *provider) discover(ctx context.Context) (*discovery, error) {
 	}
 	described, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.Issuer)
 	if err != nil {
-		return nil, errProviderDown(err)
+		return nil, p.outage(ctx, err)
 	}
 	found := &discovery{Provider: described}
 	if err := described.Claims(found); err != nil {
-		return nil, errProviderDown(err)
+		return nil, p.outage(ctx, err)
 	}
 	found.keys = oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), p.client), found.KeysURL)
 	p.discovered.Store(found)
@@ -96,7 +98,7 @@ func (p *provider) verify(ctx context.Context, token, audience string) (subject,
 		return subject{}, errExpired
 	}
 	if errors.Is(keys.err, fault.Unavailable) {
-		return subject{}, errProviderDown(keys.err)
+		return subject{}, p.outage(ctx, keys.err)
 	}
 	var content map[string]any
 	if err == nil {

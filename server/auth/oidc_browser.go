@@ -43,7 +43,7 @@ func (s *Service) FinishSignIn(ctx context.Context, redirect, code, verifier str
 		return Session{}, fault.NotAuthorized.Errorf("the OIDC provider refused the sign-in with %.40q: start again", refusal.ErrorCode)
 	}
 	if err != nil {
-		return Session{}, errProviderDown(err)
+		return Session{}, p.outage(ctx, err)
 	}
 	idToken, _ := tokens.Extra("id_token").(string)
 	who, err := p.verify(ctx, idToken, p.ClientID)

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -87,7 +88,7 @@ func checkRole(role spec.Role) error {
 		return fault.BadRequest.Errorf(`a role needs "grants", a list of at most %d`, maxGrantsPerRole)
 	}
 	for _, grant := range role.Grants {
-		if err := access.Validate(grant); err != nil {
+		if err := cmp.Or(access.Validate(grant), access.CheckLimits(grant)); err != nil {
 			return err
 		}
 	}

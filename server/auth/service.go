@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,12 +30,15 @@ type Config struct {
 	TokenLifetime time.Duration
 	// OIDC is off unless it has an issuer.
 	OIDC OIDC
+	// Log is told why the database or the provider did not answer. It may be nil.
+	Log *slog.Logger
 }
 
 // Service issues and verifies tokens, and keeps principals and roles. It is safe for concurrent use.
 type Service struct {
 	lake     *branching.Lake
 	lifetime time.Duration
+	log      *slog.Logger
 	// provider is nil without OIDC.
 	provider *provider
 
@@ -50,10 +54,11 @@ func Open(ctx context.Context, lake *branching.Lake, config Config) (*Service, e
 	s := &Service{
 		lake:     lake,
 		lifetime: cmp.Or(config.TokenLifetime, DefaultTokenLifetime),
+		log:      cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
 		callers:  otter.Must(&otter.Options[[sha256.Size]byte, *caller]{MaximumSize: maxCachedTokens}),
 	}
 	if config.OIDC.Issuer != "" {
-		s.provider = newProvider(config.OIDC, lake.Now)
+		s.provider = newProvider(config.OIDC, lake.Now, s.log)
 	}
 	s.directory.Store(&checkedDirectory{directory: &directory{revision: -1}})
 	if d, err := s.latest(ctx); err != nil || len(d.key) > 0 {

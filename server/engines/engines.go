@@ -1,0 +1,113 @@
+// Package engines writes the settings that point an engine at a ref, for the CLI and the UI. It is never given a secret.
+package engines
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Connection is what an engine is to connect to.
+type Connection struct {
+	URI, Ref string
+	// Authenticated makes the engine sign in with the credential in $ICEFORK_CREDENTIAL.
+	Authenticated bool
+	// WithToken makes it send $ICEFORK_TOKEN instead.
+	WithToken bool
+}
+
+func (c Connection) tokenURI() string { return c.URI + "/v1/oauth/tokens" }
+
+func writers() map[string]func(Connection) string {
+	return map[string]func(Connection) string{"spark": spark, "trino": trino, "pyiceberg": PyIceberg, "duckdb": duckDB}
+}
+
+// Names returns the engines, in order.
+func Names() []string { return slices.Sorted(maps.Keys(writers())) }
+
+// Settings returns the text to give an engine.
+func Settings(engine string, c Connection) (text string, known bool) {
+	write, known := writers()[engine]
+	if !known {
+		return "", false
+	}
+	return write(c), true
+}
+
+// PyIceberg returns Python, which reads Go's quoted strings as Go does.
+func PyIceberg(c Connection) string {
+	imports, signIn := "", ""
+	switch {
+	case c.WithToken:
+		imports, signIn = "import os\n", `, token=os.environ["ICEFORK_TOKEN"]`
+	case c.Authenticated:
+		imports, signIn = "import os\n", fmt.Sprintf(",\n    credential=os.environ[\"ICEFORK_CREDENTIAL\"], **{\"oauth2-server-uri\": %q}", c.tokenURI())
+	}
+	return fmt.Sprintf(`%sfrom pyiceberg.catalog import load_catalog
+catalog = load_catalog("icefork", type="rest", uri=%q, warehouse=%q%s)
+`, imports, c.URI, c.Ref, signIn)
+}
+
+func spark(c Connection) string {
+	const catalog, flag = "spark.sql.catalog.icefork", " \\\n  --conf "
+	command := "# Needs the iceberg-spark-runtime jar. pyspark and spark-submit take the same flags.\nspark-sql"
+	for _, setting := range []string{
+		"spark.sql.extensions=org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+		catalog + "=org.apache.iceberg.spark.SparkCatalog",
+		catalog + ".type=rest",
+		catalog + ".uri=" + c.URI,
+		catalog + ".warehouse=" + c.Ref,
+		// A cached table misses merges for as long as it is read at least every 30 seconds.
+		catalog + ".cache-enabled=false",
+		"spark.sql.defaultCatalog=icefork",
+	} {
+		command += flag + ShellQuote(setting)
+	}
+	switch {
+	case c.WithToken:
+		command += flag + catalog + `.token="$ICEFORK_TOKEN"`
+	case c.Authenticated:
+		command += flag + catalog + `.credential="$ICEFORK_CREDENTIAL"` + flag + ShellQuote(catalog+".oauth2-server-uri="+c.tokenURI()) +
+			// Spark's own pattern would show the credential in its web UI and event log.
+			flag + ShellQuote("spark.redaction.regex=(?i)secret|password|token|access[.]?key|credential")
+	}
+	return command + "\n"
+}
+
+func trino(c Connection) string {
+	const oauth2 = "iceberg.rest-catalog.security=OAUTH2\niceberg.rest-catalog.oauth2."
+	signIn := ""
+	switch {
+	case c.WithToken:
+		signIn = oauth2 + "token=${ENV:ICEFORK_TOKEN}\n"
+	case c.Authenticated:
+		signIn = oauth2 + "credential=${ENV:ICEFORK_CREDENTIAL}\n"
+	}
+	return fmt.Sprintf(`# etc/catalog/icefork.properties
+connector.name=iceberg
+iceberg.catalog.type=rest
+iceberg.rest-catalog.uri=%s
+iceberg.rest-catalog.warehouse=%s
+iceberg.rest-catalog.nested-namespace-enabled=true
+%s# For a warehouse on local disk. Trino reads no file system that is not enabled here.
+fs.native-local.enabled=true
+local.location=/
+`, javaPropertyValue(c.URI), javaPropertyValue(c.Ref), signIn)
+}
+
+// duckDB has placeholders, since only its shell can read the environment.
+func duckDB(c Connection) string {
+	secret, signIn := "", "SECRET icefork"
+	switch {
+	case c.WithToken:
+		secret = "CREATE SECRET icefork (TYPE iceberg, TOKEN '<token>');\n"
+	case c.Authenticated:
+		secret = "CREATE SECRET icefork (TYPE iceberg, CLIENT_ID '<name>', CLIENT_SECRET '<secret>', OAUTH2_SERVER_URI " + sqlQuote(c.tokenURI()) + ");\n"
+	default:
+		signIn = "AUTHORIZATION_TYPE 'none'"
+	}
+	return fmt.Sprintf(`INSTALL iceberg;
+LOAD iceberg;
+%sATTACH %s AS icefork (TYPE iceberg, ENDPOINT %s, %s);
+`, secret, sqlQuote(c.Ref), sqlQuote(c.URI), signIn)
+}
