@@ -11,13 +11,17 @@ export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build run test lint conformance conformance-jvm conformance-clients venv
+.PHONY: build run bench test lint conformance conformance-jvm conformance-clients venv
 
 build:
 	go build -o bin/icefork ./cmd/icefork
 
 run: build
 	bin/icefork serve
+
+# BENCH_FLAGS=--help lists the rows and flags.
+bench: build
+	go run -tags conformance ./conformance/bench $(BENCH_FLAGS)
 
 test:
 	go test ./...

@@ -1,9 +1,8 @@
-// Package laketest opens lakes for tests, on a real SQLite file and a real warehouse.
+// Package laketest opens lakes for tests, on a real database and a real warehouse.
 package laketest
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"path/filepath"
 	"sync"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/branching/store/storetest"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/warehouse"
 )
@@ -32,7 +32,7 @@ func Open(t testing.TB, folder string, now func() time.Time, allowed ...string) 
 	l, ctx := &Lake{Folder: folder}, context.Background()
 	files, err := warehouse.Open(ctx, filepath.Join(folder, "warehouse"), allowed)
 	require.NoError(t, err)
-	database, err := store.Open(ctx, l.database())
+	database, err := store.Open(ctx, storetest.Address(t, folder))
 	require.NoError(t, err)
 	l.Close = sync.OnceFunc(func() { require.NoError(t, errors.Join(database.Close(), files.Close())) })
 	t.Cleanup(l.Close)
@@ -41,15 +41,10 @@ func Open(t testing.TB, folder string, now func() time.Time, allowed ...string) 
 	return l
 }
 
-func (l *Lake) database() string { return filepath.Join(l.Folder, "lake.db") }
-
 // Exec runs SQL behind the lake's back, as for a trigger that makes writes fail.
 func (l *Lake) Exec(t testing.TB, script string) {
 	t.Helper()
-	db, err := sql.Open("sqlite", l.database())
-	require.NoError(t, err)
-	_, err = db.ExecContext(context.Background(), "PRAGMA busy_timeout = 30000;"+script)
-	require.NoError(t, errors.Join(err, db.Close()))
+	storetest.Exec(t, storetest.Address(t, l.Folder), script)
 }
 
 // Together calls do for each i below count, all at once, and returns the results in that order.

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -104,14 +105,21 @@ func interrupt(tx *store.Tx, row *store.GCJob) error {
 }
 
 // EndInterruptedGC is for a server that starts. A job that is recorded as running
-// died with the last one; if it is another server's, that stops at its next step.
+// either died with the last one or is another replica's, so it is watched for a sign of life.
 func (k *Keeper) EndInterruptedGC(ctx context.Context) error {
-	if row, err := k.lake.Store().View().RunningGCJob(ctx); row == nil {
+	seen, err := k.lake.Store().View().RunningGCJob(ctx)
+	if seen == nil {
 		return err
+	}
+	const watch = 10 * progressInterval
+	select {
+	case <-time.After(min(time.UnixMicro(seen.AliveAt).Add(watch).Sub(k.lake.Now()), watch)):
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 	return k.lake.Store().Write(ctx, func(tx *store.Tx) error {
 		row, err := tx.View().RunningGCJob(ctx)
-		if row == nil {
+		if row == nil || row.ID != seen.ID || row.AliveAt != seen.AliveAt {
 			return err
 		}
 		return interrupt(tx, row)
@@ -120,7 +128,7 @@ func (k *Keeper) EndInterruptedGC(ctx context.Context) error {
 
 // StartGC begins a collection, unless one is running.
 func (k *Keeper) StartGC(ctx context.Context, request spec.GCRequest) (spec.GCJob, error) {
-	if err := checkTableRetention(request.Tables); err != nil {
+	if err := cmp.Or(access.Of(ctx).Administer("collect garbage"), checkTableRetention(request.Tables)); err != nil {
 		return spec.GCJob{}, err
 	}
 	if err := k.checkOwner(ctx, request); err != nil {
@@ -185,6 +193,9 @@ func (c *collection) runAndRecord() {
 
 // GC returns a collection's progress, or its result.
 func (k *Keeper) GC(ctx context.Context, id string) (j spec.GCJob, err error) {
+	if err := access.Of(ctx).Administer("see collections"); err != nil {
+		return j, err
+	}
 	var row *store.GCJob
 	if uuid.Validate(id) == nil {
 		row, err = k.lake.Store().View().GCJob(ctx, id)

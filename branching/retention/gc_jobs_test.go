@@ -100,6 +100,7 @@ func TestCollectionThatDiesMidwayCostsNoNeededFile(t *testing.T) {
 			require.Len(t, l.onDisk(), before-deleted)
 
 			l.restart()
+			l.clock.advance(time.Minute)
 			l.ok(l.keeper.EndInterruptedGC(l.ctx))
 			job, err := l.keeper.GC(l.ctx, dead.id)
 			l.ok(err)
@@ -161,4 +162,26 @@ func TestCollectReturnsTheFailure(t *testing.T) {
 	l := newLake(t)
 	l.ok(os.Remove(pathOf(l.table("main").Current().ManifestList)))
 	require.ErrorContains(t, l.keeper.Collect(l.ctx, everything), "nothing was deleted")
+}
+
+func TestAServerThatStartsSparesAnotherReplicasCollection(t *testing.T) {
+	t.Parallel()
+	l, replaced := withGarbage(t)
+	l.clock.advance(time.Minute)
+	live := l.pauseGC(everything, "sweepFiles", 1)
+
+	watched := make(chan error)
+	go func() { watched <- l.keeper.EndInterruptedGC(l.ctx) }()
+	for running := true; running; {
+		select {
+		case err := <-watched:
+			l.ok(err)
+			running = false
+		case <-time.After(100 * time.Millisecond):
+			l.clock.advance(time.Millisecond)
+		}
+	}
+	live.resume()
+	require.Equal(t, spec.JobSucceeded, l.finish(live).State)
+	require.NoFileExists(t, replaced)
 }

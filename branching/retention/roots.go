@@ -55,7 +55,7 @@ func (k *Keeper) findRoots(ctx context.Context, v store.View, now time.Time, ret
 	}
 	r.horizon = max(last.At, now.Add(-retain).UnixMicro())
 	// A deletion can be undone for as long as history is kept, however old the ref's commit is.
-	recent, err := v.CommitsSince(ctx, r.horizon, [2]string{spec.EventBranchDeleted, spec.EventTagDeleted})
+	recent, err := v.CommitsSince(ctx, r.horizon)
 	for _, id := range recent {
 		c, err := k.lake.Store().Commit(ctx, id)
 		if err != nil {

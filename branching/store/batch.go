@@ -1,12 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"maps"
 	"runtime/debug"
-
-	"github.com/jmoiron/sqlx"
 
 	"github.com/icefork/icefork/branching/tree"
 )
@@ -18,13 +19,16 @@ const idsPerReservation = 1 << 14
 type batch struct {
 	ctx   context.Context //nolint:containedctx // a batch lives for one transaction
 	store *Store
-	sql   *sqlx.Tx
+	// sql is the batch itself, as the place where its queries go.
+	sql         *batch
+	transaction transaction
+	lastEvent   int64
 
 	nodes    *tree.Overlay
 	commits  []madeCommit
 	receipts []Receipt
 	events   []Event
-	horizon  *Horizon
+	horizon  Horizon
 	// storedRefs and refs hold, by name key, each ref as it was read and as it is now. Nil means none.
 	storedRefs, refs map[string]*Ref
 	// broken is the first failure of a statement. The database may have ended the transaction then, so nothing more is run.
@@ -36,8 +40,12 @@ type madeCommit struct {
 	body []byte
 }
 
-func newBatch(ctx context.Context, s *Store, sql *sqlx.Tx) *batch {
-	b := &batch{ctx: ctx, store: s, sql: sql, storedRefs: map[string]*Ref{}, refs: map[string]*Ref{}}
+func newBatch(ctx context.Context, s *Store, t transaction, opened opening) *batch {
+	b := &batch{
+		ctx: ctx, store: s, transaction: t, horizon: opened.Horizon, lastEvent: opened.LastEvent,
+		storedRefs: map[string]*Ref{}, refs: map[string]*Ref{},
+	}
+	b.sql = b
 	b.nodes = tree.NewOverlay(s, b.newID)
 	return b
 }
@@ -45,6 +53,7 @@ func newBatch(ctx context.Context, s *Store, sql *sqlx.Tx) *batch {
 // run calls write, and takes back all that it did if it fails.
 func (b *batch) run(write func(*Tx) error) (err error) {
 	nodes, commits, receipts, events := len(b.nodes.Made()), len(b.commits), len(b.receipts), len(b.events)
+	horizon := b.horizon
 	tx := &Tx{batch: b, refs: map[string]*Ref{}}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -63,6 +72,7 @@ func (b *batch) run(write func(*Tx) error) (err error) {
 			return
 		}
 		b.nodes.Rewind(nodes)
+		b.horizon = horizon
 		b.commits, b.receipts, b.events = b.commits[:commits], b.receipts[:receipts], b.events[:events]
 	}()
 	return write(tx)
@@ -72,11 +82,8 @@ func (b *batch) newID() (int64, error) {
 	ids := &b.store.ids
 	if ids.next == ids.end {
 		var end int64
-		if b.broken == nil {
-			b.broken = b.store.get(b.ctx, b.sql, &end, `UPDATE id_counter SET next_id = next_id + ? RETURNING next_id`, idsPerReservation)
-		}
-		if b.broken != nil {
-			return 0, b.broken
+		if err := b.store.get(b.ctx, b, &end, `UPDATE id_counter SET next_id = next_id + ? RETURNING next_id`, idsPerReservation); err != nil {
+			return 0, err
 		}
 		*ids = idRange{next: end - idsPerReservation, end: end}
 	}
@@ -84,62 +91,55 @@ func (b *batch) newID() (int64, error) {
 	return ids.next - 1, nil
 }
 
-func (b *batch) mustExec(query string, args ...any) {
-	if b.broken == nil {
-		_, b.broken = b.exec(query, args...)
-	}
+// get and list take no caller's context: interrupting a query would roll back what other writes share.
+func (b *batch) get(_ context.Context, into any, query string, args []any) error {
+	return b.unlessBroken(func() error { return b.transaction.get(b.ctx, into, query, args) })
 }
 
-func (b *batch) flush() error {
+func (b *batch) list(_ context.Context, into any, query string, args []any) error {
+	return b.unlessBroken(func() error { return b.transaction.list(b.ctx, into, query, args) })
+}
+
+func (b *batch) mustExec(query string, args ...any) {
+	b.store.counters.statements.Add(1)
+	_ = b.unlessBroken(func() error { return b.transaction.exec(b.ctx, statement{query, args}) })
+}
+
+func (b *batch) unlessBroken(call func() error) error {
 	if b.broken != nil {
 		return b.broken
 	}
-	for _, made := range b.nodes.Made() {
-		if err := b.execOne(`INSERT INTO nodes (id, data) VALUES (?, ?)`, made.ID, made.Data); err != nil {
-			return err
-		}
+	err := call()
+	if !errors.Is(err, sql.ErrNoRows) {
+		b.broken = err
 	}
-	for _, made := range b.commits {
-		const insert = `INSERT INTO commits (` + commitColumns + `, committed_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
-		if err := b.execOne(insert, made.columns(made.body)...); err != nil {
-			return err
-		}
+	return err
+}
+
+func (b *batch) commit() error {
+	var last script
+	insertRows(&last, `nodes (id, data)`, b.nodes.Made(), func(made tree.MadeNode) []any { return []any{made.ID, made.Data} })
+	insertRows(&last, `commits (`+commitColumns+`, committed_at)`, b.commits, func(made madeCommit) []any { return made.columns(made.body) })
+	b.writeRefs(&last)
+	b.writeEvents(&last)
+	b.writeReceipts(&last)
+	for _, s := range last {
+		b.broken = cmp.Or(b.broken, checkText(s.args))
 	}
-	if err := b.writeRefs(); err != nil {
-		return err
+	if b.broken != nil {
+		b.transaction.rollback(b.ctx)
+		return b.broken
 	}
-	if err := b.writeEvents(); err != nil {
-		return err
-	}
-	return b.writeReceipts()
+	b.store.counters.statements.Add(int64(len(last)))
+	return b.transaction.commit(b.ctx, last)
 }
 
 // cache runs once the batch is durable. Until then its ids might go to other rows.
 func (b *batch) cache() {
 	for _, made := range b.nodes.Made() {
-		b.store.nodes.Set(made.ID, made.Node)
+		b.store.nodes.Set(made.Pointer, made.Node)
 	}
 	for _, made := range b.commits {
 		b.store.commits.Set(made.ID, made.Commit)
 	}
-}
-
-func (b *batch) exec(query string, args ...any) (rows int64, err error) {
-	statement, err := b.store.statement(b.ctx, b.sql, query)
-	if err != nil {
-		return 0, err
-	}
-	result, err := statement.ExecContext(b.ctx, args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
-
-func (b *batch) execOne(query string, args ...any) error {
-	rows, err := b.exec(query, args...)
-	if err == nil && rows != 1 {
-		return fmt.Errorf("%q changed %d rows instead of one", query, rows)
-	}
-	return err
 }

@@ -1,10 +1,6 @@
 package store
 
-import (
-	"context"
-
-	"github.com/jmoiron/sqlx"
-)
+import "context"
 
 // Check is a named verdict on one commit.
 type Check struct {
@@ -27,7 +23,7 @@ func (tx *Tx) Checks(ctx context.Context, commitID int64) ([]Check, error) {
 	return tx.batch.store.readChecks(ctx, tx.batch.sql, commitID)
 }
 
-func (s *Store) readChecks(ctx context.Context, tx *sqlx.Tx, commitID int64) (checks []Check, err error) {
+func (s *Store) readChecks(ctx context.Context, tx *batch, commitID int64) (checks []Check, err error) {
 	err = s.list(ctx, tx, &checks, `SELECT commit_id, name, status, details, reported_by, reported_at FROM checks WHERE commit_id = ?`, commitID)
 	return checks, err
 }
@@ -43,5 +39,5 @@ func (tx *Tx) PutCheck(c Check) error {
 // CopyChecks gives a commit the checks of another.
 func (tx *Tx) CopyChecks(from, to int64) error {
 	return tx.execNow(`INSERT INTO checks (commit_id, name, status, details, reported_by, reported_at)
-		SELECT ?, name, status, details, reported_by, reported_at FROM checks WHERE commit_id = ?`, to, from)
+		SELECT CAST(? AS BIGINT), name, status, details, reported_by, reported_at FROM checks WHERE commit_id = ?`, to, from)
 }

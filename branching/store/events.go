@@ -15,14 +15,11 @@ type Event struct {
 func (tx *Tx) AddEvent(e Event) { tx.batch.events = append(tx.batch.events, e) }
 
 // writeEvents numbers them inside the transaction, so a reader never sees an id before a lower one.
-func (b *batch) writeEvents() error {
-	for _, e := range b.events {
-		if err := b.execOne(`INSERT INTO events (id, type, at, commit_id, record) VALUES ((SELECT COALESCE(MAX(id), 0) + 1 FROM events), ?, ?, ?, ?)`,
-			e.Type, e.At, e.CommitID, e.Record); err != nil {
-			return err
-		}
-	}
-	return nil
+func (b *batch) writeEvents(s *script) {
+	insertRows(s, `events (id, type, at, commit_id, record)`, b.events, func(e Event) []any {
+		b.lastEvent++
+		return []any{b.lastEvent, e.Type, e.At, e.CommitID, e.Record}
+	})
 }
 
 // Events returns up to limit events that follow the one with that id.

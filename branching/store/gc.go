@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/tree"
@@ -44,8 +46,14 @@ func (s *Store) NodeIDs(ctx context.Context, after int64, limit int) (ids []int6
 
 // DeleteNodes removes tree nodes.
 func (tx *Tx) DeleteNodes(ids []int64) error {
-	for _, id := range ids {
-		if err := tx.execNow(`DELETE FROM nodes WHERE id = ?`, id); err != nil {
+	const width = 100
+	for chunk := range slices.Chunk(ids, width) {
+		// A short run repeats its last id, so that one statement serves all.
+		args := make([]any, width)
+		for i := range args {
+			args[i] = chunk[min(i, len(chunk)-1)]
+		}
+		if err := tx.execNow(`DELETE FROM nodes WHERE id IN (?`+strings.Repeat(", ?", width-1)+`)`, args...); err != nil {
 			return err
 		}
 	}

@@ -3,13 +3,13 @@ package store
 import (
 	"context"
 
-	"github.com/jmoiron/sqlx"
+	"github.com/icefork/icefork/spec"
 )
 
 // View reads what GC keeps in the database, in a transaction or outside one.
 type View struct {
 	store *Store
-	sql   *sqlx.Tx
+	sql   *batch
 }
 
 // View reads what is stored.
@@ -30,17 +30,8 @@ func (v View) Horizon(ctx context.Context) (h Horizon, err error) {
 	return h, err
 }
 
-// Horizon is View().Horizon, read once for all the writes of a batch.
-func (tx *Tx) Horizon(ctx context.Context) (Horizon, error) {
-	if tx.batch.horizon == nil {
-		h, err := tx.View().Horizon(ctx)
-		if err != nil {
-			return h, err
-		}
-		tx.batch.horizon = &h
-	}
-	return *tx.batch.horizon, nil
-}
+// Horizon is View().Horizon, without a query.
+func (tx *Tx) Horizon(context.Context) (Horizon, error) { return tx.batch.horizon, nil }
 
 // Collected reports whether GC has given up a commit's state.
 func (v View) Collected(ctx context.Context, c *Commit) (collected bool, err error) {
@@ -57,10 +48,11 @@ func (v View) KeptCommits(ctx context.Context) (ids []int64, err error) {
 
 // SetHorizon collects every commit from before it but the kept ones.
 func (tx *Tx) SetHorizon(h Horizon, kept []int64) error {
-	tx.batch.horizon = nil
-	_ = tx.execNow(`DELETE FROM kept_commits`)
-	for _, id := range kept {
-		_ = tx.execNow(`INSERT INTO kept_commits (id) VALUES (?)`, id)
+	tx.batch.horizon = h
+	s := script{{query: `DELETE FROM kept_commits`}}
+	insertRows(&s, `kept_commits (id)`, kept, func(id int64) []any { return []any{id} })
+	for _, statement := range s {
+		_ = tx.execNow(statement.query, statement.args...)
 	}
 	// This returns the first failure of them all.
 	return tx.execNow(`UPDATE horizon SET at = ?, set_at = ?`, h.At, h.SetAt)
@@ -97,11 +89,12 @@ func (tx *Tx) Erase(version Version) error {
 
 // CommitsSince returns the commits made at or after a time, and their first
 // parents, which are what their branches showed until then. With them come the
-// commits that events of the given types have named since.
-func (v View) CommitsSince(ctx context.Context, at int64, eventTypes [2]string) (ids []int64, err error) {
+// heads of the branches and tags that were deleted since.
+func (v View) CommitsSince(ctx context.Context, at int64) (ids []int64, err error) {
+	// The event types are spelled out, as their index is found by its text.
 	err = v.store.list(ctx, v.sql, &ids, `SELECT id FROM commits WHERE committed_at >= ?
 		UNION SELECT parent_id FROM commits WHERE committed_at >= ? AND parent_id <> 0
-		UNION SELECT commit_id FROM events WHERE type IN (?, ?) AND at >= ?`, at, at, eventTypes[0], eventTypes[1], at)
+		UNION SELECT commit_id FROM events WHERE type IN ('`+spec.EventBranchDeleted+`', '`+spec.EventTagDeleted+`') AND at >= ?`, at, at, at)
 	return ids, err
 }
 

@@ -9,14 +9,14 @@ import (
 )
 
 func TestADatabaseAtTheFirstMigrationOpensWhole(t *testing.T) {
-	current := newStore(t)
+	current := openStore(t, filepath.Join(t.TempDir(), "lake.db"))
 	current.write(then(put("main", "a"), receipt("key")))
 	current.write(then(put("main", "b"), put("dev", "c")))
 
 	first, err := migrationFiles.ReadFile("migrations/0001_lake.sql")
 	require.NoError(t, err)
 	path := filepath.Join(t.TempDir(), "old.db")
-	old, err := openSQLite(path)
+	old, _, err := connectSQLite(path)
 	require.NoError(t, err)
 	_, err = old.ExecContext(t.Context(), strings.ReplaceAll(string(first), "BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY")+`
 		ATTACH '`+current.path+`' AS current;

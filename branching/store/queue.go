@@ -5,11 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/icefork/icefork/spec/fault"
 )
 
-const maxBatch = 128
+const (
+	maxBatch = 128
+	// patience is how long a batch waits for the lock, or to learn its outcome.
+	patience = 30 * time.Second
+	// outagePatience is how long writes wait for a database that cannot be reached, counted from its first failure.
+	outagePatience = 5 * time.Second
+	retryPause     = 50 * time.Millisecond
+)
+
+var (
+	errRefused = errors.New("the database refused the write, and nothing was changed")
+	errBusy    = errors.New("another server has held the database's write lock for too long")
+)
 
 // queue is the group commit. One goroutine takes every write that is waiting
 // and runs them, in turn, in one transaction.
@@ -25,8 +38,9 @@ type queue struct {
 	closeOnce       sync.Once
 
 	// Only the queue's goroutine touches these.
-	ids             idRange
-	receiptsSweptAt int64
+	ids              idRange
+	receiptsSweptAt  int64
+	unreachableSince time.Time
 }
 
 type idRange struct{ next, end int64 }
@@ -38,7 +52,7 @@ type job struct {
 }
 
 // Write runs write alone against the latest state, and returns once its changes
-// are on disk. It must be quick, as every other write waits, and may run twice.
+// are on disk. It must be quick, as every other write waits, and may run again if its batch was not stored.
 func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
 	return s.enqueue(ctx, s.jobs, write)
 }
@@ -94,13 +108,9 @@ func (s *Store) gather(first *job) []*job {
 }
 
 func (s *Store) serve(jobs []*job) {
-	err := s.runBatch(context.Background(), jobs)
-	if err != nil {
-		// The reservation may have been rolled back with the batch.
-		s.ids = idRange{}
-	}
+	err := s.store(context.Background(), jobs)
 	// One write may have spoiled the batch for all, so each gets a try of its own.
-	retry := errors.Is(err, errFlush) && len(jobs) > 1
+	retry := errors.Is(err, errRefused) && len(jobs) > 1
 	for _, j := range jobs {
 		if retry {
 			s.serve([]*job{j})
@@ -109,28 +119,89 @@ func (s *Store) serve(jobs []*job) {
 		if err != nil {
 			j.err = err
 		}
+		s.counters.writes.Add(1)
 		close(j.done)
 	}
 }
 
-var errFlush = errors.New("the database refused the write, and nothing was changed")
+// store runs a batch, and again while the database is busy or out of reach.
+func (s *Store) store(ctx context.Context, jobs []*job) error {
+	began := time.Now()
+	for {
+		err := s.runBatch(ctx, jobs)
+		if err != nil {
+			// The reservation may have been rolled back with the batch.
+			s.ids = idRange{}
+		}
+		switch {
+		case errors.Is(err, fault.CommitStateUnknown):
+			return err
+		case errors.Is(err, errDisconnected):
+			if s.unreachableSince.IsZero() {
+				s.unreachableSince = time.Now()
+			}
+			if time.Since(s.unreachableSince) < outagePatience && time.Since(began) < patience {
+				time.Sleep(retryPause)
+				continue
+			}
+		case errors.Is(err, errBusy):
+			if time.Since(began) < patience {
+				continue
+			}
+		default:
+			return err
+		}
+		return fault.Unavailable.Errorf("nothing was changed, so try again: %w", err)
+	}
+}
 
 func (s *Store) runBatch(ctx context.Context, jobs []*job) error {
-	sql, err := s.db.BeginTxx(ctx, nil)
-	if err != nil {
+	sql, opened, err := s.backend.begin(ctx)
+	if errors.Is(err, errDisconnected) || errors.Is(err, errBusy) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("the database takes no writes, and nothing was changed: %w", err)
 	}
-	b := newBatch(ctx, s, sql)
+	s.counters.transactions.Add(1)
+	s.unreachableSince = time.Time{}
+	if err := checkSchema(opened.Schema, s.schema); err != nil {
+		sql.rollback(ctx)
+		return fmt.Errorf("the database takes no more writes from this server: %w", err)
+	}
+	if opened.NextID < s.ids.end {
+		// The database has gone back in time, as in a failover to a standby that lagged, and will give these ids out again.
+		s.ids = idRange{}
+		s.commits.InvalidateAll()
+	}
+	b := newBatch(ctx, s, sql, opened)
 	for _, j := range jobs {
 		j.err = b.run(j.write)
 	}
-	if err := b.flush(); err != nil {
-		_ = sql.Rollback()
-		return fmt.Errorf("%w: %w", errFlush, err)
+	if err = b.commit(); errors.Is(err, errUnconfirmed) {
+		err = s.settle(ctx, sql, err)
 	}
-	if err := sql.Commit(); err != nil {
-		return fault.CommitStateUnknown.Errorf("the database did not confirm the write, so look before you repeat it: %w", err)
+	switch {
+	case err == nil:
+		b.cache()
+	case !errors.Is(err, errDisconnected) && !errors.Is(err, fault.CommitStateUnknown):
+		err = fmt.Errorf("%w: %w", errRefused, err)
 	}
-	b.cache()
-	return nil
+	return err
+}
+
+// settle looks up what became of a commit that got no answer. It returns nil if that was stored.
+func (s *Store) settle(ctx context.Context, sql transaction, unconfirmed error) error {
+	for began := time.Now(); ; time.Sleep(retryPause) {
+		landed, err := sql.landed(ctx)
+		switch {
+		case err == nil:
+			if s.counters.settled.Add(1); landed {
+				return nil
+			}
+			return unconfirmed
+		case errors.Is(err, errors.ErrUnsupported) || time.Since(began) > patience:
+			s.counters.unsettled.Add(1)
+			return fault.CommitStateUnknown.Errorf("%w; look before you repeat it", unconfirmed)
+		}
+	}
 }

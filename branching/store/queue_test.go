@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -124,12 +125,12 @@ func TestAFailedDatabaseWriteIsAnErrorAndCostsNoEarlierSuccess(t *testing.T) {
 	}
 }
 
-func TestACommitThatFailsIsOfUnknownStateAndTheStoreGoesOn(t *testing.T) {
-	s := newStore(t)
+func TestACommitThatFailsInSQLiteIsOfUnknownStateAndTheStoreGoesOn(t *testing.T) {
+	s := openStore(t, filepath.Join(t.TempDir(), "lake.db"))
 	s.write(put("main", "before"))
 	// A deferred constraint makes COMMIT itself fail. Each connection must be told to enforce it.
 	var held []*sql.Conn
-	for range maxConnections {
+	for range sqliteConnections {
 		connection, err := s.db.Conn(t.Context())
 		require.NoError(t, err)
 		_, err = connection.ExecContext(t.Context(), "PRAGMA foreign_keys = ON")

@@ -24,21 +24,15 @@ func (s *Store) Receipt(ctx context.Context, key string) (*Receipt, error) {
 
 // writeReceipts fails on a key that is taken, and with it the transaction: that
 // is what keeps two servers from both carrying out one request.
-func (b *batch) writeReceipts() error {
+func (b *batch) writeReceipts(s *script) {
 	if len(b.receipts) == 0 {
-		return nil
+		return
 	}
-	for _, r := range b.receipts {
-		if err := b.execOne(`INSERT INTO receipts (idempotency_key, request_hash, answer, created_at) VALUES (?, ?, ?, ?)`,
-			r.Key, r.RequestHash, r.Answer, r.CreatedAt); err != nil {
-			return err
-		}
+	insertRows(s, `receipts (idempotency_key, request_hash, answer, created_at)`, b.receipts, func(r Receipt) []any {
+		return []any{r.Key, r.RequestHash, r.Answer, r.CreatedAt}
+	})
+	if now := b.receipts[0].CreatedAt; now-b.store.receiptsSweptAt >= time.Minute.Microseconds() {
+		b.store.receiptsSweptAt = now
+		s.add(`DELETE FROM receipts WHERE created_at < ?`, now-ReceiptLifetime.Microseconds())
 	}
-	now := b.receipts[0].CreatedAt
-	if now-b.store.receiptsSweptAt < time.Minute.Microseconds() {
-		return nil
-	}
-	b.store.receiptsSweptAt = now
-	_, err := b.exec(`DELETE FROM receipts WHERE created_at < ?`, now-ReceiptLifetime.Microseconds())
-	return err
 }

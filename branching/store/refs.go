@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/jmoiron/sqlx"
-
 	"github.com/icefork/icefork/branching/ref"
 )
 
@@ -49,20 +47,32 @@ const selectRefs = `
 
 // Ref returns the branch or tag of that name, or nil.
 func (s *Store) Ref(ctx context.Context, name ref.Name) (*Ref, error) {
-	return s.readRef(ctx, nil, name.Key())
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	key := name.Key()
+	shared, err := s.refReads.read(key, func() (*Ref, error) { return s.readRef(context.WithoutCancel(ctx), nil, key) })
+	if shared == nil {
+		return nil, err
+	}
+	return new(*shared), nil
 }
 
-func (s *Store) readRef(ctx context.Context, tx *sqlx.Tx, key string) (*Ref, error) {
+func (s *Store) readRef(ctx context.Context, tx *batch, key string) (*Ref, error) {
 	return s.findRef(ctx, tx, selectRefs+` WHERE r.name_key = ?`, []byte(key))
 }
 
-func (s *Store) findRef(ctx context.Context, tx *sqlx.Tx, query string, value any) (*Ref, error) {
+func (s *Store) findRef(ctx context.Context, tx *batch, query string, value any) (*Ref, error) {
 	r, err := optional[Ref](ctx, s, tx, query, value)
 	if r == nil {
 		return nil, err
 	}
 	if err := r.checkHead(); err != nil {
 		return nil, err
+	}
+	// A database that went back in time, as in a failover to a standby that lagged, gives old ids to new commits.
+	if cached, ok := s.commits.GetIfPresent(r.HeadID); ok && cached.Hash != ref.Hash(r.HeadHash) {
+		s.commits.InvalidateAll()
 	}
 	return r, nil
 }
@@ -98,38 +108,33 @@ func (s *Store) IdleBranches(ctx context.Context, since int64) (refs []Ref, err 
 	return refs, err
 }
 
-const changingColumns = `name, head_id, state, last_write_at, rules, keep, idle_since, reminded_at, archived_at`
+const changingColumns = `name, state, last_write_at, rules, keep, idle_since, reminded_at, archived_at`
 
 func (r *Ref) changing() []any {
-	return []any{r.Name, r.HeadID, r.State, r.LastWriteAt, r.Rules, r.Keep, r.IdleSince, r.RemindedAt, r.ArchivedAt}
+	return []any{string(r.Name), r.State, r.LastWriteAt, r.Rules, r.Keep, r.IdleSince, r.RemindedAt, r.ArchivedAt}
 }
 
 // writeRefs stores the difference between the refs as the batch read them and
-// as it leaves them. Each statement names the head that was read, and so is a
-// compare-and-swap.
-func (b *batch) writeRefs() error {
+// as it leaves them. A move is a compare-and-swap: any head but the one that was
+// read becomes NULL, which fails the transaction without an answer having to be awaited.
+func (b *batch) writeRefs(s *script) {
 	for key, stored := range b.storedRefs {
 		if current := b.refs[key]; stored != nil && (current == nil || current.ID != stored.ID) {
-			if err := b.execOne(`DELETE FROM refs WHERE id = ? AND head_id = ?`, stored.ID, stored.HeadID); err != nil {
-				return err
-			}
+			s.add(`DELETE FROM refs WHERE id = ?`, stored.ID)
 		}
 	}
+	var created []*Ref
 	for key, r := range b.refs {
-		var err error
 		switch stored := b.storedRefs[key]; {
 		case r == nil || r == stored:
 		case stored != nil && stored.ID == r.ID:
-			err = b.execOne(`UPDATE refs SET (`+changingColumns+`) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ? AND head_id = ?`,
-				append(r.changing(), r.ID, stored.HeadID)...)
+			s.add(`UPDATE refs SET (`+changingColumns+`, head_id) = (?, ?, ?, ?, ?, ?, ?, ?, CASE head_id WHEN ? THEN CAST(? AS BIGINT) END) WHERE id = ?`,
+				append(r.changing(), stored.HeadID, r.HeadID, r.ID)...)
 		default:
-			err = b.execOne(`INSERT INTO refs (`+changingColumns+`, id, name_key, kind, upstream_id, owner, created_at)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-				append(r.changing(), r.ID, []byte(key), r.Kind, r.UpstreamID, r.Owner, r.CreatedAt)...)
-		}
-		if err != nil {
-			return err
+			created = append(created, r)
 		}
 	}
-	return nil
+	insertRows(s, `refs (`+changingColumns+`, head_id, id, name_key, kind, upstream_id, owner, created_at)`, created, func(r *Ref) []any {
+		return append(r.changing(), r.HeadID, r.ID, []byte(r.Name.Key()), string(r.Kind), r.UpstreamID, r.Owner, r.CreatedAt)
+	})
 }

@@ -1,10 +1,6 @@
 package store
 
-import (
-	"context"
-
-	"github.com/jmoiron/sqlx"
-)
+import "context"
 
 // Run is a run's row. Its times are in microseconds, and Record is all the rest.
 type Run struct {
@@ -24,7 +20,7 @@ const (
 	selectRuns = `SELECT ` + runColumns + ` FROM runs `
 )
 
-func (s *Store) readRun(ctx context.Context, tx *sqlx.Tx, where string, args ...any) (*Run, error) {
+func (s *Store) readRun(ctx context.Context, tx *batch, where string, args ...any) (*Run, error) {
 	return optional[Run](ctx, s, tx, selectRuns+where, args...)
 }
 

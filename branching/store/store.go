@@ -2,18 +2,12 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/maypok86/otter/v2"
-	_ "modernc.org/sqlite" // registers the driver
 
 	"github.com/icefork/icefork/branching/tree"
 )
@@ -21,32 +15,36 @@ import (
 const (
 	nodeCacheBytes   = 48 << 20
 	commitCacheBytes = 16 << 20
-	maxConnections   = 8
 )
 
 // Store is an open database.
 type Store struct {
-	db         *sqlx.DB
-	statements sync.Map // query text to *sqlx.Stmt
-	nodes      *otter.Cache[int64, *tree.Node]
-	commits    *otter.Cache[int64, *Commit]
+	db      *sqlx.DB
+	backend backend
+	// schema is the version of the last migration.
+	schema   int64
+	nodes    *otter.Cache[tree.Pointer, *tree.Node]
+	commits  *otter.Cache[int64, *Commit]
+	refReads sharedReads[*Ref]
+	counters counters
 	queue
 }
 
-// Open opens the SQLite file at path, creating and migrating it as needed.
-func Open(ctx context.Context, path string) (*Store, error) {
-	db, err := openSQLite(path)
+// Open opens the database at a postgres:// URL or in a SQLite file, and creates or migrates its tables as needed.
+func Open(ctx context.Context, address string) (*Store, error) {
+	db, backend, err := connect(address)
 	if err != nil {
-		return nil, fmt.Errorf("open the database %s: %w", path, err)
+		return nil, err
 	}
-	if err := migrate(ctx, db.DB); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the database %s: %w", path, err), db.Close())
+	schema, err := migrate(ctx, db, backend, latestSchema)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the database %s: %w", backend, err), db.Close())
 	}
 	s := &Store{
-		db: db,
-		nodes: otter.Must(&otter.Options[int64, *tree.Node]{
+		db: db, backend: backend, schema: schema,
+		nodes: otter.Must(&otter.Options[tree.Pointer, *tree.Node]{
 			MaximumWeight: nodeCacheBytes,
-			Weigher:       func(_ int64, n *tree.Node) uint32 { return uint32(n.Size()) },
+			Weigher:       func(_ tree.Pointer, n *tree.Node) uint32 { return uint32(n.Size()) },
 		}),
 		commits: otter.Must(&otter.Options[int64, *Commit]{
 			MaximumWeight: commitCacheBytes,
@@ -58,28 +56,15 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	return s, nil
 }
 
-func openSQLite(path string) (*sqlx.DB, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
+func connect(address string) (*sqlx.DB, backend, error) {
+	switch scheme, _, isURL := strings.Cut(address, "://"); {
+	case isURL && (strings.EqualFold(scheme, "postgres") || strings.EqualFold(scheme, "postgresql")):
+		return connectPostgres(strings.ToLower(scheme) + address[len(scheme):])
+	case isURL || strings.Contains(address, "password=") || strings.Contains(address, "dbname="):
+		// The address is not repeated, as it may hold a password.
+		return nil, nil, errors.New("a database is a postgres:// URL, or the path of a SQLite file")
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return nil, err
-	}
-	// FULL syncs the log at every commit, and fullfsync makes that reach the disk on macOS too.
-	// An immediate transaction takes the write lock first, so what it reads stays true.
-	options := url.Values{
-		"_pragma": {"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)"},
-		"_txlock": {"immediate"},
-	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
-	db, err := sqlx.Open("sqlite", address.String())
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(maxConnections)
-	db.SetMaxIdleConns(maxConnections)
-	return db, nil
+	return connectSQLite(address)
 }
 
 // Close finishes the writes under way and closes the database.
@@ -90,77 +75,23 @@ func (s *Store) Close() error {
 	return s.db.Close()
 }
 
-// Ping reports whether the database answers.
+// Ping reports whether the database answers, and is still one that this version can write to.
 func (s *Store) Ping(ctx context.Context) error {
-	var next int64
-	return s.get(ctx, nil, &next, `SELECT next_id FROM id_counter`)
+	var stored int64
+	if err := s.get(ctx, nil, &stored, selectSchema); err != nil {
+		return err
+	}
+	return checkSchema(stored, s.schema)
 }
 
 // Node implements tree.Reader.
 func (s *Store) Node(ctx context.Context, p tree.Pointer) (*tree.Node, error) {
-	if n, ok := s.nodes.GetIfPresent(p.ID); ok {
+	if n, ok := s.nodes.GetIfPresent(p); ok {
 		return n, nil
 	}
 	n, err := s.StoredNode(ctx, p)
 	if err == nil {
-		s.nodes.Set(p.ID, n)
+		s.nodes.Set(p, n)
 	}
 	return n, err
-}
-
-// statement returns query prepared, for use in tx unless that is nil.
-func (s *Store) statement(ctx context.Context, tx *sqlx.Tx, query string) (*sqlx.Stmt, error) {
-	cached, ok := s.statements.Load(query)
-	if !ok {
-		prepared, err := s.db.PreparexContext(ctx, s.db.Rebind(query))
-		if err != nil {
-			return nil, err
-		}
-		if cached, ok = s.statements.LoadOrStore(query, prepared); ok {
-			_ = prepared.Close()
-		}
-	}
-	statement, _ := cached.(*sqlx.Stmt)
-	if tx != nil {
-		statement = tx.StmtxContext(ctx, statement)
-	}
-	return statement, nil
-}
-
-// get reads one row. The query is too short to be worth the goroutine that watching ctx would cost.
-func (s *Store) get(ctx context.Context, tx *sqlx.Tx, into any, query string, args ...any) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	ctx = context.WithoutCancel(ctx)
-	statement, err := s.statement(ctx, tx, query)
-	if err != nil {
-		return err
-	}
-	return statement.GetContext(ctx, into, args...)
-}
-
-// optional reads one row, or returns nil if there is none.
-func optional[T any](ctx context.Context, s *Store, tx *sqlx.Tx, query string, args ...any) (*T, error) {
-	var row T
-	err := s.get(ctx, tx, &row, query, args...)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the database: %w", err)
-	}
-	return &row, nil
-}
-
-func (s *Store) list(ctx context.Context, tx *sqlx.Tx, into any, query string, args ...any) error {
-	if tx != nil {
-		// Interrupting a query would roll back the transaction that other writes share.
-		ctx = context.WithoutCancel(ctx)
-	}
-	statement, err := s.statement(ctx, tx, query)
-	if err != nil {
-		return err
-	}
-	return statement.SelectContext(ctx, into, args...)
 }

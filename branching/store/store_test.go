@@ -13,8 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/store/storetest"
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 type testStore struct {
@@ -23,7 +25,7 @@ type testStore struct {
 	path string
 }
 
-func newStore(t *testing.T) testStore { return openStore(t, filepath.Join(t.TempDir(), "lake.db")) }
+func newStore(t *testing.T) testStore { return openStore(t, storetest.Address(t, t.TempDir())) }
 
 func openStore(t *testing.T, path string) testStore {
 	t.Helper()
@@ -40,8 +42,7 @@ func (s testStore) reopen() testStore {
 
 func (s testStore) sql(script string) {
 	s.t.Helper()
-	_, err := s.db.ExecContext(s.t.Context(), script)
-	require.NoError(s.t, err)
+	storetest.Exec(s.t, s.path, script)
 }
 
 func (s testStore) count(table string) (rows int) {
@@ -136,6 +137,11 @@ func TestADatabaseFromANewerVersionIsRefused(t *testing.T) {
 	s.sql("INSERT INTO schema_versions (version_id, is_applied) VALUES (999, true)")
 	_, err := Open(t.Context(), s.path)
 	require.ErrorContains(t, err, "a newer Icefork wrote it (schema 999")
+
+	// A server that was already running stops writing, and is no longer ready.
+	require.ErrorIs(t, s.Write(t.Context(), put("main", "a")), fault.Unavailable)
+	require.ErrorContains(t, s.Ping(t.Context()), "a newer Icefork")
+	require.Zero(t, s.count("commits"))
 }
 
 func TestAFileThatIsNoDatabaseIsRefusedAndLeftAlone(t *testing.T) {
@@ -158,12 +164,12 @@ func TestTheDatabaseIsWhereItsPathSaysAndSyncsEveryCommit(t *testing.T) {
 
 func TestDamageIsNoticed(t *testing.T) {
 	for damage, want := range map[string]string{
-		`UPDATE commits SET body = CAST(replace(body, 'dev', 'vex') AS BLOB)`: "is damaged",
-		`UPDATE commits SET tree_id = (SELECT min(id) FROM nodes)`:            "is damaged",
-		`UPDATE commits SET tree_id = 0`:                                      "is damaged",
-		`UPDATE nodes SET data = substr(data, 1, 5)`:                          "malformed",
-		`DELETE FROM nodes`:   "read tree node",
-		`DELETE FROM commits`: "is damaged",
+		`UPDATE commits SET body = substr(body, 2)`:                "is damaged",
+		`UPDATE commits SET tree_id = (SELECT min(id) FROM nodes)`: "is damaged",
+		`UPDATE commits SET tree_id = 0`:                           "is damaged",
+		`UPDATE nodes SET data = substr(data, 1, 5)`:               "malformed",
+		`DELETE FROM nodes`:                                        "read tree node",
+		`DELETE FROM commits`:                                      "is damaged",
 	} {
 		s := newStore(t)
 		s.write(put("dev", "a"))
@@ -185,7 +191,7 @@ func TestABranchThatLostItsHeadDoesNotVanishFromTheList(t *testing.T) {
 	require.ErrorContains(t, err, `"dev" is damaged`)
 }
 
-func TestTwoStoresOnOneFileLoseNoWrite(t *testing.T) {
+func TestTwoStoresOnOneDatabaseLoseNoWrite(t *testing.T) {
 	first := newStore(t)
 	stores := [...]testStore{first, openStore(t, first.path)}
 	keys, errs := make([]string, 200), make([]error, 200)
@@ -220,4 +226,60 @@ func TestAReceiptIsKeptForItsLifetime(t *testing.T) {
 	require.NoError(t, err)
 	require.Nil(t, old)
 	require.Equal(t, 2, s.count("receipts"))
+}
+
+func TestWhatIsNotTextIsNeitherStoredNorFound(t *testing.T) {
+	s := newStore(t)
+	for _, id := range []string{"a\x00b", "\xff"} {
+		errs := s.inOneBatch(putCheck(id), receipt(id), put("main", "a"))
+		require.ErrorIs(t, errs[0], fault.BadRequest)
+		require.ErrorIs(t, errs[1], fault.BadRequest)
+		require.NoError(t, errs[2])
+		run, err := s.Run(t.Context(), id)
+		require.NoError(t, err)
+		require.Nil(t, run)
+	}
+}
+
+func TestAnAddressThatIsRefusedIsNotRepeated(t *testing.T) {
+	for _, address := range []string{"mysql://u:hunter2@localhost/db", "postgres://u:hunter2@local host:x/db", "host=db password=hunter2"} {
+		_, err := Open(t.Context(), address)
+		require.ErrorContains(t, err, "postgres://")
+		require.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestADatabaseThatWentBackInTimeIsNotServedFromTheCache(t *testing.T) {
+	first := newStore(t)
+	first.write(put("main", "lost"))
+	first.requireKeys("main", "lost")
+	first.sql("DELETE FROM refs; DELETE FROM commits; DELETE FROM nodes; UPDATE id_counter SET next_id = 1")
+
+	openStore(t, first.path).write(put("main", "new"))
+	first.requireKeys("main", "new")
+	first.write(put("main", "next"))
+	first.reopen().requireKeys("main", "new", "next")
+}
+
+func TestABatchOfAnySizeIsStoredWhole(t *testing.T) {
+	s, total := newStore(t), 0
+	for _, size := range []int{1, 3, 64, 127} {
+		writes := make([]func(*Tx) error, size)
+		for i := range writes {
+			name := fmt.Sprint("b", total+i)
+			writes[i] = then(then(put(ref.Name(name), "a"), receipt(name)), func(tx *Tx) error {
+				tx.AddEvent(Event{Type: name, Record: []byte("{}")})
+				return nil
+			})
+		}
+		require.NoError(t, errors.Join(s.inOneBatch(writes...)...))
+		total += size
+	}
+	require.Equal(t, []int{total, total, total, total}, []int{s.count("nodes"), s.count("commits"), s.count("refs"), s.count("receipts")})
+	events, err := s.Events(t.Context(), 0, 2*total)
+	require.NoError(t, err)
+	require.Len(t, events, total)
+	for i, e := range events {
+		require.Equal(t, []any{int64(i + 1), fmt.Sprint("b", i)}, []any{e.ID, e.Type})
+	}
 }

@@ -20,6 +20,9 @@ type Tx struct {
 
 // execNow changes the database at once, so that later reads of the batch see it.
 func (tx *Tx) execNow(query string, args ...any) error {
+	if err := checkText(args); err != nil {
+		return err
+	}
 	if !tx.saved {
 		tx.batch.mustExec(`SAVEPOINT one_write`)
 		tx.saved = true

@@ -13,7 +13,7 @@ type Overlay struct {
 
 // MadeNode is a new node with its stored form.
 type MadeNode struct {
-	ID   int64
+	Pointer
 	Node *Node
 	Data []byte
 }
@@ -58,6 +58,7 @@ func (o *Overlay) add(n *Node) (Pointer, error) {
 	}
 	data, hash := n.encode()
 	o.byID[id] = n
-	o.made = append(o.made, MadeNode{ID: id, Node: n, Data: data})
-	return Pointer{ID: id, Hash: hash}, nil
+	p := Pointer{ID: id, Hash: hash}
+	o.made = append(o.made, MadeNode{Pointer: p, Node: n, Data: data})
+	return p, nil
 }

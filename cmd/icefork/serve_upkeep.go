@@ -2,13 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/duty"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/server"
@@ -16,7 +16,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// upkeep is the work that a server does unasked.
+// upkeep is the work that a server does unasked. Replicas take turns at it.
 type upkeep struct {
 	archiving                         branching.Archiving
 	sweepInterval                     time.Duration
@@ -49,7 +49,7 @@ func (u *upkeep) start(ctx context.Context, lake *branching.Lake, options *serve
 	lake.Archiving = u.archiving
 	keeper := retention.New(lake)
 	options.Keeper = keeper
-	if err := errors.Join(keeper.EndInterruptedGC(ctx), keeper.MarkOwner(ctx)); err != nil {
+	if err := keeper.MarkOwner(ctx); err != nil {
 		return nil, err
 	}
 
@@ -62,22 +62,21 @@ func (u *upkeep) start(ctx context.Context, lake *branching.Lake, options *serve
 
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
+	report := func(name string) func(error) {
+		return func(err error) { options.Log.Error("upkeep failed", "work", name, "error", err) }
+	}
+	running.Go(func() {
+		if err := keeper.EndInterruptedGC(ctx); err != nil && ctx.Err() == nil {
+			report("ending an interrupted collection")(err)
+		}
+	})
 	for _, sender := range senders {
-		running.Go(func() { sender.Run(ctx, options.Log) })
+		running.Go(func() { sender.Duty(options.Log).Serve(ctx, lake, report("a webhook")) })
 	}
 	every := func(interval time.Duration, name string, task func(context.Context) error) {
-		running.Go(func() {
-			for interval > 0 {
-				select {
-				case <-ctx.Done():
-					return
-				case <-time.After(interval):
-				}
-				if err := task(ctx); err != nil && ctx.Err() == nil {
-					options.Log.Error(name+" failed", "error", err)
-				}
-			}
-		})
+		if interval > 0 {
+			running.Go(func() { duty.Duty{Name: name, Interval: interval, Do: task}.Serve(ctx, lake, report(name)) })
+		}
 	}
 	every(u.sweepInterval, "the sweep of runs", runs.New(lake).Sweep)
 	every(u.sweepInterval, "the sweep of idle branches", lake.SweepIdleBranches)
@@ -93,7 +92,7 @@ func (u *upkeep) start(ctx context.Context, lake *branching.Lake, options *serve
 		running.Wait()
 		keeper.Close()
 		if err := keeper.MarkOwner(context.WithoutCancel(ctx)); err != nil {
-			options.Log.Error("marking the warehouse failed", "error", err)
+			report("marking the warehouse")(err)
 		}
 	}, nil
 }

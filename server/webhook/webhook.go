@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/duty"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -60,8 +61,19 @@ func Open(ctx context.Context, lake *branching.Lake, address, secret string) (*S
 	return s, err
 }
 
-// Run delivers until ctx ends. It never passes over an event: a receiver that fails holds up those that follow.
-func (s *Sender) Run(ctx context.Context, log *slog.Logger) {
+// Duty is the sender's work, of which one server at a time does all.
+func (s *Sender) Duty(log *slog.Logger) duty.Duty {
+	return duty.Duty{Name: s.reader, Do: func(ctx context.Context) (err error) {
+		// Another server may have got further.
+		if s.sent, err = s.lake.FeedPosition(ctx, s.reader); err == nil {
+			s.run(ctx, log)
+		}
+		return err
+	}}
+}
+
+// run delivers until ctx ends. It never passes over an event: a receiver that fails holds up those that follow.
+func (s *Sender) run(ctx context.Context, log *slog.Logger) {
 	backoff := pollInterval
 	for {
 		wait := pollInterval

@@ -1,0 +1,119 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pressly/goose/v3"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// backend is what SQLite and PostgreSQL do differently. All else is one set of queries, with ? for each argument.
+type backend interface {
+	// String names the database, without its password.
+	fmt.Stringer
+	querier
+	// begin waits until no server is writing, and keeps all others from it until the transaction ends.
+	begin(ctx context.Context) (transaction, opening, error)
+
+	dialect() goose.Dialect
+	// translate adapts a migration.
+	translate(script string) string
+	// alone runs migrations while no other server does.
+	alone(ctx context.Context, migrate func() error) error
+}
+
+type querier interface {
+	get(ctx context.Context, into any, query string, args []any) error
+	list(ctx context.Context, into any, query string, args []any) error
+}
+
+type transaction interface {
+	querier
+	exec(ctx context.Context, s statement) error
+	// commit runs the last statements, and ends the transaction whatever happens.
+	// Nothing was stored if it fails, unless the error is errUnconfirmed.
+	commit(ctx context.Context, last []statement) error
+	// landed finds out whether a commit that failed with errUnconfirmed was stored.
+	landed(ctx context.Context) (bool, error)
+	rollback(ctx context.Context)
+}
+
+var (
+	// errDisconnected marks a failure that is not the statement's fault, and that a later try may not meet.
+	errDisconnected = errors.New("the database cannot be reached")
+	errUnconfirmed  = errors.New("the database did not confirm the write")
+)
+
+type statement struct {
+	query string
+	args  []any
+}
+
+// opening is what every transaction needs to know, read as it begins.
+type opening struct {
+	Horizon
+	NextID    int64 `db:"next_id"`
+	LastEvent int64 `db:"last_event"`
+	Schema    int64 `db:"version"`
+}
+
+const selectOpening = `SELECT at, set_at, (SELECT next_id FROM id_counter) AS next_id,
+	(SELECT COALESCE(MAX(id), 0) FROM events) AS last_event, (` + selectSchema + `) AS version FROM horizon`
+
+// checkText refuses what PostgreSQL cannot store as text, so that a lake can always move there.
+func checkText(args []any) error {
+	for _, arg := range args {
+		if text, ok := arg.(string); ok && !isText(text) {
+			return fault.BadRequest.Errorf("%.100q is not UTF-8, or holds a NUL", text)
+		}
+	}
+	return nil
+}
+
+func isText(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
+
+// reader returns where a query goes: to the batch's transaction, unless that is nil.
+func (s *Store) reader(in *batch) querier {
+	s.counters.queries.Add(1)
+	if in != nil {
+		return in
+	}
+	return s.backend
+}
+
+// get reads one row. No row holds what is not text, so such an argument finds none.
+func (s *Store) get(ctx context.Context, in *batch, into any, query string, args ...any) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if checkText(args) != nil {
+		return sql.ErrNoRows
+	}
+	return s.reader(in).get(ctx, into, query, args)
+}
+
+// optional reads one row, or returns nil if there is none.
+func optional[T any](ctx context.Context, s *Store, in *batch, query string, args ...any) (*T, error) {
+	var row T
+	err := s.get(ctx, in, &row, query, args...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the database: %w", err)
+	}
+	return &row, nil
+}
+
+func (s *Store) list(ctx context.Context, in *batch, into any, query string, args ...any) error {
+	if err := checkText(args); err != nil {
+		return err
+	}
+	return s.reader(in).list(ctx, into, query, args)
+}

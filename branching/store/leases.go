@@ -1,0 +1,23 @@
+package store
+
+import "context"
+
+// Lease is the state of work that one server does for all. Its times are in microseconds.
+type Lease struct {
+	Name      string `db:"name"`
+	Holder    string `db:"holder"`
+	HeldUntil int64  `db:"held_until"`
+	DoneAt    int64  `db:"done_at"`
+}
+
+// Lease returns the lease of that name, or nil.
+func (v View) Lease(ctx context.Context, name string) (*Lease, error) {
+	return optional[Lease](ctx, v.store, v.sql, `SELECT name, holder, held_until, done_at FROM leases WHERE name = ?`, name)
+}
+
+// PutLease stores a new lease, or the new state of one.
+func (tx *Tx) PutLease(l Lease) error {
+	return tx.execNow(`INSERT INTO leases (name, holder, held_until, done_at) VALUES (?, ?, ?, ?)
+		ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until, done_at = excluded.done_at`,
+		l.Name, l.Holder, l.HeldUntil, l.DoneAt)
+}

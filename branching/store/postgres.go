@@ -1,0 +1,145 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/jmoiron/sqlx"
+	"github.com/pressly/goose/v3"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	postgresConnections = 16
+	// rowTimeout is for connecting, and for reading one row. listTimeout is for any other statement.
+	rowTimeout  = 5 * time.Second
+	listTimeout = 2 * time.Minute
+	readTries   = 3
+	// lockClass sets Icefork's advisory locks apart from those of other programs.
+	lockClass = "7407"
+)
+
+// Every query has an index. A plan that was prepared while a table was small would go on scanning it once it is large.
+const sessionSettings = `SET enable_seqscan = off; SET jit = off`
+
+type postgres struct {
+	db      *sqlx.DB
+	name    string
+	queries sync.Map // a query with ? to the same with $1
+
+	// writer is this server's row in the writers table, and batches counts its commits. Only the queue touches them.
+	writer  string
+	batches int64
+}
+
+func connectPostgres(address string) (*sqlx.DB, backend, error) {
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		// The parser's own message can quote a password that it did not recognise as one.
+		return nil, nil, errors.New("the database URL is not valid: write it like postgres://user:password@host:5432/name?sslmode=verify-full, " +
+			"percent-encode the password, and check the files that it names")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = rowTimeout
+	}
+	if _, named := config.RuntimeParams["application_name"]; !named {
+		config.RuntimeParams["application_name"] = "icefork"
+	}
+	db := sqlx.NewDb(stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sessionSettings)
+		return err
+	})), "pgx")
+	db.SetMaxOpenConns(postgresConnections)
+	db.SetMaxIdleConns(postgresConnections)
+	db.SetConnMaxIdleTime(5 * time.Minute)
+	name := fmt.Sprintf("postgres://%s/%s", net.JoinHostPort(config.Host, fmt.Sprint(config.Port)), config.Database)
+	return db, &postgres{db: db, name: name, writer: uuid.NewString()}, nil
+}
+
+func (p *postgres) String() string { return p.name }
+
+func (*postgres) dialect() goose.Dialect { return goose.DialectPostgres }
+
+// translate has text sort by its bytes, as in SQLite, whatever the database's locale.
+func (*postgres) translate(script string) string {
+	return strings.ReplaceAll(script, " TEXT", ` TEXT COLLATE "C"`)
+}
+
+func (p *postgres) alone(ctx context.Context, migrate func() error) error {
+	tx, err := p.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	var encoding string
+	if err := tx.QueryRowContext(ctx, `SELECT current_setting('server_encoding') FROM pg_advisory_xact_lock(`+lockClass+`, 0)`).Scan(&encoding); err != nil {
+		return err
+	}
+	if encoding != "UTF8" {
+		return fmt.Errorf("its encoding is %s: create it with ENCODING 'UTF8'", encoding)
+	}
+	return migrate()
+}
+
+func (p *postgres) rebind(query string) string {
+	cached, ok := p.queries.Load(query)
+	if !ok {
+		cached, _ = p.queries.LoadOrStore(query, sqlx.Rebind(sqlx.DOLLAR, query))
+	}
+	rebound, _ := cached.(string)
+	return rebound
+}
+
+func (p *postgres) get(ctx context.Context, into any, query string, args []any) error {
+	return read(ctx, rowTimeout, func(ctx context.Context) error { return p.db.GetContext(ctx, into, p.rebind(query), args...) })
+}
+
+func (p *postgres) list(ctx context.Context, into any, query string, args []any) error {
+	return read(ctx, listTimeout, func(ctx context.Context) error { return p.db.SelectContext(ctx, into, p.rebind(query), args...) })
+}
+
+// read tries again on another connection, since the pool learns only by use that one has died.
+func read(ctx context.Context, timeout time.Duration, query func(context.Context) error) (err error) {
+	for range readTries {
+		if err = within(ctx, timeout, query); !errors.Is(err, errDisconnected) {
+			return err
+		}
+	}
+	return fault.Unavailable.Errorf("%w", err)
+}
+
+// within runs a call on the database for a limited time, and marks a failure to reach it.
+func within(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := call(limited)
+	if err != nil && ctx.Err() == nil && disconnected(err) {
+		return fmt.Errorf("%w: %w", errDisconnected, err)
+	}
+	return err
+}
+
+func disconnected(err error) bool {
+	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		return true
+	}
+	if reported, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return reported.SeverityUnlocalized == "FATAL" || reported.SeverityUnlocalized == "PANIC"
+	}
+	_, network := errors.AsType[net.Error](err)
+	return network || pgconn.SafeToRetry(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
+		errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone)
+}

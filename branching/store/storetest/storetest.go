@@ -1,0 +1,56 @@
+// Package storetest gives a test its database. That is SQLite, unless
+// ICEFORK_TEST_POSTGRES holds a URL, so that one set of tests runs on both.
+package storetest
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver
+	"github.com/stretchr/testify/require"
+	_ "modernc.org/sqlite" // registers the driver
+)
+
+// Postgres is the URL of the database in which tests make their schemas, or "".
+func Postgres() string { return os.Getenv("ICEFORK_TEST_POSTGRES") }
+
+// Address returns the database that goes with a folder. The same folder gives the same one.
+func Address(t testing.TB, folder string) string {
+	t.Helper()
+	if Postgres() == "" {
+		return filepath.Join(folder, "lake.db")
+	}
+	schema := fmt.Sprintf("test_%.12x", sha256.Sum256([]byte(folder)))
+	Exec(t, Postgres(), "CREATE SCHEMA IF NOT EXISTS "+schema)
+	return Postgres() + "&search_path=" + schema
+}
+
+var (
+	failingTrigger = regexp.MustCompile(`CREATE TRIGGER (\w+) BEFORE (\w+ ON \w+)(?: WHEN (.+?))? BEGIN SELECT RAISE\(\w+, ('[^']*')\); END`)
+	droppedTrigger = regexp.MustCompile(`DROP TRIGGER (\w+)`)
+)
+
+// Exec runs SQL behind a store's back. Triggers that make a write fail are given in SQLite's dialect.
+func Exec(t testing.TB, address, script string) {
+	t.Helper()
+	driver := "pgx"
+	if strings.Contains(address, "://") {
+		script = failingTrigger.ReplaceAllString(script, `CREATE FUNCTION $1() RETURNS trigger LANGUAGE plpgsql AS $$$$ BEGIN RAISE $4; END $$$$;
+			CREATE TRIGGER $1 BEFORE $2 FOR EACH ROW WHEN ($3) EXECUTE FUNCTION $1()`)
+		script = droppedTrigger.ReplaceAllString(strings.ReplaceAll(script, "WHEN ()", ""), `DROP FUNCTION $1 CASCADE`)
+	} else {
+		driver, script = "sqlite", "PRAGMA busy_timeout = 30000;"+script
+	}
+	db, err := sql.Open(driver, address)
+	require.NoError(t, err)
+	_, err = db.ExecContext(context.Background(), script)
+	require.NoError(t, errors.Join(err, db.Close()))
+}
