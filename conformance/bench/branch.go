@@ -1,0 +1,122 @@
+//go:build conformance
+
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+const tablesPerNamespace = 1000
+
+// branch is a server as an engine sees it that was pointed at one branch.
+type branch struct {
+	*server
+	name string
+	// base is the path before /namespaces.
+	base string
+}
+
+func (s *server) at(name string) (*branch, error) {
+	config, err := decode[struct{ Defaults, Overrides map[string]string }](s.control().get(s.configPath(name)))
+	base := s.icebergRoot() + "/v1"
+	if prefix := cmp.Or(config.Overrides["prefix"], config.Defaults["prefix"]); prefix != "" {
+		base += "/" + prefix
+	}
+	return &branch{s, name, base}, err
+}
+
+// fork makes a branch with a fresh name.
+func (s *server) fork(from string) (*branch, error) {
+	name := s.freshName()
+	create, err := s.branching(s.control(), name, from)
+	if err == nil {
+		err = create()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.at(name)
+}
+
+// chain returns a line of appends for new tables, at least so long.
+func (s *server) chain(line, length int) (_ chain, err error) {
+	if len(s.chains[line]) < length {
+		s.chains[line], err = writeChain(s.files, line, 0, length)
+	}
+	return s.chains[line], err
+}
+
+// freshTables makes empty tables on a new branch. Main stays empty, so no round inherits another's tables.
+func (s *server) freshTables(count, appends int) (*branch, []*table, error) {
+	b, err := s.fork("main")
+	if err != nil {
+		return nil, nil, err
+	}
+	tables, err := b.createTables(count, appends)
+	return b, tables, err
+}
+
+func (b *branch) createNamespace(name string) error {
+	_, err := b.control().post(b.base+"/namespaces", fmt.Appendf(nil, `{"namespace":[%q],"properties":{}}`, name))
+	return err
+}
+
+// createTables makes tables that can take so many appends each.
+func (b *branch) createTables(count, appends int) ([]*table, error) {
+	line, err := b.chain(0, appends)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := json.Marshal(tableSchema())
+	if err != nil {
+		return nil, err
+	}
+	tables := make([]*table, count)
+	for i := range tables {
+		tables[i] = &table{Namespace: fmt.Sprintf("%s_%02d", b.name, i/tablesPerNamespace), Name: fmt.Sprintf("events_%05d", i), chain: line[:appends]}
+		if i%tablesPerNamespace == 0 {
+			if err := b.createNamespace(tables[i].Namespace); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return tables, b.each(count, func(i int, c *conn) error {
+		t := tables[i]
+		body := fmt.Appendf(nil, `{"name":%q,"schema":%s,"stage-create":false,"properties":{"format-version":"2"}}`, t.Name, schema)
+		made, err := decode[loaded](c.post(b.base+"/namespaces/"+t.Namespace+"/tables", body))
+		t.UUID, t.Folder = made.Metadata.UUID, cmp.Or(made.Metadata.Properties["write.metadata.path"], made.Metadata.Location+"/metadata")
+		return err
+	})
+}
+
+// scripts deals the tables out to the writers, and returns every commit that each will send.
+func (b *branch) scripts(tables []*table, writers int) ([][]commit, error) {
+	commits := make([][]commit, len(tables))
+	err := b.each(len(tables), func(i int, _ *conn) error {
+		for len(tables[i].chain) > 0 {
+			next, err := tables[i].next(b)
+			if err != nil {
+				return err
+			}
+			commits[i] = append(commits[i], next)
+		}
+		return nil
+	})
+	var scripts [][]commit
+	for own := range slices.Chunk(commits, len(tables)/writers) {
+		scripts = append(scripts, slices.Concat(own...))
+	}
+	return scripts, err
+}
+
+func (b *branch) verify(tables []*table) error {
+	return b.each(len(tables), func(i int, c *conn) error { return tables[i].verify(b, c) })
+}
+
+// appendToEach makes one append to each table, untimed.
+func (b *branch) appendToEach(tables []*table) error {
+	return b.each(len(tables), func(i int, c *conn) error { return tables[i].appendNow(b, c) })
+}

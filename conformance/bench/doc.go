@@ -1,0 +1,6 @@
+//go:build conformance
+
+// Command bench measures the built binary over HTTP, beside Nessie and beside the
+// floor: the same durable writes with no catalog between. It knows no internals.
+// docs/performance.md gives the method.
+package main

@@ -1,0 +1,73 @@
+//go:build conformance
+
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/icefork/icefork/conformance/parts"
+	"github.com/icefork/icefork/spec"
+)
+
+// startIcefork runs the binary with a data dir, flags and variables.
+func (r *rig) startIcefork(dataDir string, files storage, flags, variables []string) (*server, error) {
+	address, err := parts.FreeAddress()
+	if err != nil {
+		return nil, err
+	}
+	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ICEFORK_") || strings.HasPrefix(v, "AWS_") })
+	return r.start(&server{dialect: iceforkAPI{}, name: icefork, files: files, command: func() *exec.Cmd {
+		cmd := exec.Command(r.binary, append([]string{"serve", "--listen", address, "--data-dir", dataDir}, flags...)...)
+		cmd.Env = slices.Concat(inherited, variables)
+		return cmd
+	}}, address)
+}
+
+// embeddedIcefork keeps SQLite and files in dataDir, which may hold a lake already.
+func (r *rig) embeddedIcefork(dataDir string, flags []string) (*server, error) {
+	return r.startIcefork(dataDir, folder(dataDir+"/warehouse"), flags, nil)
+}
+
+func (r *rig) iceforkOn(b *backends) (*server, error) {
+	database, err := b.postgres.CreateDatabase(r.ctx, "icefork")
+	if err != nil {
+		return nil, err
+	}
+	files := b.bucket("icefork")
+	flags := append([]string{"--database", database, "--warehouse", files.root()}, r.iceforkFlags...)
+	return r.startIcefork(r.freshPath(), files, flags, b.minio.Environment())
+}
+
+type iceforkAPI struct{}
+
+func (iceforkAPI) icebergRoot() string { return "" }
+
+func (iceforkAPI) configPath(branch string) string { return "/v1/config?warehouse=" + branch }
+
+func (iceforkAPI) branching(c *conn, name, from string) (func() error, error) {
+	start, err := decode[spec.Commit](c.get("/v1/commits/" + from))
+	if err != nil {
+		return nil, err
+	}
+	body, err := json.Marshal(spec.CreateBranchRequest{Name: name, From: from})
+	return func() error {
+		made, err := decode[spec.Branch](c.expect(http.StatusCreated, http.MethodPost, "/v1/branches", body))
+		return cmp.Or(err, check("the new branch's head", made.Hash, start.Hash))
+	}, err
+}
+
+func (iceforkAPI) merging(c *conn, source, target string, tables int) (func() error, error) {
+	body, err := json.Marshal(spec.MergeRequest{Source: source})
+	path := fmt.Sprintf("/v1/branches/%s/merge", target)
+	return func() error {
+		outcome, err := decode[spec.Outcome](c.post(path, body))
+		return cmp.Or(err, check("the merge", outcome.Status, spec.StatusApplied), check("the count of merged tables", len(outcome.Changes), tables))
+	}, err
+}

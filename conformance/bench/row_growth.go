@@ -1,0 +1,88 @@
+//go:build conformance
+
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+const pageSize = 100
+
+func counted(count int, things string) string { return humanize.Comma(int64(count)) + " " + things }
+
+// pair is a small lake and a large one, each with an embedded server of its own.
+type pair[L any] struct {
+	rig   *rig
+	names [2]string
+	lakes [2]L
+	limit float64
+}
+
+// newPair builds both lakes. Only the large one gets Icefork's extra flags, which may name a port.
+func newPair[L any](r *rig, counts [2]int, things string, limit float64, build func(count int, flags []string) (L, error)) (p pair[L], err error) {
+	p.rig, p.limit = r, limit
+	for i, flags := range [2][]string{nil, r.iceforkFlags} {
+		p.names[i] = counted(counts[i], things)
+		if p.lakes[i], err = build(counts[i], flags); err != nil {
+			return p, err
+		}
+	}
+	return p, nil
+}
+
+// operation is timed so many times a round, in each lake of a pair.
+type operation[L any] struct {
+	work  string
+	count int
+	step  func(L, *sample) error
+}
+
+func (p pair[L]) compare(operations ...operation[L]) error {
+	for _, o := range operations {
+		in := func(i int) contender {
+			return contender{p.names[i], medianLatency, repeat(o.count, func(s *sample) error { return o.step(p.lakes[i], s) })}
+		}
+		if err := p.rig.compare(o.work, []contender{in(1), in(0)}, atMost(p.limit, p.names[0])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// timeGet parses and verifies the answer after the clock has stopped. That would
+// cost the same in both lakes, and so bring their ratio closer to one.
+func timeGet[T any](s *sample, c *conn, path string, verify func(T) error) {
+	var answer []byte
+	s.time(func() (err error) {
+		answer, err = c.get(path)
+		return err
+	})
+	if s.errors == 0 {
+		value, err := decode[T](answer, nil)
+		s.note(cmp.Or(err, verify(value)))
+	}
+}
+
+// seed has a program that knows the internals make what would take too long over HTTP. It
+// decodes what that prints into made, and serves the lake. No lake is kept from run to run,
+// since it must be in the present format, and holds its own path.
+func (r *rig) seed(things string, count int, made any, flags []string) (*server, error) {
+	dataDir := r.freshPath()
+	cmd := exec.CommandContext(r.ctx, "go", "run", "-tags", "conformance", "github.com/icefork/icefork/branching/laketest/seed", dataDir, things, fmt.Sprint(count))
+	var complaint strings.Builder
+	cmd.Stderr = &complaint
+	printed, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("seed a lake: %w\n%s", err, &complaint)
+	}
+	if err := json.Unmarshal(printed, made); err != nil {
+		return nil, err
+	}
+	return r.embeddedIcefork(dataDir, flags)
+}

@@ -1,0 +1,100 @@
+//go:build conformance
+
+package main
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+)
+
+// sample is what was seen in one round of one contender.
+type sample struct {
+	// latencies has one for each operation that succeeded.
+	latencies         []time.Duration
+	elapsed, cpu      time.Duration
+	residentKilobytes int64
+	conflicts, errors int
+	firstError        error
+}
+
+// time runs an operation, which checks its own answer.
+func (s *sample) time(operation func() error) {
+	began := time.Now()
+	if err := operation(); err != nil {
+		s.note(err)
+		return
+	}
+	s.latencies = append(s.latencies, time.Since(began))
+}
+
+// note counts err, unless it is nil.
+func (s *sample) note(err error) {
+	if err != nil {
+		s.errors++
+		s.firstError = cmp.Or(s.firstError, err)
+	}
+}
+
+func (s *sample) add(other sample) {
+	s.latencies = append(s.latencies, other.latencies...)
+	s.elapsed += other.elapsed
+	s.cpu += other.cpu
+	s.residentKilobytes = max(s.residentKilobytes, other.residentKilobytes)
+	s.conflicts += other.conflicts
+	s.errors += other.errors
+	s.firstError = cmp.Or(s.firstError, other.firstError)
+}
+
+// together runs the workers at once, and times them from the first's start to the last's end.
+func together(workers int, work func(worker int, own *sample)) (all sample) {
+	own := make([]sample, workers)
+	var group sync.WaitGroup
+	began := time.Now()
+	for worker := range own {
+		group.Go(func() { work(worker, &own[worker]) })
+	}
+	group.Wait()
+	all.elapsed = time.Since(began)
+	for _, s := range own {
+		all.add(s)
+	}
+	return all
+}
+
+// percentile is by nearest rank, and 0 if there are no values.
+func percentile[T cmp.Ordered](values []T, percent int) (found T) {
+	if len(values) == 0 {
+		return found
+	}
+	return slices.Sorted(slices.Values(values))[(len(values)*percent+99)/100-1]
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+// statistic turns a round into its figure.
+type statistic int
+
+const (
+	rate statistic = iota
+	medianLatency
+	p99Latency
+	startTime
+	memory
+)
+
+func (k statistic) unit() string { return [...]string{"/s", "ms", "ms", "ms", "MB"}[k] }
+
+func (k statistic) of(s sample) float64 {
+	switch k {
+	case rate:
+		return float64(len(s.latencies)) / s.elapsed.Seconds()
+	case medianLatency, startTime:
+		return milliseconds(percentile(s.latencies, 50))
+	case p99Latency:
+		return milliseconds(percentile(s.latencies, 99))
+	default:
+		return float64(s.residentKilobytes) * 1024 / 1e6
+	}
+}

@@ -1,0 +1,132 @@
+//go:build conformance
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/icefork/icefork/conformance/parts"
+)
+
+// The contenders.
+const (
+	icefork = "Icefork"
+	nessie  = "Nessie"
+	floor   = "floor"
+)
+
+const (
+	writers           = 16
+	writersOfOneTable = 8
+)
+
+// dialect is what differs between the two catalogs: their own APIs. The calls that
+// return a function have looked up what they need, so that only the function is timed.
+type dialect interface {
+	// icebergRoot is the path before Iceberg's /v1, and configPath tells a branch's prefix.
+	icebergRoot() string
+	configPath(branch string) string
+	branching(c *conn, name, from string) (func() error, error)
+	merging(c *conn, source, target string, tables int) (func() error, error)
+}
+
+// server is a catalog's process, with a connection for each writer and one more.
+type server struct {
+	dialect
+	name    string
+	files   storage
+	command func() *exec.Cmd
+	log     string
+
+	conns   [writers + 1]conn
+	process *parts.Process
+	serial  int
+	chains  map[int]chain
+}
+
+// control is the connection for what is done alone.
+func (s *server) control() *conn { return &s.conns[writers] }
+
+// start returns the time to the first answer that needs the database.
+func (s *server) start() (took time.Duration, err error) {
+	began := time.Now()
+	s.process, err = parts.Start(s.command(), s.log, func(context.Context) error {
+		_, err := s.control().get(s.icebergRoot() + "/v1/namespaces")
+		return err
+	})
+	return time.Since(began), err
+}
+
+func (s *server) stop() {
+	for i := range s.conns {
+		s.conns[i].close()
+	}
+	if s.process != nil {
+		s.process.End(syscall.SIGTERM)
+	}
+}
+
+// restart empties the server's caches.
+func (s *server) restart() (time.Duration, error) {
+	s.stop()
+	return s.start()
+}
+
+func (s *server) freshName() string {
+	s.serial++
+	return fmt.Sprintf("job%06d", s.serial)
+}
+
+// peakMemory is the most that the process has had resident.
+func (s *server) peakMemory() (kilobytes int64, err error) {
+	status, err := s.proc("status", "VmHWM:")
+	if err == nil {
+		kilobytes, err = strconv.ParseInt(string(status[0]), 10, 64)
+	}
+	return kilobytes, err
+}
+
+// cpu is the processor time that the process has used, or 0 where that cannot be told.
+func (s *server) cpu() (used time.Duration) {
+	const userField, tick = 11, 10 * time.Millisecond
+	if fields, err := s.proc("stat", ") "); err == nil {
+		for _, field := range fields[userField : userField+2] {
+			ticks, _ := strconv.Atoi(string(field))
+			used += time.Duration(ticks) * tick
+		}
+	}
+	return used
+}
+
+// proc returns the fields that follow a mark in one of the kernel's files on the process.
+func (s *server) proc(file, mark string) ([][]byte, error) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", s.process.PID(), file))
+	if _, rest, found := bytes.Cut(text, []byte(mark)); found {
+		return bytes.Fields(rest), nil
+	}
+	return nil, fmt.Errorf("%s has ended, or this is not Linux (%v)", s.name, err) //nolint:errorlint // err may be nil
+}
+
+// load is together on the server's connections. It also notes the server's processor time.
+func (s *server) load(workers int, work func(worker int, c *conn, own *sample)) sample {
+	before := s.cpu()
+	all := together(workers, func(worker int, own *sample) { work(worker, &s.conns[worker], own) })
+	all.cpu = s.cpu() - before
+	return all
+}
+
+// each does set-up work for every i below count, on all the writers' connections.
+func (s *server) each(count int, do func(i int, c *conn) error) error {
+	return together(min(count, writers), func(worker int, own *sample) {
+		for i := worker; i < count && own.errors == 0; i += writers {
+			own.note(do(i, &s.conns[worker]))
+		}
+	}).firstError
+}

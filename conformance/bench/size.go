@@ -1,0 +1,40 @@
+//go:build conformance
+
+package main
+
+import "time"
+
+// size bounds every loop.
+type size struct {
+	rounds int
+	// warmUpLimit ends the warm-up of a JVM that is still getting faster.
+	warmUpLimit time.Duration
+
+	// appends is how many snapshots a table gets, and tablesEach how many tables a writer fills
+	// where one would be over too soon. loads is for each reader.
+	appends, tablesEach, loads int
+	// reads, writes and merges count a round's operations where one client makes them in turn.
+	reads, writes, merges int
+
+	lakeTables                int
+	tables, commits, branches [2]int
+	snapshots                 int
+}
+
+func sizeNamed(name string) (size, bool) {
+	s, ok := map[string]size{
+		"full": {
+			rounds: 5, warmUpLimit: 45 * time.Second, appends: 50, tablesEach: 4, loads: 500, reads: 200, writes: 100, merges: 20,
+			lakeTables: 10_000, tables: [2]int{1000, 1_000_000}, commits: [2]int{1000, 1_000_000}, branches: [2]int{10, 100_000}, snapshots: 10_000,
+		},
+		"small": {
+			rounds: 3, warmUpLimit: 10 * time.Second, appends: 20, tablesEach: 2, loads: 100, reads: 50, writes: 30, merges: 5,
+			lakeTables: 500, tables: [2]int{1000, 20_000}, commits: [2]int{1000, 50_000}, branches: [2]int{10, 2000}, snapshots: 1000,
+		},
+		"tiny": {
+			rounds: 2, appends: 3, tablesEach: 2, loads: 3, reads: 3, writes: 2, merges: 2,
+			lakeTables: 30, tables: [2]int{20, 2000}, commits: [2]int{20, 2000}, branches: [2]int{10, 40}, snapshots: 50,
+		},
+	}[name]
+	return s, ok
+}

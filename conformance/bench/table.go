@@ -1,0 +1,98 @@
+//go:build conformance
+
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// table is what an engine knows of one, on whichever branch it last wrote to it.
+type table struct {
+	Namespace, Name, UUID string
+	// Folder takes its manifest lists.
+	Folder string
+
+	// chain holds the appends that are still to come, and current is 0 before the first.
+	chain   chain
+	current int64
+}
+
+func (t *table) path() string { return "/namespaces/" + t.Namespace + "/tables/" + t.Name }
+
+// loaded is the part of a table's metadata that the generator needs.
+type loaded struct {
+	Metadata struct {
+		UUID       string `json:"table-uuid"`
+		Location   string
+		Properties map[string]string
+		Current    int64 `json:"current-snapshot-id"`
+		Sequence   int64 `json:"last-sequence-number"`
+	}
+}
+
+// commit is a request that is ready to go.
+type commit struct {
+	path     string
+	body     []byte
+	snapshot int64
+}
+
+// appending returns the commit that an engine sends for an append on top of parent.
+func (t *table) appending(b *branch, s snapshot, parent int64) commit {
+	expected := "null"
+	if parent != 0 {
+		expected = strconv.FormatInt(parent, 10)
+	}
+	return commit{b.base + t.path(), fmt.Appendf(nil,
+		`{"requirements":[{"type":"assert-table-uuid","uuid":%q},{"type":"assert-ref-snapshot-id","ref":"main","snapshot-id":%s}],`+
+			`"updates":[{"action":"add-snapshot","snapshot":%s},{"action":"set-snapshot-ref","ref-name":"main","type":"branch","snapshot-id":%d}]}`,
+		t.UUID, expected, s.json(t.Folder, parent, time.Now()), s.id), s.id}
+}
+
+// next stores the manifest list of the table's next append, and returns its commit.
+func (t *table) next(b *branch) (commit, error) {
+	if len(t.chain) == 0 {
+		return commit{}, fmt.Errorf("the table %s has had all its appends: ask for fewer rounds", t.Name)
+	}
+	s, parent := t.chain[0], t.current
+	t.chain, t.current = t.chain[1:], s.id
+	return t.appending(b, s, parent), b.files.put(s.listIn(t.Folder), s.manifestList)
+}
+
+// appendNow is for the appends that are not timed.
+func (t *table) appendNow(b *branch, c *conn) error {
+	next, err := t.next(b)
+	if err != nil {
+		return err
+	}
+	return next.send(c)
+}
+
+// verify parses the whole table, and checks that its last append is there.
+func (t *table) verify(b *branch, c *conn) error {
+	found, err := decode[loaded](c.get(b.base + t.path()))
+	return cmp.Or(err, check("the current snapshot of "+t.Name, found.Metadata.Current, t.current))
+}
+
+func (m commit) send(c *conn) error {
+	answer, err := c.post(m.path, m.body)
+	if err != nil {
+		return err
+	}
+	return checkCurrent(answer, m.snapshot)
+}
+
+func checkCurrent(answer []byte, want int64) error {
+	current, err := number(answer, "current-snapshot-id")
+	return cmp.Or(err, check("the current snapshot", current, want))
+}
+
+// metadataIn returns the metadata file that an answer holds.
+func metadataIn(answer []byte, err error) ([]byte, error) {
+	found, err := decode[struct{ Metadata json.RawMessage }](answer, err)
+	return found.Metadata, err
+}
