@@ -25,6 +25,7 @@ type app struct {
 	uri    string
 	author string
 	json   bool
+	signIn signIn
 	// out takes answers. notes takes everything else, so that out can be piped.
 	out, notes *printer
 	// client is set by connect.
@@ -32,9 +33,19 @@ type app struct {
 }
 
 func (a *app) connect() (err error) {
+	if err := a.signIn.complete(); err != nil {
+		return err
+	}
+	transport, err := a.signIn.transport()
+	if err != nil {
+		return usageErrorf("%w", err)
+	}
 	a.client, err = client.New(client.Config{
-		URI:    cmp.Or(a.uri, os.Getenv("ICEFORK_URI"), defaultURI),
-		Author: cmp.Or(a.author, os.Getenv("ICEFORK_AUTHOR"), osUser()),
+		URI:        cmp.Or(a.uri, os.Getenv("ICEFORK_URI"), defaultURI),
+		Author:     cmp.Or(a.author, os.Getenv("ICEFORK_AUTHOR"), osUser()),
+		Credential: a.signIn.credential,
+		Token:      a.signIn.token,
+		Transport:  transport,
 	})
 	if err != nil {
 		return usageErrorf("%w", err)

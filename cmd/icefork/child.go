@@ -102,7 +102,7 @@ func (a *app) runChild(ctx context.Context, c *child, ref string, held *lease) e
 	if held != nil {
 		run, lost = held.run, held.lost
 	}
-	env, cleanUp, err := pointPyIceberg(os.Environ(), c.catalogs, a.client.URI(), ref)
+	env, cleanUp, err := pointPyIceberg(os.Environ(), c.catalogs, a.client.URI(), ref, a.signIn)
 	if err != nil {
 		return ending{exitFailed, err.Error()}
 	}
@@ -160,6 +160,9 @@ func (a *app) childVariables(ref, runID string) []string {
 	variables := []string{"ICEFORK_URI=" + a.client.URI(), refVariable + "=" + ref}
 	if runID != "" {
 		variables = append(variables, runVariable+"="+runID)
+	}
+	if a.signIn.caCert != "" {
+		variables = append(variables, caCertVariable+"="+a.signIn.caCert)
 	}
 	if a.author != "" {
 		variables = append(variables, "ICEFORK_AUTHOR="+a.author)

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/icefork/icefork/server/auth"
 )
 
 const (
@@ -23,7 +25,7 @@ var nameInVariable = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
 // pointPyIceberg returns env, changed so that the PyIceberg catalogs of these names open ref.
 // With no name, those are "default" and the one that a bare load_catalog() opens.
-func pointPyIceberg(env, catalogs []string, uri, ref string) (changed []string, cleanUp func(), err error) {
+func pointPyIceberg(env, catalogs []string, uri, ref string, as signIn) (changed []string, cleanUp func(), err error) {
 	config, configErr := readPyIcebergConfig()
 	if len(catalogs) == 0 {
 		catalogs = []string{"default"}
@@ -31,17 +33,29 @@ func pointPyIceberg(env, catalogs []string, uri, ref string) (changed []string, 
 			catalogs = append(catalogs, name)
 		}
 	}
+	settings := [][2]string{{"type", "rest"}, {"uri", uri}, {"warehouse", ref}}
+	switch {
+	case as.token != "":
+		settings = append(settings, [2]string{"token", as.token})
+	case as.credential != "":
+		// The catalog's own settings may name another token endpoint, which must not get this secret.
+		settings = append(settings, [2]string{"credential", as.credential}, [2]string{"oauth2-server-uri", uri + auth.TokenPath})
+	}
 	needsFile := false
 	for _, name := range catalogs {
 		name = strings.ToLower(name)
-		for _, setting := range [][2]string{{"type", "rest"}, {"uri", uri}, {"warehouse", ref}} {
+		for _, setting := range settings {
 			key, value := setting[0], setting[1]
 			if nameInVariable.MatchString(name) {
-				env = setVariable(env, strings.ToUpper("PYICEBERG_CATALOG__"+strings.ReplaceAll(name, "-", "_")+"__"+key), value)
+				env = setVariable(env, strings.ToUpper(strings.ReplaceAll("PYICEBERG_CATALOG__"+name+"__"+key, "-", "_")), value)
 			} else {
 				needsFile = true
 				section(section(config, "catalog"), name)[key] = value
 			}
+		}
+		if as.caCert != "" { // no variable can spell a nested setting
+			needsFile = true
+			section(section(section(config, "catalog"), name), "ssl")["cabundle"] = as.caCert
 		}
 	}
 	if !needsFile {

@@ -20,7 +20,7 @@ func usePyIcebergConfig(t *testing.T, content string) {
 
 func TestPyIcebergsDefaultCatalogJoinsTheRun(t *testing.T) {
 	usePyIcebergConfig(t, "Default-Catalog: Prod-EU\n")
-	env, _, err := pointPyIceberg([]string{"pyiceberg_catalog__prod-eu__warehouse=main", "OTHER=1"}, nil, lakeURI, "work")
+	env, _, err := pointPyIceberg([]string{"pyiceberg_catalog__prod-eu__warehouse=main", "OTHER=1"}, nil, lakeURI, "work", signIn{})
 	require.NoError(t, err)
 	require.Equal(t, []string{
 		"OTHER=1",
@@ -28,14 +28,14 @@ func TestPyIcebergsDefaultCatalogJoinsTheRun(t *testing.T) {
 		"PYICEBERG_CATALOG__PROD_EU__TYPE=rest", "PYICEBERG_CATALOG__PROD_EU__URI=" + lakeURI, "PYICEBERG_CATALOG__PROD_EU__WAREHOUSE=work",
 	}, env)
 
-	env, _, err = pointPyIceberg(nil, []string{"lake"}, lakeURI, "work")
+	env, _, err = pointPyIceberg(nil, []string{"lake"}, lakeURI, "work", signIn{})
 	require.NoError(t, err)
 	require.NotContains(t, strings.Join(env, " "), "PROD", "a named catalog is the only one")
 }
 
 func TestACatalogThatNoVariableCanSpellGetsACopyOfTheSettings(t *testing.T) {
 	usePyIcebergConfig(t, "catalog:\n  My_Lake:\n    Warehouse: main\n    s3.access-key-id: 007\n  glue:\n    type: glue\n")
-	env, cleanUp, err := pointPyIceberg(nil, []string{"MY_lake"}, lakeURI, "work")
+	env, cleanUp, err := pointPyIceberg(nil, []string{"MY_lake"}, lakeURI, "work", signIn{})
 	require.NoError(t, err)
 	require.Len(t, env, 1)
 	home := strings.TrimPrefix(env[0], pyicebergHome+"=")
@@ -47,6 +47,6 @@ func TestACatalogThatNoVariableCanSpellGetsACopyOfTheSettings(t *testing.T) {
 	require.NoDirExists(t, home)
 
 	usePyIcebergConfig(t, "catalog: [")
-	_, _, err = pointPyIceberg(nil, []string{"my_lake"}, lakeURI, "work")
+	_, _, err = pointPyIceberg(nil, []string{"my_lake"}, lakeURI, "work", signIn{})
 	require.ErrorContains(t, err, pyicebergFile)
 }

@@ -36,6 +36,8 @@ The command works on a branch of its own, which it finds in $ICEFORK_REF, in pla
 of {ref} in its arguments, and in PyIceberg's settings. If it exits with status 0,
 that branch is merged and deleted. If not, the target is untouched and the branch is kept.
 
+The command signs in as you do: it inherits $ICEFORK_CREDENTIAL or $ICEFORK_TOKEN, and PyIceberg is given it.
+
 The exit status is the command's, or 3 for a conflict or a broken rule.`,
 		Example: `  icefork run --on main -- python pipeline.py
   icefork run --on main -- spark-submit --conf 'spark.sql.catalog.lake.warehouse={ref}' job.py

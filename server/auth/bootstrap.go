@@ -28,19 +28,18 @@ func ParseCredential(text string) (Credential, error) {
 
 // Bootstrap makes c the first administrator, if the lake has no principal. So any number of
 // servers can start with it at once, and a restart does not bring back a secret that was rotated.
-func (s *Service) Bootstrap(ctx context.Context, c Credential) (created bool, err error) {
+func (s *Service) Bootstrap(ctx context.Context, c Credential) error {
 	if has, err := s.HasPrincipals(ctx); has || err != nil {
-		return false, err
+		return err
 	}
-	err = s.write(ctx, func(e *edit) error {
-		if created = len(e.principals) == 0; !created {
+	return s.write(ctx, func(e *edit) error {
+		if len(e.principals) > 0 { // another server was first
 			return nil
 		}
 		p := newPrincipal(c.name, []string{spec.RoleAdmin}, s.lake.Now())
 		p.setSecret(c.secret)
 		return e.putPrincipal(&p)
 	})
-	return created, err
 }
 
 // HasPrincipals reports whether anyone can sign in with a secret.

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"context"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/spec"
+)
+
+func newRoleCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "role",
+		Short: "Manage roles, which are named lists of grants",
+		Long:  "Manage roles, which are named lists of grants. That takes the admin privilege.",
+	}
+	cmd.AddCommand(newRoleListCommand(a), newRoleShowCommand(a), newRoleSetCommand(a), newRoleDeleteCommand(a))
+	return cmd
+}
+
+func newRoleListCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List roles with their grants",
+		Args:  arguments(0, 0),
+		RunE: a.withServer(func(ctx context.Context, _ []string) error {
+			roles, err := collect(a.client.Roles(ctx))
+			if err != nil {
+				return err
+			}
+			return a.answer(spec.RoleList{Roles: roles}, func() { a.printRoles(roles...) })
+		}),
+	}
+}
+
+func (a *app) printRoles(roles ...spec.Role) {
+	rows := [][]string{{"ROLE", "GRANTS"}}
+	for _, role := range roles {
+		if role.BuiltIn {
+			role.Name += " (built in)"
+		}
+		rows = append(rows, []string{role.Name, formatGrants(role.Grants)})
+	}
+	a.out.table("", rows)
+}
+
+func (a *app) answerRole(role spec.Role, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.answer(role, func() { a.printRoles(role) })
+}
+
+func newRoleShowCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "show NAME",
+		Short: "Show a role",
+		Args:  arguments(1, 1),
+		RunE:  a.withServer(func(ctx context.Context, args []string) error { return a.answerRole(a.client.Role(ctx, args[0])) }),
+	}
+}
+
+func newRoleSetCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "set NAME GRANT...",
+		Short: "Create a role, or replace all its grants",
+		Long: `Create a role, or replace all its grants. A grant is PRIVILEGE[:NAMESPACE][@PATTERN]:
+
+  read[:NAMESPACE]              read a namespace and those beneath it, on every ref
+  write[:NAMESPACE][@BRANCHES]  change it on those branches, which takes read too
+  merge[@BRANCHES]              merge into those branches, and open runs on them
+  tag[@TAGS]                    create and delete those tags
+  check[@CHECKS]                report those checks
+  admin                         everything
+
+A part that is left out means all. In a pattern, * is any text and {user} is the caller's name.`,
+		Example: "  icefork role set analyst read:sales 'write:sales@{user}.*'\n  icefork role set release read merge@main 'tag@v*'",
+		Args:    arguments(2, math.MaxInt),
+		RunE: a.withServer(func(ctx context.Context, args []string) error {
+			var request spec.SetRoleRequest
+			for _, text := range args[1:] {
+				grant, err := parseGrant(text)
+				if err != nil {
+					return err
+				}
+				request.Grants = append(request.Grants, grant)
+			}
+			return a.answerRole(a.client.SetRole(ctx, args[0], request))
+		}),
+	}
+}
+
+func newRoleDeleteCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "delete NAME",
+		Short: "Delete a role that no principal has",
+		Args:  arguments(1, 1),
+		RunE: a.withServer(func(ctx context.Context, args []string) error {
+			role, err := a.client.Role(ctx, args[0])
+			if err == nil {
+				err = a.client.DeleteRole(ctx, role.Name)
+			}
+			if err != nil {
+				return err
+			}
+			return a.answer(role, func() { a.out.line("Deleted role %s.", role.Name) })
+		}),
+	}
+}
+
+// parseGrant reads PRIVILEGE[:NAMESPACE][@PATTERN]. No namespace has an @ in its name.
+func parseGrant(text string) (spec.Grant, error) {
+	limited, pattern, hasPattern := strings.Cut(text, "@")
+	privilege, namespace, hasNamespace := strings.Cut(limited, ":")
+	grant := spec.Grant{Privilege: spec.Privilege(privilege), Pattern: pattern}
+	// An empty part is a script's unset variable, and would mean all.
+	if privilege == "" || hasPattern && pattern == "" || hasNamespace && namespace == "" {
+		return grant, usageErrorf("the grant %q has an empty part: write PRIVILEGE[:NAMESPACE][@PATTERN]", text)
+	}
+	var err error
+	if hasNamespace {
+		grant.Namespace, err = parseName(namespace)
+	}
+	return grant, err
+}
+
+func formatGrant(grant spec.Grant) string {
+	text := string(grant.Privilege)
+	if len(grant.Namespace) > 0 {
+		text += ":" + spec.JoinName(grant.Namespace)
+	}
+	if grant.Pattern != "" {
+		text += "@" + grant.Pattern
+	}
+	return text
+}
+
+// formatGrants spells grants so that they can be pasted after "icefork role set NAME".
+func formatGrants(grants []spec.Grant) string {
+	words := make([]string, len(grants))
+	for i, grant := range grants {
+		words[i] = shellQuote(formatGrant(grant))
+	}
+	return listed(words)
+}
