@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/rules"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
@@ -14,7 +16,7 @@ import (
 // Rules are read with their branch on every request.
 const maxRulesBytes = 1 << 20
 
-// Rules returns a branch's rules. For a branch without any, those are the rules that refuse nothing.
+// Rules returns a branch's rules, but for those about what the caller may not read. For a branch without any, those are the rules that refuse nothing.
 func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
 	branch, err := FindBranch(ctx, l.store, name)
 	if err != nil {
@@ -24,6 +26,11 @@ func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
 	if r == nil {
 		return spec.Rules{AllowBreakingChanges: true, AllowTableReplacement: true}, nil
 	}
+	rights := access.Of(ctx)
+	r.MergeOnlyExcept = slices.DeleteFunc(r.MergeOnlyExcept, func(id spec.Identifier) bool {
+		return Hides(rights, id) && (id.Name != "" || !rights.Sees(id.Namespace))
+	})
+	r.Contracts = slices.DeleteFunc(r.Contracts, func(c spec.Contract) bool { return Hides(rights, c.Table) })
 	return *r, err
 }
 
@@ -46,6 +53,9 @@ func (l *Lake) SetRules(ctx context.Context, name string, r spec.Rules) (spec.Ru
 func (l *Lake) DeleteRules(ctx context.Context, name string) error { return l.putRules(ctx, name, "") }
 
 func (l *Lake) putRules(ctx context.Context, name, encoded string) error {
+	if err := access.Of(ctx).Administer("change a branch's rules"); err != nil {
+		return err
+	}
 	_, err := Transact(ctx, l, func(tx *store.Tx) (none struct{}, err error) {
 		branch, err := FindBranch(ctx, tx, name)
 		if err != nil {

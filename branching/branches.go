@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
@@ -43,6 +44,9 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 		if err != nil {
 			return created, err
 		}
+		if err := mayName(ctx, request.Name); err != nil {
+			return created, err
+		}
 		from, err := l.resolveText(ctx, request.From)
 		if err != nil {
 			return created, err
@@ -50,7 +54,11 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 		if err := l.checkReadable(ctx, from); err != nil {
 			return created, err
 		}
-		projected, err := l.project(ctx, l.stateOf(from.commit), request.WritePlan)
+		projected, err := l.project(ctx, l.stateFor(ctx, from.commit), request.WritePlan)
+		if err != nil {
+			return created, err
+		}
+		pinned, err := l.readablePins(ctx, name, from.commit)
 		if err != nil {
 			return created, err
 		}
@@ -60,7 +68,7 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 			// Emptying writes a file for each table, which a name that is taken should not cost.
 			existing, err := claimName(ctx, l.store, store.Branch, name, request.IfNotExists)
 			if err == nil && existing == nil {
-				emptied, err = l.emptyAllTables(ctx, l.stateOf(from.commit))
+				emptied, err = l.emptyAllTables(ctx, l.stateFor(ctx, from.commit))
 			}
 			if err != nil {
 				return created, err
@@ -82,6 +90,9 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 			}
 			created.Ref = l.publicBranch(branch, nil)
 			created.Ref.Storage = &spec.BranchCost{PinnedBytes: head.DataBytes, ProjectedDeltaBytes: projected}
+			if !access.Of(ctx).ReadsAll() {
+				created.Ref.Storage.PinnedBytes = pinned + bytesGained(emptied)
+			}
 			return record(tx, created)
 		})
 		return created, err
@@ -155,6 +166,9 @@ func (l *Lake) Branches(ctx context.Context, filter spec.RefFilter, page spec.Pa
 func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.UpdateBranchRequest) (spec.Branch, error) {
 	return Transact(ctx, l, func(tx *store.Tx) (updated spec.Branch, err error) {
 		branch, err := findRef(ctx, tx, store.Branch, name, request.ExpectedHash)
+		if err == nil {
+			err = mayManage(ctx, "change", branch)
+		}
 		if err != nil {
 			return updated, err
 		}
@@ -189,6 +203,9 @@ func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.Updat
 
 func (l *Lake) rename(ctx context.Context, tx *store.Tx, branch *store.Ref, to string) (*store.Ref, error) {
 	name, err := ref.ParseName(to)
+	if err == nil {
+		err = mayName(ctx, to)
+	}
 	if err != nil {
 		return nil, err
 	}

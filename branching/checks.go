@@ -3,9 +3,11 @@ package branching
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/rules"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
@@ -35,6 +37,9 @@ func (l *Lake) Checks(ctx context.Context, at string) (spec.CheckList, error) {
 func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckRequest) (spec.CheckList, error) {
 	if err := rules.CheckName(check.Name); err != nil {
 		return spec.CheckList{}, err
+	}
+	if rights := access.Of(ctx); !rights.Checks(check.Name) {
+		return spec.CheckList{}, rights.Refuse(fmt.Sprintf("report the check %q", check.Name), "the check privilege with a pattern that fits the name")
 	}
 	if check.Status != spec.CheckPassed && check.Status != spec.CheckFailed {
 		return spec.CheckList{}, fault.BadRequest.Errorf("a check's status is passed or failed, not %.40q", check.Status)
@@ -71,7 +76,11 @@ func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckReque
 func listChecks(ctx context.Context, from CheckReader, c *store.Commit) (spec.CheckList, error) {
 	stored, err := from.Checks(ctx, c.ID)
 	list := spec.CheckList{Hash: c.Hash.String(), Checks: make([]spec.Check, len(stored))}
+	rights := access.Of(ctx)
 	for i, check := range stored {
+		if check.Details != "" && !rights.ReadsAll() && !rights.Is(check.ReportedBy) {
+			check.Details = Withheld
+		}
 		list.Checks[i] = spec.Check{
 			CheckRequest: spec.CheckRequest{Name: check.Name, Status: check.Status, Details: check.Details},
 			ReportedBy:   check.ReportedBy, ReportedAt: time.UnixMicro(check.ReportedAt).UTC(),

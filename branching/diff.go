@@ -21,7 +21,7 @@ func (l *Lake) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page) (
 		return spec.Diff{}, err
 	}
 	diff := spec.Diff{From: commits[0].Hash.String(), To: commits[1].Hash.String(), Changes: []spec.Change{}}
-	from, to, bases := l.stateOf(commits[0]), l.stateOf(commits[1]), l.newBaseBuilder()
+	from, to, bases := l.stateFor(ctx, commits[0]), l.stateFor(ctx, commits[1]), l.newBaseBuilder()
 	if query.MergeBase {
 		parted, err := findFork(ctx, l.store, commits[1], commits[0])
 		if err != nil {
@@ -31,12 +31,13 @@ func (l *Lake) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page) (
 		if from, err = bases.combine(ctx, parted.bases); err != nil {
 			return diff, err
 		}
+		from = from.seenBy(to.reader)
 	}
 	size := pageSize(page, defaultHistorySize)
 	for t, err := range from.transitionsTo(ctx, to, after) {
 		if err == nil && t.before != nil && t.before.Kind == "" {
 			// The merge bases disagree here, so the first ref itself is all there is to compare with.
-			t.before, err = l.stateOf(commits[0]).Get(ctx, t.key)
+			t.before, err = l.stateFor(ctx, commits[0]).Get(ctx, t.key)
 		}
 		if err != nil {
 			return diff, err

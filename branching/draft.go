@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
@@ -27,6 +28,8 @@ type Draft struct {
 	// passes the branch's rules, keeps its checks, and does not count as a write.
 	Housekeeping bool
 
+	rights       *access.Rights
+	licence      licence
 	horizonSetAt int64
 	branch       *store.Ref
 	head         *store.Commit
@@ -76,10 +79,15 @@ func (d *Draft) Get(ctx context.Context, key entry.Key) (*entry.Entry, error) {
 	return e, err
 }
 
-// Put sets the entry at key. Nil deletes it.
+// Put sets the entry at key, if the caller may. Nil deletes it.
 func (d *Draft) Put(ctx context.Context, key entry.Key, e *entry.Entry) error {
-	_, err := d.Get(ctx, key)
-	d.edits[key] = e
+	present, err := d.Get(ctx, key)
+	if err == nil {
+		err = d.permit(transition{key, present, e})
+	}
+	if err == nil {
+		d.edits[key] = e
+	}
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 )
@@ -34,6 +35,10 @@ func (l *Lake) putAnnounced(tx *store.Tx, r store.Ref, e spec.Event) (*store.Ref
 
 // Events lists the events that follow the one with the id after.
 func (l *Lake) Events(ctx context.Context, after int64, page spec.Page) (list spec.EventList, err error) {
+	rights := access.Of(ctx)
+	if err := rights.Enter(); err != nil {
+		return list, err
+	}
 	list.Events, list.NextPageToken, err = Paged(page, func(position string, limit int) ([]store.Event, error) {
 		id, err := strconv.ParseInt(position, 10, 64)
 		if err != nil && position != "" {
@@ -42,7 +47,9 @@ func (l *Lake) Events(ctx context.Context, after int64, page spec.Page) (list sp
 		return l.store.Events(ctx, max(after, id), limit)
 	}, func(row *store.Event) (position string, e spec.Event, keep bool, err error) {
 		err = json.Unmarshal(row.Record, &e)
-		e.ID = row.ID
+		if e.ID = row.ID; e.Error != "" && !rights.ReadsAll() {
+			e.Error = Withheld
+		}
 		return strconv.FormatInt(row.ID, 10), e, true, err
 	})
 	return list, err

@@ -79,7 +79,11 @@ func (l *Lake) guard(ctx context.Context, d *Draft, transitions []transition) er
 	if err != nil {
 		return err
 	}
-	return Refusal(fault.RuleViolation, "cannot change "+string(d.branch.Name), slices.Concat(violations, surprises, breaches))
+	violations = slices.Concat(violations, surprises, breaches)
+	if slices.ContainsFunc(violations, func(v spec.Violation) bool { return Hides(d.rights, v.Identifier) }) {
+		return d.refuseHidden()
+	}
+	return Refusal(fault.RuleViolation, "cannot change "+string(d.branch.Name), violations)
 }
 
 // checkDirectWrite applies merge-only to a write that is not a merge.

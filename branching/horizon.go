@@ -77,7 +77,7 @@ func checkWhole(ctx context.Context, tx *store.Tx, c *store.Commit, uuids map[st
 			continue
 		}
 		var items []entry.Item
-		items, err = State{tree.Tree{Nodes: tx.Nodes(), Root: c.Tree}}.WithUUID(ctx, uuid)
+		items, err = State{tree: tree.Tree{Nodes: tx.Nodes(), Root: c.Tree}}.WithUUID(ctx, uuid)
 		for _, item := range items {
 			if err == nil {
 				err = checkNotErased(ctx, tx.View(), item)

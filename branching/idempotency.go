@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strconv"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -33,7 +35,7 @@ func Once[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) 
 	if caller.IdempotencyKey == "" {
 		return do(func(*store.Tx, T) error { return nil })
 	}
-	release, _, err := l.turns.take(ctx, []claim{{"\x00" + caller.IdempotencyKey, exclusive}})
+	release, _, err := l.turns.take(ctx, []claim{{"\x00" + receiptKey(ctx, caller), exclusive}})
 	if err != nil {
 		return result, err
 	}
@@ -44,7 +46,7 @@ func Once[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) 
 
 	keep := func(tx *store.Tx, a answer[T]) error {
 		encoded, err := json.Marshal(a)
-		tx.AddReceipt(store.Receipt{Key: caller.IdempotencyKey, RequestHash: caller.RequestHash, Answer: encoded, CreatedAt: l.now().UnixMicro()})
+		tx.AddReceipt(store.Receipt{Key: receiptKey(ctx, caller), RequestHash: caller.RequestHash, Answer: encoded, CreatedAt: l.now().UnixMicro()})
 		return err
 	}
 	recorded := false
@@ -68,8 +70,16 @@ func Once[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) 
 	return result, err
 }
 
+// receiptKey gives each principal keys of its own, so that none is handed another's answer.
+func receiptKey(ctx context.Context, caller Caller) string {
+	if rights := access.Of(ctx); rights != nil {
+		return strconv.Quote(rights.Principal()) + caller.IdempotencyKey
+	}
+	return caller.IdempotencyKey
+}
+
 func replay[T any](ctx context.Context, l *Lake, caller Caller) (result T, found bool, err error) {
-	receipt, err := l.store.Receipt(ctx, caller.IdempotencyKey)
+	receipt, err := l.store.Receipt(ctx, receiptKey(ctx, caller))
 	if receipt == nil {
 		return result, false, err
 	}

@@ -24,11 +24,13 @@ type Lake struct {
 	// horizonSetAt is when GC last set its horizon, as far as this server has seen.
 	horizonSetAt atomic.Int64
 	turns        turns
+	fence        *fence
 }
 
 // Open returns the lake in s. A new one is given its root commit and main.
 func Open(ctx context.Context, s *store.Store, files *iceberg.Files, now func() time.Time) (*Lake, error) {
-	l := &Lake{Archiving: DefaultArchiving(), store: s, files: files, now: now}
+	l := &Lake{Archiving: DefaultArchiving(), store: s, now: now, fence: newFence()}
+	l.files = files.Fenced(l.CheckWithin)
 	horizon, err := s.View().Horizon(ctx)
 	if err != nil {
 		return nil, err

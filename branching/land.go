@@ -115,7 +115,7 @@ func (l *Lake) commit(ctx context.Context, tx *store.Tx, d *Draft, parent *store
 	if err != nil {
 		return nil, err
 	}
-	orphan, err := State{tree.Tree{Nodes: tx.Nodes(), Root: root}}.findOrphan(ctx, transitions)
+	orphan, err := State{tree: tree.Tree{Nodes: tx.Nodes(), Root: root}}.findOrphan(ctx, transitions)
 	switch {
 	case err != nil:
 		return nil, err

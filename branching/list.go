@@ -43,7 +43,7 @@ func (l *Lake) list(ctx context.Context, at string, listing Listing) (c *store.C
 	if err := l.checkNoneCollected(ctx, c); err != nil {
 		return nil, nil, "", err
 	}
-	state := l.stateOf(c)
+	state := l.stateFor(ctx, c)
 	if len(listing.Within) > 0 {
 		if _, err := state.Namespace(ctx, listing.Within); err != nil {
 			return nil, nil, "", err

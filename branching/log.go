@@ -38,7 +38,11 @@ func (l *Lake) Commit(ctx context.Context, at string) (spec.Commit, error) {
 	if err != nil {
 		return spec.Commit{}, err
 	}
-	return publicCommit(found.commit), nil
+	shown, err := l.showCommit(ctx, found.commit)
+	if err != nil {
+		return spec.Commit{}, err
+	}
+	return publicCommit(shown), nil
 }
 
 // Log lists a ref's ancestors, newest first. A commit is always newer than its
@@ -71,6 +75,10 @@ func (l *Lake) Log(ctx context.Context, filter spec.LogFilter, page spec.Page) (
 		}
 		c := waiting[len(waiting)-1]
 		if waiting, err = l.addParents(ctx, waiting[:len(waiting)-1], c, filter.FirstParent); err != nil {
+			return list, err
+		}
+		// The filters see what the caller does, or they would tell the rest letter by letter.
+		if c, err = l.showCommit(ctx, c); err != nil {
 			return list, err
 		}
 		matches, err := match.matches(ctx, l, c)
@@ -169,11 +177,11 @@ func (m commitMatcher) matches(ctx context.Context, l *Lake, c *store.Commit) (b
 		return false, err
 	}
 	for _, key := range m.keys {
-		before, err := l.stateOf(parent).Get(ctx, key)
+		before, err := l.stateFor(ctx, parent).Get(ctx, key)
 		if err != nil {
 			return false, err
 		}
-		if after, err := l.stateOf(c).Get(ctx, key); err != nil || !entry.SameContent(before, after) {
+		if after, err := l.stateFor(ctx, c).Get(ctx, key); err != nil || !entry.SameContent(before, after) {
 			return err == nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/statement"
 	"github.com/icefork/icefork/branching/store"
@@ -95,10 +96,13 @@ func (l *Lake) change(ctx context.Context, branch string, options spec.CommitOpt
 	if err != nil {
 		return nil, err
 	}
-	return outcome, nil
+	return ShowOutcome(access.Of(ctx), outcome), nil
 }
 
 func (l *Lake) mergeInto(ctx context.Context, d *Draft, outcome *spec.Outcome, source resolved, options spec.MergeOptions, mode mergeMode) error {
+	if err := d.licenseMerge(ctx, source); err != nil {
+		return err
+	}
 	strategy, err := conflict.NewStrategy(options.Granularity, options.OnConflict)
 	if err != nil {
 		return err
@@ -140,6 +144,8 @@ func (l *Lake) deleteWhenMerged(ctx context.Context, source resolved, target *st
 	switch {
 	case source.named == nil || source.named.Kind != store.Branch:
 		return nil, fault.BadRequest.Errorf("delete-source needs a branch as the source, not %q", source.ref)
+	case mayManage(ctx, "delete", source.named) != nil:
+		return nil, mayManage(ctx, "delete", source.named)
 	case checkRemovable(source.named) != nil:
 		return nil, checkRemovable(source.named)
 	case source.named.ID == target.ID:

@@ -164,7 +164,13 @@ func (m *merger) mergeDraft(ctx context.Context, d *Draft, outcome *spec.Outcome
 	if d.merge != nil {
 		m.trails = trailsSince(d.merge.fork, d.merge.commit, d.head)
 	}
+	if err := d.mayResolve(m.resolutions); err != nil {
+		return err
+	}
 	in, result, err := m.decide(ctx, d.Head, d.Get)
+	if err == nil {
+		err = d.mayMerge(in, result)
+	}
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -104,6 +105,9 @@ func (l *Lake) startOfPage(ctx context.Context, page spec.Page, refs ...string) 
 			commits = append(commits, found.commit)
 		}
 		return commits, "", nil
+	}
+	if err := access.Of(ctx).Enter(); err != nil {
+		return nil, "", err
 	}
 	position, err := parseToken(page.Token)
 	if err != nil || len(position.Commits) < len(refs) {

@@ -1,10 +1,12 @@
 package branching
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
@@ -32,7 +34,7 @@ type RefReader interface {
 // findRef returns the ref of that kind and name, which must have the expected hash if one is given.
 func findRef(ctx context.Context, refs RefReader, kind store.RefKind, name, expectedHash string) (*store.Ref, error) {
 	parsed, err := ref.ParseName(name)
-	if err != nil {
+	if err = cmp.Or(access.Of(ctx).Enter(), err); err != nil {
 		return nil, err
 	}
 	expected, err := parseExpectation(expectedHash)
@@ -63,6 +65,9 @@ func claimName(ctx context.Context, refs RefReader, kind store.RefKind, name ref
 func (l *Lake) deleteRef(ctx context.Context, kind store.RefKind, name, expectedHash string) error {
 	_, err := Transact(ctx, l, func(tx *store.Tx) (none struct{}, err error) {
 		r, err := findRef(ctx, tx, kind, name, expectedHash)
+		if err == nil {
+			err = mayManage(ctx, "delete", r)
+		}
 		if err != nil {
 			return none, err
 		}
@@ -93,6 +98,9 @@ func (l *Lake) addRef(ctx context.Context, tx *store.Tx, kind store.RefKind, nam
 
 // listRefs returns one page of the refs that pass the filter, each in its public form.
 func listRefs[T any](ctx context.Context, l *Lake, kind store.RefKind, filter spec.RefFilter, page spec.Page, public func(*store.Ref) T) ([]T, string, error) {
+	if err := access.Of(ctx).Enter(); err != nil {
+		return nil, "", err
+	}
 	part := ref.Name(filter.Name).Key()
 	return Paged(page, func(after string, limit int) ([]store.Ref, error) {
 		return l.store.Refs(ctx, kind, ref.Name(after), limit)

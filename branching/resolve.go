@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec/fault"
@@ -17,7 +18,7 @@ type resolved struct {
 	commit *store.Commit
 }
 
-// At returns the lake as r sees it now.
+// At returns the lake as r has it now, without what the caller may not read.
 func (l *Lake) At(ctx context.Context, r ref.Ref) (State, error) {
 	found, err := l.resolve(ctx, r)
 	if err == nil {
@@ -26,7 +27,7 @@ func (l *Lake) At(ctx context.Context, r ref.Ref) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	return l.stateOf(found.commit), nil
+	return l.stateFor(ctx, found.commit), nil
 }
 
 // resolveText resolves a ref as a request writes it, where none means main.
@@ -50,6 +51,9 @@ func (l *Lake) resolveField(ctx context.Context, field, text string) (resolved, 
 }
 
 func (l *Lake) resolve(ctx context.Context, r ref.Ref) (found resolved, err error) {
+	if err := access.Of(ctx).Enter(); err != nil {
+		return found, err
+	}
 	found.ref = r
 	if r.Name != "" {
 		if found.named, err = l.store.Ref(ctx, r.Name); err != nil {

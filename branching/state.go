@@ -5,6 +5,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/iceberg/entry"
@@ -24,9 +25,13 @@ func indexKey(uuid string, key entry.Key) string { return indexStart + uuid + "/
 // State is the lake at one commit.
 type State struct {
 	tree tree.Tree
+	// reader, if set, has some of the entries hidden from it. To every method they are then missing.
+	reader *access.Rights
 }
 
-func (l *Lake) stateOf(c *store.Commit) State { return State{tree.Tree{Nodes: l.store, Root: c.Tree}} }
+func (l *Lake) stateOf(c *store.Commit) State {
+	return State{tree: tree.Tree{Nodes: l.store, Root: c.Tree}}
+}
 
 // Get returns the entry at key, or nil.
 func (s State) Get(ctx context.Context, key entry.Key) (*entry.Entry, error) {
@@ -34,7 +39,8 @@ func (s State) Get(ctx context.Context, key entry.Key) (*entry.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return entry.Decode(stored)
+	e, err := entry.Decode(stored)
+	return s.show(key, e), err
 }
 
 // Scan yields, in order, the entries whose keys begin with prefix and are greater than after.
@@ -47,6 +53,9 @@ func (s State) Scan(ctx context.Context, prefix string, after entry.Key) iter.Se
 			item := entry.Item{Key: entry.Key(pair.Key)}
 			if err == nil {
 				item.Entry, err = entry.Decode(pair.Value)
+			}
+			if item.Entry = s.show(item.Key, item.Entry); item.Entry == nil && err == nil {
+				continue
 			}
 			if !yield(item, err) || err != nil {
 				return
@@ -71,7 +80,9 @@ func (s State) keysOf(ctx context.Context, uuid string) ([]entry.Key, error) {
 		if err != nil {
 			return nil, err
 		}
-		keys = append(keys, entry.Key(pair.Key[len(prefix):]))
+		if key := entry.Key(pair.Key[len(prefix):]); s.reader == nil || s.reader.Reads(namespaceOf(key)) {
+			keys = append(keys, key)
+		}
 	}
 	return keys, nil
 }
@@ -100,6 +111,9 @@ func (s State) transitionsTo(ctx context.Context, to State, after entry.Key) ite
 			}
 			if err == nil {
 				t.after, err = entry.Decode(difference.To)
+			}
+			if t.before, t.after = s.show(t.key, t.before), to.show(t.key, t.after); t.before == nil && t.after == nil && err == nil {
+				continue
 			}
 			if !yield(t, err) || err != nil {
 				return
@@ -132,7 +146,7 @@ func treeEdits(transitions []transition) map[string]string {
 // with returns the state after the transitions, in memory only.
 func (s State) with(ctx context.Context, scratch *tree.Overlay, transitions []transition) (State, error) {
 	root, err := scratch.Apply(ctx, s.tree.Root, treeEdits(transitions))
-	return State{tree.Tree{Nodes: scratch, Root: root}}, err
+	return State{tree: tree.Tree{Nodes: scratch, Root: root}}, err
 }
 
 func uuidOf(e *entry.Entry) string {

@@ -19,6 +19,9 @@ func (l *Lake) CreateTag(ctx context.Context, request spec.CreateTagRequest) (Cr
 	from, unresolved := l.resolveText(ctx, request.From)
 	return Transact(ctx, l, func(tx *store.Tx) (created Created[spec.Tag], err error) {
 		name, err := ref.ParseName(request.Name)
+		if err == nil {
+			err = mayManage(ctx, "create", &store.Ref{Kind: store.Tag, Name: name})
+		}
 		if err != nil {
 			return created, err
 		}

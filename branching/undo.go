@@ -89,7 +89,11 @@ func (l *Lake) pick(ctx context.Context, branch string, request spec.PickRequest
 		if err := l.checkNoneCollected(ctx, picked.commit, parent); err != nil {
 			return err
 		}
-		hash, message := picked.commit.Hash, picked.commit.Message
+		shown, err := l.showCommit(ctx, picked.commit)
+		if err != nil {
+			return err
+		}
+		hash, message := shown.Hash, shown.Message
 		base, source := parent, party{"the commit", picked.commit}
 		action := fmt.Sprintf("cherry-pick %s onto %s", hash.Short(), d.branch.Name)
 		d.Message = fmt.Sprintf("%s\n\nCherry-picked from %s.", message, hash)

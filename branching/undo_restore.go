@@ -16,6 +16,9 @@ func (l *Lake) RestoreTable(ctx context.Context, branch string, request spec.Res
 		if err != nil {
 			return fault.BadRequest.Errorf("table: %w", err)
 		}
+		if err := d.MayWrite(key); err != nil {
+			return err
+		}
 		notes := map[entry.Key]note{}
 		switch fromRef, fromID, fromTag := request.From != "", request.SnapshotID != nil, request.TableTag != ""; {
 		case fromRef && !fromID && !fromTag:
@@ -39,7 +42,7 @@ func (l *Lake) restoreFromRef(ctx context.Context, d *Draft, key entry.Key, from
 	if err != nil {
 		return err
 	}
-	past := l.stateOf(source.commit)
+	past := l.stateFor(ctx, source.commit)
 	wanted, err := past.Get(ctx, key)
 	if err != nil {
 		return err
@@ -62,6 +65,9 @@ func (l *Lake) restoreFromRef(ctx context.Context, d *Draft, key entry.Key, from
 		now, err := otherName(ctx, past, d.Head, key, wanted)
 		if err != nil {
 			return err
+		}
+		if now.Entry != nil && !d.rights.Reads(namespaceOf(now.Key)) {
+			return d.refuseHidden()
 		}
 		if now.Entry != nil {
 			return fault.AlreadyExists.Errorf("%s has since been renamed to %s: restore it under that name, or rename it back first", key, now.Key)
@@ -157,7 +163,7 @@ func (l *Lake) beforeDrop(ctx context.Context, d *Draft, key entry.Key) (*entry.
 			return nil, err
 		}
 		d.takenUp = c
-		return last, reviveNamespaces(ctx, d, l.stateOf(c), key)
+		return last, reviveNamespaces(ctx, d, l.stateFor(ctx, c), key)
 	}
 	return nil, nil
 }

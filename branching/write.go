@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/entry"
@@ -92,14 +93,18 @@ func (l *Lake) Writable(ctx context.Context, target ref.Ref, key entry.Key) (Sta
 	if err != nil {
 		return State{}, err
 	}
+	if err := d.MayWrite(key); err != nil {
+		return State{}, err
+	}
 	rules, err := rulesOf(d.branch)
 	if err != nil {
 		return State{}, err
 	}
-	return d.Head, checkDirectWrite(d.branch, rules, key)
+	return d.Head.seenBy(d.rights), checkDirectWrite(d.branch, rules, key)
 }
 
 func (l *Lake) newDraft(ctx context.Context, target ref.Ref, expected expectation) (*Draft, error) {
+	rights := access.Of(ctx)
 	found, err := l.resolve(ctx, target)
 	switch {
 	case err != nil:
@@ -110,10 +115,12 @@ func (l *Lake) newDraft(ctx context.Context, target ref.Ref, expected expectatio
 		return nil, fault.Forbidden.Errorf("%q is read-only, since it is a tag: create a branch from it, and write there", target)
 	case CheckActive(found.named) != nil:
 		return nil, CheckActive(found.named)
+	case !rights.WritesOn(outline(found.named)) && !rights.Merges(outline(found.named)):
+		return nil, rights.Refuse("change "+string(found.named.Name), "the write or merge privilege on that branch")
 	}
 	return &Draft{
-		horizonSetAt: l.horizonSetAt.Load(),
-		Head:         l.stateOf(found.commit), Files: l.files.Stage(),
+		rights: rights, horizonSetAt: l.horizonSetAt.Load(),
+		Head: l.stateOf(found.commit), Files: l.files.Stage(),
 		branch: found.named, head: found.commit,
 		reads: map[entry.Key]*entry.Entry{}, edits: map[entry.Key]*entry.Entry{},
 		landed: func(*store.Commit) {},

@@ -21,6 +21,7 @@ const (
 type Files struct {
 	warehouse *warehouse.Warehouse
 	cache     *otter.Cache[any, cachedFile]
+	fence     Fence
 
 	// A stage holds new files in memory, on top of what it was made from.
 	under  *Files
@@ -46,13 +47,23 @@ func NewFiles(w *warehouse.Warehouse) *Files {
 	})}
 }
 
+// Fence refuses a manifest that the table with that UUID has no business listing.
+type Fence func(ctx context.Context, uuid, location string) error
+
+// Fenced returns the same files, whose manifests are opened for a table only if the fence allows it.
+func (f *Files) Fenced(fence Fence) *Files {
+	fenced := *f
+	fenced.fence = fence
+	return &fenced
+}
+
 // Warehouse returns where the files are kept.
 func (f *Files) Warehouse() *warehouse.Warehouse { return f.warehouse }
 
 // Stage returns a view of f that one goroutine can write to. What it writes
 // stays in memory, and is seen by no one else, until Flush.
 func (f *Files) Stage() *Files {
-	return &Files{warehouse: f.warehouse, cache: f.cache, under: f, staged: map[string]stagedFile{}}
+	return &Files{warehouse: f.warehouse, cache: f.cache, fence: f.fence, under: f, staged: map[string]stagedFile{}}
 }
 
 // Flush makes the stage's own files durable.

@@ -90,6 +90,11 @@ func (f *Files) entries(ctx context.Context, t *Table, m icebergo.ManifestFile) 
 	if spec == nil {
 		return nil, fault.BadRequest.Errorf("%s is of partition spec %d, which the table does not have", m.FilePath(), m.PartitionSpecID())
 	}
+	if f.fence != nil {
+		if err := f.fence(ctx, t.UUID, m.FilePath()); err != nil {
+			return nil, err
+		}
+	}
 	key := manifestKey{m.FilePath(), m.SnapshotID(), m.SequenceNum(), -1}
 	if id := m.FirstRowID(); id != nil {
 		key.firstRowID = *id

@@ -81,8 +81,13 @@ type entries interface {
 }
 
 // lookUp returns what is under the name that a thing of this kind would have. Its entry may be nil.
+// A state lacks what the caller may not read. A draft has it all, so the name is judged first.
 func lookUp(ctx context.Context, in entries, kind spec.Kind, id spec.Identifier) (item entry.Item, err error) {
-	if item.Key, err = keyOf(kind, id); err == nil {
+	item.Key, err = keyOf(kind, id)
+	if d, writing := in.(*branching.Draft); writing && err == nil {
+		err = d.MayWrite(item.Key)
+	}
+	if err == nil {
 		item.Entry, err = in.Get(ctx, item.Key)
 	}
 	return item, err
@@ -138,7 +143,7 @@ func (c *Catalog) List(ctx context.Context, kind spec.Kind, parent Name, page *s
 	return ids, next, err
 }
 
-// load reads the document of an entry. A file that is gone is not served from the cache.
+// load reads the document of an entry. A local file that is gone is not served from the cache.
 func load[T any](ctx context.Context, c *Catalog, kind spec.Kind, name Name, read func(context.Context, string) (T, error)) (loaded Loaded[T], err error) {
 	item, err := c.find(ctx, kind, name)
 	if err != nil {
@@ -150,8 +155,10 @@ func load[T any](ctx context.Context, c *Catalog, kind spec.Kind, name Name, rea
 			return loaded, err
 		}
 	}
-	if err := c.checkExists(ctx, loaded.Location); err != nil {
-		return loaded, err
+	if c.lake.Files().Warehouse().IsLocal(loaded.Location) {
+		if err := c.checkExists(ctx, loaded.Location); err != nil {
+			return loaded, err
+		}
 	}
 	loaded.Metadata, err = read(ctx, loaded.Location)
 	return loaded, err

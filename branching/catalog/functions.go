@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -28,7 +29,7 @@ func (c *Catalog) RegisterFunction(ctx context.Context, name Name, given Functio
 		}
 		if function.Location != "" {
 			function.Metadata, err = readForeign(ctx, c, function.Location, d.Files.Function)
-		} else {
+		} else if err = c.checkUUIDFree(ctx, function.Metadata.UUID); err == nil {
 			function.Location, err = storeFunction(ctx, d, item.Entry, function.Metadata, c.defaultLocation(namespace, name.Name, function.Metadata.UUID))
 		}
 		if err != nil {
@@ -37,6 +38,19 @@ func (c *Catalog) RegisterFunction(ctx context.Context, name Name, given Functio
 		d.Message = "Register function " + name.String()
 		return function, d.Put(ctx, item.Key, &entry.Entry{Kind: spec.KindFunction, UUID: function.Metadata.UUID, MetadataLocation: function.Location})
 	})
+}
+
+// checkUUIDFree keeps a function, whose UUID is the client's choice, from passing for another name of a table or view.
+func (c *Catalog) checkUUIDFree(ctx context.Context, uuid string) error {
+	rights := access.Of(ctx)
+	if rights.IsAdmin() {
+		return nil
+	}
+	claims, err := c.lake.Store().View().ClaimsOf(ctx, uuid)
+	if len(claims) > 0 {
+		return rights.Refuse("give a function the UUID "+uuid, "the admin privilege; draw a new one")
+	}
+	return err
 }
 
 func storeFunction(ctx context.Context, d *branching.Draft, old *entry.Entry, function *iceberg.Function, folder string) (location string, err error) {

@@ -89,9 +89,7 @@ func (c *Catalog) checkLocations(location string, properties map[string]string) 
 	if err := warehouse.Check(location); err != nil {
 		return err
 	}
-	for _, property := range [...]string{
-		iceberg.DataPathProperty, iceberg.MetadataPathProperty, "write.object-storage.path", "write.folder-storage.path",
-	} {
+	for _, property := range pathProperties {
 		if folder := properties[property]; folder != "" {
 			if err := warehouse.Check(folder); err != nil {
 				return fault.BadRequest.Errorf("%s: %w", property, err)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -18,30 +19,34 @@ const maxNamespacePropertyBytes = 64 << 10
 // CreateNamespace creates a namespace, and those that should enclose it and do not exist.
 func (c *Catalog) CreateNamespace(ctx context.Context, name Name, properties map[string]string) error {
 	return c.change(ctx, name.Ref, func(d *branching.Draft) error {
-		if slices.ContainsFunc(name.Namespace, func(level string) bool { return strings.Contains(level, "@") }) {
-			return fault.BadRequest.Errorf("a namespace cannot have @ in its name, since namespace@ref reaches another ref")
-		}
-		item, err := lookUp(ctx, d, spec.KindNamespace, name.Identifier)
-		if err != nil {
-			return err
-		}
-		if item.Entry != nil {
-			return taken(spec.KindNamespace, item)
-		}
-		d.Message = "Create namespace " + name.String()
-		if err := c.putNamespace(ctx, d, entry.Item{Key: item.Key, Entry: &entry.Entry{}}, properties); err != nil {
-			return err
-		}
-		for key := item.Key.Parent(); key != ""; key = key.Parent() {
-			if enclosing, err := d.Head.Get(ctx, key); enclosing != nil || err != nil {
-				return err
-			}
-			if err := d.Put(ctx, key, &entry.Entry{Kind: spec.KindNamespace}); err != nil {
-				return err
-			}
-		}
-		return nil
+		return c.createNamespace(ctx, d, name, properties)
 	})
+}
+
+func (c *Catalog) createNamespace(ctx context.Context, d *branching.Draft, name Name, properties map[string]string) error {
+	if slices.ContainsFunc(name.Namespace, func(level string) bool { return strings.Contains(level, "@") }) {
+		return fault.BadRequest.Errorf("a namespace cannot have @ in its name, since namespace@ref reaches another ref")
+	}
+	item, err := lookUp(ctx, d, spec.KindNamespace, name.Identifier)
+	if err != nil {
+		return err
+	}
+	if item.Entry != nil {
+		return taken(spec.KindNamespace, item)
+	}
+	d.Message = "Create namespace " + name.String()
+	if err := c.putNamespace(ctx, d, entry.Item{Key: item.Key, Entry: &entry.Entry{}}, properties); err != nil {
+		return err
+	}
+	for key := item.Key.Parent(); key != ""; key = key.Parent() {
+		if enclosing, err := d.Head.Get(ctx, key); enclosing != nil || err != nil {
+			return err
+		}
+		if err := d.Put(ctx, key, &entry.Entry{Kind: spec.KindNamespace}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Catalog) putNamespace(ctx context.Context, d *branching.Draft, old entry.Item, properties map[string]string) error {
@@ -53,6 +58,12 @@ func (c *Catalog) putNamespace(ctx context.Context, d *branching.Draft, old entr
 		return fault.BadRequest.Errorf("a namespace's properties are at most %d bytes together, not %d", maxNamespacePropertyBytes, size)
 	}
 	if location := properties[locationProperty]; location != "" && location != old.Properties[locationProperty] {
+		// Its writers may claim folders below it. An engine may send back the location that it was shown.
+		if location != c.namespaceFolder(old) {
+			if err := access.Of(ctx).Administer("choose a namespace's location"); err != nil {
+				return err
+			}
+		}
 		// The warehouse itself will do, as tables go beneath.
 		if err := c.lake.Files().Warehouse().Check(strings.TrimRight(location, "/") + "/table"); err != nil {
 			return fault.BadRequest.Errorf("the namespace's location cannot hold tables: %w", err)

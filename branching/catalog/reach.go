@@ -2,6 +2,13 @@ package catalog
 
 import (
 	"context"
+	"errors"
+	"slices"
+
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // Reach is where in storage a caller may go for one table: canonical folders, without a final slash.
@@ -11,22 +18,58 @@ type Reach struct {
 }
 
 // Reach returns the folders of the table of that name. With a UUID, it may also be one that was staged there and is not yet committed.
+// It reads no file.
 func (c *Catalog) Reach(ctx context.Context, name Name, uuid string) (reach Reach, err error) {
-	if uuid == "" {
-		table, err := c.LoadTable(ctx, name)
-		if err != nil {
+	item, err := c.find(ctx, spec.KindTable, name)
+	if err != nil && !errors.Is(err, fault.NoSuchTable) {
+		return reach, err
+	}
+	rights := access.Of(ctx)
+	if err == nil && (uuid == "" || uuid == item.UUID) {
+		uuid = item.UUID
+	} else if staged, err := c.stagedByCaller(ctx, item.Key, uuid); err != nil {
+		return reach, err
+	} else if !staged || !rights.Reads(name.Namespace) {
+		return reach, Missing(spec.KindTable, name.Identifier)
+	}
+
+	// All versions of a table share its folders, so an old name on another ref must not outlast a move on main.
+	keys := []entry.Key{item.Key}
+	if !rights.IsAdmin() {
+		onMain, err := c.lake.KeysOnMain(ctx, uuid)
+		if err != nil || slices.ContainsFunc(onMain, func(key entry.Key) bool { return !rights.Reads(key.Identifier().Namespace) }) {
 			return reach, err
 		}
-		uuid = table.Metadata.UUID
+		keys = append(keys, slices.DeleteFunc(onMain, func(key entry.Key) bool { return key.Parent() == item.Key.Parent() })...)
 	}
-	folders, err := c.lake.Store().View().FoldersOf(ctx, uuid)
-	for _, folder := range folders {
-		reach.Read = append(reach.Read, folder.Location)
+	if reach.Read, err = c.soleFolders(ctx, uuid); err != nil {
+		return Reach{}, err
 	}
-	if key, invalid := keyOf("table", name.Identifier); invalid == nil {
-		if _, refused := c.lake.Writable(ctx, name.Ref, key); refused == nil {
-			reach.Write = reach.Read
+	for _, key := range keys {
+		if _, err := c.lake.Writable(ctx, name.Ref, key); errors.Is(err, fault.Forbidden) {
+			return reach, nil
+		} else if err != nil {
+			return Reach{}, err
 		}
 	}
-	return reach, err
+	reach.Write = reach.Read
+	return reach, nil
+}
+
+// soleFolders returns the claims of a table that hold no other table's, none inside another.
+func (c *Catalog) soleFolders(ctx context.Context, uuid string) (folders []string, err error) {
+	view := c.lake.Store().View()
+	claims, err := view.ClaimsOf(ctx, uuid)
+	for _, claim := range claims {
+		if c.lake.Files().Warehouse().Check(claim.Location) != nil ||
+			slices.ContainsFunc(folders, func(outer string) bool { return isBelow(outer, claim.Location) }) {
+			continue
+		}
+		if shared, err := view.OthersClaimWithin(ctx, claim.Location, uuid); err != nil {
+			return nil, err
+		} else if !shared {
+			folders = append(folders, claim.Location)
+		}
+	}
+	return folders, err
 }

@@ -15,15 +15,15 @@ const filesPerScanPage = 1000
 // PlanScan plans a scan of a table, and returns its id with its first page. The
 // id and the later pages are pinned to the commit that the ref is at now.
 func (c *Catalog) PlanScan(ctx context.Context, name Name, request scan.Request) (id string, first *scan.Page, err error) {
-	commit, err := c.lake.Commit(ctx, name.Ref.String())
+	commit, err := c.lake.CommitAt(ctx, name.Ref.String())
 	if err != nil {
 		return "", nil, err
 	}
-	table, err := c.LoadTable(ctx, Name{ref.Ref{Hash: ref.HashPrefix(commit.Hash)}, name.Identifier})
+	table, err := c.LoadTable(ctx, Name{ref.Ref{Hash: ref.HashPrefix(commit.Hash.String())}, name.Identifier})
 	if err != nil {
 		return "", nil, err
 	}
-	plan, err := scan.New(table.Metadata, commit.Hash, request)
+	plan, err := scan.New(table.Metadata, commit.Hash.String(), request)
 	if err != nil {
 		return "", nil, err
 	}

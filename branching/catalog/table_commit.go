@@ -10,7 +10,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -83,6 +85,12 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 			return Table{}, err
 		}
 	}
+	if err := c.claimMove(ctx, d, change.Table, tablePlaces(before), tablePlaces(after)); err != nil {
+		return Table{}, err
+	}
+	if err := c.checkNewFiles(ctx, before, after, change.Updates); err != nil {
+		return Table{}, err
+	}
 	followMove(ctx, d, before, after)
 	impact, verb := impactOf(before, after, change.Updates)
 	d.Message = verb + " " + change.Table.String()
@@ -107,13 +115,27 @@ func (c *Catalog) completeCreate(ctx context.Context, d *branching.Draft, change
 	if err := apply(edit, nil, change); err != nil {
 		return Table{}, err
 	}
+	if rights := access.Of(ctx); edit.UUID != "" && !rights.IsAdmin() {
+		// The UUID brings a table's folders with it.
+		if staged, err := c.stagedByCaller(ctx, item.Key, edit.UUID); !staged {
+			return Table{}, cmp.Or(err, rights.Refuse("choose the UUID of "+change.Table.String(), "the admin privilege; stage the create, and commit the UUID that it gives"))
+		}
+	}
 	edit.UUID = cmp.Or(edit.UUID, uuid.NewString())
 	edit.Location = cmp.Or(edit.Location, c.defaultLocation(namespace, change.Table.Name, edit.UUID))
 	table, err := c.finish(edit, "")
 	if err != nil {
 		return Table{}, err
 	}
+	claim, err := c.claimNew(ctx, namespace, tablePlaces(table), tableFolders(table))
+	if err == nil {
+		err = c.checkNewFiles(ctx, nil, table, change.Updates)
+	}
+	if err != nil {
+		return Table{}, err
+	}
 	d.Message = "Create table " + change.Table.String()
-	d.Also(recordFolders(table.UUID, tableFolders(table)))
+	d.Also(claim)
+	d.Also(func(tx *store.Tx) error { return tx.EndStaging(table.UUID) })
 	return putTable(ctx, d, item, table, entry.NewDefinition)
 }

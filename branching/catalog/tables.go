@@ -7,7 +7,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -32,12 +34,18 @@ func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.
 	if err != nil {
 		return Table{}, err
 	}
-	_, table, err := c.defineTable(ctx, state, state, name, definition)
+	_, table, claim, err := c.defineTable(ctx, state, state, name, definition)
 	if err != nil {
 		return Table{}, err
 	}
 	// If the create never completes, GC still finds its files.
-	if err := c.lake.Store().Write(ctx, recordFolders(table.UUID, tableFolders(table))); err != nil {
+	err = c.lake.Store().Write(ctx, func(tx *store.Tx) error {
+		if err := tx.AddStaging(store.Staging{UUID: table.UUID, Principal: access.Of(ctx).Principal(), Key: []byte(key)}); err != nil {
+			return err
+		}
+		return claim(tx)
+	})
+	if err != nil {
 		return Table{}, err
 	}
 	// DuckDB writes its first manifest without making the folder.
@@ -47,31 +55,35 @@ func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.
 // CreateTable creates an empty table.
 func (c *Catalog) CreateTable(ctx context.Context, name Name, definition iceberg.TableDefinition) (Table, error) {
 	return write(ctx, c, name.Ref, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
-		item, table, err := c.defineTable(ctx, d.Head, d, name, definition)
+		item, table, claim, err := c.defineTable(ctx, d.Head, d, name, definition)
 		if err != nil {
 			return Table{}, err
 		}
 		d.Message = "Create table " + name.String()
-		d.Also(recordFolders(table.UUID, tableFolders(table)))
+		d.Also(claim)
 		return putTable(ctx, d, item, table, entry.NewDefinition)
 	})
 }
 
-func (c *Catalog) defineTable(ctx context.Context, state branching.State, in entries, name Name, definition iceberg.TableDefinition) (entry.Item, *iceberg.Table, error) {
+// defineTable also returns the work of recording the table's folders.
+func (c *Catalog) defineTable(ctx context.Context, state branching.State, in entries, name Name, definition iceberg.TableDefinition) (entry.Item, *iceberg.Table, func(*store.Tx) error, error) {
 	item, namespace, err := vacant(ctx, state, in, spec.KindTable, name.Identifier, false)
 	if err != nil {
-		return item, nil, err
+		return item, nil, nil, err
 	}
 	id := uuid.NewString()
 	definition.Location = cmp.Or(definition.Location, c.defaultLocation(namespace, name.Name, id))
 	table, err := iceberg.NewTable(definition, id, c.lake.Now())
 	if err != nil {
-		return item, nil, err
+		return item, nil, nil, err
 	}
 	edit := table.Edit()
 	dropBorrowedFolders(edit)
-	table, err = c.finish(edit, "")
-	return item, table, err
+	if table, err = c.finish(edit, ""); err != nil {
+		return item, nil, nil, err
+	}
+	claim, err := c.claimNew(ctx, namespace, tablePlaces(table), tableFolders(table))
+	return item, table, claim, err
 }
 
 func (c *Catalog) finish(edit *iceberg.TableEdit, previous string) (*iceberg.Table, error) {
@@ -93,43 +105,56 @@ func putTable(ctx context.Context, d *branching.Draft, old entry.Item, table *ic
 // RegisterTable adopts a metadata file. If that lacks the catalog's safeguards, a next version adds them.
 func (c *Catalog) RegisterTable(ctx context.Context, name Name, location string, overwrite bool) (Table, error) {
 	return write(ctx, c, name.Ref, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
-		item, _, err := vacant(ctx, d.Head, d, spec.KindTable, name.Identifier, overwrite)
-		if err != nil {
-			return Table{}, err
-		}
-		found, err := readForeign(ctx, c, location, d.Files.Table)
-		if err != nil {
-			return Table{}, err
-		}
-		if item.Entry != nil && item.MetadataLocation == location {
-			return Table{location, found}, nil
-		}
-		madeHere, err := c.takeBack(ctx, d, found.UUID)
-		if madeHere && err == nil {
-			err = retention.CheckIntact(ctx, c.lake, location)
-		}
-		if err != nil {
-			return Table{}, err
-		}
-		stored := location
-		table, err := c.finish(found.Edit(), location)
-		if err == nil && table != found {
-			stored, err = d.Files.PutTable(table, location)
-		}
-		if err != nil {
-			return Table{}, err
-		}
-		d.Message = "Register table " + name.String()
-		e, err := branching.TableEntry(ctx, d.Files, item.Entry, table, stored, entry.NewDefinition)
-		if err != nil {
-			return Table{}, err
-		}
-		return Table{stored, table}, d.Put(ctx, item.Key, e)
+		return c.registerTable(ctx, d, name, location, overwrite)
 	})
 }
 
+func (c *Catalog) registerTable(ctx context.Context, d *branching.Draft, name Name, location string, overwrite bool) (Table, error) {
+	item, namespace, err := vacant(ctx, d.Head, d, spec.KindTable, name.Identifier, overwrite)
+	if err != nil {
+		return Table{}, err
+	}
+	found, err := readForeign(ctx, c, location, d.Files.Table)
+	if err != nil {
+		return Table{}, err
+	}
+	if item.Entry != nil && item.MetadataLocation == location {
+		return Table{location, found}, nil
+	}
+	madeHere, err := c.takeBack(ctx, d, found.UUID)
+	if madeHere && err == nil {
+		err = retention.CheckIntact(ctx, c.lake, location)
+	} else if err == nil {
+		err = retention.CheckBorrowed(ctx, c.lake, location, found)
+	}
+	if err != nil {
+		return Table{}, err
+	}
+	stored := location
+	table, err := c.finish(found.Edit(), location)
+	if err == nil && table != found {
+		stored, err = d.Files.PutTable(table, location)
+	}
+	if err != nil {
+		return Table{}, err
+	}
+	if err := c.claim(ctx, d, namespace, places{}, tablePlaces(table), formerFolders(found)...); err != nil {
+		return Table{}, err
+	}
+	d.Message = "Register table " + name.String()
+	e, err := branching.TableEntry(ctx, d.Files, item.Entry, table, stored, entry.NewDefinition)
+	if err != nil {
+		return Table{}, err
+	}
+	return Table{stored, table}, d.Put(ctx, item.Key, e)
+}
+
 // readForeign reads a file that a client names, which may have gone or changed since it was cached.
+// That may be any table's, and may itself name any folder, so only an administrator can vouch for it.
 func readForeign[T any](ctx context.Context, c *Catalog, location string, read func(context.Context, string) (T, error)) (found T, err error) {
+	if err := access.Of(ctx).Administer("register a metadata file"); err != nil {
+		return found, err
+	}
 	if err := c.checkExists(ctx, location); err != nil {
 		return found, err
 	}
@@ -140,6 +165,10 @@ func readForeign[T any](ctx context.Context, c *Catalog, location string, read f
 // UnregisterTable removes a table's entry, and returns its last metadata for another catalog to register.
 func (c *Catalog) UnregisterTable(ctx context.Context, name Name) (Table, error) {
 	return write(ctx, c, name.Ref, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
+		// It takes the table's folders from GC for good, whatever the branch.
+		if err := access.Of(ctx).Administer("unregister a table"); err != nil {
+			return Table{}, err
+		}
 		item, err := existing(ctx, d, spec.KindTable, name.Identifier)
 		if err != nil {
 			return Table{}, err

@@ -33,8 +33,12 @@ func (c *Catalog) CreateView(ctx context.Context, name Name, definition iceberg.
 		if err != nil {
 			return View{}, err
 		}
+		claim, err := c.claimNew(ctx, namespace, viewPlaces(view), ownFolders(id, view.Location))
+		if err != nil {
+			return View{}, err
+		}
 		d.Message = "Create view " + name.String()
-		d.Also(recordFolders(id, ownFolders(id, view.Location)))
+		d.Also(claim)
 		return c.putView(ctx, d, item.Key, view, "")
 	})
 }
@@ -59,6 +63,9 @@ func (c *Catalog) CommitView(ctx context.Context, name Name, requirements []iceb
 		if err != nil || after == before {
 			return View{item.MetadataLocation, before}, err
 		}
+		if err := c.claimMove(ctx, d, name.Identifier, viewPlaces(before), viewPlaces(after)); err != nil {
+			return View{}, err
+		}
 		d.Message = "Update view " + name.String()
 		return c.putView(ctx, d, item.Key, after, item.MetadataLocation)
 	})
@@ -67,23 +74,30 @@ func (c *Catalog) CommitView(ctx context.Context, name Name, requirements []iceb
 // RegisterView adopts a view's metadata file.
 func (c *Catalog) RegisterView(ctx context.Context, name Name, location string) (View, error) {
 	return write(ctx, c, name.Ref, c.lake.Files().View, func(d *branching.Draft) (View, error) {
-		item, _, err := vacant(ctx, d.Head, d, spec.KindView, name.Identifier, false)
-		if err != nil {
-			return View{}, err
-		}
-		view, err := readForeign(ctx, c, location, d.Files.View)
-		if err != nil {
-			return View{}, err
-		}
-		if _, err := c.takeBack(ctx, d, view.UUID); err != nil {
-			return View{}, err
-		}
-		if err := c.checkExists(ctx, location); err != nil {
-			return View{}, err
-		}
-		d.Message = "Register view " + name.String()
-		return c.enterView(ctx, d, item.Key, View{location, view})
+		return c.registerView(ctx, d, name, location, false)
 	})
+}
+
+func (c *Catalog) registerView(ctx context.Context, d *branching.Draft, name Name, location string, overwrite bool) (View, error) {
+	item, namespace, err := vacant(ctx, d.Head, d, spec.KindView, name.Identifier, overwrite)
+	if err != nil {
+		return View{}, err
+	}
+	view, err := readForeign(ctx, c, location, d.Files.View)
+	if err != nil {
+		return View{}, err
+	}
+	if _, err := c.takeBack(ctx, d, view.UUID); err != nil {
+		return View{}, err
+	}
+	if err := c.checkExists(ctx, location); err != nil {
+		return View{}, err
+	}
+	if err := c.claim(ctx, d, namespace, places{}, viewPlaces(view)); err != nil {
+		return View{}, err
+	}
+	d.Message = "Register view " + name.String()
+	return c.enterView(ctx, d, item.Key, View{location, view})
 }
 
 func (c *Catalog) putView(ctx context.Context, d *branching.Draft, key entry.Key, view *iceberg.View, previous string) (View, error) {

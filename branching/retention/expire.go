@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
@@ -20,7 +21,8 @@ import (
 // tablesPerExpiry keeps a commit short enough to get its turn among a busy branch's writers.
 const tablesPerExpiry = 500
 
-// ExpireSnapshots expires a branch's snapshots, in a housekeeping commit for each few hundred tables. It deletes no file.
+// ExpireSnapshots expires a branch's snapshots, in a housekeeping commit for each few hundred tables. It deletes no file,
+// and passes over the tables that the caller may not write.
 func (k *Keeper) ExpireSnapshots(ctx context.Context, branch string, request spec.ExpireRequest) (spec.Expiry, error) {
 	if request.DryRun {
 		ctx = branching.WithoutKey(ctx)
@@ -38,6 +40,9 @@ func (k *Keeper) ExpireSnapshots(ctx context.Context, branch string, request spe
 // over the tables that a branch has not changed: its merge base keeps their snapshots anyway, so
 // each idle branch would only gain a metadata file.
 func (k *Keeper) ExpireEverywhere(ctx context.Context) error {
+	if err := access.Of(ctx).Administer("expire snapshots on every branch"); err != nil {
+		return err
+	}
 	pins, err := k.findPins(ctx, k.lake.Store().View(), func(*store.Commit) bool { return true })
 	if err != nil {
 		return err
@@ -137,6 +142,11 @@ func (e expiry) expire(ctx context.Context, d *branching.Draft, keys []entry.Key
 	d.Housekeeping = true
 	snapshots := 0
 	for _, key := range keys {
+		if refused := d.MayWrite(key); refused != nil && e.request.Table != nil {
+			return nil, refused
+		} else if refused != nil {
+			continue
+		}
 		expired, err := e.expireTable(ctx, d, key)
 		if iceberg.Unreadable(err) {
 			expired.Error, err = err.Error(), nil

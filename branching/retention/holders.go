@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
@@ -22,6 +23,10 @@ const forever = 200 * 365 * 24 * time.Hour
 // with its own files too, since a compaction there may have copied the old rows.
 func (k *Keeper) Holders(ctx context.Context, table spec.Identifier, before string) (spec.Holders, error) {
 	result := spec.Holders{Holders: []spec.Holder{}}
+	// It follows the table through every name that it has had.
+	if err := access.Of(ctx).ReadAll("see what holds a table's files"); err != nil {
+		return result, err
+	}
 	kept, err := k.findRoots(ctx, k.lake.Store().View(), k.lake.Now(), forever)
 	if err != nil {
 		return result, err

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/warehouse"
@@ -22,6 +23,10 @@ func (k *Keeper) forgetReports() {
 // Storage reports what every ref keeps alive, or with a name just that branch, table by table.
 // What is reclaimable is what a collection with that retention would free.
 func (k *Keeper) Storage(ctx context.Context, branch string, retention spec.Retention) (spec.Storage, error) {
+	// Tables and refs share files, so no total can be split by what a caller reads.
+	if err := access.Of(ctx).ReadAll("see the storage report"); err != nil {
+		return spec.Storage{}, err
+	}
 	var only *store.Ref
 	if branch != "" {
 		var err error

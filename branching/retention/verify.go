@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
@@ -35,6 +36,9 @@ func checkingGraph(lake *branching.Lake) *graph {
 // Verify checks, from what is stored and not from caches, every commit's hash and
 // links, and the trees and files of all that has not been collected.
 func (k *Keeper) Verify(ctx context.Context) (spec.Verification, error) {
+	if err := access.Of(ctx).Administer("verify the lake"); err != nil {
+		return spec.Verification{}, err
+	}
 	// A collection that sets its horizon meanwhile deletes what was being looked for.
 	for {
 		before, err := k.lake.Store().View().Horizon(ctx)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/store"
@@ -34,10 +35,12 @@ func (rs *Runs) Commit(ctx context.Context, id string, request spec.CommitRunReq
 			switch {
 			case err != nil:
 				return spec.Run{}, cmp.Or(refusal, err)
+			case r.mayChange(ctx) != nil:
+				return spec.Run{}, r.mayChange(ctx)
 			case r.State == spec.RunCommitted:
-				return r.Run, nil
+				return show(ctx, r.Run), nil
 			case r.State == spec.RunFailed:
-				return spec.Run{}, r.wrongState("commit")
+				return spec.Run{}, r.wrongState(ctx, "commit")
 			case r.lost() != "":
 				return rs.failFor(ctx, id, fault.NoSuchRef.Errorf("cannot commit the run %s: %s", r.ID, r.lost()), request.DryRun)
 			case refusal != nil && !overtaken(tried, r, refusal):
@@ -91,12 +94,12 @@ func (rs *Runs) merge(ctx context.Context, r *run, request spec.CommitRunRequest
 			}
 			latest.end(spec.RunCommitted, now)
 			latest.Target, latest.Hash, latest.Outcome = string(target.Name), outcome.Hash, outcome
-			result = latest.Run
+			result = show(ctx, latest.Run)
 			return cmp.Or(latest.save(tx), record(tx, result))
 		}, heedChecks(rs.lake.Store())
 	})
 	result.Outcome = outcome
-	return result, err
+	return show(ctx, result), err
 }
 
 // failedChecks returns a warning for each failed check on a commit, or in a strict run their refusal.
@@ -109,7 +112,7 @@ func (r *run) failedChecks(ctx context.Context, from branching.CheckReader, comm
 		if check.Status != spec.CheckFailed || check.ReportedAt < r.OpenedAt.UnixMicro() {
 			continue
 		}
-		message := fmt.Sprintf("the check %q failed", check.Name)
+		message := checkStart + strconv.Quote(check.Name) + checkEnd
 		if check.Details != "" {
 			message += fmt.Sprintf(": %.1000s", check.Details)
 		}
@@ -119,13 +122,18 @@ func (r *run) failedChecks(ctx context.Context, from branching.CheckReader, comm
 			warnings = append(warnings, spec.Warning{Code: spec.WarningCheckFailed, Message: message})
 		}
 	}
-	return warnings, cmp.Or(err, branching.Refusal(fault.RuleViolation, "cannot commit the run "+r.ID, violations))
+	return warnings, cmp.Or(err, brokenRules(r.ID, violations))
+}
+
+func brokenRules(id string, violations []spec.Violation) error {
+	return branching.Refusal(fault.RuleViolation, "cannot commit the run "+id, violations)
 }
 
 // failFor fails the run if its work is what was refused, and returns the refusal, unless another
 // call has committed the run meanwhile. A malformed request, a moved head or a fault of the server leaves it open.
 func (rs *Runs) failFor(ctx context.Context, id string, refusal error, dryRun bool) (spec.Run, error) {
 	failure := branching.AsFailure(refusal)
+	refusal = showRefusal(ctx, id, refusal)
 	if dryRun || !slices.Contains([]fault.Kind{fault.MergeConflict, fault.RuleViolation, fault.NoSuchRef}, failure.Detail.Type) {
 		return spec.Run{}, refusal
 	}

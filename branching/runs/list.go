@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
@@ -64,13 +65,17 @@ func (rs *Runs) Run(ctx context.Context, id string) (spec.Run, error) {
 	if err != nil {
 		return spec.Run{}, err
 	}
-	return r.Run, nil
+	return show(ctx, r.Run), nil
 }
 
 // List returns runs, newest first.
 func (rs *Runs) List(ctx context.Context, filter spec.RunFilter, page spec.Page) (list spec.RunList, err error) {
 	if !slices.Contains([]string{"", spec.StateAll, spec.RunOpen, spec.RunCommitted, spec.RunFailed}, filter.State) {
 		return list, fault.BadRequest.Errorf("state is open, committed, failed or all, not %.40q", filter.State)
+	}
+	rights := access.Of(ctx)
+	if err := rights.Enter(); err != nil {
+		return list, err
 	}
 	passes := func(want, have string) bool { return want == "" || want == have }
 	list.Runs, list.NextPageToken, err = branching.Paged(page, func(after string, limit int) ([]store.Run, error) {
@@ -85,6 +90,9 @@ func (rs *Runs) List(ctx context.Context, filter spec.RunFilter, page spec.Page)
 			return position, shown, false, nil
 		}
 		r, err := fromRow(row)
+		if err == nil && !r.seenBy(rights) {
+			return position, shown, false, nil
+		}
 		if err == nil {
 			r.lapse(rs.now())
 			r, err = rs.refreshed(ctx, r)
@@ -94,7 +102,7 @@ func (rs *Runs) List(ctx context.Context, filter spec.RunFilter, page spec.Page)
 		}
 		r.Outcome = nil
 		keep = (filter.State == spec.StateAll || passes(filter.State, r.State)) && passes(ref.Name(filter.Target).Key(), ref.Name(r.Target).Key())
-		return position, r.Run, keep, nil
+		return position, show(ctx, r.Run), keep, nil
 	})
 	return list, err
 }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -43,6 +44,9 @@ type runReader interface {
 // read returns a run as it stands at now, when a lease that has run out has failed it.
 func read(ctx context.Context, from runReader, id string, now time.Time) (*run, error) {
 	missing := fault.NoSuchRun.Errorf("no run has the id %.100q", id)
+	if err := access.Of(ctx).Enter(); err != nil {
+		return nil, err
+	}
 	if checkID("id", id) != nil {
 		return nil, missing
 	}
@@ -51,6 +55,9 @@ func read(ctx context.Context, from runReader, id string, now time.Time) (*run, 
 		return nil, cmp.Or(err, missing)
 	}
 	r, err := fromRow(row)
+	if err == nil && !r.seenBy(access.Of(ctx)) {
+		return nil, missing
+	}
 	r.lapse(now)
 	return r, err
 }
@@ -110,12 +117,13 @@ func (r *run) save(tx *store.Tx) error {
 }
 
 // wrongState is the refusal of a call that the run's state does not allow. It repeats why a failed run did.
-func (r *run) wrongState(action string) error {
+func (r *run) wrongState(ctx context.Context, action string) error {
+	shown := show(ctx, r.Run)
 	message := fmt.Sprintf("cannot %s the run %s: it is committed, as %s", action, r.ID, r.Hash)
 	if r.State == spec.RunFailed {
-		message = fmt.Sprintf("cannot %s the run %s until it is resumed, since it failed: %.1000s", action, r.ID, r.Error)
+		message = fmt.Sprintf("cannot %s the run %s until it is resumed, since it failed: %.1000s", action, r.ID, shown.Error)
 	}
-	return &spec.Failure{Detail: spec.ErrorDetail{Type: fault.RunState, Message: message}, Conflicts: r.Conflicts, Violations: r.Violations}
+	return &spec.Failure{Detail: spec.ErrorDetail{Type: fault.RunState, Message: message}, Conflicts: shown.Conflicts, Violations: shown.Violations}
 }
 
 func checkID(field, id string) error {

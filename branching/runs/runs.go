@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
@@ -33,10 +34,16 @@ func (rs *Runs) Open(ctx context.Context, request spec.OpenRunRequest) (branchin
 			return created, err
 		}
 		target, err := branching.FindBranch(ctx, tx, cmp.Or(request.Target, string(ref.Main)))
+		if err == nil {
+			err = branching.MayMergeInto(ctx, target)
+		}
 		if err != nil {
 			return created, err
 		}
 		r, err := rs.openRunOfJob(ctx, tx, request.JobID, request.ProjectID, target.ID)
+		if rights := access.Of(ctx); r != nil && rights != nil && !rights.Is(r.User) {
+			return created, fault.RunState.Errorf("another principal has an open run of the job %q on %s: wait for it to end, or use another job-id", request.JobID, target.Name)
+		}
 		if created.Existed = r != nil; err == nil && r == nil {
 			r, err = rs.begin(ctx, tx, request, target)
 		}
@@ -70,7 +77,7 @@ func (rs *Runs) begin(ctx context.Context, tx *store.Tx, request spec.OpenRunReq
 	var random [8]byte
 	_, _ = rand.Read(random[:])
 	id := hex.EncodeToString(random[:])
-	branch, err := rs.lake.Fork(ctx, tx, ref.Name("run/"+id), target)
+	branch, err := rs.lake.Fork(ctx, tx, ref.Name(access.RunPrefix+id), target)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +92,7 @@ func (rs *Runs) begin(ctx context.Context, tx *store.Tx, request spec.OpenRunReq
 func (rs *Runs) Heartbeat(ctx context.Context, id string, request spec.RenewRunRequest) (spec.Run, error) {
 	return rs.update(ctx, id, func(_ *store.Tx, r *run) error {
 		if r.State != spec.RunOpen {
-			return r.wrongState("renew")
+			return r.wrongState(ctx, "renew")
 		}
 		return r.renew(request, rs.now())
 	})
@@ -96,7 +103,7 @@ func (rs *Runs) Fail(ctx context.Context, id string, request spec.FailRunRequest
 	return rs.update(ctx, id, func(_ *store.Tx, r *run) error {
 		switch r.State {
 		case spec.RunCommitted:
-			return r.wrongState("fail")
+			return r.wrongState(ctx, "fail")
 		case spec.RunOpen:
 			r.end(spec.RunFailed, rs.now())
 			r.Error = clip(cmp.Or(request.Error, "no reason was given"))
@@ -110,7 +117,7 @@ func (rs *Runs) Fail(ctx context.Context, id string, request spec.FailRunRequest
 func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequest) (spec.Run, error) {
 	return rs.update(ctx, id, func(tx *store.Tx, r *run) error {
 		if r.State == spec.RunCommitted {
-			return r.wrongState("resume")
+			return r.wrongState(ctx, "resume")
 		}
 		if err := r.refresh(ctx, tx); err != nil {
 			return err
@@ -138,6 +145,7 @@ func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequ
 
 // Sweep records the failure of runs whose leases have run out. Reads show them as failed even before.
 func (rs *Runs) Sweep(ctx context.Context) error {
+	ctx = access.With(ctx, nil)
 	ids, err := rs.lake.Store().LapsedRuns(ctx, rs.now().UnixMicro())
 	for _, id := range ids {
 		if err == nil {
@@ -150,6 +158,9 @@ func (rs *Runs) Sweep(ctx context.Context) error {
 func (rs *Runs) update(ctx context.Context, id string, change func(*store.Tx, *run) error) (spec.Run, error) {
 	return branching.Transact(ctx, rs.lake, func(tx *store.Tx) (spec.Run, error) {
 		r, err := read(ctx, tx, id, rs.now())
+		if err == nil {
+			err = r.mayChange(ctx)
+		}
 		if err == nil {
 			err = change(tx, r)
 		}
@@ -164,7 +175,7 @@ func (rs *Runs) saveAndShow(ctx context.Context, tx *store.Tx, r *run) (spec.Run
 	if err := r.refresh(ctx, tx); err != nil {
 		return spec.Run{}, err
 	}
-	return r.Run, rs.save(ctx, tx, r)
+	return show(ctx, r.Run), rs.save(ctx, tx, r)
 }
 
 // save stores a run, and tells the feed if that records its failure.

@@ -10,8 +10,11 @@ type Folder struct {
 	Released bool `db:"released"`
 }
 
-// AddFolder records a folder, unless it is known.
+// AddFolder records a folder and the claim on it, unless it is known.
 func (tx *Tx) AddFolder(location, uuid string) error {
+	if err := tx.AddClaim(location, uuid); err != nil {
+		return err
+	}
 	return tx.execNow(`INSERT INTO folders (location, uuid, released)
 		VALUES (?, ?, EXISTS (SELECT 1 FROM folders WHERE uuid = ? AND released)) ON CONFLICT (location) DO NOTHING`, location, uuid, uuid)
 }
@@ -31,4 +34,12 @@ func (s *Store) Folders(ctx context.Context, after string, limit int) (folders [
 func (v View) FoldersOf(ctx context.Context, uuid string) (folders []Folder, err error) {
 	err = v.store.list(ctx, v.sql, &folders, `SELECT location, uuid, released FROM folders WHERE uuid = ?`, uuid)
 	return folders, err
+}
+
+// FoldersAround returns the innermost folder that is, or holds, a canonical location, if there is one.
+func (v View) FoldersAround(ctx context.Context, location string) ([]Folder, error) {
+	return innermost(location, func(folder string) (folders []Folder, err error) {
+		err = v.store.list(ctx, v.sql, &folders, `SELECT location, uuid, released FROM folders WHERE location = ?`, folder)
+		return folders, err
+	})
 }

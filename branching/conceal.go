@@ -1,0 +1,133 @@
+package branching
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Withheld stands in for free text that may name what its reader may not read.
+const Withheld = "(withheld: it may name what you cannot read)"
+
+// seenBy returns the state without what the rights do not read.
+func (s State) seenBy(rights *access.Rights) State {
+	if !rights.ReadsAll() {
+		s.reader = rights
+	}
+	return s
+}
+
+func (l *Lake) stateFor(ctx context.Context, c *store.Commit) State {
+	return l.stateOf(c).seenBy(access.Of(ctx))
+}
+
+// show returns what the state's reader sees of an entry. Of a namespace that only leads to one that it reads, that is the name.
+func (s State) show(key entry.Key, e *entry.Entry) *entry.Entry {
+	switch {
+	case s.reader == nil || e == nil || s.reader.Reads(namespaceOf(key)):
+		return e
+	case key.Class() == entry.Namespaces && s.reader.Sees(namespaceOf(key)):
+		return &entry.Entry{Kind: spec.KindNamespace, Properties: map[string]string{}}
+	}
+	return nil
+}
+
+// readablePins sums the tables that a limited reader reads on a branch, or if that is yet to be made, at from.
+// It takes a scan, and so stays outside the transaction. For others the commit has the sum.
+func (l *Lake) readablePins(ctx context.Context, name ref.Name, from *store.Commit) (bytes int64, err error) {
+	if access.Of(ctx).ReadsAll() {
+		return 0, nil
+	}
+	existing, err := l.store.Ref(ctx, name)
+	if existing != nil && !l.Released(existing) {
+		from, err = l.store.Commit(ctx, existing.HeadID)
+	}
+	if err != nil {
+		return 0, err
+	}
+	for item, err := range l.stateFor(ctx, from).Scan(ctx, "", "") {
+		if err != nil {
+			return 0, err
+		}
+		bytes += item.Bytes
+	}
+	return bytes, nil
+}
+
+// showCommit withholds the message and properties of another's commit, unless it changed something, and nothing hidden.
+func (l *Lake) showCommit(ctx context.Context, c *store.Commit) (*store.Commit, error) {
+	rights := access.Of(ctx)
+	if rights.ReadsAll() || c.ParentID == 0 || rights.Is(c.Committer.Name) {
+		return c, nil
+	}
+	if open, err := l.readsChanges(ctx, rights, c); open || err != nil {
+		return c, err
+	}
+	withheld := *c
+	withheld.Message, withheld.Properties = Withheld, nil
+	return &withheld, nil
+}
+
+func (l *Lake) readsChanges(ctx context.Context, rights *access.Rights, c *store.Commit) (reads bool, err error) {
+	parent, err := l.store.Commit(ctx, c.ParentID)
+	if err != nil {
+		return false, err
+	}
+	if err := l.checkNoneCollected(ctx, c, parent); errors.Is(err, fault.Gone) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	for t, err := range l.stateOf(parent).transitionsTo(ctx, l.stateOf(c), "") {
+		if err != nil || !rights.Reads(namespaceOf(t.key)) && !isPassage(rights, t) {
+			return false, err
+		}
+		reads = true
+	}
+	return reads, nil
+}
+
+// Hides reports whether an identifier, which may be empty, names something that the rights do not read.
+func Hides(rights *access.Rights, id spec.Identifier) bool {
+	return len(id.Namespace) > 0 && !rights.Reads(id.Namespace)
+}
+
+// ShowOutcome returns as much of an outcome, which may be nil, as the rights read. A rename out of sight is a deletion, and one into sight an addition.
+func ShowOutcome(rights *access.Rights, outcome *spec.Outcome) *spec.Outcome {
+	if outcome == nil || rights.ReadsAll() {
+		return outcome
+	}
+	shown, arrived := *outcome, map[string]bool{}
+	shown.Changes = []spec.Change{}
+	for _, c := range outcome.Changes {
+		switch fromSight := c.RenamedFrom != nil && !Hides(rights, *c.RenamedFrom); {
+		case Hides(rights, c.Identifier) && !fromSight:
+			continue
+		case Hides(rights, c.Identifier):
+			c = spec.Change{Kind: c.Kind, Identifier: *c.RenamedFrom, Change: spec.ChangeDeleted}
+		case c.RenamedFrom != nil && !fromSight:
+			c, arrived[c.Identifier.String()] = spec.Change{Kind: c.Kind, Identifier: c.Identifier, Change: spec.ChangeAdded}, true
+		}
+		shown.Changes = append(shown.Changes, c)
+	}
+	shown.Warnings = slices.DeleteFunc(slices.Clone(outcome.Warnings), func(w spec.Warning) bool {
+		return Hides(rights, w.Identifier) || arrived[w.Identifier.String()]
+	})
+	return &shown
+}
+
+// KeysOnMain returns the names that a table has on main, whether or not the caller reads them. They are for deciding, not for telling.
+func (l *Lake) KeysOnMain(ctx context.Context, uuid string) ([]entry.Key, error) {
+	main, err := FindBranch(ctx, l.store, string(ref.Main))
+	if err != nil {
+		return nil, err
+	}
+	return l.keysAtHead(ctx, main, uuid)
+}

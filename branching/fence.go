@@ -1,0 +1,49 @@
+package branching
+
+import (
+	"context"
+	"strings"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg/warehouse"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// fence remembers the folders in which tables were found to be at home. A claim is never taken back.
+type fence = otter.Cache[store.Claim, struct{}]
+
+func newFence() *fence {
+	return otter.Must(&otter.Options[store.Claim, struct{}]{MaximumSize: 20_000})
+}
+
+// CheckWithin refuses a file that lies outside the folders of the table that names it.
+//
+// Whoever writes a table can write its manifests, and write them again after the commit. So this is asked
+// each time that one is opened, and for an administrator too, whose merge would copy what it read.
+func (l *Lake) CheckWithin(ctx context.Context, uuid, location string) error {
+	if access.Of(ctx) == nil {
+		return nil
+	}
+	canonical, err := warehouse.Canonical(location)
+	if err != nil {
+		return err
+	}
+	place := store.Claim{Location: canonical[:strings.LastIndex(canonical, "/")], UUID: uuid}
+	if _, known := l.fence.GetIfPresent(place); known {
+		return nil
+	}
+	claims, err := l.store.View().ClaimsAround(ctx, place.Location)
+	for _, claim := range claims {
+		if claim.UUID == uuid {
+			l.fence.Set(place, struct{}{})
+			return nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return fault.BadRequest.Errorf("%.400q lies outside the table's own folders: write it under the table's write.metadata.path", location)
+}
