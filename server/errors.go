@@ -3,13 +3,14 @@ package server
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -47,40 +48,58 @@ var statuses = map[fault.Kind]int{
 	fault.Unavailable:         http.StatusServiceUnavailable,
 }
 
-func errorHandler(log *slog.Logger) echo.HTTPErrorHandler {
-	return func(err error, c echo.Context) {
-		r := c.Request()
-		switch {
-		case errors.Is(err, echo.ErrNotFound):
-			err = fault.NotFound.Errorf("no route is %s %.200s; a slash inside a name is written %%2F", r.Method, r.URL.EscapedPath())
-		case errors.Is(err, echo.ErrMethodNotAllowed):
-			err = fault.MethodNotAllowed.Errorf("%.200s does not take %.20s", r.URL.EscapedPath(), r.Method)
-		}
-		failure := branching.AsFailure(err)
-		failure.Detail.Code = statuses[failure.Detail.Type]
-		if failure.Detail.Code >= http.StatusInternalServerError && r.Context().Err() == nil {
-			log.Error("request failed", "method", r.Method, "path", r.URL.EscapedPath(), "error", err)
-		}
-		if errors.Is(err, errPanic) {
-			failure.Detail.Message = errPanic.Error()
-		}
-		if !c.Response().Committed {
-			request.Drain(c)
-			// An error here means that the client has gone.
-			_ = c.JSON(failure.Detail.Code, failure)
-		}
+// answerError sends an error in Iceberg's shape, unless an answer has begun.
+func answerError(err error, c echo.Context) {
+	if c.Response().Committed {
+		return
 	}
+	r := c.Request()
+	switch {
+	case errors.Is(err, echo.ErrNotFound):
+		err = fault.NotFound.Errorf("no route is %s %.200s; a slash inside a name is written %%2F", r.Method, r.URL.EscapedPath())
+	case errors.Is(err, echo.ErrMethodNotAllowed):
+		err = fault.MethodNotAllowed.Errorf("%.200s does not take %.20s", r.URL.EscapedPath(), r.Method)
+	}
+	failure := branching.AsFailure(err)
+	failure.Detail.Code = statuses[failure.Detail.Type]
+	if errors.Is(err, errPanic) {
+		failure.Detail.Message = errPanic.Error()
+	} else if failure.Detail.Code >= http.StatusInternalServerError {
+		failure.Detail.Message = withoutSecrets(failure.Detail.Message)
+	}
+	if header := c.Response().Header(); invitesRepeat(err) && header.Get(echo.HeaderRetryAfter) == "" {
+		header.Set(echo.HeaderRetryAfter, "1")
+	}
+	request.Drain(c)
+	// An error here means that the client has gone.
+	_ = c.JSON(failure.Detail.Code, failure)
+}
+
+// invitesRepeat is true of the errors that promise that nothing was changed, and on which clients send a request again.
+func invitesRepeat(err error) bool {
+	kind := fault.KindOf(err)
+	return kind == fault.Unavailable || kind == fault.TooManyRequests
+}
+
+// nameFullDisk says which disk is full, if that is what err comes from.
+func nameFullDisk(err error) error {
+	var full string
+	switch {
+	case store.IsDiskFull(err):
+		full = "database's"
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		full = "warehouse's"
+	default:
+		return err
+	}
+	return fmt.Errorf("the %s disk is full; make room on it and try again, which needs no restart: %w", full, err)
 }
 
 var errPanic = errors.New("the server met a bug; its log has the details")
 
-func recoverPanics(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
-			}
-		}()
-		return next(c)
+// recoverInto, when deferred, turns a panic into an error.
+func recoverInto(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
 	}
 }

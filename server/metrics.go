@@ -1,86 +1,130 @@
 package server
 
 import (
-	"context"
+	"log/slog"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/icefork/icefork/branching/retention"
-	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/store"
 )
 
-// reportShare keeps storage reports to about this fraction of the time, however often the gauges are scraped.
-const reportShare = 20
+// other stands for a route or method that the server does not have, so that no client can make up a series.
+const other = "other"
 
-// storageGauges shows the latest storage report to Prometheus.
-type storageGauges struct {
-	keeper *retention.Keeper
+// metrics are what /metrics shows. A scrape asks nothing of the database or the warehouse that it has to wait for.
+type metrics struct {
+	registry      *prometheus.Registry
+	requests      *prometheus.CounterVec
+	latency       *prometheus.HistogramVec
+	refusals      *prometheus.CounterVec
+	storage       storageGauges
+	authenticated bool
+	log           *slog.Logger
 
-	mu         sync.Mutex
-	registry   *prometheus.Registry
-	freshUntil time.Time
+	routes func() map[route]bool
+	// series saves a request the hashing of its labels.
+	mu     sync.RWMutex
+	series map[outcome]series
 }
 
-func (g *storageGauges) serve(c echo.Context) error {
-	// A report that outlasts one scrape is there for the next.
-	registry, err := g.latest(context.WithoutCancel(c.Request().Context()))
-	if err != nil {
-		return err
+type route struct{ method, template string }
+
+type outcome struct {
+	route
+	status int
+}
+
+type series struct {
+	requests prometheus.Counter
+	latency  prometheus.Observer
+}
+
+func newMetrics(e *echo.Echo, options Options) *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add, labels := promauto.With(registry), []string{"method", "route", "status"}
+	return &metrics{
+		registry: registry, authenticated: options.Auth != nil, log: options.Log, series: map[outcome]series{},
+		requests: add.NewCounterVec(prometheus.CounterOpts{Name: "icefork_http_requests_total", Help: "Requests that were answered."}, labels),
+		latency: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "icefork_http_request_duration_seconds", Help: "The time from a request's headers to its answer.",
+			Buckets: []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10, 60},
+		}, labels),
+		refusals: add.NewCounterVec(prometheus.CounterOpts{Name: "icefork_http_refusals_total", Help: "Requests that met a limit."}, []string{"limit"}),
+		storage: storageGauges{keeper: options.Keeper, log: options.Log, failures: add.NewCounter(prometheus.CounterOpts{
+			Name: "icefork_storage_report_failures_total", Help: "Storage reports that failed, leaving the gauges as they were.",
+		})},
+		// Most routes are added after this.
+		routes: sync.OnceValue(func() map[route]bool {
+			routes := map[route]bool{}
+			for _, r := range e.Routes() {
+				routes[route{r.Method, r.Path}] = true
+			}
+			return routes
+		}),
 	}
-	promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(c.Response(), c.Request())
+}
+
+func (m *metrics) addGauge(name, help string, read func() int64) {
+	promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
+}
+
+func (m *metrics) addStore(s *store.Store) {
+	add := func(name, help string, pick func(store.Stats) int64) {
+		promauto.With(m.registry).NewCounterFunc(prometheus.CounterOpts{Name: "icefork_database_" + name + "_total", Help: help},
+			func() float64 { return float64(pick(s.Stats())) })
+	}
+	add("queries", "Statements that read.", func(s store.Stats) int64 { return s.Queries })
+	add("statements", "Statements that wrote.", func(s store.Stats) int64 { return s.Statements })
+	add("transactions", "Transactions that were begun.", func(s store.Stats) int64 { return s.Transactions })
+	add("writes", "Writes that those transactions served.", func(s store.Stats) int64 { return s.Writes })
+	add("settled", "Transactions whose outcome had to be looked up.", func(s store.Stats) int64 { return s.Settled })
+	add("unsettled", "Transactions whose outcome could not be found out.", func(s store.Stats) int64 { return s.Unsettled })
+}
+
+func (m *metrics) routeOf(c echo.Context) route {
+	if r := (route{c.Request().Method, c.Path()}); m.routes()[r] {
+		return r
+	}
+	return route{other, other}
+}
+
+func (m *metrics) count(o outcome, took time.Duration) {
+	m.mu.RLock()
+	s, known := m.series[o]
+	m.mu.RUnlock()
+	if !known {
+		labels := []string{o.method, o.template, strconv.Itoa(o.status)}
+		s = series{m.requests.WithLabelValues(labels...), m.latency.WithLabelValues(labels...)}
+		m.mu.Lock()
+		m.series[o] = s
+		m.mu.Unlock()
+	}
+	s.requests.Inc()
+	s.latency.Observe(took.Seconds())
+}
+
+func (m *metrics) serve(c echo.Context) error {
+	withNames := administer(c, m.authenticated, "see the names in the metrics") == nil
+	promhttp.HandlerFor(append(m.storage.latest(withNames), m.registry), promhttp.HandlerOpts{
+		DisableCompression: true, ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(m.log.Handler(), slog.LevelWarn),
+	}).ServeHTTP(c.Response(), c.Request())
 	return nil
 }
 
-func (g *storageGauges) latest(ctx context.Context) (*prometheus.Registry, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if began := time.Now(); !began.Before(g.freshUntil) {
-		report, err := g.keeper.Storage(ctx, "", spec.Retention{})
-		if err != nil {
-			return nil, err
-		}
-		g.registry, g.freshUntil = gaugesOf(report), began.Add(reportShare*time.Since(began))
+// administer also refuses a request without rights, which elsewhere is the server's own, if it should have had some.
+func administer(c echo.Context, authenticated bool, action string) error {
+	rights := access.Of(c.Request().Context())
+	if rights == nil && authenticated {
+		rights = access.New("anonymous", nil)
 	}
-	return g.registry, nil
-}
-
-func gaugesOf(report spec.Storage) *prometheus.Registry {
-	registry := prometheus.NewRegistry()
-	gauge := func(name, help string, labels ...string) func(bytes int64, values ...string) {
-		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "icefork_storage_" + name + "_bytes", Help: help}, labels)
-		registry.MustRegister(vector)
-		return func(bytes int64, values ...string) { vector.WithLabelValues(values...).Add(float64(bytes)) }
-	}
-	gauge("total", "All files of the lake.")(report.TotalBytes)
-	gauge("main", "What main alone needs.")(report.MainBytes)
-	gauge("history", "What only past commits keep.")(report.HistoryBytes)
-	gauge("reclaimable", "What GC would free with its default retention.")(report.ReclaimableBytes)
-
-	referenced := gauge("referenced", "What a branch or tag refers to.", "kind", "ref", "owner")
-	exclusive := gauge("exclusive", "What only this branch or tag keeps.", "kind", "ref", "owner")
-	written := gauge("written", "The exclusive bytes that the branch wrote.", "kind", "ref", "owner")
-	pinned := gauge("pinned", "The exclusive bytes that the ref's upstream has let go.", "kind", "ref", "owner")
-	for kind, refs := range map[string][]spec.RefStorage{"branch": report.Branches, "tag": report.Tags} {
-		for _, r := range refs {
-			referenced(r.ReferencedBytes, kind, r.Name, r.Owner)
-			exclusive(r.ExclusiveBytes, kind, r.Name, r.Owner)
-			written(r.WrittenBytes, kind, r.Name, r.Owner)
-			pinned(r.PinnedBytes, kind, r.Name, r.Owner)
-		}
-	}
-	owned := gauge("owner", "What only the refs of one owner keep.", "owner")
-	for _, owner := range report.Owners {
-		owned(owner.ExclusiveBytes, owner.Owner)
-	}
-	// A series for each of a million tables would swamp Prometheus.
-	const largestTables = 1000
-	table := gauge("table", "What all refs keep of one of the thousand largest tables.", "table")
-	for _, t := range report.Tables[:min(len(report.Tables), largestTables)] {
-		table(t.ReferencedBytes, t.Identifier.String())
-	}
-	return registry
+	return rights.Administer(action)
 }

@@ -6,12 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -19,8 +15,6 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/server"
 )
-
-const shutdownGrace = 30 * time.Second
 
 // serveSettings are all that a server is made from. Only addFlags gives them their defaults.
 type serveSettings struct {
@@ -114,6 +108,7 @@ func (s *serveSettings) serve(ctx context.Context, logs io.Writer) (err error) {
 		}
 	}
 	files := lake.Files().Warehouse()
+	s.operations.apply(ctx, &s.server)
 	if err := errors.Join(s.auth.apply(ctx, lake, &s.server), s.storage.apply(ctx, files, &s.server)); err != nil {
 		return err
 	}
@@ -125,14 +120,7 @@ func (s *serveSettings) serve(ctx context.Context, logs io.Writer) (err error) {
 	if err := s.ready(uri, files.Root()); err != nil {
 		return err
 	}
-	return serveUntilDone(ctx, listener, &http.Server{
-		Handler:           server.New(lake, s.server),
-		ErrorLog:          slog.NewLogLogger(s.server.Log.Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: 30 * time.Second,
-		ReadTimeout:       5 * time.Minute,
-		// Longer than clients keep a connection, so that none is closed just as a commit is sent on it.
-		IdleTimeout: 15 * time.Minute,
-	})
+	return s.operations.serveUntilDone(ctx, listener, server.New(lake, s.server), s.server.Log)
 }
 
 func announce(out io.Writer, uri, warehouse string, asJSON bool) error {
@@ -141,21 +129,4 @@ func announce(out io.Writer, uri, warehouse string, asJSON bool) error {
 	}
 	_, err := fmt.Fprintf(out, "Icefork is serving on %s\nIts tables are in %s\n\nTo connect from Python:\n\n%s\n", uri, escapeControls(warehouse), pyicebergSettings(uri, "main"))
 	return err
-}
-
-// serveUntilDone lets the requests under way finish once ctx ends.
-func serveUntilDone(ctx context.Context, listener net.Listener, s *http.Server) error {
-	failed := make(chan error, 1)
-	go func() { failed <- s.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-	defer cancel()
-	if err := s.Shutdown(grace); err != nil {
-		return errors.Join(fmt.Errorf("requests were still running after %s", shutdownGrace), s.Close())
-	}
-	return nil
 }

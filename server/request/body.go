@@ -8,8 +8,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
+	"os"
 	"reflect"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
@@ -18,11 +21,21 @@ import (
 )
 
 const (
-	maxBodyBytes = 16 << 20
-	bodyKey      = "body"
+	// MaxBodyBytes is the limit on a body, after inflating.
+	MaxBodyBytes = 16 << 20
+	// smallBodyBytes is what a body may hold without counting against Memory, so that large ones cannot crowd out ordinary commits.
+	smallBodyBytes = 64 << 10
+	// maxDepth leaves room for a scan's filter, which is the deepest thing that a request holds.
+	maxDepth = 2500
+	bodyKey  = "body"
 )
 
-var errTooLarge = fault.TooLarge.Errorf("the request body is over the limit of %d MiB", maxBodyBytes>>20)
+// The refusals of a body.
+var (
+	ErrTooLarge = fault.TooLarge.Errorf("the request body is over the limit of %d MiB", MaxBodyBytes>>20)
+	ErrTooDeep  = fault.BadRequest.Errorf("the request body is nested more than %d levels deep", maxDepth)
+	ErrNoMemory = fault.Unavailable.Errorf("the server holds as many large request bodies as --max-body-memory allows; nothing was changed, so try again")
+)
 
 // Body returns the whole body, inflated. It can be called again.
 func Body(c echo.Context) ([]byte, error) {
@@ -30,14 +43,14 @@ func Body(c echo.Context) ([]byte, error) {
 		return body, nil
 	}
 	r := c.Request()
-	if r.ContentLength > maxBodyBytes {
-		return nil, errTooLarge
+	if r.ContentLength > MaxBodyBytes {
+		return nil, ErrTooLarge
 	}
 	var reader io.Reader = r.Body
 	switch encoding := strings.ToLower(r.Header.Get(echo.HeaderContentEncoding)); encoding {
 	case "", "identity":
 	case "gzip":
-		inflater, err := gzip.NewReader(io.LimitReader(reader, maxBodyBytes))
+		inflater, err := gzip.NewReader(io.LimitReader(reader, MaxBodyBytes))
 		if err != nil {
 			return nil, fault.BadRequest.Errorf("the request body is not gzip: %w", err)
 		}
@@ -45,24 +58,57 @@ func Body(c echo.Context) ([]byte, error) {
 	default:
 		return nil, fault.BadRequest.Errorf("the Content-Encoding %.40q is not supported: use gzip, or none", encoding)
 	}
-	body, err := io.ReadAll(io.LimitReader(reader, maxBodyBytes+1))
+	body, err := readAll(reader, r.ContentLength, ScopeOf(r.Context()))
 	if err != nil {
-		return nil, fault.BadRequest.Errorf("the request body could not be read: %w", err)
+		return nil, err
 	}
-	if len(body) > maxBodyBytes {
-		return nil, errTooLarge
+	if nestedDeeperThan(body, maxDepth) {
+		return nil, ErrTooDeep
 	}
 	c.Set(bodyKey, body)
 	return body, nil
 }
 
+// readAll takes memory as bytes arrive, since a promise of a large body costs its sender nothing.
+func readAll(reader io.Reader, promised int64, scope *Scope) ([]byte, error) {
+	// The byte to spare finds the end.
+	body := make([]byte, 0, min(max(promised, 512), smallBodyBytes)+1)
+	for {
+		n, err := reader.Read(body[len(body):cap(body)])
+		body = body[:len(body)+n]
+		switch {
+		case len(body) > MaxBodyBytes:
+			return nil, ErrTooLarge
+		case errors.Is(err, io.EOF):
+			return body, nil
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return nil, fault.Unavailable.Errorf("the request body did not arrive in time; nothing was changed: %w", err)
+		case err != nil:
+			return nil, fault.BadRequest.Errorf("the request body could not be read: %w", err)
+		case len(body) < cap(body):
+			continue
+		}
+		size := min(2*int64(len(body)-1), MaxBodyBytes)
+		if promised >= int64(len(body)) {
+			size = min(size, promised)
+		}
+		if size > smallBodyBytes && !scope.hold(size) {
+			return nil, ErrNoMemory
+		}
+		body = append(make([]byte, 0, size+1), body...)
+	}
+}
+
 // Drain reads what is left of a refused body, within reason. A client that is
 // still sending would otherwise see a broken connection, and never the answer.
 func Drain(c echo.Context) {
-	const limit = 4 * maxBodyBytes
-	if r := c.Request(); r.ContentLength <= limit && r.Header.Get("Expect") == "" {
-		_, _ = io.CopyN(io.Discard, r.Body, limit)
+	const limit, patience = 4 * MaxBodyBytes, 10 * time.Second
+	r := c.Request()
+	if c.Get(bodyKey) != nil || r.ContentLength == 0 || r.ContentLength > limit || r.Header.Get("Expect") != "" {
+		return
 	}
+	_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(patience))
+	_, _ = io.CopyN(io.Discard, r.Body, limit)
 }
 
 // JSON decodes the body, and passes over fields that it does not know, as Iceberg's protocol asks.

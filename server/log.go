@@ -1,0 +1,141 @@
+package server
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/server/request"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// NewLogger returns a log whose lines name the request and the principal of their context, and hold no secret.
+func NewLogger(to io.Writer, asJSON bool, level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level, ReplaceAttr: makeSafe}
+	if asJSON {
+		return slog.New(requestNamer{slog.NewJSONHandler(to, options)})
+	}
+	return slog.New(requestNamer{slog.NewTextHandler(to, options)})
+}
+
+type requestNamer struct{ slog.Handler }
+
+func (h requestNamer) Handle(ctx context.Context, line slog.Record) error {
+	if scope := request.ScopeOf(ctx); scope != nil {
+		line.AddAttrs(slog.String("request-id", scope.ID))
+	}
+	if principal := access.Of(ctx).Principal(); principal != "" {
+		line.AddAttrs(slog.String("principal", principal))
+	}
+	return h.Handler.Handle(ctx, line)
+}
+
+func (h requestNamer) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return requestNamer{h.Handler.WithAttrs(attrs)}
+}
+
+func (h requestNamer) WithGroup(name string) slog.Handler {
+	return requestNamer{h.Handler.WithGroup(name)}
+}
+
+func makeSafe(_ []string, a slog.Attr) slog.Attr {
+	switch kind := a.Value.Kind(); {
+	case kind == slog.KindDuration:
+		// JSON would have nanoseconds, without saying so.
+		a.Value = slog.StringValue(a.Value.String())
+	case kind == slog.KindString, kind == slog.KindAny && a.Key != slog.LevelKey:
+		a.Value = slog.StringValue(escapeUnprintable(withoutSecrets(a.Value.String())))
+	}
+	return a
+}
+
+// escapeUnprintable is for what JSON allows raw, though a terminal would obey it.
+func escapeUnprintable(text string) string {
+	unprintable := func(r rune) bool { return r > '~' && !unicode.IsPrint(r) }
+	if !strings.ContainsFunc(text, unprintable) {
+		return text
+	}
+	var escaped strings.Builder
+	for _, r := range text {
+		if unprintable(r) {
+			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
+}
+
+// secrets matches the forms in which libraries quote credentials in their errors. Its groups are what leads up to one.
+var secrets = regexp.MustCompile(`(?i)(://[^/\s:@"]*:)[^\s/"]*(@)` + // a URL's password
+	`|(://[^\s?"]*\?)[^\s"]+` + // a URL's query
+	`|((?:password|secret|token|signature|\bsig|credential|account_?key)=)(?:'[^']*'|[^\s&;,"]+)` +
+	`|(\b(?:bearer|basic) )[\w.~+/=-]{16,}` +
+	`|\beyJ[\w-]+\.[\w-]+\.[\w-]*`) // a JWT
+
+// withoutSecrets is the last line of defence: nothing here logs a header, a query or a body.
+func withoutSecrets(text string) string {
+	if !strings.ContainsAny(text, ":=. ") {
+		return text
+	}
+	return secrets.ReplaceAllString(text, "${1}${3}${4}${5}REDACTED${2}")
+}
+
+// requestID is the client's, if that is short and plain.
+func requestID(r *http.Request) string {
+	const maxBytes, plain = 128, "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_.:/+="
+	if given := r.Header[echo.HeaderXRequestID]; len(given) > 0 && given[0] != "" && len(given[0]) <= maxBytes && strings.Trim(given[0], plain) == "" {
+		return given[0]
+	}
+	var random [8]byte
+	binary.BigEndian.PutUint64(random[:], rand.Uint64())
+	return hex.EncodeToString(random[:])
+}
+
+func (g *gate) logRequest(c echo.Context, o outcome, took time.Duration, err error) {
+	r := c.Request()
+	level, message := slog.LevelDebug, "request"
+	switch {
+	case o.status == http.StatusServiceUnavailable, o.status == http.StatusTooManyRequests:
+		level, message = slog.LevelWarn, "request refused"
+	// A stream can fail after its status has gone out.
+	case o.status >= http.StatusInternalServerError, err != nil && o.status < http.StatusBadRequest:
+		level, message = slog.LevelError, "request failed"
+	case o.status == http.StatusUnauthorized, o.status == http.StatusForbidden:
+		level, message = slog.LevelInfo, "request refused"
+	case g.LogRequests && !isWatcher(r.URL.Path):
+		level = slog.LevelInfo
+	}
+	if !g.log.Enabled(r.Context(), level) {
+		return
+	}
+	attrs := []slog.Attr{
+		slog.String("method", fmt.Sprintf("%.20s", r.Method)), slog.String("path", fmt.Sprintf("%.1000s", r.URL.EscapedPath())),
+		slog.String("route", o.template), slog.Int("status", o.status), slog.Duration("took", took), slog.String("client", r.RemoteAddr),
+	}
+	if err != nil {
+		attrs = append(attrs, describeError(o.status, err))
+	}
+	g.log.LogAttrs(r.Context(), level, message, attrs...)
+}
+
+// describeError gives only the kind of a client's mistake, since its message may quote the request.
+func describeError(status int, err error) slog.Attr {
+	if status >= http.StatusBadRequest && status < http.StatusInternalServerError {
+		return slog.String("error", string(fault.KindOf(err)))
+	}
+	return slog.Any("error", err)
+}
