@@ -63,7 +63,7 @@ func (g *gate) pass(next echo.HandlerFunc) echo.HandlerFunc {
 
 		err := g.admit(next, c)
 		p.scope.Release()
-		gone := err != nil && r.Context().Err() != nil
+		gone := err != nil && r.Context().Err() != nil && !errors.Is(err, request.ErrTooSlow)
 		if err != nil {
 			err = g.explain(err, &p.deadline)
 			answerError(err, c)
@@ -111,7 +111,7 @@ func (g *gate) explain(err error, deadline *store.Deadline) error {
 	switch expired, wrote := deadline.Outcome(); {
 	case wrote && invitesRepeat(err):
 		err = fault.CommitStateUnknown.Errorf("a step of the request was stored before another failed, so look before you repeat it. That step said: %v", err)
-	case expired && !wrote && !errors.Is(err, errPanic):
+	case expired && !wrote && !errors.Is(err, errPanic), errors.Is(err, request.ErrTooSlow):
 		// Whatever was cut short, its error says nothing of the request.
 		err = fault.Unavailable.Errorf("%w (%v)", errTimeout, err)
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/server"
 )
 
@@ -24,8 +23,6 @@ type serveSettings struct {
 	operations operationsSettings
 	server     server.Options
 
-	// prepare, if set, works on the lake before upkeep or any request does.
-	prepare func(context.Context, *branching.Lake) error
 	// ready is told the server's URL and its warehouse once requests are taken.
 	ready func(uri, warehouse string) error
 }
@@ -102,11 +99,6 @@ func (s *serveSettings) serve(ctx context.Context, logs io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, closeLake()) }()
-	if s.prepare != nil {
-		if err := s.prepare(ctx, lake); err != nil {
-			return err
-		}
-	}
 	files := lake.Files().Warehouse()
 	s.operations.apply(ctx, &s.server)
 	if err := errors.Join(s.auth.apply(ctx, lake, &s.server), s.storage.apply(ctx, files, &s.server)); err != nil {

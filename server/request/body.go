@@ -34,6 +34,7 @@ const (
 var (
 	ErrTooLarge = fault.TooLarge.Errorf("the request body is over the limit of %d MiB", MaxBodyBytes>>20)
 	ErrTooDeep  = fault.BadRequest.Errorf("the request body is nested more than %d levels deep", maxDepth)
+	ErrTooSlow  = fault.Unavailable.Errorf("the request body did not arrive in time")
 	ErrNoMemory = fault.Unavailable.Errorf("the server holds as many large request bodies as --max-body-memory allows; nothing was changed, so try again")
 )
 
@@ -82,7 +83,7 @@ func readAll(reader io.Reader, promised int64, scope *Scope) ([]byte, error) {
 		case errors.Is(err, io.EOF):
 			return body, nil
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			return nil, fault.Unavailable.Errorf("the request body did not arrive in time; nothing was changed: %w", err)
+			return nil, ErrTooSlow
 		case err != nil:
 			return nil, fault.BadRequest.Errorf("the request body could not be read: %w", err)
 		case len(body) < cap(body):
@@ -104,7 +105,7 @@ func readAll(reader io.Reader, promised int64, scope *Scope) ([]byte, error) {
 func Drain(c echo.Context) {
 	const limit, patience = 4 * MaxBodyBytes, 10 * time.Second
 	r := c.Request()
-	if c.Get(bodyKey) != nil || r.ContentLength == 0 || r.ContentLength > limit || r.Header.Get("Expect") != "" {
+	if c.Get(bodyKey) != nil || r.Context().Err() != nil || r.ContentLength == 0 || r.ContentLength > limit || r.Header.Get("Expect") != "" {
 		return
 	}
 	_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(patience))
