@@ -27,10 +27,13 @@ class Kit:
         java.compile_folder(_SOURCES, jars, home / "classes")
         self._classpath = java.classpath([home / "classes", *jars])
 
-    def run(self, uri: str, ref: str, temp: Path, reports: Path) -> Report:
+    def run(self, uri: str, ref: str, temp: Path, reports: Path, credential: str | None = None) -> Report:
         """Runs every case. They put tables in `temp`, so the server must allow that location."""
         # The kit takes its catalog's settings from CATALOG_* variables.
         environment = {name: value for name, value in os.environ.items() if not name.startswith("CATALOG_")}
+        environment |= {"CATALOG_URI": uri, "CATALOG_WAREHOUSE": ref}
+        if credential:
+            environment["CATALOG_CREDENTIAL"] = credential
         done = subprocess.run(
             [
                 *("java", *java.SMALL_JVM, "-Xmx1g", f"-Djava.io.tmpdir={temp}", "-cp", self._classpath),
@@ -40,7 +43,7 @@ class Kit:
                 *("org.junit.platform.console.ConsoleLauncher", "execute", "--details=summary"),
                 *("--select-class=TableCases", "--select-class=ViewCases", f"--reports-dir={reports}"),
             ],
-            env=environment | {"CATALOG_URI": uri, "CATALOG_WAREHOUSE": ref},
+            env=environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -51,6 +54,15 @@ class Kit:
         if done.returncode != 0 and not report.failed:
             raise RuntimeError(f"the kit exited {done.returncode}:\n{done.stdout}{done.stderr}")
         return report
+
+    def outlive_tokens(self, uri: str, credential: str) -> subprocess.Popen[str]:
+        """Starts LongLivedClient, which lists the namespaces once for each line that it is sent."""
+        return subprocess.Popen(
+            ["java", *java.SMALL_JVM, "-cp", self._classpath, "LongLivedClient", uri, credential],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
 
 
 def _read(results: Path) -> Report:

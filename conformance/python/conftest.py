@@ -15,7 +15,7 @@ from rig import proxy as proxies
 @pytest.fixture(autouse=True)
 def no_settings(monkeypatch):
     """The developer's own server, branch and name must not reach a test."""
-    for name in ("URI", "REF", "RUN_ID", "AUTHOR"):
+    for name in ("URI", "REF", "RUN_ID", "AUTHOR", "CREDENTIAL", "TOKEN", "CA_CERT"):
         monkeypatch.delenv(f"ICEFORK_{name}", raising=False)
 
 

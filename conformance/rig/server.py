@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import select
 import subprocess
 from collections.abc import Mapping
@@ -12,10 +13,15 @@ from urllib.parse import quote
 import requests
 from pyiceberg.catalog.rest import RestCatalog
 
+from rig.certificate import Certificate
 from rig.paths import binary
 
 # Only ends a test that hangs: nothing here measures speed.
 PATIENCE_SECONDS = 120
+
+
+# That of the first administrator, on a server with authentication.
+ADMIN_CREDENTIAL = "admin:" + secrets.token_hex(32)
 
 
 def segment(name: str) -> str:
@@ -24,9 +30,13 @@ def segment(name: str) -> str:
 
 
 class Server:
-    """One `icefork serve` on a free loopback port. It keeps its data and its log in `home`."""
+    """One `icefork serve` on a free loopback port. It keeps its data and its log in `home`.
 
-    def __init__(self, home: Path, *flags: str) -> None:
+    With `auth`, the methods here call it as its first administrator. With `tls`, it serves HTTPS.
+    """
+
+    def __init__(self, home: Path, *flags: str, auth: bool = False, tls: Certificate | None = None) -> None:
+        self.credential = ADMIN_CREDENTIAL if auth else None
         self.data_dir = home / "data"
         self.log_file = home / "server.log"
         self._home = home
@@ -34,6 +44,12 @@ class Server:
         # The developer's own settings and active branch must not reach a test.
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith("ICEFORK_")}
         self._environment |= {"HOME": str(home), "XDG_CONFIG_HOME": str(home / "config")}
+        if auth:
+            self._environment |= dict.fromkeys(["ICEFORK_BOOTSTRAP_CREDENTIAL", "ICEFORK_CREDENTIAL"], ADMIN_CREDENTIAL)
+        self._tls = tls
+        if tls:
+            self._flags += ("--tls-cert", str(tls.cert), "--tls-key", str(tls.key))
+            self._environment["ICEFORK_CA_CERT"] = str(tls.authority)
 
         home.mkdir(parents=True, exist_ok=True)
         self._start()
@@ -54,15 +70,34 @@ class Server:
         assert self._process.stdout is not None
         ready, _, _ = select.select([self._process.stdout], [], [], PATIENCE_SECONDS)
         line = self._process.stdout.readline() if ready else ""
-        if address := re.search(r"http://127\.0\.0\.1:\d+", line):
+        if address := re.search(r"https?://127\.0\.0\.1:\d+", line):
             return address.group()
         self._process.kill()
         self._process.communicate()
         raise RuntimeError(f"the server's first line, {line!r}, has no address. Its log:\n{self.log()}")
 
+    def _request(self, method: str, path: str, **options: Any) -> requests.Response:
+        verify = str(self._tls.authority) if self._tls else True
+        return requests.request(method, self.uri + path, verify=verify, timeout=PATIENCE_SECONDS, **options)
+
+    def headers(self) -> dict[str, str]:
+        """Returns the Authorization header of the administrator, with a new token, or nothing without `auth`."""
+        if not self.credential:
+            return {}
+        name, _, secret = self.credential.partition(":")
+        answer = self._request(
+            "POST", "/v1/oauth/tokens", data={"grant_type": "client_credentials"}, auth=(name, secret)
+        )
+        answer.raise_for_status()
+        return {"Authorization": f"Bearer {answer.json()['access_token']}"}
+
+    def principal(self, name: str, *roles: str) -> str:
+        """Adds a principal, and returns its credential."""
+        return f"{name}:{self.api('POST', '/v1/principals', {'name': name, 'roles': roles})['secret']}"
+
     def api(self, method: str, path: str, json: Any = None, expect: int | None = None) -> Any:
         """Makes one call and returns the decoded body, if any. The status must be `expect`, or by default a 2xx."""
-        answer = requests.request(method, self.uri + path, json=json, timeout=PATIENCE_SECONDS)
+        answer = self._request(method, path, json=json, headers=self.headers())
         if not (answer.status_code == expect if expect else answer.status_code // 100 == 2):
             raise AssertionError(f"{method} {path} answered {answer.status_code}, not {expect or '2xx'}: {answer.text}")
         return answer.json() if answer.content else None
@@ -84,7 +119,10 @@ class Server:
 
     def catalog(self, ref: str = "main", properties: Mapping[str, str] | None = None) -> RestCatalog:
         """Returns stock PyIceberg at a ref."""
-        return RestCatalog("icefork", uri=self.uri, warehouse=ref, **(properties or {}))
+        settings: dict[str, Any] = {"ssl": {"cabundle": str(self._tls.authority)}} if self._tls else {}
+        if self.credential:
+            settings |= {"credential": self.credential, "oauth2-server-uri": f"{self.uri}/v1/oauth/tokens"}
+        return RestCatalog("icefork", uri=self.uri, warehouse=ref, **{**settings, **(properties or {})})
 
     def log(self) -> str:
         """Returns what the server has written to standard error."""

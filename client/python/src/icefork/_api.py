@@ -8,6 +8,7 @@ from urllib.parse import quote
 import requests
 
 from icefork import _errors, _retry, _wire
+from icefork._tokens import Tokens
 
 T = TypeVar("T")
 
@@ -22,17 +23,37 @@ class Api:
     uri: str
     headers: Mapping[str, str]
     retry_seconds: float
+    tokens: Tokens | None
+    ca_cert: str | None
     default_namespace: tuple[str, ...] = ()
+
+    def adapt(self, session: requests.Session, *, signed_in: bool) -> requests.Session:
+        """Makes a session repeat its requests, and keep their token fresh if they are `signed_in`."""
+        return _retry.install(session, self.retry_seconds, self.ca_cert, self.authorization if signed_in else None)
+
+    def authorization(self, renew: bool = False) -> str | None:
+        """Returns the value of the Authorization header, if there is one."""
+        return self.tokens and f"Bearer {self.tokens.current(self._sign_in, renew=renew)}"
+
+    def _sign_in(self, form: Mapping[str, str]) -> Any:
+        with self.adapt(requests.Session(), signed_in=False) as session:
+            session.auth = _as_it_is
+            return read(session.post(f"{self.uri}/v1/oauth/tokens", data=form, allow_redirects=False))
 
     def call(self, method: str, path: str, body: Any = None, query: Mapping[str, Any] | None = None) -> Any:
         """Returns the decoded answer, or raises the error that it stands for."""
-        with _retry.install(requests.Session(), self.retry_seconds) as session:
+        headers = {"Content-Type": "application/json", **self.headers}
+        if authorization := self.authorization():
+            headers["Authorization"] = authorization
+        with self.adapt(requests.Session(), signed_in=bool(authorization)) as session:
+            if authorization:
+                session.auth = _as_it_is
             response = session.request(
                 method,
                 self.uri + path,
                 params=query,
                 data=None if body is None else _wire.dumps(body, self.default_namespace),
-                headers={"Content-Type": "application/json", **self.headers},
+                headers=headers,
                 # requests would follow some redirects of a write with a GET, whose success proves nothing.
                 allow_redirects=False,
             )
@@ -76,11 +97,19 @@ def read(response: requests.Response) -> Any:
             return body
         if isinstance(body.get("error"), dict) and {"type", "message"} <= body["error"].keys():
             raise _errors.from_answer(status, body)
+        if refusal := body.get("error_description"):  # OAuth's form
+            detail = {"type": "NotAuthorizedException", "message": f"cannot sign in: {refusal}"}
+            raise _errors.from_answer(status, {"error": detail})
     error = _errors.UnavailableError(
         f"the answer from {response.url} is not Icefork's: {status} {response.text!r:.200}"
     )
     error.status = status
     raise error
+
+
+def _as_it_is(request: requests.PreparedRequest) -> requests.PreparedRequest:
+    """Keeps requests from putting a password of ~/.netrc in the Authorization header."""
+    return request
 
 
 def _kebab_case(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,11 +6,12 @@ from typing import Any, TypeVar, cast
 
 import requests
 from pyiceberg.catalog.rest import RestCatalog
+from pyiceberg.catalog.rest.auth import AuthManager
 from pyiceberg.exceptions import RESTError
 from pyiceberg.table import Table
 from pyiceberg.typedef import Identifier
 
-from icefork import _api, _names, _retry
+from icefork import _api, _names
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -35,14 +36,29 @@ def _qualifying(method: Method, *, creates: bool = False) -> Method:
     return cast(Method, call)
 
 
+class _SignedIn(AuthManager):
+    """Gives PyIceberg the lake's own token, for remote signing too."""
+
+    def __init__(self, api: _api.Api) -> None:
+        self._api = api
+
+    def auth_header(self) -> str | None:
+        return self._api.authorization()
+
+
 class _Catalog(RestCatalog):
     def __init__(self, api: _api.Api, ref: str, properties: Mapping[str, str]) -> None:
         self._api = api
-        headers = {f"header.{name}": value for name, value in api.headers.items()}
-        super().__init__("icefork", **{**headers, **properties}, uri=api.uri, warehouse=ref)
+        self._signed_in = api.tokens is not None and not properties.keys() & {"auth", "credential", "token"}
+        settings: dict[str, Any] = {f"header.{name}": value for name, value in api.headers.items()}
+        if self._signed_in:
+            settings["auth"] = {"type": "custom", "impl": f"{__name__}.{_SignedIn.__name__}", "custom": {"api": api}}
+        if api.ca_cert:
+            settings["ssl"] = {"cabundle": api.ca_cert}
+        super().__init__("icefork", **{**settings, **properties}, uri=api.uri, warehouse=ref)
 
     def _create_session(self) -> requests.Session:
-        return _retry.install(super()._create_session(), self._api.retry_seconds)
+        return self._api.adapt(super()._create_session(), signed_in=self._signed_in)
 
     def _qualify(self, identifier: str | Identifier, *, creates: bool = False) -> Identifier:
         parts, default = self.identifier_to_tuple(identifier), self._api.default_namespace

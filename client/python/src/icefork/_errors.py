@@ -14,6 +14,10 @@ class IceforkError(Exception):
     status: int | None = None
 
 
+class NotAuthorizedError(IceforkError):
+    """The server wants a credential or a token, or refuses the one that was given."""
+
+
 class NotFoundError(IceforkError):
     """A ref, a run or a table does not exist."""
 
@@ -59,6 +63,7 @@ class IceforkWarning(UserWarning):
 _BY_TYPE = {
     "AlreadyExistsException": AlreadyExistsError,
     "HeadMovedException": HeadMovedError,
+    "NotAuthorizedException": NotAuthorizedError,
     "RunStateException": RunStateError,
 }
 

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import quote, urlsplit
 
@@ -18,15 +19,26 @@ from icefork._errors import UnavailableError
 from icefork._records import Branch, Change, Check, Commit, Outcome, RunInfo, Tag
 from icefork._requests import CommitOptions, Granularity, MergeOptions, OnConflict, PickOptions, PlannedWrite, Rules
 from icefork._run import Run, lease_seconds
+from icefork._tokens import Tokens
 
 if TYPE_CHECKING:
     from pyiceberg.catalog.rest import RestCatalog
     from typing_extensions import Unpack
 
 
-def connect(uri: str | None = None, *, author: str | None = None, retry_for: timedelta = timedelta(seconds=30)) -> Lake:
+def connect(
+    uri: str | None = None,
+    *,
+    credential: str | None = None,
+    token: str | None = None,
+    ca_cert: str | os.PathLike[str] | None = None,
+    author: str | None = None,
+    retry_for: timedelta = timedelta(seconds=30),
+) -> Lake:
     """Returns the lake at `uri`, else at ICEFORK_URI, else at http://127.0.0.1:8181. Raises at once if none is there.
 
+    It signs in with a bearer `token`, else with a `credential` as `name:secret`; given neither, with ICEFORK_TOKEN,
+    else ICEFORK_CREDENTIAL. `ca_cert`, by default ICEFORK_CA_CERT, is a PEM file of the authorities to trust.
     `author`, as `Name <email>`, signs the commits; by default ICEFORK_AUTHOR, else the OS user.
     Later requests are repeated for `retry_for` through connection errors and 5xx answers.
     """
@@ -34,7 +46,16 @@ def connect(uri: str | None = None, *, author: str | None = None, retry_for: tim
     if urlsplit(uri).scheme not in ("http", "https"):
         raise ValueError(f"{uri!r} is not a server's address: write it as http://127.0.0.1:8181")
     author = author or os.environ.get("ICEFORK_AUTHOR") or _os_user()
-    api = Api(uri, {"X-Icefork-Author": quote(author, safe="")} if author else {}, retry_seconds=0)
+    if credential is None and token is None:
+        credential, token = os.environ.get("ICEFORK_CREDENTIAL"), os.environ.get("ICEFORK_TOKEN")
+    ca_cert = ca_cert or os.environ.get("ICEFORK_CA_CERT")
+    api = Api(
+        uri,
+        {"X-Icefork-Author": quote(author, safe="")} if author else {},
+        retry_seconds=0,
+        tokens=Tokens(credential, token) if credential or token else None,
+        ca_cert=str(Path(ca_cert).resolve(strict=True)) if ca_cert else None,
+    )
     namespace = (api.call("GET", "/v1/config") or {}).get("defaults", {}).get("icefork.default-namespace")
     if not namespace:
         raise UnavailableError(f"the server at {uri} is not Icefork: it names no icefork.default-namespace")
