@@ -11,7 +11,7 @@ export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build run bench test lint conformance conformance-jvm conformance-clients venv
+.PHONY: build run docs dist fuzz bench test lint conformance conformance-jvm conformance-clients venv
 
 build:
 	go build -o bin/icefork ./cmd/icefork
@@ -25,6 +25,17 @@ bench: build
 
 test:
 	go test ./...
+
+docs:
+	go test ./cmd/icefork -run TestTheReferencesAreCurrent -write-references
+
+# PLATFORMS=linux/amd64 builds one archive in place of five.
+dist:
+	PYTHON="$(PYTHON)" .ci/dist
+
+# FUZZ=ref runs the targets that match. Each takes FUZZTIME, by default 5m.
+fuzz:
+	.ci/fuzz "$(FUZZ)"
 
 lint: venv
 	test -x "$(GOLANGCI)/golangci-lint" || \

@@ -63,6 +63,10 @@ func (s *Store) WriteAlone(ctx context.Context, write func(*Tx) error) error {
 }
 
 func (s *Store) enqueue(ctx context.Context, jobs chan<- *job, write func(*Tx) error) error {
+	return pastDeadline(ctx, func() error { return s.submit(ctx, jobs, write) })
+}
+
+func (s *Store) submit(ctx context.Context, jobs chan<- *job, write func(*Tx) error) error {
 	j := &job{write: write, done: make(chan struct{})}
 	select {
 	case jobs <- j:
