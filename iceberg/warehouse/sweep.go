@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,6 +25,7 @@ type Object struct {
 
 // Size returns the length of the file at location. A missing one is fault.NotFound.
 func (w *Warehouse) Size(ctx context.Context, location string) (size int64, err error) {
+	w.lookups.Add(1)
 	err = w.access(ctx, location, func(bucket *blob.Bucket, key string) error {
 		attributes, err := bucket.Attributes(ctx, key)
 		if err == nil {
@@ -44,17 +46,30 @@ func (w *Warehouse) Walk(ctx context.Context, folder string, visit func(Object) 
 		return err
 	}
 	return failed("list", folder, w.access(ctx, folder, func(bucket *blob.Bucket, key string) error {
-		var local *folderBucket
-		if !bucket.As(&local) {
-			return walkBucket(ctx, bucket, key, canonical, visit)
-		}
-		return local.within(key, func(top *os.Root) error { return walkFolder(ctx, top, key, canonical, visit) })
+		return walk(ctx, bucket, key, canonical, visit)
 	}))
 }
 
+// WalkRoot is Walk for the whole warehouse, without the allowed roots.
+func (w *Warehouse) WalkRoot(ctx context.Context, visit func(Object) error) error {
+	return failed("list", w.Root(), walk(ctx, w.roots[0].bucket, "", w.Root(), visit))
+}
+
+// walk takes an empty key for the top of the bucket.
+func walk(ctx context.Context, bucket *blob.Bucket, key, location string, visit func(Object) error) error {
+	var local *folderBucket
+	if bucket.As(&local) {
+		return local.within(key, func(top *os.Root) error { return walkFolder(ctx, top, cmp.Or(key, "."), location, visit) })
+	}
+	if key != "" {
+		key += "/"
+	}
+	return walkBucket(ctx, bucket, key, location, visit)
+}
+
 // walkBucket passes over the objects that no location names, such as the markers of folders, which end in a slash.
-func walkBucket(ctx context.Context, bucket *blob.Bucket, folder, location string, visit func(Object) error) error {
-	listing := bucket.List(&blob.ListOptions{Prefix: folder + "/"})
+func walkBucket(ctx context.Context, bucket *blob.Bucket, prefix, location string, visit func(Object) error) error {
+	listing := bucket.List(&blob.ListOptions{Prefix: prefix})
 	for {
 		listed, err := listing.Next(ctx)
 		// A cut connection is an EOF too, but a wrapped one.
@@ -64,7 +79,7 @@ func walkBucket(ctx context.Context, bucket *blob.Bucket, folder, location strin
 		if err != nil {
 			return err
 		}
-		object := Object{location + strings.TrimPrefix(listed.Key, folder), listed.Size, listed.ModTime}
+		object := Object{location + "/" + strings.TrimPrefix(listed.Key, prefix), listed.Size, listed.ModTime}
 		if canonical, _ := Canonical(object.Location); canonical != object.Location {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
@@ -16,7 +17,15 @@ import (
 // Warehouse is the storage of a lake. It is safe for concurrent use.
 type Warehouse struct {
 	roots []root // its own first, then the allowed ones
+
+	reads, writes, lookups atomic.Int64
 }
+
+// Stats counts the calls for single files since Open. Lookups are those of Exists and Size.
+type Stats struct{ Reads, Writes, Lookups int64 }
+
+// Stats returns the counts so far.
+func (w *Warehouse) Stats() Stats { return Stats{w.reads.Load(), w.writes.Load(), w.lookups.Load()} }
 
 // Open opens the warehouse at root, a path or a file:// URL, and creates its
 // folder. Files may also lie below the allowed roots, which need not exist yet.
@@ -76,6 +85,7 @@ func (w *Warehouse) Check(location string) error {
 
 // Read returns the file at location. It refuses one of over limit bytes unread.
 func (w *Warehouse) Read(ctx context.Context, location string, limit int64) ([]byte, error) {
+	w.reads.Add(1)
 	var reader *blob.Reader
 	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) (err error) {
 		reader, err = bucket.NewReader(ctx, key, nil)
@@ -101,6 +111,7 @@ func (w *Warehouse) Read(ctx context.Context, location string, limit int64) ([]b
 // Write puts data at location, whole or not at all, in place of any file there.
 // Once it has returned nil, the file survives a loss of power.
 func (w *Warehouse) Write(ctx context.Context, location string, data []byte) error {
+	w.writes.Add(1)
 	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) error {
 		return bucket.Upload(ctx, key, bytes.NewReader(data), &blob.WriterOptions{ContentType: "application/octet-stream"})
 	})
@@ -132,6 +143,7 @@ func failedToWrite(location string, err error) error {
 
 // Exists reports whether Read would find a file at location.
 func (w *Warehouse) Exists(ctx context.Context, location string) (bool, error) {
+	w.lookups.Add(1)
 	var exists bool
 	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) (err error) {
 		exists, err = bucket.Exists(ctx, key)
