@@ -45,7 +45,7 @@ type passage struct {
 // limits gives each refusal its label in the metrics.
 func (*gate) limits() map[string]error {
 	return map[string]error{
-		"requests": errBusy, "timeout": errTimeout,
+		"requests": errBusy, "timeout": errTimeout, "backups": errBackingUp,
 		"body-memory": request.ErrNoMemory, "body-size": request.ErrTooLarge, "nesting": request.ErrTooDeep,
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -89,13 +91,29 @@ func (k *Keeper) checkOwner(ctx context.Context, request spec.GCRequest) error {
 	if !request.Apply {
 		return nil
 	}
+	// A restored database cannot go by the mark, which may be from before its backup though files are not.
+	backupAt, err := k.lake.Store().View().GCHold(ctx)
+	switch {
+	case err != nil:
+		return err
+	case backupAt != nil && !request.ConfirmOwner:
+		return fault.GCRefused.Errorf("this database was restored from a backup of %s, and would take newer files for garbage. "+
+			"Register the tables that you want back, look at a dry run, and repeat with confirm-owner", time.UnixMicro(*backupAt).UTC().Format(time.RFC3339))
+	}
+	if err := k.checkMark(ctx, request.ConfirmOwner); err != nil || backupAt == nil {
+		return err
+	}
+	return k.lake.Store().Write(ctx, (*store.Tx).ReleaseGCHold)
+}
+
+func (k *Keeper) checkMark(ctx context.Context, confirmed bool) error {
 	k.markMu.Lock()
 	defer k.markMu.Unlock()
 	mark, ours, err := k.readMark(ctx)
 	switch {
 	case err != nil:
 		return err
-	case ours || request.ConfirmOwner:
+	case ours || confirmed:
 		return k.claim(ctx, mark)
 	}
 	return fault.GCRefused.Errorf("another database, or a later state of this one, has written to the warehouse, and its files would be taken for garbage. " +

@@ -1,0 +1,81 @@
+package backup
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
+)
+
+// Magic is how every backup begins, whatever its format.
+const Magic = "Icefork backup "
+
+const (
+	format = 1
+	// maxRowBytes and windowBytes bound the memory that reading takes.
+	maxRowBytes = 256 << 20
+	windowBytes = 4 << 20
+	maxColumns  = 1000
+)
+
+const (
+	tagTable, tagRow, tagEnd   = 'T', 'R', 'E'
+	tagNull, tagFalse, tagTrue = '0', 'f', 't'
+	tagInt, tagText, tagBinary = 'i', 's', 'b'
+)
+
+// Header says what a backup is of.
+type Header struct {
+	Schema int64 `json:"schema"`
+	// TakenAt is just before the moment that the backup shows.
+	TakenAt   time.Time `json:"taken-at"`
+	Warehouse string    `json:"warehouse"`
+}
+
+// Summary describes a backup that is whole.
+type Summary struct {
+	Header
+	// Rows counts them by table.
+	Rows map[string]int64 `json:"rows"`
+}
+
+// Write backs up a lake's database as it is at one moment. What it has written when it fails will never pass Check.
+func Write(ctx context.Context, lake *branching.Lake, to io.Writer) error {
+	header := Header{Schema: lake.Store().Schema(), TakenAt: lake.Now().UTC(), Warehouse: lake.Files().Warehouse().Root()}
+	return write(to, header, func(sink store.Sink) error { return lake.Store().Dump(ctx, sink) })
+}
+
+// Check reads a backup to its end, and refuses one that is cut short or damaged.
+func Check(from io.Reader) (Summary, error) {
+	counter := &rowCounter{rows: map[string]int64{}}
+	var header Header
+	err := read(from, func(h Header, replay func(store.Sink) error) error {
+		header = h
+		return replay(counter)
+	})
+	return Summary{header, counter.rows}, err
+}
+
+// Restore fills the empty database at that address, wholly or not at all, and holds its GC.
+func Restore(ctx context.Context, from io.Reader, database string) error {
+	return read(from, func(h Header, replay func(store.Sink) error) error {
+		return store.Load(ctx, database, h.Schema, h.TakenAt, replay)
+	})
+}
+
+type rowCounter struct {
+	rows  map[string]int64
+	table string
+}
+
+func (c *rowCounter) Table(name string, _ []string) error {
+	c.table, c.rows[name] = name, 0
+	return nil
+}
+
+func (c *rowCounter) Row([]any) error {
+	c.rows[c.table]++
+	return nil
+}

@@ -1,0 +1,108 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/branching/tree"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/warehouse"
+)
+
+// overlap is how much older than a backup a file can look though its commit came after:
+// a commit writes its file first, and storage has a clock of its own.
+const overlap = 5 * time.Minute
+
+// File is a metadata file.
+type File struct {
+	Location string    `json:"location"`
+	Modified time.Time `json:"modified"`
+}
+
+// NewerFiles lists, oldest first, the metadata files that were written around or after a backup and
+// that the lake restored from it does not know. Outside the warehouse it looks only in the folders of known tables.
+func NewerFiles(ctx context.Context, lake *branching.Lake, takenAt time.Time) ([]File, error) {
+	seen, err := committedSince(ctx, lake.Store(), takenAt.Add(-2*overlap))
+	if err != nil {
+		return nil, err
+	}
+	newer := []File{}
+	note := func(o warehouse.Object) error {
+		if isMetadata(o.Location) && o.Modified.After(takenAt.Add(-overlap)) && !seen[o.Location] {
+			seen[o.Location] = true
+			newer = append(newer, File{o.Location, o.Modified.UTC()})
+		}
+		return nil
+	}
+	files := lake.Files().Warehouse()
+	if err := errors.Join(files.WalkRoot(ctx, note), walkOutside(ctx, lake.Store(), files, note)); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(newer, func(a, b File) int {
+		return cmp.Or(a.Modified.Compare(b.Modified), strings.Compare(a.Location, b.Location))
+	})
+	return newer, nil
+}
+
+func isMetadata(location string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(location, ".gz"), ".metadata.json")
+}
+
+// walkOutside visits the files of the known folders that lie under an allowed root.
+func walkOutside(ctx context.Context, s *store.Store, files *warehouse.Warehouse, visit func(warehouse.Object) error) error {
+	const run = 10_000
+	for after := ""; ; {
+		folders, err := s.Folders(ctx, after, run)
+		for _, folder := range folders {
+			after = folder.Location
+			if err == nil && !folder.Released && !strings.HasPrefix(after, files.Root()+"/") && files.Check(after) == nil {
+				err = files.Walk(ctx, after, visit)
+			}
+		}
+		if err != nil || len(folders) < run {
+			return err
+		}
+	}
+}
+
+// committedSince returns the metadata locations that commits since then have brought in.
+func committedSince(ctx context.Context, s *store.Store, since time.Time) (map[string]bool, error) {
+	ids, err := s.View().CommitsSince(ctx, since.UnixMicro(), [2]string{})
+	if err != nil {
+		return nil, err
+	}
+	locations := map[string]bool{}
+	for _, id := range ids {
+		// A commit that GC gave up, or a damaged one, which verify reports, only makes the list longer.
+		_ = addLocations(ctx, s, id, locations)
+	}
+	return locations, ctx.Err()
+}
+
+func addLocations(ctx context.Context, s *store.Store, id int64, locations map[string]bool) error {
+	c, err := s.Commit(ctx, id)
+	if err != nil || c.ParentID == 0 {
+		return err
+	}
+	parent, err := s.Commit(ctx, c.ParentID)
+	if err != nil {
+		return err
+	}
+	for difference, err := range tree.Diff(ctx, tree.Tree{Nodes: s, Root: parent.Tree}, tree.Tree{Nodes: s, Root: c.Tree}, "") {
+		if err != nil {
+			return err
+		}
+		// The tree's index holds no entries.
+		if e, _ := entry.Decode(difference.To); e != nil {
+			location, _ := warehouse.Canonical(e.MetadataLocation)
+			locations[location] = true
+		}
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/icefork/icefork/spec"
+)
+
+// Backup streams a backup of the server's database, which the caller must close. A server
+// that fails midway just ends the stream: only the checksum, which `icefork backup` checks, shows that it is whole.
+func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
+	r := request{method: http.MethodGet, path: "/v1/backup"}
+	encoded, err := c.encode(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	const binary = "application/octet-stream"
+	encoded.Header.Set("Accept", binary+", application/json")
+	response, err := c.http.Do(encoded)
+	if err != nil {
+		return nil, c.noAnswer(r, err)
+	}
+	if response.StatusCode == http.StatusOK && response.Header.Get("Content-Type") == binary {
+		return response.Body, nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	var failure spec.Failure
+	if json.NewDecoder(response.Body).Decode(&failure) == nil && failure.Detail.Type != "" {
+		return nil, &failure
+	}
+	return nil, c.notIcefork(fmt.Sprintf("%s %s gave %s, and no backup", r.method, r.path, response.Status))
+}
