@@ -14,17 +14,11 @@ import (
 // that fails midway just ends the stream: only the checksum, which `icefork backup` checks, shows that it is whole.
 func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
 	r := request{method: http.MethodGet, path: "/v1/backup"}
-	encoded, err := c.encode(ctx, r)
+	response, err := c.send(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	const binary = "application/octet-stream"
-	encoded.Header.Set("Accept", binary+", application/json")
-	response, err := c.http.Do(encoded)
-	if err != nil {
-		return nil, c.noAnswer(r, err)
-	}
-	if response.StatusCode == http.StatusOK && response.Header.Get("Content-Type") == binary {
+	if response.StatusCode == http.StatusOK && response.Header.Get("Content-Type") == "application/octet-stream" {
 		return response.Body, nil
 	}
 	defer func() { _ = response.Body.Close() }()

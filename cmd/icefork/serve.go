@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/icefork/icefork/server"
+	"github.com/icefork/icefork/server/engines"
 )
 
 // serveSettings are all that a server is made from. Only addFlags gives them their defaults.
@@ -42,7 +43,7 @@ The variable of a repeatable flag takes several values, separated by commas.`,
 				return err
 			}
 			asJSON, _ := cmd.Flags().GetBool("json")
-			s.ready = func(uri, warehouse string) error { return announce(cmd.OutOrStdout(), uri, warehouse, asJSON) }
+			s.ready = func(uri, warehouse string) error { return s.announce(cmd.OutOrStdout(), uri, warehouse, asJSON) }
 			return s.serve(cmd.Context(), cmd.ErrOrStderr())
 		},
 	}
@@ -115,10 +116,11 @@ func (s *serveSettings) serve(ctx context.Context, logs io.Writer) (err error) {
 	return s.operations.serveUntilDone(ctx, listener, server.New(lake, s.server), s.server.Log)
 }
 
-func announce(out io.Writer, uri, warehouse string, asJSON bool) error {
+func (s *serveSettings) announce(out io.Writer, uri, warehouse string, asJSON bool) error {
 	if asJSON {
 		return json.NewEncoder(out).Encode(map[string]string{"uri": uri, "warehouse": warehouse})
 	}
-	_, err := fmt.Fprintf(out, "Icefork is serving on %s\nIts tables are in %s\n\nTo connect from Python:\n\n%s\n", uri, escapeControls(warehouse), pyicebergSettings(uri, "main"))
+	snippet := engines.PyIceberg(engines.Connection{URI: uri, Ref: mainBranch, Authenticated: s.auth.isOn()})
+	_, err := fmt.Fprintf(out, "Icefork is serving on %s\nIts tables are in %s\n\nTo connect from Python:\n\n%s\n", uri, escapeControls(warehouse), snippet)
 	return err
 }
