@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"time"
@@ -42,11 +43,13 @@ func (p *probes) readiness(c echo.Context) error {
 	return p.health(c)
 }
 
-// pingWarehouse is content to be told that there is no such file.
+// pingWarehouse is content to be told that there is no such file. It reads, since S3 answers a HEAD alike when the whole bucket is missing.
 func (p *probes) pingWarehouse(ctx context.Context) error {
 	files := p.lake.Files().Warehouse()
-	_, err := files.Exists(ctx, files.Root()+"/.icefork-probe")
-	return err
+	if _, err := files.Read(ctx, files.Root()+"/.icefork-probe", 1024); !errors.Is(err, fault.NotFound) {
+		return err
+	}
+	return nil
 }
 
 func (p *probes) check(c echo.Context, part string, ping func(context.Context) error) error {
