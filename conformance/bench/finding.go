@@ -19,8 +19,11 @@ type series struct {
 	MedianMS   float64 `json:"median-ms"`
 	P99MS      float64 `json:"p99-ms"`
 	// CPUMS is the catalog's own processor time for an operation, where all its work was timed.
-	CPUMS     float64 `json:"cpu-ms,omitempty"`
-	Conflicts int     `json:"conflicts,omitempty"`
+	CPUMS float64 `json:"cpu-ms,omitempty"`
+	// LoggedBytes and StoredBytes are what an append adds to PostgreSQL's log and to its tables.
+	LoggedBytes int64 `json:"logged-bytes,omitempty"`
+	StoredBytes int64 `json:"stored-bytes,omitempty"`
+	Conflicts   int   `json:"conflicts,omitempty"`
 	// Errors includes those of the warm-up.
 	Errors     int    `json:"errors"`
 	FirstError string `json:"first-error,omitempty"`
@@ -40,10 +43,11 @@ func summarize(c contender, warmUps, rounds []sample) series {
 		s.Rounds = append(s.Rounds, c.figure.of(one))
 	}
 	s.Operations, s.MedianMS, s.P99MS = len(all.latencies), medianLatency.of(all), p99Latency.of(all)
-	if s.Figure = percentile(s.Rounds, 50); c.figure == p99Latency {
+	if s.Figure = median(s.Rounds); c.figure == p99Latency {
 		s.Figure = s.P99MS
 	}
-	s.CPUMS = milliseconds(all.cpu) / float64(max(s.Operations, 1))
+	count := int64(max(s.Operations, 1))
+	s.CPUMS, s.LoggedBytes, s.StoredBytes = milliseconds(all.cpu)/float64(count), all.logged/count, all.stored/count
 	s.Conflicts, s.Errors = all.conflicts, warming.errors+all.errors
 	if err := cmp.Or(warming.firstError, all.firstError); err != nil {
 		s.FirstError = err.Error()

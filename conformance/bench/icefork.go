@@ -17,13 +17,13 @@ import (
 )
 
 // startIcefork runs the binary with a data dir, flags and variables.
-func (r *rig) startIcefork(dataDir string, files storage, flags, variables []string) (*server, error) {
+func (r *rig) startIcefork(dataDir, database string, files storage, flags, variables []string) (*server, error) {
 	address, err := parts.FreeAddress()
 	if err != nil {
 		return nil, err
 	}
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ICEFORK_") || strings.HasPrefix(v, "AWS_") })
-	return r.start(&server{dialect: iceforkAPI{}, name: icefork, files: files, command: func() *exec.Cmd {
+	return r.start(&server{dialect: iceforkAPI{}, name: icefork, database: database, files: files, command: func() *exec.Cmd {
 		cmd := exec.Command(r.binary, append([]string{"serve", "--listen", address, "--data-dir", dataDir}, flags...)...)
 		cmd.Env = slices.Concat(inherited, variables)
 		return cmd
@@ -32,7 +32,7 @@ func (r *rig) startIcefork(dataDir string, files storage, flags, variables []str
 
 // embeddedIcefork keeps SQLite and files in dataDir, which may hold a lake already.
 func (r *rig) embeddedIcefork(dataDir string, flags []string) (*server, error) {
-	return r.startIcefork(dataDir, folder(dataDir+"/warehouse"), flags, nil)
+	return r.startIcefork(dataDir, "", folder(dataDir+"/warehouse"), flags, nil)
 }
 
 func (r *rig) iceforkOn(b *backends) (*server, error) {
@@ -42,7 +42,7 @@ func (r *rig) iceforkOn(b *backends) (*server, error) {
 	}
 	files := b.bucket("icefork")
 	flags := append([]string{"--database", database, "--warehouse", files.root()}, r.iceforkFlags...)
-	return r.startIcefork(r.freshPath(), files, flags, b.minio.Environment())
+	return r.startIcefork(r.freshPath(), database, files, flags, b.minio.Environment())
 }
 
 type iceforkAPI struct{}

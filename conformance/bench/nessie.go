@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/icefork/icefork/conformance/parts"
 )
@@ -56,7 +55,8 @@ func (r *rig) nessieOn(b *backends) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := b.postgres.CreateDatabase(r.ctx, "nessie"); err != nil {
+	database, err := b.postgres.CreateDatabase(r.ctx, "nessie")
+	if err != nil {
 		return nil, err
 	}
 	host, port, _ := net.SplitHostPort(address)
@@ -81,7 +81,7 @@ func (r *rig) nessieOn(b *backends) (*server, error) {
 	} {
 		args = append(args, "-D"+setting)
 	}
-	return r.start(&server{dialect: nessieAPI{}, name: nessie, files: files, command: func() *exec.Cmd {
+	return r.start(&server{dialect: nessieAPI{}, name: nessie, database: database, files: files, command: func() *exec.Cmd {
 		cmd := exec.Command(newestJava(), append(args, "-jar", r.nessieJar)...)
 		cmd.Dir, cmd.Env = r.home, b.minio.Environment()
 		return cmd
@@ -115,7 +115,7 @@ func (n nessieAPI) branching(c *conn, name, from string) (func() error, error) {
 func (n nessieAPI) merging(c *conn, source, target string, _ int) (func() error, error) {
 	from, fromErr := n.head(c, source)
 	into, intoErr := n.head(c, target)
-	path := strings.Join([]string{nessieTrees, target + "@" + into, "history/merge"}, "/")
+	path := fmt.Sprintf("%s/%s@%s/history/merge", nessieTrees, target, into)
 	body := fmt.Appendf(nil, `{"fromRefName":%q,"fromHash":%q}`, source, from)
 	return func() error {
 		outcome, err := decode[struct{ WasApplied bool }](c.post(path, body))

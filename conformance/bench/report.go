@@ -111,6 +111,10 @@ func (r report) markdown() string {
 			line(work, s.Name, s.figure(), digits(slices.Min(s.Rounds))+" to "+digits(slices.Max(s.Rounds)), unlessZero(s.MedianMS), unlessZero(s.P99MS),
 				unlessZero(s.CPUMS), strconv.Itoa(s.Operations), strconv.Itoa(s.Conflicts), strconv.Itoa(s.Errors))
 			work = ""
+			if s.LoggedBytes > 0 {
+				notes = append(notes, fmt.Sprintf("\n%s: a commit of %s adds %s bytes to PostgreSQL's log, and %s to its tables.\n",
+					f.Work, s.Name, humanize.Comma(s.LoggedBytes), humanize.Comma(s.StoredBytes)))
+			}
 			if s.StillWarming {
 				notes = append(notes, fmt.Sprintf("\n%s: %s had not levelled off after %d rounds of warm-up.\n", f.Work, s.Name, s.WarmUps))
 			}

@@ -136,7 +136,7 @@ func (r *rig) clear() (err error) {
 
 // compare races the contenders, and records how the first stands against the targets.
 func (r *rig) compare(work string, contenders []contender, targets ...target) error {
-	f := finding{Row: r.row, Work: work, Subject: contenders[0].name, Targets: targets}
+	f := finding{Work: work, Subject: contenders[0].name, Targets: targets}
 	var err error
 	if f.Series, err = r.race(contenders...); err == nil {
 		r.record(f)
@@ -145,6 +145,7 @@ func (r *rig) compare(work string, contenders []contender, targets ...target) er
 }
 
 func (r *rig) record(f finding) {
+	f.Row = r.row
 	f.judge()
 	r.report.Findings = append(r.report.Findings, f)
 }

@@ -52,13 +52,19 @@ func (s *server) appendRound(writers, tablesEach, appends int) (sample, error) {
 	if err != nil {
 		return sample{}, err
 	}
+	logged, stored, err := s.databaseBytes()
+	if err != nil {
+		return sample{}, err
+	}
 	all := s.load(writers, func(writer int, c *conn, own *sample) {
 		for _, next := range scripts[writer] {
 			own.time(func() error { return next.send(c) })
 		}
 	})
+	all.logged, all.stored, err = s.databaseBytes()
+	all.logged, all.stored = all.logged-logged, all.stored-stored
 	all.note(b.verify(tables))
-	return all, nil
+	return all, err
 }
 
 func contend(r *rig) error {

@@ -12,13 +12,29 @@ func memoryUnderLoad(r *rig) error {
 	if err != nil {
 		return err
 	}
-	return r.compare("Resident memory under load", f.each(memory, func(s *server) (sample, error) {
-		written, writeErr := s.appendRound(writers, 1, r.size.appends)
-		read, readErr := s.loadRound(r.size.loads)
-		peak, err := s.peakMemory()
-		seen := sample{residentKilobytes: peak, errors: written.errors + read.errors, firstError: cmp.Or(written.firstError, read.firstError)}
-		return seen, cmp.Or(writeErr, readErr, err)
-	}), atMost(1.0/10, nessie))
+	peaks := finding{Work: "Resident memory under load", Subject: icefork, Targets: []target{atMost(1.0/10, nessie)}}
+	for _, s := range f.catalogs {
+		seen, writeErr := s.appendRound(writers, 1, r.size.appends)
+		tables, err := s.freshShelf(r.size.readTables)
+		if err := cmp.Or(writeErr, err); err != nil {
+			return err
+		}
+		seen.add(s.load(writers, tables.reading(r.size.loads)))
+		peak, err := s.peak(s.name, seen)
+		if err != nil {
+			return err
+		}
+		peaks.Series = append(peaks.Series, peak)
+	}
+	r.record(peaks)
+	return nil
+}
+
+// peak is a series of one reading, since a peak never falls. It keeps the errors of the load that led to it.
+func (s *server) peak(name string, load sample) (series, error) {
+	kilobytes, err := s.peakMemory()
+	reading := sample{residentKilobytes: kilobytes, errors: load.errors, firstError: load.firstError}
+	return summarize(contender{name: name, figure: memory}, nil, []sample{reading}), err
 }
 
 func startUp(r *rig) error {

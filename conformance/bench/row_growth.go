@@ -36,6 +36,11 @@ func newPair[L any](r *rig, counts [2]int, things string, limit float64, build f
 	return p, nil
 }
 
+func (p pair[L]) titled(work string) string {
+	small, _, _ := strings.Cut(p.names[0], " ")
+	return fmt.Sprintf("%s: %s → %s", work, small, p.names[1])
+}
+
 // operation is timed so many times a round, in each lake of a pair.
 type operation[L any] struct {
 	work  string
@@ -48,7 +53,7 @@ func (p pair[L]) compare(operations ...operation[L]) error {
 		in := func(i int) contender {
 			return contender{p.names[i], medianLatency, repeat(o.count, func(s *sample) error { return o.step(p.lakes[i], s) })}
 		}
-		if err := p.rig.compare(o.work, []contender{in(1), in(0)}, atMost(p.limit, p.names[0])); err != nil {
+		if err := p.rig.compare(p.titled(o.work), []contender{in(1), in(0)}, atMost(p.limit, p.names[0])); err != nil {
 			return err
 		}
 	}

@@ -25,13 +25,13 @@ func growTables(r *rig) error {
 	if err != nil {
 		return err
 	}
-	f := finding{Row: r.row, Work: "Resident memory after all that", Subject: p.names[1], Targets: []target{atMost(512, "")}}
+	f := finding{Work: p.titled("Resident memory"), Subject: p.names[1], Targets: []target{atMost(512, "")}}
 	for _, i := range []int{1, 0} {
-		peak, err := p.lakes[i].peakMemory()
+		peak, err := p.lakes[i].peak(p.names[i], sample{})
 		if err != nil {
 			return err
 		}
-		f.Series = append(f.Series, summarize(contender{name: p.names[i], figure: memory}, nil, []sample{{residentKilobytes: peak}}))
+		f.Series = append(f.Series, peak)
 	}
 	r.record(f)
 	return nil

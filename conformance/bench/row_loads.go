@@ -4,16 +4,14 @@ package main
 
 import "cmp"
 
-const tablesToRead = 64
-
 // shelf is tables of one snapshot, for readers.
 type shelf struct {
 	paths    []string
 	snapshot int64
 }
 
-func (s *server) freshShelf() (shelf, error) {
-	b, tables, err := s.freshTables(tablesToRead, 1)
+func (s *server) freshShelf(count int) (shelf, error) {
+	b, tables, err := s.freshTables(count, 1)
 	if err != nil {
 		return shelf{}, err
 	}
@@ -43,14 +41,6 @@ func (s shelf) reading(loads int) func(int, *conn, *sample) {
 	}
 }
 
-func (s *server) loadRound(loads int) (sample, error) {
-	tables, err := s.freshShelf()
-	if err != nil {
-		return sample{}, err
-	}
-	return s.load(writers, tables.reading(loads)), nil
-}
-
 // staticLoads makes a round of the same requests to a file with the answer that s gives.
 func (r *rig) staticLoads(s *server, tables shelf, readers, loads int) (round, error) {
 	answer, err := s.control().get(tables.paths[0])
@@ -69,14 +59,16 @@ func loadTables(r *rig) error {
 	if err != nil {
 		return err
 	}
-	tables, err := f.catalogs[0].freshShelf()
+	shelves := map[*server]shelf{}
+	for _, s := range f.catalogs {
+		if shelves[s], err = s.freshShelf(r.size.readTables); err != nil {
+			return err
+		}
+	}
+	static, err := r.staticLoads(f.catalogs[0], shelves[f.catalogs[0]], writers, r.size.loads)
 	if err != nil {
 		return err
 	}
-	static, err := r.staticLoads(f.catalogs[0], tables, writers, r.size.loads)
-	if err != nil {
-		return err
-	}
-	catalogs := f.each(rate, func(s *server) (sample, error) { return s.loadRound(r.size.loads) })
+	catalogs := f.each(rate, func(s *server) (sample, error) { return s.load(writers, shelves[s].reading(r.size.loads)), nil })
 	return r.compare("Load table, 16 readers, tables of one snapshot", append(catalogs, contender{floor, rate, static}), atLeast(10, nessie), beside(floor))
 }

@@ -15,6 +15,8 @@ type sample struct {
 	latencies         []time.Duration
 	elapsed, cpu      time.Duration
 	residentKilobytes int64
+	// logged and stored are the bytes by which PostgreSQL's log and the catalog's database grew.
+	logged, stored    int64
 	conflicts, errors int
 	firstError        error
 }
@@ -41,6 +43,8 @@ func (s *sample) add(other sample) {
 	s.latencies = append(s.latencies, other.latencies...)
 	s.elapsed += other.elapsed
 	s.cpu += other.cpu
+	s.logged += other.logged
+	s.stored += other.stored
 	s.residentKilobytes = max(s.residentKilobytes, other.residentKilobytes)
 	s.conflicts += other.conflicts
 	s.errors += other.errors
@@ -69,6 +73,11 @@ func percentile[T cmp.Ordered](values []T, percent int) (found T) {
 		return found
 	}
 	return slices.Sorted(slices.Values(values))[(len(values)*percent+99)/100-1]
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

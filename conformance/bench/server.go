@@ -5,12 +5,15 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/icefork/icefork/conformance/parts"
 )
@@ -43,7 +46,9 @@ type server struct {
 	name    string
 	files   storage
 	command func() *exec.Cmd
-	log     string
+	// database is the URL of its PostgreSQL database, if it has one.
+	database string
+	log      string
 
 	conns   [writers + 1]conn
 	process *parts.Process
@@ -105,13 +110,28 @@ func (s *server) cpu() (used time.Duration) {
 	return used
 }
 
+// databaseBytes returns the sizes of PostgreSQL's log so far and of the server's database, or zeros for SQLite.
+func (s *server) databaseBytes() (logged, stored int64, err error) {
+	if s.database == "" {
+		return 0, 0, nil
+	}
+	ctx := context.Background()
+	db, err := pgx.Connect(ctx, s.database)
+	if err != nil {
+		return 0, 0, err
+	}
+	err = db.QueryRow(ctx, `SELECT (pg_current_wal_lsn() - '0/0')::bigint, pg_database_size(current_database())`).Scan(&logged, &stored)
+	return logged, stored, errors.Join(err, db.Close(ctx))
+}
+
 // proc returns the fields that follow a mark in one of the kernel's files on the process.
 func (s *server) proc(file, mark string) ([][]byte, error) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", s.process.PID(), file))
-	if _, rest, found := bytes.Cut(text, []byte(mark)); found {
-		return bytes.Fields(rest), nil
+	_, rest, found := bytes.Cut(text, []byte(mark))
+	if err != nil || !found {
+		return nil, fmt.Errorf("%s has ended, or this is not Linux", s.name)
 	}
-	return nil, fmt.Errorf("%s has ended, or this is not Linux (%v)", s.name, err) //nolint:errorlint // err may be nil
+	return bytes.Fields(rest), nil
 }
 
 // load is together on the server's connections. It also notes the server's processor time.

@@ -16,7 +16,7 @@ type size struct {
 	// reads, writes and merges count a round's operations where one client makes them in turn.
 	reads, writes, merges int
 
-	lakeTables                int
+	readTables, lakeTables    int
 	tables, commits, branches [2]int
 	snapshots                 int
 }
@@ -24,16 +24,16 @@ type size struct {
 func sizeNamed(name string) (size, bool) {
 	s, ok := map[string]size{
 		"full": {
-			rounds: 5, warmUpLimit: 45 * time.Second, appends: 50, tablesEach: 4, loads: 500, reads: 200, writes: 100, merges: 20,
-			lakeTables: 10_000, tables: [2]int{1000, 1_000_000}, commits: [2]int{1000, 1_000_000}, branches: [2]int{10, 100_000}, snapshots: 10_000,
+			rounds: 5, warmUpLimit: 45 * time.Second, appends: 50, tablesEach: 4, loads: 400, reads: 200, writes: 100, merges: 20,
+			readTables: 64, lakeTables: 10_000, tables: [2]int{1000, 1_000_000}, commits: [2]int{1000, 1_000_000}, branches: [2]int{10, 100_000}, snapshots: 10_000,
 		},
 		"small": {
 			rounds: 3, warmUpLimit: 10 * time.Second, appends: 20, tablesEach: 2, loads: 100, reads: 50, writes: 30, merges: 5,
-			lakeTables: 500, tables: [2]int{1000, 20_000}, commits: [2]int{1000, 50_000}, branches: [2]int{10, 2000}, snapshots: 1000,
+			readTables: 64, lakeTables: 500, tables: [2]int{1000, 20_000}, commits: [2]int{1000, 50_000}, branches: [2]int{10, 2000}, snapshots: 1000,
 		},
 		"tiny": {
 			rounds: 2, appends: 3, tablesEach: 2, loads: 3, reads: 3, writes: 2, merges: 2,
-			lakeTables: 30, tables: [2]int{20, 2000}, commits: [2]int{20, 2000}, branches: [2]int{10, 40}, snapshots: 50,
+			readTables: 4, lakeTables: 30, tables: [2]int{20, 2000}, commits: [2]int{20, 2000}, branches: [2]int{10, 40}, snapshots: 50,
 		},
 	}[name]
 	return s, ok
