@@ -18,26 +18,32 @@ func youngSince(now time.Time, minAge time.Duration) time.Time {
 	return now.Add(-max(minAge, clockTick))
 }
 
-// sweepable returns the folders that GC may delete from, none inside another, and those that it must stay out of.
-func (k *Keeper) sweepable(ctx context.Context) (own, released []string, err error) {
+// eachFolder visits every folder that is recorded for a table.
+func (k *Keeper) eachFolder(ctx context.Context, visit func(store.Folder)) error {
 	const run = 10_000
 	for after := ""; ; {
 		folders, err := k.lake.Store().Folders(ctx, after, run)
-		if err != nil {
-			return nil, nil, err
-		}
 		for _, folder := range folders {
-			// The operator may no longer allow a location.
-			if after = folder.Location; folder.Released {
-				released = append(released, folder.Location+"/")
-			} else if k.lake.Files().Warehouse().Check(folder.Location) == nil {
-				own = append(own, folder.Location+"/")
-			}
+			after = folder.Location
+			visit(folder)
 		}
-		if len(folders) < run {
-			return outermost(own), outermost(released), nil
+		if err != nil || len(folders) < run {
+			return err
 		}
 	}
+}
+
+// sweepable returns the folders that GC may delete from, none inside another, and those that it must stay out of.
+func (k *Keeper) sweepable(ctx context.Context) (own, released []string, err error) {
+	err = k.eachFolder(ctx, func(folder store.Folder) {
+		// The operator may no longer allow a location.
+		if folder.Released {
+			released = append(released, folder.Location+"/")
+		} else if k.lake.Files().Warehouse().Check(folder.Location) == nil {
+			own = append(own, folder.Location+"/")
+		}
+	})
+	return outermost(own), outermost(released), err
 }
 
 // outermost sorts folders, which end in a slash, and drops those inside another.
@@ -81,43 +87,4 @@ func (w *walker) isGarbage(o warehouse.Object, young time.Time) bool {
 	}
 	// A table's folders are named for its UUID.
 	return !slices.ContainsFunc(w.doubtedTables, func(uuid string) bool { return strings.Contains(o.Location, uuid) })
-}
-
-// idSet holds ids that lie close together.
-type idSet map[int64]uint64
-
-func (s idSet) add(id int64) { s[id/64] |= 1 << (id % 64) }
-
-func (s idSet) all(yield func(int64) bool) {
-	for word, bits := range s {
-		for bit := range int64(64) {
-			if bits&(1<<bit) != 0 && !yield(word*64+bit) {
-				return
-			}
-		}
-	}
-}
-
-// eachID visits all that a paged query of ids finds.
-func eachID(ctx context.Context, fetch func(ctx context.Context, after int64, limit int) ([]int64, error), visit func(int64) error) error {
-	const run = 10_000
-	for after := int64(0); ; {
-		ids, err := fetch(ctx, after, run)
-		for _, after = range ids {
-			if err == nil {
-				err = visit(after)
-			}
-		}
-		if err != nil || len(ids) < run {
-			return err
-		}
-	}
-}
-
-func storedNodes(ctx context.Context, s *store.Store) (idSet, error) {
-	nodes := idSet{}
-	return nodes, eachID(ctx, s.NodeIDs, func(id int64) error {
-		nodes.add(id)
-		return nil
-	})
 }

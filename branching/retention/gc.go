@@ -65,15 +65,11 @@ func (c *collection) run(ctx context.Context) error {
 	return c.sweepNodes(ctx, nodes, marked)
 }
 
-// mark returns a walker whose last pass reached everything that stays.
+// mark is the graph's, and reports its progress.
 func (c *collection) mark(ctx context.Context, kept roots) (*walker, error) {
-	trees, err := c.graph.addRoots(ctx, kept)
+	w, err := c.graph.mark(ctx, kept)
 	if err != nil {
-		return nil, err
-	}
-	w := c.graph.walker()
-	if damage := w.damageBelow(trees...); len(damage) > 0 {
-		return nil, fmt.Errorf("nothing was deleted, because a file that may refer to others cannot be read (`icefork verify` lists all such): %w", damage[0])
+		return nil, fmt.Errorf("nothing was deleted: %w", err)
 	}
 	c.job.update(func(j *spec.GCJob) { j.KeptFiles, j.Horizon = c.graph.countFiles(), time.UnixMicro(kept.horizon).UTC() })
 	return w, nil

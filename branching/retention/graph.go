@@ -3,7 +3,6 @@ package retention
 import (
 	"context"
 	"crypto/sha256"
-	"fmt"
 	"slices"
 
 	"github.com/icefork/icefork/branching"
@@ -25,6 +24,8 @@ type graph struct {
 	lake *branching.Lake
 	// onFile, if set, is told of each file that is named and not read, and returns what is wrong with it.
 	onFile func(context.Context, iceberg.Stored) error
+	// onTable, if set, is told of each version of a table that is read.
+	onTable func(*iceberg.Table)
 	// erased holds the metadata files that are not to be read.
 	erased map[string]bool
 
@@ -151,6 +152,9 @@ func (g *graph) addDocument(ctx context.Context, location string, isTable bool) 
 		if err != nil {
 			return nil, size, err
 		}
+		if g.onTable != nil {
+			g.onTable(table)
+		}
 		return g.addContents(ctx, table), size, nil
 	})
 }
@@ -243,55 +247,4 @@ func (g *graph) countFiles() (files int64) {
 		}
 	}
 	return files
-}
-
-// walker visits each vertex below some roots once in each pass.
-type walker struct {
-	*graph
-	visited []uint32
-	pass    uint32
-	// doubtedTables holds the UUIDs of those in which damageBelow met a doubt.
-	doubtedTables []string
-}
-
-func (g *graph) walker() *walker { return &walker{graph: g, visited: make([]uint32, len(g.kinds))} }
-
-// walk makes a pass, and tells visit through which entry it came to each vertex.
-func (w *walker) walk(visit func(v, through vertex), roots ...vertex) {
-	w.pass++
-	for _, root := range roots {
-		w.descend(root, none, visit)
-	}
-}
-
-func (w *walker) descend(v, through vertex, visit func(v, through vertex)) {
-	if w.visited[v] == w.pass {
-		return
-	}
-	if w.visited[v] = w.pass; w.kinds[v] == treeEntry {
-		through = v
-	}
-	visit(v, through)
-	for _, child := range w.children[v] {
-		w.descend(child, through, visit)
-	}
-}
-
-// reached reports whether the last pass came to v.
-func (w *walker) reached(v vertex) bool { return w.visited[v] == w.pass }
-
-// damageBelow describes what could not be read beneath the roots.
-func (w *walker) damageBelow(roots ...vertex) (found []error) {
-	w.walk(func(v, through vertex) {
-		if w.doubts[v] != nil && through != none && !slices.Contains(w.doubtedTables, w.entries[through].UUID) {
-			w.doubtedTables = append(w.doubtedTables, w.entries[through].UUID)
-		}
-		switch err := w.damage[v]; {
-		case err != nil && through != none:
-			found = append(found, fmt.Errorf("%s: %w", w.entries[through].Key, err))
-		case err != nil:
-			found = append(found, err)
-		}
-	}, roots...)
-	return found
 }

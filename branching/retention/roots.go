@@ -2,6 +2,7 @@ package retention
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -150,6 +151,19 @@ func (g *graph) addRoots(ctx context.Context, r roots) (trees []vertex, err erro
 		return err
 	})
 	return trees, err
+}
+
+// mark returns a walker whose last pass reached everything that stays.
+func (g *graph) mark(ctx context.Context, kept roots) (*walker, error) {
+	trees, err := g.addRoots(ctx, kept)
+	if err != nil {
+		return nil, err
+	}
+	w := g.walker()
+	if damage := w.damageBelow(trees...); len(damage) > 0 {
+		return nil, fmt.Errorf("a file that may refer to others cannot be read (`icefork verify` lists all such): %w", damage[0])
+	}
+	return w, nil
 }
 
 // treesOf returns the trees of commits that the graph has.

@@ -40,6 +40,13 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 		last := len(parts) - 1
 		return keeper.Holders(c.Request().Context(), spec.Identifier{Namespace: parts[:last], Name: parts[last]}, c.QueryParam("before"))
 	}, "table", "before"))
+	e.POST("/v1/storage/adopt", answer(func(c echo.Context) (spec.Adoption, error) {
+		body, err := request.StrictJSON[spec.AdoptRequest](c)
+		if err != nil {
+			return spec.Adoption{}, err
+		}
+		return keeper.Adopt(c.Request().Context(), body)
+	}))
 
 	e.POST("/v1/branches/:name/expire-snapshots", on("name", keeper.ExpireSnapshots))
 	e.POST("/v1/gc", func(c echo.Context) error {

@@ -1,0 +1,115 @@
+package catalog_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/laketest"
+	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// move is a lake that has imported sales.orders from an old one.
+type move struct {
+	*sales.Lake
+	old *sales.Lake
+}
+
+func newMove(t *testing.T) move {
+	old := sales.New(t)
+	lake := laketest.Open(t, t.TempDir(), time.Now, old.Folder)
+	m := move{&sales.Lake{Lake: lake, T: t, Catalog: catalog.New(lake.Lake, catalog.Options{}), Engine: old.Engine}, old}
+	m.requireStatus(spec.ImportAdded, "main", spec.ImportRequest{Identifier: sales.Table("")})
+	m.requireStatus(spec.ImportAdded, "main", m.orders())
+	return m
+}
+
+// orders asks for the table as the old lake has it now.
+func (m move) orders() spec.ImportRequest {
+	return spec.ImportRequest{Identifier: sales.Orders, MetadataLocation: m.old.Load("main", sales.Orders).Location}
+}
+
+func (m move) writeAtSource(ids ...int64) {
+	m.old.Pass(time.Second)
+	m.old.Write("main", sales.Add(ids...))
+}
+
+func (m move) requireStatus(status, branch string, request spec.ImportRequest) {
+	m.T.Helper()
+	result, err := m.Catalog.Import(m.T.Context(), branch, request)
+	m.OK(err)
+	require.Equal(m.T, status, result.Status)
+}
+
+func (m move) requireConflict(text string, request spec.ImportRequest) {
+	m.T.Helper()
+	m.Refused(sales.ErrorOf(m.Catalog.Import(m.T.Context(), "main", request)), fault.AlreadyExists, text)
+}
+
+func TestExpiryIsNoWriteThatAnImportWouldDiscard(t *testing.T) {
+	m := newMove(t)
+	m.writeAtSource(3)
+	m.requireStatus(spec.ImportUpdated, "main", m.orders())
+	expiry, err := retention.New(m.Lake.Lake.Lake).ExpireSnapshots(t.Context(), "main", spec.ExpireRequest{OlderThan: new(spec.Duration(0))})
+	m.OK(err)
+	require.Equal(t, spec.StatusApplied, expiry.Status)
+
+	m.requireStatus(spec.ImportUnchanged, "main", m.orders())
+	m.writeAtSource(4)
+	m.requireStatus(spec.ImportUpdated, "main", m.orders())
+	require.Equal(t, []int64{1, 2, 3, 4}, m.IDs("main"))
+}
+
+func TestAnImportOnAnotherBranchSaysNothingAboutThisOne(t *testing.T) {
+	m := newMove(t)
+	m.NewBranch("trial", "main")
+	m.writeAtSource(3)
+	m.requireStatus(spec.ImportUpdated, "trial", m.orders())
+	m.Write("main", sales.Add(4))
+	m.requireConflict("both at the source and here", m.orders())
+}
+
+func TestAnOlderFileDoesNotPassForAnUpdate(t *testing.T) {
+	m := newMove(t)
+	older := m.orders()
+	m.writeAtSource(3)
+	m.requireStatus(spec.ImportUpdated, "main", m.orders())
+	m.requireConflict("older than", older)
+
+	older.Take = spec.TakeSource
+	m.requireStatus(spec.ImportReplaced, "main", older)
+	require.Equal(t, []int64{1, 2}, m.IDs("main"))
+}
+
+func TestARenamedTableIsNotImportedTwice(t *testing.T) {
+	m := newMove(t)
+	m.OK(m.Catalog.Rename(t.Context(), spec.KindTable, m.Name("main", sales.Orders), sales.Table("sold")))
+	request := m.orders()
+	request.Take = spec.TakeSource
+	m.requireConflict("already here as sales.sold", request)
+}
+
+func TestANamespaceLosesOnlyALocationThatIsNotAllowed(t *testing.T) {
+	m := newMove(t)
+	hr := spec.Identifier{Namespace: spec.Namespace{"hr"}}
+	result, err := m.Catalog.Import(t.Context(), "main", spec.ImportRequest{Identifier: hr, NamespaceProperties: map[string]string{"location": "hdfs://old/hr.db", "owner": "ada"}})
+	m.OK(err)
+	require.Contains(t, result.Warning, "--allow-location")
+	properties, err := m.Catalog.NamespaceProperties(t.Context(), m.Name("main", hr))
+	m.OK(err)
+	require.Equal(t, map[string]string{"location": m.Files().Warehouse().Root() + "/hr", "owner": "ada"}, properties)
+}
+
+func TestOnlyAnAdministratorImports(t *testing.T) {
+	m := newMove(t)
+	writer := access.With(t.Context(), access.New("ada", []spec.Grant{{Privilege: spec.PrivilegeRead}, {Privilege: spec.PrivilegeWrite}}))
+	request := m.orders()
+	request.DryRun = true
+	m.Refused(sales.ErrorOf(m.Catalog.Import(writer, "main", request)), fault.Forbidden, "admin")
+}

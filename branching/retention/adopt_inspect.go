@@ -1,0 +1,98 @@
+package retention
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/warehouse"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// metadataFile is one that was found in a folder. Without a UUID it is no table's, or is damaged.
+type metadataFile struct {
+	location  string
+	uuid      string
+	updatedMS int64
+}
+
+func isMetadataFile(location string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(location, ".gz"), ".metadata.json")
+}
+
+// isOtherFormat knows the logs of Delta Lake and Hudi, which can share a folder and its data files with an Iceberg table.
+func isOtherFormat(location string) bool {
+	return strings.Contains(location, "/_delta_log/") || strings.Contains(location, "/.hoodie/")
+}
+
+// inspect notes what GC would delete in a folder, or says why that folder is not surely the table's alone.
+func (a *adoption) inspect(ctx context.Context, folder *candidate, marked *walker) (refusal string, err error) {
+	if refusal, err = a.neighbours.objection(ctx, folder.path, folder.UUID); refusal != "" || err != nil {
+		return refusal, err
+	}
+	var found []metadataFile
+	endOfTime := time.Unix(1<<40, 0)
+	err = a.lake.Files().Warehouse().Walk(ctx, folder.path, func(o warehouse.Object) error {
+		if isOtherFormat(o.Location) {
+			refusal = "it holds a table of another format: see " + o.Location
+			return errFound
+		}
+		if isMetadataFile(o.Location) {
+			found = append(found, metadataFile{location: o.Location})
+		}
+		if marked.isGarbage(o, endOfTime) {
+			folder.garbage = append(folder.garbage, o)
+		}
+		return nil
+	})
+	switch {
+	case refusal != "":
+		return refusal, nil
+	case iceberg.Unreadable(err):
+		return err.Error(), nil
+	case err != nil:
+		return "", err
+	case len(found) == 0 && !isNamedFor(folder.path, folder.UUID):
+		// Tables whose metadata is elsewhere may share a folder of data, and would leave no trace in it.
+		return "it holds none of the table's metadata and is not named for its UUID, so other tables may use it too", nil
+	}
+	if err := a.identify(ctx, found); err != nil {
+		return "", err
+	}
+	for _, file := range found {
+		switch {
+		case file.uuid == "":
+			refusal = fmt.Sprintf("it holds %s, which is a view's metadata or is damaged", file.location)
+		case file.uuid != folder.UUID:
+			refusal = fmt.Sprintf("it holds %s, the metadata of another table (%s)", file.location, file.uuid)
+		case file.updatedMS > folder.SourceMS:
+			folder.later = append(folder.later, file)
+		}
+	}
+	return refusal, nil
+}
+
+// identify reads whose each file is.
+func (a *adoption) identify(ctx context.Context, files []metadataFile) error {
+	const parallelReads = 8
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for i := range files {
+		group.Go(func() error {
+			table, _, err := a.lake.Files().StoredTable(ctx, files[i].location)
+			if err == nil {
+				files[i].uuid, files[i].updatedMS = table.UUID, table.LastUpdatedMS
+			}
+			if errors.Is(err, fault.BadRequest) {
+				return nil
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}

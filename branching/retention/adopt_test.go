@@ -1,0 +1,187 @@
+package retention_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// move is a lake that may reach the warehouse of an old one, whose tables lie in plain folders.
+type move struct {
+	*lake
+	old *lake
+}
+
+// newMove has imported orders, with the row 1, from the folder db/orders.
+func newMove(t *testing.T, properties func(m move) map[string]string, allowed ...string) move {
+	m := move{emptyLake(t), emptyLake(t)}
+	m.old.catalog, m.engine = catalog.New(m.old.Lake.Lake, catalog.Options{FilesInTableLocation: true}), m.old.engine
+	roots := []string{m.at("")}
+	for _, folder := range allowed {
+		roots = append(roots, m.at(folder))
+	}
+	m.Close()
+	m.serve(m.Folder, roots...)
+	if properties == nil {
+		properties = func(move) map[string]string { return nil }
+	}
+	m.createOld(orders, "db/orders", properties(m))
+	m.bring(orders)
+	return m
+}
+
+// at returns a location in the old warehouse.
+func (m move) at(path string) string { return m.old.Files().Warehouse().Root() + "/" + path }
+
+func (m move) createOld(table, folder string, properties map[string]string) {
+	definition := sim.Definition(2, "month")
+	definition.Location, definition.Properties = m.at(folder), properties
+	_, err := m.old.catalog.CreateTable(m.ctx, m.name("main", tableID(table)), definition)
+	m.ok(err)
+	m.old.writeTo("main", table, add(1, 1))
+}
+
+func (m move) bring(table string) {
+	_, err := m.catalog.Import(m.ctx, "main", spec.ImportRequest{Identifier: tableID(table), MetadataLocation: m.old.load("main", table).Location})
+	m.ok(err)
+}
+
+func (m move) put(path string) {
+	m.ok(m.Files().Warehouse().Write(m.ctx, m.at(path), []byte("{}")))
+}
+
+// adopt lists and confirms, and returns the refusals by folder.
+func (m move) adopt() map[string]string {
+	listing, err := m.keeper.Adopt(m.ctx, spec.AdoptRequest{})
+	m.ok(err)
+	adoption, err := m.keeper.Adopt(m.ctx, spec.AdoptRequest{Confirm: listing.Token})
+	m.ok(err)
+	refusals := map[string]string{}
+	for _, folder := range adoption.Folders {
+		if folder.Refusal != "" {
+			refusals[folder.Location] = folder.Refusal
+		}
+	}
+	return refusals
+}
+
+func TestAFolderThatMayNotBeTheTablesAloneIsNotAdopted(t *testing.T) {
+	for name, c := range map[string]struct {
+		arrange func(m move)
+		allowed []string
+		refusal string
+	}{
+		"shared with an unknown table": {arrange: func(m move) { m.createOld("sales.b", "db/orders", nil) }, refusal: "metadata of another table"},
+		"holding an unknown table":     {arrange: func(m move) { m.createOld("sales.b", "db/orders/x/b", nil) }, refusal: "metadata of another table"},
+		"in an unknown table":          {arrange: func(m move) { m.createOld("sales.b", "db", nil) }, refusal: "it lies in"},
+		"in a known table":             {arrange: func(m move) { m.createOld("sales.b", "db", nil); m.bring("sales.b") }, refusal: "a folder of another table"},
+		"holding a known table's data": {arrange: func(m move) {
+			m.createOld("sales.b", "db/b", map[string]string{iceberg.DataPathProperty: m.at("db/orders/b")})
+			m.bring("sales.b")
+		}, refusal: "a folder of another table"},
+		"linked to by a known table": {arrange: func(m move) {
+			m.ok(os.Symlink("orders", pathOf(m.at("db/link"))))
+			m.createOld("sales.b", "db/b", map[string]string{iceberg.DataPathProperty: m.at("db/link/b")})
+			m.bring("sales.b")
+		}, refusal: "a folder of another table"},
+		"an allowed root":         {allowed: []string{"db/orders"}, refusal: "a root of"},
+		"holding an allowed root": {allowed: []string{"db/orders/more"}, refusal: "a root of"},
+		"with damaged metadata":   {arrange: func(m move) { m.put("db/orders/metadata/v9.metadata.json") }, refusal: "is damaged"},
+		"with a Delta log":        {arrange: func(m move) { m.put("db/orders/_delta_log/0.json") }, refusal: "another format"},
+		"written to at the source": {arrange: func(m move) {
+			m.old.clock.advance(time.Second)
+			m.old.write("main", add(1, 2))
+		}, refusal: "another catalog has written"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMove(t, nil, c.allowed...)
+			if c.arrange != nil {
+				c.arrange(m)
+			}
+			m.put("db/orders/data/orphan")
+			require.Contains(t, m.adopt()[m.at("db/orders")], c.refusal)
+			m.collectLater()
+			require.FileExists(t, pathOf(m.at("db/orders/data/orphan")))
+			m.old.requireVerified()
+		})
+	}
+}
+
+func TestAFolderOfDataAloneIsNotAdopted(t *testing.T) {
+	shared := func(m move) map[string]string { return map[string]string{iceberg.DataPathProperty: m.at("data")} }
+	m := newMove(t, shared)
+	m.createOld("sales.b", "db/b", shared(m))
+	refusals := m.adopt()
+	require.Len(t, refusals, 1)
+	require.Contains(t, refusals[m.at("data")], "other tables may use it too")
+	m.collectLater()
+	m.old.requireRows("main", 1)
+	m.old.requireOnDisk(m.old.load("main", "sales.b").Metadata)
+}
+
+func TestWritesMadeHereDoNotLookLikeTheSources(t *testing.T) {
+	inPlace := func(m move) map[string]string {
+		return map[string]string{iceberg.MetadataPathProperty: m.at("db/orders/metadata")}
+	}
+	for _, properties := range []func(move) map[string]string{nil, inPlace} {
+		m := newMove(t, properties)
+		m.write("main", add(1, 2), add(1, 3))
+		m.collectLater()
+		m.write("main", add(1, 4), add(1, 5))
+		require.Empty(t, m.adopt())
+		m.collectLater()
+		m.requireRows("main", 1, 2, 3, 4, 5)
+	}
+}
+
+func TestAnAdoptedTableIsCollectedOnceDropped(t *testing.T) {
+	m := newMove(t, nil)
+	m.createOld("sales.b", "db/orders-2", nil)
+	require.Empty(t, m.adopt())
+	m.drop("main", orders)
+	m.collectLater()
+	for path := range m.old.onDisk() {
+		require.Equal(t, "orders-2", filepath.Base(filepath.Dir(filepath.Dir(path))))
+	}
+	m.old.requireOnDisk(m.old.load("main", "sales.b").Metadata)
+}
+
+func TestAdoptionWaitsForACollectionThatMayNotKnowTheTable(t *testing.T) {
+	m := newMove(t, nil)
+	listing, err := m.keeper.Adopt(m.ctx, spec.AdoptRequest{})
+	m.ok(err)
+	m.ok(m.Store().Write(m.ctx, func(tx *store.Tx) error {
+		return tx.PutGCJob(store.GCJob{ID: "busy", Running: true, Applies: true, AliveAt: m.Now().Add(day).UnixMicro(), Record: []byte("{}")})
+	}))
+	_, err = m.keeper.Adopt(m.ctx, spec.AdoptRequest{Confirm: listing.Token})
+	require.ErrorIs(t, err, fault.Unavailable)
+}
+
+func TestAdoptionTakesAnAdministratorAndNamesThatExist(t *testing.T) {
+	m := newMove(t, nil)
+	writer := access.With(m.ctx, access.New("ada", []spec.Grant{{Privilege: spec.PrivilegeRead}, {Privilege: spec.PrivilegeWrite}}))
+	_, err := m.keeper.Adopt(writer, spec.AdoptRequest{})
+	require.ErrorIs(t, err, fault.Forbidden)
+	_, err = m.keeper.Adopt(m.ctx, spec.AdoptRequest{Only: []spec.Identifier{tableID("sales.misspelt")}})
+	require.ErrorIs(t, err, fault.NotFound)
+
+	m.createOld("sales.b", "db/b", nil)
+	m.bring("sales.b")
+	listing, err := m.keeper.Adopt(m.ctx, spec.AdoptRequest{Only: []spec.Identifier{tableID("sales.b")}})
+	m.ok(err)
+	require.Len(t, listing.Folders, 2)
+	for _, folder := range listing.Folders {
+		require.Equal(t, tableID("sales.b"), folder.Table)
+	}
+}

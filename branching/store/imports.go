@@ -1,0 +1,26 @@
+package store
+
+import "context"
+
+// Import records that a table or view was taken from another catalog's metadata file. It
+// belongs to no branch: the tokens tell which entries descend from it. A view's are zero.
+type Import struct {
+	UUID       string `db:"uuid"`
+	Definition int64  `db:"definition"`
+	Revision   int64  `db:"revision"`
+	// Source is the file's canonical location, and SourceMS a table's last-updated-ms there.
+	Source   string `db:"source"`
+	SourceMS int64  `db:"source_ms"`
+}
+
+// AddImport records an import, unless it is known.
+func (tx *Tx) AddImport(i Import) error {
+	return tx.execNow(`INSERT INTO imports (uuid, definition, revision, source, source_ms) VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT (uuid, definition, source) DO NOTHING`, i.UUID, i.Definition, i.Revision, i.Source, i.SourceMS)
+}
+
+// ImportsOf returns the imports of one table or view, in the order in which the source wrote them.
+func (s *Store) ImportsOf(ctx context.Context, uuid string) (imports []Import, err error) {
+	err = s.list(ctx, nil, &imports, `SELECT uuid, definition, revision, source, source_ms FROM imports WHERE uuid = ? ORDER BY source_ms`, uuid)
+	return imports, err
+}

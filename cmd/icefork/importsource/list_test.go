@@ -1,0 +1,70 @@
+package importsource
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/icefork/icefork/spec"
+)
+
+const plainList = "sales.orders,s3://b/o.json\nsales.eu.`a.é`,s3://b/a b.json\n"
+
+func sameLists(t testing.TB) map[string]string {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plainList)
+	require.NoError(t, err)
+	return map[string]string{
+		"plain":                    plainList,
+		"UTF-16":                   utf16,
+		"a mark and Windows lines": "\ufeff" + strings.ReplaceAll(plainList, "\n", "\r\n"),
+		"a header and comments":    "# from; Glue\n\nName,Metadata Location\n" + plainList + "# end",
+		"semicolons and spaces":    " sales.orders ; s3://b/o.json ;;\n;;;\nsales.eu.`a.é`; \"s3://b/a b.json\"",
+		"three columns and tabs":   "sales\torders\ts3://b/o.json\nsales.eu\ta.é\ts3://b/a b.json\n",
+		"all quoted":               `"sales.orders","s3://b/o.json"` + "\n" + `"sales.eu.""a.é""","s3://b/a b.json"`,
+	}
+}
+
+func TestAListReadsTheSameHoweverItWasSaved(t *testing.T) {
+	for name, text := range sameLists(t) {
+		entries, err := ParseList(strings.NewReader(text))
+		require.NoError(t, err, name)
+		require.Equal(t, []Entry{
+			{Identifier: spec.Identifier{Namespace: spec.Namespace{"sales"}, Name: "orders"}, Location: "s3://b/o.json"},
+			{Identifier: spec.Identifier{Namespace: spec.Namespace{"sales", "eu"}, Name: "a.é"}, Location: "s3://b/a b.json"},
+		}, entries, name)
+	}
+}
+
+func TestEveryBadLineOfAListIsNamed(t *testing.T) {
+	_, err := ParseList(strings.NewReader("sales.hive,None\nsales.fine,/f\nsales.alone\na..b,/f\nsales,,/f\na,b,c,/f\nsales.\"q\",/f\nname,location\n"))
+	require.Error(t, err)
+	lines := strings.Split(err.Error(), "\n")
+	require.Len(t, lines, 7)
+	for i, want := range []string{"line 1: a row ends in", "line 3: a row is", "line 4: invalid name", "line 5: the name is blank", "line 6: a row is", "line 7", "line 8"} {
+		require.Contains(t, lines[i], want)
+	}
+
+	_, err = ParseList(strings.NewReader("sales.caf\xe9,/f"))
+	require.ErrorContains(t, err, "not UTF-8")
+}
+
+func FuzzParseList(f *testing.F) {
+	for _, text := range sameLists(f) {
+		f.Add(text)
+	}
+	f.Add("\"open,/f\n,,\n\t\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		entries, err := ParseList(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		for _, e := range entries {
+			require.True(t, isLocation(e.Location))
+			path, err := spec.SplitName(spec.JoinName(e.Path()))
+			require.NoError(t, err)
+			require.Equal(t, append(e.Namespace, e.Name), spec.Namespace(path))
+		}
+	})
+}

@@ -1,0 +1,10 @@
+package warehouse
+
+// Roots returns the warehouse's own location and then the allowed ones, all canonical.
+func (w *Warehouse) Roots() []string {
+	locations := make([]string, len(w.roots))
+	for i, r := range w.roots {
+		locations[i] = r.location
+	}
+	return locations
+}
