@@ -38,6 +38,15 @@ func (c *contract) checkRetention() {
 	c.check(200, "POST /v1/branches/main/expire-snapshots", `{"dry-run": true}`)
 	require.Contains(c.t, string(c.check(200, "POST /v1/branches/main/expire-snapshots", `{"table": `+flights+`, "older-than": "0s"}`)), "flights")
 
+	c.send(201, "POST /v1/branches", `{"name": "old"}`)
+	_, created := c.send(200, "POST "+c.tablesPath("old"), `{"name": "moved", `+string(definition[1:]))
+	var moved spec.ImportRequest
+	require.NoError(c.t, json.Unmarshal(created.Body.Bytes(), &moved))
+	c.check(200, "POST /v1/branches/main/import", `{"identifier": {"namespace": ["sales"], "name": "moved"}, "metadata-location": "`+moved.MetadataLocation+`"}`)
+	c.check(409, "POST /v1/branches/main/import", `{"identifier": `+flights+`, "metadata-location": "`+moved.MetadataLocation+`"}`)
+	c.check(200, "POST /v1/storage/adopt", `{}`)
+	c.check(409, "POST /v1/storage/adopt", `{"confirm": "stale"}`)
+
 	const everything = `"apply": true, "retain-history": "0s", "min-file-age": "0s"`
 	require.NoError(c.t, c.files.Write(c.t.Context(), c.files.Root()+"/.icefork-owner.json", []byte(`{"contested": true}`)))
 	require.Contains(c.t, string(c.check(409, "POST /v1/gc", `{`+everything+`}`)), string(fault.GCRefused))

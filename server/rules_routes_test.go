@@ -22,7 +22,7 @@ import (
 var routesThatMoveNoBranch = []string{
 	"POST /v1/branches", "PATCH /v1/branches/:name", "DELETE /v1/branches/:name",
 	"PUT /v1/branches/:name/rules", "DELETE /v1/branches/:name/rules", "POST /v1/commits/:ref/checks",
-	"POST /v1/tags", "DELETE /v1/tags/:name", "POST /v1/gc",
+	"POST /v1/tags", "DELETE /v1/tags/:name", "POST /v1/gc", "POST /v1/storage/adopt",
 	"POST /v1/runs", "POST /v1/runs/:id/fail", "POST /v1/runs/:id/heartbeat", "POST /v1/runs/:id/resume",
 	"POST /v1/namespaces/:namespace/tables/:name/metrics", "POST /v1/namespaces/:namespace/tables/:name/plan",
 	"POST /v1/namespaces/:namespace/tables/:name/tasks", "DELETE /v1/namespaces/:namespace/tables/:name/plan/:plan-id",
@@ -116,6 +116,9 @@ func routesThatMoveABranch() map[string][]branchMove {
 		"POST /v1/branches/:name/reset":        {{rails: undoing, body: `{"to": "{made}"}`, prepare: onSide}},
 		"POST /v1/branches/:name/cherry-pick":  {{rails: undoing, body: `{"commit": "{made}"}`, prepare: onSide}},
 		"POST /v1/branches/:name/revert":       {{rails: undoing, body: `{"commit": "{made}"}`, prepare: undone}},
+		"POST /v1/branches/:name/import": {
+			{rails: writes, body: `{"identifier": ` + id("orders") + `, "take": "source", "metadata-location": "{made}"}`, prepare: inFile},
+		},
 		"POST /v1/branches/:name/restore-table": {
 			{rails: undoing, body: `{"table": ` + id("orders") + `, "from": "{made}"}`, prepare: onSide},
 			{rails: undoing[:3], body: `{"table": ` + id("orders") + `, "snapshot-id": {made}}`, prepare: rolledBack},

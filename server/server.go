@@ -56,6 +56,7 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 	e.GET("/v1/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", spec.OpenAPI()) })
 	e.POST(auth.TokenPath, options.Auth.ServeToken)
 	branchapi.Register(e, lake, options.Keeper)
+	branchapi.RegisterImport(e, tables)
 	branchapi.RegisterPrincipals(e, options.Auth)
 	rest.Register(e, lake, tables, options.DefaultNamespace, options.Storage)
 	ui.Register(e, ui.Parts{Lake: lake, Catalog: tables, Keeper: options.Keeper, Auth: options.Auth, Statuses: statuses})

@@ -963,6 +963,63 @@ paths:
         "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/branches/{name}/import:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: importEntry
+      tags: [storage]
+      summary: Import a namespace, table or view of another catalog
+      description: >
+        Registering that can be repeated: an earlier import is brought up to date if it has changed at the source alone.
+        What the import would discard is a 409 `AlreadyExistsException`, unless `take` settles it. It takes `admin`.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Author"
+        - $ref: "#/components/parameters/Message"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ImportRequest"}}}
+      responses:
+        "200":
+          description: What the call did or, in a dry run, would do.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Imported"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "410": {$ref: "#/components/responses/Gone"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/storage/adopt:
+    post:
+      operationId: adoptFolders
+      tags: [storage]
+      summary: Hand the folders of imported tables to GC
+      description: >
+        Without `confirm` it only lists the folders, and what GC would delete there. With that listing's `token` it adopts
+        those that have no `refusal`, or answers 409 if the listing would now differ. It deletes nothing, and takes `admin`.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/AdoptRequest"}}}
+      responses:
+        "200":
+          description: The listing.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Adoption"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/GCRefused"}
+        "410": {$ref: "#/components/responses/Gone"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /v1/gc:
     post:
       operationId: startGC
@@ -1169,7 +1226,7 @@ components:
     GCRefused:
       description: >
         `GCRefusedException`: another collection is running, or another database has written to the warehouse
-        and `confirm-owner` is not set.
+        and `confirm-owner` is not set; or an adoption's listing is out of date, or cannot be made.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     Gone:
       description: "`GoneException`: GC has given up the state of that commit, or that version of a table. The commit is still in the log."
@@ -1900,6 +1957,71 @@ components:
         snapshots: {type: integer}
         refs: {type: integer, description: The table's own Iceberg branches and tags.}
         error: {type: string}
+    ImportRequest:
+      type: object
+      description: >
+        A table or view by its `metadata-location`, or a namespace, whose identifier has no name. A dry run judges the
+        entry alone: its namespace need not exist yet, and the branch's rules are not applied.
+      additionalProperties: false
+      required: [identifier]
+      properties:
+        identifier: {$ref: "#/components/schemas/Identifier"}
+        metadata-location: {type: string}
+        namespace-properties: {type: object, additionalProperties: {type: string}, description: For a namespace that does not exist yet.}
+        take: {type: string, enum: [source, target], description: Settles a name that would otherwise be refused.}
+        expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        message: {$ref: "#/components/schemas/Message"}
+        properties: {$ref: "#/components/schemas/Properties"}
+        dry-run: {$ref: "#/components/schemas/DryRun"}
+    Imported:
+      type: object
+      description: >
+        `updated` is an earlier import that changed at the source alone, and `kept` one that changed here alone.
+        Where `take` settled the name, it is `replaced` or `kept`.
+      required: [kind, identifier, status]
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        identifier: {$ref: "#/components/schemas/Identifier"}
+        uuid: {type: string}
+        status: {type: string, enum: [added, updated, replaced, unchanged, kept]}
+        warning: {type: string}
+    AdoptRequest:
+      type: object
+      description: Selects imported tables of `branch` (`main`). The listing is for a GC with that `retain-history` and `min-file-age`.
+      additionalProperties: false
+      properties:
+        branch: {type: string}
+        only: {type: array, items: {$ref: "#/components/schemas/Identifier"}, description: An identifier with no name is a whole namespace.}
+        retain-history: {$ref: "#/components/schemas/Duration"}
+        min-file-age: {$ref: "#/components/schemas/Duration"}
+        confirm: {type: string, description: The `token` of a listing.}
+    Adoption:
+      type: object
+      description: The folders of imported tables that GC stays out of. With `adopted`, those without a `refusal` are now GC's.
+      required: [adopted, token, folders]
+      properties:
+        adopted: {type: boolean}
+        token: {type: string}
+        folders: {type: array, items: {$ref: "#/components/schemas/AdoptionFolder"}}
+    AdoptionFolder:
+      type: object
+      description: A folder of an imported table. `files` and `bytes` count what GC would delete there.
+      required: [location, table, files, bytes]
+      properties:
+        location: {type: string}
+        table: {$ref: "#/components/schemas/Identifier"}
+        refusal: {type: string, description: Why the folder cannot be adopted.}
+        files: {type: integer, format: int64}
+        bytes: {type: integer, format: int64}
+        garbage: {type: array, items: {$ref: "#/components/schemas/GarbageFile"}, description: "Up to 100,000 files in a whole answer."}
+    GarbageFile:
+      type: object
+      description: A file that nothing needs.
+      required: [location, bytes]
+      properties:
+        location: {type: string}
+        bytes: {type: integer, format: int64}
+        young: {type: boolean, description: The minimum file age still spares it.}
     GCRequest:
       type: object
       description: >

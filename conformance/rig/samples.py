@@ -146,6 +146,10 @@ class SampleLake:
             "getStorage": Sample(query={"branch": source, "retain-history": "1d", "min-file-age": "0s"}),
             "listHolders": Sample(query={"table": "sales.orders", "before": source}),
             "expireSnapshots": Sample(branch, body={"table": _ORDERS, "older-than": "0s"} | at_head),
+            "importEntry": Sample(
+                branch, body={"identifier": lake.identifier("sales.new"), "metadata-location": self._table_file}
+            ),
+            "adoptFolders": Sample(body={"branch": target, "only": [_ORDERS]}),
             "startGC": Sample(body={"retain-history": "0s", "min-file-age": "0s"}),
             "getGC": Sample({"id": self._gc_id}),
             "verify": Sample(),
