@@ -73,7 +73,7 @@ func walkOutside(ctx context.Context, s *store.Store, files *warehouse.Warehouse
 
 // committedSince returns the metadata locations that commits since then have brought in.
 func committedSince(ctx context.Context, s *store.Store, since time.Time) (map[string]bool, error) {
-	ids, err := s.View().CommitsSince(ctx, since.UnixMicro(), [2]string{})
+	ids, err := s.View().CommitsSince(ctx, since.UnixMicro())
 	if err != nil {
 		return nil, err
 	}
