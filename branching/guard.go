@@ -182,7 +182,7 @@ func judge(ctx context.Context, files *iceberg.Files, c spec.Contract, t transit
 		}
 		return []string{"the name has a contract, and would no longer be a table's"}, nil
 	}
-	after, err := files.Table(ctx, t.after.MetadataLocation)
+	after, err := ReadTable(ctx, files, t.after)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +196,7 @@ func judge(ctx context.Context, files *iceberg.Files, c spec.Contract, t transit
 	if !c.AppendOnly || !t.before.IsTable() {
 		return breaches, nil
 	}
-	before, err := files.Table(ctx, t.before.MetadataLocation)
+	before, err := ReadTable(ctx, files, t.before)
 	if err != nil {
 		return nil, err
 	}

@@ -105,8 +105,8 @@ var operationDeeds = map[string]string{
 
 // tableDeeds tells as much as the table's files allow. A message is no reason to fail.
 func (m *merger) tableDeeds(ctx context.Context, baseEntry, sideEntry *entry.Entry) (deeds []string) {
-	base, baseErr := m.files.Table(ctx, baseEntry.MetadataLocation)
-	side, sideErr := m.files.Table(ctx, sideEntry.MetadataLocation)
+	base, baseErr := ReadTable(ctx, m.files, baseEntry)
+	side, sideErr := ReadTable(ctx, m.files, sideEntry)
 	if baseErr != nil || sideErr != nil {
 		return []string{"changed it"}
 	}

@@ -73,7 +73,7 @@ func (t tableMerger) mergeSourceAlone(c conflict.TableCase, v conflict.Versions,
 func (t tableMerger) versions(s conflict.Sides) (v conflict.Versions, err error) {
 	read := func(e *entry.Entry) (table *iceberg.Table) {
 		if err == nil {
-			table, err = t.files.Table(t.ctx, e.MetadataLocation)
+			table, err = ReadTable(t.ctx, t.files, e)
 		}
 		return table
 	}
@@ -184,7 +184,7 @@ func (t tableMerger) store(edit *iceberg.TableEdit, old *entry.Entry, tokens ent
 		return nil, err
 	}
 	e := new(*old)
-	if before, err := t.files.Table(t.ctx, old.MetadataLocation); err != nil || table != before {
+	if before, err := ReadTable(t.ctx, t.files, old); err != nil || table != before {
 		if e, err = NextTableEntry(t.ctx, t.files, old, table, entry.Housekeeping); err != nil {
 			return nil, err
 		}

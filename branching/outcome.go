@@ -121,10 +121,10 @@ func (w warner) warnReaders(ctx context.Context, before, after *entry.Entry) err
 // readTables reads the metadata of two entries. An entry that is not a table gives nil.
 func readTables(ctx context.Context, files *iceberg.Files, a, b *entry.Entry) (first, second *iceberg.Table, err error) {
 	if a.IsTable() {
-		first, err = files.Table(ctx, a.MetadataLocation)
+		first, err = ReadTable(ctx, files, a)
 	}
 	if b.IsTable() && err == nil {
-		second, err = files.Table(ctx, b.MetadataLocation)
+		second, err = ReadTable(ctx, files, b)
 	}
 	return first, second, err
 }
@@ -136,7 +136,7 @@ func (w warner) warnOfDiscarded(ctx context.Context, since *entry.Entry) error {
 	}
 	var base *iceberg.Table
 	if since.IsTable() && since.UUID == target.UUID {
-		if base, err = w.files.Table(ctx, since.MetadataLocation); err != nil {
+		if base, err = ReadTable(ctx, w.files, since); err != nil {
 			return err
 		}
 	}

@@ -35,7 +35,7 @@ func (l *Lake) emptyAllTables(ctx context.Context, state State) ([]transition, e
 
 // emptyTable stages a version of the table that has its schemas, specs and properties, and no snapshot.
 func (l *Lake) emptyTable(ctx context.Context, files *iceberg.Files, original *entry.Entry) (*entry.Entry, error) {
-	table, err := files.Table(ctx, original.MetadataLocation)
+	table, err := ReadTable(ctx, files, original)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,21 @@ import (
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
 )
+
+// ReadTable reads the metadata of an entry.
+func ReadTable(ctx context.Context, files *iceberg.Files, e *entry.Entry) (*iceberg.Table, error) {
+	table, err := files.Table(ctx, e.MetadataLocation)
+	if err != nil {
+		return nil, err
+	}
+	// A table's writers can overwrite its files, and with another's UUID would gain that one's folders.
+	if table.UUID != e.UUID {
+		return nil, fault.BadRequest.Errorf("%s has been overwritten with another table's metadata: restore the table from an earlier commit", e.MetadataLocation)
+	}
+	return table, nil
+}
 
 // NextTableEntry stages the metadata file of a table's next version, and returns its entry. Old is nil for the first.
 func NextTableEntry(ctx context.Context, files *iceberg.Files, old *entry.Entry, table *iceberg.Table, impact entry.Impact) (*entry.Entry, error) {

@@ -111,7 +111,7 @@ func (l *Lake) restoreSnapshot(ctx context.Context, d *Draft, key entry.Key, req
 	if !last.IsTable() {
 		return fault.NoSuchTable.Errorf("Table does not exist: %s; if it was dropped long ago, restore it from a ref", key)
 	}
-	table, err := d.Files.Table(ctx, last.MetadataLocation)
+	table, err := ReadTable(ctx, d.Files, last)
 	if err != nil {
 		return err
 	}

@@ -174,7 +174,7 @@ func withoutRowIDs(file icebergo.DataFile, spec icebergo.PartitionSpec) (iceberg
 // written anew with a DELETED entry for it, by which an engine that retries its
 // commit after this snapshot finds its conflicts.
 func (w *manifestWriter) carryOver(ctx context.Context, parent *Snapshot, remove []*File) error {
-	manifests, err := w.files.manifests(ctx, parent)
+	manifests, err := w.files.manifestsOf(ctx, w.table, parent)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func NewFiles(w *warehouse.Warehouse) *Files {
 	})}
 }
 
-// Fence refuses a manifest that the table with that UUID has no business listing.
+// Fence refuses a manifest or manifest list that the table with that UUID has no business naming.
 type Fence func(ctx context.Context, uuid, location string) error
 
 // Fenced returns the same files, whose manifests are opened for a table only if the fence allows it.

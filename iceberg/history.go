@@ -173,7 +173,7 @@ func (f *Files) Steps(ctx context.Context, run Run, older *Table) ([]Step, error
 
 // declaredDiff goes by the entries that a snapshot wrote, for lack of a parent to compare it with.
 func (f *Files) declaredDiff(ctx context.Context, t *Table, s *Snapshot) (FileDiff, error) {
-	manifests, err := f.manifests(ctx, s)
+	manifests, err := f.manifestsOf(ctx, t, s)
 	if err != nil {
 		return FileDiff{}, err
 	}

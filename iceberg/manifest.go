@@ -66,6 +66,23 @@ type (
 	}
 )
 
+func (f *Files) checkFence(ctx context.Context, t *Table, location string) error {
+	if f.fence == nil {
+		return nil
+	}
+	return f.fence(ctx, t.UUID, location)
+}
+
+// manifestsOf returns the manifests of a snapshot of t, which may be nil.
+func (f *Files) manifestsOf(ctx context.Context, t *Table, s *Snapshot) ([]icebergo.ManifestFile, error) {
+	if s != nil && s.ManifestList != "" {
+		if err := f.checkFence(ctx, t, s.ManifestList); err != nil {
+			return nil, err
+		}
+	}
+	return f.manifests(ctx, s)
+}
+
 // manifests returns the manifests of a snapshot, which may be nil.
 func (f *Files) manifests(ctx context.Context, s *Snapshot) ([]icebergo.ManifestFile, error) {
 	switch {
@@ -90,10 +107,8 @@ func (f *Files) entries(ctx context.Context, t *Table, m icebergo.ManifestFile) 
 	if spec == nil {
 		return nil, fault.BadRequest.Errorf("%s is of partition spec %d, which the table does not have", m.FilePath(), m.PartitionSpecID())
 	}
-	if f.fence != nil {
-		if err := f.fence(ctx, t.UUID, m.FilePath()); err != nil {
-			return nil, err
-		}
+	if err := f.checkFence(ctx, t, m.FilePath()); err != nil {
+		return nil, err
 	}
 	key := manifestKey{m.FilePath(), m.SnapshotID(), m.SequenceNum(), -1}
 	if id := m.FirstRowID(); id != nil {

@@ -35,11 +35,11 @@ func (f *Files) diff(ctx context.Context, from *Table, fromSnapshot *Snapshot, t
 	if fromSnapshot != nil && toSnapshot != nil && fromSnapshot.ID == toSnapshot.ID && fromSnapshot.ManifestList == toSnapshot.ManifestList {
 		return FileDiff{SharedSequence: toSnapshot.SequenceNumber}, nil
 	}
-	before, err := f.manifests(ctx, fromSnapshot)
+	before, err := f.manifestsOf(ctx, from, fromSnapshot)
 	if err != nil {
 		return d, err
 	}
-	after, err := f.manifests(ctx, toSnapshot)
+	after, err := f.manifestsOf(ctx, to, toSnapshot)
 	if err != nil {
 		return d, err
 	}

@@ -8,8 +8,8 @@ import (
 )
 
 // LiveManifests returns, in order, those of a snapshot's manifests that may list a live file.
-func (f *Files) LiveManifests(ctx context.Context, s *Snapshot) ([]icebergo.ManifestFile, error) {
-	manifests, err := f.manifests(ctx, s)
+func (f *Files) LiveManifests(ctx context.Context, t *Table, s *Snapshot) ([]icebergo.ManifestFile, error) {
+	manifests, err := f.manifestsOf(ctx, t, s)
 	return slices.DeleteFunc(slices.Clone(manifests), func(m icebergo.ManifestFile) bool { return !mayHoldLiveFiles(m) }), err
 }
 

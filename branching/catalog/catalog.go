@@ -144,7 +144,7 @@ func (c *Catalog) List(ctx context.Context, kind spec.Kind, parent Name, page *s
 }
 
 // load reads the document of an entry. A local file that is gone is not served from the cache.
-func load[T any](ctx context.Context, c *Catalog, kind spec.Kind, name Name, read func(context.Context, string) (T, error)) (loaded Loaded[T], err error) {
+func load[T any](ctx context.Context, c *Catalog, kind spec.Kind, name Name, read func(*entry.Entry) (T, error)) (loaded Loaded[T], err error) {
 	item, err := c.find(ctx, kind, name)
 	if err != nil {
 		return loaded, err
@@ -160,7 +160,7 @@ func load[T any](ctx context.Context, c *Catalog, kind spec.Kind, name Name, rea
 			return loaded, err
 		}
 	}
-	loaded.Metadata, err = read(ctx, loaded.Location)
+	loaded.Metadata, err = read(item.Entry)
 	return loaded, err
 }
 

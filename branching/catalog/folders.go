@@ -47,7 +47,8 @@ func recordFolders(uuid string, folders []string) func(*store.Tx) error {
 
 // followMove records the new folders of a table that was made here. One that was registered from elsewhere stays out of GC's reach.
 func followMove(ctx context.Context, d *branching.Draft, before, after *iceberg.Table) {
-	if folders := tableFolders(after); !slices.Equal(folders, tableFolders(before)) {
+	old := tableFolders(before)
+	if folders := slices.DeleteFunc(tableFolders(after), func(folder string) bool { return slices.Contains(old, folder) }); len(folders) > 0 {
 		d.Also(func(tx *store.Tx) error {
 			if own, err := tx.View().FoldersOf(ctx, after.UUID); err != nil || len(own) == 0 {
 				return err

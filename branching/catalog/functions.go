@@ -16,7 +16,9 @@ type Function = Loaded[*iceberg.Function]
 
 // LoadFunction returns a function as the ref has it.
 func (c *Catalog) LoadFunction(ctx context.Context, name Name) (Function, error) {
-	return load(ctx, c, spec.KindFunction, name, c.lake.Files().Function)
+	return load(ctx, c, spec.KindFunction, name, func(e *entry.Entry) (*iceberg.Function, error) {
+		return c.lake.Files().Function(ctx, e.MetadataLocation)
+	})
 }
 
 // RegisterFunction adopts the file at given.Location, or if that is empty stores given.Metadata.

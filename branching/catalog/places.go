@@ -17,6 +17,7 @@ import (
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // A table's metadata can name any folder, so access to storage never goes by it. It goes by the table's
@@ -102,12 +103,15 @@ func (c *Catalog) newClaims(ctx context.Context, namespace entry.Item, before, a
 	admin := access.Of(ctx).IsAdmin()
 	for _, named := range append(after.all(), more...) {
 		// A location that files stay out of may have no claim, so it is judged again once they no longer do.
-		if named == "" || slices.Contains(before.paths[:], named) || named == before.location && after.keepsFilesElsewhere() {
+		if named == "" || slices.Contains(before.paths[:], named) || named == before.location && (admin || after.keepsFilesElsewhere()) {
 			continue
 		}
 		folder, err := warehouse.Canonical(named)
 		if err != nil {
 			return nil, err
+		}
+		if len(folder) > store.MaxClaimBytes {
+			return nil, fault.BadRequest.Errorf("a table's folder is at most %d bytes long, not %d", store.MaxClaimBytes, len(folder))
 		}
 		own := ownFolders(after.uuid, folder)
 		if own != nil {
@@ -183,7 +187,7 @@ func (c *Catalog) vet(ctx context.Context, home, folder, uuid string, namedForTa
 	case dispensable:
 		return false, nil
 	}
-	return false, access.Of(ctx).Refuse("keep files in "+strings.ToValidUTF8(folder[:min(len(folder), 400)], ""),
+	return false, access.Of(ctx).Refuse("keep files in "+folder,
 		"the admin privilege; leave the location and paths to the catalog, or name a new folder below "+home+" that ends in a UUID")
 }
 

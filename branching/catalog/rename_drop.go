@@ -67,7 +67,7 @@ func checkEmpty(ctx context.Context, d *branching.Draft, namespace entry.Item) e
 }
 
 func (c *Catalog) checkDroppable(ctx context.Context, d *branching.Draft, item entry.Item) error {
-	table, err := d.Files.Table(ctx, item.MetadataLocation)
+	table, err := branching.ReadTable(ctx, d.Files, item.Entry)
 	switch {
 	case iceberg.Unreadable(err):
 		// No engine can find the files of such a table to delete them.

@@ -63,7 +63,7 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 	if err != nil {
 		return Table{}, err
 	}
-	before, err := d.Files.Table(ctx, item.MetadataLocation)
+	before, err := branching.ReadTable(ctx, d.Files, item.Entry)
 	if err != nil {
 		return Table{}, err
 	}

@@ -20,7 +20,9 @@ type Table = Loaded[*iceberg.Table]
 
 // LoadTable returns a table as the ref has it.
 func (c *Catalog) LoadTable(ctx context.Context, name Name) (Table, error) {
-	return load(ctx, c, spec.KindTable, name, c.lake.Files().Table)
+	return load(ctx, c, spec.KindTable, name, func(e *entry.Entry) (*iceberg.Table, error) {
+		return branching.ReadTable(ctx, c.lake.Files(), e)
+	})
 }
 
 // StageTable returns the table that CreateTable would make, and stores no file or entry.
@@ -173,7 +175,7 @@ func (c *Catalog) UnregisterTable(ctx context.Context, name Name) (Table, error)
 		if err != nil {
 			return Table{}, err
 		}
-		table, err := d.Files.Table(ctx, item.MetadataLocation)
+		table, err := branching.ReadTable(ctx, d.Files, item.Entry)
 		if err != nil {
 			return Table{}, err
 		}

@@ -17,7 +17,9 @@ type View = Loaded[*iceberg.View]
 
 // LoadView returns a view as the ref has it.
 func (c *Catalog) LoadView(ctx context.Context, name Name) (View, error) {
-	return load(ctx, c, spec.KindView, name, c.lake.Files().View)
+	return load(ctx, c, spec.KindView, name, func(e *entry.Entry) (*iceberg.View, error) {
+		return c.lake.Files().View(ctx, e.MetadataLocation)
+	})
 }
 
 // CreateView creates a view with one version.

@@ -172,7 +172,7 @@ func (e expiry) expireTable(ctx context.Context, d *branching.Draft, key entry.K
 	if shared, err := e.inBases(ctx, key, old); shared || err != nil {
 		return result, err
 	}
-	table, err := d.Files.Table(ctx, old.MetadataLocation)
+	table, err := branching.ReadTable(ctx, d.Files, old)
 	if err != nil {
 		return result, err
 	}
@@ -238,7 +238,7 @@ func (e expiry) spareForMerges(ctx context.Context, policy *iceberg.ExpiryPolicy
 			if len(then) == 0 || len(now) == 0 || done[then[0].MetadataLocation] || entry.Unchanged(then[0].Entry, now[0].Entry) {
 				continue
 			}
-			forked, err := e.lake.Files().Table(ctx, then[0].MetadataLocation)
+			forked, err := branching.ReadTable(ctx, e.lake.Files(), then[0].Entry)
 			if err != nil {
 				return err
 			}

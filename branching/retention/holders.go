@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
@@ -80,7 +81,7 @@ func (s *search) tableAt(ctx context.Context, table spec.Identifier, at string) 
 	if err != nil || !e.IsTable() {
 		return nil, err
 	}
-	return s.lake.Files().Table(ctx, e.MetadataLocation)
+	return branching.ReadTable(ctx, s.lake.Files(), e)
 }
 
 func (s *search) findOlderSnapshots(ctx context.Context, kept roots, uuids map[string]bool, cut *iceberg.Table) error {

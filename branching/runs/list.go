@@ -80,7 +80,7 @@ func (rs *Runs) List(ctx context.Context, filter spec.RunFilter, page spec.Page)
 	passes := func(want, have string) bool { return want == "" || want == have }
 	list.Runs, list.NextPageToken, err = branching.Paged(page, func(after string, limit int) ([]store.Run, error) {
 		openedAt, id := int64(math.MaxInt64), ""
-		if _, err := fmt.Sscan(after, &openedAt, &id); err != nil && after != "" {
+		if _, err := fmt.Sscan(after, &openedAt, &id); err != nil && after != "" || checkID("id", id) != nil {
 			return nil, branching.ErrBadPageToken
 		}
 		return rs.lake.Store().Runs(ctx, openedAt, id, limit)

@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// MaxClaimBytes is twice the longest key that the clouds take, and within what PostgreSQL indexes.
+const MaxClaimBytes = 2048
+
 // Claim is a canonical folder in which a table or view may keep files. Each Folder is one too.
 type Claim struct {
 	Location string `db:"location"`
@@ -32,10 +35,8 @@ func (v View) ClaimsAround(ctx context.Context, location string) ([]Claim, error
 
 // innermost asks about a location and each folder above it, until one has rows.
 func innermost[T any](location string, rowsAt func(folder string) ([]T, error)) ([]T, error) {
-	// No cloud takes a longer key, and a client's text must not cost a query for each of a million slashes.
-	const maxBytes = 2048
 	for folder := location; strings.Contains(folder, "://"); folder = folder[:strings.LastIndex(folder, "/")] {
-		if len(folder) > maxBytes {
+		if len(folder) > MaxClaimBytes {
 			continue
 		}
 		if rows, err := rowsAt(folder); len(rows) > 0 || err != nil {

@@ -31,7 +31,7 @@ type candidate struct {
 
 // attachDeletes follows the scope rules of the format's section "Scan Planning".
 func (p *Plan) attachDeletes(ctx context.Context, files *iceberg.Files, tasks []*task) error {
-	manifests, err := files.LiveManifests(ctx, p.snapshots[0])
+	manifests, err := files.LiveManifests(ctx, p.table, p.snapshots[0])
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func (page *Page) findFiles(ctx context.Context, files *iceberg.Files, size int)
 			return &at, nil
 		}
 		snapshot := p.snapshots[at.Snapshot]
-		manifests, err := files.LiveManifests(ctx, snapshot)
+		manifests, err := files.LiveManifests(ctx, p.table, snapshot)
 		if err != nil {
 			return nil, err
 		}

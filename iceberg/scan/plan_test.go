@@ -153,7 +153,7 @@ func TestAPageReadsOnlyItsOwnManifests(t *testing.T) {
 
 	last := pages[5]
 	require.Len(t, last.DeleteFiles, 2)
-	manifests, err := f.files.LiveManifests(t.Context(), f.table.Current())
+	manifests, err := f.files.LiveManifests(t.Context(), f.table, f.table.Current())
 	require.NoError(t, err)
 	others := slices.DeleteFunc(manifests, func(m icebergo.ManifestFile) bool {
 		month := typeNamed("int").fromBytes(*m.Partitions()[0].LowerBound)
