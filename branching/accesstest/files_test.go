@@ -1,0 +1,271 @@
+package accesstest
+
+import (
+	"bytes"
+	"context"
+	"path"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/iceberg/scan"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const trinoSuffix = "-0123456789abcdef0123456789abcdef"
+
+func (l *lake) reach(ctx context.Context, at string, table spec.Identifier) catalog.Reach {
+	l.T.Helper()
+	reach, err := l.Catalog.Reach(ctx, l.Name(at, table), "")
+	l.OK(err)
+	return reach
+}
+
+func (l *lake) place(below string) string { return l.Files().Warehouse().Root() + "/" + below }
+
+func filesFolder(t *iceberg.Table) string { return strings.TrimSuffix(t.MetadataFolder(), "/metadata") }
+
+func at(location string) iceberg.TableDefinition {
+	definition := sim.Definition(2)
+	definition.Location = location
+	return definition
+}
+
+func (l *lake) read(location string) []byte {
+	data, err := l.Engine.ReadFile(location)
+	l.OK(err)
+	return data
+}
+
+// complete commits a staged table as engines do, after these operations.
+func (l *lake) complete(ctx context.Context, branch string, table spec.Identifier, staged *iceberg.Table, ops ...sim.Operation) error {
+	change := decode[catalog.TableChange](l, `{"requirements": [{"type": "assert-create"}], "updates": [{"action": "assign-uuid", "uuid": %q},
+		{"action": "add-schema", "schema": %s}, {"action": "set-current-schema", "schema-id": -1}, {"action": "set-location", "location": %q}]}`,
+		staged.UUID, schemaJSON, staged.Location)
+	for _, op := range ops {
+		planned, err := l.Engine.Plan(staged, op)
+		l.OK(err)
+		change.Updates = append(change.Updates, planned.Updates...)
+	}
+	change.Table = table
+	return failure(l.Catalog.CommitTable(ctx, l.Name(branch, table).Ref, change))
+}
+
+// foreign stores a table that no catalog knows, and returns its metadata file.
+func (l *lake) foreign(location string, ops ...sim.Operation) string {
+	table, err := iceberg.NewTable(at(location), uuid.NewString(), l.Now())
+	l.OK(err)
+	table, err = l.Engine.Apply(table, ops...)
+	l.OK(err)
+	file := table.MetadataFolder() + "/" + table.UUID + ".metadata.json"
+	l.OK(l.Engine.WriteFile(file, table.JSON()))
+	return file
+}
+
+func TestReachIsWritableOnlyWhereAWriteWouldLand(t *testing.T) {
+	l := newLake(t)
+	ann, table := l.ann(writeSales), l.Load("main", orders).Metadata
+	own := []string{table.Location, filesFolder(table)}
+	assert.ElementsMatch(t, own, l.reach(ann, "ann.dev", orders).Write)
+
+	l.must(l.CreateTag(l.root, spec.CreateTagRequest{Name: "v1"}))
+	l.NewBranch("old", "main")
+	l.must(l.UpdateBranch(l.root, "old", spec.UpdateBranchRequest{State: new(spec.StateArchived)}))
+	l.Guard("main", spec.Rules{MergeOnly: true})
+	for _, reach := range []catalog.Reach{
+		l.reach(l.as("reader", readAll), "ann.dev", orders), l.reach(l.as("reviewer", readAll, grant(spec.PrivilegeMerge, "", "")), "ann.dev", orders),
+		l.reach(ann, "v1", orders), l.reach(ann, "ann.dev^1", orders), l.reach(ann, "old", orders), l.reach(ann, "main", orders),
+	} {
+		assert.ElementsMatch(t, own, reach.Read)
+		assert.Empty(t, reach.Write)
+	}
+	for _, other := range []string{l.Load("main", secret).Metadata.UUID, "\x00"} {
+		require.ErrorIs(t, failure(l.Catalog.Reach(ann, l.Name("ann.dev", orders), other)), fault.NoSuchTable)
+	}
+}
+
+func TestTableThatMovedOutOfSightIsOutOfReachOnOldRefs(t *testing.T) {
+	l := newLake(t)
+	ann := l.ann()
+	l.OK(l.rename(l.root, "main", orders, id(marker+".orders")))
+	assert.Equal(t, catalog.Reach{}, l.reach(ann, "ann.dev", orders))
+	reach := l.reach(l.as("ann", readAll, writeOwn), "ann.dev", orders)
+	assert.NotEmpty(t, reach.Read)
+	assert.Empty(t, reach.Write)
+}
+
+func TestStagedCreateIsItsCreators(t *testing.T) {
+	l := newLake(t)
+	ann, bob := l.ann(writeSales), l.as("bob", readSales, writeSales)
+	for table, location := range map[string]string{"spark": "", "trino": l.place("sales/trino" + trinoSuffix)} {
+		name := l.Name("main", sales.Table(table))
+		staged, err := l.Catalog.StageTable(ann, name, at(location))
+		l.OK(err)
+		reach, err := l.Catalog.Reach(ann, name, staged.Metadata.UUID)
+		l.OK(err)
+		assert.ElementsMatch(t, []string{staged.Metadata.Location, filesFolder(staged.Metadata)}, reach.Write)
+		require.ErrorIs(t, failure(l.Catalog.Reach(bob, name, staged.Metadata.UUID)), fault.NoSuchTable)
+		require.ErrorIs(t, failure(l.Catalog.Reach(ann, l.Name("main", sales.Table("other")), staged.Metadata.UUID)), fault.NoSuchTable)
+
+		l.forbidden(l.complete(bob, "main", name.Identifier, staged.Metadata))
+		l.forbidden(l.complete(ann, "main", sales.Table("other"), staged.Metadata))
+		l.OK(l.complete(ann, "main", name.Identifier, staged.Metadata, sales.Add(1)))
+		assert.Equal(t, reach, l.reach(bob, "main", name.Identifier))
+		l.forbidden(l.complete(ann, "ann.dev", name.Identifier, staged.Metadata))
+	}
+	l.forbidden(l.complete(ann, "main", sales.Table("mine"), l.Load("main", secret).Metadata))
+}
+
+func TestNoLocationOrPathReachesAnotherTable(t *testing.T) {
+	l := newLake(t)
+	ann := l.ann()
+	l.OK(l.Create("main", sales.Table("neighbour")))
+	victim, neighbour, before := l.Load("main", secret).Metadata, l.Load("main", sales.Table("neighbour")).Metadata, l.reach(ann, "ann.dev", orders)
+	occupied := l.place("sales/foreign" + trinoSuffix)
+	l.foreign(occupied)
+	own := l.Load("main", orders).Metadata.UUID
+	l.must(l.Catalog.CreateView(ann, l.Name("ann.dev", sales.Table("view")), l.view(l.place("sales/view"+trinoSuffix))))
+	for _, folder := range []string{
+		victim.Location, victim.MetadataFolder(), filesFolder(victim) + "/" + own, l.place(marker), l.place(marker + "/new" + trinoSuffix),
+		l.place("sales"), neighbour.Location, filesFolder(neighbour), filesFolder(neighbour) + "/in" + trinoSuffix, occupied, l.place("sales/*" + trinoSuffix),
+	} {
+		move := map[string]any{"action": "set-location", "location": folder}
+		l.forbidden(l.commit(ann, "ann.dev", orders, sim.Updates(move)))
+		l.forbidden(failure(l.Catalog.CreateTable(ann, l.Name("ann.dev", sales.Table("new")), at(folder))))
+		l.forbidden(failure(l.Catalog.StageTable(ann, l.Name("ann.dev", sales.Table("new")), at(folder))))
+		l.forbidden(failure(l.Catalog.CreateView(ann, l.Name("ann.dev", sales.Table("new")), l.view(folder))))
+		l.forbidden(failure(l.Catalog.CommitView(ann, l.Name("ann.dev", sales.Table("view")), nil,
+			decode[[]iceberg.ViewUpdate](l, `[{"action": "set-location", "location": %q}]`, folder))))
+		l.forbidden(l.Catalog.CreateNamespace(ann, l.Name("ann.dev", id("sales.eu.")), map[string]string{"location": folder}))
+		for _, property := range []string{iceberg.DataPathProperty, iceberg.MetadataPathProperty, "write.object-storage.path", "write.folder-storage.path"} {
+			l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(property, folder)))
+		}
+	}
+	assert.Equal(t, before, l.reach(ann, "ann.dev", orders))
+
+	// A plain name could become a namespace's folder, so it is a location that gives no reach.
+	plain := l.place("sales/plain")
+	l.OK(l.commit(ann, "ann.dev", orders, sim.Updates(map[string]any{"action": "set-location", "location": plain})))
+	l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(iceberg.DataPathProperty, plain)))
+	assert.Equal(t, before, l.reach(ann, "ann.dev", orders))
+	moved := l.place("sales/cold-" + own)
+	l.OK(l.commit(ann, "ann.dev", orders, sim.SetProperty(iceberg.DataPathProperty, moved+"/data"), sales.Add(3)))
+	assert.ElementsMatch(t, append(before.Write, moved), l.reach(ann, "ann.dev", orders).Write)
+}
+
+func TestOnlyAnAdministratorRegisters(t *testing.T) {
+	l := newLake(t)
+	ann, name, victim := l.ann(), l.Name("ann.dev", sales.Table("mine")), l.Load("main", secret)
+	for _, location := range []string{victim.Location, victim.Location + ".missing"} {
+		l.forbidden(failure(l.Catalog.RegisterTable(ann, name, location, false)))
+		l.forbidden(failure(l.Catalog.RegisterView(ann, name, location)))
+		l.forbidden(failure(l.Catalog.RegisterFunction(ann, name, catalog.Function{Location: location}, false)))
+	}
+	l.forbidden(failure(l.Catalog.RegisterFunction(ann, name, l.function(victim.Metadata.UUID), false)))
+	l.must(l.Catalog.RegisterFunction(ann, name, l.function(uuid.NewString()), false))
+}
+
+func TestRegisteredTableReachesItsOwnFoldersWhichGCLeavesAlone(t *testing.T) {
+	l := newLake(t)
+	ann, outer, inner := l.as("ann", readSales, writeSales), l.place("hive/db"), l.place("hive/db/pay")
+	l.must(l.Catalog.RegisterTable(l.root, l.Name("main", sales.Table("old")), l.foreign(outer, sales.Add(1)), false))
+	table := l.Load("main", sales.Table("old")).Metadata
+	assert.ElementsMatch(t, []string{outer, filesFolder(table)}, l.reach(ann, "main", sales.Table("old")).Write)
+	l.OK(l.commit(ann, "main", sales.Table("old"), sales.Add(2)))
+	_, page, err := l.Catalog.PlanScan(ann, l.Name("main", sales.Table("old")), scan.Request{})
+	l.OK(err)
+	assert.Len(t, page.Tasks(scan.Standard).FileTasks, 2)
+
+	l.must(l.Catalog.RegisterTable(l.root, l.Name("main", id(marker+".old")), l.foreign(inner, sales.Add(1)), false))
+	assert.ElementsMatch(t, []string{outer + "/data", outer + "/metadata", filesFolder(table)}, l.reach(ann, "main", sales.Table("old")).Read)
+	assert.Contains(t, l.reach(l.root, "main", id(marker+".old")).Read, inner)
+	swept, err := l.Store().View().FoldersOf(t.Context(), table.UUID)
+	l.OK(err)
+	assert.Empty(t, swept)
+}
+
+func TestCommitNamesNoOtherTablesFiles(t *testing.T) {
+	l := newLake(t)
+	ann, list := l.ann(), l.Load("main", secret).Metadata.Current().ManifestList
+	for _, update := range []map[string]any{
+		{"action": "add-snapshot", "snapshot": map[string]any{
+			"snapshot-id": 5, "sequence-number": 5, "timestamp-ms": l.Now().UnixMilli(), "manifest-list": list, "summary": map[string]string{"operation": "append"},
+		}},
+		{"action": "set-partition-statistics", "partition-statistics": map[string]any{
+			"snapshot-id": l.Load("main", orders).Metadata.Current().ID, "statistics-path": list, "file-size-in-bytes": 1,
+		}},
+	} {
+		l.Refused(l.commit(ann, "ann.dev", orders, sim.Updates(update)), fault.BadRequest, "outside the table's own folders")
+	}
+}
+
+// A writer's credentials can overwrite its table's files after the commit, so these checks are made as files are read.
+func TestOverwrittenFilesLeadTheServerToNoOtherTable(t *testing.T) {
+	for name, overwrite := range map[string]func(l *lake, own, victim catalog.Table) error{
+		"manifest list": func(l *lake, own, victim catalog.Table) error {
+			return l.Engine.WriteFile(own.Metadata.Current().ManifestList, l.read(victim.Metadata.Current().ManifestList))
+		},
+		"metadata with another list": func(l *lake, own, victim catalog.Table) error {
+			return l.Engine.WriteFile(own.Location,
+				bytes.ReplaceAll(own.Metadata.JSON(), []byte(own.Metadata.Current().ManifestList), []byte(victim.Metadata.Current().ManifestList)))
+		},
+		"metadata with another UUID": func(l *lake, own, victim catalog.Table) error {
+			return l.Engine.WriteFile(own.Location, victim.Metadata.JSON())
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLake(t)
+			ann := l.ann()
+			l.OK(l.commit(ann, "ann.dev", orders, sales.Add(3)))
+			l.Write("main", sales.Add(4))
+			own := l.Load("ann.dev", orders)
+			l.OK(overwrite(l, own, l.Load("main", secret)))
+			l.Files().Forget(own.Location)
+
+			_, _, err := l.Catalog.PlanScan(ann, l.Name("ann.dev", orders), scan.Request{})
+			require.ErrorIs(t, err, fault.BadRequest)
+			diff, err := l.Diff(ann, spec.DiffQuery{From: "main", To: "ann.dev"}, spec.Page{})
+			l.OK(err)
+			assert.Regexp(t, "outside the table's own folders|overwritten", diff.Changes[0].Details.Unreadable)
+			assert.Zero(t, diff.Changes[0].Details.Added)
+			require.ErrorIs(t, l.merge(l.root, "ann.dev", "main"), fault.MergeConflict)
+			l.Guard("ann.dev", spec.Rules{Contracts: []spec.Contract{{Table: orders, Columns: []spec.ColumnContract{{Name: "id", Max: []byte("0")}}}}})
+			_, err = l.Catalog.CommitTable(ann, l.Name("ann.dev", orders).Ref, catalog.TableChange{
+				Table: orders, Updates: decode[[]iceberg.TableUpdate](l, `[{"action": "set-properties", "updates": {"a": "b"}}]`),
+			})
+			require.Error(t, err)
+			assert.Regexp(t, "outside the table's own folders|overwritten", err.Error())
+		})
+	}
+}
+
+func TestRegisterUnderANewUUIDIsCheckedAgainstGC(t *testing.T) {
+	l := newLake(t)
+	original := l.Load("main", orders).Metadata
+	clone := l.place("elsewhere/clone.metadata.json")
+	l.OK(l.Engine.WriteFile(clone, bytes.Replace(original.JSON(), []byte(`"table-uuid":"`+original.UUID), []byte(`"table-uuid":"`+uuid.NewString()), 1)))
+	register := func(name, location string) error {
+		return failure(l.Catalog.RegisterTable(l.root, l.Name("main", sales.Table(name)), location, false))
+	}
+	job := store.GCJob{ID: "job", Running: true, Applies: true, AliveAt: l.Now().UnixMicro(), Record: []byte("{}")}
+	l.OK(l.Store().WriteAlone(t.Context(), func(tx *store.Tx) error {
+		return tx.SetHorizon(store.Horizon{At: 1, SetAt: l.Now().UnixMicro()}, nil)
+	}))
+	l.OK(l.Store().Write(t.Context(), func(tx *store.Tx) error { return tx.PutGCJob(job) }))
+	require.ErrorIs(t, register("clone", clone), fault.Unavailable)
+	l.OK(register("apart", l.foreign(l.place("hive/apart"), sales.Add(1))))
+
+	// The collection is taken for dead, and this engine's data files were never on the disk.
+	l.Pass(24 * time.Hour)
+	l.Refused(register("clone", clone), fault.Gone, path.Base(filesFolder(original))+"/data")
+}
