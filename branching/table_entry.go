@@ -17,7 +17,7 @@ func ReadTable(ctx context.Context, files *iceberg.Files, e *entry.Entry) (*iceb
 	}
 	// A table's writers can overwrite its files, and with another's UUID would gain that one's folders.
 	if table.UUID != e.UUID {
-		return nil, fault.BadRequest.Errorf("%s has been overwritten with another table's metadata: restore the table from an earlier commit", e.MetadataLocation)
+		return nil, fault.BadRequest.Errorf("%s has been overwritten with another table's metadata: drop the table, and restore it from an earlier commit", e.MetadataLocation)
 	}
 	return table, nil
 }

@@ -28,7 +28,7 @@ func (f *Files) Repeats(ctx context.Context, t *Table, requirements []TableRequi
 		if err == nil {
 			before, err = f.Table(ctx, logged.File)
 		}
-		if err != nil {
+		if err != nil || before.UUID != t.UUID {
 			return false
 		}
 		edit = before.Edit()

@@ -245,8 +245,46 @@ func TestOverwrittenFilesLeadTheServerToNoOtherTable(t *testing.T) {
 			})
 			require.Error(t, err)
 			assert.Regexp(t, "outside the table's own folders|overwritten", err.Error())
+
+			l.OK(l.DeleteRules(l.root, "ann.dev"))
+			l.OK(l.Catalog.Drop(ann, spec.KindTable, l.Name("ann.dev", orders)))
+			l.must(l.RestoreTable(ann, "ann.dev", spec.RestoreTableRequest{Table: orders, From: "ann.dev^2"}))
+			assert.Equal(t, []int64{1, 2}, l.IDs("ann.dev"))
 		})
 	}
+}
+
+func TestOverwrittenPathsGiveNoClaim(t *testing.T) {
+	l := newLake(t)
+	ann := l.ann()
+	own, before, victim := l.Load("ann.dev", orders), l.reach(ann, "ann.dev", orders), l.reach(l.root, "main", secret)
+	inside := filesFolder(l.Load("main", secret).Metadata) + "/" + own.Metadata.UUID
+	overwritten, err := l.Engine.Apply(own.Metadata, sim.SetProperty("write.object-storage.path", inside))
+	l.OK(err)
+	l.OK(l.Engine.WriteFile(own.Location, overwritten.JSON()))
+	l.Files().Forget(own.Location)
+
+	l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(iceberg.DataPathProperty, inside)))
+	l.forbidden(l.commit(ann, "ann.dev", orders, sim.Updates(map[string]any{"action": "set-location", "location": inside})))
+	l.OK(l.commit(ann, "ann.dev", orders, sales.Add(3)))
+	assert.Equal(t, before, l.reach(ann, "ann.dev", orders))
+	assert.Equal(t, victim, l.reach(l.root, "main", secret))
+}
+
+func TestImportAndAdoptionTakeNoOtherTablesFolder(t *testing.T) {
+	l := newLake(t)
+	ann, victim := l.as("ann", readSales, writeSales), l.reach(l.root, "main", secret)
+	inside := filesFolder(l.Load("main", secret).Metadata)
+	request := spec.ImportRequest{Identifier: sales.Table("old"), MetadataLocation: l.foreign(inside)}
+	l.forbidden(failure(l.Catalog.Import(ann, "main", request)))
+	l.forbidden(failure(l.keeper.Adopt(ann, spec.AdoptRequest{})))
+
+	l.must(l.Catalog.Import(l.root, "main", request))
+	listing, err := l.keeper.Adopt(l.root, spec.AdoptRequest{})
+	l.OK(err)
+	l.must(l.keeper.Adopt(l.root, spec.AdoptRequest{Confirm: listing.Token}))
+	assert.Equal(t, []string{filesFolder(l.Load("main", request.Identifier).Metadata)}, l.reach(ann, "main", request.Identifier).Read)
+	assert.Equal(t, victim, l.reach(l.root, "main", secret))
 }
 
 func TestRegisterUnderANewUUIDIsCheckedAgainstGC(t *testing.T) {
@@ -263,6 +301,15 @@ func TestRegisterUnderANewUUIDIsCheckedAgainstGC(t *testing.T) {
 	}))
 	l.OK(l.Store().Write(t.Context(), func(tx *store.Tx) error { return tx.PutGCJob(job) }))
 	require.ErrorIs(t, register("clone", clone), fault.Unavailable)
+	for folder, refusal := range map[string]error{original.MetadataFolder(): fault.Unavailable, l.place("elsewhere"): nil} {
+		view, err := iceberg.NewView(l.view(l.place("elsewhere/view")), uuid.NewString(), l.Now())
+		l.OK(err)
+		l.OK(l.Engine.WriteFile(folder+"/view.json", view.JSON()))
+		l.OK(l.Engine.WriteFile(folder+"/function.json", l.function(uuid.NewString()).Metadata.JSON()))
+		name := l.Name("main", sales.Table(path.Base(folder)))
+		require.ErrorIs(t, failure(l.Catalog.RegisterView(l.root, name, folder+"/view.json")), refusal)
+		require.ErrorIs(t, failure(l.Catalog.RegisterFunction(l.root, name, catalog.Function{Location: folder + "/function.json"}, false)), refusal)
+	}
 	l.OK(register("apart", l.foreign(l.place("hive/apart"), sales.Add(1))))
 
 	// The collection is taken for dead, and this engine's data files were never on the disk.

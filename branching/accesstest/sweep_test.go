@@ -83,6 +83,7 @@ func TestNoAnswerTellsOfAHiddenNamespace(t *testing.T) {
 	pages(look, func(p spec.Page) (spec.EventList, error) { return l.Events(ann, 0, p) }, func(a spec.EventList) string { return a.NextPageToken })
 	look(l.runs.List(ann, spec.RunFilter{}, spec.Page{}))
 	look(l.Branches(ann, spec.RefFilter{}, spec.Page{}))
+	look(l.Tags(ann, spec.RefFilter{}, spec.Page{}))
 	look(l.keeper.Storage(ann, "", spec.Retention{}))
 	look(l.keeper.Verify(ann))
 	for i, at := range refs {
@@ -103,6 +104,7 @@ func TestNoAnswerTellsOfAHiddenNamespace(t *testing.T) {
 				}, func(a spec.Diff) string { return a.NextPageToken })
 			}
 			look(l.Merge(ann, branch, spec.MergeRequest{Source: at, CommitOptions: dry}))
+			look(l.Execute(ann, spec.StatementRequest{Statement: fmt.Sprintf("MERGE BRANCH %q INTO %q DRY RUN", at, branch)}))
 			look(l.FastForward(ann, branch, spec.FastForwardRequest{From: at, CommitOptions: dry}))
 			look(l.Reset(ann, branch, spec.ResetRequest{To: at, CommitOptions: dry}))
 			look(l.Revert(ann, branch, spec.PickRequest{Commit: at, CommitOptions: dry}))
@@ -111,7 +113,9 @@ func TestNoAnswerTellsOfAHiddenNamespace(t *testing.T) {
 		}
 	}
 	for _, branch := range branches {
+		look(l.Branch(ann, branch))
 		look(l.Rules(ann, branch))
+		look(l.keeper.Storage(ann, branch, spec.Retention{}))
 		look(l.keeper.ExpireSnapshots(ann, branch, spec.ExpireRequest{OlderThan: new(spec.Duration(0)), CommitOptions: dry}))
 	}
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -30,7 +31,9 @@ func (c *Catalog) RegisterFunction(ctx context.Context, name Name, given Functio
 			return function, err
 		}
 		if function.Location != "" {
-			function.Metadata, err = readForeign(ctx, c, function.Location, d.Files.Function)
+			if function.Metadata, err = readForeign(ctx, c, function.Location, d.Files.Function); err == nil {
+				err = retention.CheckBorrowed(ctx, c.lake, function.Location, nil)
+			}
 		} else if err = c.checkUUIDFree(ctx, function.Metadata.UUID); err == nil {
 			function.Location, err = storeFunction(ctx, d, item.Entry, function.Metadata, c.defaultLocation(namespace, name.Name, function.Metadata.UUID))
 		}

@@ -43,7 +43,20 @@ func placesOf(uuid, location string, properties map[string]string) places {
 func tablePlaces(t *iceberg.Table) places { return placesOf(t.UUID, t.Location, t.Properties) }
 func viewPlaces(v *iceberg.View) places   { return placesOf(v.UUID, v.Location, v.Properties) }
 
-func (p places) all() []string { return append([]string{p.location}, p.paths[:]...) }
+// changedSince returns the folders to judge. Each property is compared with itself, since
+// the file that before came from may have been overwritten, and so vouches for no folder.
+func (p places) changedSince(before places, admin bool) (folders []string) {
+	// A location that files stay out of may have no claim, so it is judged again once they no longer do.
+	if p.location != before.location || !admin && !p.keepsFilesElsewhere() {
+		folders = append(folders, p.location)
+	}
+	for i, folder := range p.paths {
+		if folder != "" && folder != before.paths[i] {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
 
 // endsInRandom fits the folders that Trino picks for tables and views.
 var endsInRandom = regexp.MustCompile(`[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$`)
@@ -101,11 +114,7 @@ func (c *Catalog) newClaims(ctx context.Context, namespace entry.Item, before, a
 	}
 	var folders []string
 	admin := access.Of(ctx).IsAdmin()
-	for _, named := range append(after.all(), more...) {
-		// A location that files stay out of may have no claim, so it is judged again once they no longer do.
-		if named == "" || slices.Contains(before.paths[:], named) || named == before.location && (admin || after.keepsFilesElsewhere()) {
-			continue
-		}
+	for _, named := range append(after.changedSince(before, admin), more...) {
 		folder, err := warehouse.Canonical(named)
 		if err != nil {
 			return nil, err

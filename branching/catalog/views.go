@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -92,7 +93,7 @@ func (c *Catalog) registerView(ctx context.Context, d *branching.Draft, name Nam
 	if _, err := c.takeBack(ctx, d, view.UUID); err != nil {
 		return View{}, err
 	}
-	if err := c.checkExists(ctx, location); err != nil {
+	if err := retention.CheckBorrowed(ctx, c.lake, location, nil); err != nil {
 		return View{}, err
 	}
 	if err := c.claim(ctx, d, namespace, places{}, viewPlaces(view)); err != nil {

@@ -14,7 +14,8 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// CheckBorrowed guards the register of a table from elsewhere, whose manifests may yet name files in folders that GC sweeps.
+// CheckBorrowed guards the register of a metadata file from elsewhere, which may yet lie in folders that GC sweeps,
+// or name files there. Table is nil for a view or a function.
 // It refuses if one of those is gone, or if a collection that did not mark them may be deleting.
 //
 // A collection deletes only after it has set its horizon, and a draft from before that is made again. So in a lake
@@ -25,12 +26,11 @@ func CheckBorrowed(ctx context.Context, lake *branching.Lake, location string, t
 		return err
 	}
 	b := borrowing{lake: lake, view: view, deleting: CheckNotDeleting(ctx, lake, view), swept: map[string]bool{}}
-	named := []string{location}
-	for _, file := range slices.Concat(table.Statistics, table.PartitionStatistics) {
-		named = append(named, file.Path)
+	if err := b.check(ctx, location); err != nil || table == nil {
+		return err
 	}
-	for _, location := range named {
-		if err := b.check(ctx, location); err != nil {
+	for _, file := range slices.Concat(table.Statistics, table.PartitionStatistics) {
+		if err := b.check(ctx, file.Path); err != nil {
 			return err
 		}
 	}
@@ -102,7 +102,7 @@ func (b borrowing) check(ctx context.Context, location string) error {
 		return b.deleting
 	}
 	if _, err = files.Size(ctx, canonical); errors.Is(err, fault.NotFound) {
-		return fault.Gone.Errorf("the table needs a file that has been garbage-collected: %v", err)
+		return fault.Gone.Errorf("a file that is needed has been garbage-collected: %v", err)
 	}
 	return err
 }
