@@ -1,11 +1,15 @@
 package ui
 
 import (
+	"html/template"
+	"sync"
+
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/server/auth"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -21,5 +25,59 @@ type Parts struct {
 	Statuses map[fault.Kind]int
 }
 
+type site struct {
+	Parts
+	runs  *runs.Runs
+	meter *meter
+	// Both are made by the first request for a page, so that a server starts no slower for them.
+	templates func() (*template.Template, error)
+	assets    func() (map[string]asset, error)
+}
+
 // Register adds the front page, and the others under /ui.
-func Register(_ *echo.Echo, _ Parts) {}
+func Register(e *echo.Echo, parts Parts) {
+	s := &site{Parts: parts, runs: runs.New(parts.Lake), meter: newMeter(parts.Keeper), assets: sync.OnceValues(readAssets)}
+	s.templates = sync.OnceValues(s.parseTemplates)
+
+	// Names travel in the query: in a path, a browser would take a table called ".." for a step up.
+	for path, page := range map[string]echo.HandlerFunc{
+		"/":                s.branches,
+		"/ui/branch":       s.branch,
+		"/ui/branches/new": s.newBranch,
+		"/ui/tags":         s.tags,
+		"/ui/refs":         s.suggestRefs,
+		"/ui/history":      s.history,
+		"/ui/commit":       s.commit,
+		"/ui/tables":       s.tables,
+		"/ui/table":        s.table,
+		"/ui/restore":      s.previewRestore,
+		"/ui/compare":      s.compare,
+		"/ui/runs":         s.listRuns,
+		"/ui/run":          s.run,
+		"/ui/storage":      s.storage,
+		"/ui/*":            noSuchPage,
+	} {
+		e.GET(path, page, s.asPage, s.signedIn)
+	}
+	for path, action := range map[string]echo.HandlerFunc{
+		"/ui/branches/new":  s.createBranch,
+		"/ui/branch":        s.updateBranch,
+		"/ui/branch/delete": s.deleteBranch,
+		"/ui/merge":         s.merge,
+		"/ui/restore":       s.restore,
+	} {
+		e.POST(path, action, s.asPage, s.signedIn, readForm)
+	}
+
+	// Only these are open to someone who has not signed in.
+	e.GET("/ui", func(c echo.Context) error { return seeOther(c, "/") })
+	e.GET("/favicon.ico", func(c echo.Context) error { return s.serveAsset(c, "icon.svg") }, s.asPage)
+	e.GET("/ui/static/:name", func(c echo.Context) error { return s.serveAsset(c, c.Param("name")) }, s.asPage)
+	if parts.Auth != nil {
+		e.GET(signInPath, s.signInPage, s.asPage)
+		e.GET(signInPath+"/provider", s.leaveForProvider, s.asPage)
+		e.GET(callbackPath, s.returnFromProvider, s.asPage)
+		e.POST(signInPath, s.signIn, s.asPage, readForm)
+		e.POST("/ui/sign-out", signOut, s.asPage, readForm)
+	}
+}

@@ -1,0 +1,60 @@
+package branching
+
+import (
+	"context"
+	"slices"
+
+	"github.com/icefork/icefork/branching/store"
+)
+
+// Lead is the commits that one ref has and another lacks.
+type Lead struct {
+	// Hashes names them, each before its ancestors.
+	Hashes []string
+	// More is set if the count was cut short.
+	More bool
+}
+
+// Ahead lists up to limit commits that at has and other lacks. Its cost follows
+// the limit, and not how far the other ref has moved on.
+func (l *Lake) Ahead(ctx context.Context, at, other string, limit int) (Lead, error) {
+	source, err := l.resolveText(ctx, at)
+	if err != nil {
+		return Lead{}, err
+	}
+	target, err := l.resolveText(ctx, other)
+	if err != nil {
+		return Lead{}, err
+	}
+	return leadOver(ctx, l.store, source.commit, target.commit, limit)
+}
+
+// leadOver paints as findFork does, but jumps only over what the target reaches.
+func leadOver(ctx context.Context, h history, source, target *store.Commit, limit int) (lead Lead, err error) {
+	queue := enqueue([]painted{{source, fromSource}}, painted{target, fromTarget})
+	for visited := 0; slices.ContainsFunc(queue, func(p painted) bool { return p.paint == fromSource }); visited++ {
+		top := queue[len(queue)-1]
+		queue = queue[:len(queue)-1]
+		next := [2]int64{top.ParentID, top.MergedID}
+		switch {
+		case visited == maxScannedCommits, top.paint == fromSource && len(lead.Hashes) == limit:
+			lead.More = true
+			return lead, nil
+		case top.paint == fromSource:
+			lead.Hashes = append(lead.Hashes, top.Hash.String())
+		default:
+			next, _ = moveDown(top.Commit, queue[len(queue)-1].Generation)
+		}
+		for _, id := range next {
+			if id == 0 {
+				continue
+			}
+			parent, err := h.Commit(ctx, id)
+			if err != nil {
+				return Lead{}, err
+			}
+			queue = enqueue(queue, painted{parent, top.paint})
+		}
+	}
+	return lead, nil
+}

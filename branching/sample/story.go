@@ -1,0 +1,147 @@
+package sample
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	storyDays  = 14
+	mainBranch = "main"
+	hour       = time.Hour
+	// The lowest amount of an order, unless refunds are mistaken for orders.
+	leastAmount = 4
+)
+
+// tell plays the story, from its oldest scene to its newest.
+func (s *stage) tell() {
+	s.scene(13*day+20*hour, "data-platform")
+	s.found()
+	s.scene(13*day, "marketing")
+	s.explore("experiment/attribution", scores(named("web", "attribution"), "share_of_search"), "Attribute orders to the last click")
+	// Upkeep sends that branch its reminder now, and archives it three days later.
+	s.scene(8*day+20*hour, "data-platform")
+	s.abandon(batch{table: pageViews(), day: s.date(10), rows: 24_000})
+	s.scene(6*day+12*hour, "data-platform")
+	for daysAgo := 9; daysAgo > 6; daysAgo-- {
+		s.write(mainBranch, "Backfill the orders of "+s.date(daysAgo).Format(time.DateOnly), s.orders(daysAgo))
+	}
+	s.tag("backfill-done")
+
+	s.scene(6*day+5*hour, "finance")
+	s.branch("reporting")
+	s.guard("reporting", spec.Rules{MergeOnly: true, RequiredChecks: []string{"revenue-reconciled"}})
+	s.scene(5*day+9*hour, "web-analytics")
+	s.explore("scratch/sessions", scores(named("web", "sessions"), "bounce_rate"), "Try sessions with a 30-minute gap")
+
+	s.loadNightly(5)
+	s.scene(4*day+20*hour, "crm")
+	s.branch("crm/segments")
+	s.write("crm/segments", "Recompute the segments of all customers", batch{table: customers(), rows: customerCount, replaces: true})
+	s.scene(4*day+14*hour, "data-science")
+	s.branch("ml/churn-model")
+	s.keep("ml/churn-model")
+	s.namespace("ml/churn-model", "ml", "Features and predictions")
+	churn := scores(named("ml", "churn_scores"), "probability")
+	s.create("ml/churn-model", churn)
+	s.write("ml/churn-model", "Score every customer with the first model", batch{table: churn, rows: customerCount})
+
+	s.loadNightly(4)
+	s.scene(3*day+18*hour, "crm")
+	s.merge(spec.MergeRequest{Source: "crm/segments", DeleteSource: true}, mainBranch)
+	s.scene(3*day+15*hour, "finance")
+	s.check(mainBranch, "revenue-reconciled", spec.CheckPassed, "Matches the ledger to the cent")
+	s.merge(spec.MergeRequest{Source: mainBranch}, "reporting")
+	s.tag("week-close")
+	s.loadNightly(3)
+	s.scene(2*day+16*hour, "web-analytics")
+	s.branch("analytics/funnel")
+	s.loadNightly(2)
+
+	s.scene(day+17*hour, "payments")
+	s.branch("fix/currency-rounding")
+	s.scene(day+12*hour, "data-platform")
+	s.branch("etl/late-page-views")
+	s.loadNightly(1)
+	s.scene(19*hour, "finance")
+	s.write(mainBranch, "Take cancelled orders out of "+s.date(4).Format(time.DateOnly), replacing(s.orders(4)))
+	s.scene(9*hour, "partner-import")
+	s.run("", []string{"python", "import_partner_orders.py"}, func(branch string) {
+		s.write(branch, "Import the partners' orders", batch{table: orders(-120), day: s.date(1), rows: 640})
+	}, fault.RuleViolation)
+	s.scene(5*hour, "data-platform")
+	s.addLateViews("etl/late-page-views")
+	s.scene(2*hour, "payments")
+	s.fixRounding("fix/currency-rounding")
+}
+
+func (s *stage) orders(daysAgo int) batch {
+	return batch{table: orders(leastAmount), day: s.date(daysAgo), rows: 3000 + s.engine.random.IntN(1500)}
+}
+
+func replacing(b batch) batch {
+	b.replaces = true
+	return b
+}
+
+// found gives main its tables and its contract.
+func (s *stage) found() {
+	s.namespace(mainBranch, "sales", "Orders and the customers who made them")
+	s.namespace(mainBranch, "web", "What visitors do in the shop")
+	s.namespace(mainBranch, "finance", "Figures for the books")
+	for _, t := range []table{orders(leastAmount), customers(), pageViews(), dailyRevenue()} {
+		s.create(mainBranch, t)
+	}
+	large := orders(leastAmount)
+	large.id.Name = "large_orders"
+	s.createView(mainBranch, large, "SELECT *\nFROM sales.orders\nWHERE amount >= 500")
+	s.write(mainBranch, "Load the customers", batch{table: customers(), rows: customerCount})
+	s.guard(mainBranch, spec.Rules{Contracts: []spec.Contract{{Table: orders(leastAmount).id, Columns: []spec.ColumnContract{
+		{Name: "order_id", Type: "long", NotNull: true},
+		{Name: "amount", Type: "double", NotNull: true, Min: json.RawMessage("0")},
+	}}}})
+}
+
+// explore leaves a branch with a table of its own, which nobody comes back to.
+func (s *stage) explore(branch string, t table, message string) {
+	s.branch(branch)
+	s.create(branch, t)
+	s.write(branch, message, batch{table: t, rows: customerCount / 2})
+}
+
+// loadNightly is the run that adds a day to three tables at once.
+func (s *stage) loadNightly(daysAgo int) {
+	s.scene(time.Duration(daysAgo)*day, "nightly-load")
+	loaded := s.date(daysAgo + 1)
+	date := loaded.Format(time.DateOnly)
+	s.run("Nightly load of "+date, []string{"python", "load.py", "--day", date}, func(branch string) {
+		s.write(branch, "", s.orders(daysAgo+1))
+		s.write(branch, "", batch{table: pageViews(), day: loaded, rows: 9000 + s.engine.random.IntN(3000)})
+		s.write(branch, "", batch{table: dailyRevenue(), day: loaded, rows: 3})
+		s.check(branch, "row-counts", spec.CheckPassed, "Within 20% of the week's average")
+	}, nil)
+}
+
+// addLateViews only appends, as main did meanwhile, so the branch merges by union.
+func (s *stage) addLateViews(branch string) {
+	for _, daysAgo := range []int{4, 3} {
+		late := batch{table: pageViews(), day: s.date(daysAgo), rows: 2000 + s.engine.random.IntN(2000)}
+		s.write(branch, "Add the page views that arrived late for "+late.day.Format(time.DateOnly), late)
+	}
+	s.check(branch, "row-counts", spec.CheckPassed, "Within 20% of the week's average")
+}
+
+// fixRounding overwrites a day that main has overwritten too, which is a conflict.
+func (s *stage) fixRounding(branch string) {
+	withCurrency := customers(column{name: "currency", kind: "string", doc: "What the customer pays in", optional: true, value: oneOf("EUR", "SEK", "PLN")})
+	s.evolve(branch, "Add the currency that a customer pays in", withCurrency)
+	s.write(branch, "Fill in the currency of every customer", batch{table: withCurrency, rows: customerCount, replaces: true})
+	for _, daysAgo := range []int{5, 4} {
+		s.write(branch, "Round converted amounts to the cent on "+s.date(daysAgo).Format(time.DateOnly), replacing(s.orders(daysAgo)))
+	}
+	s.check(branch, "row-counts", spec.CheckPassed, "Within 20% of the week's average")
+	s.check(branch, "revenue-reconciled", spec.CheckPassed, "Matches the ledger to the cent")
+}

@@ -1,0 +1,95 @@
+package ui
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/server/engines"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+type branchView struct {
+	frame
+	Row         branchRow
+	Measurement measurement
+	Commits     commitList
+	Rules       spec.Rules
+	RulesNote   string
+	Engines     []engineSettings
+}
+
+func (s *site) branch(c echo.Context) error {
+	const latest = 6
+	ctx := c.Request().Context()
+	b, err := s.Lake.Branch(ctx, c.QueryParam("name"))
+	if err != nil {
+		return err
+	}
+	view := branchView{frame: s.frame(c, inBranches, b.Name), Engines: s.engines(c, b.Name)}
+	view.Measurement = s.measure(c, view.frame)
+	if view.Row, err = s.rowOf(ctx, b, view.Measurement); err != nil {
+		return err
+	}
+	log, err := s.Lake.Log(ctx, spec.LogFilter{Ref: "@" + b.Hash, FirstParent: true}, spec.Page{Size: latest})
+	if err != nil {
+		return err
+	}
+	view.Commits = commitList{b.Name, log.Commits}
+	view.Rules, err = s.Lake.Rules(ctx, b.Name)
+	if err := s.tolerate(err, &view.RulesNote); err != nil {
+		return err
+	}
+	return s.show(c, "branch", view)
+}
+
+func (s *site) updateBranch(c echo.Context) error {
+	// Each action is named for the notice that follows it.
+	action := c.FormValue("action")
+	update, known := map[string]spec.UpdateBranchRequest{
+		"kept": {Keep: new(true)}, "released": {Keep: new(false)},
+		"archived": {State: new(spec.StateArchived)}, "revived": {State: new(spec.StateActive)},
+	}[action]
+	if !known {
+		return fault.BadRequest.Errorf("the form asks for the unknown action %.40q", action)
+	}
+	if _, err := s.Lake.UpdateBranch(c.Request().Context(), c.FormValue("name"), update); err != nil {
+		return err
+	}
+	return goBack(c, action)
+}
+
+func (s *site) deleteBranch(c echo.Context) error {
+	shown, err := shownHash(c, "hash")
+	if err == nil {
+		err = s.Lake.DeleteBranch(c.Request().Context(), c.FormValue("name"), shown)
+	}
+	switch {
+	case errors.Is(err, fault.HeadMoved):
+		return goBack(c, "target-moved")
+	case err != nil:
+		return err
+	}
+	return seeOther(c, "/", noticeParameter, "deleted")
+}
+
+// shownHash returns the commit that a form's page showed. Without one, the write would go to whatever is there now.
+func shownHash(c echo.Context, field string) (string, error) {
+	if c.FormValue(field) == "" {
+		return "", fault.BadRequest.Errorf("the form has no %s: load its page again", field)
+	}
+	return c.FormValue(field), nil
+}
+
+type engineSettings struct{ Name, Text string }
+
+// engines are the settings that `icefork connect` prints for a ref.
+func (s *site) engines(c echo.Context, at string) (all []engineSettings) {
+	for _, name := range []string{"PyIceberg", "Spark", "Trino", "DuckDB"} {
+		text, _ := engines.Settings(strings.ToLower(name), engines.Connection{URI: origin(c), Ref: at, Authenticated: s.Auth != nil})
+		all = append(all, engineSettings{name, text})
+	}
+	return all
+}

@@ -1,0 +1,104 @@
+package ui
+
+import (
+	"context"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/spec"
+)
+
+type compareView struct {
+	frame
+	proposal
+	distance
+	// Suggestions are offered while there is no source, and Problem says what is wrong with a ref.
+	Suggestions []spec.Branch
+	Problem     string
+
+	Commits commitList
+	Changes changeList
+	trial
+	Checks    []checkRow
+	Contracts []contractRow
+	// CanForward offers to update the source first, and CanDelete to delete it afterwards.
+	CanForward, CanDelete bool
+}
+
+func (s *site) compare(c echo.Context) error {
+	ctx := c.Request().Context()
+	view := compareView{frame: s.frame(c, inCompare, "Compare and merge"), proposal: readProposal(c)}
+	if view.Source == "" {
+		list, err := s.Lake.Branches(ctx, spec.RefFilter{}, spec.Page{Size: rowsPerPage})
+		if err != nil {
+			return err
+		}
+		view.Suggestions = slices.DeleteFunc(list.Branches, func(b spec.Branch) bool { return b.Name == view.Target })
+		return s.show(c, "compare", view)
+	}
+	view.Title = labelOf(view.Source) + " into " + labelOf(view.Target)
+
+	// From here on, every part of the page is about these two commits.
+	source, err := s.Lake.Commit(ctx, view.Source)
+	var target spec.Commit
+	if err == nil {
+		target, err = s.Lake.Commit(ctx, view.Target)
+	}
+	if err != nil {
+		if s.tolerate(err, &view.Problem) != nil {
+			return err
+		}
+		return s.render(c, s.statusOf(err), "compare", view)
+	}
+	view.SourceHash, view.TargetHash = source.Hash, target.Hash
+	if err := s.listCommits(ctx, &view); err != nil {
+		return err
+	}
+	if view.trial, err = s.try(c, &view.proposal); err != nil {
+		return err
+	}
+	if err := s.listChanges(c, &view); err != nil {
+		return err
+	}
+	if err := s.judge(ctx, &view); err != nil {
+		return err
+	}
+	if b, err := s.Lake.Branch(ctx, view.Source); err == nil && !view.Forward {
+		view.CanForward = view.Behind.Any() && b.Upstream == view.Target && b.State == spec.StateActive && view.Rights.Merges(b)
+		view.CanDelete = b.Name != mainBranch && !b.Protected && view.Rights.Manages(b)
+	}
+	return s.show(c, "compare", view)
+}
+
+func (s *site) listCommits(ctx context.Context, view *compareView) (err error) {
+	const shown = 10
+	if view.distance, err = s.distance(ctx, "@"+view.SourceHash, "@"+view.TargetHash); err != nil {
+		return err
+	}
+	view.Commits.Ref = view.Source
+	for _, hash := range view.Ahead.Hashes[:min(len(view.Ahead.Hashes), shown)] {
+		commit, err := s.Lake.Commit(ctx, "@"+hash)
+		if err != nil {
+			return err
+		}
+		view.Commits.Commits = append(view.Commits.Commits, commit)
+	}
+	slices.SortFunc(view.Commits.Commits, func(a, b spec.Commit) int { return b.CommitDate.Compare(a.CommitDate) })
+	return nil
+}
+
+// listChanges shows what the source did since the two parted, with how the merge would settle each.
+func (s *site) listChanges(c echo.Context, view *compareView) error {
+	ctx, query := c.Request().Context(), spec.DiffQuery{From: "@" + view.TargetHash, To: "@" + view.SourceHash, MergeBase: true}
+	diff, err := s.Lake.Diff(ctx, query, pageOf(c))
+	if err == nil && diff.To != view.SourceHash {
+		// The token is of a source that has moved on since, and the button would merge what it is now.
+		diff, err = s.Lake.Diff(ctx, query, spec.Page{Size: rowsPerPage})
+	}
+	for i, change := range diff.Changes {
+		diff.Changes[i].Resolution = view.resolutionOf(change)
+	}
+	view.Changes = changeList{Before: "@" + diff.From, After: view.PinnedSource(), Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken)}
+	return s.tolerate(err, &view.Changes.Note)
+}

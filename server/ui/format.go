@@ -1,0 +1,100 @@
+package ui
+
+import (
+	"fmt"
+	"html/template"
+	"net/url"
+	"reflect"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/iceberg"
+)
+
+const shortHashLength = 8
+
+// functions are what templates call. Each returns plain text, which the template escapes.
+func (s *site) functions() template.FuncMap {
+	return template.FuncMap{
+		"asset": s.assetAddress, "link": amend, "pin": pin, "dotted": dotted, "digest": digest, "encoded": url.QueryEscape,
+		"short": shortHash, "label": labelOf, "subject": subjectOf, "body": bodyOf, "sentence": sentence, "join": strings.Join,
+		"percent": percent,
+		"partitioned": func(names []string) bool {
+			return len(names) > 1 || len(names) == 1 && names[0] != iceberg.Unpartitioned
+		},
+		"bytes":  func(n int64) string { return humanize.Bytes(uint64(max(n, 0))) },
+		"number": func(n any) string { return humanize.Comma(reflect.ValueOf(n).Int()) },
+		"count": func(n any, noun string) string {
+			count := reflect.ValueOf(n).Int()
+			return humanize.Comma(count) + " " + english.PluralWord(int(count), noun, "")
+		},
+		"relative": func(t time.Time) string { return relativeTime(t, s.Lake.Now()) },
+		"utc":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+		"rfc3339":  func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"took":     func(from, to time.Time) string { return to.Sub(from).Round(time.Second).String() },
+		// list lets a template pass several values to another.
+		"list": func(values ...any) []any { return values },
+	}
+}
+
+func shortHash(hash string) string { return hash[:min(len(hash), shortHashLength)] }
+
+// labelOf shortens the hash in a ref.
+func labelOf(at string) string {
+	r, err := ref.Parse(at)
+	if err != nil {
+		return at
+	}
+	r.Hash = ref.HashPrefix(shortHash(string(r.Hash)))
+	return r.String()
+}
+
+func subjectOf(message string) string {
+	subject, _, _ := strings.Cut(message, "\n")
+	return subject
+}
+
+func bodyOf(message string) string {
+	_, body, _ := strings.Cut(message, "\n")
+	return strings.TrimSpace(body)
+}
+
+// sentence gives a message its full stop, and a capital unless it may begin with a name.
+func sentence(message string) string {
+	switch word, _, _ := strings.Cut(message, " "); word {
+	case "a", "an", "the", "this", "that", "no", "cannot", "changed", "created", "dropped", "drops", "another", "invalid", "its", "renamed", "in":
+		first, size := utf8.DecodeRuneInString(message)
+		message = string(unicode.ToUpper(first)) + message[size:]
+	}
+	return strings.TrimSuffix(message, ".") + "."
+}
+
+// relativeTime counts in days for longer than humanize does, since branches are archived by the day.
+func relativeTime(t, now time.Time) string {
+	const day = 24 * time.Hour
+	distance := t.Sub(now).Abs()
+	text := strings.TrimSpace(humanize.RelTime(t, now, "", ""))
+	switch {
+	case distance < time.Minute && t.After(now):
+		return "in a moment"
+	case distance < time.Minute:
+		return "just now"
+	case distance >= day && distance < 60*day:
+		text = english.Plural(int(distance.Round(day)/day), "day", "")
+	}
+	if t.After(now) {
+		return "in " + text
+	}
+	return text + " ago"
+}
+
+// percent is a length in a chart.
+func percent(part, whole int64) string {
+	return fmt.Sprintf("%.2f%%", 100*float64(max(part, 0))/float64(max(whole, 1)))
+}

@@ -1,0 +1,63 @@
+package ui
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/server/request"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// asPage keeps other sites from using a route, and shows its error as a page.
+func (s *site) asPage(next echo.HandlerFunc) echo.HandlerFunc {
+	origins := http.NewCrossOriginProtection()
+	return func(c echo.Context) (err error) {
+		header := c.Response().Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		if origins.Check(c.Request()) != nil {
+			err = fault.Forbidden.Errorf("this form was sent from another site, so nothing was changed")
+		} else {
+			err = next(c)
+		}
+		if err != nil && !c.Response().Committed {
+			return s.showError(c, err)
+		}
+		return err
+	}
+}
+
+// readForm parses a posted form, and makes its write happen at most once.
+func readForm(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		const maxFormBytes = 1 << 20
+		r := c.Request()
+		r.Body = http.MaxBytesReader(nil, r.Body, maxFormBytes)
+		body, err := request.Body(c)
+		if err != nil {
+			return err
+		}
+		if r.PostForm, err = url.ParseQuery(string(body)); err != nil {
+			return fault.BadRequest.Errorf("the form is malformed: %w", err)
+		}
+		r.Form = r.PostForm
+		if r.Form.Get("key") == "" {
+			return fault.BadRequest.Errorf("the form has no key: load its page again")
+		}
+		// The forms of one page share its key, and one that is corrected and sent again is another request.
+		hash := sha256.Sum256(fmt.Appendf(nil, "%s\n%s", r.URL.Path, body))
+		caller := branching.Caller{IdempotencyKey: fmt.Sprintf("ui-%x", hash), RequestHash: hash[:]}
+		c.SetRequest(r.WithContext(branching.WithCaller(r.Context(), caller)))
+		return next(c)
+	}
+}

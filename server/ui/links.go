@@ -1,0 +1,122 @@
+package ui
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/spec"
+)
+
+const (
+	mainBranch = string(ref.Main)
+	// rowsPerPage bounds what any page computes.
+	rowsPerPage = 30
+)
+
+// amend sets parameters of a local address, given as names and values in turn. An empty value removes one.
+func amend(address string, pairs ...string) string {
+	page, query, _ := strings.Cut(address, "?")
+	// What does not parse is left out.
+	values, _ := url.ParseQuery(query)
+	for pair := range slices.Chunk(pairs, 2) {
+		if values.Set(pair[0], pair[1]); pair[1] == "" {
+			values.Del(pair[0])
+		}
+	}
+	// Names with slashes are common, and a query may hold those as they are.
+	return strings.TrimSuffix(page+"?"+strings.ReplaceAll(values.Encode(), "%2F", "/"), "?")
+}
+
+// localAddress returns the page of this site that text names, or else the front page.
+func localAddress(text string) string {
+	address, err := url.Parse(text)
+	if err != nil || address.Scheme != "" || address.Host != "" {
+		return "/"
+	}
+	page := path.Clean(address.Path)
+	if page != "/" && !strings.HasPrefix(page, "/ui/") {
+		return "/"
+	}
+	return amend((&url.URL{Path: page}).EscapedPath() + "?" + address.RawQuery)
+}
+
+func seeOther(c echo.Context, address string, pairs ...string) error {
+	return c.Redirect(http.StatusSeeOther, amend(address, pairs...))
+}
+
+// goBack returns to the page that sent a form.
+func goBack(c echo.Context, notice string) error {
+	return seeOther(c, localAddress(c.FormValue("back")), noticeParameter, notice)
+}
+
+// origin is the server's address as the browser knows it.
+func origin(c echo.Context) string {
+	forwarded, _, _ := strings.Cut(c.Request().Header.Get("X-Forwarded-Host"), ",")
+	host := cmp.Or(strings.TrimSpace(forwarded), c.Request().Host)
+	if isSecure(c) {
+		return "https://" + host
+	}
+	return "http://" + host
+}
+
+func isSecure(c echo.Context) bool { return strings.HasPrefix(c.Scheme(), "https") }
+
+// typed returns a field that a person fills in, without the spaces that come of pasting.
+func typed(c echo.Context, name string) string { return strings.TrimSpace(c.FormValue(name)) }
+
+func pageOf(c echo.Context) spec.Page {
+	return spec.Page{Size: rowsPerPage, Token: c.QueryParam("page")}
+}
+
+// pager leads on through a list, and back to its start. Either may be empty.
+type pager struct{ First, Next string }
+
+func (f frame) pager(c echo.Context, token string) (p pager) {
+	if c.QueryParam("page") != "" {
+		p.First = amend(f.Here, "page", "", lanesParameter, "")
+	}
+	if token != "" {
+		p.Next = amend(f.Here, "page", token)
+	}
+	return p
+}
+
+// nameIn returns the branch or tag that a ref starts from, or "".
+func nameIn(at string) string {
+	r, _ := ref.Parse(at)
+	return string(r.Name)
+}
+
+// pin names one commit for good, and keeps the name that it was reached through.
+func pin(at, hash string) string { return nameIn(at) + "@" + hash }
+
+// dotted is a name as it is typed, with quotes where it needs them.
+func dotted(id spec.Identifier) string {
+	if id.Name == "" {
+		return spec.JoinName(id.Namespace)
+	}
+	return spec.JoinName(append(slices.Clip(id.Namespace), id.Name))
+}
+
+func parseIdentifier(text string) (spec.Identifier, error) {
+	parts, err := spec.SplitName(text)
+	if err != nil {
+		return spec.Identifier{}, err
+	}
+	return spec.Identifier{Namespace: parts[:len(parts)-1], Name: parts[len(parts)-1]}, nil
+}
+
+// digest stands for any text in the id of an element, or the name of a field.
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:10])
+}

@@ -1,0 +1,118 @@
+package ui
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// planRow is one line of the write plan, as it was typed.
+type planRow struct{ Table, Operation, Size string }
+
+type newBranchView struct {
+	frame
+	Request spec.CreateBranchRequest
+	// Plan ends in a blank row.
+	Plan   []planRow
+	Tables []spec.Entry
+	Cost   spec.BranchCost
+	// CostNote says why there is no estimate, and Refusal why no branch was made.
+	CostNote, Refusal string
+}
+
+// readBranchForm returns the form even with the error of its write plan.
+func (s *site) readBranchForm(c echo.Context) (view newBranchView, err error) {
+	view.frame = s.frame(c, inBranches, "New branch")
+	view.Request = spec.CreateBranchRequest{Name: typed(c, "name"), From: cmp.Or(typed(c, "from"), mainBranch), SchemaOnly: c.FormValue("schema-only") != ""}
+	form := c.Request().Form
+	for i := range min(len(form["table"]), len(form["operation"]), len(form["size"]), rowsPerPage) {
+		row := planRow{strings.TrimSpace(form["table"][i]), form["operation"][i], strings.TrimSpace(form["size"][i])}
+		if row.Table == "" {
+			continue
+		}
+		write, invalid := row.parse()
+		view.Plan, view.Request.WritePlan, err = append(view.Plan, row), append(view.Request.WritePlan, write), cmp.Or(err, invalid)
+	}
+	if len(view.Plan) < rowsPerPage {
+		view.Plan = append(view.Plan, planRow{})
+	}
+	return view, err
+}
+
+// parse takes a size in any of the ways that people write one: 10%, 5,000 rows, 2 GB, or a filter in JSON.
+func (r planRow) parse() (write spec.PlannedWrite, err error) {
+	if write.Table, err = parseIdentifier(r.Table); err != nil {
+		return write, err
+	}
+	write.Operation = r.Operation
+	size, valid := strings.ToLower(strings.ReplaceAll(r.Size, " ", "")), true
+	switch {
+	case size == "":
+	case size[0] == '{':
+		write.Filter = json.RawMessage(r.Size)
+		valid = json.Valid(write.Filter)
+	case strings.HasSuffix(size, "%"):
+		share, err := strconv.ParseFloat(strings.TrimSuffix(size, "%"), 64)
+		write.Fraction, valid = new(share/100), err == nil && share >= 0 && !math.IsInf(share, 0)
+	case strings.HasSuffix(size, "rows"), strings.HasSuffix(size, "row"):
+		rows, err := strconv.ParseUint(strings.ReplaceAll(size[:strings.LastIndex(size, "row")], ",", ""), 10, 63)
+		write.Rows, valid = new(int64(rows)), err == nil
+	default:
+		bytes, err := humanize.ParseBytes(size)
+		write.Bytes, valid = new(int64(bytes)), err == nil && bytes <= math.MaxInt64 && strings.HasSuffix(size, "b")
+	}
+	if !valid {
+		return write, fault.BadRequest.Errorf("the size %.40q is not like 10%%, 5000 rows, 2 GB, or an Iceberg filter in JSON", r.Size)
+	}
+	return write, nil
+}
+
+func (s *site) newBranch(c echo.Context) error {
+	view, invalid := s.readBranchForm(c)
+	// Someone who may not take just any name most likely has those that begin with their own.
+	for _, separator := range []string{".", "/"} {
+		prefix := access.UserInNames(view.Rights.Principal()) + separator
+		if view.Request.Name == "" && !view.Rights.Creates("new") && view.Rights.Creates(prefix+"new") {
+			view.Request.Name = prefix
+		}
+	}
+	return s.showBranchForm(c, http.StatusOK, view, invalid)
+}
+
+func (s *site) showBranchForm(c echo.Context, status int, view newBranchView, invalid error) error {
+	const suggested = 200
+	ctx := c.Request().Context()
+	entries, err := s.Lake.Entries(ctx, view.Request.From, "", spec.Page{Size: suggested})
+	if view.Tables, err = entries.Entries, cmp.Or(invalid, err); err == nil {
+		view.Cost, err = s.Lake.EstimateBranch(ctx, view.Request)
+	}
+	if err := s.tolerate(err, &view.CostNote); err != nil {
+		return err
+	}
+	return s.render(c, status, "new_branch", view)
+}
+
+func (s *site) createBranch(c echo.Context) error {
+	view, invalid := s.readBranchForm(c)
+	refusal := invalid
+	if invalid == nil {
+		created, err := s.Lake.CreateBranch(c.Request().Context(), view.Request)
+		if refusal = err; err == nil {
+			return seeOther(c, "/ui/branch", "name", created.Ref.Name, noticeParameter, "created")
+		}
+	}
+	if err := s.tolerate(refusal, &view.Refusal); err != nil {
+		return err
+	}
+	return s.showBranchForm(c, s.statusOf(refusal), view, invalid)
+}

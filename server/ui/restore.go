@@ -1,0 +1,138 @@
+package ui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+type restoreView struct {
+	frame
+	// A table is restored from a ref or to a snapshot.
+	Name, Branch, From, Snapshot string
+	// Hash is the branch's head.
+	Hash string
+	// Now and Then are the table before and after, where it has rows.
+	Now, Then *snapshotRow
+	Outcome   *spec.Outcome
+	Refusal   *spec.Failure
+}
+
+// restoreOn is the branch that a restore from a ref is first offered on, or "" for a user who writes nowhere.
+func (f frame) restoreOn(at string) string {
+	if !f.Rights.HasAny(spec.PrivilegeWrite) {
+		return ""
+	}
+	return cmp.Or(nameIn(at), mainBranch)
+}
+
+func restoreRequest(c echo.Context, name string) (request spec.RestoreTableRequest, err error) {
+	request.From = c.FormValue("from")
+	if text := c.FormValue("snapshot"); text != "" {
+		id, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return request, fault.BadRequest.Errorf("a snapshot's id is a whole number, not %.40q", text)
+		}
+		request.SnapshotID = &id
+	}
+	request.Table, err = parseIdentifier(name)
+	return request, err
+}
+
+func (s *site) previewRestore(c echo.Context) error {
+	ctx := c.Request().Context()
+	view := restoreView{Name: c.QueryParam("name"), Branch: cmp.Or(typed(c, "branch"), mainBranch), Snapshot: c.QueryParam("snapshot")}
+	view.frame = s.frame(c, inTables, "Restore "+view.Name)
+	request, err := restoreRequest(c, view.Name)
+	if err != nil {
+		return err
+	}
+	if request.From != "" {
+		from, err := s.Lake.Commit(ctx, request.From)
+		if err != nil {
+			return err
+		}
+		request.From = pin(request.From, from.Hash)
+	}
+	branch, err := s.Lake.Branch(ctx, view.Branch)
+	if view.From, view.Hash, request.DryRun = request.From, branch.Hash, true; err == nil {
+		view.Now = s.snapshotAt(ctx, "@"+branch.Hash, request.Table, nil)
+		view.Then = s.snapshotAt(ctx, cmp.Or(request.From, "@"+branch.Hash), request.Table, request.SnapshotID)
+		view.Outcome, err = s.Lake.RestoreTable(ctx, view.Branch, request)
+	}
+	if view.Refusal = branching.AsFailure(err); s.tolerate(err, new("")) != nil {
+		return err
+	}
+	return s.show(c, "restore", view)
+}
+
+// snapshotAt returns a table's current snapshot, or the one with an id. A table that is
+// missing or damaged gives nil: it is the very one that someone needs to restore.
+func (s *site) snapshotAt(ctx context.Context, at string, table spec.Identifier, id *int64) *snapshotRow {
+	r, err := ref.Parse(at)
+	if err != nil {
+		return nil
+	}
+	loaded, err := s.Catalog.LoadTable(ctx, catalog.Name{Ref: r, Identifier: table})
+	if err != nil {
+		return nil
+	}
+	snapshot := loaded.Metadata.Current()
+	if id != nil {
+		snapshot = loaded.Metadata.Snapshot(*id)
+	}
+	if snapshot == nil {
+		return nil
+	}
+	return new(rowOfSnapshot(loaded.Metadata, snapshot))
+}
+
+func (s *site) restore(c echo.Context) error {
+	name, err := exactValue(c, "name")
+	if err != nil {
+		return err
+	}
+	request, err := restoreRequest(c, name)
+	if err != nil {
+		return err
+	}
+	if request.ExpectedHash, err = shownHash(c, "hash"); err != nil {
+		return err
+	}
+	request.Message = typed(c, "message")
+	outcome, err := s.Lake.RestoreTable(c.Request().Context(), c.FormValue("branch"), request)
+	switch {
+	case errors.Is(err, fault.HeadMoved):
+		return goBack(c, "target-moved")
+	case err != nil:
+		return err
+	}
+	return seeOutcome(c, c.FormValue("branch"), outcome, "restored")
+}
+
+// exactValue reads a hidden field that its template has encoded.
+func exactValue(c echo.Context, field string) (string, error) {
+	value, err := url.QueryUnescape(c.FormValue(field))
+	if err != nil {
+		return "", fault.BadRequest.Errorf("the form's %s is malformed: %w", field, err)
+	}
+	return value, nil
+}
+
+// seeOutcome goes to the commit that a write made.
+func seeOutcome(c echo.Context, branch string, outcome *spec.Outcome, notice string) error {
+	if outcome.Status == spec.StatusUpToDate {
+		return goBack(c, "unchanged")
+	}
+	return seeOther(c, "/ui/commit", "ref", pin(branch, outcome.Hash), noticeParameter, notice)
+}

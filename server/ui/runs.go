@@ -1,0 +1,66 @@
+package ui
+
+import (
+	"cmp"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/spec"
+)
+
+type runsView struct {
+	frame
+	Filter spec.RunFilter
+	Runs   []spec.Run
+	Pager  pager
+}
+
+func (s *site) listRuns(c echo.Context) error {
+	view := runsView{frame: s.frame(c, inRuns, "Runs"), Filter: spec.RunFilter{State: c.QueryParam("state"), JobID: typed(c, "job"), Target: typed(c, "target")}}
+	list, err := s.runs.List(c.Request().Context(), view.Filter, pageOf(c))
+	if err != nil {
+		return err
+	}
+	view.Runs, view.Pager = list.Runs, view.pager(c, list.NextPageToken)
+	return s.show(c, "runs", view)
+}
+
+type runView struct {
+	frame
+	Run    spec.Run
+	Checks []spec.Check
+	// Changes is what the run landed, or what its branch holds.
+	Changes changeList
+}
+
+func (s *site) run(c echo.Context) error {
+	ctx := c.Request().Context()
+	run, err := s.runs.Run(ctx, c.QueryParam("id"))
+	if err != nil {
+		return err
+	}
+	view := runView{frame: s.frame(c, inRuns, "Run "+cmp.Or(run.JobID, run.ID)), Run: run}
+	work, query := "@"+run.Hash, spec.DiffQuery{From: run.Target, To: "@" + run.Hash, MergeBase: true}
+	if run.State == spec.RunCommitted {
+		commit, err := s.Lake.Commit(ctx, work)
+		if err != nil {
+			return err
+		}
+		// A run that wrote nothing made no commit: its hash is of somebody else's.
+		if run.Outcome == nil || run.Outcome.Status != spec.StatusApplied || len(commit.Parents) < 2 {
+			return s.show(c, "run", view)
+		}
+		work, query.From, query.MergeBase = "@"+commit.Parents[1], "@"+commit.Parents[0], false
+	}
+	checks, err := s.Lake.Checks(ctx, work)
+	if err := s.tolerate(err, new("")); err != nil {
+		return err
+	}
+	diff, err := s.Lake.Diff(ctx, query, pageOf(c))
+	view.Checks = checks.Checks
+	view.Changes = changeList{Before: "@" + diff.From, After: query.To, Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken)}
+	if err := s.tolerate(err, &view.Changes.Note); err != nil {
+		return err
+	}
+	return s.show(c, "run", view)
+}

@@ -1,0 +1,148 @@
+package ui
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"golang.org/x/oauth2"
+
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/server/auth"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	signInPath   = "/ui/sign-in"
+	callbackPath = signInPath + "/callback"
+
+	// sessionCookie holds a token like any other. The API does not look at it.
+	sessionCookie = "icefork-session"
+	// errandCookie holds what a browser needs when it is back from the OIDC provider.
+	errandCookie   = "icefork-sign-in"
+	errandLifetime = 10 * time.Minute
+
+	signedInKey = "signed-in"
+)
+
+// setCookie removes a cookie whose lifetime is below a second. Lax lets a link from elsewhere open a page, but no form.
+func setCookie(c echo.Context, name, value string, lifetime time.Duration) {
+	c.SetCookie(&http.Cookie{
+		Name: name, Value: value, Path: "/", MaxAge: cmp.Or(int(lifetime/time.Second), -1),
+		HttpOnly: true, Secure: isSecure(c), SameSite: http.SameSiteLaxMode,
+	})
+}
+
+func cookieValue(c echo.Context, name string) string {
+	cookie, err := c.Cookie(name)
+	if err != nil {
+		return ""
+	}
+	return cookie.Value
+}
+
+// signedIn gives a request the rights of its session. While authentication is on, nothing gets past it without.
+func (s *site) signedIn(next echo.HandlerFunc) echo.HandlerFunc {
+	if s.Auth == nil {
+		return next
+	}
+	return func(c echo.Context) error {
+		r := c.Request()
+		ctx, err := s.Auth.Identify(r.Context(), cookieValue(c, sessionCookie))
+		switch {
+		case errors.Is(err, fault.NotAuthorized) && r.Method == http.MethodGet:
+			return seeOther(c, signInPath, "next", r.URL.RequestURI())
+		case errors.Is(err, fault.NotAuthorized):
+			from, _ := url.Parse(r.Referer())
+			return seeOther(c, signInPath, "next", cmp.Or(from, &url.URL{}).RequestURI(), noticeParameter, "session-ended")
+		case err != nil:
+			return err
+		}
+		c.SetRequest(r.WithContext(ctx))
+		c.Set(signedInKey, true)
+		if err := access.Of(ctx).Enter(); err != nil {
+			return err
+		}
+		return next(c)
+	}
+}
+
+type signInView struct {
+	frame
+	Next, Name, Refusal string
+	HasProvider         bool
+}
+
+// showSignIn takes the refusal of an attempt, or nil.
+func (s *site) showSignIn(c echo.Context, next string, refusal error) error {
+	view := signInView{frame: s.frame(c, "", "Sign in"), Next: localAddress(next), Name: typed(c, "name"), HasProvider: s.Auth.HasBrowserSignIn()}
+	if refusal == nil {
+		return s.show(c, "sign_in", view)
+	}
+	if err := s.tolerate(refusal, &view.Refusal); err != nil {
+		return err
+	}
+	return s.render(c, s.statusOf(refusal), "sign_in", view)
+}
+
+func (s *site) signInPage(c echo.Context) error { return s.showSignIn(c, c.QueryParam("next"), nil) }
+
+func (s *site) signIn(c echo.Context) error {
+	session, err := s.Auth.SignIn(c.Request().Context(), typed(c, "name"), typed(c, "secret"))
+	if err != nil {
+		return s.showSignIn(c, c.FormValue("next"), err)
+	}
+	return s.begin(c, session, c.FormValue("next"))
+}
+
+func (s *site) begin(c echo.Context, session auth.Session, next string) error {
+	// A browser would drop a longer cookie without a word, and come back here for ever.
+	const maxTokenBytes = 3900
+	if len(session.Token) > maxTokenBytes {
+		return fault.TooLarge.Errorf("the session does not fit in a cookie: have the provider send fewer roles")
+	}
+	setCookie(c, sessionCookie, session.Token, session.Expires.Sub(s.Lake.Now()))
+	return seeOther(c, localAddress(next))
+}
+
+func signOut(c echo.Context) error {
+	setCookie(c, sessionCookie, "", 0)
+	return seeOther(c, signInPath, noticeParameter, "signed-out")
+}
+
+func (s *site) leaveForProvider(c echo.Context) error {
+	state, verifier := rand.Text(), oauth2.GenerateVerifier()
+	provider, err := s.Auth.SignInURL(c.Request().Context(), origin(c)+callbackPath, state, verifier)
+	if err != nil {
+		return err
+	}
+	if provider == "" {
+		return noSuchPage(c)
+	}
+	errand := url.Values{"state": {state}, "verifier": {verifier}, "next": {localAddress(c.QueryParam("next"))}}
+	setCookie(c, errandCookie, errand.Encode(), errandLifetime)
+	return c.Redirect(http.StatusSeeOther, provider)
+}
+
+func (s *site) returnFromProvider(c echo.Context) error {
+	// What does not parse has no state.
+	errand, _ := url.ParseQuery(cookieValue(c, errandCookie))
+	setCookie(c, errandCookie, "", 0)
+	state, next := errand.Get("state"), errand.Get("next")
+	if state == "" || subtle.ConstantTimeCompare([]byte(state), []byte(c.QueryParam("state"))) != 1 {
+		return s.showSignIn(c, next, fault.NotAuthorized.Errorf("this sign-in took too long, or began in another browser: start again"))
+	}
+	if refusal := c.QueryParam("error"); refusal != "" {
+		return s.showSignIn(c, next, fault.NotAuthorized.Errorf("the provider refused the sign-in with %.40q", refusal))
+	}
+	session, err := s.Auth.FinishSignIn(c.Request().Context(), origin(c)+callbackPath, c.QueryParam("code"), errand.Get("verifier"))
+	if err != nil {
+		return s.showSignIn(c, next, err)
+	}
+	return s.begin(c, session, next)
+}

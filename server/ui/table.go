@@ -1,0 +1,162 @@
+package ui
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+type columnRow struct {
+	iceberg.Column
+	Doc string
+	// Partitioning names the transforms that the table is partitioned by, of this column.
+	Partitioning []string
+}
+
+type query struct{ Dialect, SQL string }
+
+// tableView shows a table or a view. Only the fields of its tab are filled in.
+type tableView struct {
+	frame
+	Ref, Name, Tab string
+	Identifier     spec.Identifier
+	Trail          []namespaceLink
+	// Table is nil for a view.
+	Table            *iceberg.Table
+	Current          *snapshotRow
+	MetadataLocation string
+	Properties       map[string]string
+	// RestoreOn is the branch that a restore would go to, if the user may write anywhere.
+	RestoreOn string
+
+	Columns    []columnRow
+	Queries    []query
+	Partitions []partitionRow
+	Largest    int64
+	Snapshots  []snapshotRow
+	Commits    []spec.Commit
+	Engines    []engineSettings
+	Pager      pager
+	Note       string
+}
+
+func (s *site) table(c echo.Context) error {
+	ctx := c.Request().Context()
+	view := tableView{Ref: cmp.Or(typed(c, "ref"), mainBranch), Name: c.QueryParam("name"), Tab: c.QueryParam("tab")}
+	at, err := ref.Parse(view.Ref)
+	if err != nil {
+		return err
+	}
+	if view.Identifier, err = parseIdentifier(view.Name); err != nil {
+		return err
+	}
+	view.frame, view.Trail = s.frame(c, inTables, view.Name), trail(view.Identifier.Namespace)
+	view.RestoreOn = view.restoreOn(view.Ref)
+
+	name := catalog.Name{Ref: at, Identifier: view.Identifier}
+	table, err := s.Catalog.LoadTable(ctx, name)
+	if err == nil {
+		view.describeTable(table)
+	} else if errors.Is(err, fault.NoSuchTable) {
+		if loaded, missing := s.Catalog.LoadView(ctx, name); missing == nil {
+			err = view.describeView(loaded)
+		} else if !errors.Is(missing, fault.NoSuchView) {
+			err = missing
+		}
+	}
+	if err != nil {
+		return err
+	}
+
+	switch {
+	case view.Tab == "history":
+		var log spec.CommitList
+		log, err = s.Lake.Log(ctx, spec.LogFilter{Ref: view.Ref, Table: view.Name, FirstParent: true}, pageOf(c))
+		view.Commits, view.Pager = log.Commits, view.pager(c, log.NextPageToken)
+	case view.Tab == "connect":
+		view.Engines = s.engines(c, at.String())
+	case view.Tab == "partitions" && view.Table != nil:
+		err = s.listPartitions(c, &view)
+	case view.Tab == "snapshots" && view.Table != nil:
+		view.listSnapshots(c)
+	default:
+		view.Tab = ""
+	}
+	if err := s.tolerate(err, &view.Note); err != nil {
+		return err
+	}
+	return s.show(c, "table", view)
+}
+
+func (v *tableView) describeTable(loaded catalog.Table) {
+	t := loaded.Metadata
+	v.Table, v.MetadataLocation, v.Properties = t, loaded.Location, t.Properties
+	v.Columns = columnsOf(t.Schema(), t.SpecByID(t.DefaultSpecID).Fields)
+	if current := t.Current(); current != nil {
+		v.Current = new(rowOfSnapshot(t, current))
+	}
+}
+
+func (v *tableView) describeView(loaded catalog.View) error {
+	var document struct {
+		Current  int               `json:"current-version-id"`
+		Schemas  []*iceberg.Schema `json:"schemas"`
+		Versions []struct {
+			ID       int     `json:"version-id"`
+			SchemaID int     `json:"schema-id"`
+			Queries  []query `json:"representations"`
+		} `json:"versions"`
+	}
+	if err := json.Unmarshal(loaded.Metadata.JSON(), &document); err != nil {
+		return err
+	}
+	v.MetadataLocation, v.Properties = loaded.Location, loaded.Metadata.Properties
+	for _, version := range document.Versions {
+		if version.ID == document.Current {
+			// A valid view has the schema of its current version.
+			i := slices.IndexFunc(document.Schemas, func(s *iceberg.Schema) bool { return s.ID == version.SchemaID })
+			v.Queries, v.Columns = version.Queries, columnsOf(document.Schemas[i], nil)
+		}
+	}
+	return nil
+}
+
+func columnsOf(schema *iceberg.Schema, partitioning []iceberg.PartitionField) (rows []columnRow) {
+	// A schema that iceberg-go cannot take is shown without its comments.
+	native, err := schema.Native()
+	for _, column := range schema.Columns() {
+		row := columnRow{Column: column}
+		if err == nil {
+			field, _ := native.FindFieldByID(column.ID)
+			row.Doc = field.Doc
+		}
+		for _, field := range partitioning {
+			if field.SourceID == column.ID && field.Transform != "void" {
+				row.Partitioning = append(row.Partitioning, strings.Replace(field.Transform, "identity", "value", 1))
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// window is one page of a list that is in memory. Its token is a position.
+func window[T any](c echo.Context, f frame, all []T) ([]T, pager) {
+	start, _ := strconv.Atoi(c.QueryParam("page"))
+	start = min(max(start, 0), len(all))
+	if end := start + rowsPerPage; end < len(all) {
+		return all[start:end], f.pager(c, strconv.Itoa(end))
+	}
+	return all[start:], f.pager(c, "")
+}

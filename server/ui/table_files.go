@@ -1,0 +1,89 @@
+package ui
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// maxListedFiles bounds the manifests that one page reads.
+const maxListedFiles = 200_000
+
+// snapshotRow has its figures from the snapshot's own summary.
+type snapshotRow struct {
+	ID, Operation string
+	At            time.Time
+	Current       bool
+	// Refs are the table's own branches and tags that point at it.
+	Refs                   []string
+	Rows, Files, Bytes     int64
+	AddedRows, RemovedRows int64
+	// Counted is set if the summary has totals.
+	Counted bool
+}
+
+func rowOfSnapshot(t *iceberg.Table, s *iceberg.Snapshot) snapshotRow {
+	summary := s.Summary()
+	figure := func(key string) int64 {
+		n, _ := strconv.ParseInt(summary[key], 10, 64)
+		return n
+	}
+	row := snapshotRow{
+		ID: strconv.FormatInt(s.ID, 10), Operation: s.Operation(), At: time.UnixMilli(s.TimestampMS), Current: s == t.Current(),
+		Rows: figure("total-records"), Files: figure("total-data-files") + figure("total-delete-files"), Bytes: figure("total-files-size"),
+		AddedRows: figure("added-records"), RemovedRows: figure("deleted-records"), Counted: summary["total-records"] != "",
+	}
+	for name, r := range t.Refs {
+		if r.SnapshotID == s.ID && name != iceberg.CurrentRef {
+			row.Refs = append(row.Refs, name)
+		}
+	}
+	slices.Sort(row.Refs)
+	return row
+}
+
+func (v *tableView) listSnapshots(c echo.Context) {
+	snapshots := slices.Clone(v.Table.Snapshots)
+	slices.Reverse(snapshots)
+	snapshots, v.Pager = window(c, v.frame, snapshots)
+	for _, s := range snapshots {
+		v.Snapshots = append(v.Snapshots, rowOfSnapshot(v.Table, s))
+	}
+}
+
+type partitionRow struct {
+	Name string
+	iceberg.Totals
+}
+
+func (s *site) listPartitions(c echo.Context, v *tableView) error {
+	if v.Current != nil && v.Current.Files > maxListedFiles {
+		return fault.TooLarge.Errorf("the table has too many files to sum here: ask an engine for its partitions")
+	}
+	live, err := s.Lake.Files().Diff(c.Request().Context(), nil, v.Table)
+	if err != nil {
+		return err
+	}
+	names, files := map[*iceberg.Partition]string{}, map[string][]*iceberg.File{}
+	for _, f := range live.Added {
+		if _, known := names[f.Partition]; !known {
+			names[f.Partition] = f.Partition.String()
+		}
+		files[names[f.Partition]] = append(files[names[f.Partition]], f)
+	}
+	// Where partitions are by time, the last are the ones that people look for.
+	sorted := slices.Sorted(maps.Keys(files))
+	slices.Reverse(sorted)
+	sorted, v.Pager = window(c, v.frame, sorted)
+	for _, name := range sorted {
+		row := partitionRow{name, iceberg.Sum(files[name])}
+		v.Partitions, v.Largest = append(v.Partitions, row), max(v.Largest, row.Bytes)
+	}
+	return nil
+}
