@@ -1,0 +1,4 @@
+package server
+
+// NewRouter lets the tests outside this package read the route table.
+var NewRouter = newRouter
