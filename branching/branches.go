@@ -103,7 +103,7 @@ func (l *Lake) addBranch(ctx context.Context, tx *store.Tx, name ref.Name, from 
 	head := from.commit
 	if len(emptied) > 0 {
 		draft := &Draft{head: head, horizonSetAt: horizonSetAt, Message: "Empty every table for the schema-only branch " + string(name)}
-		err := cmp.Or(checkWhole(ctx, tx, head, nil), l.checkAgainstGC(ctx, tx, draft, emptied))
+		err := cmp.Or(tx.CheckStored(ctx, head), checkWhole(ctx, tx, head, nil), l.checkAgainstGC(ctx, tx, draft, emptied))
 		if errors.Is(err, errStale) {
 			err = fault.Unavailable.Errorf("a garbage collection began meanwhile; nothing was changed, so try again")
 		}

@@ -53,6 +53,9 @@ func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckReque
 		if unresolved != nil {
 			return list, unresolved
 		}
+		if err := tx.CheckStored(ctx, found.commit); err != nil {
+			return list, err
+		}
 		// A failed check must not be accepted for a run that has just been committed without it.
 		if found.named != nil {
 			if named, err := tx.RefByID(ctx, found.named.ID); named == nil {

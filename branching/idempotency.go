@@ -59,8 +59,13 @@ func Once[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) 
 	}
 	if kind := fault.KindOf(err); err == nil || kind != fault.Internal && kind != fault.CommitStateUnknown && kind != fault.Unavailable {
 		final := answer[T]{Result: result, Failure: AsFailure(err)}
-		if l.store.Write(ctx, func(tx *store.Tx) error { return keep(tx, final) }) == nil {
+		unkept := l.store.Write(ctx, func(tx *store.Tx) error { return keep(tx, final) })
+		if unkept == nil {
 			return result, err
+		}
+		if err != nil {
+			// A refusal speaks for every attempt with this key, and another one may be its very cause.
+			err = fault.Unavailable.Errorf("the answer could not be recorded, so try again with the same idempotency key: %w", unkept)
 		}
 	}
 	// The request may have landed after all, here or on another server.

@@ -22,8 +22,13 @@ func (l *Lake) land(ctx context.Context, tx *store.Tx, d *Draft, transitions []t
 	if branch == nil || branch.ID != d.branch.ID || branch.Rules != d.branch.Rules || branch.State != d.branch.State {
 		return errStale
 	}
-	if err := expected.check(branch); err != nil {
+	if err := cmp.Or(expected.check(branch), tx.CheckStored(ctx, d.head)); err != nil {
 		return err
+	}
+	if d.merge != nil {
+		if err := tx.CheckStored(ctx, d.merge.commit); err != nil {
+			return err
+		}
 	}
 	head, err := tx.Commit(ctx, branch.HeadID)
 	if err != nil {

@@ -86,6 +86,9 @@ func (l *Lake) deleteName(ctx context.Context, tx *store.Tx, r *store.Ref) error
 
 // addRef stores a new branch or tag, unless GC has given up its commit.
 func (l *Lake) addRef(ctx context.Context, tx *store.Tx, kind store.RefKind, name ref.Name, head *store.Commit, from *store.Ref) (*store.Ref, error) {
+	if err := tx.CheckStored(ctx, head); err != nil {
+		return nil, err
+	}
 	if err := checkWhole(ctx, tx, head, nil); err != nil {
 		return nil, err
 	}

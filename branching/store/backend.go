@@ -20,6 +20,8 @@ type backend interface {
 	querier
 	// begin waits until no server is writing, and keeps all others from it until the transaction ends.
 	begin(ctx context.Context) (transaction, opening, error)
+	// era changes when the database is another process than before, which may know less: see failover.go.
+	era() int64
 
 	dialect() goose.Dialect
 	// translate adapts a migration.

@@ -140,6 +140,6 @@ func (b *batch) cache() {
 		b.store.nodes.Set(made.Pointer, made.Node)
 	}
 	for _, made := range b.commits {
-		b.store.commits.Set(made.ID, made.Commit)
+		b.store.commits.Set(commitKey{b.store.batchEra, made.ID}, made.Commit)
 	}
 }

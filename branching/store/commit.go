@@ -81,12 +81,13 @@ var ErrNoCommit = sql.ErrNoRows
 
 // Commit returns the stored commit with that id.
 func (s *Store) Commit(ctx context.Context, id int64) (*Commit, error) {
-	if c, ok := s.commits.GetIfPresent(id); ok {
+	key := s.commitKey(id)
+	if c, ok := s.commits.GetIfPresent(key); ok {
 		return c, nil
 	}
 	c, err := s.StoredCommit(ctx, id)
 	if err == nil {
-		s.commits.Set(id, c)
+		s.commits.Set(key, c)
 	}
 	return c, err
 }

@@ -10,6 +10,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -39,6 +40,8 @@ type postgres struct {
 	db      *sqlx.DB
 	name    string
 	queries sync.Map // a query with ? to the same with $1
+	// startedAt is when the database server of the newest connection started, in microseconds.
+	startedAt atomic.Int64
 
 	// writer is this server's row in the writers table, and batches counts its commits. Only the queue touches them.
 	writer  string
@@ -58,16 +61,32 @@ func connectPostgres(address string) (*sqlx.DB, backend, error) {
 	if _, named := config.RuntimeParams["application_name"]; !named {
 		config.RuntimeParams["application_name"] = "icefork"
 	}
-	db := sqlx.NewDb(stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, sessionSettings)
-		return err
-	})), "pgx")
-	db.SetMaxOpenConns(postgresConnections)
-	db.SetMaxIdleConns(postgresConnections)
-	db.SetConnMaxIdleTime(5 * time.Minute)
+	// A standby would serve stale reads. Of several hosts, this picks the one that is not.
+	if config.ValidateConnect == nil {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	}
 	name := fmt.Sprintf("postgres://%s/%s", net.JoinHostPort(config.Host, fmt.Sprint(config.Port)), config.Database)
-	return db, &postgres{db: db, name: name, writer: uuid.NewString()}, nil
+	p := &postgres{name: name, writer: uuid.NewString()}
+	p.db = sqlx.NewDb(stdlib.OpenDB(*config, stdlib.OptionAfterConnect(p.openSession)), "pgx")
+	p.db.SetMaxOpenConns(postgresConnections)
+	p.db.SetMaxIdleConns(postgresConnections)
+	p.db.SetConnMaxIdleTime(5 * time.Minute)
+	return p.db, p, nil
 }
+
+func (p *postgres) openSession(ctx context.Context, conn *pgx.Conn) error {
+	if _, err := conn.Exec(ctx, sessionSettings); err != nil {
+		return err
+	}
+	var startedAt time.Time
+	if err := conn.QueryRow(ctx, `SELECT pg_postmaster_start_time()`).Scan(&startedAt); err != nil {
+		return err
+	}
+	p.startedAt.Store(startedAt.UnixMicro())
+	return nil
+}
+
+func (p *postgres) era() int64 { return p.startedAt.Load() }
 
 func (p *postgres) String() string { return p.name }
 

@@ -45,7 +45,9 @@ type postgresTransaction struct {
 	heartbeat *time.Timer
 }
 
-func (p *postgres) begin(ctx context.Context) (_ transaction, o opening, err error) {
+func (p *postgres) begin(ctx context.Context) (transaction, opening, error) { return p.lock(ctx) }
+
+func (p *postgres) lock(ctx context.Context) (_ *postgresTransaction, o opening, err error) {
 	tx := &postgresTransaction{database: p}
 	err = within(ctx, rowTimeout, func(ctx context.Context) (err error) {
 		if tx.conn, err = p.db.Connx(ctx); err != nil {
@@ -129,12 +131,10 @@ func (tx *postgresTransaction) commit(ctx context.Context, last []statement) err
 
 	// A small write that has no answer by then will get none. A large one may take longer.
 	timeout := 2*rowTimeout + time.Duration(len(last))*10*time.Millisecond
-	err := tx.use(ctx, timeout, func(ctx context.Context) error { return tx.send(ctx, &end) })
+	err := tx.finish(ctx, timeout, &end)
 	if err == nil {
-		tx.release()
 		return nil
 	}
-	tx.rollback(ctx)
 	// Only the database's own refusal proves that nothing was stored.
 	if _, refused := errors.AsType[*pgconn.PgError](err); refused && !errors.Is(err, errDisconnected) {
 		return err
@@ -142,14 +142,32 @@ func (tx *postgresTransaction) commit(ctx context.Context, last []statement) err
 	return fmt.Errorf("%w: %w", errUnconfirmed, err)
 }
 
+// landed writes the row that it looks for. A commit that was cut off while it waited for a
+// synchronous standby is visible on the primary alone, until a later one has been confirmed.
 func (tx *postgresTransaction) landed(ctx context.Context) (landed bool, err error) {
-	later, _, err := tx.database.begin(ctx)
+	later, _, err := tx.database.lock(ctx)
 	if err != nil {
 		return false, err
 	}
-	defer later.rollback(ctx)
-	err = later.get(ctx, &landed, `SELECT EXISTS (SELECT 1 FROM writers WHERE id = ? AND batch = ?)`, []any{tx.database.writer, tx.number})
+	var look pgx.Batch
+	look.Queue(`UPDATE writers SET at = at WHERE id = $1 AND batch = $2`, tx.database.writer, tx.number).Exec(func(done pgconn.CommandTag) error {
+		landed = done.RowsAffected() > 0
+		return nil
+	})
+	look.Queue(`COMMIT`)
+	err = later.finish(ctx, rowTimeout, &look)
 	return landed, err
+}
+
+// finish sends statements that end in COMMIT, and gives the connection back.
+func (tx *postgresTransaction) finish(ctx context.Context, timeout time.Duration, statements *pgx.Batch) error {
+	err := tx.use(ctx, timeout, func(ctx context.Context) error { return tx.send(ctx, statements) })
+	if err != nil {
+		tx.rollback(ctx)
+		return err
+	}
+	tx.release()
+	return nil
 }
 
 // rollback can ignore a failure, since the pool drops a connection that is still in a transaction.

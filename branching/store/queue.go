@@ -39,6 +39,7 @@ type queue struct {
 
 	// Only the queue's goroutine touches these.
 	ids              idRange
+	batchEra         int64
 	receiptsSweptAt  int64
 	unreachableSince time.Time
 }
@@ -172,11 +173,7 @@ func (s *Store) runBatch(ctx context.Context, jobs []*job) error {
 		sql.rollback(ctx)
 		return fmt.Errorf("the database takes no more writes from this server: %w", err)
 	}
-	if opened.NextID < s.ids.end {
-		// The database has gone back in time, as in a failover to a standby that lagged, and will give these ids out again.
-		s.ids = idRange{}
-		s.commits.InvalidateAll()
-	}
+	s.checkReservation(opened)
 	b := newBatch(ctx, s, sql, opened)
 	for _, j := range jobs {
 		j.err = b.run(j.write)

@@ -70,10 +70,7 @@ func (s *Store) findRef(ctx context.Context, tx *batch, query string, value any)
 	if err := r.checkHead(); err != nil {
 		return nil, err
 	}
-	// A database that went back in time, as in a failover to a standby that lagged, gives old ids to new commits.
-	if cached, ok := s.commits.GetIfPresent(r.HeadID); ok && cached.Hash != ref.Hash(r.HeadHash) {
-		s.commits.InvalidateAll()
-	}
+	s.checkCachedHead(r)
 	return r, nil
 }
 

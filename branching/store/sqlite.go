@@ -50,6 +50,8 @@ func connectSQLite(path string) (*sqlx.DB, backend, error) {
 
 func (s *sqlite) String() string { return s.path }
 
+func (*sqlite) era() int64 { return 0 }
+
 func (*sqlite) dialect() goose.Dialect { return goose.DialectSQLite3 }
 
 // translate uses the one type name under which SQLite stores rows by their key.

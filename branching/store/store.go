@@ -24,7 +24,7 @@ type Store struct {
 	// schema is the version of the last migration.
 	schema   int64
 	nodes    *otter.Cache[tree.Pointer, *tree.Node]
-	commits  *otter.Cache[int64, *Commit]
+	commits  *otter.Cache[commitKey, *Commit]
 	refReads sharedReads[*Ref]
 	counters counters
 	queue
@@ -46,9 +46,9 @@ func Open(ctx context.Context, address string) (*Store, error) {
 			MaximumWeight: nodeCacheBytes,
 			Weigher:       func(_ tree.Pointer, n *tree.Node) uint32 { return uint32(n.Size()) },
 		}),
-		commits: otter.Must(&otter.Options[int64, *Commit]{
+		commits: otter.Must(&otter.Options[commitKey, *Commit]{
 			MaximumWeight: commitCacheBytes,
-			Weigher:       func(_ int64, c *Commit) uint32 { return uint32(c.size()) },
+			Weigher:       func(_ commitKey, c *Commit) uint32 { return uint32(c.size()) },
 		}),
 		queue: queue{jobs: make(chan *job), loneJobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{})},
 	}
