@@ -29,7 +29,13 @@ type Postgres struct {
 }
 
 // StartPostgres creates a cluster in the temp folder. A setting is name=value.
-func StartPostgres(settings ...string) (p *Postgres, err error) {
+func StartPostgres(settings ...string) (*Postgres, error) {
+	return startPostgres(settings, func(p *Postgres) error {
+		return p.run("initdb", "--no-sync", "--auth=trust", "--username=icefork", "--encoding=UTF8", "--no-locale")
+	})
+}
+
+func startPostgres(settings []string, fill func(*Postgres) error) (p *Postgres, err error) {
 	p = &Postgres{settings: settings}
 	if p.Address, err = FreeAddress(); err != nil {
 		return nil, err
@@ -37,7 +43,7 @@ func StartPostgres(settings ...string) (p *Postgres, err error) {
 	if p.home, err = os.MkdirTemp("", "icefork-postgres-"); err != nil {
 		return nil, err
 	}
-	if err = p.create(); err == nil {
+	if err = p.create(fill); err == nil {
 		err = p.Start()
 	}
 	if err != nil {
@@ -46,7 +52,7 @@ func StartPostgres(settings ...string) (p *Postgres, err error) {
 	return p, nil
 }
 
-func (p *Postgres) create() error {
+func (p *Postgres) create(fill func(*Postgres) error) error {
 	// PostgreSQL refuses to run as root.
 	if os.Geteuid() == 0 {
 		account, err := user.Lookup("postgres")
@@ -60,9 +66,12 @@ func (p *Postgres) create() error {
 			return err
 		}
 	}
-	output, err := p.command("initdb", "--no-sync", "--auth=trust", "--username=icefork", "--encoding=UTF8", "--no-locale").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("initdb: %w\n%s", err, output)
+	return fill(p)
+}
+
+func (p *Postgres) run(program string, args ...string) error {
+	if output, err := p.command(program, args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", program, err, output)
 	}
 	return nil
 }
@@ -76,6 +85,20 @@ func (p *Postgres) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// Standby starts a read-only copy that never catches up: a standby that lags.
+func (p *Postgres) Standby() (*Postgres, error) {
+	host, port, _ := net.SplitHostPort(p.Address)
+	return startPostgres(p.settings, func(standby *Postgres) error {
+		if err := standby.run("pg_basebackup", "-h", host, "-p", port, "--username=icefork", "--checkpoint=fast", "--no-sync"); err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(standby.home, "data", "standby.signal"), nil, 0o644) // the server may run as another user
+	})
+}
+
+// Promote makes a standby take writes.
+func (p *Postgres) Promote() error { return p.run("pg_ctl", "promote", "--wait") }
+
 // Start brings the cluster back after Crash or Stop, at the same address.
 func (p *Postgres) Start() (err error) {
 	host, port, _ := net.SplitHostPort(p.Address)
@@ -88,6 +111,13 @@ func (p *Postgres) Start() (err error) {
 		return p.exec(ctx, "SELECT 1")
 	})
 	return err
+}
+
+// Restart stops the server, and starts it with one more setting.
+func (p *Postgres) Restart(setting string) error {
+	p.Stop()
+	p.settings = append(p.settings, setting)
+	return p.Start()
 }
 
 // Crash ends the server without a checkpoint, so that it has to recover from its log.
