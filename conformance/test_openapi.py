@@ -15,10 +15,11 @@ from schemathesis.checks import CHECKS, load_all_checks
 
 from rig import REPOSITORY
 from rig.samples import SampleLake
+from rig.server import Server
 
 DOCUMENTS = [REPOSITORY / "spec/openapi.yaml", REPOSITORY.parent / "shared/iceberg-spec/rest-catalog-open-api.yaml"]
-# Icefork issues no tokens and no storage credentials.
-NOT_SERVED = ["getToken", "loadCredentials", "signRequest"]
+# A warehouse in a folder has no storage credentials.
+NOT_SERVED = ["loadCredentials", "signRequest"]
 CASES = 50
 KEY = "Idempotency-Key"
 
@@ -64,6 +65,12 @@ def operations():
 
 
 @pytest.fixture(scope="module")
+def module_server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server"), auth=True) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
 def sample_lake(module_server):
     return SampleLake(module_server)
 
@@ -86,12 +93,13 @@ def blend(random, generated, real):
 def test_answers_follow_the_document(module_server, sample_lake, used_keys, operation):
     operation_id = operation.definition.raw["operationId"]
     statuses = Counter()
+    signed_in = module_server.headers()
 
     def send(case):
         # An applied collection would delete the files and the past commits that the other samples name.
         if operation_id == "startGC" and isinstance(case.body, dict):
             case.body = {name: False if value is True else value for name, value in case.body.items()}
-        response = case.call(base_url=module_server.uri)
+        response = case.call(base_url=module_server.uri, headers=signed_in)
         statuses[response.status_code] += 1
         if operation_id == "startGC" and response.status_code == 202:
             assert not response.json()["apply"]
@@ -102,7 +110,7 @@ def test_answers_follow_the_document(module_server, sample_lake, used_keys, oper
         return response
 
     sample = sample_lake.sample(operation_id)
-    body = {} if sample.body is None else {"body": sample.body, "media_type": "application/json"}
+    body = {} if sample.body is None else {"body": sample.body, "media_type": sample.media_type}
     response = send(operation.Case(path_parameters=sample.path, query=sample.query, **body))
     assert response.status_code < 300, response.text
 

@@ -6,6 +6,7 @@ import pyarrow as pa
 import requests
 
 from rig import lake, numbers
+from rig.programs import wait_until
 
 NO_HISTORY = {"apply": True, "retain-history": "0s", "min-file-age": "0s"}
 
@@ -23,6 +24,11 @@ def collect(server, request):
     return job
 
 
+def scrape(server):
+    lines = requests.get(f"{server.uri}/metrics", timeout=60).text.splitlines()
+    return dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+
+
 def let_files_age():
     """GC spares a file of the last clock tick, whatever its minimum age."""
     time.sleep(0.1)
@@ -35,11 +41,9 @@ def test_the_report_and_its_gauges_equal_the_disk(server):
 
     report = server.api("GET", "/v1/storage")
     assert report["total-bytes"] == sum(path.stat().st_size for path in stored_files(server))
-    gauges = dict(
-        line.rsplit(" ", 1)
-        for line in requests.get(f"{server.uri}/metrics", timeout=60).text.splitlines()
-        if not line.startswith("#")
-    )
+    # A scrape does not wait long for the report that it begins.
+    wait_until(lambda: "icefork_storage_total_bytes" in scrape(server))
+    gauges = scrape(server)
     dev = next(branch for branch in report["branches"] if branch["name"] == "dev")
     assert float(gauges["icefork_storage_total_bytes"]) == report["total-bytes"]
     assert dev["written-bytes"] > 0

@@ -48,14 +48,14 @@ func TestUsersTextCannotForgeALineOrReachTheTerminal(t *testing.T) {
 func TestAPanicIsLoggedWithItsRequestAndKeptFromTheClient(t *testing.T) {
 	var log strings.Builder
 	e := newRouter(laketest.Open(t, t.TempDir(), time.Now).Lake, Options{Log: NewLogger(&log, false, slog.LevelInfo), Operations: Operations{MaxRequests: 1}})
-	e.GET("/bug", func(echo.Context) error { panic("the details") })
+	e.GET("/bug", func(echo.Context) error { panic("the cause") })
 	// The second would find the server full if the first had kept its place.
 	for range 2 {
 		answer := httptest.NewRecorder()
 		e.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "http://localhost/bug", nil))
 		require.Equal(t, http.StatusInternalServerError, answer.Code)
-		require.NotContains(t, answer.Body.String(), "the details")
-		require.Regexp(t, "the details.* request-id="+answer.Header().Get("X-Request-Id")+"\n$", log.String())
+		require.NotContains(t, answer.Body.String(), "the cause")
+		require.Regexp(t, "the cause.* request-id="+answer.Header().Get("X-Request-Id")+"\n$", log.String())
 	}
 }
 

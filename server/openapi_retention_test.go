@@ -18,6 +18,16 @@ func (c *contract) checkRetention() {
 	definition, err := json.Marshal(sim.Definition(2, "month"))
 	require.NoError(c.t, err)
 	c.send(200, "POST "+c.tablesPath("main"), `{"name": "flights", `+string(definition[1:]))
+
+	c.send(201, "POST /v1/branches", `{"name": "old"}`)
+	_, created := c.send(200, "POST "+c.tablesPath("old"), `{"name": "moved", `+string(definition[1:]))
+	var moved spec.ImportRequest
+	require.NoError(c.t, json.Unmarshal(created.Body.Bytes(), &moved))
+	c.check(200, "POST /v1/branches/main/import", `{"identifier": {"namespace": ["sales"], "name": "moved"}, "metadata-location": "`+moved.MetadataLocation+`"}`)
+	c.check(409, "POST /v1/branches/main/import", `{"identifier": `+flights+`, "metadata-location": "`+moved.MetadataLocation+`"}`)
+	c.check(200, "POST /v1/storage/adopt", `{}`)
+	c.check(409, "POST /v1/storage/adopt", `{"confirm": "stale"}`)
+
 	engine := sim.NewEngine()
 	c.writeFlights(engine, sim.Append(sim.Rows(1, 1, 2)...))
 
@@ -37,15 +47,6 @@ func (c *contract) checkRetention() {
 	require.Contains(c.t, string(c.check(200, "GET /v1/storage/holders?table=sales.flights&before=main", "")), "january")
 	c.check(200, "POST /v1/branches/main/expire-snapshots", `{"dry-run": true}`)
 	require.Contains(c.t, string(c.check(200, "POST /v1/branches/main/expire-snapshots", `{"table": `+flights+`, "older-than": "0s"}`)), "flights")
-
-	c.send(201, "POST /v1/branches", `{"name": "old"}`)
-	_, created := c.send(200, "POST "+c.tablesPath("old"), `{"name": "moved", `+string(definition[1:]))
-	var moved spec.ImportRequest
-	require.NoError(c.t, json.Unmarshal(created.Body.Bytes(), &moved))
-	c.check(200, "POST /v1/branches/main/import", `{"identifier": {"namespace": ["sales"], "name": "moved"}, "metadata-location": "`+moved.MetadataLocation+`"}`)
-	c.check(409, "POST /v1/branches/main/import", `{"identifier": `+flights+`, "metadata-location": "`+moved.MetadataLocation+`"}`)
-	c.check(200, "POST /v1/storage/adopt", `{}`)
-	c.check(409, "POST /v1/storage/adopt", `{"confirm": "stale"}`)
 
 	const everything = `"apply": true, "retain-history": "0s", "min-file-age": "0s"`
 	require.NoError(c.t, c.files.Write(c.t.Context(), c.files.Root()+"/.icefork-owner.json", []byte(`{"contested": true}`)))

@@ -25,6 +25,8 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/warehouse"
+	"github.com/icefork/icefork/server/auth"
+	"github.com/icefork/icefork/server/auth/authtest"
 	"github.com/icefork/icefork/server/rest"
 	"github.com/icefork/icefork/spec"
 )
@@ -37,6 +39,8 @@ type contract struct {
 	finder    routers.Router
 	files     *warehouse.Warehouse
 	succeeded map[*openapi3.Operation]bool
+	// token is an administrator's, and goes with every call that has no Authorization of its own.
+	token string
 }
 
 func newContract(t *testing.T) *contract {
@@ -64,9 +68,11 @@ func newContract(t *testing.T) *contract {
 	}
 	finder, err := gorillamux.NewRouter(document)
 	require.NoError(t, err)
+	service := authtest.Open(t, lake)
 	return &contract{
 		t: t, document: document, finder: finder, files: files, succeeded: map[*openapi3.Operation]bool{},
-		server: newRouter(lake, Options{DefaultNamespace: "default", Keeper: keeper, Log: slog.New(slog.DiscardHandler)}),
+		token:  authtest.WithRoles(t, service, "admin", spec.RoleAdmin).Token,
+		server: newRouter(lake, Options{DefaultNamespace: "default", Keeper: keeper, Auth: service, Log: slog.New(slog.DiscardHandler)}),
 	}
 }
 
@@ -77,6 +83,7 @@ func (c *contract) send(status int, call, body string, headers ...string) (*http
 	newRequest := func() *http.Request {
 		r := httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body))
 		r.Header.Set("Content-Type", "application/json")
+		r.Header.Set("Authorization", "Bearer "+c.token)
 		for i := 0; i < len(headers); i += 2 {
 			r.Header.Set(headers[i], headers[i+1])
 		}
@@ -94,7 +101,9 @@ func (c *contract) check(status int, call, body string, headers ...string) []byt
 	r, answer := c.send(status, call, body, headers...)
 	route, parameters, err := c.finder.FindRoute(r)
 	require.NoError(c.t, err, call)
-	input := &openapi3filter.RequestValidationInput{Request: r, Route: route, PathParams: parameters}
+	input := &openapi3filter.RequestValidationInput{Request: r, Route: route, PathParams: parameters, Options: &openapi3filter.Options{
+		AuthenticationFunc: openapi3filter.NoopAuthenticationFunc,
+	}}
 	if status < http.StatusBadRequest {
 		require.NoError(c.t, openapi3filter.ValidateRequest(c.t.Context(), input), call)
 		c.succeeded[route.Operation] = true
@@ -125,11 +134,15 @@ func TestOpenAPIListsExactlyTheRoutesOfTheServer(t *testing.T) {
 	c := newContract(t)
 	served := map[string]bool{}
 	for _, route := range c.server.Routes() {
-		served[route.Method+" "+route.Path] = true
+		isPage := route.Path == "/" || route.Path == "/favicon.ico" || strings.HasPrefix(route.Path, "/ui")
+		if !isPage {
+			served[route.Method+" "+route.Path] = true
+		}
 	}
 	// Iceberg REST has a document of its own.
 	protocol := echo.New()
-	rest.Register(protocol, nil, nil, "")
+	rest.Register(protocol, nil, nil, "", rest.Storage{})
+	protocol.POST(auth.TokenPath, nil)
 	for _, route := range protocol.Routes() {
 		delete(served, route.Method+" "+route.Path)
 	}
@@ -148,7 +161,9 @@ func TestOpenAPIDescribesEverySuccess(t *testing.T) {
 	const orders = `{"namespace": ["sales"], "name": "orders"}`
 
 	c.check(200, "GET /healthz", "")
+	c.check(200, "GET /readyz", "")
 	c.check(200, "GET /metrics", "")
+	c.check(200, "GET /v1/backup", "")
 	require.Equal(t, spec.OpenAPI(), c.check(200, "GET /v1/openapi.yaml", ""))
 
 	// An empty list is [], never null.
@@ -194,6 +209,7 @@ func TestOpenAPIDescribesEverySuccess(t *testing.T) {
 	c.check(204, "DELETE /v1/branches/etl", "")
 	c.check(204, "DELETE /v1/tags/empty", "")
 	c.checkRunsAndRules()
+	c.checkPrincipalsAndRoles()
 	c.checkRetention()
 
 	for path, item := range c.document.Paths.Map() {
@@ -234,6 +250,19 @@ func (c *contract) checkRunsAndRules() {
 	c.check(200, "GET "+path, "")
 }
 
+func (c *contract) checkPrincipalsAndRoles() {
+	c.check(200, "PUT /v1/roles/analyst", `{"grants": [{"privilege": "write", "namespace": ["sales"], "pattern": "{user}.*"}]}`)
+	c.check(201, "POST /v1/principals", `{"name": "ada", "roles": ["analyst"]}`)
+	c.check(409, "POST /v1/principals", `{"name": "ada"}`)
+	c.check(200, "PATCH /v1/principals/ada", `{"add-roles": ["reader"], "remove-roles": ["analyst"]}`)
+	c.check(200, "POST /v1/principals/ada/rotate-secret", "")
+	for _, path := range []string{"whoami", "principals?pageSize=1", "principals/ada", "roles?pageSize=2", "roles/analyst"} {
+		c.check(200, "GET /v1/"+path, "")
+	}
+	c.check(204, "DELETE /v1/principals/ada", "")
+	c.check(204, "DELETE /v1/roles/analyst", "")
+}
+
 func TestOpenAPIDescribesFailures(t *testing.T) {
 	c := newContract(t)
 	for path, item := range c.document.Paths.Map() {
@@ -241,6 +270,8 @@ func TestOpenAPIDescribesFailures(t *testing.T) {
 		for method, operation := range item.Operations() {
 			c.check(403, method+" "+missing, "", "Origin", "http://elsewhere.example")
 			c.check(400, method+" "+missing+"?malformed=%", "")
+			isPublic := operation.Security != nil
+			c.check(map[bool]int{true: 200, false: 401}[isPublic], method+" "+missing, "", "Authorization", "")
 			if operation.RequestBody != nil {
 				require.Contains(t, string(c.check(400, method+" "+missing, `{"misspelt": 1}`)), "misspelt")
 				c.check(413, method+" "+missing, strings.Repeat(" ", 16<<20+1))

@@ -26,6 +26,8 @@ var routesThatMoveNoBranch = []string{
 	"POST /v1/runs", "POST /v1/runs/:id/fail", "POST /v1/runs/:id/heartbeat", "POST /v1/runs/:id/resume",
 	"POST /v1/namespaces/:namespace/tables/:name/metrics", "POST /v1/namespaces/:namespace/tables/:name/plan",
 	"POST /v1/namespaces/:namespace/tables/:name/tasks", "DELETE /v1/namespaces/:namespace/tables/:name/plan/:plan-id",
+	"POST /v1/oauth/tokens", "POST /v1/principals", "PATCH /v1/principals/:name", "DELETE /v1/principals/:name",
+	"POST /v1/principals/:name/rotate-secret", "PUT /v1/roles/:name", "DELETE /v1/roles/:name",
 }
 
 // expiryRoute moves a branch past its rules, as housekeeping that changes no row.

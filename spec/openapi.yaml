@@ -27,8 +27,13 @@ info:
     They are those of Iceberg REST. A page can be short or empty and still have a `next-page-token`:
     a list ends only where the token is missing. An unknown field in a request is a 400 that names it.
     A method that a path does not have is a 405. Times are RFC 3339 in UTC, at their full stored precision.
+
+    On a server with authentication, every call but `/healthz` and `/readyz` takes `Authorization: Bearer TOKEN`.
+    Tokens come from `POST /v1/oauth/tokens`, which is part of Iceberg REST. Every answer has an `X-Request-Id`.
+    A server that is too busy answers 503 with `Retry-After`, and never 429.
 servers:
   - url: /
+security: [{OAuth2: []}, {Bearer: []}, {}]
 tags:
   - {name: branches, description: Names that move with every write.}
   - {name: tags, description: Names for one commit.}
@@ -38,6 +43,7 @@ tags:
   - {name: history, description: "Commits, and what they hold."}
   - {name: storage, description: "What keeps files alive, and the calls that give them back."}
   - {name: events, description: "Every change to a branch or tag, in order."}
+  - {name: principals, description: "Who can sign in, and what they may do. These calls take the admin privilege, and a server with authentication."}
   - {name: server, description: The server itself.}
 
 paths:
@@ -61,6 +67,7 @@ paths:
           description: One page of branches.
           content: {application/json: {schema: {$ref: "#/components/schemas/BranchList"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -85,6 +92,7 @@ paths:
           description: The new branch, with `storage`.
           content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -106,6 +114,7 @@ paths:
           description: The branch.
           content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -119,6 +128,7 @@ paths:
       responses:
         "204": {description: The branch exists.}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -141,6 +151,7 @@ paths:
           description: The branch as it is now.
           content: {application/json: {schema: {$ref: "#/components/schemas/Branch"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -162,6 +173,7 @@ paths:
       responses:
         "204": {description: The branch is gone.}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -190,6 +202,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -219,6 +232,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -246,6 +260,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -273,6 +288,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -300,6 +316,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -327,6 +344,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -352,6 +370,7 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -377,6 +396,7 @@ paths:
           description: One page of tags.
           content: {application/json: {schema: {$ref: "#/components/schemas/TagList"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -399,6 +419,7 @@ paths:
           description: The new tag.
           content: {application/json: {schema: {$ref: "#/components/schemas/Tag"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -420,6 +441,7 @@ paths:
           description: The tag.
           content: {application/json: {schema: {$ref: "#/components/schemas/Tag"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -436,6 +458,7 @@ paths:
       responses:
         "204": {description: The tag is gone.}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -487,6 +510,7 @@ paths:
           description: One page of commits.
           content: {application/json: {schema: {$ref: "#/components/schemas/CommitList"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -504,6 +528,7 @@ paths:
           description: The commit.
           content: {application/json: {schema: {$ref: "#/components/schemas/Commit"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -535,6 +560,7 @@ paths:
           description: One page of changes.
           content: {application/json: {schema: {$ref: "#/components/schemas/Diff"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -560,6 +586,7 @@ paths:
           description: One page of entries.
           content: {application/json: {schema: {$ref: "#/components/schemas/EntryList"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -597,6 +624,7 @@ paths:
           description: One page of runs.
           content: {application/json: {schema: {$ref: "#/components/schemas/RunList"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -620,6 +648,7 @@ paths:
           description: The new run.
           content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -641,6 +670,7 @@ paths:
           description: The run.
           content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRun"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -667,6 +697,7 @@ paths:
           description: The run, with its `outcome`.
           content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRun"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -694,6 +725,7 @@ paths:
           description: The failed run.
           content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRun"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -718,6 +750,7 @@ paths:
           description: The run, with its new `expires-at`.
           content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRun"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -744,6 +777,7 @@ paths:
           description: The open run.
           content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRun"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -765,6 +799,7 @@ paths:
           description: The checks.
           content: {application/json: {schema: {$ref: "#/components/schemas/CheckList"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -786,6 +821,7 @@ paths:
           description: All of the commit's checks.
           content: {application/json: {schema: {$ref: "#/components/schemas/CheckList"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -807,6 +843,7 @@ paths:
           description: The rules.
           content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -829,6 +866,7 @@ paths:
           description: The rules as stored.
           content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -846,6 +884,7 @@ paths:
       responses:
         "204": {description: The branch has no rules.}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -870,6 +909,7 @@ paths:
           description: One page of events.
           content: {application/json: {schema: {$ref: "#/components/schemas/EventList"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -898,6 +938,7 @@ paths:
           description: The report.
           content: {application/json: {schema: {$ref: "#/components/schemas/Storage"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -927,6 +968,7 @@ paths:
           description: The holders.
           content: {application/json: {schema: {$ref: "#/components/schemas/Holders"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -954,6 +996,7 @@ paths:
           description: What the call did or, in a dry run, would do.
           content: {application/json: {schema: {$ref: "#/components/schemas/Expiry"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -985,6 +1028,7 @@ paths:
           description: What the call did or, in a dry run, would do.
           content: {application/json: {schema: {$ref: "#/components/schemas/Imported"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -1011,6 +1055,7 @@ paths:
           description: The listing.
           content: {application/json: {schema: {$ref: "#/components/schemas/Adoption"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -1035,6 +1080,7 @@ paths:
           description: The job, which has begun.
           content: {application/json: {schema: {$ref: "#/components/schemas/GCJob"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "409": {$ref: "#/components/responses/GCRefused"}
@@ -1058,6 +1104,7 @@ paths:
           description: The job, even if it has failed.
           content: {application/json: {schema: {$ref: "#/components/schemas/GCJob"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchJob"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
@@ -1074,6 +1121,235 @@ paths:
           description: The result, even if it has problems.
           content: {application/json: {schema: {$ref: "#/components/schemas/Verification"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/whoami:
+    get:
+      operationId: whoAmI
+      tags: [principals]
+      summary: Show who the caller is
+      description: It takes no privilege.
+      responses:
+        "200":
+          description: The caller.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/principals:
+    get:
+      operationId: listPrincipals
+      tags: [principals]
+      summary: List principals
+      description: In order of name.
+      parameters:
+        - $ref: "#/components/parameters/PageSize"
+        - $ref: "#/components/parameters/PageToken"
+      responses:
+        "200":
+          description: One page of principals.
+          content: {application/json: {schema: {$ref: "#/components/schemas/PrincipalList"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: createPrincipal
+      tags: [principals]
+      summary: Add a principal
+      description: An `Idempotency-Key` has no effect, since no secret is stored. If the answer is lost, rotate the secret.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/CreatePrincipalRequest"}}}
+      responses:
+        "201":
+          description: The new principal, with its `secret`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Principal"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/principals/{name}:
+    parameters:
+      - $ref: "#/components/parameters/PrincipalOrRole"
+    get:
+      operationId: getPrincipal
+      tags: [principals]
+      summary: Show a principal
+      responses:
+        "200":
+          description: The principal.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Principal"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchPrincipalOrRole"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    patch:
+      operationId: updatePrincipal
+      tags: [principals]
+      summary: Give and take roles
+      description: The last principal with the admin privilege keeps it.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/UpdatePrincipalRequest"}}}
+      responses:
+        "200":
+          description: The principal.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Principal"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchPrincipalOrRole"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: deletePrincipal
+      tags: [principals]
+      summary: Delete a principal
+      description: Its tokens stop working. Its branches and commits stay.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "204": {description: The principal is gone.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchPrincipalOrRole"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/principals/{name}/rotate-secret:
+    parameters:
+      - $ref: "#/components/parameters/PrincipalOrRole"
+    post:
+      operationId: rotateSecret
+      tags: [principals]
+      summary: Draw a new secret
+      description: The old one and its tokens stop working. An `Idempotency-Key` has no effect.
+      responses:
+        "200":
+          description: The principal, with its new `secret`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Principal"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchPrincipalOrRole"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/roles:
+    get:
+      operationId: listRoles
+      tags: [principals]
+      summary: List roles
+      description: In order of name, the built-in ones too.
+      parameters:
+        - $ref: "#/components/parameters/PageSize"
+        - $ref: "#/components/parameters/PageToken"
+      responses:
+        "200":
+          description: One page of roles.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RoleList"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/roles/{name}:
+    parameters:
+      - $ref: "#/components/parameters/PrincipalOrRole"
+    get:
+      operationId: getRole
+      tags: [principals]
+      summary: Show a role
+      responses:
+        "200":
+          description: The role.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Role"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchPrincipalOrRole"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    put:
+      operationId: setRole
+      tags: [principals]
+      summary: Create a role, or replace its grants
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/SetRoleRequest"}}}
+      responses:
+        "200":
+          description: The role.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Role"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchPrincipalOrRole"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: deleteRole
+      tags: [principals]
+      summary: Delete a role that no principal has
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      responses:
+        "204": {description: The role is gone.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchPrincipalOrRole"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/backup:
+    get:
+      operationId: backUp
+      tags: [server]
+      summary: Stream a backup of the database
+      description: It takes the admin privilege. A server that fails midway just ends the stream, so use `icefork backup`, which checks that it is whole.
+      responses:
+        "200":
+          description: The backup.
+          content: {application/octet-stream: {schema: {type: string, format: binary}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -1088,6 +1364,7 @@ paths:
           description: The metrics, in Prometheus's text format.
           content: {text/plain: {schema: {type: string}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -1102,16 +1379,35 @@ paths:
           description: This document.
           content: {application/yaml: {schema: {type: object}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /healthz:
     get:
       operationId: health
       tags: [server]
-      summary: Check that the server can serve
+      summary: Check that the server reaches its database
+      security: []
       responses:
         "200":
-          description: It can.
+          description: It does.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /readyz:
+    get:
+      operationId: readiness
+      tags: [server]
+      summary: Check that the server wants traffic
+      description: It reaches its database and its warehouse, and is not shutting down.
+      security: []
+      responses:
+        "200":
+          description: It does.
           content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -1120,6 +1416,18 @@ paths:
         "503": {$ref: "#/components/responses/Unavailable"}
 
 components:
+  securitySchemes:
+    OAuth2:
+      type: oauth2
+      description: A principal's name and secret are its client id and secret. Rights come from roles, so scopes are ignored.
+      flows:
+        clientCredentials: {tokenUrl: /v1/oauth/tokens, scopes: {}}
+    Bearer:
+      type: http
+      scheme: bearer
+      bearerFormat: JWT
+      description: A token from this server, or from the OIDC provider that it trusts.
+
   parameters:
     Name:
       name: name
@@ -1144,6 +1452,12 @@ components:
       required: true
       description: The id of the run.
       schema: {type: string}
+    PrincipalOrRole:
+      name: name
+      in: path
+      required: true
+      description: The name of the principal or role.
+      schema: {$ref: "#/components/schemas/ShortName"}
     NameFilter:
       name: name
       in: query
@@ -1198,10 +1512,15 @@ components:
         `BadRequestException`: malformed JSON, an unknown field, a bad name, ref, option or page token,
         or renaming, archiving or deleting `main`.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    NotAuthorized:
+      description: "`NotAuthorizedException`: the token is missing, expired, revoked or not trusted. Nothing was done."
+      headers:
+        WWW-Authenticate: {required: true, schema: {type: string}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     Forbidden:
       description: >
-        `ForbiddenException`: a write to anything but the bare name of an active branch, a foreign `Host` or `Origin` header,
-        or a direct write that `merge-only` forbids, which has `violations`.
+        `ForbiddenException`: no grant allows the call, a write to anything but the bare name of an active branch,
+        a foreign `Host` or `Origin` header, or a direct write that `merge-only` forbids, which has `violations`.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     NoSuchRef:
       description: >
@@ -1210,6 +1529,9 @@ components:
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     NoSuchRun:
       description: "`NoSuchRunException`: no run has this id. `NoSuchRefException`: its branch or its target is gone."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    NoSuchPrincipalOrRole:
+      description: "`NotFoundException`: no principal or role has this name."
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     NoSuchJob:
       description: "`NotFoundException`: no collection has this id."
@@ -1241,7 +1563,9 @@ components:
       description: "The server failed. Repeat a write with the same `Idempotency-Key` to learn whether it was applied."
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     Unavailable:
-      description: "`ServiceUnavailableException`: the server cannot serve now. Try again."
+      description: "`ServiceUnavailableException`: the server cannot serve now, or met one of its limits. Nothing was changed, so try again."
+      headers:
+        Retry-After: {schema: {type: integer}, description: Seconds.}
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
 
   schemas:
@@ -2079,6 +2403,85 @@ components:
         message: {type: string}
         refs: {type: array, items: {type: string}}
         tables: {type: array, items: {$ref: "#/components/schemas/Identifier"}}
+
+    ShortName:
+      type: string
+      description: Up to 64 of `a-z`, `0-9`, `-` and `_`, starting with a letter.
+    Principal:
+      type: object
+      description: A name that signs in with a secret.
+      required: [name, roles, created-at]
+      properties:
+        name: {$ref: "#/components/schemas/ShortName"}
+        roles: {type: array, items: {type: string}}
+        created-at: {type: string, format: date-time}
+        secret: {type: string, description: Only in the answer of the call that drew it.}
+    PrincipalList:
+      type: object
+      description: One page of principals.
+      required: [principals]
+      properties:
+        principals: {type: array, items: {$ref: "#/components/schemas/Principal"}}
+        next-page-token: {type: string}
+    CreatePrincipalRequest:
+      type: object
+      description: "Without roles, the principal can sign in and do nothing."
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {$ref: "#/components/schemas/ShortName"}
+        roles: {type: array, items: {type: string}}
+    UpdatePrincipalRequest:
+      type: object
+      description: Roles that it does not name stay as they are.
+      additionalProperties: false
+      properties:
+        add-roles: {type: array, items: {type: string}}
+        remove-roles: {type: array, items: {type: string}}
+    Grant:
+      type: object
+      description: Allows one thing. What no grant allows is refused.
+      additionalProperties: false
+      required: [privilege]
+      properties:
+        privilege: {type: string, enum: [read, write, merge, tag, check, admin]}
+        namespace:
+          type: array
+          items: {type: string}
+          description: Limits `read` and `write` to one namespace and those beneath it. None means all.
+        pattern:
+          type: string
+          description: "Limits `write` and `merge` to branches, `tag` to tags and `check` to checks. In it, `*` is any text and `{user}` the caller's name. None means all."
+    Role:
+      type: object
+      description: A named list of grants.
+      required: [name, grants, built-in]
+      properties:
+        name: {$ref: "#/components/schemas/ShortName"}
+        grants: {type: array, items: {$ref: "#/components/schemas/Grant"}}
+        built-in: {type: boolean, description: Such a role cannot be changed or deleted.}
+    RoleList:
+      type: object
+      description: One page of roles.
+      required: [roles]
+      properties:
+        roles: {type: array, items: {$ref: "#/components/schemas/Role"}}
+        next-page-token: {type: string}
+    SetRoleRequest:
+      type: object
+      description: All the grants of a role.
+      additionalProperties: false
+      required: [grants]
+      properties:
+        grants: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Grant"}}
+    Identity:
+      type: object
+      description: Who the server takes the caller for. Without authentication, that is an administrator without a name.
+      required: [roles, grants]
+      properties:
+        name: {type: string, description: "The committer of the caller's commits. An OIDC user's starts with `oidc/`."}
+        roles: {type: array, items: {type: string}}
+        grants: {type: array, items: {$ref: "#/components/schemas/Grant"}}
 
     Health:
       type: object

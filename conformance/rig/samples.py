@@ -46,6 +46,7 @@ class Sample:
     path: dict[str, str] = field(default_factory=dict)
     query: dict[str, str] = field(default_factory=dict)
     body: dict[str, Any] | None = None
+    media_type: str = "application/json"
 
 
 class SampleLake:
@@ -99,6 +100,9 @@ class SampleLake:
         self._prefix = self._server.api("GET", f"/v1/config?warehouse={self._target}")["overrides"]["prefix"]
         self._open_run, self._failed_run = (self._server.api("POST", "/v1/runs", {})["id"] for _ in range(2))
         self._server.api("POST", f"/v1/runs/{self._failed_run}/fail", {})
+        self._principal, self._role, self._new_name = (f"{kind}-{number}" for kind in ["principal", "role", "new"])
+        self._secret = self._server.principal(self._principal, "reader").partition(":")[2]
+        self._server.api("PUT", f"/v1/roles/{self._role}", {"grants": []})
 
     def sample(self, operation_id: str) -> Sample:
         """Returns the request for an operation. One that is added to a document fails here until it has one."""
@@ -107,6 +111,7 @@ class SampleLake:
     def _branch_api(self) -> dict[str, Sample]:
         target, source = self._target, self._source
         branch, tag = {"name": segment(target)}, {"name": segment(self._tag)}
+        principal, role = {"name": self._principal}, {"name": self._role}
         at_head = {"expected-hash": self._heads[0]}
         return {
             "listBranches": Sample(query={"name": "main", "pageToken": ""}),
@@ -153,9 +158,22 @@ class SampleLake:
             "startGC": Sample(body={"retain-history": "0s", "min-file-age": "0s"}),
             "getGC": Sample({"id": self._gc_id}),
             "verify": Sample(),
+            "whoAmI": Sample(),
+            "listPrincipals": Sample(query={"pageToken": ""}),
+            "createPrincipal": Sample(body={"name": self._new_name, "roles": [self._role]}),
+            "getPrincipal": Sample(principal),
+            "updatePrincipal": Sample(principal, body={"add-roles": [self._role], "remove-roles": ["reader"]}),
+            "deletePrincipal": Sample(principal),
+            "rotateSecret": Sample(principal),
+            "listRoles": Sample(query={"pageToken": ""}),
+            "getRole": Sample(role),
+            "setRole": Sample(role, body={"grants": [{"privilege": "write", "namespace": ["sales"], "pattern": "*"}]}),
+            "deleteRole": Sample(role),
+            "backUp": Sample(),
             "getMetrics": Sample(),
             "getOpenAPI": Sample(),
             "health": Sample(),
+            "readiness": Sample(),
         }
 
     def _iceberg_rest(self) -> dict[str, Sample]:
@@ -166,7 +184,9 @@ class SampleLake:
         commit = {"requirements": [], "updates": [{"action": "set-properties", "updates": {"audited": "yes"}}]}
         new_name = {"destination": lake.identifier("sales.new")}
         report = {"report-type": "commit-report", "table-name": "sales.orders", "operation": "append", "metrics": {}}
+        form = {"grant_type": "client_credentials", "client_id": self._principal, "client_secret": self._secret}
         return {
+            "getToken": Sample(body=form, media_type="application/x-www-form-urlencoded"),
             "getConfig": Sample(query={"warehouse": self._source}),
             "listNamespaces": Sample(ref, first_page | {"parent": "sales"}),
             "createNamespace": Sample(ref, body={"namespace": ["new"]}),

@@ -46,6 +46,7 @@ class Server:
         self._environment |= {"HOME": str(home), "XDG_CONFIG_HOME": str(home / "config")}
         if auth:
             self._environment |= dict.fromkeys(["ICEFORK_BOOTSTRAP_CREDENTIAL", "ICEFORK_CREDENTIAL"], ADMIN_CREDENTIAL)
+        self._signed_in: dict[str, str] = {}
         self._tls = tls
         if tls:
             self._flags += ("--tls-cert", str(tls.cert), "--tls-key", str(tls.key))
@@ -97,7 +98,10 @@ class Server:
 
     def api(self, method: str, path: str, json: Any = None, expect: int | None = None) -> Any:
         """Makes one call and returns the decoded body, if any. The status must be `expect`, or by default a 2xx."""
-        answer = self._request(method, path, json=json, headers=self.headers())
+        answer = self._request(method, path, json=json, headers=self._signed_in)
+        if answer.status_code == 401 and self.credential:
+            self._signed_in = self.headers()
+            answer = self._request(method, path, json=json, headers=self._signed_in)
         if not (answer.status_code == expect if expect else answer.status_code // 100 == 2):
             raise AssertionError(f"{method} {path} answered {answer.status_code}, not {expect or '2xx'}: {answer.text}")
         return answer.json() if answer.content else None
