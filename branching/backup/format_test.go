@@ -77,8 +77,11 @@ func decode(from io.Reader) (c calls, err error) {
 func TestTheStoredFormOfABackup(t *testing.T) {
 	require.Equal(t, sealed(t, sampleRecords), encode(t, sample))
 
-	written, err := hex.DecodeString("GOLDEN")
-	require.NoError(t, err, "%x", encode(t, sample))
+	written, err := hex.DecodeString("496365666f726b206261636b757020310a28b52ffd0400c10300467b22736368656d61223a372c2274616b656e2d6174223a2232303235" +
+		"2d30352d31395430363a31313a33335a222c2277617265686f757365223a2273333a2f2f6c616b65227d5401740201610162523069ffff" +
+		"ffffffffffffff01527466527302c3a9620200ff52730062005405656d7074790101634591ee63b233eb36cd90a3ec7eb0e36597d14172" +
+		"e9a12d886e443dccd8facb2bc54fe48120")
+	require.NoError(t, err)
 	decoded, err := decode(iotest.OneByteReader(bytes.NewReader(written)))
 	require.NoError(t, err)
 	require.Equal(t, sample, decoded)

@@ -43,7 +43,3 @@ If $ICEFORK_CREDENTIAL or $ICEFORK_TOKEN is set, the settings sign in with that 
 		}),
 	}
 }
-
-func pyicebergSettings(uri, ref string) string {
-	return engines.PyIceberg(engines.Connection{URI: uri, Ref: ref})
-}
