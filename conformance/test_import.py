@@ -142,7 +142,10 @@ def test_repeating_it_updates_what_moved_on_and_discards_no_write(server, old):
 
 
 def test_another_icefork_is_a_source(tmp_path):
-    with Server(tmp_path / "source") as source, Server(tmp_path / "new", "--allow-location", str(source.data_dir)) as new:
+    with (
+        Server(tmp_path / "source") as source,
+        Server(tmp_path / "new", "--allow-location", str(source.data_dir)) as new,
+    ):
         lake.branch(source, "etl/prod")
         source.catalog("etl/prod").create_namespace("sales.eu", {"region": "west"})
         numbers.create(source, "etl/prod", "sales.eu.a+b c/d", 1, 2)
@@ -162,7 +165,9 @@ def test_another_icefork_is_a_source(tmp_path):
         assert new.catalog().load_namespace_properties("sales.eu")["region"] == "west"
         assert numbers.read(new, "main", "sales.eu.a+b c/d") == [1, 2]
 
-        changed = source.api("POST", f"{views}/recent", {"updates": [{"action": "set-properties", "updates": {"a": "b"}}]})
+        changed = source.api(
+            "POST", f"{views}/recent", {"updates": [{"action": "set-properties", "updates": {"a": "b"}}]}
+        )
         assert statuses(json.loads(new.cli(*command).stdout))["sales.recent"] == "updated"
         assert new.api("GET", "/v1/namespaces/sales/views/recent")["metadata"] == changed["metadata"]
 

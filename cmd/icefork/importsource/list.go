@@ -17,7 +17,8 @@ import (
 const maxListBytes = 64 << 20
 
 // ParseList reads CSV whose rows are NAME,LOCATION or NAMESPACE,NAME,LOCATION. Tabs or semicolons may
-// stand for the commas, and there may be a header and # comments. A bare name gets no namespace. The error names every bad line.
+// stand for the commas, and there may be # comments, and a header that picks the columns.
+// A bare name gets no namespace. The error names every bad line.
 func ParseList(file io.Reader) (entries []Entry, err error) {
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxListBytes+1))
 	switch {
@@ -34,6 +35,7 @@ func ParseList(file io.Reader) (entries []Entry, err error) {
 	rows.TrimLeadingSpace = rows.Comma != '\t'
 
 	var bad []error
+	var columns []int
 	for first := true; ; {
 		cells, err := rows.Read()
 		if errors.Is(err, io.EOF) {
@@ -46,10 +48,14 @@ func ParseList(file io.Reader) (entries []Entry, err error) {
 		if cells = trimmed(cells); len(cells) == 0 {
 			continue
 		}
-		if entry, err := parseRow(cells); err == nil {
+		line, _ := rows.FieldPos(0)
+		if first && isHeader(cells) {
+			if columns, err = columnsOf(cells); err != nil {
+				return nil, fmt.Errorf("line %d: %w", line, err)
+			}
+		} else if entry, err := parseRow(pick(cells, columns)); err == nil {
 			entries = append(entries, entry)
-		} else if !first || !isHeader(cells) {
-			line, _ := rows.FieldPos(0)
+		} else {
 			bad = append(bad, fmt.Errorf("line %d: %w", line, err))
 		}
 		first = false
@@ -78,11 +84,6 @@ func trimmed(cells []string) []string {
 }
 
 func isLocation(cell string) bool { return strings.ContainsAny(cell, `/\`) }
-
-func isHeader(cells []string) bool {
-	last := cells[len(cells)-1]
-	return len(cells) > 1 && !isLocation(last) && strings.Contains(strings.ToLower(last), "location")
-}
 
 func parseRow(cells []string) (Entry, error) {
 	location := cells[len(cells)-1]

@@ -22,7 +22,12 @@ func sameLists(t testing.TB) map[string]string {
 		"a header and comments":    "# from; Glue\n\nName,Metadata Location\n" + plainList + "# end",
 		"semicolons and spaces":    " sales.orders ; s3://b/o.json ;;\n;;;\nsales.eu.`a.é`; \"s3://b/a b.json\"",
 		"three columns and tabs":   "sales\torders\ts3://b/o.json\nsales.eu\ta.é\ts3://b/a b.json\n",
-		"all quoted":               `"sales.orders","s3://b/o.json"` + "\n" + `"sales.eu.""a.é""","s3://b/a b.json"`,
+		"columns in another order": "Table,Database,Location\norders,sales,s3://b/o.json\na.é,sales.eu,s3://b/a b.json\n",
+		"the location first":       "location,name\ns3://b/o.json,sales.orders\ns3://b/a b.json,sales.eu.`a.é`\n",
+		"Hive's titles":            "NAME,TBL_NAME,location\nsales,orders,s3://b/o.json\nsales.eu,a.é,s3://b/a b.json\n",
+		"all of a JDBC catalog": "catalog_name,table_namespace,table_name,metadata_location,previous_metadata_location\n" +
+			"prod,sales,orders,s3://b/o.json,s3://b/older.json\nprod,sales.eu,a.é,s3://b/a b.json,\n",
+		"all quoted": `"sales.orders","s3://b/o.json"` + "\n" + `"sales.eu.""a.é""","s3://b/a b.json"`,
 	}
 }
 
@@ -38,7 +43,7 @@ func TestAListReadsTheSameHoweverItWasSaved(t *testing.T) {
 }
 
 func TestEveryBadLineOfAListIsNamed(t *testing.T) {
-	_, err := ParseList(strings.NewReader("sales.hive,None\nsales.fine,/f\nsales.alone\na..b,/f\nsales,,/f\na,b,c,/f\nsales.\"q\",/f\nname,location\n"))
+	_, err := ParseList(strings.NewReader("sales.locations,None\nsales.fine,/f\nsales.alone\na..b,/f\nsales,,/f\na,b,c,/f\nsales.\"q\",/f\nname,location\n"))
 	require.Error(t, err)
 	lines := strings.Split(err.Error(), "\n")
 	require.Len(t, lines, 7)
@@ -48,6 +53,13 @@ func TestEveryBadLineOfAListIsNamed(t *testing.T) {
 
 	_, err = ParseList(strings.NewReader("sales.caf\xe9,/f"))
 	require.ErrorContains(t, err, "not UTF-8")
+}
+
+func TestAHeaderThatLeavesADoubtIsRefused(t *testing.T) {
+	for _, header := range []string{"name,owner,location", "name,location,previous location", "namespace,location", "a,b,c,location"} {
+		_, err := ParseList(strings.NewReader(header + "\na,/b,/c\n"))
+		require.ErrorContains(t, err, "line 1: the header does not say", header)
+	}
 }
 
 func FuzzParseList(f *testing.F) {
