@@ -31,12 +31,15 @@ type Files struct {
 type cachedFile struct {
 	parsed any
 	weight int
+	// previous is the location of the version that a document replaced, if this server wrote it.
+	previous string
 }
 
 type stagedFile struct {
 	data []byte
 	// parsed is nil unless the writer had the parsed form at hand.
-	parsed any
+	parsed   any
+	previous string
 }
 
 // NewFiles returns the files of a warehouse. They are safe for concurrent use, and read-only.
@@ -71,7 +74,7 @@ func (f *Files) Flush(ctx context.Context) error {
 	write := func(location string, file stagedFile) error {
 		err := f.warehouse.Write(ctx, location, file.data)
 		if document, ok := file.parsed.(document); ok && err == nil {
-			f.cache.Set(location, cachedFile{document, weightOf(document)})
+			f.keepWritten(location, document, file.previous)
 		}
 		return err
 	}
@@ -124,7 +127,7 @@ func load[T any](ctx context.Context, f *Files, location string, key any, parse 
 		return value, fault.BadRequest.Errorf("%s: %w", location, err)
 	}
 	if !staged {
-		f.cache.Set(key, cachedFile{value, weight})
+		f.cache.Set(key, cachedFile{parsed: value, weight: weight})
 	}
 	return value, nil
 }

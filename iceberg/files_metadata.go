@@ -18,6 +18,16 @@ type document interface{ JSON() []byte }
 // weightOf estimates a document's memory: its text, and its parsed parts.
 func weightOf(d document) int { return 2048 + 3*len(d.JSON()) }
 
+// keepWritten caches a new version. The old versions of a large, busy table would push out all else, and then its newest,
+// so it forgets the last but one. The last is still being read until the commit lands.
+func (f *Files) keepWritten(location string, d document, previous string) {
+	const large = 512 << 10
+	if last, ok := f.cache.GetEntryQuietly(previous); ok && last.Value.weight > large {
+		f.cache.Invalidate(last.Value.previous)
+	}
+	f.cache.Set(location, cachedFile{d, weightOf(d), previous})
+}
+
 func loadDocument[T document](ctx context.Context, f *Files, location string, parse func([]byte) (T, error)) (T, error) {
 	return load(ctx, f, location, location, func(data []byte) (T, int, error) {
 		parsed, err := parse(data)
@@ -74,7 +84,7 @@ func (f *Files) putDocument(d document, location string, properties map[string]s
 	if n, err := strconv.ParseUint(number, 10, 30); err == nil {
 		version = int(n) + 1
 	}
-	file, extension := stagedFile{data: d.JSON(), parsed: d}, ""
+	file, extension := stagedFile{data: d.JSON(), parsed: d, previous: previous}, ""
 	if strings.EqualFold(properties["write.metadata.compression-codec"], "gzip") {
 		var compressed bytes.Buffer
 		writer := gzip.NewWriter(&compressed)

@@ -42,8 +42,9 @@ type Table struct {
 	metadataLog []metadataLogEntry
 	unknown     string
 
-	// Both are nil while the table is being edited.
+	// These are unset while the table is being edited.
 	encoded       []byte
+	history       historySpans
 	snapshotIndex func() map[int64]*Snapshot
 }
 
@@ -125,7 +126,7 @@ func (t *Table) AlreadyHas(updates []TableUpdate) bool {
 // editableCopy returns a copy whose slices and maps are its own.
 func (t *Table) editableCopy() Table {
 	c := *t
-	c.encoded, c.snapshotIndex = nil, nil
+	c.encoded, c.history, c.snapshotIndex = nil, historySpans{}, nil
 	c.Schemas, c.Specs, c.SortOrders = slices.Clone(t.Schemas), slices.Clone(t.Specs), slices.Clone(t.SortOrders)
 	c.Properties, c.Refs = writableMap(t.Properties), writableMap(t.Refs)
 	c.Statistics, c.PartitionStatistics = slices.Clone(t.Statistics), slices.Clone(t.PartitionStatistics)
@@ -143,9 +144,9 @@ func writableMap[V any](m map[string]V) map[string]V {
 	return maps.Clone(m)
 }
 
-// seal makes a valid table ready to be shared.
-func (t *Table) seal() {
-	t.encoded = t.encode(t.Snapshots)
+// seal makes a valid table ready to be shared. Base is the table that it was made from, or an empty one.
+func (t *Table) seal(base *Table) {
+	t.encoded, t.history = t.encode(t.Snapshots, base)
 	t.snapshotIndex = sync.OnceValue(t.indexSnapshots)
 }
 

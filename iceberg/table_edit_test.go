@@ -40,7 +40,8 @@ func TestTableEditAppliesEveryAction(t *testing.T) {
 		"metadata-log": [{"metadata-file": "s3://lake/0.json", "timestamp-ms": 1799999002000},
 			{"metadata-file": "s3://lake/previous.json", "timestamp-ms": 1799999003000}],
 		"x-table": {"big": 123456789012345678901234567890}}`)), jsonTree(t, table.JSON()))
-	require.Equal(t, base.JSON(), base.encode(base.Snapshots), "the base must not change")
+	anew, _ := base.encode(base.Snapshots, &Table{})
+	require.Equal(t, base.JSON(), anew, "the base must not change")
 }
 
 func addSpecUpdate(fields string) string {

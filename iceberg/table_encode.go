@@ -18,7 +18,8 @@ func (t *Table) RefsOnlyJSON() []byte {
 			referenced = append(referenced, s)
 		}
 	}
-	return t.encode(referenced)
+	encoded, _ := t.encode(referenced, t)
+	return encoded
 }
 
 func (t *Table) referencedSnapshotIDs() map[int64]bool {
@@ -29,7 +30,13 @@ func (t *Table) referencedSnapshotIDs() map[int64]bool {
 	return ids
 }
 
-func (t *Table) encode(snapshots []*Snapshot) []byte {
+// historySpans say where in a document the items of its two long lists are.
+type historySpans struct{ snapshots, log span }
+
+type span struct{ from, to int }
+
+// encode copies the text of base's long lists where they have only grown, so a commit costs little more than a copy.
+func (t *Table) encode(snapshots []*Snapshot, base *Table) ([]byte, historySpans) {
 	// The head is written first so that the buffer for the long lists is sized once.
 	w := &jsonWriter{buf: make([]byte, 0, 2048)}
 	w.open('{')
@@ -44,12 +51,30 @@ func (t *Table) encode(snapshots []*Snapshot) []byte {
 	}
 	w.buf = slices.Grow(w.buf, size)
 
-	writeArray(w, "snapshots", snapshots, (*Snapshot).write)
-	writeArray(w, "snapshot-log", t.snapshotLog, snapshotLogEntry.write)
+	var spans historySpans
+	spans.snapshots = writeGrown(w, "snapshots", snapshots, base.Snapshots, base.text(base.history.snapshots), (*Snapshot).write)
+	spans.log = writeGrown(w, "snapshot-log", t.snapshotLog, base.snapshotLog, base.text(base.history.log), snapshotLogEntry.write)
 	writeArray(w, "metadata-log", t.metadataLog, metadataLogEntry.write)
 	w.splice(t.unknown)
 	w.close('}')
-	return slices.Clip(w.buf)
+	return slices.Clip(w.buf), spans
+}
+
+func (t *Table) text(s span) []byte { return t.encoded[s.from:s.to] }
+
+// writeGrown writes an array. If it begins with the items of old, their text stands for them.
+func writeGrown[T comparable](w *jsonWriter, name string, items, old []T, oldText []byte, write func(T, *jsonWriter)) span {
+	w.key(name).open('[')
+	from := len(w.buf)
+	if len(old) <= len(items) && slices.Equal(items[:len(old)], old) {
+		w.buf, items = append(w.buf, oldText...), items[len(old):]
+	}
+	for _, item := range items {
+		write(item, w)
+	}
+	written := span{from, len(w.buf)}
+	w.close(']')
+	return written
 }
 
 func (t *Table) writeHead(w *jsonWriter) {

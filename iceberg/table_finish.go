@@ -47,7 +47,7 @@ func (e *TableEdit) Finish(previousLocation string, now time.Time) (*Table, erro
 		t.logPreviousFile(previousLocation, base.LastUpdatedMS)
 	}
 	t.LastUpdatedMS = max(nowMS, base.LastUpdatedMS, t.lastLoggedMS())
-	t.seal()
+	t.seal(base)
 	return &t, nil
 }
 

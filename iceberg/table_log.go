@@ -34,7 +34,7 @@ func parseMetadataLogEntry(o *jsonObject) metadataLogEntry {
 	return metadataLogEntry{timestampMS: o.nonNegative("timestamp-ms"), raw: o.raw}
 }
 
-// write goes round the writer's methods: on a long history it is most of a commit's work.
+// write goes round the writer's methods, as a long history has many of these.
 func (e snapshotLogEntry) write(w *jsonWriter) {
 	w.separate()
 	w.buf = strconv.AppendInt(append(w.buf, `{"timestamp-ms":`...), e.timestampMS, 10)

@@ -50,7 +50,7 @@ func parseTable(o *jsonObject) *Table {
 	if o.err != nil {
 		return nil
 	}
-	t.seal()
+	t.seal(&Table{})
 	if bytes.Equal(t.encoded, o.raw) {
 		t.encoded = o.raw // the snapshots point into it, so this halves the memory held
 	}

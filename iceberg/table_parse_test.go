@@ -113,5 +113,6 @@ func TestTableIsSafeToShare(t *testing.T) {
 		})
 	}
 	group.Wait()
-	require.Equal(t, before, string(table.encode(table.Snapshots)))
+	anew, _ := table.encode(table.Snapshots, &Table{})
+	require.Equal(t, before, string(anew))
 }
