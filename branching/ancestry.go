@@ -36,19 +36,6 @@ func linksAfter(ctx context.Context, h history, parent *store.Commit, merge *mer
 	return links, nil
 }
 
-// ancestorAt returns the first-parent ancestor of c at depth, which is not negative.
-func ancestorAt(ctx context.Context, h history, c *store.Commit, depth int64) (*store.Commit, error) {
-	var err error
-	for err == nil && c.Depth > depth {
-		next := c.ParentID
-		if c.SkipDepth >= depth {
-			next = c.SkipID
-		}
-		c, err = h.Commit(ctx, next)
-	}
-	return c, err
-}
-
 // oldestWhile returns the oldest commit of the first-parent run that starts at
 // c and for which holds is true. It takes c to be in the run, and probes
 // O(log n) commits, so holds must be false for every commit before the run.

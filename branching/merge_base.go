@@ -53,6 +53,15 @@ func findFork(ctx context.Context, h history, source *store.Commit, targets ...*
 		if len(queue) > 0 {
 			waiting = queue[len(queue)-1].Generation
 		}
+		// A busy target is far ahead of an old branch, and the store can make all of its jumps at once.
+		if stored, ok := h.(*store.Store); ok && top.paint == fromTarget && top.SkipFloor > waiting {
+			c, err := stored.AtFloor(ctx, top.Commit, waiting)
+			if err != nil {
+				return fork{}, err
+			}
+			queue = enqueue(queue, painted{c, fromTarget})
+			continue
+		}
 		next, floor := moveDown(top.Commit, waiting)
 		if top.paint == fromSource {
 			found.floor = min(found.floor, floor)

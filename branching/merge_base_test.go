@@ -178,9 +178,6 @@ func TestJumpsLandWhereAWalkDoes(t *testing.T) {
 		for range 10 {
 			start := g.pick(random)
 			for _, want := range g.firstParents(start) {
-				byDepth, err := ancestorAt(t.Context(), g, start, want.Depth)
-				require.NoError(t, err)
-				require.Same(t, want, byDepth, "seed %d", seed)
 				bySearch, err := oldestWhile(t.Context(), g, start, func(c *store.Commit) (bool, error) { return c.ID >= want.ID, nil })
 				require.NoError(t, err)
 				require.Same(t, want, bySearch, "seed %d", seed)
@@ -203,13 +200,7 @@ func TestALongHistoryIsCrossedInFewReads(t *testing.T) {
 	require.Less(t, g.reads, few)
 
 	g.reads = 0
-	found, err := ancestorAt(t.Context(), g, main, base.Depth)
-	require.NoError(t, err)
-	require.Same(t, base, found)
-	require.Less(t, g.reads, few)
-
-	g.reads = 0
-	found, err = oldestWhile(t.Context(), g, main, func(c *store.Commit) (bool, error) { return c.ID >= base.ID, nil })
+	found, err := oldestWhile(t.Context(), g, main, func(c *store.Commit) (bool, error) { return c.ID >= base.ID, nil })
 	require.NoError(t, err)
 	require.Same(t, base, found)
 	require.Less(t, g.reads, few)

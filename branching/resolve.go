@@ -129,17 +129,14 @@ func (l *Lake) stepBack(ctx context.Context, c *store.Commit, step ref.Step) (*s
 	if step.Back > c.Depth {
 		return nil, nil
 	}
-	return ancestorAt(ctx, l.store, c, c.Depth-step.Back)
+	return l.store.AtDepth(ctx, c, c.Depth-step.Back)
 }
 
 // lastAtOrBefore follows first parents, and returns nil if even the root is later.
 func (l *Lake) lastAtOrBefore(ctx context.Context, c *store.Commit, limit time.Time) (*store.Commit, error) {
-	if !c.CommitDate.After(limit) {
-		return c, nil
-	}
-	c, err := oldestWhile(ctx, l.store, c, func(c *store.Commit) (bool, error) { return c.CommitDate.After(limit), nil })
-	if err != nil || c.ParentID == 0 {
+	c, err := l.store.AtOrBefore(ctx, c, limit)
+	if err != nil || c.CommitDate.After(limit) {
 		return nil, err
 	}
-	return l.store.Commit(ctx, c.ParentID)
+	return c, nil
 }
