@@ -14,6 +14,7 @@ services:
       ICEFORK_BOOTSTRAP_CREDENTIAL: admin:${ADMIN_SECRET:?set it to 32 random letters and digits}
       # Engines run on the host.
       ICEFORK_S3_CLIENT_ENDPOINT: http://127.0.0.1:9000
+      ICEFORK_S3_DELEGATION: vended-credentials
       AWS_ENDPOINT_URL: http://s3:9000
       AWS_ACCESS_KEY_ID: icefork
       AWS_SECRET_ACCESS_KEY: *s3-secret

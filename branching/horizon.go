@@ -65,8 +65,8 @@ func checkNotErased(ctx context.Context, v store.View, item entry.Item) error {
 
 // checkWhole refuses a commit that GC has given up, or in which it has erased one of the tables with these UUIDs. Nil means any table.
 func checkWhole(ctx context.Context, tx *store.Tx, c *store.Commit, uuids map[string]bool) error {
-	if horizon, err := tx.Horizon(ctx); err != nil || horizon.SetAt == 0 {
-		return err
+	if tx.Horizon().SetAt == 0 {
+		return nil
 	}
 	if err := checkNotCollected(ctx, tx.View(), c); err != nil {
 		return err
@@ -88,20 +88,16 @@ func checkWhole(ctx context.Context, tx *store.Tx, c *store.Commit, uuids map[st
 }
 
 // withinHorizon keeps a new commit from passing for a collected one when the clock is behind that of the last GC.
-func withinHorizon(ctx context.Context, tx *store.Tx, date time.Time) (time.Time, error) {
-	horizon, err := tx.Horizon(ctx)
+func withinHorizon(horizon store.Horizon, date time.Time) time.Time {
 	if date.UnixMicro() < horizon.At {
-		date = time.UnixMicro(horizon.At).UTC()
+		return time.UnixMicro(horizon.At).UTC()
 	}
-	return date, err
+	return date
 }
 
 // checkAgainstGC is the draft's turn to ask.
 func (l *Lake) checkAgainstGC(ctx context.Context, tx *store.Tx, d *Draft, transitions []transition) error {
-	horizon, err := tx.Horizon(ctx)
-	switch {
-	case err != nil:
-		return err
+	switch horizon := tx.Horizon(); {
 	case horizon.SetAt != d.horizonSetAt && len(transitions) > 0:
 		// That GC may have listed the draft's files while nothing referred to them. Those of the next attempt are too new for it.
 		l.horizonSetAt.Store(horizon.SetAt)

@@ -146,9 +146,7 @@ func (l *Lake) commit(ctx context.Context, tx *store.Tx, d *Draft, parent *store
 	if d.merge != nil {
 		follow(d.merge.commit)
 	}
-	if c.CommitDate, err = withinHorizon(ctx, tx, c.CommitDate); err != nil {
-		return nil, err
-	}
+	c.CommitDate = withinHorizon(tx.Horizon(), c.CommitDate)
 	if c.Links, err = linksAfter(ctx, tx, parent, d.merge); err != nil {
 		return nil, err
 	}

@@ -95,11 +95,7 @@ func (c *collection) setHorizon(ctx context.Context, retain time.Duration, erasu
 		if err != nil {
 			return err
 		}
-		last, err := tx.Horizon(ctx)
-		if err != nil {
-			return err
-		}
-		return tx.SetHorizon(store.Horizon{At: kept.horizon, SetAt: max(c.lake.Now().UnixMicro(), last.SetAt+1)}, older)
+		return tx.SetHorizon(store.Horizon{At: kept.horizon, SetAt: max(c.lake.Now().UnixMicro(), tx.Horizon().SetAt+1)}, older)
 	})
 	for _, version := range reprieved {
 		c.graph.reprieve(ctx, version.Location)

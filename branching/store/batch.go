@@ -17,10 +17,8 @@ const idsPerReservation = 1 << 14
 // batch is one SQL transaction. Its writes work in memory until flush, or behind
 // a savepoint, so a refused one leaves no trace.
 type batch struct {
-	ctx   context.Context //nolint:containedctx // a batch lives for one transaction
-	store *Store
-	// sql is the batch itself, as the place where its queries go.
-	sql         *batch
+	ctx         context.Context //nolint:containedctx // a batch lives for one transaction
+	store       *Store
 	transaction transaction
 	lastEvent   int64
 
@@ -45,7 +43,6 @@ func newBatch(ctx context.Context, s *Store, t transaction, opened opening) *bat
 		ctx: ctx, store: s, transaction: t, horizon: opened.Horizon, lastEvent: opened.LastEvent,
 		storedRefs: map[string]*Ref{}, refs: map[string]*Ref{},
 	}
-	b.sql = b
 	b.nodes = tree.NewOverlay(s, b.newID)
 	return b
 }

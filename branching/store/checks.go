@@ -20,7 +20,7 @@ func (s *Store) Checks(ctx context.Context, commitID int64) ([]Check, error) {
 
 // Checks returns the checks of a commit.
 func (tx *Tx) Checks(ctx context.Context, commitID int64) ([]Check, error) {
-	return tx.batch.store.readChecks(ctx, tx.batch.sql, commitID)
+	return tx.batch.store.readChecks(ctx, tx.batch, commitID)
 }
 
 func (s *Store) readChecks(ctx context.Context, tx *batch, commitID int64) (checks []Check, err error) {

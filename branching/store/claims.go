@@ -21,14 +21,14 @@ func (tx *Tx) AddClaim(location, uuid string) error {
 
 // ClaimsOf returns the claims of one table, in order.
 func (v View) ClaimsOf(ctx context.Context, uuid string) (claims []Claim, err error) {
-	err = v.store.list(ctx, v.sql, &claims, `SELECT location, uuid FROM claims WHERE uuid = ? ORDER BY location`, uuid)
+	err = v.store.list(ctx, v.batch, &claims, `SELECT location, uuid FROM claims WHERE uuid = ? ORDER BY location`, uuid)
 	return claims, err
 }
 
 // ClaimsAround returns the claims on the innermost claimed folder that is, or holds, a canonical location.
 func (v View) ClaimsAround(ctx context.Context, location string) ([]Claim, error) {
 	return innermost(location, func(folder string) (claims []Claim, err error) {
-		err = v.store.list(ctx, v.sql, &claims, `SELECT location, uuid FROM claims WHERE location = ?`, []byte(folder))
+		err = v.store.list(ctx, v.batch, &claims, `SELECT location, uuid FROM claims WHERE location = ?`, []byte(folder))
 		return claims, err
 	})
 }
@@ -50,7 +50,7 @@ func innermost[T any](location string, rowsAt func(folder string) ([]T, error)) 
 func (v View) OthersClaimWithin(ctx context.Context, folder, uuid string) (bool, error) {
 	var found []Claim
 	// "0" is the byte after "/".
-	err := v.store.list(ctx, v.sql, &found, `SELECT location, uuid FROM claims WHERE location >= ? AND location < ? AND (location = ? OR location >= ?) AND uuid <> ? LIMIT 1`,
+	err := v.store.list(ctx, v.batch, &found, `SELECT location, uuid FROM claims WHERE location >= ? AND location < ? AND (location = ? OR location >= ?) AND uuid <> ? LIMIT 1`,
 		[]byte(folder), []byte(folder+"0"), []byte(folder), []byte(folder+"/"), uuid)
 	return len(found) > 0, err
 }
@@ -74,5 +74,5 @@ func (tx *Tx) EndStaging(uuid string) error {
 
 // Staging returns the staged create of that UUID, or nil.
 func (v View) Staging(ctx context.Context, uuid string) (*Staging, error) {
-	return optional[Staging](ctx, v.store, v.sql, `SELECT uuid, principal, entry_key FROM stagings WHERE uuid = ?`, uuid)
+	return optional[Staging](ctx, v.store, v.batch, `SELECT uuid, principal, entry_key FROM stagings WHERE uuid = ?`, uuid)
 }

@@ -55,9 +55,9 @@ const (
 // descend walks in the cache while it can. The rest is one query, where a query for each commit would be dozens.
 func (s *Store) descend(ctx context.Context, c *Commit, d descent) (*Commit, error) {
 	for c.ParentID != 0 && d.above(c) {
-		next, cached := s.commits.GetIfPresent(c.SkipID)
+		next, cached := s.commits.GetIfPresent(s.commitKey(c.SkipID))
 		if cached && !d.maySkip(c, next) {
-			next, cached = s.commits.GetIfPresent(c.ParentID)
+			next, cached = s.commits.GetIfPresent(s.commitKey(c.ParentID))
 		}
 		if !cached {
 			var id int64

@@ -62,8 +62,8 @@ func (tx *Tx) ReviseDirectory(ctx context.Context) (d Directory, err error) {
 		return d, err
 	}
 	s := tx.batch.store
-	err = errors.Join(s.get(ctx, tx.batch.sql, &d, selectDirectory),
-		s.list(ctx, tx.batch.sql, &d.Principals, selectPrincipals), s.list(ctx, tx.batch.sql, &d.Roles, selectRoles))
+	err = errors.Join(s.get(ctx, tx.batch, &d, selectDirectory),
+		s.list(ctx, tx.batch, &d.Principals, selectPrincipals), s.list(ctx, tx.batch, &d.Roles, selectRoles))
 	return d, err
 }
 

@@ -35,7 +35,7 @@ func (s *Store) FeedPosition(ctx context.Context, reader string) (id int64, err 
 			ON CONFLICT (reader) DO NOTHING`, reader); err != nil {
 			return err
 		}
-		return s.get(ctx, tx.batch.sql, &id, `SELECT event_id FROM feed_positions WHERE reader = ?`, reader)
+		return s.get(ctx, tx.batch, &id, `SELECT event_id FROM feed_positions WHERE reader = ?`, reader)
 	})
 	return id, err
 }

@@ -32,14 +32,14 @@ func (s *Store) Folders(ctx context.Context, after string, limit int) (folders [
 
 // FoldersOf returns the folders of one table.
 func (v View) FoldersOf(ctx context.Context, uuid string) (folders []Folder, err error) {
-	err = v.store.list(ctx, v.sql, &folders, `SELECT location, uuid, released FROM folders WHERE uuid = ?`, uuid)
+	err = v.store.list(ctx, v.batch, &folders, `SELECT location, uuid, released FROM folders WHERE uuid = ?`, uuid)
 	return folders, err
 }
 
 // FoldersAround returns the innermost folder that is, or holds, a canonical location, if there is one.
 func (v View) FoldersAround(ctx context.Context, location string) ([]Folder, error) {
 	return innermost(location, func(folder string) (folders []Folder, err error) {
-		err = v.store.list(ctx, v.sql, &folders, `SELECT location, uuid, released FROM folders WHERE location = ?`, folder)
+		err = v.store.list(ctx, v.batch, &folders, `SELECT location, uuid, released FROM folders WHERE location = ?`, folder)
 		return folders, err
 	})
 }

@@ -23,12 +23,12 @@ const selectGCJobs = `SELECT id, running, applies, alive_at, record FROM gc_jobs
 
 // GCJob returns the job with that id, or nil.
 func (v View) GCJob(ctx context.Context, id string) (*GCJob, error) {
-	return optional[GCJob](ctx, v.store, v.sql, selectGCJobs+`WHERE id = ?`, id)
+	return optional[GCJob](ctx, v.store, v.batch, selectGCJobs+`WHERE id = ?`, id)
 }
 
 // RunningGCJob returns the one job that is recorded as running, or nil.
 func (v View) RunningGCJob(ctx context.Context) (*GCJob, error) {
-	return optional[GCJob](ctx, v.store, v.sql, selectGCJobs+`WHERE running`)
+	return optional[GCJob](ctx, v.store, v.batch, selectGCJobs+`WHERE running`)
 }
 
 // PutGCJob stores a new job, or the new state of one.

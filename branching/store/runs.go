@@ -43,12 +43,12 @@ func (s *Store) LapsedRuns(ctx context.Context, now int64) (ids []string, err er
 
 // Run returns the run with that id, or nil.
 func (tx *Tx) Run(ctx context.Context, id string) (*Run, error) {
-	return tx.batch.store.readRun(ctx, tx.batch.sql, `WHERE id = ?`, id)
+	return tx.batch.store.readRun(ctx, tx.batch, `WHERE id = ?`, id)
 }
 
 // OpenRunOfJob returns the open run of a job, or nil. A run without a job id is of no job.
 func (tx *Tx) OpenRunOfJob(ctx context.Context, jobID, projectID string, targetID int64) (*Run, error) {
-	return tx.batch.store.readRun(ctx, tx.batch.sql,
+	return tx.batch.store.readRun(ctx, tx.batch,
 		`WHERE state = 'open' AND job_id <> '' AND job_id = ? AND project_id = ? AND target_id = ?`, jobID, projectID, targetID)
 }
 
@@ -61,7 +61,7 @@ func (s *Store) OpenRunOn(ctx context.Context, branchID, now int64) (*Run, error
 
 // OpenRunOn returns the run that works on a branch and whose lease lasts beyond now, or nil.
 func (tx *Tx) OpenRunOn(ctx context.Context, branchID, now int64) (*Run, error) {
-	return tx.batch.store.readRun(ctx, tx.batch.sql, openRunOn, branchID, now)
+	return tx.batch.store.readRun(ctx, tx.batch, openRunOn, branchID, now)
 }
 
 // PutRun stores a new run, or the new state of one.
@@ -74,7 +74,7 @@ func (tx *Tx) PutRun(r Run) error {
 // BusyBranches returns the ids of the branches and the targets of the runs that are open at now.
 func (v View) BusyBranches(ctx context.Context, now int64) (map[int64]bool, error) {
 	var runs []Run
-	err := v.store.list(ctx, v.sql, &runs, `SELECT branch_id, target_id FROM runs WHERE state = 'open' AND expires_at > ?`, now)
+	err := v.store.list(ctx, v.batch, &runs, `SELECT branch_id, target_id FROM runs WHERE state = 'open' AND expires_at > ?`, now)
 	busy := map[int64]bool{}
 	for _, r := range runs {
 		busy[r.BranchID], busy[r.TargetID] = true, true

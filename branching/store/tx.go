@@ -67,7 +67,7 @@ func (tx *Tx) Ref(ctx context.Context, name ref.Name) (*Ref, error) {
 	if r, ok := b.refs[key]; ok {
 		return r, nil
 	}
-	r, err := b.store.readRef(ctx, b.sql, key)
+	r, err := b.store.readRef(ctx, b, key)
 	if err == nil {
 		b.storedRefs[key], b.refs[key] = r, r
 	}
@@ -101,7 +101,7 @@ func (tx *Tx) RefByID(ctx context.Context, id int64) (*Ref, error) {
 			}
 		}
 	}
-	stored, err := tx.batch.store.findRef(ctx, tx.batch.sql, selectRefs+` WHERE r.id = ?`, id)
+	stored, err := tx.batch.store.findRef(ctx, tx.batch, selectRefs+` WHERE r.id = ?`, id)
 	if stored == nil {
 		return nil, err
 	}
