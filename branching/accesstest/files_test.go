@@ -163,6 +163,23 @@ func TestNoLocationOrPathReachesAnotherTable(t *testing.T) {
 	assert.ElementsMatch(t, append(before.Write, moved), l.reach(ann, "ann.dev", orders).Write)
 }
 
+func TestOnlyAnAdministratorConfiguresATablesReaders(t *testing.T) {
+	l := newLake(t)
+	ann, name := l.ann(), l.Name("ann.dev", sales.Table("new"))
+	staged, err := l.Catalog.StageTable(ann, name, at(""))
+	l.OK(err)
+	for _, property := range []string{"uri", "s3.signer.uri", "s3.proxy-uri", "gcs.service.host", "adls.blob-storage-authority", "py-io-impl"} {
+		definition := at("")
+		definition.Properties[property] = "a"
+		l.Refused(failure(l.Catalog.CreateTable(ann, name, definition)), fault.Forbidden, property)
+		l.Refused(l.complete(ann, "ann.dev", name.Identifier, staged.Metadata, sim.SetProperty(property, "a")), fault.Forbidden, property)
+		l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(property, "a")))
+		l.OK(l.commit(l.root, "ann.dev", orders, sim.SetProperty(property, "a")))
+		l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(property, "b")))
+	}
+	l.OK(l.commit(ann, "ann.dev", orders, sim.SetProperty("client", "a"), sales.Add(3)))
+}
+
 func TestOnlyAnAdministratorRegisters(t *testing.T) {
 	l := newLake(t)
 	ann, name, victim := l.ann(), l.Name("ann.dev", sales.Table("mine")), l.Load("main", secret)

@@ -85,6 +85,9 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 			return Table{}, err
 		}
 	}
+	if err := checkClientSettings(ctx, before.Properties, after.Properties); err != nil {
+		return Table{}, err
+	}
 	if err := c.claimMove(ctx, d, change.Table, tablePlaces(before), tablePlaces(after)); err != nil {
 		return Table{}, err
 	}
@@ -129,7 +132,7 @@ func (c *Catalog) completeCreate(ctx context.Context, d *branching.Draft, change
 	}
 	claim, err := c.claimNew(ctx, namespace, tablePlaces(table), tableFolders(table))
 	if err == nil {
-		err = c.checkNewFiles(ctx, nil, table, change.Updates)
+		err = cmp.Or(checkClientSettings(ctx, nil, table.Properties), c.checkNewFiles(ctx, nil, table, change.Updates))
 	}
 	if err != nil {
 		return Table{}, err

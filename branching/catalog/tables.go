@@ -85,7 +85,7 @@ func (c *Catalog) defineTable(ctx context.Context, state branching.State, in ent
 		return item, nil, nil, err
 	}
 	claim, err := c.claimNew(ctx, namespace, tablePlaces(table), tableFolders(table))
-	return item, table, claim, err
+	return item, table, claim, cmp.Or(err, checkClientSettings(ctx, nil, table.Properties))
 }
 
 func (c *Catalog) finish(edit *iceberg.TableEdit, previous string) (*iceberg.Table, error) {
