@@ -45,22 +45,22 @@ func TestCostOfOperations(t *testing.T) {
 		bound   cost
 		prepare func(i int) step
 	}{
-		{"commit", cost{}, func(i int) step {
+		{"commit", cost{queries: 2, statements: 4, transactions: 1, objectWrites: 1, allocations: 690}, func(i int) step {
 			return step{200, "POST " + table(i), appending()}
 		}},
-		{"load table", cost{}, func(i int) step {
+		{"load table", cost{queries: 1, lookups: 1, allocations: 170}, func(i int) step {
 			return step{200, "GET " + table(i), ""}
 		}},
-		{"create branch", cost{}, func(i int) step {
+		{"create branch", cost{queries: 2, statements: 2, transactions: 1, allocations: 350}, func(i int) step {
 			return step{201, "POST /v1/branches", fmt.Sprintf(`{"name": "job-%d"}`, i)}
 		}},
-		{"merge", cost{}, func(i int) step {
+		{"merge", cost{queries: 4, statements: 4, transactions: 1, allocations: 790}, func(i int) step {
 			branch := fmt.Sprint("job-", i)
 			s.want(200, "POST "+s.at(branch, table(repeats+i)), appending())
 			s.want(200, "POST "+table(2*repeats+i), appending())
 			return step{200, "POST /v1/branches/main/merge", fmt.Sprintf(`{"source": %q}`, branch)}
 		}},
-		{"list a page", cost{}, func(int) step {
+		{"list a page", cost{queries: 2, allocations: 220}, func(int) step {
 			return step{200, "GET " + sales + "/tables?pageSize=20", ""}
 		}},
 	} {
