@@ -48,9 +48,12 @@ func openGCS(ctx context.Context, name string) (_ objects, err error) {
 }
 
 func (b gcsBucket) get(ctx context.Context, key string) (io.ReadCloser, int64, error) {
-	object, err := b.bucket.Object(key).ReadCompressed(true).NewReader(ctx)
+	object, err := b.bucket.Object(key).NewReader(ctx)
 	if err != nil {
 		return nil, 0, err
+	}
+	if object.Attrs.Decompressed {
+		return nil, 0, errors.Join(errors.New("it is stored with Content-Encoding: gzip; store it without"), object.Close())
 	}
 	return object, object.Attrs.Size, nil
 }
