@@ -138,7 +138,7 @@ linters:
           deny:
             - {pkg: github.com/icefork/icefork, desc: the wire types know nothing else}
         conformance:
-          files: ["${base-path}/conformance/**"]
+          files: ["${base-path}/conformance/**", "!${base-path}/conformance/warehouses/**"]
           list-mode: lax
           allow:
             - github.com/icefork/icefork/client

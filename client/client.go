@@ -62,15 +62,21 @@ func New(config Config) (*Client, error) {
 // URI is the server's address, with its host in lower case and no final slash.
 func (c *Client) URI() string { return c.uri }
 
-// DefaultNamespace is the namespace in which a bare table name resolves.
-func (c *Client) DefaultNamespace(ctx context.Context) (spec.Namespace, error) {
+// Defaults are the settings that the server gives every engine.
+func (c *Client) Defaults(ctx context.Context) (map[string]string, error) {
 	config, err := fetch[struct {
 		Defaults map[string]string `json:"defaults"`
 	}](ctx, c, request{method: http.MethodGet, path: "/v1/config", answerKey: "defaults"})
+	return config.Defaults, err
+}
+
+// DefaultNamespace is the namespace in which a bare table name resolves.
+func (c *Client) DefaultNamespace(ctx context.Context) (spec.Namespace, error) {
+	defaults, err := c.Defaults(ctx)
 	if err != nil {
 		return nil, err
 	}
-	name, found := config.Defaults["icefork.default-namespace"]
+	name, found := defaults["icefork.default-namespace"]
 	if !found {
 		return nil, c.notIcefork("its configuration has no icefork.default-namespace")
 	}

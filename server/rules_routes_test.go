@@ -25,6 +25,7 @@ var routesThatMoveNoBranch = []string{
 	"POST /v1/tags", "DELETE /v1/tags/:name", "POST /v1/gc", "POST /v1/storage/adopt",
 	"POST /v1/runs", "POST /v1/runs/:id/fail", "POST /v1/runs/:id/heartbeat", "POST /v1/runs/:id/resume",
 	"POST /v1/namespaces/:namespace/tables/:name/metrics", "POST /v1/namespaces/:namespace/tables/:name/plan",
+	"POST /v1/namespaces/:namespace/tables/:name/sign",
 	"POST /v1/namespaces/:namespace/tables/:name/tasks", "DELETE /v1/namespaces/:namespace/tables/:name/plan/:plan-id",
 	"POST /v1/oauth/tokens", "POST /v1/principals", "PATCH /v1/principals/:name", "DELETE /v1/principals/:name",
 	"POST /v1/principals/:name/rotate-secret", "PUT /v1/roles/:name", "DELETE /v1/roles/:name",

@@ -17,7 +17,8 @@ func newConnectCommand(a *app) *cobra.Command {
 		Short: "Print the settings that point an engine at a ref",
 		Long: `Print the settings that point an engine at a ref, by default the active branch. Only a branch takes writes.
 
-If $ICEFORK_CREDENTIAL or $ICEFORK_TOKEN is set, the settings sign in with that variable. They never hold its value.`,
+If $ICEFORK_CREDENTIAL or $ICEFORK_TOKEN is set, the settings sign in with that variable. They never hold its value.
+They also fit the server's storage, and its vending of credentials or signing of requests.`,
 		Example: "  icefork connect pyiceberg etl/backfill\n  icefork connect trino v1.0 > etc/catalog/icefork.properties",
 		Args:    arguments(1, 2),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -37,7 +38,11 @@ If $ICEFORK_CREDENTIAL or $ICEFORK_TOKEN is set, the settings sign in with that 
 			if escapeControls(ref) != ref {
 				return usageErrorf("%q is not a ref", ref)
 			}
-			settings, _ := engines.Settings(args[0], a.signIn.connection(a.client.URI(), ref))
+			connection := a.signIn.connection(a.client.URI(), ref)
+			if connection.Defaults, err = a.client.Defaults(ctx); err != nil {
+				return err
+			}
+			settings, _ := engines.Settings(args[0], connection)
 			answer := map[string]string{"engine": args[0], "uri": a.client.URI(), "warehouse": ref, "settings": settings}
 			return a.answer(answer, func() { a.out.text("", settings) })
 		}),

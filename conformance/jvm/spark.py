@@ -105,8 +105,9 @@ def start(home: Path) -> Iterator[Spark]:
     jar = runtime_jar()
     java.compile_folder(Path(__file__).parent / "library", [jar], home / "classes")
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    aws = java.artifact("org.apache.iceberg", "iceberg-aws-bundle", java.ICEBERG_VERSION)
     settings = local_settings(home) | {
-        "spark.driver.extraClassPath": java.classpath([jar, home / "classes"]),
+        "spark.driver.extraClassPath": java.classpath([jar, aws, home / "classes"]),
         "spark.sql.extensions": EXTENSIONS,
     }
     session = SparkSession.builder.config(map=dict(settings)).getOrCreate()

@@ -35,7 +35,14 @@ class Server:
     With `auth`, the methods here call it as its first administrator. With `tls`, it serves HTTPS.
     """
 
-    def __init__(self, home: Path, *flags: str, auth: bool = False, tls: Certificate | None = None) -> None:
+    def __init__(
+        self,
+        home: Path,
+        *flags: str,
+        auth: bool = False,
+        tls: Certificate | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
         self.credential = ADMIN_CREDENTIAL if auth else None
         self.data_dir = home / "data"
         self.log_file = home / "server.log"
@@ -43,7 +50,7 @@ class Server:
         self._flags = flags
         # The developer's own settings and active branch must not reach a test.
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith("ICEFORK_")}
-        self._environment |= {"HOME": str(home), "XDG_CONFIG_HOME": str(home / "config")}
+        self._environment |= {"HOME": str(home), "XDG_CONFIG_HOME": str(home / "config"), **(environment or {})}
         if auth:
             self._environment |= dict.fromkeys(["ICEFORK_BOOTSTRAP_CREDENTIAL", "ICEFORK_CREDENTIAL"], ADMIN_CREDENTIAL)
         self._signed_in: dict[str, str] = {}

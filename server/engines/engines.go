@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/icefork/icefork/spec"
 )
 
 // Connection is what an engine is to connect to.
@@ -14,6 +16,8 @@ type Connection struct {
 	Authenticated bool
 	// WithToken makes it send $ICEFORK_TOKEN instead.
 	WithToken bool
+	// Defaults are those of the server's /v1/config, which describe its storage. Nil stands for a local disk.
+	Defaults map[string]string
 }
 
 func (c Connection) tokenURI() string { return c.URI + "/v1/oauth/tokens" }
@@ -43,14 +47,14 @@ func PyIceberg(c Connection) string {
 	case c.Authenticated:
 		imports, signIn = "import os\n", fmt.Sprintf(",\n    credential=os.environ[\"ICEFORK_CREDENTIAL\"], **{\"oauth2-server-uri\": %q}", c.tokenURI())
 	}
-	return fmt.Sprintf(`%sfrom pyiceberg.catalog import load_catalog
+	return fmt.Sprintf(`%s%sfrom pyiceberg.catalog import load_catalog
 catalog = load_catalog("icefork", type="rest", uri=%q, warehouse=%q%s)
-`, imports, c.URI, c.Ref, signIn)
+`, c.pyIcebergNeeds(), imports, c.URI, c.Ref, signIn)
 }
 
 func spark(c Connection) string {
 	const catalog, flag = "spark.sql.catalog.icefork", " \\\n  --conf "
-	command := "# Needs the iceberg-spark-runtime jar. pyspark and spark-submit take the same flags.\nspark-sql"
+	command := "# Needs " + c.sparkJars() + ". pyspark and spark-submit take the same flags.\nspark-sql"
 	for _, setting := range []string{
 		"spark.sql.extensions=org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
 		catalog + "=org.apache.iceberg.spark.SparkCatalog",
@@ -62,6 +66,9 @@ func spark(c Connection) string {
 		"spark.sql.defaultCatalog=icefork",
 	} {
 		command += flag + ShellQuote(setting)
+	}
+	if way := c.way(); way != "" {
+		command += flag + catalog + "." + spec.SettingAccessDelegation + "=" + way
 	}
 	switch {
 	case c.WithToken:
@@ -89,10 +96,7 @@ iceberg.catalog.type=rest
 iceberg.rest-catalog.uri=%s
 iceberg.rest-catalog.warehouse=%s
 iceberg.rest-catalog.nested-namespace-enabled=true
-%s# For a warehouse on local disk. Trino reads no file system that is not enabled here.
-fs.native-local.enabled=true
-local.location=/
-`, javaPropertyValue(c.URI), javaPropertyValue(c.Ref), signIn)
+%s%s`, javaPropertyValue(c.URI), javaPropertyValue(c.Ref), signIn, c.trinoStorage())
 }
 
 // duckDB has placeholders, since only its shell can read the environment.
@@ -106,8 +110,9 @@ func duckDB(c Connection) string {
 	default:
 		signIn = "AUTHORIZATION_TYPE 'none'"
 	}
+	note, option := c.duckDBStorage()
 	return fmt.Sprintf(`INSTALL iceberg;
 LOAD iceberg;
-%sATTACH %s AS icefork (TYPE iceberg, ENDPOINT %s, %s);
-`, secret, sqlQuote(c.Ref), sqlQuote(c.URI), signIn)
+%s%sATTACH %s AS icefork (TYPE iceberg, ENDPOINT %s, %s%s);
+`, note, secret, sqlQuote(c.Ref), sqlQuote(c.URI), signIn, option)
 }

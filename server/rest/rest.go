@@ -56,6 +56,8 @@ func (a *api) routes() []route {
 		{http.MethodDelete, table, spec.KindTable, a.drop},
 		{http.MethodPost, table + "/unregister", spec.KindTable, a.unregisterTable},
 		{http.MethodPost, table + "/metrics", spec.KindTable, a.reportMetrics},
+		{http.MethodGet, table + "/credentials", spec.KindTable, a.loadCredentials},
+		{http.MethodPost, table + "/sign", spec.KindTable, a.signRequest},
 		{http.MethodPost, "/tables/rename", spec.KindTable, a.rename},
 		{http.MethodPost, "/transactions/commit", spec.KindTable, a.commitTransaction},
 
@@ -118,8 +120,10 @@ func (a *api) config(c echo.Context) error {
 			return err
 		}
 	}
+	defaults := a.storage.Defaults(a.lake.Files().Warehouse().Root())
+	defaults["icefork.default-namespace"] = a.defaultNamespace
 	return c.JSON(http.StatusOK, map[string]any{
-		"defaults":                 map[string]string{"icefork.default-namespace": a.defaultNamespace},
+		"defaults":                 defaults,
 		"overrides":                map[string]string{"prefix": at.Prefix()},
 		"endpoints":                a.endpoints,
 		"idempotency-key-lifetime": fmt.Sprintf("PT%.0fH", branching.IdempotencyLifetime.Hours()),

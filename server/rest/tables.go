@@ -22,9 +22,9 @@ const (
 	refSnapshots = "refs"
 )
 
-// etag rests on metadata files never changing.
-func etag(location, snapshots string) string {
-	hash := sha256.Sum256([]byte(snapshots + location))
+// etag rests on metadata files never changing. It covers vended credentials, or a client would keep expired ones.
+func etag(location, snapshots string, access fileAccess) string {
+	hash := sha256.Sum256([]byte(snapshots + location + access.version))
 	return fmt.Sprintf(`"%x"`, hash[:16])
 }
 
@@ -32,10 +32,26 @@ func (a *api) sendTable(c echo.Context, table catalog.Table, err error) error {
 	if err != nil {
 		return err
 	}
-	if table.Location != "" {
-		c.Response().Header().Set("ETag", etag(table.Location, allSnapshots))
+	return sendTableWith(c, table, a.storage.plainAccess())
+}
+
+// sendNewTable answers with success even if it gets no credentials, since the table is there.
+func (a *api) sendNewTable(c echo.Context, name catalog.Name, table catalog.Table, err error) error {
+	if err != nil {
+		return err
 	}
-	return sendMetadata(c, table.Location, table.Metadata.JSON(), a.storage.plainAccess())
+	access, err := a.accessTo(c, name, table.Metadata.UUID)
+	if err != nil {
+		access = a.storage.withoutCredentials(c.Request().Context(), name, err)
+	}
+	return sendTableWith(c, table, access)
+}
+
+func sendTableWith(c echo.Context, table catalog.Table, access fileAccess) error {
+	if table.Location != "" {
+		c.Response().Header().Set("ETag", etag(table.Location, allSnapshots, access))
+	}
+	return sendMetadata(c, table.Location, table.Metadata.JSON(), access)
 }
 
 func (a *api) loadTable(c echo.Context, t target) error {
@@ -47,16 +63,20 @@ func (a *api) loadTable(c echo.Context, t target) error {
 	if err != nil {
 		return err
 	}
-	tag := etag(table.Location, snapshots)
+	access, err := a.accessTo(c, t.Name, table.Metadata.UUID)
+	if err != nil {
+		return err
+	}
+	tag := etag(table.Location, snapshots, access)
 	c.Response().Header().Set("ETag", tag)
 	// The tag may come in a list, marked as weak, or without its quotes.
-	if known := c.Request().Header.Get("If-None-Match"); known == "*" || strings.Contains(known, strings.Trim(tag, `"`)) {
+	if known := c.Request().Header.Get("If-None-Match"); known == "*" && access.Credentials == nil || strings.Contains(known, strings.Trim(tag, `"`)) {
 		return c.NoContent(http.StatusNotModified)
 	}
 	if snapshots == refSnapshots {
-		return sendMetadata(c, table.Location, table.Metadata.RefsOnlyJSON(), a.storage.plainAccess())
+		return sendMetadata(c, table.Location, table.Metadata.RefsOnlyJSON(), access)
 	}
-	return sendMetadata(c, table.Location, table.Metadata.JSON(), a.storage.plainAccess())
+	return sendMetadata(c, table.Location, table.Metadata.JSON(), access)
 }
 
 func (a *api) createTable(c echo.Context, t target) error {
@@ -73,7 +93,7 @@ func (a *api) createTable(c echo.Context, t target) error {
 		create = a.catalog.StageTable
 	}
 	table, err := create(c.Request().Context(), t.named(body.Name), body.TableDefinition)
-	return a.sendTable(c, table, err)
+	return a.sendNewTable(c, t.named(body.Name), table, err)
 }
 
 type registration struct {
@@ -96,7 +116,7 @@ func (a *api) registerTable(c echo.Context, t target) error {
 		return err
 	}
 	table, err := a.catalog.RegisterTable(c.Request().Context(), t.named(body.Name), body.Location, body.Overwrite)
-	return a.sendTable(c, table, err)
+	return a.sendNewTable(c, t.named(body.Name), table, err)
 }
 
 func (a *api) unregisterTable(c echo.Context, t target) error {

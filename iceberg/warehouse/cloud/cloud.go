@@ -60,9 +60,6 @@ func (c *Clouds) Open(ctx context.Context, scheme, name string) (*blob.Bucket, e
 	return blob.NewBucket(bucket{opened}), nil
 }
 
-// S3 returns nil unless a bucket was opened there.
-func (c *Clouds) S3() *S3 { return c.s3 }
-
 // ClientSettings are the Iceberg properties that lead an engine to the opened buckets. They hold no secret.
 func (c *Clouds) ClientSettings() map[string]string { return c.settings }
 

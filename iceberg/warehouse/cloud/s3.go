@@ -29,8 +29,8 @@ type S3 struct {
 	config    aws.Config
 	client    *s3.Client
 	pathStyle bool
-	// clientEndpoint is empty for AWS.
-	clientEndpoint string
+	// The endpoints of the server and of engines are empty for AWS.
+	endpoint, clientEndpoint string
 }
 
 func connectS3(ctx context.Context, options S3Options) (*S3, error) {
@@ -53,7 +53,7 @@ func connectS3(ctx context.Context, options S3Options) (*S3, error) {
 	if s.config.Region == "" {
 		return nil, fault.BadRequest.Errorf("no region is set; set AWS_REGION, or AWS_ENDPOINT_URL for storage other than AWS")
 	}
-	s.clientEndpoint = strings.TrimRight(cmp.Or(options.ClientEndpoint, endpoint), "/")
+	s.endpoint, s.clientEndpoint = endpoint, strings.TrimRight(cmp.Or(options.ClientEndpoint, endpoint), "/")
 	for _, text := range [...]string{endpoint, options.ClientEndpoint} {
 		if u, err := url.Parse(text); text != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil) {
 			return nil, fault.BadRequest.Errorf("an S3 endpoint is a URL such as https://s3.example.com, with no password in it")

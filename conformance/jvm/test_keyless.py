@@ -1,0 +1,88 @@
+"""Spark on MinIO with no keys of its own: on vended credentials, and on remote signing."""
+
+import time
+from itertools import count
+
+import pytest
+
+from jvm import connect
+from rig import keyless, lake
+from rig.keyless import SIGNING, VENDING
+
+REFUSED = "(?i)status code: 403|forbidden"
+_numbers = count()
+
+
+@pytest.fixture(scope="module", params=[VENDING, SIGNING])
+def s3(request, tmp_path_factory):
+    with keyless.start(tmp_path_factory.mktemp("s3"), request.param) as running:
+        yield running
+
+
+@pytest.fixture
+def at(spark, s3):
+    """Opens a ref, by default as the writer."""
+    return lambda ref, credential=s3.writer, **more: spark.at(s3.server, ref, {"credential": credential, **more})
+
+
+def create(main):
+    name = f"db.t{next(_numbers)}"
+    main.sql(f"CREATE TABLE {name} USING iceberg PARTITIONED BY (p) AS SELECT 1 AS id, 'a b+é' AS p")
+    return name, main.sql(f"SELECT file_path FROM {name}.files")[0][0]
+
+
+def test_spark_writes_branches_and_merges(s3, at):
+    assert connect.spark_catalog(s3.server, "main")[".header.X-Iceberg-Access-Delegation"] == s3.way
+    main = at("main")
+    t, _ = create(main)
+    lake.branch(s3.server, "etl/log")
+    at("etl/log").sql(f"INSERT INTO {t} VALUES (2, 'x'), (3, 'x')")
+    main.sql(f"INSERT INTO {t} VALUES (4, 'y')")
+    assert main.sql(f"SELECT id FROM `db@etl/log`.{t[3:]} EXCEPT SELECT id FROM {t} ORDER BY id") == [(2,), (3,)]
+
+    lake.merge(s3.server, "etl/log")
+    main.sql(f"DELETE FROM {t} WHERE id = 2")
+    assert at("main", s3.reader).rows(t) == [(1, "a b+é"), (3, "x"), (4, "y")]
+
+    # Spark opens a file for no rows, which it would then delete.
+    main.sql(f"CREATE TABLE db.empty USING iceberg AS SELECT * FROM {t} WHERE id % 9 = 8")
+    assert main.rows("db.empty") == []
+
+
+def test_sparks_access_has_its_limits(s3, at):
+    main = at("main")
+    (mine, my_file), (_, other_file) = create(main), create(main)
+    lake.tag(s3.server, "v1")
+    before, io = s3.contents(), main.java_table(mine).io()
+
+    assert io.newInputFile(my_file).newStream().read() == ord("P")
+    with pytest.raises(Exception, match=REFUSED):
+        io.newInputFile(other_file).newStream().read()
+    with pytest.raises(Exception, match=REFUSED):
+        io.newOutputFile(other_file + "-new").createOrOverwrite().close()
+    for read_only in [at("main", s3.reader), at("v1")]:
+        with pytest.raises(Exception, match=REFUSED):
+            read_only.sql(f"INSERT INTO {mine} VALUES (2, 'x')")
+
+    # The server tells Java not to try. One that does is refused.
+    io.deleteFile(my_file)
+    with pytest.raises(Exception, match=REFUSED):
+        file_io(main, mine, {"s3.delete-enabled": "true"}).deleteFile(my_file)
+    assert s3.contents() == before
+
+
+@pytest.mark.parametrize("s3", [VENDING], indirect=True)
+def test_java_refreshes_expired_credentials(s3, at):
+    main = at("main")
+    t, file = create(main)
+    expired = {"s3.session-token": "expired", "s3.session-token-expires-at-ms": str(int(time.time() - 60) * 1000)}
+    assert file_io(main, t, expired).newInputFile(file).newStream().read() == ord("P")
+
+
+def file_io(catalog, table, changes):
+    """Returns an S3FileIO with the settings of a table's own, but for some changes."""
+    settings = catalog.jvm.java.util.HashMap(catalog.java_table(table).io().properties())
+    settings.putAll(changes)
+    io = catalog.jvm.org.apache.iceberg.aws.s3.S3FileIO()
+    io.initialize(settings)
+    return io

@@ -1,0 +1,119 @@
+package delegation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	orders    = "s3://lake/wh/orders"
+	committed = orders + "/data/committed"
+)
+
+var (
+	reader = Scope{Principal: "rita", Read: []string{orders}}
+	writer = Scope{Principal: "wanda", Read: []string{orders}, Write: []string{orders}}
+)
+
+// fixture is a delegate whose STS gives each session its policy as the token.
+type fixture struct {
+	*Delegate
+	clock   time.Time
+	started atomic.Int64
+	failure error
+}
+
+func newFixture(endpoint string) *fixture {
+	f := &fixture{clock: time.Date(2025, 5, 19, 6, 0, 0, 0, time.UTC)}
+	f.Delegate = New(Storage{
+		Region: "eu-west-1", Endpoint: endpoint, Partition: "aws", AWS: endpoint == "",
+		Exists: func(_ context.Context, location string) (bool, error) { return location == committed, nil },
+		AssumeRole: func(_ context.Context, name, policy string) (aws.Credentials, error) {
+			id := fmt.Sprintf("%s-%d", name, f.started.Add(1))
+			return aws.Credentials{AccessKeyID: id, SecretAccessKey: "secret", SessionToken: policy, Expires: f.clock.Add(time.Hour)}, f.failure
+		},
+	}, func() time.Time { return f.clock })
+	return f
+}
+
+func (f *fixture) vend(t *testing.T, scope Scope) aws.Credentials {
+	t.Helper()
+	credentials, err := f.Vend(t.Context(), scope)
+	assert.NoError(t, err)
+	return credentials
+}
+
+func TestThePolicyOnAWS(t *testing.T) {
+	scope := Scope{Read: []string{`s3://old/"a"`, orders, "gs://lake/t"}, Write: []string{orders}}
+	require.JSONEq(t, `{"Version": "2012-10-17", "Statement": [
+		{"Effect": "Allow", "Action": ["s3:GetObject"], "Resource": ["arn:aws:s3:::old/\"a\"/*"]},
+		{"Effect": "Allow", "Action": ["s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload"], "Resource": ["arn:aws:s3:::lake/wh/orders/*"]},
+		{"Effect": "Allow", "Action": ["s3:ListBucket"], "Resource": ["arn:aws:s3:::lake"], "Condition": {"StringLike": {"s3:prefix": ["wh/orders/*"]}}},
+		{"Effect": "Allow", "Action": ["s3:ListBucket"], "Resource": ["arn:aws:s3:::old"], "Condition": {"StringLike": {"s3:prefix": ["\"a\"/*"]}}},
+		{"Effect": "Allow", "Action": ["kms:Decrypt", "kms:GenerateDataKey"], "Resource": ["*"], "Condition": {"StringLike": {"kms:ViaService": ["s3.*"]}}}
+	]}`, newFixture("").vend(t, scope).SessionToken)
+}
+
+func TestScopesThatNoPolicyDescribes(t *testing.T) {
+	var many []string
+	for i := range 50 {
+		many = append(many, fmt.Sprint(orders, i))
+	}
+	f := newFixture("")
+	for _, c := range []struct {
+		cause   string
+		folders []string
+	}{
+		{"no folder on S3", nil}, {"no folder on S3", []string{"file:///t"}}, {"STS takes 2048", many},
+		{"can name", []string{orders, "s3://lake/*"}}, {"can name", []string{"s3://lake/order?"}}, {"can name", []string{"s3://lake/${aws:username}"}},
+	} {
+		_, err := f.Vend(t.Context(), Scope{Read: c.folders})
+		require.ErrorIs(t, err, fault.Forbidden)
+		require.ErrorContains(t, err, c.cause)
+	}
+	require.Zero(t, f.started.Load())
+}
+
+func TestASessionServesItsScopeForHalfItsLife(t *testing.T) {
+	f := newFixture("")
+	var callers sync.WaitGroup
+	for range 16 {
+		callers.Go(func() { assert.Equal(t, "icefork-wanda-1", f.vend(t, writer).AccessKeyID) })
+	}
+	callers.Wait()
+	require.Equal(t, "icefork-wanda-2", f.vend(t, Scope{Principal: "wanda", Read: writer.Read}).AccessKeyID)
+	require.Equal(t, "icefork-rita-3", f.vend(t, reader).AccessKeyID)
+
+	f.clock = f.clock.Add(29 * time.Minute)
+	require.Equal(t, "icefork-wanda-1", f.vend(t, writer).AccessKeyID)
+	f.clock = f.clock.Add(time.Minute)
+	require.Equal(t, "icefork-wanda-4", f.vend(t, writer).AccessKeyID)
+}
+
+func TestAFailureOfSTSIsNotKept(t *testing.T) {
+	f := newFixture("")
+	f.failure = errors.New("Throttling")
+	_, err := f.Vend(t.Context(), writer)
+	require.ErrorIs(t, err, fault.Unavailable)
+	require.ErrorContains(t, err, "Throttling")
+	f.failure = nil
+	require.Equal(t, "icefork-wanda-2", f.vend(t, writer).AccessKeyID)
+}
+
+func TestSessionNamesFitSTS(t *testing.T) {
+	for _, principal := range []string{"", "ann@example.com", "oidc:Zoë Q/1", strings.Repeat("é", 200)} {
+		require.Regexp(t, `^[\w+=,.@-]{2,64}$`, sessionName(principal))
+	}
+}

@@ -1,0 +1,90 @@
+package delegation
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const ifNoneMatch = "If-None-Match"
+
+// Signed is what an engine is to send.
+type Signed struct {
+	URI     string      `json:"uri"`
+	Headers http.Header `json:"headers"`
+}
+
+// Sign signs a request that stays within the scope, and neither deletes nor replaces a file.
+func (d *Delegate) Sign(ctx context.Context, scope Scope, r Request) (Signed, error) {
+	c, err := d.storage.parse(r)
+	if err != nil {
+		return Signed{}, err
+	}
+	needed, err := scope.narrowTo(c)
+	if err != nil {
+		return Signed{}, err
+	}
+	// The other headers stay unsigned, since HTTP libraries and proxies change them.
+	request := &http.Request{Method: c.method, URL: c.url, Header: maps.Clone(c.headers)}
+	maps.DeleteFunc(request.Header, func(name string, _ []string) bool { return !strings.HasPrefix(name, amzPrefix) })
+	if c.creates {
+		if err := d.checkNew(ctx, c.location); err != nil {
+			return Signed{}, err
+		}
+		// A signature can be used again, after the file is committed.
+		request.Header.Set(ifNoneMatch, "*")
+	}
+	if c.creates && c.method == http.MethodPut && !d.storage.AWS {
+		// Were this added unsigned, MinIO would unpack the body as an archive, over committed files.
+		request.Header.Set("X-Amz-Meta-Snowball-Auto-Extract", "false")
+	}
+	keys, err := d.keysFor(ctx, needed)
+	if err != nil {
+		return Signed{}, err
+	}
+	signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
+	if err := signer.SignHTTP(ctx, keys, request, c.headers.Get(payloadHeader), "s3", d.storage.Region, d.now()); err != nil {
+		return Signed{}, err
+	}
+	maps.Copy(c.headers, request.Header)
+	return Signed{c.url.String(), c.headers}, nil
+}
+
+// narrowTo returns the least scope that allows a call, or refuses.
+func (s Scope) narrowTo(c call) (Scope, error) {
+	at := slices.IndexFunc(s.Read, func(folder string) bool { return strings.HasPrefix(c.location, folder+"/") })
+	if at < 0 {
+		return Scope{}, fault.Forbidden.Errorf("%.400q lies outside the table's own folders", c.location)
+	}
+	narrow := Scope{Principal: s.Principal, Read: s.Read[at : at+1]}
+	if c.writes {
+		if !slices.Contains(s.Write, s.Read[at]) {
+			return Scope{}, fault.Forbidden.Errorf("cannot write %.400q: the table is read-only for this caller at this ref", c.location)
+		}
+		narrow.Write = narrow.Read
+	}
+	return narrow, nil
+}
+
+// checkNew does not leave it to If-None-Match, which some storage ignores.
+func (d *Delegate) checkNew(ctx context.Context, location string) error {
+	exists, err := d.storage.Exists(ctx, location)
+	if exists {
+		return fault.Forbidden.Errorf("%.400q exists, and no file is ever replaced; write under a new name", location)
+	}
+	return err
+}
+
+func (d *Delegate) keysFor(ctx context.Context, scope Scope) (aws.Credentials, error) {
+	if d.storage.Keys != nil {
+		return d.storage.Keys.Retrieve(ctx)
+	}
+	return d.Vend(ctx, scope)
+}

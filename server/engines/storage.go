@@ -1,0 +1,85 @@
+package engines
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/icefork/icefork/spec"
+)
+
+func (c Connection) ways() []string {
+	return strings.Split(c.Defaults[spec.SettingAccessDelegation], ",")
+}
+
+func (c Connection) vends() bool { return slices.Contains(c.ways(), spec.VendedCredentials) }
+
+// way is the server's best way to a table's files, or "" if engines bring keys.
+func (c Connection) way() string {
+	if way := c.ways()[0]; way == spec.VendedCredentials || way == spec.RemoteSigning {
+		return way
+	}
+	return ""
+}
+
+// storage is the scheme of the files that the settings are for.
+func (c Connection) storage() string {
+	if c.way() != "" {
+		return "s3"
+	}
+	return c.Defaults[spec.SettingStorage]
+}
+
+// pyIcebergNeeds opens the script. PyIceberg takes the settings themselves from the server.
+func (c Connection) pyIcebergNeeds() string {
+	switch {
+	case c.way() == spec.RemoteSigning:
+		return `# Needs pyiceberg[s3fs], and no S3 keys: the catalog signs each request.
+import s3fs
+s3fs.S3FileSystem.cachable = False  # else PyIceberg's threads now and then send a request unsigned
+`
+	case c.way() == spec.VendedCredentials:
+		return "# Needs no S3 keys: the catalog vends them.\n"
+	case c.storage() == "abfss":
+		return "# Needs pyiceberg[adlfs].\n"
+	}
+	return ""
+}
+
+func (c Connection) sparkJars() string {
+	if cloud, found := map[string]string{"s3": "aws", "gs": "gcp", "abfss": "azure"}[c.storage()]; found {
+		return "the iceberg-spark-runtime and iceberg-" + cloud + "-bundle jars"
+	}
+	return "the iceberg-spark-runtime jar"
+}
+
+func (c Connection) trinoStorage() string {
+	switch c.storage() {
+	case "s3":
+		text := "fs.native-s3.enabled=true\n"
+		for _, key := range []string{"s3.region", "s3.endpoint", "s3.path-style-access"} {
+			if value := c.Defaults[key]; value != "" {
+				text += key + "=" + javaPropertyValue(value) + "\n"
+			}
+		}
+		if c.vends() {
+			return text + "iceberg.rest-catalog.vended-credentials-enabled=true\n"
+		}
+		return text + "# Trino needs S3 keys of its own, since this catalog vends none.\n"
+	case "gs":
+		return "fs.native-gcs.enabled=true\n"
+	case "abfss":
+		return "fs.native-azure.enabled=true\n"
+	}
+	return `# For a warehouse on local disk. Trino reads no file system that is not enabled here.
+fs.native-local.enabled=true
+local.location=/
+`
+}
+
+// duckDBStorage returns a comment and an option of ATTACH. Left alone, DuckDB counts on vended credentials.
+func (c Connection) duckDBStorage() (note, option string) {
+	if c.vends() || !slices.Contains([]string{"s3", "gs", "abfss"}, c.storage()) {
+		return "", ""
+	}
+	return "-- DuckDB needs a secret of its own for the storage, since this catalog vends none.\n", ", ACCESS_DELEGATION_MODE 'none'"
+}
