@@ -59,7 +59,10 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 	branchapi.RegisterImport(e, tables)
 	branchapi.RegisterPrincipals(e, options.Auth)
 	rest.Register(e, lake, tables, options.DefaultNamespace, options.Storage)
-	ui.Register(e, ui.Parts{Lake: lake, Catalog: tables, Keeper: options.Keeper, Auth: options.Auth, Statuses: statuses})
+	ui.Register(e, ui.Parts{
+		Lake: lake, Catalog: tables, Keeper: options.Keeper, Auth: options.Auth, Statuses: statuses,
+		EngineDefaults: options.Storage.Defaults(lake.Files().Warehouse().Root()),
+	})
 	return e
 }
 

@@ -21,6 +21,8 @@ type Parts struct {
 	Keeper  *retention.Keeper
 	// Auth is nil while authentication is off.
 	Auth *auth.Service
+	// EngineDefaults describe the storage, as /v1/config does.
+	EngineDefaults map[string]string
 	// Statuses gives each kind of error its HTTP status.
 	Statuses map[fault.Kind]int
 }
