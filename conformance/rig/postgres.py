@@ -20,15 +20,15 @@ def free_port() -> int:
 class Postgres:
     """A cluster on a free loopback port, with one empty database at `url`."""
 
-    def __init__(self) -> None:
+    def __init__(self, superuser: str = "icefork") -> None:
         # PostgreSQL refuses to run as root, and its own account cannot enter pytest's folders.
         self._account = "postgres" if os.geteuid() == 0 else None
         self._home = Path(tempfile.mkdtemp(prefix="icefork-postgres-"))
         if self._account:
             shutil.chown(self._home, self._account)
         port = free_port()
-        self.url = f"postgres://icefork@127.0.0.1:{port}/postgres?sslmode=disable"
-        self._run("initdb", "--no-sync", "--auth=trust", "--username=icefork", "--encoding=UTF8", "--no-locale")
+        self.url = f"postgres://{superuser}@127.0.0.1:{port}/postgres?sslmode=disable"
+        self._run("initdb", "--no-sync", "--auth=trust", f"--username={superuser}", "--encoding=UTF8", "--no-locale")
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options=-h 127.0.0.1 -p {port} -k ''")
 
     def _run(self, program: str, *args: str) -> None:
