@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net/http"
 	"time"
@@ -37,19 +36,10 @@ func (p *probes) readiness(c echo.Context) error {
 		return fault.Unavailable.Errorf("the server is shutting down")
 	default:
 	}
-	if err := p.check(c, "warehouse", p.pingWarehouse); err != nil {
+	if err := p.check(c, "warehouse", p.lake.Files().Warehouse().Ping); err != nil {
 		return err
 	}
 	return p.health(c)
-}
-
-// pingWarehouse is content to be told that there is no such file. It reads, since S3 answers a HEAD alike when the whole bucket is missing.
-func (p *probes) pingWarehouse(ctx context.Context) error {
-	files := p.lake.Files().Warehouse()
-	if _, err := files.Read(ctx, files.Root()+"/.icefork-probe", 1024); !errors.Is(err, fault.NotFound) {
-		return err
-	}
-	return nil
 }
 
 func (p *probes) check(c echo.Context, part string, ping func(context.Context) error) error {
