@@ -57,8 +57,15 @@ class Kit:
 
     def outlive_tokens(self, uri: str, credential: str) -> subprocess.Popen[str]:
         """Starts LongLivedClient, which lists the namespaces once for each line that it is sent."""
+        return self._converse("LongLivedClient", uri, credential)
+
+    def serve_reference_catalog(self, home: Path) -> subprocess.Popen[str]:
+        """Starts ReferenceCatalog, which prints its URI and serves until its input ends."""
+        return self._converse("ReferenceCatalog", str(home))
+
+    def _converse(self, *command: str) -> subprocess.Popen[str]:
         return subprocess.Popen(
-            ["java", *java.SMALL_JVM, "-cp", self._classpath, "LongLivedClient", uri, credential],
+            ["java", *java.SMALL_JVM, "-cp", self._classpath, *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -4,6 +4,7 @@ import pytest
 
 from jvm import spark as spark_session
 from jvm import trino_server
+from jvm.compatibility_kit import Kit
 from jvm.lake import Lake
 
 pytest.register_assert_rewrite("jvm.audit", "jvm.history")
@@ -19,6 +20,11 @@ def spark(tmp_path_factory):
 def trino(tmp_path_factory):
     with trino_server.start(tmp_path_factory.mktemp("trino")) as running:
         yield running
+
+
+@pytest.fixture(scope="package")
+def kit(tmp_path_factory):
+    return Kit(tmp_path_factory.mktemp("kit"))
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from jvm.compatibility_kit import Kit
 from rig import balancer
 from rig.balancer import TokenRequest
 from rig.postgres import Postgres
@@ -22,11 +21,6 @@ SKIPS = {
     "TableCases.listTablesInEmptyNamespace()": NO_EMPTY_NAMESPACE,
     "ViewCases.listViewsInEmptyNamespace()": NO_EMPTY_NAMESPACE,
 }
-
-
-@pytest.fixture(scope="module")
-def kit(tmp_path_factory):
-    return Kit(tmp_path_factory.mktemp("kit"))
 
 
 @pytest.fixture

@@ -60,5 +60,16 @@
       <artifactId>assertj-core</artifactId>
       <version>3.27.7</version>
     </dependency>
+    <!-- These two are for ReferenceCatalog. -->
+    <dependency>
+      <groupId>org.eclipse.jetty.ee10</groupId>
+      <artifactId>jetty-ee10-servlet</artifactId>
+      <version>12.0.16</version>
+    </dependency>
+    <dependency>
+      <groupId>org.xerial</groupId>
+      <artifactId>sqlite-jdbc</artifactId>
+      <version>3.47.2.0</version>
+    </dependency>
   </dependencies>
 </project>
