@@ -112,7 +112,7 @@ func (a *adoption) refuseTablesStillInUse(horizon int64) {
 	evidence := map[*importedTable]string{}
 	for _, folder := range a.folders {
 		for _, file := range folder.later {
-			if _, known := a.graph.file(file.location); !known && !folder.mayHaveWritten(file, horizon) {
+			if _, known := a.graph.file(file.location); !known && !folder.mayHaveWritten(file, horizon) && !a.isEarlierAttempt(folder, file) {
 				evidence[folder.importedTable] = file.location
 			}
 		}
@@ -122,6 +122,13 @@ func (a *adoption) refuseTablesStillInUse(horizon int64) {
 			folder.refusal = fmt.Sprintf("another catalog has written to the table since its import: import it again or, if no catalog uses %s, remove that file", file)
 		}
 	}
+}
+
+// isEarlierAttempt reports whether a file is left from a commit that was redone, as the first after each GC is.
+// Its snapshot is then one that was committed here since the import, which the source cannot have.
+func (a *adoption) isEarlierAttempt(folder *candidate, file metadataFile) bool {
+	_, known := a.graph.file(file.manifestList)
+	return known && file.manifestList != "" && file.snapshotMS > folder.SourceMS
 }
 
 func (a *adoption) result() spec.Adoption {

@@ -19,6 +19,9 @@ type metadataFile struct {
 	location  string
 	uuid      string
 	updatedMS int64
+	// snapshotMS and manifestList are those of the current snapshot, if there is one.
+	snapshotMS   int64
+	manifestList string
 }
 
 func isMetadataFile(location string) bool {
@@ -87,6 +90,9 @@ func (a *adoption) identify(ctx context.Context, files []metadataFile) error {
 			table, _, err := a.lake.Files().StoredTable(ctx, files[i].location)
 			if err == nil {
 				files[i].uuid, files[i].updatedMS = table.UUID, table.LastUpdatedMS
+				if current := table.Current(); current != nil {
+					files[i].snapshotMS, files[i].manifestList = current.TimestampMS, current.ManifestList
+				}
 			}
 			if errors.Is(err, fault.BadRequest) {
 				return nil

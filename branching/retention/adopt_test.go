@@ -1,8 +1,10 @@
 package retention_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -61,18 +63,22 @@ func (m move) put(path string) {
 	m.ok(m.Files().Warehouse().Write(m.ctx, m.at(path), []byte("{}")))
 }
 
-// adopt lists and confirms, and returns the refusals by folder.
-func (m move) adopt() map[string]string {
+// adoptAndCollect returns the refusals by folder. Only the adopted folders may lose files.
+func (m move) adoptAndCollect() map[string]string {
 	listing, err := m.keeper.Adopt(m.ctx, spec.AdoptRequest{})
 	m.ok(err)
 	adoption, err := m.keeper.Adopt(m.ctx, spec.AdoptRequest{Confirm: listing.Token})
 	m.ok(err)
-	refusals := map[string]string{}
+	refusals, spared := map[string]string{}, m.old.onDisk()
 	for _, folder := range adoption.Folders {
 		if folder.Refusal != "" {
 			refusals[folder.Location] = folder.Refusal
+			continue
 		}
+		maps.DeleteFunc(spared, func(path string, _ int64) bool { return strings.HasPrefix(path, pathOf(folder.Location)+"/") })
 	}
+	m.collectLater()
+	require.Subset(m.t, m.old.onDisk(), spared)
 	return refusals
 }
 
@@ -103,6 +109,10 @@ func TestAFolderThatMayNotBeTheTablesAloneIsNotAdopted(t *testing.T) {
 			m.old.clock.advance(time.Second)
 			m.old.write("main", add(1, 2))
 		}, refusal: "another catalog has written"},
+		"altered at the source": {arrange: func(m move) {
+			m.old.clock.advance(time.Second)
+			m.old.write("main", sim.DropColumn("value"))
+		}, refusal: "another catalog has written"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newMove(t, nil, c.allowed...)
@@ -110,10 +120,10 @@ func TestAFolderThatMayNotBeTheTablesAloneIsNotAdopted(t *testing.T) {
 				c.arrange(m)
 			}
 			m.put("db/orders/data/orphan")
-			require.Contains(t, m.adopt()[m.at("db/orders")], c.refusal)
-			m.collectLater()
+			require.Contains(t, m.adoptAndCollect()[m.at("db/orders")], c.refusal)
 			require.FileExists(t, pathOf(m.at("db/orders/data/orphan")))
-			m.old.requireVerified()
+			m.old.requireOnDisk(m.old.load("main", orders).Metadata)
+			m.requireVerified()
 		})
 	}
 }
@@ -122,11 +132,10 @@ func TestAFolderOfDataAloneIsNotAdopted(t *testing.T) {
 	shared := func(m move) map[string]string { return map[string]string{iceberg.DataPathProperty: m.at("data")} }
 	m := newMove(t, shared)
 	m.createOld("sales.b", "db/b", shared(m))
-	refusals := m.adopt()
+	refusals := m.adoptAndCollect()
 	require.Len(t, refusals, 1)
 	require.Contains(t, refusals[m.at("data")], "other tables may use it too")
-	m.collectLater()
-	m.old.requireRows("main", 1)
+	m.requireRows("main", 1)
 	m.old.requireOnDisk(m.old.load("main", "sales.b").Metadata)
 }
 
@@ -139,8 +148,7 @@ func TestWritesMadeHereDoNotLookLikeTheSources(t *testing.T) {
 		m.write("main", add(1, 2), add(1, 3))
 		m.collectLater()
 		m.write("main", add(1, 4), add(1, 5))
-		require.Empty(t, m.adopt())
-		m.collectLater()
+		require.Empty(t, m.adoptAndCollect())
 		m.requireRows("main", 1, 2, 3, 4, 5)
 	}
 }
@@ -148,7 +156,7 @@ func TestWritesMadeHereDoNotLookLikeTheSources(t *testing.T) {
 func TestAnAdoptedTableIsCollectedOnceDropped(t *testing.T) {
 	m := newMove(t, nil)
 	m.createOld("sales.b", "db/orders-2", nil)
-	require.Empty(t, m.adopt())
+	require.Empty(t, m.adoptAndCollect())
 	m.drop("main", orders)
 	m.collectLater()
 	for path := range m.old.onDisk() {
