@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 from rig import duck, keyless, lake, numbers
+from rig.certificate import Certificate
 from rig.keyless import BUCKET, SIGNING, VENDING, NotSigned
 from rig.paths import binary
 from rig.programs import environment, run, wait_until
@@ -255,6 +256,13 @@ def test_headers_added_after_signing_replace_no_file(signing):
     call.headers["X-Amz-Meta-Snowball-Auto-Extract"] = "true"
     assert call.send(archive.getvalue())[0] == 403
     assert signing.contents()[t.file] == before
+
+
+def test_signing_over_https_where_checksums_trail_the_body(tmp_path, monkeypatch):
+    tls = Certificate(tmp_path)
+    monkeypatch.setenv("AWS_CA_BUNDLE", str(tls.authority))
+    with keyless.start(tmp_path, SIGNING, tls) as s3:
+        assert ids(Written(s3).table) == [1]
 
 
 def test_refreshed_credentials_are_for_the_same_table(vending):

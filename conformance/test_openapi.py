@@ -18,8 +18,8 @@ from rig.samples import SampleLake
 from rig.server import Server
 
 DOCUMENTS = [REPOSITORY / "spec/openapi.yaml", REPOSITORY.parent / "shared/iceberg-spec/rest-catalog-open-api.yaml"]
-# A warehouse in a folder has no storage credentials.
-NOT_SERVED = ["loadCredentials", "signRequest"]
+# No request to sign can succeed on a warehouse in a folder.
+NOT_SERVED = ["signRequest"]
 CASES = 50
 KEY = "Idempotency-Key"
 

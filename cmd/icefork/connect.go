@@ -40,7 +40,7 @@ They also fit the server's storage, and its vending of credentials or signing of
 			}
 			connection := a.signIn.connection(a.client.URI(), ref)
 			if connection.Defaults, err = a.client.Defaults(ctx); err != nil {
-				return err
+				a.notes.text("", "warning: these settings are for a warehouse on local disk, since the server could not be asked: "+err.Error())
 			}
 			settings, _ := engines.Settings(args[0], connection)
 			answer := map[string]string{"engine": args[0], "uri": a.client.URI(), "warehouse": ref, "settings": settings}

@@ -17,6 +17,7 @@ from botocore.credentials import Credentials
 from pyarrow.fs import FileSelector
 from pyiceberg.catalog.rest import RestCatalog
 
+from rig.certificate import Certificate
 from rig.minio import MinIO
 from rig.server import PATIENCE_SECONDS, Server
 
@@ -48,16 +49,20 @@ class KeylessLake:
         return Access(self, config, catalog._auth_manager.auth_header() if catalog._auth_manager else None)
 
     def contents(self) -> dict[str, bytes]:
-        """Returns every file of the bucket, by MinIO's own keys."""
+        """Returns every file of the bucket, but for the mark that the server renews by itself."""
         files = self.minio.files
         listed = files.get_file_info(FileSelector(BUCKET, recursive=True))
-        return {f"s3://{file.path}": files.open_input_stream(file.path).read() for file in listed if file.is_file}
+        return {
+            f"s3://{file.path}": files.open_input_stream(file.path).read()
+            for file in listed
+            if file.is_file and file.base_name[0] != "."
+        }
 
 
 @contextmanager
-def start(home: Path, way: str) -> Iterator[KeylessLake]:
+def start(home: Path, way: str, tls: Certificate | None = None) -> Iterator[KeylessLake]:
     flags = ["--warehouse", f"s3://{BUCKET}/wh", "--s3-delegation", way]
-    with MinIO(home, BUCKET) as minio, Server(home, *flags, auth=True, environment=minio.environment) as server:
+    with MinIO(home, BUCKET, tls) as minio, Server(home, *flags, auth=True, environment=minio.environment) as server:
         server.api("POST", "/v1/namespaces", {"namespace": ["db"]})
         read, write = ({"privilege": privilege, "namespace": ["db"]} for privilege in ("read", "write"))
         server.api("PUT", "/v1/roles/writers", {"grants": [read, write]})

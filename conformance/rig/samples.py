@@ -203,6 +203,7 @@ class SampleLake:
             "tableExists": Sample(table),
             "unregisterTable": Sample(table),
             "renameTable": Sample(ref, body={"source": _ORDERS} | new_name),
+            "loadCredentials": Sample(table),
             "reportMetrics": Sample(table, body=report | {"snapshot-id": 1, "sequence-number": 1}),
             "commitTransaction": Sample(ref, body={"table-changes": [commit | {"identifier": _ORDERS}]}),
             "planTableScan": Sample(table, body={"select": ["id"], "filter": {"type": "gt", "term": "id", "value": 0}}),

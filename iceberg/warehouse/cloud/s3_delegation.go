@@ -69,13 +69,17 @@ func (s *S3) isAWS() bool {
 	})
 }
 
-func (s *S3) assume(role string, lifetime time.Duration) func(context.Context, string, string) (aws.Credentials, error) {
-	client := sts.NewFromConfig(s.config, func(o *sts.Options) {
+func (s *S3) sts() *sts.Client {
+	return sts.NewFromConfig(s.config, func(o *sts.Options) {
 		// The keys of other storage must not be shown to AWS.
 		if o.BaseEndpoint == nil && !s.isAWS() {
 			o.BaseEndpoint = &s.endpoint
 		}
 	})
+}
+
+func (s *S3) assume(role string, lifetime time.Duration) func(context.Context, string, string) (aws.Credentials, error) {
+	client := s.sts()
 	return func(ctx context.Context, name, policy string) (aws.Credentials, error) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
