@@ -5,7 +5,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/icefork ./cmd/icefork \
+    go build -tags disable_grpc_modules -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/icefork ./cmd/icefork \
     && mkdir -p /out/data && mkdir -m 1777 /out/tmp
 
 FROM scratch

@@ -13,8 +13,9 @@ export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: build run docs dist fuzz bench test lint conformance conformance-jvm conformance-clients venv
 
+# The tag leaves out the gRPC parts of Google's storage client, which nothing calls.
 build:
-	go build -o bin/icefork ./cmd/icefork
+	go build -tags disable_grpc_modules -o bin/icefork ./cmd/icefork
 
 run: build
 	bin/icefork serve
