@@ -15,18 +15,21 @@ type Lead struct {
 	More bool
 }
 
-// Ahead lists up to limit commits that at has and other lacks. Its cost follows
-// the limit, and not how far the other ref has moved on.
-func (l *Lake) Ahead(ctx context.Context, at, other string, limit int) (Lead, error) {
+// Leads lists up to limit commits that at has and other lacks, and the other way
+// round. Its cost follows the limit, and not how far either ref has moved on.
+func (l *Lake) Leads(ctx context.Context, at, other string, limit int) (ahead, behind Lead, err error) {
 	source, err := l.resolveText(ctx, at)
 	if err != nil {
-		return Lead{}, err
+		return ahead, behind, err
 	}
 	target, err := l.resolveText(ctx, other)
-	if err != nil {
-		return Lead{}, err
+	if err == nil {
+		ahead, err = leadOver(ctx, l.store, source.commit, target.commit, limit)
 	}
-	return leadOver(ctx, l.store, source.commit, target.commit, limit)
+	if err == nil {
+		behind, err = leadOver(ctx, l.store, target.commit, source.commit, limit)
+	}
+	return ahead, behind, err
 }
 
 // leadOver paints as findFork does, but jumps only over what the target reaches.

@@ -67,7 +67,9 @@ func (s *stage) tell() {
 	s.branch("etl/late-page-views")
 	s.loadNightly(1)
 	s.scene(19*hour, "finance")
-	s.write(mainBranch, "Take cancelled orders out of "+s.date(4).Format(time.DateOnly), replacing(s.orders(4)))
+	uncancelled := replacing(s.orders(4))
+	uncancelled.rows -= 140
+	s.write(mainBranch, "Take cancelled orders out of "+s.date(4).Format(time.DateOnly), uncancelled)
 	s.scene(9*hour, "partner-import")
 	s.run("", []string{"python", "import_partner_orders.py"}, func(branch string) {
 		s.write(branch, "Import the partners' orders", batch{table: orders(-120), day: s.date(1), rows: 640})
@@ -78,8 +80,9 @@ func (s *stage) tell() {
 	s.fixRounding("fix/currency-rounding")
 }
 
+// orders has as many rows whenever the same day is written.
 func (s *stage) orders(daysAgo int) batch {
-	return batch{table: orders(leastAmount), day: s.date(daysAgo), rows: 3000 + s.engine.random.IntN(1500)}
+	return batch{table: orders(leastAmount), day: s.date(daysAgo), rows: 3000 + daysAgo*677%1500}
 }
 
 func replacing(b batch) batch {

@@ -36,10 +36,7 @@ func (l lead) String() string {
 func (l lead) Width() string { return percent(int64(len(l.Hashes)), int64(len(l.Hashes))+8) }
 
 func (s *site) distance(ctx context.Context, at, from string) (d distance, err error) {
-	if d.Ahead.Lead, err = s.Lake.Ahead(ctx, at, from, maxCounted); err != nil {
-		return d, err
-	}
-	d.Behind.Lead, err = s.Lake.Ahead(ctx, from, at, maxCounted)
+	d.Ahead.Lead, d.Behind.Lead, err = s.Lake.Leads(ctx, at, from, maxCounted)
 	return d, err
 }
 

@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"errors"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,6 +33,8 @@ type trial struct {
 	Outcome    *spec.Outcome
 	Violations []spec.Violation
 	Obstacle   string
+	// ReadOnly is set if the obstacle is that this user cannot write to the target.
+	ReadOnly bool
 }
 
 // Ready reports whether the merge would make a commit.
@@ -63,6 +66,7 @@ func (s *site) try(c echo.Context, p *proposal) (t trial, err error) {
 			return t, nil
 		}
 	}
+	t.ReadOnly = s.statusOf(err) == http.StatusForbidden
 	err = s.tolerate(err, &t.Obstacle)
 	t.Obstacle = strings.ReplaceAll(t.Obstacle, p.PinnedSource(), labelOf(p.Source))
 	return t, err

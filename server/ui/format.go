@@ -28,12 +28,11 @@ func (s *site) functions() template.FuncMap {
 		"partitioned": func(names []string) bool {
 			return len(names) > 1 || len(names) == 1 && names[0] != iceberg.Unpartitioned
 		},
-		"bytes":  func(n int64) string { return humanize.Bytes(uint64(max(n, 0))) },
-		"number": func(n any) string { return humanize.Comma(reflect.ValueOf(n).Int()) },
-		"count": func(n any, noun string) string {
-			count := reflect.ValueOf(n).Int()
-			return humanize.Comma(count) + " " + english.PluralWord(int(count), noun, "")
-		},
+		"bytes":    func(n int64) string { return humanize.Bytes(uint64(max(n, 0))) },
+		"number":   func(n any) string { return humanize.Comma(whole(n)) },
+		"max":      func(a, b any) int64 { return max(whole(a), whole(b)) },
+		"noun":     nounFor,
+		"count":    func(n any, noun string) string { return humanize.Comma(whole(n)) + " " + nounFor(n, noun) },
 		"relative": func(t time.Time) string { return relativeTime(t, s.Lake.Now()) },
 		"utc":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 		"rfc3339":  func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
@@ -42,6 +41,11 @@ func (s *site) functions() template.FuncMap {
 		"list": func(values ...any) []any { return values },
 	}
 }
+
+// whole takes an integer of any size, since a template converts none.
+func whole(n any) int64 { return reflect.ValueOf(n).Int() }
+
+func nounFor(n any, noun string) string { return english.PluralWord(int(whole(n)), noun, "") }
 
 func shortHash(hash string) string { return hash[:min(len(hash), shortHashLength)] }
 
@@ -81,7 +85,8 @@ func relativeTime(t, now time.Time) string {
 	distance := t.Sub(now).Abs()
 	text := strings.TrimSpace(humanize.RelTime(t, now, "", ""))
 	switch {
-	case distance < time.Minute && t.After(now):
+	// A commit can be dated a little ahead of the clock.
+	case distance < time.Minute && t.After(now.Add(time.Second)):
 		return "in a moment"
 	case distance < time.Minute:
 		return "just now"
@@ -95,6 +100,6 @@ func relativeTime(t, now time.Time) string {
 }
 
 // percent is a length in a chart.
-func percent(part, whole int64) string {
-	return fmt.Sprintf("%.2f%%", 100*float64(max(part, 0))/float64(max(whole, 1)))
+func percent(part, all int64) string {
+	return fmt.Sprintf("%.2f%%", 100*float64(max(part, 0))/float64(max(all, 1)))
 }

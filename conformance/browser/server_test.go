@@ -1,0 +1,96 @@
+//go:build conformance
+
+// Package browser drives the web UI of the binary that ICEFORK_BIN names in headless Chromium.
+// With ICEFORK_SCREENSHOTS set to a folder, it leaves a picture of every page there.
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/client"
+	"github.com/icefork/icefork/conformance/parts"
+	"github.com/icefork/icefork/spec"
+)
+
+var addressPattern = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
+
+// server is a process of the binary, with a client that tells what the pages really did.
+type server struct {
+	*parts.Process
+	t   *testing.T
+	uri string
+	api *client.Client
+	// home is its working and its temporary folder.
+	home string
+}
+
+// start takes the address from what the command prints, as a user does.
+func start(t *testing.T, arguments ...string) *server {
+	t.Helper()
+	binary := cmp.Or(os.Getenv("ICEFORK_BIN"), "bin/icefork")
+	if !filepath.IsAbs(binary) {
+		binary = filepath.Join("..", "..", binary)
+	}
+	binary, err := filepath.Abs(binary)
+	require.NoError(t, err)
+	s, log := &server{t: t, home: t.TempDir()}, filepath.Join(t.TempDir(), "log")
+	cmd := exec.Command(binary, append(arguments, "--listen", "127.0.0.1:0")...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "ICEFORK_") })
+	cmd.Dir, cmd.Env = s.home, append(cmd.Env, "TMPDIR="+s.home)
+	s.Process, err = parts.Start(cmd, log, func(context.Context) error {
+		printed, err := os.ReadFile(log)
+		if lines := printed[:strings.LastIndex(string(printed), "\n")+1]; addressPattern.Match(lines) {
+			s.uri = string(addressPattern.Find(lines))
+			return nil
+		}
+		return cmp.Or(err, errors.New("it printed no address"))
+	})
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		if s.End(os.Interrupt); t.Failed() {
+			t.Logf("log of %s:\n%s", s.uri, s.Log())
+		}
+	})
+	s.api, err = client.New(client.Config{URI: s.uri})
+	require.NoError(t, err)
+	return s
+}
+
+func (s *server) head(at string) spec.Commit {
+	s.t.Helper()
+	commit, err := s.api.Commit(s.t.Context(), at)
+	require.NoError(s.t, err)
+	return commit
+}
+
+func (s *server) branch(name string) spec.Branch {
+	s.t.Helper()
+	branch, err := s.api.Branch(s.t.Context(), name)
+	require.NoError(s.t, err)
+	return branch
+}
+
+func (s *server) rows(at, table string) int64 {
+	s.t.Helper()
+	for page, err := range s.api.Entries(s.t.Context(), at, nil) {
+		require.NoError(s.t, err)
+		for _, entry := range page.Entries {
+			if entry.Identifier.String() == table {
+				return entry.Rows
+			}
+		}
+	}
+	require.FailNow(s.t, "no such table", "%s at %s", table, at)
+	return 0
+}
