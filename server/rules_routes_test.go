@@ -20,6 +20,7 @@ import (
 
 // routesThatMoveNoBranch are the writes that make no commit on an existing branch.
 var routesThatMoveNoBranch = []string{
+	"POST /ui/branches/new", "POST /ui/branch", "POST /ui/branch/delete",
 	"POST /v1/branches", "PATCH /v1/branches/:name", "DELETE /v1/branches/:name",
 	"PUT /v1/branches/:name/rules", "DELETE /v1/branches/:name/rules", "POST /v1/commits/:ref/checks",
 	"POST /v1/tags", "DELETE /v1/tags/:name", "POST /v1/gc", "POST /v1/storage/adopt",
@@ -30,6 +31,9 @@ var routesThatMoveNoBranch = []string{
 	"POST /v1/oauth/tokens", "POST /v1/principals", "PATCH /v1/principals/:name", "DELETE /v1/principals/:name",
 	"POST /v1/principals/:name/rotate-secret", "PUT /v1/roles/:name", "DELETE /v1/roles/:name",
 }
+
+// formsThatMoveABranch take no JSON, and are held to the rules by the tests of the web UI.
+var formsThatMoveABranch = []string{"POST /ui/merge", "POST /ui/restore"}
 
 // expiryRoute moves a branch past its rules, as housekeeping that changes no row.
 const expiryRoute = "POST /v1/branches/:name/expire-snapshots"
@@ -164,7 +168,7 @@ func TestNoRouteGetsRoundARule(t *testing.T) {
 	for route := range moves {
 		known[route] = true
 	}
-	for _, route := range routesThatMoveNoBranch {
+	for _, route := range append(formsThatMoveABranch, routesThatMoveNoBranch...) {
 		known[route] = true
 	}
 	served := map[string]bool{}

@@ -42,7 +42,10 @@ func (s *site) showError(c echo.Context, err error) error {
 	title := "That did not work"
 	switch view.Status {
 	case http.StatusNotFound:
-		title, view.Advice = "Nothing is here", "It may have been renamed or deleted, or be on another branch."
+		title, view.Advice = "Nothing is here", "It may have been renamed or deleted."
+		if errors.Is(err, fault.NoSuchTable) || errors.Is(err, fault.NoSuchNamespace) {
+			view.Advice = "It may have been renamed or dropped, or be on another branch."
+		}
 	case http.StatusGone:
 		title, view.Advice = "This is no longer kept", "Garbage collection has freed this part of the history. A tag keeps a state for good."
 	case http.StatusForbidden:
