@@ -48,15 +48,8 @@ func leadOver(ctx context.Context, h history, source, target *store.Commit, limi
 		default:
 			next, _ = moveDown(top.Commit, queue[len(queue)-1].Generation)
 		}
-		for _, id := range next {
-			if id == 0 {
-				continue
-			}
-			parent, err := h.Commit(ctx, id)
-			if err != nil {
-				return Lead{}, err
-			}
-			queue = enqueue(queue, painted{parent, top.paint})
+		if queue, err = top.spread(ctx, h, queue, next); err != nil {
+			return Lead{}, err
 		}
 	}
 	return lead, nil

@@ -66,15 +66,9 @@ func findFork(ctx context.Context, h history, source *store.Commit, targets ...*
 		if top.paint == fromSource {
 			found.floor = min(found.floor, floor)
 		}
-		for _, id := range next {
-			if id == 0 {
-				continue
-			}
-			c, err := h.Commit(ctx, id)
-			if err != nil {
-				return fork{}, err
-			}
-			queue = enqueue(queue, painted{c, top.paint})
+		var err error
+		if queue, err = top.spread(ctx, h, queue, next); err != nil {
+			return fork{}, err
 		}
 	}
 	return found, nil
@@ -91,6 +85,21 @@ func moveDown(c *store.Commit, waiting int64) (next [2]int64, floor int64) {
 		return [2]int64{c.ParentID}, c.StepFloor
 	}
 	return [2]int64{c.ParentID, c.MergedID}, c.Generation
+}
+
+// spread queues the commits with these ids, of which 0 is none, in p's colours.
+func (p painted) spread(ctx context.Context, h history, queue []painted, ids [2]int64) ([]painted, error) {
+	for _, id := range ids {
+		if id == 0 {
+			continue
+		}
+		c, err := h.Commit(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		queue = enqueue(queue, painted{c, p.paint})
+	}
+	return queue, nil
 }
 
 func enqueue(queue []painted, p painted) []painted {

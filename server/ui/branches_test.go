@@ -52,11 +52,6 @@ func TestPagesDoTheSameWorkWith10000BranchesAsWith100(t *testing.T) {
 	v.get("/").follow("Next page").says(200, "job-00030", "job-00059")
 	v.get("/?name=09999").says(200, "job-09999")
 	v.get("/ui/storage?measure=now").says(200, "The other 9,970")
-	for _, a := range []string{"/", "/", "/", "/?name=09999", "/?state=archived", "/?measure=now", "/?measure=now"} { // TIMING
-		t0 := time.Now()         // TIMING
-		v.get(a)                 // TIMING
-		t.Log(a, time.Since(t0)) // TIMING
-	} // TIMING
 }
 
 func TestABranchShowsItsDistanceItsBytesAndItsCountdown(t *testing.T) {

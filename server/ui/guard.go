@@ -2,6 +2,7 @@ package ui
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -44,6 +45,9 @@ func readForm(next echo.HandlerFunc) echo.HandlerFunc {
 		r := c.Request()
 		r.Body = http.MaxBytesReader(nil, r.Body, maxFormBytes)
 		body, err := request.Body(c)
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			return fault.TooLarge.Errorf("a form is at most %d MiB", maxFormBytes>>20)
+		}
 		if err != nil {
 			return err
 		}

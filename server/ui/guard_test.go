@@ -87,7 +87,7 @@ func TestBadInputGetsAPageThatNamesTheCause(t *testing.T) {
 		v.submit(merge.with(field, "")).says(400, "has no "+field)
 	}
 	v.submit(merge.with("resolutions", "[")).says(400, "malformed")
-	v.submit(merge.with("message", string(make([]byte, 1<<20)))).says(413)
+	v.submit(merge.with("message", string(make([]byte, 1<<20)))).says(413, "at most 1 MiB")
 	v.get("/ui/branch?name=work").press("Keep", "action", "burn").says(400, "burn")
 	require.Equal(t, before, s.refs())
 }

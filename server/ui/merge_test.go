@@ -122,7 +122,7 @@ func TestARestoreIsHeldToTheRules(t *testing.T) {
 	early := v.get(address).form("Restore the table")
 	s.Guard("main", spec.Rules{MergeOnly: true})
 	v.get(address).says(200, "It cannot be restored on main", "merge-only")
-	v.submit(early).says(409, "merge-only")
+	v.submit(early).says(403, "merge-only")
 	require.Equal(t, []int64{1, 2}, s.IDs("main"))
 }
 
