@@ -109,7 +109,7 @@ func (c *checker) checkAnswers(o *operation) {
 	for i, a := range o.Attempts {
 		switch {
 		case a.Type == fault.CommitStateUnknown:
-			if !c.longOutageDuring(a) {
+			if !c.couldNotSettle(a) {
 				c.failf("replica %d did not settle %s, though the database was back in time: %s", a.Replica, o.label(i), a.Error)
 			}
 		case a.Type == fault.CommitFailed && o.Adds != nil, a.Type == fault.HeadMoved && o.ExpectedHash != "":
@@ -122,10 +122,13 @@ func (c *checker) checkAnswers(o *operation) {
 	}
 }
 
-func (c *checker) longOutageDuring(a attempt) bool {
-	return slices.ContainsFunc(c.Faults, func(f injection) bool {
-		return f.Outage >= settlingPatience && f.Start < a.Return && a.Call < f.End
-	})
+// couldNotSettle reports whether a replica waited as long as it should, and faults kept it from the database for most of that.
+func (c *checker) couldNotSettle(a attempt) bool {
+	var stalled time.Duration
+	for _, f := range c.Faults {
+		stalled += max(0, min(f.End, a.Return)-max(f.End-f.Stall, a.Call))
+	}
+	return a.Return-a.Call >= settlingPatience && stalled > settlingPatience/2
 }
 
 // checkOutcome compares what a client was told with what the logs hold.

@@ -186,13 +186,20 @@ func TestDoctoredFeedsFail(t *testing.T) {
 	}
 }
 
-func TestLongOutageExcusesAnUnsettledCommit(t *testing.T) {
+func TestOnlyALongStallExcusesAnUnsettledCommit(t *testing.T) {
 	s := newStory()
 	s.end()
 	a := &s.unanswered.Attempts[0]
 	a.Status, a.Type = http.StatusInternalServerError, fault.CommitStateUnknown
-	s.Faults = []injection{{Start: a.Call, End: a.Call + settlingPatience, Outage: settlingPatience}}
+	end := a.Call + settlingPatience
+	s.Faults = []injection{{Start: a.Call, End: end, Stall: settlingPatience}}
+	require.Contains(t, s.problems(t), "did not settle", "the replica gave up early")
+
+	a.Return = end
 	require.Empty(t, s.problems(t))
+
+	s.Faults[0].Stall = time.Second
+	require.Contains(t, s.problems(t), "did not settle", "the database was there")
 }
 
 func TestSearchThatDoesNotEndFails(t *testing.T) {

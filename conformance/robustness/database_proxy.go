@@ -47,6 +47,8 @@ type session struct {
 	muted atomic.Bool
 	// committed is closed when a muted answer confirms a COMMIT, and ended when the database hangs up.
 	committed, ended chan struct{}
+	// refused holds a token if the database has reported an error since the last COMMIT was held. That frees the lock.
+	refused chan struct{}
 }
 
 func (s *session) cut() {
@@ -60,7 +62,10 @@ func (p *databaseProxy) relay(conn net.Conn) {
 		_ = conn.Close()
 		return
 	}
-	s := &session{toReplica: conn, toDatabase: upstream, committed: make(chan struct{}), ended: make(chan struct{})}
+	s := &session{
+		toReplica: conn, toDatabase: upstream,
+		committed: make(chan struct{}), ended: make(chan struct{}), refused: make(chan struct{}, 1),
+	}
 	defer s.cut()
 	go s.relayAnswers()
 
@@ -115,6 +120,9 @@ func (p *databaseProxy) offer(held *heldCommit) {
 		ofClient = nil
 	}
 	held.released = make(chan struct{})
+	if len(held.refused) > 0 {
+		<-held.refused
+	}
 	select {
 	case ofClient <- held:
 	case p.traps.ofAnything <- held:
@@ -125,12 +133,15 @@ func (p *databaseProxy) offer(held *heldCommit) {
 }
 
 func (s *session) relayAnswers() {
-	const commitComplete = "C\x00\x00\x00\x0bCOMMIT\x00"
+	const commitComplete, errorSeverity = "C\x00\x00\x00\x0bCOMMIT\x00", "SERROR\x00"
 	defer close(s.ended)
 	var withheld []byte
 	confirmed := false
 	for buffer := make([]byte, 32<<10); ; {
 		n, err := s.toDatabase.Read(buffer)
+		if bytes.Contains(buffer[:n], []byte(errorSeverity)) && len(s.refused) == 0 {
+			s.refused <- struct{}{}
+		}
 		if !s.muted.Load() {
 			if _, _ = s.toReplica.Write(buffer[:n]); err != nil {
 				_ = s.toReplica.Close()
@@ -176,6 +187,7 @@ func (h *heldCommit) commitUnheard() bool {
 	select {
 	case <-h.committed:
 		return true
+	case <-h.refused:
 	case <-h.ended:
 	case <-time.After(patience):
 	}
@@ -186,6 +198,5 @@ func (h *heldCommit) commitUnheard() bool {
 func (h *heldCommit) awaitHangUp(within time.Duration) bool {
 	_ = h.toReplica.SetReadDeadline(time.Now().Add(within))
 	_, err := h.toReplica.Read(make([]byte, 1))
-
 	return !errors.Is(err, os.ErrDeadlineExceeded)
 }

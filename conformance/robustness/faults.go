@@ -153,6 +153,8 @@ func neverCommit(_ *saboteur, h *heldCommit) (bool, error) {
 	select {
 	case <-h.ended:
 		return hit, nil
+	case <-h.refused:
+		return false, nil
 	case <-time.After(patience):
 		return hit, fmt.Errorf("a half-open connection still had the write lock after %s", patience)
 	}

@@ -112,8 +112,8 @@ type injection struct {
 	Start, End time.Duration
 	// Labels name the attempts whose COMMIT it met.
 	Labels []string `json:",omitempty"`
-	// Outage is how long the database was down.
-	Outage time.Duration `json:",omitempty"`
+	// Stall is how long it had hold of that COMMIT, which is about how long nobody could write.
+	Stall time.Duration `json:",omitempty"`
 }
 
 // recorder builds a history from many goroutines.

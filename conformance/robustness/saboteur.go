@@ -65,6 +65,7 @@ func atCommit(strike func(*saboteur, *heldCommit) (bool, error)) func(*saboteur)
 		case held := <-trap:
 			defer close(held.released)
 			s.injection.Labels = held.labels
+			defer func(began time.Time) { s.injection.Stall = time.Since(began) }(time.Now())
 			return strike(s, held)
 		case <-s.ctx.Done():
 			return false, fmt.Errorf("no COMMIT came: %w", s.ctx.Err())
@@ -112,9 +113,6 @@ func (s *saboteur) busyReplica() (*replica, error) {
 }
 
 func (s *saboteur) bounceDatabase(end func()) error {
-	began := time.Now()
 	end()
-	err := s.database.Start()
-	s.injection.Outage = time.Since(began)
-	return err
+	return s.database.Start()
 }

@@ -57,7 +57,7 @@ func (s *suite) run(ctx context.Context, faultCount int, progress func(format st
 	// New processes have no request under way and nothing in their caches.
 	for _, r := range s.replicas {
 		r.end(syscall.SIGTERM)
-		if err := r.launch(); err != nil {
+		if err := r.relaunch(); err != nil {
 			return err
 		}
 	}
