@@ -228,6 +228,8 @@ func (g *gatedSite) useCatalog(writes rank, root string) {
 	g.takes(reader, "DELETE "+plan, "")
 	// A real task takes a table of over a thousand files.
 	require.Contains(g, g.admits(reader, "POST "+table+"/tasks", `{"plan-task": "x"}`).body, "NoSuchPlanTask")
+	g.reads(reader, table+"/credentials")
+	require.Contains(g, g.admits(reader, "POST "+table+"/sign", "{}").body, "signs no requests")
 
 	tableFile := g.takes(admin, "POST "+table+"/unregister", "").location()
 	g.takes(admin, "POST "+namespace+"/register", registering("orders", tableFile))
