@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/icefork/icefork/server/engines"
 )
@@ -29,8 +30,9 @@ type signIn struct {
 
 // complete adds what the environment says.
 func (s *signIn) complete() (err error) {
-	if s.token = os.Getenv(tokenVariable); s.token == "" {
-		s.credential = os.Getenv(credentialVariable)
+	// A secret that came from a file may end in a carriage return, which a child's PyIceberg would send.
+	if s.token = strings.TrimSpace(os.Getenv(tokenVariable)); s.token == "" {
+		s.credential = strings.TrimSpace(os.Getenv(credentialVariable))
 	}
 	if s.caCert = cmp.Or(s.caCert, os.Getenv(caCertVariable)); s.caCert != "" {
 		s.caCert, err = filepath.Abs(s.caCert) // a child may change its folder
