@@ -280,6 +280,16 @@ def test_duckdb_joins_and_writes_tables_on_vended_credentials(vending):
         assert sql.execute(joined).fetchall() == [(1, 1), (2, 1)]
 
 
+def test_duckdb_brings_its_own_keys_where_none_are_vended(signing):
+    t, keys = Written(signing), signing.minio.environment
+    with duck.connect(signing.server, "main", signing.reader) as sql:
+        sql.execute(
+            f"CREATE SECRET (TYPE s3, KEY_ID '{keys['AWS_ACCESS_KEY_ID']}', SECRET '{keys['AWS_SECRET_ACCESS_KEY']}',"
+            f" ENDPOINT '{signing.minio.endpoint.removeprefix('http://')}', URL_STYLE 'path', USE_SSL false)"
+        )
+        assert sql.execute(f"SELECT id FROM icefork.{t.name}").fetchall() == [(1,)]
+
+
 @pytest.mark.parametrize(
     ("flags", "settings", "status", "cause"),
     [
