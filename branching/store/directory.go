@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 )
 
 // Directory is all that the database knows of who may call the server.
@@ -58,7 +59,8 @@ func (s *Store) Directory(ctx context.Context) (Directory, error) {
 
 // ReviseDirectory raises the revision and returns the directory. It must come before any change to that.
 func (tx *Tx) ReviseDirectory(ctx context.Context) (d Directory, err error) {
-	if err := tx.execNow(`UPDATE directory SET revision = revision + 1`); err != nil {
+	// The step is random, so that a change after a failover does not get the revision of one that was lost.
+	if err := tx.execNow(`UPDATE directory SET revision = revision + ?`, 1+rand.Int64N(1<<30)); err != nil {
 		return d, err
 	}
 	s := tx.batch.store
