@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/store/storetest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -15,7 +16,7 @@ import (
 func (l *lake) copyDatabase() *lake {
 	l.ok(l.keeper.MarkOwner(l.ctx))
 	folder := l.t.TempDir()
-	l.Exec(l.t, `VACUUM INTO '`+filepath.Join(folder, "lake.db")+`'`)
+	storetest.Copy(l.t, l.Folder, folder)
 	l.ok(os.Symlink(filepath.Join(l.Folder, "warehouse"), filepath.Join(folder, "warehouse")))
 	copied := *l
 	copied.serve(folder, l.Files().Warehouse().Root())

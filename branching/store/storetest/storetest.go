@@ -28,17 +28,32 @@ func Address(t testing.TB, folder string) string {
 	if Postgres() == "" {
 		return filepath.Join(folder, "lake.db")
 	}
-	schema := fmt.Sprintf("test_%.12x", sha256.Sum256([]byte(folder)))
-	Exec(t, Postgres(), "CREATE SCHEMA IF NOT EXISTS "+schema)
-	return Postgres() + "&search_path=" + schema
+	Exec(t, Postgres(), "CREATE SCHEMA IF NOT EXISTS "+schemaOf(folder))
+	return Postgres() + "&search_path=" + schemaOf(folder)
+}
+
+func schemaOf(folder string) string { return fmt.Sprintf("test_%.12x", sha256.Sum256([]byte(folder))) }
+
+// Copy gives a new folder a copy of another's database, as the database's own tools would make it.
+func Copy(t testing.TB, from, to string) {
+	t.Helper()
+	if Postgres() == "" {
+		Exec(t, Address(t, from), `VACUUM INTO '`+Address(t, to)+`'`)
+		return
+	}
+	Exec(t, Address(t, to), `DO $$ DECLARE t record; BEGIN
+		FOR t IN SELECT * FROM pg_tables WHERE schemaname = '`+schemaOf(from)+`' LOOP
+			EXECUTE format('CREATE TABLE %2$I (LIKE %1$I.%2$I INCLUDING ALL); INSERT INTO %2$I SELECT * FROM %1$I.%2$I', t.schemaname, t.tablename);
+		END LOOP; END $$`)
 }
 
 var (
 	failingTrigger = regexp.MustCompile(`CREATE TRIGGER (\w+) BEFORE (\w+ ON \w+)(?: WHEN (.+?))? BEGIN SELECT RAISE\(\w+, ('[^']*')\); END`)
 	droppedTrigger = regexp.MustCompile(`DROP TRIGGER (\w+)`)
+	blobLiteral    = regexp.MustCompile(`(?i)\bx'([0-9a-f]*)'`)
 )
 
-// Exec runs SQL behind a store's back. Triggers that make a write fail are given in SQLite's dialect.
+// Exec runs SQL behind a store's back. Blobs, and triggers that make a write fail, are given in SQLite's dialect.
 func Exec(t testing.TB, address, script string) {
 	t.Helper()
 	driver := "pgx"
@@ -46,6 +61,7 @@ func Exec(t testing.TB, address, script string) {
 		script = failingTrigger.ReplaceAllString(script, `CREATE FUNCTION $1() RETURNS trigger LANGUAGE plpgsql AS $$$$ BEGIN RAISE $4; END $$$$;
 			CREATE TRIGGER $1 BEFORE $2 FOR EACH ROW WHEN ($3) EXECUTE FUNCTION $1()`)
 		script = droppedTrigger.ReplaceAllString(strings.ReplaceAll(script, "WHEN ()", ""), `DROP FUNCTION $1 CASCADE`)
+		script = blobLiteral.ReplaceAllString(script, `'\x$1'`)
 	} else {
 		driver, script = "sqlite", "PRAGMA busy_timeout = 30000;"+script
 	}
