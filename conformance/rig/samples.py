@@ -100,9 +100,10 @@ class SampleLake:
         self._prefix = self._server.api("GET", f"/v1/config?warehouse={self._target}")["overrides"]["prefix"]
         self._open_run, self._failed_run = (self._server.api("POST", "/v1/runs", {})["id"] for _ in range(2))
         self._server.api("POST", f"/v1/runs/{self._failed_run}/fail", {})
-        self._principal, self._role, self._new_name = (f"{kind}-{number}" for kind in ["principal", "role", "new"])
+        self._principal, self._new_name = f"principal-{number}", f"new-{number}"
         self._secret = self._server.principal(self._principal, "reader").partition(":")[2]
-        self._server.api("PUT", f"/v1/roles/{self._role}", {"grants": []})
+        # One name serves throughout, since a lake has at most 1,000 roles.
+        self._server.api("PUT", "/v1/roles/spare", {"grants": []})
 
     def sample(self, operation_id: str) -> Sample:
         """Returns the request for an operation. One that is added to a document fails here until it has one."""
@@ -111,7 +112,7 @@ class SampleLake:
     def _branch_api(self) -> dict[str, Sample]:
         target, source = self._target, self._source
         branch, tag = {"name": segment(target)}, {"name": segment(self._tag)}
-        principal, role = {"name": self._principal}, {"name": self._role}
+        principal, role = {"name": self._principal}, {"name": "spare"}
         at_head = {"expected-hash": self._heads[0]}
         return {
             "listBranches": Sample(query={"name": "main", "pageToken": ""}),
@@ -160,9 +161,9 @@ class SampleLake:
             "verify": Sample(),
             "whoAmI": Sample(),
             "listPrincipals": Sample(query={"pageToken": ""}),
-            "createPrincipal": Sample(body={"name": self._new_name, "roles": [self._role]}),
+            "createPrincipal": Sample(body={"name": self._new_name, "roles": ["writer"]}),
             "getPrincipal": Sample(principal),
-            "updatePrincipal": Sample(principal, body={"add-roles": [self._role], "remove-roles": ["reader"]}),
+            "updatePrincipal": Sample(principal, body={"add-roles": ["writer"], "remove-roles": ["reader"]}),
             "deletePrincipal": Sample(principal),
             "rotateSecret": Sample(principal),
             "listRoles": Sample(query={"pageToken": ""}),
