@@ -58,7 +58,7 @@ func TestABranchShowsItsDistanceItsBytesAndItsCountdown(t *testing.T) {
 	s := serve(newLake(t), nil)
 	s.NewBranch("work", "main", sales.Add(3), sales.Add(4))
 	s.Write("main", sales.Add(5))
-	s.Pass(5 * 24 * time.Hour)
+	s.Pass((5*24 + 20) * time.Hour)
 	s.OK(s.SweepIdleBranches(t.Context()))
 	v := s.visitor()
 	front := v.get("/").says(200, "written 5 days ago", "in 3 days")

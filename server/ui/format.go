@@ -91,7 +91,11 @@ func relativeTime(t, now time.Time) string {
 	case distance < time.Minute:
 		return "just now"
 	case distance >= day && distance < 60*day:
-		text = english.Plural(int(distance.Round(day)/day), "day", "")
+		// A new branch has all of its 7 days, while what is past is told in whole days, as the command line does.
+		if t.After(now) {
+			distance = distance.Round(day)
+		}
+		text = english.Plural(int(distance/day), "day", "")
 	}
 	if t.After(now) {
 		return "in " + text
