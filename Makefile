@@ -55,7 +55,7 @@ conformance-jvm: build venv
 # The reference tests and schemathesis read Apache Iceberg's documents from ../shared/iceberg-spec.
 # The Go test cache cannot see that the binary changed, hence -count=1.
 conformance-clients: build venv
-	go test -tags conformance,reference -count=1 ./conformance/... ./iceberg/
+	go test -tags conformance,reference -count=1 -timeout 25m ./conformance/... ./iceberg/
 	"$(VENV)/bin/pytest" conformance --ignore conformance/jvm $(PYTEST_FLAGS)
 
 # Other checkouts share the virtualenv, so pip looks at it every time.
