@@ -91,7 +91,7 @@ func (f *Files) AddSnapshot(ctx context.Context, e *TableEdit, change FileChange
 func (e *TableEdit) SetCurrent(id int64) error {
 	main := e.Refs[CurrentRef]
 	main.SnapshotID, main.Type = id, "branch"
-	return e.SetRef(CurrentRef, main)
+	return e.setRef(CurrentRef, main)
 }
 
 // manifestWriter stages the manifests of one new snapshot.

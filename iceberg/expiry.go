@@ -72,7 +72,7 @@ func (t *Table) Expire(policy ExpiryPolicy) (edit *TableEdit, snapshots, refs in
 			expired[s.ID] = true
 		}
 	}
-	edit.RemoveSnapshots(expired)
+	edit.removeSnapshots(expired)
 	return edit, len(expired), refs
 }
 

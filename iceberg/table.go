@@ -106,9 +106,9 @@ func itemWithID[T any](items []*T, idOf func(*T) int, id int) *T {
 	return nil
 }
 
-// AlreadyHas reports whether the updates repeat a commit that landed: they add
+// alreadyHas reports whether the updates repeat a commit that landed: they add
 // snapshots, and the table has each with the same id and manifest list.
-func (t *Table) AlreadyHas(updates []TableUpdate) bool {
+func (t *Table) alreadyHas(updates []TableUpdate) bool {
 	found := false
 	for _, update := range updates {
 		if update.snapshot == nil {

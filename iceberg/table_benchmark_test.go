@@ -24,7 +24,7 @@ func benchmarkHistories(b *testing.B, run func(*testing.B, *Table)) {
 				s := &Snapshot{ID: id, ParentID: new(id - 1), SequenceNumber: n, TimestampMS: 1799999003000, FirstRowID: new(n * 10), AddedRows: new(int64(10)),
 					ManifestList: fmt.Sprintf("s3://lake/sales/orders/metadata/snap-%d-1-%s.avro", id, sampleUUID)}
 				require.NoError(b, edit.AddSnapshot(s.WithSummary(summary)))
-				require.NoError(b, edit.SetRef("main", SnapshotRef{SnapshotID: id, Type: "branch"}))
+				require.NoError(b, edit.setRef("main", SnapshotRef{SnapshotID: id, Type: "branch"}))
 				edit.logCurrentSnapshot(s.TimestampMS)
 			}
 			table, err := edit.Finish("", sampleNow())

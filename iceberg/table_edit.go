@@ -60,7 +60,7 @@ func (e *TableEdit) Apply(updates []TableUpdate) error {
 				expired[id] = true
 			}
 		}
-		e.RemoveSnapshots(expired)
+		e.removeSnapshots(expired)
 		if len(updates) == 0 {
 			break
 		}
@@ -117,8 +117,8 @@ func (e *TableEdit) hasSnapshot(id int64) bool {
 	return e.scanForSnapshot(id) != nil
 }
 
-// SetRef creates or moves a branch or tag. The branch main holds the current snapshot.
-func (e *TableEdit) SetRef(name string, ref SnapshotRef) error {
+// setRef creates or moves a branch or tag. The branch main holds the current snapshot.
+func (e *TableEdit) setRef(name string, ref SnapshotRef) error {
 	if name == "" {
 		return fault.BadRequest.Errorf("Cannot set a ref with an empty name")
 	}
@@ -135,8 +135,8 @@ func (e *TableEdit) SetRef(name string, ref SnapshotRef) error {
 // RemoveRef removes a branch or tag, if it is there.
 func (e *TableEdit) RemoveRef(name string) { delete(e.Refs, name) }
 
-// RemoveSnapshots removes those of the snapshots that are there, with their refs and statistics.
-func (e *TableEdit) RemoveSnapshots(ids map[int64]bool) {
+// removeSnapshots removes those of the snapshots that are there, with their refs and statistics.
+func (e *TableEdit) removeSnapshots(ids map[int64]bool) {
 	if len(ids) == 0 {
 		return
 	}

@@ -252,7 +252,7 @@ func TestAlreadyHasKnowsARepeatedCommit(t *testing.T) {
 		replacedOnce(t, landed, "4.avro", "else.avro"): false,
 		`{"action":"set-properties","updates":{}}`:     false,
 	} {
-		require.Equal(t, want, table.AlreadyHas(decodedAs[[]TableUpdate](t, "["+updates+"]")), updates)
+		require.Equal(t, want, table.alreadyHas(decodedAs[[]TableUpdate](t, "["+updates+"]")), updates)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // adds snapshots is known by them. Any other is known if it is the very commit
 // that made t of the version before. Amend is what the catalog does to every commit.
 func (f *Files) Repeats(ctx context.Context, t *Table, requirements []TableRequirement, updates []TableUpdate, amend func(*TableEdit) error) bool {
-	if t.AlreadyHas(updates) {
+	if t.alreadyHas(updates) {
 		return true
 	}
 	if len(updates) == 0 || slices.ContainsFunc(updates, func(u TableUpdate) bool { return u.snapshot != nil }) {

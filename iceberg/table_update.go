@@ -70,7 +70,7 @@ func parseTableUpdate(o *jsonObject) *TableUpdate {
 	case "set-snapshot-ref":
 		u.RefName = o.text("ref-name")
 		ref := parseSnapshotRef(o)
-		u.apply = func(e *TableEdit) error { return e.SetRef(u.RefName, ref) }
+		u.apply = func(e *TableEdit) error { return e.setRef(u.RefName, ref) }
 	case "remove-snapshot-ref":
 		u.RefName = o.text("ref-name")
 		u.apply = neverFailing(func(e *TableEdit) { e.RemoveRef(u.RefName) })

@@ -19,7 +19,6 @@ var statuses = map[fault.Kind]int{
 	fault.BadRequest:          http.StatusBadRequest,
 	fault.IllegalArgument:     http.StatusBadRequest,
 	fault.NotAuthorized:       http.StatusUnauthorized,
-	fault.TooManyRequests:     http.StatusTooManyRequests,
 	fault.Forbidden:           http.StatusForbidden,
 	fault.NotFound:            http.StatusNotFound,
 	fault.NoSuchWarehouse:     http.StatusNotFound,
@@ -77,8 +76,7 @@ func answerError(err error, c echo.Context) {
 
 // invitesRepeat is true of the errors that promise that nothing was changed, and on which clients send a request again.
 func invitesRepeat(err error) bool {
-	kind := fault.KindOf(err)
-	return kind == fault.Unavailable || kind == fault.TooManyRequests
+	return fault.KindOf(err) == fault.Unavailable
 }
 
 // nameFullDisk says which disk is full, if that is what err comes from.

@@ -25,7 +25,7 @@ var (
 
 // gate is what every request passes. It gives it an id, holds it to the limits, and counts and logs its answer.
 //
-// Invariant: a 429 or 503 means that the request changed nothing.
+// Invariant: a 503 means that the request changed nothing.
 type gate struct {
 	Operations
 	log      *slog.Logger

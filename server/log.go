@@ -109,7 +109,7 @@ func (g *gate) logRequest(c echo.Context, o outcome, took time.Duration, err err
 	r := c.Request()
 	level, message := slog.LevelDebug, "request"
 	switch {
-	case o.status == http.StatusServiceUnavailable, o.status == http.StatusTooManyRequests:
+	case o.status == http.StatusServiceUnavailable:
 		level, message = slog.LevelWarn, "request refused"
 	// A stream can fail after its status has gone out.
 	case o.status >= http.StatusInternalServerError, err != nil && o.status < http.StatusBadRequest:

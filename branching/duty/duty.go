@@ -37,7 +37,7 @@ type Duty struct {
 // Serve takes turns until ctx ends, and tells failed of those that go wrong.
 func (d Duty) Serve(ctx context.Context, lake *branching.Lake, failed func(error)) {
 	for {
-		wait, err := d.Turn(ctx, lake)
+		wait, err := d.turn(ctx, lake)
 		if err != nil && ctx.Err() == nil {
 			failed(err)
 			wait = min(max(d.Interval, time.Second), time.Minute)
@@ -50,8 +50,8 @@ func (d Duty) Serve(ctx context.Context, lake *branching.Lake, failed func(error
 	}
 }
 
-// Turn does the work if it is due and nobody else is at it. It returns when to look again.
-func (d Duty) Turn(ctx context.Context, lake *branching.Lake) (wait time.Duration, err error) {
+// turn does the work if it is due and nobody else is at it. It returns when to look again.
+func (d Duty) turn(ctx context.Context, lake *branching.Lake) (wait time.Duration, err error) {
 	seen, err := lake.Store().View().Lease(ctx, d.Name)
 	if err != nil {
 		return 0, err

@@ -35,7 +35,7 @@ func (r *replicas) after(passed time.Duration) int {
 		return nil
 	}}
 	require.NoError(r.t, errors.Join(laketest.Together(len(r.servers), func(i int) error {
-		_, err := d.Turn(r.t.Context(), r.servers[i].Lake)
+		_, err := d.turn(r.t.Context(), r.servers[i].Lake)
 		return err
 	})...))
 	return int(done.Load())
@@ -54,7 +54,7 @@ func TestWorkPassesToAnotherServerOnlyOnceItsLeaseHasRunOut(t *testing.T) {
 		require.Equal(t, 0, r.after(term-time.Second))
 		require.Equal(t, 1, r.after(term+time.Second))
 		return nil
-	}}.Turn(t.Context(), r.servers[0].Lake)
+	}}.turn(t.Context(), r.servers[0].Lake)
 	require.ErrorIs(t, err, errLost)
 }
 
@@ -66,7 +66,7 @@ func TestWorkThatAShutdownCutShortIsTakenUpAtOnce(t *testing.T) {
 	_, err := Duty{Name: "sweep", Interval: time.Hour, Do: func(ctx context.Context) error {
 		shutDown()
 		return ctx.Err()
-	}}.Turn(ctx, r.servers[0].Lake)
+	}}.turn(ctx, r.servers[0].Lake)
 	require.ErrorIs(t, err, context.Canceled)
 	require.Equal(t, 1, r.after(0))
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -193,7 +194,7 @@ func endingOf(state *os.ProcessState, waitErr error, received os.Signal) ending 
 func commandLine(argv []string) string {
 	words := make([]string, len(argv))
 	for i, arg := range argv {
-		words[i] = shellQuote(arg)
+		words[i] = engines.ShellQuote(arg)
 	}
 	return strings.Join(words, " ")
 }

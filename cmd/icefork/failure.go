@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -121,5 +122,5 @@ func suggestTake(cmd *cobra.Command, conflict spec.Conflict) string {
 	if cmd.Flags().Changed("granularity") && len(conflict.Partitions) > 0 {
 		name += "[" + conflict.Partitions[0] + "]"
 	}
-	return shellQuote(name + "=" + spec.TakeSource)
+	return engines.ShellQuote(name + "=" + spec.TakeSource)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -184,7 +185,7 @@ func (r *importReport) printFailures(p *printer) {
 	}
 	if i := causedBy(fault.AlreadyExists); i >= 0 {
 		name := dottedName(r.Failures[i].Identifier)
-		p.line("To keep what is here, add --take %s. To discard it, add --take %s.", shellQuote(name+"="+spec.TakeTarget), shellQuote(name+"="+spec.TakeSource))
+		p.line("To keep what is here, add --take %s. To discard it, add --take %s.", engines.ShellQuote(name+"="+spec.TakeTarget), engines.ShellQuote(name+"="+spec.TakeSource))
 	}
 	if causedBy(errSourceChanged) >= 0 {
 		p.line("Stop the source's writers first or, to catch up later, add --allow-changes.")

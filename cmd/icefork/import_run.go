@@ -217,7 +217,7 @@ func (im *importer) send(ctx context.Context, branch string, e importsource.Entr
 	deadline := time.Now().Add(importPatience)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		result, err := im.client.Import(ctx, branch, request)
-		if !errors.Is(err, fault.Unavailable) && !errors.Is(err, fault.TooManyRequests) || time.Now().After(deadline) || !sleep(ctx, pause) {
+		if !errors.Is(err, fault.Unavailable) || time.Now().After(deadline) || !sleep(ctx, pause) {
 			return result, err
 		}
 	}

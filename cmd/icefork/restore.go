@@ -12,6 +12,7 @@ import (
 
 	"github.com/icefork/icefork/branching/backup"
 	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -81,7 +82,7 @@ func (s *lakeSettings) checkReaches(ctx context.Context, warehouse string) error
 	}
 	defer func() { _ = files.Close() }()
 	if files.Check(warehouse+"/table") != nil {
-		return usageErrorf("the backup's tables are in %s, and not in %s: add --warehouse %s", warehouse, files.Root(), shellQuote(warehouse))
+		return usageErrorf("the backup's tables are in %s, and not in %s: add --warehouse %s", warehouse, files.Root(), engines.ShellQuote(warehouse))
 	}
 	return nil
 }

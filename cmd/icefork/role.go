@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -141,7 +142,7 @@ func formatGrant(grant spec.Grant) string {
 func formatGrants(grants []spec.Grant) string {
 	words := make([]string, len(grants))
 	for i, grant := range grants {
-		words[i] = shellQuote(formatGrant(grant))
+		words[i] = engines.ShellQuote(formatGrant(grant))
 	}
 	return listed(words)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/icefork/icefork/cmd/icefork/rulesfile"
+	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -153,7 +154,7 @@ func (a *app) noteMissingNames(ctx context.Context, branch string, rules spec.Ru
 			kind = spec.KindNamespace
 		}
 		if !found[namespace][id.Name] {
-			a.notes.line("warning: %s has no %s %s; its rule applies once it does", branch, kind, shellQuote(dottedName(id)))
+			a.notes.line("warning: %s has no %s %s; its rule applies once it does", branch, kind, engines.ShellQuote(dottedName(id)))
 		}
 	}
 }

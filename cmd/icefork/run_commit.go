@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -47,7 +48,7 @@ func (a *app) commitRun(ctx context.Context, id string, commit runCommit) (run s
 		return err
 	})
 	if isTransient(err) && !commit.request.DryRun {
-		err = fmt.Errorf("%w\nThe run has landed whole or not at all. To see which: icefork runs show %s", err, shellQuote(id))
+		err = fmt.Errorf("%w\nThe run has landed whole or not at all. To see which: icefork runs show %s", err, engines.ShellQuote(id))
 	}
 	return run, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -153,12 +154,12 @@ func printFailedRun(p *printer, cmd *cobra.Command, run spec.Run) {
 	} else {
 		hints = append(hints, []string{"Resume on top of it:", "icefork runs resume " + run.ID})
 	}
-	p.table("  ", append(hints, []string{"Discard it:", "icefork branch delete " + shellQuote(run.Branch)}))
+	p.table("  ", append(hints, []string{"Discard it:", "icefork branch delete " + engines.ShellQuote(run.Branch)}))
 }
 
 func queryHints(run spec.Run) [][]string {
 	return [][]string{
-		{"Review it:", "icefork diff " + shellQuote(run.Target+"..."+run.Branch)},
-		{"Query it:", "icefork connect pyiceberg " + shellQuote(run.Branch)},
+		{"Review it:", "icefork diff " + engines.ShellQuote(run.Target+"..."+run.Branch)},
+		{"Query it:", "icefork connect pyiceberg " + engines.ShellQuote(run.Branch)},
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -65,10 +66,10 @@ func (a *app) printHolders(table, before string, found spec.Holders) {
 func holderRemedies(table string, holders []spec.Holder) [][]string {
 	remedies := slices.DeleteFunc([][]string{
 		{spec.HolderMergeBase, "fast-forward the branch, or delete it"},
-		{spec.HolderBranch, "once the rows are gone there too: icefork expire-snapshots --all-branches --older-than 0s --table " + shellQuote(table)},
+		{spec.HolderBranch, "once the rows are gone there too: icefork expire-snapshots --all-branches --older-than 0s --table " + engines.ShellQuote(table)},
 		{spec.HolderTag, "delete the tag"},
 	}, func(remedy []string) bool {
 		return !slices.ContainsFunc(holders, func(h spec.Holder) bool { return h.Kind == remedy[0] })
 	})
-	return append(remedies, []string{spec.HolderHistory, "icefork gc --apply --table " + shellQuote(table+"=0s")})
+	return append(remedies, []string{spec.HolderHistory, "icefork gc --apply --table " + engines.ShellQuote(table+"=0s")})
 }

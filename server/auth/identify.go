@@ -28,13 +28,13 @@ type callerKey struct{}
 func (s *Service) Identify(ctx context.Context, token string) (context.Context, error) {
 	c, err := s.callerOf(ctx, token)
 	if err != nil {
-		return WithoutRights(ctx), err
+		return withoutRights(ctx), err
 	}
 	return access.With(context.WithValue(ctx, callerKey{}, c), c.rights), nil
 }
 
-// WithoutRights returns a context that may do nothing. One that was never given rights may do everything.
-func WithoutRights(ctx context.Context) context.Context {
+// withoutRights returns a context that may do nothing. One that was never given rights may do everything.
+func withoutRights(ctx context.Context) context.Context {
 	return access.With(ctx, access.New(anonymous, nil))
 }
 

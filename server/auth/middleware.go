@@ -30,7 +30,7 @@ func (s *Service) RequireToken(next echo.HandlerFunc) echo.HandlerFunc {
 		if isPublic(c.Path()) {
 			// A key belongs to a principal, and would have the whole body read.
 			r.Header.Del(spec.HeaderIdempotencyKey)
-			c.SetRequest(r.WithContext(WithoutRights(r.Context())))
+			c.SetRequest(r.WithContext(withoutRights(r.Context())))
 			return next(c)
 		}
 		token := bearerToken(r)

@@ -45,7 +45,6 @@ const (
 	Gone             Kind = "GoneException"
 	GCRefused        Kind = "GCRefusedException"
 	MethodNotAllowed Kind = "MethodNotAllowedException"
-	TooManyRequests  Kind = "TooManyRequestsException"
 	TooLarge         Kind = "RequestTooLargeException"
 )
 
