@@ -2381,6 +2381,15 @@ components:
         listed-files: {type: integer, format: int64, description: The files that the sweep has looked at so far.}
         tree-nodes: {type: integer, format: int64}
         sample: {type: array, items: {type: string}, description: The locations of the first of the files.}
+        spared:
+          type: array
+          description: The first of the adopted folders that were left alone, because something else has come to use them.
+          items:
+            type: object
+            required: [location, reason]
+            properties:
+              location: {type: string}
+              reason: {type: string}
         horizon: {type: string, format: date-time, description: The time before which history is not kept.}
         started-at: {type: string, format: date-time}
         ended-at: {type: string, format: date-time}

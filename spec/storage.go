@@ -122,11 +122,19 @@ type GCJob struct {
 	TreeNodes   int64 `json:"tree-nodes"`
 	// Sample names the first of the files.
 	Sample []string `json:"sample,omitempty"`
+	// Spared names the first of the adopted folders that were left alone.
+	Spared []SparedFolder `json:"spared,omitempty"`
 	// Horizon is the time before which history is not kept.
 	Horizon   time.Time  `json:"horizon"`
 	StartedAt time.Time  `json:"started-at"`
 	EndedAt   *time.Time `json:"ended-at,omitempty"`
 	Error     string     `json:"error,omitempty"`
+}
+
+// SparedFolder is an adopted folder that something else has come to use.
+type SparedFolder struct {
+	Location string `json:"location"`
+	Reason   string `json:"reason"`
 }
 
 // ExpireRequest expires snapshots on a branch by each table's history.expire.* properties.

@@ -28,9 +28,23 @@ func isMetadataFile(location string) bool {
 	return strings.HasSuffix(strings.TrimSuffix(location, ".gz"), ".metadata.json")
 }
 
-// isOtherFormat knows the logs of Delta Lake and Hudi, which can share a folder and its data files with an Iceberg table.
-func isOtherFormat(location string) bool {
-	return strings.Contains(location, "/_delta_log/") || strings.Contains(location, "/.hoodie/")
+// otherFormat objects to the logs of Delta Lake and Hudi, which can share a folder and its data files with an Iceberg table.
+func otherFormat(location string) (objection string) {
+	if strings.Contains(location, "/_delta_log/") || strings.Contains(location, "/.hoodie/") {
+		return "it holds a table of another format: see " + location
+	}
+	return ""
+}
+
+// foreignTo objects to a file that is not of the table with that UUID.
+func (file metadataFile) foreignTo(uuid string) (objection string) {
+	switch file.uuid {
+	case uuid:
+		return ""
+	case "":
+		return fmt.Sprintf("it holds %s, which is a view's metadata or is damaged", file.location)
+	}
+	return fmt.Sprintf("it holds %s, the metadata of another table (%s)", file.location, file.uuid)
 }
 
 // inspect notes what GC would delete in a folder, or says why that folder is not surely the table's alone.
@@ -41,8 +55,7 @@ func (a *adoption) inspect(ctx context.Context, folder *candidate, marked *walke
 	var found []metadataFile
 	endOfTime := time.Unix(1<<40, 0)
 	err = a.lake.Files().Warehouse().Walk(ctx, folder.path, func(o warehouse.Object) error {
-		if isOtherFormat(o.Location) {
-			refusal = "it holds a table of another format: see " + o.Location
+		if refusal = otherFormat(o.Location); refusal != "" {
 			return errFound
 		}
 		if isMetadataFile(o.Location) {
@@ -68,12 +81,9 @@ func (a *adoption) inspect(ctx context.Context, folder *candidate, marked *walke
 		return "", err
 	}
 	for _, file := range found {
-		switch {
-		case file.uuid == "":
-			refusal = fmt.Sprintf("it holds %s, which is a view's metadata or is damaged", file.location)
-		case file.uuid != folder.UUID:
-			refusal = fmt.Sprintf("it holds %s, the metadata of another table (%s)", file.location, file.uuid)
-		case file.updatedMS > folder.SourceMS:
+		if objection := file.foreignTo(folder.UUID); objection != "" {
+			refusal = objection
+		} else if file.updatedMS > folder.SourceMS {
 			folder.later = append(folder.later, file)
 		}
 	}
@@ -81,13 +91,13 @@ func (a *adoption) inspect(ctx context.Context, folder *candidate, marked *walke
 }
 
 // identify reads whose each file is.
-func (a *adoption) identify(ctx context.Context, files []metadataFile) error {
+func (k *Keeper) identify(ctx context.Context, files []metadataFile) error {
 	const parallelReads = 8
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReads)
 	for i := range files {
 		group.Go(func() error {
-			table, _, err := a.lake.Files().StoredTable(ctx, files[i].location)
+			table, _, err := k.lake.Files().StoredTable(ctx, files[i].location)
 			if err == nil {
 				files[i].uuid, files[i].updatedMS = table.UUID, table.LastUpdatedMS
 				if current := table.Current(); current != nil {

@@ -128,6 +128,29 @@ func TestAFolderThatMayNotBeTheTablesAloneIsNotAdopted(t *testing.T) {
 	}
 }
 
+func TestAnAdoptedFolderIsSparedOnceSomethingElseUsesIt(t *testing.T) {
+	for reason, intrude := range map[string]func(m move){
+		"metadata of another table": func(m move) { m.createOld("sales.b", "db/orders", nil) },
+		"another format":            func(m move) { m.put("db/orders/_delta_log/0.json") },
+		"is damaged":                func(m move) { m.put("db/orders/metadata/v9.metadata.json") },
+	} {
+		t.Run(reason, func(t *testing.T) {
+			m := newMove(t, nil)
+			require.Empty(t, m.adoptAndCollect())
+			require.Empty(t, m.collectLater().Spared)
+			intrude(m)
+			m.put("db/orders/data/theirs")
+			before := m.old.onDisk()
+
+			job := m.collectLater()
+			require.Equal(t, before, m.old.onDisk())
+			require.Len(t, job.Spared, 1)
+			require.Equal(t, m.at("db/orders"), job.Spared[0].Location)
+			require.Contains(t, job.Spared[0].Reason, reason)
+		})
+	}
+}
+
 func TestAFolderOfDataAloneIsNotAdopted(t *testing.T) {
 	shared := func(m move) map[string]string { return map[string]string{iceberg.DataPathProperty: m.at("data")} }
 	m := newMove(t, shared)

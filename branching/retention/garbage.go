@@ -79,6 +79,12 @@ func (k *Keeper) listFiles(ctx context.Context, visit func(warehouse.Object) err
 	return err
 }
 
+// needs reports whether the walker's last pass reached a file.
+func (w *walker) needs(location string) bool {
+	v, known := w.file(location)
+	return known && w.reached(v)
+}
+
 // isGarbage reports whether a file is old enough, and out of reach of the walker's last pass.
 func (w *walker) isGarbage(o warehouse.Object, young time.Time) bool {
 	v, known := w.file(o.Location)

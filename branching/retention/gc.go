@@ -104,10 +104,19 @@ func (c *collection) setHorizon(ctx context.Context, retain time.Duration, erasu
 }
 
 func (c *collection) sweepFiles(ctx context.Context, marked *walker) error {
-	c.job.update(func(j *spec.GCJob) { j.Phase = "sweeping" })
+	intruded, err := c.intrudedFolders(ctx, marked)
+	if err != nil {
+		return err
+	}
+	var spared []string
+	for _, folder := range intruded {
+		spared = append(spared, folder.Location+"/")
+	}
+	spared = outermost(spared)
+	c.job.update(func(j *spec.GCJob) { j.Phase, j.Spared = "sweeping", intruded[:min(len(intruded), sampleSize)] })
 	young := youngSince(c.began, orDefault(c.request.MinFileAge, DefaultMinFileAge))
 	return c.listFiles(ctx, func(o warehouse.Object) error {
-		garbage := marked.isGarbage(o, young)
+		garbage := marked.isGarbage(o, young) && !within(spared, o.Location)
 		if garbage && c.request.Apply {
 			// A job that was taken for dead stops, as others now count on there being none.
 			if err := c.job.checkAlive(ctx); err != nil {

@@ -134,6 +134,9 @@ func gcProgress(job spec.GCJob) string {
 
 func (a *app) printGC(job spec.GCJob) {
 	freed := fmt.Sprintf("%s in %s, and %s", formatBytes(job.Bytes), count(job.Files, "file"), count(job.TreeNodes, "tree node"))
+	for _, folder := range job.Spared {
+		a.notes.line("warning: %s is left alone, since %s", folder.Location, folder.Reason)
+	}
 	switch {
 	case job.State != spec.JobSucceeded:
 		a.notes.text("", fmt.Sprintf("icefork: the collection %s failed: %s", job.ID, job.Error))
