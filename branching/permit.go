@@ -118,8 +118,11 @@ func (d *Draft) mayMerge(in conflict.Input, result conflict.Result) error {
 			}
 		}
 	}
-	drawnOn := map[string]bool{}
+	drawnOn, touched := map[string]bool{}, map[string]bool{}
 	for key, sides := range in.Entries {
+		if !entry.Unchanged(sides.Base, sides.Source) {
+			touched[uuidOf(sides.Base)], touched[uuidOf(sides.Source)] = true, true
+		}
 		if !hidden(key) || entry.Unchanged(sides.Base, sides.Source) || entry.Unchanged(sides.Source, sides.Target) ||
 			isPassage(d.rights, transition{key, sides.Base, sides.Source}) {
 			continue
@@ -137,12 +140,22 @@ func (d *Draft) mayMerge(in conflict.Input, result conflict.Result) error {
 			return d.refuseHidden()
 		}
 		if merged.ByHand {
-			if err := d.mayCarry(key); err != nil {
+			if err := d.maySettle(key, in.Entries[key], touched); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// maySettle judges a resolution that changes the target. Taking the source's side of
+// a table that the source left alone carries nobody's work: it is a drop or a rollback.
+func (d *Draft) maySettle(key entry.Key, sides conflict.Sides, touchedBySource map[string]bool) error {
+	uuid := uuidOf(sides.Target)
+	if err := d.mayCarry(key); err != nil || uuid == "" || touchedBySource[uuid] || !entry.Unchanged(sides.Base, sides.Source) {
+		return err
+	}
+	return d.MayWrite(key)
 }
 
 func mayName(ctx context.Context, name string) error {

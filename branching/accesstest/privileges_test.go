@@ -97,6 +97,26 @@ func TestMergeTakesItsOwnPrivilege(t *testing.T) {
 	assert.Equal(t, []int64{1, 2, 3}, l.IDs("main"))
 }
 
+func TestResolvingWhatTheSourceLeftAloneTakesWrite(t *testing.T) {
+	l := newLake(t)
+	reviewer := l.as("reviewer", readAll, mergeMain)
+	takeSource := func(ctx context.Context, table spec.Identifier) error {
+		return failure(l.Merge(ctx, "main", spec.MergeRequest{
+			Source: "ann.dev", MergeOptions: spec.MergeOptions{Resolutions: []spec.Resolution{{Identifier: table, Take: spec.TakeSource}}},
+		}))
+	}
+	l.OK(l.commit(l.ann(), "ann.dev", orders, sales.Add(3)))
+	l.Write("main", sales.Add(4))
+	l.OK(l.commit(l.root, "main", secret, sales.Add(8)))
+	renamed := id(marker + ".renamed")
+	l.forbidden(takeSource(reviewer, secret))
+	l.OK(l.rename(l.root, "main", secret, renamed))
+	l.forbidden(takeSource(reviewer, renamed))
+
+	l.OK(takeSource(reviewer, orders))
+	assert.Equal(t, []int64{1, 2, 3}, l.IDs("main"))
+}
+
 func TestOwnBranchCatchesUpWithWhatIsHidden(t *testing.T) {
 	l := newLake(t)
 	ann := l.ann(mergeMain)
