@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -106,6 +107,9 @@ func printRestoration(out *printer, file string, r restoration) {
 	out.line("Restored %s from %s.", describeBackup(r.Summary), file)
 	out.blank()
 	printVerification(out, r.Verification)
+	if slices.ContainsFunc(r.Verification.Problems, func(p spec.Problem) bool { return len(p.Refs) == 0 }) {
+		out.line("A missing file that only past commits need may have been collected since the backup. That harms no branch or tag.")
+	}
 	out.blank()
 	if len(r.NewerFiles) == 0 {
 		out.line("No metadata file is newer than the backup.")
@@ -116,7 +120,8 @@ func printRestoration(out *printer, file string, r restoration) {
 			out.line("  %s   %s", newer.Modified.Format(time.RFC3339), newer.Location)
 		}
 		out.blank()
-		out.line("To get a table's later state back, register its newest file before GC runs.")
+		out.line("Each may be of any branch, or of a commit that failed. To get a table's later state back")
+		out.line("before GC runs, register its file on a new branch, check it there, and merge that.")
 	}
 	out.line("GC is held. Once no server uses the old database, release it with: icefork gc --apply --confirm-owner")
 }
