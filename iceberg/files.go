@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"container/list"
 	"context"
 	"math"
 
@@ -21,6 +22,7 @@ const (
 type Files struct {
 	warehouse *warehouse.Warehouse
 	cache     *otter.Cache[any, cachedFile]
+	written   *writtenFiles
 	fence     Fence
 
 	// A stage holds new files in memory, on top of what it was made from.
@@ -31,8 +33,6 @@ type Files struct {
 type cachedFile struct {
 	parsed any
 	weight int
-	// previous is the location of the version that a document replaced, if this server wrote it.
-	previous string
 }
 
 type stagedFile struct {
@@ -44,7 +44,7 @@ type stagedFile struct {
 
 // NewFiles returns the files of a warehouse. They are safe for concurrent use, and read-only.
 func NewFiles(w *warehouse.Warehouse) *Files {
-	return &Files{warehouse: w, cache: otter.Must(&otter.Options[any, cachedFile]{
+	return &Files{warehouse: w, written: &writtenFiles{byLocation: map[string]*list.Element{}}, cache: otter.Must(&otter.Options[any, cachedFile]{
 		MaximumWeight: fileCacheBytes,
 		Weigher:       func(_ any, c cachedFile) uint32 { return uint32(min(c.weight, math.MaxUint32)) },
 	})}
@@ -66,7 +66,7 @@ func (f *Files) Warehouse() *warehouse.Warehouse { return f.warehouse }
 // Stage returns a view of f that one goroutine can write to. What it writes
 // stays in memory, and is seen by no one else, until Flush.
 func (f *Files) Stage() *Files {
-	return &Files{warehouse: f.warehouse, cache: f.cache, fence: f.fence, under: f, staged: map[string]stagedFile{}}
+	return &Files{warehouse: f.warehouse, cache: f.cache, written: f.written, fence: f.fence, under: f, staged: map[string]stagedFile{}}
 }
 
 // Flush makes the stage's own files durable.
@@ -74,7 +74,7 @@ func (f *Files) Flush(ctx context.Context) error {
 	write := func(location string, file stagedFile) error {
 		err := f.warehouse.Write(ctx, location, file.data)
 		if document, ok := file.parsed.(document); ok && err == nil {
-			f.keepWritten(location, document, file.previous)
+			f.written.add(writtenFile{document, location, file.previous})
 		}
 		return err
 	}
@@ -111,6 +111,9 @@ func (f *Files) findStaged(location string) (stagedFile, bool) {
 func load[T any](ctx context.Context, f *Files, location string, key any, parse func([]byte) (value T, weight int, err error)) (value T, err error) {
 	file, staged := f.findStaged(location)
 	if !staged {
+		file.parsed = f.written.get(location)
+	}
+	if !staged && file.parsed == nil {
 		cached, _ := f.cache.GetIfPresent(key)
 		file.parsed = cached.parsed
 	}
@@ -127,7 +130,7 @@ func load[T any](ctx context.Context, f *Files, location string, key any, parse 
 		return value, fault.BadRequest.Errorf("%s: %w", location, err)
 	}
 	if !staged {
-		f.cache.Set(key, cachedFile{parsed: value, weight: weight})
+		f.cache.Set(key, cachedFile{value, weight})
 	}
 	return value, nil
 }

@@ -18,16 +18,6 @@ type document interface{ JSON() []byte }
 // weightOf estimates a document's memory: its text, and its parsed parts.
 func weightOf(d document) int { return 2048 + 3*len(d.JSON()) }
 
-// keepWritten caches a new version. The old versions of a large, busy table would push out all else, and then its newest,
-// so it forgets the last but one. The last is still being read until the commit lands.
-func (f *Files) keepWritten(location string, d document, previous string) {
-	const large = 512 << 10
-	if last, ok := f.cache.GetEntryQuietly(previous); ok && last.Value.weight > large {
-		f.cache.Invalidate(last.Value.previous)
-	}
-	f.cache.Set(location, cachedFile{d, weightOf(d), previous})
-}
-
 func loadDocument[T document](ctx context.Context, f *Files, location string, parse func([]byte) (T, error)) (T, error) {
 	return load(ctx, f, location, location, func(data []byte) (T, int, error) {
 		parsed, err := parse(data)
@@ -54,7 +44,10 @@ func (f *Files) Function(ctx context.Context, location string) (*Function, error
 }
 
 // Forget makes the next reading of a metadata file go to the warehouse. A file that another catalog wrote may have been replaced.
-func (f *Files) Forget(location string) { f.cache.Invalidate(location) }
+func (f *Files) Forget(location string) {
+	f.written.forget(location)
+	f.cache.Invalidate(location)
+}
 
 // PutTable stages a new metadata file, numbered after the one at previous, and returns its location.
 func (f *Files) PutTable(t *Table, previous string) (string, error) {
