@@ -24,8 +24,9 @@ run: build
 bench: build
 	go run -tags conformance ./conformance/bench $(BENCH_FLAGS)
 
+# make lint runs vet. Here it would analyse every dependency once more.
 test:
-	go test ./...
+	go test -vet=off ./...
 
 docs:
 	go test ./cmd/icefork -run TestTheReferencesAreCurrent -write-references
@@ -55,7 +56,7 @@ conformance-jvm: build venv
 # The reference tests and schemathesis read Apache Iceberg's documents from ../shared/iceberg-spec.
 # The Go test cache cannot see that the binary changed, hence -count=1.
 conformance-clients: build venv
-	go test -tags conformance,reference -count=1 -timeout 25m ./conformance/... ./iceberg/
+	go test -vet=off -tags conformance,reference -count=1 -timeout 25m ./conformance/... ./iceberg/
 	"$(VENV)/bin/pytest" conformance --ignore conformance/jvm $(PYTEST_FLAGS)
 
 # Other checkouts share the virtualenv, so pip looks at it every time.

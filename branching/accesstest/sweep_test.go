@@ -78,7 +78,7 @@ func TestNoAnswerTellsOfAHiddenNamespace(t *testing.T) {
 	l := newLake(t)
 	branches := l.fill()
 	ann := l.as("ann", readSales, writeOwn, writeSales, grant(spec.PrivilegeMerge, "", ""))
-	dry, look, refs := spec.CommitOptions{DryRun: true}, l.clean, append(branches, "main^1", "main^3", "@"+l.Head("pay"))
+	dry, look, refs := spec.CommitOptions{DryRun: true}, l.clean, append([]string{"main^1", "main^3", "@" + l.Head("pay")}, branches...)
 
 	pages(look, func(p spec.Page) (spec.EventList, error) { return l.Events(ann, 0, p) }, func(a spec.EventList) string { return a.NextPageToken })
 	look(l.runs.List(ann, spec.RunFilter{}, spec.Page{}))

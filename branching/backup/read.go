@@ -102,7 +102,7 @@ func (s *summedReader) blame(err error) error {
 	if err == nil || s.err != nil {
 		return s.err
 	}
-	return fmt.Errorf("%w: %v", ErrDamaged, err)
+	return fmt.Errorf("%w: %s", ErrDamaged, err.Error())
 }
 
 // reader decodes records. After its first error it returns zeros.
@@ -136,7 +136,7 @@ func (r *reader) replay(to store.Sink) (err error) {
 			}
 		case tag == tagEnd:
 			_, end := r.from.ReadByte()
-			r.require(end == io.EOF, "it does not end after its last record") //nolint:errorlint // an unexpected EOF will not do
+			r.require(end == io.EOF, "it does not end after its last record") // An unexpected EOF will not do
 			return nil
 		default:
 			r.require(false, "a record is out of place")

@@ -79,7 +79,8 @@ func (w *writer) Table(name string, columns []string) error {
 }
 
 func (w *writer) Row(values []any) error {
-	record := append(w.scratch, tagRow)
+	record := w.scratch
+	record = append(record, tagRow)
 	for _, value := range values {
 		switch v := value.(type) {
 		case nil:

@@ -23,7 +23,7 @@ func Load(ctx context.Context, address string, schema int64, dumpedAt time.Time,
 		return err
 	}
 	if err := checkSchema(schema, int64(len(scripts))); err != nil {
-		return fmt.Errorf("the backup cannot be restored: %v", err)
+		return fmt.Errorf("the backup cannot be restored: %s", err.Error())
 	}
 	if schema < 1 {
 		return fmt.Errorf("the backup cannot be restored: no Icefork has the schema %d", schema)

@@ -36,7 +36,7 @@ func padded(namespace string, bytes int) string {
 }
 
 func (r slowRequest) answer() reply {
-	return replyOf(http.ReadResponse(bufio.NewReader(r), nil)) //nolint:bodyclose // replyOf does
+	return replyOf(http.ReadResponse(bufio.NewReader(r), nil))
 }
 
 func (r slowRequest) finish() reply {

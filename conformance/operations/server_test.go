@@ -141,7 +141,7 @@ func (s *server) send(call, body string, headers ...string) reply {
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	return replyOf((&http.Client{Timeout: patience}).Do(request)) //nolint:bodyclose // replyOf does
+	return replyOf((&http.Client{Timeout: patience}).Do(request))
 }
 
 func replyOf(response *http.Response, err error) reply {
