@@ -78,6 +78,8 @@ class Reader:
     def run(self, command: str) -> str:
         """Returns what a command printed. A server is left running, in place of the last one."""
         command = command.replace(DEFAULT_ADDRESS, self.address)
+        if command.startswith("icefork demo"):
+            command += f" --listen {self.address}"  # It reads no variables.
         if command.startswith(SERVERS):
             self._serve(command)
             return ""
@@ -111,7 +113,7 @@ class Reader:
             stdin=subprocess.DEVNULL,
             start_new_session=True,
         )
-        deadline = time.monotonic() + BUILD_PATIENCE_SECONDS
+        deadline = time.monotonic() + (BUILD_PATIENCE_SECONDS if command.startswith("make") else PATIENCE_SECONDS)
         while not self._answers():
             assert self._server.poll() is None, f"{command} exited {self._server.returncode}"
             assert time.monotonic() < deadline, f"{command} serves no front page"
