@@ -44,6 +44,7 @@ The variable of a repeatable flag takes several values, separated by commas.`,
 			}
 			asJSON, _ := cmd.Flags().GetBool("json")
 			s.ready = func(uri, warehouse string) error { return s.announce(cmd.OutOrStdout(), uri, warehouse, asJSON) }
+			defer tuneRuntime()()
 			return s.serve(cmd.Context(), cmd.ErrOrStderr())
 		},
 	}
