@@ -48,7 +48,8 @@ const (
 		SELECT id FROM walk WHERE next IS NULL OR next = 0`
 
 	selectAtDepth    = beginWalk + `WHEN c.depth <= bound THEN NULL WHEN c.skip_depth >= bound` + endWalk
-	selectAtOrBefore = beginWalk + `WHEN c.committed_at <= bound THEN NULL WHEN (SELECT committed_at FROM commits WHERE id = c.skip_id) > bound` + endWalk
+	selectAtOrBefore = beginWalk + `WHEN c.committed_at <= bound THEN NULL
+		WHEN c.skip_id <> c.parent_id AND (SELECT committed_at FROM commits WHERE id = c.skip_id) > bound` + endWalk
 	selectAtFloor    = beginWalk + `WHEN c.step_floor <= bound THEN NULL WHEN c.skip_floor > bound` + endWalk
 )
 

@@ -42,6 +42,8 @@ type queue struct {
 	batchEra         int64
 	receiptsSweptAt  int64
 	unreachableSince time.Time
+	// crowded is set while batches hold several writes. A lone writer never waits for company.
+	crowded bool
 }
 
 type idRange struct{ next, end int64 }
@@ -101,11 +103,30 @@ func (s *Store) serveQueue() {
 
 func (s *Store) gather(first *job) []*job {
 	jobs := []*job{first}
+	defer func() { s.crowded = len(jobs) > 1 }()
+	if s.crowded {
+		jobs = s.linger(jobs)
+	}
 	for len(jobs) < maxBatch {
 		select {
 		case next := <-s.jobs:
 			jobs = append(jobs, next)
 		default:
+			return jobs
+		}
+	}
+	return jobs
+}
+
+// linger waits a moment for more writes, since a transaction costs the database far more than a write in it does.
+func (s *Store) linger(jobs []*job) []*job {
+	const enough, moment = 8, time.Millisecond
+	over := time.After(moment)
+	for len(jobs) < enough {
+		select {
+		case next := <-s.jobs:
+			jobs = append(jobs, next)
+		case <-over:
 			return jobs
 		}
 	}
