@@ -50,7 +50,7 @@ const (
 	selectAtDepth    = beginWalk + `WHEN c.depth <= bound THEN NULL WHEN c.skip_depth >= bound` + endWalk
 	selectAtOrBefore = beginWalk + `WHEN c.committed_at <= bound THEN NULL
 		WHEN c.skip_id <> c.parent_id AND (SELECT committed_at FROM commits WHERE id = c.skip_id) > bound` + endWalk
-	selectAtFloor    = beginWalk + `WHEN c.step_floor <= bound THEN NULL WHEN c.skip_floor > bound` + endWalk
+	selectAtFloor = beginWalk + `WHEN c.step_floor <= bound THEN NULL WHEN c.skip_floor > bound` + endWalk
 )
 
 // descend walks in the cache while it can. The rest is one query, where a query for each commit would be dozens.
