@@ -33,7 +33,7 @@ class Api:
 
     def authorization(self, renew: bool = False) -> str | None:
         """Returns the value of the Authorization header, if there is one."""
-        return self.tokens and f"Bearer {self.tokens.current(self._sign_in, renew=renew)}"
+        return f"Bearer {self.tokens.current(self._sign_in, renew=renew)}" if self.tokens else None
 
     def _sign_in(self, form: Mapping[str, str]) -> Any:
         with self.adapt(requests.Session(), signed_in=False) as session:
