@@ -117,6 +117,19 @@ func (k *Keeper) EndInterruptedGC(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	return k.endUnlessAlive(ctx, seen)
+}
+
+// EndLastServersGC is EndInterruptedGC for a server that has no replicas, and so need not watch.
+func (k *Keeper) EndLastServersGC(ctx context.Context) error {
+	seen, err := k.lake.Store().View().RunningGCJob(ctx)
+	if seen == nil {
+		return err
+	}
+	return k.endUnlessAlive(ctx, seen)
+}
+
+func (k *Keeper) endUnlessAlive(ctx context.Context, seen *store.GCJob) error {
 	return k.lake.Store().Write(ctx, func(tx *store.Tx) error {
 		row, err := tx.View().RunningGCJob(ctx)
 		if row == nil || row.ID != seen.ID || row.AliveAt != seen.AliveAt {

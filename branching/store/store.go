@@ -75,6 +75,12 @@ func (s *Store) Close() error {
 	return s.db.Close()
 }
 
+// IsEmbedded reports whether the database is SQLite, which is meant for one server.
+func (s *Store) IsEmbedded() bool {
+	_, embedded := s.backend.(*sqlite)
+	return embedded
+}
+
 // Ping reports whether the database answers, and is still one that this version can write to.
 func (s *Store) Ping(ctx context.Context) error {
 	var stored int64

@@ -65,11 +65,16 @@ func (u *upkeep) start(ctx context.Context, lake *branching.Lake, options *serve
 	report := func(name string) func(error) {
 		return func(err error) { options.Log.Error("upkeep failed", "work", name, "error", err) }
 	}
-	running.Go(func() {
-		if err := keeper.EndInterruptedGC(ctx); err != nil && ctx.Err() == nil {
+	endInterrupted := func(end func(context.Context) error) {
+		if err := end(ctx); err != nil && ctx.Err() == nil {
 			report("ending an interrupted collection")(err)
 		}
-	})
+	}
+	if lake.Store().IsEmbedded() {
+		endInterrupted(keeper.EndLastServersGC)
+	} else {
+		running.Go(func() { endInterrupted(keeper.EndInterruptedGC) })
+	}
 	for _, sender := range senders {
 		running.Go(func() { sender.Duty(options.Log).Serve(ctx, lake, report("a webhook")) })
 	}
