@@ -64,6 +64,11 @@ func (f *Files) PutFunction(function *Function, location, previous string) (stri
 	return f.putDocument(function, location, nil, previous)
 }
 
+// IsMetadataFile goes by the name alone.
+func IsMetadataFile(location string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(location, ".gz"), ".metadata.json")
+}
+
 // MetadataFolder is where the table's new manifests and metadata files go.
 func (t *Table) MetadataFolder() string { return metadataFolder(t.Location, t.Properties) }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/tree"
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/warehouse"
 )
@@ -34,7 +35,7 @@ func NewerFiles(ctx context.Context, lake *branching.Lake, takenAt time.Time) ([
 	}
 	newer := []File{}
 	note := func(o warehouse.Object) error {
-		if isMetadata(o.Location) && o.Modified.After(takenAt.Add(-overlap)) && !seen[o.Location] {
+		if iceberg.IsMetadataFile(o.Location) && o.Modified.After(takenAt.Add(-overlap)) && !seen[o.Location] {
 			seen[o.Location] = true
 			newer = append(newer, File{o.Location, o.Modified.UTC()})
 		}
@@ -48,10 +49,6 @@ func NewerFiles(ctx context.Context, lake *branching.Lake, takenAt time.Time) ([
 		return cmp.Or(a.Modified.Compare(b.Modified), strings.Compare(a.Location, b.Location))
 	})
 	return newer, nil
-}
-
-func isMetadata(location string) bool {
-	return strings.HasSuffix(strings.TrimSuffix(location, ".gz"), ".metadata.json")
 }
 
 // walkOutside visits the files of the known folders that lie under an allowed root.

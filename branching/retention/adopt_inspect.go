@@ -24,10 +24,6 @@ type metadataFile struct {
 	manifestList string
 }
 
-func isMetadataFile(location string) bool {
-	return strings.HasSuffix(strings.TrimSuffix(location, ".gz"), ".metadata.json")
-}
-
 // otherFormat objects to the logs of Delta Lake and Hudi, which can share a folder and its data files with an Iceberg table.
 func otherFormat(location string) (objection string) {
 	if strings.Contains(location, "/_delta_log/") || strings.Contains(location, "/.hoodie/") {
@@ -58,7 +54,7 @@ func (a *adoption) inspect(ctx context.Context, folder *candidate, marked *walke
 		if refusal = otherFormat(o.Location); refusal != "" {
 			return errFound
 		}
-		if isMetadataFile(o.Location) {
+		if iceberg.IsMetadataFile(o.Location) {
 			found = append(found, metadataFile{location: o.Location})
 		}
 		if marked.isGarbage(o, endOfTime) {

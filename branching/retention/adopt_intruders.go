@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec"
 )
@@ -16,7 +16,7 @@ import (
 func (k *Keeper) intrudedFolders(ctx context.Context, marked *walker) (spared []spec.SparedFolder, err error) {
 	var reusable []store.Folder
 	err = k.eachFolder(ctx, func(folder store.Folder) {
-		if !folder.Released && !strings.Contains(folder.Location, folder.UUID) && k.lake.Files().Warehouse().Check(folder.Location) == nil {
+		if !folder.Released && !isNamedFor(folder.Location, folder.UUID) && k.lake.Files().Warehouse().Check(folder.Location) == nil {
 			reusable = append(reusable, folder)
 		}
 	})
@@ -36,7 +36,7 @@ func (k *Keeper) intruder(ctx context.Context, folder store.Folder, marked *walk
 		if reason = otherFormat(o.Location); reason != "" {
 			return errFound
 		}
-		if isMetadataFile(o.Location) && !marked.needs(o.Location) {
+		if iceberg.IsMetadataFile(o.Location) && !marked.needs(o.Location) {
 			unneeded = append(unneeded, metadataFile{location: o.Location})
 		}
 		return nil

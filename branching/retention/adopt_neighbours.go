@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/warehouse"
 )
 
@@ -103,7 +104,7 @@ func (n *neighbours) findMetadata(ctx context.Context, folder string) (string, e
 	}
 	err := n.storage.Walk(ctx, folder+"metadata", func(o warehouse.Object) error {
 		// A deeper one is in a namespace called metadata.
-		if !isMetadataFile(o.Location) || parentOf(o.Location) != folder+"metadata/" {
+		if !iceberg.IsMetadataFile(o.Location) || parentOf(o.Location) != folder+"metadata/" {
 			return nil
 		}
 		file = o.Location
