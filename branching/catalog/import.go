@@ -29,7 +29,12 @@ func (c *Catalog) Import(ctx context.Context, branch string, request spec.Import
 		if name.Name == "" {
 			return c.importNamespace(ctx, d, name, request)
 		}
-		return c.importFile(ctx, d, name, request)
+		result, err := c.importFile(ctx, d, name, request)
+		if warehouse.IsPermanent(err) {
+			// A 503 would stop the whole import for one table that the server may not read.
+			return result, fault.BadRequest.Errorf("%w", err)
+		}
+		return result, err
 	})
 }
 

@@ -40,6 +40,10 @@ func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.
 	if err != nil {
 		return Table{}, err
 	}
+	// DuckDB writes its first manifest without making the folder.
+	if err := c.lake.Files().Warehouse().MakeFolder(ctx, table.MetadataFolder()); err != nil {
+		return Table{}, err
+	}
 	// If the create never completes, GC still finds its files.
 	err = c.lake.Store().Write(ctx, func(tx *store.Tx) error {
 		if err := tx.AddStaging(store.Staging{UUID: table.UUID, Principal: access.Of(ctx).Principal(), Key: []byte(key)}); err != nil {
@@ -50,8 +54,7 @@ func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.
 	if err != nil {
 		return Table{}, err
 	}
-	// DuckDB writes its first manifest without making the folder.
-	return Table{Metadata: table}, c.lake.Files().Warehouse().MakeFolder(ctx, table.MetadataFolder())
+	return Table{Metadata: table}, nil
 }
 
 // CreateTable creates an empty table.

@@ -59,17 +59,24 @@ func (s storage) serve(t *testing.T, root string) lake {
 	return l
 }
 
-// call takes a path below /v1/namespaces.
-func (l lake) call(method, path string, body []byte) []byte {
+// send takes a path below /v1/namespaces.
+func (l lake) send(method, path string, body []byte) (status int, header http.Header, answer []byte) {
 	l.Helper()
 	request, err := http.NewRequestWithContext(l.Context(), method, l.api.URI()+"/v1/namespaces"+path, bytes.NewReader(body))
 	require.NoError(l, err)
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(l, err)
 	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
+	answer, err = io.ReadAll(response.Body)
 	require.NoError(l, err)
-	require.Less(l, response.StatusCode, 300, "%s %s: %s", method, path, answer)
+	return response.StatusCode, response.Header, answer
+}
+
+// call is send for a request that must succeed.
+func (l lake) call(method, path string, body []byte) []byte {
+	l.Helper()
+	status, _, answer := l.send(method, path, body)
+	require.Less(l, status, 300, "%s %s: %s", method, path, answer)
 	return answer
 }
 
@@ -98,9 +105,11 @@ func (l lake) collect() {
 	require.Equal(l, "succeeded", job.State, "%+v", job)
 }
 
-func (s storage) createMergeAndCollect(t *testing.T) {
+func (s storage) createMergeAndCollect(t *testing.T) { s.mergeAndCollectIn(t, "served") }
+
+func (s storage) mergeAndCollectIn(t *testing.T, folder string) {
 	const orders, dropped = "/sales/tables/orders", "/sales/tables/dropped"
-	ctx, root := t.Context(), s.bucket+"/served"
+	ctx, root := t.Context(), s.bucket+"/"+folder
 	l, files := s.serve(t, root), open(t, &cloud.Clouds{}, root)
 	// The namespace's location gives the tables the users' spelling, such as s3a://.
 	l.call(http.MethodPost, "", []byte(`{"namespace": ["sales"], "properties": {"location": "`+root+`/sales"}}`))
@@ -125,7 +134,7 @@ func (s storage) createMergeAndCollect(t *testing.T) {
 	require.NotEmpty(t, sizesIn(t, files, droppedFolder))
 	l.call(http.MethodDelete, dropped, nil)
 	require.NoError(t, s.put(s.keyOf(data+"/orphan"), []byte{1}))
-	require.NoError(t, s.put("served/sales/foreign", []byte{1}))
+	require.NoError(t, s.put(folder+"/sales/foreign", []byte{1}))
 
 	// GC spares a file of the storage's last clock tick, which may be a second.
 	time.Sleep(1100 * time.Millisecond)
@@ -133,7 +142,7 @@ func (s storage) createMergeAndCollect(t *testing.T) {
 
 	require.Equal(t, needed, sizesIn(t, files, data))
 	require.Empty(t, sizesIn(t, files, droppedFolder))
-	_, err = s.get("served/sales/foreign")
+	_, err = s.get(folder + "/sales/foreign")
 	require.NoError(t, err)
 	rows, err := l.engine.Scan(l.load(orders))
 	require.NoError(t, err)

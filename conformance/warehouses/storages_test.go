@@ -28,6 +28,8 @@ type storage struct {
 	bucket, canonical string
 	put               func(key string, data []byte) error
 	get               func(key string) ([]byte, error)
+	// variable names the setting of the environment that holds the endpoint. A folder has neither.
+	variable, endpoint string
 }
 
 // keyOf takes a location in either spelling.
@@ -59,8 +61,10 @@ func startMinIO(t *testing.T) *parts.MinIO {
 }
 
 func startS3(t *testing.T) storage {
-	client, bucket := startMinIO(t).Client, aws.String(parts.S3Bucket)
+	minio := startMinIO(t)
+	client, bucket := minio.Client, aws.String(parts.S3Bucket)
 	return storage{
+		variable: "AWS_ENDPOINT_URL", endpoint: minio.Endpoint,
 		bucket: "s3a://" + *bucket, canonical: "s3://" + *bucket,
 		put: func(key string, data []byte) error {
 			_, err := client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: bucket, Key: &key, Body: bytes.NewReader(data)})
@@ -84,6 +88,7 @@ func startGCS(t *testing.T) storage {
 	fake.CreateBucketWithOpts(fakestorage.CreateBucketOpts{Name: "lake"})
 	t.Setenv("STORAGE_EMULATOR_HOST", fake.URL())
 	return storage{
+		variable: "STORAGE_EMULATOR_HOST", endpoint: fake.URL(),
 		bucket: "gs://lake", canonical: "gs://lake",
 		put: func(key string, data []byte) error {
 			fake.CreateObject(fakestorage.Object{ObjectAttrs: fakestorage.ObjectAttrs{BucketName: "lake", Name: key}, Content: data})
@@ -107,6 +112,7 @@ func startAzure(t *testing.T) storage {
 	require.NoError(t, err)
 	const authority = "://lake@" + parts.AzureAccount + ".dfs.core.windows.net"
 	return storage{
+		variable: "AZURE_STORAGE_CONNECTION_STRING", endpoint: client.URL(),
 		bucket: "abfs" + authority, canonical: "abfss" + authority,
 		put: func(key string, data []byte) error {
 			_, err := client.UploadBuffer(t.Context(), "lake", key, data, nil)
@@ -133,6 +139,8 @@ func TestEveryStorage(t *testing.T) {
 			t.Run("create, merge and GC", s.createMergeAndCollect)
 			if kind != "file" {
 				t.Run("a missing bucket", s.aMissingBucket)
+				t.Run("every call is retried", s.everyCallIsRetried)
+				t.Run("throttled", s.throttledMergeAndCollect)
 			}
 		})
 	}

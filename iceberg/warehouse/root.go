@@ -14,6 +14,7 @@ import (
 
 // Cloud opens a bucket of object storage, given the first two parts of a canonical location: "s3" and "lake" for s3://lake/a.
 // The bucket takes keys as they are, and gcerrors.NotFound from it means that the storage has no such object.
+// It makes one request for each call, and reports a failure as a CloudError.
 type Cloud func(ctx context.Context, scheme, bucket string) (*blob.Bucket, error)
 
 // root is a place below which files may be read and written.
@@ -51,7 +52,10 @@ func openRoot(ctx context.Context, cloud Cloud, text string) (root, error) {
 func (r root) prepare(ctx context.Context) error {
 	if !r.isLocal() {
 		// The prefix keeps the listing short.
-		_, _, err := r.bucket.ListPage(ctx, blob.FirstPageToken, 1, &blob.ListOptions{Prefix: ".icefork"})
+		err := retry(ctx, func(ctx context.Context, _ *watchdog) error {
+			_, _, err := r.bucket.ListPage(ctx, blob.FirstPageToken, 1, &blob.ListOptions{Prefix: ".icefork"})
+			return err
+		})
 		return failed("use the warehouse", r.location, err)
 	}
 	if strings.HasSuffix(r.location, "/") {

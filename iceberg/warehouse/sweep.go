@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"gocloud.dev/blob"
-	"gocloud.dev/gcerrors"
 
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -26,14 +25,14 @@ type Object struct {
 // Size returns the length of the file at location. A missing one is fault.NotFound.
 func (w *Warehouse) Size(ctx context.Context, location string) (size int64, err error) {
 	w.lookups.Add(1)
-	err = w.access(ctx, location, func(bucket *blob.Bucket, key string) error {
+	err = w.call(ctx, location, func(ctx context.Context, bucket *blob.Bucket, key string, _ *watchdog) error {
 		attributes, err := bucket.Attributes(ctx, key)
 		if err == nil {
 			size = attributes.Size
 		}
 		return err
 	})
-	if gcerrors.Code(err) == gcerrors.NotFound {
+	if errors.Is(err, errNoFile) {
 		return 0, fault.NotFound.Errorf("there is no file at %s", quote(location))
 	}
 	return size, failed("look for", location, err)
@@ -45,14 +44,14 @@ func (w *Warehouse) Walk(ctx context.Context, folder string, visit func(Object) 
 	if err != nil {
 		return err
 	}
-	return failed("list", folder, w.access(ctx, folder, func(bucket *blob.Bucket, key string) error {
-		return walk(ctx, bucket, key, canonical, visit)
+	return failedToList(folder, w.access(ctx, folder, func(bucket *blob.Bucket, key string) error {
+		return walk(ctx, bucket, key, canonical, marked(visit))
 	}))
 }
 
 // WalkRoot is Walk for the whole warehouse, without the allowed roots.
 func (w *Warehouse) WalkRoot(ctx context.Context, visit func(Object) error) error {
-	return failed("list", w.Root(), walk(ctx, w.roots[0].bucket, "", w.Root(), visit))
+	return failedToList(w.Root(), walk(ctx, w.roots[0].bucket, "", w.Root(), marked(visit)))
 }
 
 // walk takes an empty key for the top of the bucket.
@@ -71,7 +70,12 @@ func walk(ctx context.Context, bucket *blob.Bucket, key, location string, visit 
 func walkBucket(ctx context.Context, bucket *blob.Bucket, prefix, location string, visit func(Object) error) error {
 	listing := bucket.List(&blob.ListOptions{Prefix: prefix})
 	for {
-		listed, err := listing.Next(ctx)
+		// After a failure the listing asks for the same page again, so no object is visited twice.
+		var listed *blob.ListObject
+		err := retry(ctx, func(ctx context.Context, _ *watchdog) (err error) {
+			listed, err = listing.Next(ctx)
+			return err
+		})
 		// A cut connection is an EOF too, but a wrapped one.
 		if err == io.EOF { //nolint:errorlint // see above
 			return nil
@@ -137,8 +141,10 @@ func unlessMissing(err error) error {
 
 // Delete removes the file at location, if there is one. It leaves the folder, into which an engine may be about to write.
 func (w *Warehouse) Delete(ctx context.Context, location string) error {
-	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) error { return bucket.Delete(ctx, key) })
-	if gcerrors.Code(err) == gcerrors.NotFound {
+	err := w.call(ctx, location, func(ctx context.Context, bucket *blob.Bucket, key string, _ *watchdog) error {
+		return bucket.Delete(ctx, key)
+	})
+	if errors.Is(err, errNoFile) {
 		return nil
 	}
 	return failed("delete", location, err)

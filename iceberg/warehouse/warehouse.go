@@ -4,17 +4,18 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync/atomic"
 
 	"gocloud.dev/blob"
-	"gocloud.dev/gcerrors"
 
 	"github.com/icefork/icefork/spec/fault"
 )
 
 // Warehouse is the storage of a lake. It is safe for concurrent use.
+//
+// Its calls retry transient failures. A missing file is fault.NotFound, a location or size that is
+// not allowed is fault.BadRequest, and every failure of the storage itself is fault.Unavailable.
 type Warehouse struct {
 	roots []root // its own first, then the allowed ones
 
@@ -86,23 +87,25 @@ func (w *Warehouse) Check(location string) error {
 // Read returns the file at location. It refuses one of over limit bytes unread.
 func (w *Warehouse) Read(ctx context.Context, location string, limit int64) ([]byte, error) {
 	w.reads.Add(1)
-	var reader *blob.Reader
-	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) (err error) {
-		reader, err = bucket.NewReader(ctx, key, nil)
+	var data []byte
+	err := w.call(ctx, location, func(ctx context.Context, bucket *blob.Bucket, key string, stalls *watchdog) error {
+		reader, err := bucket.NewReader(ctx, key, nil)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = reader.Close() }()
+		if reader.Size() > limit {
+			return fault.BadRequest.Errorf(
+				"cannot read %s: it has %d bytes, and the limit is %d", quote(location), reader.Size(), limit)
+		}
+		data = make([]byte, reader.Size())
+		_, err = io.ReadFull(stalls.watch(reader), data)
 		return err
 	})
-	switch {
-	case gcerrors.Code(err) == gcerrors.NotFound:
+	if errors.Is(err, errNoFile) {
 		return nil, fault.NotFound.Errorf("there is no file at %s", quote(location))
-	case err != nil:
-		return nil, failed("read", location, err)
 	}
-	defer func() { _ = reader.Close() }()
-	if reader.Size() > limit {
-		return nil, fault.BadRequest.Errorf("cannot read %s: it has %d bytes, and the limit is %d", quote(location), reader.Size(), limit)
-	}
-	data := make([]byte, reader.Size())
-	if _, err := io.ReadFull(reader, data); err != nil {
+	if err != nil {
 		return nil, failed("read", location, err)
 	}
 	return data, nil
@@ -112,7 +115,8 @@ func (w *Warehouse) Read(ctx context.Context, location string, limit int64) ([]b
 // Once it has returned nil, the file survives a loss of power.
 func (w *Warehouse) Write(ctx context.Context, location string, data []byte) error {
 	w.writes.Add(1)
-	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) error {
+	err := w.call(ctx, location, func(ctx context.Context, bucket *blob.Bucket, key string, stalls *watchdog) error {
+		stalls.allowUpload(len(data))
 		return bucket.Upload(ctx, key, bytes.NewReader(data), &blob.WriterOptions{ContentType: "application/octet-stream"})
 	})
 	return failedToWrite(location, err)
@@ -120,7 +124,7 @@ func (w *Warehouse) Write(ctx context.Context, location string, data []byte) err
 
 // MakeFolder makes the folder at location, in storage that has folders.
 func (w *Warehouse) MakeFolder(ctx context.Context, location string) error {
-	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) error {
+	err := w.call(ctx, location, func(_ context.Context, bucket *blob.Bucket, key string, _ *watchdog) error {
 		var local *folderBucket
 		if !bucket.As(&local) {
 			return nil
@@ -134,22 +138,22 @@ func (w *Warehouse) MakeFolder(ctx context.Context, location string) error {
 	return failedToWrite(location, err)
 }
 
-func failedToWrite(location string, err error) error {
-	if impossible, ok := errors.AsType[impossiblePathError](err); ok {
-		return fault.BadRequest.Errorf("cannot write %s: %w", quote(location), impossible)
-	}
-	return failed("write", location, err)
-}
-
 // Exists reports whether Read would find a file at location.
 func (w *Warehouse) Exists(ctx context.Context, location string) (bool, error) {
-	w.lookups.Add(1)
-	var exists bool
-	err := w.access(ctx, location, func(bucket *blob.Bucket, key string) (err error) {
-		exists, err = bucket.Exists(ctx, key)
-		return err
+	_, err := w.Size(ctx, location)
+	if errors.Is(err, fault.NotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// call is access for a request about one file, which is retried.
+func (w *Warehouse) call(
+	ctx context.Context, location string, request func(context.Context, *blob.Bucket, string, *watchdog) error,
+) error {
+	return w.access(ctx, location, func(bucket *blob.Bucket, key string) error {
+		return retry(ctx, func(ctx context.Context, stalls *watchdog) error { return request(ctx, bucket, key, stalls) })
 	})
-	return exists, failed("look for", location, err)
 }
 
 // access checks location, and calls use with the bucket and key that hold it.
@@ -186,24 +190,3 @@ func (w *Warehouse) locate(location string) (holder root, key string, err error)
 	return root{}, "", fault.BadRequest.Errorf(
 		"location %s is not below the warehouse %s; the server's --allow-location can permit another root", quote(location), quote(w.Root()))
 }
-
-// failed says what was being done, unless err is nil or a refusal that already does.
-func failed(action, location string, err error) error {
-	if err == nil || errors.Is(err, fault.BadRequest) {
-		return err
-	}
-	// gocloud's wrapping adds only the key, and a code of its own.
-	if explained, ok := errors.AsType[CloudError](err); ok {
-		err = explained
-	}
-	return fmt.Errorf("cannot %s %s: %w", action, quote(location), err)
-}
-
-// CloudError is a failure of object storage, in words for the operator.
-type CloudError struct {
-	Explanation string
-	Cause       error
-}
-
-func (e CloudError) Error() string { return e.Explanation }
-func (e CloudError) Unwrap() error { return e.Cause }

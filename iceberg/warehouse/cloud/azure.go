@@ -12,7 +12,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -73,7 +72,7 @@ func azureAccessTo(account string, getenv func(string) string) azureAccess {
 func (a azureAccess) connect(account, address string) (*container.Client, error) {
 	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
 		Transport: &http.Client{Transport: newTransport()},
-		Retry:     policy.RetryOptions{MaxRetries: attempts - 1, RetryDelay: 200 * time.Millisecond},
+		Retry:     policy.RetryOptions{MaxRetries: -1}, // none: zero means three
 	}}
 	switch {
 	case a.key != "":
@@ -178,7 +177,7 @@ func (azureContainer) diagnose(err error) (trouble, string) {
 		if failure, ok := errors.AsType[*url.Error](err); ok {
 			err = failure.Err
 		}
-		return otherTrouble, err.Error()
+		return troubleWithoutStatus(err), err.Error()
 	}
 	words := fmt.Sprintf("%d %s", answer.StatusCode, answer.ErrorCode)
 	switch {
@@ -186,10 +185,8 @@ func (azureContainer) diagnose(err error) (trouble, string) {
 		return noObject, words
 	case bloberror.HasCode(err, bloberror.ContainerNotFound):
 		return noBucket, words
-	case answer.StatusCode == http.StatusUnauthorized, answer.StatusCode == http.StatusForbidden:
-		return refused, words
 	}
-	return otherTrouble, words
+	return troubleOfStatus(answer.StatusCode), words
 }
 
 func (c azureContainer) clientSettings() map[string]string { return c.settings }

@@ -4,16 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"gocloud.dev/blob/driver"
 	"gocloud.dev/gcerrors"
-
-	"github.com/icefork/icefork/iceberg/warehouse"
 )
 
-// objects is one bucket of one cloud. Each call is one request.
+// objects is one bucket of one cloud. Each call is one request: the warehouse does the retrying.
 type objects interface {
 	get(ctx context.Context, key string) (body io.ReadCloser, size int64, err error)
 	size(ctx context.Context, key string) (int64, error)
@@ -26,34 +23,11 @@ type objects interface {
 	io.Closer
 }
 
-type trouble int
-
-const (
-	otherTrouble trouble = iota
-	noObject
-	noBucket
-	refused
-)
-
 // bucket is the gocloud driver of all three clouds. gocloud's own do not fit.
 // They escape keys, which engines do not. They upload even a small file through
 // megabytes of buffer. And they report a missing bucket, a refusal or a failed
 // DNS look-up as a missing object, which GC must be able to believe.
 type bucket struct{ objects }
-
-func (b bucket) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	trouble, words := b.diagnose(err)
-	switch trouble {
-	case noBucket:
-		words = "the bucket does not exist; create it, or correct its name"
-	case refused:
-		words = fmt.Sprintf("the storage refused the server's credentials (%s); check them and their permissions", words)
-	}
-	return warehouse.CloudError{Explanation: words, Cause: err}
-}
 
 // ErrorCode implements driver.Bucket.
 func (b bucket) ErrorCode(err error) gcerrors.ErrorCode {
@@ -65,23 +39,17 @@ func (b bucket) ErrorCode(err error) gcerrors.ErrorCode {
 
 // Attributes implements driver.Bucket.
 func (b bucket) Attributes(ctx context.Context, key string) (*driver.Attributes, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	size, err := b.size(ctx, key)
 	return &driver.Attributes{Size: size}, b.explain(err)
 }
 
 // Delete implements driver.Bucket.
 func (b bucket) Delete(ctx context.Context, key string, _ *driver.DeleteOptions) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	return b.explain(b.remove(ctx, key))
 }
 
 // ListPaged implements driver.Bucket, without a delimiter.
 func (b bucket) ListPaged(ctx context.Context, options *driver.ListOptions) (*driver.ListPage, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	limit := 1000
 	if options.PageSize > 0 {
 		limit = options.PageSize
@@ -95,27 +63,28 @@ func (b bucket) NewRangeReader(ctx context.Context, key string, offset, length i
 	if offset != 0 || length >= 0 {
 		return nil, errors.ErrUnsupported
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	body, size, err := b.get(ctx, key)
-	if err == nil && size < 0 {
-		err = errors.Join(errors.New("the storage did not say how long the file is"), body.Close())
-	}
 	if err != nil {
-		cancel()
 		return nil, b.explain(err)
 	}
-	return &reader{body, cancel, driver.ReaderAttributes{Size: size}}, nil
+	if size < 0 {
+		return nil, errors.Join(errNoLength, body.Close())
+	}
+	return &reader{body, b, driver.ReaderAttributes{Size: size}}, nil
 }
 
 type reader struct {
 	io.ReadCloser
-	cancel     context.CancelFunc
+	bucket     bucket
 	attributes driver.ReaderAttributes
 }
 
-func (r *reader) Close() error {
-	defer r.cancel()
-	return r.ReadCloser.Close()
+func (r *reader) Read(into []byte) (int, error) {
+	n, err := r.ReadCloser.Read(into)
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a cut connection
+		return n, err
+	}
+	return n, r.bucket.explain(err)
 }
 
 func (r *reader) Attributes() *driver.ReaderAttributes { return &r.attributes }
@@ -135,9 +104,7 @@ type writer struct {
 }
 
 func (w *writer) Close() error {
-	ctx, cancel := context.WithTimeout(w.ctx, callTimeout)
-	defer cancel()
-	return w.bucket.explain(w.bucket.put(ctx, w.key, w.Bytes()))
+	return w.bucket.explain(w.bucket.put(w.ctx, w.key, w.Bytes()))
 }
 
 // The driver interface also asks for what a Warehouse never does with a bucket.

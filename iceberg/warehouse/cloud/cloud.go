@@ -15,9 +15,8 @@ import (
 const (
 	connectTimeout = 10 * time.Second
 	answerTimeout  = 20 * time.Second
-	// callTimeout covers all the attempts of one call, and the whole of a file.
+	// callTimeout is for the calls that do not go through a warehouse, and that the AWS SDK retries.
 	callTimeout = 2 * time.Minute
-	attempts    = 3
 	// Go keeps two for each host, which would have most concurrent commits open a connection.
 	idleConnections = 256
 )

@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,8 +43,7 @@ func openGCS(ctx context.Context, name string) (_ objects, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// A repeated write stores the same bytes, so it needs no precondition.
-	client.SetRetry(storage.WithPolicy(storage.RetryAlways), storage.WithMaxAttempts(attempts))
+	client.SetRetry(storage.WithPolicy(storage.RetryNever))
 	return gcsBucket{client, client.Bucket(name)}, nil
 }
 
@@ -53,7 +53,7 @@ func (b gcsBucket) get(ctx context.Context, key string) (io.ReadCloser, int64, e
 		return nil, 0, err
 	}
 	if object.Attrs.Decompressed {
-		return nil, 0, errors.Join(errors.New("it is stored with Content-Encoding: gzip; store it without"), object.Close())
+		return nil, 0, errors.Join(errGzipped, object.Close())
 	}
 	return object, object.Attrs.Size, nil
 }
@@ -68,7 +68,7 @@ func (b gcsBucket) size(ctx context.Context, key string) (int64, error) {
 
 func (b gcsBucket) put(ctx context.Context, key string, data []byte) error {
 	w := b.bucket.Object(key).NewWriter(ctx)
-	// One chunk that just holds the file is one request, which can be retried. The default takes 16 MiB.
+	// One chunk that just holds the file is one request. The default takes 16 MiB.
 	w.ChunkSize, w.ContentType = len(data)+1, "application/octet-stream"
 	w.CRC32C, w.SendCRC32C = crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), true
 	if _, err := w.Write(data); err != nil {
@@ -106,10 +106,10 @@ func (gcsBucket) diagnose(err error) (trouble, string) {
 		return noBucket, err.Error()
 	case errors.Is(err, storage.ErrObjectNotExist):
 		return noObject, err.Error()
-	case answered && (api.Code == http.StatusUnauthorized || api.Code == http.StatusForbidden):
-		return refused, api.Message
+	case answered:
+		return troubleOfStatus(api.Code), fmt.Sprintf("%d %s", api.Code, cmp.Or(api.Message, http.StatusText(api.Code)))
 	}
-	return otherTrouble, err.Error()
+	return troubleWithoutStatus(err), err.Error()
 }
 
 func (gcsBucket) clientSettings() map[string]string {

@@ -12,6 +12,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
 
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -46,6 +47,10 @@ func connectS3(ctx context.Context, options S3Options) (*S3, error) {
 		}
 		s.pathStyle = options.Addressing == "path" || options.Addressing == "" && endpoint != ""
 		o.Region, o.UsePathStyle = s.config.Region, s.pathStyle
+		// The SDK's retries draw on one token bucket, which sustained throttling empties for all calls.
+		o.Retryer = aws.NopRetryer{}
+		// The SDK would print each cut response to standard error, past the server's log.
+		o.Logger = logging.Nop{}
 		// Many S3 servers refuse the newer checksums. All take Content-MD5.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired

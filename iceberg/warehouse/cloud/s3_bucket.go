@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -85,29 +86,42 @@ func (b s3Bucket) list(ctx context.Context, prefix, token string, limit int) (*d
 	return page, nil
 }
 
-// errUndated keeps GC from taking a young file for an old one.
-var errUndated = errors.New("the storage listed a file without its date")
-
 func (*S3) diagnose(err error) (trouble, string) {
-	api, isAPI := errors.AsType[smithy.APIError](err)
 	answer, answered := errors.AsType[*awshttp.ResponseError](err)
-	if !isAPI || !answered {
-		return otherTrouble, err.Error()
+	if !answered || answer.HTTPStatusCode() < http.StatusMultipleChoices {
+		return troubleWithoutStatus(err), err.Error()
+	}
+	status := answer.HTTPStatusCode()
+	api, isAPI := errors.AsType[smithy.APIError](err)
+	if !isAPI {
+		// The body was cut, or is a proxy's page, so a 404 does not say what is missing.
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return transient, err.Error()
+		}
+		return troubleOfStatus(status), err.Error()
 	}
 	code, words := api.ErrorCode(), api.ErrorCode()+": "+api.ErrorMessage()
 	// The answer to a HEAD has no body, and so no code but its status.
 	call, _ := errors.AsType[*smithy.OperationError](err)
-	switch status := answer.HTTPStatusCode(); {
+	switch {
 	case code == "NoSuchBucket":
 		return noBucket, words
 	case code == "NoSuchKey", status == http.StatusNotFound && call != nil && call.OperationName == "HeadObject":
 		return noObject, words
-	case status == http.StatusForbidden, status == http.StatusUnauthorized, code == "ExpiredToken", code == "InvalidToken":
+	case code == "ExpiredToken", code == "InvalidToken":
 		return refused, words
+	case slices.Contains(transientS3Codes, code):
+		return transient, words
 	case status == http.StatusMovedPermanently:
 		return otherTrouble, "the bucket is in the region " + answer.Response.Header.Get("X-Amz-Bucket-Region") + "; all buckets must be in that of AWS_REGION"
 	}
-	return otherTrouble, words
+	return troubleOfStatus(status), words
+}
+
+// transientS3Codes come with a 4xx status. After RequestTimeTooSkewed, the SDK signs by the storage's clock.
+var transientS3Codes = []string{
+	"RequestTimeout", "IncompleteBody", "BadDigest", "OperationAborted", "RequestTimeTooSkewed",
+	"ThrottlingException", "KMS.ThrottlingException",
 }
 
 func (s3Bucket) Close() error { return nil }

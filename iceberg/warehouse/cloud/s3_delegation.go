@@ -12,6 +12,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -107,10 +108,11 @@ func (s *S3) refusesUnsignedHeaders(ctx context.Context, root string) bool {
 	defer cancel()
 	_, bucket, key := warehouse.SplitObject(root + "/.icefork")
 	listing := &s3.ListObjectsV2Input{Bucket: &bucket, Prefix: &key, MaxKeys: new(int32(1))}
-	if _, err := s.client.ListObjectsV2(ctx, listing); err != nil {
+	retrying := func(o *s3.Options) { o.Retryer = retry.AddWithMaxAttempts(retry.NewStandard(), 6) }
+	if _, err := s.client.ListObjectsV2(ctx, listing, retrying); err != nil {
 		return false
 	}
-	_, err := s.client.ListObjectsV2(ctx, listing, func(o *s3.Options) {
+	_, err := s.client.ListObjectsV2(ctx, listing, retrying, func(o *s3.Options) {
 		plain := o.HTTPClient
 		o.HTTPClient = smithyhttp.ClientDoFunc(func(r *http.Request) (*http.Response, error) {
 			r.Header.Set("X-Amz-Copy-Source", bucket+"/"+key)

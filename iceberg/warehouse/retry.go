@@ -1,0 +1,116 @@
+package warehouse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"syscall"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"gocloud.dev/gcerrors"
+)
+
+const (
+	// A call gives up once it has used both retryFor and minAttempts. Stalls use up the time in few attempts.
+	retryFor    = 10 * time.Second
+	minAttempts = 3
+	firstPause  = 20 * time.Millisecond
+	maxPause    = time.Second
+	// firstStallLimit is how long an attempt may make no progress. It doubles after each stall, for slow storage.
+	firstStallLimit = 5 * time.Second
+	// callTimeout covers all attempts, and so ends a transfer that only trickles.
+	callTimeout = 2 * time.Minute
+	// slowestUpload, in bytes a second, stands in for the progress that an upload does not report.
+	slowestUpload = 256 << 10
+)
+
+var (
+	errStalled = errors.New("the storage stopped answering")
+	errTooSlow = fmt.Errorf("the storage did not finish in %s", callTimeout)
+)
+
+// retry repeats a call on storage, with backoff, while it fails in a way that may pass. The call must be idempotent.
+// This is the only layer that retries: those of the clouds' SDKs are turned off.
+func retry(ctx context.Context, call func(context.Context, *watchdog) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, errTooSlow)
+	defer cancel()
+	pauses := backoff.ExponentialBackOff{
+		InitialInterval: firstPause, MaxInterval: maxPause, Multiplier: 2, RandomizationFactor: 0.5,
+	}
+	began, stallLimit := time.Now(), firstStallLimit
+	for attempts := 1; ; attempts++ {
+		err := attempt(ctx, stallLimit, call)
+		if !isTransient(err) {
+			return err
+		}
+		if attempts >= minAttempts && time.Since(began) >= retryFor {
+			return fmt.Errorf("%w (tried %d times)", err, attempts)
+		}
+		if errors.Is(err, errStalled) {
+			stallLimit *= 2
+		}
+		select {
+		case <-time.After(pauses.NextBackOff()):
+		case <-ctx.Done():
+			return fmt.Errorf("%w, after: %w", context.Cause(ctx), err)
+		}
+	}
+}
+
+// attempt makes the call once. If the call was cut short, the error says why, whatever the SDK made of it.
+// A missing file is errNoFile on every kind of storage.
+func attempt(ctx context.Context, stallLimit time.Duration, call func(context.Context, *watchdog) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := time.AfterFunc(stallLimit, func() { cancel(errStalled) })
+	defer timer.Stop()
+	err := call(ctx, &watchdog{timer, stallLimit})
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return errNoFile
+	}
+	// gocloud's wrapping adds only the key, and a code of its own.
+	if explained, ok := errors.AsType[CloudError](err); ok {
+		return explained
+	}
+	return err
+}
+
+func isTransient(err error) bool {
+	if reported, ok := errors.AsType[CloudError](err); ok {
+		return reported.Transient
+	}
+	// A network file system times out and loses handles, and a busy process runs out of descriptors.
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno.Temporary() || errno == syscall.ESTALE
+	}
+	return errors.Is(err, errStalled) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+// watchdog cancels an attempt that has stalled.
+type watchdog struct {
+	timer *time.Timer
+	limit time.Duration
+}
+
+// allowUpload adds the time that it may take to send so many bytes.
+func (w *watchdog) allowUpload(bytes int) {
+	w.timer.Reset(w.limit + time.Duration(bytes)*time.Second/slowestUpload)
+}
+
+// watch counts each read from body as progress.
+func (w *watchdog) watch(body io.Reader) io.Reader { return watchedReader{body, w} }
+
+type watchedReader struct {
+	body io.Reader
+	*watchdog
+}
+
+func (r watchedReader) Read(into []byte) (int, error) {
+	r.timer.Reset(r.limit)
+	return r.body.Read(into)
+}
