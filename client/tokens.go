@@ -1,24 +1,24 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
-const (
-	tokensPath          = "/v1/oauth/tokens"
-	maxTokenAnswerBytes = 1 << 20
-)
+const tokensPath = "/v1/oauth/tokens"
 
 // tokens is what a client proves itself with.
 type tokens struct {
@@ -77,39 +77,46 @@ func (c *Client) token(ctx context.Context) (string, error) {
 }
 
 func (c *Client) signIn(ctx context.Context) (heldToken, error) {
-	form := url.Values{"grant_type": {"client_credentials"}, "client_id": {c.tokens.name}, "client_secret": {c.tokens.secret}}
-	encoded, err := http.NewRequestWithContext(ctx, http.MethodPost, c.uri+tokensPath, strings.NewReader(form.Encode()))
-	if err != nil {
-		return heldToken{}, err
+	config := clientcredentials.Config{
+		ClientID: c.tokens.name, ClientSecret: c.tokens.secret,
+		TokenURL: c.uri + tokensPath, AuthStyle: oauth2.AuthStyleInParams,
 	}
-	encoded.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	// Signing in changes nothing. A header without a value is not sent, but lets net/http repeat the request.
-	encoded.Header[spec.HeaderIdempotencyKey] = nil
-	asked, harmless := time.Now(), request{method: http.MethodGet}
-	response, err := c.http.Do(encoded)
+	repeating := *c.http
+	repeating.Transport = repeatable{cmp.Or(c.http.Transport, http.DefaultTransport)}
+	asked := time.Now()
+	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, &repeating))
 	if err != nil {
-		return heldToken{}, c.noAnswer(harmless, err)
+		return heldToken{}, c.signInError(err)
 	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxTokenAnswerBytes))
-	if err != nil {
-		return heldToken{}, c.noAnswer(harmless, err)
-	}
+	return heldToken{token.AccessToken, asked.Add(token.Expiry.Sub(asked) / 10 * 9)}, nil
+}
 
-	var answer struct {
-		Token   string `json:"access_token"`
-		Seconds int64  `json:"expires_in"`
-		Refusal string `json:"error_description"`
+func (c *Client) signInError(err error) error {
+	if _, ok := errors.AsType[*url.Error](err); ok {
+		return c.noAnswer(request{method: http.MethodGet}, err)
+	}
+	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
+	if !ok {
+		return c.notIcefork(fmt.Sprintf("POST %s gave no token: %v", tokensPath, err))
+	}
+	if refusal.ErrorDescription != "" {
+		message := "cannot sign in: " + refusal.ErrorDescription
+		return &spec.Failure{
+			Detail: spec.ErrorDetail{Message: message, Type: fault.NotAuthorized, Code: http.StatusUnauthorized},
+		}
 	}
 	var failure spec.Failure
-	switch isObject := json.Unmarshal(body, &answer) == nil; {
-	case isObject && answer.Token != "":
-		return heldToken{answer.Token, asked.Add(time.Duration(answer.Seconds) * time.Second / 10 * 9)}, nil
-	case isObject && answer.Refusal != "":
-		failure.Detail = spec.ErrorDetail{Message: "cannot sign in: " + answer.Refusal, Type: fault.NotAuthorized, Code: http.StatusUnauthorized}
-		return heldToken{}, &failure
-	case json.Unmarshal(body, &failure) == nil && failure.Detail.Type != "":
-		return heldToken{}, &failure
+	if json.Unmarshal(refusal.Body, &failure) == nil && failure.Detail.Type != "" {
+		return &failure
 	}
-	return heldToken{}, c.notIcefork(fmt.Sprintf("POST %s gave %s", tokensPath, response.Status))
+	return c.notIcefork(fmt.Sprintf("POST %s gave %s", tokensPath, refusal.Response.Status))
+}
+
+// repeatable lets net/http repeat a POST whose idle connection turns out to be closed. Signing in changes nothing.
+type repeatable struct{ next http.RoundTripper }
+
+func (t repeatable) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header[spec.HeaderIdempotencyKey] = nil // a header without a value is not sent
+	return t.next.RoundTrip(r)
 }

@@ -10,14 +10,13 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/server/escape"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -57,26 +56,10 @@ func makeSafe(_ []string, a slog.Attr) slog.Attr {
 		// JSON would have nanoseconds, without saying so.
 		a.Value = slog.StringValue(a.Value.String())
 	case kind == slog.KindString, kind == slog.KindAny && a.Key != slog.LevelKey:
-		a.Value = slog.StringValue(escapeUnprintable(withoutSecrets(a.Value.String())))
+		// JSON allows some control characters raw, though a terminal would obey them.
+		a.Value = slog.StringValue(escape.Text(withoutSecrets(a.Value.String())))
 	}
 	return a
-}
-
-// escapeUnprintable is for what JSON allows raw, though a terminal would obey it.
-func escapeUnprintable(text string) string {
-	unprintable := func(r rune) bool { return r > '~' && !unicode.IsPrint(r) }
-	if !strings.ContainsFunc(text, unprintable) {
-		return text
-	}
-	var escaped strings.Builder
-	for _, r := range text {
-		if unprintable(r) {
-			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
 }
 
 // secrets matches the forms in which libraries quote credentials in their errors. Its groups are what leads up to one.

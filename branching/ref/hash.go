@@ -19,7 +19,10 @@ type Hash [32]byte
 func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 
 // Short is the first 8 hex digits, as messages show a commit.
-func (h Hash) Short() string { return hex.EncodeToString(h[:shortHashDigits/2]) }
+func (h Hash) Short() string { return ShortHash(h.String()) }
+
+// ShortHash is Short for a hash as text.
+func ShortHash(hash string) string { return hash[:min(len(hash), shortHashDigits)] }
 
 // HashPrefix is the first 7 to 64 hex digits of a Hash, in lower case.
 type HashPrefix string

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/server/escape"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -50,7 +51,7 @@ func completeNames[Ref any](
 	var names []cobra.Completion
 	for ref, err := range list(ctx) {
 		if err == nil && strings.HasPrefix(nameOf(ref), typed) {
-			names = append(names, escapeControls(nameOf(ref)))
+			names = append(names, escape.Line(nameOf(ref)))
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

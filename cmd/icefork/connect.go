@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/icefork/icefork/server/engines"
+	"github.com/icefork/icefork/server/escape"
 )
 
 func newConnectCommand(a *app) *cobra.Command {
@@ -35,7 +36,7 @@ They also fit the server's storage, and its vending of credentials or signing of
 			if err != nil {
 				return err
 			}
-			if escapeControls(ref) != ref {
+			if escape.Line(ref) != ref {
 				return usageErrorf("%q is not a ref", ref)
 			}
 			connection := a.signIn.connection(a.client.URI(), ref)

@@ -9,12 +9,12 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/spec"
 )
 
-const shortHashLength = 8
-
-func shortHash(hash string) string { return hash[:min(len(hash), shortHashLength)] }
+// shortHash is here because most commands have a variable named ref.
+func shortHash(hash string) string { return ref.ShortHash(hash) }
 
 // formatDate has the look of git's dates, in the local time zone.
 func formatDate(t time.Time) string { return t.Local().Format("Mon Jan 2 15:04:05 2006 -0700") }

@@ -5,11 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/icefork/icefork/server/escape"
 )
 
 // printer is the only way from a command to the terminal. Names, messages and
@@ -29,7 +28,7 @@ func (p *printer) write(text string) {
 
 // line prints one line.
 func (p *printer) line(format string, args ...any) {
-	p.write(escapeControls(fmt.Sprintf(format, args...)) + "\n")
+	p.write(escape.Line(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // blank prints an empty line.
@@ -49,7 +48,7 @@ func (p *printer) table(indent string, rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = escapeControls(cell)
+			cells[i] = escape.Line(cell)
 		}
 		_, _ = fmt.Fprintln(columns, strings.Join(cells, "\t")) // a Builder cannot fail
 	}
@@ -68,7 +67,7 @@ func (p *printer) json(value any) error {
 	}
 	var safe strings.Builder
 	for _, r := range encoded.String() {
-		if r != '\n' && isControl(r) {
+		if r != '\n' && escape.IsControl(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)
@@ -76,24 +75,4 @@ func (p *printer) json(value any) error {
 	}
 	p.write(safe.String())
 	return nil
-}
-
-// isControl also covers the characters that reorder or break the text around them.
-func isControl(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
-// escapeControls writes control characters, and bytes that are not UTF-8, as Go does: \n, \x1b, \u202e.
-func escapeControls(text string) string {
-	var escaped strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		character := text[:size]
-		if isControl(r) || (r == utf8.RuneError && size == 1) {
-			character = strings.Trim(strconv.QuoteToASCII(character), `"`)
-		}
-		escaped.WriteString(character)
-		text = text[size:]
-	}
-	return escaped.String()
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/server/escape"
 )
 
 const unruly = "a\x1b[2J\r\a\x7f\u009b\u202e\u2028é"
@@ -31,7 +33,7 @@ x\ty\n   `+escaped+`
 func TestJSONHasNoRawControlCharacterAndLosesNothing(t *testing.T) {
 	var printed strings.Builder
 	require.NoError(t, (&printer{to: &printed}).json(unruly))
-	require.False(t, strings.ContainsFunc(strings.TrimSuffix(printed.String(), "\n"), isControl))
+	require.False(t, strings.ContainsFunc(strings.TrimSuffix(printed.String(), "\n"), escape.IsControl))
 
 	var decoded string
 	require.NoError(t, json.Unmarshal([]byte(printed.String()), &decoded))

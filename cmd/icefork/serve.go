@@ -14,6 +14,7 @@ import (
 
 	"github.com/icefork/icefork/server"
 	"github.com/icefork/icefork/server/engines"
+	"github.com/icefork/icefork/server/escape"
 )
 
 // serveSettings are all that a server is made from. Only addFlags gives them their defaults.
@@ -44,7 +45,6 @@ The variable of a repeatable flag takes several values, separated by commas.`,
 			}
 			asJSON, _ := cmd.Flags().GetBool("json")
 			s.ready = func(uri, warehouse string) error { return s.announce(cmd.OutOrStdout(), uri, warehouse, asJSON) }
-			defer tuneRuntime()()
 			return s.serve(cmd.Context(), cmd.ErrOrStderr())
 		},
 	}
@@ -122,6 +122,6 @@ func (s *serveSettings) announce(out io.Writer, uri, warehouse string, asJSON bo
 		return json.NewEncoder(out).Encode(map[string]string{"uri": uri, "warehouse": warehouse})
 	}
 	snippet := engines.PyIceberg(engines.Connection{URI: uri, Ref: mainBranch, Authenticated: s.auth.isOn()})
-	_, err := fmt.Fprintf(out, "Icefork is serving on %s\nIts tables are in %s\n\nTo connect from Python:\n\n%s\n", uri, escapeControls(warehouse), snippet)
+	_, err := fmt.Fprintf(out, "Icefork is serving on %s\nIts tables are in %s\n\nTo connect from Python:\n\n%s\n", uri, escape.Line(warehouse), snippet)
 	return err
 }

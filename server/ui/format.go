@@ -17,13 +17,11 @@ import (
 	"github.com/icefork/icefork/iceberg"
 )
 
-const shortHashLength = 8
-
 // functions are what templates call. Each returns plain text, which the template escapes.
 func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
 		"asset": s.assetAddress, "link": amend, "pin": pin, "dotted": dotted, "digest": digest, "encoded": url.QueryEscape,
-		"short": shortHash, "label": labelOf, "subject": subjectOf, "body": bodyOf, "sentence": sentence, "join": strings.Join,
+		"short": ref.ShortHash, "label": labelOf, "subject": subjectOf, "body": bodyOf, "sentence": sentence, "join": strings.Join,
 		"percent": percent,
 		"partitioned": func(names []string) bool {
 			return len(names) > 1 || len(names) == 1 && names[0] != iceberg.Unpartitioned
@@ -47,15 +45,13 @@ func whole(n any) int64 { return reflect.ValueOf(n).Int() }
 
 func nounFor(n any, noun string) string { return english.PluralWord(int(whole(n)), noun, "") }
 
-func shortHash(hash string) string { return hash[:min(len(hash), shortHashLength)] }
-
 // labelOf shortens the hash in a ref.
 func labelOf(at string) string {
 	r, err := ref.Parse(at)
 	if err != nil {
 		return at
 	}
-	r.Hash = ref.HashPrefix(shortHash(string(r.Hash)))
+	r.Hash = ref.HashPrefix(ref.ShortHash(string(r.Hash)))
 	return r.String()
 }
 

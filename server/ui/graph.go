@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/icefork/icefork/branching/ref"
 )
 
 const (
@@ -68,7 +70,7 @@ func (g *graph) laneOf(hash string) int {
 }
 
 func (g *graph) add(hash string, parents []string) graphRow {
-	hash, above := shortHash(hash), slices.Clone(g.lanes)
+	hash, above := ref.ShortHash(hash), slices.Clone(g.lanes)
 	own := g.laneOf(hash)
 	row := graphRow{X: laneX(own), Colour: own % laneColours}
 	draw := func(from, top, to, bottom, lane int) {
@@ -88,9 +90,9 @@ func (g *graph) add(hash string, parents []string) graphRow {
 	for i, parent := range parents {
 		lane := own
 		if i == 0 {
-			g.lanes[own] = shortHash(parent)
+			g.lanes[own] = ref.ShortHash(parent)
 		} else {
-			lane = g.laneOf(shortHash(parent))
+			lane = g.laneOf(ref.ShortHash(parent))
 		}
 		draw(own, 50, lane, 100, lane)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -105,7 +106,7 @@ func (s *site) commit(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	view := commitView{frame: s.frame(c, inHistory, "Commit "+shortHash(commit.Hash)), Commit: commit, Ref: pin(at, commit.Hash)}
+	view := commitView{frame: s.frame(c, inHistory, "Commit "+ref.ShortHash(commit.Hash)), Commit: commit, Ref: pin(at, commit.Hash)}
 	tags, err := s.tagsByCommit(ctx)
 	if err != nil {
 		return err

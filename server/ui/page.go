@@ -6,13 +6,11 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/server/escape"
 )
 
 //go:embed templates static
@@ -66,22 +64,7 @@ func (s *site) render(c echo.Context, status int, name string, view any) error {
 	if err := templates.ExecuteTemplate(&page, name+".html", view); err != nil {
 		return err
 	}
-	return c.HTML(status, spellOutControls(page.String()))
-}
-
-// spellOutControls shows terminal escapes, and the characters that reorder the text
-// around them, as Go writes them. It takes the whole page, so that no template can
-// forget it. A value that a form must send back exactly is therefore URL-encoded.
-func spellOutControls(page string) string {
-	var shown strings.Builder
-	shown.Grow(len(page))
-	for _, r := range page {
-		plain := r >= ' ' && r <= '~' || r == '\n' || r == '\r' || r == '\t'
-		if plain || !unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			shown.WriteRune(r)
-		} else {
-			shown.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return shown.String()
+	// The whole page is escaped, so that no template can forget it.
+	// A value that a form must send back exactly is therefore URL-encoded.
+	return c.HTML(status, escape.Text(page.String()))
 }
