@@ -27,7 +27,14 @@ func sameLists(t testing.TB) map[string]string {
 		"Hive's titles":            "NAME,TBL_NAME,location\nsales,orders,s3://b/o.json\nsales.eu,a.é,s3://b/a b.json\n",
 		"all of a JDBC catalog": "catalog_name,table_namespace,table_name,metadata_location,previous_metadata_location\n" +
 			"prod,sales,orders,s3://b/o.json,s3://b/older.json\nprod,sales.eu,a.é,s3://b/a b.json,\n",
-		"all quoted": `"sales.orders","s3://b/o.json"` + "\n" + `"sales.eu.""a.é""","s3://b/a b.json"`,
+		"Excel's separator line":         "sep=;\r\n" + strings.ReplaceAll(plainList, ",", ";"),
+		"a separator of its own":         "\ufeff\"sep=|\"\n" + strings.ReplaceAll(plainList, ",", "|"),
+		"titles above the header":        "Tables, by location\nExported;01/02/2024\nThe \"old\" caf\xe9\n\nname,location\n" + plainList,
+		"a title with another separator": "Tables, all\n" + strings.ReplaceAll("name,location\n"+plainList, ",", ";"),
+		"numbered rows":                  ",name,location\n0,sales.orders,s3://b/o.json\n1,sales.eu.`a.é`,s3://b/a b.json\n",
+		"a repeated header":              "name,location\n" + strings.Replace(plainList, "\n", "\nname,location\n", 1),
+		"spaces and quotes in names":     "sales ,orders,s3://b/o.json\nsales . eu,`a.é`,s3://b/a b.json\n",
+		"all quoted":                     `"sales.orders","s3://b/o.json"` + "\n" + `"sales.eu.""a.é""","s3://b/a b.json"`,
 	}
 }
 
@@ -55,8 +62,19 @@ func TestEveryBadLineOfAListIsNamed(t *testing.T) {
 	require.ErrorContains(t, err, "not UTF-8")
 }
 
+func TestATitleWithoutAHeaderIsNeverATable(t *testing.T) {
+	for title, cause := range map[string]string{
+		"Tables to import":    "put # before a title",
+		"Exported,01/02/2024": `not in "01/02/2024"`,
+	} {
+		_, err := ParseList(strings.NewReader(title + "\n" + plainList))
+		require.ErrorContains(t, err, "line 1: ")
+		require.ErrorContains(t, err, cause)
+	}
+}
+
 func TestAHeaderThatLeavesADoubtIsRefused(t *testing.T) {
-	for _, header := range []string{"name,owner,location", "name,location,previous location", "namespace,location", "a,b,c,location"} {
+	for _, header := range []string{"name,owner,location", "name,location,previous location", "namespace,location", "a,b,c,location", "id,name,location"} {
 		_, err := ParseList(strings.NewReader(header + "\na,/b,/c\n"))
 		require.ErrorContains(t, err, "line 1: the header does not say", header)
 	}

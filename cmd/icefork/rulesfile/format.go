@@ -58,6 +58,9 @@ func formatText(text string) string {
 	if plainText.MatchString(text) && !keyword.MatchString(text) {
 		return text
 	}
+	if text != strings.TrimSpace(text) {
+		return "!!str " + strconv.Quote(text)
+	}
 	return strconv.Quote(text)
 }
 

@@ -70,7 +70,7 @@ func (v value) contract() (contract spec.Contract) {
 func (v value) column() (column spec.ColumnContract) {
 	var low, high *value // read last, since the type says how
 	v.mapping(fields{
-		"name":     func(v value) { column.Name = v.name() },
+		"name":     func(v value) { column.Name = v.exactName() },
 		"type":     func(v value) { column.Type = v.columnType() },
 		"not-null": func(v value) { column.NotNull = v.boolean() },
 		"min":      func(v value) { low = &v },
@@ -89,8 +89,8 @@ func (v value) column() (column spec.ColumnContract) {
 func (v value) identifier() (id spec.Identifier) {
 	if v.node.Kind == yaml.MappingNode {
 		v.mapping(fields{
-			"namespace": func(v value) { id.Namespace = list(v, value.name) },
-			"name":      func(v value) { id.Name = v.name() },
+			"namespace": func(v value) { id.Namespace = list(v, value.exactName) },
+			"name":      func(v value) { id.Name = v.exactName() },
 		}, "namespace")
 		return id
 	}

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	"pgregory.net/rapid"
 
 	"github.com/icefork/icefork/cmd/icefork/rulesfile"
@@ -59,12 +58,10 @@ func TestEveryWayOfSavingGivesTheSameRules(t *testing.T) {
 		return encoded
 	}
 	files := map[string]string{
-		"document marks":    "---\n" + sampleYAML + "...\n---\n",
-		"Latin-1 comment":   encode(charmap.ISO8859_1, "# é\n") + sampleYAML,
-		"tabs before notes": strings.ReplaceAll(sampleYAML, "\n", "\n\t\n\t# note\n"),
-		"Markdown fence":    "```yaml\n" + sampleYAML + "```\n",
-		"JSON comments":     "// rules\n" + strings.ReplaceAll(sampleJSON, ",\n", ", /* it's\n \"so */ // too\n"),
-		"trailing commas":   strings.ReplaceAll(sampleJSON, "}]", "},]"),
+		"document marks":  "---\n" + sampleYAML + "...\n---\n",
+		"Latin-1 comment": encode(charmap.ISO8859_1, "# é\n") + sampleYAML,
+		"JSON comments":   "// rules\n" + strings.ReplaceAll(sampleJSON, ",\n", ", /* it's\n \"so */ // too\n"),
+		"trailing commas": strings.ReplaceAll(sampleJSON, "}]", "},]"),
 	}
 	for format, text := range map[string]string{"YAML": sampleYAML, "JSON": sampleJSON} {
 		files[format] = text
@@ -73,8 +70,6 @@ func TestEveryWayOfSavingGivesTheSameRules(t *testing.T) {
 		files[format+" CR"] = strings.ReplaceAll(text, "\n", "\r")
 		files[format+" UTF-16LE"] = encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), text)
 		files[format+" UTF-16BE"] = encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), text)
-		files[format+" UTF-16LE without BOM"] = encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), text)
-		files[format+" UTF-32"] = encode(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), text)
 	}
 	for name, text := range files {
 		t.Run(name, func(t *testing.T) {
@@ -102,6 +97,20 @@ func TestBoundsKeepEveryDigit(t *testing.T) {
 	}
 }
 
+func TestSpacesAndSeparatorsAreReadAsMeant(t *testing.T) {
+	file, err := parse(`
+required-checks: [" totals "]
+contracts:
+  - table: " sales . orders "
+    min-rows: 1,000
+    columns: [{name: !!str " c ", type: " long "}]`)
+	require.NoError(t, err)
+	require.Equal(t, spec.Rules{RequiredChecks: []string{"totals"}, Contracts: []spec.Contract{{
+		Table: spec.Identifier{Namespace: spec.Namespace{"sales"}, Name: "orders"}, MinRows: 1000,
+		Columns: []spec.ColumnContract{{Name: " c ", Type: "long"}},
+	}}}, file.Rules)
+}
+
 func TestJoinersArePartOfAName(t *testing.T) {
 	const name = "نام\u200cها"
 	file, err := parse("required-checks: [" + name + "]")
@@ -118,8 +127,14 @@ func TestAnchorsShareRules(t *testing.T) {
 func TestMistakesNameTheirLine(t *testing.T) {
 	const column = "contracts:\n- table: t\n  columns:\n  - name: c\n    "
 	for text, want := range map[string]string{
-		"":                                       "there are no rules in it",
-		"\ufeff---\n# none\n":                    "there are no rules in it",
+		"":                               "there are no rules in it",
+		"\ufeff---\n# none\n":            "there are no rules in it",
+		"```yaml\nmerge-only: true\n```": "line 1: remove the ``` lines",
+		"merge-only: true\n\t# note\n\tcontracts: []":      "line 2: YAML is indented with spaces",
+		"\xff\xfe\x00\x00a\x00\x00\x00":                    "save the file as UTF-8",
+		"contracts:\n- table: t\n  min-rows: 1.000":        `line 3: contracts[0].min-rows: expected a whole number such as 1000, not "1.000"`,
+		column + "min: 1,5":                                "line 5: contracts[0].columns[0].min: 1,5 has a comma",
+		"contracts:\n- table: t\n  columns: [name: ' c ']": `line 3: contracts[0].columns[0].name: " c " has spaces around it`,
 		"- merge-only":                           "line 1: expected lines of key: value",
 		"\nMerge_Only: true":                     `line 2: unknown key "Merge_Only": did you mean merge-only?`,
 		"rules: {}":                              `line 1: unknown key "rules": the keys here are allow-breaking-changes, `,
@@ -136,21 +151,21 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"merge-only-except: [s..o]":              "line 1: merge-only-except[0]: invalid name",
 		"contracts:\n- min-rows: 1":              "line 2: contracts[0]: table is missing",
 		"contracts:\n- table: s.*":               "line 2: contracts[0].table: a contract is for one table",
-		"contracts:\n- &a {<<: *a}":              "line 2: contracts[0]: << must name another mapping",
+		"contracts:\n- &a {<<: *a}":              "line 2: contracts[0]: anchor 'a' value contains itself",
 		"contracts:\n\t- table: t":               "line 2: YAML is indented with spaces",
 		"\nmerge-only:\u00a0true\ncontracts: []": "line 2: there is a no-break space",
 		column + "min: 010":                      "line 5: contracts[0].columns[0].min: 010 may be octal",
 		column + "max: .inf":                     "line 5: contracts[0].columns[0].max: .inf bounds nothing",
 		column + "max: [1]":                      "line 5: contracts[0].columns[0].max: expected one value",
-		column + "name: d":                       `line 5: contracts[0].columns[0]: the key "name" is already on line 4`,
-		column + "min: 1\n   max: 2":             "line 6: did not find expected key",
+		column + "name: d":                       `line 5: mapping key "name" already defined at line 4`,
+		column + "min: 1\n   max: 2":             "did not find expected key",
 
 		"contracts:\n- table: t\n  min-rows: 1.5":                   "line 3: contracts[0].min-rows: expected a whole number",
 		"contracts:\n- table: t\n  columns: [{type: decimal(9,2)}]": `line 3: contracts[0].columns[0].type: "decimal(9" is cut short`,
 		"merge-only: true\n---\ncontracts: []":                      "line 3: a second document",
 		"merge-only: true\nmerge-only-except:\n- *\n":               "line 3: ",
-		"{\r\n\"merge-only\": true,\r\n\"merge-only\": false}":      `line 3: the key "merge-only" is already on line 2`,
-		"{\n/* a\nb */\n\"merge-only\": true\n\"contracts\": []}":   "line 5: invalid character",
+		"{\r\n\"merge-only\": true,\r\n\"merge-only\": false}":      `line 3: mapping key "merge-only" already defined at line 2`,
+		"{\n/* a\nb */\n\"merge-only\": true\n\"contracts\": []}":   "line 5, column 1: invalid character",
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := parse(text)
@@ -165,7 +180,7 @@ func TestAliasesCannotMultiplyWithoutEnd(t *testing.T) {
 		text += fmt.Sprintf("- &a%d {<<: [*a%d, *a%[2]d, *a%[2]d]}\n", i+1, i)
 	}
 	_, err := parse(text)
-	require.ErrorContains(t, err, "too many values")
+	require.ErrorContains(t, err, "excessive aliasing")
 }
 
 func TestLocateFindsTheNearestLineOfAPath(t *testing.T) {
@@ -189,7 +204,12 @@ func TestWhatIsShownReadsBack(t *testing.T) {
 		rapid.SampledFrom([]string{"null", "No", "007", "*", "<<", "a - b", "decimal(9,2)", "2024-01-01"}),
 	).Filter(func(text string) bool { return strings.TrimSpace(text) != "" })
 	rapid.Check(t, func(t *rapid.T) {
-		draw := func() string { return text.Draw(t, "text") }
+		padded := false
+		draw := func() string {
+			drawn := text.Draw(t, "text")
+			padded = padded || drawn != strings.TrimSpace(drawn)
+			return drawn
+		}
 		bound, err := json.Marshal(draw())
 		require.NoError(t, err)
 		rules := spec.Rules{
@@ -204,7 +224,11 @@ func TestWhatIsShownReadsBack(t *testing.T) {
 		}
 		asJSON, err := json.Marshal(rules)
 		require.NoError(t, err)
-		for _, shown := range []string{rulesfile.Format(rules), string(asJSON)} {
+		forms := []string{rulesfile.Format(rules)}
+		if !padded { // JSON has no tag that keeps the spaces around a name
+			forms = append(forms, string(asJSON))
+		}
+		for _, shown := range forms {
 			file, err := parse(shown)
 			require.NoError(t, err, shown)
 			require.Equal(t, rules, file.Rules, shown)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,22 +13,14 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-const (
-	nullTag  = "!!null"
-	mergeTag = "!!merge"
-	// mostValues stops aliases that repeat each other without end.
-	mostValues = 1_000_000
-	// mostMerges is how deep "<<" may nest.
-	mostMerges = 32
-)
+const nullTag = "!!null"
 
 // reader walks a document. It keeps the first mistake, and reads no further after it.
 type reader struct {
 	defaultNamespace spec.Namespace
 	// lines has the line of each path that was read.
-	lines  map[string]int
-	visits int
-	err    error
+	lines map[string]int
+	err   error
 }
 
 // value is a place in the document. Its path is spelled as in the server's errors: contracts[0].table.
@@ -46,9 +39,6 @@ func (r *reader) at(node *yaml.Node, path string, line int) value {
 		node = node.Alias
 	}
 	v := value{r, node, path, line}
-	if r.visits++; r.visits > mostValues {
-		v.refuse("the file holds too many values")
-	}
 	if tag := node.ShortTag(); !strings.HasPrefix(tag, "!!") {
 		v.refuse("the YAML tag %s means nothing here; quote a value that starts with !", tag)
 	}
@@ -75,19 +65,31 @@ func (v value) mapping(known fields, required ...string) {
 		v.refuse("expected lines of key: value, with keys from %s", strings.Join(names, ", "))
 		return
 	}
+	// The decoder follows "<<", and refuses a repeated key and aliases without end.
+	var nodes map[string]yaml.Node
+	if err := v.node.Decode(&nodes); err != nil {
+		v.refuse("%s", decoderPrefix.ReplaceAllString(err.Error(), ""))
+		return
+	}
+	keys := slices.Sorted(maps.Keys(nodes))
+	slices.SortStableFunc(keys, func(a, b string) int {
+		return cmp.Or(nodes[a].Line-nodes[b].Line, nodes[a].Column-nodes[b].Column)
+	})
 	given := map[string]bool{}
-	for _, p := range v.pairs(0) {
-		read, isKnown := known[p.key.Value]
+	for _, key := range keys {
+		node := nodes[key]
+		line := cmp.Or(v.lineOfKey(key), node.Line)
+		read, isKnown := known[key]
 		if !isKnown {
-			v.at(p.key, v.path, p.key.Line).refuse("unknown key %q: %s", p.key.Value, suggest(p.key.Value, names))
+			v.at(v.node, v.path, line).refuse("unknown key %q: %s", key, suggest(key, names))
 			return
 		}
-		field := v.at(p.value, strings.TrimPrefix(v.path+"."+p.key.Value, "."), p.key.Line)
+		field := v.at(&node, strings.TrimPrefix(v.path+"."+key, "."), line)
 		v.lines[field.path] = field.line
 		if field.isBlank() {
 			field.refuse("it has no value; give it one, or remove the key")
 		} else if field.node.ShortTag() != nullTag && v.err == nil {
-			given[p.key.Value] = true
+			given[key] = true
 			read(field)
 		}
 	}
@@ -98,43 +100,16 @@ func (v value) mapping(known fields, required ...string) {
 	}
 }
 
-type pair struct{ key, value *yaml.Node }
+var decoderPrefix = regexp.MustCompile(`^yaml: (unmarshal errors:\s*)?`)
 
-// pairs lists a mapping's own keys, and then those that "<<" brings in and that it does not override.
-func (v value) pairs(depth int) []pair {
-	if v.node.Kind != yaml.MappingNode || depth > mostMerges {
-		v.refuse("<< must name another mapping")
-	}
-	if v.err != nil {
-		return nil
-	}
-	var own, merged []pair
-	seen := map[string]int{}
-	for entry := range slices.Chunk(v.node.Content, 2) {
-		key := v.at(entry[0], v.path, entry[0].Line)
-		if line, repeated := seen[key.node.Value]; repeated {
-			key.refuse("the key %q is already on line %d", key.node.Value, line)
-		}
-		seen[key.node.Value] = key.line
-		if key.node.ShortTag() != mergeTag {
-			own = append(own, pair{key.node, entry[1]})
-			continue
-		}
-		sources := entry[1:]
-		if entry[1].Kind == yaml.SequenceNode {
-			sources = entry[1].Content
-		}
-		for _, source := range sources {
-			merged = append(merged, v.at(source, v.path, key.line).pairs(depth+1)...)
+// lineOfKey is 0 for a key that "<<" brought in.
+func (v value) lineOfKey(key string) int {
+	for pair := range slices.Chunk(v.node.Content, 2) {
+		if pair[0].Value == key {
+			return pair[0].Line
 		}
 	}
-	for _, p := range merged {
-		if _, overridden := seen[p.key.Value]; !overridden {
-			seen[p.key.Value] = p.key.Line
-			own = append(own, p)
-		}
-	}
-	return own
+	return 0
 }
 
 // suggest offers the key that differs from typed only in its style or its last letters, or else all of them.

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/icefork/icefork/server/input"
 )
 
 func (v value) isQuoted() bool {
@@ -38,13 +40,25 @@ func (v value) text() string {
 // isInvisible lets through the joiners, which Persian, Indic scripts and emoji are spelled with.
 func isInvisible(r rune) bool { return !unicode.IsPrint(r) && !unicode.Is(unicode.Join_Control, r) }
 
-// name is text that may not be blank.
+// name is text that may not be blank. Spaces around it are dropped, unless the tag !!str asks for them.
 func (v value) name() string {
 	text := v.text()
 	if strings.TrimSpace(text) == "" {
 		v.refuse("it is blank")
 	}
-	return text
+	if v.node.Style&yaml.TaggedStyle != 0 {
+		return text
+	}
+	return strings.TrimSpace(text)
+}
+
+// exactName is the name of something that an engine made, and that may truly have spaces around it.
+func (v value) exactName() string {
+	name := v.name()
+	if name != v.node.Value {
+		v.refuse("%q has spaces around it; remove them, or write !!str %[1]q to keep them", v.node.Value)
+	}
+	return name
 }
 
 // columnType notices a decimal(10,2) that YAML has cut at its comma.
@@ -57,14 +71,11 @@ func (v value) columnType() string {
 }
 
 func (v value) boolean() bool {
-	switch text := v.text(); strings.ToLower(strings.TrimSpace(text)) {
-	case "true", "yes", "y", "on":
-		return true
-	case "false", "no", "n", "off":
-	default:
-		v.refuse("expected true or false, not %q", text)
+	on, err := input.Switch(v.text())
+	if err != nil {
+		v.refuse("%s", err)
 	}
-	return false
+	return on
 }
 
 var (
@@ -73,7 +84,11 @@ var (
 	leadingZero = regexp.MustCompile(`^[-+]?0[\d_]+$`)
 	// timestamp has the spaces that YAML and SQL allow, and Iceberg's JSON does not.
 	timestamp = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?: +|[tT])(\d\d:[\d:.]+) *([zZ]|[-+]\d\d:\d\d)?$`)
-	notFinite = regexp.MustCompile(`(?i)^[-+]?\.(inf|nan)$`)
+	// thousands is a count with points between its digits, which YAML reads as a fraction.
+	thousands = regexp.MustCompile(`^\d{1,3}(\.\d{3})+$`)
+	// commaNumber is text to YAML, but was hardly meant as text.
+	commaNumber = regexp.MustCompile(`^[-+]?[\d.]+(,[\d.]+)+$`)
+	notFinite   = regexp.MustCompile(`(?i)^[-+]?\.(inf|nan)$`)
 )
 
 // jsonNumber respells a YAML number digit for digit, since a float would round it.
@@ -103,13 +118,16 @@ func (v value) number() (string, bool) {
 }
 
 func (v value) count() int64 {
-	if number, ok := v.number(); ok {
+	if number, ok := v.number(); ok && !thousands.MatchString(v.node.Value) {
 		if exact, ok := new(big.Rat).SetString(number); ok && exact.IsInt() && exact.Num().IsInt64() {
 			return exact.Num().Int64()
 		}
 	}
-	v.refuse("expected a whole number such as 1000, not %q", v.node.Value)
-	return 0
+	count, err := input.Count(v.text())
+	if err != nil {
+		v.refuse("%s", err)
+	}
+	return count
 }
 
 // bound is a min or a max: a number if it is an unquoted one, and otherwise text, which is what a date stays.
@@ -117,6 +135,9 @@ func (v value) bound(columnType string) json.RawMessage {
 	if !v.isQuoted() {
 		if number, ok := v.number(); ok {
 			return json.RawMessage(number)
+		}
+		if commaNumber.MatchString(v.node.Value) {
+			v.refuse("%s has a comma; write a number like 1234.5, or quote it as text", v.node.Value)
 		}
 		if notFinite.MatchString(v.node.Value) {
 			v.refuse("%s bounds nothing; remove the key", v.node.Value)

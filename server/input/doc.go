@@ -1,0 +1,3 @@
+// Package input reads the numbers, sizes, switches and paths that people type into a flag, a variable, a form
+// or a file. A value with two readings is refused, and the error says how to write each.
+package input
