@@ -13,7 +13,8 @@ const nameQuotes = "\"`"
 
 // SplitName splits a name such as sales.orders or sales."odd.name" into its
 // parts. A part may be in double quotes or backticks, inside which a doubled
-// quote stands for itself. No part may be empty.
+// quote stands for itself. Spaces around a part are dropped, unless they are
+// inside its quotes. No part may be empty.
 func SplitName(text string) ([]string, error) {
 	var parts []string
 	for rest := text; ; rest = rest[1:] {
@@ -35,7 +36,7 @@ func SplitName(text string) ([]string, error) {
 func JoinName(parts []string) string {
 	spelled := make([]string, len(parts))
 	for i, part := range parts {
-		if part == "" || strings.ContainsAny(part, "."+nameQuotes) {
+		if part == "" || part != strings.TrimSpace(part) || strings.ContainsAny(part, "."+nameQuotes) {
 			part = `"` + strings.ReplaceAll(part, `"`, `""`) + `"`
 		}
 		spelled[i] = part
@@ -45,11 +46,12 @@ func JoinName(parts []string) string {
 
 // cutNamePart takes the first part off text. The rest is empty or starts with a dot.
 func cutNamePart(text string) (part, rest string, err error) {
+	text = strings.TrimSpace(text)
 	switch end := strings.IndexAny(text, "."+nameQuotes); {
 	case end < 0:
 		return text, "", nil
 	case text[end] == '.':
-		return text[:end], text[end:], nil
+		return strings.TrimSpace(text[:end]), text[end:], nil
 	case end > 0:
 		return "", "", errors.New("a part that contains a quote must itself be quoted")
 	}
@@ -64,8 +66,10 @@ func cutQuotedNamePart(text string) (part, rest string, err error) {
 			return "", "", fmt.Errorf("the closing %s is missing", quote)
 		}
 	}
+	part = strings.ReplaceAll(text[1:len(text)-len(rest)-1], quote+quote, quote)
+	rest = strings.TrimSpace(rest)
 	if rest != "" && rest[0] != '.' {
 		return "", "", fmt.Errorf("a dot must follow the closing %s", quote)
 	}
-	return strings.ReplaceAll(text[1:len(text)-len(rest)-1], quote+quote, quote), rest, nil
+	return part, rest, nil
 }

@@ -18,6 +18,8 @@ func TestSplitAndJoinName(t *testing.T) {
 	}{
 		{"orders", "orders", []string{"orders"}},
 		{`"sales".my örders`, "sales.my örders", []string{"sales", "my örders"}},
+		{" sales . my orders\u00a0\r\n", "sales.my orders", []string{"sales", "my orders"}},
+		{` "sales" . " a " `, `sales." a "`, []string{"sales", " a "}},
 		{`sales."odd.name"`, `sales."odd.name"`, []string{"sales", "odd.name"}},
 		{"`a.b`.`c``d`", "\"a.b\".\"c`d\"", []string{"a.b", "c`d"}},
 		{"`a\"b`", `"a""b"`, []string{`a"b`}},
@@ -32,7 +34,7 @@ func TestSplitAndJoinName(t *testing.T) {
 
 func TestSplitNameRefuses(t *testing.T) {
 	for text, cause := range map[string]string{
-		"": "empty", ".a": "empty", "a.": "empty", "a..b": "empty", `a.""`: "empty",
+		"": "empty", ".a": "empty", "a.": "empty", "a..b": "empty", "a. .b": "empty", `a.""`: "empty",
 		`"a`: `closing " is missing`, `"a""`: `closing " is missing`, "`a\"": "closing ` is missing",
 		`"a"b`: "a dot must follow", `a"b"`: "must itself be quoted",
 	} {

@@ -21,7 +21,7 @@ const refVariable = "ICEFORK_REF"
 // deleted the remembered branch, it fails: a write meant for that branch must not land on main.
 func (a *app) activeRef(ctx context.Context) (string, error) {
 	name, err := a.uncheckedActiveRef()
-	if err != nil || name == mainBranch || os.Getenv(refVariable) != "" {
+	if err != nil || name == mainBranch || variable(refVariable) != "" {
 		return name, err
 	}
 	_, err = a.client.Branch(ctx, name)
@@ -41,7 +41,7 @@ func (a *app) branchOrActive(ctx context.Context, name string) (string, error) {
 
 // uncheckedActiveRef is activeRef without a call to the server.
 func (a *app) uncheckedActiveRef() (string, error) {
-	if ref := os.Getenv(refVariable); ref != "" {
+	if ref := variable(refVariable); ref != "" {
 		return ref, nil
 	}
 	return a.rememberedBranch()
@@ -103,7 +103,7 @@ func (a *app) moveActiveBranch(gone, next string) {
 	if err != nil {
 		a.notes.text("", "warning: "+err.Error())
 	}
-	if ref := os.Getenv(refVariable); strings.EqualFold(ref, gone) && !strings.EqualFold(ref, next) {
+	if ref := variable(refVariable); strings.EqualFold(ref, gone) && !strings.EqualFold(ref, next) {
 		a.notes.line("warning: %s still names %s", refVariable, ref)
 	}
 }

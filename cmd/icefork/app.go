@@ -41,8 +41,8 @@ func (a *app) connect() (err error) {
 		return usageErrorf("%w", err)
 	}
 	a.client, err = client.New(client.Config{
-		URI:        cmp.Or(a.uri, os.Getenv("ICEFORK_URI"), defaultURI),
-		Author:     cmp.Or(a.author, os.Getenv("ICEFORK_AUTHOR"), osUser()),
+		URI:        cmp.Or(a.uri, variable("ICEFORK_URI"), defaultURI),
+		Author:     cmp.Or(a.author, variable("ICEFORK_AUTHOR"), osUser()),
 		Credential: a.signIn.credential,
 		Token:      a.signIn.token,
 		Transport:  transport,

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/server/input"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -37,9 +39,17 @@ func arguments(least, most int) cobra.PositionalArgs {
 // optional returns the argument at index i, or nothing if it was left out.
 func optional(args []string, i int) string {
 	if i < len(args) {
-		return args[i]
+		return strings.TrimSpace(args[i])
 	}
 	return ""
+}
+
+func pathArgument(text string) (string, error) {
+	path, err := input.Path(text)
+	if err != nil {
+		return "", usageErrorf("cannot use %s: %w", text, err)
+	}
+	return path, nil
 }
 
 func parseName(dotted string) ([]string, error) {
@@ -63,13 +73,31 @@ func (f checkedFlag) String() string         { return "" }
 
 func nonBlank(target *string, placeholder string) checkedFlag {
 	return checkedFlag{placeholder, func(value string) error {
-		if strings.TrimSpace(value) == "" {
+		*target = strings.TrimSpace(value)
+		if *target == "" {
 			return errBlank
 		}
-		*target = value
 		return nil
 	}}
 }
+
+// countFlag is a whole number from 1. pflag's own would read 010 as octal.
+type countFlag int
+
+func (f *countFlag) Set(text string) error {
+	count, err := input.Count(text)
+	if err != nil {
+		return err
+	}
+	if count < 1 {
+		return errors.New("it must be at least 1")
+	}
+	*f = countFlag(count)
+	return nil
+}
+
+func (f *countFlag) Type() string   { return "int" }
+func (f *countFlag) String() string { return strconv.Itoa(int(*f)) }
 
 func addChoiceFlag(cmd *cobra.Command, target *string, name string, choices []string, usage string) {
 	cmd.Flags().Var(checkedFlag{strings.Join(choices, "|"), func(value string) error {
@@ -95,6 +123,7 @@ func addExpectedHashFlag(cmd *cobra.Command, target *string) {
 func addPropertyFlag(cmd *cobra.Command, target *map[string]string, usage string) {
 	cmd.Flags().Var(checkedFlag{"KEY=VALUE", func(pair string) error {
 		key, value, found := strings.Cut(pair, "=")
+		key = strings.TrimSpace(key)
 		if !found || key == "" {
 			return errors.New("write it as KEY=VALUE")
 		}

@@ -33,7 +33,10 @@ With authentication on, this takes the admin privilege.`,
 		Example: "  icefork backup lake-$(date +%F).backup",
 		Args:    arguments(1, 1),
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
-			file := args[0]
+			file, err := pathArgument(args[0])
+			if err != nil {
+				return err
+			}
 			if err := checkReplaceable(file); err != nil {
 				return err
 			}

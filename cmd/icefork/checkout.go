@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -63,7 +62,7 @@ func (a *app) switchTo(branch spec.Branch, what string) error {
 	if err := a.rememberBranch(branch.Name); err != nil {
 		return err
 	}
-	if ref := os.Getenv(refVariable); ref != "" && !strings.EqualFold(ref, branch.Name) {
+	if ref := variable(refVariable); ref != "" && !strings.EqualFold(ref, branch.Name) {
 		a.notes.line("warning: %s is %s, which overrides this until you unset it", refVariable, ref)
 	}
 	return a.answer(branch, func() {

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/server/input"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -136,7 +137,7 @@ func (v *verdict) takeArguments(args []string) ([]string, error) {
 		return nil, usageErrorf("give either --status, or a command after --")
 	}
 	last := len(args) - 1
-	v.Name = args[last]
+	v.Name = input.Unquote(args[last])
 	return args[:last], nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/icefork/icefork/server/engines"
+	"github.com/icefork/icefork/server/input"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -49,8 +50,15 @@ func newChild(cmd *cobra.Command) *child {
 	c := &child{parent: cmd}
 	cmd.Flags().StringArrayVar(&c.catalogs, "catalog", nil, "the `NAME` that the command gives to PyIceberg's load_catalog (default: default; repeatable)")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if slices.ContainsFunc(c.catalogs, func(name string) bool { return strings.TrimSpace(name) == "" }) {
-			return fmt.Errorf("invalid --catalog: %w", errBlank)
+		// A name that PyIceberg never asks for would let the command write outside the run.
+		for i, name := range c.catalogs {
+			c.catalogs[i] = input.Unquote(name)
+			if c.catalogs[i] == "" {
+				return fmt.Errorf("invalid --catalog: %w", errBlank)
+			}
+			if strings.Contains(name, ",") {
+				return fmt.Errorf("--catalog takes one name, not %q: repeat the flag for each", name)
+			}
 		}
 		return nil
 	}

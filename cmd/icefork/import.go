@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/icefork/icefork/cmd/icefork/importsource"
+	"github.com/icefork/icefork/server/input"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -66,7 +67,8 @@ GC stays out of the imported folders until "icefork adopt".`,
 		return err
 	}}, "take", "settle the conflict of a table, or all in a namespace: source discards what is here, and target keeps it (repeatable)")
 	flags.BoolVar(&im.allowChanges, "allow-changes", false, "land even if the source catalog changes meanwhile, and only warn of that")
-	flags.IntVar(&im.from.Parallel, "parallel", 8, "how many tables to work on at once")
+	im.from.Parallel = 8
+	flags.Var((*countFlag)(&im.from.Parallel), "parallel", "how many tables to work on at once")
 	flags.BoolVar(&im.report.DryRun, "dry-run", false, "check every table, say what would happen, and change nothing")
 	flags.StringVarP(&im.message, "message", "m", "", "the commit's message")
 	return cmd
@@ -74,6 +76,10 @@ GC stays out of the imported folders until "icefork adopt".`,
 
 func addNamesFlag(cmd *cobra.Command, names *[][]string, name, usage string) {
 	cmd.Flags().Var(checkedFlag{"NAME", func(text string) error {
+		// Read as one name, a list would match nothing, and --exclude would leave nothing out.
+		if strings.ContainsAny(text, ",*") && !strings.ContainsAny(text, "\"`") {
+			return errors.New("it takes one name, and reaches all beneath it: repeat the flag for each, without , or *")
+		}
 		parts, err := spec.SplitName(text)
 		*names = append(*names, parts)
 		return err
@@ -81,6 +87,7 @@ func addNamesFlag(cmd *cobra.Command, names *[][]string, name, usage string) {
 }
 
 func (im *importer) checkUsage(cmd *cobra.Command, args []string) error {
+	im.from.URI, im.from.OAuthURI = input.Unquote(im.from.URI), input.Unquote(im.from.OAuthURI)
 	fromCatalog := cmd.Flags().Changed("from")
 	if fromCatalog == (len(args) > 0 || im.list != "") {
 		return usageErrorf("name one source: a catalog with --from, or metadata files with --list or as NAME=LOCATION")
@@ -93,7 +100,7 @@ func (im *importer) checkUsage(cmd *cobra.Command, args []string) error {
 			return usageErrorf("--%s needs --from", name)
 		}
 	}
-	if im.from.Parallel < 1 || im.from.Parallel > maxImportParallel {
+	if im.from.Parallel > maxImportParallel {
 		return usageErrorf("--parallel is 1 to %d", maxImportParallel)
 	}
 	for _, header := range im.headers {

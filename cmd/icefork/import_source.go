@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/icefork/icefork/cmd/icefork/importsource"
+	"github.com/icefork/icefork/server/input"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -42,7 +43,7 @@ func (im *importer) namedFiles(ctx context.Context, args []string) (entries []im
 		if location == "" || strings.Contains(name, ":/") {
 			return nil, usageErrorf("write %q as NAME=LOCATION, as in sales.orders=s3://lake/orders/metadata/v3.metadata.json", arg)
 		}
-		entry, err := importsource.NamedFile(name, location)
+		entry, err := importsource.NamedFile(name, input.Unquote(location))
 		if err != nil {
 			return nil, usageErrorf("%w", err)
 		}
@@ -80,7 +81,11 @@ func (im *importer) readList() ([]importsource.Entry, error) {
 	case "-":
 		return importsource.ParseList(im.stdin())
 	}
-	file, err := os.Open(im.list)
+	path, err := input.Path(im.list)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +95,7 @@ func (im *importer) readList() ([]importsource.Entry, error) {
 
 func (im *importer) openCatalog(ctx context.Context) (err error) {
 	if im.from.Token == "" && im.from.Credential == "" {
-		im.from.Token, im.from.Credential = strings.TrimSpace(os.Getenv(fromTokenVariable)), strings.TrimSpace(os.Getenv(fromCredentialVariable))
+		im.from.Token, im.from.Credential = variable(fromTokenVariable), variable(fromCredentialVariable)
 	}
 	im.catalog, err = importsource.Open(ctx, im.from)
 	return err

@@ -26,9 +26,6 @@ func newLogCommand(a *app) *cobra.Command {
 		ValidArgsFunction: firstArguments(1, a.completeRefs),
 	}
 	cmd.RunE = a.withServer(func(ctx context.Context, args []string) (err error) {
-		if cmd.Flags().Changed("max-count") && limit < 1 {
-			return usageErrorf("-n must be at least 1")
-		}
 		if filter.Table != "" {
 			table, err := a.parseTable(ctx, filter.Table)
 			if err != nil {
@@ -42,7 +39,7 @@ func newLogCommand(a *app) *cobra.Command {
 		return a.printLog(atMost(limit, a.client.Log(ctx, filter)), oneline)
 	})
 	flags := cmd.Flags()
-	flags.IntVarP(&limit, "max-count", "n", 0, "show at most this many commits")
+	flags.VarP((*countFlag)(&limit), "max-count", "n", "show at most this many commits")
 	flags.BoolVar(&oneline, "oneline", false, "show each commit as its short hash and the first line of its message")
 	flags.StringVar(&filter.Author, "author", "", "only commits with this text in the author's name or email")
 	flags.StringVar(&filter.Message, "message", "", "only commits with this text in the message")

@@ -52,8 +52,8 @@ The flags have environment variables, as those of serve do.`,
 			return a.answerCredential(auth.MakeAdmin(ctx, database, cmp.Or(optional(args, 0), "admin"), signOutAll, time.Now()))
 		},
 	}
-	cmd.Flags().StringVar(&lake.dataDir, "data-dir", "./icefork-data", "the server's --data-dir")
-	cmd.Flags().StringVar(&lake.database, "database", "", "the server's --database")
+	cmd.Flags().Var(dataDirFlag(&lake.dataDir), "data-dir", "the server's --data-dir")
+	cmd.Flags().Var(locationFlag(&lake.database), "database", "the server's --database")
 	cmd.Flags().BoolVar(&signOutAll, "new-signing-key", false, "also end every token that the lake has issued, as after a backup has leaked")
 	return cmd
 }

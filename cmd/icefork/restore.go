@@ -42,7 +42,11 @@ and the exit status is 1.`,
 			if err := flagsFromEnvironment(cmd.LocalFlags()); err != nil {
 				return err
 			}
-			summary, err := s.restore(cmd.Context(), args[0])
+			file, err := pathArgument(args[0])
+			if err != nil {
+				return err
+			}
+			summary, err := s.restore(cmd.Context(), file)
 			if err != nil {
 				return err
 			}

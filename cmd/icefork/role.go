@@ -115,6 +115,7 @@ func newRoleDeleteCommand(a *app) *cobra.Command {
 func parseGrant(text string) (spec.Grant, error) {
 	limited, pattern, hasPattern := strings.Cut(text, "@")
 	privilege, namespace, hasNamespace := strings.Cut(limited, ":")
+	privilege, pattern = strings.TrimSpace(privilege), strings.TrimSpace(pattern)
 	grant := spec.Grant{Privilege: spec.Privilege(privilege), Pattern: pattern}
 	// An empty part is a script's unset variable, and would mean all.
 	if privilege == "" || hasPattern && pattern == "" || hasNamespace && namespace == "" {

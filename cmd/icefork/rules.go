@@ -107,6 +107,10 @@ allow-breaking-changes or allow-table-replacement is true.`,
 // readFileArgument reads a file, or stdin for "-". It gives up at an interrupt, which a read would not notice.
 func readFileArgument(ctx context.Context, path string, stdin io.Reader) (source string, content []byte, err error) {
 	if path != "-" {
+		path, err = pathArgument(path)
+		if err != nil {
+			return "", nil, err
+		}
 		content, err = os.ReadFile(path)
 		return path, content, err
 	}

@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"os"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +29,7 @@ func newRunsCommand(a *app) *cobra.Command {
 }
 
 func runID(typed string) (string, error) {
-	id := strings.TrimSpace(cmp.Or(typed, os.Getenv(runVariable)))
+	id := cmp.Or(typed, variable(runVariable))
 	if id == "" {
 		return "", usageErrorf("name the run by its id, or set %s", runVariable)
 	}

@@ -24,9 +24,6 @@ func newRunsListCommand(a *app) *cobra.Command {
 	)
 	cmd := &cobra.Command{Use: "list", Short: "List runs, newest first", Args: arguments(0, 0)}
 	cmd.RunE = a.withServer(func(ctx context.Context, _ []string) error {
-		if cmd.Flags().Changed("max-count") && limit < 1 {
-			return usageErrorf("-n must be at least 1")
-		}
 		runs, err := collect(atMost(limit, a.client.Runs(ctx, filter)))
 		if err != nil {
 			return err
@@ -44,7 +41,7 @@ func newRunsListCommand(a *app) *cobra.Command {
 	addRefFlag(cmd, &filter.Target, "on", "BRANCH", a.completeBranches, "only those with this target")
 	cmd.Flags().Var(nonBlank(&filter.JobID, "ID"), "job-id", "only those of this job")
 	cmd.Flags().Var(nonBlank(&filter.ProjectID, "ID"), "project-id", "only those of this project")
-	cmd.Flags().IntVarP(&limit, "max-count", "n", 0, "show at most this many runs")
+	cmd.Flags().VarP((*countFlag)(&limit), "max-count", "n", "show at most this many runs")
 	return cmd
 }
 

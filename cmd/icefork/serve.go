@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -57,30 +55,11 @@ func (s *serveSettings) addFlags(flags *pflag.FlagSet) {
 	s.auth.addFlags(flags)
 	s.upkeep.addFlags(flags)
 	s.operations.addFlags(flags)
-	flags.StringVar(&s.server.DefaultNamespace, "default-namespace", "default", "where a bare table name resolves in the CLI and SDKs")
+	s.server.DefaultNamespace = "default"
+	flags.Var(textFlag{&s.server.DefaultNamespace, readNamespace}, "default-namespace",
+		"where a bare table name resolves in the CLI and SDKs")
 	flags.BoolVar(&s.server.Catalog.FilesInTableLocation, "files-in-table-location", false,
 		"keep a table's files under its location, where Trino's orphan removal deletes those of other branches")
-}
-
-// flagsFromEnvironment fills in the flags that the command line left out.
-func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		variable := "ICEFORK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		text := os.Getenv(variable)
-		if flag.Changed || text == "" || flag.Name == "help" {
-			return
-		}
-		values := []string{text}
-		if _, repeatable := flag.Value.(pflag.SliceValue); repeatable {
-			values = strings.Split(text, ",")
-		}
-		for _, value := range values {
-			if invalid := flag.Value.Set(strings.TrimSpace(value)); invalid != nil {
-				err = usageErrorf("%s: %w", variable, invalid)
-			}
-		}
-	})
-	return err
 }
 
 // serve runs the server until ctx ends.

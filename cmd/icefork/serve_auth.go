@@ -15,6 +15,7 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/server"
 	"github.com/icefork/icefork/server/auth"
+	"github.com/icefork/icefork/server/input"
 )
 
 // authSettings say who can reach the server.
@@ -39,8 +40,9 @@ func (s *authSettings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.bootstrap, "bootstrap-credential", "",
 		"the first administrator as `NAME:SECRET`, made only if the lake has no principal; prefer the variable, since others can see flags")
 	flags.Var(&s.tokenLifetime, "token-lifetime", "how long a token, or a sign-in to the web UI, lasts")
-	flags.StringVar(&s.certificate.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`, which is read again when it changes")
-	flags.StringVar(&s.certificate.keyFile, "tls-key", "", "the PEM `FILE` of the certificate's private key")
+	flags.Var(textFlag{&s.certificate.certFile, input.Path}, "tls-cert",
+		"serve HTTPS with the certificate chain in this PEM `FILE`, which is read again when it changes")
+	flags.Var(textFlag{&s.certificate.keyFile, input.Path}, "tls-key", "the PEM `FILE` of the certificate's private key")
 
 	flags.StringVar(&s.oidc.Issuer, "oidc-issuer", "", "take the bearer tokens of the OIDC provider at this `URL`")
 	flags.StringVar(&s.oidc.Audience, "oidc-audience", "", "the audience that those tokens must name (default: --oidc-client-id)")
@@ -103,10 +105,11 @@ func (s *authSettings) checkOIDC() error {
 	for _, pair := range s.groupRoles {
 		// A group from LDAP has = in its name. No role has.
 		at := strings.LastIndex(pair, "=")
-		if at <= 0 || at == len(pair)-1 {
+		group, role := strings.TrimSpace(pair[:max(at, 0)]), strings.TrimSpace(pair[at+1:])
+		if group == "" || role == "" {
 			return usageErrorf("--oidc-role takes GROUP=ROLE, not %q", pair)
 		}
-		o.Roles[pair[:at]] = append(o.Roles[pair[:at]], pair[at+1:])
+		o.Roles[group] = append(o.Roles[group], role)
 	}
 	return nil
 }

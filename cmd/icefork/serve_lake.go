@@ -21,8 +21,8 @@ type lakeSettings struct {
 }
 
 func (s *lakeSettings) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&s.dataDir, "data-dir", "./icefork-data", "the home of the default database and warehouse")
-	flags.StringVar(&s.database, "database", "", "a postgres:// URL or a SQLite file (default: icefork.db in the data dir)")
+	flags.Var(dataDirFlag(&s.dataDir), "data-dir", "the home of the default database and warehouse")
+	flags.Var(locationFlag(&s.database), "database", "a postgres:// URL or a SQLite file (default: icefork.db in the data dir)")
 	s.storage.addFlags(flags)
 }
 

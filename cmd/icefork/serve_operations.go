@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math"
 	"net"
 	"net/http"
 	"strconv"
@@ -16,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/icefork/icefork/server"
+	"github.com/icefork/icefork/server/input"
 	"github.com/icefork/icefork/server/request"
 )
 
@@ -67,18 +67,21 @@ func (s *operationsSettings) setLogLevel(text string) error {
 }
 
 func (s *operationsSettings) setMaxRequests(text string) (err error) {
-	if s.MaxRequests, err = strconv.ParseInt(text, 10, 64); err != nil || s.MaxRequests < 1 {
+	if s.MaxRequests, err = input.Count(text); err != nil || s.MaxRequests < 1 {
 		return errors.New("it is a whole number from 1")
 	}
 	return nil
 }
 
 func (s *operationsSettings) setMaxBodyMemory(text string) error {
-	size, err := humanize.ParseBytes(text)
-	if err != nil || size < request.MaxBodyBytes || size > math.MaxInt64 {
+	size, err := input.Size(text)
+	if err != nil {
+		return err
+	}
+	if size < request.MaxBodyBytes {
 		return fmt.Errorf("it is a size such as 512MiB, with room for one body of %s", humanize.IBytes(request.MaxBodyBytes))
 	}
-	s.MaxBodyMemory = int64(size)
+	s.MaxBodyMemory = size
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/iceberg/warehouse/cloud"
 	"github.com/icefork/icefork/server"
+	"github.com/icefork/icefork/server/input"
 	"github.com/icefork/icefork/server/rest"
 	"github.com/icefork/icefork/spec"
 )
@@ -29,7 +30,7 @@ type storageSettings struct {
 }
 
 func (s *storageSettings) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&s.warehouse, "warehouse", "",
+	flags.Var(locationFlag(&s.warehouse), "warehouse",
 		"where the tables' files are: a folder, or a file://, s3://, gs:// or abfss:// URL (default: warehouse in the data dir)")
 	flags.StringArrayVar(&s.allowed, "allow-location", nil, "another root that tables may use; repeatable")
 	flags.StringVar(&s.clouds.S3Options.Addressing, "s3-addressing", "",
@@ -49,7 +50,15 @@ func (s *storageSettings) open(ctx context.Context, dataDir string) (*warehouse.
 	if err := s.checkDelegation(); err != nil {
 		return nil, err
 	}
-	return warehouse.OpenWith(ctx, s.clouds.Open, cmp.Or(s.warehouse, filepath.Join(dataDir, "warehouse")), s.allowed)
+	var allowed []string
+	for _, text := range s.allowed {
+		location, err := input.Location(text)
+		if err != nil {
+			return nil, usageErrorf("--allow-location %q: %w", text, err)
+		}
+		allowed = append(allowed, location)
+	}
+	return warehouse.OpenWith(ctx, s.clouds.Open, cmp.Or(s.warehouse, filepath.Join(dataDir, "warehouse")), allowed)
 }
 
 func (s *storageSettings) checkDelegation() error {

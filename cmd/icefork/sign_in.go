@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/icefork/icefork/server/engines"
+	"github.com/icefork/icefork/server/input"
 )
 
 // Secrets have no flags, since other users of a machine can see those.
@@ -29,13 +29,17 @@ type signIn struct {
 }
 
 // complete adds what the environment says.
-func (s *signIn) complete() (err error) {
-	// A secret that came from a file may end in a carriage return, which a child's PyIceberg would send.
-	if s.token = strings.TrimSpace(os.Getenv(tokenVariable)); s.token == "" {
-		s.credential = strings.TrimSpace(os.Getenv(credentialVariable))
+func (s *signIn) complete() error {
+	s.token = variable(tokenVariable)
+	if s.token == "" {
+		s.credential = variable(credentialVariable)
 	}
-	if s.caCert = cmp.Or(s.caCert, os.Getenv(caCertVariable)); s.caCert != "" {
-		s.caCert, err = filepath.Abs(s.caCert) // a child may change its folder
+	path, err := input.Path(cmp.Or(s.caCert, os.Getenv(caCertVariable)))
+	if err != nil {
+		return usageErrorf("%s: %w", caCertVariable, err)
+	}
+	if path != "" {
+		s.caCert, err = filepath.Abs(path) // a child may change its folder
 	}
 	return err
 }

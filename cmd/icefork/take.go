@@ -31,7 +31,7 @@ func addTakeFlag(cmd *cobra.Command, takes *[]take) {
 func parseTake(text string) (take, error) {
 	name, side := text, ""
 	if i := strings.LastIndex(text, "="); i >= 0 {
-		name, side = text[:i], text[i+1:]
+		name, side = strings.TrimSpace(text[:i]), strings.TrimSpace(text[i+1:])
 	}
 	if side != spec.TakeSource && side != spec.TakeTarget {
 		return take{}, errors.New("it must end in =source or =target")

@@ -5,14 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/server/input"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -40,6 +38,7 @@ func parsePlannedWrite(text string) (planned plannedWrite, err error) {
 		return planned, err
 	}
 	operation, size, sized := strings.Cut(rest, ":")
+	operation = strings.TrimSpace(operation)
 	if !slices.Contains([]string{"append", "overwrite", "delete", "compact"}, operation) {
 		return planned, fmt.Errorf("the operation is append, overwrite, delete or compact, not %q", operation)
 	}
@@ -50,25 +49,20 @@ func parsePlannedWrite(text string) (planned plannedWrite, err error) {
 }
 
 func parseWriteSize(size string, write *spec.PlannedWrite) error {
-	switch unit, value, _ := strings.Cut(size, "="); unit {
+	unit, value, _ := strings.Cut(size, "=")
+	switch strings.TrimSpace(unit) {
 	case "bytes":
-		bytes, err := humanize.ParseBytes(value)
-		if err != nil || bytes > math.MaxInt64 {
-			return errors.New("bytes is a size such as 500, 2GB or 1.5TiB")
-		}
-		write.Bytes = new(int64(bytes))
+		bytes, err := input.Size(value)
+		write.Bytes = &bytes
+		return err
 	case "rows":
-		rows, err := strconv.ParseInt(value, 10, 64)
-		if err != nil || rows < 0 {
-			return errors.New("rows is a whole number that is not negative")
-		}
+		rows, err := input.Count(value)
 		write.Rows = &rows
+		return err
 	case "fraction":
-		fraction, err := strconv.ParseFloat(value, 64)
-		if err != nil || fraction < 0 || math.IsNaN(fraction) || math.IsInf(fraction, 0) {
-			return errors.New("fraction is a number that is not negative, such as 0.1")
-		}
+		fraction, err := input.Fraction(value)
 		write.Fraction = &fraction
+		return err
 	case "filter":
 		if write.Filter = json.RawMessage(value); !json.Valid(write.Filter) {
 			return errors.New(`filter is an Iceberg expression in JSON, such as {"type":"eq","term":"month","value":3}`)

@@ -65,6 +65,15 @@ def test_an_empty_ref_is_not_taken_for_main(lake):
             call("")
 
 
+def test_spaces_and_quotes_around_a_value_are_not_part_of_it(server, lake, monkeypatch):
+    lake.create_branch("etl")
+    numbers.create(server, "etl", "sales.returns", 5)
+    monkeypatch.setenv("ICEFORK_URI", f'"{server.uri}"\r')
+    monkeypatch.setenv("ICEFORK_REF", "' etl '")
+    commits = list(icefork.connect().log(table=" sales . returns "))
+    assert commits and commits == list(lake.log("etl", table="sales.returns"))
+
+
 def test_the_environment_names_the_server_the_ref_and_the_author(server, lake, ids, monkeypatch):
     lake.create_branch("etl")
     monkeypatch.setenv("ICEFORK_URI", server.uri + "/")

@@ -75,14 +75,14 @@ func TestAWritePlanTakesSizesAsPeopleWriteThem(t *testing.T) {
 	estimate := func(size string) page {
 		return v.get("/ui/branches/new?table=sales.orders&operation=append&size=" + url.QueryEscape(size))
 	}
-	for _, size := range []string{"2 GB", "2gb", " 2,000 MB ", "2000000000 B", "1.86 GiB"} {
+	for _, size := range []string{"2 GB", "2gb", " 2,000 MB ", "2000000000 B", "1.86 GiB", "2,0 GB"} {
 		estimate(size).says(200, "+2.0 GB")
 	}
 	whole := textOf(elements(estimate("").says(200, "of new files").root, "aside")[0])
 	for _, size := range []string{"100%", "100 %", "2 rows", "2 Rows", "2 row"} {
 		require.Equal(t, whole, textOf(elements(estimate(size).root, "aside")[0]), size)
 	}
-	for _, size := range []string{"2", "-1%", "NaN%", "many rows", "{", "99 EB"} {
+	for _, size := range []string{"2", "-1%", "NaN%", "many rows", "{", "99 EB", "1,5 rows", "1,500 GB", "1 5 GB"} {
 		estimate(size).says(200, "is not like 10%").press("Create branch", "name", "work").says(400, "is not like 10%")
 	}
 }

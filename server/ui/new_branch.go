@@ -3,15 +3,14 @@ package ui
 import (
 	"cmp"
 	"encoding/json"
-	"math"
+	"errors"
 	"net/http"
-	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/server/input"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -50,31 +49,40 @@ func (s *site) readBranchForm(c echo.Context) (view newBranchView, err error) {
 }
 
 // parse takes a size in any of the ways that people write one: 10%, 5,000 rows, 2 GB, or a filter in JSON.
-func (r planRow) parse() (write spec.PlannedWrite, err error) {
-	if write.Table, err = parseIdentifier(r.Table); err != nil {
-		return write, err
+func (r planRow) parse() (spec.PlannedWrite, error) {
+	table, err := parseIdentifier(r.Table)
+	if err != nil {
+		return spec.PlannedWrite{}, err
 	}
-	write.Operation = r.Operation
-	size, valid := strings.ToLower(strings.ReplaceAll(r.Size, " ", "")), true
-	switch {
-	case size == "":
-	case size[0] == '{':
-		write.Filter = json.RawMessage(r.Size)
-		valid = json.Valid(write.Filter)
-	case strings.HasSuffix(size, "%"):
-		share, err := strconv.ParseFloat(strings.TrimSuffix(size, "%"), 64)
-		write.Fraction, valid = new(share/100), err == nil && share >= 0 && !math.IsInf(share, 0)
-	case strings.HasSuffix(size, "rows"), strings.HasSuffix(size, "row"):
-		rows, err := strconv.ParseUint(strings.ReplaceAll(size[:strings.LastIndex(size, "row")], ",", ""), 10, 63)
-		write.Rows, valid = new(int64(rows)), err == nil
-	default:
-		bytes, err := humanize.ParseBytes(size)
-		write.Bytes, valid = new(int64(bytes)), err == nil && bytes <= math.MaxInt64 && strings.HasSuffix(size, "b")
-	}
-	if !valid {
-		return write, fault.BadRequest.Errorf("the size %.40q is not like 10%%, 5000 rows, 2 GB, or an Iceberg filter in JSON", r.Size)
+	write := spec.PlannedWrite{Table: table, Operation: r.Operation}
+	if err := readWriteSize(r.Size, &write); err != nil {
+		return write, fault.BadRequest.Errorf(
+			"the size %.40q is not like 10%%, 5000 rows, 2 GB, or an Iceberg filter in JSON: %w", r.Size, err)
 	}
 	return write, nil
+}
+
+func readWriteSize(text string, write *spec.PlannedWrite) error {
+	size := strings.ToLower(text)
+	switch {
+	case size == "":
+		return nil
+	case size[0] == '{':
+		return json.Unmarshal([]byte(text), &write.Filter)
+	case strings.HasSuffix(size, "%"):
+		fraction, err := input.Fraction(size)
+		write.Fraction = &fraction
+		return err
+	case strings.HasSuffix(size, "rows"), strings.HasSuffix(size, "row"):
+		rows, err := input.Count(strings.TrimSpace(size[:strings.LastIndex(size, "row")]))
+		write.Rows = &rows
+		return err
+	case strings.HasSuffix(size, "b"):
+		bytes, err := input.Size(text)
+		write.Bytes = &bytes
+		return err
+	}
+	return errors.New("it has none of those units")
 }
 
 func (s *site) newBranch(c echo.Context) error {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import getpass
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -42,13 +43,15 @@ def connect(
     `author`, as `Name <email>`, signs the commits; by default ICEFORK_AUTHOR, else the OS user.
     Later requests are repeated for `retry_for` through connection errors and 5xx answers.
     """
-    uri = (uri or os.environ.get("ICEFORK_URI") or "http://127.0.0.1:8181").rstrip("/")
+    uri = (uri or _variable("ICEFORK_URI") or "http://127.0.0.1:8181").rstrip("/")
     if urlsplit(uri).scheme not in ("http", "https"):
         raise ValueError(f"{uri!r} is not a server's address: write it as http://127.0.0.1:8181")
-    author = author or os.environ.get("ICEFORK_AUTHOR") or _os_user()
+    author = author or _variable("ICEFORK_AUTHOR") or _os_user()
     if credential is None and token is None:
-        credential, token = os.environ.get("ICEFORK_CREDENTIAL"), os.environ.get("ICEFORK_TOKEN")
-    ca_cert = ca_cert or os.environ.get("ICEFORK_CA_CERT")
+        credential, token = _variable("ICEFORK_CREDENTIAL"), _variable("ICEFORK_TOKEN")
+    ca_cert = ca_cert or _variable("ICEFORK_CA_CERT")
+    if ca_cert:
+        ca_cert = os.path.expanduser(ca_cert)
     api = Api(
         uri,
         {"X-Icefork-Author": quote(author, safe="")} if author else {},
@@ -60,7 +63,7 @@ def connect(
     if not namespace:
         raise UnavailableError(f"the server at {uri} is not Icefork: it names no icefork.default-namespace")
     api = dataclasses.replace(api, retry_seconds=retry_for.total_seconds(), default_namespace=_names.split(namespace))
-    return Lake(api, os.environ.get("ICEFORK_REF") or "main")
+    return Lake(api, _variable("ICEFORK_REF") or "main")
 
 
 class Lake:
@@ -120,7 +123,7 @@ class Lake:
 
     def attach(self, id: str | None = None) -> Run:
         """Joins a run that something else opened: by default ICEFORK_RUN_ID, which `icefork run` sets."""
-        id = os.environ.get("ICEFORK_RUN_ID") if id is None else id
+        id = _variable("ICEFORK_RUN_ID") if id is None else id
         if not id:
             raise ValueError("no run to attach to: pass its id, or start this program with `icefork run`")
         return Run(self._api, self._api.get(RunInfo, route("runs", id)), attached=True, options={})
@@ -314,6 +317,14 @@ class Lake:
 
     def _move(self, branch: str, action: str, /, **body: object) -> Outcome:
         return self._api.post(Outcome, route("branches", branch, action), **body)
+
+
+def _variable(name: str) -> str | None:
+    """Reads an environment variable, without the spaces and quotes that an env file leaves around its value."""
+    value = os.environ.get(name, "").strip()
+    if quoted := re.fullmatch(r"\"([^\"]*)\"|'([^']*)'", value):
+        value = quoted[0][1:-1].strip()
+    return value or None
 
 
 def _os_user() -> str | None:
