@@ -8,6 +8,7 @@ import (
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -98,16 +99,44 @@ func (c *change) compareTables(ctx context.Context, files *iceberg.Files) error 
 		details.Operations[s.Operation()]++
 	}
 
+	var added, removed manifest.Totals
+	var partitions partitionSet
+	err = files.VisitChanges(ctx, before, after, func(e *manifest.Entry, isAdded bool) error {
+		if isAdded {
+			added.Add(&e.File)
+		} else {
+			removed.Add(&e.File)
+		}
+		partitions.add(e.Partition)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	const partitionsShown = 100
-	diff, err := files.Diff(ctx, before, after)
-	partitions := slices.Sorted(maps.Keys(partitionNames(diff)))
-	details.Added, details.Removed = fileTotals(diff.Added), fileTotals(diff.Removed)
-	details.Partitions, details.PartitionCount = partitions[:min(len(partitions), partitionsShown)], len(partitions)
-	return err
+	names := slices.Sorted(maps.Keys(partitions.names))
+	details.Added, details.Removed = fileTotals(added), fileTotals(removed)
+	details.Partitions, details.PartitionCount = slices.Clone(names[:min(len(names), partitionsShown)]), len(names)
+	return nil
 }
 
-func fileTotals(files []*iceberg.File) spec.FileTotals {
-	t := iceberg.Sum(files)
+// partitionSet collects the names of partitions.
+type partitionSet struct {
+	names map[string]bool
+	// last saves naming a partition again for each of its files, which mostly follow each other.
+	last *manifest.Partition
+}
+
+func (s *partitionSet) add(p *manifest.Partition) {
+	if s.names == nil {
+		s.names = map[string]bool{}
+	}
+	if p != s.last {
+		s.names[p.String()], s.last = true, p
+	}
+}
+
+func fileTotals(t manifest.Totals) spec.FileTotals {
 	return spec.FileTotals{Rows: t.Rows, Files: t.DataFiles, Bytes: t.Bytes, DeleteFiles: t.DeleteFiles, DeleteRows: t.PositionDeletes + t.EqualityDeletes}
 }
 

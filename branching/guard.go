@@ -14,6 +14,7 @@ import (
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -186,13 +187,9 @@ func judge(ctx context.Context, files *iceberg.Files, c spec.Contract, t transit
 	if err != nil {
 		return nil, err
 	}
-	var live iceberg.FileDiff
-	if rules.NeedsFiles(c) {
-		if live, err = files.Diff(ctx, nil, after); err != nil {
-			return nil, err
-		}
+	if breaches, err = rules.Judge(c, after, files.LiveFiles(ctx, after, manifest.Everything)); err != nil {
+		return nil, err
 	}
-	breaches = rules.Judge(c, after, live.Added)
 	if !c.AppendOnly || !t.before.IsTable() {
 		return breaches, nil
 	}
@@ -200,6 +197,8 @@ func judge(ctx context.Context, files *iceberg.Files, c spec.Contract, t transit
 	if err != nil {
 		return nil, err
 	}
+	ctx, done := files.Scope(ctx)
+	defer done()
 	side, err := readSide(ctx, files, t.before, t.after, before, after)
 	if err == nil && !conflict.OnlyAppended(side) {
 		breaches = append(breaches, "the table is append-only, and this does more than append or compact")

@@ -7,13 +7,14 @@ import (
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/manifest"
 )
 
 // planFiles goes by the table's snapshots, which is cheap. Where those leave a doubt, it goes by the lake's commits.
-func (t tableMerger) planFiles(c conflict.TableCase, v conflict.Versions, formatVersion int, strategy conflict.Strategy) (iceberg.FileChange, error) {
+func (t tableMerger) planFiles(c conflict.TableCase, v conflict.Versions, formatVersion int, strategy conflict.Strategy) (manifest.Change, error) {
 	files, err := t.readFiles(c, v)
 	if err != nil {
-		return iceberg.FileChange{}, asClash(err)
+		return manifest.Change{}, asClash(err)
 	}
 	files.FormatVersion = formatVersion
 	planned, refusal := conflict.PlanFiles(files, strategy, c.Take)
@@ -68,7 +69,7 @@ func (t tableMerger) readFiles(c conflict.TableCase, v conflict.Versions) (files
 		// Its entry vouches that it has the base's rows, even if in other files or by other snapshots.
 		files.Target.Steps, files.Target.Complete = nil, true
 	}
-	if files.Gap, err = t.files.Diff(t.ctx, v.Target, v.Source); err != nil {
+	if files.Gap, err = t.files.Gap(t.ctx, v.Target, v.Source, files.Shared); err != nil {
 		return nil, err
 	}
 

@@ -14,6 +14,7 @@ import (
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -112,15 +113,17 @@ func (m *merger) tableDeeds(ctx context.Context, baseEntry, sideEntry *entry.Ent
 	}
 	const latest = 100
 	run := side.Since(base)
-	run.Snapshots = run.Snapshots[max(0, len(run.Snapshots)-latest):]
-	steps, _ := m.files.Steps(ctx, run, base)
 	touched := map[string]map[string]bool{}
-	for i, s := range run.Snapshots {
+	for _, s := range run.Snapshots[max(0, len(run.Snapshots)-latest):] {
 		if touched[s.Operation()] == nil {
 			touched[s.Operation()] = map[string]bool{}
 		}
-		if steps != nil {
-			maps.Copy(touched[s.Operation()], partitionNames(steps[i].FileDiff))
+		partitions := partitionSet{names: touched[s.Operation()]}
+		steps, _ := m.files.Steps(ctx, iceberg.Run{Table: side, Snapshots: []*iceberg.Snapshot{s}}, base)
+		for _, step := range steps {
+			for _, f := range slices.Concat(step.Added, step.Removed) {
+				partitions.add(f.Partition)
+			}
 		}
 	}
 	// PyIceberg commits an overwrite as a delete and an append.
@@ -146,21 +149,11 @@ func (m *merger) tableDeeds(ctx context.Context, baseEntry, sideEntry *entry.Ent
 	return deeds
 }
 
-func partitionNames(d iceberg.FileDiff) map[string]bool {
-	seen, names := map[string]bool{}, map[string]bool{}
-	for _, f := range slices.Concat(d.Added, d.Removed) {
-		if !seen[f.Partition.Key] {
-			seen[f.Partition.Key], names[f.Partition.String()] = true, true
-		}
-	}
-	return names
-}
-
 func listPartitions(set map[string]bool) string {
 	const shown = 3
 	names := slices.Sorted(maps.Keys(set))
 	switch {
-	case len(names) == 0 || set[iceberg.Unpartitioned]:
+	case len(names) == 0 || set[manifest.Unpartitioned]:
 		return "it"
 	case len(names) > shown:
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)

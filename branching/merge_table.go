@@ -10,6 +10,7 @@ import (
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -29,6 +30,9 @@ func (t tableMerger) Merge(c conflict.TableCase) (conflict.Merged, error) {
 	if !t.strategy.Allows(c) {
 		return conflict.Merged{}, &conflict.Clash{Reason: spec.ReasonBothChanged}
 	}
+	ctx, done := t.files.Scope(t.ctx)
+	defer done()
+	t.ctx = ctx
 	v, err := t.versions(c.Sides)
 	sourceAlone := !c.TargetChanged && c.Take == nil
 	rewound := sourceAlone && c.Source.Lineage != c.Base.Lineage && t.mode != fastForwarding
@@ -135,7 +139,7 @@ func (t tableMerger) combine(c conflict.TableCase, v conflict.Versions, strategy
 	if err != nil {
 		return nil, err
 	}
-	var change *iceberg.FileChange
+	var change *manifest.Change
 	if !v.Source.SameSnapshot(v.Base) || c.Source.Lineage != c.Base.Lineage || c.Take != nil {
 		planned, err := t.planFiles(c, v, edit.FormatVersion, strategy)
 		if err != nil {
@@ -158,10 +162,10 @@ func (t tableMerger) combine(c conflict.TableCase, v conflict.Versions, strategy
 
 // store finishes an edit of the table at old. A snapshot holds one writer's
 // checkpoint, so those before the last get empty appends of their own.
-func (t tableMerger) store(edit *iceberg.TableEdit, old *entry.Entry, tokens entry.Tokens, checkpoints []map[string]string, change *iceberg.FileChange) (*entry.Entry, error) {
-	var changes []iceberg.FileChange
+func (t tableMerger) store(edit *iceberg.TableEdit, old *entry.Entry, tokens entry.Tokens, checkpoints []map[string]string, change *manifest.Change) (*entry.Entry, error) {
+	var changes []manifest.Change
 	for _, keys := range checkpoints {
-		changes = append(changes, iceberg.FileChange{Operation: iceberg.OperationAppend, Summary: keys})
+		changes = append(changes, manifest.Change{Operation: iceberg.OperationAppend, Summary: keys})
 	}
 	if change != nil {
 		if last := len(changes) - 1; last >= 0 {

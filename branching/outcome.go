@@ -13,6 +13,7 @@ import (
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -130,6 +131,8 @@ func readTables(ctx context.Context, files *iceberg.Files, a, b *entry.Entry) (f
 }
 
 func (w warner) warnOfDiscarded(ctx context.Context, since *entry.Entry) error {
+	ctx, done := w.files.Scope(ctx)
+	defer done()
 	target, result, err := readTables(ctx, w.files, w.change.before, w.change.after)
 	if err != nil {
 		return err
@@ -148,7 +151,7 @@ func (w warner) warnOfDiscarded(ctx context.Context, since *entry.Entry) error {
 	if err != nil {
 		return err
 	}
-	if lost := iceberg.Sum(conflict.Discarded(gained, loss)); lost.Rows > 0 {
+	if lost := manifest.Sum(conflict.Discarded(gained, loss)); lost.Rows > 0 {
 		warning := w.add(spec.WarningRowsDiscarded, "drops %s %s in %s that the branch had gained; earlier commits still hold them",
 			humanize.Comma(lost.Rows), english.PluralWord(int(lost.Rows), "row", ""), english.Plural(int(lost.DataFiles), "file", ""))
 		warning.Rows, warning.Files = lost.Rows, lost.DataFiles

@@ -3,15 +3,15 @@ package conflict
 import (
 	"slices"
 
-	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 )
 
 // Discarded returns the data files with rows that a side gained and that loss
 // takes away. A compacted file counts as the new files that went into it.
-func Discarded(gained Side, loss iceberg.FileDiff) []*iceberg.File {
+func Discarded(gained Side, loss manifest.Diff) []*manifest.File {
 	removed := among(slices.DeleteFunc(slices.Clone(loss.Removed), isDelete), gained.Net.Added)
-	compacted := map[iceberg.FileID]bool{}
-	var written, absorbed []*iceberg.File
+	compacted := map[manifest.FileID]bool{}
+	var written, absorbed []*manifest.File
 	for _, step := range gained.Steps {
 		if effectOf(step) != untouched {
 			written = append(written, step.Added...)
@@ -23,8 +23,8 @@ func Discarded(gained Side, loss iceberg.FileDiff) []*iceberg.File {
 		}
 	}
 
-	var discarded []*iceberg.File
-	lostPartitions := map[*iceberg.Partition]bool{}
+	var discarded []*manifest.File
+	lostPartitions := map[*manifest.Partition]bool{}
 	for _, f := range removed {
 		if compacted[f.ID()] {
 			lostPartitions[f.Partition] = true

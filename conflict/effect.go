@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 )
 
 // effect is the most that a side did to the rows of a region.
@@ -19,7 +20,7 @@ const (
 // Side is what one side did to a table's files since the base.
 type Side struct {
 	// Net leads from the base's files to the side's.
-	Net iceberg.FileDiff
+	Net manifest.Diff
 	// Steps are the side's snapshots since the base. They are left out where Net says it all: see NeedsSteps.
 	Steps []iceberg.Step
 	// Complete is false if some of those snapshots have expired.
@@ -32,47 +33,40 @@ type Side struct {
 
 // NeedsSteps reports whether the side's snapshots, which are run, must be read one by one.
 func (s Side) NeedsSteps(run iceberg.Run) bool {
-	return !s.Rewound && (!s.SameEpoch || !run.LabelledAppends() || !onlyAddsData(s.Net))
+	return !s.Rewound && (!s.SameEpoch || !run.LabelledAppends() || !s.Net.OnlyAddsData())
 }
 
-func isDelete(f *iceberg.File) bool { return !f.IsData() }
+func isDelete(f *manifest.File) bool { return !f.IsData() }
 
-func onlyAddsData(d iceberg.FileDiff) bool {
-	return len(d.Removed) == 0 && !slices.ContainsFunc(d.Added, isDelete)
-}
-
-func touchesDeletes(d iceberg.FileDiff) bool {
+func touchesDeletes(d manifest.Diff) bool {
 	return slices.ContainsFunc(d.Added, isDelete) || slices.ContainsFunc(d.Removed, isDelete)
 }
 
 // gainsDeletes tells new delete files from rewritten ones, which compaction makes.
-func gainsDeletes(d iceberg.FileDiff) bool {
+func gainsDeletes(d manifest.Diff) bool {
 	return slices.ContainsFunc(d.Added, isDelete) && !slices.ContainsFunc(d.Removed, isDelete)
 }
 
-func rowsGained(d iceberg.FileDiff) int64 {
-	return iceberg.Sum(d.Added).Rows - iceberg.Sum(d.Removed).Rows
+func rowsGained(d manifest.Diff) int64 {
+	return manifest.Sum(d.Added).Rows - manifest.Sum(d.Removed).Rows
 }
 
 // effectOf believes a snapshot's label only as far as its manifests bear it out.
 // The label still counts: an overwrite of an empty partition only adds files.
 func effectOf(step iceberg.Step) effect {
-	switch gained := rowsGained(step.FileDiff); step.Snapshot.Operation() {
-	case iceberg.OperationAppend:
-		if onlyAddsData(step.FileDiff) {
-			return appended
-		}
-	case iceberg.OperationReplace:
-		if !gainsDeletes(step.FileDiff) && (gained == 0 || gained < 0 && step.HadDeletes) {
-			return untouched
-		}
+	switch gained := rowsGained(step.Diff); {
+	case step.Snapshot.MayBeAppend() && step.OnlyAddsData():
+		return appended
+	case step.Snapshot.Operation() != iceberg.OperationReplace || gainsDeletes(step.Diff):
+	case gained == 0, gained < 0 && step.HadDeletes:
+		return untouched
 	}
 	return changed
 }
 
 // activity is a side, narrowed to one region.
 type activity struct {
-	net iceberg.FileDiff
+	net manifest.Diff
 	// stepped is the most that a snapshot did here.
 	stepped effect
 }
@@ -89,7 +83,7 @@ func (a activity) effect(s Side) effect {
 		return a.stepped
 	}
 	gained, countable := rowsGained(a.net), a.countable(s)
-	grew := countable && gained > 0 || onlyAddsData(a.net)
+	grew := countable && gained > 0 || a.net.OnlyAddsData()
 	switch {
 	case countable && gained < 0, !s.Complete && gainsDeletes(a.net), grew && !s.SameEpoch && a.stepped == untouched:
 		return changed
@@ -101,7 +95,7 @@ func (a activity) effect(s Side) effect {
 
 // OnlyAppended reports whether every row of the base is still in the side, as it was.
 func OnlyAppended(s Side) bool {
-	return onlyAddsData(s.Net) || s.SameEpoch && !slices.ContainsFunc(divide(&Files{Source: s}), func(r *region) bool {
+	return s.Net.OnlyAddsData() || s.SameEpoch && !slices.ContainsFunc(divide(&Files{Source: s}), func(r *region) bool {
 		return r.source.effect(s) == changed
 	})
 }

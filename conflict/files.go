@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -39,7 +40,7 @@ func (s Strategy) Allows(c TableCase) bool {
 type Files struct {
 	Source, Target Side
 	// Gap leads from the target's files to the source's.
-	Gap iceberg.FileDiff
+	Gap manifest.Diff
 	// Fork holds the source's and the base's snapshots since their histories
 	// parted. The base has some only after a union: the same rows then came into
 	// each by different snapshots.
@@ -57,17 +58,10 @@ type Files struct {
 	FullStatistics bool
 }
 
-func (t *Files) sharedSequence() int64 {
-	if t.Shared == nil {
-		return t.Gap.SharedSequence
-	}
-	return max(t.Shared.SequenceNumber, t.Gap.SharedSequence)
-}
-
 // LeaveDoubt reports whether a plan rests on snapshots that are missing: it takes a side's
 // word that removed files were only compacted, or it could not undo the source's compaction.
-func (t *Files) LeaveDoubt(planned iceberg.FileChange) bool {
-	unconfirmed := func(s Side) bool { return s.SameEpoch && !s.Complete && !onlyAddsData(s.Net) }
+func (t *Files) LeaveDoubt(planned manifest.Change) bool {
+	unconfirmed := func(s Side) bool { return s.SameEpoch && !s.Complete && !s.Net.OnlyAddsData() }
 	return unconfirmed(t.Source) || unconfirmed(t.Target) || t.Source.SameEpoch && len(planned.Remove) > 0
 }
 
@@ -75,18 +69,18 @@ func (t *Files) LeaveDoubt(planned iceberg.FileChange) bool {
 type plan struct {
 	*Files
 	// appended are files that an append wrote. Rewritten are the others to add.
-	appended, rewritten, removed []*iceberg.File
+	appended, rewritten, removed []*manifest.File
 	// replaced are the regions in which the target takes the source's files in place of its own.
 	replaced []*region
 	// inTarget holds the files that the target added itself.
-	inTarget map[iceberg.FileID]bool
+	inTarget map[manifest.FileID]bool
 }
 
 // PlanFiles returns the change that gives the target the source's changes to
 // rows, or a *Clash. Take gives the side chosen for some partitions.
-func PlanFiles(t *Files, strategy Strategy, take map[string]string) (iceberg.FileChange, error) {
-	p := plan{Files: t, inTarget: map[iceberg.FileID]bool{}}
-	for _, step := range append(slices.Clip(t.Target.Steps), iceberg.Step{FileDiff: t.Target.Net}) {
+func PlanFiles(t *Files, strategy Strategy, take map[string]string) (manifest.Change, error) {
+	p := plan{Files: t, inTarget: map[manifest.FileID]bool{}}
+	for _, step := range append(slices.Clip(t.Target.Steps), iceberg.Step{Diff: t.Target.Net}) {
 		for _, f := range step.Added {
 			p.inTarget[f.ID()] = true
 		}
@@ -120,14 +114,14 @@ func PlanFiles(t *Files, strategy Strategy, take map[string]string) (iceberg.Fil
 		}
 	}
 	if len(unused) > 0 {
-		return iceberg.FileChange{}, fault.BadRequest.Errorf("neither side touched the partitions %q", slices.Sorted(maps.Keys(unused)))
+		return manifest.Change{}, fault.BadRequest.Errorf("neither side touched the partitions %q", slices.Sorted(maps.Keys(unused)))
 	}
 	if clash.Partitions != nil {
 		slices.Sort(clash.Partitions)
 		clash.Partitions = slices.Compact(clash.Partitions)
-		return iceberg.FileChange{}, clash
+		return manifest.Change{}, clash
 	}
-	change := iceberg.FileChange{Operation: iceberg.OperationOverwrite, Add: p.number(), Remove: p.removed}
+	change := manifest.Change{Operation: iceberg.OperationOverwrite, Add: p.number(), Remove: p.removed}
 	if onlyAppended && len(p.removed) == 0 && !slices.ContainsFunc(p.rewritten, isDelete) {
 		change.Operation = iceberg.OperationAppend
 	}
@@ -153,7 +147,7 @@ func (p *plan) mirror(r *region) {
 	p.replace(r, r.gap.Removed, r.gap.Added)
 }
 
-func (p *plan) replace(r *region, remove, add []*iceberg.File) {
+func (p *plan) replace(r *region, remove, add []*manifest.File) {
 	p.removed, p.rewritten = append(p.removed, remove...), append(p.rewritten, add...)
 	p.replaced = append(p.replaced, r)
 }
@@ -168,7 +162,7 @@ func (p *plan) union(r *region, target effect) bool {
 	net := r.source.net
 	remove, add := among(r.gap.Removed, net.Removed), among(r.gap.Added, net.Added)
 	switch {
-	case onlyAddsData(net):
+	case net.OnlyAddsData():
 		p.replace(r, nil, slices.DeleteFunc(add, p.targetAdded))
 	case len(remove) == len(net.Removed) && !touchesDeletes(net) && !touchesDeletes(r.target.net) && !slices.ContainsFunc(net.Added, p.targetAdded):
 		p.replace(r, remove, add)
@@ -180,19 +174,19 @@ func (p *plan) union(r *region, target effect) bool {
 	return true
 }
 
-func (p *plan) targetAdded(f *iceberg.File) bool { return p.inTarget[f.ID()] }
+func (p *plan) targetAdded(f *manifest.File) bool { return p.inTarget[f.ID()] }
 
 // appendedFiles undoes the source's compaction: it returns the files in which its new rows were first written.
-func (p *plan) appendedFiles(r *region) (files []*iceberg.File, known bool) {
-	if p.Source.Steps == nil && p.Source.Complete && onlyAddsData(r.source.net) {
+func (p *plan) appendedFiles(r *region) (files []*manifest.File, known bool) {
+	if p.Source.Steps == nil && p.Source.Complete && r.source.net.OnlyAddsData() {
 		return slices.Clone(r.source.net.Added), true
 	}
 	// Source and base hold the rows of their common ancestor, and those of the
 	// files that each has appended since. So the difference of those is what is new.
 	if p.Fork.Complete && !r.sourceFork.changed && !r.baseFork.changed {
 		inBase := idsOf(r.baseFork.appended)
-		files = slices.DeleteFunc(slices.Clone(r.sourceFork.appended), func(f *iceberg.File) bool { return inBase[f.ID()] })
-		addsUp := !r.source.countable(p.Source) || iceberg.Sum(files).Rows == rowsGained(r.source.net)
+		files = slices.DeleteFunc(slices.Clone(r.sourceFork.appended), func(f *manifest.File) bool { return inBase[f.ID()] })
+		addsUp := !r.source.countable(p.Source) || manifest.Sum(files).Rows == rowsGained(r.source.net)
 		if addsUp && len(r.sourceFork.appended)-len(files) == len(r.baseFork.appended) {
 			return files, true
 		}
@@ -200,8 +194,8 @@ func (p *plan) appendedFiles(r *region) (files []*iceberg.File, known bool) {
 	return nil, false
 }
 
-func idsOf(files []*iceberg.File) map[iceberg.FileID]bool {
-	ids := make(map[iceberg.FileID]bool, len(files))
+func idsOf(files []*manifest.File) map[manifest.FileID]bool {
+	ids := make(map[manifest.FileID]bool, len(files))
 	for _, f := range files {
 		ids[f.ID()] = true
 	}
@@ -209,7 +203,7 @@ func idsOf(files []*iceberg.File) map[iceberg.FileID]bool {
 }
 
 // among returns those of files that are also in others.
-func among(files, others []*iceberg.File) []*iceberg.File {
+func among(files, others []*manifest.File) []*manifest.File {
 	ids := idsOf(others)
-	return slices.DeleteFunc(slices.Clone(files), func(f *iceberg.File) bool { return !ids[f.ID()] })
+	return slices.DeleteFunc(slices.Clone(files), func(f *manifest.File) bool { return !ids[f.ID()] })
 }

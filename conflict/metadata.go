@@ -36,7 +36,7 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 		}
 	}
 	var clashing []string
-	if e.Properties, clashing = mergeMaps(v.Base.Properties, v.Source.Properties, v.Target.Properties); len(clashing) > 0 {
+	if e.Properties, clashing = mergeProperties(v, e.Schema()); len(clashing) > 0 {
 		return nil, propertyClash("properties", clashing)
 	}
 	if e.Refs, clashing = mergeMaps(withoutCurrent(v.Base.Refs), withoutCurrent(v.Source.Refs), withoutCurrent(v.Target.Refs)); len(clashing) > 0 {
@@ -47,6 +47,24 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 	}
 	carrySnapshots(v, e)
 	return e, nil
+}
+
+// mergeProperties merges key by key. Engines read files without field ids by the name mapping, so a mapping that
+// one side set is first told of the columns that the other side added or renamed.
+func mergeProperties(v Versions, merged *iceberg.Schema) (properties map[string]string, clashing []string) {
+	const key = iceberg.NameMappingProperty
+	setMapping := func(t *iceberg.Table) bool {
+		return t.Properties[key] != "" && t.Properties[key] != v.Base.Properties[key]
+	}
+	updated := func(side, other *iceberg.Table) map[string]string {
+		properties := side.Properties
+		if setMapping(side) && (setMapping(other) || !side.Schema().Equal(merged)) {
+			properties = maps.Clone(properties)
+			properties[key] = iceberg.UpdateNameMapping(properties[key], side.Schema(), merged)
+		}
+		return properties
+	}
+	return mergeMaps(v.Base.Properties, updated(v.Source, v.Target), updated(v.Target, v.Source))
 }
 
 // evolving is a list in the metadata whose items files refer to by id.

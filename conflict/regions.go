@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 )
 
 // region is a set of partitions that shares no row with any other region. Under
@@ -17,13 +18,13 @@ type region struct {
 	touched        map[string]bool
 	source, target activity
 	// gap leads from the target's files to the source's.
-	gap iceberg.FileDiff
+	gap manifest.Diff
 	// sourceFork and baseFork are the snapshots of each since their histories parted.
 	sourceFork, baseFork forkActivity
 }
 
 type forkActivity struct {
-	appended []*iceberg.File
+	appended []*manifest.File
 	changed  bool
 }
 
@@ -31,15 +32,15 @@ func (r *region) names() []string { return slices.Sorted(maps.Keys(r.touched)) }
 
 // divide sorts everything that the sides did into regions, in a stable order.
 func divide(t *Files) []*region {
-	partitions := map[string]*iceberg.Partition{}
+	partitions := map[string]*manifest.Partition{}
 	// The first pass only collects the partitions.
 	discarded := &region{touched: map[string]bool{}}
-	t.visit(func(f *iceberg.File) *region {
-		partitions[f.Partition.Key] = f.Partition
+	t.visit(func(p *manifest.Partition) *region {
+		partitions[p.Key] = p
 		return discarded
 	})
-	ordered := slices.SortedFunc(maps.Values(partitions), func(a, b *iceberg.Partition) int {
-		return cmp.Or(cmp.Compare(a.SpecID, b.SpecID), cmp.Compare(a.Key, b.Key))
+	ordered := slices.SortedFunc(maps.Values(partitions), func(a, b *manifest.Partition) int {
+		return cmp.Or(cmp.Compare(a.Spec.ID, b.Spec.ID), cmp.Compare(a.Key, b.Key))
 	})
 
 	var regions []*region
@@ -51,12 +52,12 @@ func divide(t *Files) []*region {
 		}
 		byKey[ordered[i].Key] = byKey[ordered[root].Key]
 	}
-	t.visit(func(f *iceberg.File) *region { return byKey[f.Partition.Key] })
+	t.visit(func(p *manifest.Partition) *region { return byKey[p.Key] })
 	return slices.DeleteFunc(regions, func(r *region) bool { return len(r.touched) == 0 })
 }
 
 // joinOverlapping returns, for partitions in order of spec, the index of the first partition of each one's region.
-func joinOverlapping(partitions []*iceberg.Partition) []int {
+func joinOverlapping(partitions []*manifest.Partition) []int {
 	roots := make([]int, len(partitions))
 	find := func(i int) int {
 		for roots[i] != i {
@@ -68,7 +69,7 @@ func joinOverlapping(partitions []*iceberg.Partition) []int {
 	specStart := 0
 	for i, p := range partitions {
 		roots[i] = i
-		if p.SpecID != partitions[specStart].SpecID {
+		if p.Spec.ID != partitions[specStart].Spec.ID {
 			specStart = i
 		}
 		for j, older := range partitions[:specStart] {
@@ -84,33 +85,33 @@ func joinOverlapping(partitions []*iceberg.Partition) []int {
 }
 
 // visit files every file of the input under the region that regionOf gives for it.
-func (t *Files) visit(regionOf func(*iceberg.File) *region) {
-	split := func(d iceberg.FileDiff, part func(*region, *iceberg.File) *iceberg.FileDiff) {
+func (t *Files) visit(regionOf func(*manifest.Partition) *region) {
+	split := func(d manifest.Diff, part func(*region, *manifest.File) *manifest.Diff) {
 		for _, f := range d.Added {
-			into := part(regionOf(f), f)
+			into := part(regionOf(f.Partition), f)
 			into.Added = append(into.Added, f)
 		}
 		for _, f := range d.Removed {
-			into := part(regionOf(f), f)
+			into := part(regionOf(f.Partition), f)
 			into.Removed = append(into.Removed, f)
 		}
 	}
-	named := map[*iceberg.Partition]string{}
-	touch := func(r *region, f *iceberg.File) {
+	named := map[*manifest.Partition]string{}
+	touch := func(r *region, f *manifest.File) {
 		if named[f.Partition] == "" {
 			named[f.Partition] = f.Partition.String()
 		}
 		r.touched[named[f.Partition]] = true
 	}
 	visitSide := func(s Side, of func(*region) *activity) {
-		split(s.Net, func(r *region, f *iceberg.File) *iceberg.FileDiff {
+		split(s.Net, func(r *region, f *manifest.File) *manifest.Diff {
 			touch(r, f)
 			return &of(r).net
 		})
 		for _, step := range s.Steps {
 			effect := effectOf(step)
 			for _, f := range slices.Concat(step.Added, step.Removed) {
-				r := regionOf(f)
+				r := regionOf(f.Partition)
 				touch(r, f)
 				of(r).stepped = max(of(r).stepped, effect)
 			}
@@ -120,7 +121,7 @@ func (t *Files) visit(regionOf func(*iceberg.File) *region) {
 		for _, step := range steps {
 			effect := effectOf(step)
 			for _, f := range slices.Concat(step.Added, step.Removed) {
-				fork := of(regionOf(f))
+				fork := of(regionOf(f.Partition))
 				if fork.changed = fork.changed || effect == changed; effect == appended {
 					fork.appended = append(fork.appended, f)
 				}
@@ -132,14 +133,12 @@ func (t *Files) visit(regionOf func(*iceberg.File) *region) {
 	visitSide(t.Target, func(r *region) *activity { return &r.target })
 	visitFork(t.Fork.Source, func(r *region) *forkActivity { return &r.sourceFork })
 	visitFork(t.Fork.Base, func(r *region) *forkActivity { return &r.baseFork })
-	split(t.Gap, func(r *region, f *iceberg.File) *iceberg.FileDiff {
+	split(t.Gap, func(r *region, f *manifest.File) *manifest.Diff {
 		touch(r, f)
 		return &r.gap
 	})
-	for _, pair := range t.Gap.Kept {
-		if pair[0].Sequence != pair[1].Sequence || pair[1].Sequence > t.sharedSequence() {
-			r := regionOf(pair[0])
-			r.gap.Kept = append(r.gap.Kept, pair)
-		}
+	for _, kept := range t.Gap.Kept {
+		r := regionOf(kept.Partition)
+		r.gap.Kept = append(r.gap.Kept, kept)
 	}
 }

@@ -5,11 +5,9 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec"
 )
-
-// rowIDField is the reserved column in which a rewrite or an update stores the ids that its rows had.
-const rowIDField = 2147483540
 
 // sharedRowIDs is the first row id that the sides may have given to different rows.
 func (t *Files) sharedRowIDs() int64 {
@@ -22,16 +20,16 @@ func (t *Files) sharedRowIDs() int64 {
 // checkRowIDs refuses a file that may store ids which only the source gave out.
 // Ids that a file inherits are assigned afresh, but stored ones would collide.
 // It also refuses to give fresh ids to rows that the target has had all along.
-func (p *plan) checkRowIDs(additions []iceberg.Addition) error {
+func (p *plan) checkRowIDs(additions []manifest.Addition) error {
 	if len(p.rewritten) == 0 {
 		return nil
 	}
 	innocent, isNew := p.filesWithoutNewIDs(), idsOf(p.Source.Net.Added)
-	targetGaveIDs := slices.ContainsFunc(p.removed, func(f *iceberg.File) bool { return f.FirstRowID() != nil })
+	targetGaveIDs := slices.ContainsFunc(p.removed, func(f *manifest.File) bool { return f.FirstRowID != nil })
 	doubtful := p.mergedRowsThatTheTargetMayHave()
 	for _, a := range additions[len(p.appended):] {
 		switch {
-		case a.FirstRowID() == nil || a.KeepsRowIDs:
+		case a.FirstRowID == nil || a.KeepsRowIDs:
 		case p.mayStoreNewIDs(a.File, innocent[a.ID()]):
 			return clashOver(a.File, spec.ReasonBothChanged,
 				"one side rewrote or updated rows that it had added, and their stored row ids would collide with the other side's")
@@ -45,14 +43,14 @@ func (p *plan) checkRowIDs(additions []iceberg.Addition) error {
 
 // mergedRowsThatTheTargetMayHave finds the files that a merge brought to the source, where
 // they replace rows that the target numbered itself. Those may be the same rows, merged into both.
-func (p *plan) mergedRowsThatTheTargetMayHave() map[iceberg.FileID]bool {
-	var merged []*iceberg.File
+func (p *plan) mergedRowsThatTheTargetMayHave() map[manifest.FileID]bool {
+	var merged []*manifest.File
 	for _, step := range p.Source.Steps {
 		if (iceberg.Run{Snapshots: []*iceberg.Snapshot{step.Snapshot}}).HasMerges() {
 			merged = append(merged, step.Added...)
 		}
 	}
-	var doubtful []*iceberg.File
+	var doubtful []*manifest.File
 	for _, r := range p.replaced {
 		if len(merged) > 0 && slices.ContainsFunc(among(r.gap.Removed, p.removed), p.holdsNewIDs) {
 			doubtful = append(doubtful, among(r.gap.Added, merged)...)
@@ -62,39 +60,39 @@ func (p *plan) mergedRowsThatTheTargetMayHave() map[iceberg.FileID]bool {
 }
 
 // holdsNewIDs reports whether a file of the target may have a row that got its id after the histories parted.
-func (p *plan) holdsNewIDs(f *iceberg.File) bool {
-	first := f.FirstRowID()
-	if first == nil || *first+f.Count() <= p.sharedRowIDs() {
+func (p *plan) holdsNewIDs(f *manifest.File) bool {
+	first := f.FirstRowID
+	if first == nil || *first+f.Rows <= p.sharedRowIDs() {
 		return false
 	}
-	stored := f.ValueCounts()[rowIDField] - f.NullValueCounts()[rowIDField]
-	return stored < f.Count() || p.mayStoreNewIDs(f, false)
+	ids := f.StoredRowIDs()
+	stored := max(0, ids.Values) - max(0, ids.Nulls)
+	return stored < f.Rows || p.mayStoreNewIDs(f, false)
 }
 
-func (p *plan) mayStoreNewIDs(f *iceberg.File, innocent bool) bool {
-	if highest := f.UpperBoundValues()[rowIDField]; len(highest) == 8 {
-		return int64(binary.LittleEndian.Uint64(highest)) >= p.sharedRowIDs()
+func (p *plan) mayStoreNewIDs(f *manifest.File, innocent bool) bool {
+	switch ids := f.StoredRowIDs(); {
+	case len(ids.Upper) == 8:
+		return int64(binary.LittleEndian.Uint64(ids.Upper)) >= p.sharedRowIDs()
+	case ids.Values >= 0:
+		return max(0, ids.Nulls) != ids.Values && !innocent
 	}
-	counts := f.ValueCounts()
-	if values, stored := counts[rowIDField]; stored {
-		return f.NullValueCounts()[rowIDField] != values && !innocent
-	}
-	return !innocent && (len(counts) == 0 || !p.FullStatistics)
+	return !innocent && (!f.HasValueCounts || !p.FullStatistics)
 }
 
 // filesWithoutNewIDs finds, by their history, files that can store no new ids:
 // those of a snapshot that replaced no rows, or that came before any row was added.
-func (p *plan) filesWithoutNewIDs() map[iceberg.FileID]bool {
-	innocent := map[iceberg.FileID]bool{}
+func (p *plan) filesWithoutNewIDs() map[manifest.FileID]bool {
+	innocent := map[manifest.FileID]bool{}
 	rowsAdded, previous := !p.Fork.Complete, p.Shared
 	for _, step := range p.Fork.Source {
 		// The steps show all that was added only as long as they follow each other from the shared snapshot.
 		parent := step.Snapshot.ParentID
 		rowsAdded, previous = rowsAdded || previous == nil || parent == nil || *parent != previous.ID, step.Snapshot
 		for _, f := range step.Added {
-			innocent[f.ID()] = !rowsAdded || onlyAddsData(step.FileDiff)
+			innocent[f.ID()] = !rowsAdded || step.Diff.OnlyAddsData()
 		}
-		rowsAdded = rowsAdded || slices.ContainsFunc(step.Added, (*iceberg.File).IsData)
+		rowsAdded = rowsAdded || slices.ContainsFunc(step.Added, (*manifest.File).IsData)
 	}
 	return innocent
 }

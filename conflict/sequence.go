@@ -4,23 +4,23 @@ import (
 	"math"
 	"slices"
 
-	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec"
 )
 
 // number gives the added files their sequence numbers and row ids. What is new
 // goes above everything in the target, in its old order. What both histories
 // share keeps its number, or older equality deletes would stop applying to it.
-func (p *plan) number() []iceberg.Addition {
-	var additions []iceberg.Addition
+func (p *plan) number() []manifest.Addition {
+	var additions []manifest.Addition
 	var sequences []int64
 	for i, f := range slices.Concat(p.appended, p.rewritten) {
 		isRewritten := i >= len(p.appended)
-		a := iceberg.Addition{File: f}
-		if first := f.FirstRowID(); first != nil && isRewritten {
-			a.KeepsRowIDs = *first+f.Count() <= p.sharedRowIDs()
+		a := manifest.Addition{File: f}
+		if first := f.FirstRowID; first != nil && isRewritten {
+			a.KeepsRowIDs = *first+f.Rows <= p.sharedRowIDs()
 		}
-		if !isRewritten || f.Sequence > p.sharedSequence() {
+		if !isRewritten || f.Sequence > p.Gap.SharedSequence {
 			a.Rank, sequences = 1, append(sequences, f.Sequence)
 		}
 		additions = append(additions, a)
@@ -45,9 +45,9 @@ type renumbered struct {
 // checkOrder makes sure that, in each replaced region, deletes apply to the same
 // files as in the source. An earlier merge may have given a file that both sides
 // hold a different number on each.
-func (p *plan) checkOrder(additions []iceberg.Addition) error {
+func (p *plan) checkOrder(additions []manifest.Addition) error {
 	const aboveTarget = math.MaxInt64 / 2
-	ranks := map[*iceberg.File]int64{}
+	ranks := map[*manifest.File]int64{}
 	for _, a := range additions {
 		ranks[a.File] = a.Rank
 	}
@@ -56,8 +56,8 @@ func (p *plan) checkOrder(additions []iceberg.Addition) error {
 			continue
 		}
 		data, deletes := map[renumbered]bool{}, map[renumbered]bool{}
-		note := func(f *iceberg.File, after int64) {
-			if n := (renumbered{f.Sequence, after, f.IsEqualityDelete()}); f.IsData() {
+		note := func(content manifest.Content, before, after int64) {
+			if n := (renumbered{before, after, content == manifest.EqualityDeletes}); content == manifest.Data {
 				data[n] = true
 			} else {
 				deletes[n] = true
@@ -65,16 +65,16 @@ func (p *plan) checkOrder(additions []iceberg.Addition) error {
 		}
 		for _, f := range r.gap.Added {
 			if rank, added := ranks[f]; rank > 0 {
-				note(f, aboveTarget+rank)
+				note(f.Content, f.Sequence, aboveTarget+rank)
 			} else if added {
-				note(f, f.Sequence)
+				note(f.Content, f.Sequence, f.Sequence)
 			}
 		}
-		for _, pair := range r.gap.Kept {
-			note(pair[1], pair[0].Sequence)
+		for _, kept := range r.gap.Kept {
+			note(kept.Content, kept.To, kept.From)
 		}
 		// The files of shared manifests were not read. None is numbered above this.
-		if shared := p.sharedSequence(); p.Gap.HadDeletes && shared > 0 {
+		if shared := p.Gap.SharedSequence; p.Gap.HadDeletes && shared > 0 {
 			data[renumbered{shared, shared, false}] = true
 			deletes[renumbered{shared, shared, true}] = true
 		}
@@ -107,28 +107,27 @@ func (p *plan) checkDeletes() error {
 	added, removed := idsOf(p.rewritten), idsOf(p.removed)
 	absent, vectored := map[string]bool{}, map[string]bool{}
 	for _, f := range p.Gap.Added {
-		absent[f.FilePath()] = f.IsData() && !added[f.ID()]
+		absent[f.Path] = f.IsData() && !added[f.ID()]
 	}
 	for _, f := range p.Gap.Removed {
-		if target := f.ReferencedDataFile(); target != nil && f.IsVector() && !removed[f.ID()] {
-			vectored[*target] = true
+		if f.IsVector() && !removed[f.ID()] {
+			vectored[f.ReferencedFile] = true
 		}
 	}
 	for _, f := range p.rewritten {
-		target := f.ReferencedDataFile()
 		switch {
 		case f.IsData() || f.IsEqualityDelete():
 		case !f.IsVector() && p.FormatVersion >= 3:
 			return clashOver(f, spec.ReasonSchema, "a position-delete file cannot enter a table of format version 3")
-		case target != nil && absent[*target]:
+		case absent[f.ReferencedFile]:
 			return clashOver(f, spec.ReasonBothChanged, "one side deleted rows from a file that the other no longer has")
-		case target != nil && f.IsVector() && vectored[*target]:
+		case f.IsVector() && vectored[f.ReferencedFile]:
 			return clashOver(f, spec.ReasonBothChanged, "a data file would get two deletion vectors")
 		}
 	}
 	return nil
 }
 
-func clashOver(f *iceberg.File, reason, detail string) *Clash {
+func clashOver(f *manifest.File, reason, detail string) *Clash {
 	return &Clash{Reason: reason, Detail: detail, Partitions: []string{f.Partition.String()}}
 }

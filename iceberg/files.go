@@ -3,11 +3,13 @@ package iceberg
 import (
 	"container/list"
 	"context"
+	"hash/maphash"
 	"math"
 
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/icefork/icefork/iceberg/memory"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -24,6 +26,9 @@ type Files struct {
 	cache     *otter.Cache[any, cachedFile]
 	written   *writtenFiles
 	fence     Fence
+	budget    *memory.Budget
+	// seeds hash the identities of files.
+	seeds [2]maphash.Seed
 
 	// A stage holds new files in memory, on top of what it was made from.
 	under  *Files
@@ -44,10 +49,23 @@ type stagedFile struct {
 
 // NewFiles returns the files of a warehouse. They are safe for concurrent use, and read-only.
 func NewFiles(w *warehouse.Warehouse) *Files {
-	return &Files{warehouse: w, written: &writtenFiles{byLocation: map[string]*list.Element{}}, cache: otter.Must(&otter.Options[any, cachedFile]{
-		MaximumWeight: fileCacheBytes,
-		Weigher:       func(_ any, c cachedFile) uint32 { return uint32(min(c.weight, math.MaxUint32)) },
-	})}
+	return &Files{
+		warehouse: w,
+		written:   &writtenFiles{byLocation: map[string]*list.Element{}},
+		cache: otter.Must(&otter.Options[any, cachedFile]{
+			MaximumWeight: fileCacheBytes,
+			Weigher:       func(_ any, c cachedFile) uint32 { return uint32(min(c.weight, math.MaxUint32)) },
+		}),
+		budget: memory.NewBudget(memory.DefaultLimit),
+		seeds:  [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+	}
+}
+
+// WithBudget returns the same files, whose readers share that budget.
+func (f *Files) WithBudget(budget *memory.Budget) *Files {
+	files := *f
+	files.budget = budget
+	return &files
 }
 
 // Fence refuses a manifest or manifest list that the table with that UUID has no business naming.
@@ -66,7 +84,9 @@ func (f *Files) Warehouse() *warehouse.Warehouse { return f.warehouse }
 // Stage returns a view of f that one goroutine can write to. What it writes
 // stays in memory, and is seen by no one else, until Flush.
 func (f *Files) Stage() *Files {
-	return &Files{warehouse: f.warehouse, cache: f.cache, written: f.written, fence: f.fence, under: f, staged: map[string]stagedFile{}}
+	stage := *f
+	stage.under, stage.staged = f, map[string]stagedFile{}
+	return &stage
 }
 
 // Flush makes the stage's own files durable.
@@ -107,6 +127,9 @@ func (f *Files) findStaged(location string) (stagedFile, bool) {
 	return stagedFile{}, false
 }
 
+// uncached is the weight of a file that is not to be cached.
+const uncached = -1
+
 // load returns the file at location as parse reads it, cached under key.
 func load[T any](ctx context.Context, f *Files, location string, key any, parse func([]byte) (value T, weight int, err error)) (value T, err error) {
 	file, staged := f.findStaged(location)
@@ -129,7 +152,7 @@ func load[T any](ctx context.Context, f *Files, location string, key any, parse 
 	if err != nil {
 		return value, fault.BadRequest.Errorf("%s: %w", location, err)
 	}
-	if !staged {
+	if !staged && weight != uncached {
 		f.cache.Set(key, cachedFile{value, weight})
 	}
 	return value, nil

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	icebergo "github.com/apache/iceberg-go"
+	"github.com/icefork/icefork/iceberg/manifest"
 )
 
 // MergedSnapshotKey is in the summary of a snapshot that a merge made. It names
@@ -134,15 +134,15 @@ func (r Run) HasMerges() bool {
 	return slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return s.Summary()["engine-name"] == mergeEngineName })
 }
 
-// LabelledAppends reports whether every snapshot of the run calls itself an append.
+// LabelledAppends reports whether every snapshot of the run may be an append, by its label.
 func (r Run) LabelledAppends() bool {
-	return !slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return s.Operation() != OperationAppend })
+	return !slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return !s.MayBeAppend() })
 }
 
 // Step is what one snapshot did to the table's files, whatever it calls itself.
 type Step struct {
 	Snapshot *Snapshot
-	FileDiff
+	manifest.Diff
 }
 
 // Steps reads what each snapshot of a run did. A parent that the run's table has expired is looked for in older.
@@ -158,42 +158,47 @@ func (f *Files) Steps(ctx context.Context, run Run, older *Table) ([]Step, error
 		}
 		var err error
 		if parent == nil && s.ParentID != nil {
-			steps[i].FileDiff, err = f.declaredDiff(ctx, run.Table, s)
+			steps[i].Diff, err = f.declaredDiff(ctx, run.Table, s)
 		} else {
-			steps[i].FileDiff, err = f.diff(ctx, parentTable, parent, run.Table, s)
+			steps[i].Diff, err = f.diff(ctx, tableAt{parentTable, parent}, tableAt{run.Table, s})
 		}
 		if err != nil {
 			return nil, err
 		}
-		// Rewritten manifests would keep every file of a large table in memory, many times over.
-		steps[i].Snapshot, steps[i].Kept = s, nil
+		steps[i].Snapshot = s
 	}
 	return steps, nil
 }
 
 // declaredDiff goes by the entries that a snapshot wrote, for lack of a parent to compare it with.
-func (f *Files) declaredDiff(ctx context.Context, t *Table, s *Snapshot) (FileDiff, error) {
-	manifests, err := f.manifestsOf(ctx, t, s)
+func (f *Files) declaredDiff(ctx context.Context, t *Table, s *Snapshot) (manifest.Diff, error) {
+	ctx, scope, done := f.scope(ctx)
+	defer done()
+	manifests, err := f.manifests(ctx, t, s)
 	if err != nil {
-		return FileDiff{}, err
+		return manifest.Diff{}, err
 	}
-	files, err := f.filesOf(ctx, t, manifests,
-		func(m icebergo.ManifestFile) bool { return m.SnapshotID() == s.ID },
-		func(file *File) bool { return file.SnapshotID == s.ID })
-	d := FileDiff{HadDeletes: slices.ContainsFunc(manifests, listsDeletes)}
-	for _, file := range files {
-		if file.live() {
+	d := manifest.Diff{HadDeletes: slices.ContainsFunc(manifests, listsDeletes)}
+	own := slices.DeleteFunc(slices.Clone(manifests), func(m *manifest.Manifest) bool { return m.SnapshotID != s.ID })
+	for e, err := range f.Entries(ctx, t, own, manifest.Everything) {
+		if err != nil {
+			return manifest.Diff{}, err
+		}
+		if e.SnapshotID != s.ID {
+			continue
+		}
+		file, err := scope.keep(ctx, e)
+		if err != nil {
+			return manifest.Diff{}, err
+		}
+		if e.IsLive() {
 			d.Added = append(d.Added, file)
 		} else {
 			d.Removed = append(d.Removed, file)
 			d.HadDeletes = d.HadDeletes || !file.IsData()
 		}
 	}
-	return d, err
-}
-
-func listsDeletes(m icebergo.ManifestFile) bool {
-	return m.ManifestContent() == icebergo.ManifestContentDeletes && mayHoldLiveFiles(m)
+	return d, nil
 }
 
 // CommonAncestor returns the newest snapshot that both tables descend from, or

@@ -1,69 +1,29 @@
 package iceberg
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"iter"
+	"slices"
 
-	icebergo "github.com/apache/iceberg-go"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// File is a data file, a delete file or a deletion vector, as one manifest lists it.
-type File struct {
-	icebergo.DataFile
-	Partition *Partition
-	// Sequence is the data sequence number, which decides what a delete applies to.
-	Sequence int64
-	// SnapshotID is the snapshot that added the file, or that removed it.
-	SnapshotID int64
+const (
+	// Manifests are fetched parallelFiles at a time, as long as they take no more memory than this together.
+	batchBytes = 32 << 20
+	// maxCachedManifest is a little over the size at which Java starts a new manifest.
+	maxCachedManifest = 9 << 20
+)
 
-	entry    icebergo.ManifestEntry
-	manifest string
-}
-
-// FileID tells files apart. Many deletion vectors share one path.
-type FileID struct {
-	Path   string
-	Offset int64
-}
-
-// ID returns the file's identity.
-func (f *File) ID() FileID {
-	id := FileID{Path: f.FilePath()}
-	if offset := f.ContentOffset(); offset != nil {
-		id.Offset = *offset
-	}
-	return id
-}
-
-// IsData reports whether the file holds rows, rather than deleting them.
-func (f *File) IsData() bool { return f.ContentType() == icebergo.EntryContentData }
-
-// IsEqualityDelete reports whether the file deletes rows by their values.
-func (f *File) IsEqualityDelete() bool { return f.ContentType() == icebergo.EntryContentEqDeletes }
-
-// IsVector reports whether the file is a deletion vector.
-func (f *File) IsVector() bool { return !f.IsData() && f.ContentOffset() != nil }
-
-// Bytes is the file's size, or a deletion vector's share of its file.
-func (f *File) Bytes() int64 {
-	if size := f.ContentSizeInBytes(); size != nil && f.IsVector() {
-		return *size
-	}
-	return f.FileSizeBytes()
-}
-
-func (f *File) live() bool { return f.entry.Status() != icebergo.EntryStatusDELETED }
-
-// The cache keys of what is not a metadata document. A manifest's entries inherit from its place in a list.
+// The cache keys of what is not a metadata document. A manifest is cached as it is stored, which is many times
+// smaller than its entries.
 type (
 	manifestListKey string
-	manifestKey     struct {
-		path                             string
-		snapshotID, sequence, firstRowID int64
-	}
+	manifestKey     string
 )
 
 func (f *Files) checkFence(ctx context.Context, t *Table, location string) error {
@@ -73,73 +33,181 @@ func (f *Files) checkFence(ctx context.Context, t *Table, location string) error
 	return f.fence(ctx, t.UUID, location)
 }
 
-// manifestsOf returns the manifests of a snapshot of t, which may be nil.
-func (f *Files) manifestsOf(ctx context.Context, t *Table, s *Snapshot) ([]icebergo.ManifestFile, error) {
-	if s != nil && s.ManifestList != "" {
-		if err := f.checkFence(ctx, t, s.ManifestList); err != nil {
-			return nil, err
-		}
-	}
-	return f.manifests(ctx, s)
+// LiveManifests returns, in order, those manifests of a snapshot of t that may list a live file.
+func (f *Files) LiveManifests(ctx context.Context, t *Table, s *Snapshot) ([]*manifest.Manifest, error) {
+	all, err := f.manifests(ctx, t, s)
+	return slices.DeleteFunc(slices.Clone(all), func(m *manifest.Manifest) bool { return !m.MayListLiveFiles() }), err
 }
 
-// manifests returns the manifests of a snapshot, which may be nil.
-func (f *Files) manifests(ctx context.Context, s *Snapshot) ([]icebergo.ManifestFile, error) {
+// manifests returns the manifests of a snapshot of t, which may be nil.
+func (f *Files) manifests(ctx context.Context, t *Table, s *Snapshot) ([]*manifest.Manifest, error) {
 	switch {
 	case s == nil:
 		return nil, nil
 	case s.KeyID != "":
 		return nil, fault.BadRequest.Errorf("snapshot %d is encrypted", s.ID)
 	case s.ManifestList == "":
-		return nil, fault.BadRequest.Errorf("snapshot %d is in an old form that has no manifest list", s.ID)
+		return s.inlineManifests(), nil
 	}
-	return load(ctx, f, s.ManifestList, manifestListKey(s.ManifestList), func(data []byte) (list []icebergo.ManifestFile, _ int, err error) {
-		defer refusePanic(&err)
-		list, err = icebergo.ReadManifestList(bytes.NewReader(data))
+	if err := f.checkFence(ctx, t, s.ManifestList); err != nil {
+		return nil, err
+	}
+	return load(ctx, f, s.ManifestList, manifestListKey(s.ManifestList), func(data []byte) ([]*manifest.Manifest, int, error) {
 		const bytesPerManifest = 600
+		list, err := readList(data, s)
 		return list, bytesPerManifest * (1 + len(list)), err
 	})
 }
 
-// entries returns every entry of a manifest of t, also those of deleted files.
-func (f *Files) entries(ctx context.Context, t *Table, m icebergo.ManifestFile) ([]*File, error) {
-	spec := t.SpecByID(int(m.PartitionSpecID()))
-	if spec == nil {
-		return nil, fault.BadRequest.Errorf("%s is of partition spec %d, which the table does not have", m.FilePath(), m.PartitionSpecID())
+func readList(data []byte, s *Snapshot) ([]*manifest.Manifest, error) {
+	list, err := manifest.ReadList(data)
+	if err != nil || len(list) > 0 {
+		return list, err
 	}
-	if err := f.checkFence(ctx, t, m.FilePath()); err != nil {
+	// A list that was cut off after its header reads as an empty one.
+	if files := s.Summary()["total-data-files"]; files != "" && files != "0" {
+		return nil, fmt.Errorf("the manifest list is empty, though its snapshot has %.20s files", files)
+	}
+	return nil, nil
+}
+
+// inlineManifests returns the manifests of an old snapshot that has no list. Java takes those to be of spec 0.
+func (s *Snapshot) inlineManifests() (list []*manifest.Manifest) {
+	for _, location := range s.Manifests {
+		list = append(list, &manifest.Manifest{Path: location, SnapshotID: s.ID})
+	}
+	return list
+}
+
+// LiveFiles yields the entries of t's current files. T may be nil.
+func (f *Files) LiveFiles(ctx context.Context, t *Table, p manifest.Projection) iter.Seq2[*manifest.Entry, error] {
+	return func(yield func(*manifest.Entry, error) bool) {
+		manifests, err := f.LiveManifests(ctx, t, currentOf(t))
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for e, err := range f.Entries(ctx, t, manifests, p) {
+			if (err != nil || e.IsLive()) && !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
+func currentOf(t *Table) *Snapshot {
+	if t == nil {
+		return nil
+	}
+	return t.Current()
+}
+
+// Entries yields, in order, the entries of some of t's manifests, those of removed files too.
+// It holds a few manifests at a time, and no entry. An error ends the sequence.
+func (f *Files) Entries(
+	ctx context.Context, t *Table, manifests []*manifest.Manifest, p manifest.Projection,
+) iter.Seq2[*manifest.Entry, error] {
+	return func(yield func(*manifest.Entry, error) bool) {
+		for fetched, err := range f.fetch(ctx, t, manifests) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for e, err := range fetched.entries(t, p) {
+				if !yield(e, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// fetchedManifest is a manifest with its stored bytes.
+type fetchedManifest struct {
+	*manifest.Manifest
+	data []byte
+}
+
+// entries needs t only for a projection that has partitions.
+func (m fetchedManifest) entries(t *Table, p manifest.Projection) iter.Seq2[*manifest.Entry, error] {
+	return func(yield func(*manifest.Entry, error) bool) {
+		var spec *manifest.Spec
+		if p != manifest.Paths {
+			if spec, _ = t.manifestSpec(m.SpecID); spec == nil {
+				yield(nil, fault.BadRequest.Errorf("%s is of partition spec %d, which the table does not have", m.Path, m.SpecID))
+				return
+			}
+		}
+		for e, err := range manifest.Read(m.data, m.Manifest, spec, p) {
+			if err != nil {
+				err = fault.BadRequest.Errorf("%s: %w", m.Path, err)
+			}
+			if !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
+// fetch yields the manifests in order, and reads each batch of them in parallel.
+func (f *Files) fetch(ctx context.Context, t *Table, manifests []*manifest.Manifest) iter.Seq2[fetchedManifest, error] {
+	return func(yield func(fetchedManifest, error) bool) {
+		ctx, scope, done := f.scope(ctx)
+		defer done()
+		for rest := manifests; len(rest) > 0; {
+			count, bytes := 0, int64(0)
+			for count < min(len(rest), parallelFiles) && bytes < batchBytes {
+				bytes += memoryToRead(rest[count])
+				count++
+			}
+			if err := scope.account.Take(ctx, bytes); err != nil {
+				yield(fetchedManifest{}, err)
+				return
+			}
+			batch, err := f.fetchBatch(ctx, t, rest[:count])
+			more := err == nil && !slices.ContainsFunc(batch, func(m fetchedManifest) bool { return !yield(m, nil) })
+			scope.account.Release(bytes)
+			if err != nil {
+				yield(fetchedManifest{}, err)
+			}
+			if !more {
+				return
+			}
+			rest = rest[count:]
+		}
+	}
+}
+
+// memoryToRead estimates a manifest's stored bytes and its largest inflated block.
+func memoryToRead(m *manifest.Manifest) int64 {
+	stored := min(max(0, m.Length), maxFileBytes)
+	return stored + min(4*stored, manifest.MaxBlockBytes)
+}
+
+func (f *Files) fetchBatch(ctx context.Context, t *Table, manifests []*manifest.Manifest) ([]fetchedManifest, error) {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	key := manifestKey{m.FilePath(), m.SnapshotID(), m.SequenceNum(), -1}
-	if id := m.FirstRowID(); id != nil {
-		key.firstRowID = *id
+	batch := make([]fetchedManifest, len(manifests))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, m := range manifests {
+		group.Go(func() error {
+			data, err := f.manifestBytes(ctx, t, m)
+			batch[i] = fetchedManifest{m, data}
+			return err
+		})
 	}
-	return load(ctx, f, m.FilePath(), key, func(data []byte) (files []*File, weight int, err error) {
-		defer refusePanic(&err)
-		entries, err := icebergo.ReadManifest(m, bytes.NewReader(data), false)
-		if err != nil {
-			return nil, 0, err
+	return batch, group.Wait()
+}
+
+func (f *Files) manifestBytes(ctx context.Context, t *Table, m *manifest.Manifest) ([]byte, error) {
+	if err := f.checkFence(ctx, t, m.Path); err != nil {
+		return nil, err
+	}
+	return load(ctx, f, m.Path, manifestKey(m.Path), func(data []byte) ([]byte, int, error) {
+		if len(data) > maxCachedManifest {
+			return data, uncached, nil
 		}
-		partitions := map[string]*Partition{}
-		for _, entry := range entries {
-			file := entry.DataFile()
-			files = append(files, &File{
-				DataFile: file, Partition: partitionOf(spec, file.Partition(), partitions),
-				Sequence: max(0, entry.SequenceNum()), SnapshotID: entry.SnapshotID(), entry: entry, manifest: m.FilePath(),
-			})
-		}
-		const bytesPerFile, bytesPerColumn = 1200, 200
-		return files, (1 + len(files)) * (bytesPerFile + bytesPerColumn*min(100, t.LastColumnID)), nil
+		return data, len(m.Path) + len(data), nil
 	})
-}
-
-// refusePanic turns a library's panic over a file that a client wrote into an error.
-func refusePanic(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("the file is malformed: %v", cause)
-	}
-}
-
-func mayHoldLiveFiles(m icebergo.ManifestFile) bool {
-	return m.AddedDataFiles() != 0 || m.ExistingDataFiles() != 0
 }

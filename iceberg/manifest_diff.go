@@ -4,110 +4,217 @@ import (
 	"context"
 	"slices"
 
-	icebergo "github.com/apache/iceberg-go"
-	"golang.org/x/sync/errgroup"
+	"github.com/icefork/icefork/iceberg/manifest"
 )
 
-// FileDiff is how the live files of two snapshots differ.
-type FileDiff struct {
-	Added, Removed []*File
-	// Kept pairs the two listings of each file that is live in both, but through different manifests.
-	Kept [][2]*File
-	// SharedSequence is the highest sequence number of a manifest that both have.
-	SharedSequence int64
-	// HadDeletes is set if the first snapshot has delete files, so that a compaction may drop rows that they hid.
-	HadDeletes bool
+// tableAt is a snapshot with the version of the table that gives its specs. Either may be nil.
+type tableAt struct {
+	table    *Table
+	snapshot *Snapshot
 }
 
-// Diff compares the current snapshots of two versions of a table, either of
-// which may be nil. It reads only the manifests that they do not share.
-func (f *Files) Diff(ctx context.Context, from, to *Table) (FileDiff, error) {
-	current := func(t *Table) *Snapshot {
-		if t == nil {
-			return nil
-		}
-		return t.Current()
-	}
-	return f.diff(ctx, from, current(from), to, current(to))
+func atCurrent(t *Table) tableAt { return tableAt{t, currentOf(t)} }
+
+// comparison is two snapshots, narrowed to the manifests that they do not share.
+type comparison struct {
+	files         *Files
+	from, to      *Table
+	before, after []*manifest.Manifest
+
+	sharedSequence         int64
+	hadDeletes, hasDeletes bool
+	// kept, if set, is called for each file that is live in both and that wantsKept accepts.
+	kept      func(e *manifest.Entry, oldSequence int64)
+	wantsKept func(oldSequence, newSequence int64) bool
 }
 
-func (f *Files) diff(ctx context.Context, from *Table, fromSnapshot *Snapshot, to *Table, toSnapshot *Snapshot) (d FileDiff, err error) {
-	if fromSnapshot != nil && toSnapshot != nil && fromSnapshot.ID == toSnapshot.ID && fromSnapshot.ManifestList == toSnapshot.ManifestList {
-		return FileDiff{SharedSequence: toSnapshot.SequenceNumber}, nil
+func (f *Files) compare(ctx context.Context, from, to tableAt) (*comparison, error) {
+	c := &comparison{files: f, from: from.table, to: to.table}
+	if a, b := from.snapshot, to.snapshot; a != nil && b != nil && a.ID == b.ID && a.ManifestList == b.ManifestList {
+		c.sharedSequence = b.SequenceNumber
+		return c, nil
 	}
-	before, err := f.manifestsOf(ctx, from, fromSnapshot)
+	before, err := f.manifests(ctx, from.table, from.snapshot)
 	if err != nil {
-		return d, err
+		return nil, err
 	}
-	after, err := f.manifestsOf(ctx, to, toSnapshot)
+	after, err := f.manifests(ctx, to.table, to.snapshot)
 	if err != nil {
-		return d, err
+		return nil, err
 	}
+	c.hadDeletes, c.hasDeletes = slices.ContainsFunc(before, listsDeletes), slices.ContainsFunc(after, listsDeletes)
 	shared := make(map[string]bool, len(before))
 	for _, m := range before {
-		shared[m.FilePath()] = false
-		d.HadDeletes = d.HadDeletes || listsDeletes(m)
+		shared[m.Path] = false
 	}
 	for _, m := range after {
-		if _, both := shared[m.FilePath()]; both {
-			shared[m.FilePath()] = true
-			d.SharedSequence = max(d.SharedSequence, m.SequenceNum())
+		if _, inBoth := shared[m.Path]; inBoth {
+			shared[m.Path] = true
+			c.sharedSequence = max(c.sharedSequence, m.Sequence)
 		}
 	}
-	unshared := func(m icebergo.ManifestFile) bool { return !shared[m.FilePath()] && mayHoldLiveFiles(m) }
-	oldFiles, err := f.filesOf(ctx, from, before, unshared, (*File).live)
-	if err != nil {
-		return d, err
-	}
-	newFiles, err := f.filesOf(ctx, to, after, unshared, (*File).live)
-	if err != nil {
-		return d, err
-	}
-	d.pair(oldFiles, newFiles)
-	return d, nil
+	isIrrelevant := func(m *manifest.Manifest) bool { return shared[m.Path] || !m.MayListLiveFiles() }
+	c.before = slices.DeleteFunc(slices.Clone(before), isIrrelevant)
+	c.after = slices.DeleteFunc(slices.Clone(after), isIrrelevant)
+	return c, nil
 }
 
-// pair matches listings one to one, so a file that is listed twice counts twice.
-func (d *FileDiff) pair(oldFiles, newFiles []*File) {
-	unmatched := make(map[FileID][]*File, len(oldFiles))
-	for _, file := range oldFiles {
-		unmatched[file.ID()] = append(unmatched[file.ID()], file)
+func listsDeletes(m *manifest.Manifest) bool { return m.ListsDeletes() && m.MayListLiveFiles() }
+
+// ChangeVisitor is called with a file that only one of two snapshots has: the second, if added is set.
+type ChangeVisitor func(e *manifest.Entry, added bool) error
+
+// visit streams the files that differ. It matches listings one to one, so a file that is listed twice counts twice.
+func (c *comparison) visit(ctx context.Context, p manifest.Projection, visit ChangeVisitor) error {
+	f := c.files
+	if len(c.before) == 0 {
+		return f.visitLive(ctx, c.to, c.after, p, func(e *manifest.Entry) error { return visit(e, true) })
 	}
-	for _, file := range newFiles {
-		if old := unmatched[file.ID()]; len(old) > 0 {
-			d.Kept, unmatched[file.ID()] = append(d.Kept, [2]*File{old[0], file}), old[1:]
-		} else {
-			d.Added = append(d.Added, file)
-		}
+	if len(c.after) == 0 {
+		return f.visitLive(ctx, c.from, c.before, p, func(e *manifest.Entry) error { return visit(e, false) })
 	}
-	for _, file := range oldFiles {
-		if slices.Contains(unmatched[file.ID()], file) {
-			d.Removed = append(d.Removed, file)
-		}
+	ctx, scope, done := f.scope(ctx)
+	defer done()
+	before, err := f.index(ctx, scope, c.from, c.before)
+	if err != nil {
+		return err
 	}
+	after, err := f.index(ctx, scope, c.to, c.after)
+	if err != nil {
+		return err
+	}
+	defer scope.account.Release(int64(len(before)+len(after)) * indexedFileBytes)
+
+	removed, added, kept := c.match(before, after)
+	err = f.visitIndexed(ctx, c.from, c.before, removed, p, func(e *manifest.Entry, _ indexedFile) error {
+		return visit(e, false)
+	})
+	if err != nil {
+		return err
+	}
+	err = f.visitIndexed(ctx, c.to, c.after, added, p, func(e *manifest.Entry, _ indexedFile) error {
+		return visit(e, true)
+	})
+	if err != nil {
+		return err
+	}
+	return f.visitIndexed(ctx, c.to, c.after, kept, manifest.Partitions, func(e *manifest.Entry, old indexedFile) error {
+		c.kept(e, old.sequence)
+		return nil
+	})
 }
 
-// filesOf returns, in order, the wanted entries of the wanted manifests.
-func (f *Files) filesOf(ctx context.Context, t *Table, manifests []icebergo.ManifestFile,
-	wantManifest func(icebergo.ManifestFile) bool, wantFile func(*File) bool,
-) ([]*File, error) {
-	perManifest := make([][]*File, len(manifests))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelFiles)
-	for i, m := range manifests {
-		if !wantManifest(m) {
+// match takes over its arguments. A kept file has its place in after, and its sequence number in before.
+func (c *comparison) match(before, after []indexedFile) (removed, added, kept []indexedFile) {
+	removed, added = before[:0], after[:0]
+	for len(before) > 0 && len(after) > 0 {
+		switch order := compareIDs(before[0], after[0]); {
+		case order < 0:
+			removed, before = append(removed, before[0]), before[1:]
+		case order > 0:
+			added, after = append(added, after[0]), after[1:]
+		default:
+			if c.kept != nil && c.wantsKept(before[0].sequence, after[0].sequence) {
+				kept = append(kept, after[0])
+				kept[len(kept)-1].sequence = before[0].sequence
+			}
+			before, after = before[1:], after[1:]
+		}
+	}
+	return append(removed, before...), append(added, after...), kept
+}
+
+func (f *Files) visitLive(
+	ctx context.Context, t *Table, manifests []*manifest.Manifest, p manifest.Projection, visit func(*manifest.Entry) error,
+) error {
+	for e, err := range f.Entries(ctx, t, manifests, p) {
+		if err != nil {
+			return err
+		}
+		if !e.IsLive() {
 			continue
 		}
-		group.Go(func() error {
-			entries, err := f.entries(ctx, t, m)
-			for _, file := range entries {
-				if wantFile(file) {
-					perManifest[i] = append(perManifest[i], file)
-				}
-			}
+		if err := visit(e); err != nil {
 			return err
-		})
+		}
 	}
-	err := group.Wait()
-	return slices.Concat(perManifest...), err
+	return nil
+}
+
+// VisitChanges streams the files in which the current snapshots of two versions of a table differ, without their
+// statistics. Either version may be nil. It reads only the manifests that they do not share.
+func (f *Files) VisitChanges(ctx context.Context, from, to *Table, visit ChangeVisitor) error {
+	return f.visitChanges(ctx, atCurrent(from), atCurrent(to), visit)
+}
+
+func (f *Files) visitChanges(ctx context.Context, from, to tableAt, visit ChangeVisitor) error {
+	c, err := f.compare(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	return c.visit(ctx, manifest.Partitions, visit)
+}
+
+// Diff is VisitChanges for a caller that needs all the files at once. Call it within a Scope.
+func (f *Files) Diff(ctx context.Context, from, to *Table) (manifest.Diff, error) {
+	return f.diff(ctx, atCurrent(from), atCurrent(to))
+}
+
+func (f *Files) diff(ctx context.Context, from, to tableAt) (manifest.Diff, error) {
+	c, err := f.compare(ctx, from, to)
+	if err != nil {
+		return manifest.Diff{}, err
+	}
+	return c.collect(ctx)
+}
+
+// Gap is Diff with the kept files too, if either table has deletes. It leaves out those that have the same sequence
+// number in both, up to that of shared, which is the newest snapshot that both descend from and may be nil.
+func (f *Files) Gap(ctx context.Context, from, to *Table, shared *Snapshot) (manifest.Diff, error) {
+	c, err := f.compare(ctx, atCurrent(from), atCurrent(to))
+	if err != nil {
+		return manifest.Diff{}, err
+	}
+	if shared != nil {
+		c.sharedSequence = max(c.sharedSequence, shared.SequenceNumber)
+	}
+	var kept []manifest.Kept
+	if c.hadDeletes || c.hasDeletes {
+		seen := map[manifest.Kept]bool{}
+		c.wantsKept = func(from, to int64) bool { return from != to || to > c.sharedSequence }
+		c.kept = func(e *manifest.Entry, oldSequence int64) {
+			k := manifest.Kept{Partition: e.Partition, Content: e.Content, From: oldSequence, To: e.Sequence}
+			if !seen[k] {
+				seen[k] = true
+				kept = append(kept, k)
+			}
+		}
+	}
+	d, err := c.collect(ctx)
+	d.Kept = kept
+	return d, err
+}
+
+func (c *comparison) collect(ctx context.Context) (manifest.Diff, error) {
+	ctx, scope, done := c.files.scope(ctx)
+	defer done()
+	d := manifest.Diff{SharedSequence: c.sharedSequence, HadDeletes: c.hadDeletes}
+	// Only the statistics of row ids are kept, and only version 3 has row ids.
+	projection := manifest.Partitions
+	if c.from != nil && c.from.FormatVersion >= 3 || c.to != nil && c.to.FormatVersion >= 3 {
+		projection = manifest.Everything
+	}
+	err := c.visit(ctx, projection, func(e *manifest.Entry, added bool) error {
+		file, err := scope.keep(ctx, e)
+		if added {
+			d.Added = append(d.Added, file)
+		} else {
+			d.Removed = append(d.Removed, file)
+		}
+		return err
+	})
+	if err != nil {
+		return manifest.Diff{}, err
+	}
+	return d, nil
 }

@@ -1,15 +1,11 @@
 package iceberg
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"strconv"
 
-	icebergo "github.com/apache/iceberg-go"
-
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -25,20 +21,17 @@ type Stored struct {
 }
 
 // Manifest is a manifest that a snapshot lists.
-type Manifest struct{ listed icebergo.ManifestFile }
+type Manifest struct{ listed *manifest.Manifest }
 
 // Location returns where the manifest is.
-func (m Manifest) Location() string { return m.listed.FilePath() }
+func (m Manifest) Location() string { return m.listed.Path }
 
 func readStored[T any](ctx context.Context, f *Files, location string, parse func([]byte) (T, error)) (value T, size int64, err error) {
 	data, err := f.warehouse.Read(ctx, location, maxFileBytes)
 	if err != nil {
 		return value, 0, err
 	}
-	func() {
-		defer refusePanic(&err)
-		value, err = parse(data)
-	}()
+	value, err = parse(data)
 	if err != nil {
 		err = fault.BadRequest.Errorf("%s: %w", location, err)
 	}
@@ -50,20 +43,12 @@ func (f *Files) StoredTable(ctx context.Context, location string) (*Table, int64
 	return readStored(ctx, f, location, ParseTable)
 }
 
-// StoredManifests reads a snapshot's manifest list, and its size.
+// StoredManifests reads a snapshot's manifest list, and its size. With an error, it returns what it could read.
 func (f *Files) StoredManifests(ctx context.Context, s *Snapshot) (manifests []Manifest, size int64, err error) {
-	var list []icebergo.ManifestFile
-	for _, location := range s.Manifests {
-		list = append(list, icebergo.NewManifestFile(1, location, 0, 0, s.ID).Build())
-	}
+	list := s.inlineManifests()
 	if s.ManifestList != "" {
-		list, size, err = readStored(ctx, f, s.ManifestList, func(data []byte) ([]icebergo.ManifestFile, error) {
-			list, err := icebergo.ReadManifestList(bytes.NewReader(data))
-			// A list that was cut off after its header reads as an empty one.
-			if files := s.Summary()["total-data-files"]; err == nil && len(list) == 0 && files != "" && files != "0" {
-				err = errors.New("the manifest list is empty, though its snapshot has files")
-			}
-			return list, err
+		list, size, err = readStored(ctx, f, s.ManifestList, func(data []byte) ([]*manifest.Manifest, error) {
+			return readList(data, s)
 		})
 	}
 	for _, m := range list {
@@ -76,11 +61,11 @@ func (f *Files) StoredManifests(ctx context.Context, s *Snapshot) (manifests []M
 func CheckListed(s *Snapshot, manifests []Manifest) error {
 	var listed, stated int64
 	for _, m := range manifests {
-		if m.listed.AddedDataFiles() < 0 || m.listed.ExistingDataFiles() < 0 {
-			// Version 1 need not count.
+		files, counted := m.listed.LiveFiles()
+		if !counted {
 			return nil
 		}
-		listed += int64(m.listed.AddedDataFiles()) + int64(m.listed.ExistingDataFiles())
+		listed += files
 	}
 	summary := s.Summary()
 	for _, total := range [...]string{"total-data-files", "total-delete-files"} {
@@ -93,32 +78,23 @@ func CheckListed(s *Snapshot, manifests []Manifest) error {
 	return nil
 }
 
-// StoredFiles reads the live files of a manifest, and its size.
+// StoredFiles reads the live files of a manifest, and its size. With an error, it returns what it could read.
 func (f *Files) StoredFiles(ctx context.Context, m Manifest) ([]Stored, int64, error) {
-	return readStored(ctx, f, m.Location(), func(data []byte) (files []Stored, err error) {
-		if int64(len(data)) < m.listed.Length() {
-			return nil, fmt.Errorf("the manifest has %d bytes, and its list says %d", len(data), m.listed.Length())
-		}
-		reader, err := icebergo.NewManifestReaderWithProjection(m.listed, bytes.NewReader(data), icebergo.ManifestEntryProjection{})
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = reader.Close() }()
-		for {
-			e, err := reader.ReadEntry()
-			// A file that was cut off between two blocks reads as a shorter one. Only the list can tell.
-			if errors.Is(err, io.EOF) && int64(len(files)) < int64(m.listed.AddedDataFiles())+int64(m.listed.ExistingDataFiles()) {
-				return nil, errors.New("the manifest has fewer files than its list says")
-			}
-			if errors.Is(err, io.EOF) {
-				return files, nil
-			}
+	ctx, scope, done := f.scope(ctx)
+	defer done()
+	if err := scope.account.Take(ctx, memoryToRead(m.listed)); err != nil {
+		return nil, 0, err
+	}
+	defer scope.account.Release(memoryToRead(m.listed))
+	return readStored(ctx, f, m.Location(), func(data []byte) (files []Stored, _ error) {
+		for e, err := range manifest.Read(data, m.listed, nil, manifest.Paths) {
 			if err != nil {
-				return nil, err
+				return files, err
 			}
-			if file := e.DataFile(); e.Status() != icebergo.EntryStatusDELETED {
-				files = append(files, Stored{file.FilePath(), file.FileSizeBytes(), file.ContentType() == icebergo.EntryContentData})
+			if e.IsLive() {
+				files = append(files, Stored{e.Path, e.FileBytes, e.IsData()})
 			}
 		}
+		return files, nil
 	})
 }

@@ -3,46 +3,23 @@ package iceberg
 import (
 	"context"
 	"strconv"
+
+	"github.com/icefork/icefork/iceberg/manifest"
 )
-
-// Totals sums a set of files.
-type Totals struct {
-	Rows, DataFiles, DeleteFiles, Bytes int64
-	PositionDeletes, EqualityDeletes    int64
-}
-
-// Sum totals the files.
-func Sum(files []*File) (t Totals) {
-	for _, file := range files {
-		t.Bytes += file.Bytes()
-		switch {
-		case file.IsData():
-			t.DataFiles++
-			t.Rows += file.Count()
-		case file.IsEqualityDelete():
-			t.DeleteFiles++
-			t.EqualityDeletes += file.Count()
-		default:
-			t.DeleteFiles++
-			t.PositionDeletes += file.Count()
-		}
-	}
-	return t
-}
 
 // summaryCounter is one of the totals, with its keys in a snapshot's summary.
 type summaryCounter struct {
 	total, added, removed string
-	of                    func(*Totals) *int64
+	of                    func(*manifest.Totals) *int64
 }
 
 var summaryCounters = []summaryCounter{
-	{"total-records", "added-records", "deleted-records", func(t *Totals) *int64 { return &t.Rows }},
-	{"total-files-size", "added-files-size", "removed-files-size", func(t *Totals) *int64 { return &t.Bytes }},
-	{"total-data-files", "added-data-files", "deleted-data-files", func(t *Totals) *int64 { return &t.DataFiles }},
-	{"total-delete-files", "added-delete-files", "removed-delete-files", func(t *Totals) *int64 { return &t.DeleteFiles }},
-	{"total-position-deletes", "added-position-deletes", "removed-position-deletes", func(t *Totals) *int64 { return &t.PositionDeletes }},
-	{"total-equality-deletes", "added-equality-deletes", "removed-equality-deletes", func(t *Totals) *int64 { return &t.EqualityDeletes }},
+	{"total-records", "added-records", "deleted-records", func(t *manifest.Totals) *int64 { return &t.Rows }},
+	{"total-files-size", "added-files-size", "removed-files-size", func(t *manifest.Totals) *int64 { return &t.Bytes }},
+	{"total-data-files", "added-data-files", "deleted-data-files", func(t *manifest.Totals) *int64 { return &t.DataFiles }},
+	{"total-delete-files", "added-delete-files", "removed-delete-files", func(t *manifest.Totals) *int64 { return &t.DeleteFiles }},
+	{"total-position-deletes", "added-position-deletes", "removed-position-deletes", func(t *manifest.Totals) *int64 { return &t.PositionDeletes }},
+	{"total-equality-deletes", "added-equality-deletes", "removed-equality-deletes", func(t *manifest.Totals) *int64 { return &t.EqualityDeletes }},
 }
 
 // Size returns the rows and bytes of t's current files. If neither the summary nor
@@ -53,7 +30,7 @@ func (f *Files) Size(ctx context.Context, t *Table) (rows, bytes int64, err erro
 }
 
 // totals takes the counters from the summary if it has them all, and otherwise counts.
-func (f *Files) totals(ctx context.Context, t *Table, counters []summaryCounter) (totals Totals, err error) {
+func (f *Files) totals(ctx context.Context, t *Table, counters []summaryCounter) (totals manifest.Totals, err error) {
 	if t.Current() == nil {
 		return totals, nil
 	}
@@ -68,15 +45,18 @@ func (f *Files) totals(ctx context.Context, t *Table, counters []summaryCounter)
 	if stated {
 		return totals, nil
 	}
-	all, err := f.Diff(ctx, nil, t)
-	if err != nil {
-		return totals, err
+	var counted manifest.Totals
+	for e, err := range f.LiveFiles(ctx, t, manifest.Paths) {
+		if err != nil {
+			return totals, err
+		}
+		counted.Add(&e.File)
 	}
-	return Sum(all.Added), nil
+	return counted, nil
 }
 
 // summarize adds the counters of a snapshot that adds and removes these files to its summary.
-func summarize(summary map[string]string, before, added, removed Totals) {
+func summarize(summary map[string]string, before, added, removed manifest.Totals) {
 	for _, counter := range summaryCounters {
 		gained, lost := *counter.of(&added), *counter.of(&removed)
 		summary[counter.total] = strconv.FormatInt(max(0, *counter.of(&before)+gained-lost), 10)
@@ -99,9 +79,32 @@ func summaryAdmitsRemovals(summary map[string]string) bool {
 	return false
 }
 
-// KeepsRows reports whether the snapshot, by its own account, leaves every row of its parent as it was.
-func (s *Snapshot) KeepsRows() bool {
+// MayBeAppend reports whether the snapshot is an append if its manifests only add data files.
+//
+// An overwrite that only adds files is no append: it says that a partition has these rows alone. But DuckDB 1.5.3
+// labels every write an overwrite. Only its summaries spell out that no file was deleted, and give no total size.
+func (s *Snapshot) MayBeAppend() bool {
+	if s.operation != OperationOverwrite {
+		return s.operation == OperationAppend
+	}
 	summary := s.Summary()
-	operation := summary["operation"]
-	return operation == OperationReplace || operation == OperationAppend && !summaryAdmitsRemovals(summary)
+	return summary["deleted-data-files"] == "0" && summary["total-files-size"] == ""
+}
+
+// KeepsRows reports whether a snapshot of t leaves every row of its parent as it was. It goes by the summary, and
+// reads the manifests only where the label tells nothing.
+func (f *Files) KeepsRows(ctx context.Context, t *Table, s *Snapshot) (bool, error) {
+	switch {
+	case s.operation == OperationReplace:
+		return true, nil
+	case !s.MayBeAppend() || summaryAdmitsRemovals(s.Summary()):
+		return false, nil
+	case s.operation == OperationAppend:
+		return true, nil
+	}
+	steps, err := f.Steps(ctx, Run{Table: t, Snapshots: []*Snapshot{s}}, t)
+	if Unreadable(err) {
+		return false, nil
+	}
+	return err == nil && steps[0].OnlyAddsData(), err
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -15,36 +16,44 @@ var operationVerbs = map[string]string{
 
 // impactOf says which of its tokens a commit costs a table, and names the commit.
 // It goes by the snapshots' own summaries. A merge checks those against the manifests.
-func impactOf(before, after *iceberg.Table, updates []iceberg.TableUpdate) (impact entry.Impact, verb string) {
+func impactOf(
+	ctx context.Context, files *iceberg.Files, before, after *iceberg.Table, updates []iceberg.TableUpdate,
+) (impact entry.Impact, verb string, err error) {
 	// CREATE OR REPLACE keeps the UUID. It shows as a removal of the current ref.
 	if slices.ContainsFunc(updates, func(u iceberg.TableUpdate) bool {
 		return u.Action == "remove-snapshot-ref" && u.RefName == iceberg.CurrentRef
 	}) {
-		return entry.NewDefinition, "Replace table"
+		return entry.NewDefinition, "Replace table", nil
 	}
 	if after.SameSnapshot(before) {
 		if maps.Equal(before.Refs, after.Refs) && !slices.ContainsFunc(updates, isMoreThanExpiry) {
-			return entry.Housekeeping, "Expire snapshots of"
+			return entry.Housekeeping, "Expire snapshots of", nil
 		}
-		return entry.NewRevision, "Update table"
+		return entry.NewRevision, "Update table", nil
 	}
 	impact, old := entry.NewRevision, before.Current()
 	for s := range after.Ancestry(after.Current()) {
+		keepsRows, err := files.KeepsRows(ctx, after, s)
+		if err != nil {
+			return impact, verb, err
+		}
 		operation := cmp.Or(operationVerbs[s.Operation()], "Overwrite")
-		if !s.KeepsRows() {
+		if !keepsRows {
 			impact = entry.NewRowEpoch
+		} else if s.MayBeAppend() {
+			operation = operationVerbs[iceberg.OperationAppend]
 		}
 		if verb = cmp.Or(verb, operation); verb != operation && impact == entry.NewRowEpoch {
 			verb = "Overwrite"
 		}
 		switch {
 		case old == nil && s.ParentID == nil, old != nil && s.ParentID != nil && *s.ParentID == old.ID:
-			return impact, verb
+			return impact, verb, nil
 		case s.ParentID == nil && before.Snapshot(s.ID) == nil:
-			return entry.NewDefinition, "Replace table"
+			return entry.NewDefinition, "Replace table", nil
 		}
 	}
-	return entry.NewLineage, "Set the current snapshot of"
+	return entry.NewLineage, "Set the current snapshot of", nil
 }
 
 func isMoreThanExpiry(u iceberg.TableUpdate) bool {

@@ -95,7 +95,10 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 		return Table{}, err
 	}
 	followMove(ctx, d, before, after)
-	impact, verb := impactOf(before, after, change.Updates)
+	impact, verb, err := impactOf(ctx, d.Files, before, after, change.Updates)
+	if err != nil {
+		return Table{}, err
+	}
 	d.Message = verb + " " + change.Table.String()
 	return putTable(ctx, d, item, after, impact)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -45,11 +46,11 @@ func (k *Keeper) Holders(ctx context.Context, table spec.Identifier, before stri
 		return result, err
 	}
 	if cut != nil {
-		live, err := k.lake.Files().Diff(ctx, nil, cut)
+		manifests, err := k.lake.Files().LiveManifests(ctx, cut, cut.Current())
 		if err != nil {
 			return result, err
 		}
-		result.PendingDeletes = iceberg.Sum(live.Added).DeleteFiles > 0
+		result.PendingDeletes = slices.ContainsFunc(manifests, (*manifest.Manifest).ListsDeletes)
 	}
 	result.Holders, err = s.name(ctx, kept, result.Holders)
 	return result, err

@@ -1,32 +1,42 @@
 package rules
 
 import (
-	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec"
 )
 
-// NeedsFiles reports whether judging the contract takes the table's list of files.
-func NeedsFiles(c spec.Contract) bool {
+func needsFiles(c spec.Contract) bool {
 	return c.MinRows > 0 || slices.ContainsFunc(c.Columns, func(c spec.ColumnContract) bool { return c.NotNull || isSet(c.Min) || isSet(c.Max) })
 }
 
-// Judge lists how a table, whose live files are given, breaches its contract. It leaves append-only to the caller, who knows the past.
-func Judge(c spec.Contract, table *iceberg.Table, files []*iceberg.File) []string {
-	j := judge{columns: table.Schema().Columns(), byID: map[int]iceberg.Column{}, listed: map[string]iceberg.Column{}, totals: iceberg.Sum(files)}
-	var ids []int
+// Judge lists how a table breaches its contract. It goes through the table's live files only if the contract needs
+// them. It leaves append-only to the caller, who knows the past.
+func Judge(c spec.Contract, table *iceberg.Table, files iter.Seq2[*manifest.Entry, error]) ([]string, error) {
+	j := judge{columns: table.Schema().Columns(), byID: map[int]iceberg.Column{}, listed: map[string]*statistics{}}
 	for _, column := range j.columns {
 		j.byID[column.ID] = column
-		if slices.ContainsFunc(c.Columns, func(want spec.ColumnContract) bool { return want.Name == column.Name }) {
-			j.listed[column.Name], ids = column, append(ids, column.ID)
+		if i := slices.IndexFunc(c.Columns, func(want spec.ColumnContract) bool { return want.Name == column.Name }); i >= 0 {
+			j.listed[column.Name] = newStatistics(column, c.Columns[i])
 		}
 	}
-	j.statistics = statisticsOf(files, ids)
+	if needsFiles(c) {
+		for e, err := range files {
+			if err != nil {
+				return nil, err
+			}
+			j.totals.Add(&e.File)
+			for _, s := range j.listed {
+				s.add(e)
+			}
+		}
+	}
 	for _, column := range c.Columns {
 		j.column(column)
 	}
@@ -34,17 +44,16 @@ func Judge(c spec.Contract, table *iceberg.Table, files []*iceberg.File) []strin
 		j.extraColumns()
 	}
 	j.rows(c.MinRows)
-	return j.breaches
+	return j.breaches, nil
 }
 
 type judge struct {
 	columns []iceberg.Column
 	byID    map[int]iceberg.Column
 	// listed holds the table's columns that the contract names.
-	listed     map[string]iceberg.Column
-	statistics map[int][]statistics
-	totals     iceberg.Totals
-	breaches   []string
+	listed   map[string]*statistics
+	totals   manifest.Totals
+	breaches []string
 }
 
 func (j *judge) breach(format string, args ...any) {
@@ -59,8 +68,8 @@ func (j *judge) inFiles(format string, args ...any) {
 	j.breach(format, args...)
 }
 
-func (j *judge) unproven(what string, s statistics) {
-	j.breach("the statistics cannot prove that %s: %s has none for that column", what, s.path)
+func (j *judge) unproven(what, path string) {
+	j.breach("the statistics cannot prove that %s: %s has none for that column", what, path)
 }
 
 func (j *judge) column(want spec.ColumnContract) {
@@ -77,12 +86,12 @@ func (j *judge) column(want spec.ColumnContract) {
 		j.notNull(c)
 	}
 	// Nulls are within any limit, and NaN within none.
-	if (isSet(want.Min) || isSet(want.Max)) && slices.ContainsFunc(j.statistics[c.ID], func(s statistics) bool { return s.hasNaN }) {
+	if (isSet(want.Min) || isSet(want.Max)) && c.hasNaN {
 		j.inFiles("the column %s holds NaN, which is within no limit", c.Name)
 		return
 	}
-	j.limit(c, want.Min, -1, "below the min", func(s statistics) []byte { return s.lower })
-	j.limit(c, want.Max, +1, "above the max", func(s statistics) []byte { return s.upper })
+	j.limit(c.Column, c.min, "below the min")
+	j.limit(c.Column, c.max, "above the max")
 }
 
 // required reports whether the schema rules nulls out: in the row, or if the column is repeated, in its list or map.
@@ -96,56 +105,37 @@ func (j *judge) required(c iceberg.Column) (required, repeated bool) {
 }
 
 // notNull takes the schema's word only where a file has no count, since a column can be made required over its nulls.
-func (j *judge) notNull(c iceberg.Column) {
-	required, repeated := j.required(c)
-	if required && repeated {
+func (j *judge) notNull(c *statistics) {
+	switch required, repeated := j.required(c.Column); {
+	case required && repeated:
 		// Parquet counts an empty list as a null element.
-		return
-	}
-	var nulls int64
-	for _, s := range j.statistics[c.ID] {
-		if !s.countsNulls && !required {
-			j.unproven(c.Name+" is never null", s)
-			return
-		}
-		nulls += s.nulls
-	}
-	if nulls > 0 {
-		j.inFiles("the column %s must not be null, and has %s", c.Name, english.Plural(int(nulls), "null value", ""))
+	case c.withoutNullCount != "" && !required:
+		j.unproven(c.Name+" is never null", c.withoutNullCount)
+	case c.nulls > 0:
+		j.inFiles("the column %s must not be null, and has %s", c.Name, english.Plural(int(c.nulls), "null value", ""))
 	}
 }
 
-// limit checks that no file's bound lies on the wrong side of a limit.
-func (j *judge) limit(c iceberg.Column, literal json.RawMessage, wrongSide int, beyond string, boundOf func(statistics) []byte) {
-	limit, err := limitOf(c.Type, literal)
-	if err != nil {
-		j.breach("the column %s cannot be compared with its limit: %v", c.Name, err)
-	}
-	if err != nil || limit == nil {
-		return
-	}
-	for _, s := range j.statistics[c.ID] {
-		order, bound, known := limit.Place(boundOf(s))
-		switch {
-		case s.allNull, known && order != wrongSide:
-			continue
-		case !known:
-			j.unproven(fmt.Sprintf("%s is never %s, %s", c.Name, beyond, literal), s)
-		case c.Type == "string" || c.Type == "binary":
-			// Writers cut long bounds short, so the value itself may be within the limit.
-			j.inFiles("the statistics cannot prove that %s is never %s, %s: they bound it by %q", c.Name, beyond, literal, bound)
-		default:
-			j.inFiles("the column %s holds %v, which is %s, %s", c.Name, bound, beyond, literal)
-		}
-		return
+func (j *judge) limit(c iceberg.Column, l limitCheck, beyond string) {
+	switch {
+	case l.err != nil:
+		j.breach("the column %s cannot be compared with its limit: %v", c.Name, l.err)
+	case l.failedIn == "":
+	case l.bound == nil:
+		j.unproven(fmt.Sprintf("%s is never %s, %s", c.Name, beyond, l.literal), l.failedIn)
+	case c.Type == "string" || c.Type == "binary":
+		// Writers cut long bounds short, so the value itself may be within the limit.
+		j.inFiles("the statistics cannot prove that %s is never %s, %s: they bound it by %q", c.Name, beyond, l.literal, l.bound)
+	default:
+		j.inFiles("the column %s holds %v, which is %s, %s", c.Name, l.bound, beyond, l.literal)
 	}
 }
 
 // extraColumns looks at the table's own columns, and into each struct of which the contract names a field.
 func (j *judge) extraColumns() {
 	covered, entered := map[int]bool{}, map[int]bool{}
-	for _, c := range j.listed {
-		for found := true; found; c, found = j.byID[c.ParentID] {
+	for _, listed := range j.listed {
+		for c, found := listed.Column, true; found; c, found = j.byID[c.ParentID] {
 			covered[c.ID], entered[c.ParentID] = true, true
 		}
 	}

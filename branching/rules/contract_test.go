@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	icebergo "github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -47,35 +47,34 @@ func TestJudge(t *testing.T) {
 	for _, c := range table.Schema().Columns() {
 		ids[c.Name] = c.ID
 	}
-	builder := func(kind icebergo.ManifestEntryContent, rows int64) *icebergo.DataFileBuilder {
-		b, err := icebergo.NewDataFileBuilder(*icebergo.UnpartitionedSpec, kind, "f.parquet", icebergo.ParquetFile, nil, nil, nil, rows, 1)
-		require.NoError(t, err)
-		return b
+	file := func(content manifest.Content, rows int64) *manifest.Entry {
+		return &manifest.Entry{File: manifest.File{Path: "f.parquet", Content: content, Rows: rows}}
 	}
-	data := func(column string, c counts) *iceberg.File {
-		id, b := ids[column], builder(icebergo.EntryContentData, 10)
-		b.ValueCounts(map[int]int64{id: 10})
+	data := func(column string, c counts) *manifest.Entry {
+		id, e := ids[column], file(manifest.Data, 10)
+		e.ValueCounts.Set(id, 10)
 		if c.nulls != nil {
-			b.NullValueCounts(map[int]int64{id: *c.nulls})
+			e.NullCounts.Set(id, *c.nulls)
 		}
 		if c.nans != nil {
-			b.NaNValueCounts(map[int]int64{id: *c.nans})
+			e.NaNCounts.Set(id, *c.nans)
 		}
 		if c.lower != nil {
-			b.LowerBoundValues(map[int][]byte{id: c.lower}).UpperBoundValues(map[int][]byte{id: c.upper})
+			e.LowerBounds.Set(id, c.lower)
+			e.UpperBounds.Set(id, c.upper)
 		}
-		return &iceberg.File{DataFile: b.Build()}
+		return e
 	}
-	between := func(column string, lower, upper []byte) *iceberg.File {
+	between := func(column string, lower, upper []byte) *manifest.Entry {
 		return data(column, counts{n(0), n(0), lower, upper})
 	}
-	nulls := func(column string, count int64) *iceberg.File { return data(column, counts{nulls: &count}) }
-	positions := func(rows int64) *iceberg.File {
-		return &iceberg.File{DataFile: builder(icebergo.EntryContentPosDeletes, rows).Build()}
+	nulls := func(column string, count int64) *manifest.Entry { return data(column, counts{nulls: &count}) }
+	positions := func(rows int64) *manifest.Entry {
+		return file(manifest.PositionDeletes, rows)
 	}
-	bare, equality := data("id", counts{}), &iceberg.File{DataFile: builder(icebergo.EntryContentEqDeletes, 1).Build()}
+	bare, equality := data("id", counts{}), file(manifest.EqualityDeletes, 1)
 
-	type files = []*iceberg.File
+	type files = []*manifest.Entry
 	columns := func(list string) string { return `{"columns": [` + list + `]}` }
 	exactly := func(names string) string {
 		return `{"exact-columns": true, "columns": [{"name": "` + strings.ReplaceAll(names, " ", `"}, {"name": "`) + `"}]}`
@@ -137,14 +136,20 @@ func TestJudge(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var contract spec.Contract
 			require.NoError(t, json.Unmarshal([]byte(c.contract), &contract))
-			breaches, want := Judge(contract, table, c.files), strings.FieldsFunc(c.want, func(r rune) bool { return r == '|' })
+			wasRead := false
+			breaches, err := Judge(contract, table, func(yield func(*manifest.Entry, error) bool) {
+				wasRead = true
+				for _, e := range c.files {
+					yield(e, nil)
+				}
+			})
+			require.NoError(t, err)
+			want := strings.FieldsFunc(c.want, func(r rune) bool { return r == '|' })
 			require.Len(t, breaches, len(want))
 			for i, part := range want {
 				require.Contains(t, breaches[i], part)
 			}
-			if !NeedsFiles(contract) {
-				require.Equal(t, breaches, Judge(contract, table, nil))
-			}
+			require.Equal(t, needsFiles(contract), wasRead)
 		})
 	}
 }

@@ -1,31 +1,67 @@
 package rules
 
-import "github.com/icefork/icefork/iceberg"
+import (
+	"cmp"
+	"encoding/json"
 
-// statistics are what one data file tells of one column.
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/value"
+	"github.com/icefork/icefork/spec"
+)
+
+// statistics sums up what the data files tell of one column.
 type statistics struct {
-	path                         string
-	nulls                        int64
-	countsNulls, allNull, hasNaN bool
-	lower, upper                 []byte
+	iceberg.Column
+	nulls  int64
+	hasNaN bool
+	// withoutNullCount is the first file that does not count the column's nulls.
+	withoutNullCount string
+	min, max         limitCheck
 }
 
-// statisticsOf returns, by column id, the statistics of each data file that has rows.
-// It asks a file for each kind once, as iceberg-go copies those of all columns on every call.
-func statisticsOf(files []*iceberg.File, ids []int) map[int][]statistics {
-	byColumn := map[int][]statistics{}
-	for _, f := range files {
-		if len(ids) == 0 || !f.IsData() || f.Count() == 0 {
-			continue
-		}
-		values, nulls, nans, lower, upper := f.ValueCounts(), f.NullValueCounts(), f.NaNValueCounts(), f.LowerBoundValues(), f.UpperBoundValues()
-		for _, id := range ids {
-			s := statistics{path: f.FilePath(), hasNaN: nans[id] > 0, lower: lower[id], upper: upper[id]}
-			if count, known := nulls[id]; known && count >= 0 {
-				s.nulls, s.countsNulls, s.allNull = count, true, count == values[id] && count >= max(1, f.Count())
-			}
-			byColumn[id] = append(byColumn[id], s)
-		}
+func newStatistics(c iceberg.Column, want spec.ColumnContract) *statistics {
+	return &statistics{Column: c, min: newLimitCheck(c, want.Min, -1), max: newLimitCheck(c, want.Max, +1)}
+}
+
+func (s *statistics) add(e *manifest.Entry) {
+	if !e.IsData() || e.Rows == 0 {
+		return
 	}
-	return byColumn
+	c := e.Column(s.ID)
+	s.nulls += max(0, c.Nulls)
+	s.hasNaN = s.hasNaN || c.NaNs > 0
+	if c.Nulls < 0 {
+		s.withoutNullCount = cmp.Or(s.withoutNullCount, e.Path)
+	}
+	if allNull := c.Nulls == c.Values && c.Nulls >= max(1, e.Rows); !allNull {
+		s.min.add(e.Path, c.Lower)
+		s.max.add(e.Path, c.Upper)
+	}
+}
+
+// limitCheck looks for a file whose bound lies on the wrong side of a limit, or is missing.
+type limitCheck struct {
+	literal   json.RawMessage
+	limit     *value.Limit
+	err       error
+	wrongSide int
+
+	// failedIn is the first such file, and bound is its bound, if it has one.
+	failedIn string
+	bound    any
+}
+
+func newLimitCheck(c iceberg.Column, literal json.RawMessage, wrongSide int) limitCheck {
+	limit, err := limitOf(c.Type, literal)
+	return limitCheck{literal: literal, limit: limit, err: err, wrongSide: wrongSide}
+}
+
+func (l *limitCheck) add(path string, stored []byte) {
+	if l.limit == nil || l.err != nil || l.failedIn != "" {
+		return
+	}
+	if order, bound, known := l.limit.Place(stored); !known || order == l.wrongSide {
+		l.failedIn, l.bound = path, bound
+	}
 }

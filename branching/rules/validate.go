@@ -10,7 +10,7 @@ import (
 
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
-	"github.com/icefork/icefork/iceberg/scan"
+	"github.com/icefork/icefork/iceberg/value"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -110,11 +110,11 @@ func isNested(literal json.RawMessage) bool {
 func isSet(literal json.RawMessage) bool { return len(literal) > 0 && string(literal) != "null" }
 
 // limitOf returns nil for a limit that is not set.
-func limitOf(typeName string, literal json.RawMessage) (*scan.Limit, error) {
+func limitOf(typeName string, literal json.RawMessage) (*value.Limit, error) {
 	if !isSet(literal) {
 		return nil, nil
 	}
-	limit, err := scan.ParseLimit(typeName, literal)
+	limit, err := value.ParseLimit(typeName, literal)
 	return &limit, err
 }
 

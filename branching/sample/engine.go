@@ -1,7 +1,6 @@
 package sample
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -12,11 +11,11 @@ import (
 	"strconv"
 	"time"
 
-	icebergo "github.com/apache/iceberg-go"
 	"github.com/google/uuid"
 
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 )
 
 type object = map[string]any
@@ -68,38 +67,35 @@ type batch struct {
 	replaces bool
 }
 
-func (e *engine) writeData(ctx context.Context, to *iceberg.Table, b batch) (icebergo.DataFile, error) {
+func (e *engine) writeData(ctx context.Context, to *iceberg.Table, b batch) (*manifest.Entry, error) {
+	file := &manifest.Entry{Status: manifest.Added, Format: "PARQUET"}
 	vectors := make([]vector, len(b.table.columns))
-	counts, zeros, nans, lower, upper := map[int]int64{}, map[int]int64{}, map[int]int64{}, map[int][]byte{}, map[int][]byte{}
 	for i, c := range b.table.columns {
 		v := vector{id: i + 1, column: c}
 		for n := range int64(b.rows) {
 			v.values = append(v.values, c.value(row{e.random, b.day, e.rows + n, n}))
 		}
-		vectors[i], counts[v.id], zeros[v.id] = v, int64(b.rows), 0
-		lower[v.id], upper[v.id] = bound(slices.MinFunc(v.values, compareValues)), bound(slices.MaxFunc(v.values, compareValues))
+		vectors[i] = v
+		file.ValueCounts.Set(v.id, int64(b.rows))
+		file.NullCounts.Set(v.id, 0)
+		file.LowerBounds.Set(v.id, bound(slices.MinFunc(v.values, compareValues)))
+		file.UpperBounds.Set(v.id, bound(slices.MaxFunc(v.values, compareValues)))
 		if c.kind == "double" {
-			nans[v.id] = 0
+			file.NaNCounts.Set(v.id, 0)
 		}
 	}
 	e.rows += int64(b.rows)
 
-	folder, partition := to.Properties[iceberg.DataPathProperty], map[int]any{}
-	spec, err := to.SpecByID(to.DefaultSpecID).Native()
-	if err != nil {
-		return nil, err
-	}
+	folder, spec := to.Properties[iceberg.DataPathProperty], to.ManifestLayout(to.DefaultSpecID).Spec
+	file.Partition = spec.Partition()
 	if b.table.daily {
-		folder += "/day=" + b.day.Format(time.DateOnly)
-		partition[spec.Field(0).FieldID] = daysSinceEpoch(b.day)
+		file.Partition = spec.Partition(int64(daysSinceEpoch(b.day)))
+		folder += "/" + file.Partition.String()
 	}
-	location, data := folder+"/"+uuid.NewString()+".parquet", encodeParquet(vectors)
-	file, err := icebergo.NewDataFileBuilder(spec, icebergo.EntryContentData, location, icebergo.ParquetFile, partition, nil, nil, int64(b.rows), int64(len(data)))
-	if err != nil {
-		return nil, err
-	}
-	file.ValueCounts(counts).NullValueCounts(zeros).NaNValueCounts(nans).LowerBoundValues(lower).UpperBoundValues(upper)
-	return file.Build(), e.files.Warehouse().Write(ctx, location, data)
+	data := encodeParquet(vectors)
+	file.Path, file.Rows, file.HasValueCounts = folder+"/"+uuid.NewString()+".parquet", int64(b.rows), true
+	file.Bytes, file.FileBytes = int64(len(data)), int64(len(data))
+	return file, e.files.Warehouse().Write(ctx, file.Path, data)
 }
 
 func compareValues(a, b any) int {
@@ -123,28 +119,28 @@ func bound(value any) []byte {
 
 // snapshot is one that is being written. Its one manifest lists all of its files.
 type snapshot struct {
-	id, sequence  int64
-	parent        *int64
-	added         *iceberg.File
-	kept, removed []*iceberg.File
+	id, sequence int64
+	parent       *int64
+	entries      []*manifest.Entry
 }
 
 // plan writes a batch, and returns the commit that adds it to the table.
 func (e *engine) plan(ctx context.Context, to *iceberg.Table, b batch, now time.Time) (change catalog.TableChange, err error) {
-	live, err := e.files.Diff(ctx, nil, to)
+	added, err := e.writeData(ctx, to, b)
 	if err != nil {
 		return change, err
 	}
-	s := snapshot{id: e.random.Int64N(math.MaxInt64), sequence: to.LastSequenceNumber + 1, added: &iceberg.File{}}
-	if s.added.DataFile, err = e.writeData(ctx, to, b); err != nil {
-		return change, err
-	}
-	for _, f := range live.Added {
-		if b.replaces && (!b.table.daily || f.Partition.String() == "day="+b.day.Format(time.DateOnly)) {
-			s.removed = append(s.removed, f)
-		} else {
-			s.kept = append(s.kept, f)
+	s := snapshot{id: e.random.Int64N(math.MaxInt64), sequence: to.LastSequenceNumber + 1, entries: []*manifest.Entry{added}}
+	added.SnapshotID, added.Sequence = s.id, s.sequence
+	for old, err := range e.files.LiveFiles(ctx, to, manifest.Everything) {
+		if err != nil {
+			return change, err
 		}
+		old.Status = manifest.Existing
+		if b.replaces && old.Partition.Key == added.Partition.Key {
+			old.Status, old.SnapshotID = manifest.Deleted, s.id
+		}
+		s.entries = append(s.entries, old)
 	}
 	if current := to.Current(); current != nil {
 		s.parent = &current.ID
@@ -164,54 +160,48 @@ func (e *engine) plan(ctx context.Context, to *iceberg.Table, b batch, now time.
 
 // writeManifests returns the location of the manifest list.
 func (e *engine) writeManifests(ctx context.Context, to *iceberg.Table, s snapshot) (string, error) {
-	schema, schemaErr := to.Schema().Native()
-	spec, err := to.SpecByID(to.DefaultSpecID).Native()
-	if err = cmp.Or(err, schemaErr); err != nil {
-		return "", err
-	}
-	var manifest, list bytes.Buffer
-	out, err := icebergo.NewManifestWriter(to.FormatVersion, &manifest, spec, schema, s.id)
-	if err != nil {
-		return "", err
-	}
-	entryOf := func(f *iceberg.File) icebergo.ManifestEntry {
-		return icebergo.NewManifestEntry(icebergo.EntryStatusEXISTING, &f.SnapshotID, &f.Sequence, &f.Sequence, f.DataFile)
-	}
-	err = out.Add(icebergo.NewManifestEntry(icebergo.EntryStatusADDED, &s.id, nil, nil, s.added.DataFile))
-	for _, f := range s.kept {
-		err = cmp.Or(err, out.Existing(entryOf(f)))
-	}
-	for _, f := range s.removed {
-		err = cmp.Or(err, out.Delete(entryOf(f)))
-	}
-	if err = cmp.Or(err, out.Close()); err != nil {
-		return "", err
-	}
 	name := uuid.NewString()
-	listed, err := out.ToManifestFile(to.MetadataFolder()+"/"+name+"-m0.avro", int64(manifest.Len()))
+	listed := &manifest.Manifest{Path: to.MetadataFolder() + "/" + name + "-m0.avro", SnapshotID: s.id, Sequence: s.sequence}
+	data, err := manifest.Write(to.ManifestLayout(to.DefaultSpecID), listed, s.entries)
 	if err != nil {
 		return "", err
 	}
-	location, warehouse := fmt.Sprintf("%s/snap-%d-1-%s.avro", to.MetadataFolder(), s.id, name), e.files.Warehouse()
-	if err := icebergo.WriteManifestList(to.FormatVersion, &list, s.id, s.parent, &s.sequence, 0, []icebergo.ManifestFile{listed}); err != nil {
+	if err := e.files.Warehouse().Write(ctx, listed.Path, data); err != nil {
 		return "", err
 	}
-	return location, cmp.Or(warehouse.Write(ctx, listed.FilePath(), manifest.Bytes()), warehouse.Write(ctx, location, list.Bytes()))
+	header := manifest.ListHeader{FormatVersion: to.FormatVersion, SnapshotID: s.id, Sequence: s.sequence, ParentID: s.parent}
+	if data, err = manifest.WriteList(header, []*manifest.Manifest{listed}); err != nil {
+		return "", err
+	}
+	location := fmt.Sprintf("%s/snap-%d-1-%s.avro", to.MetadataFolder(), s.id, name)
+	return location, e.files.Warehouse().Write(ctx, location, data)
 }
 
 func (s snapshot) summary() map[string]string {
-	summary := map[string]string{"operation": iceberg.OperationAppend, "total-delete-files": "0", "total-position-deletes": "0", "total-equality-deletes": "0"}
-	put := func(files []*iceberg.File, rowsKey, filesKey, bytesKey string) {
-		sum := iceberg.Sum(files)
+	var added, removed, live manifest.Totals
+	for _, e := range s.entries {
+		if e.Status == manifest.Added {
+			added.Add(&e.File)
+		}
+		if e.IsLive() {
+			live.Add(&e.File)
+		} else {
+			removed.Add(&e.File)
+		}
+	}
+	summary := map[string]string{
+		"operation": iceberg.OperationAppend, "total-delete-files": "0", "total-position-deletes": "0", "total-equality-deletes": "0",
+	}
+	put := func(sum manifest.Totals, rowsKey, filesKey, bytesKey string) {
 		for key, n := range map[string]int64{rowsKey: sum.Rows, filesKey: sum.DataFiles, bytesKey: sum.Bytes} {
 			summary[key] = strconv.FormatInt(n, 10)
 		}
 	}
-	put([]*iceberg.File{s.added}, "added-records", "added-data-files", "added-files-size")
-	put(append(slices.Clip(s.kept), s.added), "total-records", "total-data-files", "total-files-size")
-	if len(s.removed) > 0 {
+	put(added, "added-records", "added-data-files", "added-files-size")
+	put(live, "total-records", "total-data-files", "total-files-size")
+	if removed.DataFiles > 0 {
 		summary["operation"] = iceberg.OperationOverwrite
-		put(s.removed, "deleted-records", "deleted-data-files", "removed-files-size")
+		put(removed, "deleted-records", "deleted-data-files", "removed-files-size")
 	}
 	return summary
 }

@@ -150,7 +150,7 @@ func (s *stage) abandon(b batch) {
 		if err != nil {
 			return err
 		}
-		inside := strings.TrimPrefix(file.FilePath(), s.lake.Files().Warehouse().Root())
+		inside := strings.TrimPrefix(file.Path, s.lake.Files().Warehouse().Root())
 		return os.Chtimes(filepath.Join(s.folder, inside), s.clock, s.clock)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/value"
 )
 
 type column struct {
@@ -31,15 +32,15 @@ func columnsOf(schema *iceberg.Schema, ignoreCase bool) columns {
 	c := columns{schema.ID, ignoreCase, map[int]*column{}, map[string]*column{}}
 	var ordered []*column
 	for _, source := range schema.Columns() {
-		added := &column{field: field{source.ID, typeNamed(source.Type)}, name: source.Name, shortName: source.Name, neverNull: source.Required}
+		added := &column{field: field{source.ID, value.TypeNamed(source.Type)}, name: source.Name, shortName: source.Name, neverNull: source.Required}
 		if parent := c.byID[source.ParentID]; parent != nil {
 			ownName := source.Name[len(parent.name):]
 			added.shortName = parent.shortName + ownName
-			if parent.family != "struct" && added.family == "struct" && ownName != ".key" {
+			if parent.Family != "struct" && added.Family == "struct" && ownName != ".key" {
 				added.shortName = parent.shortName
 			}
 			added.neverNull = added.neverNull && parent.neverNull
-			added.repeated = parent.repeated || parent.family != "struct"
+			added.repeated = parent.repeated || parent.Family != "struct"
 		}
 		c.byID[source.ID], ordered = added, append(ordered, added)
 		if _, taken := c.byName[c.key(added.name)]; taken {
@@ -83,13 +84,13 @@ func isMetadataColumn(name string) bool {
 }
 
 // latestTypes returns the widest type of each column that the table has or had. Files of every age can be read with it.
-func latestTypes(t *iceberg.Table) map[int]valueType {
-	types := map[int]valueType{}
+func latestTypes(t *iceberg.Table) map[int]value.Type {
+	types := map[int]value.Type{}
 	schemas := slices.SortedFunc(slices.Values(t.Schemas), func(a, b *iceberg.Schema) int { return b.ID - a.ID })
 	for _, schema := range slices.Insert(schemas, 0, t.Schema()) {
 		for _, c := range schema.Columns() {
 			if _, known := types[c.ID]; !known {
-				types[c.ID] = typeNamed(c.Type)
+				types[c.ID] = value.TypeNamed(c.Type)
 			}
 		}
 	}

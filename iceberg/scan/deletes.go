@@ -5,9 +5,8 @@ import (
 	"math"
 	"slices"
 
-	icebergo "github.com/apache/iceberg-go"
-
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -17,16 +16,11 @@ const filePathColumn = math.MaxInt32 - 101
 // deleteMatcher indexes a page's data files. Delete files stream past it, so only those that apply stay in memory.
 type deleteMatcher struct {
 	plan        *Plan
-	all         []candidate
-	byPartition map[string][]candidate
-	byPath      map[string][]candidate
+	all         []*task
+	byPartition map[string][]*task
+	byPath      map[string][]*task
 	// oldest is the lowest data sequence number.
 	oldest int64
-}
-
-type candidate struct {
-	*task
-	metrics func() metrics
 }
 
 // attachDeletes follows the scope rules of the format's section "Scan Planning".
@@ -35,56 +29,52 @@ func (p *Plan) attachDeletes(ctx context.Context, files *iceberg.Files, tasks []
 	if err != nil {
 		return err
 	}
-	matcher := deleteMatcher{plan: p, byPartition: map[string][]candidate{}, byPath: map[string][]candidate{}, oldest: math.MaxInt64}
+	matcher := deleteMatcher{plan: p, byPartition: map[string][]*task{}, byPath: map[string][]*task{}, oldest: math.MaxInt64}
 	for _, t := range tasks {
-		c, partition, path := candidate{t, metricsOf(t.file.DataFile)}, t.file.Partition.Key, t.file.FilePath()
-		matcher.all = append(matcher.all, c)
-		matcher.byPartition[partition] = append(matcher.byPartition[partition], c)
-		matcher.byPath[path] = append(matcher.byPath[path], c)
+		partition, path := t.file.Partition.Key, t.file.Path
+		matcher.all = append(matcher.all, t)
+		matcher.byPartition[partition] = append(matcher.byPartition[partition], t)
+		matcher.byPath[path] = append(matcher.byPath[path], t)
 		matcher.oldest = min(matcher.oldest, t.file.Sequence)
 	}
-	var wanted []int
-	for i, m := range manifests {
-		if m.ManifestContent() == icebergo.ManifestContentDeletes && matcher.wantsManifest(m) {
-			wanted = append(wanted, i)
+	wanted := slices.DeleteFunc(manifests, func(m *manifest.Manifest) bool { return !m.ListsDeletes() || !matcher.wantsManifest(m) })
+	for deletes, err := range files.Entries(ctx, p.table, wanted, manifest.Everything) {
+		switch {
+		case err != nil:
+			return err
+		case !deletes.IsLive():
+		case deletes.IsEqualityDelete():
+			matcher.attachByEquality(deletes)
+		default:
+			matcher.attachByPosition(deletes)
 		}
 	}
-	err = p.readManifests(ctx, files, manifests, wanted, func(_ int, listed []*iceberg.File) bool {
-		for _, deletes := range listed {
-			if deletes.IsEqualityDelete() {
-				matcher.attachByEquality(deletes)
-			} else {
-				matcher.attachByPosition(deletes)
-			}
-		}
-		return true
-	})
 	for _, t := range tasks {
-		if err == nil {
-			err = t.preferVector()
+		if err := t.preferVector(); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-func (d *deleteMatcher) wantsManifest(m icebergo.ManifestFile) bool {
-	spec := d.plan.specs[int(m.PartitionSpecID())]
-	if m.SequenceNum() < d.oldest {
+func (d *deleteMatcher) wantsManifest(m *manifest.Manifest) bool {
+	spec := d.plan.specs[m.SpecID]
+	if m.Sequence < d.oldest {
 		return false
 	}
 	if spec == nil || spec.isUnpartitioned() {
 		return true
 	}
-	summaries := m.Partitions()
+	summaries := m.Summaries
 	for _, candidates := range d.byPartition {
-		if partition := candidates[0].file.Partition; partition.SpecID == int(m.PartitionSpecID()) && spec.mayList(summaries, partition) {
+		if partition := candidates[0].file.Partition; partition.Spec.ID == m.SpecID && spec.mayList(summaries, partition) {
 			return true
 		}
 	}
 	return false
 }
 
-func (d *deleteMatcher) attachByPosition(deletes *iceberg.File) {
+func (d *deleteMatcher) attachByPosition(deletes *manifest.Entry) {
 	candidates := d.byPartition[deletes.Partition.Key]
 	if len(candidates) == 0 {
 		return
@@ -94,7 +84,7 @@ func (d *deleteMatcher) attachByPosition(deletes *iceberg.File) {
 		candidates = d.byPath[first]
 	}
 	for _, c := range candidates {
-		path := c.file.FilePath()
+		path := c.file.Path
 		if c.file.Sequence <= deletes.Sequence && c.file.Partition.Key == deletes.Partition.Key && first <= path && (last == "" || path <= last) {
 			c.deletes = append(c.deletes, deletes)
 		}
@@ -102,35 +92,37 @@ func (d *deleteMatcher) attachByPosition(deletes *iceberg.File) {
 }
 
 // pathRange bounds the data files that a position delete names. An empty bound is none.
-func pathRange(deletes *iceberg.File) (first, last string) {
-	if path := deletes.ReferencedDataFile(); path != nil {
-		return *path, *path
+func pathRange(deletes *manifest.Entry) (first, last string) {
+	if deletes.ReferencedFile != "" {
+		return deletes.ReferencedFile, deletes.ReferencedFile
 	}
-	return string(deletes.LowerBoundValues()[filePathColumn]), string(deletes.UpperBoundValues()[filePathColumn])
+	paths := deletes.Column(filePathColumn)
+	return string(paths.Lower), string(paths.Upper)
 }
 
-func (d *deleteMatcher) attachByEquality(deletes *iceberg.File) {
+func (d *deleteMatcher) attachByEquality(deletes *manifest.Entry) {
 	candidates := d.byPartition[deletes.Partition.Key]
-	if d.plan.specs[deletes.Partition.SpecID].isUnpartitioned() {
+	if d.plan.specs[deletes.Partition.Spec.ID].isUnpartitioned() {
 		candidates = d.all
 	}
 	if len(candidates) == 0 || deletes.Sequence <= d.oldest {
 		return
 	}
 	// The file may have other columns too, but those say nothing of the rows that it deletes.
-	keys, stats := deletes.EqualityFieldIDs(), metricsOf(deletes.DataFile)()
+	keys := deletes.EqualityIDs
 	deletesWantedRows := d.plan.filter.mayMatch(func(f field) span {
 		if !slices.Contains(keys, f.id) {
 			return span{}
 		}
-		return stats.span(f.id, f.valueType)
+		return spanOfColumn(f.Type, deletes.Column(f.id))
 	})
 	if !deletesWantedRows {
 		return
 	}
 	for _, c := range candidates {
 		apart := func(id int) bool {
-			return !stats.span(id, d.plan.types[id]).mayShareWith(c.metrics().span(id, d.plan.types[id]))
+			t := d.plan.types[id]
+			return !spanOfColumn(t, deletes.Column(id)).mayShareWith(spanOfColumn(t, c.file.Column(id)))
 		}
 		if c.file.Sequence < deletes.Sequence && !slices.ContainsFunc(keys, apart) {
 			c.deletes = append(c.deletes, deletes)
@@ -140,13 +132,13 @@ func (d *deleteMatcher) attachByEquality(deletes *iceberg.File) {
 
 // preferVector drops the position delete files of a data file that has a vector, which holds all their deletes.
 func (t *task) preferVector() error {
-	i := slices.IndexFunc(t.deletes, (*iceberg.File).IsVector)
+	i := slices.IndexFunc(t.deletes, (*manifest.Entry).IsVector)
 	if i < 0 {
 		return nil
 	}
-	if slices.ContainsFunc(t.deletes[i+1:], (*iceberg.File).IsVector) {
-		return fault.BadRequest.Errorf("the table is corrupt: %s has more than one deletion vector", t.file.FilePath())
+	if slices.ContainsFunc(t.deletes[i+1:], (*manifest.Entry).IsVector) {
+		return fault.BadRequest.Errorf("the table is corrupt: %s has more than one deletion vector", t.file.Path)
 	}
-	t.deletes = slices.DeleteFunc(t.deletes, func(f *iceberg.File) bool { return !f.IsVector() && !f.IsEqualityDelete() })
+	t.deletes = slices.DeleteFunc(t.deletes, func(f *manifest.Entry) bool { return !f.IsVector() && !f.IsEqualityDelete() })
 	return nil
 }

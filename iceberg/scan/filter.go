@@ -3,6 +3,8 @@ package scan
 import (
 	"slices"
 	"strings"
+
+	"github.com/icefork/icefork/iceberg/value"
 )
 
 // The operators, as the protocol names them.
@@ -80,22 +82,22 @@ func (j junction) rewrite(replace func(predicate) filter) filter {
 // field is a column by its id or, once projected, a partition field by its position.
 type field struct {
 	id int
-	valueType
+	value.Type
 }
 
 // predicate tests a transform of a field. Equality is a set of one, so op is never eq or not-eq.
 type predicate struct {
 	op        string
 	field     field
-	transform transform
+	transform value.Transform
 	// values are in order.
-	values []value
+	values []value.Value
 }
 
 func (p predicate) rewrite(replace func(predicate) filter) filter { return replace(p) }
 
 func (p predicate) mayMatch(spanOf func(field) span) bool {
-	s := spanOf(p.field).through(p.transform, p.field.valueType)
+	s := spanOf(p.field).through(p.transform, p.field.Type)
 	switch p.op {
 	case opIsNull:
 		return !s.noNulls
@@ -106,7 +108,7 @@ func (p predicate) mayMatch(spanOf func(field) span) bool {
 	case opNotNaN:
 		return !s.noValues || !s.noNulls
 	case opNotIn:
-		single := s.ofPartitions && s.noNulls && s.noNaNs && s.lower != nil && s.upper != nil && compare(s.lower, s.upper) == 0
+		single := s.ofPartitions && s.noNulls && s.noNaNs && s.lower != nil && s.upper != nil && value.Compare(s.lower, s.upper) == 0
 		return !single || !p.hasValueWithin(s)
 	case opNotStartsWith:
 		return !s.noNulls || !p.isPrefixOf(s.lower) || !p.isPrefixOf(s.upper)
@@ -117,16 +119,16 @@ func (p predicate) mayMatch(spanOf func(field) span) bool {
 func (p predicate) mayMatchBounds(s span) bool {
 	switch p.op {
 	case opLess:
-		return s.lower == nil || compare(s.lower, p.values[0]) < 0
+		return s.lower == nil || value.Compare(s.lower, p.values[0]) < 0
 	case opAtMost:
-		return s.lower == nil || compare(s.lower, p.values[0]) <= 0
+		return s.lower == nil || value.Compare(s.lower, p.values[0]) <= 0
 	case opGreater:
-		return s.upper == nil || compare(s.upper, p.values[0]) > 0
+		return s.upper == nil || value.Compare(s.upper, p.values[0]) > 0
 	case opAtLeast:
-		return s.upper == nil || compare(s.upper, p.values[0]) >= 0
+		return s.upper == nil || value.Compare(s.upper, p.values[0]) >= 0
 	case opStartsWith:
-		return (s.lower == nil || compare(s.lower, p.values[0]) <= 0 || p.isPrefixOf(s.lower)) &&
-			(s.upper == nil || compare(s.upper, p.values[0]) >= 0)
+		return (s.lower == nil || value.Compare(s.lower, p.values[0]) <= 0 || p.isPrefixOf(s.lower)) &&
+			(s.upper == nil || value.Compare(s.upper, p.values[0]) >= 0)
 	}
 	return p.hasValueWithin(s)
 }
@@ -134,11 +136,11 @@ func (p predicate) mayMatchBounds(s span) bool {
 func (p predicate) hasValueWithin(s span) bool {
 	first := 0
 	if s.lower != nil {
-		first, _ = slices.BinarySearchFunc(p.values, s.lower, compare)
+		first, _ = slices.BinarySearchFunc(p.values, s.lower, value.Compare)
 	}
-	return first < len(p.values) && (s.upper == nil || compare(p.values[first], s.upper) <= 0)
+	return first < len(p.values) && (s.upper == nil || value.Compare(p.values[first], s.upper) <= 0)
 }
 
-func (p predicate) isPrefixOf(v value) bool {
+func (p predicate) isPrefixOf(v value.Value) bool {
 	return v != nil && strings.HasPrefix(v.(string), p.values[0].(string))
 }

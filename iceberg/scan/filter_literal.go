@@ -3,12 +3,14 @@ package scan
 import (
 	"fmt"
 	"strings"
+
+	"github.com/icefork/icefork/iceberg/value"
 )
 
 // literal is a constant as the client wrote it. Its declared type may be zero.
 type literal struct {
 	json     any
-	declared valueType
+	declared value.Type
 }
 
 func isLiteral(node any) bool {
@@ -53,28 +55,28 @@ func newLiteral(node, dataType any) (literal, error) {
 		return l, nil
 	}
 	name, _ := dataType.(string)
-	l.declared = typeNamed(strings.ToLower(name))
-	if _, ok := l.declared.fromJSON(node); !ok {
+	l.declared = value.TypeNamed(strings.ToLower(name))
+	if _, ok := l.declared.FromJSON(node); !ok {
 		return l, fmt.Errorf("%s is not a literal of data-type %s", excerpt(node), excerpt(dataType))
 	}
 	return l, nil
 }
 
 // as returns the literal as a value of type t. That is nil if t has no such value.
-func (l literal) as(t valueType) (v value, ok bool) {
+func (l literal) as(t value.Type) (v value.Value, ok bool) {
 	d := l.declared
 	switch {
-	case d.isFloating() && t.isFloating():
-		return d.fromJSON(l.json)
-	case d.isCalendar() && t.isCalendar():
+	case d.IsFloating() && t.IsFloating():
+		return d.FromJSON(l.json)
+	case d.IsCalendar() && t.IsCalendar():
 		// A number would count in the declared type's units.
-		if v, _ = d.fromJSON(l.json); v == nil || d.family == t.family {
+		if v, _ = d.FromJSON(l.json); v == nil || d.Family == t.Family {
 			return v, true
 		}
-		return t.fromJSON(d.toJSON(v))
-	case d.family == "", d.family == t.family, d.family == "string", d.isBinary() && t.isBinary(),
-		d.isNumber() && t.isNumber(), d.isInteger() && (t.isCalendar() || t.family == "time"):
-		return t.fromJSON(l.json)
+		return t.FromJSON(d.ToJSON(v))
+	case d.Family == "", d.Family == t.Family, d.Family == "string", d.IsBinary() && t.IsBinary(),
+		d.IsNumber() && t.IsNumber(), d.IsInteger() && (t.IsCalendar() || t.Family == "time"):
+		return t.FromJSON(l.json)
 	}
 	return nil, false
 }

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/icefork/icefork/iceberg/value"
 )
 
 // term is a column, or a transform of one.
 type term struct {
 	column    *column
-	transform transform
+	transform value.Transform
 }
 
 // parseTerm reads an operand. It returns nil for a valid one that statistics say
@@ -29,7 +31,7 @@ func (c columns) parseTerm(node any, textIsName bool) (*term, error) {
 		return c.parseReference(o)
 	case "transform":
 		if name, _ := o["transform"].(string); name != "" {
-			return c.parseTransformed(transformNamed(name), o["term"], true)
+			return c.parseTransformed(value.TransformNamed(name), o["term"], true)
 		}
 	case "apply":
 		return c.parseApply(o)
@@ -70,16 +72,16 @@ func (c columns) parseReference(o object) (*term, error) {
 	return termOf(c.byID[id]), nil
 }
 
-func (c columns) parseTransformed(f transform, source any, textIsName bool) (*term, error) {
+func (c columns) parseTransformed(f value.Transform, source any, textIsName bool) (*term, error) {
 	t, err := c.parseTerm(source, textIsName)
-	if t == nil || !f.isKnown() || !t.transform.isIdentity() {
+	if t == nil || !f.IsKnown() || !t.transform.IsIdentity() {
 		return nil, err
 	}
-	if (f.name == "bucket" || f.name == "truncate") && f.width == 0 {
-		return nil, fmt.Errorf("%s needs a positive 32-bit width", f.name)
+	if (f.Name == "bucket" || f.Name == "truncate") && f.Width == 0 {
+		return nil, fmt.Errorf("%s needs a positive 32-bit width", f.Name)
 	}
-	if !f.takes(t.column.valueType) {
-		return nil, fmt.Errorf("%s does not take %s, which is of type %s", f.name, t.column.name, t.column.family)
+	if !f.Takes(t.column.Type) {
+		return nil, fmt.Errorf("%s does not take %s, which is of type %s", f.Name, t.column.name, t.column.Family)
 	}
 	return &term{t.column, f}, nil
 }
@@ -100,7 +102,7 @@ func (c columns) parseApply(o object) (*term, error) {
 	if len(arguments) != count {
 		return nil, fmt.Errorf("%s takes %d arguments, not %d", name, count, len(arguments))
 	}
-	f := transformNamed(name)
+	f := value.TransformNamed(name)
 	if count == 2 {
 		if !isLiteral(arguments[0]) {
 			return nil, fmt.Errorf("%s takes its width first, not %s", name, excerpt(arguments[0]))
@@ -109,7 +111,7 @@ func (c columns) parseApply(o object) (*term, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.width = transformNamed(fmt.Sprintf("%s[%v]", name, width[0].json)).width
+		f.Width = value.TransformNamed(fmt.Sprintf("%s[%v]", name, width[0].json)).Width
 	}
 	return c.parseTransformed(f, arguments[count-1], false)
 }
@@ -133,37 +135,37 @@ func (t *term) test(op string) filter {
 	switch {
 	case t.column.neverNull && (op == opIsNull || op == opNotNull):
 		return constant(op == opNotNull)
-	case !t.column.isFloating() && op == opIsNaN:
+	case !t.column.IsFloating() && op == opIsNaN:
 		return never
 	}
 	return predicate{op: op, field: t.column.field, transform: t.transform}
 }
 
 func (t *term) bind(op string, literals []literal) (filter, error) {
-	result := t.transform.resultType(t.column.valueType)
-	fits := result.isOrdered()
+	result := t.transform.ResultType(t.column.Type)
+	fits := result.IsOrdered()
 	switch op {
 	case opIsNull, opNotNull:
 		return t.test(op), nil
 	case opIsNaN, opNotNaN:
-		if fits = result.isFloating(); fits {
+		if fits = result.IsFloating(); fits {
 			return t.test(op), nil
 		}
 	case opStartsWith, opNotStartsWith:
-		fits = result.family == "string"
+		fits = result.Family == "string"
 	case opEqual:
 		op = opIn
 	case opNotEqual:
 		op = opNotIn
 	}
 	if !fits {
-		return nil, fmt.Errorf("it does not apply to %s, which is of type %s", t.column.name, result.family)
+		return nil, fmt.Errorf("it does not apply to %s, which is of type %s", t.column.name, result.Family)
 	}
-	values := make([]value, len(literals))
+	values := make([]value.Value, len(literals))
 	for i, l := range literals {
 		var ok bool
 		if values[i], ok = l.as(result); !ok {
-			return nil, fmt.Errorf("%s cannot be compared with %s: it is not a valid %s", excerpt(l.json), t.column.name, result.family)
+			return nil, fmt.Errorf("%s cannot be compared with %s: it is not a valid %s", excerpt(l.json), t.column.name, result.Family)
 		}
 	}
 	switch {
@@ -172,6 +174,6 @@ func (t *term) bind(op string, literals []literal) (filter, error) {
 	case slices.Contains(values, nil):
 		return always, nil
 	}
-	slices.SortFunc(values, compare)
+	slices.SortFunc(values, value.Compare)
 	return predicate{op, t.column.field, t.transform, values}, nil
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -10,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/value"
 )
 
 const filterSchema = `{"type": "struct", "fields": [
@@ -32,13 +35,16 @@ func filterColumns(t testing.TB, ignoreCase bool) columns {
 // It was written when those were an int and a float, and at was a date: 1970-01-03.
 func sampleSpan(f field) span {
 	four := func(n uint32) []byte { return binary.LittleEndian.AppendUint32(nil, n) }
-	return metrics{
-		values: map[int]int64{2: 5, 3: 5, 5: 5, 8: 5},
-		nulls:  map[int]int64{2: 1, 3: 0, 5: 0, 8: 5},
-		nans:   map[int]int64{3: 1},
-		lower:  map[int][]byte{2: four(10), 3: four(math.Float32bits(0.1)), 4: four(2), 5: []byte("abc"), 6: {0xff}, 11: four(1), 12: make([]byte, 8)},
-		upper:  map[int][]byte{2: four(20), 3: four(math.Float32bits(2)), 4: four(2), 5: []byte("abe"), 6: {0x00, 0x96}, 11: four(1), 12: make([]byte, 8)},
-	}.span(f.id, f.valueType)
+	return spanOfColumn(f.Type, *cmp.Or(map[int]*manifest.Column{
+		2:  {Values: 5, Nulls: 1, NaNs: -1, Lower: four(10), Upper: four(20)},
+		3:  {Values: 5, Nulls: 0, NaNs: 1, Lower: four(math.Float32bits(0.1)), Upper: four(math.Float32bits(2))},
+		4:  {Values: -1, Nulls: -1, NaNs: -1, Lower: four(2), Upper: four(2)},
+		5:  {Values: 5, Nulls: 0, NaNs: -1, Lower: []byte("abc"), Upper: []byte("abe")},
+		6:  {Values: -1, Nulls: -1, NaNs: -1, Lower: []byte{0xff}, Upper: []byte{0x00, 0x96}},
+		8:  {Values: 5, Nulls: 5, NaNs: -1},
+		11: {Values: -1, Nulls: -1, NaNs: -1, Lower: four(1), Upper: four(1)},
+		12: {Values: -1, Nulls: -1, NaNs: -1, Lower: make([]byte, 8), Upper: make([]byte, 8)},
+	}[f.id], new(manifest.Metrics{}.Column(f.id))))
 }
 
 const refN, refX, refAt = `{"type": "reference", "name": "n"}`, `{"type": "reference", "id": 3}`, `{"type": "reference", "name": "at"}`
@@ -161,10 +167,10 @@ func FuzzFilter(f *testing.F) {
 	for text := range sampleFilters() {
 		f.Add(text)
 	}
-	columns, types := filterColumns(f, false), map[int]valueType{}
+	columns, types := filterColumns(f, false), map[int]value.Type{}
 	spec := &iceberg.PartitionSpec{}
 	for id, c := range columns.byID {
-		types[id] = c.valueType
+		types[id] = c.Type
 		for _, transform := range []string{"identity", "bucket[3]", "truncate[2]", "month", "hour", "void"} {
 			spec.Fields = append(spec.Fields, iceberg.PartitionField{SourceID: id, Transform: transform})
 		}
@@ -177,7 +183,7 @@ func FuzzFilter(f *testing.F) {
 		p := newPartitioning(spec, types, parsed)
 		keepsPartitions := p.filter.mayMatch(func(f field) span {
 			source := p.fields[f.id].source
-			return sampleSpan(source).through(p.fields[f.id].transform, source.valueType)
+			return sampleSpan(source).through(p.fields[f.id].transform, source.Type)
 		})
 		keepsFile := parsed.mayMatch(sampleSpan)
 		require.True(t, keepsPartitions || !keepsFile, "the projection is stricter than the filter")

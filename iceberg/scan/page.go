@@ -2,11 +2,10 @@ package scan
 
 import (
 	"context"
-
-	icebergo "github.com/apache/iceberg-go"
-	"golang.org/x/sync/errgroup"
+	"slices"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 )
 
 const (
@@ -14,15 +13,12 @@ const (
 	maxResidualBytes = 8 << 20
 	// maxPageReads ends a page that has read this many manifests and lists, however few files it found.
 	maxPageReads = 256
-	// Manifests are read this many at a time, as long as they list no more than batchFiles together.
-	batchManifests = 8
-	batchFiles     = 20_000
 )
 
 // task is a data file with the delete files that apply to it.
 type task struct {
-	file    *iceberg.File
-	deletes []*iceberg.File
+	file    *manifest.Entry
+	deletes []*manifest.Entry
 }
 
 // Page is one part of a plan's tasks.
@@ -59,78 +55,44 @@ func (p *Plan) Page(ctx context.Context, files *iceberg.Files, size int) (*Page,
 func (page *Page) findFiles(ctx context.Context, files *iceberg.Files, size int) (*position, error) {
 	p, reads := page.plan, 0
 	for at := p.state.Next; at.Snapshot < len(p.snapshots); at = (position{Snapshot: at.Snapshot + 1}) {
-		if reads++; reads > maxPageReads {
+		if reads >= maxPageReads {
 			return &at, nil
 		}
+		reads++
 		snapshot := p.snapshots[at.Snapshot]
 		manifests, err := files.LiveManifests(ctx, p.table, snapshot)
 		if err != nil {
 			return nil, err
 		}
-		var wanted []int
-		for i := at.Manifest; i < len(manifests); i++ {
-			if p.wantsManifest(snapshot, manifests[i]) {
-				wanted = append(wanted, i)
+		var wanted []*manifest.Manifest
+		var firstUnread *position
+		for i := at.Manifest; i < len(manifests) && firstUnread == nil; i++ {
+			switch {
+			case !p.wantsManifest(snapshot, manifests[i]):
+			case reads >= maxPageReads && i > at.Manifest:
+				firstUnread = &position{Snapshot: at.Snapshot, Manifest: i}
+			default:
+				wanted, reads = append(wanted, manifests[i]), reads+1
 			}
 		}
-		var next *position
-		err = p.readManifests(ctx, files, manifests, wanted, func(manifest int, listed []*iceberg.File) bool {
-			if manifest != at.Manifest {
-				at.Manifest, at.File = manifest, 0
+		for e, err := range files.Entries(ctx, p.table, wanted, manifest.Everything) {
+			if err != nil {
+				return nil, err
 			}
-			if reads++; reads > maxPageReads {
-				next = &at
-				return false
+			wasPlanned := e.Manifest == manifests[at.Manifest] && int(e.Position) < at.File
+			if wasPlanned || !e.IsLive() || !p.wantsFile(snapshot, e) {
+				continue
 			}
-			for ; at.File < len(listed); at.File++ {
-				if !p.wantsFile(snapshot, listed[at.File]) {
-					continue
-				}
-				if len(page.tasks) == size {
-					next = &at
-					return false
-				}
-				page.tasks = append(page.tasks, &task{file: listed[at.File]})
+			if len(page.tasks) == size {
+				return &position{at.Snapshot, slices.Index(manifests, e.Manifest), int(e.Position)}, nil
 			}
-			return true
-		})
-		if next != nil || err != nil {
-			return next, err
+			page.tasks = append(page.tasks, &task{file: e})
+		}
+		if firstUnread != nil {
+			return firstUnread, nil
 		}
 	}
 	return nil, nil
-}
-
-// readManifests visits, in order, the live files of the manifests at the wanted indexes, until visit returns false.
-func (p *Plan) readManifests(ctx context.Context, files *iceberg.Files, manifests []icebergo.ManifestFile, wanted []int,
-	visit func(manifest int, listed []*iceberg.File) bool,
-) error {
-	for len(wanted) > 0 {
-		var batch [batchManifests][]*iceberg.File
-		var group errgroup.Group
-		count := 0
-		for listed := 0; count < min(len(wanted), batchManifests) && listed < batchFiles; count++ {
-			m, slot := manifests[wanted[count]], &batch[count]
-			listed += int(m.AddedDataFiles()) + int(m.ExistingDataFiles())
-			group.Go(func() (err error) {
-				*slot, err = files.LiveFiles(ctx, p.table, m)
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		for i, listed := range batch[:count] {
-			if !visit(wanted[i], listed) {
-				return nil
-			}
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		wanted = wanted[count:]
-	}
-	return nil
 }
 
 // stopAtRowsWanted ends the plan once it is sure to give min-rows-requested.
@@ -142,7 +104,7 @@ func (page *Page) stopAtRowsWanted() {
 	}
 	for i, t := range page.tasks {
 		if len(t.deletes) == 0 {
-			s.RowsWanted -= max(0, t.file.Count())
+			s.RowsWanted -= max(0, t.file.Rows)
 		}
 		if s.RowsWanted <= 0 {
 			page.tasks, page.rest = page.tasks[:i+1], nil
@@ -161,7 +123,7 @@ func (p *Plan) DataBytes(ctx context.Context, files *iceberg.Files) (bytes int64
 		page := &Page{plan: &rest}
 		next, err := page.findFiles(ctx, files, pageSize)
 		for _, t := range page.tasks {
-			bytes += t.file.Bytes()
+			bytes += t.file.Bytes
 		}
 		if next == nil || err != nil {
 			return bytes, err

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	icebergo "github.com/apache/iceberg-go"
-
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/value"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -27,7 +27,7 @@ type state struct {
 	Abridged bool `json:"a,omitempty"`
 }
 
-// position is a live data file: its place in a manifest, that manifest's in a snapshot, and that snapshot's in the plan.
+// position is an entry: its place in a manifest, that manifest's in a snapshot, and that snapshot's in the plan.
 type position struct {
 	Snapshot int `json:"s"`
 	Manifest int `json:"m"`
@@ -41,7 +41,7 @@ type Plan struct {
 	// snapshots is the one that is scanned, or the appends of a range, oldest first.
 	snapshots []*iceberg.Snapshot
 	filter    filter
-	types     map[int]valueType
+	types     map[int]value.Type
 	specs     map[int]*partitioning
 }
 
@@ -88,21 +88,20 @@ func appendsBetween(table *iceberg.Table, startID int64, end *iceberg.Snapshot) 
 }
 
 // mayMatchManifest keeps a manifest of an unknown spec, so that reading it reports the fault.
-func (p *Plan) mayMatchManifest(m icebergo.ManifestFile) bool {
-	spec := p.specs[int(m.PartitionSpecID())]
+func (p *Plan) mayMatchManifest(m *manifest.Manifest) bool {
+	spec := p.specs[m.SpecID]
 	return spec == nil || spec.mayMatchManifest(m)
 }
 
-func (p *Plan) wantsManifest(s *iceberg.Snapshot, m icebergo.ManifestFile) bool {
-	return m.ManifestContent() == icebergo.ManifestContentData &&
-		(!p.isIncremental() || m.SnapshotID() == s.ID && m.AddedDataFiles() != 0) && p.mayMatchManifest(m)
+func (p *Plan) wantsManifest(s *iceberg.Snapshot, m *manifest.Manifest) bool {
+	return !m.ListsDeletes() &&
+		(!p.isIncremental() || m.SnapshotID == s.ID && m.MayListAddedFiles()) && p.mayMatchManifest(m)
 }
 
-func (p *Plan) wantsFile(s *iceberg.Snapshot, file *iceberg.File) bool {
-	if file.Count() == 0 || p.isIncremental() && (file.SnapshotID != s.ID || !file.ListedAsAdded()) {
+func (p *Plan) wantsFile(s *iceberg.Snapshot, file *manifest.Entry) bool {
+	if file.Rows == 0 || p.isIncremental() && (file.SnapshotID != s.ID || file.Status != manifest.Added) {
 		return false
 	}
-	stats := metricsOf(file.DataFile)
-	return p.specs[file.Partition.SpecID].mayMatchPartition(file.Partition) &&
-		p.filter.mayMatch(func(f field) span { return stats().span(f.id, f.valueType) })
+	return p.specs[file.Partition.Spec.ID].mayMatchPartition(file.Partition) &&
+		p.filter.mayMatch(func(f field) span { return spanOfColumn(f.Type, file.Column(f.id)) })
 }

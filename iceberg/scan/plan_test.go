@@ -12,6 +12,8 @@ import (
 
 	"github.com/icefork/icefork/iceberg"
 	engine "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/value"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -155,13 +157,13 @@ func TestAPageReadsOnlyItsOwnManifests(t *testing.T) {
 	require.Len(t, last.DeleteFiles, 2)
 	manifests, err := f.files.LiveManifests(t.Context(), f.table, f.table.Current())
 	require.NoError(t, err)
-	others := slices.DeleteFunc(manifests, func(m icebergo.ManifestFile) bool {
-		month := typeNamed("int").fromBytes(*m.Partitions()[0].LowerBound)
+	others := slices.DeleteFunc(manifests, func(m *manifest.Manifest) bool {
+		month := value.TypeNamed("int").FromBytes(m.Summaries[0].Lower)
 		return slices.ContainsFunc(last.FileTasks, func(task fileTask) bool { return task.DataFile.Partition[0] == month })
 	})
 	require.Len(t, others, 20)
 	for _, m := range others {
-		require.NoError(t, os.Remove(strings.TrimPrefix(m.FilePath(), "file://")))
+		require.NoError(t, os.Remove(strings.TrimPrefix(m.Path, "file://")))
 	}
 	f.files = iceberg.NewFiles(f.files.Warehouse())
 	require.Equal(t, last, f.page(f.resume(ParseTask, pages[4].PlanTasks[0]), Standard))
@@ -186,8 +188,8 @@ func TestOldWritersPeriodsBefore1970AreKept(t *testing.T) {
 	spec := &iceberg.PartitionSpec{Fields: []iceberg.PartitionField{{SourceID: 4, Transform: "day"}}}
 	rows, err := parseFilter([]byte(termTest("eq", "at", `"1969-12-30T12:00:00+00:00"`)), filterColumns(t, false))
 	require.NoError(t, err)
-	p := newPartitioning(spec, map[int]valueType{4: typeNamed("timestamptz")}, rows)
-	for day, kept := range map[int32]bool{-3: false, -2: true, -1: true, 0: false} {
-		require.Equal(t, kept, p.filter.mayMatch(func(f field) span { return p.fields[0].widen(spanOfValue(f.valueType, day)) }), day)
+	p := newPartitioning(spec, map[int]value.Type{4: value.TypeNamed("timestamptz")}, rows)
+	for day, kept := range map[int64]bool{-3: false, -2: true, -1: true, 0: false} {
+		require.Equal(t, kept, p.filter.mayMatch(func(f field) span { return p.fields[0].widen(spanOfValue(day)) }), day)
 	}
 }

@@ -2,11 +2,12 @@ package scan
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 )
 
 // Dialect is how a client reads tasks.
@@ -75,7 +76,7 @@ func (page *Page) Tasks(dialect Dialect) Tasks {
 	if len(residual) == 0 && !e.state.Abridged {
 		residual = json.RawMessage("true")
 	}
-	tasks, indexes := Tasks{FileTasks: make([]fileTask, len(page.tasks))}, map[iceberg.FileID]int{}
+	tasks, indexes := Tasks{FileTasks: make([]fileTask, len(page.tasks))}, map[manifest.FileID]int{}
 	for i, t := range page.tasks {
 		encoded := fileTask{DataFile: e.dataFile(t.file), Residual: residual}
 		for _, deletes := range t.deletes {
@@ -102,39 +103,41 @@ type taskEncoder struct {
 	current columns
 }
 
-func (e taskEncoder) file(content string, file *iceberg.File) contentFile {
-	fields := e.specs[file.Partition.SpecID].fields
+func (e taskEncoder) file(content string, file *manifest.Entry) contentFile {
+	fields := e.specs[file.Partition.Spec.ID].fields
 	partition := make([]any, len(fields))
 	for i, f := range fields {
-		hasSourceType := f.transform.isIdentity() || f.transform.name == "truncate"
+		hasSourceType := f.transform.IsIdentity() || f.transform.Name == "truncate"
 		if e.dialect != Java || !hasSourceType || e.current.byID[f.source.id] != nil {
-			partition[i] = f.toJSON(f.fromPartition(file.Partition.Value(i)))
+			partition[i] = f.ToJSON(file.Partition.Values[i])
 		}
 	}
 	return contentFile{
-		Content: content, Path: file.FilePath(), Format: strings.ToLower(string(file.FileFormat())),
-		SpecID: file.Partition.SpecID, Partition: partition, Bytes: file.FileSizeBytes(), Records: file.Count(),
-		KeyMetadata: upperHex(file.KeyMetadata()), SplitOffsets: file.SplitOffsets(), SortOrderID: file.SortOrderID(),
+		Content: content, Path: file.Path, Format: strings.ToLower(file.Format),
+		SpecID: file.Partition.Spec.ID, Partition: partition, Bytes: file.FileBytes, Records: file.Rows,
+		KeyMetadata: upperHex(file.KeyMetadata), SplitOffsets: file.SplitOffsets, SortOrderID: file.SortOrderID,
 	}
 }
 
-func (e taskEncoder) deleteFile(file *iceberg.File) contentFile {
+func (e taskEncoder) deleteFile(file *manifest.Entry) contentFile {
 	if file.IsEqualityDelete() {
 		encoded := e.file("equality-deletes", file)
-		encoded.EqualityIDs = file.EqualityFieldIDs()
+		encoded.EqualityIDs = file.EqualityIDs
 		return encoded
 	}
 	encoded := e.file("position-deletes", file)
-	encoded.ContentOffset, encoded.ContentBytes = file.ContentOffset(), file.ContentSizeInBytes()
+	if file.IsVector() {
+		encoded.ContentOffset, encoded.ContentBytes = file.VectorOffset, &file.Bytes
+	}
 	if first, last := pathRange(file); first == last {
 		encoded.DataFile = first
 	}
 	return encoded
 }
 
-func (e taskEncoder) dataFile(file *iceberg.File) contentFile {
+func (e taskEncoder) dataFile(file *manifest.Entry) contentFile {
 	encoded := e.file("data", file)
-	encoded.FirstRowID = file.FirstRowID()
+	encoded.FirstRowID = file.FirstRowID
 	ids := e.state.Stats
 	if e.state.Abridged {
 		ids = slices.Sorted(maps.Keys(e.types))
@@ -143,12 +146,12 @@ func (e taskEncoder) dataFile(file *iceberg.File) contentFile {
 		return encoded
 	}
 	count := func(_ int, n int64) any { return n }
-	encoded.ColumnSizes = pick(ids, file.ColumnSizes(), count)
-	encoded.ValueCounts = pick(ids, file.ValueCounts(), count)
-	encoded.NullCounts = pick(ids, file.NullValueCounts(), count)
-	encoded.NaNCounts = pick(ids, file.NaNValueCounts(), count)
-	encoded.LowerBounds = pick(ids, file.LowerBoundValues(), e.bound)
-	encoded.UpperBounds = pick(ids, file.UpperBoundValues(), e.bound)
+	encoded.ColumnSizes = pick(ids, file.ColumnSizes, count)
+	encoded.ValueCounts = pick(ids, file.ValueCounts, count)
+	encoded.NullCounts = pick(ids, file.NullCounts, count)
+	encoded.NaNCounts = pick(ids, file.NaNCounts, count)
+	encoded.LowerBounds = pick(ids, file.LowerBounds, e.bound)
+	encoded.UpperBounds = pick(ids, file.UpperBounds, e.bound)
 	return encoded
 }
 
@@ -156,13 +159,15 @@ func (e taskEncoder) bound(id int, data []byte) any {
 	if e.dialect != Standard {
 		return upperHex(data)
 	}
-	return e.types[id].toJSON(e.types[id].fromBytes(data))
+	return e.types[id].ToJSON(e.types[id].FromBytes(data))
 }
 
+func upperHex(data []byte) string { return fmt.Sprintf("%X", data) }
+
 // pick encodes the entries that have one of the ids, but for those that encode to nil.
-func pick[V any](ids []int, byID map[int]V, encode func(id int, v V) any) (picked columnMap) {
+func pick[V any](ids []int, byID manifest.ByColumn[V], encode func(id int, v V) any) (picked columnMap) {
 	for _, id := range ids {
-		if v, ok := byID[id]; ok {
+		if v, ok := byID.Get(id); ok {
 			if encoded := encode(id, v); encoded != nil {
 				picked.Keys, picked.Values = append(picked.Keys, id), append(picked.Values, encoded)
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	engine "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/iceberg/value"
 )
 
 func TestPartitionsAndBoundsOfEveryType(t *testing.T) {
@@ -40,10 +41,10 @@ func TestPartitionsAndBoundsOfEveryType(t *testing.T) {
 }
 
 func TestValuesAtTheEdgesOfJSON(t *testing.T) {
-	require.Equal(t, "NaN", typeNamed("float").toJSON(math.NaN()))
-	require.Equal(t, "-Infinity", typeNamed("double").toJSON(math.Inf(-1)))
-	require.Equal(t, "+10000-01-01", typeNamed("date").toJSON(int64(2932897)))
-	require.Equal(t, "1970-01-02", transformNamed("day").resultType(typeNamed("timestamp")).toJSON(int64(1)))
+	require.Equal(t, "NaN", value.TypeNamed("float").ToJSON(math.NaN()))
+	require.Equal(t, "-Infinity", value.TypeNamed("double").ToJSON(math.Inf(-1)))
+	require.Equal(t, "+10000-01-01", value.TypeNamed("date").ToJSON(int64(2932897)))
+	require.Equal(t, "1970-01-02", value.TransformNamed("day").ResultType(value.TypeNamed("timestamp")).ToJSON(int64(1)))
 }
 
 func TestJavaGetsNoPartitionValueOfADroppedColumn(t *testing.T) {

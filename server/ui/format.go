@@ -14,7 +14,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/icefork/icefork/branching/ref"
-	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 )
 
 // functions are what templates call. Each returns plain text, which the template escapes.
@@ -24,7 +24,7 @@ func (s *site) functions() template.FuncMap {
 		"short": ref.ShortHash, "label": labelOf, "subject": subjectOf, "body": bodyOf, "sentence": sentence, "join": strings.Join,
 		"percent": percent,
 		"partitioned": func(names []string) bool {
-			return len(names) > 1 || len(names) == 1 && names[0] != iceberg.Unpartitioned
+			return len(names) > 1 || len(names) == 1 && names[0] != manifest.Unpartitioned
 		},
 		"bytes":    func(n int64) string { return humanize.Bytes(uint64(max(n, 0))) },
 		"number":   func(n any) string { return humanize.Comma(whole(n)) },

@@ -9,11 +9,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/iceberg"
-	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/iceberg/manifest"
 )
-
-// maxListedFiles bounds the manifests that one page reads.
-const maxListedFiles = 200_000
 
 // snapshotRow has its figures from the snapshot's own summary.
 type snapshotRow struct {
@@ -59,30 +56,27 @@ func (v *tableView) listSnapshots(c echo.Context) {
 
 type partitionRow struct {
 	Name string
-	iceberg.Totals
+	manifest.Totals
 }
 
 func (s *site) listPartitions(c echo.Context, v *tableView) error {
-	if v.Current != nil && v.Current.Files > maxListedFiles {
-		return fault.TooLarge.Errorf("the table has too many files to sum here: ask an engine for its partitions")
-	}
-	live, err := s.Lake.Files().Diff(c.Request().Context(), nil, v.Table)
-	if err != nil {
-		return err
-	}
-	names, files := map[*iceberg.Partition]string{}, map[string][]*iceberg.File{}
-	for _, f := range live.Added {
-		if _, known := names[f.Partition]; !known {
-			names[f.Partition] = f.Partition.String()
+	totals := map[string]*manifest.Totals{}
+	for e, err := range s.Lake.Files().LiveFiles(c.Request().Context(), v.Table, manifest.Partitions) {
+		if err != nil {
+			return err
 		}
-		files[names[f.Partition]] = append(files[names[f.Partition]], f)
+		name := e.Partition.String()
+		if totals[name] == nil {
+			totals[name] = &manifest.Totals{}
+		}
+		totals[name].Add(&e.File)
 	}
 	// Where partitions are by time, the last are the ones that people look for.
-	sorted := slices.Sorted(maps.Keys(files))
+	sorted := slices.Sorted(maps.Keys(totals))
 	slices.Reverse(sorted)
 	sorted, v.Pager = window(c, v.frame, sorted)
 	for _, name := range sorted {
-		row := partitionRow{name, iceberg.Sum(files[name])}
+		row := partitionRow{name, *totals[name]}
 		v.Partitions, v.Largest = append(v.Partitions, row), max(v.Largest, row.Bytes)
 	}
 	return nil

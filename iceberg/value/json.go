@@ -1,4 +1,4 @@
-package scan
+package value
 
 import (
 	"encoding/hex"
@@ -17,19 +17,19 @@ import (
 // The limits on digits keep a hostile number from costing much.
 var numberPattern = regexp.MustCompile(`^[+-]?\d{1,400}(\.\d{1,400})?([eE][+-]?\d{1,3})?$`)
 
-// fromJSON reads a literal in the format's JSON single-value form, or as a client
+// FromJSON reads a literal in the format's JSON single-value form, or as a client
 // that knows no schema writes it: a date or time as a number, a number as a string.
 // One that is well formed but has no exact value in the type, like 1.5 for an int, is nil.
-func (t valueType) fromJSON(literal any) (v value, ok bool) {
+func (t Type) FromJSON(literal any) (v Value, ok bool) {
 	switch literal := literal.(type) {
 	case bool:
-		return plainValue(literal), t.family == "boolean"
+		return Bool(literal), t.Family == "boolean"
 	case json.Number:
 		if t.inNanos() {
 			// Java means microseconds by it, and others nanoseconds.
 			return nil, true
 		}
-		if t.isNumber() || t.isCalendar() || t.family == "time" {
+		if t.IsNumber() || t.IsCalendar() || t.Family == "time" {
 			return t.parseNumber(string(literal))
 		}
 	case string:
@@ -38,33 +38,33 @@ func (t valueType) fromJSON(literal any) (v value, ok bool) {
 	return nil, false
 }
 
-func (t valueType) parseText(text string) (v value, ok bool) {
+func (t Type) parseText(text string) (v Value, ok bool) {
 	switch {
-	case t.family == "string":
+	case t.Family == "string":
 		return text, true
-	case t.isBinary():
+	case t.IsBinary():
 		data, err := hex.DecodeString(text)
 		return string(data), err == nil
-	case t.family == "uuid":
+	case t.Family == "uuid":
 		id, err := uuid.Parse(text)
 		return string(id[:]), err == nil
-	case t.family == "boolean":
+	case t.Family == "boolean":
 		flag, err := strconv.ParseBool(text)
-		return plainValue(flag), err == nil
-	case t.isNumber():
+		return Bool(flag), err == nil
+	case t.IsNumber():
 		return t.parseNumber(text)
-	case t.family == "time":
+	case t.Family == "time":
 		return t.parseInstant("1970-01-01T" + text)
-	case t.isCalendar():
+	case t.IsCalendar():
 		return t.parseInstant(text)
 	}
 	return nil, false
 }
 
-func (t valueType) parseNumber(text string) (v value, ok bool) {
-	if t.isFloating() {
+func (t Type) parseNumber(text string) (v Value, ok bool) {
+	if t.IsFloating() {
 		number, err := strconv.ParseFloat(text, 64)
-		if t.family == "float" && math.Abs(number) <= math.MaxFloat32 {
+		if t.Family == "float" && math.Abs(number) <= math.MaxFloat32 {
 			number = float64(float32(number))
 		}
 		return number, err == nil && !math.IsNaN(number)
@@ -75,7 +75,7 @@ func (t valueType) parseNumber(text string) (v value, ok bool) {
 	number, _ := new(big.Rat).SetString(text)
 	number.Mul(number, new(big.Rat).SetInt(t.scaleFactor()))
 	switch {
-	case number.IsInt() && t.family == "decimal":
+	case number.IsInt() && t.Family == "decimal":
 		return number.Num(), true
 	case number.IsInt() && number.Num().IsInt64():
 		return number.Num().Int64(), true
@@ -83,13 +83,13 @@ func (t valueType) parseNumber(text string) (v value, ok bool) {
 	return nil, true
 }
 
-func (t valueType) scaleFactor() *big.Int {
+func (t Type) scaleFactor() *big.Int {
 	const maxScale = 1000
-	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(min(t.scale, maxScale))), nil)
+	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(min(t.Scale, maxScale))), nil)
 }
 
 // parseInstant takes no zone for UTC, since PyIceberg writes none.
-func (t valueType) parseInstant(text string) (v value, ok bool) {
+func (t Type) parseInstant(text string) (v Value, ok bool) {
 	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04:05", time.RFC3339, "2006-01-02T15:04", "2006-01-02T15:04Z07:00"} {
 		instant, err := time.Parse(layout, text)
 		if err != nil {
@@ -97,11 +97,11 @@ func (t valueType) parseInstant(text string) (v value, ok bool) {
 		}
 		seconds, nanos := instant.Unix(), int64(instant.Nanosecond())
 		switch {
-		case t.family == "date" && seconds%secondsPerDay == 0 && nanos == 0:
+		case t.Family == "date" && seconds%secondsPerDay == 0 && nanos == 0:
 			return seconds / secondsPerDay, true
 		case t.inNanos() && time.Unix(0, instant.UnixNano()).Equal(instant):
 			return instant.UnixNano(), true
-		case t.family != "date" && !t.inNanos() && nanos%1000 == 0:
+		case t.Family != "date" && !t.inNanos() && nanos%1000 == 0:
 			return instant.UnixMicro(), true
 		}
 		return nil, true
@@ -109,39 +109,37 @@ func (t valueType) parseInstant(text string) (v value, ok bool) {
 	return nil, false
 }
 
-// toJSON returns what encodes as the format's JSON single-value form of v.
-func (t valueType) toJSON(v value) any {
+// ToJSON returns what encodes as the format's JSON single-value form of v.
+func (t Type) ToJSON(v Value) any {
 	switch v := v.(type) {
 	case int64:
 		return t.integerJSON(v)
 	case float64:
 		return t.floatJSON(v)
 	case *big.Int:
-		return new(big.Rat).SetFrac(v, t.scaleFactor()).FloatString(min(t.scale, math.MaxInt8))
+		return new(big.Rat).SetFrac(v, t.scaleFactor()).FloatString(min(t.Scale, math.MaxInt8))
 	case string:
-		if t.family == "string" {
+		if t.Family == "string" {
 			return v
 		}
-		if id, err := uuid.FromBytes([]byte(v)); t.family == "uuid" && err == nil {
+		if id, err := uuid.FromBytes([]byte(v)); t.Family == "uuid" && err == nil {
 			return id.String()
 		}
-		return upperHex([]byte(v))
+		return fmt.Sprintf("%X", v)
 	}
 	return nil
 }
 
-func upperHex(data []byte) string { return fmt.Sprintf("%X", data) }
-
-func (t valueType) integerJSON(n int64) any {
-	instant, clock := time.UnixMicro(n), "15:04:05.000000"
+func (t Type) integerJSON(n int64) any {
+	instant, clock := t.instant(n), "15:04:05.000000"
 	if t.inNanos() {
-		instant, clock = time.Unix(0, n), "15:04:05.000000000"
+		clock += "000"
 	}
-	switch t.family {
+	switch t.Family {
 	case "boolean":
 		return n != 0
 	case "time":
-		return instant.UTC().Format(clock)
+		return instant.Format(clock)
 	case "date":
 		return isoFormat(time.Unix(n*secondsPerDay, 0), time.DateOnly)
 	case "timestamp", "timestamp_ns":
@@ -161,7 +159,7 @@ func isoFormat(instant time.Time, layout string) string {
 }
 
 // floatJSON spells as Java does what JSON has no number for, and gives a whole number the fraction that Java demands.
-func (t valueType) floatJSON(number float64) any {
+func (t Type) floatJSON(number float64) any {
 	switch {
 	case math.IsNaN(number):
 		return "NaN"
@@ -171,7 +169,7 @@ func (t valueType) floatJSON(number float64) any {
 		return "-Infinity"
 	}
 	bits := 64
-	if t.family == "float" && math.Abs(number) <= math.MaxFloat32 {
+	if t.Family == "float" && math.Abs(number) <= math.MaxFloat32 {
 		bits = 32
 	}
 	text := strconv.FormatFloat(number, 'g', -1, bits)

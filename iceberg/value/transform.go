@@ -1,4 +1,4 @@
-package scan
+package value
 
 import (
 	"math"
@@ -10,85 +10,85 @@ import (
 	icebergo "github.com/apache/iceberg-go"
 )
 
-// transform is a partition transform. The zero one is identity.
-type transform struct {
-	name string
-	// width is the parameter of bucket and truncate.
-	width int
+// Transform is a partition transform. The zero one is identity.
+type Transform struct {
+	Name string
+	// Width is the parameter of bucket and truncate.
+	Width int
 }
 
-// transformNamed keeps the whole text as the name of a transform that it does not know.
-func transformNamed(text string) transform {
+// TransformNamed keeps the whole text as the name of a transform that it does not know.
+func TransformNamed(text string) Transform {
 	text = strings.ToLower(text)
 	if text == "identity" {
-		return transform{}
+		return Transform{}
 	}
 	name, parameter, _ := strings.Cut(text, "[")
 	digits, closed := strings.CutSuffix(parameter, "]")
 	if width, err := strconv.ParseUint(digits, 10, 31); err == nil && closed && (name == "bucket" || name == "truncate") {
-		return transform{name, int(width)}
+		return Transform{name, int(width)}
 	}
-	return transform{name: text}
+	return Transform{Name: text}
 }
 
-func (f transform) isIdentity() bool { return f.name == "" }
+func (f Transform) IsIdentity() bool { return f.Name == "" }
 
-func (f transform) isPeriod() bool {
-	return f.name == "year" || f.name == "month" || f.name == "day" || f.name == "hour"
+func (f Transform) IsPeriod() bool {
+	return f.Name == "year" || f.Name == "month" || f.Name == "day" || f.Name == "hour"
 }
 
-func (f transform) keepsOrder() bool { return f.isIdentity() || f.isPeriod() || f.name == "truncate" }
+func (f Transform) KeepsOrder() bool { return f.IsIdentity() || f.IsPeriod() || f.Name == "truncate" }
 
-// isKnown reports whether the result says anything about the source. That of void does not.
-func (f transform) isKnown() bool { return f.keepsOrder() || f.name == "bucket" }
+// IsKnown reports whether the result says anything about the source. That of void does not.
+func (f Transform) IsKnown() bool { return f.KeepsOrder() || f.Name == "bucket" }
 
-func (f transform) takes(t valueType) bool {
-	switch f.name {
+func (f Transform) Takes(t Type) bool {
+	switch f.Name {
 	case "":
 		return true
 	case "year", "month", "day":
-		return t.isCalendar()
+		return t.IsCalendar()
 	case "hour":
-		return t.isTimestamp()
+		return t.IsTimestamp()
 	case "bucket":
-		return f.width > 0 && t.isOrdered() && !t.isFloating() && t.family != "boolean"
+		return f.Width > 0 && t.IsOrdered() && !t.IsFloating() && t.Family != "boolean"
 	case "truncate":
-		return f.width > 0 && (t.isInteger() || t.family == "decimal" || t.family == "string" || t.family == "binary")
+		return f.Width > 0 && (t.IsInteger() || t.Family == "decimal" || t.Family == "string" || t.Family == "binary")
 	}
 	return false
 }
 
-func (f transform) resultType(source valueType) valueType {
-	switch f.name {
+func (f Transform) ResultType(source Type) Type {
+	switch f.Name {
 	case "", "truncate", "void":
 		return source
 	case "day":
-		return valueType{family: "date"}
+		return Type{Family: "date"}
 	case "year", "month", "hour", "bucket":
-		return valueType{family: "int"}
+		return Type{Family: "int"}
 	}
 	// Java's choice for a transform that it does not know.
-	return valueType{family: "string"}
+	return Type{Family: "string"}
 }
 
-// apply transforms a value of a type that f takes. It returns nil for nil, and
+// Apply transforms a value of a type that f takes. It returns nil for nil, and
 // where the result overflows, since writers then disagree or lose the order.
-func (f transform) apply(t valueType, v value) value {
+func (f Transform) Apply(t Type, v Value) Value {
 	switch {
-	case v == nil || f.isIdentity():
+	case v == nil || f.IsIdentity():
 		return v
-	case f.name == "bucket":
-		return bucket(f.width, t, v)
-	case f.name == "truncate":
-		return truncate(f.width, t, v)
+	case f.Name == "bucket":
+		return bucket(f.Width, t, v)
+	case f.Name == "truncate":
+		return truncate(f.Width, t, v)
 	}
-	if n := period(f.name, t, v.(int64)); n == int64(int32(n)) {
+	if n := period(f.Name, t, v.(int64)); n == int64(int32(n)) {
 		return n
 	}
 	return nil
 }
 
-func bucket(count int, t valueType, v value) value {
+func bucket(count int, t Type, v Value) Value {
 	var literal icebergo.Literal
 	switch v := v.(type) {
 	case int64:
@@ -105,14 +105,14 @@ func bucket(count int, t valueType, v value) value {
 	if !hashed.Valid {
 		return nil
 	}
-	return plainValue(hashed.Val.Any())
+	return int64(hashed.Val.Any().(int32))
 }
 
-func truncate(width int, t valueType, v value) value {
+func truncate(width int, t Type, v Value) Value {
 	switch v := v.(type) {
 	case int64:
 		result := floorDiv(v, int64(width)) * int64(width)
-		if result > v || t.family == "int" && result < math.MinInt32 {
+		if result > v || t.Family == "int" && result < math.MinInt32 {
 			return nil
 		}
 		return result
@@ -120,7 +120,7 @@ func truncate(width int, t valueType, v value) value {
 		return new(big.Int).Sub(v, new(big.Int).Mod(v, big.NewInt(int64(width))))
 	}
 	text := v.(string)
-	if t.family != "string" {
+	if t.Family != "string" {
 		return text[:min(width, len(text))]
 	}
 	for offset := range text {
@@ -132,11 +132,11 @@ func truncate(width int, t valueType, v value) value {
 }
 
 // period counts the years, months, days or hours from 1970 to a date or timestamp.
-func period(name string, t valueType, n int64) int64 {
+func period(name string, t Type, n int64) int64 {
 	if name == "hour" {
 		return floorDiv(n, secondsPerHour*t.ticksPerSecond())
 	}
-	if t.isTimestamp() {
+	if t.IsTimestamp() {
 		n = floorDiv(n, secondsPerDay*t.ticksPerSecond())
 	}
 	if name == "day" || n != int64(int32(n)) {

@@ -1,0 +1,77 @@
+package manifest
+
+import "slices"
+
+// Diff is how the live files of two snapshots differ.
+type Diff struct {
+	Added, Removed []*File
+	// Kept describes the files that are live in both snapshots, through different manifests.
+	// It is filled in only where a merge needs it to check the order of deletes.
+	Kept []Kept
+	// SharedSequence is the highest sequence number of a manifest that both snapshots have.
+	SharedSequence int64
+	// HadDeletes is set if the first snapshot has delete files, so that a compaction may drop rows that they hid.
+	HadDeletes bool
+}
+
+// OnlyAddsData reports whether nothing was removed, and no delete file added.
+func (d Diff) OnlyAddsData() bool {
+	return len(d.Removed) == 0 && !slices.ContainsFunc(d.Added, func(f *File) bool { return !f.IsData() })
+}
+
+// Kept stands for all the files of one partition and content whose sequence number is From in the first snapshot,
+// and To in the second.
+type Kept struct {
+	Partition *Partition
+	Content   Content
+	From, To  int64
+}
+
+// Change is one snapshot's worth of files to add to a table, and to remove from it.
+type Change struct {
+	Operation string
+	Add       []Addition
+	// Remove holds files as the table's current snapshot lists them.
+	Remove []*File
+	// Summary is added to the snapshot's counters.
+	Summary map[string]string
+}
+
+// Addition is a file from another version of the table.
+type Addition struct {
+	*File
+	// Rank puts the file's sequence number that far above the table's last. At 0 the file keeps its own.
+	Rank int64
+	// KeepsRowIDs is set if the table has already given the file's rows their ids.
+	KeepsRowIDs bool
+}
+
+// Totals sums a set of files.
+type Totals struct {
+	Rows, DataFiles, DeleteFiles, Bytes int64
+	PositionDeletes, EqualityDeletes    int64
+}
+
+// Add counts a file.
+func (t *Totals) Add(f *File) {
+	t.Bytes += f.Bytes
+	switch f.Content {
+	case Data:
+		t.DataFiles++
+		t.Rows += f.Rows
+	case EqualityDeletes:
+		t.DeleteFiles++
+		t.EqualityDeletes += f.Rows
+	default:
+		t.DeleteFiles++
+		t.PositionDeletes += f.Rows
+	}
+}
+
+// Sum totals the files.
+func Sum(files []*File) (t Totals) {
+	for _, f := range files {
+		t.Add(f)
+	}
+	return t
+}

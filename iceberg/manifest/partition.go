@@ -1,0 +1,129 @@
+package manifest
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/icefork/icefork/iceberg/value"
+)
+
+// Unpartitioned is the name of the one partition of a spec without fields.
+const Unpartitioned = "(unpartitioned)"
+
+// Spec is a partition spec with the types of its columns.
+type Spec struct {
+	ID     int
+	Fields []PartitionField
+}
+
+// PartitionField derives one partition value from a column.
+type PartitionField struct {
+	ID, SourceID int
+	Name         string
+	Transform    value.Transform
+	// Source is the column's type. It is zero if no schema has the column any more.
+	Source value.Type
+}
+
+// Type returns the type of the field's values.
+func (f PartitionField) Type() value.Type { return f.Transform.ResultType(f.Source) }
+
+func (f PartitionField) isVoid() bool { return f.Transform.Name == "void" }
+
+// Partition is one partition of one spec.
+type Partition struct {
+	// Key is equal for equal partitions, however Avro encoded them and whatever promotions of type lie between.
+	Key  string
+	Spec *Spec
+	// Values has an item for each field of the spec.
+	Values []value.Value
+}
+
+// Partition returns the partition with these values.
+func (s *Spec) Partition(values ...value.Value) *Partition {
+	key := strconv.AppendInt(make([]byte, 0, 64), int64(s.ID), 10)
+	for _, v := range values {
+		key = appendKey(append(key, '/'), v)
+	}
+	return &Partition{Key: string(key), Spec: s, Values: values}
+}
+
+func appendKey(key []byte, v value.Value) []byte {
+	switch v := v.(type) {
+	case nil:
+		return key
+	case int64:
+		return strconv.AppendInt(key, v, 10)
+	case string:
+		return strconv.AppendQuote(key, v)
+	}
+	return fmt.Append(key, v)
+}
+
+func sameValue(a, b value.Value) bool { return string(appendKey(nil, a)) == string(appendKey(nil, b)) }
+
+var nameEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
+
+// String returns the partition as people write it: month=3/origin=JFK.
+func (p *Partition) String() string {
+	var parts []string
+	for i, field := range p.Spec.Fields {
+		if field.isVoid() {
+			continue
+		}
+		text := nameEscaper.Replace(field.Transform.Text(field.Source, p.Values[i]))
+		if text == "null" && p.Values[i] != nil {
+			// A resolution names a partition by this text, and must not reach the null partition with it.
+			text = "%6Eull"
+		}
+		parts = append(parts, nameEscaper.Replace(field.Name)+"="+text)
+	}
+	if len(parts) == 0 {
+		return Unpartitioned
+	}
+	return strings.Join(parts, "/")
+}
+
+// Apart reports whether no row can belong to both partitions. It is false where that cannot be proved.
+func (p *Partition) Apart(other *Partition) bool {
+	if p.Spec.ID == other.Spec.ID {
+		return p.Key != other.Key
+	}
+	for i, a := range p.Spec.Fields {
+		for j, b := range other.Spec.Fields {
+			if a.SourceID == b.SourceID && valuesApart(a, p.Values[i], b, other.Values[j]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// valuesApart reports whether no value of a column can give x in field a and y in field b.
+// Old writers put dates before 1970 in the wrong period, so negative numbers prove nothing.
+func valuesApart(a PartitionField, x value.Value, b PartitionField, y value.Value) bool {
+	m, isInteger := x.(int64)
+	switch {
+	case a.isVoid() || b.isVoid():
+		return false
+	case a.Transform == b.Transform:
+		return !sameValue(x, y)
+	case b.Transform.IsIdentity():
+		return valuesApart(b, y, a, x)
+	case a.Transform.IsIdentity():
+		if m < 0 || !b.Transform.Takes(a.Source) {
+			return false
+		}
+		transformed := b.Transform.Apply(a.Source, x)
+		return transformed != nil && !sameValue(transformed, y)
+	}
+	n, _ := y.(int64)
+	if !isInteger || m <= 0 || n <= 0 || !a.Transform.IsPeriod() || !b.Transform.IsPeriod() {
+		return false
+	}
+	aStart, aLayout := a.Transform.PeriodStart(m)
+	bStart, bLayout := b.Transform.PeriodStart(n)
+	coarser := min(aLayout, bLayout)
+	return aStart.Format(coarser) != bStart.Format(coarser)
+}

@@ -1,0 +1,190 @@
+package iceberg
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// maxPendingBytes ends a new manifest, whose entries stay in memory until it has been written and read back.
+const maxPendingBytes = 24 << 20
+
+// snapshotWriter stages the manifests of one new snapshot.
+type snapshotWriter struct {
+	files    *Files
+	table    *Table
+	snapshot *Snapshot
+	stem     string
+
+	list      []*manifest.Manifest
+	nextRowID int64
+	// pending are the entries of the next manifest, all from manifests of one spec and content.
+	pending      []*manifest.Entry
+	pendingBytes int
+}
+
+func newSnapshotWriter(f *Files, t *Table, s *Snapshot) *snapshotWriter {
+	return &snapshotWriter{
+		files: f, table: t, snapshot: s, stem: t.MetadataFolder() + "/" + uuid.NewString(), nextRowID: t.NextRowID,
+	}
+}
+
+// add copies the entries of the added files from the manifests that list them. They always get new manifests,
+// since an incremental reader skips a manifest that another snapshot wrote.
+func (w *snapshotWriter) add(ctx context.Context, additions []manifest.Addition) error {
+	additions = slices.Clone(additions)
+	slices.SortStableFunc(additions, func(a, b manifest.Addition) int { return compareKinds(a.Manifest, b.Manifest) })
+	var sources []*manifest.Manifest
+	numbers := map[listing]int32{}
+	places, byPlace := make([]indexedFile, len(additions)), map[indexedFile]manifest.Addition{}
+	for i, a := range additions {
+		number, known := numbers[listingOf(a.Manifest)]
+		if !known {
+			number, sources = int32(len(sources)), append(sources, a.Manifest)
+			numbers[listingOf(a.Manifest)] = number
+		}
+		places[i] = indexedFile{id: w.files.idOf(a.File), manifest: number, position: a.Position}
+		byPlace[places[i]] = a
+	}
+	err := w.files.visitIndexed(ctx, w.table, sources, places, manifest.Everything, func(e *manifest.Entry, at indexedFile) error {
+		a := byPlace[at]
+		e.Status, e.SnapshotID, e.FileSequence = manifest.Added, w.snapshot.ID, nil
+		if a.Rank > 0 && w.table.FormatVersion > 1 {
+			e.Sequence = w.table.LastSequenceNumber + a.Rank
+		}
+		if !a.KeepsRowIDs {
+			e.FirstRowID = nil
+		}
+		return w.push(e)
+	})
+	if err != nil {
+		return err
+	}
+	return w.flush()
+}
+
+func compareKinds(a, b *manifest.Manifest) int { return cmp.Or(a.Content-b.Content, a.SpecID-b.SpecID) }
+
+// carryOver lists the parent's manifests, and rewrites those that list a removed file.
+func (w *snapshotWriter) carryOver(ctx context.Context, parent *Snapshot, remove []*manifest.File) error {
+	manifests, err := w.files.LiveManifests(ctx, w.table, parent)
+	if err != nil {
+		return err
+	}
+	doomed := map[string]map[manifest.FileID]int{}
+	for _, file := range remove {
+		if doomed[file.Manifest.Path] == nil {
+			doomed[file.Manifest.Path] = map[manifest.FileID]int{}
+		}
+		doomed[file.Manifest.Path][file.ID()]++
+	}
+	for _, m := range manifests {
+		if ids := doomed[m.Path]; ids != nil {
+			err = w.rewrite(ctx, m, ids)
+		} else {
+			err = w.keep(ctx, *m)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rewrite gives each removed file a DELETED entry, by which an engine that retries its commit finds its conflicts.
+func (w *snapshotWriter) rewrite(ctx context.Context, m *manifest.Manifest, doomed map[manifest.FileID]int) error {
+	err := w.files.visitLive(ctx, w.table, []*manifest.Manifest{m}, manifest.Everything, func(e *manifest.Entry) error {
+		e.Status = manifest.Existing
+		if doomed[e.ID()] > 0 {
+			doomed[e.ID()]--
+			e.Status, e.SnapshotID = manifest.Deleted, w.snapshot.ID
+		}
+		return w.push(e)
+	})
+	if err != nil {
+		return err
+	}
+	return w.flush()
+}
+
+// keep lists a manifest as it is. One that an old list did not count is counted now, as later versions require.
+func (w *snapshotWriter) keep(ctx context.Context, m manifest.Manifest) error {
+	if !m.IsCounted() {
+		data, err := w.files.manifestBytes(ctx, w.table, &m)
+		if err != nil {
+			return err
+		}
+		uncounted := fetchedManifest{new(m), data}
+		m.Length = int64(len(data))
+		m.ResetCounts()
+		for e, err := range uncounted.entries(nil, manifest.Paths) {
+			if err != nil {
+				return err
+			}
+			m.Count(e)
+		}
+	}
+	w.append(&m)
+	return nil
+}
+
+// append lists a manifest, and reserves row ids for its files unless it has some already.
+func (w *snapshotWriter) append(m *manifest.Manifest) {
+	if w.table.FormatVersion >= 3 && !m.ListsDeletes() && m.FirstRowID == nil {
+		m.FirstRowID = new(w.nextRowID)
+		w.nextRowID += *m.AddedRows + *m.ExistingRows
+	}
+	w.list = append(w.list, m)
+}
+
+func (w *snapshotWriter) push(e *manifest.Entry) error {
+	const bytesPerEntry, bytesPerColumn = 1000, 200
+	if len(w.pending) > 0 && (w.pendingBytes > maxPendingBytes || compareKinds(w.pending[0].Manifest, e.Manifest) != 0) {
+		if err := w.flush(); err != nil {
+			return err
+		}
+	}
+	w.pending = append(w.pending, e)
+	w.pendingBytes += bytesPerEntry + bytesPerColumn*max(len(e.ValueCounts), len(e.LowerBounds))
+	return nil
+}
+
+func (w *snapshotWriter) flush() error {
+	if len(w.pending) == 0 {
+		return nil
+	}
+	source := w.pending[0].Manifest
+	m := &manifest.Manifest{
+		Path: fmt.Sprintf("%s-m%d.avro", w.stem, len(w.list)), Content: source.Content,
+		SnapshotID: w.snapshot.ID, Sequence: w.snapshot.SequenceNumber,
+	}
+	data, err := manifest.Write(w.table.ManifestLayout(source.SpecID), m, w.pending)
+	if err != nil {
+		return fault.BadRequest.Errorf("the files of %s cannot be listed again: %w", source.Path, err)
+	}
+	w.append(m)
+	w.pending, w.pendingBytes = nil, 0
+	return w.files.put(m.Path, stagedFile{data: data})
+}
+
+func (w *snapshotWriter) writeList() error {
+	s := w.snapshot
+	if w.table.FormatVersion >= 3 {
+		s.FirstRowID, s.AddedRows = new(w.table.NextRowID), new(w.nextRowID-w.table.NextRowID)
+	}
+	data, err := manifest.WriteList(manifest.ListHeader{
+		FormatVersion: w.table.FormatVersion, SnapshotID: s.ID, Sequence: s.SequenceNumber,
+		ParentID: s.ParentID, FirstRowID: s.FirstRowID,
+	}, w.list)
+	if err != nil {
+		return fault.BadRequest.Errorf("the table's manifests cannot be listed again: %w", err)
+	}
+	s.ManifestList = fmt.Sprintf("%s-snap-%d.avro", w.stem, s.ID)
+	return w.files.put(s.ManifestList, stagedFile{data: data})
+}
