@@ -105,7 +105,10 @@ func (f *Files) Flush(ctx context.Context) error {
 		if len(f.staged) == 1 {
 			return write(location, file)
 		}
-		group.Go(func() error { return write(location, file) })
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
+			return write(location, file)
+		})
 	}
 	return group.Wait()
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/labstack/echo/v4"
@@ -61,8 +60,8 @@ func answerError(err error, c echo.Context) {
 	}
 	failure := branching.AsFailure(err)
 	failure.Detail.Code = statuses[failure.Detail.Type]
-	if errors.Is(err, errPanic) {
-		failure.Detail.Message = errPanic.Error()
+	if errors.Is(err, fault.ErrPanic) {
+		failure.Detail.Message = fault.ErrPanic.Error()
 	} else if failure.Detail.Code >= http.StatusInternalServerError {
 		failure.Detail.Message = withoutSecrets(failure.Detail.Message)
 	}
@@ -91,13 +90,4 @@ func nameFullDisk(err error) error {
 		return err
 	}
 	return fmt.Errorf("the %s disk is full; make room on it and try again, which needs no restart: %w", full, err)
-}
-
-var errPanic = errors.New("the server met a bug; its log has the details")
-
-// recoverInto, when deferred, turns a panic into an error.
-func recoverInto(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
-	}
 }

@@ -80,7 +80,7 @@ func (g *gate) pass(next echo.HandlerFunc) echo.HandlerFunc {
 
 // admit lets probes and scrapes past a full server, since that is when they matter.
 func (g *gate) admit(next echo.HandlerFunc, c echo.Context) (err error) {
-	defer recoverInto(&err)
+	defer fault.Recover(&err)
 	if r := c.Request(); r.Method == http.MethodGet && isWatcher(r.URL.Path) {
 		return next(c)
 	}
@@ -111,7 +111,7 @@ func (g *gate) explain(err error, deadline *store.Deadline) error {
 	switch expired, wrote := deadline.Outcome(); {
 	case wrote && invitesRepeat(err):
 		err = fault.CommitStateUnknown.Errorf("a step of the request was stored before another failed, so look before you repeat it. That step said: %v", err)
-	case expired && !wrote && !errors.Is(err, errPanic), errors.Is(err, request.ErrTooSlow):
+	case expired && !wrote && !errors.Is(err, fault.ErrPanic), errors.Is(err, request.ErrTooSlow):
 		// Whatever was cut short, its error says nothing of the request.
 		err = fault.Unavailable.Errorf("%w (%v)", errTimeout, err)
 	}

@@ -83,14 +83,14 @@ func TestADryRunDoesNotUseUpItsKey(t *testing.T) {
 	s.want(404, "HEAD "+orders, "")
 }
 
-func TestAFailedDatabaseWriteIsA500ThatCanBeRepeated(t *testing.T) {
+func TestAFailedDatabaseWriteIsA503ThatCanBeRepeated(t *testing.T) {
 	for _, table := range []string{"commits", "receipts"} {
 		t.Run(table, func(t *testing.T) {
 			s := salesSite(t)
 			s.write(orders, add(1))
 			commit := s.plan(orders, add(2))
 			s.lake.Exec(t, "CREATE TRIGGER fail BEFORE INSERT ON "+table+" BEGIN SELECT RAISE(ABORT, 'no room'); END")
-			require.Contains(t, s.keyed("k").want(500, "POST "+orders, commit).body, "nothing was changed")
+			require.Contains(t, s.keyed("k").want(503, "POST "+orders, commit).body, "nothing was changed")
 
 			s.lake.Exec(t, "DROP TRIGGER fail")
 			s = s.restart()

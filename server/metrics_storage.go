@@ -10,6 +10,7 @@ import (
 
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 const (
@@ -80,7 +81,7 @@ func (g *storageGauges) refresh() <-chan struct{} {
 }
 
 func (g *storageGauges) report(began time.Time) (totals, named *prometheus.Registry, err error) {
-	defer recoverInto(&err)
+	defer fault.Recover(&err)
 	ctx, cancel := context.WithTimeout(context.Background(), reportTimeout)
 	defer cancel()
 	report, err := g.keeper.Storage(ctx, "", spec.Retention{})

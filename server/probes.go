@@ -39,13 +39,19 @@ func (p *probes) readiness(c echo.Context) error {
 	if err := p.check(c, "warehouse", p.lake.Files().Warehouse().Ping); err != nil {
 		return err
 	}
-	return p.health(c)
+	if err := p.check(c, "database", p.lake.Ping); err != nil {
+		return err
+	}
+	if err := p.check(c, "database's write path", p.lake.Store().CheckWritable); err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, map[string]string{"status": "ok"})
 }
 
 func (p *probes) check(c echo.Context, part string, ping func(context.Context) error) error {
 	// A call on a disk that hangs heeds no context, so the wait has a limit of its own.
 	result := p.checks.DoChan(part, func() (_ any, err error) {
-		defer recoverInto(&err)
+		defer fault.Recover(&err)
 		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 		defer cancel()
 		return nil, ping(ctx)

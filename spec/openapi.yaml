@@ -1403,7 +1403,7 @@ paths:
       operationId: readiness
       tags: [server]
       summary: Check that the server wants traffic
-      description: It reaches its database and its warehouse, and is not shutting down.
+      description: Its database takes writes, it reaches its warehouse, and it is not shutting down.
       security: []
       responses:
         "200":

@@ -14,6 +14,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 const (
@@ -30,7 +31,7 @@ type Duty struct {
 	Name string
 	// Interval runs from the end of one turn, on any server, or from when the lake first heard of the duty.
 	Interval time.Duration
-	// Do may last as long as its context.
+	// Do may last as long as its context. A panic in it fails the turn, as an error does.
 	Do func(context.Context) error
 }
 
@@ -52,6 +53,7 @@ func (d Duty) Serve(ctx context.Context, lake *branching.Lake, failed func(error
 
 // turn does the work if it is due and nobody else is at it. It returns when to look again.
 func (d Duty) turn(ctx context.Context, lake *branching.Lake) (wait time.Duration, err error) {
+	defer fault.Recover(&err)
 	seen, err := lake.Store().View().Lease(ctx, d.Name)
 	if err != nil {
 		return 0, err
@@ -96,7 +98,7 @@ func (d Duty) hold(ctx context.Context, lake *branching.Lake, holder string) err
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	done := make(chan error, 1)
-	go func() { done <- d.Do(ctx) }()
+	go func() { done <- d.do(ctx) }()
 	for {
 		select {
 		case err := <-done:
@@ -113,6 +115,11 @@ func (d Duty) hold(ctx context.Context, lake *branching.Lake, holder string) err
 			stop()
 		}
 	}
+}
+
+func (d Duty) do(ctx context.Context) (err error) {
+	defer fault.Recover(&err)
+	return d.Do(ctx)
 }
 
 func (d Duty) change(ctx context.Context, lake *branching.Lake, change func(*store.Lease, time.Time) error) error {

@@ -70,3 +70,19 @@ func TestWorkThatAShutdownCutShortIsTakenUpAtOnce(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	require.Equal(t, 1, r.after(0))
 }
+
+func TestWorkThatPanicsIsReportedAndDoneAgain(t *testing.T) {
+	lake := laketest.Open(t, t.TempDir(), time.Now)
+	ctx, stop := context.WithCancel(t.Context())
+	var failures []error
+	buggy := Duty{Name: "sweep", Interval: time.Millisecond, Do: func(context.Context) error { panic("the cause") }}
+	buggy.Serve(ctx, lake.Lake, func(err error) {
+		failures = append(failures, err)
+		if len(failures) == 2 {
+			stop()
+		}
+	})
+	for _, err := range failures {
+		require.ErrorContains(t, err, "the cause")
+	}
+}

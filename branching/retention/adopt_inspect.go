@@ -92,7 +92,8 @@ func (k *Keeper) identify(ctx context.Context, files []metadataFile) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReads)
 	for i := range files {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
 			table, _, err := k.lake.Files().StoredTable(ctx, files[i].location)
 			if err == nil {
 				files[i].uuid, files[i].updatedMS = table.UUID, table.LastUpdatedMS

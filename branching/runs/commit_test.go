@@ -151,7 +151,7 @@ func TestAFailingDatabaseLeavesTheRunUnmergedAndOpen(t *testing.T) {
 			l.Exec(t, fmt.Sprintf("CREATE TRIGGER broken BEFORE %s BEGIN SELECT RAISE(%s, 'disk trouble'); END", statement, way))
 			err := l.withKey("k").tryCommit(r)
 			require.ErrorContains(t, err, "disk trouble", statement)
-			require.Equal(t, fault.Internal, fault.KindOf(err))
+			require.Equal(t, fault.Unavailable, fault.KindOf(err))
 			l.requireState(r, spec.RunOpen)
 			require.Equal(t, head, l.Head("main"))
 			l.Exec(t, "DROP TRIGGER broken")

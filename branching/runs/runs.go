@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"time"
 
@@ -144,15 +145,25 @@ func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequ
 }
 
 // Sweep records the failure of runs whose leases have run out. Reads show them as failed even before.
+// A run that cannot be swept does not hold up the others. The error names the first few.
 func (rs *Runs) Sweep(ctx context.Context) error {
+	const maxNamed = 10
 	ctx = access.With(ctx, nil)
 	ids, err := rs.lake.Store().LapsedRuns(ctx, rs.now().UnixMicro())
+	if err != nil {
+		return err
+	}
+	var failures []error
 	for _, id := range ids {
-		if err == nil {
-			_, err = rs.update(ctx, id, func(*store.Tx, *run) error { return nil })
+		_, err := rs.update(ctx, id, func(*store.Tx, *run) error { return nil })
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil && len(failures) < maxNamed {
+			failures = append(failures, fmt.Errorf("the run %s: %w", id, err))
 		}
 	}
-	return err
+	return errors.Join(failures...)
 }
 
 func (rs *Runs) update(ctx context.Context, id string, change func(*store.Tx, *run) error) (spec.Run, error) {

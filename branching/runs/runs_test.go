@@ -310,3 +310,24 @@ func TestTheListNeverShowsAnOpenRunWithoutItsBranch(t *testing.T) {
 	require.Equal(t, spec.RunCommitted, list.Runs[0].State)
 	require.False(t, list.Runs[0].BranchDeleted)
 }
+
+func TestRunsThatCannotBeSweptDoNotBlockTheOthers(t *testing.T) {
+	l := newLake(t)
+	var opened []spec.Run
+	for seconds := range int64(4) {
+		opened = append(opened, l.open(spec.OpenRunRequest{LeaseSeconds: new(60 + seconds)}))
+	}
+	// One record is not JSON. The other is {"state":"open"}, whose missing lease makes the sweep panic.
+	l.Exec(t, `UPDATE runs SET record = x'7b' WHERE id = '`+opened[0].ID+`';
+		UPDATE runs SET record = x'7b227374617465223a226f70656e227d' WHERE id = '`+opened[2].ID+`'`)
+	l.Pass(day)
+
+	err := l.runs.Sweep(l.ctx)
+	for _, r := range []spec.Run{opened[1], opened[3]} {
+		row, err := l.Store().Run(l.ctx, r.ID)
+		l.OK(err)
+		require.Equal(t, spec.RunFailed, row.State)
+	}
+	require.ErrorContains(t, err, opened[0].ID)
+	require.ErrorContains(t, err, opened[2].ID)
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/jmoiron/sqlx"
 	"github.com/pressly/goose/v3"
 
 	"github.com/icefork/icefork/spec/fault"
@@ -20,6 +21,10 @@ type backend interface {
 	querier
 	// begin waits until no server is writing, and keeps all others from it until the transaction ends.
 	begin(ctx context.Context) (transaction, opening, error)
+	// probeWrite runs emptyWrite without waiting for a write that is under way.
+	probeWrite(ctx context.Context) error
+	// forLongRead returns where to read from at the pace of a client, without harm to writes.
+	forLongRead(ctx context.Context) (_ *sqlx.DB, release func())
 	// era changes when the database is another process than before, which may know less: see failover.go.
 	era() int64
 
@@ -43,6 +48,7 @@ type transaction interface {
 	commit(ctx context.Context, last []statement) error
 	// landed finds out whether a commit that failed with errUnconfirmed was stored.
 	landed(ctx context.Context) (bool, error)
+	// rollback does nothing once the transaction has ended.
 	rollback(ctx context.Context)
 }
 
@@ -97,7 +103,7 @@ func (s *Store) get(ctx context.Context, in *batch, into any, query string, args
 	if checkText(args) != nil {
 		return sql.ErrNoRows
 	}
-	return s.reader(in).get(ctx, into, query, args)
+	return markOutage(s.reader(in).get(ctx, into, query, args))
 }
 
 // optional reads one row, or returns nil if there is none.
@@ -117,5 +123,13 @@ func (s *Store) list(ctx context.Context, in *batch, into any, query string, arg
 	if err := checkText(args); err != nil {
 		return err
 	}
-	return s.reader(in).list(ctx, into, query, args)
+	return markOutage(s.reader(in).list(ctx, into, query, args))
+}
+
+// markOutage makes a failed read fault.Unavailable if the cause is the database's state, and not the query or the data.
+func markOutage(err error) error {
+	if err == nil || !isPostgresOutage(err) && !isSQLiteOutage(err) {
+		return err
+	}
+	return fault.Unavailable.Errorf("%w", err)
 }

@@ -5,11 +5,10 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"maps"
-	"runtime/debug"
 
 	"github.com/icefork/icefork/branching/tree"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 const idsPerReservation = 1 << 14
@@ -53,9 +52,6 @@ func (b *batch) run(write func(*Tx) error) (err error) {
 	horizon := b.horizon
 	tx := &Tx{batch: b, refs: map[string]*Ref{}}
 	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic in a write: %v\n%s", cause, debug.Stack())
-		}
 		if tx.saved {
 			if err != nil {
 				b.mustExec(`ROLLBACK TO SAVEPOINT one_write`)
@@ -72,6 +68,7 @@ func (b *batch) run(write func(*Tx) error) (err error) {
 		b.horizon = horizon
 		b.commits, b.receipts, b.events = b.commits[:commits], b.receipts[:receipts], b.events[:events]
 	}()
+	defer fault.Recover(&err)
 	return write(tx)
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	driver "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 )
 
@@ -14,7 +13,6 @@ func IsDiskFull(err error) bool {
 	if reported, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return reported.Code == postgresDiskFull
 	}
-	reported, ok := errors.AsType[*driver.Error](err)
 	// The second is for the log's index, which grows with the log.
-	return ok && (reported.Code() == codes.SQLITE_FULL || reported.Code() == codes.SQLITE_IOERR_SHMSIZE)
+	return sqliteCode(err) == codes.SQLITE_FULL || sqliteCode(err) == codes.SQLITE_IOERR_SHMSIZE
 }

@@ -30,7 +30,9 @@ func (s *Store) Dump(ctx context.Context, to Sink) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := s.db.BeginTxx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	source, release := s.backend.forLongRead(ctx)
+	defer release()
+	snapshot, err := source.BeginTxx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	if err != nil {
 		return fmt.Errorf("read the database: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -113,6 +114,12 @@ func (p *postgres) alone(ctx context.Context, migrate func() error) error {
 	return migrate()
 }
 
+func (p *postgres) probeWrite(ctx context.Context) error {
+	return p.list(ctx, new([]int64), emptyWrite, nil)
+}
+
+func (p *postgres) forLongRead(context.Context) (_ *sqlx.DB, release func()) { return p.db, func() {} }
+
 func (p *postgres) rebind(query string) string {
 	cached, ok := p.queries.Load(query)
 	if !ok {
@@ -149,6 +156,12 @@ func within(ctx context.Context, timeout time.Duration, call func(context.Contex
 		return fmt.Errorf("%w: %w", errDisconnected, err)
 	}
 	return err
+}
+
+// isPostgresOutage goes by the class of SQLSTATE: a rollback, resources, a lock, a cancellation, the system.
+func isPostgresOutage(err error) bool {
+	reported, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains([]string{"40", "53", "55", "57", "58"}, reported.Code[:min(2, len(reported.Code))])
 }
 
 func disconnected(err error) bool {

@@ -168,3 +168,16 @@ func TestADatabaseOutOfReachIsUnavailable(t *testing.T) {
 		require.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestAReadThatPostgresTimesOutIsUnavailable(t *testing.T) {
+	address := postgresAddress(t)
+	migrating := openStore(t, address)
+	s := openStore(t, address+"&lock_timeout=10ms")
+	blocker, err := migrating.db.BeginTx(t.Context(), nil)
+	require.NoError(t, err)
+	defer func() { _ = blocker.Rollback() }()
+	_, err = blocker.ExecContext(t.Context(), "LOCK TABLE refs")
+	require.NoError(t, err)
+	_, err = s.Ref(t.Context(), "main")
+	require.Equal(t, fault.Unavailable, fault.KindOf(err), "%v", err)
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/icefork/icefork/spec/fault"
@@ -31,11 +32,13 @@ var (
 //   - No write is answered before its whole batch is on disk, or has failed. That
 //     holds for refusals too, since they may rest on an earlier write of the batch.
 //   - A write that is answered with an error changed nothing, unless the error is
-//     fault.CommitStateUnknown.
+//     fault.CommitStateUnknown. Every other failure of the database is fault.Unavailable.
 type queue struct {
 	jobs, loneJobs  chan *job
 	closing, closed chan struct{}
 	closeOnce       sync.Once
+	// unwritable is set from when a batch finds the database read-only until CheckWritable finds otherwise.
+	unwritable atomic.Bool
 
 	// Only the queue's goroutine touches these.
 	ids              idRange
@@ -152,7 +155,7 @@ func (s *Store) serve(jobs []*job) {
 
 // store runs a batch, and again while the database is busy or out of reach.
 func (s *Store) store(ctx context.Context, jobs []*job) error {
-	began := time.Now()
+	began, reconnected := time.Now(), false
 	for {
 		err := s.runBatch(ctx, jobs)
 		if err != nil {
@@ -160,8 +163,18 @@ func (s *Store) store(ctx context.Context, jobs []*job) error {
 			s.ids = idRange{}
 		}
 		switch {
+		case errors.Is(err, fault.ErrPanic):
+			return fault.CommitStateUnknown.Errorf("%w", err)
 		case errors.Is(err, fault.CommitStateUnknown):
 			return err
+		case isReadOnly(err) && !reconnected:
+			s.reconnect()
+			reconnected = true
+			continue
+		case isReadOnly(err), isFailedDiskWrite(err):
+			s.unwritable.Store(true)
+			return fault.Unavailable.Errorf("the database is read-only, or its disk takes no writes; nothing was changed. "+
+				"Make it writable and try again, which needs no restart: %w", err)
 		case errors.Is(err, errDisconnected):
 			if s.unreachableSince.IsZero() {
 				s.unreachableSince = time.Now()
@@ -174,6 +187,9 @@ func (s *Store) store(ctx context.Context, jobs []*job) error {
 			if time.Since(began) < patience {
 				continue
 			}
+		case err != nil && fault.KindOf(err) == fault.Internal:
+			// A 500 would tell an engine that its commit may have landed.
+			return fault.Unavailable.Errorf("%w", err)
 		default:
 			return err
 		}
@@ -181,17 +197,19 @@ func (s *Store) store(ctx context.Context, jobs []*job) error {
 	}
 }
 
-func (s *Store) runBatch(ctx context.Context, jobs []*job) error {
+func (s *Store) runBatch(ctx context.Context, jobs []*job) (err error) {
+	defer fault.Recover(&err)
 	sql, opened, err := s.backend.begin(ctx)
-	if errors.Is(err, errDisconnected) || errors.Is(err, errBusy) {
+	if errors.Is(err, errDisconnected) || errors.Is(err, errBusy) || isReadOnly(err) {
 		return err
 	} else if err != nil {
 		return fmt.Errorf("the database takes no writes, and nothing was changed: %w", err)
 	}
+	// This releases the lock after a panic too, and does nothing after a commit.
+	defer sql.rollback(ctx)
 	s.counters.transactions.Add(1)
 	s.unreachableSince = time.Time{}
 	if err := checkSchema(opened.Schema, s.schema); err != nil {
-		sql.rollback(ctx)
 		return fmt.Errorf("the database takes no more writes from this server: %w", err)
 	}
 	s.checkReservation(opened)
@@ -205,6 +223,8 @@ func (s *Store) runBatch(ctx context.Context, jobs []*job) error {
 	switch {
 	case err == nil:
 		b.cache()
+	case isReadOnly(err):
+		// That is no single write's doing, so none gets a try of its own.
 	case !errors.Is(err, errDisconnected) && !errors.Is(err, fault.CommitStateUnknown):
 		err = fmt.Errorf("%w: %w", errRefused, err)
 	}

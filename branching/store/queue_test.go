@@ -66,7 +66,7 @@ func move(from, to ref.Name) func(*Tx) error {
 func TestOneBadWriteSparesTheRestOfItsBatch(t *testing.T) {
 	for want, spoil := range map[string]func(*Tx) error{
 		"refused":             func(*Tx) error { return errors.New("refused") },
-		"panic in a write":    func(*Tx) error { panic("bug") },
+		"met a bug":    func(*Tx) error { panic("bug") },
 		"nothing was changed": receipt("taken"),
 	} {
 		s := newStore(t)
@@ -111,7 +111,7 @@ func TestAFailedDatabaseWriteIsAnErrorAndCostsNoEarlierSuccess(t *testing.T) {
 
 				errs := s.inOneBatch(then(put("main", "lost"), receipt("k")), move("dev", "next"))
 				require.ErrorContains(t, errs[0], "no room")
-				require.Equal(t, fault.Internal, fault.KindOf(errs[0]))
+				require.Equal(t, fault.Unavailable, fault.KindOf(errs[0]))
 				require.NoError(t, errs[1])
 				s.requireKeys("main", "before")
 
@@ -163,4 +163,33 @@ func TestCloseFinishesTheWriteUnderWayAndRefusesLaterOnes(t *testing.T) {
 	require.NoError(t, <-closed)
 	require.ErrorIs(t, s.Write(t.Context(), put("main", "b")), fault.Unavailable)
 	s.reopen().requireKeys("main", "a")
+}
+
+// buggyBackend panics in the commit of its first transaction.
+type buggyBackend struct {
+	backend
+	met bool
+}
+
+type buggyTransaction struct{ transaction }
+
+func (buggyTransaction) commit(context.Context, []statement) error { panic("the cause") }
+
+func (b *buggyBackend) begin(ctx context.Context) (transaction, opening, error) {
+	tx, opened, err := b.backend.begin(ctx)
+	if b.met {
+		return tx, opened, err
+	}
+	b.met = true
+	return buggyTransaction{tx}, opened, err
+}
+
+func TestAPanicInTheQueueFailsOneBatchAndReleasesTheLock(t *testing.T) {
+	s := newStore(t)
+	s.backend = &buggyBackend{backend: s.backend}
+	err := s.Write(t.Context(), put("main", "lost"))
+	require.ErrorIs(t, err, fault.CommitStateUnknown)
+	require.ErrorContains(t, err, "the cause")
+	s.write(put("main", "after"))
+	s.requireKeys("main", "after")
 }

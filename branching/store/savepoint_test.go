@@ -24,7 +24,7 @@ func (s testStore) checkNames() (names []string) {
 func TestARefusedWriteTakesBackOnlyItsOwnRows(t *testing.T) {
 	for want, spoil := range map[string]func(*Tx) error{
 		"refused":          func(*Tx) error { return errors.New("refused") },
-		"panic in a write": func(*Tx) error { panic("bug") },
+		"met a bug": func(*Tx) error { panic("bug") },
 		"aborted":          putCheck("abort"),
 		"rolled back":      putCheck("rollback"),
 	} {

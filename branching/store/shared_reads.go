@@ -1,6 +1,10 @@
 package store
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/icefork/icefork/spec/fault"
+)
 
 // sharedReads lets those who ask for the same changing row at once share a query.
 //
@@ -52,6 +56,8 @@ func (s *sharedReads[T]) read(key string, query func() (T, error)) (T, error) {
 		s.mu.Unlock()
 		close(own.done)
 	}()
+	// If the query panics, those who joined it must not take the zero value for an answer.
+	own.err = fault.ErrPanic
 	own.value, own.err = query()
 	return own.value, own.err
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/pressly/goose/v3"
@@ -16,11 +17,16 @@ import (
 	codes "modernc.org/sqlite/lib"
 )
 
-const sqliteConnections = 8
+const (
+	sqliteConnections = 8
+	busyTimeout       = 30 * time.Second
+)
 
 type sqlite struct {
 	db         *sqlx.DB
-	path       string
+	path       string // as the operator gave it
+	address    string // as the driver takes it
+	wal        wal
 	statements sync.Map // query text to *sqlx.Stmt
 }
 
@@ -35,7 +41,10 @@ func connectSQLite(path string) (*sqlx.DB, backend, error) {
 	// FULL syncs the log at every commit, and fullfsync makes that reach the disk on macOS too.
 	// An immediate transaction takes the write lock first, so what it reads stays true.
 	options := url.Values{
-		"_pragma": {"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)"},
+		"_pragma": {
+			busyPragma(busyTimeout), "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)",
+			fmt.Sprintf("journal_size_limit(%d)", walLimit),
+		},
 		"_txlock": {"immediate"},
 	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: options.Encode()}
@@ -45,8 +54,60 @@ func connectSQLite(path string) (*sqlx.DB, backend, error) {
 	}
 	db.SetMaxOpenConns(sqliteConnections)
 	db.SetMaxIdleConns(sqliteConnections)
-	return db, &sqlite{db: db, path: path}, nil
+	// SQLite keeps the log beside the file that a link leads to.
+	if target, err := filepath.EvalSymlinks(absolute); err == nil {
+		absolute = target
+	}
+	log := wal{path: absolute + "-wal", patience: checkpointPatience}
+	return db, &sqlite{db: db, path: path, address: address.String(), wal: log}, nil
 }
+
+func busyPragma(timeout time.Duration) string {
+	return fmt.Sprintf("busy_timeout(%d)", timeout.Milliseconds())
+}
+
+// execWithin runs a statement that waits for a lock no longer than timeout.
+func (s *sqlite) execWithin(ctx context.Context, timeout time.Duration, query string) error {
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	// The connection must go back to the pool with its usual timeout.
+	ctx = context.WithoutCancel(ctx)
+	_, err = conn.ExecContext(ctx, "PRAGMA "+busyPragma(timeout)+"; "+query)
+	_, unrestored := conn.ExecContext(ctx, "PRAGMA "+busyPragma(busyTimeout))
+	return errors.Join(err, unrestored, conn.Close())
+}
+
+func (s *sqlite) probeWrite(ctx context.Context) error {
+	err := s.execWithin(ctx, 0, emptyWrite)
+	if primaryCode(sqliteCode(err)) == codes.SQLITE_BUSY {
+		// A write is under way.
+		return nil
+	}
+	return err
+}
+
+// sqliteCode returns the extended result code in err, or 0 if it is not SQLite's.
+func sqliteCode(err error) int {
+	if reported, ok := errors.AsType[*driver.Error](err); ok {
+		return reported.Code()
+	}
+	return 0
+}
+
+func primaryCode(extended int) int { return extended & 0xff }
+
+func isSQLiteOutage(err error) bool {
+	switch primaryCode(sqliteCode(err)) {
+	case codes.SQLITE_BUSY, codes.SQLITE_NOMEM, codes.SQLITE_IOERR, codes.SQLITE_FULL, codes.SQLITE_CANTOPEN:
+		return true
+	}
+	return false
+}
+
+// isFailedDiskWrite is true of a disk that has turned read-only, or has failed, under a file that was open.
+func isFailedDiskWrite(err error) bool { return sqliteCode(err) == codes.SQLITE_IOERR_WRITE }
 
 func (s *sqlite) String() string { return s.path }
 
@@ -143,8 +204,12 @@ func (tx *sqliteTransaction) commit(ctx context.Context, last []statement) error
 		}
 	}
 	err := tx.sql.Commit()
-	// On a full disk the log's last record, which is what commits, was not written.
-	if cause, ok := errors.AsType[*driver.Error](err); err == nil || ok && cause.Code() == codes.SQLITE_FULL {
+	if err == nil {
+		tx.database.trimWAL(ctx)
+		return nil
+	}
+	// If the disk refused a write, the log's last record, which is what commits, was not written.
+	if sqliteCode(err) == codes.SQLITE_FULL || isFailedDiskWrite(err) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", errUnconfirmed, err)

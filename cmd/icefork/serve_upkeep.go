@@ -14,6 +14,7 @@ import (
 	"github.com/icefork/icefork/server"
 	"github.com/icefork/icefork/server/webhook"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // upkeep is the work that a server does unasked. Replicas take turns at it.
@@ -66,9 +67,14 @@ func (u *upkeep) start(ctx context.Context, lake *branching.Lake, options *serve
 		return func(err error) { options.Log.Error("upkeep failed", "work", name, "error", err) }
 	}
 	endInterrupted := func(end func(context.Context) error) {
-		if err := end(ctx); err != nil && ctx.Err() == nil {
-			report("ending an interrupted collection")(err)
-		}
+		var err error
+		defer func() {
+			if err != nil && ctx.Err() == nil {
+				report("ending an interrupted collection")(err)
+			}
+		}()
+		defer fault.Recover(&err)
+		err = end(ctx)
 	}
 	if lake.Store().IsEmbedded() {
 		endInterrupted(keeper.EndLastServersGC)

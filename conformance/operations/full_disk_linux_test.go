@@ -69,7 +69,7 @@ func TestAFullDiskGivesAClearErrorAndACleanRecovery(t *testing.T) {
 				for refusals := 0; refusals < 5; {
 					require.Less(t, n, 1000, "the disk never filled")
 					if r := commit(); r.status != 200 {
-						require.Equal(t, map[string]int{"warehouse": 503, "database": 500}[part], r.status, r.body)
+						require.Equal(t, 503, r.status, r.body)
 						require.Contains(t, r.body, cause)
 						refusals++
 					}

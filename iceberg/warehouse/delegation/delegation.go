@@ -81,7 +81,8 @@ func (d *Delegate) Vend(ctx context.Context, scope Scope) (aws.Credentials, erro
 	if s, ok := started(); ok {
 		return s.Credentials, nil
 	}
-	answer := d.starting.DoChan(key, func() (any, error) {
+	answer := d.starting.DoChan(key, func() (_ any, err error) {
+		defer fault.Recover(&err)
 		if s, ok := started(); ok {
 			return s.Credentials, nil
 		}

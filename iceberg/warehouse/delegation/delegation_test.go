@@ -117,3 +117,10 @@ func TestSessionNamesFitSTS(t *testing.T) {
 		require.Regexp(t, `^[\w+=,.@-]{2,64}$`, sessionName(principal))
 	}
 }
+
+func TestAPanicWhileASessionStartsFailsOnlyItsRequest(t *testing.T) {
+	f := newFixture("")
+	f.storage.AssumeRole = func(context.Context, string, string) (aws.Credentials, error) { panic("the cause") }
+	_, err := f.Vend(t.Context(), reader)
+	require.ErrorIs(t, err, fault.ErrPanic)
+}
