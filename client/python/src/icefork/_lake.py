@@ -51,7 +51,7 @@ def connect(
         credential, token = _variable("ICEFORK_CREDENTIAL"), _variable("ICEFORK_TOKEN")
     ca_cert = ca_cert or _variable("ICEFORK_CA_CERT")
     if ca_cert:
-        ca_cert = os.path.expanduser(ca_cert)
+        ca_cert = str(Path(ca_cert).expanduser())
     api = Api(
         uri,
         {"X-Icefork-Author": quote(author, safe="")} if author else {},

@@ -1,0 +1,1 @@
+"""Lakes as earlier releases stored them, which every later release must open whole."""
