@@ -40,10 +40,6 @@ func runTiny(t *testing.T, args ...string) (saved report, folder, printed string
 
 func TestEveryRowRunsWithoutErrors(t *testing.T) {
 	saved, folder, printed := runTiny(t, "--rounds", "1")
-	if saved.Nessie == "" {
-		require.Contains(t, printed, "Nessie could not be had")
-		t.Log("without Nessie:", saved.NessieMissing)
-	}
 	lines := map[string]int{}
 	for _, f := range saved.Findings {
 		lines[f.Row]++
@@ -53,7 +49,7 @@ func TestEveryRowRunsWithoutErrors(t *testing.T) {
 			require.Positive(t, s.Figure, "%s, %s", f.Work, s.Name)
 		}
 		for _, goal := range f.Targets {
-			require.Equal(t, goal.Against != nessie || saved.Nessie != "", goal.Ratio > 0, "%s against %s", f.Work, goal.Against)
+			require.Positive(t, goal.Ratio, "%s against %s", f.Work, goal.Against)
 		}
 	}
 	require.Equal(t, map[string]int{
@@ -71,7 +67,7 @@ func TestEveryRowRunsWithoutErrors(t *testing.T) {
 }
 
 func TestFlagsChooseWhatRuns(t *testing.T) {
-	saved, _, _ := runTiny(t, "--rows", "snapshots", "--against=", "--accept-encoding", "gzip", "--", "--default-namespace", "other")
+	saved, _, _ := runTiny(t, "--rows", "snapshots", "--floor=false", "--accept-encoding", "gzip", "--", "--default-namespace", "other")
 	require.Len(t, saved.Findings, 2)
 	for _, f := range saved.Findings {
 		require.Len(t, f.Series, 1)
@@ -81,7 +77,7 @@ func TestFlagsChooseWhatRuns(t *testing.T) {
 
 	for args, complaint := range map[string]string{
 		"--rows embedded -- --no-such-flag": "no-such-flag", "--rows nothing": `no row "nothing"`, "embedded": "--rows",
-		"--size huge": "--size", "--against polaris": "--against", "--accept-encoding br": "--accept-encoding", "--rounds -1": "--rounds",
+		"--size huge": "--size", "--accept-encoding br": "--accept-encoding", "--rounds -1": "--rounds",
 	} {
 		all := append([]string{"--size", "tiny", "--icefork", binary(), "--out", t.TempDir()}, strings.Fields(args)...)
 		require.ErrorContains(t, run(t.Context(), all, io.Discard, io.Discard), complaint, args)
@@ -107,29 +103,21 @@ func TestWrongAnswersAreCountedAndNotTimed(t *testing.T) {
 }
 
 func TestVerdicts(t *testing.T) {
-	for verdict, cases := range map[string][][]series{
-		met: {
-			{{Name: icefork, Figure: 85}, {Name: floor, Figure: 100}},
-			{{Name: icefork, Figure: 50}, {Name: floor, Figure: 100}, {Name: nessie, Figure: 9}},
-		},
-		missed: {
-			{{Name: icefork, Figure: 84}, {Name: floor, Figure: 100}},
-			{{Name: icefork, Figure: 50}, {Name: floor, Figure: 100}, {Name: nessie, Figure: 11}},
-		},
-		notJudged: {{{Name: icefork, Figure: 84}}},
-		failed:    {{{Name: icefork, Figure: 100}, {Name: nessie, Figure: 1, Errors: 1}}},
+	for verdict, measured := range map[string][]series{
+		met:       {{Name: icefork, Figure: 85}, {Name: floor, Figure: 100}},
+		missed:    {{Name: icefork, Figure: 84}, {Name: floor, Figure: 100}},
+		notJudged: {{Name: icefork, Figure: 84}},
+		failed:    {{Name: icefork, Figure: 100}, {Name: floor, Figure: 1, Errors: 1}},
 	} {
-		for _, measured := range cases {
-			f := finding{Subject: icefork, Series: measured, Targets: []target{atLeast(5, nessie), atLeast(0.85, floor)}}
-			f.judge()
-			require.Equal(t, verdict, f.Verdict, "%+v", measured)
-		}
+		f := finding{Subject: icefork, Series: measured, Targets: []target{atLeast(0.85, floor)}}
+		f.judge()
+		require.Equal(t, verdict, f.Verdict, "%+v", measured)
 	}
 	require.True(t, target{Limit: 2, Ratio: 1.9}.met())
 	require.False(t, target{Limit: 2, Ratio: 2.1}.met())
 }
 
-func TestRoundsAlternateOnceTheJVMHasLevelledOff(t *testing.T) {
+func TestRoundsAlternateAfterAWarmUp(t *testing.T) {
 	var order strings.Builder
 	playing := func(name string, latencies ...time.Duration) contender {
 		return contender{name, medianLatency, func() (sample, error) {
@@ -141,10 +129,9 @@ func TestRoundsAlternateOnceTheJVMHasLevelledOff(t *testing.T) {
 			return s, nil
 		}}
 	}
-	r := &rig{ctx: t.Context(), options: options{rounds: 3, size: size{warmUpLimit: time.Hour}}}
-	all, err := r.race(playing(icefork, 1), playing(nessie, 900, 500, 510, 300, 299, 301), playing(floor, 1))
+	r := &rig{ctx: t.Context(), options: options{rounds: 3, withFloor: true}}
+	all, err := r.race(playing(icefork, 1), playing(floor, 900, 300, 302, 301))
 	require.NoError(t, err)
-	require.Equal(t, "INNNNNNf"+"INf"+"NfI"+"fIN", order.String())
-	require.False(t, all[1].StillWarming)
+	require.Equal(t, "If"+"If"+"fI"+"If", order.String())
 	require.InDelta(t, milliseconds(301), all[1].Figure, 1e-12)
 }

@@ -20,8 +20,8 @@ type branch struct {
 }
 
 func (s *server) at(name string) (*branch, error) {
-	config, err := decode[struct{ Defaults, Overrides map[string]string }](s.control().get(s.configPath(name)))
-	base := s.icebergRoot() + "/v1"
+	config, err := decode[struct{ Defaults, Overrides map[string]string }](s.control().get("/v1/config?warehouse=" + name))
+	base := "/v1"
 	if prefix := cmp.Or(config.Overrides["prefix"], config.Defaults["prefix"]); prefix != "" {
 		base += "/" + prefix
 	}
@@ -31,7 +31,7 @@ func (s *server) at(name string) (*branch, error) {
 // fork makes a branch with a fresh name.
 func (s *server) fork(from string) (*branch, error) {
 	name := s.freshName()
-	create, err := s.branching(s.control(), name, from)
+	create, err := branching(s.control(), name, from)
 	if err == nil {
 		err = create()
 	}

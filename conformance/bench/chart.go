@@ -11,14 +11,14 @@ import (
 
 // The chart paints its own background, so it reads on a page whose theme is not the browser's.
 const chartStyle = `<style>
-svg { --paper: #ffffff; --ink: #1f2328; --faint: #59636e; --subject: #0969da; --nessie: #bc4c00; --other: #afb8c1; --met: #1a7f37; --missed: #cf222e }
+svg { --paper: #ffffff; --ink: #1f2328; --faint: #59636e; --subject: #0969da; --other: #afb8c1; --met: #1a7f37; --missed: #cf222e }
 @media (prefers-color-scheme: dark) {
-  svg { --paper: #0d1117; --ink: #f0f6fc; --faint: #9198a1; --subject: #4493f8; --nessie: #db6d28; --other: #59636e; --met: #3fb950; --missed: #f85149 }
+  svg { --paper: #0d1117; --ink: #f0f6fc; --faint: #9198a1; --subject: #4493f8; --other: #59636e; --met: #3fb950; --missed: #f85149 }
 }
 text { font: 12px system-ui, sans-serif; fill: var(--ink) }
 line { stroke: var(--ink) }
 .title { font-weight: 600 } .end { text-anchor: end } .faint { fill: var(--faint) } .paper { fill: var(--paper) }
-.subject { fill: var(--subject) } .nessie { fill: var(--nessie) } .other { fill: var(--other) }
+.subject { fill: var(--subject) } .other { fill: var(--other) }
 .met { fill: var(--met) } .missed, .failed { fill: var(--missed) }
 </style>
 `
@@ -40,12 +40,8 @@ func (c *canvas) text(x, y int, class, text string) {
 func (r report) chart() string {
 	var c canvas
 	y := margin + lineHeight
-	for _, note := range []string{r.Machine + ". A bar is the figure, and its line the spread of the rounds.", r.missingNote()} {
-		if note != "" {
-			c.text(margin, y, "faint", note)
-			y += lineHeight
-		}
-	}
+	c.text(margin, y, "faint", r.Machine+". A bar is the figure, and its line the spread of the rounds.")
+	y += lineHeight
 	for across := range slices.Chunk(r.Findings, panelColumns) {
 		lines := 0
 		for i, f := range across {
@@ -79,11 +75,8 @@ func (c *canvas) panel(x, y int, f finding) {
 	for _, s := range f.Series {
 		y += lineHeight
 		class := "other"
-		switch s.Name {
-		case f.Subject:
+		if s.Name == f.Subject {
 			class = "subject"
-		case nessie:
-			class = "nessie"
 		}
 		low, high := at(slices.Min(s.Rounds)), at(slices.Max(s.Rounds))
 		c.text(left-6, y, "end", s.Name)

@@ -27,13 +27,10 @@ type series struct {
 	// Errors includes those of the warm-up.
 	Errors     int    `json:"errors"`
 	FirstError string `json:"first-error,omitempty"`
-	WarmUps    int    `json:"warm-ups"`
-	// StillWarming is set if the warm-up ran out of time before the rate levelled off.
-	StillWarming bool `json:"still-warming,omitempty"`
 }
 
 func summarize(c contender, warmUps, rounds []sample) series {
-	s := series{Name: c.name, Unit: c.figure.unit(), WarmUps: len(warmUps), StillWarming: c.compiles(warmUps)}
+	s := series{Name: c.name, Unit: c.figure.unit()}
 	var warming, all sample
 	for _, one := range warmUps {
 		warming.add(one)

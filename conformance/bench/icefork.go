@@ -23,7 +23,7 @@ func (r *rig) startIcefork(dataDir, database string, files storage, flags, varia
 		return nil, err
 	}
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ICEFORK_") || strings.HasPrefix(v, "AWS_") })
-	return r.start(&server{dialect: iceforkAPI{}, name: icefork, database: database, files: files, command: func() *exec.Cmd {
+	return r.start(&server{name: icefork, database: database, files: files, command: func() *exec.Cmd {
 		cmd := exec.Command(r.binary, append([]string{"serve", "--listen", address, "--data-dir", dataDir}, flags...)...)
 		cmd.Env = slices.Concat(inherited, variables)
 		return cmd
@@ -45,13 +45,8 @@ func (r *rig) iceforkOn(b *backends) (*server, error) {
 	return r.startIcefork(r.freshPath(), database, files, flags, b.minio.Environment())
 }
 
-type iceforkAPI struct{}
-
-func (iceforkAPI) icebergRoot() string { return "" }
-
-func (iceforkAPI) configPath(branch string) string { return "/v1/config?warehouse=" + branch }
-
-func (iceforkAPI) branching(c *conn, name, from string) (func() error, error) {
+// branching looks up what a new branch needs, so that only the function that it returns is timed.
+func branching(c *conn, name, from string) (func() error, error) {
 	start, err := decode[spec.Commit](c.get("/v1/commits/" + from))
 	if err != nil {
 		return nil, err
@@ -63,7 +58,8 @@ func (iceforkAPI) branching(c *conn, name, from string) (func() error, error) {
 	}, err
 }
 
-func (iceforkAPI) merging(c *conn, source, target string, tables int) (func() error, error) {
+// merging is branching for a merge.
+func merging(c *conn, source, target string, tables int) (func() error, error) {
 	body, err := json.Marshal(spec.MergeRequest{Source: source})
 	path := fmt.Sprintf("/v1/branches/%s/merge", target)
 	return func() error {

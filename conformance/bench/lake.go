@@ -52,7 +52,7 @@ func (l *lake) diverge(count int) (*branch, []*table, error) {
 type step func(s *sample) error
 
 func (l *lake) branchStep(s *sample) error {
-	create, err := l.branching(l.control(), l.freshName(), l.name)
+	create, err := branching(l.control(), l.freshName(), l.name)
 	if err == nil {
 		s.time(create)
 	}
@@ -62,7 +62,7 @@ func (l *lake) branchStep(s *sample) error {
 // passingBranchStep leaves Icefork with as many branches as it had.
 func (l *lake) passingBranchStep(s *sample) error {
 	name := l.freshName()
-	create, err := l.branching(l.control(), name, l.name)
+	create, err := branching(l.control(), name, l.name)
 	if err == nil {
 		s.time(create)
 		_, err = l.control().expect(http.StatusNoContent, http.MethodDelete, "/v1/branches/"+name, nil)
@@ -87,7 +87,7 @@ func (l *lake) mergeStep(count int) step {
 		}
 		other := l.take(1)
 		moved := l.appendToEach(other)
-		merge, err := l.merging(l.control(), side.name, l.name, count)
+		merge, err := merging(l.control(), side.name, l.name, count)
 		if err := cmp.Or(moved, err); err != nil {
 			return err
 		}

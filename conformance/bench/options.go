@@ -7,21 +7,18 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 )
 
 type options struct {
-	rows []row
-	// leftOut names contenders.
-	leftOut            []string
+	rows               []row
+	withFloor          bool
 	size               size
 	sizeName, encoding string
 	rounds             int
-	binary, nessieJar  string
+	binary             string
 	iceforkFlags       []string
 	folder             string
 }
@@ -36,12 +33,11 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 		}
 	}
 	rowNames := flags.StringSlice("rows", nil, "the rows to measure (default: all)")
-	against := flags.StringSlice("against", []string{"nessie", "floor"}, "the contenders beside Icefork; --against= for none")
+	flags.BoolVar(&o.withFloor, "floor", true, "measure the floor too")
 	flags.StringVar(&o.sizeName, "size", "full", "full, small or tiny; only full has the sizes that the targets name")
 	flags.IntVar(&o.rounds, "rounds", 0, "how many rounds are measured (default: 5 at full size)")
 	flags.StringVar(&o.encoding, "accept-encoding", "identity", "identity or gzip, for every request")
 	flags.StringVar(&o.binary, "icefork", cmp.Or(os.Getenv("ICEFORK_BIN"), "bin/icefork"), "the binary to measure")
-	flags.StringVar(&o.nessieJar, "nessie-jar", "", "Nessie's runner jar (default: "+nessieVersion+" from Maven)")
 	flags.StringVar(&o.folder, "out", "bin/bench", "the folder for results.md, results.json and results.svg")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -67,16 +63,5 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 			return o, fmt.Errorf("there is no row %q: --help lists them", name)
 		}
 	}
-	o.leftOut = []string{nessie, floor}
-	for _, name := range *against {
-		i := slices.IndexFunc(o.leftOut, func(other string) bool { return strings.EqualFold(other, name) })
-		if i < 0 {
-			return o, fmt.Errorf("--against takes nessie and floor, once each, not %q", name)
-		}
-		o.leftOut = slices.Delete(o.leftOut, i, i+1)
-	}
-	if o.nessieJar != "" {
-		o.nessieJar, err = filepath.Abs(o.nessieJar)
-	}
-	return o, err
+	return o, nil
 }

@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"slices"
-	"time"
 )
 
 // A round sets up what it needs, and measures. Its error is one of set-up: wrong answers are counted in the sample.
@@ -20,7 +19,7 @@ type contender struct {
 
 // race warms the contenders up, and then has them take turns, each round starting with another.
 func (r *rig) race(contenders ...contender) ([]series, error) {
-	contenders = slices.DeleteFunc(contenders, func(c contender) bool { return slices.Contains(r.leftOut, c.name) })
+	contenders = slices.DeleteFunc(contenders, func(c contender) bool { return c.name == floor && !r.withFloor })
 	warmUps, rounds := make([][]sample, len(contenders)), make([][]sample, len(contenders))
 	run := func(into [][]sample, i int) error {
 		if err := r.ctx.Err(); err != nil {
@@ -32,11 +31,9 @@ func (r *rig) race(contenders ...contender) ([]series, error) {
 		}
 		return nil
 	}
-	for i, c := range contenders {
-		for began := time.Now(); len(warmUps[i]) == 0 || c.compiles(warmUps[i]) && time.Since(began) < r.size.warmUpLimit; {
-			if err := run(warmUps, i); err != nil {
-				return nil, err
-			}
+	for i := range contenders {
+		if err := run(warmUps, i); err != nil {
+			return nil, err
 		}
 	}
 	for turn := range r.rounds * len(contenders) {
@@ -49,24 +46,4 @@ func (r *rig) race(contenders ...contender) ([]series, error) {
 		all[i] = summarize(c, warmUps[i], rounds[i])
 	}
 	return all, nil
-}
-
-// compiles reports whether the contender is a JVM that is still getting faster: unless
-// neither of the last two rounds beat the best before them by a twentieth, it is taken to be.
-func (c contender) compiles(warmUps []sample) bool {
-	const recent, gain = 2, 1.05
-	if c.name != nessie || c.figure == memory || c.figure == startTime {
-		return false
-	}
-	if len(warmUps) <= recent {
-		return true
-	}
-	speeds := make([]float64, len(warmUps))
-	for i, s := range warmUps {
-		if speeds[i] = c.figure.of(s); c.figure != rate {
-			speeds[i] = 1 / speeds[i]
-		}
-	}
-	earlier := len(speeds) - recent
-	return slices.Max(speeds[earlier:]) > gain*slices.Max(speeds[:earlier])
 }

@@ -19,14 +19,11 @@ import (
 
 // report is all that a run found.
 type report struct {
-	Machine  string `json:"machine"`
-	Size     string `json:"size"`
-	Rounds   int    `json:"rounds"`
-	Encoding string `json:"accept-encoding"`
-	// Nessie names the jar that ran, and NessieMissing says why none did.
-	Nessie        string    `json:"nessie,omitempty"`
-	NessieMissing string    `json:"nessie-missing,omitempty"`
-	Findings      []finding `json:"findings"`
+	Machine  string    `json:"machine"`
+	Size     string    `json:"size"`
+	Rounds   int       `json:"rounds"`
+	Encoding string    `json:"accept-encoding"`
+	Findings []finding `json:"findings"`
 }
 
 // digits keeps three that matter, and all before the point.
@@ -69,13 +66,6 @@ func (f finding) describe() (goal, result string) {
 	return strings.Join(slices.DeleteFunc(goals, blank), ", or "), strings.Join(slices.DeleteFunc(results, blank), ", ")
 }
 
-func (r report) missingNote() string {
-	if r.NessieMissing == "" {
-		return ""
-	}
-	return "Nessie could not be had, so Icefork is measured against the floor alone"
-}
-
 func (r report) markdown() string {
 	var out strings.Builder
 	line := func(cells ...string) { out.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
@@ -84,11 +74,6 @@ func (r report) markdown() string {
 		out.WriteString(strings.Repeat("|---", len(cells)) + "|\n")
 	}
 	fmt.Fprintf(&out, "%s. Size %s, %d rounds, `Accept-Encoding: %s`.\n\n", r.Machine, r.Size, r.Rounds, r.Encoding)
-	if r.NessieMissing != "" {
-		fmt.Fprintf(&out, "**%s**: %s.\n\n", r.missingNote(), r.NessieMissing)
-	} else if r.Nessie != "" {
-		fmt.Fprintf(&out, "Nessie is `%s`.\n\n", r.Nessie)
-	}
 
 	heading("Row", "Work", "Figure", "Ratio", "Target", "Verdict")
 	for _, f := range r.Findings {
@@ -114,9 +99,6 @@ func (r report) markdown() string {
 			if s.LoggedBytes > 0 {
 				notes = append(notes, fmt.Sprintf("\n%s: a commit of %s adds %s bytes to PostgreSQL's log, and %s to its tables.\n",
 					f.Work, s.Name, humanize.Comma(s.LoggedBytes), humanize.Comma(s.StoredBytes)))
-			}
-			if s.StillWarming {
-				notes = append(notes, fmt.Sprintf("\n%s: %s had not levelled off after %d rounds of warm-up.\n", f.Work, s.Name, s.WarmUps))
 			}
 			if s.Errors > 0 {
 				notes = append(notes, fmt.Sprintf("\n%s: the first error of %s was %q.\n", f.Work, s.Name, s.FirstError))

@@ -41,26 +41,18 @@ func (b *backends) bucket(prefix string) bucket {
 	})}
 }
 
-// field is the contenders on one kind of storage. The first catalog is Icefork.
+// field is the contenders on one kind of storage.
 type field struct {
-	catalogs []*server
-	bare     *bare
+	catalog *server
+	bare    *bare
 }
 
-// each makes a contender of every catalog.
-func (f *field) each(figure statistic, play func(*server) (sample, error)) (all []contender) {
-	for _, s := range f.catalogs {
-		all = append(all, contender{s.name, figure, func() (sample, error) { return play(s) }})
-	}
-	return all
-}
-
-// sharedField is on PostgreSQL and MinIO. It lasts from row to row, so that the JVM stays warm.
+// sharedField is on PostgreSQL and MinIO. It lasts from row to row.
 func (r *rig) sharedField() (_ *field, err error) {
 	if r.shared != nil {
 		return r.shared, nil
 	}
-	b, f := &backends{}, &field{catalogs: make([]*server, 1)}
+	b, f := &backends{}, &field{}
 	if b.postgres, err = parts.StartPostgres(); err != nil {
 		return nil, err
 	}
@@ -72,34 +64,11 @@ func (r *rig) sharedField() (_ *field, err error) {
 	if f.bare, err = r.bareOn(b); err != nil {
 		return nil, err
 	}
-	if f.catalogs[0], err = r.iceforkOn(b); err != nil {
+	if f.catalog, err = r.iceforkOn(b); err != nil {
 		return nil, err
-	}
-	if r.findNessie() {
-		s, err := r.nessieOn(b)
-		if err != nil {
-			return nil, err
-		}
-		f.catalogs = append(f.catalogs, s)
 	}
 	r.shared = f
 	return f, nil
-}
-
-// findNessie reports whether Nessie takes part. If it should and cannot, the report says why.
-func (r *rig) findNessie() bool {
-	if slices.Contains(r.leftOut, nessie) || r.report.NessieMissing != "" {
-		return false
-	}
-	if r.nessieJar == "" {
-		var err error
-		if r.nessieJar, err = fetchNessie(r.ctx); err != nil {
-			r.report.NessieMissing = err.Error()
-			return false
-		}
-	}
-	r.report.Nessie = filepath.Base(r.nessieJar)
-	return true
 }
 
 func (r *rig) connTo(address string) conn { return conn{address: address, encoding: r.encoding} }

@@ -14,7 +14,7 @@ func appendTogether(r *rig) error {
 	if err != nil {
 		return err
 	}
-	return r.compareAppends(f, "Append commits, 16 writers, different tables of one branch", rate, writers, 1, atLeast(5, nessie), atLeast(0.85, floor))
+	return r.compareAppends(f, "Append commits, 16 writers, different tables of one branch", rate, writers, 1, atLeast(0.85, floor))
 }
 
 func appendAlone(r *rig) error {
@@ -22,7 +22,7 @@ func appendAlone(r *rig) error {
 	if err != nil {
 		return err
 	}
-	return r.compareAppends(f, "Append commits, one writer, median latency", medianLatency, 1, r.size.tablesEach, atMost(0.5, nessie), atMost(1.2, floor))
+	return r.compareAppends(f, "Append commits, one writer, median latency", medianLatency, 1, r.size.tablesEach, atMost(1.2, floor))
 }
 
 func appendEmbedded(r *rig) error {
@@ -31,16 +31,18 @@ func appendEmbedded(r *rig) error {
 	if err := cmp.Or(startErr, err); err != nil {
 		return err
 	}
-	return r.compareAppends(&field{[]*server{s}, b}, "Embedded default (SQLite, files), 16 writers", rate, writers, r.size.tablesEach, atLeast(0.6, floor))
+	return r.compareAppends(&field{s, b}, "Embedded default (SQLite, files), 16 writers", rate, writers, r.size.tablesEach, atLeast(0.6, floor))
 }
 
 func (r *rig) compareAppends(f *field, work string, figure statistic, writers, tablesEach int, targets ...target) error {
-	versions, err := f.catalogs[0].versions(r.size.appends)
+	versions, err := f.catalog.versions(r.size.appends)
 	if err != nil {
 		return err
 	}
-	catalogs := f.each(figure, func(s *server) (sample, error) { return s.appendRound(writers, tablesEach, r.size.appends) })
-	return r.compare(work, append(catalogs, contender{floor, figure, f.bare.appends(writers, tablesEach, versions)}), targets...)
+	return r.compare(work, []contender{
+		{icefork, figure, func() (sample, error) { return f.catalog.appendRound(writers, tablesEach, r.size.appends) }},
+		{floor, figure, f.bare.appends(writers, tablesEach, versions)},
+	}, targets...)
 }
 
 func (s *server) appendRound(writers, tablesEach, appends int) (sample, error) {
@@ -73,14 +75,15 @@ func contend(r *rig) error {
 		return err
 	}
 	appends := 2 * r.size.appends
-	versions, err := f.catalogs[0].versions(appends)
+	versions, err := f.catalog.versions(appends)
 	if err != nil {
 		return err
 	}
-	catalogs := f.each(rate, func(s *server) (sample, error) { return s.contendRound(appends) })
-	// A table takes its commits one at a time, so its floor is a lone writer.
-	return r.compare("8 writers on one table, accepted commits", append(catalogs, contender{floor, rate, f.bare.appends(1, 1, versions)}),
-		atLeast(3, nessie), beside(floor))
+	return r.compare("8 writers on one table, accepted commits", []contender{
+		{icefork, rate, func() (sample, error) { return f.catalog.contendRound(appends) }},
+		// A table takes its commits one at a time, so its floor is a lone writer.
+		{floor, rate, f.bare.appends(1, 1, versions)},
+	}, beside(floor))
 }
 
 // contendRound has the writers race until the table has so many snapshots.

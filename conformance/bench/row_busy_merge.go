@@ -31,7 +31,7 @@ func (s *server) mergeRound(size size, writers int) (sample, error) {
 	for i := range merges {
 		side, _, err := l.diverge(1)
 		if err == nil {
-			merges[i], err = s.merging(s.control(), side.name, b.name, 1)
+			merges[i], err = merging(s.control(), side.name, b.name, 1)
 		}
 		if err != nil {
 			return sample{}, err

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"time"
 )
 
@@ -12,21 +11,21 @@ func memoryUnderLoad(r *rig) error {
 	if err != nil {
 		return err
 	}
-	peaks := finding{Work: "Resident memory under load", Subject: icefork, Targets: []target{atMost(1.0/10, nessie)}}
-	for _, s := range f.catalogs {
-		seen, writeErr := s.appendRound(writers, 1, r.size.appends)
-		tables, err := s.freshShelf(r.size.readTables)
-		if err := cmp.Or(writeErr, err); err != nil {
-			return err
-		}
-		seen.add(s.load(writers, tables.reading(r.size.loads)))
-		peak, err := s.peak(s.name, seen)
-		if err != nil {
-			return err
-		}
-		peaks.Series = append(peaks.Series, peak)
+	s := f.catalog
+	seen, err := s.appendRound(writers, 1, r.size.appends)
+	if err != nil {
+		return err
 	}
-	r.record(peaks)
+	tables, err := s.freshShelf(r.size.readTables)
+	if err != nil {
+		return err
+	}
+	seen.add(s.load(writers, tables.reading(r.size.loads)))
+	peak, err := s.peak(icefork, seen)
+	if err != nil {
+		return err
+	}
+	r.record(finding{Work: "Resident memory under load", Subject: icefork, Series: []series{peak}})
 	return nil
 }
 
@@ -42,8 +41,9 @@ func startUp(r *rig) error {
 	if err != nil {
 		return err
 	}
-	return r.compare("Time from start to first answer", f.each(startTime, func(s *server) (sample, error) {
-		took, err := s.restart()
+	restart := func() (sample, error) {
+		took, err := f.catalog.restart()
 		return sample{latencies: []time.Duration{took}}, err
-	}), atMost(1.0/30, nessie))
+	}
+	return r.compare("Time from start to first answer", []contender{{icefork, startTime, restart}})
 }

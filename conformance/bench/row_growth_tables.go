@@ -66,7 +66,7 @@ func (l *lake) diffStep(s *sample) error {
 		return check("the changed table", diff.Changes[0].Identifier.Name, tables[0].Name)
 	})
 	// The table's next append builds on this one, so main must have it.
-	merge, err := l.merging(l.control(), side.name, l.name, 1)
+	merge, err := merging(l.control(), side.name, l.name, 1)
 	if err != nil {
 		return err
 	}

@@ -59,16 +59,16 @@ func loadTables(r *rig) error {
 	if err != nil {
 		return err
 	}
-	shelves := map[*server]shelf{}
-	for _, s := range f.catalogs {
-		if shelves[s], err = s.freshShelf(r.size.readTables); err != nil {
-			return err
-		}
-	}
-	static, err := r.staticLoads(f.catalogs[0], shelves[f.catalogs[0]], writers, r.size.loads)
+	tables, err := f.catalog.freshShelf(r.size.readTables)
 	if err != nil {
 		return err
 	}
-	catalogs := f.each(rate, func(s *server) (sample, error) { return s.load(writers, shelves[s].reading(r.size.loads)), nil })
-	return r.compare("Load table, 16 readers, tables of one snapshot", append(catalogs, contender{floor, rate, static}), atLeast(10, nessie), beside(floor))
+	static, err := r.staticLoads(f.catalog, tables, writers, r.size.loads)
+	if err != nil {
+		return err
+	}
+	return r.compare("Load table, 16 readers, tables of one snapshot", []contender{
+		{icefork, rate, func() (sample, error) { return f.catalog.load(writers, tables.reading(r.size.loads)), nil }},
+		{floor, rate, static},
+	}, beside(floor))
 }

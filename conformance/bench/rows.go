@@ -11,7 +11,7 @@ type row struct {
 }
 
 // rows are in the order in which they run. The peak of memory is read before the large
-// lake is made, and the restarts come last, as they undo the JVM's warm-up.
+// lake is made, and the restarts come last, as they empty the caches.
 func rows() []row {
 	return []row{
 		{"append16", "16 writers on different tables of one branch", true, appendTogether},

@@ -21,7 +21,6 @@ import (
 // The contenders.
 const (
 	icefork = "Icefork"
-	nessie  = "Nessie"
 	floor   = "floor"
 )
 
@@ -30,19 +29,8 @@ const (
 	writersOfOneTable = 8
 )
 
-// dialect is what differs between the two catalogs: their own APIs. The calls that
-// return a function have looked up what they need, so that only the function is timed.
-type dialect interface {
-	// icebergRoot is the path before Iceberg's /v1, and configPath tells a branch's prefix.
-	icebergRoot() string
-	configPath(branch string) string
-	branching(c *conn, name, from string) (func() error, error)
-	merging(c *conn, source, target string, tables int) (func() error, error)
-}
-
 // server is a catalog's process, with a connection for each writer and one more.
 type server struct {
-	dialect
 	name    string
 	files   storage
 	command func() *exec.Cmd
@@ -63,7 +51,7 @@ func (s *server) control() *conn { return &s.conns[writers] }
 func (s *server) start() (took time.Duration, err error) {
 	began := time.Now()
 	s.process, err = parts.Start(s.command(), s.log, func(context.Context) error {
-		_, err := s.control().get(s.icebergRoot() + "/v1/namespaces")
+		_, err := s.control().get("/v1/namespaces")
 		return err
 	})
 	return time.Since(began), err

@@ -2,13 +2,9 @@
 
 package main
 
-import "time"
-
 // size bounds every loop.
 type size struct {
 	rounds int
-	// warmUpLimit ends the warm-up of a JVM that is still getting faster.
-	warmUpLimit time.Duration
 
 	// appends is how many snapshots a table gets, and tablesEach how many tables a writer fills
 	// where one would be over too soon. loads is for each reader.
@@ -24,11 +20,11 @@ type size struct {
 func sizeNamed(name string) (size, bool) {
 	s, ok := map[string]size{
 		"full": {
-			rounds: 5, warmUpLimit: 45 * time.Second, appends: 50, tablesEach: 4, loads: 400, reads: 200, writes: 100, merges: 20,
+			rounds: 5, appends: 50, tablesEach: 4, loads: 400, reads: 200, writes: 100, merges: 20,
 			readTables: 64, lakeTables: 10_000, tables: [2]int{1000, 1_000_000}, commits: [2]int{1000, 1_000_000}, branches: [2]int{10, 100_000}, snapshots: 10_000,
 		},
 		"small": {
-			rounds: 3, warmUpLimit: 10 * time.Second, appends: 20, tablesEach: 2, loads: 100, reads: 50, writes: 30, merges: 5,
+			rounds: 3, appends: 20, tablesEach: 2, loads: 100, reads: 50, writes: 30, merges: 5,
 			readTables: 64, lakeTables: 500, tables: [2]int{1000, 20_000}, commits: [2]int{1000, 50_000}, branches: [2]int{10, 2000}, snapshots: 1000,
 		},
 		"tiny": {
