@@ -191,7 +191,8 @@ func (f *Files) fetchBatch(ctx context.Context, t *Table, manifests []*manifest.
 	batch := make([]fetchedManifest, len(manifests))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, m := range manifests {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
 			data, err := f.manifestBytes(ctx, t, m)
 			batch[i] = fetchedManifest{m, data}
 			return err

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -192,4 +193,17 @@ func TestOldWritersPeriodsBefore1970AreKept(t *testing.T) {
 	for day, kept := range map[int64]bool{-3: false, -2: true, -1: true, 0: false} {
 		require.Equal(t, kept, p.filter.mayMatch(func(f field) span { return p.fields[0].widen(spanOfValue(day)) }), day)
 	}
+}
+
+func TestAPanicWhileManifestsAreFetchedFailsOnlyThePlan(t *testing.T) {
+	f := newFixture(t, engine.Definition(2))
+	f.do(appendIDs(1, 1), appendIDs(2, 2))
+	files := f.files.Fenced(func(_ context.Context, _, location string) error {
+		if location != f.table.Current().ManifestList {
+			panic("the cause")
+		}
+		return nil
+	})
+	_, err := f.plan(`{}`).Page(t.Context(), files, f.pageSize)
+	require.ErrorIs(t, err, fault.ErrPanic)
 }
