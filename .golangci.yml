@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [conformance, reference]
+  build-tags: [conformance, disable_grpc_modules, reference]
   relative-path-mode: gomod
   allow-serial-runners: true
 

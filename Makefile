@@ -9,20 +9,28 @@ GOLANGCI := $(CACHE)/golangci-lint-$(GOLANGCI_VERSION)
 # For every target, so that none needs a C compiler and all share one build cache.
 export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
+# The tag leaves out the gRPC parts of Google's storage client, which nothing calls. A -tags flag must repeat it.
+TAGS := disable_grpc_modules
+export GOFLAGS += -tags=$(TAGS)
 export AWS_EC2_METADATA_DISABLED := true
+
+# Iceberg publishes its metadata samples in this jar.
+ICEBERG_VERSION := 1.12.0
+export ICEFORK_ICEBERG_TESTS_JAR := $(CACHE)/maven/org/apache/iceberg/iceberg-core/$(ICEBERG_VERSION)/iceberg-core-$(ICEBERG_VERSION)-tests.jar
+# The documents that no artifact has. Without them, the tests that need them are skipped.
+export ICEFORK_ICEBERG_SPEC ?= $(abspath $(wildcard ../shared/iceberg-spec))
 
 .PHONY: build run docs dist fuzz bench test lint conformance conformance-jvm conformance-clients venv
 
-# The tag leaves out the gRPC parts of Google's storage client, which nothing calls.
 build:
-	go build -tags disable_grpc_modules -o bin/icefork ./cmd/icefork
+	go build -o bin/icefork ./cmd/icefork
 
 run: build
 	bin/icefork serve
 
 # BENCH_FLAGS=--help lists the rows and flags.
 bench: build
-	go run -tags conformance ./conformance/bench $(BENCH_FLAGS)
+	go run -tags $(TAGS),conformance ./conformance/bench $(BENCH_FLAGS)
 
 # make lint runs vet. Here it would analyse every dependency once more.
 test:
@@ -53,10 +61,12 @@ conformance: conformance-jvm conformance-clients
 conformance-jvm: build venv
 	"$(VENV)/bin/pytest" conformance/jvm $(PYTEST_FLAGS)
 
-# The reference tests and schemathesis read Apache Iceberg's documents from ../shared/iceberg-spec.
 # The Go test cache cannot see that the binary changed, hence -count=1.
 conformance-clients: build venv
-	go test -vet=off -tags conformance,reference -count=1 -timeout 25m ./conformance/... ./iceberg/
+	test -f "$(ICEFORK_ICEBERG_TESTS_JAR)" || mvn -B -q -Dmaven.repo.local="$(CACHE)/maven" \
+		org.apache.maven.plugins:maven-dependency-plugin:3.8.1:get -Dtransitive=false \
+		-Dartifact=org.apache.iceberg:iceberg-core:$(ICEBERG_VERSION):jar:tests
+	go test -vet=off -tags $(TAGS),conformance,reference -count=1 -timeout 25m ./conformance/... ./iceberg/
 	"$(VENV)/bin/pytest" conformance --ignore conformance/jvm $(PYTEST_FLAGS)
 
 # Other checkouts share the virtualenv, so pip looks at it every time.

@@ -19,7 +19,7 @@ func TestTheLakesOwnTestsPassOnPostgres(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, postgres.Close()) })
 
-	suite := exec.Command("go", "test", "-vet=off", "-count=1", "-tags=conformance",
+	suite := exec.Command("go", "test", "-vet=off", "-count=1", "-tags=disable_grpc_modules,conformance",
 		"./branching/store", "./branching", "./branching/runs", "./branching/retention", "./branching/duty", "./server")
 	suite.Dir, suite.Env = "..", append(os.Environ(), "ICEFORK_TEST_POSTGRES="+postgres.URL("postgres"))
 	output, err := suite.CombinedOutput()

@@ -1,7 +1,9 @@
 """Schemathesis on both OpenAPI documents: no 5xx, and no answer outside the schema."""
 
 import json
+import os
 from collections import Counter
+from pathlib import Path
 from random import Random
 from uuid import uuid4
 
@@ -17,7 +19,10 @@ from rig import REPOSITORY
 from rig.samples import SampleLake
 from rig.server import Server
 
-DOCUMENTS = [REPOSITORY / "spec/openapi.yaml", REPOSITORY.parent / "shared/iceberg-spec/rest-catalog-open-api.yaml"]
+DOCUMENTS = [REPOSITORY / "spec/openapi.yaml"]
+ICEBERG_SPEC = os.environ.get("ICEFORK_ICEBERG_SPEC")
+if ICEBERG_SPEC:
+    DOCUMENTS.append(Path(ICEBERG_SPEC) / "rest-catalog-open-api.yaml")
 # No request to sign can succeed on a warehouse in a folder.
 NOT_SERVED = ["signRequest"]
 CASES = 50
@@ -62,6 +67,9 @@ def operations():
         for result in schema.get_all_operations():
             operation = result.ok()
             yield pytest.param(operation, id=operation.definition.raw["operationId"])
+    if not ICEBERG_SPEC:
+        reason = "ICEFORK_ICEBERG_SPEC names no folder with rest-catalog-open-api.yaml"
+        yield pytest.param(None, id="iceberg", marks=pytest.mark.skip(reason=reason))
 
 
 @pytest.fixture(scope="module")

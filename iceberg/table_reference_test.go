@@ -3,10 +3,14 @@
 package iceberg
 
 import (
+	"archive/zip"
 	"bytes"
 	"encoding/json"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,8 +19,6 @@ import (
 
 	"github.com/icefork/icefork/spec/fault"
 )
-
-const javaReferenceFolder = "../../shared/iceberg-spec"
 
 // javaCase is a commit or a create, and what Iceberg's Java library made of it.
 type javaCase struct {
@@ -60,7 +62,11 @@ func differencesFromJava() map[string]javaDifference {
 }
 
 func TestUpdateCasesAgreeWithJava(t *testing.T) {
-	lines, err := os.ReadFile(filepath.Join(javaReferenceFolder, "update-cases.jsonl"))
+	folder := os.Getenv("ICEFORK_ICEBERG_SPEC")
+	if folder == "" {
+		t.Skip("ICEFORK_ICEBERG_SPEC names no folder with update-cases.jsonl")
+	}
+	lines, err := os.ReadFile(filepath.Join(folder, "update-cases.jsonl"))
 	require.NoError(t, err)
 	differences := differencesFromJava()
 	for line := range bytes.Lines(lines) {
@@ -236,13 +242,15 @@ func TestMetadataSamplesOfIceberg(t *testing.T) {
 		"ViewMetadataInvalidCurrentSchema":  "cannot find the current schema",
 		"ViewMetadataInvalidCurrentVersion": "cannot find the current version",
 	}
-	files, err := os.ReadDir(filepath.Join(javaReferenceFolder, "metadata-samples"))
-	require.NoError(t, err)
+	jar, err := zip.OpenReader(os.Getenv("ICEFORK_ICEBERG_TESTS_JAR"))
+	require.NoError(t, err, "make conformance fetches the jar, and sets ICEFORK_ICEBERG_TESTS_JAR")
+	defer jar.Close()
+	files := slices.DeleteFunc(slices.Clone(jar.File), func(f *zip.File) bool { return path.Ext(f.Name) != ".json" })
 	require.Greater(t, len(files), len(refusals))
 	for _, file := range files {
-		name := strings.TrimSuffix(file.Name(), ".json")
+		name := strings.TrimSuffix(path.Base(file.Name), ".json")
 		t.Run(name, func(t *testing.T) {
-			data, err := os.ReadFile(filepath.Join(javaReferenceFolder, "metadata-samples", file.Name()))
+			data, err := fs.ReadFile(jar, file.Name)
 			require.NoError(t, err)
 			var document interface{ JSON() []byte }
 			if strings.Contains(name, "View") {

@@ -79,7 +79,8 @@ func timeGet[T any](s *sample, c *conn, path string, verify func(T) error) {
 // since it must be in the present format, and holds its own path.
 func (r *rig) seed(things string, count int, made any, flags []string) (*server, error) {
 	dataDir := r.freshPath()
-	cmd := exec.CommandContext(r.ctx, "go", "run", "-tags", "conformance", "github.com/icefork/icefork/branching/laketest/seed", dataDir, things, fmt.Sprint(count))
+	cmd := exec.CommandContext(r.ctx, "go", "run", "-tags", "disable_grpc_modules,conformance",
+		"github.com/icefork/icefork/branching/laketest/seed", dataDir, things, fmt.Sprint(count))
 	var complaint strings.Builder
 	cmd.Stderr = &complaint
 	printed, err := cmd.Output()

@@ -53,9 +53,9 @@ def compile_folder(sources: Path, jars: Iterable[Path], classes: Path) -> None:
 def java_binary(oldest: int) -> Path:
     """Returns the `java` of an installed JDK of at least that release."""
     named = [Path(os.environ[name]) for name in (f"JAVA_HOME_{oldest}", "JAVA_HOME") if os.environ.get(name)]
-    for home in named + sorted(Path("/usr/lib/jvm").glob("*")):
+    for home in named + sorted(Path("/usr/lib/jvm").glob("*")) + [cache_dir() / "jdk/lib/jvm"]:
         release = home / "release"
         version = re.search(r'^JAVA_VERSION="(\d+)', release.read_text(), re.MULTILINE) if release.is_file() else None
         if version and int(version[1]) >= oldest:
             return home / "bin" / "java"
-    raise FileNotFoundError(f"no Java {oldest} or newer is installed: install one, and set JAVA_HOME_{oldest}")
+    raise FileNotFoundError(f"no Java {oldest} or newer is installed: run .ci/install, or set JAVA_HOME_{oldest}")
