@@ -2,15 +2,12 @@ package retention_test
 
 import (
 	"fmt"
-	"runtime/debug"
-	"runtime/metrics"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 )
@@ -86,31 +83,16 @@ func largeLake(b *testing.B, files, branches int) *lake {
 
 // measureCold also reports the most memory that the process held from the system.
 func measureCold(b *testing.B, l *lake, prepare, work func()) {
-	var peak uint64
+	var peak float64
 	for range b.N {
 		b.StopTimer()
 		prepare()
 		l.restart()
-		debug.FreeOSMemory()
-		done := make(chan struct{})
-		var watcher sync.WaitGroup
-		watcher.Go(func() {
-			samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-			for {
-				metrics.Read(samples)
-				peak = max(peak, samples[0].Value.Uint64()-samples[1].Value.Uint64())
-				select {
-				case <-done:
-					return
-				case <-time.After(5 * time.Millisecond):
-				}
-			}
-		})
-		b.StartTimer()
-		work()
-		b.StopTimer()
-		close(done)
-		watcher.Wait()
+		peak = max(peak, laketest.PeakMemory(func() {
+			b.StartTimer()
+			work()
+			b.StopTimer()
+		}))
 	}
-	b.ReportMetric(float64(peak)/(1<<20), "peak-MB")
+	b.ReportMetric(peak, "peak-MB")
 }

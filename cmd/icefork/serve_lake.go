@@ -7,23 +7,40 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/memory"
+	"github.com/icefork/icefork/server/input"
 )
 
 // lakeSettings say where a lake is: its database and its warehouse.
 type lakeSettings struct {
 	dataDir, database string
 	storage           storageSettings
+	// memoryBudget is 0 for the default.
+	memoryBudget int64
 }
 
 func (s *lakeSettings) addFlags(flags *pflag.FlagSet) {
 	flags.Var(dataDirFlag(&s.dataDir), "data-dir", "the home of the default database and warehouse")
 	flags.Var(locationFlag(&s.database), "database", "a postgres:// URL or a SQLite file (default: icefork.db in the data dir)")
 	s.storage.addFlags(flags)
+}
+
+func (s *lakeSettings) addBudgetFlag(flags *pflag.FlagSet) {
+	const least = 64 << 20
+	set := func(text string) (err error) {
+		if s.memoryBudget, err = input.Size(text); err == nil && s.memoryBudget < least {
+			return errors.New("it is a size such as 2GiB, and at least 64 MiB")
+		}
+		return err
+	}
+	usage := "how much memory merges, diffs and plans can hold for manifests together; more wait their turn"
+	flags.VarPF(checkedFlag{"size", set}, "memory-budget", "", usage).DefValue = humanize.IBytes(memory.DefaultLimit)
 }
 
 func (s *lakeSettings) databaseAddress() string {
@@ -40,8 +57,9 @@ func (s *lakeSettings) openLake(ctx context.Context) (lake *branching.Lake, clos
 	if err != nil {
 		return nil, nil, errors.Join(err, files.Close())
 	}
+	budget := memory.NewBudget(cmp.Or(s.memoryBudget, memory.DefaultLimit))
 	closeLake = func() error { return errors.Join(database.Close(), files.Close()) }
-	if lake, err = branching.Open(ctx, database, iceberg.NewFiles(files), time.Now); err != nil {
+	if lake, err = branching.Open(ctx, database, iceberg.NewFiles(files).WithBudget(budget), time.Now); err != nil {
 		return nil, nil, errors.Join(err, closeLake())
 	}
 	return lake, closeLake, nil

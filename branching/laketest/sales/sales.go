@@ -31,7 +31,7 @@ func Add(ids ...int64) sim.Operation { return sim.Append(sim.Rows(1, ids...)...)
 // Lake has helpers that fail the test on any error that they do not return.
 type Lake struct {
 	*laketest.Lake
-	T       *testing.T
+	T       testing.TB
 	Catalog *catalog.Catalog
 	Engine  *sim.Engine
 	// OnClock is called whenever the lake reads the time, if it is set.
@@ -42,21 +42,31 @@ type Lake struct {
 }
 
 // New returns a lake whose main has sales.orders, with the rows 1 and 2.
-func New(t *testing.T) *Lake {
+func New(t testing.TB) *Lake {
 	t.Helper()
 	l := &Lake{T: t, Engine: sim.NewEngine(), start: time.Date(2025, time.May, 19, 6, 0, 0, 0, time.UTC)}
 	l.Engine.Now = l.time
-	l.Lake = laketest.Open(t, t.TempDir(), func() time.Time {
+	l.open(t.TempDir())
+	l.OK(l.Catalog.CreateNamespace(t.Context(), l.Name("main", Table("")), nil))
+	l.OK(l.Create("main", Orders))
+	l.Write("main", Add(1, 2))
+	return l
+}
+
+func (l *Lake) open(folder string) {
+	l.Lake = laketest.Open(l.T, folder, func() time.Time {
 		if l.OnClock != nil {
 			l.OnClock()
 		}
 		return l.time()
 	})
 	l.Catalog = catalog.New(l.Lake.Lake, catalog.Options{})
-	l.OK(l.Catalog.CreateNamespace(t.Context(), l.Name("main", Table("")), nil))
-	l.OK(l.Create("main", Orders))
-	l.Write("main", Add(1, 2))
-	return l
+}
+
+// Restart opens the lake again, with empty caches.
+func (l *Lake) Restart() {
+	l.Close()
+	l.open(l.Folder)
 }
 
 func (l *Lake) time() time.Time { return l.start.Add(time.Duration(l.elapsed.Load())) }
