@@ -8,14 +8,15 @@ import (
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg/cached"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec/fault"
 )
 
 // fence remembers the folders in which tables were found to be at home. A claim is never taken back.
-type fence = otter.Cache[store.Claim, struct{}]
+type fence = cached.Map[store.Claim, struct{}]
 
-func newFence() *fence {
+func newFence() fence {
 	return otter.Must(&otter.Options[store.Claim, struct{}]{MaximumSize: 20_000})
 }
 

@@ -24,7 +24,7 @@ type Lake struct {
 	// horizonSetAt is when GC last set its horizon, as far as this server has seen.
 	horizonSetAt atomic.Int64
 	turns        turns
-	fence        *fence
+	fence        fence
 }
 
 // Open returns the lake in s. A new one is given its root commit and main.

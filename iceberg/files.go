@@ -9,6 +9,7 @@ import (
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/icefork/icefork/iceberg/cached"
 	"github.com/icefork/icefork/iceberg/memory"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec/fault"
@@ -23,7 +24,7 @@ const (
 // Files reads and writes the files that describe tables. Those never change, so it caches them parsed.
 type Files struct {
 	warehouse *warehouse.Warehouse
-	cache     *otter.Cache[any, cachedFile]
+	cache     cached.Map[any, cachedFile]
 	written   *writtenFiles
 	fence     Fence
 	budget    *memory.Budget

@@ -10,6 +10,7 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/icefork/icefork/branching/tree"
+	"github.com/icefork/icefork/iceberg/cached"
 )
 
 const (
@@ -23,8 +24,8 @@ type Store struct {
 	backend backend
 	// schema is the version of the last migration.
 	schema   int64
-	nodes    *otter.Cache[tree.Pointer, *tree.Node]
-	commits  *otter.Cache[commitKey, *Commit]
+	nodes    cached.Map[tree.Pointer, *tree.Node]
+	commits  cached.Map[commitKey, *Commit]
 	refReads sharedReads[*Ref]
 	counters counters
 	queue

@@ -14,6 +14,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg/cached"
 )
 
 const (
@@ -46,7 +47,7 @@ type Service struct {
 	checking  sync.Mutex
 	checks    atomic.Int64
 	// callers holds the tokens that were found good, by their hash.
-	callers *otter.Cache[[sha256.Size]byte, *caller]
+	callers cached.Map[[sha256.Size]byte, *caller]
 }
 
 // Open turns authentication on for a lake. It does not call the OIDC provider.

@@ -10,6 +10,7 @@ import (
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/icefork/icefork/iceberg/cached"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -51,7 +52,7 @@ const scheme = "s3://"
 type Delegate struct {
 	storage  Storage
 	now      func() time.Time
-	sessions *otter.Cache[string, session]
+	sessions cached.Map[string, session]
 	starting singleflight.Group
 }
 
