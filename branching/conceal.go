@@ -131,3 +131,11 @@ func (l *Lake) KeysOnMain(ctx context.Context, uuid string) ([]entry.Key, error)
 	}
 	return l.keysAtHead(ctx, main, uuid)
 }
+
+func (l *Lake) keysAtHead(ctx context.Context, r *store.Ref, uuid string) ([]entry.Key, error) {
+	head, err := l.store.Commit(ctx, r.HeadID)
+	if err != nil {
+		return nil, err
+	}
+	return l.stateOf(head).keysOf(ctx, uuid)
+}

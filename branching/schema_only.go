@@ -41,8 +41,6 @@ func (l *Lake) emptyTable(ctx context.Context, files *iceberg.Files, original *e
 	}
 	edit := table.Edit()
 	edit.DropHistory()
-	// The copy shares the original's folders, and sees none of its files as in use.
-	edit.Properties[iceberg.GCEnabledProperty] = "false"
 	if table, err = edit.Finish("", l.now()); err != nil {
 		return nil, err
 	}

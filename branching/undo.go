@@ -13,7 +13,7 @@ import (
 
 // Reset gives a branch the whole state of a ref, as one new commit.
 func (l *Lake) Reset(ctx context.Context, branch string, request spec.ResetRequest) (*spec.Outcome, error) {
-	return l.change(ctx, branch, request.CommitOptions, func(d *Draft, outcome *spec.Outcome) error {
+	return l.undo(ctx, branch, request.CommitOptions, func(d *Draft, outcome *spec.Outcome) error {
 		to, err := l.resolveState(ctx, "to", request.To)
 		if err != nil {
 			return err
@@ -70,7 +70,7 @@ func (l *Lake) CherryPick(ctx context.Context, branch string, request spec.PickR
 }
 
 func (l *Lake) pick(ctx context.Context, branch string, request spec.PickRequest, backwards bool) (*spec.Outcome, error) {
-	return l.change(ctx, branch, request.CommitOptions, func(d *Draft, outcome *spec.Outcome) error {
+	return l.undo(ctx, branch, request.CommitOptions, func(d *Draft, outcome *spec.Outcome) error {
 		resolutions, err := conflict.NewResolutions(request.Resolutions)
 		if err != nil {
 			return err

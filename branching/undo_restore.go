@@ -11,7 +11,7 @@ import (
 
 // RestoreTable sets one table to what a ref holds, or back to one of its own snapshots.
 func (l *Lake) RestoreTable(ctx context.Context, branch string, request spec.RestoreTableRequest) (*spec.Outcome, error) {
-	return l.change(ctx, branch, request.CommitOptions, func(d *Draft, outcome *spec.Outcome) error {
+	return l.undo(ctx, branch, request.CommitOptions, func(d *Draft, outcome *spec.Outcome) error {
 		key, err := entry.Relations.Key(request.Table)
 		if err != nil {
 			return fault.BadRequest.Errorf("table: %w", err)

@@ -99,16 +99,11 @@ def test_purge_removes_the_table_from_one_branch_only(server):
     assert_other_refs_read_whole(server)
 
 
-@pytest.mark.parametrize(
-    "clean_up", [expire_all_but_current, lambda table: table.catalog.purge_table(ORDERS)], ids=["expire", "purge"]
-)
-def test_with_gc_enabled_a_shared_table_refuses_cleanup(server, clean_up):
+def test_gc_cannot_be_enabled(server):
     table = server.catalog("etl").load_table(ORDERS)
-    set_properties(table, {"gc.enabled": "true"})
     before = lake.head(server, "etl")
 
     with pytest.raises(RESTError, match=r"gc\.enabled"):
-        clean_up(table)
+        set_properties(table, {"gc.enabled": "true"})
 
     assert lake.head(server, "etl") == before
-    assert_other_refs_read_whole(server)

@@ -122,6 +122,12 @@ func (f *Files) put(location string, file stagedFile) error {
 	return err
 }
 
+// IsStaged reports whether a file has been written to the stage, and so is not in the warehouse yet.
+func (f *Files) IsStaged(location string) bool {
+	_, staged := f.findStaged(location)
+	return staged
+}
+
 func (f *Files) findStaged(location string) (stagedFile, bool) {
 	for stage := f; stage != nil; stage = stage.under {
 		if file, ok := stage.staged[location]; ok {

@@ -8,9 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/server"
+	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -72,34 +74,32 @@ func TestAnOperatorCanKeepFilesInTheTablesLocation(t *testing.T) {
 	require.Equal(t, s.files(s.warehouse()), s.files(table.Location))
 }
 
-func TestWithGCEnabledNothingIsRemovedFromATableThatAnotherRefHolds(t *testing.T) {
+func TestEnginesAreNeverAllowedToDelete(t *testing.T) {
 	s := salesSite(t)
-	s.write(orders, add(1), add(2), sim.Expire(1))
+	s.write(orders, add(1), add(2))
+	for _, value := range []string{"true", "TRUE"} {
+		enable := s.plan(orders, sim.SetProperty("gc.enabled", value))
+		s.refused(400, fault.BadRequest, "icefork expire-snapshots", "POST "+orders, enable)
+		s.refused(400, fault.BadRequest, "gc.enabled=true", "POST /v1/transactions/commit", transaction("sales.orders", enable))
+	}
+	s.requireProtected(s.write(orders, sim.SetProperty("gc.enabled", "yes")))
+	s.requireProtected(s.createTable(sales, "eager", "gc.enabled", "true"))
+}
+
+func TestATableThatWasStoredWithGCEnabledIsServedWithout(t *testing.T) {
+	s := salesSite(t)
+	s.write(orders, add(1), add(2))
+	laketest.StoreProperty(t, s.lake.Lake, "main", spec.Identifier{Namespace: []string{"sales"}, Name: "orders"}, "gc.enabled", "true")
 	s.want(201, "POST /v1/tags", `{"name": "v1"}`)
-	s.write(orders, sim.Overwrite(sim.All, sim.Rows(1, 3)...))
-	expire := s.plan(orders, sim.Expire(1))
-	andSet := func(value string) string {
-		return strings.Replace(expire, `"updates":[`, `"updates":[`+setProperty("gc.enabled", value)+",", 1)
-	}
-	s.refused(403, fault.Forbidden, "gc.enabled=true", "POST "+orders, andSet("true"))
-	s.write(orders, sim.SetProperty("gc.enabled", "TRUE"))
-	requireHeldBy := func(holder string) {
-		s.refused(403, fault.Forbidden, holder, "POST "+orders, expire)
-		s.refused(403, fault.Forbidden, holder, "POST "+orders, andSet("false"))
-		s.refused(403, fault.Forbidden, holder, "POST /v1/transactions/commit", transaction("sales.orders", expire))
-		s.refused(403, fault.Forbidden, holder, "DELETE "+orders, "")
-	}
+	stored := s.get(orders).location()
+	require.Contains(t, s.readFile(stored), `"gc.enabled":"true"`)
 
-	s.want(204, "POST /v1/tables/rename", renaming("sales@etl/log.orders", "sales@etl/log.renamed"))
-	requireHeldBy("the branch etl/log")
-	s.want(204, "DELETE /v1/branches/etl%2Flog", "")
-	requireHeldBy("the tag v1")
+	s.requireProtected(s.get(orders))
+	s.requireProtected(s.get(s.at("v1", orders)))
+	s.requireProtected(s.want(200, "POST "+sales+"/register", registering("twin", stored)))
+	s.refused(400, fault.BadRequest, "stored with gc.enabled=true", "POST "+orders, s.plan(orders, sim.Expire(1)))
+
+	require.Contains(t, s.readFile(s.write(orders, add(3)).location()), `"gc.enabled":"false"`)
+	require.Len(t, s.write(orders, sim.Expire(1)).table().Snapshots, 1)
 	s.requireRows(s.at("v1", orders), 1, 2)
-	s.want(204, "DELETE /v1/tags/v1", "")
-	s.want(200, "POST "+sales+"/register", registering("twin", s.get(orders).location()))
-	requireHeldBy("the branch main")
-
-	s.want(200, "POST "+sales+"/tables/twin/unregister", "")
-	require.Len(t, s.want(200, "POST "+orders, expire).table().Snapshots, 1)
-	s.want(204, "DELETE "+orders, "")
 }

@@ -2188,7 +2188,7 @@ components:
         tags: {type: array, items: {$ref: "#/components/schemas/RefStorage"}}
         tables: {type: array, items: {$ref: "#/components/schemas/TableStorage"}}
         owners: {type: array, items: {$ref: "#/components/schemas/OwnerStorage"}}
-        unreadable: {type: array, items: {type: string}, description: "Files that could not be read, below which nothing is counted. GC then frees nothing."}
+        unreadable: {type: array, items: {type: string}, description: "Files that are missing or malformed, below which nothing is counted. GC spares their tables."}
     RefStorage:
       type: object
       description: "The storage of a branch, with its merge base, or of a tag."
@@ -2357,7 +2357,7 @@ components:
         retain-history: {$ref: "#/components/schemas/Duration"}
         min-file-age: {$ref: "#/components/schemas/Duration"}
         tables: {type: array, items: {$ref: "#/components/schemas/TableRetention"}}
-        confirm-owner: {type: boolean, description: "This database owns the warehouse, whatever the warehouse's mark says."}
+        confirm-owner: {type: boolean, description: "This database is the only one that uses its tables' folders, whatever the marks in storage say."}
     TableRetention:
       type: object
       description: "A shorter history for whatever table has, or had, a name."
@@ -2383,13 +2383,24 @@ components:
         sample: {type: array, items: {type: string}, description: The locations of the first of the files.}
         spared:
           type: array
-          description: The first of the adopted folders that were left alone, because something else has come to use them.
+          description: The first of the folders that were left alone, because a damaged table may need them or something else has come to use them.
           items:
             type: object
             required: [location, reason]
             properties:
               location: {type: string}
               reason: {type: string}
+        spared-count: {type: integer, format: int64}
+        left:
+          type: array
+          description: The first of the files that could not be deleted, and of the folders that could not be swept. The next collection tries them again.
+          items:
+            type: object
+            required: [location, error]
+            properties:
+              location: {type: string}
+              error: {type: string}
+        left-count: {type: integer, format: int64}
         horizon: {type: string, format: date-time, description: The time before which history is not kept.}
         started-at: {type: string, format: date-time}
         ended-at: {type: string, format: date-time}

@@ -39,7 +39,7 @@ type Storage struct {
 	Tags     []RefStorage   `json:"tags"`
 	Tables   []TableStorage `json:"tables"`
 	Owners   []OwnerStorage `json:"owners"`
-	// Unreadable tells of files that could not be read, below which nothing is counted. GC then frees nothing.
+	// Unreadable tells of files that are missing or malformed, below which nothing is counted. GC spares their tables.
 	Unreadable []string `json:"unreadable,omitempty"`
 }
 
@@ -90,7 +90,7 @@ type GCRequest struct {
 	Retention
 	// Tables shortens the history of single tables.
 	Tables []TableRetention `json:"tables,omitempty"`
-	// ConfirmOwner says that this database is the one that owns the warehouse, whatever the warehouse's mark says.
+	// ConfirmOwner says that this database is the only one that uses its tables' folders, whatever the marks in storage say.
 	ConfirmOwner bool `json:"confirm-owner,omitempty"`
 }
 
@@ -122,8 +122,12 @@ type GCJob struct {
 	TreeNodes   int64 `json:"tree-nodes"`
 	// Sample names the first of the files.
 	Sample []string `json:"sample,omitempty"`
-	// Spared names the first of the adopted folders that were left alone.
-	Spared []SparedFolder `json:"spared,omitempty"`
+	// Spared names the first of the SparedCount folders that were left alone.
+	Spared      []SparedFolder `json:"spared,omitempty"`
+	SparedCount int64          `json:"spared-count,omitempty"`
+	// Left names the first of the LeftCount files that could not be deleted, and folders that could not be swept.
+	Left      []Leftover `json:"left,omitempty"`
+	LeftCount int64      `json:"left-count,omitempty"`
 	// Horizon is the time before which history is not kept.
 	Horizon   time.Time  `json:"horizon"`
 	StartedAt time.Time  `json:"started-at"`
@@ -131,7 +135,13 @@ type GCJob struct {
 	Error     string     `json:"error,omitempty"`
 }
 
-// SparedFolder is an adopted folder that something else has come to use.
+// Leftover is a file or a folder at which storage kept failing. The next collection tries it again.
+type Leftover struct {
+	Location string `json:"location"`
+	Error    string `json:"error"`
+}
+
+// SparedFolder is a folder that a damaged table may need, or an adopted one that something else has come to use.
 type SparedFolder struct {
 	Location string `json:"location"`
 	Reason   string `json:"reason"`

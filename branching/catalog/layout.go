@@ -51,7 +51,7 @@ func (c *Catalog) defaultLocation(namespace entry.Item, name, uuid string) strin
 // sweeps the table's location, so the files go beside that. PyIceberg and
 // iceberg-go delete old metadata files when a property tells them to.
 func (c *Catalog) protect(t *iceberg.TableEdit) error {
-	if _, set := t.Properties[iceberg.GCEnabledProperty]; !set {
+	if enginesMayDelete(t.Properties) {
 		t.Properties[iceberg.GCEnabledProperty] = "false"
 	}
 	if _, set := t.Properties[iceberg.DeleteAfterCommitProperty]; set {

@@ -28,9 +28,9 @@ type TableChange struct {
 
 // CommitTable checks the requirements and applies the updates. A repeat of a commit that landed succeeds.
 func (c *Catalog) CommitTable(ctx context.Context, at ref.Ref, change TableChange) (Table, error) {
-	return write(ctx, c, at, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
+	return withoutEngineGC(write(ctx, c, at, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
 		return c.applyChange(ctx, d, change)
-	})
+	}))
 }
 
 // CommitTransaction makes all the changes in one commit, or none.
@@ -75,15 +75,12 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 		}
 		return Table{}, err
 	}
+	if err := checkEngineGC(before, edit, change); err != nil {
+		return Table{}, err
+	}
 	after, err := c.finish(edit, item.MetadataLocation)
 	if err != nil || after == before {
 		return unchanged, err
-	}
-	removes := slices.ContainsFunc(change.Updates, func(u iceberg.TableUpdate) bool { return u.Action == "remove-snapshots" })
-	if removes && (enginesMayDelete(before) || enginesMayDelete(after)) {
-		if err := c.checkUnshared(ctx, d, item, "remove snapshots of"); err != nil {
-			return Table{}, err
-		}
 	}
 	if err := checkClientSettings(ctx, before.Properties, after.Properties); err != nil {
 		return Table{}, err

@@ -20,9 +20,9 @@ type Table = Loaded[*iceberg.Table]
 
 // LoadTable returns a table as the ref has it.
 func (c *Catalog) LoadTable(ctx context.Context, name Name) (Table, error) {
-	return load(ctx, c, spec.KindTable, name, func(e *entry.Entry) (*iceberg.Table, error) {
+	return withoutEngineGC(load(ctx, c, spec.KindTable, name, func(e *entry.Entry) (*iceberg.Table, error) {
 		return branching.ReadTable(ctx, c.lake.Files(), e)
-	})
+	}))
 }
 
 // StageTable returns the table that CreateTable would make, and stores no file or entry.
@@ -109,9 +109,9 @@ func putTable(ctx context.Context, d *branching.Draft, old entry.Item, table *ic
 
 // RegisterTable adopts a metadata file. If that lacks the catalog's safeguards, a next version adds them.
 func (c *Catalog) RegisterTable(ctx context.Context, name Name, location string, overwrite bool) (Table, error) {
-	return write(ctx, c, name.Ref, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
+	return withoutEngineGC(write(ctx, c, name.Ref, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
 		return c.registerTable(ctx, d, name, location, overwrite)
-	})
+	}))
 }
 
 func (c *Catalog) registerTable(ctx context.Context, d *branching.Draft, name Name, location string, overwrite bool) (Table, error) {

@@ -8,6 +8,7 @@ import (
 	icebergo "github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
@@ -313,8 +314,8 @@ func TestFilesThatAnEngineMayHaveDeletedAreNotBroughtBack(t *testing.T) {
 	l.ok(l.DeleteBranch(l.ctx, "dev", ""))
 	l.write("main", add(1, 5))
 	expired := l.rowsByID("main")[5].File()
-	// Only a table that no other ref holds can be expired like this.
-	l.write("main", sim.SetProperty(iceberg.GCEnabledProperty, "true"), compact, sim.Expire(1))
+	laketest.StoreProperty(t, l.Lake, "main", spec.Identifier{Namespace: []string{"sales"}, Name: "orders"}, iceberg.GCEnabledProperty, "true")
+	l.write("main", compact, sim.Expire(1))
 	l.branch("late", base)
 	l.write("late", add(1, 6))
 	l.merge("main", "late", byDefault).gives(1, 2, 3, 4, 5, 6)

@@ -47,7 +47,7 @@ func (k *Keeper) Adopt(ctx context.Context, request spec.AdoptRequest) (spec.Ado
 		return spec.Adoption{}, err
 	}
 	return branching.Once(ctx, k.lake, func(record branching.Recorder[spec.Adoption]) (spec.Adoption, error) {
-		a := &adoption{Keeper: k, graph: newGraph(k.lake), young: youngSince(k.lake.Now(), orDefault(request.MinFileAge, DefaultMinFileAge))}
+		a := &adoption{Keeper: k, graph: k.newGraph(), young: youngSince(k.lake.Now(), orDefault(request.MinFileAge, DefaultMinFileAge))}
 		if err := a.survey(ctx, request); err != nil {
 			return spec.Adoption{}, err
 		}
@@ -89,7 +89,7 @@ func (a *adoption) survey(ctx context.Context, request spec.AdoptRequest) (err e
 	}
 	marked, err := a.graph.mark(ctx, kept)
 	if err != nil {
-		return fault.GCRefused.Errorf("what GC would delete is unknown: %w", err)
+		return fmt.Errorf("what GC would delete is unknown: %w", err)
 	}
 	a.graph.onTable = nil
 	for _, folder := range a.folders {

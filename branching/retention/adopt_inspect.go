@@ -2,7 +2,6 @@ package retention
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -44,7 +43,10 @@ func (file metadataFile) foreignTo(uuid string) (objection string) {
 }
 
 // inspect notes what GC would delete in a folder, or says why that folder is not surely the table's alone.
-func (a *adoption) inspect(ctx context.Context, folder *candidate, marked *walker) (refusal string, err error) {
+func (a *adoption) inspect(ctx context.Context, folder *candidate, marked *marking) (refusal string, err error) {
+	if damage := marked.sparedTables[folder.UUID]; damage != nil {
+		return damage.Error(), nil
+	}
 	if refusal, err = a.neighbours.objection(ctx, folder.path, folder.UUID); refusal != "" || err != nil {
 		return refusal, err
 	}
@@ -101,7 +103,7 @@ func (k *Keeper) identify(ctx context.Context, files []metadataFile) error {
 					files[i].snapshotMS, files[i].manifestList = current.TimestampMS, current.ManifestList
 				}
 			}
-			if errors.Is(err, fault.BadRequest) {
+			if iceberg.Unreadable(err) {
 				return nil
 			}
 			return err

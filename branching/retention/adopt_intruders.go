@@ -3,34 +3,27 @@ package retention
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/warehouse"
-	"github.com/icefork/icefork/spec"
 )
 
-// intrudedFolders returns the adopted folders that something else has since come to use. Unless such
-// a folder is named for its table's UUID, the old catalog gives it to the next table of the same name.
-func (k *Keeper) intrudedFolders(ctx context.Context, marked *walker) (spared []spec.SparedFolder, err error) {
-	var reusable []store.Folder
-	err = k.eachFolder(ctx, func(folder store.Folder) {
-		if !folder.Released && !isNamedFor(folder.Location, folder.UUID) && k.lake.Files().Warehouse().Check(folder.Location) == nil {
-			reusable = append(reusable, folder)
+// reusableFolders returns the adopted folders that something else may come to use, by the swept folder that each is or
+// lies in. Unless a folder is named for its table's UUID, the old catalog gives it to the next table of the same name.
+func (k *Keeper) reusableFolders(ctx context.Context, swept []string) (map[string][]store.Folder, error) {
+	reusable := map[string][]store.Folder{}
+	err := k.eachFolder(ctx, func(folder store.Folder) {
+		around := folderAround(swept, folder.Location+"/")
+		if around != nil && !folder.Released && !isNamedFor(folder.Location, folder.UUID) {
+			reusable[*around] = append(reusable[*around], folder)
 		}
 	})
-	for i := 0; i < len(reusable) && err == nil; i++ {
-		var reason string
-		if reason, err = k.intruder(ctx, reusable[i], marked); reason != "" {
-			spared = append(spared, spec.SparedFolder{Location: reusable[i].Location, Reason: reason})
-		}
-	}
-	return spared, err
+	return reusable, err
 }
 
 // intruder reads the metadata files that the lake does not need, however young, and says which is not the table's.
-func (k *Keeper) intruder(ctx context.Context, folder store.Folder, marked *walker) (reason string, err error) {
+func (k *Keeper) intruder(ctx context.Context, folder store.Folder, marked *marking) (reason string, err error) {
 	var unneeded []metadataFile
 	err = k.lake.Files().Warehouse().Walk(ctx, folder.Location+"/", func(o warehouse.Object) error {
 		if reason = otherFormat(o.Location); reason != "" {
@@ -48,7 +41,7 @@ func (k *Keeper) intruder(ctx context.Context, folder store.Folder, marked *walk
 		err = k.identify(ctx, unneeded)
 	}
 	if err != nil {
-		return "", fmt.Errorf("nothing was deleted: %w", err)
+		return "", err
 	}
 	for _, file := range unneeded {
 		if reason := file.foreignTo(folder.UUID); reason != "" {

@@ -216,3 +216,22 @@ func TestAdoptionTakesAnAdministratorAndNamesThatExist(t *testing.T) {
 		require.Equal(t, tableID("sales.b"), folder.Table)
 	}
 }
+
+func TestDamagedTableKeepsItsAdoptedFolder(t *testing.T) {
+	m := newMove(t, nil)
+	require.Empty(t, m.adoptAndCollect())
+	data := m.dataFiles("main", 1)[0]
+	m.plant(pathOf(m.table("main").Current().ManifestList))
+	require.NotEmpty(t, m.collectLater().Spared)
+	require.FileExists(t, data)
+}
+
+func TestDamagedTableIsNotAdopted(t *testing.T) {
+	m := newMove(t, nil)
+	m.createOld("sales.b", "db/b", nil)
+	m.bring("sales.b")
+	m.plant(pathOf(m.table("main").Current().ManifestList))
+	refusals := m.adoptAndCollect()
+	require.Contains(t, refusals[m.at("db/orders")], "not all files of sales.orders are known")
+	require.NotContains(t, refusals, m.at("db/b"))
+}

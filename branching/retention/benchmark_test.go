@@ -52,7 +52,7 @@ func largeLake(b *testing.B, files, branches int) *lake {
 	turnTo := func(table int) string {
 		l.engine = sim.NewEngine()
 		write := l.engine.WriteFile
-		l.engine.Placeholders, l.engine.WriteFile = true, func(location string, data []byte) error {
+		l.engine.WriteFile = func(location string, data []byte) error {
 			if strings.HasSuffix(location, ".parquet") {
 				data = nil
 			}

@@ -47,7 +47,7 @@ type lake struct {
 // emptyLake has the namespace sales and nothing else.
 func emptyLake(t testing.TB) *lake {
 	l := &lake{t: t, ctx: context.Background(), clock: &clock{}, engine: sim.NewEngine()}
-	l.engine.Now, l.engine.Placeholders = l.clock.now, true
+	l.engine.Now = l.clock.now
 	l.serve(t.TempDir())
 	l.ok(l.catalog.CreateNamespace(l.ctx, l.name("main", spec.Identifier{Namespace: []string{"sales"}}), nil))
 	return l
@@ -62,8 +62,13 @@ func newLake(t testing.TB) *lake {
 }
 
 func (l *lake) serve(folder string, allowed ...string) {
-	l.Lake = laketest.Open(l.t, folder, l.clock.now, allowed...)
+	l.use(laketest.Open(l.t, folder, l.clock.now, allowed...))
+}
+
+func (l *lake) use(opened *laketest.Lake) {
+	l.Lake = opened
 	l.keeper, l.catalog = retention.New(l.Lake.Lake), catalog.New(l.Lake.Lake, catalog.Options{})
+	l.keeper.RetryAtOnce()
 	l.t.Cleanup(l.keeper.Close)
 }
 
@@ -212,7 +217,7 @@ func (l *lake) onDisk() map[string]int64 {
 	l.t.Helper()
 	sizes := map[string]int64{}
 	l.ok(filepath.WalkDir(filepath.Join(l.Folder, "warehouse"), func(path string, e fs.DirEntry, err error) error {
-		if err != nil || !e.Type().IsRegular() || e.Name() == ".icefork-owner.json" {
+		if err != nil || !e.Type().IsRegular() || strings.HasPrefix(e.Name(), ".icefork-owner") {
 			return err
 		}
 		info, err := os.Stat(path)

@@ -57,26 +57,26 @@ func outermost(folders []string) (kept []string) {
 	return kept
 }
 
-func within(folders []string, location string) bool {
-	i, _ := slices.BinarySearch(folders, location)
-	return i > 0 && strings.HasPrefix(location, folders[i-1])
+// folderAround returns the element of a result of outermost that is, or holds, a location. It may be nil.
+func folderAround(folders []string, location string) *string {
+	i, found := slices.BinarySearch(folders, location)
+	if found {
+		return &folders[i]
+	}
+	if i > 0 && strings.HasPrefix(location, folders[i-1]) {
+		return &folders[i-1]
+	}
+	return nil
 }
 
-// listFiles visits every file in the folders that GC may delete from.
-func (k *Keeper) listFiles(ctx context.Context, visit func(warehouse.Object) error) error {
-	own, released, err := k.sweepable(ctx)
-	for _, folder := range own {
-		if err != nil {
-			break
+// listFolder visits the files of a sweepable folder, but for those in released folders.
+func (k *Keeper) listFolder(ctx context.Context, folder string, released []string, visit func(warehouse.Object) error) error {
+	return k.lake.Files().Warehouse().Walk(ctx, folder, func(o warehouse.Object) error {
+		if folderAround(released, o.Location) != nil {
+			return nil
 		}
-		err = k.lake.Files().Warehouse().Walk(ctx, folder, func(o warehouse.Object) error {
-			if within(released, o.Location) {
-				return nil
-			}
-			return visit(o)
-		})
-	}
-	return err
+		return visit(o)
+	})
 }
 
 // needs reports whether the walker's last pass reached a file.
@@ -87,10 +87,11 @@ func (w *walker) needs(location string) bool {
 
 // isGarbage reports whether a file is old enough, and out of reach of the walker's last pass.
 func (w *walker) isGarbage(o warehouse.Object, young time.Time) bool {
-	v, known := w.file(o.Location)
-	if known && w.reached(v) || !known && w.mayKnow(o.Location) || !o.Modified.Before(young) || w.strayNames[digestOf(path.Base(o.Location))] {
+	if !o.Modified.Before(young) || w.strayNames[digestOf(path.Base(foldName(o.Location)))] {
 		return false
 	}
-	// A table's folders are named for its UUID.
-	return !slices.ContainsFunc(w.doubtedTables, func(uuid string) bool { return strings.Contains(o.Location, uuid) })
+	if v, known := w.file(o.Location); known {
+		return !w.reached(v)
+	}
+	return !w.mayKnow(o.Location)
 }

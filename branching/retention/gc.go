@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -18,7 +17,8 @@ const (
 // collection is one run of GC.
 //
 // Invariants, which make it safe to interrupt anywhere and to run beside any write:
-//   - Nothing is deleted before all that must stay has been read without an error.
+//   - Nothing is deleted before all that must stay has been read. A read that fails is repeated, and
+//     ends the job if it goes on failing. Only a file that is missing or malformed is passed over, and its table spared.
 //   - Nothing is deleted before the horizon is on disk. From then on no write can
 //     take up a commit that was given up, so new commits refer only to what was
 //     marked and to new files.
@@ -33,31 +33,17 @@ type collection struct {
 }
 
 func (c *collection) run(ctx context.Context) error {
-	nodes, err := storedNodes(ctx, c.lake.Store())
+	var nodes idSet
+	err := c.retry(ctx, func() (err error) {
+		nodes, err = storedNodes(ctx, c.lake.Store())
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	retain := orDefault(c.request.RetainHistory, DefaultRetainHistory)
-	// Marking comes first too, so that a lake which cannot be read loses no history.
-	kept, err := c.findRoots(ctx, c.lake.Store().View(), c.began, retain)
+	marked, err := c.markAndSetHorizon(ctx)
 	if err != nil {
-		return err
-	}
-	erasure, err := c.planErasure(ctx, kept)
-	if err != nil {
-		return err
-	}
-	for version := range erasure {
-		c.graph.erased[version.Location] = true
-	}
-	marked, err := c.mark(ctx, kept)
-	if err == nil && c.request.Apply {
-		if kept, err = c.setHorizon(ctx, retain, erasure); err == nil {
-			marked, err = c.mark(ctx, kept)
-		}
-	}
-	if err != nil {
-		return err
+		return fmt.Errorf("nothing was deleted: %w", err)
 	}
 	if err := c.sweepFiles(ctx, marked); err != nil {
 		return err
@@ -65,14 +51,51 @@ func (c *collection) run(ctx context.Context) error {
 	return c.sweepNodes(ctx, nodes, marked)
 }
 
-// mark is the graph's, and reports its progress.
-func (c *collection) mark(ctx context.Context, kept roots) (*walker, error) {
-	w, err := c.graph.mark(ctx, kept)
+func (c *collection) markAndSetHorizon(ctx context.Context) (*marking, error) {
+	retain := orDefault(c.request.RetainHistory, DefaultRetainHistory)
+	var kept roots
+	var erasure map[store.Version]bool
+	err := c.retry(ctx, func() (err error) {
+		if kept, err = c.findRoots(ctx, c.lake.Store().View(), c.began, retain); err != nil {
+			return err
+		}
+		erasure, err = c.planErasure(ctx, kept)
+		return err
+	})
 	if err != nil {
-		return nil, fmt.Errorf("nothing was deleted: %w", err)
+		return nil, err
+	}
+	for version := range erasure {
+		c.graph.erased[version.Location] = true
+	}
+	// Marking comes first too, so that a lake which cannot be read loses no history.
+	marked, err := c.mark(ctx, kept)
+	if err != nil || !c.request.Apply {
+		return marked, err
+	}
+	err = c.retry(ctx, func() error {
+		return c.Reserve.Spend(func() (err error) {
+			kept, err = c.setHorizon(ctx, retain, erasure)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.mark(ctx, kept)
+}
+
+// mark is the graph's, and reports its progress.
+func (c *collection) mark(ctx context.Context, kept roots) (marked *marking, err error) {
+	err = c.retry(ctx, func() (err error) {
+		marked, err = c.graph.mark(ctx, kept)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	c.job.update(func(j *spec.GCJob) { j.KeptFiles, j.Horizon = c.graph.countFiles(), time.UnixMicro(kept.horizon).UTC() })
-	return w, nil
+	return marked, nil
 }
 
 // setHorizon gives up what is not kept now, and returns what is.
@@ -103,46 +126,13 @@ func (c *collection) setHorizon(ctx context.Context, retain time.Duration, erasu
 	return kept, err
 }
 
-func (c *collection) sweepFiles(ctx context.Context, marked *walker) error {
-	intruded, err := c.intrudedFolders(ctx, marked)
-	if err != nil {
-		return err
-	}
-	var spared []string
-	for _, folder := range intruded {
-		spared = append(spared, folder.Location+"/")
-	}
-	spared = outermost(spared)
-	c.job.update(func(j *spec.GCJob) { j.Phase, j.Spared = "sweeping", intruded[:min(len(intruded), sampleSize)] })
-	young := youngSince(c.began, orDefault(c.request.MinFileAge, DefaultMinFileAge))
-	return c.listFiles(ctx, func(o warehouse.Object) error {
-		garbage := marked.isGarbage(o, young) && !within(spared, o.Location)
-		if garbage && c.request.Apply {
-			// A job that was taken for dead stops, as others now count on there being none.
-			if err := c.job.checkAlive(ctx); err != nil {
-				return err
-			}
-			if err := c.lake.Files().Warehouse().Delete(ctx, o.Location); err != nil {
-				return err
-			}
-		}
-		c.job.update(func(j *spec.GCJob) {
-			if j.ListedFiles++; !garbage {
-				return
-			}
-			if j.Files, j.Bytes = j.Files+1, j.Bytes+o.Bytes; len(j.Sample) < sampleSize {
-				j.Sample = append(j.Sample, o.Location)
-			}
-		})
-		return nil
-	})
-}
-
-func (c *collection) sweepNodes(ctx context.Context, nodes idSet, marked *walker) error {
+func (c *collection) sweepNodes(ctx context.Context, nodes idSet, marked *marking) error {
 	var doomed []int64
 	flush := func() (err error) {
 		if c.request.Apply && len(doomed) > 0 {
-			err = c.lake.Store().Write(ctx, func(tx *store.Tx) error { return tx.DeleteNodes(doomed) })
+			err = c.retry(ctx, func() error {
+				return c.write(ctx, func(tx *store.Tx) error { return tx.DeleteNodes(doomed) })
+			})
 		}
 		if err == nil {
 			c.job.update(func(j *spec.GCJob) { j.TreeNodes += int64(len(doomed)) })

@@ -28,7 +28,7 @@ var errInterrupted = errors.New("the collection was interrupted, which is safe: 
 
 // job is a running collection's progress. Saving it is also its sign of life.
 type job struct {
-	lake *branching.Lake
+	*Keeper
 	mu   sync.Mutex
 	spec spec.GCJob
 	// savedAt is the last sign of life that others can see.
@@ -44,7 +44,7 @@ func (j *job) update(change func(*spec.GCJob)) {
 // save fails with errInterrupted if the job is no longer the one that runs.
 func (j *job) save(ctx context.Context) error {
 	var now time.Time
-	err := j.lake.Store().Write(ctx, func(tx *store.Tx) error {
+	err := j.write(ctx, func(tx *store.Tx) error {
 		var progress spec.GCJob
 		j.update(func(current *spec.GCJob) { progress = *current })
 		row, err := tx.View().GCJob(ctx, progress.ID)
@@ -68,7 +68,7 @@ func (j *job) checkAlive(ctx context.Context) error {
 	if j.lake.Now().Round(0).Sub(savedAt) < 2*progressInterval {
 		return nil
 	}
-	return j.save(ctx)
+	return j.retry(ctx, func() error { return j.save(ctx) })
 }
 
 func putJob(tx *store.Tx, j spec.GCJob, now time.Time) error {
@@ -111,7 +111,8 @@ func (k *Keeper) EndInterruptedGC(ctx context.Context) error {
 	if seen == nil {
 		return err
 	}
-	const watch = 10 * progressInterval
+	// This outlasts a replica that hangs with the write lock, and so keeps the job from showing life.
+	const watch = 20 * progressInterval
 	select {
 	case <-time.After(min(time.UnixMicro(seen.AliveAt).Add(watch).Sub(k.lake.Now()), watch)):
 	case <-ctx.Done():
@@ -130,7 +131,7 @@ func (k *Keeper) EndLastServersGC(ctx context.Context) error {
 }
 
 func (k *Keeper) endUnlessAlive(ctx context.Context, seen *store.GCJob) error {
-	return k.lake.Store().Write(ctx, func(tx *store.Tx) error {
+	return k.write(ctx, func(tx *store.Tx) error {
 		row, err := tx.View().RunningGCJob(ctx)
 		if row == nil || row.ID != seen.ID || row.AliveAt != seen.AliveAt {
 			return err
@@ -152,7 +153,22 @@ func (k *Keeper) StartGC(ctx context.Context, request spec.GCRequest) (spec.GCJo
 		ID: uuid.NewString(), State: spec.JobRunning, Apply: request.Apply, Phase: "marking", StartedAt: began.UTC(),
 		Horizon: began.Add(-orDefault(request.RetainHistory, DefaultRetainHistory)).UTC(),
 	}
-	started, err := branching.Transact(ctx, k.lake, func(tx *store.Tx) (spec.GCJob, error) {
+	var started spec.GCJob
+	err := k.Reserve.Spend(func() (err error) {
+		started, err = k.recordStart(ctx, fresh, began)
+		return err
+	})
+	// A repeated request gets the first one's job.
+	if err == nil && started.ID == fresh.ID {
+		c := &collection{Keeper: k, request: request, job: &job{Keeper: k, spec: fresh}, began: began, graph: k.newGraph()}
+		c.graph.patient = true
+		k.jobs.Go(c.runAndRecord)
+	}
+	return started, err
+}
+
+func (k *Keeper) recordStart(ctx context.Context, fresh spec.GCJob, began time.Time) (spec.GCJob, error) {
+	return branching.Transact(ctx, k.lake, func(tx *store.Tx) (spec.GCJob, error) {
 		other, err := tx.View().RunningGCJob(ctx)
 		switch {
 		case other != nil && !silent(other, began):
@@ -165,12 +181,6 @@ func (k *Keeper) StartGC(ctx context.Context, request spec.GCRequest) (spec.GCJo
 		}
 		return fresh, putJob(tx, fresh, began)
 	})
-	// A repeated request gets the first one's job.
-	if err == nil && started.ID == fresh.ID {
-		c := &collection{Keeper: k, request: request, job: &job{lake: k.lake, spec: fresh}, began: began, graph: newGraph(k.lake)}
-		k.jobs.Go(c.runAndRecord)
-	}
-	return started, err
 }
 
 func (c *collection) runAndRecord() {
@@ -198,7 +208,11 @@ func (c *collection) runAndRecord() {
 			c.forgetReports()
 			c.job.update(func(j *spec.GCJob) { end(j, c.lake.Now(), failure) })
 			// If this cannot be saved, the job's silence ends it.
-			_ = c.job.save(context.WithoutCancel(ctx))
+			_ = c.retry(ctx, func() error { return c.job.save(context.WithoutCancel(ctx)) })
+			if c.job.spec.Apply && c.job.spec.Bytes > 0 {
+				// A disk that is still too full for it gets another try after the next job.
+				_ = c.Reserve.Fill()
+			}
 			return
 		}
 	}
@@ -232,19 +246,19 @@ func CheckNotDeleting(ctx context.Context, lake *branching.Lake, v store.View) e
 	return err
 }
 
-// Collect is StartGC that waits for the end, and returns the job's failure.
-func (k *Keeper) Collect(ctx context.Context, request spec.GCRequest) error {
+// Collect is StartGC that waits for the end, and returns the job's failure as an error.
+func (k *Keeper) Collect(ctx context.Context, request spec.GCRequest) (spec.GCJob, error) {
 	j, err := k.StartGC(ctx, request)
 	for err == nil && j.State == spec.JobRunning {
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return j, ctx.Err()
 		case <-time.After(progressInterval):
 			j, err = k.GC(ctx, j.ID)
 		}
 	}
 	if j.State == spec.JobFailed {
-		return errors.New(j.Error)
+		return j, errors.New(j.Error)
 	}
-	return err
+	return j, err
 }

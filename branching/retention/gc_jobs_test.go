@@ -3,7 +3,6 @@ package retention_test
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -160,8 +159,9 @@ func TestWhatLandsWhileGCMarksIsKept(t *testing.T) {
 func TestCollectReturnsTheFailure(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)
-	l.ok(os.Remove(pathOf(l.table("main").Current().ManifestList)))
-	require.ErrorContains(t, l.keeper.Collect(l.ctx, everything), "nothing was deleted")
+	l.Exec(t, `UPDATE nodes SET data = x'00'`)
+	_, err := l.keeper.Collect(l.ctx, everything)
+	require.ErrorContains(t, err, "nothing was deleted: the database is damaged")
 }
 
 func TestAServerThatStartsSparesAnotherReplicasCollection(t *testing.T) {

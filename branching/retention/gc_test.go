@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
@@ -288,8 +289,10 @@ func avroBlocks(data []byte) [][]byte {
 	return parts[:len(parts)-1]
 }
 
-func TestUnreadableFileStopsGCBeforeItChangesAnything(t *testing.T) {
+func TestDamagedFileSparesItsTableAndNoOther(t *testing.T) {
 	l, replaced := withGarbage(t)
+	l.createTable("main", "sales.other")
+	other := pathOf(l.load("main", "sales.other").Metadata.MetadataFolder())
 	l.clock.advance(31 * day)
 	loaded := l.load("main", orders)
 	entries, err := l.engine.Entries(loaded.Metadata.Current())
@@ -307,17 +310,45 @@ func TestUnreadableFileStopsGCBeforeItChangesAnything(t *testing.T) {
 				l.ok(os.WriteFile(path, data, 0o666))
 			}
 			before := l.onDisk()
-			job, err := l.tryGC(spec.GCRequest{Apply: true})
-			l.ok(err)
-			require.Equal(t, spec.JobFailed, job.State, "%s, %s", path, damage)
-			require.Contains(t, job.Error, filepath.Base(path))
-			require.Equal(t, before, l.onDisk())
+			l.plant(other + "/orphan")
+			job := l.gc(spec.GCRequest{Apply: true})
+			require.Equal(t, before, l.onDisk(), "%s, %s", path, damage)
+			require.NotEmpty(t, job.Spared)
+			require.Contains(t, job.Spared[0].Reason, orders)
+			require.Contains(t, job.Spared[0].Reason, filepath.Base(path))
 			l.ok(os.WriteFile(path, whole, 0o666))
 		}
 	}
-	l.requireRows("main^2", 1, 2, 3, 4)
-	l.gc(spec.GCRequest{Apply: true})
+	l.requireRows("main", 3, 4, 5)
+	require.Empty(t, l.gc(spec.GCRequest{Apply: true}).Spared)
 	require.NoFileExists(t, replaced)
+}
+
+func TestDamagedTableSparesTheFoldersThatItPointsInto(t *testing.T) {
+	l := newLake(t)
+	l.createTable("main", "sales.lender")
+	l.createTable("main", "sales.other")
+	lent := l.load("main", "sales.lender").Metadata.Properties[iceberg.DataPathProperty]
+	orphan := l.plant(pathOf(l.load("main", "sales.other").Metadata.MetadataFolder()) + "/orphan")
+	laketest.StoreProperty(t, l.Lake.Lake, "main", tableID(orders), iceberg.DataPathProperty, lent+"/a")
+	l.write("main", add(3, 8))
+	laketest.StoreProperty(t, l.Lake.Lake, "main", tableID(orders), iceberg.DataPathProperty, lent+"/b")
+	l.write("main", add(4, 9))
+	hidden := l.dataFiles("main", 9)[0]
+	entries, err := l.engine.Entries(l.table("main").Current())
+	l.ok(err)
+	for _, e := range entries {
+		if pathOf(e.Path) == hidden {
+			l.plant(pathOf(e.Manifest))
+		}
+	}
+	l.drop("main", "sales.lender")
+
+	l.clock.advance(31 * day)
+	reclaimable := l.storageOf("").ReclaimableBytes
+	require.Equal(t, reclaimable, l.gc(spec.GCRequest{Apply: true}).Bytes)
+	require.FileExists(t, hidden)
+	require.NoFileExists(t, orphan)
 }
 
 func TestListWithFewerFilesThanItsSnapshotSparesThatTable(t *testing.T) {

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // vertex is a tree node, an entry or a file of a graph.
@@ -21,7 +23,11 @@ const none vertex = 0
 // graph is what commits refer to, down to data files. Each thing is read once
 // and kept as a number, so that a million files take some tens of megabytes.
 type graph struct {
-	lake *branching.Lake
+	*Keeper
+	// patient is set for a job, which waits for an outage to end.
+	patient bool
+	// failure is the first read that failed for another reason than damage. The graph then reads no more, and is of no use.
+	failure error
 	// onFile, if set, is told of each file that is named and not read, and returns what is wrong with it.
 	onFile func(context.Context, iceberg.Stored) error
 	// onTable, if set, is told of each version of a table that is read.
@@ -35,20 +41,23 @@ type graph struct {
 	// strayNames holds the last segments of locations outside the warehouse. A link or
 	// an odd spelling may lead from there to a file inside, so files of those names are spared.
 	strayNames map[digest]bool
-	// folded holds, in lower case, the locations that are not. Where a file system ignores
-	// case, the partitions EU and eu share a folder, which is listed under one of those names.
+	// folded holds the folded form of each location that has another. See fold.
 	folded map[digest]bool
 	// realFolders caches where folders lead through symbolic links.
 	realFolders map[string]string
 
+	// folders are those that GC sweeps, as addRoots last found them.
+	folders []string
+
+	// folderOf has the swept folder that a file lies in, or nil.
+	folderOf []*string
 	kinds    []kind
 	bytes    []int64
 	children [][]vertex
 	entries  map[vertex]entry.Item
-	// damage holds what could not be read, by the vertex whose children are therefore not all known.
+	// damage holds what is missing or malformed, by the vertex whose children are therefore not all known.
 	damage map[vertex]error
-	// doubts holds the manifest lists that may have been cut short. As likely an engine
-	// miscounted, which must not stop every collection, so only their tables are spared.
+	// doubts holds the manifest lists that may have been cut short. As likely an engine miscounted.
 	doubts map[vertex]error
 }
 
@@ -68,9 +77,9 @@ func digestOf(text string) digest {
 	return digest(sum[:])
 }
 
-func newGraph(lake *branching.Lake) *graph {
+func (k *Keeper) newGraph() *graph {
 	g := &graph{
-		lake: lake, erased: map[string]bool{}, treeNodes: map[int64]vertex{}, byDigest: map[digest]vertex{}, strayNames: map[digest]bool{},
+		Keeper: k, erased: map[string]bool{}, treeNodes: map[int64]vertex{}, byDigest: map[digest]vertex{}, strayNames: map[digest]bool{},
 		entries: map[vertex]entry.Item{}, damage: map[vertex]error{}, doubts: map[vertex]error{}, realFolders: map[string]string{},
 		folded: map[digest]bool{},
 	}
@@ -80,6 +89,7 @@ func newGraph(lake *branching.Lake) *graph {
 
 func (g *graph) add(k kind, bytes int64) vertex {
 	g.kinds, g.bytes, g.children = append(g.kinds, k), append(g.bytes, bytes), append(g.children, nil)
+	g.folderOf = append(g.folderOf, nil)
 	return vertex(len(g.kinds) - 1)
 }
 
@@ -91,9 +101,31 @@ func (g *graph) link(v vertex, children []vertex, err error) {
 	}
 }
 
-// addCommit reads what a commit refers to and the graph lacks. Its only error is that of ctx: the rest is damage.
+// read makes one read of storage or of the database, and returns the damage that it met.
+func (g *graph) read(ctx context.Context, read func() error) (damage error) {
+	if g.failure != nil {
+		return nil
+	}
+	var err error
+	if g.patient {
+		err = g.retry(ctx, read)
+	} else {
+		err = read()
+	}
+	if err == nil || isDamage(err) {
+		return err
+	}
+	g.failure = finalError{fault.Unavailable.Errorf("a read failed, which is no sign of damage; try again: %w", err)}
+	return nil
+}
+
+// err reports whether the graph lacks anything but what damage hides.
+func (g *graph) err(ctx context.Context) error { return cmp.Or(ctx.Err(), g.failure) }
+
+// addCommit reads what a commit refers to and the graph lacks. Damage is no error.
 func (g *graph) addCommit(ctx context.Context, c *store.Commit) (vertex, error) {
-	return g.addTree(ctx, c.Tree), ctx.Err()
+	v := g.addTree(ctx, c.Tree)
+	return v, g.err(ctx)
 }
 
 func (g *graph) addTree(ctx context.Context, p tree.Pointer) vertex {
@@ -103,8 +135,12 @@ func (g *graph) addTree(ctx context.Context, p tree.Pointer) vertex {
 	}
 	v = g.add(treeNode, 0)
 	g.treeNodes[p.ID] = v
-	n, err := g.lake.Store().StoredNode(ctx, p)
-	if err != nil {
+	var n *tree.Node
+	err := g.read(ctx, func() (err error) {
+		n, err = g.lake.Store().StoredNode(ctx, p)
+		return err
+	})
+	if n == nil {
 		g.link(v, nil, err)
 		return v
 	}
@@ -148,8 +184,12 @@ func (g *graph) addDocument(ctx context.Context, location string, isTable bool) 
 		return g.addLeaf(ctx, location, true)
 	}
 	return g.addRead(location, func() (children []vertex, size int64, err error) {
-		table, size, err := g.lake.Files().StoredTable(ctx, location)
-		if err != nil {
+		var table *iceberg.Table
+		err = g.read(ctx, func() (err error) {
+			table, size, err = g.lake.Files().StoredTable(ctx, location)
+			return err
+		})
+		if err != nil || g.failure != nil {
 			return nil, size, err
 		}
 		if g.onTable != nil {
@@ -165,7 +205,7 @@ func (g *graph) addContents(ctx context.Context, table *iceberg.Table) (children
 		children = append(children, g.addSnapshot(ctx, s)...)
 	}
 	for _, file := range slices.Concat(table.Statistics, table.PartitionStatistics) {
-		// Nothing lies below a statistics file, so losing one is no reason to stop a collection.
+		// Nothing lies below a statistics file, so losing one is no reason to spare the table.
 		children = append(children, g.addLeaf(ctx, file.Path, g.onFile != nil))
 	}
 	return children
@@ -174,11 +214,15 @@ func (g *graph) addContents(ctx context.Context, table *iceberg.Table) (children
 // addLeaf adds a file that refers to no others. It does not count as read, in case something else takes it for a manifest.
 func (g *graph) addLeaf(ctx context.Context, location string, required bool) vertex {
 	v, fresh := g.addFile(location)
-	if fresh {
-		size, err := g.lake.Files().Warehouse().Size(ctx, location)
-		if g.bytes[v] = size; required || !iceberg.Unreadable(err) {
-			g.link(v, nil, err)
-		}
+	if !fresh {
+		return v
+	}
+	damage := g.read(ctx, func() (err error) {
+		g.bytes[v], err = g.lake.Files().Warehouse().Size(ctx, location)
+		return err
+	})
+	if required {
+		g.link(v, nil, damage)
 	}
 	return v
 }
@@ -186,7 +230,11 @@ func (g *graph) addLeaf(ctx context.Context, location string, required bool) ver
 func (g *graph) addSnapshot(ctx context.Context, s *iceberg.Snapshot) []vertex {
 	var doubt error
 	read := func() (children []vertex, size int64, err error) {
-		manifests, size, err := g.lake.Files().StoredManifests(ctx, s)
+		var manifests []iceberg.Manifest
+		err = g.read(ctx, func() (err error) {
+			manifests, size, err = g.lake.Files().StoredManifests(ctx, s)
+			return err
+		})
 		if err == nil {
 			doubt = iceberg.CheckListed(s, manifests)
 		}
@@ -208,9 +256,13 @@ func (g *graph) addSnapshot(ctx context.Context, s *iceberg.Snapshot) []vertex {
 }
 
 func (g *graph) addManifest(ctx context.Context, m iceberg.Manifest) vertex {
-	return g.addRead(m.Location(), func() ([]vertex, int64, error) {
-		files, size, err := g.lake.Files().StoredFiles(ctx, m)
-		children := make([]vertex, len(files))
+	return g.addRead(m.Location(), func() (children []vertex, size int64, err error) {
+		var files []iceberg.Stored
+		err = g.read(ctx, func() (err error) {
+			files, size, err = g.lake.Files().StoredFiles(ctx, m)
+			return err
+		})
+		children = make([]vertex, len(files))
 		for i, file := range files {
 			var fresh bool
 			if children[i], fresh = g.addFile(file.Location); !fresh {
@@ -220,7 +272,7 @@ func (g *graph) addManifest(ctx context.Context, m iceberg.Manifest) vertex {
 				g.kinds[children[i]] = dataFile
 			}
 			if g.onFile != nil {
-				g.link(children[i], nil, g.onFile(ctx, file))
+				g.link(children[i], nil, g.read(ctx, func() error { return g.onFile(ctx, file) }))
 			}
 		}
 		return children, size, err

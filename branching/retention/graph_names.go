@@ -1,8 +1,12 @@
 package retention
 
 import (
+	"cmp"
+	"net/url"
 	"path"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/icefork/icefork/iceberg/warehouse"
 )
@@ -13,17 +17,19 @@ func (g *graph) addFile(location string) (v vertex, fresh bool) {
 	if canonical, err := warehouse.Canonical(location); err == nil {
 		location = canonical
 	}
+	folder := folderAround(g.folders, location)
 	location = g.real(location)
 	name := digestOf(location)
 	v, known := g.byDigest[name]
 	if !known {
 		v = g.add(otherFile, 0)
 		g.byDigest[name] = v
+		g.folderOf[v] = cmp.Or(folder, folderAround(g.folders, location))
 		if folded := g.fold(location); folded != location {
 			g.folded[digestOf(folded)] = true
 		}
 		if g.lake.Files().Warehouse().Check(location) != nil {
-			g.strayNames[digestOf(path.Base(location))] = true
+			g.strayNames[digestOf(path.Base(foldName(location)))] = true
 		}
 	}
 	return v, !known
@@ -47,13 +53,39 @@ func (g *graph) real(location string) string {
 	return resolved + name
 }
 
-// fold leaves the warehouse's own name alone, or every file might need a second digest.
+// fold gives one form to the names that storage may take for the same.
+// It leaves the warehouse's own name alone, or every file might need a second digest.
 func (g *graph) fold(location string) string {
 	rest := strings.TrimPrefix(location, g.lake.Files().Warehouse().Root())
-	if lower := strings.ToLower(rest); lower != rest {
-		return location[:len(location)-len(rest)] + lower
+	if folded := foldName(rest); folded != rest {
+		return location[:len(location)-len(rest)] + folded
 	}
 	return location
+}
+
+// foldName undoes all that is known to happen to a name between a manifest and a listing. Some file systems ignore
+// case, or normalize Unicode. Azure and Windows drop the dots and spaces that end a segment, and take a backslash
+// for a slash. Some clients decode a name's escapes before they write, and some merge doubled slashes.
+func foldName(name string) string {
+	for strings.ContainsAny(name, "%+") {
+		decoded, err := url.QueryUnescape(name)
+		if err != nil {
+			name = strings.ReplaceAll(name, "+", " ")
+			break
+		}
+		name = decoded
+	}
+	name = strings.ReplaceAll(norm.NFC.String(strings.ToLower(name)), `\`, "/")
+	for {
+		shorter := name
+		for _, dropped := range [...]string{"./", " /", "//"} {
+			shorter = strings.ReplaceAll(shorter, dropped, "/")
+		}
+		if shorter == name {
+			return strings.TrimRight(name, ". ")
+		}
+		name = shorter
+	}
 }
 
 // mayKnow reports whether a file that the graph lacks may be one that it has under another name.

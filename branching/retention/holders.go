@@ -33,7 +33,7 @@ func (k *Keeper) Holders(ctx context.Context, table spec.Identifier, before stri
 	if err != nil {
 		return result, err
 	}
-	s := &search{Keeper: k, graph: newGraph(k.lake), held: map[int64][]*iceberg.Snapshot{}}
+	s := &search{Keeper: k, graph: k.newGraph(), held: map[int64][]*iceberg.Snapshot{}}
 	cut, err := s.tableAt(ctx, table, before)
 	if err != nil {
 		return result, err
@@ -120,7 +120,10 @@ func (s *search) findOlderSnapshots(ctx context.Context, kept roots, uuids map[s
 	}
 	s.wanted, s.older = s.graph.walker(), s.graph.walker()
 	damage := append(s.older.damageBelow(all...), s.wanted.damageBelow(live...)...)
-	return cmp.Or(append(damage, ctx.Err())...)
+	if err := s.graph.err(ctx); err != nil {
+		return err
+	}
+	return cmp.Or(damage...)
 }
 
 // snapshotsOf shares each snapshot among the versions that have it.

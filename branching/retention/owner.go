@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/icefork/icefork/branching/ref"
@@ -12,7 +13,12 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// ownerMark lies in the warehouse, and names a late commit of the database that
+const (
+	maxMarkBytes = 4096
+	howToConfirm = "If this database is now the only one that uses it, look at a dry run, and repeat with confirm-owner"
+)
+
+// ownerMark lies in each root that GC deletes in, and names a late commit of the database that
 // writes there. A database that lacks that commit is another one, or was
 // restored from before it, and would take the newer files for garbage.
 type ownerMark struct {
@@ -24,43 +30,70 @@ type ownerMark struct {
 	Contested bool `json:"contested,omitempty"`
 }
 
-func (k *Keeper) markLocation() string {
-	return k.lake.Files().Warehouse().Root() + "/.icefork-owner.json"
+// foundMark is what a root says of its owner. A root without a mark is anyone's.
+type foundMark struct {
+	ownerMark
+	location string
+	ours     bool
 }
 
-// readMark also reports whether the mark is this database's. A warehouse without one is anyone's.
-func (k *Keeper) readMark(ctx context.Context) (mark ownerMark, ours bool, err error) {
-	const maxMarkBytes = 4096
-	data, err := k.lake.Files().Warehouse().Read(ctx, k.markLocation(), maxMarkBytes)
-	if errors.Is(err, fault.NotFound) {
-		return mark, true, nil
+// findMark looks under two names. A warehouse has one mark, whoever uses it. Unrelated lakes may share an
+// allowed location, so the mark there is named for the lake's first commit, which only its copies have too.
+func (k *Keeper) findMark(ctx context.Context, root string) (foundMark, error) {
+	first, err := k.lake.Store().FirstCommit(ctx)
+	if err != nil {
+		return foundMark{}, err
 	}
-	if err != nil || json.Unmarshal(data, &mark) != nil || mark.Contested {
-		return mark, false, err
+	ofWarehouse := asFolder(root) + ".icefork-owner.json"
+	ofLake := fmt.Sprintf("%s.icefork-owner-%.16s.json", asFolder(root), first)
+	files := k.lake.Files().Warehouse()
+	for _, location := range []string{ofLake, ofWarehouse} {
+		data, err := files.Read(ctx, location, maxMarkBytes)
+		if errors.Is(err, fault.NotFound) {
+			continue
+		}
+		if err != nil {
+			return foundMark{}, err
+		}
+		found := foundMark{location: location}
+		if json.Unmarshal(data, &found.ownerMark) == nil {
+			found.ours, err = k.isOurs(ctx, found.ownerMark)
+		}
+		return found, err
 	}
+	if root == files.Root() {
+		return foundMark{location: ofWarehouse, ours: true}, nil
+	}
+	return foundMark{location: ofLake, ours: true}, nil
+}
+
+func (k *Keeper) isOurs(ctx context.Context, mark ownerMark) (bool, error) {
 	hash, malformed := ref.ParseHashPrefix(mark.Commit)
-	if malformed != nil {
-		return mark, false, nil
+	if mark.Contested || malformed != nil {
+		return false, nil //nolint:nilerr // such a mark is nobody's
 	}
 	ids, err := k.lake.Store().CommitIDs(ctx, hash)
-	if ours = len(ids) > 0; ours && mark.Event != 0 {
-		ours, err = k.lake.Store().HasEvent(ctx, mark.Event, mark.EventAt)
+	if err != nil || len(ids) == 0 {
+		return false, err
 	}
-	return mark, ours, err
+	if mark.Event == 0 {
+		return true, nil
+	}
+	return k.lake.Store().HasEvent(ctx, mark.Event, mark.EventAt)
 }
 
-func (k *Keeper) writeMark(ctx context.Context, old, mark ownerMark) error {
-	if mark == old {
+func (k *Keeper) writeMark(ctx context.Context, old foundMark, mark ownerMark) error {
+	if mark == old.ownerMark {
 		return nil
 	}
 	data, err := json.Marshal(mark)
 	if err != nil {
 		return err
 	}
-	return k.lake.Files().Warehouse().Write(ctx, k.markLocation(), data)
+	return k.lake.Files().Warehouse().Write(ctx, old.location, data)
 }
 
-func (k *Keeper) claim(ctx context.Context, old ownerMark) error {
+func (k *Keeper) claim(ctx context.Context, old foundMark) error {
 	newest, err := k.lake.Store().NewestCommit(ctx)
 	if err != nil {
 		return err
@@ -72,18 +105,36 @@ func (k *Keeper) claim(ctx context.Context, old ownerMark) error {
 	return k.writeMark(ctx, old, mark)
 }
 
-// MarkOwner brings the warehouse's mark up to date, or contests one that is not this database's.
+// markedRoots returns the roots in which GC would delete, and the warehouse even if it is empty.
+func (k *Keeper) markedRoots(ctx context.Context) ([]store.Root, error) {
+	roots, err := k.sweptRoots(ctx)
+	own := k.lake.Files().Warehouse().Root()
+	if err != nil || hasRoot(roots, own) {
+		return roots, err
+	}
+	return append(roots, store.Root{Location: own, Confirmed: true}), nil
+}
+
+// MarkOwner brings the mark of each root up to date, or contests one that is not this database's.
 func (k *Keeper) MarkOwner(ctx context.Context) error {
 	k.markMu.Lock()
 	defer k.markMu.Unlock()
-	mark, ours, err := k.readMark(ctx)
-	switch {
-	case err != nil:
-		return err
-	case ours:
-		return k.claim(ctx, mark)
+	roots, err := k.markedRoots(ctx)
+	for _, root := range roots {
+		err = errors.Join(err, k.markRoot(ctx, root.Location))
 	}
-	return k.writeMark(ctx, mark, ownerMark{Commit: mark.Commit, Contested: true})
+	return err
+}
+
+func (k *Keeper) markRoot(ctx context.Context, root string) error {
+	found, err := k.findMark(ctx, root)
+	if err != nil {
+		return err
+	}
+	if found.ours {
+		return k.claim(ctx, found)
+	}
+	return k.writeMark(ctx, found, ownerMark{Commit: found.Commit, Contested: true})
 }
 
 // checkOwner lets a dry run through, since that is how an operator sees what confirming would cost.
@@ -91,31 +142,64 @@ func (k *Keeper) checkOwner(ctx context.Context, request spec.GCRequest) error {
 	if !request.Apply {
 		return nil
 	}
-	// A restored database cannot go by the mark, which may be from before its backup though files are not.
-	backupAt, err := k.lake.Store().View().GCHold(ctx)
-	switch {
-	case err != nil:
-		return err
-	case backupAt != nil && !request.ConfirmOwner:
-		return fault.GCRefused.Errorf("this database was restored from a backup of %s, and would take newer files for garbage. "+
-			"Register the tables that you want back, look at a dry run, and repeat with confirm-owner", time.UnixMicro(*backupAt).UTC().Format(time.RFC3339))
-	}
-	if err := k.checkMark(ctx, request.ConfirmOwner); err != nil || backupAt == nil {
-		return err
-	}
-	return k.lake.Store().Write(ctx, (*store.Tx).ReleaseGCHold)
-}
-
-func (k *Keeper) checkMark(ctx context.Context, confirmed bool) error {
 	k.markMu.Lock()
 	defer k.markMu.Unlock()
-	mark, ours, err := k.readMark(ctx)
-	switch {
-	case err != nil:
+	roots, err := k.markedRoots(ctx)
+	if err != nil {
 		return err
-	case ours || confirmed:
-		return k.claim(ctx, mark)
 	}
-	return fault.GCRefused.Errorf("another database, or a later state of this one, has written to the warehouse, and its files would be taken for garbage. " +
-		"If this database was restored or copied and is now the only one, look at a dry run, and repeat with confirm-owner")
+	if request.ConfirmOwner {
+		err = k.confirm(ctx, roots)
+	} else {
+		err = k.checkConfirmed(ctx, roots)
+	}
+	if err != nil {
+		return err
+	}
+	for _, root := range roots {
+		found, err := k.findMark(ctx, root.Location)
+		if err != nil {
+			return err
+		}
+		if !found.ours && !request.ConfirmOwner {
+			return fault.GCRefused.Errorf("another database, or a later state of this one, has written to %s, "+
+				"and its files would be taken for garbage. %s", root.Location, howToConfirm)
+		}
+		// The mark is for other databases, and a full disk must not stop the job that frees it.
+		// The server's next MarkOwner reports a failure that lasts.
+		_ = k.claim(ctx, found)
+	}
+	return nil
+}
+
+// checkConfirmed refuses a database that cannot go by the marks, which may be older than the files that it lacks.
+func (k *Keeper) checkConfirmed(ctx context.Context, roots []store.Root) error {
+	backupAt, err := k.lake.Store().View().GCHold(ctx)
+	if err != nil {
+		return err
+	}
+	if backupAt != nil {
+		return fault.GCRefused.Errorf("this database was restored from a backup of %s, and would take newer files "+
+			"for garbage. Register the tables that you want back, look at a dry run, and repeat with confirm-owner",
+			time.UnixMicro(*backupAt).UTC().Format(time.RFC3339))
+	}
+	for _, root := range roots {
+		if !root.Confirmed {
+			return fault.GCRefused.Errorf("this database may be a copy of one that still writes to %s: since it put "+
+				"tables there, it has been moved, upgraded, or given other locations. %s", root.Location, howToConfirm)
+		}
+	}
+	return nil
+}
+
+func (k *Keeper) confirm(ctx context.Context, roots []store.Root) error {
+	for i := range roots {
+		roots[i].Confirmed = true
+	}
+	return k.write(ctx, func(tx *store.Tx) error {
+		if err := tx.PutRoots(roots); err != nil {
+			return err
+		}
+		return tx.ReleaseGCHold()
+	})
 }

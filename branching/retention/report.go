@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
@@ -48,7 +49,7 @@ func (k *Keeper) Storage(ctx context.Context, branch string, retention spec.Rete
 	// Another server's collection may have erased versions that were read before it.
 	g := k.remembered
 	if g == nil || k.rememberedAt != horizon {
-		g = newGraph(k.lake)
+		g = k.newGraph()
 	}
 	// A graph that is cut short or damaged must not be taken for the truth next time.
 	k.remembered = nil
@@ -65,17 +66,12 @@ func (k *Keeper) Storage(ctx context.Context, branch string, retention spec.Rete
 			r.Unreadable = append(r.Unreadable, damage.Error())
 		}
 	}
-	listed, reached := make([]bool, len(g.kinds)), 0
-	young := youngSince(now, orDefault(retention.MinFileAge, DefaultMinFileAge))
-	err = k.listFiles(ctx, func(o warehouse.Object) error {
-		if v, known := g.byDigest[digestOf(o.Location)]; known {
-			listed[v] = true
-		}
-		if r.TotalBytes += o.Bytes; r.Unreadable == nil && r.isGarbage(o, young) {
-			r.ReclaimableBytes += o.Bytes
-		}
-		return nil
-	})
+	marked, err := g.markBelow(ctx, trees)
+	if err != nil {
+		return spec.Storage{}, err
+	}
+	listed, err := r.countStored(ctx, marked, youngSince(now, orDefault(retention.MinFileAge, DefaultMinFileAge)))
+	reached := 0
 	for v, bytes := range g.bytes {
 		if r.reached(vertex(v)) {
 			if reached, r.HistoryBytes = reached+1, r.HistoryBytes+bytes; !listed[v] {
@@ -94,6 +90,33 @@ type report struct {
 	spec.Storage
 	*walker
 	pins []pin
+}
+
+// countStored lists the folders that GC sweeps, and returns which vertices it found there.
+func (r *report) countStored(ctx context.Context, marked *marking, young time.Time) (listed []bool, err error) {
+	listed = make([]bool, len(r.kinds))
+	own, released, err := r.sweepable(ctx)
+	if err != nil {
+		return listed, err
+	}
+	collects := marked.treeDamage() == nil
+	for _, folder := range own {
+		swept := collects && marked.sparedFolders[folder] == nil
+		err := r.listFolder(ctx, folder, released, func(o warehouse.Object) error {
+			if v, known := r.byDigest[digestOf(o.Location)]; known {
+				listed[v] = true
+			}
+			r.TotalBytes += o.Bytes
+			if swept && marked.isGarbage(o, young) {
+				r.ReclaimableBytes += o.Bytes
+			}
+			return nil
+		})
+		if err != nil {
+			return listed, err
+		}
+	}
+	return listed, nil
 }
 
 // soleHolders gives each vertex the one group of pins that reaches it: its number from 1, 0 for none, or -1 for several.

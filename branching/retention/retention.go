@@ -18,7 +18,11 @@ const (
 
 // Keeper looks after the storage of one lake. It is safe for concurrent use.
 type Keeper struct {
-	lake *branching.Lake
+	// Reserve may be set before the keeper is used.
+	Reserve store.Reserve
+
+	lake       *branching.Lake
+	retryPause time.Duration
 
 	// jobs outlive the requests that start them, until Close.
 	jobs     sync.WaitGroup
@@ -35,7 +39,7 @@ type Keeper struct {
 
 // New returns the keeper of a lake.
 func New(lake *branching.Lake) *Keeper {
-	k := &Keeper{lake: lake}
+	k := &Keeper{lake: lake, retryPause: defaultRetryPause}
 	k.lifetime, k.stop = context.WithCancel(context.Background())
 	return k
 }
@@ -44,6 +48,11 @@ func New(lake *branching.Lake) *Keeper {
 func (k *Keeper) Close() {
 	k.stop()
 	k.jobs.Wait()
+}
+
+// write is for what must be stored even on a full disk, so that GC can free it.
+func (k *Keeper) write(ctx context.Context, change func(*store.Tx) error) error {
+	return k.Reserve.Spend(func() error { return k.lake.Store().Write(ctx, change) })
 }
 
 func orDefault(d *spec.Duration, fallback time.Duration) time.Duration {

@@ -145,6 +145,9 @@ func (g *graph) addRoots(ctx context.Context, r roots) (trees []vertex, err erro
 	for _, version := range erased {
 		g.erased[version.Location] = true
 	}
+	if g.folders, _, err = g.sweepable(ctx); err != nil {
+		return nil, err
+	}
 	err = r.each(ctx, g.lake.Store(), func(c *store.Commit) error {
 		v, err := g.addCommit(ctx, c)
 		trees = append(trees, v)
@@ -153,17 +156,20 @@ func (g *graph) addRoots(ctx context.Context, r roots) (trees []vertex, err erro
 	return trees, err
 }
 
-// mark returns a walker whose last pass reached everything that stays.
-func (g *graph) mark(ctx context.Context, kept roots) (*walker, error) {
+// mark reads all that stays.
+func (g *graph) mark(ctx context.Context, kept roots) (*marking, error) {
 	trees, err := g.addRoots(ctx, kept)
 	if err != nil {
 		return nil, err
 	}
-	w := g.walker()
-	if damage := w.damageBelow(trees...); len(damage) > 0 {
-		return nil, fmt.Errorf("a file that may refer to others cannot be read (`icefork verify` lists all such): %w", damage[0])
+	marked, err := g.markBelow(ctx, trees)
+	if err != nil {
+		return nil, err
 	}
-	return w, nil
+	if damage := marked.treeDamage(); damage != nil {
+		return nil, finalError{fmt.Errorf("the database is damaged (`icefork verify` tells more): %w", damage)}
+	}
+	return marked, nil
 }
 
 // treesOf returns the trees of commits that the graph has.

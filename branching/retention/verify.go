@@ -21,10 +21,10 @@ import (
 const maxProblems = 1000
 
 // checkingGraph also looks for each data and delete file.
-func checkingGraph(lake *branching.Lake) *graph {
-	g := newGraph(lake)
+func (k *Keeper) checkingGraph() *graph {
+	g := k.newGraph()
 	g.onFile = func(ctx context.Context, file iceberg.Stored) error {
-		size, err := lake.Files().Warehouse().Size(ctx, file.Location)
+		size, err := k.lake.Files().Warehouse().Size(ctx, file.Location)
 		if err == nil && file.IsData && size < file.Bytes {
 			err = fault.BadRequest.Errorf("%s has %d bytes, and its manifest says %d", file.Location, size, file.Bytes)
 		}
@@ -34,7 +34,7 @@ func checkingGraph(lake *branching.Lake) *graph {
 }
 
 // Verify checks, from what is stored and not from caches, every commit's hash and
-// links, and the trees and files of all that has not been collected.
+// links, and the trees and files of all that has not been collected. A read that fails is an error, and no problem.
 func (k *Keeper) Verify(ctx context.Context) (spec.Verification, error) {
 	if err := access.Of(ctx).Administer("verify the lake"); err != nil {
 		return spec.Verification{}, err
@@ -67,7 +67,7 @@ func (k *Keeper) verify(ctx context.Context) (result spec.Verification, err erro
 	if err != nil {
 		return result, err
 	}
-	g, heads := checkingGraph(k.lake), map[int64]vertex{}
+	g, heads := k.checkingGraph(), map[int64]vertex{}
 	if _, err := g.addRoots(ctx, roots{}); err != nil {
 		return result, err
 	}
@@ -81,16 +81,23 @@ func (k *Keeper) verify(ctx context.Context) (result spec.Verification, err erro
 	}
 	err = eachID(ctx, s.AllCommitIDs, func(id int64) error {
 		result.Commits++
-		c, err := checkCommit(ctx, s, id)
-		if err != nil {
-			p := spec.Problem{Message: err.Error()}
+		var c *store.Commit
+		damage := g.read(ctx, func() (err error) {
+			c, err = checkCommit(ctx, s, id)
+			return err
+		})
+		if err := g.err(ctx); err != nil {
+			return err
+		}
+		if damage != nil {
+			p := spec.Problem{Message: damage.Error()}
 			for _, r := range refs {
 				if r.HeadID == id {
 					p.Refs = append(p.Refs, string(r.Name))
 				}
 			}
 			note(p)
-			return ctx.Err()
+			return nil
 		}
 		if collected, err := s.View().Collected(ctx, c); collected && !active[id] || err != nil {
 			return err
@@ -125,16 +132,19 @@ func checkCommit(ctx context.Context, s *store.Store, id int64) (*store.Commit, 
 		}
 		parent, err := s.Commit(ctx, parentID)
 		if errors.Is(err, store.ErrNoCommit) {
-			return nil, fmt.Errorf("commit %s is damaged: a parent of it is missing", c.Hash)
+			return nil, fault.NotFound.Errorf("commit %s is damaged: a parent of it is missing", c.Hash)
 		}
-		if err != nil {
+		if store.IsDamage(err) {
 			// The parent's own turn reports that.
 			return c, nil
+		}
+		if err != nil {
+			return nil, err
 		}
 		linked = append(linked, parent.Hash)
 	}
 	if !slices.Equal(linked, c.Parents) {
-		return nil, fmt.Errorf("commit %s is damaged: it is linked to other parents than its body names", c.Hash)
+		return nil, fault.BadRequest.Errorf("commit %s is damaged: it is linked to other parents than its body names", c.Hash)
 	}
 	return c, nil
 }
@@ -183,11 +193,16 @@ func CheckIntact(ctx context.Context, lake *branching.Lake, location string) err
 	if horizon, err := lake.Store().View().Horizon(ctx); err != nil || horizon.SetAt == 0 {
 		return err
 	}
-	g := checkingGraph(lake)
+	keeper := New(lake)
+	defer keeper.Close()
+	g := keeper.checkingGraph()
 	document := g.addDocument(ctx, location, true)
+	if err := g.err(ctx); err != nil {
+		return err
+	}
 	damage := cmp.Or(g.walker().damageBelow(document)...)
 	if errors.Is(damage, fault.NotFound) {
 		return fault.Gone.Errorf("that version of the table has been garbage-collected: %v", damage)
 	}
-	return cmp.Or(damage, ctx.Err())
+	return damage
 }

@@ -1,17 +1,12 @@
 package retention
 
-import (
-	"fmt"
-	"slices"
-)
+import "fmt"
 
 // walker visits each vertex below some roots once in each pass.
 type walker struct {
 	*graph
 	visited []uint32
 	pass    uint32
-	// doubtedTables holds the UUIDs of those in which damageBelow met a doubt.
-	doubtedTables []string
 }
 
 func (g *graph) walker() *walker { return &walker{graph: g, visited: make([]uint32, len(g.kinds))} }
@@ -40,12 +35,9 @@ func (w *walker) descend(v, through vertex, visit func(v, through vertex)) {
 // reached reports whether the last pass came to v.
 func (w *walker) reached(v vertex) bool { return w.visited[v] == w.pass }
 
-// damageBelow describes what could not be read beneath the roots.
+// damageBelow describes what is missing or malformed beneath the roots.
 func (w *walker) damageBelow(roots ...vertex) (found []error) {
 	w.walk(func(v, through vertex) {
-		if w.doubts[v] != nil && through != none && !slices.Contains(w.doubtedTables, w.entries[through].UUID) {
-			w.doubtedTables = append(w.doubtedTables, w.entries[through].UUID)
-		}
 		switch err := w.damage[v]; {
 		case err != nil && through != none:
 			found = append(found, fmt.Errorf("%s: %w", w.entries[through].Key, err))

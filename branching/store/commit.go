@@ -100,14 +100,14 @@ func (s *Store) StoredCommit(ctx context.Context, id int64) (*Commit, error) {
 	}
 	c := &Commit{ID: id, Hash: sha256.Sum256(row.Body), Links: row.Links, DataBytes: row.DataBytes}
 	if string(c.Hash[:]) != string(row.Hash) {
-		return nil, fmt.Errorf("commit %x is damaged: its body has another hash", row.Hash)
+		return nil, damageError{fmt.Errorf("commit %x is damaged: its body has another hash", row.Hash)}
 	}
 	if err := c.decode(row.Body); err != nil {
-		return nil, fmt.Errorf("commit %s: %w", c.Hash, err)
+		return nil, damageError{fmt.Errorf("commit %s: %w", c.Hash, err)}
 	}
 	// No node is read of an empty tree, so nothing else would notice a lost id.
 	if c.Tree.ID = row.TreeID; c.Tree.ID == 0 && c.Tree != (tree.Pointer{}) {
-		return nil, fmt.Errorf("commit %s is damaged: it does not say where its tree is", c.Hash)
+		return nil, damageError{fmt.Errorf("commit %s is damaged: it does not say where its tree is", c.Hash)}
 	}
 	return c, nil
 }

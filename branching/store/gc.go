@@ -66,13 +66,26 @@ func (s *Store) StoredNode(ctx context.Context, p tree.Pointer) (*tree.Node, err
 	if err := s.get(ctx, nil, &data, `SELECT data FROM nodes WHERE id = ?`, p.ID); err != nil {
 		return nil, fmt.Errorf("read tree node %d: %w", p.ID, err)
 	}
-	return tree.Decode(p, data)
+	node, err := tree.Decode(p, data)
+	if err != nil {
+		return nil, damageError{err}
+	}
+	return node, nil
 }
 
 // AllCommitIDs returns up to limit ids of commits, from those above the given one.
 func (s *Store) AllCommitIDs(ctx context.Context, after int64, limit int) (ids []int64, err error) {
 	err = s.list(ctx, nil, &ids, `SELECT id FROM commits WHERE id > ? ORDER BY id LIMIT ?`, after, limit)
 	return ids, err
+}
+
+// FirstCommit returns the hash of the commit that created the lake.
+func (s *Store) FirstCommit(ctx context.Context) (ref.Hash, error) {
+	var hash []byte
+	if err := s.get(ctx, nil, &hash, `SELECT hash FROM commits ORDER BY id LIMIT 1`); err != nil {
+		return ref.Hash{}, err
+	}
+	return ref.Hash(hash), nil
 }
 
 // NewestCommit returns the hash of the commit with the latest date.

@@ -35,7 +35,8 @@ func newGCCommand(a *app) *cobra.Command {
 		Use:   "gc",
 		Short: "Delete the files that nothing needs; a dry run unless --apply",
 		Long: `Delete the files that no branch, tag or recent commit needs. Without --apply it only counts them.
-Older commits stay in the log, but can no longer be read. The job runs on the server, and outlives this command.`,
+Older commits stay in the log, but can no longer be read. The job runs on the server, and outlives this command.
+If it fails, or leaves files that storage would not delete, the exit status is 1.`,
 		Example: "  icefork gc\n  icefork gc --apply --retain-history 14d\n  icefork gc --apply --table crm.people=0s",
 		Args:    arguments(0, 0),
 		RunE: a.withServer(func(ctx context.Context, _ []string) (err error) {
@@ -51,7 +52,7 @@ Older commits stay in the log, but can no longer be read. The job runs on the se
 			if job, err = a.followGC(ctx, job); err != nil {
 				return err
 			}
-			return a.answerOrFail(job, job.State != spec.JobSucceeded, func() { a.printGC(job) })
+			return a.answerOrFail(job, job.State != spec.JobSucceeded || job.LeftCount > 0, func() { a.printGC(job) })
 		}),
 	}
 	cmd.Flags().BoolVar(&request.Apply, "apply", false, "delete the files, which cannot be undone")
@@ -61,7 +62,7 @@ Older commits stay in the log, but can no longer be read. The job runs on the se
 		tables = append(tables, table)
 		return err
 	}}, "table", "keep a shorter history of this table (repeatable)")
-	cmd.Flags().BoolVar(&request.ConfirmOwner, "confirm-owner", false, "this server's database is the only one that uses the warehouse, though another has written there")
+	cmd.Flags().BoolVar(&request.ConfirmOwner, "confirm-owner", false, "this server's database is the only one that uses its tables' folders, though another may have written there")
 	cmd.Flags().Var(nonBlank(&id, "ID"), "job", "follow a collection that has been started")
 	for _, name := range []string{"apply", "retain-history", "min-file-age", "table", "confirm-owner"} {
 		cmd.MarkFlagsMutuallyExclusive("job", name)
@@ -132,10 +133,27 @@ func gcProgress(job spec.GCJob) string {
 	return fmt.Sprintf("%s, %s looked at, %s %s (%s)", job.Phase, count(job.ListedFiles, "file"), humanize.Comma(job.Files), done, formatBytes(job.Bytes))
 }
 
+// gcWarnings tells of the garbage that a job did not free.
+func gcWarnings(job spec.GCJob) (warnings []string) {
+	for _, folder := range job.Spared {
+		warnings = append(warnings, fmt.Sprintf("%s is left alone, since %s", folder.Location, folder.Reason))
+	}
+	if more := job.SparedCount - int64(len(job.Spared)); more > 0 {
+		warnings = append(warnings, fmt.Sprintf("the same goes for %s", count(more, "more folder")))
+	}
+	for _, left := range job.Left {
+		warnings = append(warnings, fmt.Sprintf("%s is left for the next collection: %s", left.Location, left.Error))
+	}
+	if more := job.LeftCount - int64(len(job.Left)); more > 0 {
+		warnings = append(warnings, fmt.Sprintf("the same goes for %s more", humanize.Comma(more)))
+	}
+	return warnings
+}
+
 func (a *app) printGC(job spec.GCJob) {
 	freed := fmt.Sprintf("%s in %s, and %s", formatBytes(job.Bytes), count(job.Files, "file"), count(job.TreeNodes, "tree node"))
-	for _, folder := range job.Spared {
-		a.notes.line("warning: %s is left alone, since %s", folder.Location, folder.Reason)
+	for _, warning := range gcWarnings(job) {
+		a.notes.line("warning: %s", warning)
 	}
 	switch {
 	case job.State != spec.JobSucceeded:

@@ -40,7 +40,6 @@ func TestScripts(t *testing.T) {
 			env.Setenv("TZ", "UTC")
 			env.Setenv("CLEAR_SCREEN", "\x1b[2J")
 			writer := icebergtest.NewEngine()
-			writer.Placeholders = true // storage, gc and verify look at the disk
 			env.Values[fileWriterKey{}] = writer
 			return err
 		},

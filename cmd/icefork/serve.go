@@ -81,6 +81,9 @@ func (s *serveSettings) serve(ctx context.Context, logs io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, closeLake()) }()
+	if s.server.Keeper, err = s.openKeeper(ctx, lake, s.server.Log); err != nil {
+		return err
+	}
 	files := lake.Files().Warehouse()
 	s.operations.apply(ctx, &s.server)
 	if err := errors.Join(s.auth.apply(ctx, lake, &s.server), s.storage.apply(ctx, files, &s.server)); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"path/filepath"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/memory"
@@ -49,11 +51,19 @@ func (s *lakeSettings) databaseAddress() string {
 
 // openLake creates the lake if there is none.
 func (s *lakeSettings) openLake(ctx context.Context) (lake *branching.Lake, closeLake func() error, err error) {
+	databaseFile, err := store.FileOf(s.databaseAddress())
+	if err != nil {
+		return nil, nil, err
+	}
 	files, err := s.storage.open(ctx, s.dataDir)
 	if err != nil {
 		return nil, nil, err
 	}
-	database, err := store.Open(ctx, s.databaseAddress())
+	var database *store.Store
+	err = store.ReserveFor(databaseFile).Spend(func() (err error) {
+		database, err = store.Open(ctx, s.databaseAddress())
+		return err
+	})
 	if err != nil {
 		return nil, nil, errors.Join(err, files.Close())
 	}
@@ -63,4 +73,21 @@ func (s *lakeSettings) openLake(ctx context.Context) (lake *branching.Lake, clos
 		return nil, nil, errors.Join(err, closeLake())
 	}
 	return lake, closeLake, nil
+}
+
+// openKeeper refuses a lake whose database belongs with another warehouse.
+func (s *lakeSettings) openKeeper(ctx context.Context, lake *branching.Lake, log *slog.Logger) (*retention.Keeper, error) {
+	databaseFile, err := store.FileOf(s.databaseAddress())
+	if err != nil {
+		return nil, err
+	}
+	keeper := retention.New(lake)
+	keeper.Reserve = store.ReserveFor(databaseFile)
+	if err := keeper.RecordHome(ctx, databaseFile, s.storage.former); err != nil {
+		return nil, err
+	}
+	if err := keeper.Reserve.Fill(); err != nil {
+		log.Warn("cannot set aside space for GC on the database's disk", "error", err)
+	}
+	return keeper, nil
 }

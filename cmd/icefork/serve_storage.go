@@ -21,6 +21,7 @@ import (
 // storageSettings say where the tables' files are.
 type storageSettings struct {
 	warehouse string
+	former    string
 	allowed   []string
 	clouds    cloud.Clouds
 
@@ -32,6 +33,8 @@ type storageSettings struct {
 func (s *storageSettings) addFlags(flags *pflag.FlagSet) {
 	flags.Var(locationFlag(&s.warehouse), "warehouse",
 		"where the tables' files are: a folder, or a file://, s3://, gs:// or abfss:// URL (default: warehouse in the data dir)")
+	flags.Var(locationFlag(&s.former), "former-warehouse",
+		"the database's warehouse until now, whose tables stay there while new ones go to --warehouse (default: none)")
 	flags.StringArrayVar(&s.allowed, "allow-location", nil, "another root that tables may use; repeatable")
 	flags.StringVar(&s.clouds.S3Options.Addressing, "s3-addressing", "",
 		"where a bucket's name goes in an S3 URL: path or virtual (default: path for a custom endpoint, virtual for AWS)")
@@ -51,6 +54,9 @@ func (s *storageSettings) open(ctx context.Context, dataDir string) (*warehouse.
 		return nil, err
 	}
 	var allowed []string
+	if s.former != "" {
+		allowed = append(allowed, s.former)
+	}
 	for _, text := range s.allowed {
 		location, err := input.Location(text)
 		if err != nil {

@@ -45,13 +45,16 @@ func (u *upkeep) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&u.webhookSecret, "webhook-secret", "", "the key that signs webhooks; the environment variable keeps it out of the process list")
 }
 
-// start gives the server's options their keeper. Stop waits for all the work to end.
+// start returns a stop that waits for all the work to end.
 func (u *upkeep) start(ctx context.Context, lake *branching.Lake, options *server.Options) (stop func(), err error) {
 	lake.Archiving = u.archiving
-	keeper := retention.New(lake)
-	options.Keeper = keeper
+	keeper := options.Keeper
+	report := func(name string) func(error) {
+		return func(err error) { options.Log.Error("upkeep failed", "work", name, "error", err) }
+	}
+	// On a full disk this fails, and only a running server can free the disk.
 	if err := keeper.MarkOwner(ctx); err != nil {
-		return nil, err
+		report("marking the warehouse")(err)
 	}
 
 	senders := make([]*webhook.Sender, len(u.webhooks))
@@ -63,9 +66,6 @@ func (u *upkeep) start(ctx context.Context, lake *branching.Lake, options *serve
 
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	report := func(name string) func(error) {
-		return func(err error) { options.Log.Error("upkeep failed", "work", name, "error", err) }
-	}
 	endInterrupted := func(end func(context.Context) error) {
 		var err error
 		defer func() {
@@ -94,9 +94,13 @@ func (u *upkeep) start(ctx context.Context, lake *branching.Lake, options *serve
 	every(u.sweepInterval, "marking the warehouse", keeper.MarkOwner)
 	every(u.expireInterval, "snapshot expiry", keeper.ExpireEverywhere)
 	every(u.gcInterval, "garbage collection", func(ctx context.Context) error {
-		return keeper.Collect(ctx, spec.GCRequest{Apply: true, Retention: spec.Retention{
+		job, err := keeper.Collect(ctx, spec.GCRequest{Apply: true, Retention: spec.Retention{
 			RetainHistory: new(spec.Duration(u.gcRetainHistory)), MinFileAge: new(spec.Duration(u.gcMinimumFileAge)),
 		}})
+		for _, warning := range gcWarnings(job) {
+			options.Log.Warn("GC left files", "job", job.ID, "reason", warning)
+		}
+		return err
 	})
 	return func() {
 		cancel()

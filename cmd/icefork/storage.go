@@ -79,7 +79,7 @@ func (a *app) printStorage(s spec.Storage, by string, oneBranch bool) {
 		a.notes.line("warning: %s", damage)
 	}
 	if len(s.Unreadable) > 0 {
-		a.notes.line("What those files refer to is not counted, and GC frees nothing until they can be read. See: icefork verify")
+		a.notes.line("What those files refer to is not counted, and GC spares their tables. See: icefork verify")
 	}
 }
 

@@ -1,7 +1,6 @@
 """Spark and Trino see one branch. Nothing that they clean up there may break another ref."""
 
 import os
-from pathlib import Path
 
 import pytest
 
@@ -44,10 +43,6 @@ def assert_unharmed(lake, main, dev):
     return check
 
 
-def enable_gc(spark):
-    spark.sql("ALTER TABLE db.t SET TBLPROPERTIES ('gc.enabled' = 'true')")
-
-
 @pytest.mark.parametrize("statement", [EXPIRE, "CALL system.remove_orphan_files('db.t')", "DROP TABLE db.t PURGE"])
 def test_spark_refuses_by_default(dev, assert_unharmed, statement):
     with pytest.raises(Exception, match="GC is disabled"):
@@ -55,28 +50,11 @@ def test_spark_refuses_by_default(dev, assert_unharmed, statement):
     assert_unharmed()
 
 
-@pytest.mark.parametrize("statement", [EXPIRE, "DROP TABLE db.t PURGE"])
-def test_the_catalog_refuses_spark_with_gc_enabled(dev, assert_unharmed, statement):
-    enable_gc(dev)
-    with pytest.raises(Exception, match=r"gc\.enabled"):
-        dev.sql(statement)
-    assert dev.rows() == [(7, "a", "dev")]
-    assert_unharmed()
-
-
-def test_spark_orphan_removal_with_gc_enabled_sweeps_only_the_location(lake, dev, assert_unharmed):
-    enable_gc(dev)
-    sweep = "CALL system.remove_orphan_files('db.t')"
-    # A table's files are beside its location, so on a local disk nothing has made that folder.
-    with pytest.raises(Exception, match="FileNotFoundException"):
-        dev.sql(sweep)
-    stray = Path(lake.metadata(dev.ref)["location"].removeprefix("file://"), "stray.bin")
-    stray.parent.mkdir()
-    stray.touch()
-    os.utime(stray, (0, 0))
-
-    assert dev.sql(sweep) == [(f"file:{stray}",)]
-
+def test_the_catalog_refuses_to_enable_gc(dev, assert_unharmed):
+    with pytest.raises(Exception, match="icefork expire-snapshots"):
+        dev.sql("ALTER TABLE db.t SET TBLPROPERTIES ('gc.enabled' = 'true')")
+    with pytest.raises(Exception, match="GC is disabled"):
+        dev.sql(EXPIRE)
     assert_unharmed()
 
 
@@ -95,35 +73,13 @@ def test_spark_delete_after_commit(dev, assert_unharmed):
     assert_unharmed()
 
 
-def test_a_tag_alone_stops_spark_from_expiring(lake, main):
-    tables.create(main)
-    insert(main, *SEED)
-    lake.tag("v1")
-    main.sql("INSERT OVERWRITE db.t VALUES (5, 'a', 'new')")
-    enable_gc(main)
-
-    with pytest.raises(Exception, match="v1"):
+def test_spark_cannot_expire_a_table_that_was_created_with_gc_enabled(main):
+    main.sql("CREATE TABLE db.t USING iceberg TBLPROPERTIES ('gc.enabled' = 'true') AS SELECT 1 AS n")
+    with pytest.raises(Exception, match="GC is disabled"):
         main.sql(EXPIRE)
 
-    assert main.rows("`db@v1`.t") == SEED
 
-
-def test_spark_expires_and_purges_a_table_that_no_other_ref_holds(lake, fork):
-    dev = fork()
-    tables.create(dev)
-    enable_gc(dev)
-    insert(dev, *SEED)
-    dev.sql("INSERT OVERWRITE db.t VALUES (5, 'a', 'new')")
-
-    assert dev.sql(EXPIRE)[0][0] == 2
-    assert dev.rows() == [(5, "a", "new")]
-    dev.sql("DROP TABLE db.t PURGE")
-    assert [path for path in files(lake) if path.suffix == ".parquet"] == []
-
-
-@pytest.mark.parametrize("gc", ["false", "true"])
-def test_trino_orphan_removal(lake, trino, dev, assert_unharmed, gc):
-    dev.sql(f"ALTER TABLE db.t SET TBLPROPERTIES ('gc.enabled' = '{gc}')")
+def test_trino_orphan_removal(lake, trino, dev, assert_unharmed):
     branch = trino.at(lake.server, dev.ref, NO_RETENTION)
     branch.sql("ALTER TABLE db.t EXECUTE remove_orphan_files(retention_threshold => '0s')")
     assert_unharmed()
@@ -144,11 +100,9 @@ def test_trino_orphan_removal_on_a_table_that_trino_created(lake, trino):
     assert main.rows('"db@etl/log".t') == [(1,), (2,)]
 
 
-@pytest.mark.parametrize(("gc", "refusal"), [("false", "GC is disabled"), ("true", r"gc\.enabled")])
-def test_trino_expiry_is_refused(lake, trino, dev, assert_unharmed, gc, refusal):
-    dev.sql(f"ALTER TABLE db.t SET TBLPROPERTIES ('gc.enabled' = '{gc}')")
+def test_trino_expiry_is_refused(lake, trino, dev, assert_unharmed):
     branch = trino.at(lake.server, dev.ref, NO_RETENTION)
-    with pytest.raises(Exception, match=refusal):
+    with pytest.raises(Exception, match="GC is disabled"):
         branch.sql("ALTER TABLE db.t EXECUTE expire_snapshots(retention_threshold => '0s')")
     assert_unharmed()
 
@@ -158,12 +112,4 @@ def test_trino_drop(lake, trino, dev, assert_unharmed):
     branch.sql("DROP TABLE db.t")
     assert branch.sql("SHOW TABLES IN db") == []
     branch.sql("DROP SCHEMA db")
-    assert_unharmed()
-
-
-def test_trino_drop_with_gc_enabled_is_refused(lake, trino, dev, assert_unharmed):
-    enable_gc(dev)
-    with pytest.raises(Exception, match="Failed to drop table"):
-        trino.at(lake.server, dev.ref).sql("DROP TABLE db.t")
-    assert dev.rows() == [(7, "a", "dev")]
     assert_unharmed()

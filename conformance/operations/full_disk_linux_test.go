@@ -13,6 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const diskBytes = 16 << 20
+
 // smallDisk is a tmpfs. Where the test may not mount one, a limit on the size of the server's files stands in.
 type smallDisk struct {
 	t       *testing.T
@@ -22,7 +24,7 @@ type smallDisk struct {
 
 func newSmallDisk(t *testing.T) smallDisk {
 	d := smallDisk{t: t, folder: t.TempDir()}
-	if d.mounted = syscall.Mount("tmpfs", d.folder, "tmpfs", 0, "size=8m") == nil; d.mounted {
+	if d.mounted = syscall.Mount("tmpfs", d.folder, "tmpfs", 0, fmt.Sprint("size=", diskBytes)) == nil; d.mounted {
 		t.Cleanup(func() { require.NoError(t, syscall.Unmount(d.folder, syscall.MNT_DETACH)) })
 	}
 	return d
@@ -39,7 +41,7 @@ func (d smallDisk) fill(s *server, part string) (cause string, makeRoom func()) 
 		return map[string]string{"warehouse": "file too large", "database": "disk I/O error"}[part], func() { limit(unix.RLIM_INFINITY) }
 	}
 	ballast := filepath.Join(d.folder, "ballast")
-	require.ErrorIs(d.t, os.WriteFile(ballast, make([]byte, 8<<20), 0o600), syscall.ENOSPC)
+	require.ErrorIs(d.t, os.WriteFile(ballast, make([]byte, diskBytes), 0o600), syscall.ENOSPC)
 	return "the " + part + "'s disk is full", func() { require.NoError(d.t, os.Remove(ballast)) }
 }
 

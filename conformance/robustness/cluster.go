@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -45,6 +46,7 @@ type replica struct {
 	back    *databaseProxy
 	api     *client.Client
 	process *parts.Process
+	deaths  atomic.Int64
 }
 
 // start writes the replicas' logs into the folder. Close must follow, even on an error.
@@ -59,6 +61,7 @@ func (c *cluster) start(ctx context.Context) (err error) {
 		return err
 	}
 	c.storageProxy = newHTTPProxy(newSnares())
+	c.storageProxy.refusesDeletes.Store(true)
 	c.storageProxy.target.Store(new(strings.TrimPrefix(c.storage.Endpoint, "http://")))
 	c.commits, c.clientSnares = commitTraps{make(chan *heldCommit), make(chan *heldCommit)}, newSnares()
 	for i := range replicaCount {
@@ -129,6 +132,7 @@ func (r *replica) relaunch() (err error) {
 }
 
 func (r *replica) end(signal os.Signal) {
+	r.deaths.Add(1)
 	if r.front.target.Store(nil); r.process != nil {
 		r.process.End(signal)
 	}

@@ -5,6 +5,7 @@ package robustness
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"io"
 	"maps"
 	"net/http"
@@ -41,6 +42,11 @@ type httpProxy struct {
 	// waiting counts the requests that the target has yet to answer.
 	waiting atomic.Int64
 	doomed  sync.Map // method and path to snare
+
+	// refusesDeletes turns down the first DELETE of one path in sixteen. Those are too rare for a snare to wait for.
+	refusesDeletes atomic.Bool
+	refused        sync.Map // path to true
+	refusals       atomic.Int64
 }
 
 func newHTTPProxy(s snares) *httpProxy {
@@ -50,6 +56,11 @@ func newHTTPProxy(s snares) *httpProxy {
 }
 
 func (p *httpProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if p.refusesDelete(r) {
+		w.WriteHeader(http.StatusForbidden)
+		_, _ = io.WriteString(w, "<Error><Code>AccessDenied</Code><Message>The test refused this.</Message></Error>")
+		return
+	}
 	var waiting chan snare
 	switch r.Method {
 	case http.MethodGet:
@@ -73,6 +84,17 @@ func (p *httpProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if hit := s.tamper(p, w, r); s.hit != nil {
 		s.hit <- hit
 	}
+}
+
+func (p *httpProxy) refusesDelete(r *http.Request) bool {
+	if r.Method != http.MethodDelete || !p.refusesDeletes.Load() || crc32.ChecksumIEEE([]byte(r.URL.Path))%16 != 0 {
+		return false
+	}
+	if _, again := p.refused.LoadOrStore(r.URL.Path, true); again {
+		return false
+	}
+	p.refusals.Add(1)
+	return true
 }
 
 // forward keeps the Host header, which is part of a signature.

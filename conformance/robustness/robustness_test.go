@@ -37,7 +37,8 @@ func TestCommitsSurviveFaults(t *testing.T) {
 	require.NoError(t, err)
 
 	seen := count(h)
-	t.Logf("seed %d, %s\n%sGC: %+v\nverify: %+v", *seed, s.log.now().Round(time.Second), seen, s.collected, s.verified)
+	t.Logf("seed %d, %s\n%sGC: %+v, %d deletes refused\nverify: %+v",
+		*seed, s.log.now().Round(time.Second), seen, s.collected, c.storageProxy.refusals.Load(), s.verified)
 	for _, problem := range check(h, patience, c.folder) {
 		t.Error(problem)
 	}
@@ -57,6 +58,8 @@ func TestCommitsSurviveFaults(t *testing.T) {
 		assert.Positive(t, seen[name], name)
 	}
 	assert.Positive(t, s.collected.files, "files that GC deleted")
+	assert.Positive(t, c.storageProxy.refusals.Load(), "deletes that storage refused")
+	assert.Empty(t, s.collected.unfinished, "GC jobs that were not killed, and did not finish")
 }
 
 func binary(t *testing.T) string {

@@ -78,7 +78,7 @@ func onClientWrite(choose func(*saboteur) tampering) func(*saboteur) (bool, erro
 }
 
 func onStorage(requests func(*cluster) chan snare, tamper tampering) func(*saboteur) (bool, error) {
-	// The SDK tries three times. Half of the faults outlast that, and so reach the catalog.
+	// Half of the faults meet the first two retries as well.
 	const repeats = 2
 	return func(s *saboteur) (bool, error) {
 		return s.ensnare(requests(s.cluster), tamper, s.random.IntN(2)*repeats)

@@ -99,9 +99,7 @@ func (s *suite) playRounds(ctx context.Context, plan []faultKind, progress func(
 	return nil
 }
 
-// awaitRecovery also drops the storage faults that still wait for a repeat, which verify would report as damage.
 func (s *suite) awaitRecovery(ctx context.Context) error {
-	s.storageProxy.doomed.Clear()
 	for _, r := range s.replicas {
 		if err := eventually(ctx, r.name+" did not recover", func(ctx context.Context) error { return healthy(ctx, r.front.URL) }); err != nil {
 			return err

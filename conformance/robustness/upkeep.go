@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/icefork/icefork/spec"
@@ -20,18 +21,24 @@ const (
 )
 
 // collections sums up the GC jobs that were seen to end.
-type collections struct{ succeeded, failed, files, nodes int64 }
+type collections struct {
+	succeeded, killed, files, nodes int64
+	// unfinished tells of the jobs that failed or left garbage, though their replica lived.
+	unfinished []string
+}
 
 func (s *suite) keepCollecting(ctx context.Context) {
 	for sleep(ctx, gcInterval) {
-		// Faults make it fail, which is safe.
+		// A fault may meet the request, or the last job may be a killed one that still counts as running.
 		_ = s.collect(ctx, retainHistory, minFileAge)
 	}
 }
 
 func (s *suite) collect(ctx context.Context, history, fileAge time.Duration) error {
 	retention := spec.Retention{RetainHistory: new(spec.Duration(history)), MinFileAge: new(spec.Duration(fileAge))}
-	job, err := s.api().StartGC(ctx, spec.GCRequest{Apply: true, Retention: retention})
+	runner := s.replicas[rand.IntN(replicaCount)]
+	deaths := runner.deaths.Load()
+	job, err := runner.api.StartGC(ctx, spec.GCRequest{Apply: true, Retention: retention})
 	if err != nil {
 		return err
 	}
@@ -45,12 +52,16 @@ func (s *suite) collect(ctx context.Context, history, fileAge time.Duration) err
 	}
 	s.collected.files += job.Files
 	s.collected.nodes += job.TreeNodes
-	if job.State == spec.JobFailed {
-		s.collected.failed++
-		return errors.New(job.Error)
+	switch {
+	case job.State == spec.JobSucceeded && job.LeftCount+job.SparedCount == 0:
+		s.collected.succeeded++
+		return nil
+	case strings.Contains(job.Error, "interrupted") && runner.deaths.Load() > deaths:
+		s.collected.killed++
+	default:
+		s.collected.unfinished = append(s.collected.unfinished, fmt.Sprintf("%s: %+v", runner.name, job))
 	}
-	s.collected.succeeded++
-	return nil
+	return fmt.Errorf("the collection did not finish: %+v", job)
 }
 
 // abandonRun gives the replicas' sweeps something to race for: a run whose lease ends.

@@ -53,7 +53,6 @@ func (s storage) serve(t *testing.T, root string) lake {
 	require.NoError(t, err)
 	t.Cleanup(func() { process.End(os.Kill) })
 
-	l.engine.Placeholders = true
 	l.engine.ReadFile = func(location string) ([]byte, error) { return s.get(s.keyOf(location)) }
 	l.engine.WriteFile = func(location string, data []byte) error { return s.put(s.keyOf(location), data) }
 	return l

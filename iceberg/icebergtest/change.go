@@ -168,9 +168,8 @@ func (c *change) add(b *icebergo.DataFileBuilder, p partition, sequence int64, c
 	f := &file{DataFile: b.Build(), partition: p, partitionKey: p.key(), sequence: sequence}
 	c.added = append(c.added, f)
 	c.engine.contents.Store(f.id(), content)
-	if c.engine.Placeholders {
-		c.fail(c.engine.WriteFile(f.FilePath(), make([]byte, f.FileSizeBytes())))
-	}
+	// The catalog opens no data file, but GC, verify and undo look for it.
+	c.fail(c.engine.WriteFile(f.FilePath(), make([]byte, f.FileSizeBytes())))
 }
 
 // removeData removes a data file with its vector, as the format demands.

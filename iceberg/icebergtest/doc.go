@@ -2,8 +2,8 @@
 // and manifest lists as Java would, and reads tables by the format's own rules.
 //
 // It shares no manifest code with package iceberg, so that it can judge it. The
-// contents of data and delete files stay in the Engine's memory: code under test
-// that opened one would fail.
+// contents of data and delete files stay in the Engine's memory, and the files hold
+// zeros: code under test that opened one would fail.
 //
 //	engine := icebergtest.NewEngine()
 //	commit, err := engine.Plan(table, icebergtest.Append(icebergtest.Row{ID: 1, Month: 3}))

@@ -19,8 +19,6 @@ type Engine struct {
 	WriteFile func(location string, data []byte) error
 	// Now stamps the snapshots.
 	Now func() time.Time
-	// Placeholders puts as many zeros as a data or delete file has bytes at its location, for tests of GC.
-	Placeholders bool
 
 	contents  sync.Map // fileID to *content
 	manifests sync.Map // a manifest list's location, or a listedManifest, to its parsed form

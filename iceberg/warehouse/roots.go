@@ -8,3 +8,9 @@ func (w *Warehouse) Roots() []string {
 	}
 	return locations
 }
+
+// SameRoot reports whether what an operator typed names the root at a canonical location.
+func SameRoot(canonical, typed string) bool {
+	location, err := rootLocation(typed)
+	return err == nil && location == canonical
+}

@@ -1,0 +1,48 @@
+package store
+
+import "context"
+
+// Home is where a lake was when a server last started on it.
+type Home struct {
+	Warehouse string `db:"warehouse"`
+	// DatabaseFile is empty on PostgreSQL.
+	DatabaseFile string `db:"database_file"`
+}
+
+// Home returns nil until a server has recorded one.
+func (v View) Home(ctx context.Context) (*Home, error) {
+	return optional[Home](ctx, v.store, v.batch, `SELECT warehouse, database_file FROM home`)
+}
+
+// SetHome replaces the lake's home.
+func (tx *Tx) SetHome(home Home) error {
+	if err := tx.execNow(`DELETE FROM home`); err != nil {
+		return err
+	}
+	return tx.execNow(`INSERT INTO home (warehouse, database_file) VALUES (?, ?)`, home.Warehouse, home.DatabaseFile)
+}
+
+// Root is a warehouse or an allowed location that a server has started with.
+type Root struct {
+	Location string `db:"location"`
+	// Confirmed is unset while the database may be a copy, whose original still writes to the root.
+	Confirmed bool `db:"confirmed"`
+}
+
+// Roots returns all recorded roots.
+func (v View) Roots(ctx context.Context) (roots []Root, err error) {
+	err = v.store.list(ctx, v.batch, &roots, `SELECT location, confirmed FROM roots`)
+	return roots, err
+}
+
+// PutRoots stores new roots, or the new state of recorded ones.
+func (tx *Tx) PutRoots(roots []Root) error {
+	for _, root := range roots {
+		err := tx.execNow(`INSERT INTO roots (location, confirmed) VALUES (?, ?)
+			ON CONFLICT (location) DO UPDATE SET confirmed = excluded.confirmed`, root.Location, root.Confirmed)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
