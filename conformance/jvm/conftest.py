@@ -1,13 +1,17 @@
 """Spark and Trino each start once, and every test points them at a lake of its own."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from jvm import spark as spark_session
 from jvm import trino_server
 from jvm.compatibility_kit import Kit
 from jvm.lake import Lake
+from jvm.layouts import SEED
+from rig.duck_process import DuckProcess
 
-pytest.register_assert_rewrite("jvm.audit", "jvm.history")
+pytest.register_assert_rewrite("jvm.audit", "jvm.history", "jvm.panel")
 
 
 @pytest.fixture(scope="package")
@@ -49,3 +53,15 @@ def fork(spark, lake):
         return spark.at(lake.server, name)
 
     return create
+
+
+@pytest.fixture
+def convene(spark, lake):
+    """Returns a Panel of every engine on a layout's table."""
+    from jvm.panel import Panel  # Only now are its assertions rewritten.
+
+    print(f"ICEFORK_MATRIX_SEED={SEED}")
+    with ExitStack() as stack:
+        yield lambda layout, blind=(): Panel(
+            lake.server, spark, stack.enter_context(DuckProcess(lake.server)), layout, blind
+        )
