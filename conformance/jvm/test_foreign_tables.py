@@ -36,6 +36,8 @@ TWINS = [Column("net", "decimal(9,2)"), Column("gross", "decimal(9,2)")]
 PARTITIONINGS = {
     "whole-decimal": ([Column("amount", "decimal(10,0)")], "java", []),
     "two-decimals": ([Column("net", "decimal(9,2)"), Column("gross", "decimal(12,4)")], "java", []),
+    # DuckDB gives this type five bytes, one too few, and PyIceberg reads six.
+    "narrow-decimal": ([Column("net", "decimal(12,4)")], "duckdb", ["pyiceberg"]),
     "twin-decimals-duckdb": (TWINS, "duckdb", []),
     # Java refers to the first Avro type by name, and PyIceberg defines it twice. Not every engine follows either.
     "twin-decimals-java": (TWINS, "java", ["pyiceberg"]),
