@@ -93,8 +93,9 @@ func openContainer(data []byte, projection Projection) (*container, error) {
 	if codec == nil {
 		return nil, fmt.Errorf("it is compressed with %.40q, which no Iceberg library offers", h.Meta["avro.codec"])
 	}
-	d, err := decoderFor(h.Meta["avro.schema"], projection)
-	return &container{d, codec, h.Sync, blocks}, err
+	c := &container{codec: codec, sync: h.Sync, blocks: blocks}
+	c.decoder, err = decoderFor(decoderKey{string(h.Meta["avro.schema"]), projection, hasPrefixedFixed(h, *c)})
+	return c, err
 }
 
 // records decodes up to limit records, one block at a time. Each is the caller's to keep.

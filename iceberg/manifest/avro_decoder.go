@@ -20,6 +20,8 @@ type decoder struct {
 type decoderKey struct {
 	schema     string
 	projection Projection
+	// prefixedFixed reads a plain fixed type as bytes, with a length before each value.
+	prefixedFixed bool
 }
 
 // decoders saves compiling a schema for each file, which takes longer than reading a small file.
@@ -28,12 +30,11 @@ var decoders = otter.Must(&otter.Options[decoderKey, *decoder]{
 	Weigher:       func(key decoderKey, _ *decoder) uint32 { return uint32(len(key.schema)) },
 })
 
-func decoderFor(schema []byte, projection Projection) (*decoder, error) {
-	key := decoderKey{string(schema), projection}
+func decoderFor(key decoderKey) (*decoder, error) {
 	if d, found := decoders.GetIfPresent(key); found {
 		return d, nil
 	}
-	d, err := newDecoder(schema, projection)
+	d, err := newDecoder(key)
 	if err != nil {
 		return nil, fmt.Errorf("its Avro schema cannot be used: %w", err)
 	}
@@ -42,13 +43,13 @@ func decoderFor(schema []byte, projection Projection) (*decoder, error) {
 }
 
 // newDecoder rewrites a file's schema twice: as the layout of the stored bytes, and as the part of it to decode.
-func newDecoder(text []byte, projection Projection) (*decoder, error) {
+func newDecoder(key decoderKey) (*decoder, error) {
 	var written any
-	if err := json.Unmarshal(text, &written); err != nil {
+	if err := json.Unmarshal([]byte(key.schema), &written); err != nil {
 		return nil, err
 	}
-	wanted, needed := projection.schema()
-	r := rewriter{definitions: map[string]any{}, found: map[string]bool{}}
+	wanted, needed := key.projection.schema()
+	r := rewriter{definitions: map[string]any{}, found: map[string]bool{}, prefixedFixed: key.prefixedFixed}
 	stored, decoded, err := r.rewrite(written, wanted)
 	if err != nil {
 		return nil, err
@@ -85,6 +86,10 @@ type rewriter struct {
 	types       int
 	found       map[string]bool
 	partition   []storedField
+
+	prefixedFixed bool
+	// prefixedSize is the size of the fixed type that was last rewritten as bytes.
+	prefixedSize int
 }
 
 // maxSchemaTypes stops a schema whose references to named types multiply.
@@ -131,6 +136,11 @@ func (r *rewriter) rewriteComplex(written map[string]any, wanted object) (stored
 	case "record":
 		return r.rewriteRecord(name, written["fields"], wanted)
 	case "fixed":
+		if r.prefixedFixed && written["logicalType"] == nil {
+			size, _ := written["size"].(float64)
+			r.prefixedSize = int(size)
+			return "bytes", "bytes", nil
+		}
 		fixed := object{"type": kind, "name": name, "size": written["size"]}
 		return fixed, fixed, nil
 	case "enum":
@@ -160,13 +170,16 @@ func (r *rewriter) rewriteRecord(name string, fields any, wanted object) (stored
 			candidates = slices.Delete(candidates, at, at+1)
 			r.found[key] = true
 		}
+		r.prefixedSize = 0
 		storedType, decodedType, err := r.rewrite(field["type"], typeIn(match["type"]))
 		if err != nil {
 			return nil, nil, err
 		}
 		storedFields = append(storedFields, object{"name": key, "type": storedType})
 		if wantsAll {
-			r.partition = append(r.partition, storedField{key, fieldID(field), fmt.Sprint(field["name"]), inMillis(field["type"])})
+			r.partition = append(r.partition, storedField{
+				key, fieldID(field), fmt.Sprint(field["name"]), inMillis(field["type"]), r.prefixedSize,
+			})
 		}
 		if wantsAll || match != nil {
 			decodedFields = append(decodedFields, object{"name": key, "type": decodedType})

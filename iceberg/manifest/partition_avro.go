@@ -21,6 +21,8 @@ type storedField struct {
 	id       int
 	name     string
 	inMillis bool
+	// prefixedSize is the size of a fixed type that is being read as bytes, or else 0.
+	prefixedSize int
 }
 
 // findStored returns, for each field of the spec, the stored field that holds its values.
@@ -124,7 +126,8 @@ func (f PartitionField) avroType() any {
 	switch t.Family {
 	case "boolean", "int", "long", "float", "double", "string":
 		return t.Family
-	case "binary":
+	case "binary", "fixed":
+		// Java cannot read Avro's fixed here: see hasPrefixedFixed. Every engine reads bytes.
 		return "bytes"
 	case "date":
 		return object{"type": "int", "logicalType": "date"}
@@ -134,8 +137,6 @@ func (f PartitionField) avroType() any {
 		return object{"type": "long", "logicalType": "timestamp-micros", "adjust-to-utc": t.Family == "timestamptz"}
 	case "timestamp_ns", "timestamptz_ns":
 		return object{"type": "long", "logicalType": "timestamp-nanos", "adjust-to-utc": t.Family == "timestamptz_ns"}
-	case "fixed":
-		return fixed(t.Size)
 	case "uuid":
 		return fixed(16).with("logicalType", "uuid")
 	case "decimal":

@@ -215,7 +215,7 @@ func TestASchemaWhoseReferencesMultiplyIsRefused(t *testing.T) {
 	}
 	text, err := json.Marshal(record("e", fields...))
 	require.NoError(t, err)
-	_, err = decoderFor(text, Paths)
+	_, err = decoderFor(decoderKey{schema: string(text), projection: Paths})
 	require.ErrorContains(t, err, "too large")
 }
 

@@ -39,7 +39,7 @@ func TestPartitionFieldsHaveJavasAvroTypes(t *testing.T) {
 		"decimal(38, 9)": `{"logicalType":"decimal","name":"decimal_1000","precision":38,"scale":9,"size":16,"type":"fixed"}`,
 		"decimal(2, 2)":  `{"logicalType":"decimal","name":"decimal_1000","precision":2,"scale":2,"size":1,"type":"fixed"}`,
 		"uuid":           `{"logicalType":"uuid","name":"uuid_1000","size":16,"type":"fixed"}`,
-		"fixed[3]":       `{"name":"fixed_1000","size":3,"type":"fixed"}`,
+		"fixed[3]":       `"bytes"`,
 		"timestamptz":    `{"adjust-to-utc":true,"logicalType":"timestamp-micros","type":"long"}`,
 		"timestamp_ns":   `{"adjust-to-utc":false,"logicalType":"timestamp-nanos","type":"long"}`,
 	} {
