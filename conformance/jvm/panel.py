@@ -46,7 +46,8 @@ class Panel:
         lake.merge(self.server, source, **options)
 
         for reader, (ours, theirs) in seen.items():
-            assert reader.rows("main") == [(id, (ours | theirs)[id]) for id in sorted(ids)], reader.name
+            # Where the sides differ, main's counts: PyIceberg rounds a double partition when it rewrites a manifest.
+            assert reader.rows("main") == [(id, (theirs | ours)[id]) for id in sorted(ids)], reader.name
             if isinstance(reader, Java):
                 self._check_plans(sides)
                 continue
@@ -70,7 +71,7 @@ class Panel:
 
         assert not stray.exists(), "GC passed over the table"
         self.server.cli("verify")
-        for reader in self._readers:
+        for reader in [*self._readers, self._planner]:
             assert [id for id, _ in reader.rows("main")] == sorted(ids), reader.name
 
     def _some_value(self, column: Column) -> Value:
@@ -99,8 +100,9 @@ class Panel:
         before = [self.java.table(side) for side in sides]
         after, served = self.java.table("main"), self._planner.table("main")
         live = self.java.files(after)
-        written = self.java.files(before[0]) | self.java.files(before[1])
-        assert live == {path: written[path] for path in live}
+        written = self.java.files(before[1]) | self.java.files(before[0])
+        for path, description in live.items():
+            assert description == written[path]
         assert _partitions(self._planner.files(served)) == _partitions(live)
 
         for column in self.layout.columns:

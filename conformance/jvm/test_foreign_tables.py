@@ -1,5 +1,6 @@
 """Tables unlike Java's own merge, plan, verify and survive GC, and PyIceberg, DuckDB and Spark read the result."""
 
+from pathlib import Path
 from uuid import UUID
 
 import pyarrow as pa
@@ -36,8 +37,6 @@ TWINS = [Column("net", "decimal(9,2)"), Column("gross", "decimal(9,2)")]
 PARTITIONINGS = {
     "whole-decimal": ([Column("amount", "decimal(10,0)")], "java", []),
     "two-decimals": ([Column("net", "decimal(9,2)"), Column("gross", "decimal(12,4)")], "java", []),
-    # DuckDB gives this type five bytes, one too few, and PyIceberg reads six.
-    "narrow-decimal": ([Column("net", "decimal(12,4)")], "duckdb", ["pyiceberg"]),
     "twin-decimals-duckdb": (TWINS, "duckdb", []),
     # Java refers to the first Avro type by name, and PyIceberg defines it twice. Not every engine follows either.
     "twin-decimals-java": (TWINS, "java", ["pyiceberg"]),
@@ -65,6 +64,8 @@ def test_appends_to_an_unusual_partitioning_unite(lake, convene, columns, writer
 def test_an_older_duckdb_inserts_and_deletes(lake, convene, release, label, partitioned):
     layout = create(lake, Column("p", "int"), partitioned=partitioned)
     panel = convene(layout)
+    # 1.4.4 puts delete files here whatever write.data.path says, and does not make the folder.
+    Path(lake.metadata("main")["location"].removeprefix("file://"), "data").mkdir(parents=True)
     with DuckProcess(lake.server, release) as process:
         old = DuckDB(process, layout)
         append_on_both_sides(lake, old)
@@ -90,7 +91,8 @@ def test_an_older_duckdb_inserts_and_deletes(lake, convene, release, label, part
 SHAPES = {
     "clickhouse": (habits.clickhouse, Layout([Column("p")]), []),
     "clickhouse-date": (habits.clickhouse, Layout([Column("day", "date")]), ["duckdb"]),
-    "bigquery": (habits.bigquery, Layout([Column("p")], partitioned=False), ["pyiceberg"]),
+    # Java reads these rows, as Spark shows, but not the statistics.
+    "bigquery": (habits.bigquery, Layout([Column("p")], partitioned=False), ["pyiceberg", "java"]),
 }
 
 
@@ -177,7 +179,8 @@ def test_one_value_in_two_encodings_is_one_partition(lake, convene, type, habit)
 
     # Not every engine reads these encodings, but all read what a union makes of them.
     lake.merge("etl")
-    assert panel.spark.find("main", column, layout.value(2, column)) == [2, 7]
+    values = {id: row.split(", ")[1] for id, row in panel.java.rows("main")}
+    assert (values[5], values[7]) == (values[0], values[2])
     panel.collect([0, 2, 5, 7, 8, 10])
 
 

@@ -65,7 +65,10 @@ public final class Rows {
   public static String read(Table table) throws IOException {
     List<String> lines = new ArrayList<>();
     try (var rows = IcebergGenerics.read(table).build()) {
-      rows.forEach(row -> lines.add(row.get(0) + " " + text(row)));
+      // A row that was checked against delete files has its position as one more field.
+      for (Record row : rows) {
+        lines.add(row.get(0) + " " + table.schema().columns().stream().map(c -> text(row.getField(c.name()))).toList());
+      }
     }
     return String.join("\n", lines);
   }
