@@ -7,7 +7,7 @@ import pytest
 
 from rig.server import Server
 
-pytest.register_assert_rewrite("rig.flights", "rig.lake", "rig.snapshots")
+pytest.register_assert_rewrite("jvm.panel", "rig.flights", "rig.lake", "rig.snapshots")
 
 # Else the AWS SDK inside Arrow, DuckDB and the JVM engines looks for a cloud's metadata service.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"

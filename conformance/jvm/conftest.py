@@ -9,9 +9,10 @@ from jvm import trino_server
 from jvm.compatibility_kit import Kit
 from jvm.lake import Lake
 from jvm.layouts import SEED
+from jvm.panel import Panel
 from rig.duck_process import DuckProcess
 
-pytest.register_assert_rewrite("jvm.audit", "jvm.history", "jvm.panel")
+pytest.register_assert_rewrite("jvm.audit", "jvm.history")
 
 
 @pytest.fixture(scope="package")
@@ -58,8 +59,6 @@ def fork(spark, lake):
 @pytest.fixture
 def convene(spark, lake):
     """Returns a Panel of every engine on a layout's table."""
-    from jvm.panel import Panel  # Only now are its assertions rewritten.
-
     print(f"ICEFORK_MATRIX_SEED={SEED}")
     with ExitStack() as stack:
         yield lambda layout, blind=(): Panel(

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 import pyarrow as pa
-from pyiceberg.expressions import EqualTo, IsNull
+from pyiceberg.expressions import EqualTo, IsNull, Reference
 from pyiceberg.table import Table
 
 from jvm.layouts import Column, Layout, Value
@@ -35,7 +35,8 @@ class PyIceberg:
         self._layout = layout
 
     def table(self, ref: str) -> Table:
-        return self._catalog.load_table((f"db@{ref}", "t"))
+        table: Table = self._catalog.load_table((f"db@{ref}", "t"))
+        return table
 
     def append(self, ref: str, *ids: int) -> None:
         table = self.table(ref)
@@ -58,9 +59,8 @@ class PyIceberg:
         return _spelled(tuple(row.values()) for row in self.table(ref).scan().to_arrow().to_pylist())
 
     def find(self, ref: str, column: Column, value: Value) -> list[int]:
-        term: Any = column.dotted
-        literal: Any = self._plain(column, value)
-        condition = IsNull(term) if value is None else EqualTo(term, literal)
+        term = Reference(column.dotted)
+        condition = IsNull(term=term) if value is None else EqualTo(term=term, value=self._plain(column, value))
         return sorted(self.table(ref).scan(condition, ("id",)).to_arrow()["id"].to_pylist())
 
     @staticmethod
