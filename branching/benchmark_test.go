@@ -103,7 +103,7 @@ func (l *largeLake) tableAt(i int) (spec.Identifier, *entry.Entry) {
 	id := spec.Identifier{Namespace: spec.Namespace{fmt.Sprintf("team_%04d", i/tablesPerNamespace)}, Name: fmt.Sprintf("events_%07d", i)}
 	table := uuid.NewSHA1(uuid.Nil, []byte(id.Name)).String()
 	return id, &entry.Entry{
-		Kind: spec.KindTable, UUID: table, Tokens: entry.Tokens{}.After(entry.NewDefinition),
+		Kind: spec.KindTable, UUID: table, Epochs: entry.Epochs{}.After(entry.NewDefinition),
 		MetadataLocation: fmt.Sprintf("%s/%s/%s/metadata/00000-%[3]s.metadata.json", l.Files().Warehouse().Root(), id.Namespace, table),
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -52,7 +53,7 @@ func (l *Lake) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page) (
 			break
 		}
 		for _, c := range changes {
-			if err := c.addDetails(ctx, bases.files); err != nil {
+			if err := c.addDetails(ctx, bases.files.Files); err != nil {
 				return diff, err
 			}
 			diff.Changes = append(diff.Changes, c.Change)
@@ -62,7 +63,7 @@ func (l *Lake) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page) (
 	return diff, nil
 }
 
-func (c *change) addDetails(ctx context.Context, files *iceberg.Files) error {
+func (c *change) addDetails(ctx context.Context, files *tableio.Files) error {
 	if c.Kind == spec.KindNamespace && c.before != nil && c.after != nil {
 		c.Properties = changedKeys(c.before.Properties, c.after.Properties)
 	}
@@ -71,14 +72,14 @@ func (c *change) addDetails(ctx context.Context, files *iceberg.Files) error {
 	}
 	c.Details = &spec.TableDetails{}
 	err := c.compareTables(ctx, files)
-	if iceberg.Unreadable(err) {
+	if tableio.IsBadFile(err) {
 		c.Details.Unreadable, err = err.Error(), nil
 	}
 	return err
 }
 
-func (c *change) compareTables(ctx context.Context, files *iceberg.Files) error {
-	before, after, err := readTables(ctx, files, c.before, c.after)
+func (c *change) compareTables(ctx context.Context, files *tableio.Files) error {
+	before, after, err := files.TablesOf(ctx, c.before, c.after)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -19,8 +19,8 @@ type Draft struct {
 	// not remembered, which suits one question: whether a namespace exists, or is
 	// empty. The commit itself refuses to leave an entry outside a namespace.
 	Head State
-	// Files keeps what is written to it in memory, until the commit makes it durable.
-	Files *iceberg.Files
+	// Batch keeps what is written to it in memory, until the commit makes it durable.
+	Batch *tableio.Batch
 	// Message is used if the caller gives none.
 	Message string
 

@@ -13,18 +13,18 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// fence remembers the folders in which tables were found to be at home. A claim is never taken back.
-type fence = cached.Map[store.Claim, struct{}]
+// folderCache remembers the folders in which tables were found to be at home. A claim is never taken back.
+type folderCache = cached.Map[store.Claim, struct{}]
 
-func newFence() fence {
+func newFolderCache() folderCache {
 	return otter.Must(&otter.Options[store.Claim, struct{}]{MaximumSize: 20_000})
 }
 
-// CheckWithin refuses a file that lies outside the folders of the table that names it.
+// CheckTablePath refuses a file that lies outside the folders of the table that names it.
 //
 // Whoever writes a table can write its manifests, and write them again after the commit. So this is asked
 // each time that one is opened, and for an administrator too, whose merge would copy what it read.
-func (l *Lake) CheckWithin(ctx context.Context, uuid, location string) error {
+func (l *Lake) CheckTablePath(ctx context.Context, uuid, location string) error {
 	if access.Of(ctx) == nil {
 		return nil
 	}
@@ -33,13 +33,13 @@ func (l *Lake) CheckWithin(ctx context.Context, uuid, location string) error {
 		return err
 	}
 	place := store.Claim{Location: canonical[:strings.LastIndex(canonical, "/")], UUID: uuid}
-	if _, known := l.fence.GetIfPresent(place); known {
+	if _, known := l.folders.GetIfPresent(place); known {
 		return nil
 	}
 	claims, err := l.store.View().ClaimsAround(ctx, place.Location)
 	for _, claim := range claims {
 		if claim.UUID == uuid {
-			l.fence.Set(place, struct{}{})
+			l.folders.Set(place, struct{}{})
 			return nil
 		}
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/icefork/icefork/branching/rules"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/conflict"
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -76,7 +76,7 @@ func (l *Lake) guard(ctx context.Context, d *Draft, transitions []transition) er
 	if err != nil {
 		return err
 	}
-	breaches, err := breachedContracts(ctx, d.Files, r.Contracts, transitions)
+	breaches, err := breachedContracts(ctx, d.Batch.Files, r.Contracts, transitions)
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func forbiddenSurprises(ctx context.Context, d *Draft, r *spec.Rules) (violation
 }
 
 // breachedContracts judges the tables that the transitions change, as they will be.
-func breachedContracts(ctx context.Context, files *iceberg.Files, contracts []spec.Contract, transitions []transition) (violations []spec.Violation, err error) {
+func breachedContracts(ctx context.Context, files *tableio.Files, contracts []spec.Contract, transitions []transition) (violations []spec.Violation, err error) {
 	for _, c := range contracts {
 		key, err := entry.Relations.Key(c.Table)
 		if err != nil {
@@ -164,7 +164,7 @@ func breachedContracts(ctx context.Context, files *iceberg.Files, contracts []sp
 			continue
 		}
 		breaches, err := judge(ctx, files, c, transitions[i])
-		if iceberg.Unreadable(err) {
+		if tableio.IsBadFile(err) {
 			breaches = []string{"the statistics cannot prove the contract, as a file cannot be read: " + err.Error()}
 		} else if err != nil {
 			return nil, err
@@ -176,14 +176,14 @@ func breachedContracts(ctx context.Context, files *iceberg.Files, contracts []sp
 	return violations, nil
 }
 
-func judge(ctx context.Context, files *iceberg.Files, c spec.Contract, t transition) (breaches []string, err error) {
+func judge(ctx context.Context, files *tableio.Files, c spec.Contract, t transition) (breaches []string, err error) {
 	if !t.after.IsTable() {
 		if t.after == nil && !t.before.IsTable() {
 			return nil, nil
 		}
 		return []string{"the name has a contract, and would no longer be a table's"}, nil
 	}
-	after, err := ReadTable(ctx, files, t.after)
+	after, err := files.TableOf(ctx, t.after)
 	if err != nil {
 		return nil, err
 	}
@@ -193,7 +193,7 @@ func judge(ctx context.Context, files *iceberg.Files, c spec.Contract, t transit
 	if !c.AppendOnly || !t.before.IsTable() {
 		return breaches, nil
 	}
-	before, err := ReadTable(ctx, files, t.before)
+	before, err := files.TableOf(ctx, t.before)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -17,20 +17,20 @@ type Lake struct {
 	Archiving Archiving
 
 	store *store.Store
-	files *iceberg.Files
+	files *tableio.Files
 	now   func() time.Time
 
 	lastTick atomic.Int64
 	// horizonSetAt is when GC last set its horizon, as far as this server has seen.
 	horizonSetAt atomic.Int64
 	turns        turns
-	fence        fence
+	folders      folderCache
 }
 
 // Open returns the lake in s. A new one is given its root commit and main.
-func Open(ctx context.Context, s *store.Store, files *iceberg.Files, now func() time.Time) (*Lake, error) {
-	l := &Lake{Archiving: DefaultArchiving(), store: s, now: now, fence: newFence()}
-	l.files = files.Fenced(l.CheckWithin)
+func Open(ctx context.Context, s *store.Store, files *tableio.Files, now func() time.Time) (*Lake, error) {
+	l := &Lake{Archiving: DefaultArchiving(), store: s, now: now, folders: newFolderCache()}
+	l.files = files.WithPathCheck(l.CheckTablePath)
 	horizon, err := s.View().Horizon(ctx)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func Open(ctx context.Context, s *store.Store, files *iceberg.Files, now func() 
 }
 
 // Files gives access to the lake's metadata files and manifests.
-func (l *Lake) Files() *iceberg.Files { return l.files }
+func (l *Lake) Files() *tableio.Files { return l.files }
 
 // Store gives the packages that stand on the lake access to their rows.
 func (l *Lake) Store() *store.Store { return l.store }

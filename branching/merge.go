@@ -131,9 +131,9 @@ func (l *Lake) mergeInto(ctx context.Context, d *Draft, outcome *spec.Outcome, s
 	if base.tree.Root.Hash == source.commit.Tree.Hash && len(options.Resolutions) == 0 {
 		return nil
 	}
-	d.Files, d.merge = bases.files.Stage(), &mergeParent{source.commit, parted}
+	d.Batch, d.merge = bases.files.NewBatch(), &mergeParent{source.commit, parted}
 	m := merger{
-		lake: l, files: d.Files, mode: mode, strategy: strategy, resolutions: resolutions,
+		lake: l, files: d.Batch, mode: mode, strategy: strategy, resolutions: resolutions,
 		base: base, source: l.stateOf(source.commit), forkGeneration: parted.bases[0].Generation,
 	}
 	return m.mergeDraft(ctx, d, outcome, fmt.Sprintf("merge %s into %s", source.ref, d.branch.Name), party{source.ref.String(), source.commit})

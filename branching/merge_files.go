@@ -8,6 +8,7 @@ import (
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
 )
 
 // planFiles goes by the table's snapshots, which is cheap. Where those leave a doubt, it goes by the lake's commits.
@@ -18,7 +19,7 @@ func (t tableMerger) planFiles(c conflict.TableCase, v conflict.Versions, format
 	}
 	files.FormatVersion = formatVersion
 	planned, refusal := conflict.PlanFiles(files, strategy, c.Take)
-	if refusal == nil && !files.LeaveDoubt(planned) {
+	if refusal == nil && !files.NeedsCommitHistory(planned) {
 		return planned, nil
 	}
 	sourceTraced, err := t.traceSide(&files.Source, t.sourceTrail, c.Source, v.Source, v.Base)
@@ -26,7 +27,7 @@ func (t tableMerger) planFiles(c conflict.TableCase, v conflict.Versions, format
 		return planned, err
 	}
 	if sourceTraced {
-		files.Fork.Source, files.Fork.Base, files.Fork.Complete = files.Source.Steps, nil, true
+		files.Fork.Source, files.Fork.Base, files.Fork.Complete = files.Source.Snapshots, nil, true
 	}
 	var targetTraced bool
 	if c.TargetChanged {
@@ -49,7 +50,7 @@ func (t tableMerger) traceSide(side *conflict.Side, l *trail, e *entry.Entry, ta
 	if errors.Is(err, errUntraceable) {
 		return false, nil
 	}
-	side.Steps, side.Complete = steps, true
+	side.Snapshots, side.Complete = steps, true
 	return true, err
 }
 
@@ -59,42 +60,42 @@ func (t tableMerger) readFiles(c conflict.TableCase, v conflict.Versions) (files
 		Shared:         v.Source.CommonAncestor(v.Target, v.Base),
 		FullStatistics: v.Base.KeepsFullStatistics() && v.Source.KeepsFullStatistics(),
 	}
-	if files.Source, err = readSide(t.ctx, t.files, c.Base, c.Source, v.Base, v.Source); err != nil {
+	if files.Source, err = readSide(t.ctx, t.files.Files, c.Base, c.Source, v.Base, v.Source); err != nil {
 		return nil, err
 	}
-	if files.Target, err = readSide(t.ctx, t.files, c.Base, c.Target, v.Base, v.Target); err != nil {
+	if files.Target, err = readSide(t.ctx, t.files.Files, c.Base, c.Target, v.Base, v.Target); err != nil {
 		return nil, err
 	}
 	if !c.TargetChanged {
 		// Its entry vouches that it has the base's rows, even if in other files or by other snapshots.
-		files.Target.Steps, files.Target.Complete = nil, true
+		files.Target.Snapshots, files.Target.Complete = nil, true
 	}
-	if files.Gap, err = t.files.Gap(t.ctx, v.Target, v.Source, files.Shared); err != nil {
+	if files.TargetToSource, err = t.files.DiffForMerge(t.ctx, v.Target, v.Source, files.Shared); err != nil {
 		return nil, err
 	}
 
 	source, base := v.Source.Unshared(v.Base), v.Base.Unshared(v.Source)
-	if files.Fork.Complete = files.Source.Steps != nil && source.Meets(base); !files.Fork.Complete {
+	if files.Fork.Complete = files.Source.Snapshots != nil && source.Meets(base); !files.Fork.Complete {
 		return files, nil
 	}
 	if len(base.Snapshots) == 0 {
-		files.Fork.Source = files.Source.Steps
+		files.Fork.Source = files.Source.Snapshots
 		return files, nil
 	}
-	if files.Fork.Source, err = t.files.Steps(t.ctx, source, v.Base); err != nil {
+	if files.Fork.Source, err = t.files.SnapshotDiffs(t.ctx, source, v.Base); err != nil {
 		return nil, err
 	}
-	files.Fork.Base, err = t.files.Steps(t.ctx, base, v.Source)
+	files.Fork.Base, err = t.files.SnapshotDiffs(t.ctx, base, v.Source)
 	return files, err
 }
 
-func readSide(ctx context.Context, files *iceberg.Files, baseEntry, sideEntry *entry.Entry, base, table *iceberg.Table) (side conflict.Side, err error) {
+func readSide(ctx context.Context, files *tableio.Files, baseEntry, sideEntry *entry.Entry, base, table *iceberg.Table) (side conflict.Side, err error) {
 	run := table.Since(base)
 	side = conflict.Side{
 		Complete: run.Complete, SameEpoch: sideEntry.RowEpoch == baseEntry.RowEpoch, Rewound: sideEntry.Lineage != baseEntry.Lineage,
 	}
-	if side.Net, err = files.Diff(ctx, base, table); err == nil && side.NeedsSteps(run) {
-		side.Steps, err = files.Steps(ctx, run, base)
+	if side.FromBase, err = files.Diff(ctx, base, table); err == nil && side.NeedsSnapshots(run) {
+		side.Snapshots, err = files.SnapshotDiffs(ctx, run, base)
 	}
 	return side, err
 }

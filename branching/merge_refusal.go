@@ -106,8 +106,8 @@ var operationDeeds = map[string]string{
 
 // tableDeeds tells as much as the table's files allow. A message is no reason to fail.
 func (m *merger) tableDeeds(ctx context.Context, baseEntry, sideEntry *entry.Entry) (deeds []string) {
-	base, baseErr := ReadTable(ctx, m.files, baseEntry)
-	side, sideErr := ReadTable(ctx, m.files, sideEntry)
+	base, baseErr := m.files.TableOf(ctx, baseEntry)
+	side, sideErr := m.files.TableOf(ctx, sideEntry)
 	if baseErr != nil || sideErr != nil {
 		return []string{"changed it"}
 	}
@@ -119,7 +119,7 @@ func (m *merger) tableDeeds(ctx context.Context, baseEntry, sideEntry *entry.Ent
 			touched[s.Operation()] = map[string]bool{}
 		}
 		partitions := partitionSet{names: touched[s.Operation()]}
-		steps, _ := m.files.Steps(ctx, iceberg.Run{Table: side, Snapshots: []*iceberg.Snapshot{s}}, base)
+		steps, _ := m.files.SnapshotDiffs(ctx, iceberg.SnapshotRange{Table: side, Snapshots: []*iceberg.Snapshot{s}}, base)
 		for _, step := range steps {
 			for _, f := range slices.Concat(step.Added, step.Removed) {
 				partitions.add(f.Partition)

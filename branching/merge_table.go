@@ -11,6 +11,7 @@ import (
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -23,12 +24,12 @@ type tableMerger struct {
 }
 
 func (t tableMerger) Empty(e *entry.Entry) (*entry.Entry, error) {
-	return t.lake.emptyTable(t.ctx, t.files, e)
+	return t.files.PutSchemaOnly(t.ctx, e, t.lake.now())
 }
 
 func (t tableMerger) Merge(c conflict.TableCase) (conflict.Merged, error) {
 	if !t.strategy.Allows(c) {
-		return conflict.Merged{}, &conflict.Clash{Reason: spec.ReasonBothChanged}
+		return conflict.Merged{}, &conflict.Cause{Reason: spec.ReasonBothChanged}
 	}
 	ctx, done := t.files.Scope(t.ctx)
 	defer done()
@@ -36,7 +37,7 @@ func (t tableMerger) Merge(c conflict.TableCase) (conflict.Merged, error) {
 	v, err := t.versions(c.Sides)
 	sourceAlone := !c.TargetChanged && c.Take == nil
 	rewound := sourceAlone && c.Source.Lineage != c.Base.Lineage && t.mode != fastForwarding
-	if _, damaged := errors.AsType[*conflict.Clash](err); damaged && rewound {
+	if _, damaged := errors.AsType[*conflict.Cause](err); damaged && rewound {
 		// A table whose files are damaged is the very one that someone restores.
 		return conflict.Merged{Entry: c.Source}, nil
 	}
@@ -63,12 +64,12 @@ func (t tableMerger) mergeSourceAlone(c conflict.TableCase, v conflict.Versions,
 	case rewound && (c.Source.Definition != c.Base.Definition || !v.Source.Unshared(v.Target).HasMerges()):
 		return conflict.Merged{Entry: c.Source, HistoryReplaced: "it was set to a state that lacks the checkpoint"}, nil
 	case t.mode == fastForwarding:
-		e, err := t.store(v.Source.Edit(), c.Source, c.Source.Tokens, v.Target.CheckpointsMissingFrom(v.Source), nil)
+		e, err := t.store(v.Source.Edit(), c.Source, c.Source.Epochs, v.Target.CheckpointsMissingFrom(v.Source), nil)
 		return conflict.Merged{Entry: e}, err
 	}
 	// The target's streams look for their checkpoints in its history, so that must stay.
-	e, err := t.combine(c, v, conflict.Strategy{ByPartition: true, UnionAppends: true}, c.Source.Tokens, nil)
-	if clash, ok := errors.AsType[*conflict.Clash](err); ok {
+	e, err := t.combine(c, v, conflict.Strategy{ByPartition: true, UnionAppends: true}, c.Source.Epochs, nil)
+	if clash, ok := errors.AsType[*conflict.Cause](err); ok {
 		return conflict.Merged{Entry: c.Source, HistoryReplaced: cmp.Or(clash.Detail, "its files could not be combined with the target's")}, nil
 	}
 	return conflict.Merged{Entry: e}, err
@@ -77,7 +78,7 @@ func (t tableMerger) mergeSourceAlone(c conflict.TableCase, v conflict.Versions,
 func (t tableMerger) versions(s conflict.Sides) (v conflict.Versions, err error) {
 	read := func(e *entry.Entry) (table *iceberg.Table) {
 		if err == nil {
-			table, err = ReadTable(t.ctx, t.files, e)
+			table, err = t.files.TableOf(t.ctx, e)
 		}
 		return table
 	}
@@ -87,15 +88,15 @@ func (t tableMerger) versions(s conflict.Sides) (v conflict.Versions, err error)
 
 // asClash turns a file that cannot be read into a conflict, which a resolution can get past.
 func asClash(err error) error {
-	if iceberg.Unreadable(err) {
-		return &conflict.Clash{Reason: spec.ReasonBothChanged, Detail: "its files cannot be compared: " + err.Error()}
+	if tableio.IsBadFile(err) {
+		return &conflict.Cause{Reason: spec.ReasonBothChanged, Detail: "its files cannot be compared: " + err.Error()}
 	}
 	return err
 }
 
 func (t tableMerger) mergeBoth(c conflict.TableCase, v conflict.Versions) (merged conflict.Merged, err error) {
 	merged = conflict.Merged{Resolution: spec.ResolvedByPartition, ByHand: c.Take != nil}
-	tokens := c.Target.Tokens
+	tokens := c.Target.Epochs
 	switch base := c.Base; {
 	case c.Source.Definition != base.Definition:
 		tokens = tokens.After(entry.NewDefinition)
@@ -134,7 +135,7 @@ func swapSides(c conflict.TableCase) conflict.TableCase {
 }
 
 // combine puts the source's changes on top of the target's snapshots.
-func (t tableMerger) combine(c conflict.TableCase, v conflict.Versions, strategy conflict.Strategy, tokens entry.Tokens, checkpoints []map[string]string) (*entry.Entry, error) {
+func (t tableMerger) combine(c conflict.TableCase, v conflict.Versions, strategy conflict.Strategy, tokens entry.Epochs, checkpoints []map[string]string) (*entry.Entry, error) {
 	edit, err := conflict.MergeMetadata(v, c.TargetChanged)
 	if err != nil {
 		return nil, err
@@ -162,7 +163,7 @@ func (t tableMerger) combine(c conflict.TableCase, v conflict.Versions, strategy
 
 // store finishes an edit of the table at old. A snapshot holds one writer's
 // checkpoint, so those before the last get empty appends of their own.
-func (t tableMerger) store(edit *iceberg.TableEdit, old *entry.Entry, tokens entry.Tokens, checkpoints []map[string]string, change *manifest.Change) (*entry.Entry, error) {
+func (t tableMerger) store(edit *iceberg.TableEdit, old *entry.Entry, tokens entry.Epochs, checkpoints []map[string]string, change *manifest.Change) (*entry.Entry, error) {
 	var changes []manifest.Change
 	for _, keys := range checkpoints {
 		changes = append(changes, manifest.Change{Operation: iceberg.OperationAppend, Summary: keys})
@@ -182,17 +183,17 @@ func (t tableMerger) store(edit *iceberg.TableEdit, old *entry.Entry, tokens ent
 	}
 	table, err := edit.Finish(old.MetadataLocation, now)
 	if errors.Is(err, fault.BadRequest) {
-		return nil, &conflict.Clash{Reason: spec.ReasonSchema, Detail: "the sides' changes do not fit together: " + err.Error()}
+		return nil, &conflict.Cause{Reason: spec.ReasonSchema, Detail: "the sides' changes do not fit together: " + err.Error()}
 	}
 	if err != nil {
 		return nil, err
 	}
 	e := new(*old)
-	if before, err := ReadTable(t.ctx, t.files, old); err != nil || table != before {
-		if e, err = NextTableEntry(t.ctx, t.files, old, table, entry.Housekeeping); err != nil {
+	if before, err := t.files.TableOf(t.ctx, old); err != nil || table != before {
+		if e, err = t.files.PutVersion(t.ctx, old, table, entry.Housekeeping); err != nil {
 			return nil, err
 		}
 	}
-	e.Tokens = tokens
+	e.Epochs = tokens
 	return e, nil
 }

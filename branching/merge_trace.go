@@ -9,6 +9,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -84,7 +85,7 @@ func (l *trail) walk(ctx context.Context, h history) (own []*store.Commit, err e
 
 // trace returns every snapshot that engines made of a table along a trail, which ends in side.
 // One lineage throughout shows that none of them was undone, or left out of a merge.
-func (t tableMerger) trace(l *trail, side *entry.Entry, table *iceberg.Table) (steps []iceberg.Step, err error) {
+func (t tableMerger) trace(l *trail, side *entry.Entry, table *iceberg.Table) (steps []iceberg.SnapshotDiff, err error) {
 	commits, err := l.ownCommits(t.ctx, t.lake.store)
 	if err != nil {
 		return nil, err
@@ -104,7 +105,7 @@ func (t tableMerger) trace(l *trail, side *entry.Entry, table *iceberg.Table) (s
 	}
 	for _, write := range writes {
 		more, err := t.stepsOfWrite(write[0], write[1], table)
-		if iceberg.Unreadable(err) {
+		if tableio.IsBadFile(err) {
 			err = errUntraceable
 		}
 		if err != nil {
@@ -115,8 +116,8 @@ func (t tableMerger) trace(l *trail, side *entry.Entry, table *iceberg.Table) (s
 	return steps, nil
 }
 
-func (t tableMerger) stepsOfWrite(beforeEntry, afterEntry *entry.Entry, latest *iceberg.Table) ([]iceberg.Step, error) {
-	before, after, err := readTables(t.ctx, t.files, beforeEntry, afterEntry)
+func (t tableMerger) stepsOfWrite(beforeEntry, afterEntry *entry.Entry, latest *iceberg.Table) ([]iceberg.SnapshotDiff, error) {
+	before, after, err := t.files.TablesOf(t.ctx, beforeEntry, afterEntry)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +128,7 @@ func (t tableMerger) stepsOfWrite(beforeEntry, afterEntry *entry.Entry, latest *
 	if mayBeDeleted || specRemoved || !run.Complete {
 		return nil, errUntraceable
 	}
-	return t.files.Steps(t.ctx, run, before)
+	return t.files.SnapshotDiffs(t.ctx, run, before)
 }
 
 // entriesAround returns a table's entry in a commit's parent and in the commit, whatever its name is there.

@@ -7,7 +7,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/conflict"
-	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/tableio"
 )
 
 // baseBuilder turns several merge bases, which crosswise merges leave, into one
@@ -16,12 +16,12 @@ import (
 type baseBuilder struct {
 	lake    *Lake
 	scratch *tree.Overlay
-	files   *iceberg.Files
+	files   *tableio.Batch
 	built   map[string]State
 }
 
 func (l *Lake) newBaseBuilder() *baseBuilder {
-	return &baseBuilder{lake: l, scratch: tree.NewScratch(l.store), files: l.files.Stage(), built: map[string]State{}}
+	return &baseBuilder{lake: l, scratch: tree.NewScratch(l.store), files: l.files.NewBatch(), built: map[string]State{}}
 }
 
 func (b *baseBuilder) combine(ctx context.Context, bases []*store.Commit) (State, error) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/conflict"
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -27,7 +27,7 @@ const (
 // merger gives a target what changed from base to source. Its cost follows the size of that change.
 type merger struct {
 	lake         *Lake
-	files        *iceberg.Files
+	files        *tableio.Batch
 	mode         mergeMode
 	strategy     conflict.Strategy
 	resolutions  conflict.Resolutions

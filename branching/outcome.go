@@ -14,6 +14,7 @@ import (
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -46,9 +47,9 @@ func report(ctx context.Context, d *Draft, outcome *spec.Outcome, notes map[entr
 		for _, c := range changes {
 			c.Resolution = n.Resolution
 			outcome.Changes = append(outcome.Changes, c.Change)
-			w := warner{files: d.Files, change: c, outcome: outcome}
+			w := warner{files: d.Batch.Files, change: c, outcome: outcome}
 			// A table whose files are damaged is the very one that someone needs to restore.
-			if err := w.warn(ctx, t, n); err != nil && !iceberg.Unreadable(err) {
+			if err := w.warn(ctx, t, n); err != nil && !tableio.IsBadFile(err) {
 				return err
 			}
 		}
@@ -58,7 +59,7 @@ func report(ctx context.Context, d *Draft, outcome *spec.Outcome, notes map[entr
 
 // warner looks at one change for what someone should know of.
 type warner struct {
-	files   *iceberg.Files
+	files   *tableio.Files
 	change  change
 	outcome *spec.Outcome
 }
@@ -103,7 +104,7 @@ func (w warner) warnReaders(ctx context.Context, before, after *entry.Entry) err
 	case before.Definition != after.Definition:
 		w.add(spec.WarningTableReplaced, "the table was replaced; its former contents stay readable at earlier commits")
 	}
-	old, current, err := readTables(ctx, w.files, before, after)
+	old, current, err := w.files.TablesOf(ctx, before, after)
 	if err != nil {
 		return err
 	}
@@ -119,27 +120,16 @@ func (w warner) warnReaders(ctx context.Context, before, after *entry.Entry) err
 	return nil
 }
 
-// readTables reads the metadata of two entries. An entry that is not a table gives nil.
-func readTables(ctx context.Context, files *iceberg.Files, a, b *entry.Entry) (first, second *iceberg.Table, err error) {
-	if a.IsTable() {
-		first, err = ReadTable(ctx, files, a)
-	}
-	if b.IsTable() && err == nil {
-		second, err = ReadTable(ctx, files, b)
-	}
-	return first, second, err
-}
-
 func (w warner) warnOfDiscarded(ctx context.Context, since *entry.Entry) error {
 	ctx, done := w.files.Scope(ctx)
 	defer done()
-	target, result, err := readTables(ctx, w.files, w.change.before, w.change.after)
+	target, result, err := w.files.TablesOf(ctx, w.change.before, w.change.after)
 	if err != nil {
 		return err
 	}
 	var base *iceberg.Table
 	if since.IsTable() && since.UUID == target.UUID {
-		if base, err = ReadTable(ctx, w.files, since); err != nil {
+		if base, err = w.files.TableOf(ctx, since); err != nil {
 			return err
 		}
 	}
@@ -160,13 +150,13 @@ func (w warner) warnOfDiscarded(ctx context.Context, since *entry.Entry) error {
 }
 
 // gainedFiles reads what a table did since base, which may be nil. Snapshots are read only if some compacted.
-func gainedFiles(ctx context.Context, files *iceberg.Files, base, table *iceberg.Table) (side conflict.Side, err error) {
-	if side.Net, err = files.Diff(ctx, base, table); err != nil || base == nil {
+func gainedFiles(ctx context.Context, files *tableio.Files, base, table *iceberg.Table) (side conflict.Side, err error) {
+	if side.FromBase, err = files.Diff(ctx, base, table); err != nil || base == nil {
 		return side, err
 	}
 	run := table.Since(base)
 	if run.Complete && slices.ContainsFunc(run.Snapshots, func(s *iceberg.Snapshot) bool { return s.Operation() == iceberg.OperationReplace }) {
-		side.Steps, err = files.Steps(ctx, run, base)
+		side.Snapshots, err = files.SnapshotDiffs(ctx, run, base)
 	}
 	return side, err
 }

@@ -77,7 +77,7 @@ func (l *Lake) projectWrite(ctx context.Context, state State, w spec.PlannedWrit
 	case w.Filter == nil:
 		return float64(e.Bytes), nil
 	}
-	table, err := ReadTable(ctx, l.files, e)
+	table, err := l.files.TableOf(ctx, e)
 	if err != nil {
 		return 0, err
 	}

@@ -104,7 +104,7 @@ func (l *Lake) pick(ctx context.Context, branch string, request spec.PickRequest
 			d.Message = fmt.Sprintf("Revert \"%s\"\n\nThis reverts %s.", subject, hash)
 		}
 		d.source, outcome.Base = source.head, base.Hash.String()
-		m := merger{lake: l, files: d.Files, mode: picking, resolutions: resolutions, base: l.stateOf(base), source: l.stateOf(source.head)}
+		m := merger{lake: l, files: d.Batch, mode: picking, resolutions: resolutions, base: l.stateOf(base), source: l.stateOf(source.head)}
 		return m.mergeDraft(ctx, d, outcome, action, source)
 	})
 }

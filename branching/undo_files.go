@@ -12,6 +12,7 @@ import (
 
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -68,7 +69,7 @@ func (c *fileCheck) transition(ctx context.Context, d *Draft, t transition) erro
 	if _, found := c.found.Load(t.after.MetadataLocation); found {
 		return nil
 	}
-	if !d.Files.IsStaged(t.after.MetadataLocation) {
+	if !d.Batch.IsStaged(t.after.MetadataLocation) {
 		if err := c.lookUp(ctx, t.after.MetadataLocation); err != nil {
 			return err
 		}
@@ -83,7 +84,7 @@ func (c *fileCheck) transition(ctx context.Context, d *Draft, t transition) erro
 }
 
 func (c *fileCheck) table(ctx context.Context, d *Draft, wanted *entry.Entry) error {
-	table, err := ReadTable(ctx, d.Files, wanted)
+	table, err := d.Batch.TableOf(ctx, wanted)
 	if err != nil {
 		return unlessMalformed(err)
 	}
@@ -116,8 +117,8 @@ func (c *fileCheck) headsAt(ctx context.Context, state State, uuid string) (head
 		return nil, err
 	}
 	for _, item := range items {
-		table, err := ReadTable(ctx, c.lake.files, item.Entry)
-		if iceberg.Unreadable(err) {
+		table, err := c.lake.files.TableOf(ctx, item.Entry)
+		if tableio.IsBadFile(err) {
 			continue
 		}
 		if err != nil {
@@ -139,10 +140,10 @@ func (c *fileCheck) snapshot(ctx context.Context, uuid string, wanted *iceberg.S
 	if err := unlessMalformed(err); err != nil {
 		return err
 	}
-	heldManifests := map[string]iceberg.Manifest{}
+	heldManifests := map[string]tableio.Manifest{}
 	for _, snapshot := range held {
 		manifests, err := c.manifestsOf(ctx, uuid, snapshot)
-		if err != nil && !iceberg.Unreadable(err) {
+		if err != nil && !tableio.IsBadFile(err) {
 			return err
 		}
 		maps.Copy(heldManifests, manifests)
@@ -170,14 +171,14 @@ func (c *fileCheck) snapshot(ctx context.Context, uuid string, wanted *iceberg.S
 	return nil
 }
 
-func (c *fileCheck) manifestsOf(ctx context.Context, uuid string, s *iceberg.Snapshot) (map[string]iceberg.Manifest, error) {
+func (c *fileCheck) manifestsOf(ctx context.Context, uuid string, s *iceberg.Snapshot) (map[string]tableio.Manifest, error) {
 	if s.ManifestList != "" {
-		if err := c.lake.CheckWithin(ctx, uuid, s.ManifestList); err != nil {
+		if err := c.lake.CheckTablePath(ctx, uuid, s.ManifestList); err != nil {
 			return nil, err
 		}
 	}
-	manifests, _, err := c.lake.files.StoredManifests(ctx, s)
-	byLocation := make(map[string]iceberg.Manifest, len(manifests))
+	manifests, _, err := c.lake.files.ManifestsUncached(ctx, s)
+	byLocation := make(map[string]tableio.Manifest, len(manifests))
 	for _, m := range manifests {
 		byLocation[m.Location()] = m
 	}
@@ -185,18 +186,18 @@ func (c *fileCheck) manifestsOf(ctx context.Context, uuid string, s *iceberg.Sna
 }
 
 // filesNotHeld returns the files that the wanted manifests list, and the held ones do not.
-func (c *fileCheck) filesNotHeld(ctx context.Context, uuid string, wanted, held map[string]iceberg.Manifest) (map[string]bool, error) {
+func (c *fileCheck) filesNotHeld(ctx context.Context, uuid string, wanted, held map[string]tableio.Manifest) (map[string]bool, error) {
 	files := map[string]bool{}
 	isMalformed := func(err error) bool { return errors.Is(err, fault.BadRequest) }
 	if err := c.eachFile(ctx, uuid, wanted, isMalformed, func(location string) { files[location] = true }); err != nil {
 		return nil, err
 	}
-	return files, c.eachFile(ctx, uuid, held, iceberg.Unreadable, func(location string) { delete(files, location) })
+	return files, c.eachFile(ctx, uuid, held, tableio.IsBadFile, func(location string) { delete(files, location) })
 }
 
 // eachFile calls visit for one file at a time. It passes over a manifest whose error is tolerable.
 func (c *fileCheck) eachFile(
-	ctx context.Context, uuid string, manifests map[string]iceberg.Manifest, tolerable func(error) bool, visit func(string),
+	ctx context.Context, uuid string, manifests map[string]tableio.Manifest, tolerable func(error) bool, visit func(string),
 ) error {
 	var visiting sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
@@ -204,10 +205,10 @@ func (c *fileCheck) eachFile(
 	for location, m := range manifests {
 		group.Go(func() (err error) {
 			defer fault.Recover(&err)
-			var files []iceberg.Stored
-			err = c.lake.CheckWithin(ctx, uuid, location)
+			var files []tableio.FileRef
+			err = c.lake.CheckTablePath(ctx, uuid, location)
 			if err == nil {
-				files, _, err = c.lake.files.StoredFiles(ctx, m)
+				files, _, err = c.lake.files.FilesUncached(ctx, m)
 			}
 			if err != nil && !tolerable(err) {
 				return err

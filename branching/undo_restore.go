@@ -111,7 +111,7 @@ func (l *Lake) restoreSnapshot(ctx context.Context, d *Draft, key entry.Key, req
 	if !last.IsTable() {
 		return fault.NoSuchTable.Errorf("Table does not exist: %s; if it was dropped long ago, restore it from a ref", key)
 	}
-	table, err := ReadTable(ctx, d.Files, last)
+	table, err := d.Batch.TableOf(ctx, last)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (l *Lake) restoreSnapshot(ctx context.Context, d *Draft, key entry.Key, req
 	}
 	restored, err := edit.Finish(last.MetadataLocation, l.now())
 	if err == nil && restored != table {
-		last, err = NextTableEntry(ctx, d.Files, last, restored, entry.NewLineage)
+		last, err = d.Batch.PutVersion(ctx, last, restored, entry.NewLineage)
 	}
 	if err != nil {
 		return err

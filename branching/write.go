@@ -71,7 +71,7 @@ func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.Com
 					continue
 				}
 			}
-			if err := d.Files.Flush(ctx); err != nil {
+			if err := d.Batch.Flush(ctx); err != nil {
 				return result, err
 			}
 			err = l.store.Write(ctx, func(tx *store.Tx) error {
@@ -120,7 +120,7 @@ func (l *Lake) newDraft(ctx context.Context, target ref.Ref, expected expectatio
 	}
 	return &Draft{
 		rights: rights, horizonSetAt: l.horizonSetAt.Load(),
-		Head: l.stateOf(found.commit), Files: l.files.Stage(),
+		Head: l.stateOf(found.commit), Batch: l.files.NewBatch(),
 		branch: found.named, head: found.commit,
 		reads: map[entry.Key]*entry.Entry{}, edits: map[entry.Key]*entry.Entry{},
 		landed: func(*store.Commit) {},

@@ -8,8 +8,8 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// Clash is why one thing cannot be merged.
-type Clash struct {
+// Cause is why one thing cannot be merged.
+type Cause struct {
 	// Reason is one of spec's.
 	Reason string
 	// Detail says more, where what each side did does not explain it.
@@ -17,10 +17,10 @@ type Clash struct {
 	Partitions []string
 }
 
-func (c *Clash) Error() string { return c.Reason + ": " + c.Detail }
+func (c *Cause) Error() string { return c.Reason + ": " + c.Detail }
 
-func clashf(reason, format string, args ...any) *Clash {
-	return &Clash{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+func causef(reason, format string, args ...any) *Cause {
+	return &Cause{Reason: reason, Detail: fmt.Sprintf(format, args...)}
 }
 
 // threeWay returns the side that changed, and false if both did differently.
@@ -61,6 +61,6 @@ func mergeMaps[V comparable](base, source, target map[string]V) (merged map[stri
 	return merged, clashing
 }
 
-func propertyClash(what string, keys []string) *Clash {
-	return clashf(spec.ReasonProperties, "%s set two ways: %q", what, keys[:min(len(keys), 10)])
+func propertyCause(what string, keys []string) *Cause {
+	return causef(spec.ReasonProperties, "%s set two ways: %q", what, keys[:min(len(keys), 10)])
 }

@@ -9,10 +9,10 @@ import (
 // Discarded returns the data files with rows that a side gained and that loss
 // takes away. A compacted file counts as the new files that went into it.
 func Discarded(gained Side, loss manifest.Diff) []*manifest.File {
-	removed := among(slices.DeleteFunc(slices.Clone(loss.Removed), isDelete), gained.Net.Added)
+	removed := among(slices.DeleteFunc(slices.Clone(loss.Removed), isDelete), gained.FromBase.Added)
 	compacted := map[manifest.FileID]bool{}
 	var written, absorbed []*manifest.File
-	for _, step := range gained.Steps {
+	for _, step := range gained.Snapshots {
 		if effectOf(step) != untouched {
 			written = append(written, step.Added...)
 			continue

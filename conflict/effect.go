@@ -19,10 +19,10 @@ const (
 
 // Side is what one side did to a table's files since the base.
 type Side struct {
-	// Net leads from the base's files to the side's.
-	Net manifest.Diff
-	// Steps are the side's snapshots since the base. They are left out where Net says it all: see NeedsSteps.
-	Steps []iceberg.Step
+	// FromBase leads from the base's files to the side's.
+	FromBase manifest.Diff
+	// Snapshots are the side's snapshots since the base. They are left out where Net says it all: see NeedsSteps.
+	Snapshots []iceberg.SnapshotDiff
 	// Complete is false if some of those snapshots have expired.
 	Complete bool
 	// SameEpoch is the entries' word that the side only appended and compacted.
@@ -31,9 +31,9 @@ type Side struct {
 	Rewound bool
 }
 
-// NeedsSteps reports whether the side's snapshots, which are run, must be read one by one.
-func (s Side) NeedsSteps(run iceberg.Run) bool {
-	return !s.Rewound && (!s.SameEpoch || !run.LabelledAppends() || !s.Net.OnlyAddsData())
+// NeedsSnapshots reports whether the side's snapshots, which are run, must be read one by one.
+func (s Side) NeedsSnapshots(run iceberg.SnapshotRange) bool {
+	return !s.Rewound && (!s.SameEpoch || !run.LabelledAppends() || !s.FromBase.OnlyAddsData())
 }
 
 func isDelete(f *manifest.File) bool { return !f.IsData() }
@@ -53,7 +53,7 @@ func rowsGained(d manifest.Diff) int64 {
 
 // effectOf believes a snapshot's label only as far as its manifests bear it out.
 // The label still counts: an overwrite of an empty partition only adds files.
-func effectOf(step iceberg.Step) effect {
+func effectOf(step iceberg.SnapshotDiff) effect {
 	switch gained := rowsGained(step.Diff); {
 	case step.Snapshot.MayBeAppend() && step.OnlyAddsData():
 		return appended
@@ -66,36 +66,38 @@ func effectOf(step iceberg.Step) effect {
 
 // activity is a side, narrowed to one region.
 type activity struct {
-	net manifest.Diff
-	// stepped is the most that a snapshot did here.
-	stepped effect
+	fromBase manifest.Diff
+	// bySnapshots is the most that a snapshot did here.
+	bySnapshots effect
 }
 
 // countable is false with deletes in play: the rows in the files then say nothing of the rows in the table.
-func (a activity) countable(s Side) bool { return !s.Net.HadDeletes && !touchesDeletes(a.net) }
+func (a activity) countable(s Side) bool {
+	return !s.FromBase.HadDeletes && !touchesDeletes(a.fromBase)
+}
 
 // effect weighs the snapshots' account against the difference in files, and takes the worse.
 func (a activity) effect(s Side) effect {
 	if s.Rewound || !s.Complete && !s.SameEpoch {
 		return changed
 	}
-	if len(a.net.Added)+len(a.net.Removed) == 0 {
-		return a.stepped
+	if len(a.fromBase.Added)+len(a.fromBase.Removed) == 0 {
+		return a.bySnapshots
 	}
-	gained, countable := rowsGained(a.net), a.countable(s)
-	grew := countable && gained > 0 || a.net.OnlyAddsData()
+	gained, countable := rowsGained(a.fromBase), a.countable(s)
+	grew := countable && gained > 0 || a.fromBase.OnlyAddsData()
 	switch {
-	case countable && gained < 0, !s.Complete && gainsDeletes(a.net), grew && !s.SameEpoch && a.stepped == untouched:
+	case countable && gained < 0, !s.Complete && gainsDeletes(a.fromBase), grew && !s.SameEpoch && a.bySnapshots == untouched:
 		return changed
 	case grew, !countable && !s.Complete:
-		return max(a.stepped, appended)
+		return max(a.bySnapshots, appended)
 	}
-	return a.stepped
+	return a.bySnapshots
 }
 
 // OnlyAppended reports whether every row of the base is still in the side, as it was.
 func OnlyAppended(s Side) bool {
-	return s.Net.OnlyAddsData() || s.SameEpoch && !slices.ContainsFunc(divide(&Files{Source: s}), func(r *region) bool {
+	return s.FromBase.OnlyAddsData() || s.SameEpoch && !slices.ContainsFunc(divideIntoRegions(&Files{Source: s}), func(r *region) bool {
 		return r.source.effect(s) == changed
 	})
 }

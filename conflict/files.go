@@ -39,13 +39,13 @@ func (s Strategy) Allows(c TableCase) bool {
 // Files is all that the manifests say of a table whose rows the source changed.
 type Files struct {
 	Source, Target Side
-	// Gap leads from the target's files to the source's.
-	Gap manifest.Diff
+	// TargetToSource leads from the target's files to the source's.
+	TargetToSource manifest.Diff
 	// Fork holds the source's and the base's snapshots since their histories
 	// parted. The base has some only after a union: the same rows then came into
 	// each by different snapshots.
 	Fork struct {
-		Source, Base []iceberg.Step
+		Source, Base []iceberg.SnapshotDiff
 		Complete     bool
 	}
 	// Shared is the newest snapshot that source and target both descend from, if
@@ -58,10 +58,10 @@ type Files struct {
 	FullStatistics bool
 }
 
-// LeaveDoubt reports whether a plan rests on snapshots that are missing: it takes a side's
+// NeedsCommitHistory reports whether a plan rests on snapshots that are missing: it takes a side's
 // word that removed files were only compacted, or it could not undo the source's compaction.
-func (t *Files) LeaveDoubt(planned manifest.Change) bool {
-	unconfirmed := func(s Side) bool { return s.SameEpoch && !s.Complete && !s.Net.OnlyAddsData() }
+func (t *Files) NeedsCommitHistory(planned manifest.Change) bool {
+	unconfirmed := func(s Side) bool { return s.SameEpoch && !s.Complete && !s.FromBase.OnlyAddsData() }
 	return unconfirmed(t.Source) || unconfirmed(t.Target) || t.Source.SameEpoch && len(planned.Remove) > 0
 }
 
@@ -80,20 +80,20 @@ type plan struct {
 // rows, or a *Clash. Take gives the side chosen for some partitions.
 func PlanFiles(t *Files, strategy Strategy, take map[string]string) (manifest.Change, error) {
 	p := plan{Files: t, inTarget: map[manifest.FileID]bool{}}
-	for _, step := range append(slices.Clip(t.Target.Steps), iceberg.Step{Diff: t.Target.Net}) {
+	for _, step := range append(slices.Clip(t.Target.Snapshots), iceberg.SnapshotDiff{Diff: t.Target.FromBase}) {
 		for _, f := range step.Added {
 			p.inTarget[f.ID()] = true
 		}
 	}
-	clash := &Clash{Reason: spec.ReasonBothChanged}
+	clash := &Cause{Reason: spec.ReasonBothChanged}
 	unused, onlyAppended := maps.Clone(take), t.Source.SameEpoch
-	for _, r := range divide(t) {
+	for _, r := range divideIntoRegions(t) {
 		source, target := r.source.effect(t.Source), r.target.effect(t.Target)
 		onlyAppended = onlyAppended && source != changed
 		maps.DeleteFunc(unused, func(name, _ string) bool { return r.touched[name] })
 		switch side := chosenSide(r, take); {
 		case side == spec.TakeSource:
-			p.mirror(r)
+			p.takeSource(r)
 		case side == spec.TakeTarget:
 		case !strategy.ByPartition && max(source, target) == changed:
 			clash.Detail = "its manifests show more than appends, whatever its snapshots are labelled"
@@ -105,7 +105,7 @@ func PlanFiles(t *Files, strategy Strategy, take map[string]string) (manifest.Ch
 				clash.Partitions = append(clash.Partitions, r.names()...)
 			}
 		case target == untouched:
-			p.mirror(r)
+			p.takeSource(r)
 		default:
 			clash.Partitions = append(clash.Partitions, r.names()...)
 			if !t.Source.Complete || !t.Target.Complete {
@@ -142,9 +142,9 @@ func chosenSide(r *region, take map[string]string) (side string) {
 	return side
 }
 
-// mirror makes the source's files the region's. That undoes any compaction by the target.
-func (p *plan) mirror(r *region) {
-	p.replace(r, r.gap.Removed, r.gap.Added)
+// takeSource makes the source's files the region's. That undoes any compaction by the target.
+func (p *plan) takeSource(r *region) {
+	p.replace(r, r.targetToSource.Removed, r.targetToSource.Added)
 }
 
 func (p *plan) replace(r *region, remove, add []*manifest.File) {
@@ -159,15 +159,15 @@ func (p *plan) union(r *region, target effect) bool {
 		return true
 	}
 	// What the source may have compacted cannot be undone, so it comes along.
-	net := r.source.net
-	remove, add := among(r.gap.Removed, net.Removed), among(r.gap.Added, net.Added)
+	net := r.source.fromBase
+	remove, add := among(r.targetToSource.Removed, net.Removed), among(r.targetToSource.Added, net.Added)
 	switch {
 	case net.OnlyAddsData():
 		p.replace(r, nil, slices.DeleteFunc(add, p.targetAdded))
-	case len(remove) == len(net.Removed) && !touchesDeletes(net) && !touchesDeletes(r.target.net) && !slices.ContainsFunc(net.Added, p.targetAdded):
+	case len(remove) == len(net.Removed) && !touchesDeletes(net) && !touchesDeletes(r.target.fromBase) && !slices.ContainsFunc(net.Added, p.targetAdded):
 		p.replace(r, remove, add)
 	case target == untouched:
-		p.mirror(r)
+		p.takeSource(r)
 	default:
 		return false
 	}
@@ -178,15 +178,15 @@ func (p *plan) targetAdded(f *manifest.File) bool { return p.inTarget[f.ID()] }
 
 // appendedFiles undoes the source's compaction: it returns the files in which its new rows were first written.
 func (p *plan) appendedFiles(r *region) (files []*manifest.File, known bool) {
-	if p.Source.Steps == nil && p.Source.Complete && r.source.net.OnlyAddsData() {
-		return slices.Clone(r.source.net.Added), true
+	if p.Source.Snapshots == nil && p.Source.Complete && r.source.fromBase.OnlyAddsData() {
+		return slices.Clone(r.source.fromBase.Added), true
 	}
 	// Source and base hold the rows of their common ancestor, and those of the
 	// files that each has appended since. So the difference of those is what is new.
 	if p.Fork.Complete && !r.sourceFork.changed && !r.baseFork.changed {
 		inBase := idsOf(r.baseFork.appended)
 		files = slices.DeleteFunc(slices.Clone(r.sourceFork.appended), func(f *manifest.File) bool { return inBase[f.ID()] })
-		addsUp := !r.source.countable(p.Source) || manifest.Sum(files).Rows == rowsGained(r.source.net)
+		addsUp := !r.source.countable(p.Source) || manifest.Sum(files).Rows == rowsGained(r.source.fromBase)
 		if addsUp && len(r.sourceFork.appended)-len(files) == len(r.baseFork.appended) {
 			return files, true
 		}

@@ -55,7 +55,7 @@ type Merged struct {
 
 // Conflict is an object that cannot be merged.
 type Conflict struct {
-	Clash
+	Cause
 	Object
 	// Keys are all the keys that it leaves undecided.
 	Keys []entry.Key
@@ -75,33 +75,33 @@ func isUndecided(e *entry.Entry) bool { return e != nil && e.Kind == "" }
 type merge struct {
 	Input
 	Result
-	tangleOf   map[entry.Key]*tangle
-	conflicted map[*tangle]bool
+	groupOf    map[entry.Key]*renameGroup
+	conflicted map[*renameGroup]bool
 }
 
 // Merge decides every key of the input.
 func Merge(in Input) (Result, error) {
-	m := merge{Input: in, tangleOf: map[entry.Key]*tangle{}, conflicted: map[*tangle]bool{}}
+	m := merge{Input: in, groupOf: map[entry.Key]*renameGroup{}, conflicted: map[*renameGroup]bool{}}
 	m.Result.Entries = map[entry.Key]Merged{}
-	for _, t := range untangle(in.Entries) {
+	for _, t := range groupByRename(in.Entries) {
 		for _, key := range t.keys {
-			m.tangleOf[key] = t
+			m.groupOf[key] = t
 		}
-		if err := m.settle(t); err != nil {
+		if err := m.resolve(t); err != nil {
 			return Result{}, err
 		}
 	}
-	m.settleOrphans()
+	m.resolveOrphans()
 	slices.SortStableFunc(m.Conflicts, func(a, b Conflict) int { return cmp.Compare(a.Item().Key, b.Item().Key) })
 	return m.Result, nil
 }
 
-func (m *merge) settle(t *tangle) error {
+func (m *merge) resolve(t *renameGroup) error {
 	if side := m.Resolutions.named(t.keys); side != "" {
 		m.take(t, side)
 		return nil
 	}
-	outcomes, conflicts, err := m.mergeTangle(t)
+	outcomes, conflicts, err := m.mergeGroup(t)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (m *merge) settle(t *tangle) error {
 	return nil
 }
 
-func (m *merge) resolveOrReport(t *tangle, conflicts ...Conflict) {
+func (m *merge) resolveOrReport(t *renameGroup, conflicts ...Conflict) {
 	if side := m.Resolutions.enclosing(t.keys); side != "" {
 		m.take(t, side)
 		return
@@ -130,22 +130,22 @@ func (m *merge) resolveOrReport(t *tangle, conflicts ...Conflict) {
 	}
 }
 
-func (m *merge) mergeTangle(t *tangle) (outcomes map[entry.Key]Merged, conflicts []Conflict, err error) {
+func (m *merge) mergeGroup(t *renameGroup) (outcomes map[entry.Key]Merged, conflicts []Conflict, err error) {
 	outcomes = map[entry.Key]Merged{}
 	if slices.ContainsFunc(t.objects, func(o *Object) bool { return isUndecided(o.Item().Entry) }) {
 		return outcomes, m.agreeOrConflict(t, outcomes), nil
 	}
 	for _, o := range t.objects {
 		key, merged, err := m.mergeObject(o)
-		clash, isClash := errors.AsType[*Clash](err)
+		clash, isClash := errors.AsType[*Cause](err)
 		switch {
 		case isClash:
-			conflicts = append(conflicts, Conflict{Clash: *clash, Object: *o})
+			conflicts = append(conflicts, Conflict{Cause: *clash, Object: *o})
 		case err != nil:
 			return nil, nil, err
 		case merged.Entry == nil:
 		case outcomes[key].Entry != nil:
-			conflicts = append(conflicts, Conflict{Clash: Clash{Reason: spec.ReasonBothCreated}, Object: m.objectAt(key)})
+			conflicts = append(conflicts, Conflict{Cause: Cause{Reason: spec.ReasonBothCreated}, Object: m.objectAt(key)})
 		default:
 			outcomes[key] = merged
 		}
@@ -154,13 +154,13 @@ func (m *merge) mergeTangle(t *tangle) (outcomes map[entry.Key]Merged, conflicts
 }
 
 // agreeOrConflict settles keys for which there is no base to compare with.
-func (m *merge) agreeOrConflict(t *tangle, outcomes map[entry.Key]Merged) []Conflict {
+func (m *merge) agreeOrConflict(t *renameGroup, outcomes map[entry.Key]Merged) []Conflict {
 	for _, key := range t.keys {
 		sides := m.Input.Entries[key]
 		if isUndecided(sides.Target) || !entry.Unchanged(sides.Source, sides.Target) && !entry.SameContent(sides.Source, sides.Target) {
 			o := m.objectAt(key)
 			o.Base = entry.Item{}
-			return []Conflict{{Object: o, Clash: *clashf(spec.ReasonBothChanged,
+			return []Conflict{{Object: o, Cause: *causef(spec.ReasonBothChanged,
 				"the branches were merged crosswise, and their common ancestors conflict here")}}
 		}
 		outcomes[key] = Merged{Entry: agreed(sides.Source, sides.Target)}
@@ -179,7 +179,7 @@ func (m *merge) objectAt(key entry.Key) (o Object) {
 }
 
 // take gives a tangle one side's entries, and brings back the namespaces that they need.
-func (m *merge) take(t *tangle, side string) {
+func (m *merge) take(t *renameGroup, side string) {
 	chosen := func(key entry.Key) *entry.Entry {
 		if side == spec.TakeSource {
 			return m.Input.Entries[key].Source
@@ -204,22 +204,22 @@ func (m *merge) take(t *tangle, side string) {
 	}
 }
 
-// settleOrphans finds what one side put inside a namespace that the other dropped.
-func (m *merge) settleOrphans() {
+// resolveOrphans finds what one side put inside a namespace that the other dropped.
+func (m *merge) resolveOrphans() {
 	// A namespace sorts before its contents, so what a resolution does to it is known by their turn.
 	for _, key := range slices.Sorted(maps.Keys(m.Result.Entries)) {
-		if m.Result.Entries[key].Entry == nil || m.conflicted[m.tangleOf[key]] {
+		if m.Result.Entries[key].Entry == nil || m.conflicted[m.groupOf[key]] {
 			continue
 		}
 		for parent := key.Parent(); parent != ""; parent = parent.Parent() {
 			if m.Result.Entries[parent].Entry != nil {
 				continue
 			}
-			c := Conflict{Clash: Clash{Reason: spec.ReasonNamespaceDeleted, Detail: parent.String()}, Object: m.objectAt(key), Keys: []entry.Key{parent}}
-			if side := m.Resolutions.named(m.tangleOf[key].keys); side != "" {
-				m.take(m.tangleOf[key], side)
+			c := Conflict{Cause: Cause{Reason: spec.ReasonNamespaceDeleted, Detail: parent.String()}, Object: m.objectAt(key), Keys: []entry.Key{parent}}
+			if side := m.Resolutions.named(m.groupOf[key].keys); side != "" {
+				m.take(m.groupOf[key], side)
 			} else {
-				m.resolveOrReport(m.tangleOf[key], c)
+				m.resolveOrReport(m.groupOf[key], c)
 			}
 			break
 		}

@@ -18,17 +18,17 @@ func (m *merge) mergeObject(o *Object) (entry.Key, Merged, error) {
 	case !sourceChanged || sides.Source == nil && sides.Target == nil:
 		return o.Target.Key, kept, nil
 	case m.wouldEmpty(o, sides):
-		return "", Merged{}, clashf(spec.ReasonSchemaOnly, "its rows were left out there, so a merge would lose them")
+		return "", Merged{}, causef(spec.ReasonSchemaOnly, "its rows were left out there, so a merge would lose them")
 	case sides.Base != nil && (sides.Source == nil || sides.Target == nil):
 		if targetChanged {
-			return "", Merged{}, &Clash{Reason: spec.ReasonDeletedAndChanged}
+			return "", Merged{}, &Cause{Reason: spec.ReasonDeletedAndChanged}
 		}
 		return "", Merged{}, nil
 	}
 
 	key, ok := threeWay(o.Base.Key, o.Source.Key, o.Target.Key, same)
 	if !ok {
-		return "", Merged{}, &Clash{Reason: spec.ReasonRenamed}
+		return "", Merged{}, &Cause{Reason: spec.ReasonRenamed}
 	}
 	merged, err := m.mergeContent(key, sides, m.Resolutions.partitions(o))
 	if err != nil || o.Target.Entry == nil || o.Target.Original == nil || merged.Entry.SchemaOnly {
@@ -69,9 +69,9 @@ func (m *merge) mergeContent(key entry.Key, sides Sides, take map[string]string)
 	case source.Kind == spec.KindNamespace:
 		return m.mergeNamespace(key, sides)
 	case base == nil:
-		return Merged{}, &Clash{Reason: spec.ReasonBothCreated}
+		return Merged{}, &Cause{Reason: spec.ReasonBothCreated}
 	case !source.IsTable() || m.Picking:
-		return Merged{}, &Clash{Reason: spec.ReasonBothChanged}
+		return Merged{}, &Cause{Reason: spec.ReasonBothChanged}
 	}
 	return m.Tables.Merge(TableCase{Sides: sides, TargetChanged: targetChanged, Take: take})
 }
@@ -102,7 +102,7 @@ func (m *merge) mergeNamespace(key entry.Key, sides Sides) (Merged, error) {
 	}
 	switch merged.Resolution, merged.ByHand = m.Resolutions.enclosing([]entry.Key{key}), true; merged.Resolution {
 	case "":
-		return Merged{}, propertyClash("properties", clashing)
+		return Merged{}, propertyCause("properties", clashing)
 	case spec.TakeSource:
 		merged.Entry.Properties, _ = mergeMaps(base, sides.Target.Properties, sides.Source.Properties)
 	}

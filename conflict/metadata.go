@@ -20,10 +20,10 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 	e := v.Target.Edit()
 	var ok bool
 	if e.FormatVersion, ok = threeWay(v.Base.FormatVersion, v.Source.FormatVersion, v.Target.FormatVersion, same); !ok || e.FormatVersion < v.Target.FormatVersion {
-		return nil, clashf(spec.ReasonSchema, "the sides are at format versions %d and %d", v.Source.FormatVersion, v.Target.FormatVersion)
+		return nil, causef(spec.ReasonSchema, "the sides are at format versions %d and %d", v.Source.FormatVersion, v.Target.FormatVersion)
 	}
 	if e.Location, ok = threeWay(v.Base.Location, v.Source.Location, v.Target.Location, same); !ok {
-		return nil, clashf(spec.ReasonProperties, "the location was set two ways")
+		return nil, causef(spec.ReasonProperties, "the location was set two ways")
 	}
 	if err := cmp.Or(schemas.merge(v, &e.Table), specs.merge(v, &e.Table), sortOrders.merge(v, &e.Table)); err != nil {
 		return nil, err
@@ -31,16 +31,16 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 	for _, side := range []*iceberg.Table{v.Source, v.Target} {
 		for _, change := range CompareColumns(v.Base, side) {
 			if change.BreaksFiles && targetChanged {
-				return nil, clashf(spec.ReasonSchema, "%s, which the other side's rows need not fit", change)
+				return nil, causef(spec.ReasonSchema, "%s, which the other side's rows need not fit", change)
 			}
 		}
 	}
 	var clashing []string
 	if e.Properties, clashing = mergeProperties(v, e.Schema()); len(clashing) > 0 {
-		return nil, propertyClash("properties", clashing)
+		return nil, propertyCause("properties", clashing)
 	}
 	if e.Refs, clashing = mergeMaps(withoutCurrent(v.Base.Refs), withoutCurrent(v.Source.Refs), withoutCurrent(v.Target.Refs)); len(clashing) > 0 {
-		return nil, propertyClash("table-level refs", clashing)
+		return nil, propertyCause("table-level refs", clashing)
 	}
 	if err := mergeCurrentRef(v, e); err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (l evolving[T]) same(a, b *iceberg.Table) bool {
 func (l evolving[T]) merge(v Versions, into *iceberg.Table) error {
 	chosen, ok := threeWay(v.Base, v.Source, v.Target, l.same)
 	if !ok {
-		return clashf(spec.ReasonSchema, "both sides changed the %s, so their ids collide", l.name)
+		return causef(spec.ReasonSchema, "both sides changed the %s, so their ids collide", l.name)
 	}
 	items, current, last := l.fields(into)
 	chosenItems, chosenCurrent, chosenLast := l.fields(chosen)
@@ -110,7 +110,7 @@ func (l evolving[T]) merge(v Versions, into *iceberg.Table) error {
 		case i < 0:
 			*items = append(*items, item)
 		case !l.equal((*items)[i], item):
-			return clashf(spec.ReasonSchema, "the sides have different %ss under the id %d", l.name, l.id(item))
+			return causef(spec.ReasonSchema, "the sides have different %ss under the id %d", l.name, l.id(item))
 		}
 	}
 	*current, *last = *chosenCurrent, max(*last, *chosenLast)
@@ -132,7 +132,7 @@ func mergeCurrentRef(v Versions, e *iceberg.TableEdit) error {
 	}
 	merged, ok := threeWay(settings(v.Base), settings(v.Source), settings(v.Target), same)
 	if !ok {
-		return propertyClash("table-level refs", []string{iceberg.CurrentRef})
+		return propertyCause("table-level refs", []string{iceberg.CurrentRef})
 	}
 	if current := v.Target.Current(); current != nil {
 		merged.SnapshotID = current.ID

@@ -26,8 +26,8 @@ func (o *Object) all() [3]*entry.Item { return [3]*entry.Item{&o.Base, &o.Source
 // Item is the object as the target has it, or else the source, or else the base.
 func (o *Object) Item() entry.Item { return cmp.Or(o.Target, o.Source, o.Base) }
 
-// tangle is a set of keys that renames tie together, with the objects that live there. It merges, or conflicts, as one.
-type tangle struct {
+// renameGroup is a set of keys that renames tie together, with the objects that live there. It merges, or conflicts, as one.
+type renameGroup struct {
 	keys    []entry.Key
 	objects []*Object
 }
@@ -56,8 +56,8 @@ func identities(entries map[entry.Key]Sides) func(entry.Key, *entry.Entry) strin
 	}
 }
 
-// untangle returns the tangles in order of their first keys.
-func untangle(entries map[entry.Key]Sides) []*tangle {
+// groupByRename returns the tangles in order of their first keys.
+func groupByRename(entries map[entry.Key]Sides) []*renameGroup {
 	identity, objects := identities(entries), map[string]*Object{}
 	for key, sides := range entries {
 		for side, e := range sides.all() {
@@ -72,13 +72,13 @@ func untangle(entries map[entry.Key]Sides) []*tangle {
 		}
 	}
 
-	var tangles []*tangle
+	var tangles []*renameGroup
 	placed := map[entry.Key]bool{}
 	for _, first := range slices.Sorted(maps.Keys(entries)) {
 		if placed[first] {
 			continue
 		}
-		t := &tangle{keys: []entry.Key{first}}
+		t := &renameGroup{keys: []entry.Key{first}}
 		placed[first] = true
 		for i := 0; i < len(t.keys); i++ {
 			for _, e := range entries[t.keys[i]].all() {

@@ -17,8 +17,8 @@ type region struct {
 	// touched names the partitions in which a side changed rows or files.
 	touched        map[string]bool
 	source, target activity
-	// gap leads from the target's files to the source's.
-	gap manifest.Diff
+	// targetToSource leads from the target's files to the source's.
+	targetToSource manifest.Diff
 	// sourceFork and baseFork are the snapshots of each since their histories parted.
 	sourceFork, baseFork forkActivity
 }
@@ -30,8 +30,8 @@ type forkActivity struct {
 
 func (r *region) names() []string { return slices.Sorted(maps.Keys(r.touched)) }
 
-// divide sorts everything that the sides did into regions, in a stable order.
-func divide(t *Files) []*region {
+// divideIntoRegions sorts everything that the sides did into regions, in a stable order.
+func divideIntoRegions(t *Files) []*region {
 	partitions := map[string]*manifest.Partition{}
 	// The first pass only collects the partitions.
 	discarded := &region{touched: map[string]bool{}}
@@ -104,20 +104,20 @@ func (t *Files) visit(regionOf func(*manifest.Partition) *region) {
 		r.touched[named[f.Partition]] = true
 	}
 	visitSide := func(s Side, of func(*region) *activity) {
-		split(s.Net, func(r *region, f *manifest.File) *manifest.Diff {
+		split(s.FromBase, func(r *region, f *manifest.File) *manifest.Diff {
 			touch(r, f)
-			return &of(r).net
+			return &of(r).fromBase
 		})
-		for _, step := range s.Steps {
+		for _, step := range s.Snapshots {
 			effect := effectOf(step)
 			for _, f := range slices.Concat(step.Added, step.Removed) {
 				r := regionOf(f.Partition)
 				touch(r, f)
-				of(r).stepped = max(of(r).stepped, effect)
+				of(r).bySnapshots = max(of(r).bySnapshots, effect)
 			}
 		}
 	}
-	visitFork := func(steps []iceberg.Step, of func(*region) *forkActivity) {
+	visitFork := func(steps []iceberg.SnapshotDiff, of func(*region) *forkActivity) {
 		for _, step := range steps {
 			effect := effectOf(step)
 			for _, f := range slices.Concat(step.Added, step.Removed) {
@@ -133,12 +133,12 @@ func (t *Files) visit(regionOf func(*manifest.Partition) *region) {
 	visitSide(t.Target, func(r *region) *activity { return &r.target })
 	visitFork(t.Fork.Source, func(r *region) *forkActivity { return &r.sourceFork })
 	visitFork(t.Fork.Base, func(r *region) *forkActivity { return &r.baseFork })
-	split(t.Gap, func(r *region, f *manifest.File) *manifest.Diff {
+	split(t.TargetToSource, func(r *region, f *manifest.File) *manifest.Diff {
 		touch(r, f)
-		return &r.gap
+		return &r.targetToSource
 	})
-	for _, kept := range t.Gap.Kept {
+	for _, kept := range t.TargetToSource.Kept {
 		r := regionOf(kept.Partition)
-		r.gap.Kept = append(r.gap.Kept, kept)
+		r.targetToSource.Kept = append(r.targetToSource.Kept, kept)
 	}
 }

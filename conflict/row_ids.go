@@ -24,17 +24,17 @@ func (p *plan) checkRowIDs(additions []manifest.Addition) error {
 	if len(p.rewritten) == 0 {
 		return nil
 	}
-	innocent, isNew := p.filesWithoutNewIDs(), idsOf(p.Source.Net.Added)
+	innocent, isNew := p.filesWithoutNewRowIDs(), idsOf(p.Source.FromBase.Added)
 	targetGaveIDs := slices.ContainsFunc(p.removed, func(f *manifest.File) bool { return f.FirstRowID != nil })
 	doubtful := p.mergedRowsThatTheTargetMayHave()
 	for _, a := range additions[len(p.appended):] {
 		switch {
 		case a.FirstRowID == nil || a.KeepsRowIDs:
 		case p.mayStoreNewIDs(a.File, innocent[a.ID()]):
-			return clashOver(a.File, spec.ReasonBothChanged,
+			return causeIn(a.File, spec.ReasonBothChanged,
 				"one side rewrote or updated rows that it had added, and their stored row ids would collide with the other side's")
 		case targetGaveIDs && !isNew[a.ID()], doubtful[a.ID()]:
-			return clashOver(a.File, spec.ReasonBothChanged,
+			return causeIn(a.File, spec.ReasonBothChanged,
 				"the sides know these rows by different row ids since an earlier merge, and undoing the compaction would change them")
 		}
 	}
@@ -45,15 +45,15 @@ func (p *plan) checkRowIDs(additions []manifest.Addition) error {
 // they replace rows that the target numbered itself. Those may be the same rows, merged into both.
 func (p *plan) mergedRowsThatTheTargetMayHave() map[manifest.FileID]bool {
 	var merged []*manifest.File
-	for _, step := range p.Source.Steps {
-		if (iceberg.Run{Snapshots: []*iceberg.Snapshot{step.Snapshot}}).HasMerges() {
+	for _, step := range p.Source.Snapshots {
+		if (iceberg.SnapshotRange{Snapshots: []*iceberg.Snapshot{step.Snapshot}}).HasMerges() {
 			merged = append(merged, step.Added...)
 		}
 	}
 	var doubtful []*manifest.File
 	for _, r := range p.replaced {
-		if len(merged) > 0 && slices.ContainsFunc(among(r.gap.Removed, p.removed), p.holdsNewIDs) {
-			doubtful = append(doubtful, among(r.gap.Added, merged)...)
+		if len(merged) > 0 && slices.ContainsFunc(among(r.targetToSource.Removed, p.removed), p.holdsNewIDs) {
+			doubtful = append(doubtful, among(r.targetToSource.Added, merged)...)
 		}
 	}
 	return idsOf(doubtful)
@@ -80,9 +80,9 @@ func (p *plan) mayStoreNewIDs(f *manifest.File, innocent bool) bool {
 	return !innocent && (!f.HasValueCounts || !p.FullStatistics)
 }
 
-// filesWithoutNewIDs finds, by their history, files that can store no new ids:
+// filesWithoutNewRowIDs finds, by their history, files that can store no new ids:
 // those of a snapshot that replaced no rows, or that came before any row was added.
-func (p *plan) filesWithoutNewIDs() map[manifest.FileID]bool {
+func (p *plan) filesWithoutNewRowIDs() map[manifest.FileID]bool {
 	innocent := map[manifest.FileID]bool{}
 	rowsAdded, previous := !p.Fork.Complete, p.Shared
 	for _, step := range p.Fork.Source {

@@ -20,7 +20,7 @@ func (p *plan) number() []manifest.Addition {
 		if first := f.FirstRowID; first != nil && isRewritten {
 			a.KeepsRowIDs = *first+f.Rows <= p.sharedRowIDs()
 		}
-		if !isRewritten || f.Sequence > p.Gap.SharedSequence {
+		if !isRewritten || f.Sequence > p.TargetToSource.SharedSequence {
 			a.Rank, sequences = 1, append(sequences, f.Sequence)
 		}
 		additions = append(additions, a)
@@ -52,7 +52,7 @@ func (p *plan) checkOrder(additions []manifest.Addition) error {
 		ranks[a.File] = a.Rank
 	}
 	for _, r := range p.replaced {
-		if len(r.gap.Kept) == 0 {
+		if len(r.targetToSource.Kept) == 0 {
 			continue
 		}
 		data, deletes := map[renumbered]bool{}, map[renumbered]bool{}
@@ -63,23 +63,23 @@ func (p *plan) checkOrder(additions []manifest.Addition) error {
 				deletes[n] = true
 			}
 		}
-		for _, f := range r.gap.Added {
+		for _, f := range r.targetToSource.Added {
 			if rank, added := ranks[f]; rank > 0 {
 				note(f.Content, f.Sequence, aboveTarget+rank)
 			} else if added {
 				note(f.Content, f.Sequence, f.Sequence)
 			}
 		}
-		for _, kept := range r.gap.Kept {
+		for _, kept := range r.targetToSource.Kept {
 			note(kept.Content, kept.To, kept.From)
 		}
 		// The files of shared manifests were not read. None is numbered above this.
-		if shared := p.Gap.SharedSequence; p.Gap.HadDeletes && shared > 0 {
+		if shared := p.TargetToSource.SharedSequence; p.TargetToSource.HadDeletes && shared > 0 {
 			data[renumbered{shared, shared, false}] = true
 			deletes[renumbered{shared, shared, true}] = true
 		}
 		if !keepsOrder(data, deletes) {
-			clash := clashf(spec.ReasonBothChanged, "after earlier merges the sides order its files differently, so deletes would reach other rows")
+			clash := causef(spec.ReasonBothChanged, "after earlier merges the sides order its files differently, so deletes would reach other rows")
 			clash.Partitions = r.names()
 			return clash
 		}
@@ -106,10 +106,10 @@ func (p *plan) checkDeletes() error {
 	}
 	added, removed := idsOf(p.rewritten), idsOf(p.removed)
 	absent, vectored := map[string]bool{}, map[string]bool{}
-	for _, f := range p.Gap.Added {
+	for _, f := range p.TargetToSource.Added {
 		absent[f.Path] = f.IsData() && !added[f.ID()]
 	}
-	for _, f := range p.Gap.Removed {
+	for _, f := range p.TargetToSource.Removed {
 		if f.IsVector() && !removed[f.ID()] {
 			vectored[f.ReferencedFile] = true
 		}
@@ -118,16 +118,16 @@ func (p *plan) checkDeletes() error {
 		switch {
 		case f.IsData() || f.IsEqualityDelete():
 		case !f.IsVector() && p.FormatVersion >= 3:
-			return clashOver(f, spec.ReasonSchema, "a position-delete file cannot enter a table of format version 3")
+			return causeIn(f, spec.ReasonSchema, "a position-delete file cannot enter a table of format version 3")
 		case absent[f.ReferencedFile]:
-			return clashOver(f, spec.ReasonBothChanged, "one side deleted rows from a file that the other no longer has")
+			return causeIn(f, spec.ReasonBothChanged, "one side deleted rows from a file that the other no longer has")
 		case f.IsVector() && vectored[f.ReferencedFile]:
-			return clashOver(f, spec.ReasonBothChanged, "a data file would get two deletion vectors")
+			return causeIn(f, spec.ReasonBothChanged, "a data file would get two deletion vectors")
 		}
 	}
 	return nil
 }
 
-func clashOver(f *manifest.File, reason, detail string) *Clash {
-	return &Clash{Reason: reason, Detail: detail, Partitions: []string{f.Partition.String()}}
+func causeIn(f *manifest.File, reason, detail string) *Cause {
+	return &Cause{Reason: reason, Detail: detail, Partitions: []string{f.Partition.String()}}
 }

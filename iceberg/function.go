@@ -1,6 +1,10 @@
 package iceberg
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
+)
 
 // Function is a function's metadata document. The catalog only stores and
 // serves it. It is immutable, and safe to share between goroutines.
@@ -20,80 +24,80 @@ func ParseFunction(data []byte) (*Function, error) {
 // JSON returns the compact document. The caller must not change it.
 func (f *Function) JSON() []byte { return f.encoded }
 
-func parseFunction(o *jsonObject) *Function {
-	if version := o.integer("format-version"); version != 1 {
-		o.failf("unsupported format version: v%d (supported: v1)", version)
+func parseFunction(o *rawjson.Object) *Function {
+	if version := o.Integer("format-version"); version != 1 {
+		o.Failf("unsupported format version: v%d (supported: v1)", version)
 	}
-	f := &Function{UUID: o.text("function-uuid"), Location: memberOr(o, "location", (*jsonObject).text, "")}
-	o.check(checkUUID(f.UUID))
-	memberOr(o, "properties", (*jsonObject).textMembers, nil)
-	memberOr(o, "secure", (*jsonObject).flag, false)
-	memberOr(o, "doc", (*jsonObject).text, "")
+	f := &Function{UUID: o.Text("function-uuid"), Location: rawjson.MemberOr(o, "location", (*rawjson.Object).Text, "")}
+	o.Check(checkUUID(f.UUID))
+	rawjson.MemberOr(o, "properties", (*rawjson.Object).TextMembers, nil)
+	rawjson.MemberOr(o, "secure", (*rawjson.Object).Flag, false)
+	rawjson.MemberOr(o, "doc", (*rawjson.Object).Text, "")
 
-	definitions := readObjects(o, "definitions", checkFunctionDefinition)
-	if id, found := firstRepeat(definitions, func(id string) string { return id }); found {
-		o.failf("two definitions have the id %q", id)
+	definitions := rawjson.Objects(o, "definitions", checkFunctionDefinition)
+	if id, found := rawjson.FirstRepeat(definitions, func(id string) string { return id }); found {
+		o.Failf("two definitions have the id %q", id)
 	}
-	checkEach(o, "definition-log", func(entry *jsonObject) {
-		entry.long("timestamp-ms")
-		checkEach(entry, "definition-versions", func(ref *jsonObject) {
-			ref.text("definition-id")
-			ref.integer("version-id")
+	checkEach(o, "definition-log", func(entry *rawjson.Object) {
+		entry.Long("timestamp-ms")
+		checkEach(entry, "definition-versions", func(ref *rawjson.Object) {
+			ref.Text("definition-id")
+			ref.Integer("version-id")
 		})
 	})
-	if o.err == nil {
-		f.encoded = slices.Clip(encodedJSON(o.raw.writeWithoutNulls))
+	if o.Err == nil {
+		f.encoded = slices.Clip(rawjson.Encode(o.Raw.WriteWithoutNulls))
 	}
 	return f
 }
 
 // checkFunctionDefinition returns the definition's id.
-func checkFunctionDefinition(o *jsonObject) string {
-	id := o.text("definition-id")
-	o.oneOf("function-type", "udf", "udtf")
-	memberOr(o, "specific-name", (*jsonObject).text, "")
-	memberOr(o, "return-nullable", (*jsonObject).flag, true)
-	memberOr(o, "doc", (*jsonObject).text, "")
+func checkFunctionDefinition(o *rawjson.Object) string {
+	id := o.Text("definition-id")
+	o.OneOf("function-type", "udf", "udtf")
+	rawjson.MemberOr(o, "specific-name", (*rawjson.Object).Text, "")
+	rawjson.MemberOr(o, "return-nullable", (*rawjson.Object).Flag, true)
+	rawjson.MemberOr(o, "doc", (*rawjson.Object).Text, "")
 	checkFunctionType(o, "return-type")
-	checkEach(o, "parameters", func(parameter *jsonObject) {
+	checkEach(o, "parameters", func(parameter *rawjson.Object) {
 		checkFunctionField(parameter)
-		memberOr(parameter, "doc", (*jsonObject).text, "")
+		rawjson.MemberOr(parameter, "doc", (*rawjson.Object).Text, "")
 	})
-	versions := readObjects(o, "versions", checkFunctionVersion)
-	if version, found := firstRepeat(versions, func(id int) int { return id }); found {
-		o.failf("two versions of definition %q have the id %d", id, version)
+	versions := rawjson.Objects(o, "versions", checkFunctionVersion)
+	if version, found := rawjson.FirstRepeat(versions, func(id int) int { return id }); found {
+		o.Failf("two versions of definition %q have the id %d", id, version)
 	}
-	if current := o.integer("current-version-id"); !slices.Contains(versions, current) {
-		o.failf("cannot find the current version of definition %q, with id %d", id, current)
+	if current := o.Integer("current-version-id"); !slices.Contains(versions, current) {
+		o.Failf("cannot find the current version of definition %q, with id %d", id, current)
 	}
 	return id
 }
 
 // checkFunctionVersion returns the version's id.
-func checkFunctionVersion(o *jsonObject) int {
-	o.long("timestamp-ms")
-	memberOr(o, "deterministic", (*jsonObject).flag, false)
-	if o.has("on-null-input") {
-		o.oneOf("on-null-input", "return-null", "call")
+func checkFunctionVersion(o *rawjson.Object) int {
+	o.Long("timestamp-ms")
+	rawjson.MemberOr(o, "deterministic", (*rawjson.Object).Flag, false)
+	if o.Has("on-null-input") {
+		o.OneOf("on-null-input", "return-null", "call")
 	}
-	checkEach(o, "representations", func(representation *jsonObject) {
-		representation.oneOf("type", "sql")
-		representation.text("dialect")
-		representation.text("sql")
+	checkEach(o, "representations", func(representation *rawjson.Object) {
+		representation.OneOf("type", "sql")
+		representation.Text("dialect")
+		representation.Text("sql")
 	})
-	return o.integer("version-id")
+	return o.Integer("version-id")
 }
 
-func checkFunctionField(o *jsonObject) {
-	o.text("name")
+func checkFunctionField(o *rawjson.Object) {
+	o.Text("name")
 	checkFunctionType(o, "type")
 }
 
-func checkFunctionType(owner *jsonObject, member string) {
-	if owner.required(member).isString() {
+func checkFunctionType(owner *rawjson.Object, member string) {
+	if owner.Required(member).IsString() {
 		return
 	}
-	switch o := owner.object(member); o.oneOf("type", "list", "map", "struct") {
+	switch o := owner.Child(member); o.OneOf("type", "list", "map", "struct") {
 	case "list":
 		checkFunctionType(o, "element")
 	case "map":
@@ -104,32 +108,9 @@ func checkFunctionType(owner *jsonObject, member string) {
 	}
 }
 
-func checkEach(o *jsonObject, member string, check func(*jsonObject)) {
-	readObjects(o, member, func(element *jsonObject) struct{} {
+func checkEach(o *rawjson.Object, member string, check func(*rawjson.Object)) {
+	rawjson.Objects(o, member, func(element *rawjson.Object) struct{} {
 		check(element)
 		return struct{}{}
 	})
-}
-
-// writeWithoutNulls drops null members at every depth: the protocol allows none.
-func (v rawJSON) writeWithoutNulls(w *jsonWriter) {
-	switch {
-	case v.isObject():
-		w.open('{')
-		for key, value := range v.members() {
-			if !value.isNull() {
-				w.member(jsonMember{key: key})
-				value.writeWithoutNulls(w)
-			}
-		}
-		w.close('}')
-	case v.isArray():
-		w.open('[')
-		for element := range v.elements() {
-			element.writeWithoutNulls(w)
-		}
-		w.close(']')
-	default:
-		w.raw(v)
-	}
 }

@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"cmp"
-	"context"
 	"iter"
 	"slices"
 	"strconv"
@@ -15,8 +14,8 @@ import (
 // the snapshot whose changes, with those of its ancestors, the merge carried over.
 const MergedSnapshotKey = "icefork.merged-snapshot-id"
 
-// mergeEngineName is the engine-name in the summary of every snapshot that a merge made.
-const mergeEngineName = "icefork"
+// MergeEngineName is the engine-name in the summary of every snapshot that a merge made.
+const MergeEngineName = "icefork"
 
 // Ancestry yields s and its ancestors, newest first, as far as t still has them.
 func (t *Table) Ancestry(s *Snapshot) iter.Seq[*Snapshot] {
@@ -75,8 +74,8 @@ func (t *Table) ancestorIDs() map[int64]bool {
 	return ids
 }
 
-// Run is a stretch of a table's history, oldest first.
-type Run struct {
+// SnapshotRange is a stretch of a table's history, oldest first.
+type SnapshotRange struct {
 	Table     *Table
 	Snapshots []*Snapshot
 	// Complete is false if snapshots of the stretch have expired.
@@ -85,8 +84,8 @@ type Run struct {
 	AfterID *int64
 }
 
-func (t *Table) runAfter(known map[int64]bool) Run {
-	run := Run{Table: t}
+func (t *Table) rangeAfter(known map[int64]bool) SnapshotRange {
+	run := SnapshotRange{Table: t}
 	if current := t.Current(); current != nil {
 		run.AfterID = &current.ID
 	}
@@ -102,21 +101,21 @@ func (t *Table) runAfter(known map[int64]bool) Run {
 }
 
 // Unshared returns t's snapshots since its history parted from other's.
-func (t *Table) Unshared(other *Table) Run { return t.runAfter(other.ancestorIDs()) }
+func (t *Table) Unshared(other *Table) SnapshotRange { return t.rangeAfter(other.ancestorIDs()) }
 
 // Since returns the snapshots that hold what t did since base. It leaves out
 // what base has by way of a merge, and merges of what base has.
-func (t *Table) Since(base *Table) Run {
+func (t *Table) Since(base *Table) SnapshotRange {
 	known := base.ancestorIDs()
 	if t.DescendsFrom(base) {
-		return t.runAfter(known)
+		return t.rangeAfter(known)
 	}
 	for s := range base.Ancestry(base.Current()) {
 		if id, ok := mergedSnapshotID(s); ok {
 			known[id] = true
 		}
 	}
-	run := t.runAfter(known)
+	run := t.rangeAfter(known)
 	run.Snapshots = slices.DeleteFunc(run.Snapshots, func(s *Snapshot) bool {
 		id, ok := mergedSnapshotID(s)
 		return ok && known[id]
@@ -130,75 +129,19 @@ func mergedSnapshotID(s *Snapshot) (int64, bool) {
 }
 
 // HasMerges reports whether a merge made any snapshot of the run.
-func (r Run) HasMerges() bool {
-	return slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return s.Summary()["engine-name"] == mergeEngineName })
+func (r SnapshotRange) HasMerges() bool {
+	return slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return s.Summary()["engine-name"] == MergeEngineName })
 }
 
 // LabelledAppends reports whether every snapshot of the run may be an append, by its label.
-func (r Run) LabelledAppends() bool {
+func (r SnapshotRange) LabelledAppends() bool {
 	return !slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return !s.MayBeAppend() })
 }
 
-// Step is what one snapshot did to the table's files, whatever it calls itself.
-type Step struct {
+// SnapshotDiff is what one snapshot did to the table's files, whatever it calls itself.
+type SnapshotDiff struct {
 	Snapshot *Snapshot
 	manifest.Diff
-}
-
-// Steps reads what each snapshot of a run did. A parent that the run's table has expired is looked for in older.
-func (f *Files) Steps(ctx context.Context, run Run, older *Table) ([]Step, error) {
-	steps := make([]Step, len(run.Snapshots))
-	for i, s := range run.Snapshots {
-		var parent *Snapshot
-		parentTable := run.Table
-		if s.ParentID != nil {
-			if parent = run.Table.Snapshot(*s.ParentID); parent == nil {
-				parent, parentTable = older.Snapshot(*s.ParentID), older
-			}
-		}
-		var err error
-		if parent == nil && s.ParentID != nil {
-			steps[i].Diff, err = f.declaredDiff(ctx, run.Table, s)
-		} else {
-			steps[i].Diff, err = f.diff(ctx, tableAt{parentTable, parent}, tableAt{run.Table, s})
-		}
-		if err != nil {
-			return nil, err
-		}
-		steps[i].Snapshot = s
-	}
-	return steps, nil
-}
-
-// declaredDiff goes by the entries that a snapshot wrote, for lack of a parent to compare it with.
-func (f *Files) declaredDiff(ctx context.Context, t *Table, s *Snapshot) (manifest.Diff, error) {
-	ctx, scope, done := f.scope(ctx)
-	defer done()
-	manifests, err := f.manifests(ctx, t, s)
-	if err != nil {
-		return manifest.Diff{}, err
-	}
-	d := manifest.Diff{HadDeletes: slices.ContainsFunc(manifests, listsDeletes)}
-	own := slices.DeleteFunc(slices.Clone(manifests), func(m *manifest.Manifest) bool { return m.SnapshotID != s.ID })
-	for e, err := range f.Entries(ctx, t, own, manifest.Everything) {
-		if err != nil {
-			return manifest.Diff{}, err
-		}
-		if e.SnapshotID != s.ID {
-			continue
-		}
-		file, err := scope.keep(ctx, e)
-		if err != nil {
-			return manifest.Diff{}, err
-		}
-		if e.IsLive() {
-			d.Added = append(d.Added, file)
-		} else {
-			d.Removed = append(d.Removed, file)
-			d.HadDeletes = d.HadDeletes || !file.IsData()
-		}
-	}
-	return d, nil
 }
 
 // CommonAncestor returns the newest snapshot that both tables descend from, or
@@ -212,7 +155,7 @@ func (t *Table) CommonAncestor(other, older *Table) *Snapshot {
 }
 
 // Meets reports whether two runs are complete, and follow the same snapshot.
-func (r Run) Meets(other Run) bool {
+func (r SnapshotRange) Meets(other SnapshotRange) bool {
 	return r.Complete && other.Complete && equalOptional(r.AfterID, other.AfterID)
 }
 

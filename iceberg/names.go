@@ -1,5 +1,10 @@
 package iceberg
 
+import (
+	"cmp"
+	"strings"
+)
+
 // Table properties that decide where files go, and who may delete them.
 const (
 	DataPathProperty          = "write.data.path"
@@ -25,4 +30,17 @@ func NormalType(written string) (string, error) {
 		return written, nil
 	}
 	return normalTypeName(written)
+}
+
+// IsMetadataFile goes by the name alone.
+func IsMetadataFile(location string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(location, ".gz"), ".metadata.json")
+}
+
+// MetadataFolder is where the table's new manifests and metadata files go.
+func (t *Table) MetadataFolder() string { return MetadataFolder(t.Location, t.Properties) }
+
+// MetadataFolder is where the metadata files of a table, view or function at location go.
+func MetadataFolder(location string, properties map[string]string) string {
+	return strings.TrimRight(cmp.Or(properties[MetadataPathProperty], strings.TrimRight(location, "/")+"/metadata"), "/")
 }

@@ -6,6 +6,7 @@ import (
 
 	icebergo "github.com/apache/iceberg-go"
 
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -54,30 +55,30 @@ func (s *PartitionSpec) UnmarshalJSON(data []byte) error {
 }
 
 // MarshalJSON writes the spec as it stands in a metadata file.
-func (s *PartitionSpec) MarshalJSON() ([]byte, error) { return encodedJSON(s.write), nil }
+func (s *PartitionSpec) MarshalJSON() ([]byte, error) { return rawjson.Encode(s.write), nil }
 
-func parsePartitionSpec(o *jsonObject) *PartitionSpec {
+func parsePartitionSpec(o *rawjson.Object) *PartitionSpec {
 	s := parsePartitionFields(o, "fields")
-	s.ID = memberOr(o, "spec-id", (*jsonObject).integer, 0)
-	s.unknown = o.unread()
+	s.ID = rawjson.MemberOr(o, "spec-id", (*rawjson.Object).Integer, 0)
+	s.unknown = o.Unread()
 	return s
 }
 
-func parsePartitionFields(owner *jsonObject, member string) *PartitionSpec {
+func parsePartitionFields(owner *rawjson.Object, member string) *PartitionSpec {
 	s := &PartitionSpec{}
 	withID := 0
-	s.Fields = readObjects(owner, member, func(o *jsonObject) PartitionField {
-		f := PartitionField{SourceID: o.integer("source-id"), Name: o.text("name"), Transform: parseTransform(o)}
+	s.Fields = rawjson.Objects(owner, member, func(o *rawjson.Object) PartitionField {
+		f := PartitionField{SourceID: o.Integer("source-id"), Name: o.Text("name"), Transform: parseTransform(o)}
 		f.FieldID = firstPartitionFieldID + len(s.unknownFields)
-		if o.has("field-id") {
-			f.FieldID = o.integer("field-id")
+		if o.Has("field-id") {
+			f.FieldID = o.Integer("field-id")
 			withID++
 		}
-		s.unknownFields = append(s.unknownFields, o.unread())
+		s.unknownFields = append(s.unknownFields, o.Unread())
 		return f
 	})
 	if withID != 0 && withID != len(s.Fields) {
-		owner.failf("field-id is missing from %d of %d partition fields", len(s.Fields)-withID, len(s.Fields))
+		owner.Failf("field-id is missing from %d of %d partition fields", len(s.Fields)-withID, len(s.Fields))
 	}
 	s.idsImplied = withID == 0
 	return s
@@ -86,10 +87,10 @@ func parsePartitionFields(owner *jsonObject, member string) *PartitionSpec {
 // bind checks the spec against the current schema. Only a spec that is still
 // written with needs its source columns.
 func (s *PartitionSpec) bind(schema *Schema, forWriting bool) error {
-	if name, found := firstRepeat(s.Fields, func(f PartitionField) string { return f.Name }); found {
+	if name, found := rawjson.FirstRepeat(s.Fields, func(f PartitionField) string { return f.Name }); found {
 		return fmt.Errorf("partition name %s is used more than once", name)
 	}
-	if id, found := firstRepeat(s.Fields, func(f PartitionField) int { return f.FieldID }); found {
+	if id, found := rawjson.FirstRepeat(s.Fields, func(f PartitionField) int { return f.FieldID }); found {
 		return fmt.Errorf("partition field id %d is used more than once", id)
 	}
 	for _, f := range s.Fields {
@@ -144,26 +145,26 @@ func (s *PartitionSpec) clone() *PartitionSpec {
 
 func (s *PartitionSpec) specID() int { return s.ID }
 
-func (s *PartitionSpec) write(w *jsonWriter) {
-	w.open('{')
-	w.key("spec-id").integer(s.ID)
-	s.writeFields(w.key("fields"))
-	w.splice(s.unknown)
-	w.close('}')
+func (s *PartitionSpec) write(w *rawjson.Writer) {
+	w.Open('{')
+	w.Key("spec-id").Integer(s.ID)
+	s.writeFields(w.Key("fields"))
+	w.Splice(s.unknown)
+	w.Close('}')
 }
 
-func (s *PartitionSpec) writeFields(w *jsonWriter) {
-	w.open('[')
+func (s *PartitionSpec) writeFields(w *rawjson.Writer) {
+	w.Open('[')
 	for i, f := range s.Fields {
-		w.open('{')
-		w.key("name").text(f.Name)
-		w.key("transform").text(f.Transform)
-		w.key("source-id").integer(f.SourceID)
-		w.key("field-id").integer(f.FieldID)
+		w.Open('{')
+		w.Key("name").Text(f.Name)
+		w.Key("transform").Text(f.Transform)
+		w.Key("source-id").Integer(f.SourceID)
+		w.Key("field-id").Integer(f.FieldID)
 		if i < len(s.unknownFields) {
-			w.splice(s.unknownFields[i])
+			w.Splice(s.unknownFields[i])
 		}
-		w.close('}')
+		w.Close('}')
 	}
-	w.close(']')
+	w.Close(']')
 }

@@ -3,13 +3,14 @@ package iceberg
 import (
 	"slices"
 
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/value"
 )
 
-// manifestSpec returns a spec with the types of its columns, or nil. It also returns the schema to record beside the
+// typedSpec returns a spec with the types of its columns, or nil. It also returns the schema to record beside the
 // spec: the newest that has all those columns, some of which may have been dropped since.
-func (t *Table) manifestSpec(id int) (*manifest.Spec, *Schema) {
+func (t *Table) typedSpec(id int) (*manifest.Spec, *Schema) {
 	spec := t.SpecByID(id)
 	if spec == nil {
 		return nil, nil
@@ -38,11 +39,17 @@ func (t *Table) manifestSpec(id int) (*manifest.Spec, *Schema) {
 	return typed, newestFirst[0]
 }
 
+// ManifestSpec returns one of t's specs with the types of its columns, or nil.
+func (t *Table) ManifestSpec(id int) *manifest.Spec {
+	spec, _ := t.typedSpec(id)
+	return spec
+}
+
 // ManifestLayout returns what a new manifest of one of t's specs records.
 func (t *Table) ManifestLayout(specID int) manifest.Layout {
-	spec, schema := t.manifestSpec(specID)
+	spec, schema := t.typedSpec(specID)
 	return manifest.Layout{
 		FormatVersion: t.FormatVersion, Spec: spec, SchemaID: schema.ID,
-		Schema: encodedJSON(schema.write), SpecFields: encodedJSON(t.SpecByID(specID).writeFields),
+		Schema: rawjson.Encode(schema.write), SpecFields: rawjson.Encode(t.SpecByID(specID).writeFields),
 	}
 }

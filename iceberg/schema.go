@@ -7,6 +7,7 @@ import (
 
 	icebergo "github.com/apache/iceberg-go"
 
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -62,7 +63,7 @@ func (s *Schema) Equal(other *Schema) bool {
 // Native converts the schema for iceberg-go.
 func (s *Schema) Native() (*icebergo.Schema, error) {
 	native := new(icebergo.Schema)
-	if err := json.Unmarshal(encodedJSON(s.write), native); err != nil {
+	if err := json.Unmarshal(rawjson.Encode(s.write), native); err != nil {
 		return nil, fault.BadRequest.Errorf("Cannot use schema %d: %w", s.ID, err)
 	}
 	return native, nil
@@ -74,18 +75,18 @@ func (s *Schema) UnmarshalJSON(data []byte) error {
 }
 
 // MarshalJSON writes the schema as it stands in a metadata file.
-func (s *Schema) MarshalJSON() ([]byte, error) { return encodedJSON(s.write), nil }
+func (s *Schema) MarshalJSON() ([]byte, error) { return rawjson.Encode(s.write), nil }
 
-func parseSchema(o *jsonObject) *Schema {
-	s := &Schema{ID: memberOr(o, "schema-id", (*jsonObject).integer, 0)}
-	o.oneOf("type", "struct")
-	s.fields = readObjects(o, "fields", parseStructField)
-	if o.has("identifier-field-ids") {
-		s.identifiers = readArray(o, "identifier-field-ids", o.asInt)
+func parseSchema(o *rawjson.Object) *Schema {
+	s := &Schema{ID: rawjson.MemberOr(o, "schema-id", (*rawjson.Object).Integer, 0)}
+	o.OneOf("type", "struct")
+	s.fields = rawjson.Objects(o, "fields", parseStructField)
+	if o.Has("identifier-field-ids") {
+		s.identifiers = rawjson.Array(o, "identifier-field-ids", o.AsInt)
 	}
-	s.unknown = o.unread()
-	if o.err == nil {
-		o.check(s.seal())
+	s.unknown = o.Unread()
+	if o.Err == nil {
+		o.Check(s.seal())
 	}
 	return s
 }
@@ -96,7 +97,7 @@ func (s *Schema) seal() error {
 	if err := s.index(s.fields, noParentColumn, ""); err != nil {
 		return err
 	}
-	if id, found := firstRepeat(s.identifiers, func(id int) int { return id }); found {
+	if id, found := rawjson.FirstRepeat(s.identifiers, func(id int) int { return id }); found {
 		return fmt.Errorf("identifier field %d is listed twice", id)
 	}
 	for _, id := range s.identifiers {
@@ -104,13 +105,13 @@ func (s *Schema) seal() error {
 			return err
 		}
 	}
-	var w jsonWriter
+	var w rawjson.Writer
 	if len(s.identifiers) > 0 {
-		writeArray(&w, "identifier-field-ids", s.identifiers, func(id int, w *jsonWriter) { w.integer(id) })
+		rawjson.WriteArray(&w, "identifier-field-ids", s.identifiers, func(id int, w *rawjson.Writer) { w.Integer(id) })
 	}
-	writeArray(&w, "fields", s.fields, (*schemaField).write)
-	w.splice(s.unknown)
-	s.body = string(w.buf)
+	rawjson.WriteArray(&w, "fields", s.fields, (*schemaField).write)
+	w.Splice(s.unknown)
+	s.body = string(w.Buf)
 	return nil
 }
 
@@ -233,10 +234,10 @@ func internSchema(schemas []*Schema, schema *Schema) ([]*Schema, int) {
 
 func (s *Schema) schemaID() int { return s.ID }
 
-func (s *Schema) write(w *jsonWriter) {
-	w.open('{')
-	w.key("type").text("struct")
-	w.key("schema-id").integer(s.ID)
-	w.splice(s.body)
-	w.close('}')
+func (s *Schema) write(w *rawjson.Writer) {
+	w.Open('{')
+	w.Key("type").Text("struct")
+	w.Key("schema-id").Integer(s.ID)
+	w.Splice(s.body)
+	w.Close('}')
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 var (
@@ -15,7 +17,7 @@ var (
 )
 
 // normalDefault checks a default value against a field's type, and returns it as JSON.
-func normalDefault(typeName string, value rawJSON) (string, bool) {
+func normalDefault(typeName string, value rawjson.Value) (string, bool) {
 	literal := string(value)
 	switch typeName {
 	case "boolean":
@@ -31,11 +33,11 @@ func normalDefault(typeName string, value rawJSON) (string, bool) {
 	case "double":
 		return normalFloat(literal, 64)
 	}
-	if !value.isString() {
+	if !value.IsString() {
 		return "", false
 	}
-	text := string(value.unquoted())
-	return string(encodedJSON(func(w *jsonWriter) { w.text(text) })), isTextOfType(typeName, text)
+	text := string(value.Unquoted())
+	return string(rawjson.Encode(func(w *rawjson.Writer) { w.Text(text) })), isTextOfType(typeName, text)
 }
 
 // normalFloat gives a whole number a fraction, without which Java refuses it.

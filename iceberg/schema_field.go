@@ -3,6 +3,8 @@ package iceberg
 import (
 	"fmt"
 	"strings"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 // schemaField is a field of a struct, the element of a list, or the key or
@@ -19,30 +21,30 @@ type schemaField struct {
 	unknown, unknownInType string
 }
 
-func parseStructField(o *jsonObject) *schemaField {
-	f := &schemaField{ownName: o.text("name"), doc: memberOrNil(o, "doc", (*jsonObject).text)}
-	f.ID, f.Required = o.integer("id"), o.flag("required")
+func parseStructField(o *rawjson.Object) *schemaField {
+	f := &schemaField{ownName: o.Text("name"), doc: rawjson.MemberOrNil(o, "doc", (*rawjson.Object).Text)}
+	f.ID, f.Required = o.Integer("id"), o.Flag("required")
 	f.parseType(o, "type")
 	f.initialDefault, f.writeDefault = f.parseDefault(o, "initial-default"), f.parseDefault(o, "write-default")
-	f.unknown = o.unread()
+	f.unknown = o.Unread()
 	return f
 }
 
 // parseCollectionField reads the element of a list, or the key or value of a map.
-func parseCollectionField(o *jsonObject, name string) *schemaField {
+func parseCollectionField(o *rawjson.Object, name string) *schemaField {
 	f := &schemaField{ownName: name}
-	f.ID, f.Required = o.integer(name+"-id"), name == "key" || o.flag(name+"-required")
+	f.ID, f.Required = o.Integer(name+"-id"), name == "key" || o.Flag(name+"-required")
 	f.parseType(o, name)
 	return f
 }
 
-func (f *schemaField) parseType(owner *jsonObject, member string) {
-	value := owner.required(member)
-	if value.isString() {
+func (f *schemaField) parseType(owner *rawjson.Object, member string) {
+	value := owner.Required(member)
+	if value.IsString() {
 		var err error
-		written := owner.asText(member, value)
+		written := owner.AsText(member, value)
 		if f.Type, err = normalTypeName(written); err != nil {
-			owner.failf("field %s: %w", f.ownName, err)
+			owner.Failf("field %s: %w", f.ownName, err)
 		}
 		f.spelling = f.Type
 		// Clients differ in which spellings of a spatial type's parameters they read.
@@ -51,26 +53,26 @@ func (f *schemaField) parseType(owner *jsonObject, member string) {
 		}
 		return
 	}
-	o := owner.asObject("the type of "+f.ownName, value)
-	switch f.Type = o.oneOf("type", "struct", "list", "map"); f.Type {
+	o := owner.AsObject("the type of "+f.ownName, value)
+	switch f.Type = o.OneOf("type", "struct", "list", "map"); f.Type {
 	case "struct":
-		f.children = readObjects(o, "fields", parseStructField)
+		f.children = rawjson.Objects(o, "fields", parseStructField)
 	case "list":
 		f.children = []*schemaField{parseCollectionField(o, "element")}
 	case "map":
 		f.children = []*schemaField{parseCollectionField(o, "key"), parseCollectionField(o, "value")}
 	}
-	f.unknownInType = o.unread()
+	f.unknownInType = o.Unread()
 }
 
-func (f *schemaField) parseDefault(o *jsonObject, member string) string {
-	value := o.optional(member)
-	if value == nil || o.err != nil {
+func (f *schemaField) parseDefault(o *rawjson.Object, member string) string {
+	value := o.Optional(member)
+	if value == nil || o.Err != nil {
 		return ""
 	}
 	normal, ok := normalDefault(f.Type, value)
 	if !ok {
-		o.check(fmt.Errorf("%s of %s cannot be %s in a field of type %s", member, f.ownName, value.excerpt(), f.Type))
+		o.Check(fmt.Errorf("%s of %s cannot be %s in a field of type %s", member, f.ownName, value.Excerpt(), f.Type))
 	}
 	return normal
 }
@@ -87,43 +89,43 @@ func equalOptional[T comparable](a, b *T) bool {
 	return a == b || a != nil && b != nil && *a == *b
 }
 
-func (f *schemaField) write(w *jsonWriter) {
-	w.open('{')
-	w.key("id").integer(f.ID)
-	w.key("name").text(f.ownName)
-	w.key("required").flag(f.Required)
-	f.writeType(w.key("type"))
+func (f *schemaField) write(w *rawjson.Writer) {
+	w.Open('{')
+	w.Key("id").Integer(f.ID)
+	w.Key("name").Text(f.ownName)
+	w.Key("required").Flag(f.Required)
+	f.writeType(w.Key("type"))
 	if f.doc != nil {
-		w.key("doc").text(*f.doc)
+		w.Key("doc").Text(*f.doc)
 	}
 	if f.initialDefault != "" {
-		w.key("initial-default").raw(rawJSON(f.initialDefault))
+		w.Key("initial-default").Raw(rawjson.Value(f.initialDefault))
 	}
 	if f.writeDefault != "" {
-		w.key("write-default").raw(rawJSON(f.writeDefault))
+		w.Key("write-default").Raw(rawjson.Value(f.writeDefault))
 	}
-	w.splice(f.unknown)
-	w.close('}')
+	w.Splice(f.unknown)
+	w.Close('}')
 }
 
-func (f *schemaField) writeType(w *jsonWriter) {
+func (f *schemaField) writeType(w *rawjson.Writer) {
 	if f.spelling != "" {
-		w.text(f.spelling)
+		w.Text(f.spelling)
 		return
 	}
-	w.open('{')
-	w.key("type").text(f.Type)
+	w.Open('{')
+	w.Key("type").Text(f.Type)
 	if f.Type == "struct" {
-		writeArray(w, "fields", f.children, (*schemaField).write)
+		rawjson.WriteArray(w, "fields", f.children, (*schemaField).write)
 	} else {
 		for _, child := range f.children {
-			w.key(child.ownName + "-id").integer(child.ID)
-			child.writeType(w.key(child.ownName))
+			w.Key(child.ownName + "-id").Integer(child.ID)
+			child.writeType(w.Key(child.ownName))
 			if child.ownName != "key" {
-				w.key(child.ownName + "-required").flag(child.Required)
+				w.Key(child.ownName + "-required").Flag(child.Required)
 			}
 		}
 	}
-	w.splice(f.unknownInType)
-	w.close('}')
+	w.Splice(f.unknownInType)
+	w.Close('}')
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -92,7 +93,7 @@ func TestSchemaDefaultsMustFitTheirType(t *testing.T) {
 }
 
 func TestSchemaRefusals(t *testing.T) {
-	sample := string(encodedJSON(parsedTable(t, sampleTableJSON).Schema().write))
+	sample := string(rawjson.Encode(parsedTable(t, sampleTableJSON).Schema().write))
 	for _, c := range []struct{ old, replacement, want string }{
 		{`"id":9`, `"id":5`, "multiple fields for id 5: tags.element and note"},
 		{`"id":9`, `"id":-9`, "negative id"},

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 // noSnapshotID is what a metadata file gives as the current snapshot of an empty table.
@@ -23,8 +25,8 @@ type Snapshot struct {
 	AddedRows      *int64
 	KeyID          string
 
-	raw       rawJSON
-	summary   rawJSON // an object of strings, or nil
+	raw       rawjson.Value
+	summary   rawjson.Value // an object of strings, or nil
 	operation string
 	unknown   string
 }
@@ -32,8 +34,8 @@ type Snapshot struct {
 // Summary decodes the summary, operation included, into a new map.
 func (s *Snapshot) Summary() map[string]string {
 	summary := map[string]string{}
-	for key, value := range s.summary.members() {
-		summary[string(key.unquoted())] = string(value.unquoted())
+	for key, value := range s.summary.Members() {
+		summary[string(key.Unquoted())] = string(value.Unquoted())
 	}
 	return summary
 }
@@ -45,32 +47,32 @@ func (s *Snapshot) Operation() string { return s.operation }
 func (s *Snapshot) WithSummary(summary map[string]string) *Snapshot {
 	c := *s
 	c.operation = summary["operation"]
-	c.summary = encodedJSON(func(w *jsonWriter) { w.textMap(summary) })
-	c.raw = encodedJSON(c.writeFields)
+	c.summary = rawjson.Encode(func(w *rawjson.Writer) { w.TextMap(summary) })
+	c.raw = rawjson.Encode(c.writeFields)
 	return &c
 }
 
-func parseSnapshot(o *jsonObject) *Snapshot {
+func parseSnapshot(o *rawjson.Object) *Snapshot {
 	s := &Snapshot{
-		ID:             o.long("snapshot-id"),
-		ParentID:       memberOrNil(o, "parent-snapshot-id", (*jsonObject).long),
-		SequenceNumber: memberOr(o, "sequence-number", (*jsonObject).long, 0),
-		TimestampMS:    o.long("timestamp-ms"),
-		SchemaID:       memberOrNil(o, "schema-id", (*jsonObject).integer),
-		FirstRowID:     memberOrNil(o, "first-row-id", (*jsonObject).long),
-		AddedRows:      memberOrNil(o, "added-rows", (*jsonObject).long),
-		KeyID:          memberOr(o, "key-id", (*jsonObject).text, ""),
+		ID:             o.Long("snapshot-id"),
+		ParentID:       rawjson.MemberOrNil(o, "parent-snapshot-id", (*rawjson.Object).Long),
+		SequenceNumber: rawjson.MemberOr(o, "sequence-number", (*rawjson.Object).Long, 0),
+		TimestampMS:    o.Long("timestamp-ms"),
+		SchemaID:       rawjson.MemberOrNil(o, "schema-id", (*rawjson.Object).Integer),
+		FirstRowID:     rawjson.MemberOrNil(o, "first-row-id", (*rawjson.Object).Long),
+		AddedRows:      rawjson.MemberOrNil(o, "added-rows", (*rawjson.Object).Long),
+		KeyID:          rawjson.MemberOr(o, "key-id", (*rawjson.Object).Text, ""),
 	}
-	if o.has("manifests") && !o.has("manifest-list") {
-		s.Manifests = readArray(o, "manifests", o.asText)
-	} else if s.ManifestList = o.text("manifest-list"); s.ManifestList == "" {
-		o.failf("snapshot %d has an empty manifest-list", s.ID)
+	if o.Has("manifests") && !o.Has("manifest-list") {
+		s.Manifests = rawjson.Array(o, "manifests", o.AsText)
+	} else if s.ManifestList = o.Text("manifest-list"); s.ManifestList == "" {
+		o.Failf("snapshot %d has an empty manifest-list", s.ID)
 	}
-	if o.has("summary") {
-		summary := o.textMembers("summary")
-		s.summary, s.operation = summary.raw, memberOr(summary, "operation", (*jsonObject).text, "")
+	if o.Has("summary") {
+		summary := o.TextMembers("summary")
+		s.summary, s.operation = summary.Raw, rawjson.MemberOr(summary, "operation", (*rawjson.Object).Text, "")
 	}
-	s.raw, s.unknown = o.withoutNulls(), o.unread()
+	s.raw, s.unknown = o.WithoutNulls(), o.Unread()
 	return s
 }
 
@@ -115,35 +117,47 @@ func (s *Snapshot) validateNew() error {
 	return fmt.Errorf("the operation in its summary must be append, replace, overwrite or delete, not %q", s.operation)
 }
 
-func (s *Snapshot) write(w *jsonWriter) { w.raw(s.raw) }
+func (s *Snapshot) write(w *rawjson.Writer) { w.Raw(s.raw) }
 
-func (s *Snapshot) writeFields(w *jsonWriter) {
+func (s *Snapshot) writeFields(w *rawjson.Writer) {
 	writeIfSet := func(name string, value *int64) {
 		if value != nil {
-			w.key(name).long(*value)
+			w.Key(name).Long(*value)
 		}
 	}
-	w.open('{')
+	w.Open('{')
 	if s.SequenceNumber != 0 {
-		w.key("sequence-number").long(s.SequenceNumber)
+		w.Key("sequence-number").Long(s.SequenceNumber)
 	}
-	w.key("snapshot-id").long(s.ID)
+	w.Key("snapshot-id").Long(s.ID)
 	writeIfSet("parent-snapshot-id", s.ParentID)
-	w.key("timestamp-ms").long(s.TimestampMS)
-	w.key("summary").raw(s.summary)
+	w.Key("timestamp-ms").Long(s.TimestampMS)
+	w.Key("summary").Raw(s.summary)
 	if s.ManifestList != "" {
-		w.key("manifest-list").text(s.ManifestList)
+		w.Key("manifest-list").Text(s.ManifestList)
 	} else {
-		writeArray(w, "manifests", s.Manifests, func(path string, w *jsonWriter) { w.text(path) })
+		rawjson.WriteArray(w, "manifests", s.Manifests, func(path string, w *rawjson.Writer) { w.Text(path) })
 	}
 	if s.SchemaID != nil {
-		w.key("schema-id").integer(*s.SchemaID)
+		w.Key("schema-id").Integer(*s.SchemaID)
 	}
 	writeIfSet("first-row-id", s.FirstRowID)
 	writeIfSet("added-rows", s.AddedRows)
 	if s.KeyID != "" {
-		w.key("key-id").text(s.KeyID)
+		w.Key("key-id").Text(s.KeyID)
 	}
-	w.splice(s.unknown)
-	w.close('}')
+	w.Splice(s.unknown)
+	w.Close('}')
+}
+
+// MayBeAppend reports whether the snapshot is an append if its manifests only add data files.
+//
+// An overwrite that only adds files is no append: it says that a partition has these rows alone. But DuckDB 1.5.3
+// labels every write an overwrite. Only its summaries spell out that no file was deleted, and give no total size.
+func (s *Snapshot) MayBeAppend() bool {
+	if s.operation != OperationOverwrite {
+		return s.operation == OperationAppend
+	}
+	summary := s.Summary()
+	return summary["deleted-data-files"] == "0" && summary["total-files-size"] == ""
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 const unsortedOrderID = 0
@@ -39,29 +41,29 @@ func (s *SortOrder) UnmarshalJSON(data []byte) error {
 }
 
 // MarshalJSON writes the order as it stands in a metadata file.
-func (s *SortOrder) MarshalJSON() ([]byte, error) { return encodedJSON(s.write), nil }
+func (s *SortOrder) MarshalJSON() ([]byte, error) { return rawjson.Encode(s.write), nil }
 
-func parseSortOrder(o *jsonObject) *SortOrder {
+func parseSortOrder(o *rawjson.Object) *SortOrder {
 	return &SortOrder{
-		ID:      memberOr(o, "order-id", (*jsonObject).integer, unsortedOrderID),
-		fields:  readObjects(o, "fields", parseSortOrderField),
-		unknown: o.unread(),
+		ID:      rawjson.MemberOr(o, "order-id", (*rawjson.Object).Integer, unsortedOrderID),
+		fields:  rawjson.Objects(o, "fields", parseSortOrderField),
+		unknown: o.Unread(),
 	}
 }
 
-func parseSortOrderField(o *jsonObject) sortOrderField {
+func parseSortOrderField(o *rawjson.Object) sortOrderField {
 	f := sortOrderField{
-		sourceID:  o.integer("source-id"),
+		sourceID:  o.Integer("source-id"),
 		transform: parseTransform(o),
-		direction: strings.ToLower(o.text("direction")),
-		nullOrder: strings.ToLower(o.text("null-order")),
-		unknown:   o.unread(),
+		direction: strings.ToLower(o.Text("direction")),
+		nullOrder: strings.ToLower(o.Text("null-order")),
+		unknown:   o.Unread(),
 	}
 	if f.direction != "asc" && f.direction != "desc" {
-		o.failf("direction must be asc or desc, not %q", f.direction)
+		o.Failf("direction must be asc or desc, not %q", f.direction)
 	}
 	if f.nullOrder != "nulls-first" && f.nullOrder != "nulls-last" {
-		o.failf("null-order must be nulls-first or nulls-last, not %q", f.nullOrder)
+		o.Failf("null-order must be nulls-first or nulls-last, not %q", f.nullOrder)
 	}
 	return f
 }
@@ -82,18 +84,18 @@ func (s *SortOrder) bind(schema *Schema) error {
 
 func (s *SortOrder) orderID() int { return s.ID }
 
-func (s *SortOrder) write(w *jsonWriter) {
-	w.open('{')
-	w.key("order-id").integer(s.ID)
-	writeArray(w, "fields", s.fields, func(f sortOrderField, w *jsonWriter) {
-		w.open('{')
-		w.key("transform").text(f.transform)
-		w.key("source-id").integer(f.sourceID)
-		w.key("direction").text(f.direction)
-		w.key("null-order").text(f.nullOrder)
-		w.splice(f.unknown)
-		w.close('}')
+func (s *SortOrder) write(w *rawjson.Writer) {
+	w.Open('{')
+	w.Key("order-id").Integer(s.ID)
+	rawjson.WriteArray(w, "fields", s.fields, func(f sortOrderField, w *rawjson.Writer) {
+		w.Open('{')
+		w.Key("transform").Text(f.transform)
+		w.Key("source-id").Integer(f.sourceID)
+		w.Key("direction").Text(f.direction)
+		w.Key("null-order").Text(f.nullOrder)
+		w.Splice(f.unknown)
+		w.Close('}')
 	})
-	w.splice(s.unknown)
-	w.close('}')
+	w.Splice(s.unknown)
+	w.Close('}')
 }

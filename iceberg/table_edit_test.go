@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -23,9 +24,9 @@ func TestTableEditAppliesEveryAction(t *testing.T) {
 		"current-schema-id": 1, "schemas": [{"type": "struct", "schema-id": 1, "fields": [
 			{"id": 1, "name": "id", "required": true, "type": "long"},
 			{"id": 10, "name": "score", "required": false, "type": "double", "initial-default": 1.0}]}],
-		"default-spec-id": 2, "last-partition-id": 1001, "partition-specs": [`+string(encodedJSON(base.Specs[1].write))+`,
+		"default-spec-id": 2, "last-partition-id": 1001, "partition-specs": [`+string(rawjson.Encode(base.Specs[1].write))+`,
 			{"spec-id": 2, "fields": [{"name": "b", "transform": "bucket[8]", "source-id": 1, "field-id": 1001}]}],
-		"default-sort-order-id": 2, "sort-orders": [`+string(encodedJSON(base.SortOrders[0].write))+`,
+		"default-sort-order-id": 2, "sort-orders": [`+string(rawjson.Encode(base.SortOrders[0].write))+`,
 			{"order-id": 2, "fields": [{"transform": "identity", "source-id": 10, "direction": "desc", "null-order": "nulls-last"}]}],
 		"properties": {"a": "b"}, "current-snapshot-id": 4,
 		"refs": {"main": {"snapshot-id": 4, "type": "branch", "max-ref-age-ms": 1}},

@@ -3,6 +3,8 @@ package iceberg
 import (
 	"maps"
 	"slices"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 // RefsOnlyJSON returns the document with only the snapshots that a branch or
@@ -38,8 +40,8 @@ type span struct{ from, to int }
 // encode copies the text of base's long lists where they have only grown, so a commit costs little more than a copy.
 func (t *Table) encode(snapshots []*Snapshot, base *Table) ([]byte, historySpans) {
 	// The head is written first so that the buffer for the long lists is sized once.
-	w := &jsonWriter{buf: make([]byte, 0, 2048)}
-	w.open('{')
+	w := &rawjson.Writer{Buf: make([]byte, 0, 2048)}
+	w.Open('{')
 	t.writeHead(w)
 
 	size := len(t.unknown) + len(t.snapshotLog)*snapshotLogEntryBytes + len(`,"snapshots":[],"snapshot-log":[],"metadata-log":[],}`)
@@ -49,72 +51,72 @@ func (t *Table) encode(snapshots []*Snapshot, base *Table) ([]byte, historySpans
 	for _, entry := range t.metadataLog {
 		size += len(entry.raw) + len(",")
 	}
-	w.buf = slices.Grow(w.buf, size)
+	w.Buf = slices.Grow(w.Buf, size)
 
 	var spans historySpans
 	spans.snapshots = writeGrown(w, "snapshots", snapshots, base.Snapshots, base.text(base.history.snapshots), (*Snapshot).write)
 	spans.log = writeGrown(w, "snapshot-log", t.snapshotLog, base.snapshotLog, base.text(base.history.log), snapshotLogEntry.write)
-	writeArray(w, "metadata-log", t.metadataLog, metadataLogEntry.write)
-	w.splice(t.unknown)
-	w.close('}')
-	return slices.Clip(w.buf), spans
+	rawjson.WriteArray(w, "metadata-log", t.metadataLog, metadataLogEntry.write)
+	w.Splice(t.unknown)
+	w.Close('}')
+	return slices.Clip(w.Buf), spans
 }
 
 func (t *Table) text(s span) []byte { return t.encoded[s.from:s.to] }
 
 // writeGrown writes an array. If it begins with the items of old, their text stands for them.
-func writeGrown[T comparable](w *jsonWriter, name string, items, old []T, oldText []byte, write func(T, *jsonWriter)) span {
-	w.key(name).open('[')
-	from := len(w.buf)
+func writeGrown[T comparable](w *rawjson.Writer, name string, items, old []T, oldText []byte, write func(T, *rawjson.Writer)) span {
+	w.Key(name).Open('[')
+	from := len(w.Buf)
 	if len(old) <= len(items) && slices.Equal(items[:len(old)], old) {
-		w.buf, items = append(w.buf, oldText...), items[len(old):]
+		w.Buf, items = append(w.Buf, oldText...), items[len(old):]
 	}
 	for _, item := range items {
 		write(item, w)
 	}
-	written := span{from, len(w.buf)}
-	w.close(']')
+	written := span{from, len(w.Buf)}
+	w.Close(']')
 	return written
 }
 
-func (t *Table) writeHead(w *jsonWriter) {
-	w.key("format-version").integer(t.FormatVersion)
-	w.key("table-uuid").text(t.UUID)
-	w.key("location").text(t.Location)
+func (t *Table) writeHead(w *rawjson.Writer) {
+	w.Key("format-version").Integer(t.FormatVersion)
+	w.Key("table-uuid").Text(t.UUID)
+	w.Key("location").Text(t.Location)
 	if t.FormatVersion >= 2 {
-		w.key("last-sequence-number").long(t.LastSequenceNumber)
+		w.Key("last-sequence-number").Long(t.LastSequenceNumber)
 	}
 	if t.FormatVersion >= 3 {
-		w.key("next-row-id").long(t.NextRowID)
+		w.Key("next-row-id").Long(t.NextRowID)
 	}
-	w.key("last-updated-ms").long(t.LastUpdatedMS)
-	w.key("last-column-id").integer(t.LastColumnID)
+	w.Key("last-updated-ms").Long(t.LastUpdatedMS)
+	w.Key("last-column-id").Integer(t.LastColumnID)
 	if t.FormatVersion == 1 {
-		t.Schema().write(w.key("schema"))
-		t.SpecByID(t.DefaultSpecID).writeFields(w.key("partition-spec"))
+		t.Schema().write(w.Key("schema"))
+		t.SpecByID(t.DefaultSpecID).writeFields(w.Key("partition-spec"))
 	}
-	w.key("current-schema-id").integer(t.CurrentSchemaID)
-	writeArray(w, "schemas", t.Schemas, (*Schema).write)
-	w.key("default-spec-id").integer(t.DefaultSpecID)
-	writeArray(w, "partition-specs", t.Specs, (*PartitionSpec).write)
-	w.key("last-partition-id").integer(t.LastPartitionID)
-	w.key("default-sort-order-id").integer(t.DefaultSortOrderID)
-	writeArray(w, "sort-orders", t.SortOrders, (*SortOrder).write)
-	w.key("properties").textMap(t.Properties)
+	w.Key("current-schema-id").Integer(t.CurrentSchemaID)
+	rawjson.WriteArray(w, "schemas", t.Schemas, (*Schema).write)
+	w.Key("default-spec-id").Integer(t.DefaultSpecID)
+	rawjson.WriteArray(w, "partition-specs", t.Specs, (*PartitionSpec).write)
+	w.Key("last-partition-id").Integer(t.LastPartitionID)
+	w.Key("default-sort-order-id").Integer(t.DefaultSortOrderID)
+	rawjson.WriteArray(w, "sort-orders", t.SortOrders, (*SortOrder).write)
+	w.Key("properties").TextMap(t.Properties)
 
 	// Old readers need the -1, which v3 forbids.
 	if id := t.currentSnapshotID(); id != noSnapshotID || t.FormatVersion < 3 {
-		w.key("current-snapshot-id").long(id)
+		w.Key("current-snapshot-id").Long(id)
 	}
-	w.key("refs").open('{')
+	w.Key("refs").Open('{')
 	for _, name := range slices.Sorted(maps.Keys(t.Refs)) {
-		t.Refs[name].write(w.anyKey(name))
+		t.Refs[name].write(w.AnyKey(name))
 	}
-	w.close('}')
-	writeArray(w, "statistics", t.Statistics, (*StatisticsFile).write)
-	writeArray(w, "partition-statistics", t.PartitionStatistics, (*StatisticsFile).write)
+	w.Close('}')
+	rawjson.WriteArray(w, "statistics", t.Statistics, (*StatisticsFile).write)
+	rawjson.WriteArray(w, "partition-statistics", t.PartitionStatistics, (*StatisticsFile).write)
 	if len(t.EncryptionKeys) > 0 {
-		writeArray(w, "encryption-keys", t.EncryptionKeys, (*EncryptionKey).write)
+		rawjson.WriteArray(w, "encryption-keys", t.EncryptionKeys, (*EncryptionKey).write)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 const (
@@ -22,27 +24,27 @@ type snapshotLogEntry struct{ timestampMS, snapshotID int64 }
 // metadataLogEntry names an earlier metadata file.
 type metadataLogEntry struct {
 	timestampMS int64
-	raw         rawJSON
+	raw         rawjson.Value
 }
 
-func parseSnapshotLogEntry(o *jsonObject) snapshotLogEntry {
-	return snapshotLogEntry{timestampMS: o.nonNegative("timestamp-ms"), snapshotID: o.long("snapshot-id")}
+func parseSnapshotLogEntry(o *rawjson.Object) snapshotLogEntry {
+	return snapshotLogEntry{timestampMS: o.NonNegative("timestamp-ms"), snapshotID: o.Long("snapshot-id")}
 }
 
-func parseMetadataLogEntry(o *jsonObject) metadataLogEntry {
-	o.text("metadata-file")
-	return metadataLogEntry{timestampMS: o.nonNegative("timestamp-ms"), raw: o.raw}
+func parseMetadataLogEntry(o *rawjson.Object) metadataLogEntry {
+	o.Text("metadata-file")
+	return metadataLogEntry{timestampMS: o.NonNegative("timestamp-ms"), raw: o.Raw}
 }
 
-// write goes round the writer's methods, as a long history has many of these.
-func (e snapshotLogEntry) write(w *jsonWriter) {
-	w.separate()
-	w.buf = strconv.AppendInt(append(w.buf, `{"timestamp-ms":`...), e.timestampMS, 10)
-	w.buf = strconv.AppendInt(append(w.buf, `,"snapshot-id":`...), e.snapshotID, 10)
-	w.close('}')
+// write bypasses the writer's methods, as a long history has many of these.
+func (e snapshotLogEntry) write(w *rawjson.Writer) {
+	w.Separate()
+	w.Buf = strconv.AppendInt(append(w.Buf, `{"timestamp-ms":`...), e.timestampMS, 10)
+	w.Buf = strconv.AppendInt(append(w.Buf, `,"snapshot-id":`...), e.snapshotID, 10)
+	w.Close('}')
 }
 
-func (e metadataLogEntry) write(w *jsonWriter) { w.raw(e.raw) }
+func (e metadataLogEntry) write(w *rawjson.Writer) { w.Raw(e.raw) }
 
 func (t *Table) validateLogs() error {
 	if !logInOrder(t.snapshotLog, func(e snapshotLogEntry) int64 { return e.timestampMS }, t.LastUpdatedMS) {
@@ -89,17 +91,17 @@ func (t *Table) logPreviousFile(location string, writtenMS int64) {
 	if n := len(t.metadataLog); n > 0 {
 		writtenMS = max(writtenMS, t.metadataLog[n-1].timestampMS)
 	}
-	w := jsonWriter{buf: make([]byte, 0, len(location)+64)}
-	w.open('{')
-	w.key("timestamp-ms").long(writtenMS)
-	w.key("metadata-file").text(location)
-	w.close('}')
+	w := rawjson.Writer{Buf: make([]byte, 0, len(location)+64)}
+	w.Open('{')
+	w.Key("timestamp-ms").Long(writtenMS)
+	w.Key("metadata-file").Text(location)
+	w.Close('}')
 
 	limit, err := strconv.Atoi(t.Properties[previousVersionsProperty])
 	if err != nil {
 		limit = defaultPreviousVersions
 	}
-	t.metadataLog = append(t.metadataLog, metadataLogEntry{timestampMS: writtenMS, raw: w.buf})
+	t.metadataLog = append(t.metadataLog, metadataLogEntry{timestampMS: writtenMS, raw: w.Buf})
 	t.metadataLog = t.metadataLog[max(0, len(t.metadataLog)-max(1, limit)):]
 }
 

@@ -3,6 +3,8 @@ package iceberg
 import (
 	"fmt"
 	"strings"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 // currentRefName is the table-level branch that holds the current snapshot.
@@ -17,20 +19,20 @@ type SnapshotRef struct {
 	MinSnapshotsToKeep int
 }
 
-func parseSnapshotRef(o *jsonObject) SnapshotRef {
+func parseSnapshotRef(o *rawjson.Object) SnapshotRef {
 	return SnapshotRef{
-		SnapshotID:         o.long("snapshot-id"),
-		Type:               strings.ToLower(o.text("type")),
-		MaxRefAgeMS:        parseRetentionLimit(o, "max-ref-age-ms", (*jsonObject).long),
-		MaxSnapshotAgeMS:   parseRetentionLimit(o, "max-snapshot-age-ms", (*jsonObject).long),
-		MinSnapshotsToKeep: parseRetentionLimit(o, "min-snapshots-to-keep", (*jsonObject).integer),
+		SnapshotID:         o.Long("snapshot-id"),
+		Type:               strings.ToLower(o.Text("type")),
+		MaxRefAgeMS:        parseRetentionLimit(o, "max-ref-age-ms", (*rawjson.Object).Long),
+		MaxSnapshotAgeMS:   parseRetentionLimit(o, "max-snapshot-age-ms", (*rawjson.Object).Long),
+		MinSnapshotsToKeep: parseRetentionLimit(o, "min-snapshots-to-keep", (*rawjson.Object).Integer),
 	}
 }
 
-func parseRetentionLimit[T int | int64](o *jsonObject, name string, read func(*jsonObject, string) T) T {
-	limit := memberOr(o, name, read, 0)
-	if limit <= 0 && o.has(name) {
-		o.failf("%s must be greater than 0, not %d", name, limit)
+func parseRetentionLimit[T int | int64](o *rawjson.Object, name string, read func(*rawjson.Object, string) T) T {
+	limit := rawjson.MemberOr(o, name, read, 0)
+	if limit <= 0 && o.Has(name) {
+		o.Failf("%s must be greater than 0, not %d", name, limit)
 	}
 	return limit
 }
@@ -49,18 +51,25 @@ func (r SnapshotRef) validate(name string) error {
 	return nil
 }
 
-func (r SnapshotRef) write(w *jsonWriter) {
-	w.open('{')
-	w.key("snapshot-id").long(r.SnapshotID)
-	w.key("type").text(r.Type)
+func (r SnapshotRef) write(w *rawjson.Writer) {
+	w.Open('{')
+	w.Key("snapshot-id").Long(r.SnapshotID)
+	w.Key("type").Text(r.Type)
 	if r.MinSnapshotsToKeep != 0 {
-		w.key("min-snapshots-to-keep").integer(r.MinSnapshotsToKeep)
+		w.Key("min-snapshots-to-keep").Integer(r.MinSnapshotsToKeep)
 	}
 	if r.MaxSnapshotAgeMS != 0 {
-		w.key("max-snapshot-age-ms").long(r.MaxSnapshotAgeMS)
+		w.Key("max-snapshot-age-ms").Long(r.MaxSnapshotAgeMS)
 	}
 	if r.MaxRefAgeMS != 0 {
-		w.key("max-ref-age-ms").long(r.MaxRefAgeMS)
+		w.Key("max-ref-age-ms").Long(r.MaxRefAgeMS)
 	}
-	w.close('}')
+	w.Close('}')
+}
+
+// SetCurrent moves the table's main branch to a snapshot, and keeps its retention settings.
+func (e *TableEdit) SetCurrent(id int64) error {
+	main := e.Refs[CurrentRef]
+	main.SnapshotID, main.Type = id, "branch"
+	return e.setRef(CurrentRef, main)
 }

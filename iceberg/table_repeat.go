@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -11,7 +10,10 @@ import (
 // Repeats reports whether a commit is one that has already landed on t. One that
 // adds snapshots is known by them. Any other is known if it is the very commit
 // that made t of the version before. Amend is what the catalog does to every commit.
-func (f *Files) Repeats(ctx context.Context, t *Table, requirements []TableRequirement, updates []TableUpdate, amend func(*TableEdit) error) bool {
+func (t *Table) Repeats(
+	requirements []TableRequirement, updates []TableUpdate,
+	amend func(*TableEdit) error, read func(location string) (*Table, error),
+) bool {
 	if t.alreadyHas(updates) {
 		return true
 	}
@@ -26,7 +28,7 @@ func (f *Files) Repeats(ctx context.Context, t *Table, requirements []TableRequi
 		}
 		err := json.Unmarshal(t.metadataLog[len(t.metadataLog)-1].raw, &logged)
 		if err == nil {
-			before, err = f.Table(ctx, logged.File)
+			before, err = read(logged.File)
 		}
 		if err != nil || before.UUID != t.UUID {
 			return false

@@ -3,6 +3,7 @@ package iceberg
 import (
 	"strings"
 
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -38,27 +39,27 @@ func requirementFailed(format string, args ...any) error {
 	return fault.CommitFailed.Errorf("Requirement failed: "+format, args...)
 }
 
-func parseTableRequirement(o *jsonObject) *TableRequirement {
-	r := &TableRequirement{Type: o.text("type")}
-	o.what = r.Type
+func parseTableRequirement(o *rawjson.Object) *TableRequirement {
+	r := &TableRequirement{Type: o.Text("type")}
+	o.What = r.Type
 	switch r.Type {
 	case "assert-create":
 	case "assert-table-uuid":
-		r.check = requireTableUUID(o.text("uuid"))
+		r.check = requireTableUUID(o.Text("uuid"))
 	case "assert-ref-snapshot-id":
-		r.check = requireRef(o.text("ref"), memberOrNil(o, "snapshot-id", (*jsonObject).long))
+		r.check = requireRef(o.Text("ref"), rawjson.MemberOrNil(o, "snapshot-id", (*rawjson.Object).Long))
 	case "assert-last-assigned-field-id":
-		r.check = requireID("last assigned field id", o.integer("last-assigned-field-id"), func(t *Table) int { return t.LastColumnID })
+		r.check = requireID("last assigned field id", o.Integer("last-assigned-field-id"), func(t *Table) int { return t.LastColumnID })
 	case "assert-current-schema-id":
-		r.check = requireID("current schema", o.integer("current-schema-id"), func(t *Table) int { return t.CurrentSchemaID })
+		r.check = requireID("current schema", o.Integer("current-schema-id"), func(t *Table) int { return t.CurrentSchemaID })
 	case "assert-last-assigned-partition-id":
-		r.check = requireID("last assigned partition id", o.integer("last-assigned-partition-id"), func(t *Table) int { return t.LastPartitionID })
+		r.check = requireID("last assigned partition id", o.Integer("last-assigned-partition-id"), func(t *Table) int { return t.LastPartitionID })
 	case "assert-default-spec-id":
-		r.check = requireID("default partition spec", o.integer("default-spec-id"), func(t *Table) int { return t.DefaultSpecID })
+		r.check = requireID("default partition spec", o.Integer("default-spec-id"), func(t *Table) int { return t.DefaultSpecID })
 	case "assert-default-sort-order-id":
-		r.check = requireID("default sort order", o.integer("default-sort-order-id"), func(t *Table) int { return t.DefaultSortOrderID })
+		r.check = requireID("default sort order", o.Integer("default-sort-order-id"), func(t *Table) int { return t.DefaultSortOrderID })
 	default:
-		o.failf("unknown type %q", r.Type)
+		o.Failf("unknown type %q", r.Type)
 	}
 	return r
 }

@@ -3,6 +3,8 @@ package iceberg
 import (
 	"bytes"
 	"slices"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 // StatisticsFile is a file of column or partition statistics for one snapshot. It is immutable.
@@ -10,36 +12,36 @@ type StatisticsFile struct {
 	SnapshotID int64
 	Path       string
 
-	raw rawJSON
+	raw rawjson.Value
 }
 
-func parsePartitionStatistics(o *jsonObject) *StatisticsFile {
-	o.long("file-size-in-bytes")
-	return &StatisticsFile{SnapshotID: o.long("snapshot-id"), Path: o.text("statistics-path"), raw: o.withoutNulls()}
+func parsePartitionStatistics(o *rawjson.Object) *StatisticsFile {
+	o.Long("file-size-in-bytes")
+	return &StatisticsFile{SnapshotID: o.Long("snapshot-id"), Path: o.Text("statistics-path"), raw: o.WithoutNulls()}
 }
 
-func parseColumnStatistics(o *jsonObject) *StatisticsFile {
+func parseColumnStatistics(o *rawjson.Object) *StatisticsFile {
 	file := parsePartitionStatistics(o)
-	var w jsonWriter
-	w.open('{')
-	w.key("snapshot-id").long(file.SnapshotID)
-	w.key("statistics-path").text(file.Path)
-	w.key("file-size-in-bytes").long(o.long("file-size-in-bytes"))
-	w.key("file-footer-size-in-bytes").long(o.long("file-footer-size-in-bytes"))
-	writeArray(&w, "blob-metadata", readObjects(o, "blob-metadata", parseBlobMetadata), func(blob rawJSON, w *jsonWriter) { w.raw(blob) })
-	w.splice(o.unread())
-	w.close('}')
-	file.raw = w.buf
+	var w rawjson.Writer
+	w.Open('{')
+	w.Key("snapshot-id").Long(file.SnapshotID)
+	w.Key("statistics-path").Text(file.Path)
+	w.Key("file-size-in-bytes").Long(o.Long("file-size-in-bytes"))
+	w.Key("file-footer-size-in-bytes").Long(o.Long("file-footer-size-in-bytes"))
+	rawjson.WriteArray(&w, "blob-metadata", rawjson.Objects(o, "blob-metadata", parseBlobMetadata), func(blob rawjson.Value, w *rawjson.Writer) { w.Raw(blob) })
+	w.Splice(o.Unread())
+	w.Close('}')
+	file.raw = w.Buf
 	return file
 }
 
-func parseBlobMetadata(o *jsonObject) rawJSON {
-	o.text("type")
-	o.long("snapshot-id")
-	o.long("sequence-number")
-	readArray(o, "fields", o.asInt)
-	memberOr(o, "properties", (*jsonObject).textMembers, nil)
-	return o.withoutNulls()
+func parseBlobMetadata(o *rawjson.Object) rawjson.Value {
+	o.Text("type")
+	o.Long("snapshot-id")
+	o.Long("sequence-number")
+	rawjson.Array(o, "fields", o.AsInt)
+	rawjson.MemberOr(o, "properties", (*rawjson.Object).TextMembers, nil)
+	return o.WithoutNulls()
 }
 
 // putStatistics replaces the file of the same snapshot, or adds this one.
@@ -56,4 +58,4 @@ func dropStatistics(files []*StatisticsFile, snapshotIDs map[int64]bool) []*Stat
 }
 
 func (f *StatisticsFile) equal(other *StatisticsFile) bool { return bytes.Equal(f.raw, other.raw) }
-func (f *StatisticsFile) write(w *jsonWriter)              { w.raw(f.raw) }
+func (f *StatisticsFile) write(w *rawjson.Writer)          { w.Raw(f.raw) }

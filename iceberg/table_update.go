@@ -3,6 +3,8 @@ package iceberg
 import (
 	"maps"
 	"slices"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 const removeSnapshotsAction = "remove-snapshots"
@@ -24,78 +26,78 @@ func (u *TableUpdate) UnmarshalJSON(data []byte) error {
 	return readRequestPart(u, data, "table update", parseTableUpdate)
 }
 
-func parseTableUpdate(o *jsonObject) *TableUpdate {
-	u := &TableUpdate{Action: o.text("action")}
-	o.what = u.Action
+func parseTableUpdate(o *rawjson.Object) *TableUpdate {
+	u := &TableUpdate{Action: o.Text("action")}
+	o.What = u.Action
 	switch u.Action {
 	case "assign-uuid":
-		u.apply = editWith((*TableEdit).assignUUID, o.text("uuid"))
+		u.apply = editWith((*TableEdit).assignUUID, o.Text("uuid"))
 	case "upgrade-format-version":
-		u.formatVersion = o.integer("format-version")
-		o.check(checkFormatVersion(u.formatVersion))
+		u.formatVersion = o.Integer("format-version")
+		o.Check(checkFormatVersion(u.formatVersion))
 		u.apply = editWith((*TableEdit).upgradeFormatVersion, u.formatVersion)
 	case "set-location":
-		location := trimLocation(o.text("location"))
+		location := trimLocation(o.Text("location"))
 		u.apply = neverFailing(func(e *TableEdit) { e.Location = location })
 	case "set-properties":
-		properties := o.textMap("updates")
+		properties := o.TextMap("updates")
 		u.apply = neverFailing(func(e *TableEdit) { maps.Copy(e.Properties, properties) })
 	case "remove-properties":
-		keys := readArray(o, "removals", o.asText)
+		keys := rawjson.Array(o, "removals", o.AsText)
 		u.apply = neverFailing(func(e *TableEdit) { deleteProperties(e.Properties, keys) })
 
 	case "add-schema":
-		schema := parseSchema(o.object("schema"))
+		schema := parseSchema(o.Child("schema"))
 		u.apply = neverFailing(func(e *TableEdit) { e.addSchema(schema) })
 	case "set-current-schema":
-		u.apply = editWith((*TableEdit).setCurrentSchema, o.integer("schema-id"))
+		u.apply = editWith((*TableEdit).setCurrentSchema, o.Integer("schema-id"))
 	case "remove-schemas":
-		u.apply = editWith((*TableEdit).removeSchemas, readArray(o, "schema-ids", o.asInt))
+		u.apply = editWith((*TableEdit).removeSchemas, rawjson.Array(o, "schema-ids", o.AsInt))
 	case "add-spec":
-		u.apply = editWith((*TableEdit).addSpec, parsePartitionSpec(o.object("spec")))
+		u.apply = editWith((*TableEdit).addSpec, parsePartitionSpec(o.Child("spec")))
 	case "set-default-spec":
-		u.apply = editWith((*TableEdit).setDefaultSpec, o.integer("spec-id"))
+		u.apply = editWith((*TableEdit).setDefaultSpec, o.Integer("spec-id"))
 	case "remove-partition-specs":
-		u.apply = editWith((*TableEdit).removeSpecs, readArray(o, "spec-ids", o.asInt))
+		u.apply = editWith((*TableEdit).removeSpecs, rawjson.Array(o, "spec-ids", o.AsInt))
 	case "add-sort-order":
-		u.apply = editWith((*TableEdit).addSortOrder, parseSortOrder(o.object("sort-order")))
+		u.apply = editWith((*TableEdit).addSortOrder, parseSortOrder(o.Child("sort-order")))
 	case "set-default-sort-order":
-		u.apply = editWith((*TableEdit).setDefaultSortOrder, o.integer("sort-order-id"))
+		u.apply = editWith((*TableEdit).setDefaultSortOrder, o.Integer("sort-order-id"))
 
 	case "add-snapshot":
-		u.snapshot = parseSnapshot(o.object("snapshot"))
+		u.snapshot = parseSnapshot(o.Child("snapshot"))
 		u.apply = editWith((*TableEdit).AddSnapshot, u.snapshot)
 	case removeSnapshotsAction:
-		u.removedSnapshots = readArray(o, "snapshot-ids", o.asLong)
+		u.removedSnapshots = rawjson.Array(o, "snapshot-ids", o.AsLong)
 	case "set-snapshot-ref":
-		u.RefName = o.text("ref-name")
+		u.RefName = o.Text("ref-name")
 		ref := parseSnapshotRef(o)
 		u.apply = func(e *TableEdit) error { return e.setRef(u.RefName, ref) }
 	case "remove-snapshot-ref":
-		u.RefName = o.text("ref-name")
+		u.RefName = o.Text("ref-name")
 		u.apply = neverFailing(func(e *TableEdit) { e.RemoveRef(u.RefName) })
 
 	case "set-statistics":
-		file := parseColumnStatistics(o.object("statistics"))
+		file := parseColumnStatistics(o.Child("statistics"))
 		u.apply = neverFailing(func(e *TableEdit) { e.Statistics = putStatistics(e.Statistics, file) })
 	case "remove-statistics":
-		ids := map[int64]bool{o.long("snapshot-id"): true}
+		ids := map[int64]bool{o.Long("snapshot-id"): true}
 		u.apply = neverFailing(func(e *TableEdit) { e.Statistics = dropStatistics(e.Statistics, ids) })
 	case "set-partition-statistics":
-		file := parsePartitionStatistics(o.object("partition-statistics"))
+		file := parsePartitionStatistics(o.Child("partition-statistics"))
 		u.apply = neverFailing(func(e *TableEdit) { e.PartitionStatistics = putStatistics(e.PartitionStatistics, file) })
 	case "remove-partition-statistics":
-		ids := map[int64]bool{o.long("snapshot-id"): true}
+		ids := map[int64]bool{o.Long("snapshot-id"): true}
 		u.apply = neverFailing(func(e *TableEdit) { e.PartitionStatistics = dropStatistics(e.PartitionStatistics, ids) })
 
 	case "add-encryption-key":
-		key := parseEncryptionKey(o.object("encryption-key"))
+		key := parseEncryptionKey(o.Child("encryption-key"))
 		u.apply = neverFailing(func(e *TableEdit) { e.addEncryptionKey(key) })
 	case "remove-encryption-key":
-		id := o.text("key-id")
+		id := o.Text("key-id")
 		u.apply = neverFailing(func(e *TableEdit) { e.removeEncryptionKey(id) })
 	default:
-		o.failf("unknown action %q", u.Action)
+		o.Failf("unknown action %q", u.Action)
 	}
 	return u
 }

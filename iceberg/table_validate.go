@@ -9,6 +9,8 @@ import (
 	"strconv"
 
 	"github.com/google/uuid"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 // validate checks what Java checks when it loads a table. The first
@@ -20,7 +22,7 @@ func (t *Table) validate(knownSnapshots int) error {
 	if t.FormatVersion == 1 && t.LastSequenceNumber != 0 {
 		return fmt.Errorf("sequence number must be 0 in v1: %d", t.LastSequenceNumber)
 	}
-	if id, found := firstRepeat(t.EncryptionKeys, func(k *EncryptionKey) string { return k.ID }); found {
+	if id, found := rawjson.FirstRepeat(t.EncryptionKeys, func(k *EncryptionKey) string { return k.ID }); found {
 		return fmt.Errorf("two encryption keys have the id %s", id)
 	}
 	return cmp.Or(
@@ -52,7 +54,7 @@ func checkUUID(text string) error {
 
 // checkItemIDs checks that the ids in a list are distinct, and that the one in use is among them.
 func checkItemIDs[T any](what string, items []*T, idOf func(*T) int, inUse int) error {
-	if id, found := firstRepeat(items, idOf); found {
+	if id, found := rawjson.FirstRepeat(items, idOf); found {
 		return fmt.Errorf("two %ss have the id %d", what, id)
 	}
 	for _, item := range items {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 const viewFormatVersion = 1
@@ -49,22 +51,22 @@ func (v *View) version(id int) *ViewVersion {
 	return itemWithID(v.versions, (*ViewVersion).versionID, id)
 }
 
-func parseView(o *jsonObject) *View {
-	o.check(checkViewFormatVersion(o.integer("format-version")))
+func parseView(o *rawjson.Object) *View {
+	o.Check(checkViewFormatVersion(o.Integer("format-version")))
 	v := &View{
-		UUID:             o.text("view-uuid"),
-		Location:         o.text("location"),
-		Properties:       memberOr(o, "properties", (*jsonObject).textMap, map[string]string{}),
-		schemas:          readObjects(o, "schemas", parseSchema),
-		currentVersionID: o.integer("current-version-id"),
-		versions:         readObjects(o, "versions", parseViewVersion),
-		log: readObjects(o, "version-log", func(o *jsonObject) viewLogEntry {
-			return viewLogEntry{timestampMS: o.long("timestamp-ms"), versionID: o.integer("version-id")}
+		UUID:             o.Text("view-uuid"),
+		Location:         o.Text("location"),
+		Properties:       rawjson.MemberOr(o, "properties", (*rawjson.Object).TextMap, map[string]string{}),
+		schemas:          rawjson.Objects(o, "schemas", parseSchema),
+		currentVersionID: o.Integer("current-version-id"),
+		versions:         rawjson.Objects(o, "versions", parseViewVersion),
+		log: rawjson.Objects(o, "version-log", func(o *rawjson.Object) viewLogEntry {
+			return viewLogEntry{timestampMS: o.Long("timestamp-ms"), versionID: o.Integer("version-id")}
 		}),
-		unknown: o.unread(),
+		unknown: o.Unread(),
 	}
-	if o.err == nil {
-		o.check(v.validate())
+	if o.Err == nil {
+		o.Check(v.validate())
 		v.seal()
 	}
 	return v
@@ -91,22 +93,22 @@ func (v *View) validate() error {
 }
 
 func (v *View) seal() {
-	w := &jsonWriter{}
-	w.open('{')
-	w.key("view-uuid").text(v.UUID)
-	w.key("format-version").integer(viewFormatVersion)
-	w.key("location").text(v.Location)
-	w.key("properties").textMap(v.Properties)
-	writeArray(w, "schemas", v.schemas, (*Schema).write)
-	w.key("current-version-id").integer(v.currentVersionID)
-	writeArray(w, "versions", v.versions, (*ViewVersion).write)
-	writeArray(w, "version-log", v.log, func(entry viewLogEntry, w *jsonWriter) {
-		w.open('{')
-		w.key("timestamp-ms").long(entry.timestampMS)
-		w.key("version-id").integer(entry.versionID)
-		w.close('}')
+	w := &rawjson.Writer{}
+	w.Open('{')
+	w.Key("view-uuid").Text(v.UUID)
+	w.Key("format-version").Integer(viewFormatVersion)
+	w.Key("location").Text(v.Location)
+	w.Key("properties").TextMap(v.Properties)
+	rawjson.WriteArray(w, "schemas", v.schemas, (*Schema).write)
+	w.Key("current-version-id").Integer(v.currentVersionID)
+	rawjson.WriteArray(w, "versions", v.versions, (*ViewVersion).write)
+	rawjson.WriteArray(w, "version-log", v.log, func(entry viewLogEntry, w *rawjson.Writer) {
+		w.Open('{')
+		w.Key("timestamp-ms").Long(entry.timestampMS)
+		w.Key("version-id").Integer(entry.versionID)
+		w.Close('}')
 	})
-	w.splice(v.unknown)
-	w.close('}')
-	v.encoded = slices.Clip(w.buf)
+	w.Splice(v.unknown)
+	w.Close('}')
+	v.encoded = slices.Clip(w.Buf)
 }

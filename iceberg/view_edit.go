@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -98,7 +99,7 @@ func (e *viewEdit) addVersion(version ViewVersion) (err error) {
 	if len(version.queries) == 0 {
 		return fault.BadRequest.Errorf("Invalid view version: it has no representations")
 	}
-	if dialect, found := firstRepeat(version.dialects(), func(d string) string { return d }); found {
+	if dialect, found := rawjson.FirstRepeat(version.dialects(), func(d string) string { return d }); found {
 		return fault.IllegalArgument.Errorf("Invalid view version: Cannot add multiple queries for dialect %s", dialect)
 	}
 	e.versions, e.lastVersionID = append(e.versions, &version), new(version.id)

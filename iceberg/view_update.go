@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -16,8 +17,8 @@ type ViewRequirement struct {
 
 // UnmarshalJSON refuses an unknown type or a missing field, by name.
 func (r *ViewRequirement) UnmarshalJSON(data []byte) error {
-	return readRequestPart(r, data, "view requirement", func(o *jsonObject) *ViewRequirement {
-		return &ViewRequirement{Type: o.oneOf("type", "assert-view-uuid"), uuid: o.text("uuid")}
+	return readRequestPart(r, data, "view requirement", func(o *rawjson.Object) *ViewRequirement {
+		return &ViewRequirement{Type: o.OneOf("type", "assert-view-uuid"), uuid: o.Text("uuid")}
 	})
 }
 
@@ -44,33 +45,33 @@ func (u *ViewUpdate) UnmarshalJSON(data []byte) error {
 	return readRequestPart(u, data, "view update", parseViewUpdate)
 }
 
-func parseViewUpdate(o *jsonObject) *ViewUpdate {
-	u := &ViewUpdate{Action: o.text("action")}
-	o.what = u.Action
+func parseViewUpdate(o *rawjson.Object) *ViewUpdate {
+	u := &ViewUpdate{Action: o.Text("action")}
+	o.What = u.Action
 	switch u.Action {
 	case "assign-uuid":
-		u.apply = editWith((*viewEdit).assignUUID, o.text("uuid"))
+		u.apply = editWith((*viewEdit).assignUUID, o.Text("uuid"))
 	case "upgrade-format-version":
-		o.check(checkViewFormatVersion(o.integer("format-version")))
+		o.Check(checkViewFormatVersion(o.Integer("format-version")))
 		u.apply = func(*viewEdit) error { return nil } // there is only one
 	case "set-location":
-		location := trimLocation(o.text("location"))
+		location := trimLocation(o.Text("location"))
 		u.apply = neverFailing(func(e *viewEdit) { e.Location = location })
 	case "set-properties":
-		properties := o.textMap("updates")
+		properties := o.TextMap("updates")
 		u.apply = neverFailing(func(e *viewEdit) { maps.Copy(e.Properties, properties) })
 	case "remove-properties":
-		keys := readArray(o, "removals", o.asText)
+		keys := rawjson.Array(o, "removals", o.AsText)
 		u.apply = neverFailing(func(e *viewEdit) { deleteProperties(e.Properties, keys) })
 	case "add-schema":
-		schema := parseSchema(o.object("schema"))
+		schema := parseSchema(o.Child("schema"))
 		u.apply = neverFailing(func(e *viewEdit) { e.addSchema(schema) })
 	case "add-view-version":
-		u.apply = editWith((*viewEdit).addVersion, *parseViewVersion(o.object("view-version")))
+		u.apply = editWith((*viewEdit).addVersion, *parseViewVersion(o.Child("view-version")))
 	case "set-current-view-version":
-		u.apply = editWith((*viewEdit).setCurrentVersion, o.integer("view-version-id"))
+		u.apply = editWith((*viewEdit).setCurrentVersion, o.Integer("view-version-id"))
 	default:
-		o.failf("unknown action %q", u.Action)
+		o.Failf("unknown action %q", u.Action)
 	}
 	return u
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/icefork/icefork/iceberg/internal/rawjson"
 )
 
 // ViewVersion is one definition of a view. It is immutable.
@@ -25,30 +27,30 @@ func (v *ViewVersion) UnmarshalJSON(data []byte) error {
 }
 
 // MarshalJSON writes the version as it stands in a metadata file.
-func (v *ViewVersion) MarshalJSON() ([]byte, error) { return encodedJSON(v.write), nil }
+func (v *ViewVersion) MarshalJSON() ([]byte, error) { return rawjson.Encode(v.write), nil }
 
-func parseViewVersion(o *jsonObject) *ViewVersion {
+func parseViewVersion(o *rawjson.Object) *ViewVersion {
 	v := &ViewVersion{
-		id:               o.integer("version-id"),
-		schemaID:         o.integer("schema-id"),
-		timestampMS:      o.long("timestamp-ms"),
-		summary:          o.textMap("summary"),
-		queries:          readObjects(o, "representations", parseViewQuery),
-		defaultCatalog:   memberOrNil(o, "default-catalog", (*jsonObject).text),
-		defaultNamespace: readArray(o, "default-namespace", o.asText),
-		unknown:          o.unread(),
+		id:               o.Integer("version-id"),
+		schemaID:         o.Integer("schema-id"),
+		timestampMS:      o.Long("timestamp-ms"),
+		summary:          o.TextMap("summary"),
+		queries:          rawjson.Objects(o, "representations", parseViewQuery),
+		defaultCatalog:   rawjson.MemberOrNil(o, "default-catalog", (*rawjson.Object).Text),
+		defaultNamespace: rawjson.Array(o, "default-namespace", o.AsText),
+		unknown:          o.Unread(),
 	}
 	if slices.ContainsFunc(v.defaultNamespace, func(level string) bool { return strings.Contains(level, "\x00") }) {
-		o.failf("default-namespace must not contain the null character")
+		o.Failf("default-namespace must not contain the null character")
 	}
 	return v
 }
 
-func parseViewQuery(o *jsonObject) viewQuery {
-	if kind := o.text("type"); strings.ToLower(kind) != "sql" {
-		o.failf("unsupported view representation: %q", kind)
+func parseViewQuery(o *rawjson.Object) viewQuery {
+	if kind := o.Text("type"); strings.ToLower(kind) != "sql" {
+		o.Failf("unsupported view representation: %q", kind)
 	}
-	return viewQuery{sql: o.text("sql"), dialect: o.text("dialect"), unknown: o.unread()}
+	return viewQuery{sql: o.Text("sql"), dialect: o.Text("dialect"), unknown: o.Unread()}
 }
 
 // sameDefinition ignores the versions' ids and times.
@@ -70,24 +72,24 @@ func (v *ViewVersion) dialects() []string {
 
 func (v *ViewVersion) versionID() int { return v.id }
 
-func (v *ViewVersion) write(w *jsonWriter) {
-	w.open('{')
-	w.key("version-id").integer(v.id)
-	w.key("timestamp-ms").long(v.timestampMS)
-	w.key("schema-id").integer(v.schemaID)
-	w.key("summary").textMap(v.summary)
+func (v *ViewVersion) write(w *rawjson.Writer) {
+	w.Open('{')
+	w.Key("version-id").Integer(v.id)
+	w.Key("timestamp-ms").Long(v.timestampMS)
+	w.Key("schema-id").Integer(v.schemaID)
+	w.Key("summary").TextMap(v.summary)
 	if v.defaultCatalog != nil {
-		w.key("default-catalog").text(*v.defaultCatalog)
+		w.Key("default-catalog").Text(*v.defaultCatalog)
 	}
-	writeArray(w, "default-namespace", v.defaultNamespace, func(level string, w *jsonWriter) { w.text(level) })
-	writeArray(w, "representations", v.queries, func(query viewQuery, w *jsonWriter) {
-		w.open('{')
-		w.key("type").text("sql")
-		w.key("sql").text(query.sql)
-		w.key("dialect").text(query.dialect)
-		w.splice(query.unknown)
-		w.close('}')
+	rawjson.WriteArray(w, "default-namespace", v.defaultNamespace, func(level string, w *rawjson.Writer) { w.Text(level) })
+	rawjson.WriteArray(w, "representations", v.queries, func(query viewQuery, w *rawjson.Writer) {
+		w.Open('{')
+		w.Key("type").Text("sql")
+		w.Key("sql").Text(query.sql)
+		w.Key("dialect").Text(query.dialect)
+		w.Splice(query.unknown)
+		w.Close('}')
 	})
-	w.splice(v.unknown)
-	w.close('}')
+	w.Splice(v.unknown)
+	w.Close('}')
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/server/auth"
 	"github.com/icefork/icefork/server/auth/authtest"
@@ -53,7 +53,7 @@ func newContract(t *testing.T) *contract {
 		require.NoError(t, database.Close())
 		require.NoError(t, files.Close())
 	})
-	lake, err := branching.Open(t.Context(), database, iceberg.NewFiles(files), time.Now)
+	lake, err := branching.Open(t.Context(), database, tableio.NewFiles(files), time.Now)
 	require.NoError(t, err)
 	keeper := retention.New(lake)
 	t.Cleanup(keeper.Close)

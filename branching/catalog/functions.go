@@ -31,7 +31,7 @@ func (c *Catalog) RegisterFunction(ctx context.Context, name Name, given Functio
 			return function, err
 		}
 		if function.Location != "" {
-			if function.Metadata, err = readForeign(ctx, c, function.Location, d.Files.Function); err == nil {
+			if function.Metadata, err = readForeign(ctx, c, function.Location, d.Batch.Function); err == nil {
 				err = retention.CheckBorrowed(ctx, c.lake, function.Location, nil)
 			}
 		} else if err = c.checkUUIDFree(ctx, function.Metadata.UUID); err == nil {
@@ -60,10 +60,10 @@ func (c *Catalog) checkUUIDFree(ctx context.Context, uuid string) error {
 
 func storeFunction(ctx context.Context, d *branching.Draft, old *entry.Entry, function *iceberg.Function, folder string) (location string, err error) {
 	if old == nil {
-		return d.Files.PutFunction(function, folder, "")
+		return d.Batch.PutFunction(function, folder, "")
 	}
-	if stored, err := d.Files.Function(ctx, old.MetadataLocation); err == nil && bytes.Equal(stored.JSON(), function.JSON()) {
+	if stored, err := d.Batch.Function(ctx, old.MetadataLocation); err == nil && bytes.Equal(stored.JSON(), function.JSON()) {
 		return old.MetadataLocation, nil
 	}
-	return d.Files.PutFunction(function, folder, old.MetadataLocation)
+	return d.Batch.PutFunction(function, folder, old.MetadataLocation)
 }

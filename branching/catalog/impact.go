@@ -8,6 +8,7 @@ import (
 
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
 )
 
 var operationVerbs = map[string]string{
@@ -17,8 +18,8 @@ var operationVerbs = map[string]string{
 // impactOf says which of its tokens a commit costs a table, and names the commit.
 // It goes by the snapshots' own summaries. A merge checks those against the manifests.
 func impactOf(
-	ctx context.Context, files *iceberg.Files, before, after *iceberg.Table, updates []iceberg.TableUpdate,
-) (impact entry.Impact, verb string, err error) {
+	ctx context.Context, files *tableio.Files, before, after *iceberg.Table, updates []iceberg.TableUpdate,
+) (impact entry.ChangeKind, verb string, err error) {
 	// CREATE OR REPLACE keeps the UUID. It shows as a removal of the current ref.
 	if slices.ContainsFunc(updates, func(u iceberg.TableUpdate) bool {
 		return u.Action == "remove-snapshot-ref" && u.RefName == iceberg.CurrentRef

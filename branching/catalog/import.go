@@ -85,11 +85,11 @@ func (c *Catalog) readIncoming(ctx context.Context, d *branching.Draft, location
 	if in.source, err = warehouse.Canonical(location); err != nil {
 		return in, err
 	}
-	if in.table, err = readForeign(ctx, c, location, d.Files.Table); err == nil {
+	if in.table, err = readForeign(ctx, c, location, d.Batch.Table); err == nil {
 		in.kind, in.uuid = spec.KindTable, in.table.UUID
 		return in, nil
 	}
-	if view, notAView := d.Files.View(ctx, location); notAView == nil {
+	if view, notAView := d.Batch.View(ctx, location); notAView == nil {
 		return incoming{kind: spec.KindView, uuid: view.UUID, source: in.source, view: view}, nil
 	}
 	return in, err
@@ -143,7 +143,7 @@ func (c *Catalog) checkIncoming(ctx context.Context, in incoming) error {
 	}
 	err := c.checkLocations(in.table.Location, in.table.Properties)
 	if current := in.table.Current(); err == nil && current != nil {
-		if _, _, err = c.lake.Files().StoredManifests(ctx, current); err != nil {
+		if _, _, err = c.lake.Files().ManifestsUncached(ctx, current); err != nil {
 			return fmt.Errorf("its current snapshot cannot be read: %w", err)
 		}
 	}

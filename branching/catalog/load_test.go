@@ -15,8 +15,8 @@ import (
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/store/storetest"
-	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 )
 
@@ -31,7 +31,7 @@ func TestLoadOfACachedTableAsksObjectStorageNothing(t *testing.T) {
 		require.NoError(t, database.Close())
 		require.NoError(t, files.Close())
 	})
-	lake, err := branching.Open(ctx, database, iceberg.NewFiles(files), time.Now)
+	lake, err := branching.Open(ctx, database, tableio.NewFiles(files), time.Now)
 	require.NoError(t, err)
 	tables, name := catalog.New(lake, catalog.Options{}), catalog.Name{Ref: main, Identifier: sales.Orders}
 	require.NoError(t, tables.CreateNamespace(ctx, catalog.Name{Ref: main, Identifier: sales.Table("")}, nil))

@@ -233,7 +233,7 @@ func (c *Catalog) checkNewFiles(ctx context.Context, before, after *iceberg.Tabl
 		}
 	}
 	for _, location := range locations {
-		if err := c.lake.CheckWithin(ctx, after.UUID, location); err != nil {
+		if err := c.lake.CheckTablePath(ctx, after.UUID, location); err != nil {
 			return err
 		}
 	}

@@ -63,14 +63,15 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 	if err != nil {
 		return Table{}, err
 	}
-	before, err := branching.ReadTable(ctx, d.Files, item.Entry)
+	before, err := d.Batch.TableOf(ctx, item.Entry)
 	if err != nil {
 		return Table{}, err
 	}
 	unchanged := Table{item.MetadataLocation, before}
 	edit := before.Edit()
 	if err := apply(edit, before, change); err != nil {
-		if d.Files.Repeats(ctx, before, change.Requirements, change.Updates, c.protect) {
+		read := func(location string) (*iceberg.Table, error) { return d.Batch.Table(ctx, location) }
+		if before.Repeats(change.Requirements, change.Updates, c.protect, read) {
 			return unchanged, nil
 		}
 		return Table{}, err
@@ -92,7 +93,7 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 		return Table{}, err
 	}
 	followMove(ctx, d, before, after)
-	impact, verb, err := impactOf(ctx, d.Files, before, after, change.Updates)
+	impact, verb, err := impactOf(ctx, d.Batch.Files, before, after, change.Updates)
 	if err != nil {
 		return Table{}, err
 	}

@@ -21,7 +21,7 @@ type Table = Loaded[*iceberg.Table]
 // LoadTable returns a table as the ref has it.
 func (c *Catalog) LoadTable(ctx context.Context, name Name) (Table, error) {
 	return withoutEngineGC(load(ctx, c, spec.KindTable, name, func(e *entry.Entry) (*iceberg.Table, error) {
-		return branching.ReadTable(ctx, c.lake.Files(), e)
+		return c.lake.Files().TableOf(ctx, e)
 	}))
 }
 
@@ -99,8 +99,8 @@ func (c *Catalog) finish(edit *iceberg.TableEdit, previous string) (*iceberg.Tab
 }
 
 // putTable stages a new version of the table at old, whose entry is nil for the first.
-func putTable(ctx context.Context, d *branching.Draft, old entry.Item, table *iceberg.Table, impact entry.Impact) (Table, error) {
-	e, err := branching.NextTableEntry(ctx, d.Files, old.Entry, table, impact)
+func putTable(ctx context.Context, d *branching.Draft, old entry.Item, table *iceberg.Table, impact entry.ChangeKind) (Table, error) {
+	e, err := d.Batch.PutVersion(ctx, old.Entry, table, impact)
 	if err != nil {
 		return Table{}, err
 	}
@@ -119,7 +119,7 @@ func (c *Catalog) registerTable(ctx context.Context, d *branching.Draft, name Na
 	if err != nil {
 		return Table{}, err
 	}
-	found, err := readForeign(ctx, c, location, d.Files.Table)
+	found, err := readForeign(ctx, c, location, d.Batch.Table)
 	if err != nil {
 		return Table{}, err
 	}
@@ -138,7 +138,7 @@ func (c *Catalog) registerTable(ctx context.Context, d *branching.Draft, name Na
 	stored := location
 	table, err := c.finish(found.Edit(), location)
 	if err == nil && table != found {
-		stored, err = d.Files.PutTable(table, location)
+		stored, err = d.Batch.PutTable(table, location)
 	}
 	if err != nil {
 		return Table{}, err
@@ -147,7 +147,7 @@ func (c *Catalog) registerTable(ctx context.Context, d *branching.Draft, name Na
 		return Table{}, err
 	}
 	d.Message = "Register table " + name.String()
-	e, err := branching.TableEntry(ctx, d.Files, item.Entry, table, stored, entry.NewDefinition)
+	e, err := d.Batch.NextEntry(ctx, item.Entry, table, stored, entry.NewDefinition)
 	if err != nil {
 		return Table{}, err
 	}
@@ -178,7 +178,7 @@ func (c *Catalog) UnregisterTable(ctx context.Context, name Name) (Table, error)
 		if err != nil {
 			return Table{}, err
 		}
-		table, err := branching.ReadTable(ctx, d.Files, item.Entry)
+		table, err := d.Batch.TableOf(ctx, item.Entry)
 		if err != nil {
 			return Table{}, err
 		}

@@ -53,7 +53,7 @@ func (c *Catalog) CommitView(ctx context.Context, name Name, requirements []iceb
 		if err != nil {
 			return View{}, err
 		}
-		before, err := d.Files.View(ctx, item.MetadataLocation)
+		before, err := d.Batch.View(ctx, item.MetadataLocation)
 		if err != nil {
 			return View{}, err
 		}
@@ -86,7 +86,7 @@ func (c *Catalog) registerView(ctx context.Context, d *branching.Draft, name Nam
 	if err != nil {
 		return View{}, err
 	}
-	view, err := readForeign(ctx, c, location, d.Files.View)
+	view, err := readForeign(ctx, c, location, d.Batch.View)
 	if err != nil {
 		return View{}, err
 	}
@@ -104,7 +104,7 @@ func (c *Catalog) registerView(ctx context.Context, d *branching.Draft, name Nam
 }
 
 func (c *Catalog) putView(ctx context.Context, d *branching.Draft, key entry.Key, view *iceberg.View, previous string) (View, error) {
-	location, err := d.Files.PutView(view, previous)
+	location, err := d.Batch.PutView(view, previous)
 	if err != nil {
 		return View{}, err
 	}

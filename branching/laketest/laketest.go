@@ -15,8 +15,8 @@ import (
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/store/storetest"
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec"
 )
@@ -45,7 +45,7 @@ func OpenOn(t testing.TB, folder string, files *warehouse.Warehouse, now func() 
 	require.NoError(t, err)
 	l.Close = sync.OnceFunc(func() { require.NoError(t, errors.Join(database.Close(), files.Close())) })
 	t.Cleanup(l.Close)
-	l.Lake, err = branching.Open(ctx, database, iceberg.NewFiles(files), now)
+	l.Lake, err = branching.Open(ctx, database, tableio.NewFiles(files), now)
 	require.NoError(t, err)
 	return l
 }
@@ -67,13 +67,13 @@ func StoreProperty(t testing.TB, l *branching.Lake, branch string, table spec.Id
 	_, err = branching.Write(ctx, l, target, spec.CommitOptions{}, func(d *branching.Draft) (bool, error) {
 		old, err := d.Get(ctx, key)
 		require.NoError(t, err)
-		stored, err := branching.ReadTable(ctx, d.Files, old)
+		stored, err := d.Batch.TableOf(ctx, old)
 		require.NoError(t, err)
 		edit := stored.Edit()
 		edit.Properties[name] = value
 		stored, err = edit.Finish(old.MetadataLocation, l.Now())
 		require.NoError(t, err)
-		next, err := branching.NextTableEntry(ctx, d.Files, old, stored, entry.NewRevision)
+		next, err := d.Batch.PutVersion(ctx, old, stored, entry.NewRevision)
 		require.NoError(t, err)
 		d.Message = "Set " + name
 		return true, d.Put(ctx, key, next)

@@ -9,6 +9,7 @@ import (
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/iceberg/memory"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -64,7 +65,7 @@ func TestTheNameMappingFollowsTheOtherSidesColumns(t *testing.T) {
 func TestOnlyTheFilesThatDifferCountAgainstTheMemoryBudget(t *testing.T) {
 	l := forked(t, 2, appendFiles(100, 2000))
 	var err error
-	l.Lake, err = branching.Open(l.ctx, l.store, iceberg.NewFiles(l.Files().Warehouse()).WithBudget(memory.NewBudget(500_000)), l.Now)
+	l.Lake, err = branching.Open(l.ctx, l.store, tableio.NewFiles(l.Files().Warehouse()).WithBudget(memory.NewBudget(500_000)), l.Now)
 	l.ok(err)
 	l.write("main", sim.RewriteManifests(), add(1, 5))
 	l.write("dev", add(1, 6))

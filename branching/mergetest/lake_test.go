@@ -16,6 +16,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -53,7 +54,7 @@ func openLake(t reporter, folder string) (l *lake, closeLake func()) {
 // start serves the lake with no file in its cache.
 func (l *lake) start(w *warehouse.Warehouse) {
 	var err error
-	l.Lake, err = branching.Open(l.ctx, l.store, iceberg.NewFiles(w), time.Now)
+	l.Lake, err = branching.Open(l.ctx, l.store, tableio.NewFiles(w), time.Now)
 	require.NoError(l.t, err)
 	l.catalog = catalog.New(l.Lake, catalog.Options{})
 }

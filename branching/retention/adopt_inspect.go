@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -67,7 +68,7 @@ func (a *adoption) inspect(ctx context.Context, folder *candidate, marked *marki
 	switch {
 	case refusal != "":
 		return refusal, nil
-	case iceberg.Unreadable(err):
+	case tableio.IsBadFile(err):
 		return err.Error(), nil
 	case err != nil:
 		return "", err
@@ -96,14 +97,14 @@ func (k *Keeper) identify(ctx context.Context, files []metadataFile) error {
 	for i := range files {
 		group.Go(func() (err error) {
 			defer fault.Recover(&err)
-			table, _, err := k.lake.Files().StoredTable(ctx, files[i].location)
+			table, _, err := k.lake.Files().TableUncached(ctx, files[i].location)
 			if err == nil {
 				files[i].uuid, files[i].updatedMS = table.UUID, table.LastUpdatedMS
 				if current := table.Current(); current != nil {
 					files[i].snapshotMS, files[i].manifestList = current.TimestampMS, current.ManifestList
 				}
 			}
-			if iceberg.Unreadable(err) {
+			if tableio.IsBadFile(err) {
 				return nil
 			}
 			return err

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/tableio"
 )
 
 // isDamage tells a file or a row that is missing or malformed from one that only could not be read.
-func isDamage(err error) bool { return iceberg.Unreadable(err) || store.IsDamage(err) }
+func isDamage(err error) bool { return tableio.IsBadFile(err) || store.IsDamage(err) }
 
 // marking is all that stays. The walker's last pass has reached what is known to be needed.
 type marking struct {

@@ -14,6 +14,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -148,7 +149,7 @@ func (e expiry) expire(ctx context.Context, d *branching.Draft, keys []entry.Key
 			continue
 		}
 		expired, err := e.expireTable(ctx, d, key)
-		if iceberg.Unreadable(err) {
+		if tableio.IsBadFile(err) {
 			expired.Error, err = err.Error(), nil
 		}
 		if err != nil {
@@ -172,7 +173,7 @@ func (e expiry) expireTable(ctx context.Context, d *branching.Draft, key entry.K
 	if shared, err := e.inBases(ctx, key, old); shared || err != nil {
 		return result, err
 	}
-	table, err := branching.ReadTable(ctx, d.Files, old)
+	table, err := d.Batch.TableOf(ctx, old)
 	if err != nil {
 		return result, err
 	}
@@ -191,7 +192,7 @@ func (e expiry) expireTable(ctx context.Context, d *branching.Draft, key entry.K
 	if err != nil {
 		return result, err
 	}
-	next, err := branching.NextTableEntry(ctx, d.Files, old, expired, entry.Housekeeping)
+	next, err := d.Batch.PutVersion(ctx, old, expired, entry.Housekeeping)
 	if err != nil {
 		return result, err
 	}
@@ -238,7 +239,7 @@ func (e expiry) spareForMerges(ctx context.Context, policy *iceberg.ExpiryPolicy
 			if len(then) == 0 || len(now) == 0 || done[then[0].MetadataLocation] || entry.Unchanged(then[0].Entry, now[0].Entry) {
 				continue
 			}
-			forked, err := branching.ReadTable(ctx, e.lake.Files(), then[0].Entry)
+			forked, err := e.lake.Files().TableOf(ctx, then[0].Entry)
 			if err != nil {
 				return err
 			}

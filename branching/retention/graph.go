@@ -11,6 +11,7 @@ import (
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -29,7 +30,7 @@ type graph struct {
 	// failure is the first read that failed for another reason than damage. The graph then reads no more, and is of no use.
 	failure error
 	// onFile, if set, is told of each file that is named and not read, and returns what is wrong with it.
-	onFile func(context.Context, iceberg.Stored) error
+	onFile func(context.Context, tableio.FileRef) error
 	// onTable, if set, is told of each version of a table that is read.
 	onTable func(*iceberg.Table)
 	// erased holds the metadata files that are not to be read.
@@ -186,7 +187,7 @@ func (g *graph) addDocument(ctx context.Context, location string, isTable bool) 
 	return g.addRead(location, func() (children []vertex, size int64, err error) {
 		var table *iceberg.Table
 		err = g.read(ctx, func() (err error) {
-			table, size, err = g.lake.Files().StoredTable(ctx, location)
+			table, size, err = g.lake.Files().TableUncached(ctx, location)
 			return err
 		})
 		if err != nil || g.failure != nil {
@@ -230,13 +231,13 @@ func (g *graph) addLeaf(ctx context.Context, location string, required bool) ver
 func (g *graph) addSnapshot(ctx context.Context, s *iceberg.Snapshot) []vertex {
 	var doubt error
 	read := func() (children []vertex, size int64, err error) {
-		var manifests []iceberg.Manifest
+		var manifests []tableio.Manifest
 		err = g.read(ctx, func() (err error) {
-			manifests, size, err = g.lake.Files().StoredManifests(ctx, s)
+			manifests, size, err = g.lake.Files().ManifestsUncached(ctx, s)
 			return err
 		})
 		if err == nil {
-			doubt = iceberg.CheckListed(s, manifests)
+			doubt = tableio.CheckListed(s, manifests)
 		}
 		for _, m := range manifests {
 			children = append(children, g.addManifest(ctx, m))
@@ -255,11 +256,11 @@ func (g *graph) addSnapshot(ctx context.Context, s *iceberg.Snapshot) []vertex {
 	return []vertex{list}
 }
 
-func (g *graph) addManifest(ctx context.Context, m iceberg.Manifest) vertex {
+func (g *graph) addManifest(ctx context.Context, m tableio.Manifest) vertex {
 	return g.addRead(m.Location(), func() (children []vertex, size int64, err error) {
-		var files []iceberg.Stored
+		var files []tableio.FileRef
 		err = g.read(ctx, func() (err error) {
-			files, size, err = g.lake.Files().StoredFiles(ctx, m)
+			files, size, err = g.lake.Files().FilesUncached(ctx, m)
 			return err
 		})
 		children = make([]vertex, len(files))

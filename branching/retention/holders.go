@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
@@ -82,7 +81,7 @@ func (s *search) tableAt(ctx context.Context, table spec.Identifier, at string) 
 	if err != nil || !e.IsTable() {
 		return nil, err
 	}
-	return branching.ReadTable(ctx, s.lake.Files(), e)
+	return s.lake.Files().TableOf(ctx, e)
 }
 
 func (s *search) findOlderSnapshots(ctx context.Context, kept roots, uuids map[string]bool, cut *iceberg.Table) error {
@@ -131,7 +130,7 @@ func (s *search) snapshotsOf(ctx context.Context, version store.Version, known m
 	if erased, err := s.lake.Store().View().Erased(ctx, version); erased || err != nil {
 		return nil, err
 	}
-	table, _, err := s.lake.Files().StoredTable(ctx, version.Location)
+	table, _, err := s.lake.Files().TableUncached(ctx, version.Location)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -57,8 +58,8 @@ func (b borrowing) checkSnapshot(ctx context.Context, s *iceberg.Snapshot, read 
 	if err := b.check(ctx, s.ManifestList); err != nil {
 		return err
 	}
-	manifests, _, err := b.lake.Files().StoredManifests(ctx, s)
-	if err != nil && !iceberg.Unreadable(err) {
+	manifests, _, err := b.lake.Files().ManifestsUncached(ctx, s)
+	if err != nil && !tableio.IsBadFile(err) {
 		return err
 	}
 	for _, m := range manifests {
@@ -66,11 +67,11 @@ func (b borrowing) checkSnapshot(ctx context.Context, s *iceberg.Snapshot, read 
 			continue
 		}
 		read[m.Location()] = true
-		files, _, err := b.lake.Files().StoredFiles(ctx, m)
-		if err != nil && !iceberg.Unreadable(err) {
+		files, _, err := b.lake.Files().FilesUncached(ctx, m)
+		if err != nil && !tableio.IsBadFile(err) {
 			return err
 		}
-		for _, file := range append(files, iceberg.Stored{Location: m.Location()}) {
+		for _, file := range append(files, tableio.FileRef{Location: m.Location()}) {
 			if err := b.check(ctx, file.Location); err != nil {
 				return err
 			}

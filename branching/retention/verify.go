@@ -12,8 +12,8 @@ import (
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -23,7 +23,7 @@ const maxProblems = 1000
 // checkingGraph also looks for each data and delete file.
 func (k *Keeper) checkingGraph() *graph {
 	g := k.newGraph()
-	g.onFile = func(ctx context.Context, file iceberg.Stored) error {
+	g.onFile = func(ctx context.Context, file tableio.FileRef) error {
 		size, err := k.lake.Files().Warehouse().Size(ctx, file.Location)
 		if err == nil && file.IsData && size < file.Bytes {
 			err = fault.BadRequest.Errorf("%s has %d bytes, and its manifest says %d", file.Location, size, file.Bytes)

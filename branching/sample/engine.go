@@ -16,6 +16,7 @@ import (
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
 )
 
 type object = map[string]any
@@ -53,7 +54,7 @@ func (t table) definition() (iceberg.TableDefinition, error) {
 
 // engine writes the files of a commit, as Spark or PyIceberg would.
 type engine struct {
-	files  *iceberg.Files
+	files  *tableio.Files
 	random *rand.Rand
 	rows   int64
 }

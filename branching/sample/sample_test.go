@@ -16,7 +16,7 @@ import (
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/branching/sample"
 	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -33,7 +33,7 @@ func openSample(t *testing.T) *branching.Lake {
 	rows, err := store.Open(ctx, database)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, rows.Close()) })
-	lake, err := branching.Open(ctx, rows, iceberg.NewFiles(files), time.Now)
+	lake, err := branching.Open(ctx, rows, tableio.NewFiles(files), time.Now)
 	require.NoError(t, err)
 	return lake
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec"
 )
@@ -33,7 +34,7 @@ func Write(ctx context.Context, database, folder string, now time.Time) (err err
 	defer func() { err = errors.Join(err, rows.Close()) }()
 
 	s := &stage{ctx: ctx, folder: folder, today: now, clock: now.Add(-storyDays * day)}
-	if s.lake, err = branching.Open(ctx, rows, iceberg.NewFiles(files), func() time.Time { return s.clock }); err != nil {
+	if s.lake, err = branching.Open(ctx, rows, tableio.NewFiles(files), func() time.Time { return s.clock }); err != nil {
 		return err
 	}
 	s.catalog, s.runs = catalog.New(s.lake, catalog.Options{}), runs.New(s.lake)

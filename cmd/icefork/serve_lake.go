@@ -14,8 +14,8 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/memory"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/server/input"
 )
 
@@ -69,7 +69,7 @@ func (s *lakeSettings) openLake(ctx context.Context) (lake *branching.Lake, clos
 	}
 	budget := memory.NewBudget(cmp.Or(s.memoryBudget, memory.DefaultLimit))
 	closeLake = func() error { return errors.Join(database.Close(), files.Close()) }
-	if lake, err = branching.Open(ctx, database, iceberg.NewFiles(files).WithBudget(budget), time.Now); err != nil {
+	if lake, err = branching.Open(ctx, database, tableio.NewFiles(files).WithBudget(budget), time.Now); err != nil {
 		return nil, nil, errors.Join(err, closeLake())
 	}
 	return lake, closeLake, nil

@@ -69,7 +69,7 @@ func Decode(stored string) (*Entry, error) {
 		e.UUID, e.MetadataLocation = in.text(), in.text()
 	}
 	if e.Kind == spec.KindTable {
-		e.Tokens = Tokens{in.token(), in.token(), in.token(), in.token()}
+		e.Epochs = Epochs{in.token(), in.token(), in.token(), in.token()}
 		e.Rows, e.Bytes = int64(in.number()), int64(in.number())
 		if e.SchemaOnly = in.rest != ""; e.SchemaOnly {
 			var err error

@@ -17,7 +17,7 @@ type Entry struct {
 	MetadataLocation string
 	// Rows and Bytes total the files of a table's current snapshot.
 	Rows, Bytes int64
-	Tokens
+	Epochs
 
 	// SchemaOnly marks a table that was emptied for a schema-only branch.
 	SchemaOnly bool
@@ -25,10 +25,10 @@ type Entry struct {
 	Original *Entry
 }
 
-// Tokens are random numbers that are drawn anew when something happens to a
+// Epochs are random numbers that are drawn anew when something happens to a
 // table. Equal tokens in two of its versions prove that it did not happen in
 // between. Each is drawn whenever the one below it is.
-type Tokens struct {
+type Epochs struct {
 	// Revision is drawn by every change but the expiry of snapshots.
 	Revision uint64
 	// RowEpoch is drawn by everything that can change or remove a row.
@@ -40,12 +40,12 @@ type Tokens struct {
 	Definition uint64
 }
 
-// Impact is how deep a change to a table goes.
-type Impact int
+// ChangeKind is how deep a change to a table goes.
+type ChangeKind int
 
 // The impacts, each named for the deepest token that it draws.
 const (
-	Housekeeping Impact = iota
+	Housekeeping ChangeKind = iota
 	NewRevision
 	NewRowEpoch
 	NewLineage
@@ -53,7 +53,7 @@ const (
 )
 
 // After returns the tokens that follow a change.
-func (t Tokens) After(impact Impact) Tokens {
+func (t Epochs) After(impact ChangeKind) Epochs {
 	for _, token := range []*uint64{&t.Revision, &t.RowEpoch, &t.Lineage, &t.Definition}[:impact] {
 		*token = rand.Uint64() //nolint:gosec // tokens need to differ, not to be secret
 	}
@@ -61,12 +61,12 @@ func (t Tokens) After(impact Impact) Tokens {
 }
 
 // After returns a copy of the entry with the tokens that follow a change. Only tables need one.
-func (e *Entry) After(impact Impact) *Entry {
+func (e *Entry) After(impact ChangeKind) *Entry {
 	if !e.IsTable() {
 		return e
 	}
 	changed := *e
-	changed.Tokens = e.Tokens.After(impact)
+	changed.Epochs = e.Epochs.After(impact)
 	return &changed
 }
 

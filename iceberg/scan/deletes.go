@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -24,7 +24,7 @@ type deleteMatcher struct {
 }
 
 // attachDeletes follows the scope rules of the format's section "Scan Planning".
-func (p *Plan) attachDeletes(ctx context.Context, files *iceberg.Files, tasks []*task) error {
+func (p *Plan) attachDeletes(ctx context.Context, files *tableio.Files, tasks []*task) error {
 	manifests, err := files.LiveManifests(ctx, p.table, p.snapshots[0])
 	if err != nil {
 		return err

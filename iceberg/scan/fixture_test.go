@@ -11,6 +11,7 @@ import (
 
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 )
 
@@ -18,7 +19,7 @@ import (
 type fixture struct {
 	testing.TB
 	table    *iceberg.Table
-	files    *iceberg.Files
+	files    *tableio.Files
 	engine   *icebergtest.Engine
 	pageSize int
 }
@@ -31,7 +32,7 @@ func newFixture(t testing.TB, definition iceberg.TableDefinition) *fixture {
 	definition.Location = store.Root() + "/table"
 	table, err := iceberg.NewTable(definition, uuid.NewString(), time.Now())
 	require.NoError(t, err)
-	return &fixture{TB: t, table: table, files: iceberg.NewFiles(store), engine: icebergtest.NewEngine(), pageSize: 1000}
+	return &fixture{TB: t, table: table, files: tableio.NewFiles(store), engine: icebergtest.NewEngine(), pageSize: 1000}
 }
 
 // do applies the operations, and returns the id of the current snapshot after them.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
 )
 
 const (
@@ -31,7 +31,7 @@ type Page struct {
 
 // Page plans up to size data files. It reads the data manifests from its own
 // position on, and the delete manifests that can bear on the files that it found.
-func (p *Plan) Page(ctx context.Context, files *iceberg.Files, size int) (*Page, error) {
+func (p *Plan) Page(ctx context.Context, files *tableio.Files, size int) (*Page, error) {
 	page := &Page{plan: p}
 	next, err := page.findFiles(ctx, files, max(1, min(size, maxResidualBytes/(1+len(p.state.Filter)))))
 	if err != nil {
@@ -52,7 +52,7 @@ func (p *Plan) Page(ctx context.Context, files *iceberg.Files, size int) (*Page,
 }
 
 // findFiles fills the page, and returns where the next one starts, or nil.
-func (page *Page) findFiles(ctx context.Context, files *iceberg.Files, size int) (*position, error) {
+func (page *Page) findFiles(ctx context.Context, files *tableio.Files, size int) (*position, error) {
 	p, reads := page.plan, 0
 	for at := p.state.Next; at.Snapshot < len(p.snapshots); at = (position{Snapshot: at.Snapshot + 1}) {
 		if reads >= maxPageReads {
@@ -117,7 +117,7 @@ func (page *Page) stopAtRowsWanted() {
 }
 
 // DataBytes sums the sizes of all the data files that the plan finds.
-func (p *Plan) DataBytes(ctx context.Context, files *iceberg.Files) (bytes int64, err error) {
+func (p *Plan) DataBytes(ctx context.Context, files *tableio.Files) (bytes int64, err error) {
 	const pageSize = 10_000
 	for rest := *p; ; {
 		page := &Page{plan: &rest}

@@ -14,6 +14,7 @@ import (
 	"github.com/icefork/icefork/iceberg"
 	engine "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/value"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -166,7 +167,7 @@ func TestAPageReadsOnlyItsOwnManifests(t *testing.T) {
 	for _, m := range others {
 		require.NoError(t, os.Remove(strings.TrimPrefix(m.Path, "file://")))
 	}
-	f.files = iceberg.NewFiles(f.files.Warehouse())
+	f.files = tableio.NewFiles(f.files.Warehouse())
 	require.Equal(t, last, f.page(f.resume(ParseTask, pages[4].PlanTasks[0]), Standard))
 	require.Len(t, f.planned(`{"filter": `+termTest("eq", "month", encode(t, last.FileTasks[0].DataFile.Partition[0]))+`}`), 1)
 
@@ -198,7 +199,7 @@ func TestOldWritersPeriodsBefore1970AreKept(t *testing.T) {
 func TestAPanicWhileManifestsAreFetchedFailsOnlyThePlan(t *testing.T) {
 	f := newFixture(t, engine.Definition(2))
 	f.do(appendIDs(1, 1), appendIDs(2, 2))
-	files := f.files.Fenced(func(_ context.Context, _, location string) error {
+	files := f.files.WithPathCheck(func(_ context.Context, _, location string) error {
 		if location != f.table.Current().ManifestList {
 			panic("the cause")
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -63,7 +64,7 @@ func Body(c echo.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if nestedDeeperThan(body, maxDepth) {
+	if isTooDeep(body, maxDepth) {
 		return nil, ErrTooDeep
 	}
 	c.Set(bodyKey, body)
@@ -174,4 +175,9 @@ func jsonTypeOf(t reflect.Type) string {
 	default:
 		return "an integer"
 	}
+}
+
+// isTooDeep parses only a body that has enough brackets to pass the limit.
+func isTooDeep(body []byte, limit int) bool {
+	return bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) > limit && iceberg.NestedDeeperThan(body, limit)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 )
@@ -52,8 +53,8 @@ func FuzzNesting(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		const limit = 3
-		tooDeep := nestedDeeperThan(text, limit)
-		if !json.Valid(text) {
+		tooDeep := isTooDeep(text, limit)
+		if !json.Valid(text) || !utf8.Valid(text) {
 			return
 		}
 		tokens, depth, deepest := json.NewDecoder(bytes.NewReader(text)), 0, 0

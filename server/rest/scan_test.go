@@ -17,6 +17,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/server"
 )
@@ -57,7 +58,7 @@ func newScanLake(t *testing.T) *scanLake {
 	})
 	l := &scanLake{T: t, engine: icebergtest.NewEngine(), header: http.Header{}}
 	for i := range l.replicas {
-		lake, err := branching.Open(t.Context(), database, iceberg.NewFiles(files), time.Now)
+		lake, err := branching.Open(t.Context(), database, tableio.NewFiles(files), time.Now)
 		require.NoError(t, err)
 		l.replicas[i] = server.New(lake, server.Options{Log: slog.New(slog.DiscardHandler)})
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/store/storetest"
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/iceberg/warehouse/delegation"
 	"github.com/icefork/icefork/server"
@@ -51,7 +52,7 @@ func newBucketSite(t *testing.T, ways ...string) *bucketSite {
 	database, err := store.Open(t.Context(), storetest.Address(t, t.TempDir()))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, errors.Join(database.Close(), files.Close())) })
-	lake, err := branching.Open(t.Context(), database, iceberg.NewFiles(files), time.Now)
+	lake, err := branching.Open(t.Context(), database, tableio.NewFiles(files), time.Now)
 	require.NoError(t, err)
 
 	sessions, log := 0, slog.New(slog.DiscardHandler)

@@ -19,7 +19,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
 )
 
@@ -55,7 +55,7 @@ func run(ctx context.Context, args []string) (err error) {
 	defer func() { err = errors.Join(err, database.Close()) }()
 	// The clock stands where even a history of commits a millisecond apart stays in the past.
 	start := time.Now().Add(-time.Duration(count) * time.Millisecond).UTC().Truncate(time.Second)
-	lake, err := branching.Open(ctx, database, iceberg.NewFiles(files), func() time.Time { return start })
+	lake, err := branching.Open(ctx, database, tableio.NewFiles(files), func() time.Time { return start })
 	if err != nil {
 		return err
 	}

@@ -70,7 +70,7 @@ func putTable(ctx context.Context, lake *branching.Lake, d *branching.Draft, i i
 		definition.Properties[iceberg.MetadataPathProperty] = t.Folder
 		metadata, err := iceberg.NewTable(definition, t.UUID, lake.Now())
 		if err == nil {
-			location, err = d.Files.PutTable(metadata, "")
+			location, err = d.Batch.PutTable(metadata, "")
 		}
 		if err != nil {
 			return t, err
@@ -80,5 +80,5 @@ func putTable(ctx context.Context, lake *branching.Lake, d *branching.Draft, i i
 	if err != nil {
 		return t, err
 	}
-	return t, d.Put(ctx, key, &entry.Entry{Kind: spec.KindTable, UUID: t.UUID, MetadataLocation: location, Tokens: entry.Tokens{}.After(entry.NewDefinition)})
+	return t, d.Put(ctx, key, &entry.Entry{Kind: spec.KindTable, UUID: t.UUID, MetadataLocation: location, Epochs: entry.Epochs{}.After(entry.NewDefinition)})
 }

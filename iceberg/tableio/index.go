@@ -1,4 +1,4 @@
-package iceberg
+package tableio
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -36,7 +37,7 @@ func comparePlaces(a, b indexedFile) int {
 }
 
 // index returns the live files of some of t's manifests, in order of id. The caller releases their memory.
-func (f *Files) index(ctx context.Context, s *scope, t *Table, manifests []*manifest.Manifest) ([]indexedFile, error) {
+func (f *Files) index(ctx context.Context, s *scope, t *iceberg.Table, manifests []*manifest.Manifest) ([]indexedFile, error) {
 	byManifest := map[*manifest.Manifest][]indexedFile{}
 	add := func(m *manifest.Manifest, files []indexedFile) error {
 		byManifest[m] = files
@@ -49,7 +50,7 @@ func (f *Files) index(ctx context.Context, s *scope, t *Table, manifests []*mani
 			missing = append(missing, m)
 			continue
 		}
-		if err := f.checkFence(ctx, t, m.Path); err != nil {
+		if err := f.checkPath(ctx, t, m.Path); err != nil {
 			return nil, err
 		}
 		if err := add(m, cached.parsed.([]indexedFile)); err != nil {
@@ -108,7 +109,7 @@ func (f *Files) indexOne(m fetchedManifest) ([]indexedFile, error) {
 
 // visitIndexed reads the entries of some files of an index, in the order of the manifests.
 func (f *Files) visitIndexed(
-	ctx context.Context, t *Table, manifests []*manifest.Manifest, files []indexedFile, p manifest.Projection,
+	ctx context.Context, t *iceberg.Table, manifests []*manifest.Manifest, files []indexedFile, p manifest.Projection,
 	visit func(*manifest.Entry, indexedFile) error,
 ) error {
 	slices.SortFunc(files, comparePlaces)

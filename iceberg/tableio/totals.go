@@ -1,9 +1,10 @@
-package iceberg
+package tableio
 
 import (
 	"context"
 	"strconv"
 
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 )
 
@@ -24,13 +25,13 @@ var summaryCounters = []summaryCounter{
 
 // Size returns the rows and bytes of t's current files. If neither the summary nor
 // the manifests tell, it returns what the summary does tell, with the error.
-func (f *Files) Size(ctx context.Context, t *Table) (rows, bytes int64, err error) {
+func (f *Files) Size(ctx context.Context, t *iceberg.Table) (rows, bytes int64, err error) {
 	totals, err := f.totals(ctx, t, summaryCounters[:2])
 	return totals.Rows, totals.Bytes, err
 }
 
 // totals takes the counters from the summary if it has them all, and otherwise counts.
-func (f *Files) totals(ctx context.Context, t *Table, counters []summaryCounter) (totals manifest.Totals, err error) {
+func (f *Files) totals(ctx context.Context, t *iceberg.Table, counters []summaryCounter) (totals manifest.Totals, err error) {
 	if t.Current() == nil {
 		return totals, nil
 	}
@@ -79,31 +80,19 @@ func summaryAdmitsRemovals(summary map[string]string) bool {
 	return false
 }
 
-// MayBeAppend reports whether the snapshot is an append if its manifests only add data files.
-//
-// An overwrite that only adds files is no append: it says that a partition has these rows alone. But DuckDB 1.5.3
-// labels every write an overwrite. Only its summaries spell out that no file was deleted, and give no total size.
-func (s *Snapshot) MayBeAppend() bool {
-	if s.operation != OperationOverwrite {
-		return s.operation == OperationAppend
-	}
-	summary := s.Summary()
-	return summary["deleted-data-files"] == "0" && summary["total-files-size"] == ""
-}
-
 // KeepsRows reports whether a snapshot of t leaves every row of its parent as it was. It goes by the summary, and
 // reads the manifests only where the label tells nothing.
-func (f *Files) KeepsRows(ctx context.Context, t *Table, s *Snapshot) (bool, error) {
+func (f *Files) KeepsRows(ctx context.Context, t *iceberg.Table, s *iceberg.Snapshot) (bool, error) {
 	switch {
-	case s.operation == OperationReplace:
+	case s.Operation() == iceberg.OperationReplace:
 		return true, nil
 	case !s.MayBeAppend() || summaryAdmitsRemovals(s.Summary()):
 		return false, nil
-	case s.operation == OperationAppend:
+	case s.Operation() == iceberg.OperationAppend:
 		return true, nil
 	}
-	steps, err := f.Steps(ctx, Run{Table: t, Snapshots: []*Snapshot{s}}, t)
-	if Unreadable(err) {
+	steps, err := f.SnapshotDiffs(ctx, iceberg.SnapshotRange{Table: t, Snapshots: []*iceberg.Snapshot{s}}, t)
+	if IsBadFile(err) {
 		return false, nil
 	}
 	return err == nil && steps[0].OnlyAddsData(), err

@@ -1,4 +1,4 @@
-package iceberg
+package tableio
 
 import (
 	"context"
@@ -9,21 +9,22 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 )
 
 // AddSnapshot makes the change as the edit's new current snapshot. It stages the manifest list, manifests for the
 // added files, and replacements for the manifests that list a removed file. Then it reads them back, and fails
 // unless they make exactly that change. It opens no data file.
-func (f *Files) AddSnapshot(ctx context.Context, e *TableEdit, change manifest.Change, now time.Time) error {
-	ctx, _, done := f.scope(ctx)
+func (b *Batch) AddSnapshot(ctx context.Context, e *iceberg.TableEdit, change manifest.Change, now time.Time) error {
+	ctx, _, done := b.scope(ctx)
 	defer done()
 	parent := e.Current()
-	before, err := f.totals(ctx, &e.Table, summaryCounters)
+	before, err := b.totals(ctx, &e.Table, summaryCounters)
 	if err != nil {
 		return err
 	}
-	s := &Snapshot{ID: 1 + rand.Int64N(math.MaxInt64), TimestampMS: now.UnixMilli(), SchemaID: new(e.CurrentSchemaID)}
+	s := &iceberg.Snapshot{ID: 1 + rand.Int64N(math.MaxInt64), TimestampMS: now.UnixMilli(), SchemaID: new(e.CurrentSchemaID)}
 	if parent != nil {
 		s.ParentID, s.TimestampMS = &parent.ID, max(s.TimestampMS, parent.TimestampMS+1)
 	}
@@ -34,7 +35,7 @@ func (f *Files) AddSnapshot(ctx context.Context, e *TableEdit, change manifest.C
 		}
 	}
 
-	w := newSnapshotWriter(f, &e.Table, s)
+	w := newSnapshotWriter(b, &e.Table, s)
 	if err := w.add(ctx, change.Add); err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func (f *Files) AddSnapshot(ctx context.Context, e *TableEdit, change manifest.C
 		return err
 	}
 	s = s.WithSummary(summaryOf(change, before))
-	if err := f.checkWritten(ctx, &e.Table, parent, s, change); err != nil {
+	if err := b.checkWritten(ctx, &e.Table, parent, s, change); err != nil {
 		return fmt.Errorf("the new snapshot does not read back as it was meant, so nothing was changed: %v", err) //nolint:errorlint // it is no conflict, whatever its cause
 	}
 	if err := e.AddSnapshot(s); err != nil {
@@ -65,7 +66,7 @@ func summaryOf(change manifest.Change, before manifest.Totals) map[string]string
 		removed.Add(file)
 		partitions[file.Partition.Key] = true
 	}
-	summary := map[string]string{"operation": change.Operation, "engine-name": mergeEngineName}
+	summary := map[string]string{"operation": change.Operation, "engine-name": iceberg.MergeEngineName}
 	maps.Copy(summary, change.Summary)
 	summarize(summary, before, added, removed)
 	summary["changed-partition-count"] = strconv.Itoa(len(partitions))
@@ -73,7 +74,7 @@ func summaryOf(change manifest.Change, before manifest.Totals) map[string]string
 }
 
 // checkWritten compares a staged snapshot with its parent, as a reader would find them.
-func (f *Files) checkWritten(ctx context.Context, t *Table, parent, s *Snapshot, change manifest.Change) error {
+func (f *Files) checkWritten(ctx context.Context, t *iceberg.Table, parent, s *iceberg.Snapshot, change manifest.Change) error {
 	meant := map[manifest.FileID]int{}
 	for _, a := range change.Add {
 		meant[a.ID()]++
@@ -98,11 +99,4 @@ func (f *Files) checkWritten(ctx context.Context, t *Table, parent, s *Snapshot,
 		}
 	}
 	return nil
-}
-
-// SetCurrent moves the table's main branch to a snapshot, and keeps its retention settings.
-func (e *TableEdit) SetCurrent(id int64) error {
-	main := e.Refs[CurrentRef]
-	main.SnapshotID, main.Type = id, "branch"
-	return e.setRef(CurrentRef, main)
 }

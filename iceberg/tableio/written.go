@@ -1,4 +1,4 @@
-package iceberg
+package tableio
 
 import (
 	"container/list"

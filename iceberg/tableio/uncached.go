@@ -1,10 +1,11 @@
-package iceberg
+package tableio
 
 import (
 	"context"
 	"fmt"
 	"strconv"
 
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -12,8 +13,8 @@ import (
 // These read past the cache, for walks over a whole lake: those must see what is
 // really stored, and would push out what requests need.
 
-// Stored is a file that a table refers to, with the size that the table records for it.
-type Stored struct {
+// FileRef is a file that a table refers to, with the size that the table records for it.
+type FileRef struct {
 	Location string
 	Bytes    int64
 	// IsData is set for a data file.
@@ -26,7 +27,7 @@ type Manifest struct{ listed *manifest.Manifest }
 // Location returns where the manifest is.
 func (m Manifest) Location() string { return m.listed.Path }
 
-func readStored[T any](ctx context.Context, f *Files, location string, parse func([]byte) (T, error)) (value T, size int64, err error) {
+func readUncached[T any](ctx context.Context, f *Files, location string, parse func([]byte) (T, error)) (value T, size int64, err error) {
 	data, err := f.warehouse.Read(ctx, location, maxFileBytes)
 	if err != nil {
 		return value, 0, err
@@ -38,16 +39,16 @@ func readStored[T any](ctx context.Context, f *Files, location string, parse fun
 	return value, int64(len(data)), err
 }
 
-// StoredTable reads a metadata file, and its size.
-func (f *Files) StoredTable(ctx context.Context, location string) (*Table, int64, error) {
-	return readStored(ctx, f, location, ParseTable)
+// TableUncached reads a metadata file, and its size.
+func (f *Files) TableUncached(ctx context.Context, location string) (*iceberg.Table, int64, error) {
+	return readUncached(ctx, f, location, iceberg.ParseTable)
 }
 
-// StoredManifests reads a snapshot's manifest list, and its size. With an error, it returns what it could read.
-func (f *Files) StoredManifests(ctx context.Context, s *Snapshot) (manifests []Manifest, size int64, err error) {
-	list := s.inlineManifests()
+// ManifestsUncached reads a snapshot's manifest list, and its size. With an error, it returns what it could read.
+func (f *Files) ManifestsUncached(ctx context.Context, s *iceberg.Snapshot) (manifests []Manifest, size int64, err error) {
+	list := inlineManifests(s)
 	if s.ManifestList != "" {
-		list, size, err = readStored(ctx, f, s.ManifestList, func(data []byte) ([]*manifest.Manifest, error) {
+		list, size, err = readUncached(ctx, f, s.ManifestList, func(data []byte) ([]*manifest.Manifest, error) {
 			return readList(data, s)
 		})
 	}
@@ -58,7 +59,7 @@ func (f *Files) StoredManifests(ctx context.Context, s *Snapshot) (manifests []M
 }
 
 // CheckListed compares a snapshot's manifests with its summary, since a list that was cut off between two blocks reads as a shorter one.
-func CheckListed(s *Snapshot, manifests []Manifest) error {
+func CheckListed(s *iceberg.Snapshot, manifests []Manifest) error {
 	var listed, stated int64
 	for _, m := range manifests {
 		files, counted := m.listed.LiveFiles()
@@ -78,21 +79,21 @@ func CheckListed(s *Snapshot, manifests []Manifest) error {
 	return nil
 }
 
-// StoredFiles reads the live files of a manifest, and its size. With an error, it returns what it could read.
-func (f *Files) StoredFiles(ctx context.Context, m Manifest) ([]Stored, int64, error) {
+// FilesUncached reads the live files of a manifest, and its size. With an error, it returns what it could read.
+func (f *Files) FilesUncached(ctx context.Context, m Manifest) ([]FileRef, int64, error) {
 	ctx, scope, done := f.scope(ctx)
 	defer done()
 	if err := scope.account.Take(ctx, memoryToRead(m.listed)); err != nil {
 		return nil, 0, err
 	}
 	defer scope.account.Release(memoryToRead(m.listed))
-	return readStored(ctx, f, m.Location(), func(data []byte) (files []Stored, _ error) {
+	return readUncached(ctx, f, m.Location(), func(data []byte) (files []FileRef, _ error) {
 		for e, err := range manifest.Read(data, m.listed, nil, manifest.Paths) {
 			if err != nil {
 				return files, err
 			}
 			if e.IsLive() {
-				files = append(files, Stored{e.Path, e.FileBytes, e.IsData()})
+				files = append(files, FileRef{e.Path, e.FileBytes, e.IsData()})
 			}
 		}
 		return files, nil

@@ -1,24 +1,25 @@
-package iceberg
+package tableio
 
 import (
 	"context"
 	"slices"
 
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 )
 
 // tableAt is a snapshot with the version of the table that gives its specs. Either may be nil.
 type tableAt struct {
-	table    *Table
-	snapshot *Snapshot
+	table    *iceberg.Table
+	snapshot *iceberg.Snapshot
 }
 
-func atCurrent(t *Table) tableAt { return tableAt{t, currentOf(t)} }
+func atCurrent(t *iceberg.Table) tableAt { return tableAt{t, currentOf(t)} }
 
 // comparison is two snapshots, narrowed to the manifests that they do not share.
 type comparison struct {
 	files         *Files
-	from, to      *Table
+	from, to      *iceberg.Table
 	before, after []*manifest.Manifest
 
 	sharedSequence         int64
@@ -125,7 +126,7 @@ func (c *comparison) match(before, after []indexedFile) (removed, added, kept []
 }
 
 func (f *Files) visitLive(
-	ctx context.Context, t *Table, manifests []*manifest.Manifest, p manifest.Projection, visit func(*manifest.Entry) error,
+	ctx context.Context, t *iceberg.Table, manifests []*manifest.Manifest, p manifest.Projection, visit func(*manifest.Entry) error,
 ) error {
 	for e, err := range f.Entries(ctx, t, manifests, p) {
 		if err != nil {
@@ -143,7 +144,7 @@ func (f *Files) visitLive(
 
 // VisitChanges streams the files in which the current snapshots of two versions of a table differ, without their
 // statistics. Either version may be nil. It reads only the manifests that they do not share.
-func (f *Files) VisitChanges(ctx context.Context, from, to *Table, visit ChangeVisitor) error {
+func (f *Files) VisitChanges(ctx context.Context, from, to *iceberg.Table, visit ChangeVisitor) error {
 	return f.visitChanges(ctx, atCurrent(from), atCurrent(to), visit)
 }
 
@@ -156,7 +157,7 @@ func (f *Files) visitChanges(ctx context.Context, from, to tableAt, visit Change
 }
 
 // Diff is VisitChanges for a caller that needs all the files at once. Call it within a Scope.
-func (f *Files) Diff(ctx context.Context, from, to *Table) (manifest.Diff, error) {
+func (f *Files) Diff(ctx context.Context, from, to *iceberg.Table) (manifest.Diff, error) {
 	return f.diff(ctx, atCurrent(from), atCurrent(to))
 }
 
@@ -168,9 +169,9 @@ func (f *Files) diff(ctx context.Context, from, to tableAt) (manifest.Diff, erro
 	return c.collect(ctx)
 }
 
-// Gap is Diff with the kept files too, if either table has deletes. It leaves out those that have the same sequence
+// DiffForMerge is Diff with the kept files too, if either table has deletes. It leaves out those that have the same sequence
 // number in both, up to that of shared, which is the newest snapshot that both descend from and may be nil.
-func (f *Files) Gap(ctx context.Context, from, to *Table, shared *Snapshot) (manifest.Diff, error) {
+func (f *Files) DiffForMerge(ctx context.Context, from, to *iceberg.Table, shared *iceberg.Snapshot) (manifest.Diff, error) {
 	c, err := f.compare(ctx, atCurrent(from), atCurrent(to))
 	if err != nil {
 		return manifest.Diff{}, err

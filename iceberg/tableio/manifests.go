@@ -1,4 +1,4 @@
-package iceberg
+package tableio
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -26,30 +27,30 @@ type (
 	manifestKey     string
 )
 
-func (f *Files) checkFence(ctx context.Context, t *Table, location string) error {
-	if f.fence == nil {
+func (f *Files) checkPath(ctx context.Context, t *iceberg.Table, location string) error {
+	if f.pathCheck == nil {
 		return nil
 	}
-	return f.fence(ctx, t.UUID, location)
+	return f.pathCheck(ctx, t.UUID, location)
 }
 
 // LiveManifests returns, in order, those manifests of a snapshot of t that may list a live file.
-func (f *Files) LiveManifests(ctx context.Context, t *Table, s *Snapshot) ([]*manifest.Manifest, error) {
+func (f *Files) LiveManifests(ctx context.Context, t *iceberg.Table, s *iceberg.Snapshot) ([]*manifest.Manifest, error) {
 	all, err := f.manifests(ctx, t, s)
 	return slices.DeleteFunc(slices.Clone(all), func(m *manifest.Manifest) bool { return !m.MayListLiveFiles() }), err
 }
 
 // manifests returns the manifests of a snapshot of t, which may be nil.
-func (f *Files) manifests(ctx context.Context, t *Table, s *Snapshot) ([]*manifest.Manifest, error) {
+func (f *Files) manifests(ctx context.Context, t *iceberg.Table, s *iceberg.Snapshot) ([]*manifest.Manifest, error) {
 	switch {
 	case s == nil:
 		return nil, nil
 	case s.KeyID != "":
 		return nil, fault.BadRequest.Errorf("snapshot %d is encrypted", s.ID)
 	case s.ManifestList == "":
-		return s.inlineManifests(), nil
+		return inlineManifests(s), nil
 	}
-	if err := f.checkFence(ctx, t, s.ManifestList); err != nil {
+	if err := f.checkPath(ctx, t, s.ManifestList); err != nil {
 		return nil, err
 	}
 	return load(ctx, f, s.ManifestList, manifestListKey(s.ManifestList), func(data []byte) ([]*manifest.Manifest, int, error) {
@@ -59,7 +60,7 @@ func (f *Files) manifests(ctx context.Context, t *Table, s *Snapshot) ([]*manife
 	})
 }
 
-func readList(data []byte, s *Snapshot) ([]*manifest.Manifest, error) {
+func readList(data []byte, s *iceberg.Snapshot) ([]*manifest.Manifest, error) {
 	list, err := manifest.ReadList(data)
 	if err != nil || len(list) > 0 {
 		return list, err
@@ -72,7 +73,7 @@ func readList(data []byte, s *Snapshot) ([]*manifest.Manifest, error) {
 }
 
 // inlineManifests returns the manifests of an old snapshot that has no list. Java takes those to be of spec 0.
-func (s *Snapshot) inlineManifests() (list []*manifest.Manifest) {
+func inlineManifests(s *iceberg.Snapshot) (list []*manifest.Manifest) {
 	for _, location := range s.Manifests {
 		list = append(list, &manifest.Manifest{Path: location, SnapshotID: s.ID})
 	}
@@ -80,7 +81,7 @@ func (s *Snapshot) inlineManifests() (list []*manifest.Manifest) {
 }
 
 // LiveFiles yields the entries of t's current files. T may be nil.
-func (f *Files) LiveFiles(ctx context.Context, t *Table, p manifest.Projection) iter.Seq2[*manifest.Entry, error] {
+func (f *Files) LiveFiles(ctx context.Context, t *iceberg.Table, p manifest.Projection) iter.Seq2[*manifest.Entry, error] {
 	return func(yield func(*manifest.Entry, error) bool) {
 		manifests, err := f.LiveManifests(ctx, t, currentOf(t))
 		if err != nil {
@@ -95,7 +96,7 @@ func (f *Files) LiveFiles(ctx context.Context, t *Table, p manifest.Projection) 
 	}
 }
 
-func currentOf(t *Table) *Snapshot {
+func currentOf(t *iceberg.Table) *iceberg.Snapshot {
 	if t == nil {
 		return nil
 	}
@@ -105,7 +106,7 @@ func currentOf(t *Table) *Snapshot {
 // Entries yields, in order, the entries of some of t's manifests, those of removed files too.
 // It holds a few manifests at a time, and no entry. An error ends the sequence.
 func (f *Files) Entries(
-	ctx context.Context, t *Table, manifests []*manifest.Manifest, p manifest.Projection,
+	ctx context.Context, t *iceberg.Table, manifests []*manifest.Manifest, p manifest.Projection,
 ) iter.Seq2[*manifest.Entry, error] {
 	return func(yield func(*manifest.Entry, error) bool) {
 		for fetched, err := range f.fetch(ctx, t, manifests) {
@@ -129,11 +130,11 @@ type fetchedManifest struct {
 }
 
 // entries needs t only for a projection that has partitions.
-func (m fetchedManifest) entries(t *Table, p manifest.Projection) iter.Seq2[*manifest.Entry, error] {
+func (m fetchedManifest) entries(t *iceberg.Table, p manifest.Projection) iter.Seq2[*manifest.Entry, error] {
 	return func(yield func(*manifest.Entry, error) bool) {
 		var spec *manifest.Spec
 		if p != manifest.Paths {
-			if spec, _ = t.manifestSpec(m.SpecID); spec == nil {
+			if spec = t.ManifestSpec(m.SpecID); spec == nil {
 				yield(nil, fault.BadRequest.Errorf("%s is of partition spec %d, which the table does not have", m.Path, m.SpecID))
 				return
 			}
@@ -150,7 +151,7 @@ func (m fetchedManifest) entries(t *Table, p manifest.Projection) iter.Seq2[*man
 }
 
 // fetch yields the manifests in order, and reads each batch of them in parallel.
-func (f *Files) fetch(ctx context.Context, t *Table, manifests []*manifest.Manifest) iter.Seq2[fetchedManifest, error] {
+func (f *Files) fetch(ctx context.Context, t *iceberg.Table, manifests []*manifest.Manifest) iter.Seq2[fetchedManifest, error] {
 	return func(yield func(fetchedManifest, error) bool) {
 		ctx, scope, done := f.scope(ctx)
 		defer done()
@@ -184,7 +185,7 @@ func memoryToRead(m *manifest.Manifest) int64 {
 	return stored + min(4*stored, manifest.MaxBlockBytes)
 }
 
-func (f *Files) fetchBatch(ctx context.Context, t *Table, manifests []*manifest.Manifest) ([]fetchedManifest, error) {
+func (f *Files) fetchBatch(ctx context.Context, t *iceberg.Table, manifests []*manifest.Manifest) ([]fetchedManifest, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -201,8 +202,8 @@ func (f *Files) fetchBatch(ctx context.Context, t *Table, manifests []*manifest.
 	return batch, group.Wait()
 }
 
-func (f *Files) manifestBytes(ctx context.Context, t *Table, m *manifest.Manifest) ([]byte, error) {
-	if err := f.checkFence(ctx, t, m.Path); err != nil {
+func (f *Files) manifestBytes(ctx context.Context, t *iceberg.Table, m *manifest.Manifest) ([]byte, error) {
+	if err := f.checkPath(ctx, t, m.Path); err != nil {
 		return nil, err
 	}
 	return load(ctx, f, m.Path, manifestKey(m.Path), func(data []byte) ([]byte, int, error) {

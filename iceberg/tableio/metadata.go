@@ -1,8 +1,7 @@
-package iceberg
+package tableio
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"context"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+
+	"github.com/icefork/icefork/iceberg"
 )
 
 type document interface{ JSON() []byte }
@@ -29,18 +30,18 @@ func loadDocument[T document](ctx context.Context, f *Files, location string, pa
 }
 
 // Table reads a table's metadata file.
-func (f *Files) Table(ctx context.Context, location string) (*Table, error) {
-	return loadDocument(ctx, f, location, ParseTable)
+func (f *Files) Table(ctx context.Context, location string) (*iceberg.Table, error) {
+	return loadDocument(ctx, f, location, iceberg.ParseTable)
 }
 
 // View reads a view's metadata file.
-func (f *Files) View(ctx context.Context, location string) (*View, error) {
-	return loadDocument(ctx, f, location, ParseView)
+func (f *Files) View(ctx context.Context, location string) (*iceberg.View, error) {
+	return loadDocument(ctx, f, location, iceberg.ParseView)
 }
 
 // Function reads a function's metadata file.
-func (f *Files) Function(ctx context.Context, location string) (*Function, error) {
-	return loadDocument(ctx, f, location, ParseFunction)
+func (f *Files) Function(ctx context.Context, location string) (*iceberg.Function, error) {
+	return loadDocument(ctx, f, location, iceberg.ParseFunction)
 }
 
 // Forget makes the next reading of a metadata file go to the warehouse. A file that another catalog wrote may have been replaced.
@@ -50,33 +51,21 @@ func (f *Files) Forget(location string) {
 }
 
 // PutTable stages a new metadata file, numbered after the one at previous, and returns its location.
-func (f *Files) PutTable(t *Table, previous string) (string, error) {
-	return f.putDocument(t, t.Location, t.Properties, previous)
+func (b *Batch) PutTable(t *iceberg.Table, previous string) (string, error) {
+	return b.putDocument(t, t.Location, t.Properties, previous)
 }
 
 // PutView is PutTable for a view.
-func (f *Files) PutView(v *View, previous string) (string, error) {
-	return f.putDocument(v, v.Location, v.Properties, previous)
+func (b *Batch) PutView(v *iceberg.View, previous string) (string, error) {
+	return b.putDocument(v, v.Location, v.Properties, previous)
 }
 
 // PutFunction is PutTable for a function, which is kept under location.
-func (f *Files) PutFunction(function *Function, location, previous string) (string, error) {
-	return f.putDocument(function, location, nil, previous)
+func (b *Batch) PutFunction(function *iceberg.Function, location, previous string) (string, error) {
+	return b.putDocument(function, location, nil, previous)
 }
 
-// IsMetadataFile goes by the name alone.
-func IsMetadataFile(location string) bool {
-	return strings.HasSuffix(strings.TrimSuffix(location, ".gz"), ".metadata.json")
-}
-
-// MetadataFolder is where the table's new manifests and metadata files go.
-func (t *Table) MetadataFolder() string { return metadataFolder(t.Location, t.Properties) }
-
-func metadataFolder(location string, properties map[string]string) string {
-	return strings.TrimRight(cmp.Or(properties[MetadataPathProperty], strings.TrimRight(location, "/")+"/metadata"), "/")
-}
-
-func (f *Files) putDocument(d document, location string, properties map[string]string, previous string) (string, error) {
+func (b *Batch) putDocument(d document, location string, properties map[string]string, previous string) (string, error) {
 	version := 0
 	number, _, _ := strings.Cut(path.Base(previous), "-")
 	if n, err := strconv.ParseUint(number, 10, 30); err == nil {
@@ -95,6 +84,6 @@ func (f *Files) putDocument(d document, location string, properties map[string]s
 		// Readers tell a compressed file by this name.
 		file.data, extension = compressed.Bytes(), ".gz"
 	}
-	location = fmt.Sprintf("%s/%05d-%s%s.metadata.json", metadataFolder(location, properties), version, uuid.NewString(), extension)
-	return location, f.put(location, file)
+	location = fmt.Sprintf("%s/%05d-%s%s.metadata.json", iceberg.MetadataFolder(location, properties), version, uuid.NewString(), extension)
+	return location, b.put(location, file)
 }

@@ -1,4 +1,4 @@
-package iceberg
+package tableio
 
 import (
 	"container/list"
@@ -7,7 +7,6 @@ import (
 	"math"
 
 	"github.com/maypok86/otter/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/icefork/icefork/iceberg/cached"
 	"github.com/icefork/icefork/iceberg/memory"
@@ -21,17 +20,17 @@ const (
 	parallelFiles  = 8
 )
 
-// Files reads and writes the files that describe tables. Those never change, so it caches them parsed.
+// Files reads the files that describe tables. Those never change, so it caches them.
 type Files struct {
 	warehouse *warehouse.Warehouse
 	cache     cached.Map[any, cachedFile]
 	written   *writtenFiles
-	fence     Fence
+	pathCheck PathCheck
 	budget    *memory.Budget
 	// seeds hash the identities of files.
 	seeds [2]maphash.Seed
 
-	// A stage holds new files in memory, on top of what it was made from.
+	// These are set in the files of a Batch.
 	under  *Files
 	staged map[string]stagedFile
 }
@@ -39,13 +38,6 @@ type Files struct {
 type cachedFile struct {
 	parsed any
 	weight int
-}
-
-type stagedFile struct {
-	data []byte
-	// parsed is nil unless the writer had the parsed form at hand.
-	parsed   any
-	previous string
 }
 
 // NewFiles returns the files of a warehouse. They are safe for concurrent use, and read-only.
@@ -69,60 +61,20 @@ func (f *Files) WithBudget(budget *memory.Budget) *Files {
 	return &files
 }
 
-// Fence refuses a manifest or manifest list that the table with that UUID has no business naming.
-type Fence func(ctx context.Context, uuid, location string) error
+// PathCheck refuses a manifest or manifest list that the table with that UUID may not name.
+type PathCheck func(ctx context.Context, uuid, location string) error
 
-// Fenced returns the same files, whose manifests are opened for a table only if the fence allows it.
-func (f *Files) Fenced(fence Fence) *Files {
-	fenced := *f
-	fenced.fence = fence
-	return &fenced
+// WithPathCheck returns the same files, whose manifests are opened for a table only if the check allows it.
+func (f *Files) WithPathCheck(check PathCheck) *Files {
+	checked := *f
+	checked.pathCheck = check
+	return &checked
 }
 
 // Warehouse returns where the files are kept.
 func (f *Files) Warehouse() *warehouse.Warehouse { return f.warehouse }
 
-// Stage returns a view of f that one goroutine can write to. What it writes
-// stays in memory, and is seen by no one else, until Flush.
-func (f *Files) Stage() *Files {
-	stage := *f
-	stage.under, stage.staged = f, map[string]stagedFile{}
-	return &stage
-}
-
-// Flush makes the stage's own files durable.
-func (f *Files) Flush(ctx context.Context) error {
-	write := func(location string, file stagedFile) error {
-		err := f.warehouse.Write(ctx, location, file.data)
-		if document, ok := file.parsed.(document); ok && err == nil {
-			f.written.add(writtenFile{document, location, file.previous})
-		}
-		return err
-	}
-	var group errgroup.Group
-	group.SetLimit(parallelFiles)
-	defer clear(f.staged)
-	for location, file := range f.staged {
-		if len(f.staged) == 1 {
-			return write(location, file)
-		}
-		group.Go(func() (err error) {
-			defer fault.Recover(&err)
-			return write(location, file)
-		})
-	}
-	return group.Wait()
-}
-
-func (f *Files) put(location string, file stagedFile) error {
-	err := f.warehouse.Check(location)
-	if err == nil {
-		f.staged[location] = file
-	}
-	return err
-}
-
-// IsStaged reports whether a file has been written to the stage, and so is not in the warehouse yet.
+// IsStaged reports whether a file has been written to the batch, and so is not in the warehouse yet.
 func (f *Files) IsStaged(location string) bool {
 	_, staged := f.findStaged(location)
 	return staged
@@ -168,9 +120,9 @@ func load[T any](ctx context.Context, f *Files, location string, key any, parse 
 	return value, nil
 }
 
-// Unreadable reports whether err is the fault of a file (missing, malformed, or
+// IsBadFile reports whether err is the fault of a file (missing, malformed, or
 // outside the allowed locations), so that trying again would not help.
-func Unreadable(err error) bool {
+func IsBadFile(err error) bool {
 	kind := fault.KindOf(err)
 	return err != nil && (kind == fault.NotFound || kind == fault.BadRequest)
 }

@@ -1,4 +1,4 @@
-package iceberg
+package tableio
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -17,9 +18,9 @@ const maxPendingBytes = 24 << 20
 
 // snapshotWriter stages the manifests of one new snapshot.
 type snapshotWriter struct {
-	files    *Files
-	table    *Table
-	snapshot *Snapshot
+	files    *Batch
+	table    *iceberg.Table
+	snapshot *iceberg.Snapshot
 	stem     string
 
 	list      []*manifest.Manifest
@@ -29,7 +30,7 @@ type snapshotWriter struct {
 	pendingBytes int
 }
 
-func newSnapshotWriter(f *Files, t *Table, s *Snapshot) *snapshotWriter {
+func newSnapshotWriter(f *Batch, t *iceberg.Table, s *iceberg.Snapshot) *snapshotWriter {
 	return &snapshotWriter{
 		files: f, table: t, snapshot: s, stem: t.MetadataFolder() + "/" + uuid.NewString(), nextRowID: t.NextRowID,
 	}
@@ -72,7 +73,7 @@ func (w *snapshotWriter) add(ctx context.Context, additions []manifest.Addition)
 func compareKinds(a, b *manifest.Manifest) int { return cmp.Or(a.Content-b.Content, a.SpecID-b.SpecID) }
 
 // carryOver lists the parent's manifests, and rewrites those that list a removed file.
-func (w *snapshotWriter) carryOver(ctx context.Context, parent *Snapshot, remove []*manifest.File) error {
+func (w *snapshotWriter) carryOver(ctx context.Context, parent *iceberg.Snapshot, remove []*manifest.File) error {
 	manifests, err := w.files.LiveManifests(ctx, w.table, parent)
 	if err != nil {
 		return err

@@ -1,12 +1,15 @@
-package iceberg
+package tableio
 
 import (
-	"fmt"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/iceberg"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/iceberg/warehouse"
 )
 
@@ -15,20 +18,22 @@ func TestTheNewestVersionsStayCachedHoweverMuchIsWritten(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, w.Close()) })
 	files := NewFiles(w)
-	table := afterUpdates(t, parsedTable(t, sampleTableJSON), fmt.Sprintf(`{"action":"set-properties","updates":{%q:%q,"padding":%q}}`,
-		MetadataPathProperty, w.Root()+"/t", strings.Repeat("x", 1<<20)))
+	definition := sim.Definition(2)
+	definition.Location, definition.Properties = w.Root()+"/t", map[string]string{"padding": strings.Repeat("x", 1<<20)}
+	table, err := iceberg.NewTable(definition, uuid.NewString(), time.Now())
+	require.NoError(t, err)
 	write := func(previous string) string {
-		stage := files.Stage()
-		location, err := stage.PutTable(table, previous)
+		batch := files.NewBatch()
+		location, err := batch.PutTable(table, previous)
 		require.NoError(t, err)
-		require.NoError(t, stage.Flush(t.Context()))
+		require.NoError(t, batch.Flush(t.Context()))
 		return location
 	}
 	readsOf := func(location string) int64 {
 		before := w.Stats().Reads
 		read, err := files.Table(t.Context(), location)
 		require.NoError(t, err)
-		require.True(t, read.sameContent(table))
+		require.Equal(t, table.JSON(), read.JSON())
 		return w.Stats().Reads - before
 	}
 
