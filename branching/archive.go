@@ -22,8 +22,8 @@ func DefaultArchiving() Archiving {
 	return Archiving{After: 7 * day, Reminder: 3 * day, Grace: 30 * day}
 }
 
-// Released reports whether a ref has stopped keeping its files.
-func (l *Lake) Released(r *store.Ref) bool {
+// GraceExpired reports whether a ref has stopped keeping its files.
+func (l *Lake) GraceExpired(r *store.Ref) bool {
 	return r.State == spec.StateArchived && !l.now().Before(time.UnixMicro(r.ArchivedAt).Add(l.Archiving.Grace))
 }
 
@@ -95,7 +95,7 @@ func (l *Lake) takeArchiveStep(ctx context.Context, tx *store.Tx, id int64) erro
 	if eventType == spec.EventArchiveReminder {
 		event.ArchiveAt = new(l.archiveAt(&next))
 	}
-	return l.Announce(tx, &next, event)
+	return l.AddEvent(tx, &next, event)
 }
 
 // setState archives or restores a branch by request.
@@ -108,20 +108,20 @@ func (l *Lake) setState(ctx context.Context, tx *store.Tx, branch *store.Ref, st
 	case state == spec.StateActive:
 		head, err := tx.Commit(ctx, branch.HeadID)
 		if err == nil {
-			err = checkWhole(ctx, tx, head, nil)
+			err = checkStateKept(ctx, tx, head, nil)
 		}
 		if err != nil {
 			return nil, err
 		}
 		restored := *branch
 		restored.State, restored.ArchivedAt, restored.IdleSince = spec.StateActive, 0, l.now().UnixMicro()
-		return l.putAnnounced(tx, restored, spec.Event{Type: spec.EventBranchRestored})
+		return l.putWithEvent(tx, restored, spec.Event{Type: spec.EventBranchRestored})
 	case checkRemovable(branch) != nil:
 		return nil, checkRemovable(branch)
 	case busy[branch.ID]:
 		return nil, fault.RunState.Errorf("an open run works on %s: commit or fail that first", branch.Name)
 	}
-	return l.putAnnounced(tx, l.archived(*branch), spec.Event{Type: spec.EventBranchArchived})
+	return l.putWithEvent(tx, l.archived(*branch), spec.Event{Type: spec.EventBranchArchived})
 }
 
 // CheckActive refuses work on an archived branch.

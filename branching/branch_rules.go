@@ -81,7 +81,7 @@ func checkRemovable(branch *store.Ref) error {
 	if branch.Rules == "" {
 		return nil
 	}
-	return Refusal(fault.RuleViolation, fmt.Sprintf("cannot rename, archive or delete %s", branch.Name),
+	return RuleError(fault.RuleViolation, fmt.Sprintf("cannot rename, archive or delete %s", branch.Name),
 		[]spec.Violation{{Rule: spec.RuleProtected, Message: "the branch has rules: delete those first"}})
 }
 

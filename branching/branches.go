@@ -8,6 +8,7 @@ import (
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -20,7 +21,7 @@ func (l *Lake) publicBranch(r *store.Ref, busy map[int64]bool) spec.Branch {
 		CreatedAt: time.UnixMicro(r.CreatedAt).UTC(), LastWriteAt: time.UnixMicro(r.LastWriteAt).UTC(),
 	}
 	if !r.Name.IsMain() {
-		b.Upstream = string(upstreamOf(r))
+		b.Upstream = string(UpstreamOf(r))
 	}
 	switch {
 	case r.State == spec.StateArchived:
@@ -34,48 +35,48 @@ func (l *Lake) publicBranch(r *store.Ref, busy map[int64]bool) spec.Branch {
 	return b
 }
 
-// upstreamOf falls back on main for a branch made from a tag or a hash, or whose upstream was deleted.
-func upstreamOf(branch *store.Ref) ref.Name { return cmp.Or(branch.Upstream, ref.Main) }
+// UpstreamOf falls back on main for a branch made from a tag or a hash, or whose upstream was deleted.
+func UpstreamOf(branch *store.Ref) ref.Name { return cmp.Or(branch.Upstream, ref.Main) }
 
 // CreateBranch opens a branch. Unless it is schema-only, that writes one row.
 func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchRequest) (Created[spec.Branch], error) {
-	return Once(ctx, l, func(record Recorder[Created[spec.Branch]]) (created Created[spec.Branch], err error) {
+	return Idempotent(ctx, l, func(record Recorder[Created[spec.Branch]]) (created Created[spec.Branch], err error) {
 		name, err := ref.ParseName(request.Name)
 		if err != nil {
 			return created, err
 		}
-		if err := mayName(ctx, request.Name); err != nil {
+		if err := canNameBranch(ctx, request.Name); err != nil {
 			return created, err
 		}
-		from, err := l.resolveText(ctx, request.From)
+		from, err := l.Resolve(ctx, request.From)
 		if err != nil {
 			return created, err
 		}
-		if err := l.checkReadable(ctx, from); err != nil {
+		if err := l.CheckReadable(ctx, from); err != nil {
 			return created, err
 		}
-		projected, err := l.project(ctx, l.stateFor(ctx, from.commit), request.WritePlan)
+		projected, err := l.estimateBytes(ctx, l.VisibleState(ctx, from.Commit), request.WritePlan)
 		if err != nil {
 			return created, err
 		}
-		pinned, err := l.readablePins(ctx, name, from.commit)
+		pinned, err := l.readableBytes(ctx, name, from.Commit)
 		if err != nil {
 			return created, err
 		}
-		var emptied []transition
+		var emptied []state.Change
 		horizonSetAt := l.horizonSetAt.Load()
 		if request.SchemaOnly {
 			// Emptying writes a file for each table, which a name that is taken should not cost.
-			existing, err := claimName(ctx, l.store, store.Branch, name, request.IfNotExists)
+			existing, err := checkNameFree(ctx, l.store, store.Branch, name, request.IfNotExists)
 			if err == nil && existing == nil {
-				emptied, err = l.emptyAllTables(ctx, l.stateFor(ctx, from.commit))
+				emptied, err = l.emptyAllTables(ctx, l.VisibleState(ctx, from.Commit))
 			}
 			if err != nil {
 				return created, err
 			}
 		}
 		err = l.store.Write(ctx, func(tx *store.Tx) error {
-			branch, err := claimName(ctx, tx, store.Branch, name, request.IfNotExists)
+			branch, err := checkNameFree(ctx, tx, store.Branch, name, request.IfNotExists)
 			if err != nil {
 				return err
 			}
@@ -91,7 +92,7 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 			created.Ref = l.publicBranch(branch, nil)
 			created.Ref.Storage = &spec.BranchCost{PinnedBytes: head.DataBytes, ProjectedDeltaBytes: projected}
 			if !access.Of(ctx).ReadsAll() {
-				created.Ref.Storage.PinnedBytes = pinned + bytesGained(emptied)
+				created.Ref.Storage.PinnedBytes = pinned + state.BytesGained(emptied)
 			}
 			return record(tx, created)
 		})
@@ -99,11 +100,11 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 	})
 }
 
-func (l *Lake) addBranch(ctx context.Context, tx *store.Tx, name ref.Name, from resolved, emptied []transition, horizonSetAt int64) (*store.Ref, error) {
-	head := from.commit
+func (l *Lake) addBranch(ctx context.Context, tx *store.Tx, name ref.Name, from Resolved, emptied []state.Change, horizonSetAt int64) (*store.Ref, error) {
+	head := from.Commit
 	if len(emptied) > 0 {
-		draft := &Draft{head: head, horizonSetAt: horizonSetAt, Message: "Empty every table for the schema-only branch " + string(name)}
-		err := cmp.Or(tx.CheckStored(ctx, head), checkWhole(ctx, tx, head, nil), l.checkAgainstGC(ctx, tx, draft, emptied))
+		draft := &Draft{HeadCommit: head, horizonSetAt: horizonSetAt, Message: "Empty every table for the schema-only branch " + string(name)}
+		err := cmp.Or(tx.CheckStored(ctx, head), checkStateKept(ctx, tx, head, nil), l.checkAgainstGC(ctx, tx, draft, emptied))
 		if errors.Is(err, errStale) {
 			err = fault.Unavailable.Errorf("a garbage collection began meanwhile; nothing was changed, so try again")
 		}
@@ -114,12 +115,12 @@ func (l *Lake) addBranch(ctx context.Context, tx *store.Tx, name ref.Name, from 
 			return nil, err
 		}
 	}
-	return l.addRef(ctx, tx, store.Branch, name, head, from.named)
+	return l.addRef(ctx, tx, store.Branch, name, head, from.Named)
 }
 
-// Fork opens a branch at the head of another, as part of a transaction.
-func (l *Lake) Fork(ctx context.Context, tx *store.Tx, name ref.Name, from *store.Ref) (*store.Ref, error) {
-	if _, err := claimName(ctx, tx, store.Branch, name, false); err != nil {
+// CreateBranchTx opens a branch at the head of another, as part of a transaction.
+func (l *Lake) CreateBranchTx(ctx context.Context, tx *store.Tx, name ref.Name, from *store.Ref) (*store.Ref, error) {
+	if _, err := checkNameFree(ctx, tx, store.Branch, name, false); err != nil {
 		return nil, err
 	}
 	if err := CheckActive(from); err != nil {
@@ -167,7 +168,7 @@ func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.Updat
 	return Transact(ctx, l, func(tx *store.Tx) (updated spec.Branch, err error) {
 		branch, err := findRef(ctx, tx, store.Branch, name, request.ExpectedHash)
 		if err == nil {
-			err = mayManage(ctx, "change", branch)
+			err = canManage(ctx, "change", branch)
 		}
 		if err != nil {
 			return updated, err
@@ -204,7 +205,7 @@ func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.Updat
 func (l *Lake) rename(ctx context.Context, tx *store.Tx, branch *store.Ref, to string) (*store.Ref, error) {
 	name, err := ref.ParseName(to)
 	if err == nil {
-		err = mayName(ctx, to)
+		err = canNameBranch(ctx, to)
 	}
 	if err != nil {
 		return nil, err
@@ -212,12 +213,12 @@ func (l *Lake) rename(ctx context.Context, tx *store.Tx, branch *store.Ref, to s
 	if err := l.removeName(ctx, tx, branch); err != nil {
 		return nil, err
 	}
-	if _, err := claimName(ctx, tx, store.Branch, name, false); err != nil {
+	if _, err := checkNameFree(ctx, tx, store.Branch, name, false); err != nil {
 		return nil, err
 	}
 	renamed := *branch
 	renamed.Name = name
-	return l.putAnnounced(tx, renamed, spec.Event{Type: spec.EventBranchRenamed, RenamedFrom: string(branch.Name)})
+	return l.putWithEvent(tx, renamed, spec.Event{Type: spec.EventBranchRenamed, RenamedFrom: string(branch.Name)})
 }
 
 // DeleteBranch removes the pointer alone. Its commits stay readable by hash.

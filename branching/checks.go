@@ -26,11 +26,11 @@ type CheckReader interface {
 
 // Checks lists the checks of the commit that a ref leads to.
 func (l *Lake) Checks(ctx context.Context, at string) (spec.CheckList, error) {
-	found, err := l.resolveField(ctx, "ref", at)
+	found, err := l.ResolveField(ctx, "ref", at)
 	if err != nil {
 		return spec.CheckList{}, err
 	}
-	return listChecks(ctx, l.store, found.commit)
+	return listChecks(ctx, l.store, found.Commit)
 }
 
 // ReportCheck attaches a verdict to the commit that a ref leads to now. A later write makes another commit, which has none.
@@ -48,26 +48,26 @@ func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckReque
 		return spec.CheckList{}, fault.BadRequest.Errorf("a check's details are at most %d bytes", maxCheckDetailsBytes)
 	}
 	// A repeat of the request must not depend on the ref, so this refusal waits for the idempotency key.
-	found, unresolved := l.resolveField(ctx, "ref", at)
+	found, unresolved := l.ResolveField(ctx, "ref", at)
 	return Transact(ctx, l, func(tx *store.Tx) (list spec.CheckList, err error) {
 		if unresolved != nil {
 			return list, unresolved
 		}
-		if err := tx.CheckStored(ctx, found.commit); err != nil {
+		if err := tx.CheckStored(ctx, found.Commit); err != nil {
 			return list, err
 		}
 		// A failed check must not be accepted for a run that has just been committed without it.
-		if found.named != nil {
-			if named, err := tx.RefByID(ctx, found.named.ID); named == nil {
-				return list, cmp.Or(err, noSuchName(found.ref))
+		if found.Named != nil {
+			if named, err := tx.RefByID(ctx, found.Named.ID); named == nil {
+				return list, cmp.Or(err, noSuchName(found.Ref))
 			}
 		}
 		err = tx.PutCheck(store.Check{
-			CommitID: found.commit.ID, Name: check.Name, Status: check.Status, Details: check.Details,
+			CommitID: found.Commit.ID, Name: check.Name, Status: check.Status, Details: check.Details,
 			ReportedBy: Owner(ctx), ReportedAt: l.now().UnixMicro(),
 		})
 		if err == nil {
-			list, err = listChecks(ctx, tx, found.commit)
+			list, err = listChecks(ctx, tx, found.Commit)
 		}
 		if len(list.Checks) > maxChecksPerCommit {
 			err = fault.BadRequest.Errorf("a commit has at most %d checks", maxChecksPerCommit)
@@ -82,7 +82,7 @@ func listChecks(ctx context.Context, from CheckReader, c *store.Commit) (spec.Ch
 	rights := access.Of(ctx)
 	for i, check := range stored {
 		if check.Details != "" && !rights.ReadsAll() && !rights.Is(check.ReportedBy) {
-			check.Details = Withheld
+			check.Details = Redacted
 		}
 		list.Checks[i] = spec.Check{
 			CheckRequest: spec.CheckRequest{Name: check.Name, Status: check.Status, Details: check.Details},

@@ -6,7 +6,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -40,10 +39,7 @@ func TestNoMergeBringsACommitThatTheDatabaseHasLost(t *testing.T) {
 	l := salesLake(t)
 	before := l.commit("main")
 	l.step("dev", "lost")
-	_, err := l.MergeWith(l.ctx, "main", spec.MergeRequest{Source: "dev"}, func(_, _ *store.Ref, _ *spec.Outcome) (func(*store.Tx) error, error) {
-		l.loseHead(t, "dev")
-		return func(*store.Tx) error { return nil }, nil
-	})
+	_, err := l.MergeWith(l.ctx, "main", spec.MergeRequest{Source: "dev"}, whilePrepared(func() { l.loseHead(t, "dev") }))
 	l.refused(err, fault.Unavailable, "has lost the commit")
 	require.Equal(t, before, l.commit("main"))
 }

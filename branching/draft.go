@@ -7,62 +7,80 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/history"
+	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 )
 
-// Draft is a commit in the making. It remembers what it read, and lands only if all of that still holds.
+// Draft is a commit in the making. It remembers each entry that it read, and commits only if all are unchanged.
 type Draft struct {
-	// Head is the state that the draft starts from. What is read through it is
-	// not remembered, which suits one question: whether a namespace exists, or is
-	// empty. The commit itself refuses to leave an entry outside a namespace.
-	Head State
-	// Batch keeps what is written to it in memory, until the commit makes it durable.
+	// Branch and HeadCommit are the branch and its head as they were when the draft began.
+	Branch     *store.Ref
+	HeadCommit *store.Commit
+	// Head is the state that the draft starts from. Reads through it are not remembered, which suits one question:
+	// whether a namespace exists, or is empty. The commit itself refuses to leave an entry outside a namespace.
+	Head state.State
+	// Batch keeps new files in memory, until the commit makes them durable.
 	Batch *tableio.Batch
 	// Message is used if the caller gives none.
 	Message string
-
-	// Housekeeping marks a commit that changes no row and is nobody's doing. It
-	// passes the branch's rules, keeps its checks, and does not count as a write.
-	Housekeeping bool
+	Origin  Origin
 
 	rights       *access.Rights
-	licence      licence
+	authMode     authMode
 	horizonSetAt int64
-	branch       *store.Ref
-	head         *store.Commit
 	reads        map[entry.Key]*entry.Entry
 	edits        map[entry.Key]*entry.Entry
-
-	// wholeState is set if the draft depends on every entry of the head.
-	wholeState bool
-	// droppedSchemaOnly lists deleted tables whose deletion counts as one of a schema-only table.
-	droppedSchemaOnly []string
-	merge             *mergeParent
-	// outcome is set for a merge or an undo, and source is then the commit that it takes its state from, if any.
-	outcome *spec.Outcome
-	source  *store.Commit
-	// takenUp is an older commit that a draft without a source takes a table from.
-	takenUp *store.Commit
-	// also is more work for the commit's transaction.
-	also []func(*store.Tx) error
-	// landed is told the branch's head once the draft is in, before the result is recorded.
-	landed func(*store.Commit)
+	dependsOnAll bool
+	inTx         []func(*store.Tx) error
+	onCommit     func(*store.Commit)
 }
 
-// mergeParent is the second parent of a commit, and the fork from which it was merged.
-type mergeParent struct {
-	commit *store.Commit
-	fork
+// OriginKind says what kind of work a draft is.
+type OriginKind int
+
+const (
+	// Direct is a write by an engine.
+	Direct OriginKind = iota
+	// Merge is a merge or a fast-forward. Its source becomes the commit's second parent.
+	Merge
+	// Undo is a reset, restore, revert or cherry-pick.
+	Undo
+	// Housekeeping changes no row. It passes the branch's rules, keeps its checks, and does not count as a write.
+	Housekeeping
+)
+
+// Origin says where a draft's changes come from.
+type Origin struct {
+	Kind OriginKind
+	// Source is the commit whose entries a merge or an undo reuses. It must have passed the branch's required checks,
+	// and GC must not have collected it. It is nil for the restore of a table's own snapshot.
+	Source *store.Commit
+	// Reused is the commit in which such a restore found a dropped table. Only GC is asked about it.
+	Reused *store.Commit
+	// Bases is set for a merge.
+	Bases history.Bases
+	// Warnings are those of a merge or an undo. The branch's rules forbid some.
+	Warnings []spec.Warning
+	// DroppedSchemaOnly lists the UUIDs of tables that the source dropped while they were schema-only.
+	DroppedSchemaOnly []string
 }
 
-// Also adds work to the commit's transaction. The draft then lands even if it changes no entry.
-func (d *Draft) Also(work func(*store.Tx) error) { d.also = append(d.also, work) }
+// IsMerge reports whether the draft makes a commit with two parents, which it does even if it changes no entry.
+func (d *Draft) IsMerge() bool { return d.Origin.Kind == Merge }
 
-// Landed has tell called with the branch's head once the draft is in, or is found to change nothing.
-func (d *Draft) Landed(tell func(*store.Commit)) { d.landed = tell }
+// DependOnAll makes the draft start again if any entry of the branch changes before it commits.
+func (d *Draft) DependOnAll() { d.dependsOnAll = true }
+
+// InTx adds work to the commit's transaction, which then runs even if the draft changes no entry.
+func (d *Draft) InTx(work func(*store.Tx) error) { d.inTx = append(d.inTx, work) }
+
+// OnCommit calls tell with the branch's head once the draft has committed, or is found to change nothing.
+// That comes before the work of InTx.
+func (d *Draft) OnCommit(tell func(*store.Commit)) { d.onCommit = tell }
 
 // Get returns the entry at key as the draft has it, or nil.
 func (d *Draft) Get(ctx context.Context, key entry.Key) (*entry.Entry, error) {
@@ -73,46 +91,48 @@ func (d *Draft) Get(ctx context.Context, key entry.Key) (*entry.Entry, error) {
 		return e, nil
 	}
 	e, err := d.Head.Get(ctx, key)
-	if err == nil {
-		d.reads[key] = e
+	if err != nil {
+		return nil, err
 	}
-	return e, err
+	d.reads[key] = e
+	return e, nil
 }
 
 // Put sets the entry at key, if the caller may. Nil deletes it.
 func (d *Draft) Put(ctx context.Context, key entry.Key, e *entry.Entry) error {
 	present, err := d.Get(ctx, key)
-	if err == nil {
-		err = d.permit(transition{key, present, e})
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		d.edits[key] = e
+	if err := d.authorize(state.Change{Key: key, Before: present, After: e}); err != nil {
+		return err
 	}
-	return err
+	d.edits[key] = e
+	return nil
 }
 
-// transitions lists, in order, the edits that change something.
-func (d *Draft) transitions() []transition {
-	var changed []transition
+// Changes lists, in order, the edits that change something.
+func (d *Draft) Changes() []state.Change {
+	var changed []state.Change
 	for key, after := range d.edits {
 		if before := d.reads[key]; before.Encode() != after.Encode() {
-			changed = append(changed, transition{key, before, after})
+			changed = append(changed, state.Change{Key: key, Before: before, After: after})
 		}
 	}
-	slices.SortFunc(changed, func(a, b transition) int { return cmp.Compare(a.key, b.key) })
+	slices.SortFunc(changed, func(a, b state.Change) int { return cmp.Compare(a.Key, b.Key) })
 	return changed
 }
 
-// claims lists the turns that keep other writers off what the draft read.
-func (d *Draft) claims(wholeBranch bool) []claim {
+// lockRequests lists the locks that keep other writers off the entries that the draft read.
+func (d *Draft) lockRequests(wholeBranch bool) []lockRequest {
 	const manyKeys = 1000
-	branch := d.branch.Name.Key()
-	if wholeBranch || d.wholeState || len(d.reads) > manyKeys {
-		return []claim{{branch, exclusive}}
+	branch := d.Branch.Name.Key()
+	if wholeBranch || d.dependsOnAll || len(d.reads) > manyKeys {
+		return []lockRequest{{branch, exclusive}}
 	}
-	claims := []claim{{branch, shared}}
+	claims := []lockRequest{{branch, shared}}
 	for _, key := range slices.Sorted(maps.Keys(d.reads)) {
-		claims = append(claims, claim{branch + "\x00" + string(key), exclusive})
+		claims = append(claims, lockRequest{branch + "\x00" + string(key), exclusive})
 	}
 	return claims
 }

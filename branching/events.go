@@ -11,8 +11,8 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// Announce adds an event about a ref to the feed, as part of a transaction. It fills in what the ref tells.
-func (l *Lake) Announce(tx *store.Tx, r *store.Ref, e spec.Event) error {
+// AddEvent adds an event about a ref to the feed, as part of a transaction. It fills in what the ref tells.
+func (l *Lake) AddEvent(tx *store.Tx, r *store.Ref, e spec.Event) error {
 	e.Time, e.Hash, e.Owner = l.now().UTC().Truncate(time.Microsecond), hexHash(r), r.Owner
 	if r.Kind == store.Tag {
 		e.Tag = string(r.Name)
@@ -24,13 +24,13 @@ func (l *Lake) Announce(tx *store.Tx, r *store.Ref, e spec.Event) error {
 	return err
 }
 
-// putAnnounced stores a ref along with the event of that type.
-func (l *Lake) putAnnounced(tx *store.Tx, r store.Ref, e spec.Event) (*store.Ref, error) {
+// putWithEvent stores a ref along with the event of that type.
+func (l *Lake) putWithEvent(tx *store.Tx, r store.Ref, e spec.Event) (*store.Ref, error) {
 	stored, err := tx.PutRef(r)
 	if err != nil {
 		return nil, err
 	}
-	return stored, l.Announce(tx, stored, e)
+	return stored, l.AddEvent(tx, stored, e)
 }
 
 // Events lists the events that follow the one with the id after.
@@ -48,7 +48,7 @@ func (l *Lake) Events(ctx context.Context, after int64, page spec.Page) (list sp
 	}, func(row *store.Event) (position string, e spec.Event, keep bool, err error) {
 		err = json.Unmarshal(row.Record, &e)
 		if e.ID = row.ID; e.Error != "" && !rights.ReadsAll() {
-			e.Error = Withheld
+			e.Error = Redacted
 		}
 		return strconv.FormatInt(row.ID, 10), e, true, err
 	})

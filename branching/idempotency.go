@@ -24,10 +24,10 @@ type answer[T any] struct {
 // Recorder keeps a request's result in the transaction that makes its change.
 type Recorder[T any] func(*store.Tx, T) error
 
-// Once runs do, unless the caller's idempotency key has an answer already.
+// Idempotent runs do, unless the caller's idempotency key has an answer already.
 // Successes and refusals are final. A fault of the server is not. Writes that do
 // makes through the lake are parts of this request, and take WithoutKey(ctx).
-func Once[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) (result T, err error) {
+func Idempotent[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) (result T, err error) {
 	caller := callerOf(ctx)
 	if err := caller.check(); err != nil {
 		return result, err
@@ -35,7 +35,7 @@ func Once[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) 
 	if caller.IdempotencyKey == "" {
 		return do(func(*store.Tx, T) error { return nil })
 	}
-	release, _, err := l.turns.take(ctx, []claim{{"\x00" + receiptKey(ctx, caller), exclusive}})
+	release, _, err := l.locks.acquire(ctx, []lockRequest{{"\x00" + idempotencyKey(ctx, caller), exclusive}})
 	if err != nil {
 		return result, err
 	}
@@ -46,7 +46,7 @@ func Once[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) 
 
 	keep := func(tx *store.Tx, a answer[T]) error {
 		encoded, err := json.Marshal(a)
-		tx.AddReceipt(store.Receipt{Key: receiptKey(ctx, caller), RequestHash: caller.RequestHash, Answer: encoded, CreatedAt: l.now().UnixMicro()})
+		tx.AddReceipt(store.Receipt{Key: idempotencyKey(ctx, caller), RequestHash: caller.RequestHash, Answer: encoded, CreatedAt: l.now().UnixMicro()})
 		return err
 	}
 	recorded := false
@@ -75,8 +75,8 @@ func Once[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) 
 	return result, err
 }
 
-// receiptKey gives each principal keys of its own, so that none is handed another's answer.
-func receiptKey(ctx context.Context, caller Caller) string {
+// idempotencyKey gives each principal keys of its own, so that none is handed another's answer.
+func idempotencyKey(ctx context.Context, caller Caller) string {
 	if rights := access.Of(ctx); rights != nil {
 		return strconv.Quote(rights.Principal()) + caller.IdempotencyKey
 	}
@@ -84,7 +84,7 @@ func receiptKey(ctx context.Context, caller Caller) string {
 }
 
 func replay[T any](ctx context.Context, l *Lake, caller Caller) (result T, found bool, err error) {
-	receipt, err := l.store.Receipt(ctx, receiptKey(ctx, caller))
+	receipt, err := l.store.Receipt(ctx, idempotencyKey(ctx, caller))
 	if receipt == nil {
 		return result, false, err
 	}
@@ -115,7 +115,7 @@ func AsFailure(err error) *spec.Failure {
 
 // Transact makes a change that is no commit, at most once.
 func Transact[T any](ctx context.Context, l *Lake, change func(*store.Tx) (T, error)) (T, error) {
-	return Once(ctx, l, func(record Recorder[T]) (result T, err error) {
+	return Idempotent(ctx, l, func(record Recorder[T]) (result T, err error) {
 		err = l.store.Write(ctx, func(tx *store.Tx) (err error) {
 			if result, err = change(tx); err != nil {
 				return err

@@ -30,9 +30,9 @@ func (l *Lake) List(ctx context.Context, at string, listing Listing) (items []en
 func (l *Lake) list(ctx context.Context, at string, listing Listing) (c *store.Commit, items []entry.Item, next string, err error) {
 	page, size := spec.Page{}, math.MaxInt
 	if listing.Page != nil {
-		page, size = *listing.Page, pageSize(*listing.Page, defaultListSize)
+		page, size = *listing.Page, PageSize(*listing.Page, defaultListSize)
 	}
-	commits, after, err := l.startOfPage(ctx, page, at)
+	commits, after, err := l.StartOfPage(ctx, page, at)
 	if err != nil {
 		return nil, nil, "", err
 	}
@@ -40,40 +40,27 @@ func (l *Lake) list(ctx context.Context, at string, listing Listing) (c *store.C
 		return nil, nil, "", ErrBadPageToken
 	}
 	c = commits[0]
-	if err := l.checkNoneCollected(ctx, c); err != nil {
+	if err := l.CheckNotCollected(ctx, c); err != nil {
 		return nil, nil, "", err
 	}
-	state := l.stateFor(ctx, c)
+	visible := l.VisibleState(ctx, c)
 	if len(listing.Within) > 0 {
-		if _, err := state.Namespace(ctx, listing.Within); err != nil {
+		if _, err := visible.Namespace(ctx, listing.Within); err != nil {
 			return nil, nil, "", err
 		}
 	}
-	for item, err := range state.Scan(ctx, listing.Prefix, after) {
+	for item, err := range visible.Scan(ctx, listing.Prefix, after) {
 		switch {
 		case err != nil:
 			return nil, nil, "", err
 		case !listing.Keep(item.Entry):
 		case len(items) == size:
-			return c, items, pinned(items[size-1].Key, c).token(), nil
+			return c, items, PageToken(items[size-1].Key, c), nil
 		default:
 			items = append(items, item)
 		}
 	}
 	return c, items, "", nil
-}
-
-// Namespace returns the entry of a namespace that must exist.
-func (s State) Namespace(ctx context.Context, namespace spec.Namespace) (entry.Item, error) {
-	key, err := entry.NamespaceKey(namespace)
-	if err != nil {
-		return entry.Item{}, err
-	}
-	e, err := s.Get(ctx, key)
-	if e == nil && err == nil {
-		err = fault.NoSuchNamespace.Errorf("Namespace does not exist: %s", namespace)
-	}
-	return entry.Item{Key: key, Entry: e}, err
 }
 
 // Entries lists the tables, views and functions of a ref, or those beneath one dotted namespace.

@@ -14,9 +14,8 @@ import (
 )
 
 const (
-	defaultListSize    = 1000
-	defaultHistorySize = 100
-	maxPageSize        = 10_000
+	defaultListSize = 1000
+	maxPageSize     = 10_000
 )
 
 // cursor is where a list goes on. It pins the commits that the first page read,
@@ -53,7 +52,7 @@ func Paged[R, T any](page spec.Page, fetch func(after string, limit int) ([]R, e
 	if err != nil || page.Token != "" && (at.After == "" || at.Commits != nil) {
 		return nil, "", ErrBadPageToken
 	}
-	size, listed := pageSize(page, defaultListSize), []T{}
+	size, listed := PageSize(page, defaultListSize), []T{}
 	// If one run of rows does not fill the page, a filter is passing few, so the next runs are longer.
 	for limit := size + 1; ; limit = max(limit, defaultListSize) {
 		rows, err := fetch(at.After, limit)
@@ -78,31 +77,33 @@ func Paged[R, T any](page spec.Page, fetch func(after string, limit int) ([]R, e
 	}
 }
 
-func pageSize(page spec.Page, fallback int) int {
+// PageSize returns the size that a page asks for, within the limit, or fallback if it asks for none.
+func PageSize(page spec.Page, fallback int) int {
 	if page.Size <= 0 {
 		return fallback
 	}
 	return min(page.Size, maxPageSize)
 }
 
-func pinned(after entry.Key, commits ...*store.Commit) cursor {
+// PageToken returns the token of a page that continues after a key, in the states of these commits.
+func PageToken(after entry.Key, commits ...*store.Commit) string {
 	c := cursor{After: string(after)}
 	for _, commit := range commits {
 		c.Commits = append(c.Commits, commit.ID)
 	}
-	return c
+	return c.token()
 }
 
-// startOfPage returns the commits that the page's token pins, or for a first
+// StartOfPage returns the commits that the page's token pins, or for a first
 // page those that the refs lead to. There are at least as many as refs.
-func (l *Lake) startOfPage(ctx context.Context, page spec.Page, refs ...string) (commits []*store.Commit, after entry.Key, err error) {
+func (l *Lake) StartOfPage(ctx context.Context, page spec.Page, refs ...string) (commits []*store.Commit, after entry.Key, err error) {
 	if page.Token == "" {
 		for _, text := range refs {
-			found, err := l.resolveText(ctx, text)
+			found, err := l.Resolve(ctx, text)
 			if err != nil {
 				return nil, "", err
 			}
-			commits = append(commits, found.commit)
+			commits = append(commits, found.Commit)
 		}
 		return commits, "", nil
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/spec"
@@ -16,16 +17,16 @@ import (
 // maxProjectedBytes is far above any lake, and keeps sums from overflowing.
 const maxProjectedBytes = 1 << 62
 
-// project estimates the bytes that a write plan would add. Nothing that a branch
+// estimateBytes estimates the bytes that a write plan would add. Nothing that a branch
 // replaces is freed, since its upstream still has it, so only what is written counts.
-func (l *Lake) project(ctx context.Context, state State, plan []spec.PlannedWrite) (int64, error) {
+func (l *Lake) estimateBytes(ctx context.Context, from state.State, plan []spec.PlannedWrite) (int64, error) {
 	const maxWrites = 1000
 	if len(plan) > maxWrites {
 		return 0, fault.BadRequest.Errorf("a write-plan has at most %d writes", maxWrites)
 	}
 	var total float64
 	for i, write := range plan {
-		bytes, err := l.projectWrite(ctx, state, write)
+		bytes, err := l.estimateWrite(ctx, from, write)
 		if err != nil {
 			return 0, fmt.Errorf("write-plan[%d]: %w", i, err)
 		}
@@ -49,7 +50,7 @@ func checkPlannedWrite(w spec.PlannedWrite) error {
 	return nil
 }
 
-func (l *Lake) projectWrite(ctx context.Context, state State, w spec.PlannedWrite) (float64, error) {
+func (l *Lake) estimateWrite(ctx context.Context, from state.State, w spec.PlannedWrite) (float64, error) {
 	if string(w.Filter) == "null" {
 		w.Filter = nil
 	}
@@ -60,7 +61,7 @@ func (l *Lake) projectWrite(ctx context.Context, state State, w spec.PlannedWrit
 	if w.Bytes != nil {
 		return float64(*w.Bytes), nil
 	}
-	e, err := state.Get(ctx, key)
+	e, err := from.Get(ctx, key)
 	switch {
 	case err != nil:
 		return 0, err

@@ -53,8 +53,8 @@ func findRef(ctx context.Context, refs RefReader, kind store.RefKind, name, expe
 	return r, expected.check(r)
 }
 
-// claimName returns nil if the name is free, and the ref that has it if that is welcome.
-func claimName(ctx context.Context, refs RefReader, kind store.RefKind, name ref.Name, ifNotExists bool) (*store.Ref, error) {
+// checkNameFree returns nil if the name is free, and the ref that has it if that is welcome.
+func checkNameFree(ctx context.Context, refs RefReader, kind store.RefKind, name ref.Name, ifNotExists bool) (*store.Ref, error) {
 	r, err := refs.Ref(ctx, name)
 	if r == nil || ifNotExists && r.Kind == kind {
 		return r, err
@@ -66,7 +66,7 @@ func (l *Lake) deleteRef(ctx context.Context, kind store.RefKind, name, expected
 	_, err := Transact(ctx, l, func(tx *store.Tx) (none struct{}, err error) {
 		r, err := findRef(ctx, tx, kind, name, expectedHash)
 		if err == nil {
-			err = mayManage(ctx, "delete", r)
+			err = canManage(ctx, "delete", r)
 		}
 		if err != nil {
 			return none, err
@@ -81,7 +81,7 @@ func (l *Lake) deleteName(ctx context.Context, tx *store.Tx, r *store.Ref) error
 	if err := l.removeName(ctx, tx, r); err != nil {
 		return err
 	}
-	return l.Announce(tx, r, spec.Event{Type: string(r.Kind) + "-deleted"})
+	return l.AddEvent(tx, r, spec.Event{Type: string(r.Kind) + "-deleted"})
 }
 
 // addRef stores a new branch or tag, unless GC has given up its commit.
@@ -89,14 +89,14 @@ func (l *Lake) addRef(ctx context.Context, tx *store.Tx, kind store.RefKind, nam
 	if err := tx.CheckStored(ctx, head); err != nil {
 		return nil, err
 	}
-	if err := checkWhole(ctx, tx, head, nil); err != nil {
+	if err := checkStateKept(ctx, tx, head, nil); err != nil {
 		return nil, err
 	}
 	r := newRef(kind, name, head, Owner(ctx), l.now())
 	if from != nil && from.Kind == store.Branch {
 		r.UpstreamID, r.Upstream = from.ID, from.Name
 	}
-	return l.putAnnounced(tx, r, spec.Event{Type: string(kind) + "-created"})
+	return l.putWithEvent(tx, r, spec.Event{Type: string(kind) + "-created"})
 }
 
 // listRefs returns one page of the refs that pass the filter, each in its public form.

@@ -2,77 +2,78 @@ package branching
 
 import (
 	"context"
-	"time"
 
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// resolved is a ref at one moment.
-type resolved struct {
-	ref ref.Ref
-	// named is the branch or tag that the ref starts from, or nil for a bare hash.
-	named  *store.Ref
-	commit *store.Commit
+// Resolved is a ref at one moment.
+type Resolved struct {
+	Ref ref.Ref
+	// Named is the branch or tag that the ref starts from, or nil for a bare hash.
+	Named  *store.Ref
+	Commit *store.Commit
 }
 
 // At returns the lake as r has it now, without what the caller may not read.
-func (l *Lake) At(ctx context.Context, r ref.Ref) (State, error) {
+func (l *Lake) At(ctx context.Context, r ref.Ref) (state.State, error) {
 	found, err := l.resolve(ctx, r)
 	if err == nil {
-		err = l.checkReadable(ctx, found)
+		err = l.CheckReadable(ctx, found)
 	}
 	if err != nil {
-		return State{}, err
+		return state.State{}, err
 	}
-	return l.stateFor(ctx, found.commit), nil
+	return l.VisibleState(ctx, found.Commit), nil
 }
 
-// resolveText resolves a ref as a request writes it, where none means main.
-func (l *Lake) resolveText(ctx context.Context, text string) (resolved, error) {
+// Resolve resolves a ref as a request writes it, where none means main.
+func (l *Lake) Resolve(ctx context.Context, text string) (Resolved, error) {
 	if text == "" {
 		return l.resolve(ctx, ref.Ref{Name: ref.Main})
 	}
 	r, err := ref.Parse(text)
 	if err != nil {
-		return resolved{}, err
+		return Resolved{}, err
 	}
 	return l.resolve(ctx, r)
 }
 
-// resolveField resolves a ref that a request must give.
-func (l *Lake) resolveField(ctx context.Context, field, text string) (resolved, error) {
+// ResolveField resolves a ref that a request must give.
+func (l *Lake) ResolveField(ctx context.Context, field, text string) (Resolved, error) {
 	if text == "" {
-		return resolved{}, fault.BadRequest.Errorf("%q is missing: it takes a branch, a tag or another ref", field)
+		return Resolved{}, fault.BadRequest.Errorf("%q is missing: it takes a branch, a tag or another ref", field)
 	}
-	return l.resolveText(ctx, text)
+	return l.Resolve(ctx, text)
 }
 
-func (l *Lake) resolve(ctx context.Context, r ref.Ref) (found resolved, err error) {
+func (l *Lake) resolve(ctx context.Context, r ref.Ref) (found Resolved, err error) {
 	if err := access.Of(ctx).Enter(); err != nil {
 		return found, err
 	}
-	found.ref = r
+	found.Ref = r
 	if r.Name != "" {
-		if found.named, err = l.store.Ref(ctx, r.Name); err != nil {
+		if found.Named, err = l.store.Ref(ctx, r.Name); err != nil {
 			return found, err
 		}
-		if found.named == nil {
+		if found.Named == nil {
 			return found, noSuchName(r)
 		}
-		found.ref.Name = found.named.Name
-		found.commit, err = l.store.Commit(ctx, found.named.HeadID)
+		found.Ref.Name = found.Named.Name
+		found.Commit, err = l.store.Commit(ctx, found.Named.HeadID)
 	}
 	if err == nil && r.Hash != "" {
-		found.commit, err = l.commitByHash(ctx, r, found.commit)
+		found.Commit, err = l.commitByHash(ctx, r, found.Commit)
 	}
 	for _, step := range r.Steps {
 		if err != nil {
 			break
 		}
-		if found.commit, err = l.stepBack(ctx, found.commit, step); err == nil && found.commit == nil {
+		if found.Commit, err = l.stepBack(ctx, found.Commit, step); err == nil && found.Commit == nil {
 			err = fault.NoSuchRef.Errorf("%q leads to before the first commit", r)
 		}
 	}
@@ -99,11 +100,11 @@ func (l *Lake) commitByHash(ctx context.Context, r ref.Ref, head *store.Commit) 
 			return nil, err
 		}
 		if head != nil {
-			parted, err := findFork(ctx, l.store, c, head)
+			bases, err := history.MergeBases(ctx, l.store, c, head)
 			if err != nil {
 				return nil, err
 			}
-			if !parted.only(c) {
+			if !bases.IsOnly(c) {
 				continue
 			}
 		}
@@ -124,7 +125,7 @@ func (l *Lake) commitByHash(ctx context.Context, r ref.Ref, head *store.Commit) 
 // stepBack returns nil if the step leads past the root.
 func (l *Lake) stepBack(ctx context.Context, c *store.Commit, step ref.Step) (*store.Commit, error) {
 	if !step.Before.IsZero() {
-		return l.lastAtOrBefore(ctx, c, step.Before)
+		return history.LastAtOrBefore(ctx, l.store, c, step.Before)
 	}
 	if step.Back > c.Depth {
 		return nil, nil
@@ -132,11 +133,25 @@ func (l *Lake) stepBack(ctx context.Context, c *store.Commit, step ref.Step) (*s
 	return l.store.AtDepth(ctx, c, c.Depth-step.Back)
 }
 
-// lastAtOrBefore follows first parents, and returns nil if even the root is later.
-func (l *Lake) lastAtOrBefore(ctx context.Context, c *store.Commit, limit time.Time) (*store.Commit, error) {
-	c, err := l.store.AtOrBefore(ctx, c, limit)
-	if err != nil || c.CommitDate.After(limit) {
-		return nil, err
+// CommitAt returns the commit that a ref leads to, unless it is collected.
+func (l *Lake) CommitAt(ctx context.Context, at string) (*store.Commit, error) {
+	found, err := l.ResolveReadable(ctx, "ref", at)
+	return found.Commit, err
+}
+
+// ResolveReadable is resolveField for a ref whose tables will be read.
+func (l *Lake) ResolveReadable(ctx context.Context, field, text string) (Resolved, error) {
+	found, err := l.ResolveField(ctx, field, text)
+	if err == nil {
+		err = l.CheckReadable(ctx, found)
 	}
-	return c, nil
+	return found, err
+}
+
+// StateOf returns the whole lake at a commit that is known not to be collected.
+func (l *Lake) StateOf(c *store.Commit) state.State { return state.New(l.store, c.Tree) }
+
+// VisibleState is StateOf without what the caller may not read.
+func (l *Lake) VisibleState(ctx context.Context, c *store.Commit) state.State {
+	return l.StateOf(c).VisibleTo(access.Of(ctx))
 }

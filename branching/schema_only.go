@@ -3,14 +3,16 @@ package branching
 import (
 	"context"
 	"fmt"
+
+	"github.com/icefork/icefork/branching/state"
 )
 
 // emptyAllTables writes a version without rows of every table of a state.
-func (l *Lake) emptyAllTables(ctx context.Context, state State) ([]transition, error) {
+func (l *Lake) emptyAllTables(ctx context.Context, from state.State) ([]state.Change, error) {
 	const filesPerFlush = 256
-	var emptied []transition
+	var emptied []state.Change
 	files := l.files.NewBatch()
-	for item, err := range state.Scan(ctx, "", "") {
+	for item, err := range from.Scan(ctx, "", "") {
 		if err != nil {
 			return nil, err
 		}
@@ -21,7 +23,7 @@ func (l *Lake) emptyAllTables(ctx context.Context, state State) ([]transition, e
 		if err != nil {
 			return nil, fmt.Errorf("empty %s: %w", item.Key, err)
 		}
-		if emptied = append(emptied, transition{item.Key, item.Entry, empty}); len(emptied)%filesPerFlush == 0 {
+		if emptied = append(emptied, state.Change{Key: item.Key, Before: item.Entry, After: empty}); len(emptied)%filesPerFlush == 0 {
 			if err := files.Flush(ctx); err != nil {
 				return nil, err
 			}

@@ -16,11 +16,11 @@ func publicTag(r *store.Ref) spec.Tag {
 // CreateTag gives a commit a name that never moves.
 func (l *Lake) CreateTag(ctx context.Context, request spec.CreateTagRequest) (Created[spec.Tag], error) {
 	// The refusal waits until the idempotency key has been looked at, since a repeat must not depend on the ref.
-	from, unresolved := l.resolveText(ctx, request.From)
+	from, unresolved := l.Resolve(ctx, request.From)
 	return Transact(ctx, l, func(tx *store.Tx) (created Created[spec.Tag], err error) {
 		name, err := ref.ParseName(request.Name)
 		if err == nil {
-			err = mayManage(ctx, "create", &store.Ref{Kind: store.Tag, Name: name})
+			err = canManage(ctx, "create", &store.Ref{Kind: store.Tag, Name: name})
 		}
 		if err != nil {
 			return created, err
@@ -28,9 +28,9 @@ func (l *Lake) CreateTag(ctx context.Context, request spec.CreateTagRequest) (Cr
 		if unresolved != nil {
 			return created, unresolved
 		}
-		tag, err := claimName(ctx, tx, store.Tag, name, request.IfNotExists)
+		tag, err := checkNameFree(ctx, tx, store.Tag, name, request.IfNotExists)
 		if created.Existed = tag != nil; err == nil && tag == nil {
-			tag, err = l.addRef(ctx, tx, store.Tag, name, from.commit, nil)
+			tag, err = l.addRef(ctx, tx, store.Tag, name, from.Commit, nil)
 		}
 		if err == nil {
 			created.Ref = publicTag(tag)

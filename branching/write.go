@@ -7,6 +7,7 @@ import (
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -16,8 +17,8 @@ import (
 // errStale says that something which a draft read has changed since.
 var errStale = errors.New("the draft is out of date")
 
-// patientAttempts is how often a write is redone before it asks for the branch to itself.
-const patientAttempts = 3
+// attemptsBeforeBranchLock is how often a write is redone before it asks for the branch to itself.
+const attemptsBeforeBranchLock = 3
 
 // Write is the one way to change a branch.
 //
@@ -34,12 +35,12 @@ func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.Com
 		caller.IdempotencyKey = ""
 	}
 	ctx = WithCaller(ctx, caller)
-	return Once(ctx, l, func(record Recorder[T]) (result T, err error) {
+	return Idempotent(ctx, l, func(record Recorder[T]) (result T, err error) {
 		expected, err := parseExpectation(options.ExpectedHash)
 		if err != nil {
 			return result, err
 		}
-		var held []claim
+		var held []lockRequest
 		release := func() {}
 		defer func() { release() }()
 		for attempt := 0; ; attempt++ {
@@ -48,23 +49,23 @@ func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.Com
 				return result, err
 			}
 			if result, err = prepare(d); err != nil {
-				if attempt < patientAttempts && l.lostToGC(ctx, d, err) {
+				if attempt < attemptsBeforeBranchLock && l.lostToGC(ctx, d, err) {
 					continue
 				}
 				return result, err
 			}
-			transitions := d.transitions()
-			if err := l.guard(ctx, d, transitions); err != nil {
+			changes := d.Changes()
+			if err := l.checkRules(ctx, d, changes); err != nil {
 				return result, err
 			}
-			if options.DryRun || len(transitions) == 0 && d.merge == nil && d.also == nil {
-				d.landed(d.head)
+			if options.DryRun || len(changes) == 0 && !d.IsMerge() && d.inTx == nil {
+				d.onCommit(d.HeadCommit)
 				return result, nil
 			}
-			if claims := d.claims(attempt >= patientAttempts); !slices.Equal(claims, held) {
+			if claims := d.lockRequests(attempt >= attemptsBeforeBranchLock); !slices.Equal(claims, held) {
 				release()
 				var waited bool
-				if release, waited, err = l.turns.take(ctx, claims); err != nil {
+				if release, waited, err = l.locks.acquire(ctx, claims); err != nil {
 					return result, err
 				}
 				if held = claims; waited {
@@ -75,7 +76,7 @@ func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.Com
 				return result, err
 			}
 			err = l.store.Write(ctx, func(tx *store.Tx) error {
-				if err := l.land(ctx, tx, d, transitions, expected); err != nil {
+				if err := l.commitDraft(ctx, tx, d, changes, expected); err != nil {
 					return err
 				}
 				return record(tx, result)
@@ -88,19 +89,19 @@ func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.Com
 }
 
 // Writable returns the state at target, or fails as a direct write to key would if none is allowed there.
-func (l *Lake) Writable(ctx context.Context, target ref.Ref, key entry.Key) (State, error) {
+func (l *Lake) Writable(ctx context.Context, target ref.Ref, key entry.Key) (state.State, error) {
 	d, err := l.newDraft(ctx, target, "")
 	if err != nil {
-		return State{}, err
+		return state.State{}, err
 	}
-	if err := d.MayWrite(key); err != nil {
-		return State{}, err
+	if err := d.CanWrite(key); err != nil {
+		return state.State{}, err
 	}
-	rules, err := rulesOf(d.branch)
+	rules, err := rulesOf(d.Branch)
 	if err != nil {
-		return State{}, err
+		return state.State{}, err
 	}
-	return d.Head.seenBy(d.rights), checkDirectWrite(d.branch, rules, key)
+	return d.Head.VisibleTo(d.rights), checkDirectWrite(d.Branch, rules, key)
 }
 
 func (l *Lake) newDraft(ctx context.Context, target ref.Ref, expected expectation) (*Draft, error) {
@@ -111,20 +112,20 @@ func (l *Lake) newDraft(ctx context.Context, target ref.Ref, expected expectatio
 		return nil, err
 	case !target.IsBareName():
 		return nil, fault.Forbidden.Errorf("%q is read-only, since it names a commit and not a branch: create a branch from it, and write there", target)
-	case found.named.Kind != store.Branch:
+	case found.Named.Kind != store.Branch:
 		return nil, fault.Forbidden.Errorf("%q is read-only, since it is a tag: create a branch from it, and write there", target)
-	case CheckActive(found.named) != nil:
-		return nil, CheckActive(found.named)
-	case !rights.WritesOn(outline(found.named)) && !rights.Merges(outline(found.named)):
-		return nil, rights.Refuse("change "+string(found.named.Name), "the write or merge privilege on that branch")
+	case CheckActive(found.Named) != nil:
+		return nil, CheckActive(found.Named)
+	case !rights.WritesOn(branchInfo(found.Named)) && !rights.Merges(branchInfo(found.Named)):
+		return nil, rights.Refuse("change "+string(found.Named.Name), "the write or merge privilege on that branch")
 	}
 	return &Draft{
 		rights: rights, horizonSetAt: l.horizonSetAt.Load(),
-		Head: l.stateOf(found.commit), Batch: l.files.NewBatch(),
-		branch: found.named, head: found.commit,
+		Head: l.StateOf(found.Commit), Batch: l.files.NewBatch(),
+		Branch: found.Named, HeadCommit: found.Commit,
 		reads: map[entry.Key]*entry.Entry{}, edits: map[entry.Key]*entry.Entry{},
-		landed: func(*store.Commit) {},
-	}, expected.check(found.named)
+		onCommit: func(*store.Commit) {},
+	}, expected.check(found.Named)
 }
 
 // expectation is the hash that a caller believes a ref to have. Empty means any.

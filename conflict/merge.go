@@ -70,7 +70,8 @@ type Result struct {
 // Undecided stands, in a base made of several commits, for an entry on which those conflict.
 func Undecided() *entry.Entry { return &entry.Entry{} }
 
-func isUndecided(e *entry.Entry) bool { return e != nil && e.Kind == "" }
+// IsUndecided reports whether e is what Undecided returns.
+func IsUndecided(e *entry.Entry) bool { return e != nil && e.Kind == "" }
 
 type merge struct {
 	Input
@@ -132,7 +133,7 @@ func (m *merge) resolveOrReport(t *renameGroup, conflicts ...Conflict) {
 
 func (m *merge) mergeGroup(t *renameGroup) (outcomes map[entry.Key]Merged, conflicts []Conflict, err error) {
 	outcomes = map[entry.Key]Merged{}
-	if slices.ContainsFunc(t.objects, func(o *Object) bool { return isUndecided(o.Item().Entry) }) {
+	if slices.ContainsFunc(t.objects, func(o *Object) bool { return IsUndecided(o.Item().Entry) }) {
 		return outcomes, m.agreeOrConflict(t, outcomes), nil
 	}
 	for _, o := range t.objects {
@@ -157,7 +158,7 @@ func (m *merge) mergeGroup(t *renameGroup) (outcomes map[entry.Key]Merged, confl
 func (m *merge) agreeOrConflict(t *renameGroup, outcomes map[entry.Key]Merged) []Conflict {
 	for _, key := range t.keys {
 		sides := m.Input.Entries[key]
-		if isUndecided(sides.Target) || !entry.Unchanged(sides.Source, sides.Target) && !entry.SameContent(sides.Source, sides.Target) {
+		if IsUndecided(sides.Target) || !entry.Unchanged(sides.Source, sides.Target) && !entry.SameContent(sides.Source, sides.Target) {
 			o := m.objectAt(key)
 			o.Base = entry.Item{}
 			return []Conflict{{Object: o, Cause: *causef(spec.ReasonBothChanged,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -85,7 +86,7 @@ type entries interface {
 func lookUp(ctx context.Context, in entries, kind spec.Kind, id spec.Identifier) (item entry.Item, err error) {
 	item.Key, err = keyOf(kind, id)
 	if d, writing := in.(*branching.Draft); writing && err == nil {
-		err = d.MayWrite(item.Key)
+		err = d.CanWrite(item.Key)
 	}
 	if err == nil {
 		item.Entry, err = in.Get(ctx, item.Key)
@@ -105,23 +106,23 @@ func existing(ctx context.Context, in entries, kind spec.Kind, id spec.Identifie
 
 // vacant checks that something new can take the name, or with overwrite that it
 // can replace its like. It returns what is there now, and the namespace.
-func vacant(ctx context.Context, state branching.State, in entries, kind spec.Kind, id spec.Identifier, overwrite bool) (item, namespace entry.Item, err error) {
+func vacant(ctx context.Context, at state.State, in entries, kind spec.Kind, id spec.Identifier, overwrite bool) (item, namespace entry.Item, err error) {
 	if item, err = lookUp(ctx, in, kind, id); err != nil {
 		return item, namespace, err
 	}
 	if item.Entry != nil && (!overwrite || item.Kind != kind) {
 		return item, namespace, taken(kind, item)
 	}
-	namespace, err = state.Namespace(ctx, id.Namespace)
+	namespace, err = at.Namespace(ctx, id.Namespace)
 	return item, namespace, err
 }
 
 func (c *Catalog) find(ctx context.Context, kind spec.Kind, name Name) (entry.Item, error) {
-	state, err := c.lake.At(ctx, name.Ref)
+	at, err := c.lake.At(ctx, name.Ref)
 	if err != nil {
 		return entry.Item{}, err
 	}
-	return existing(ctx, state, kind, name.Identifier)
+	return existing(ctx, at, kind, name.Identifier)
 }
 
 // Exists returns nil if the name is one of that kind.

@@ -49,7 +49,7 @@ func recordFolders(uuid string, folders []string) func(*store.Tx) error {
 func followMove(ctx context.Context, d *branching.Draft, before, after *iceberg.Table) {
 	old := tableFolders(before)
 	if folders := slices.DeleteFunc(tableFolders(after), func(folder string) bool { return slices.Contains(old, folder) }); len(folders) > 0 {
-		d.Also(func(tx *store.Tx) error {
+		d.InTx(func(tx *store.Tx) error {
 			if own, err := tx.View().FoldersOf(ctx, after.UUID); err != nil || len(own) == 0 {
 				return err
 			}
@@ -61,7 +61,7 @@ func followMove(ctx context.Context, d *branching.Draft, before, after *iceberg.
 // release keeps GC out of the folders of a table that another catalog takes over.
 // Registering it here again does not undo that, since the other may still write there.
 func release(d *branching.Draft, uuid string) {
-	d.Also(func(tx *store.Tx) error { return tx.ReleaseFolders(uuid) })
+	d.InTx(func(tx *store.Tx) error { return tx.ReleaseFolders(uuid) })
 }
 
 // takeBack deals with registering something that was made here, and that GC may therefore be deleting from.
@@ -70,6 +70,6 @@ func (c *Catalog) takeBack(ctx context.Context, d *branching.Draft, uuid string)
 	if err != nil || len(folders) == 0 {
 		return false, err
 	}
-	d.Also(func(tx *store.Tx) error { return retention.CheckNotDeleting(ctx, c.lake, tx.View()) })
+	d.InTx(func(tx *store.Tx) error { return retention.CheckNotDeleting(ctx, c.lake, tx.View()) })
 	return true, retention.CheckNotDeleting(ctx, c.lake, c.lake.Store().View())
 }

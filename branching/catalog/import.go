@@ -131,7 +131,7 @@ func (c *Catalog) importFile(ctx context.Context, d *branching.Draft, name Name,
 		return result, err
 	}
 	record.Definition, record.Revision = int64(made.Definition), int64(made.Revision)
-	d.Also(func(tx *store.Tx) error { return tx.AddImport(record) })
+	d.InTx(func(tx *store.Tx) error { return tx.AddImport(record) })
 	d.Message = fmt.Sprintf("Import %s %s\n\nFrom %s", in.kind, name, in.source)
 	return result, nil
 }

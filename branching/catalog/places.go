@@ -103,7 +103,7 @@ func formerFolders(t *iceberg.Table) []string {
 // claim has the draft record the folders that a document has come to name, and more, or refuses one.
 func (c *Catalog) claim(ctx context.Context, d *branching.Draft, namespace entry.Item, before, after places, more ...string) error {
 	folders, err := c.newClaims(ctx, namespace, before, after, more...)
-	d.Also(recordClaims(after.uuid, folders))
+	d.InTx(recordClaims(after.uuid, folders))
 	return err
 }
 

@@ -139,7 +139,7 @@ func (c *Catalog) completeCreate(ctx context.Context, d *branching.Draft, change
 		return Table{}, err
 	}
 	d.Message = "Create table " + change.Table.String()
-	d.Also(claim)
-	d.Also(func(tx *store.Tx) error { return tx.EndStaging(table.UUID) })
+	d.InTx(claim)
+	d.InTx(func(tx *store.Tx) error { return tx.EndStaging(table.UUID) })
 	return putTable(ctx, d, item, table, entry.NewDefinition)
 }

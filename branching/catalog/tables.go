@@ -9,6 +9,7 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
@@ -32,11 +33,11 @@ func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.
 	if err != nil {
 		return Table{}, err
 	}
-	state, err := c.lake.Writable(ctx, name.Ref, key)
+	at, err := c.lake.Writable(ctx, name.Ref, key)
 	if err != nil {
 		return Table{}, err
 	}
-	_, table, claim, err := c.defineTable(ctx, state, state, name, definition)
+	_, table, claim, err := c.defineTable(ctx, at, at, name, definition)
 	if err != nil {
 		return Table{}, err
 	}
@@ -65,14 +66,14 @@ func (c *Catalog) CreateTable(ctx context.Context, name Name, definition iceberg
 			return Table{}, err
 		}
 		d.Message = "Create table " + name.String()
-		d.Also(claim)
+		d.InTx(claim)
 		return putTable(ctx, d, item, table, entry.NewDefinition)
 	})
 }
 
 // defineTable also returns the work of recording the table's folders.
-func (c *Catalog) defineTable(ctx context.Context, state branching.State, in entries, name Name, definition iceberg.TableDefinition) (entry.Item, *iceberg.Table, func(*store.Tx) error, error) {
-	item, namespace, err := vacant(ctx, state, in, spec.KindTable, name.Identifier, false)
+func (c *Catalog) defineTable(ctx context.Context, at state.State, in entries, name Name, definition iceberg.TableDefinition) (entry.Item, *iceberg.Table, func(*store.Tx) error, error) {
+	item, namespace, err := vacant(ctx, at, in, spec.KindTable, name.Identifier, false)
 	if err != nil {
 		return item, nil, nil, err
 	}

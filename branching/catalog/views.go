@@ -41,7 +41,7 @@ func (c *Catalog) CreateView(ctx context.Context, name Name, definition iceberg.
 			return View{}, err
 		}
 		d.Message = "Create view " + name.String()
-		d.Also(claim)
+		d.InTx(claim)
 		return c.putView(ctx, d, item.Key, view, "")
 	})
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/merge"
+	"github.com/icefork/icefork/branching/query"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/store/storetest"
@@ -24,10 +26,26 @@ import (
 // Lake is one server's hold on the lake in a folder. Each has its own caches.
 type Lake struct {
 	*branching.Lake
+	Services
 	Folder string
 	// Close can be called before the test's end, which calls it anyway.
 	Close func()
 }
+
+// The aliases give the two services different names as embedded fields.
+type (
+	merges  = merge.Service
+	queries = query.Service
+)
+
+// Services lets a test merge and query through its lake.
+type Services struct {
+	*merges
+	*queries
+}
+
+// ServicesOf returns the services of a lake.
+func ServicesOf(lake *branching.Lake) Services { return Services{merge.New(lake), query.New(lake)} }
 
 // Open opens the lake in folder, creating it if need be. Tables may also lie under the allowed roots.
 func Open(t testing.TB, folder string, now func() time.Time, allowed ...string) *Lake {
@@ -47,6 +65,7 @@ func OpenOn(t testing.TB, folder string, files *warehouse.Warehouse, now func() 
 	t.Cleanup(l.Close)
 	l.Lake, err = branching.Open(ctx, database, tableio.NewFiles(files), now)
 	require.NoError(t, err)
+	l.Services = ServicesOf(l.Lake)
 	return l
 }
 

@@ -46,7 +46,7 @@ func (k *Keeper) Adopt(ctx context.Context, request spec.AdoptRequest) (spec.Ado
 	if err := access.Of(ctx).Administer("hand folders to GC"); err != nil {
 		return spec.Adoption{}, err
 	}
-	return branching.Once(ctx, k.lake, func(record branching.Recorder[spec.Adoption]) (spec.Adoption, error) {
+	return branching.Idempotent(ctx, k.lake, func(record branching.Recorder[spec.Adoption]) (spec.Adoption, error) {
 		a := &adoption{Keeper: k, graph: k.newGraph(), young: youngSince(k.lake.Now(), orDefault(request.MinFileAge, DefaultMinFileAge))}
 		if err := a.survey(ctx, request); err != nil {
 			return spec.Adoption{}, err

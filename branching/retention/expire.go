@@ -28,7 +28,7 @@ func (k *Keeper) ExpireSnapshots(ctx context.Context, branch string, request spe
 	if request.DryRun {
 		ctx = branching.WithoutKey(ctx)
 	}
-	return branching.Once(ctx, k.lake, func(branching.Recorder[spec.Expiry]) (spec.Expiry, error) {
+	return branching.Idempotent(ctx, k.lake, func(branching.Recorder[spec.Expiry]) (spec.Expiry, error) {
 		pins, err := k.findPins(ctx, k.lake.Store().View(), func(*store.Commit) bool { return true })
 		if err != nil {
 			return spec.Expiry{}, err
@@ -83,7 +83,7 @@ func (e expiry) run(ctx context.Context, branch string, pins []pin) (spec.Expiry
 		chunk := keys[:min(len(keys), tablesPerExpiry)]
 		keys = keys[len(chunk):]
 		tables, err := branching.Write(ctx, e.lake, target, e.request.CommitOptions, func(d *branching.Draft) ([]spec.TableExpiry, error) {
-			d.Landed(func(head *store.Commit) { result.Hash = head.Hash.String() })
+			d.OnCommit(func(head *store.Commit) { result.Hash = head.Hash.String() })
 			return e.expire(ctx, d, chunk)
 		})
 		if err != nil {
@@ -140,10 +140,10 @@ type expiry struct {
 }
 
 func (e expiry) expire(ctx context.Context, d *branching.Draft, keys []entry.Key) (tables []spec.TableExpiry, err error) {
-	d.Housekeeping = true
+	d.Origin.Kind = branching.Housekeeping
 	snapshots := 0
 	for _, key := range keys {
-		if refused := d.MayWrite(key); refused != nil && e.request.Table != nil {
+		if refused := d.CanWrite(key); refused != nil && e.request.Table != nil {
 			return nil, refused
 		} else if refused != nil {
 			continue

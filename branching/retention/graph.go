@@ -6,7 +6,7 @@ import (
 	"crypto/sha256"
 	"slices"
 
-	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/iceberg"
@@ -150,7 +150,7 @@ func (g *graph) addTree(ctx context.Context, p tree.Pointer) vertex {
 		children = append(children, g.addTree(ctx, child))
 	}
 	for _, pair := range n.Pairs() {
-		item, undecoded := branching.ItemOf(pair)
+		item, undecoded := state.ItemOf(pair)
 		if undecoded != nil {
 			err = undecoded
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 )
@@ -86,7 +87,7 @@ func (k *Keeper) findPins(ctx context.Context, v store.View, alive func(*store.C
 	pins := make([]pin, len(refs))
 	for i, r := range refs {
 		// An active ref is read without a look at the horizon, so it is kept without one.
-		if pins[i].Ref = r; r.State == spec.StateArchived && (k.lake.Released(&r) || !alive(heads[r.ID])) {
+		if pins[i].Ref = r; r.State == spec.StateArchived && (k.lake.GraceExpired(&r) || !alive(heads[r.ID])) {
 			continue
 		}
 		pins[i].head = heads[r.ID]
@@ -94,7 +95,7 @@ func (k *Keeper) findPins(ctx context.Context, v store.View, alive func(*store.C
 			if heads[id] == nil || r.Kind != store.Branch {
 				continue
 			}
-			bases, err := k.lake.MergeBases(ctx, heads[r.ID], heads[id])
+			bases, err := history.AllMergeBases(ctx, k.lake.Store(), heads[r.ID], heads[id])
 			if err != nil {
 				return nil, err
 			}

@@ -29,7 +29,7 @@ func show(ctx context.Context, r spec.Run) spec.Run {
 	if rights.ReadsAll() {
 		return r
 	}
-	if r.Outcome = branching.ShowOutcome(rights, r.Outcome); r.Outcome != nil {
+	if r.Outcome = branching.RedactOutcome(rights, r.Outcome); r.Outcome != nil {
 		for i, w := range r.Outcome.Warnings {
 			if w.Code == spec.WarningCheckFailed {
 				r.Outcome.Warnings[i].Message = withoutDetails(w.Message)
@@ -43,7 +43,7 @@ func show(ctx context.Context, r spec.Run) spec.Run {
 	for i, c := range r.Conflicts {
 		// What each side did may tell of a rename to a hidden name.
 		if strings.Contains(c.Message, "renamed") {
-			r.Conflicts[i].Message, r.Conflicts[i].Source, r.Conflicts[i].Target = branching.Withheld, "", ""
+			r.Conflicts[i].Message, r.Conflicts[i].Source, r.Conflicts[i].Target = branching.Redacted, "", ""
 		}
 	}
 	if len(r.Violations) > 0 {
@@ -57,7 +57,7 @@ func showViolations(rights *access.Rights, violations []spec.Violation) []spec.V
 	shown := slices.Clone(violations)
 	for i, v := range shown {
 		if branching.Hides(rights, v.Identifier) {
-			shown[i] = spec.Violation{Rule: v.Rule, Message: branching.Withheld}
+			shown[i] = spec.Violation{Rule: v.Rule, Message: branching.Redacted}
 		} else if v.Rule == spec.RuleStrictRun {
 			shown[i].Message = withoutDetails(v.Message)
 		}

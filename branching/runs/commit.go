@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/merge"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -24,7 +25,7 @@ func (rs *Runs) Commit(ctx context.Context, id string, request spec.CommitRunReq
 	if request.DryRun {
 		ctx = branching.WithoutKey(ctx)
 	}
-	return branching.Once(ctx, rs.lake, func(record branching.Recorder[spec.Run]) (spec.Run, error) {
+	return branching.Idempotent(ctx, rs.lake, func(record branching.Recorder[spec.Run]) (spec.Run, error) {
 		ctx := branching.WithoutKey(ctx)
 		const attempts = 5
 		var tried *run
@@ -63,40 +64,53 @@ func overtaken(tried, now *run, refusal error) bool {
 }
 
 func (rs *Runs) merge(ctx context.Context, r *run, request spec.CommitRunRequest, record branching.Recorder[spec.Run]) (spec.Run, error) {
-	merge := spec.MergeRequest{Source: r.Branch, DeleteSource: true, MergeOptions: request.MergeOptions, CommitOptions: request.CommitOptions}
-	merge.Properties = map[string]string{}
-	maps.Copy(merge.Properties, request.Properties)
+	merging := spec.MergeRequest{Source: r.Branch, DeleteSource: true, MergeOptions: request.MergeOptions, CommitOptions: request.CommitOptions}
+	merging.Properties = map[string]string{}
+	maps.Copy(merging.Properties, request.Properties)
 	for key, value := range map[string]string{"run-id": r.ID, "job-id": r.JobID, "project-id": r.ProjectID, "user": r.User} {
 		if value != "" {
-			merge.Properties[key] = value
+			merging.Properties[key] = value
 		}
 	}
 
 	result := r.Run
-	outcome, err := rs.lake.MergeWith(ctx, r.Target, merge, func(source, target *store.Ref, outcome *spec.Outcome) (func(*store.Tx) error, error) {
-		if source.ID != r.branchID || target.ID != r.targetID {
-			return nil, errOvertaken
-		}
-		own := slices.Clip(outcome.Warnings)
-		heedChecks := func(from branching.CheckReader) error {
-			warnings, err := r.failedChecks(ctx, from, source.HeadID)
-			outcome.Warnings = append(own, warnings...) //nolint:gocritic // each reading of the checks replaces the last
-			return err
-		}
-		return func(tx *store.Tx) error {
+	// These describe the merge's latest attempt.
+	var source, target *store.Ref
+	var attempt *spec.Outcome
+	var mergeWarnings []spec.Warning
+	readChecks := func(from branching.CheckReader) error {
+		warnings, err := r.failedChecks(ctx, from, source.HeadID)
+		attempt.Warnings = append(slices.Clip(mergeWarnings), warnings...)
+		return err
+	}
+	outcome, err := merge.New(rs.lake).MergeWith(ctx, r.Target, merging, &merge.Hooks{
+		Check: func(from, into *store.Ref, outcome *spec.Outcome) error {
+			if from.ID != r.branchID || into.ID != r.targetID {
+				return errOvertaken
+			}
+			source, target, attempt, mergeWarnings = from, into, outcome, outcome.Warnings
+			return readChecks(rs.lake.Store())
+		},
+		InTx: func(tx *store.Tx) error {
 			now := rs.now()
 			latest, err := read(ctx, tx, r.ID, now)
-			if err == nil && latest.State != spec.RunOpen {
-				err = errOvertaken
+			if err != nil {
+				return err
 			}
-			if err = cmp.Or(err, heedChecks(tx)); err != nil {
+			if latest.State != spec.RunOpen {
+				return errOvertaken
+			}
+			if err := readChecks(tx); err != nil {
 				return err
 			}
 			latest.end(spec.RunCommitted, now)
-			latest.Target, latest.Hash, latest.Outcome = string(target.Name), outcome.Hash, outcome
+			latest.Target, latest.Hash, latest.Outcome = string(target.Name), attempt.Hash, attempt
 			result = show(ctx, latest.Run)
-			return cmp.Or(latest.save(tx), record(tx, result))
-		}, heedChecks(rs.lake.Store())
+			if err := latest.save(tx); err != nil {
+				return err
+			}
+			return record(tx, result)
+		},
 	})
 	result.Outcome = outcome
 	return show(ctx, result), err
@@ -126,7 +140,7 @@ func (r *run) failedChecks(ctx context.Context, from branching.CheckReader, comm
 }
 
 func brokenRules(id string, violations []spec.Violation) error {
-	return branching.Refusal(fault.RuleViolation, "cannot commit the run "+id, violations)
+	return branching.RuleError(fault.RuleViolation, "cannot commit the run "+id, violations)
 }
 
 // failFor fails the run if its work is what was refused, and returns the refusal, unless another

@@ -36,7 +36,7 @@ func (rs *Runs) Open(ctx context.Context, request spec.OpenRunRequest) (branchin
 		}
 		target, err := branching.FindBranch(ctx, tx, cmp.Or(request.Target, string(ref.Main)))
 		if err == nil {
-			err = branching.MayMergeInto(ctx, target)
+			err = branching.CanMergeInto(ctx, target)
 		}
 		if err != nil {
 			return created, err
@@ -78,7 +78,7 @@ func (rs *Runs) begin(ctx context.Context, tx *store.Tx, request spec.OpenRunReq
 	var random [8]byte
 	_, _ = rand.Read(random[:])
 	id := hex.EncodeToString(random[:])
-	branch, err := rs.lake.Fork(ctx, tx, ref.Name(access.RunPrefix+id), target)
+	branch, err := rs.lake.CreateBranchTx(ctx, tx, ref.Name(access.RunPrefix+id), target)
 	if err != nil {
 		return nil, err
 	}
@@ -216,5 +216,5 @@ func (rs *Runs) announceFailure(ctx context.Context, tx *store.Tx, r *run) error
 	if err != nil {
 		return err
 	}
-	return rs.lake.Announce(tx, branch, spec.Event{Type: spec.EventRunFailed, RunID: r.ID, Error: fmt.Sprintf("%.1000s", r.Error)})
+	return rs.lake.AddEvent(tx, branch, spec.Event{Type: spec.EventRunFailed, RunID: r.ID, Error: fmt.Sprintf("%.1000s", r.Error)})
 }

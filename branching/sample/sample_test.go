@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/merge"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/branching/sample"
@@ -74,9 +75,9 @@ func TestTheSampleHoldsWhatTheDemoPromises(t *testing.T) {
 	require.Negative(t, scan(t, lake, failed.Runs[0].Branch), "the rows that broke the contract are really there")
 	require.Positive(t, scan(t, lake, "fix/currency-rounding"))
 
-	_, err = lake.Merge(ctx, "main", spec.MergeRequest{Source: "fix/currency-rounding"})
+	_, err = merge.New(lake).Merge(ctx, "main", spec.MergeRequest{Source: "fix/currency-rounding"})
 	require.ErrorIs(t, err, fault.MergeConflict)
-	outcome, err := lake.Merge(ctx, "main", spec.MergeRequest{Source: "etl/late-page-views"})
+	outcome, err := merge.New(lake).Merge(ctx, "main", spec.MergeRequest{Source: "etl/late-page-views"})
 	require.NoError(t, err)
 	require.Equal(t, spec.ResolvedByUnion, outcome.Changes[0].Resolution)
 	require.Positive(t, scan(t, lake, "main"))

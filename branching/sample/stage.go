@@ -11,6 +11,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/merge"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/branching/store"
@@ -175,7 +176,7 @@ func (s *stage) tag(name string) {
 }
 
 func (s *stage) merge(request spec.MergeRequest, target string) {
-	s.step("", func(ctx context.Context) error { return errorOf(s.lake.Merge(ctx, target, request)) })
+	s.step("", func(ctx context.Context) error { return errorOf(merge.New(s.lake).Merge(ctx, target, request)) })
 }
 
 func (s *stage) guard(branch string, rules spec.Rules) {

@@ -95,3 +95,11 @@ type Item struct {
 	Key Key
 	*Entry
 }
+
+// UUIDOf returns "" for a namespace, and for nil.
+func UUIDOf(e *Entry) string {
+	if e == nil {
+		return ""
+	}
+	return e.UUID
+}

@@ -142,3 +142,6 @@ func KeysOf(id spec.Identifier) ([]Key, error) {
 	}
 	return []Key{relation, Key(Functions.In(id.Namespace) + id.Name)}, nil
 }
+
+// Namespace returns the namespace that the key names, or lies in.
+func (k Key) Namespace() spec.Namespace { return k.Identifier().Namespace }

@@ -9,6 +9,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/merge"
+	"github.com/icefork/icefork/branching/query"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/server/request"
@@ -17,6 +19,7 @@ import (
 
 // Register adds the routes.
 func Register(e *echo.Echo, lake *branching.Lake, keeper *retention.Keeper) {
+	merges, queries := merge.New(lake), query.New(lake)
 	e.GET("/v1/branches", listRefs(lake.Branches))
 	e.POST("/v1/branches", create(lake.CreateBranch))
 	e.GET("/v1/branches/:name", show("name", lake.Branch))
@@ -27,18 +30,18 @@ func Register(e *echo.Echo, lake *branching.Lake, keeper *retention.Keeper) {
 	e.PATCH("/v1/branches/:name", on("name", lake.UpdateBranch))
 	e.DELETE("/v1/branches/:name", remove(lake.DeleteBranch))
 
-	e.POST("/v1/branches/:name/merge", on("name", lake.Merge))
-	e.POST("/v1/branches/:name/fast-forward", on("name", lake.FastForward))
-	e.POST("/v1/branches/:name/reset", on("name", lake.Reset))
-	e.POST("/v1/branches/:name/restore-table", on("name", lake.RestoreTable))
-	e.POST("/v1/branches/:name/revert", on("name", lake.Revert))
-	e.POST("/v1/branches/:name/cherry-pick", on("name", lake.CherryPick))
+	e.POST("/v1/branches/:name/merge", on("name", merges.Merge))
+	e.POST("/v1/branches/:name/fast-forward", on("name", merges.FastForward))
+	e.POST("/v1/branches/:name/reset", on("name", merges.Reset))
+	e.POST("/v1/branches/:name/restore-table", on("name", merges.RestoreTable))
+	e.POST("/v1/branches/:name/revert", on("name", merges.Revert))
+	e.POST("/v1/branches/:name/cherry-pick", on("name", merges.CherryPick))
 	e.POST("/v1/statements", answer(func(c echo.Context) (*spec.Outcome, error) {
 		body, err := request.StrictJSON[spec.StatementRequest](c)
 		if err != nil {
 			return nil, err
 		}
-		return lake.Execute(c.Request().Context(), body)
+		return merges.Execute(c.Request().Context(), body)
 	}))
 
 	registerRules(e, lake)
@@ -50,9 +53,9 @@ func Register(e *echo.Echo, lake *branching.Lake, keeper *retention.Keeper) {
 	e.GET("/v1/tags/:name", show("name", lake.Tag))
 	e.DELETE("/v1/tags/:name", remove(lake.DeleteTag))
 
-	e.GET("/v1/commits", log(lake))
-	e.GET("/v1/commits/:ref", show("ref", lake.Commit))
-	e.GET("/v1/diff", diff(lake))
+	e.GET("/v1/commits", log(queries))
+	e.GET("/v1/commits/:ref", show("ref", queries.Commit))
+	e.GET("/v1/diff", diff(queries))
 	e.GET("/v1/entries", paged(func(c echo.Context, page spec.Page) (spec.EntryList, error) {
 		return lake.Entries(c.Request().Context(), c.QueryParam("ref"), c.QueryParam("namespace"), page)
 	}, "ref", "namespace"))

@@ -5,13 +5,13 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/query"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
-func log(lake *branching.Lake) echo.HandlerFunc {
+func log(queries *query.Service) echo.HandlerFunc {
 	return paged(func(c echo.Context, page spec.Page) (none spec.CommitList, err error) {
 		filter := spec.LogFilter{
 			Ref: c.QueryParam("ref"), Author: c.QueryParam("author"), Message: c.QueryParam("message"),
@@ -31,16 +31,16 @@ func log(lake *branching.Lake) echo.HandlerFunc {
 		if filter.FirstParent, err = request.Flag(c, "first-parent"); err != nil {
 			return none, err
 		}
-		return lake.Log(c.Request().Context(), filter, page)
+		return queries.Log(c.Request().Context(), filter, page)
 	}, "ref", "author", "message", "since", "until", "table", propertyParameter, "first-parent")
 }
 
-func diff(lake *branching.Lake) echo.HandlerFunc {
+func diff(queries *query.Service) echo.HandlerFunc {
 	return paged(func(c echo.Context, page spec.Page) (none spec.Diff, err error) {
-		query := spec.DiffQuery{From: c.QueryParam("from"), To: c.QueryParam("to")}
-		if query.MergeBase, err = request.Flag(c, "merge-base"); err != nil {
+		refs := spec.DiffQuery{From: c.QueryParam("from"), To: c.QueryParam("to")}
+		if refs.MergeBase, err = request.Flag(c, "merge-base"); err != nil {
 			return none, err
 		}
-		return lake.Diff(c.Request().Context(), query, page)
+		return queries.Diff(c.Request().Context(), refs, page)
 	}, "from", "to", "merge-base")
 }

@@ -3,7 +3,10 @@ package ui_test
 import (
 	"encoding/binary"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,6 +15,7 @@ import (
 	"github.com/icefork/icefork/branching/laketest/sales"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/server"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -31,25 +35,30 @@ func BenchmarkLargeTable(b *testing.B) {
 			commitFiles(l, "main", "append", files, files+1)
 			commitFiles(l, "work", "append", files+1, files+2)
 
-			measure := func(name string, work func(v visitor)) {
+			measure := func(name string, work func()) {
 				b.Run(name, func(b *testing.B) {
 					var peak float64
 					for b.Loop() {
 						l.Restart()
-						peak = max(peak, laketest.PeakMemory(func() { work(serve(l, nil).visitor()) }))
+						peak = max(peak, laketest.PeakMemory(work))
 					}
 					b.ReportMetric(peak, "peak-MB")
 				})
 			}
 			for name, from := range map[string]string{"diff": "work", "diff-of-all": "empty"} {
-				measure(name, func(visitor) {
+				measure(name, func() {
 					diff, err := l.Diff(b.Context(), spec.DiffQuery{From: from, To: "main"}, spec.Page{})
 					require.NoError(b, err)
 					require.EqualValues(b, map[string]int{"work": 1, "empty": files + 1}[from], diff.Changes[0].Details.Added.Files)
 				})
 			}
-			measure("compare-page", func(v visitor) { v.get("/ui/compare?source=work").form("Merge into main") })
-			measure("union", func(visitor) {
+			measure("compare-page", func() {
+				page := httptest.NewRecorder()
+				handler := server.New(l.Lake.Lake, server.Options{Log: slog.New(slog.DiscardHandler)})
+				handler.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "http://127.0.0.1/ui/compare?source=work", nil))
+				require.Contains(b, page.Body.String(), "Merge into main")
+			})
+			measure("union", func() {
 				l.NewBranch("trial", "main")
 				outcome, err := l.Merge(b.Context(), "trial", spec.MergeRequest{Source: "work"})
 				require.NoError(b, err)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/query"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -21,7 +21,7 @@ const maxCounted = 99
 // distance is how far two refs have drifted apart.
 type distance struct{ Ahead, Behind lead }
 
-type lead struct{ branching.Lead }
+type lead struct{ query.Commits }
 
 func (l lead) Any() bool { return l.More || len(l.Hashes) > 0 }
 
@@ -36,7 +36,7 @@ func (l lead) String() string {
 func (l lead) Width() string { return percent(int64(len(l.Hashes)), int64(len(l.Hashes))+8) }
 
 func (s *site) distance(ctx context.Context, at, from string) (d distance, err error) {
-	d.Ahead.Lead, d.Behind.Lead, err = s.Lake.Leads(ctx, at, from, maxCounted)
+	d.Ahead.Commits, d.Behind.Commits, err = s.queries.AheadBehind(ctx, at, from, maxCounted)
 	return d, err
 }
 

@@ -40,10 +40,10 @@ func (s *site) compare(c echo.Context) error {
 	view.Title = labelOf(view.Source) + " into " + labelOf(view.Target)
 
 	// From here on, every part of the page is about these two commits.
-	source, err := s.Lake.Commit(ctx, view.Source)
+	source, err := s.queries.Commit(ctx, view.Source)
 	var target spec.Commit
 	if err == nil {
-		target, err = s.Lake.Commit(ctx, view.Target)
+		target, err = s.queries.Commit(ctx, view.Target)
 	}
 	if err != nil {
 		if s.tolerate(err, &view.Problem) != nil {
@@ -78,7 +78,7 @@ func (s *site) listCommits(ctx context.Context, view *compareView) (err error) {
 	}
 	view.Commits.Ref = view.Source
 	for _, hash := range view.Ahead.Hashes[:min(len(view.Ahead.Hashes), shown)] {
-		commit, err := s.Lake.Commit(ctx, "@"+hash)
+		commit, err := s.queries.Commit(ctx, "@"+hash)
 		if err != nil {
 			return err
 		}
@@ -91,10 +91,10 @@ func (s *site) listCommits(ctx context.Context, view *compareView) (err error) {
 // listChanges shows what the source did since the two parted, with how the merge would settle each.
 func (s *site) listChanges(c echo.Context, view *compareView) error {
 	ctx, query := c.Request().Context(), spec.DiffQuery{From: "@" + view.TargetHash, To: "@" + view.SourceHash, MergeBase: true}
-	diff, err := s.Lake.Diff(ctx, query, pageOf(c))
+	diff, err := s.queries.Diff(ctx, query, pageOf(c))
 	if err == nil && diff.To != view.SourceHash {
 		// The token is of a source that has moved on since, and the button would merge what it is now.
-		diff, err = s.Lake.Diff(ctx, query, spec.Page{Size: rowsPerPage})
+		diff, err = s.queries.Diff(ctx, query, spec.Page{Size: rowsPerPage})
 	}
 	for i, change := range diff.Changes {
 		diff.Changes[i].Resolution = view.resolutionOf(change)

@@ -45,7 +45,7 @@ func (s *site) history(c echo.Context) error {
 	if _, err := time.Parse(time.DateOnly, filter.Until); err == nil {
 		filter.Until += "T23:59:59.999999Z"
 	}
-	log, err := s.Lake.Log(ctx, filter, pageOf(c))
+	log, err := s.queries.Log(ctx, filter, pageOf(c))
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ type commitView struct {
 
 func (s *site) commit(c echo.Context) error {
 	ctx, at := c.Request().Context(), cmp.Or(typed(c, "ref"), mainBranch)
-	commit, err := s.Lake.Commit(ctx, at)
+	commit, err := s.queries.Commit(ctx, at)
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (s *site) commit(c echo.Context) error {
 	view.Tags, view.Checks = tags[commit.Hash], checks.Checks
 	if len(commit.Parents) > 0 {
 		before := pin(at, commit.Parents[0])
-		diff, err := s.Lake.Diff(ctx, spec.DiffQuery{From: before, To: view.Ref}, pageOf(c))
+		diff, err := s.queries.Diff(ctx, spec.DiffQuery{From: before, To: view.Ref}, pageOf(c))
 		view.Changes = changeList{Before: before, After: view.Ref, Changes: diff.Changes, RestoreOn: view.restoreOn(at), Pager: view.pager(c, diff.NextPageToken)}
 		if err := s.tolerate(err, &view.Changes.Note); err != nil {
 			return err

@@ -48,9 +48,9 @@ func (p proposal) Choices() (string, error) {
 
 func (s *site) carryOut(ctx context.Context, p proposal, options spec.CommitOptions, deleteSource bool) (*spec.Outcome, error) {
 	if p.Forward {
-		return s.Lake.FastForward(ctx, p.Target, spec.FastForwardRequest{From: p.PinnedSource(), MergeOptions: p.MergeOptions, CommitOptions: options})
+		return s.merges.FastForward(ctx, p.Target, spec.FastForwardRequest{From: p.PinnedSource(), MergeOptions: p.MergeOptions, CommitOptions: options})
 	}
-	return s.Lake.Merge(ctx, p.Target, spec.MergeRequest{Source: p.PinnedSource(), DeleteSource: deleteSource, MergeOptions: p.MergeOptions, CommitOptions: options})
+	return s.merges.Merge(ctx, p.Target, spec.MergeRequest{Source: p.PinnedSource(), DeleteSource: deleteSource, MergeOptions: p.MergeOptions, CommitOptions: options})
 }
 
 func readPostedProposal(c echo.Context) (p proposal, err error) {
@@ -75,7 +75,7 @@ func (s *site) merge(c echo.Context) error {
 		return err
 	}
 	moved := func(at, hash string) bool {
-		now, err := s.Lake.Commit(ctx, at)
+		now, err := s.queries.Commit(ctx, at)
 		return err == nil && now.Hash != hash
 	}
 	options := spec.CommitOptions{ExpectedHash: p.TargetHash, Message: cmp.Or(typed(c, "message"), p.Message())}

@@ -58,7 +58,7 @@ func (s *site) previewRestore(c echo.Context) error {
 		return err
 	}
 	if request.From != "" {
-		from, err := s.Lake.Commit(ctx, request.From)
+		from, err := s.queries.Commit(ctx, request.From)
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func (s *site) previewRestore(c echo.Context) error {
 	if view.From, view.Hash, request.DryRun = request.From, branch.Hash, true; err == nil {
 		view.Now = s.snapshotAt(ctx, "@"+branch.Hash, request.Table, nil)
 		view.Then = s.snapshotAt(ctx, cmp.Or(request.From, "@"+branch.Hash), request.Table, request.SnapshotID)
-		view.Outcome, err = s.Lake.RestoreTable(ctx, view.Branch, request)
+		view.Outcome, err = s.merges.RestoreTable(ctx, view.Branch, request)
 	}
 	if view.Refusal = branching.AsFailure(err); s.tolerate(err, new("")) != nil {
 		return err
@@ -110,7 +110,7 @@ func (s *site) restore(c echo.Context) error {
 		return err
 	}
 	request.Message = typed(c, "message")
-	outcome, err := s.Lake.RestoreTable(c.Request().Context(), c.FormValue("branch"), request)
+	outcome, err := s.merges.RestoreTable(c.Request().Context(), c.FormValue("branch"), request)
 	switch {
 	case errors.Is(err, fault.HeadMoved):
 		return goBack(c, "target-moved")

@@ -42,7 +42,7 @@ func (s *site) run(c echo.Context) error {
 	view := runView{frame: s.frame(c, inRuns, "Run "+cmp.Or(run.JobID, run.ID)), Run: run}
 	work, query := "@"+run.Hash, spec.DiffQuery{From: run.Target, To: "@" + run.Hash, MergeBase: true}
 	if run.State == spec.RunCommitted {
-		commit, err := s.Lake.Commit(ctx, work)
+		commit, err := s.queries.Commit(ctx, work)
 		if err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (s *site) run(c echo.Context) error {
 	if err := s.tolerate(err, new("")); err != nil {
 		return err
 	}
-	diff, err := s.Lake.Diff(ctx, query, pageOf(c))
+	diff, err := s.queries.Diff(ctx, query, pageOf(c))
 	view.Checks = checks.Checks
 	view.Changes = changeList{Before: "@" + diff.From, After: query.To, Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken)}
 	if err := s.tolerate(err, &view.Changes.Note); err != nil {

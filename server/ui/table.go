@@ -24,7 +24,7 @@ type columnRow struct {
 	Partitioning []string
 }
 
-type query struct{ Dialect, SQL string }
+type viewQuery struct{ Dialect, SQL string }
 
 // tableView shows a table or a view. Only the fields of its tab are filled in.
 type tableView struct {
@@ -41,7 +41,7 @@ type tableView struct {
 	RestoreOn string
 
 	Columns    []columnRow
-	Queries    []query
+	Queries    []viewQuery
 	Partitions []partitionRow
 	Largest    int64
 	Snapshots  []snapshotRow
@@ -82,7 +82,7 @@ func (s *site) table(c echo.Context) error {
 	switch {
 	case view.Tab == "history":
 		var log spec.CommitList
-		log, err = s.Lake.Log(ctx, spec.LogFilter{Ref: view.Ref, Table: view.Name, FirstParent: true}, pageOf(c))
+		log, err = s.queries.Log(ctx, spec.LogFilter{Ref: view.Ref, Table: view.Name, FirstParent: true}, pageOf(c))
 		view.Commits, view.Pager = log.Commits, view.pager(c, log.NextPageToken)
 	case view.Tab == "connect":
 		view.Engines = s.engines(c, at.String())
@@ -113,9 +113,9 @@ func (v *tableView) describeView(loaded catalog.View) error {
 		Current  int               `json:"current-version-id"`
 		Schemas  []*iceberg.Schema `json:"schemas"`
 		Versions []struct {
-			ID       int     `json:"version-id"`
-			SchemaID int     `json:"schema-id"`
-			Queries  []query `json:"representations"`
+			ID       int         `json:"version-id"`
+			SchemaID int         `json:"schema-id"`
+			Queries  []viewQuery `json:"representations"`
 		} `json:"versions"`
 	}
 	if err := json.Unmarshal(loaded.Metadata.JSON(), &document); err != nil {

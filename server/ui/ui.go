@@ -8,6 +8,8 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/merge"
+	"github.com/icefork/icefork/branching/query"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/server/auth"
@@ -29,8 +31,10 @@ type Parts struct {
 
 type site struct {
 	Parts
-	runs  *runs.Runs
-	meter *meter
+	merges  *merge.Service
+	queries *query.Service
+	runs    *runs.Runs
+	meter   *meter
 	// Both are made by the first request for a page, so that a server starts no slower for them.
 	templates func() (*template.Template, error)
 	assets    func() (map[string]asset, error)
@@ -38,7 +42,7 @@ type site struct {
 
 // Register adds the front page, and the others under /ui.
 func Register(e *echo.Echo, parts Parts) {
-	s := &site{Parts: parts, runs: runs.New(parts.Lake), meter: newMeter(parts.Keeper), assets: sync.OnceValues(readAssets)}
+	s := &site{Parts: parts, merges: merge.New(parts.Lake), queries: query.New(parts.Lake), runs: runs.New(parts.Lake), meter: newMeter(parts.Keeper), assets: sync.OnceValues(readAssets)}
 	s.templates = sync.OnceValues(s.parseTemplates)
 
 	// Names travel in the query: in a path, a browser would take a table called ".." for a step up.

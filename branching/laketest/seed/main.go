@@ -63,7 +63,7 @@ func run(ctx context.Context, args []string) (err error) {
 	if args[1] == "tables" {
 		made, err = seedTables(ctx, lake, count)
 	} else {
-		err = lake.SeedHistory(ctx, count)
+		err = seedHistory(ctx, lake.Store(), count)
 	}
 	if err != nil {
 		return err

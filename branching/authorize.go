@@ -1,0 +1,115 @@
+package branching
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/state"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+)
+
+// authMode is the privilege by which a draft changes entries.
+type authMode int
+
+const (
+	authWrite authMode = iota
+	authMerge
+	// authUpdateFromUpstream brings the upstream into the caller's own branch. That may carry what the
+	// caller can neither write nor read, since making the branch anew would bring the same.
+	authUpdateFromUpstream
+)
+
+// branchInfo is as much of a branch as rights go by.
+func branchInfo(branch *store.Ref) spec.Branch {
+	return spec.Branch{Name: string(branch.Name), Owner: branch.Owner, Protected: branch.Rules != ""}
+}
+
+// IsImplicitParent reports whether a change only makes a bare namespace, on the way to one that the principal reads.
+func IsImplicitParent(rights *access.Rights, t state.Change) bool {
+	return t.Before == nil && t.After != nil && t.After.Kind == spec.KindNamespace && len(t.After.Properties) == 0 && rights.Sees(t.Key.Namespace())
+}
+
+// CanWrite refuses a write to key by its name alone, so that the answer does not tell whether anything is there.
+func (d *Draft) CanWrite(key entry.Key) error {
+	if d.rights.IsAdmin() || d.rights.Writes(branchInfo(d.Branch), key.Namespace()) {
+		return nil
+	}
+	return d.rights.Refuse(fmt.Sprintf("write to %s on %s", key, d.Branch.Name),
+		fmt.Sprintf("the read privilege on %s, and the write privilege on it for that branch", key.Namespace()))
+}
+
+// authorize judges one change. Every entry of every commit passes through here.
+func (d *Draft) authorize(t state.Change) error {
+	switch {
+	case d.rights.IsAdmin() || d.authMode == authUpdateFromUpstream || t.Before.Encode() == t.After.Encode() || IsImplicitParent(d.rights, t):
+		return nil
+	case d.authMode == authMerge && entry.Unchanged(t.Before, t.After):
+		return nil
+	case d.authMode == authMerge:
+		return d.CanMergeKey(t.Key)
+	case !d.rights.Reads(t.Key.Namespace()):
+		return d.ErrHidden()
+	}
+	return d.CanWrite(t.Key)
+}
+
+// CanMergeKey refuses a merge that would change key, by its name alone.
+func (d *Draft) CanMergeKey(key entry.Key) error {
+	switch namespace := key.Namespace(); {
+	case !d.rights.Reads(namespace):
+		return d.ErrHidden()
+	case d.rights.Carries(branchInfo(d.Branch), namespace):
+		return nil
+	}
+	return d.CanWrite(key)
+}
+
+// UpdatesFromUpstream reports whether the draft brings the upstream into the caller's own branch.
+func (d *Draft) UpdatesFromUpstream() bool { return d.authMode == authUpdateFromUpstream }
+
+// ErrHidden names nothing, and is the same for a change, a conflict and a broken rule.
+func (d *Draft) ErrHidden() error {
+	return d.rights.Refuse("make this change to "+string(d.Branch.Name), "reading every namespace that it involves; ask someone who does")
+}
+
+// CanMergeInto refuses a caller who may not merge into the branch.
+func CanMergeInto(ctx context.Context, branch *store.Ref) error {
+	if rights := access.Of(ctx); !rights.Merges(branchInfo(branch)) {
+		return rights.Refuse("merge into "+string(branch.Name), "the merge privilege on that branch")
+	}
+	return nil
+}
+
+// AuthorizeMerge lets the draft merge from source, or refuses.
+func (d *Draft) AuthorizeMerge(ctx context.Context, source Resolved) error {
+	if err := CanMergeInto(ctx, d.Branch); err != nil {
+		return err
+	}
+	branch := branchInfo(d.Branch)
+	d.authMode = authMerge
+	if d.rights.Manages(branch) && !branch.Protected && source.Named != nil && source.Named.Name.Key() == UpstreamOf(d.Branch).Key() {
+		d.authMode = authUpdateFromUpstream
+	}
+	return nil
+}
+
+func canNameBranch(ctx context.Context, name string) error {
+	if rights := access.Of(ctx); !rights.Creates(name) {
+		return rights.Refuse(fmt.Sprintf("have a branch named %.255q", name), "the write privilege with a pattern that fits the name, outside "+access.RunPrefix)
+	}
+	return nil
+}
+
+// canManage refuses the action on a branch or tag that is not the caller's to rename, archive or delete.
+func canManage(ctx context.Context, action string, r *store.Ref) error {
+	switch rights := access.Of(ctx); {
+	case r.Kind == store.Tag && !rights.Tags(spec.Tag{Name: string(r.Name), Owner: r.Owner}):
+		return rights.Refuse(fmt.Sprintf("%s the tag %s", action, r.Name), "the tag privilege with a pattern that fits the name")
+	case r.Kind == store.Branch && !rights.Manages(branchInfo(r)):
+		return rights.Refuse(fmt.Sprintf("%s the branch %s", action, r.Name), "having it as one's own, or the write privilege on every namespace there")
+	}
+	return nil
+}

@@ -1,0 +1,258 @@
+package branching_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/laketest"
+	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/merge"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+func mergeDev(l *sales.Lake, request spec.MergeRequest) error {
+	request.Source = "dev"
+	return sales.ErrorOf(l.Merge(l.T.Context(), "main", request))
+}
+
+func underContract(c spec.Contract) spec.Rules {
+	c.Table = sales.Orders
+	return spec.Rules{Contracts: []spec.Contract{c}, AllowBreakingChanges: true, AllowTableReplacement: true}
+}
+
+func TestContractsAreJudgedOnTheMergedTable(t *testing.T) {
+	type ops = []sim.Operation
+	const limits, appendOnly, more = `{"columns": [{"name": "id", "min": 0, "max": 9}]}`, `{"append-only": true}`, "does more than append"
+	add, first, compact := sales.Add, sim.WithIDs(1), sim.Compact(sim.All)
+	for name, c := range map[string]struct {
+		contract  string
+		main, dev ops
+		want      string
+	}{
+		"rows that only the union has":      {`{"min-rows": 4}`, ops{add(3)}, ops{add(4)}, ""},
+		"too few rows in the union":         {`{"min-rows": 5}`, ops{add(3)}, ops{add(4)}, "has 4 rows"},
+		"rows after a position delete":      {`{"min-rows": 1}`, nil, ops{sim.DeleteByPosition(first)}, ""},
+		"rows after a deletion vector":      {`{"min-rows": 2}`, nil, ops{sim.Upgrade(3), sim.DeleteByPosition(first)}, "cannot prove"},
+		"rows after an equality delete":     {`{"min-rows": 1}`, nil, ops{sim.DeleteEverywhere(1)}, "cannot prove"},
+		"the same once compacted":           {`{"min-rows": 1}`, nil, ops{sim.DeleteEverywhere(1), compact}, ""},
+		"within the limits":                 {limits, ops{add(0)}, ops{add(9)}, ""},
+		"the source beyond a limit":         {limits, ops{add(3)}, ops{add(10)}, "holds 10"},
+		"the target beyond a limit":         {limits, ops{add(-1)}, ops{add(3)}, "holds -1"},
+		"a bad table that is not changed":   {limits, ops{add(-1)}, nil, ""},
+		"a bad row deleted by position":     {limits, nil, ops{add(10), sim.DeleteByPosition(sim.WithIDs(10))}, "until the table is compacted"},
+		"a bad row rewritten away":          {limits, nil, ops{add(3, 10), sim.Delete(sim.WithIDs(10))}, ""},
+		"a file without statistics":         {`{"columns": [{"name": "id", "min": 0}]}`, nil, ops{add(3).WithoutStatistics()}, "cannot prove"},
+		"a column renamed away":             {limits, nil, ops{sim.AlterColumn("id", "name", "key")}, "id is missing"},
+		"statistics follow a rename":        {`{"columns": [{"name": "key", "max": 5}]}`, ops{add(6)}, ops{sim.AlterColumn("id", "name", "key")}, "key holds 6"},
+		"a column added over older files":   {`{"columns": [{"name": "age", "not-null": true}]}`, nil, ops{sim.AddColumn("age", "int", false)}, "cannot prove"},
+		"a promotion of a contracted type":  {`{"columns": [{"name": "month", "type": "int"}]}`, nil, ops{sim.AlterColumn("month", "type", "long")}, "of type long, not int"},
+		"a column that the target added":    {`{"exact-columns": true, "columns": [{"name": "id"}, {"name": "month"}, {"name": "region"}, {"name": "value"}]}`, ops{sim.AddColumn("age", "int", false)}, ops{add(3)}, "age is not in the contract"},
+		"a union of appends":                {appendOnly, ops{add(3), compact}, ops{add(4), compact}, ""},
+		"an append, compacted and expired":  {appendOnly, nil, ops{add(3), compact, sim.Expire(1)}, ""},
+		"a delete of the source's own rows": {appendOnly, nil, ops{add(3), sim.Delete(sim.WithIDs(3))}, ""},
+		"a delete":                          {appendOnly, nil, ops{sim.Delete(first)}, more},
+		"a position delete":                 {appendOnly, nil, ops{sim.DeleteByPosition(first)}, more},
+		"an upsert":                         {appendOnly, nil, ops{sim.Upsert(sim.Row{ID: 1})}, more},
+		"an update":                         {appendOnly, nil, ops{sim.Update(first, 7)}, more},
+		"a replacement":                     {appendOnly, nil, ops{sim.ReplaceTable(sim.Rows(1, 1, 2, 3)...)}, more},
+		"a delete labelled an append":       {appendOnly, nil, ops{sim.Delete(first).Mislabelled(iceberg.OperationAppend)}, more},
+		"a delete labelled a compaction":    {appendOnly, nil, ops{sim.Delete(first).Mislabelled(iceberg.OperationReplace)}, more},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := sales.New(t)
+			l.NewBranch("dev", "main", c.dev...)
+			l.OK(l.Create("dev", sales.Table("other")))
+			l.Write("main", c.main...)
+			var contract spec.Contract
+			l.OK(json.Unmarshal([]byte(c.contract), &contract))
+			l.Guard("main", underContract(contract))
+			head := l.Head("main")
+			for _, dryRun := range []bool{true, false} {
+				if err := mergeDev(l, spec.MergeRequest{CommitOptions: spec.CommitOptions{DryRun: dryRun}}); c.want == "" {
+					l.OK(err)
+				} else {
+					l.Refused(err, fault.RuleViolation, c.want)
+					v := branching.AsFailure(err).Violations[0]
+					require.Equal(t, spec.Violation{Rule: spec.RuleContracts, Identifier: sales.Orders, Message: v.Message}, v)
+				}
+			}
+			require.Equal(t, c.want == "", head != l.Head("main"))
+		})
+	}
+}
+
+func TestATableUnderContractKeepsItsName(t *testing.T) {
+	l, ctx := sales.New(t), t.Context()
+	l.Guard("main", underContract(spec.Contract{AppendOnly: true}))
+	orders := l.Name("dev", sales.Orders)
+	drop := func() { l.OK(l.Catalog.Drop(ctx, spec.KindTable, orders)) }
+	rename := func() { l.OK(l.Catalog.Rename(ctx, spec.KindTable, orders, sales.Table("old"))) }
+	for _, remove := range []func(){drop, rename} {
+		l.NewBranch("dev", "main")
+		remove()
+		l.Refused(mergeDev(l, spec.MergeRequest{}), fault.RuleViolation, "would no longer be a table's")
+		l.OK(l.Create("dev", sales.Orders))
+		l.Refused(mergeDev(l, spec.MergeRequest{}), fault.RuleViolation, "append-only")
+		l.OK(l.DeleteBranch(ctx, "dev", ""))
+	}
+	require.Equal(t, []int64{1, 2}, l.IDs("main"))
+}
+
+func TestAContractFailsWhereAManifestListIsGone(t *testing.T) {
+	l := sales.New(t)
+	l.NewBranch("dev", "main", sales.Add(3))
+	l.Guard("main", underContract(spec.Contract{MinRows: 1}))
+	l.OK(os.Remove(strings.TrimPrefix(l.Load("dev", sales.Orders).Metadata.Current().ManifestList, "file://")))
+	uncached := laketest.Open(t, l.Folder, l.Now)
+	l.Refused(sales.ErrorOf(uncached.Merge(t.Context(), "main", spec.MergeRequest{Source: "dev"})), fault.RuleViolation, "a file cannot be read")
+}
+
+func TestMergeOnlyLetsItsExceptionsThrough(t *testing.T) {
+	l, ctx := sales.New(t), t.Context()
+	namespace := func(levels ...string) error {
+		return l.Catalog.CreateNamespace(ctx, l.Name("main", spec.Identifier{Namespace: levels}), nil)
+	}
+	l.Guard("main", spec.Rules{MergeOnly: true, MergeOnlyExcept: []spec.Identifier{sales.Orders, {Namespace: spec.Namespace{"streams"}}}})
+	l.Write("main", sales.Add(3))
+	l.OK(namespace("streams", "web"))
+	l.OK(l.Create("main", spec.Identifier{Namespace: spec.Namespace{"streams", "web"}, Name: "clicks"}))
+	l.OK(sales.ErrorOf(l.Reset(ctx, "main", spec.ResetRequest{To: "main^1"})))
+	for _, err := range []error{
+		namespace("streams2"),
+		namespace("sales", "orders"),
+		l.Create("main", sales.Table("orders2")),
+		sales.ErrorOf(l.Catalog.StageTable(ctx, l.Name("main", sales.Table("orders2")), sim.Definition(2))),
+		l.Catalog.Rename(ctx, spec.KindTable, l.Name("main", sales.Orders), sales.Table("moved")),
+	} {
+		l.Refused(err, fault.Forbidden, "merge-only")
+	}
+	l.Refused(l.Try("main", sales.Orders, sim.DropColumn("value")), fault.RuleViolation, "allow-breaking-changes")
+}
+
+func TestAMergeOnlyBranchIsUndoneThroughAnother(t *testing.T) {
+	l := sales.New(t)
+	l.Write("main", sales.Add(3))
+	l.Guard("main", spec.Rules{MergeOnly: true})
+	l.NewBranch("dev", "main")
+	l.OK(sales.ErrorOf(l.Reset(t.Context(), "dev", spec.ResetRequest{To: "main^1"})))
+	l.OK(mergeDev(l, spec.MergeRequest{DeleteSource: true}))
+	require.Equal(t, []int64{1, 2}, l.IDs("main"))
+}
+
+func TestEachCallNeedsTheChecksOfTheCommitThatItTakesFrom(t *testing.T) {
+	for checked, calls := range map[string][]func(*sales.Lake) (*spec.Outcome, error){
+		"dev": {
+			func(l *sales.Lake) (*spec.Outcome, error) {
+				return l.Merge(t.Context(), "main", spec.MergeRequest{Source: "dev"})
+			},
+			func(l *sales.Lake) (*spec.Outcome, error) {
+				return l.FastForward(t.Context(), "main", spec.FastForwardRequest{From: "dev"})
+			},
+			func(l *sales.Lake) (*spec.Outcome, error) {
+				return l.Reset(t.Context(), "main", spec.ResetRequest{To: "dev"})
+			},
+			func(l *sales.Lake) (*spec.Outcome, error) {
+				return l.CherryPick(t.Context(), "main", spec.PickRequest{Commit: "dev"})
+			},
+			func(l *sales.Lake) (*spec.Outcome, error) {
+				return l.RestoreTable(t.Context(), "main", spec.RestoreTableRequest{Table: sales.Orders, From: "dev"})
+			},
+		},
+		"main^1": {func(l *sales.Lake) (*spec.Outcome, error) {
+			return l.Revert(t.Context(), "main", spec.PickRequest{Commit: "main"})
+		}},
+	} {
+		for _, call := range calls {
+			l := sales.New(t)
+			l.Guard("main", spec.Rules{RequiredChecks: []string{"audit"}})
+			l.Write("main", sales.Add(3))
+			l.NewBranch("dev", "main")
+			l.OK(l.Check("dev", "audit", spec.CheckPassed))
+			l.Write("dev", sales.Add(4))
+			l.OK(l.Check(checked, "another", spec.CheckPassed))
+			l.Refused(sales.ErrorOf(call(l)), fault.RuleViolation, `"audit" has not been reported`)
+			l.OK(l.Check(checked, "audit", spec.CheckFailed))
+			l.Refused(sales.ErrorOf(call(l)), fault.RuleViolation, `"audit" failed on `+l.Head(checked)[:8])
+			l.OK(l.Check(checked, "audit", spec.CheckPassed))
+			outcome, err := call(l)
+			l.OK(err)
+			require.Equal(t, spec.StatusApplied, outcome.Status)
+		}
+	}
+}
+
+func TestRulesSetDuringAWriteBindIt(t *testing.T) {
+	l := sales.New(t)
+	key, err := entry.Relations.Key(sales.Orders)
+	l.OK(err)
+	l.Refused(sales.ErrorOf(branching.Write(t.Context(), l.Lake.Lake, l.Name("main", sales.Orders).Ref, spec.CommitOptions{}, func(d *branching.Draft) (int, error) {
+		l.Guard("main", spec.Rules{MergeOnly: true})
+		return 0, d.Put(t.Context(), key, nil)
+	})), fault.Forbidden, "merge-only")
+	require.Equal(t, []int64{1, 2}, l.IDs("main"))
+}
+
+func TestWhatChangesBeforeAMergeLandsBindsIt(t *testing.T) {
+	for says, happen := range map[string]func(*sales.Lake){
+		`"audit" failed`:       func(l *sales.Lake) { l.OK(l.Check("dev", "audit", spec.CheckFailed)) },
+		"has 3 rows":           func(l *sales.Lake) { l.Guard("main", underContract(spec.Contract{MinRows: 9})) },
+		"the branch has rules": func(l *sales.Lake) { l.Guard("dev", spec.Rules{}) },
+	} {
+		l := sales.New(t)
+		l.NewBranch("dev", "main", sales.Add(3))
+		l.Guard("main", spec.Rules{RequiredChecks: []string{"audit"}})
+		l.OK(l.Check("dev", "audit", spec.CheckPassed))
+		head := l.Head("main")
+		_, err := l.MergeWith(t.Context(), "main", spec.MergeRequest{Source: "dev", DeleteSource: true}, whilePrepared(func() { happen(l) }))
+		l.Refused(err, fault.RuleViolation, says)
+		require.Equal(t, head, l.Head("main"))
+		require.Equal(t, []int64{1, 2, 3}, l.IDs("dev"))
+	}
+}
+
+func TestACheckThatFailsAfterTheRulesPassedStopsTheMerge(t *testing.T) {
+	l := sales.New(t)
+	l.NewBranch("dev", "main", sales.Add(3))
+	l.Guard("main", spec.Rules{RequiredChecks: []string{"audit"}})
+	l.OK(l.Check("dev", "audit", spec.CheckPassed))
+	head, attempts := l.Head("main"), 0
+	hooks := whilePrepared(func() {
+		attempts++
+		if attempts > 1 {
+			l.OK(l.Check("dev", "audit", spec.CheckFailed))
+		}
+	})
+	// To the commit, this looks like a check that came just ahead of it in the queue.
+	hooks.InTx = func(tx *store.Tx) error {
+		dev, err := tx.Ref(t.Context(), "dev")
+		if err != nil {
+			return err
+		}
+		return tx.PutCheck(store.Check{CommitID: dev.HeadID, Name: "audit", Status: spec.CheckFailed})
+	}
+	_, err := l.MergeWith(t.Context(), "main", spec.MergeRequest{Source: "dev"}, hooks)
+	l.Refused(err, fault.RuleViolation, `"audit" failed`)
+	require.Equal(t, head, l.Head("main"))
+}
+
+// whilePrepared returns hooks that call happen after each attempt of a merge is prepared, and before it commits.
+func whilePrepared(happen func()) *merge.Hooks {
+	return &merge.Hooks{
+		Check: func(_, _ *store.Ref, _ *spec.Outcome) error {
+			happen()
+			return nil
+		},
+		InTx: func(*store.Tx) error { return nil },
+	}
+}

@@ -1,0 +1,156 @@
+package branching
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/icefork/icefork/branching/history"
+	"github.com/icefork/icefork/branching/state"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/branching/tree"
+	"github.com/icefork/icefork/spec"
+)
+
+// commitDraft puts a draft on top of its branch's present head, or returns errStale.
+func (l *Lake) commitDraft(ctx context.Context, tx *store.Tx, d *Draft, changes []state.Change, expected expectation) error {
+	branch, err := tx.Ref(ctx, d.Branch.Name)
+	if err != nil {
+		return err
+	}
+	if branch == nil || branch.ID != d.Branch.ID || branch.Rules != d.Branch.Rules || branch.State != d.Branch.State {
+		return errStale
+	}
+	if err := expected.check(branch); err != nil {
+		return err
+	}
+	if err := tx.CheckStored(ctx, d.HeadCommit); err != nil {
+		return err
+	}
+	if d.IsMerge() {
+		if err := tx.CheckStored(ctx, d.Origin.Source); err != nil {
+			return err
+		}
+	}
+	head, err := tx.Commit(ctx, branch.HeadID)
+	if err != nil {
+		return err
+	}
+	if head.ID != d.HeadCommit.ID {
+		if err := d.checkStillTrue(ctx, tx, head); err != nil {
+			return err
+		}
+	}
+	if err := l.checkAgainstGC(ctx, tx, d, changes); err != nil {
+		return err
+	}
+	if len(changes) > 0 || d.IsMerge() {
+		if head, err = l.commit(ctx, tx, d, head, changes); err != nil {
+			return err
+		}
+		if err := l.advance(tx, *branch, head, d.Origin.Kind == Housekeeping); err != nil {
+			return err
+		}
+	}
+	d.onCommit(head)
+	for _, work := range d.inTx {
+		if err := work(tx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// advance moves a branch to its new head.
+func (l *Lake) advance(tx *store.Tx, branch store.Ref, head *store.Commit, housekeeping bool) error {
+	if housekeeping {
+		if err := tx.CopyChecks(branch.HeadID, head.ID); err != nil {
+			return err
+		}
+	} else {
+		at := head.CommitDate.UnixMicro()
+		branch.LastWriteAt, branch.IdleSince, branch.RemindedAt = at, at, 0
+	}
+	branch.HeadID, branch.HeadHash = head.ID, head.Hash[:]
+	_, err := l.putWithEvent(tx, branch, spec.Event{Type: spec.EventCommit})
+	return err
+}
+
+// checkStillTrue returns errStale unless the draft would have come out the same from head.
+func (d *Draft) checkStillTrue(ctx context.Context, tx *store.Tx, head *store.Commit) error {
+	if d.dependsOnAll {
+		return errStale
+	}
+	present := tree.Tree{Nodes: tx.Nodes(), Root: head.Tree}
+	for key, read := range d.reads {
+		stored, err := present.Get(ctx, string(key))
+		if err != nil {
+			return err
+		}
+		if stored != read.Encode() {
+			return errStale
+		}
+	}
+	if !d.IsMerge() {
+		return nil
+	}
+	// Only another merge can have moved the merge base.
+	for c := head; c.ID != d.HeadCommit.ID; {
+		if c.MergedID != 0 {
+			now, err := history.MergeBases(ctx, tx, d.Origin.Source, head)
+			if err == nil && !slices.EqualFunc(now.Commits, d.Origin.Bases.Commits, func(a, b *store.Commit) bool { return a.ID == b.ID }) {
+				return errStale
+			}
+			return err
+		}
+		var err error
+		if c, err = tx.Commit(ctx, c.ParentID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commit makes the draft's commit after parent. Its date is later than its
+// parents' whatever the clock says, so the order of dates is an order of descent.
+func (l *Lake) commit(ctx context.Context, tx *store.Tx, d *Draft, parent *store.Commit, changes []state.Change) (*store.Commit, error) {
+	next, err := state.New(tx.Nodes(), parent.Tree).Apply(ctx, tx.Nodes(), changes, d.Origin.DroppedSchemaOnly...)
+	if err != nil {
+		return nil, err
+	}
+	orphan, err := next.FindOrphan(ctx, changes)
+	switch {
+	case err != nil:
+		return nil, err
+	case orphan != "" && parent.ID != d.HeadCommit.ID:
+		return nil, errStale
+	case orphan != "":
+		return nil, fmt.Errorf("the commit would leave %q outside any namespace", orphan)
+	}
+
+	caller, now := callerOf(ctx), l.tick()
+	c := &store.Commit{
+		Tree: next.Root(), DataBytes: parent.DataBytes + state.BytesGained(changes),
+		Author: caller.author(), Committer: caller.committer(), AuthorDate: now, CommitDate: now,
+		Message: cmp.Or(caller.Message, d.Message), Properties: caller.Properties,
+	}
+	follow := func(parent *store.Commit) {
+		c.Parents = append(c.Parents, parent.Hash)
+		if !c.CommitDate.After(parent.CommitDate) {
+			c.CommitDate = parent.CommitDate.Add(time.Microsecond)
+		}
+	}
+	follow(parent)
+	var merge *history.Merge
+	if d.IsMerge() {
+		merge = &history.Merge{Commit: d.Origin.Source, Bases: d.Origin.Bases}
+		follow(merge.Commit)
+	}
+	c.CommitDate = withinHorizon(tx.Horizon(), c.CommitDate)
+	if c.Links, err = history.LinksAfter(ctx, tx, parent, merge); err != nil {
+		return nil, err
+	}
+	return c, tx.AddCommit(c)
+}

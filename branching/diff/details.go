@@ -1,0 +1,112 @@
+package diff
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
+	"github.com/icefork/icefork/spec"
+)
+
+// AddDetails fills in the properties that changed, and for a table its columns and files.
+func (c *Change) AddDetails(ctx context.Context, files *tableio.Files) error {
+	if c.Kind == spec.KindNamespace && c.before != nil && c.after != nil {
+		c.Properties = changedKeys(c.before.Properties, c.after.Properties)
+	}
+	if c.Kind != spec.KindTable || entry.SameContent(c.before, c.after) {
+		return nil
+	}
+	c.Details = &spec.TableDetails{}
+	err := c.compareTables(ctx, files)
+	if tableio.IsBadFile(err) {
+		c.Details.Unreadable, err = err.Error(), nil
+	}
+	return err
+}
+
+func (c *Change) compareTables(ctx context.Context, files *tableio.Files) error {
+	before, after, err := files.TablesOf(ctx, c.before, c.after)
+	if err != nil {
+		return err
+	}
+	details := c.Details
+	var snapshots []*iceberg.Snapshot
+	switch {
+	case before != nil && after != nil:
+		details.Replaced = c.before.UUID != c.after.UUID || c.before.Definition != c.after.Definition
+		c.Properties, snapshots = changedKeys(before.Properties, after.Properties), after.Since(before).Snapshots
+		for _, column := range conflict.CompareColumns(before, after) {
+			details.Columns = append(details.Columns, column.ColumnChange)
+		}
+	case after != nil:
+		snapshots = slices.Collect(after.Ancestry(after.Current()))
+	}
+	details.Operations = map[string]int{}
+	for _, s := range snapshots {
+		details.Operations[s.Operation()]++
+	}
+
+	var added, removed manifest.Totals
+	var partitions PartitionSet
+	err = files.VisitChanges(ctx, before, after, func(e *manifest.Entry, isAdded bool) error {
+		if isAdded {
+			added.Add(&e.File)
+		} else {
+			removed.Add(&e.File)
+		}
+		partitions.Add(e.Partition)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	const partitionsShown = 100
+	names := partitions.Names()
+	details.Added, details.Removed = fileTotals(added), fileTotals(removed)
+	details.Partitions, details.PartitionCount = slices.Clone(names[:min(len(names), partitionsShown)]), len(names)
+	return nil
+}
+
+// PartitionSet collects the names of partitions.
+type PartitionSet struct {
+	names map[string]bool
+	// last saves naming a partition again for each of its files, which mostly follow each other.
+	last *manifest.Partition
+}
+
+// Add adds a partition.
+func (s *PartitionSet) Add(p *manifest.Partition) {
+	if s.names == nil {
+		s.names = map[string]bool{}
+	}
+	if p != s.last {
+		s.names[p.String()], s.last = true, p
+	}
+}
+
+// Names returns the names in order.
+func (s *PartitionSet) Names() []string { return slices.Sorted(maps.Keys(s.names)) }
+
+func fileTotals(t manifest.Totals) spec.FileTotals {
+	return spec.FileTotals{Rows: t.Rows, Files: t.DataFiles, Bytes: t.Bytes, DeleteFiles: t.DeleteFiles, DeleteRows: t.PositionDeletes + t.EqualityDeletes}
+}
+
+func changedKeys(before, after map[string]string) (keys []string) {
+	for key, old := range before {
+		if value, kept := after[key]; !kept || value != old {
+			keys = append(keys, key)
+		}
+	}
+	for key := range after {
+		if _, existed := before[key]; !existed {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}

@@ -1,0 +1,151 @@
+package diff
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/icefork/icefork/branching/state"
+	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
+	"github.com/icefork/icefork/spec"
+)
+
+// Note is what a merge or an undo knows of a key, beyond its new entry.
+type Note struct {
+	conflict.Merged
+	// MayDiscard asks for a warning if rows that the target gained after GainedSince are dropped.
+	MayDiscard  bool
+	GainedSince *entry.Entry
+}
+
+// Report describes the changes to a state, and lists the warnings that they deserve. Neither result is nil.
+func Report(
+	ctx context.Context, files *tableio.Files, before state.State, changes []state.Change, notes map[entry.Key]Note,
+) ([]spec.Change, []spec.Warning, error) {
+	after, err := before.Preview(ctx, changes)
+	if err != nil {
+		return nil, nil, err
+	}
+	reported, w := []spec.Change{}, &warner{files: files, warnings: []spec.Warning{}}
+	for _, at := range changes {
+		found, err := ChangesAt(ctx, before, after, at)
+		if err != nil {
+			return nil, nil, err
+		}
+		note := notes[at.Key]
+		if found == nil && note.Resolution == spec.TakeTarget {
+			// The entry looks as it did, but the caller should see that the resolution was applied.
+			reported = append(reported, spec.Change{
+				Kind: at.After.Kind, Identifier: at.Key.Identifier(), Change: spec.ChangeChanged, Resolution: note.Resolution,
+			})
+		}
+		for _, c := range found {
+			c.Resolution = note.Resolution
+			reported, w.change = append(reported, c.Change), c
+			// A bad file is no error here: a damaged table is exactly what someone needs to restore.
+			if err := w.warn(ctx, at, note); err != nil && !tableio.IsBadFile(err) {
+				return nil, nil, err
+			}
+		}
+	}
+	return reported, w.warnings, nil
+}
+
+// warner collects the warnings of one change after another.
+type warner struct {
+	files    *tableio.Files
+	change   Change
+	warnings []spec.Warning
+}
+
+func (w *warner) add(code, format string, args ...any) *spec.Warning {
+	w.warnings = append(w.warnings, spec.Warning{Code: code, Identifier: w.change.Identifier, Message: fmt.Sprintf(format, args...)})
+	return &w.warnings[len(w.warnings)-1]
+}
+
+func (w *warner) warn(ctx context.Context, t state.Change, n Note) error {
+	after := w.change.after
+	if after != nil && after.Kind == spec.KindView {
+		view, err := w.files.View(ctx, after.MetadataLocation)
+		if err == nil && view.NameWithAt() != "" {
+			w.add(spec.WarningViewNamesRef, "the view reads %q, and will go on reading that ref from every branch", view.NameWithAt())
+		}
+		return err
+	}
+	if n.HistoryReplaced != "" && after != nil {
+		w.add(spec.WarningHistoryReplaced, "the table was taken whole, so a stream may not find its last checkpoint: %s", n.HistoryReplaced)
+	}
+	// Readers of the name see what was under it, even if that was another table.
+	if after.IsTable() && t.Before.IsTable() {
+		if err := w.warnReaders(ctx, t.Before, after); err != nil {
+			return err
+		}
+	} else if after.IsTable() && w.change.before != nil {
+		if err := w.warnReaders(ctx, w.change.before, after); err != nil {
+			return err
+		}
+	}
+	if n.MayDiscard && w.change.before.IsTable() {
+		return w.warnOfDiscarded(ctx, n.GainedSince)
+	}
+	return nil
+}
+
+func (w *warner) warnReaders(ctx context.Context, before, after *entry.Entry) error {
+	switch {
+	case before.UUID != after.UUID:
+		w.add(spec.WarningTableReplaced, "another table takes this name; the former one stays readable at earlier commits")
+	case before.Definition != after.Definition:
+		w.add(spec.WarningTableReplaced, "the table was replaced; its former contents stay readable at earlier commits")
+	}
+	old, current, err := w.files.TablesOf(ctx, before, after)
+	if err != nil {
+		return err
+	}
+	var breaking []string
+	for _, c := range conflict.CompareColumns(old, current) {
+		if c.BreaksReaders {
+			breaking = append(breaking, c.String())
+		}
+	}
+	if breaking != nil {
+		w.add(spec.WarningBreakingSchemaChange, "%s", strings.Join(breaking, "; "))
+	}
+	return nil
+}
+
+func (w *warner) warnOfDiscarded(ctx context.Context, since *entry.Entry) error {
+	ctx, done := w.files.Scope(ctx)
+	defer done()
+	target, result, err := w.files.TablesOf(ctx, w.change.before, w.change.after)
+	if err != nil {
+		return err
+	}
+	var base *iceberg.Table
+	if since.IsTable() && since.UUID == target.UUID {
+		if base, err = w.files.TableOf(ctx, since); err != nil {
+			return err
+		}
+	}
+	gained, err := gainedFiles(ctx, w.files, base, target)
+	if err != nil {
+		return err
+	}
+	loss, err := w.files.Diff(ctx, target, result)
+	if err != nil {
+		return err
+	}
+	if lost := manifest.Sum(conflict.Discarded(gained, loss)); lost.Rows > 0 {
+		warning := w.add(spec.WarningRowsDiscarded, "drops %s %s in %s that the branch had gained; earlier commits still hold them",
+			humanize.Comma(lost.Rows), english.PluralWord(int(lost.Rows), "row", ""), english.Plural(int(lost.DataFiles), "file", ""))
+		warning.Rows, warning.Files = lost.Rows, lost.DataFiles
+	}
+	return nil
+}

@@ -1,0 +1,49 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/icefork/icefork/branching/store"
+)
+
+// MaxScan is the most commits that one request walks through.
+const MaxScan = 20_000
+
+// ErrTooFar ends a walk that has visited MaxScan commits.
+var ErrTooFar = errors.New("the history is too long to walk")
+
+// Only yields the commits that heads have and exclude lacks, each before its ancestors. It jumps over what exclude
+// has, so its cost follows the number of commits that it yields.
+func Only(ctx context.Context, h Reader, heads, exclude []*store.Commit) iter.Seq2[*store.Commit, error] {
+	return func(yield func(*store.Commit, error) bool) {
+		var queue []painted
+		for _, c := range heads {
+			queue = enqueue(queue, painted{c, fromSource})
+		}
+		for _, c := range exclude {
+			queue = enqueue(queue, painted{c, fromTarget})
+		}
+		for visited := 0; slices.ContainsFunc(queue, func(p painted) bool { return p.paint == fromSource }); visited++ {
+			if visited == MaxScan {
+				yield(nil, ErrTooFar)
+				return
+			}
+			top := queue[len(queue)-1]
+			queue = queue[:len(queue)-1]
+			next := [2]int64{top.ParentID, top.MergedID}
+			if top.paint != fromSource {
+				next, _ = moveDown(top.Commit, queue[len(queue)-1].Generation)
+			} else if !yield(top.Commit, nil) {
+				return
+			}
+			var err error
+			if queue, err = top.spread(ctx, h, queue, next); err != nil {
+				yield(nil, err)
+				return
+			}
+		}
+	}
+}

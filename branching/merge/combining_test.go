@@ -1,0 +1,382 @@
+package merge_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	icebergo "github.com/apache/iceberg-go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching/laketest"
+	"github.com/icefork/icefork/iceberg"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+)
+
+func (l *lake) rowsByID(at string) map[int64]sim.ScannedRow {
+	rows := map[int64]sim.ScannedRow{}
+	for _, row := range l.scan(at, orders) {
+		rows[row.ID] = row
+	}
+	return rows
+}
+
+// removedSince returns the files with a DELETED entry in the snapshots that follow older's, as a retrying engine looks for them.
+func (l *lake) removedSince(at string, older *iceberg.Table) (paths []string) {
+	for _, s := range sim.History(l.table(at)) {
+		if s.ID == older.Current().ID {
+			break
+		}
+		entries, err := l.engine.Entries(s)
+		l.ok(err)
+		for _, entry := range entries {
+			if entry.Status == icebergo.EntryStatusDELETED && entry.SnapshotID == s.ID {
+				require.Equal(l.t, iceberg.OperationOverwrite, s.Operation())
+				paths = append(paths, entry.Path)
+			}
+		}
+	}
+	return paths
+}
+
+func TestAUnionIsAPlainAppendOnTheTarget(t *testing.T) {
+	inVersions(t, 1, func(t *testing.T, version int) {
+		l := forked(t, version)
+		l.write("main", add(1, 5), add(1, 6), add(2, 7))
+		l.write("dev", add(1, 8), add(3, 9).MergingManifests(), compact)
+		before, old := l.table("main"), l.rowsByID("main")
+		outcome := l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8, 9)
+		require.Equal(t, spec.ResolvedByUnion, outcome.Changes[0].Resolution)
+		require.Empty(t, outcome.Warnings)
+
+		l.requireHistoryKept("main", before)
+		require.Equal(t, []int64{8, 9}, l.appendedSince("main", before))
+		require.Empty(t, l.removedSince("main", before))
+		summary := l.table("main").Current().Summary()
+		require.Equal(t, iceberg.OperationAppend, summary["operation"])
+		require.Equal(t, "2", summary["added-records"])
+
+		rows := l.rowsByID("main")
+		for id, row := range old {
+			require.Equal(t, row, rows[id], "the target's rows keep their files, ids and sequence numbers")
+		}
+		if version >= 2 {
+			require.Greater(t, rows[8].Sequence, before.LastSequenceNumber)
+			require.Greater(t, rows[9].Sequence, rows[8].Sequence)
+		}
+		if version >= 3 {
+			require.GreaterOrEqual(t, min(rows[8].RowID, rows[9].RowID), before.NextRowID)
+		}
+		l.write("main", add(1, 10))
+		l.requireRows("main", 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)
+	})
+}
+
+func TestAUnionIntoATableWithoutSnapshots(t *testing.T) {
+	inVersions(t, 1, func(t *testing.T, version int) {
+		l := emptyLake(t)
+		l.createNamespace("main", "sales")
+		l.createTable("main", orders, version)
+		l.branch("a", "main")
+		l.branch("b", "main")
+		l.write("main", sim.SetProperty("k", "v"))
+		l.write("a", add(1, 1))
+		l.write("b", add(1, 2), compact)
+		l.merge("a", "main", byDefault).gives(1)
+		l.merge("b", "main", byDefault).gives(1, 2)
+		l.merge("main", "a", byDefault).gives(1, 2)
+	})
+}
+
+func TestAnExpiredCompactionIsUndoneToo(t *testing.T) {
+	l := forked(t, 3)
+	l.write("main", add(1, 5))
+	l.write("dev", add(1, 6), compact, add(1, 7), sim.Expire(1))
+	before := l.table("main")
+	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6, 7)
+	require.Equal(t, []int64{6, 7}, l.appendedSince("main", before))
+}
+
+func TestARemovalMakesAnOverwriteWithDeletedEntries(t *testing.T) {
+	inVersions(t, 1, func(t *testing.T, version int) {
+		l := forked(t, version)
+		l.write("main", add(2, 5))
+		l.write("dev", overwrite(1, 6))
+		before, january := l.table("main"), l.rowsByID("main")[1].File()
+		require.Equal(t, spec.ResolvedByPartition, l.merge("dev", "main", partitionOrFail).gives(3, 4, 5, 6).Changes[0].Resolution)
+		require.Equal(t, []string{january}, l.removedSince("main", before))
+		require.Empty(t, l.appendedSince("main", before))
+	})
+}
+
+func TestAnOverwriteThatRemovesNothingIsStillAnOverwrite(t *testing.T) {
+	l := forked(t, 2)
+	l.write("main", add(2, 5))
+	l.write("dev", overwrite(3, 6))
+	l.merge("dev", "main", partitionOrFail).gives(1, 2, 3, 4, 5, 6)
+	require.Equal(t, iceberg.OperationOverwrite, l.table("main").Current().Operation())
+}
+
+func TestVectorsInOneFileAreToldApart(t *testing.T) {
+	l := forked(t, 3, add(1, 5, 6), sim.DeleteByPosition(sim.WithIDs(1, 3, 5)))
+	l.write("main", sim.DeleteByPosition(sim.WithIDs(4)))
+	l.write("dev", sim.DeleteByPosition(sim.WithIDs(2)))
+	l.merge("dev", "main", partitionOrFail).gives(6)
+	require.Equal(t, "3", l.table("main").Current().Summary()["total-delete-files"])
+}
+
+func TestNewFilesKeepTheirOrderAboveTheTargets(t *testing.T) {
+	inVersions(t, 2, func(t *testing.T, version int) {
+		l := forked(t, version)
+		l.write("main", add(2, 5), add(2, 6), add(2, 7), add(2, 8), add(2, 9))
+		again := sim.Row{ID: 1, Month: 1, Value: 7}
+		l.write("dev", add(1, 10, 11), sim.DeleteByEquality(sim.Rows(1, 1, 10, 12)...), sim.Append(again), add(1, 12), sim.Upsert(sim.Rows(1, 2)...))
+		before := l.table("main")
+		l.merge("dev", "main", partitionOrFail).gives(1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12)
+		rows := l.rowsByID("main")
+		require.Equal(t, again, rows[1].Row)
+		require.Greater(t, rows[11].Sequence, before.LastSequenceNumber)
+	})
+}
+
+func TestACompactedFileStaysBelowAnOlderEqualityDelete(t *testing.T) {
+	inVersions(t, 2, func(t *testing.T, version int) {
+		l := forked(t, version, sim.DeleteByEquality(sim.Rows(1, 1)...), add(1, 5, 6))
+		l.write("main", add(2, 7))
+		// The compaction read the table before the delete, so its file still holds row 1.
+		l.write("dev", sim.Compact(sim.InMonths(1)).PlannedAt(l.table("dev^2")), sim.DeleteByPosition(sim.WithIDs(5)))
+		l.merge("dev", "main", partitionOrFail).gives(2, 3, 4, 6, 7)
+	})
+}
+
+func TestAnOldDeleteNeverReachesRowsThatAUnionAdds(t *testing.T) {
+	l := forked(t, 2, sim.DeleteByEquality(sim.Rows(1, 1, 5, 6)...))
+	l.write("main", add(1, 5))
+	l.write("dev", add(1, 6), compact)
+	l.merge("dev", "main", byDefault).gives(2, 3, 4, 5, 6)
+}
+
+func TestADeleteStillAppliesAfterTheOtherSideCompactedItsPartition(t *testing.T) {
+	bothWays(t, func(t *testing.T, source, target string) {
+		for _, version := range []int{2, 3} {
+			l := forked(t, version, add(1, 5, 6), sim.DeleteByPosition(sim.WithIDs(5)), sim.DeleteByEquality(sim.Rows(1, 2)...))
+			l.write("main", compact.WithNewSequence())
+			l.write("dev", sim.DeleteByEquality(sim.Rows(1, 1)...))
+			l.merge(source, target, partitionOrFail).gives(3, 4, 6)
+		}
+	})
+}
+
+func TestAnUpdateOfOldRowsKeepsTheirIDs(t *testing.T) {
+	for _, update := range (ops{sim.Update(sim.WithIDs(1), 9), sim.UpdateByPosition(sim.WithIDs(1), 9), sim.Update(sim.WithIDs(1), 9).WithoutStatistics()}) {
+		l := forked(t, 3)
+		old := l.rowsByID("main")
+		l.write("main", add(2, 5))
+		l.write("dev", update)
+		l.merge("dev", "main", partitionOrFail).gives(1, 2, 3, 4, 5)
+		rows := l.rowsByID("main")
+		require.EqualValues(t, 9, rows[1].Value)
+		require.Equal(t, []int64{old[1].RowID, old[2].RowID}, []int64{rows[1].RowID, rows[2].RowID})
+	}
+}
+
+func TestAFileThatStoresNewRowIDsConflicts(t *testing.T) {
+	for _, update := range (ops{sim.Update(sim.WithIDs(6), 9), sim.UpdateByPosition(sim.WithIDs(6), 9), sim.Update(sim.WithIDs(6), 9).WithoutStatistics()}) {
+		l := forked(t, 3)
+		l.write("main", add(2, 5))
+		l.write("dev", add(1, 6, 7), update)
+		require.Contains(t, l.merge("dev", "main", partitionOrFail).clashes().Message, "row ids")
+	}
+}
+
+func TestOneSideMayEvolveTheTable(t *testing.T) {
+	for name, c := range map[string]struct {
+		evolve sim.Operation
+		of     func(*iceberg.Table) any
+	}{
+		"a new column":     {sim.AddColumn("note", "string", false), func(t *iceberg.Table) any { return []any{t.Schema().Columns(), t.LastColumnID} }},
+		"a renamed column": {sim.AlterColumn("value", "name", "amount"), func(t *iceberg.Table) any { return t.Schema().Columns() }},
+		"a partition spec": {sim.PartitionBy("month", "region"), func(t *iceberg.Table) any { return []int{t.DefaultSpecID, t.LastPartitionID} }},
+		"a sort order":     {sim.SortBy("id"), func(t *iceberg.Table) any { return t.DefaultSortOrderID }},
+		"a format version": {sim.Upgrade(3), func(t *iceberg.Table) any { return t.FormatVersion }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bothWays(t, func(t *testing.T, source, target string) {
+				l := forked(t, 1)
+				l.write("main", add(1, 5))
+				l.write("dev", c.evolve, add(1, 6))
+				l.merge(source, target, byDefault).gives(1, 2, 3, 4, 5, 6)
+				require.Equal(t, c.of(l.table("dev")), c.of(l.table(target)))
+				require.NotEqual(t, c.of(l.table("main^2")), c.of(l.table(target)))
+			})
+		})
+	}
+}
+
+func TestTheSameEvolutionOnBothSidesMerges(t *testing.T) {
+	l := forked(t, 2)
+	l.write("main", sim.AddColumn("note", "string", false), sim.Upgrade(3), add(1, 5))
+	l.write("dev", sim.AddColumn("note", "string", false), sim.Upgrade(3), add(1, 6))
+	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
+}
+
+func TestEvolutionsThatConflict(t *testing.T) {
+	column := func(name string) sim.Operation { return sim.AddColumn(name, "int", false) }
+	for name, sides := range map[string][2]ops{
+		"two new columns":                        {{column("a")}, {column("b")}},
+		"a column that was dropped again":        {{column("a"), add(1, 5), sim.DropColumn("a")}, {column("b")}},
+		"two specs":                              {{sim.PartitionBy("region")}, {sim.PartitionBy("value")}},
+		"a spec that was undone":                 {{sim.PartitionBy("region"), sim.PartitionBy("month")}, {sim.PartitionBy("value")}},
+		"two sort orders":                        {{sim.SortBy("id")}, {sim.SortBy("value")}},
+		"a new required column":                  {{sim.AddColumn("a", "int", true)}, {add(1, 5)}},
+		"a column made required":                 {{sim.AlterColumn("value", "required", true)}, {add(1, 5)}},
+		"a spec on a dropped column":             {{sim.DropColumn("region")}, {sim.PartitionBy("region")}},
+		"a sort order on a dropped column":       {{sim.DropColumn("region")}, {sim.SortBy("region")}},
+		"a column with a partition field's name": {{column("id_bucket_2")}, {sim.PartitionBy("bucket[2](id)")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := forked(t, 2)
+			l.write("main", sides[0]...)
+			l.write("dev", sides[1]...)
+			l.merge("dev", "main", partitionOrUnion).conflictsAs(spec.ReasonSchema)
+			l.merge("main", "dev", partitionOrUnion).conflictsAs(spec.ReasonSchema)
+		})
+	}
+}
+
+func TestFilesFollowAPromotedPartitionColumn(t *testing.T) {
+	bothWays(t, func(t *testing.T, source, target string) {
+		l := forked(t, 2)
+		l.write("main", sim.AlterColumn("month", "type", "long"))
+		l.write("dev", sim.DeleteByPosition(sim.WithIDs(1)), add(2, 5))
+		l.merge(source, target, partitionOrFail).gives(2, 3, 4, 5)
+	})
+}
+
+func TestAPositionDeleteFileCannotEnterAV3Table(t *testing.T) {
+	l := forked(t, 2)
+	l.write("main", sim.Upgrade(3), add(2, 5))
+	l.write("dev", sim.DeleteByPosition(sim.WithIDs(1)))
+	l.merge("dev", "main", partitionOrFail).conflictsAs(spec.ReasonSchema)
+}
+
+func TestPropertiesAndRefsMergeKeyByKey(t *testing.T) {
+	l := forked(t, 3, sim.SetProperty("removed", "1"), sim.Tag("old"))
+	l.write("main", add(1, 5), sim.SetProperty("a", "1"), sim.Tag("ours"))
+	l.write("dev", add(1, 6), sim.SetProperty("b", "2"), sim.RemoveProperty("removed"), sim.Tag("theirs"), sim.RemoveRef("old"), add(1, 7).OnBranch("audit"))
+	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
+
+	table := l.table("main")
+	require.Subset(t, table.Properties, pairs("a", "1", "b", "2"))
+	require.NotContains(t, table.Properties, "removed")
+	require.NotContains(t, table.Refs, "old")
+	for name, ids := range map[string][]int64{"ours": {1, 2, 3, 4, 5}, "theirs": {1, 2, 3, 4, 6}, "audit": {1, 2, 3, 4, 6, 7}} {
+		rows, err := l.engine.ScanSnapshot(table.Snapshot(table.Refs[name].SnapshotID))
+		require.NoError(t, err)
+		require.Equal(t, ids, sim.IDs(rows), name)
+	}
+	l.write("main", add(1, 8).OnBranch("audit"), sim.Upsert(sim.Rows(1, 7)...).OnBranch("audit"))
+	l.write("main", sim.SetCurrent(l.table("main").Refs["audit"].SnapshotID))
+	l.requireRows("main", 1, 2, 3, 4, 6, 7, 8)
+}
+
+func TestAKeySetTwoWaysConflicts(t *testing.T) {
+	for _, sides := range [][2]ops{
+		{{sim.SetProperty("k", "1")}, {sim.SetProperty("k", "2")}},
+		{{sim.RemoveProperty("k")}, {sim.SetProperty("k", "2")}},
+		{{add(1, 5), sim.Tag("t")}, {add(1, 6), sim.Tag("t")}},
+	} {
+		l := forked(t, 2, sim.SetProperty("k", "0"))
+		l.write("main", sides[0]...)
+		l.write("dev", sides[1]...)
+		l.merge("dev", "main", byDefault).conflictsAs(spec.ReasonProperties)
+	}
+}
+
+func TestAppendsAreTracedThroughARenameAndOtherBranches(t *testing.T) {
+	l := forked(t, 3)
+	l.branch("side", "dev")
+	l.write("main", add(1, 5), compact, sim.Expire(1))
+	l.write("side", add(1, 6), compact)
+	l.write("dev", add(1, 7))
+	l.merge("side", "dev", byDefault).succeeds()
+	l.rename("dev", orders, "sales.renamed")
+	l.writeTo("dev", "sales.renamed", add(1, 8), compact, sim.Expire(1))
+	l.merge("dev", "main", byDefault).succeeds()
+	l.requireRowsOf("main", "sales.renamed", 1, 2, 3, 4, 5, 6, 7, 8)
+}
+
+func TestFilesThatAnEngineMayHaveDeletedAreNotBroughtBack(t *testing.T) {
+	l := forked(t, 2)
+	base := l.head("main")
+	l.ok(l.DeleteBranch(l.ctx, "dev", ""))
+	l.write("main", add(1, 5))
+	expired := l.rowsByID("main")[5].File()
+	laketest.StoreProperty(t, l.Lake, "main", spec.Identifier{Namespace: []string{"sales"}, Name: "orders"}, iceberg.GCEnabledProperty, "true")
+	l.write("main", compact, sim.Expire(1))
+	l.branch("late", base)
+	l.write("late", add(1, 6))
+	l.merge("main", "late", byDefault).gives(1, 2, 3, 4, 5, 6)
+	require.NotEqual(t, expired, l.rowsByID("late")[5].File())
+}
+
+func TestAMergeThatCannotReadOldCommitsGoesByTheSnapshots(t *testing.T) {
+	l := forked(t, 2)
+	l.write("main", add(1, 5))
+	l.write("dev", add(1, 6))
+	collected := l.load("dev", orders).Location
+	l.write("dev", compact, sim.Expire(1))
+	require.NoError(t, os.Remove(strings.TrimPrefix(collected, "file://")))
+	l.start(l.Files().Warehouse())
+	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
+
+	l.write("main", compact)
+	l.write("dev", add(1, 7))
+	collected = l.load("dev", orders).Location
+	l.write("dev", compact, sim.Expire(1))
+	require.NoError(t, os.Remove(strings.TrimPrefix(collected, "file://")))
+	l.start(l.Files().Warehouse())
+	require.Contains(t, l.merge("dev", "main", byDefault).clashes().Message, "expired")
+}
+
+func TestUndoingACompactionNeverChangesTheTargetsRowIDs(t *testing.T) {
+	l := forked(t, 3)
+	l.write("dev", add(3, 6, 7))
+	l.write("main", add(2, 5))
+	_, err := l.Merge(l.ctx, "main", spec.MergeRequest{Source: "dev"})
+	l.ok(err)
+	l.write("main", sim.Compact(sim.InMonths(3)))
+	l.write("dev", sim.DeleteByPosition(sim.WithIDs(6)))
+	require.Contains(t, l.merge("dev", "main", partitionOrFail).clashes().Message, "different row ids")
+}
+
+func TestRowsMergedIntoBothSidesKeepTheTargetsRowIDs(t *testing.T) {
+	l := forked(t, 3)
+	l.branch("ops", "main")
+	byPartition := func(source, target string) {
+		_, err := l.Merge(l.ctx, target, spec.MergeRequest{Source: source, MergeOptions: spec.MergeOptions{Granularity: spec.GranularityPartition}})
+		l.ok(err)
+	}
+	rowIDs := func() map[int64]int64 {
+		ids := map[int64]int64{}
+		for _, row := range l.scan("main", orders) {
+			ids[row.ID] = row.RowID
+		}
+		return ids
+	}
+	l.write("ops", add(3, 6, 7), overwrite(2, 8), sim.Compact(sim.InMonths(3)))
+	l.write("main", add(1, 5))
+	byPartition("ops", "main")
+	l.write("main", sim.Compact(sim.InMonths(3)))
+	l.write("ops", overwrite(2, 9))
+	l.write("dev", add(4, 10))
+	byPartition("ops", "dev")
+
+	before := rowIDs()
+	byPartition("dev", "main")
+	after := rowIDs()
+	require.Equal(t, []int64{before[6], before[7]}, []int64{after[6], after[7]})
+	require.Equal(t, []int64{1, 2, 5, 6, 7, 9, 10}, sim.IDs(l.scan("main", orders)))
+}

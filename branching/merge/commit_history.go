@@ -1,0 +1,143 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/icefork/icefork/branching/history"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// A table's snapshots stop telling what a side did once some have expired, or once
+// merges have folded other branches' work into them. The lake's commits still
+// tell: each write that a side has, and the base lacks, is in exactly one of them.
+
+// maxSideWrites is the number of writes past which a merge makes do with the table's snapshots.
+const maxSideWrites = 1_000
+
+// errNoCommitHistory says that the commits do not give a side's writes either.
+var errNoCommitHistory = errors.New("the lake's commits do not tell the side's writes")
+
+// sideCommits are the commits that one side of a merge has and its bases lack. They are read when first needed.
+type sideCommits struct {
+	heads, bases []*store.Commit
+
+	loaded  bool
+	commits []*store.Commit
+	err     error
+}
+
+func commitsSince(bases history.Bases, heads ...*store.Commit) *sideCommits {
+	return &sideCommits{heads: heads, bases: bases.Commits}
+}
+
+// withoutMerges returns the commits that are not merges, each after its ancestors.
+func (s *sideCommits) withoutMerges(ctx context.Context, h history.Reader) ([]*store.Commit, error) {
+	if s.loaded {
+		return s.commits, s.err
+	}
+	s.loaded = true
+	for c, err := range history.Only(ctx, h, s.heads, s.bases) {
+		if errors.Is(err, history.ErrTooFar) {
+			err = errNoCommitHistory
+		}
+		if err != nil {
+			s.err = err
+			return nil, err
+		}
+		if c.MergedID == 0 {
+			s.commits = append(s.commits, c)
+		}
+	}
+	slices.Reverse(s.commits)
+	return s.commits, nil
+}
+
+// snapshotsFromCommits returns every snapshot that engines made of a table in the commits of one side.
+// One lineage throughout shows that none of them was undone, or left out of a merge.
+func (t tableMerger) snapshotsFromCommits(of *sideCommits, side *entry.Entry, table *iceberg.Table) (snapshots []iceberg.SnapshotDiff, err error) {
+	commits, err := of.withoutMerges(t.ctx, t.lake.Store())
+	if err != nil {
+		return nil, err
+	}
+	var writes [][2]*entry.Entry
+	for _, c := range commits {
+		before, after, err := t.entriesAround(c, side.UUID)
+		switch {
+		case err != nil:
+			return nil, err
+		case entry.Unchanged(before, after):
+			continue
+		case before == nil || after == nil || before.Lineage != side.Lineage || after.Lineage != side.Lineage || len(writes) == maxSideWrites:
+			return nil, errNoCommitHistory
+		}
+		writes = append(writes, [2]*entry.Entry{before, after})
+	}
+	for _, write := range writes {
+		more, err := t.snapshotsOfWrite(write[0], write[1], table)
+		if tableio.IsBadFile(err) {
+			err = errNoCommitHistory
+		}
+		if err != nil {
+			return nil, err
+		}
+		snapshots = append(snapshots, more...)
+	}
+	return snapshots, nil
+}
+
+func (t tableMerger) snapshotsOfWrite(beforeEntry, afterEntry *entry.Entry, latest *iceberg.Table) ([]iceberg.SnapshotDiff, error) {
+	before, after, err := t.batch.TablesOf(t.ctx, beforeEntry, afterEntry)
+	if err != nil {
+		return nil, err
+	}
+	// An engine that may delete files has deleted those of the snapshots that it expired.
+	mayBeDeleted := !strings.EqualFold(after.Properties[iceberg.GCEnabledProperty], "false")
+	specRemoved := slices.ContainsFunc(after.Specs, func(s *iceberg.PartitionSpec) bool { return !s.Equal(latest.SpecByID(s.ID)) })
+	added := after.Unshared(before)
+	if mayBeDeleted || specRemoved || !added.Complete {
+		return nil, errNoCommitHistory
+	}
+	return t.batch.SnapshotDiffs(t.ctx, added, before)
+}
+
+// entriesAround returns a table's entry in a commit's parent and in the commit, whatever its name is there.
+func (t tableMerger) entriesAround(c *store.Commit, uuid string) (before, after *entry.Entry, err error) {
+	parent, err := t.lake.Store().Commit(t.ctx, c.ParentID)
+	if err != nil {
+		return nil, nil, err
+	}
+	if before, err = t.entryAt(parent, uuid); err != nil {
+		return nil, nil, err
+	}
+	after, err = t.entryAt(c, uuid)
+	return before, after, err
+}
+
+func (t tableMerger) entryAt(c *store.Commit, uuid string) (*entry.Entry, error) {
+	if err := t.lake.CheckNotCollected(t.ctx, c); err != nil {
+		return nil, unlessCollected(err)
+	}
+	items, err := t.lake.StateOf(c).WithUUID(t.ctx, uuid)
+	if err != nil || len(items) == 0 {
+		return nil, err
+	}
+	if len(items) > 1 {
+		return nil, errNoCommitHistory
+	}
+	return items[0].Entry, unlessCollected(t.lake.CheckNotErased(t.ctx, items[0]))
+}
+
+// unlessCollected gives up on a version that GC has collected. It may still be cached, but its files are gone.
+func unlessCollected(err error) error {
+	if errors.Is(err, fault.Gone) {
+		return errNoCommitHistory
+	}
+	return err
+}

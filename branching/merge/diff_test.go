@@ -1,0 +1,93 @@
+package merge_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+)
+
+func (l *lake) diff(from, to string) []spec.Change {
+	l.t.Helper()
+	diff, err := l.Diff(l.ctx, spec.DiffQuery{From: from, To: to}, spec.Page{})
+	l.ok(err)
+	return diff.Changes
+}
+
+func TestADiffSaysWhatHappenedToATable(t *testing.T) {
+	l := forked(t, 2)
+	l.write("dev",
+		overwrite(1, 5, 6, 7), add(3, 8), add(3, 9), sim.DeleteByPosition(sim.WithIDs(5, 6)),
+		sim.AddColumn("note", "string", false), sim.DropColumn("region"), sim.AlterColumn("value", "name", "amount"),
+		sim.AlterColumn("month", "type", "long"), sim.SetProperty("owner", "ann"))
+	changes := l.diff("main", "dev")
+	require.Len(t, changes, 1)
+	require.Equal(t, []string{"owner"}, changes[0].Properties)
+
+	details := changes[0].Details
+	require.Equal(t, map[string]int{"overwrite": 1, "append": 2, "delete": 1}, details.Operations)
+	// The engine gives a file ten bytes, and ten more for each record.
+	require.Equal(t, spec.FileTotals{Rows: 5, Files: 3, Bytes: 110, DeleteFiles: 1, DeleteRows: 2}, details.Added)
+	require.Equal(t, spec.FileTotals{Rows: 2, Files: 1, Bytes: 30}, details.Removed)
+	require.Equal(t, []string{"month=1", "month=3"}, details.Partitions)
+	require.Equal(t, 2, details.PartitionCount)
+	require.ElementsMatch(t, []spec.ColumnChange{
+		{Name: "note", Change: spec.ChangeAdded, To: "string"},
+		{Name: "region", Change: spec.ColumnDropped, From: "string"},
+		{Name: "amount", Change: spec.ChangeRenamed, From: "value", To: "amount"},
+		{Name: "month", Change: spec.ColumnRetyped, From: "int", To: "long"},
+	}, details.Columns)
+
+	back := l.diff("dev", "main")[0].Details
+	require.Equal(t, []spec.FileTotals{details.Removed, details.Added}, []spec.FileTotals{back.Added, back.Removed})
+}
+
+func TestADiffTellsRenamedFromReplaced(t *testing.T) {
+	l := forked(t, 2)
+	l.rename("dev", orders, "sales.renamed")
+	from := tableID(orders)
+	changes := l.diff("main", "dev")
+	require.Len(t, changes, 1)
+	require.Equal(t, []any{tableID("sales.renamed"), spec.ChangeRenamed, &from}, []any{changes[0].Identifier, changes[0].Change, changes[0].RenamedFrom})
+
+	l.write("main", sim.ReplaceTable(sim.Rows(1, 5)...))
+	require.True(t, l.diff("main^1", "main")[0].Details.Replaced)
+	l.drop("main", orders)
+	require.Equal(t, spec.ChangeDeleted, l.diff("main^1", "main")[0].Change)
+	l.createTable("main", orders, 2)
+	require.Equal(t, spec.ChangeAdded, l.diff("main^1", "main")[0].Change)
+	require.True(t, l.diff("main^2", "main")[0].Details.Replaced)
+}
+
+func TestADiffFromTheMergeBaseLeavesOutWhatTheTargetDid(t *testing.T) {
+	l := forked(t, 2)
+	l.write("main", add(1, 5, 6))
+	l.write("dev", add(1, 7))
+	require.EqualValues(t, 2, l.diff("main", "dev")[0].Details.Removed.Rows)
+	diff, err := l.Diff(l.ctx, spec.DiffQuery{From: "main", To: "dev", MergeBase: true}, spec.Page{})
+	require.NoError(t, err)
+	require.EqualValues(t, 1, diff.Changes[0].Details.Added.Rows)
+	require.Zero(t, diff.Changes[0].Details.Removed)
+}
+
+func TestADiffComesInPagesThatKeepARenameWhole(t *testing.T) {
+	l := forked(t, 2)
+	for i := range 4 {
+		l.createTable("dev", fmt.Sprint("sales.t", i), 2)
+	}
+	l.rename("dev", orders, "sales.z")
+	var paged []spec.Change
+	for page := (spec.Page{Size: 2}); ; {
+		diff, err := l.Diff(l.ctx, spec.DiffQuery{From: "main", To: "dev"}, page)
+		require.NoError(t, err)
+		require.LessOrEqual(t, len(diff.Changes), 2)
+		if paged, page.Token = append(paged, diff.Changes...), diff.NextPageToken; page.Token == "" {
+			break
+		}
+	}
+	require.Len(t, paged, 5)
+	require.Equal(t, l.diff("main", "dev"), paged)
+}

@@ -1,0 +1,153 @@
+package merge_test
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/icefork/icefork/iceberg"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+)
+
+// month is mostly the branch's own, or nearly every merge would conflict.
+func (h *history) month() int32 {
+	if h.ownMonthOnly || !h.oneIn(3) {
+		return int32(1 + slices.Index(branchNames, h.on))
+	}
+	return 1 + h.random.Int32N(int32(len(branchNames)))
+}
+
+func (h *history) newRows(month int32, count int) []sim.Row {
+	rows := make([]sim.Row, count)
+	for i := range rows {
+		h.lastID++
+		rows[i] = sim.Row{ID: h.lastID, Month: month, Region: fmt.Sprint("r", h.lastID%2)}
+	}
+	return rows
+}
+
+// victim returns a live row, or if its month has none, one that never was.
+func (h *history) victim() sim.Row {
+	month := h.month()
+	if rows := h.rows().only(sim.InMonths(month)); len(rows) > 0 {
+		return pick(h, rows)
+	}
+	return h.newRows(month, 1)[0]
+}
+
+func (h *history) run(op sim.Operation, want rowSet, format string, args ...any) {
+	if h.oneIn(5) {
+		op, format = op.MergingManifests(), format+", merging manifests"
+	}
+	h.logf(format, args...)
+	h.write(h.on, op)
+	h.arriveAt(want)
+}
+
+// change is run for an operation that changes rows, which an engine may pass off as an append.
+func (h *history) change(op sim.Operation, want rowSet, format string, args ...any) {
+	if h.mislabels && h.oneIn(3) {
+		op, format = op.Mislabelled(iceberg.OperationAppend), format+", labelled append"
+	}
+	h.run(op, want, format, args...)
+}
+
+func (h *history) appendStep() {
+	rows := h.newRows(h.month(), 1+h.random.IntN(2))
+	if h.oneIn(4) {
+		rows = append(rows, h.newRows(h.month(), 1)...)
+	}
+	h.run(sim.Append(rows...), h.rows().with(rows...), "append %v", rows)
+}
+
+func (h *history) compactStep() {
+	month := 1 + h.random.Int32N(int32(len(branchNames)))
+	op, text := sim.Compact(sim.InMonths(month)), fmt.Sprint("compact month ", month)
+	if h.oneIn(2) {
+		op, text = sim.Compact(sim.All), "compact all"
+	}
+	if h.oneIn(3) {
+		op, text = op.WithNewSequence(), text+", with a new sequence number"
+	}
+	if h.oneIn(3) {
+		op, text = op.KeepingStaleDeletes(), text+", keeping stale deletes"
+	}
+	h.run(op, h.rows(), "%s", text)
+}
+
+func (h *history) expireStep() {
+	keep := 1 + h.random.IntN(3)
+	h.run(sim.Expire(keep), h.rows(), "expire all but %d", keep)
+}
+
+func (h *history) overwriteStep() {
+	month := h.month()
+	rows, match := h.newRows(month, h.random.IntN(3)), sim.InMonths(month)
+	h.change(sim.Overwrite(match, rows...), h.rows().without(match).with(rows...), "overwrite month %d with %v", month, rows)
+}
+
+func (h *history) deleteStep() {
+	row := h.victim()
+	match := sim.WithIDs(row.ID)
+	op, how := sim.Delete(match), "copy-on-write"
+	if h.table(h.on).FormatVersion > 1 && !h.oneIn(3) {
+		op, how = sim.DeleteByPosition(match), "by position"
+	}
+	h.change(op, h.rows().without(match), "delete %v %s", row, how)
+}
+
+func (h *history) updateStep() {
+	row := h.victim()
+	if _, live := h.rows()[row.ID]; !live {
+		return
+	}
+	row.Value = 1 + h.random.Int64N(1<<20)
+	op, how := sim.Update(sim.WithIDs(row.ID), row.Value), "copy-on-write"
+	if h.table(h.on).FormatVersion > 1 && h.oneIn(2) {
+		op, how = sim.UpdateByPosition(sim.WithIDs(row.ID), row.Value), "by position"
+	}
+	h.change(op, h.rows().with(row), "update to %v %s", row, how)
+}
+
+// equalityStep also names ids that other branches have just added or are about
+// to. They are not in this table, so no merge may let the delete reach them.
+func (h *history) equalityStep() {
+	table := h.table(h.on)
+	if table.FormatVersion == 1 {
+		return
+	}
+	row := h.victim()
+	ids := []int64{row.ID}
+	for id := max(1, h.lastID-8); id <= h.lastID+8; id++ {
+		if _, live := h.rows()[id]; !live {
+			ids = append(ids, id)
+		}
+	}
+	want := h.rows().without(sim.WithIDs(row.ID))
+	switch {
+	case h.evolves || !h.ownMonthOnly && h.oneIn(5):
+		h.change(sim.DeleteEverywhere(ids...), want, "delete %v everywhere", ids)
+	case h.oneIn(2):
+		h.change(sim.DeleteByEquality(sim.Rows(row.Month, ids...)...), want, "delete %v from month %d by equality", ids, row.Month)
+	default:
+		row.Value = 1 + h.random.Int64N(1<<20)
+		h.change(sim.Upsert(row), want.with(row), "upsert %v", row)
+	}
+}
+
+func (h *history) replaceStep() {
+	rows := h.newRows(h.month(), 2)
+	h.run(sim.ReplaceTable(rows...), rowSet{}.with(rows...), "replace the table with %v", rows)
+}
+
+func (h *history) evolveStep() {
+	switch version := h.table(h.on).FormatVersion; {
+	case version < 3 && (version == 1 || h.oneIn(3)):
+		h.run(sim.Upgrade(version+1), h.rows(), "upgrade to v%d", version+1)
+	case h.oneIn(4):
+		h.lastID++
+		h.run(sim.AddColumn(fmt.Sprint("c", h.lastID), "int", false), h.rows(), "add a column")
+	default:
+		fields := pick(h, [][]string{{}, {"month"}, {"region"}, {"month", "region"}, {"truncate[2](month)"}})
+		h.run(sim.PartitionBy(fields...), h.rows(), "partition by %v", fields)
+	}
+}

@@ -1,0 +1,175 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/diff"
+	"github.com/icefork/icefork/branching/history"
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/statement"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Service merges and undoes on one lake.
+type Service struct{ lake *branching.Lake }
+
+// New returns the service for a lake.
+func New(lake *branching.Lake) *Service { return &Service{lake} }
+
+// Hooks let a run take part in its merge.
+type Hooks struct {
+	// Check sees each attempt once it is prepared, and may refuse it. Source is nil for a bare hash.
+	Check func(source, target *store.Ref, outcome *spec.Outcome) error
+	// InTx runs in the transaction of the attempt that was checked last, before the source is deleted.
+	InTx func(*store.Tx) error
+}
+
+// Merge merges any ref into a branch, as one commit with two parents, or changes nothing.
+func (s *Service) Merge(ctx context.Context, branch string, request spec.MergeRequest) (*spec.Outcome, error) {
+	return s.MergeWith(ctx, branch, request, nil)
+}
+
+// MergeWith is Merge with hooks, which may be nil.
+func (s *Service) MergeWith(ctx context.Context, branch string, request spec.MergeRequest, hooks *Hooks) (*spec.Outcome, error) {
+	return s.write(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
+		source, err := s.lake.ResolveField(ctx, "source", request.Source)
+		if err != nil {
+			return err
+		}
+		if hooks != nil {
+			d.InTx(hooks.InTx)
+		}
+		if request.DeleteSource {
+			if err := s.lake.DeleteSource(ctx, d, source); err != nil {
+				return err
+			}
+		}
+		// The deletion checks for open runs too, but a dry run never gets there. Hooks end their run first.
+		if request.DeleteSource && hooks == nil {
+			if err := s.lake.CheckNoOpenRun(ctx, source.Named); err != nil {
+				return err
+			}
+		}
+		d.Message = fmt.Sprintf("Merge %s into %s", source.Ref, d.Branch.Name)
+		if err := s.prepare(ctx, d, outcome, source, request.MergeOptions, conflict.Merging); err != nil {
+			return err
+		}
+		if hooks == nil {
+			return nil
+		}
+		return hooks.Check(source.Named, d.Branch, outcome)
+	})
+}
+
+// FastForward brings the changes of a branch's upstream, or of another ref, into the branch.
+// Where both wrote to a table, the branch's files are replayed on top of the upstream's snapshots.
+func (s *Service) FastForward(ctx context.Context, branch string, request spec.FastForwardRequest) (*spec.Outcome, error) {
+	return s.write(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
+		if request.From == "" && d.Branch.Name.IsMain() {
+			return fault.BadRequest.Errorf("main has no upstream: name the ref to bring in with from")
+		}
+		source, err := s.lake.Resolve(ctx, cmp.Or(request.From, string(branching.UpstreamOf(d.Branch))))
+		if err != nil {
+			return err
+		}
+		d.Message = fmt.Sprintf("Fast-forward %s to the latest of %s", d.Branch.Name, source.Ref)
+		return s.prepare(ctx, d, outcome, source, request.MergeOptions, conflict.FastForwarding)
+	})
+}
+
+// Execute carries out a statement.
+func (s *Service) Execute(ctx context.Context, request spec.StatementRequest) (*spec.Outcome, error) {
+	parsed, err := statement.Parse(request.Statement)
+	if err != nil {
+		return nil, err
+	}
+	return s.Merge(ctx, parsed.Target, parsed.Request)
+}
+
+// write is branching.Write for the calls that answer with an outcome.
+func (s *Service) write(
+	ctx context.Context, branch string, options spec.CommitOptions, prepare func(*branching.Draft, *spec.Outcome) error,
+) (*spec.Outcome, error) {
+	target, err := ref.Parse(branch)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := branching.Write(ctx, s.lake, target, options, func(d *branching.Draft) (*spec.Outcome, error) {
+		outcome := &spec.Outcome{
+			Status: spec.StatusUpToDate, DryRun: options.DryRun, Changes: []spec.Change{}, Warnings: []spec.Warning{},
+		}
+		d.OnCommit(func(head *store.Commit) { outcome.Hash = head.Hash.String() })
+		if err := prepare(d, outcome); err != nil {
+			return nil, err
+		}
+		if d.IsMerge() || len(d.Changes()) > 0 {
+			outcome.Status = spec.StatusApplied
+		}
+		return outcome, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return branching.RedactOutcome(access.Of(ctx), outcome), nil
+}
+
+// prepare puts a merge from source into the draft. It leaves the draft alone if the branch is up to date.
+func (s *Service) prepare(
+	ctx context.Context, d *branching.Draft, outcome *spec.Outcome,
+	source branching.Resolved, options spec.MergeOptions, mode conflict.Mode,
+) error {
+	if err := d.AuthorizeMerge(ctx, source); err != nil {
+		return err
+	}
+	strategy, err := conflict.NewStrategy(options.Granularity, options.OnConflict)
+	if err != nil {
+		return err
+	}
+	resolutions, err := conflict.NewResolutions(options.Resolutions)
+	if err != nil {
+		return err
+	}
+	bases, err := history.MergeBases(ctx, s.lake.Store(), source.Commit, d.HeadCommit)
+	if err != nil {
+		return err
+	}
+	outcome.Base = bases.Commits[0].Hash.String()
+	if bases.IsOnly(source.Commit) {
+		return nil
+	}
+	if err := s.lake.CheckReadable(ctx, source); err != nil {
+		return err
+	}
+	base, err := buildBase(ctx, s.lake, bases)
+	if err != nil {
+		return err
+	}
+	// Without this, two branches could go on merging each other's empty merge commits forever.
+	if base.State.Root().Hash == source.Commit.Tree.Hash && len(options.Resolutions) == 0 {
+		return nil
+	}
+	d.Batch = base.Files.NewBatch()
+	d.Origin = branching.Origin{Kind: branching.Merge, Source: source.Commit, Bases: bases}
+	m := merger{
+		lake: s.lake, batch: d.Batch, mode: mode, strategy: strategy, resolutions: resolutions,
+		base: base.State, source: s.lake.StateOf(source.Commit), baseGeneration: bases.Commits[0].Generation,
+		sourceCommits: commitsSince(bases, source.Commit), targetCommits: commitsSince(bases, d.HeadCommit),
+	}
+	action := fmt.Sprintf("merge %s into %s", source.Ref, d.Branch.Name)
+	return m.mergeDraft(ctx, d, outcome, action, side{source.Ref.String(), source.Commit})
+}
+
+// report fills in the changes and warnings of a draft.
+func report(ctx context.Context, d *branching.Draft, outcome *spec.Outcome, notes map[entry.Key]diff.Note) (err error) {
+	outcome.Changes, outcome.Warnings, err = diff.Report(ctx, d.Batch.Files, d.Head, d.Changes(), notes)
+	d.Origin.Warnings = outcome.Warnings
+	return err
+}

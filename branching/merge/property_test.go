@@ -1,0 +1,158 @@
+package merge_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/spec"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first random history")
+	seedCount = flag.Int("histories", 7, "how many random histories to run of each profile")
+	stepCount = flag.Int("steps", 40, "how many steps a random history has")
+)
+
+// profile says what a random history is made of, and what it may therefore expect.
+type profile struct {
+	name       string
+	steps      steps
+	strategies []spec.MergeOptions
+	// mustSee keeps the test honest: histories in which nothing merges would pass it.
+	mustSee []string
+
+	mayConflict, ownMonthOnly, expires, mislabels, evolves, neverCalm bool
+}
+
+type steps = []func(*history)
+
+var (
+	appends = steps{(*history).appendStep, (*history).appendStep, (*history).appendStep}
+	merges  = steps{(*history).mergeStep, (*history).mergeStep, (*history).mergeStep, (*history).fastForwardStep, (*history).forkStep}
+)
+
+// draw is one step of a history. A calm one only appends or merges, so that the rest meets tables which merges have shaped.
+type draw struct {
+	seed uint64
+	calm bool
+}
+
+func profiles() []profile {
+	changes := steps{(*history).overwriteStep, (*history).deleteStep, (*history).updateStep, (*history).equalityStep}
+	undos := steps{(*history).restoreStep, (*history).rollBackStep, (*history).pickStep, (*history).pickStep, (*history).pickStep}
+	compact, expire, evolve := steps{(*history).compactStep}, steps{(*history).expireStep}, steps{(*history).evolveStep}
+	unions := []spec.MergeOptions{byDefault, partitionOrUnion}
+	mostlyByPartition := append([]spec.MergeOptions{partitionOrUnion, partitionOrUnion}, strategies...)
+	return []profile{{
+		name: "appends and expiry", steps: slices.Concat(appends, merges, expire), strategies: unions, expires: true,
+		mustSee: []string{spec.ResolvedByUnion, "criss-cross"},
+	}, {
+		name: "appends and compaction", steps: slices.Concat(appends, merges, compact, compact), strategies: unions,
+		mustSee: []string{spec.ResolvedByUnion, "criss-cross"},
+	}, {
+		name: "appends, compaction and expiry", steps: slices.Concat(appends, merges, compact, expire), strategies: unions, expires: true,
+		mustSee: []string{spec.ResolvedByUnion, "criss-cross"},
+	}, {
+		name: "a partition each", steps: slices.Concat(appends[:2], merges, changes), ownMonthOnly: true, neverCalm: true,
+		strategies: []spec.MergeOptions{partitionOrFail, partitionOrUnion},
+		mustSee:    []string{spec.ResolvedByPartition, "criss-cross"},
+	}, {
+		name: "all writes", steps: slices.Concat(appends, appends, merges, merges, merges, changes, compact, compact, expire), strategies: mostlyByPartition,
+		mayConflict: true, expires: true,
+		mustSee: []string{spec.ResolvedByUnion, spec.ResolvedByPartition, "conflict", "resolution by partition: true", "resolution by partition: false"},
+	}, {
+		name: "mislabelled writes", steps: slices.Concat(appends, merges, merges, changes, compact), strategies: mostlyByPartition,
+		mayConflict: true, mislabels: true,
+		mustSee: []string{spec.ResolvedByUnion, spec.ResolvedByPartition, "conflict"},
+	}, {
+		name: "evolution", steps: slices.Concat(appends, merges, merges, changes, compact, compact, evolve), strategies: mostlyByPartition,
+		mayConflict: true, evolves: true,
+		mustSee: []string{spec.ResolvedByUnion, spec.ResolvedByPartition, "conflict"},
+	}, {
+		name:       "undos",
+		steps:      slices.Concat(appends, appends, merges, merges, merges, changes, compact, expire, undos, steps{(*history).replaceStep}),
+		strategies: mostlyByPartition, mayConflict: true, expires: true,
+		mustSee: []string{spec.ResolvedByUnion, "conflict", "restore", "revert", "cherry-pick"},
+	}, schemaOnlyProfile()}
+}
+
+// TestRandomHistories checks every state of random histories against a model of
+// rows. For a long run: go test ./branching/mergetest -run Random -histories 1000
+func TestRandomHistories(t *testing.T) {
+	t.Parallel()
+	for _, p := range profiles() {
+		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
+			seen := map[string]int{}
+			for i := range *seedCount {
+				seed := *firstSeed + uint64(i)
+				random, steps := rand.New(rand.NewPCG(seed, 0)), make([]draw, *stepCount)
+				for i := range steps {
+					steps[i] = draw{random.Uint64(), !p.neverCalm && i < int(seed%4)*len(steps)/8}
+				}
+				formatVersion := int(1 + seed%3)
+				play := func(steps []draw) string { return p.play(t, formatVersion, steps, seen) }
+				if failure := play(steps); failure != "" {
+					t.Fatalf("-seed %d, on format v%d:\n%s", seed, formatVersion, shrink(steps, failure, play))
+				}
+			}
+			t.Log(seen)
+			for _, event := range p.mustSee {
+				require.Positive(t, seen[event], "the histories had no %s", event)
+			}
+		})
+	}
+}
+
+// play runs a history in a new lake. If it fails, it returns the steps and what went wrong.
+func (p profile) play(t *testing.T, formatVersion int, steps []draw, seen map[string]int) (failure string) {
+	folder := t.TempDir()
+	defer os.RemoveAll(folder)
+	l, closeLake := openLake(t, folder)
+	defer closeLake()
+	h, stop := &history{lake: l, profile: p, seen: seen}, &stopper{}
+	l.t = stop
+	defer func() {
+		if cause := recover(); cause == stop {
+			failure = strings.Join(h.log, "\n") + stop.message
+		} else if cause != nil {
+			panic(fmt.Sprint(strings.Join(h.log, "\n"), "\n", cause))
+		}
+	}()
+	h.begin(formatVersion)
+	for _, s := range steps {
+		if s.calm {
+			h.step(s.seed, slices.Concat(appends, merges))
+		} else {
+			h.step(s.seed, p.steps)
+		}
+	}
+	return ""
+}
+
+// shrink leaves out every step that a failure does not need.
+func shrink(steps []draw, failure string, play func([]draw) string) string {
+	for _, size := range []int{8, 4, 2, 1, 1} {
+		for end := len(steps); end >= size; end -= size {
+			fewer := slices.Concat(steps[:end-size], steps[end:])
+			if shorter := play(fewer); shorter != "" {
+				steps, failure = fewer, shorter
+			}
+		}
+	}
+	return failure
+}
+
+// stopper ends a history at its first failed assertion, without ending the test.
+type stopper struct{ message string }
+
+func (s *stopper) Errorf(format string, args ...any) { s.message = fmt.Sprintf(format, args...) }
+func (s *stopper) FailNow()                          { panic(s) }
+func (s *stopper) Helper()                           {}

@@ -1,0 +1,186 @@
+package merge_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+)
+
+func flinkCommit(job, checkpoint string, op sim.Operation) sim.Operation {
+	return op.WithSummary(pairs("flink.job-id", job, "flink.operator-id", "sink", "flink.max-committed-checkpoint-id", checkpoint))
+}
+
+// lastSummaryWith finds a writer's last commit as Flink and Kafka Connect do: the nearest ancestor with its key.
+func (l *lake) lastSummaryWith(at, key, value string) map[string]string {
+	for _, s := range sim.History(l.table(at)) {
+		if found, has := s.Summary()[key]; has && (value == "" || found == value) {
+			return s.Summary()
+		}
+	}
+	return nil
+}
+
+func (l *lake) checkpoint(at, job string) string {
+	return l.lastSummaryWith(at, "flink.job-id", job)["flink.max-committed-checkpoint-id"]
+}
+
+// mergedBack returns a lake in which main has taken a checkpoint, and dev has since merged
+// main. Only dev has changed since, but main's snapshot is not among dev's ancestors.
+func mergedBack(t *testing.T, version int) *lake {
+	l := forked(t, version)
+	l.write("main", flinkCommit("job", "7", add(1, 5)))
+	l.write("dev", add(2, 6))
+	l.merge("main", "dev", byDefault).gives(1, 2, 3, 4, 5, 6)
+	return l
+}
+
+func TestATableChangedOnTheSourceAloneIsCombinedOntoTheTargetsHistory(t *testing.T) {
+	inVersions(t, 1, func(t *testing.T, version int) {
+		l := mergedBack(t, version)
+		before := l.table("main")
+		require.Empty(t, l.merge("dev", "main", tableOrFail).gives(1, 2, 3, 4, 5, 6).Warnings)
+		l.requireHistoryKept("main", before)
+		require.Equal(t, "7", l.checkpoint("main", "job"))
+		require.Equal(t, []int64{6}, l.appendedSince("main", before))
+	})
+}
+
+func TestEvenAnOverwriteIsCombinedOntoTheTargetsHistory(t *testing.T) {
+	inVersions(t, 1, func(t *testing.T, version int) {
+		l := mergedBack(t, version)
+		l.write("dev", overwrite(1, 7))
+		require.Empty(t, l.merge("dev", "main", tableOrFail).gives(3, 4, 6, 7).Warnings)
+		require.Equal(t, "7", l.checkpoint("main", "job"))
+	})
+}
+
+func TestWhatCannotBeCombinedIsTakenWholeWithAWarning(t *testing.T) {
+	l := mergedBack(t, 3)
+	l.write("dev", sim.Update(sim.WithIDs(6), 9))
+	outcome := l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
+	require.Equal(t, []string{spec.WarningHistoryReplaced}, warningCodes(outcome))
+	require.Equal(t, l.table("dev").Current().ID, l.table("main").Current().ID)
+}
+
+func TestARestoredTableIsTakenWhole(t *testing.T) {
+	l := forked(t, 2)
+	l.restoreFrom("dev", "dev^1").succeeds()
+	l.write("dev", add(2, 5))
+	l.merge("dev", "main", tableOrFail).gives(1, 2, 5)
+	require.Equal(t, l.table("dev").Current().ID, l.table("main").Current().ID)
+}
+
+func TestExpiryOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		onMain, onDev ops
+		rows          []int64
+	}{
+		"expiry alone":                 {nil, ops{sim.Expire(1)}, []int64{1, 2, 3, 4, 5}},
+		"one append":                   {nil, ops{add(1, 6), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6}},
+		"two appends":                  {nil, ops{add(1, 6), add(1, 7), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6, 7}},
+		"the target's current is kept": {nil, ops{overwrite(1, 6), sim.Expire(2)}, []int64{3, 4, 6}},
+		"a property on the target":     {ops{sim.SetProperty("k", "v")}, ops{add(1, 6), sim.Expire(2)}, []int64{1, 2, 3, 4, 5, 6}},
+	} {
+		l := forked(t, 2, flinkCommit("job", "7", add(1, 5)), compact)
+		l.write("main", c.onMain...)
+		l.write("dev", c.onDev...)
+		l.branch("follower", "main")
+		l.merge("dev", "main", byDefault).gives(c.rows...)
+		require.Equal(t, "7", l.checkpoint("main", "job"), name)
+		l.fastForward("follower", "dev", byDefault).gives(c.rows...)
+		require.Equal(t, "7", l.checkpoint("follower", "job"), name)
+	}
+}
+
+func TestARepeatOfAnOldCheckpointDoesNotHideANewerOne(t *testing.T) {
+	l := forked(t, 2)
+	l.write("main", add(1, 5))
+	l.engine.Now = func() time.Time { return time.Now().Add(time.Second) }
+	l.write("dev", flinkCommit("job", "7", add(1, 6)))
+	l.branch("copy", "dev")
+	l.engine.Now = func() time.Time { return time.Now().Add(2 * time.Second) }
+	l.write("dev", flinkCommit("job", "8", add(1, 7)))
+	l.engine.Now = func() time.Time { return time.Now().Add(10 * time.Second) }
+	l.write("main", add(1, 8))
+	l.fastForward("copy", "main", byDefault).succeeds()
+	l.fastForward("dev", "copy", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8)
+	require.Equal(t, "8", l.checkpoint("dev", "job"))
+}
+
+func TestFastForwardReplaysTheBranchOnTheUpstreamsSnapshots(t *testing.T) {
+	inVersions(t, 1, func(t *testing.T, version int) {
+		const offsets = "kafka.connect.offsets.control.group"
+		l := forked(t, version)
+		l.write("main", flinkCommit("upstream", "3", add(1, 5)))
+		l.write("dev",
+			flinkCommit("one", "1", add(1, 6)), add(1, 7).WithSummary(pairs(offsets, `{"0":10}`)), flinkCommit("one", "2", add(1, 8)),
+			flinkCommit("two", "9", add(1, 9)), add(1, 10).WithSummary(pairs(offsets, `{"0":20}`)), add(1, 11))
+		dev, main := l.commit("dev").Hash, l.commit("main").Hash
+		l.fastForward("dev", "", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11)
+		require.Equal(t, []string{dev, main}, l.commit("dev").Parents)
+		l.requireHistoryKept("dev", l.table("main"))
+		require.Equal(t, []int64{6, 7, 8, 9, 10, 11}, l.appendedSince("dev", l.table("main")))
+
+		requireCheckpoints := func(upstream string) {
+			for job, checkpoint := range pairs("upstream", upstream, "one", "2", "two", "9") {
+				require.Equal(t, checkpoint, l.checkpoint("dev", job), job)
+			}
+			require.JSONEq(t, `{"0":20}`, l.lastSummaryWith("dev", offsets, "")[offsets])
+		}
+		requireCheckpoints("3")
+		l.write("main", flinkCommit("upstream", "4", add(1, 12)))
+		l.fastForward("dev", "", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12)
+		requireCheckpoints("4")
+
+		require.Equal(t, spec.StatusUpToDate, l.fastForward("dev", "", byDefault).succeeds().Status)
+		l.merge("dev", "main", tableOrFail).succeeds()
+		require.Equal(t, l.table("dev").Current().ID, l.table("main").Current().ID, "the branch now follows from main")
+	})
+}
+
+func TestFastForwardKeepsTheCheckpointsOfABranchThatWasMergedUp(t *testing.T) {
+	l := forked(t, 2)
+	l.write("main", add(1, 5))
+	l.write("dev", flinkCommit("job", "7", add(1, 6)))
+	l.merge("dev", "main", byDefault).succeeds()
+	l.fastForward("dev", "", byDefault).gives(1, 2, 3, 4, 5, 6)
+	require.Equal(t, "7", l.checkpoint("dev", "job"))
+}
+
+func TestFastForwardKeepsACheckpointThatWroteNoFile(t *testing.T) {
+	l := forked(t, 2)
+	l.write("main", add(1, 5))
+	l.write("dev", flinkCommit("job", "7", sim.Append()))
+	l.fastForward("dev", "", byDefault).gives(1, 2, 3, 4, 5)
+	require.Equal(t, "7", l.checkpoint("dev", "job"))
+}
+
+func TestFastForwardResolvesWithTheUpstreamAsSource(t *testing.T) {
+	for side, rows := range map[string][]int64{spec.TakeSource: {3, 4, 5, 7}, spec.TakeTarget: {3, 4, 6, 7}} {
+		l := forked(t, 2)
+		l.write("main", overwrite(1, 5), add(2, 7))
+		l.write("dev", overwrite(1, 6))
+		l.fastForward("dev", "", partitionOrFail).clashes()
+		l.fastForward("dev", "", taking(partitionOrFail, side, "month=1")).gives(rows...)
+	}
+}
+
+func TestAResolutionOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
+	l := forked(t, 2)
+	l.write("main", overwrite(1, 5), flinkCommit("job", "7", add(2, 6)))
+	l.write("dev", overwrite(1, 7))
+	l.merge("main", "dev", taking(partitionOrFail, spec.TakeTarget, "month=1")).gives(3, 4, 6, 7)
+	require.Empty(t, l.merge("dev", "main", byDefault).gives(3, 4, 6, 7).Warnings)
+	require.Equal(t, "7", l.checkpoint("main", "job"))
+}
+
+func TestARestoreToBeforeACheckpointMergesWithAWarning(t *testing.T) {
+	l := forked(t, 2, flinkCommit("job", "7", add(1, 5)))
+	l.restoreFrom("dev", "dev^1").succeeds()
+	require.Equal(t, []string{spec.WarningHistoryReplaced}, warningCodes(l.merge("dev", "main", byDefault).gives(1, 2, 3, 4)))
+}

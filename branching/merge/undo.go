@@ -1,0 +1,143 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/diff"
+	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Reset gives a branch the whole state of a ref, as one new commit.
+func (s *Service) Reset(ctx context.Context, branch string, request spec.ResetRequest) (*spec.Outcome, error) {
+	return s.undo(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
+		to, err := s.lake.ResolveReadable(ctx, "to", request.To)
+		if err != nil {
+			return err
+		}
+		d.Message, d.Origin.Source = fmt.Sprintf("Reset %s to %s", d.Branch.Name, describe(to)), to.Commit
+		d.DependOnAll()
+		wanted, notes := s.lake.StateOf(to.Commit), map[entry.Key]diff.Note{}
+		for t, err := range d.Head.Diff(ctx, wanted, "") {
+			if err != nil {
+				return err
+			}
+			if err := putBack(ctx, d, t.Key, t.After, notes); err != nil {
+				return err
+			}
+			if t.Before.IsTable() && t.Before.UUID != entry.UUIDOf(t.After) {
+				marked, err := wanted.DroppedSchemaOnly(ctx, t.Before.UUID)
+				if err != nil {
+					return err
+				}
+				if marked {
+					d.Origin.DroppedSchemaOnly = append(d.Origin.DroppedSchemaOnly, t.Before.UUID)
+				}
+			}
+		}
+		return report(ctx, d, outcome, notes)
+	})
+}
+
+// putBack gives key an entry from another state, unless it shows the same already.
+func putBack(ctx context.Context, d *branching.Draft, key entry.Key, wanted *entry.Entry, notes map[entry.Key]diff.Note) error {
+	present, err := d.Get(ctx, key)
+	if err != nil || entry.SameContent(present, wanted) {
+		return err
+	}
+	notes[key] = diff.Note{MayDiscard: true, GainedSince: wanted}
+	return d.Put(ctx, key, conflict.SetByHand(wanted))
+}
+
+// describe names a ref so that a commit message still tells, later, which commit it was.
+func describe(r branching.Resolved) string {
+	if r.Ref.Hash != "" && len(r.Ref.Steps) == 0 {
+		return r.Ref.String()
+	}
+	return fmt.Sprintf("%s (%s)", r.Ref, r.Commit.Hash.Short())
+}
+
+// Revert undoes what a commit did to its first parent.
+func (s *Service) Revert(ctx context.Context, branch string, request spec.PickRequest) (*spec.Outcome, error) {
+	return s.pick(ctx, branch, request, true)
+}
+
+// CherryPick repeats on a branch what a commit did to its first parent.
+func (s *Service) CherryPick(ctx context.Context, branch string, request spec.PickRequest) (*spec.Outcome, error) {
+	return s.pick(ctx, branch, request, false)
+}
+
+func (s *Service) pick(ctx context.Context, branch string, request spec.PickRequest, backwards bool) (*spec.Outcome, error) {
+	return s.undo(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
+		resolutions, err := conflict.NewResolutions(request.Resolutions)
+		if err != nil {
+			return err
+		}
+		picked, err := s.lake.ResolveField(ctx, "commit", request.Commit)
+		if err != nil {
+			return err
+		}
+		if picked.Commit.ParentID == 0 {
+			return fault.BadRequest.Errorf("%s is the lake's first commit, which changed nothing", picked.Ref)
+		}
+		parent, err := s.lake.Store().Commit(ctx, picked.Commit.ParentID)
+		if err != nil {
+			return err
+		}
+		if err := s.lake.CheckNotCollected(ctx, picked.Commit, parent); err != nil {
+			return err
+		}
+		shown, err := s.lake.RedactCommit(ctx, picked.Commit)
+		if err != nil {
+			return err
+		}
+		hash, message := shown.Hash, shown.Message
+		base, source := parent, side{"the commit", picked.Commit}
+		action := fmt.Sprintf("cherry-pick %s onto %s", hash.Short(), d.Branch.Name)
+		d.Message = fmt.Sprintf("%s\n\nCherry-picked from %s.", message, hash)
+		if backwards {
+			subject, _, _ := strings.Cut(message, "\n")
+			base, source = picked.Commit, side{"the revert", parent}
+			action = fmt.Sprintf("revert %s on %s", hash.Short(), d.Branch.Name)
+			d.Message = fmt.Sprintf("Revert \"%s\"\n\nThis reverts %s.", subject, hash)
+		}
+		d.Origin.Source, outcome.Base = source.head, base.Hash.String()
+		m := merger{lake: s.lake, batch: d.Batch, mode: conflict.Picking, resolutions: resolutions, base: s.lake.StateOf(base), source: s.lake.StateOf(source.head)}
+		return m.mergeDraft(ctx, d, outcome, action, source)
+	})
+}
+
+// undo is write for a draft that reuses older state, whose files must still exist.
+func (s *Service) undo(
+	ctx context.Context, branch string, options spec.CommitOptions, prepare func(*branching.Draft, *spec.Outcome) error,
+) (*spec.Outcome, error) {
+	check := &fileCheck{lake: s.lake}
+	return s.write(ctx, branch, options, func(d *branching.Draft, outcome *spec.Outcome) error {
+		d.Origin.Kind = branching.Undo
+		if err := prepare(d, outcome); err != nil {
+			return err
+		}
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(parallelTables)
+		for _, t := range d.Changes() {
+			group.Go(func() (err error) {
+				defer fault.Recover(&err)
+				err = check.transition(ctx, d, t)
+				if errors.Is(err, fault.NotFound) {
+					return fault.Gone.Errorf("that version of %s needs a file that has been garbage-collected or "+
+						"deleted: %s. Nothing was changed: put the file back, or choose another version", t.Key, err.Error())
+				}
+				return err
+			})
+		}
+		return group.Wait()
+	})
+}

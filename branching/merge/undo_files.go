@@ -1,0 +1,255 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/state"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
+	"github.com/icefork/icefork/iceberg/warehouse"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	parallelTables    = 8
+	parallelManifests = 4
+	parallelLookups   = 32
+	// worthListing is the number of files from which listing their folder is quicker than asking for each.
+	worthListing = 1000
+)
+
+// fileCheck refuses an undo that would bring back files which are gone. The horizon tells only of those that GC
+// deleted. It looks for what a table's current snapshot, branches and tags need and the lake's branch does not
+// have now. It reads past the caches, which may outlive a file.
+type fileCheck struct {
+	lake *branching.Lake
+	// found holds the metadata files and manifests whose files were all there, so that a draft is quick to redo.
+	found sync.Map
+}
+
+// transition returns fault.NotFound for a file that is gone.
+func (c *fileCheck) transition(ctx context.Context, d *branching.Draft, t state.Change) error {
+	if t.After == nil || t.After.MetadataLocation == "" {
+		return nil
+	}
+	if _, found := c.found.Load(t.After.MetadataLocation); found {
+		return nil
+	}
+	if !d.Batch.IsStaged(t.After.MetadataLocation) {
+		if err := c.lookUp(ctx, t.After.MetadataLocation); err != nil {
+			return err
+		}
+	}
+	if t.After.IsTable() {
+		if err := c.table(ctx, d, t.After); err != nil {
+			return err
+		}
+	}
+	c.found.Store(t.After.MetadataLocation, true)
+	return nil
+}
+
+func (c *fileCheck) table(ctx context.Context, d *branching.Draft, wanted *entry.Entry) error {
+	table, err := d.Batch.TableOf(ctx, wanted)
+	if err != nil {
+		return unlessMalformed(err)
+	}
+	present, err := c.headsAt(ctx, d.Head, wanted.UUID)
+	if err != nil {
+		return err
+	}
+	for _, head := range headsOf(table) {
+		if err := c.snapshot(ctx, wanted.UUID, head, present); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// headsOf returns the snapshots that a table's refs name, the current one among them.
+func headsOf(table *iceberg.Table) (heads []*iceberg.Snapshot) {
+	for _, ref := range table.Refs {
+		if snapshot := table.Snapshot(ref.SnapshotID); snapshot != nil {
+			heads = append(heads, snapshot)
+		}
+	}
+	return heads
+}
+
+// headsAt passes over a damaged table, which is the very one that someone needs to restore.
+func (c *fileCheck) headsAt(ctx context.Context, at state.State, uuid string) (heads []*iceberg.Snapshot, err error) {
+	items, err := at.WithUUID(ctx, uuid)
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range items {
+		table, err := c.lake.Files().TableOf(ctx, item.Entry)
+		if tableio.IsBadFile(err) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		heads = append(heads, headsOf(table)...)
+	}
+	return heads, nil
+}
+
+// snapshot looks for the files of one snapshot that none of the held snapshots has.
+func (c *fileCheck) snapshot(ctx context.Context, uuid string, wanted *iceberg.Snapshot, held []*iceberg.Snapshot) error {
+	for _, snapshot := range held {
+		if snapshot.ID == wanted.ID && snapshot.ManifestList == wanted.ManifestList {
+			return nil
+		}
+	}
+	fresh, err := c.manifestsOf(ctx, uuid, wanted)
+	if err := unlessMalformed(err); err != nil {
+		return err
+	}
+	heldManifests := map[string]tableio.Manifest{}
+	for _, snapshot := range held {
+		manifests, err := c.manifestsOf(ctx, uuid, snapshot)
+		if err != nil && !tableio.IsBadFile(err) {
+			return err
+		}
+		maps.Copy(heldManifests, manifests)
+	}
+	for location := range fresh {
+		_, shared := heldManifests[location]
+		if _, found := c.found.Load(location); shared || found {
+			delete(fresh, location)
+			delete(heldManifests, location)
+		}
+	}
+	if len(fresh) == 0 {
+		return nil
+	}
+	files, err := c.filesNotHeld(ctx, uuid, fresh, heldManifests)
+	if err != nil {
+		return err
+	}
+	if err := c.lookUpAll(ctx, files); err != nil {
+		return err
+	}
+	for location := range fresh {
+		c.found.Store(location, true)
+	}
+	return nil
+}
+
+func (c *fileCheck) manifestsOf(ctx context.Context, uuid string, s *iceberg.Snapshot) (map[string]tableio.Manifest, error) {
+	if s.ManifestList != "" {
+		if err := c.lake.CheckTablePath(ctx, uuid, s.ManifestList); err != nil {
+			return nil, err
+		}
+	}
+	manifests, _, err := c.lake.Files().ManifestsUncached(ctx, s)
+	byLocation := make(map[string]tableio.Manifest, len(manifests))
+	for _, m := range manifests {
+		byLocation[m.Location()] = m
+	}
+	return byLocation, err
+}
+
+// filesNotHeld returns the files that the wanted manifests list, and the held ones do not.
+func (c *fileCheck) filesNotHeld(ctx context.Context, uuid string, wanted, held map[string]tableio.Manifest) (map[string]bool, error) {
+	files := map[string]bool{}
+	isMalformed := func(err error) bool { return errors.Is(err, fault.BadRequest) }
+	if err := c.eachFile(ctx, uuid, wanted, isMalformed, func(location string) { files[location] = true }); err != nil {
+		return nil, err
+	}
+	return files, c.eachFile(ctx, uuid, held, tableio.IsBadFile, func(location string) { delete(files, location) })
+}
+
+// eachFile calls visit for one file at a time. It passes over a manifest whose error is tolerable.
+func (c *fileCheck) eachFile(
+	ctx context.Context, uuid string, manifests map[string]tableio.Manifest, tolerable func(error) bool, visit func(string),
+) error {
+	var visiting sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelManifests)
+	for location, m := range manifests {
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
+			var files []tableio.FileRef
+			err = c.lake.CheckTablePath(ctx, uuid, location)
+			if err == nil {
+				files, _, err = c.lake.Files().FilesUncached(ctx, m)
+			}
+			if err != nil && !tolerable(err) {
+				return err
+			}
+			visiting.Lock()
+			defer visiting.Unlock()
+			for _, file := range files {
+				canonical, _ := warehouse.Canonical(file.Location)
+				visit(cmp.Or(canonical, file.Location))
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (c *fileCheck) lookUpAll(ctx context.Context, files map[string]bool) error {
+	if len(files) >= worthListing {
+		c.dropListed(ctx, files)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelLookups)
+	for location := range files {
+		group.Go(func() error { return c.lookUp(ctx, location) })
+	}
+	return group.Wait()
+}
+
+// dropListed removes the files that a listing of their common folder shows. It only saves lookups, so it may stop anywhere.
+func (c *fileCheck) dropListed(ctx context.Context, files map[string]bool) {
+	// A page of a listing costs as much as a few rounds of lookups.
+	const othersPerFile = 10
+	budget := othersPerFile * len(files)
+	errEnough := errors.New("the listing has done what it can")
+	_ = c.lake.Files().Warehouse().Walk(ctx, commonFolder(files), func(o warehouse.Object) error {
+		delete(files, o.Location)
+		budget--
+		if len(files) == 0 || budget == 0 {
+			return errEnough
+		}
+		return nil
+	})
+}
+
+func commonFolder(files map[string]bool) (folder string) {
+	first := true
+	for location := range files {
+		if first {
+			folder, first = location, false
+		}
+		for folder != "" && !strings.HasPrefix(location, folder+"/") {
+			folder = folder[:max(0, strings.LastIndex(folder, "/"))]
+		}
+	}
+	return folder
+}
+
+func (c *fileCheck) lookUp(ctx context.Context, location string) error {
+	_, err := c.lake.Files().Warehouse().Size(ctx, location)
+	return unlessMalformed(err)
+}
+
+// unlessMalformed passes over a file that is encrypted or outside the allowed locations, since engines may read it.
+func unlessMalformed(err error) error {
+	if errors.Is(err, fault.BadRequest) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,13 @@
+// Package query answers questions about the lake's history: commits, the log, diffs, and how far two refs are apart.
+// It writes nothing.
+package query
+
+import "github.com/icefork/icefork/branching"
+
+const defaultPageSize = 100
+
+// Service answers the questions for one lake.
+type Service struct{ lake *branching.Lake }
+
+// New returns the service for a lake.
+func New(lake *branching.Lake) *Service { return &Service{lake} }

@@ -1,0 +1,118 @@
+package branching
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Redacted stands in for free text that may name what its reader may not read.
+const Redacted = "(withheld: it may name what you cannot read)"
+
+// readableBytes sums the tables that a limited reader reads on a branch, or if that is yet to be made, at from.
+// It takes a scan, and so stays outside the transaction. For others the commit has the sum.
+func (l *Lake) readableBytes(ctx context.Context, name ref.Name, from *store.Commit) (bytes int64, err error) {
+	if access.Of(ctx).ReadsAll() {
+		return 0, nil
+	}
+	existing, err := l.store.Ref(ctx, name)
+	if existing != nil && !l.GraceExpired(existing) {
+		from, err = l.store.Commit(ctx, existing.HeadID)
+	}
+	if err != nil {
+		return 0, err
+	}
+	for item, err := range l.VisibleState(ctx, from).Scan(ctx, "", "") {
+		if err != nil {
+			return 0, err
+		}
+		bytes += item.Bytes
+	}
+	return bytes, nil
+}
+
+// RedactCommit withholds the message and properties of another's commit, unless it changed something, and nothing hidden.
+func (l *Lake) RedactCommit(ctx context.Context, c *store.Commit) (*store.Commit, error) {
+	rights := access.Of(ctx)
+	if rights.ReadsAll() || c.ParentID == 0 || rights.Is(c.Committer.Name) {
+		return c, nil
+	}
+	if open, err := l.readsChanges(ctx, rights, c); open || err != nil {
+		return c, err
+	}
+	withheld := *c
+	withheld.Message, withheld.Properties = Redacted, nil
+	return &withheld, nil
+}
+
+func (l *Lake) readsChanges(ctx context.Context, rights *access.Rights, c *store.Commit) (reads bool, err error) {
+	parent, err := l.store.Commit(ctx, c.ParentID)
+	if err != nil {
+		return false, err
+	}
+	if err := l.CheckNotCollected(ctx, c, parent); errors.Is(err, fault.Gone) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	for t, err := range l.StateOf(parent).Diff(ctx, l.StateOf(c), "") {
+		if err != nil || !rights.Reads(t.Key.Namespace()) && !IsImplicitParent(rights, t) {
+			return false, err
+		}
+		reads = true
+	}
+	return reads, nil
+}
+
+// Hides reports whether an identifier, which may be empty, names something that the rights do not read.
+func Hides(rights *access.Rights, id spec.Identifier) bool {
+	return len(id.Namespace) > 0 && !rights.Reads(id.Namespace)
+}
+
+// RedactOutcome returns as much of an outcome, which may be nil, as the rights read. A rename out of sight is a deletion, and one into sight an addition.
+func RedactOutcome(rights *access.Rights, outcome *spec.Outcome) *spec.Outcome {
+	if outcome == nil || rights.ReadsAll() {
+		return outcome
+	}
+	shown, arrived := *outcome, map[string]bool{}
+	shown.Changes = []spec.Change{}
+	for _, c := range outcome.Changes {
+		switch fromSight := c.RenamedFrom != nil && !Hides(rights, *c.RenamedFrom); {
+		case Hides(rights, c.Identifier) && !fromSight:
+			continue
+		case Hides(rights, c.Identifier):
+			c = spec.Change{Kind: c.Kind, Identifier: *c.RenamedFrom, Change: spec.ChangeDeleted}
+		case c.RenamedFrom != nil && !fromSight:
+			c, arrived[c.Identifier.String()] = spec.Change{Kind: c.Kind, Identifier: c.Identifier, Change: spec.ChangeAdded}, true
+		}
+		shown.Changes = append(shown.Changes, c)
+	}
+	shown.Warnings = slices.DeleteFunc(slices.Clone(outcome.Warnings), func(w spec.Warning) bool {
+		return Hides(rights, w.Identifier) || arrived[w.Identifier.String()]
+	})
+	return &shown
+}
+
+// KeysOnMain returns the names that a table has on main, whether or not the caller reads them. They are for deciding, not for telling.
+func (l *Lake) KeysOnMain(ctx context.Context, uuid string) ([]entry.Key, error) {
+	main, err := FindBranch(ctx, l.store, string(ref.Main))
+	if err != nil {
+		return nil, err
+	}
+	return l.keysAtHead(ctx, main, uuid)
+}
+
+func (l *Lake) keysAtHead(ctx context.Context, r *store.Ref, uuid string) ([]entry.Key, error) {
+	head, err := l.store.Commit(ctx, r.HeadID)
+	if err != nil {
+		return nil, err
+	}
+	return l.StateOf(head).KeysOf(ctx, uuid)
+}
