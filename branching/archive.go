@@ -10,7 +10,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// Archiving says when idle branches retire.
+// Archiving says when idle branches are archived.
 type Archiving struct {
 	// After is the idle time, Reminder the least notice, and Grace how long an archived branch keeps its files.
 	After, Reminder, Grace time.Duration
@@ -22,13 +22,13 @@ func DefaultArchiving() Archiving {
 	return Archiving{After: 7 * day, Reminder: 3 * day, Grace: 30 * day}
 }
 
-// GraceExpired reports whether a ref has stopped keeping its files.
+// GraceExpired reports whether a ref is an archived branch whose files GC may delete.
 func (l *Lake) GraceExpired(r *store.Ref) bool {
 	return r.State == spec.StateArchived && !l.now().Before(time.UnixMicro(r.ArchivedAt).Add(l.Archiving.Grace))
 }
 
-// retires reports whether a branch is one that idleness archives. Busy holds the branches and targets of open runs.
-func retires(branch *store.Ref, busy map[int64]bool) bool {
+// archivesWhenIdle reports whether a branch is archived when idle. Busy holds the branches and targets of open runs.
+func archivesWhenIdle(branch *store.Ref, busy map[int64]bool) bool {
 	return branch.State == spec.StateActive && !branch.Name.IsMain() && !branch.Keep && branch.Rules == "" && !busy[branch.ID]
 }
 
@@ -45,7 +45,7 @@ func (l *Lake) archiveAt(branch *store.Ref) time.Time {
 func (l *Lake) nextArchiveStep(branch store.Ref, busy map[int64]bool) (store.Ref, string) {
 	now := l.now()
 	switch {
-	case !retires(&branch, busy):
+	case !archivesWhenIdle(&branch, busy):
 		// If it stops being exempt, it gets a new reminder.
 		branch.RemindedAt = 0
 	case branch.RemindedAt == 0 && now.UnixMicro() >= branch.IdleSince+(l.Archiving.After-l.Archiving.Reminder).Microseconds():
@@ -107,10 +107,10 @@ func (l *Lake) setState(ctx context.Context, tx *store.Tx, branch *store.Ref, st
 		return branch, nil
 	case state == spec.StateActive:
 		head, err := tx.Commit(ctx, branch.HeadID)
-		if err == nil {
-			err = checkStateKept(ctx, tx, head, nil)
-		}
 		if err != nil {
+			return nil, err
+		}
+		if err := checkStateKept(ctx, tx, head, nil); err != nil {
 			return nil, err
 		}
 		restored := *branch

@@ -17,19 +17,19 @@ type authMode int
 const (
 	authWrite authMode = iota
 	authMerge
-	// authUpdateFromUpstream brings the upstream into the caller's own branch. That may carry what the
-	// caller can neither write nor read, since making the branch anew would bring the same.
+	// authUpdateFromUpstream brings the upstream into the caller's own branch. It may change entries that the caller
+	// can neither write nor read, since creating the branch again would bring the same entries.
 	authUpdateFromUpstream
 )
 
-// branchInfo is as much of a branch as rights go by.
+// branchInfo returns the fields of a branch that rights depend on.
 func branchInfo(branch *store.Ref) spec.Branch {
 	return spec.Branch{Name: string(branch.Name), Owner: branch.Owner, Protected: branch.Rules != ""}
 }
 
-// IsImplicitParent reports whether a change only makes a bare namespace, on the way to one that the principal reads.
-func IsImplicitParent(rights *access.Rights, t state.Change) bool {
-	return t.Before == nil && t.After != nil && t.After.Kind == spec.KindNamespace && len(t.After.Properties) == 0 && rights.Sees(t.Key.Namespace())
+// IsImplicitParent reports whether a change only creates a namespace without properties, above a namespace that the principal reads.
+func IsImplicitParent(rights *access.Rights, c state.Change) bool {
+	return c.Before == nil && c.After != nil && c.After.Kind == spec.KindNamespace && len(c.After.Properties) == 0 && rights.Sees(c.Key.Namespace())
 }
 
 // CanWrite refuses a write to key by its name alone, so that the answer does not tell whether anything is there.
@@ -41,19 +41,19 @@ func (d *Draft) CanWrite(key entry.Key) error {
 		fmt.Sprintf("the read privilege on %s, and the write privilege on it for that branch", key.Namespace()))
 }
 
-// authorize judges one change. Every entry of every commit passes through here.
-func (d *Draft) authorize(t state.Change) error {
+// authorize checks one change. Every entry of every commit passes through here.
+func (d *Draft) authorize(c state.Change) error {
 	switch {
-	case d.rights.IsAdmin() || d.authMode == authUpdateFromUpstream || t.Before.Encode() == t.After.Encode() || IsImplicitParent(d.rights, t):
+	case d.rights.IsAdmin() || d.authMode == authUpdateFromUpstream || c.Before.Encode() == c.After.Encode() || IsImplicitParent(d.rights, c):
 		return nil
-	case d.authMode == authMerge && entry.Unchanged(t.Before, t.After):
+	case d.authMode == authMerge && entry.Unchanged(c.Before, c.After):
 		return nil
 	case d.authMode == authMerge:
-		return d.CanMergeKey(t.Key)
-	case !d.rights.Reads(t.Key.Namespace()):
+		return d.CanMergeKey(c.Key)
+	case !d.rights.Reads(c.Key.Namespace()):
 		return d.ErrHidden()
 	}
-	return d.CanWrite(t.Key)
+	return d.CanWrite(c.Key)
 }
 
 // CanMergeKey refuses a merge that would change key, by its name alone.
@@ -70,7 +70,8 @@ func (d *Draft) CanMergeKey(key entry.Key) error {
 // UpdatesFromUpstream reports whether the draft brings the upstream into the caller's own branch.
 func (d *Draft) UpdatesFromUpstream() bool { return d.authMode == authUpdateFromUpstream }
 
-// ErrHidden names nothing, and is the same for a change, a conflict and a broken rule.
+// ErrHidden refuses a draft that involves what the caller may not read. To reveal nothing, it is the same for a change,
+// a conflict and a broken rule.
 func (d *Draft) ErrHidden() error {
 	return d.rights.Refuse("make this change to "+string(d.Branch.Name), "reading every namespace that it involves; ask someone who does")
 }
@@ -83,7 +84,7 @@ func CanMergeInto(ctx context.Context, branch *store.Ref) error {
 	return nil
 }
 
-// AuthorizeMerge lets the draft merge from source, or refuses.
+// AuthorizeMerge checks that the caller may merge from source, and lets the draft change entries by that privilege.
 func (d *Draft) AuthorizeMerge(ctx context.Context, source Resolved) error {
 	if err := CanMergeInto(ctx, d.Branch); err != nil {
 		return err

@@ -13,10 +13,10 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// Rules are read with their branch on every request.
+// maxRulesBytes is small because rules are read with their branch on every request.
 const maxRulesBytes = 1 << 20
 
-// Rules returns a branch's rules, but for those about what the caller may not read. For a branch without any, those are the rules that refuse nothing.
+// Rules returns a branch's rules, without those about what the caller may not read. A branch without rules has the rules that refuse nothing.
 func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
 	branch, err := FindBranch(ctx, l.store, name)
 	if err != nil {
@@ -34,7 +34,7 @@ func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
 	return *r, err
 }
 
-// SetRules replaces a branch's rules. They bind every write that lands afterwards, and do not look at what is there.
+// SetRules replaces a branch's rules. They apply to every later write, and not to what the branch already holds.
 func (l *Lake) SetRules(ctx context.Context, name string, r spec.Rules) (spec.Rules, error) {
 	if err := rules.Validate(r); err != nil {
 		return r, err
@@ -65,9 +65,9 @@ func (l *Lake) putRules(ctx context.Context, name, encoded string) error {
 		if err := CheckActive(branch); err != nil && encoded != "" {
 			return none, err
 		}
-		guarded := *branch
-		guarded.Rules = encoded
-		_, err = tx.PutRef(guarded)
+		updated := *branch
+		updated.Rules = encoded
+		_, err = tx.PutRef(updated)
 		return none, err
 	})
 	return err

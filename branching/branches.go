@@ -3,7 +3,6 @@ package branching
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/icefork/icefork/branching/access"
@@ -14,7 +13,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// publicBranch takes the branches and targets of open runs as busy.
+// publicBranch returns a branch as the API shows it. Busy holds the branches and targets of open runs.
 func (l *Lake) publicBranch(r *store.Ref, busy map[int64]bool) spec.Branch {
 	b := spec.Branch{
 		Name: string(r.Name), Hash: hexHash(r), Owner: r.Owner, State: r.State, Protected: r.Rules != "", Keep: r.Keep,
@@ -27,8 +26,9 @@ func (l *Lake) publicBranch(r *store.Ref, busy map[int64]bool) spec.Branch {
 	case r.State == spec.StateArchived:
 		b.ArchivedAt = new(time.UnixMicro(r.ArchivedAt).UTC())
 		b.ReleaseAt = new(b.ArchivedAt.Add(l.Archiving.Grace))
-	case retires(r, busy):
-		if b.ArchiveAt = new(l.archiveAt(r)); r.RemindedAt != 0 {
+	case archivesWhenIdle(r, busy):
+		b.ArchiveAt = new(l.archiveAt(r))
+		if r.RemindedAt != 0 {
 			b.RemindedAt = new(time.UnixMicro(r.RemindedAt).UTC())
 		}
 	}
@@ -68,11 +68,13 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 		if request.SchemaOnly {
 			// Emptying writes a file for each table, which a name that is taken should not cost.
 			existing, err := checkNameFree(ctx, l.store, store.Branch, name, request.IfNotExists)
-			if err == nil && existing == nil {
-				emptied, err = l.emptyAllTables(ctx, l.VisibleState(ctx, from.Commit))
-			}
 			if err != nil {
 				return created, err
+			}
+			if existing == nil {
+				if emptied, err = l.emptyAllTables(ctx, l.VisibleState(ctx, from.Commit)); err != nil {
+					return created, err
+				}
 			}
 		}
 		err = l.store.Write(ctx, func(tx *store.Tx) error {
@@ -80,7 +82,8 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 			if err != nil {
 				return err
 			}
-			if created.Existed = branch != nil; !created.Existed {
+			created.Existed = branch != nil
+			if !created.Existed {
 				if branch, err = l.addBranch(ctx, tx, name, from, emptied, horizonSetAt); err != nil {
 					return err
 				}
@@ -103,15 +106,8 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 func (l *Lake) addBranch(ctx context.Context, tx *store.Tx, name ref.Name, from Resolved, emptied []state.Change, horizonSetAt int64) (*store.Ref, error) {
 	head := from.Commit
 	if len(emptied) > 0 {
-		draft := &Draft{HeadCommit: head, horizonSetAt: horizonSetAt, Message: "Empty every table for the schema-only branch " + string(name)}
-		err := cmp.Or(tx.CheckStored(ctx, head), checkStateKept(ctx, tx, head, nil), l.checkAgainstGC(ctx, tx, draft, emptied))
-		if errors.Is(err, errStale) {
-			err = fault.Unavailable.Errorf("a garbage collection began meanwhile; nothing was changed, so try again")
-		}
-		if err != nil {
-			return nil, err
-		}
-		if head, err = l.commit(ctx, tx, draft, head, emptied); err != nil {
+		var err error
+		if head, err = l.commitEmptied(ctx, tx, name, head, emptied, horizonSetAt); err != nil {
 			return nil, err
 		}
 	}
@@ -150,7 +146,8 @@ func (l *Lake) Branch(ctx context.Context, name string) (spec.Branch, error) {
 
 // Branches lists branches in order of name.
 func (l *Lake) Branches(ctx context.Context, filter spec.RefFilter, page spec.Page) (list spec.BranchList, err error) {
-	switch filter.State = cmp.Or(filter.State, spec.StateActive); filter.State {
+	filter.State = cmp.Or(filter.State, spec.StateActive)
+	switch filter.State {
 	case spec.StateActive, spec.StateArchived, spec.StateAll:
 	default:
 		return list, fault.BadRequest.Errorf("state is active, archived or all, not %.40q", filter.State)
@@ -167,10 +164,10 @@ func (l *Lake) Branches(ctx context.Context, filter spec.RefFilter, page spec.Pa
 func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.UpdateBranchRequest) (spec.Branch, error) {
 	return Transact(ctx, l, func(tx *store.Tx) (updated spec.Branch, err error) {
 		branch, err := findRef(ctx, tx, store.Branch, name, request.ExpectedHash)
-		if err == nil {
-			err = canManage(ctx, "change", branch)
-		}
 		if err != nil {
+			return updated, err
+		}
+		if err := canManage(ctx, "change", branch); err != nil {
 			return updated, err
 		}
 		if request.Name != nil && *request.Name != string(branch.Name) {
@@ -192,11 +189,13 @@ func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.Updat
 			}
 		}
 		busy, err := tx.View().BusyBranches(ctx, l.now().UnixMicro())
-		if err == nil && request.State != nil {
-			branch, err = l.setState(ctx, tx, branch, *request.State, busy)
-		}
 		if err != nil {
 			return updated, err
+		}
+		if request.State != nil {
+			if branch, err = l.setState(ctx, tx, branch, *request.State, busy); err != nil {
+				return updated, err
+			}
 		}
 		return l.publicBranch(branch, busy), nil
 	})
@@ -204,10 +203,10 @@ func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.Updat
 
 func (l *Lake) rename(ctx context.Context, tx *store.Tx, branch *store.Ref, to string) (*store.Ref, error) {
 	name, err := ref.ParseName(to)
-	if err == nil {
-		err = canNameBranch(ctx, to)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := canNameBranch(ctx, to); err != nil {
 		return nil, err
 	}
 	if err := l.removeName(ctx, tx, branch); err != nil {

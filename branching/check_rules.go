@@ -13,27 +13,24 @@ import (
 	"github.com/icefork/icefork/branching/rules"
 	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg/entry"
-	"github.com/icefork/icefork/iceberg/manifest"
-	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
 // RuleError is the error for broken rules, or nil if there are none. Its message
-// tells the first few, because that is all that an engine shows.
+// lists the first few, because that is all that an engine shows.
 func RuleError(kind fault.Kind, subject string, violations []spec.Violation) error {
 	if len(violations) == 0 {
 		return nil
 	}
-	const told = 3
+	const listed = 3
 	var reasons []string
-	for _, v := range violations[:min(len(violations), told)] {
+	for _, v := range violations[:min(len(violations), listed)] {
 		reasons = append(reasons, strings.TrimPrefix(v.Identifier.String()+": "+v.Message, ": "))
 	}
-	if len(violations) > told {
-		reasons = append(reasons, fmt.Sprintf("and %d more", len(violations)-told))
+	if len(violations) > listed {
+		reasons = append(reasons, fmt.Sprintf("and %d more", len(violations)-listed))
 	}
 	message := fmt.Sprintf("%s: %s: %s", subject, english.Plural(len(violations), "broken rule", ""), strings.Join(reasons, "; "))
 	return &spec.Failure{Detail: spec.ErrorDetail{Type: kind, Message: message}, Violations: violations}
@@ -47,7 +44,7 @@ func rulesOf(branch *store.Ref) (*spec.Rules, error) {
 	return &r, json.Unmarshal([]byte(branch.Rules), &r)
 }
 
-// checkRules refuses a draft that breaks its branch's rules. The draft lands only while those are the same.
+// checkRules refuses a draft that breaks its branch's rules. The draft commits only if the rules are still the same.
 func (l *Lake) checkRules(ctx context.Context, d *Draft, changes []state.Change) error {
 	r, err := rulesOf(d.Branch)
 	if r == nil || err != nil || d.Origin.Kind == Housekeeping || len(changes) == 0 && !d.IsMerge() {
@@ -63,26 +60,26 @@ func (l *Lake) checkRules(ctx context.Context, d *Draft, changes []state.Change)
 		}
 	}
 
-	// Checks are not part of any tree, so they are looked at again as the draft lands.
+	// Checks are not part of any tree, so they are read again in the commit's transaction.
 	violations, err := missingChecks(ctx, l.store, d, r)
 	if err != nil {
 		return err
 	}
-	d.inTx = append(d.inTx, func(tx *store.Tx) error {
+	d.InTx(func(tx *store.Tx) error {
 		if violations, err := missingChecks(ctx, tx, d, r); err != nil || len(violations) == 0 {
 			return err
 		}
 		return errStale
 	})
-	surprises, err := forbiddenWarnings(ctx, d, r)
+	warnings, err := forbiddenWarnings(ctx, d, r)
 	if err != nil {
 		return err
 	}
-	breaches, err := contractViolations(ctx, d.Batch.Files, r.Contracts, changes)
+	broken, err := contractViolations(ctx, d.Batch.Files, r.Contracts, changes)
 	if err != nil {
 		return err
 	}
-	violations = slices.Concat(violations, surprises, breaches)
+	violations = slices.Concat(violations, warnings, broken)
 	if slices.ContainsFunc(violations, func(v spec.Violation) bool { return Hides(d.rights, v.Identifier) }) {
 		return d.ErrHidden()
 	}
@@ -103,8 +100,8 @@ func checkDirectWrite(branch *store.Ref, r *spec.Rules, keys ...entry.Key) error
 	return RuleError(fault.Forbidden, "cannot write to "+string(branch.Name), violations)
 }
 
-// missingChecks holds whatever takes up another state to the checks of the commit that it comes from.
-// An engine's write comes from none, and is for merge-only to refuse.
+// missingChecks lists the required checks that have not passed on the source commit of a merge or an undo.
+// An engine's write has no source: the rule merge-only refuses those.
 func missingChecks(ctx context.Context, from CheckReader, d *Draft, r *spec.Rules) (violations []spec.Violation, err error) {
 	if len(r.RequiredChecks) == 0 || d.Origin.Kind == Direct {
 		return nil, nil
@@ -151,58 +148,4 @@ func forbiddenWarnings(ctx context.Context, d *Draft, r *spec.Rules) (violations
 		}
 	}
 	return violations, nil
-}
-
-// contractViolations judges the tables that the changes change, as they will be.
-func contractViolations(ctx context.Context, files *tableio.Files, contracts []spec.Contract, changes []state.Change) (violations []spec.Violation, err error) {
-	for _, c := range contracts {
-		key, err := entry.Relations.Key(c.Table)
-		if err != nil {
-			return nil, err
-		}
-		i, changed := slices.BinarySearchFunc(changes, key, func(t state.Change, key entry.Key) int { return strings.Compare(string(t.Key), string(key)) })
-		if !changed || entry.SameContent(changes[i].Before, changes[i].After) {
-			continue
-		}
-		breaches, err := checkContract(ctx, files, c, changes[i])
-		if tableio.IsBadFile(err) {
-			breaches = []string{"the statistics cannot prove the contract, as a file cannot be read: " + err.Error()}
-		} else if err != nil {
-			return nil, err
-		}
-		for _, breach := range breaches {
-			violations = append(violations, spec.Violation{Rule: spec.RuleContracts, Identifier: c.Table, Message: breach})
-		}
-	}
-	return violations, nil
-}
-
-func checkContract(ctx context.Context, files *tableio.Files, c spec.Contract, t state.Change) (breaches []string, err error) {
-	if !t.After.IsTable() {
-		if t.After == nil && !t.Before.IsTable() {
-			return nil, nil
-		}
-		return []string{"the name has a contract, and would no longer be a table's"}, nil
-	}
-	after, err := files.TableOf(ctx, t.After)
-	if err != nil {
-		return nil, err
-	}
-	if breaches, err = rules.Judge(c, after, files.LiveFiles(ctx, after, manifest.Everything)); err != nil {
-		return nil, err
-	}
-	if !c.AppendOnly || !t.Before.IsTable() {
-		return breaches, nil
-	}
-	before, err := files.TableOf(ctx, t.Before)
-	if err != nil {
-		return nil, err
-	}
-	ctx, done := files.Scope(ctx)
-	defer done()
-	side, err := diff.ReadSide(ctx, files, t.Before, t.After, before, after)
-	if err == nil && !conflict.OnlyAppended(side) {
-		breaches = append(breaches, "the table is append-only, and this does more than append or compact")
-	}
-	return breaches, err
 }

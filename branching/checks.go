@@ -47,7 +47,7 @@ func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckReque
 	if len(check.Details) > maxCheckDetailsBytes {
 		return spec.CheckList{}, fault.BadRequest.Errorf("a check's details are at most %d bytes", maxCheckDetailsBytes)
 	}
-	// A repeat of the request must not depend on the ref, so this refusal waits for the idempotency key.
+	// A repeat of the request must not depend on the ref, so this error is returned only after the idempotency key is looked up.
 	found, unresolved := l.ResolveField(ctx, "ref", at)
 	return Transact(ctx, l, func(tx *store.Tx) (list spec.CheckList, err error) {
 		if unresolved != nil {
@@ -58,17 +58,22 @@ func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckReque
 		}
 		// A failed check must not be accepted for a run that has just been committed without it.
 		if found.Named != nil {
-			if named, err := tx.RefByID(ctx, found.Named.ID); named == nil {
-				return list, cmp.Or(err, noSuchName(found.Ref))
+			named, err := tx.RefByID(ctx, found.Named.ID)
+			if err != nil {
+				return list, err
+			}
+			if named == nil {
+				return list, noSuchName(found.Ref)
 			}
 		}
 		err = tx.PutCheck(store.Check{
 			CommitID: found.Commit.ID, Name: check.Name, Status: check.Status, Details: check.Details,
 			ReportedBy: Owner(ctx), ReportedAt: l.now().UnixMicro(),
 		})
-		if err == nil {
-			list, err = listChecks(ctx, tx, found.Commit)
+		if err != nil {
+			return list, err
 		}
+		list, err = listChecks(ctx, tx, found.Commit)
 		if len(list.Checks) > maxChecksPerCommit {
 			err = fault.BadRequest.Errorf("a commit has at most %d checks", maxChecksPerCommit)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// commitDraft puts a draft on top of its branch's present head, or returns errStale.
+// commitDraft commits a draft on top of its branch's present head, or returns errStale.
 func (l *Lake) commitDraft(ctx context.Context, tx *store.Tx, d *Draft, changes []state.Change, expected expectation) error {
 	branch, err := tx.Ref(ctx, d.Branch.Name)
 	if err != nil {
@@ -78,7 +78,7 @@ func (l *Lake) advance(tx *store.Tx, branch store.Ref, head *store.Commit, house
 	return err
 }
 
-// checkStillTrue returns errStale unless the draft would have come out the same from head.
+// checkStillTrue returns errStale if the draft could have come out differently from head.
 func (d *Draft) checkStillTrue(ctx context.Context, tx *store.Tx, head *store.Commit) error {
 	if d.dependsOnAll {
 		return errStale

@@ -1,6 +1,5 @@
-// Package branching is the lake: branches and tags, commits, and merges.
+// Package branching is the lake: its branches and tags, and the one path by which a branch changes.
 //
-// Every change to a branch goes through Write. The package gathers what a merge
-// needs and carries out its result, but leaves the decisions to package
-// conflict. It knows nothing of HTTP.
+// Every change to a branch is a call of Write, in write.go, which prepares a Draft, takes the locks, commits, and
+// retries. Merges are in package merge, the log and diffs in package query. This package knows nothing of HTTP.
 package branching

@@ -130,9 +130,9 @@ func (d *Draft) lockRequests(wholeBranch bool) []lockRequest {
 	if wholeBranch || d.dependsOnAll || len(d.reads) > manyKeys {
 		return []lockRequest{{branch, exclusive}}
 	}
-	claims := []lockRequest{{branch, shared}}
+	requests := []lockRequest{{branch, shared}}
 	for _, key := range slices.Sorted(maps.Keys(d.reads)) {
-		claims = append(claims, lockRequest{branch + "\x00" + string(key), exclusive})
+		requests = append(requests, lockRequest{branch + "\x00" + string(key), exclusive})
 	}
-	return claims
+	return requests
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// AddEvent adds an event about a ref to the feed, as part of a transaction. It fills in what the ref tells.
+// AddEvent adds an event about a ref to the feed, as part of a transaction. It fills in the ref's name, hash and owner.
 func (l *Lake) AddEvent(tx *store.Tx, r *store.Ref, e spec.Event) error {
 	e.Time, e.Hash, e.Owner = l.now().UTC().Truncate(time.Microsecond), hexHash(r), r.Owner
 	if r.Kind == store.Tag {
@@ -47,7 +47,8 @@ func (l *Lake) Events(ctx context.Context, after int64, page spec.Page) (list sp
 		return l.store.Events(ctx, max(after, id), limit)
 	}, func(row *store.Event) (position string, e spec.Event, keep bool, err error) {
 		err = json.Unmarshal(row.Record, &e)
-		if e.ID = row.ID; e.Error != "" && !rights.ReadsAll() {
+		e.ID = row.ID
+		if e.Error != "" && !rights.ReadsAll() {
 			e.Error = Redacted
 		}
 		return strconv.FormatInt(row.ID, 10), e, true, err
@@ -55,12 +56,12 @@ func (l *Lake) Events(ctx context.Context, after int64, page spec.Page) (list sp
 	return list, err
 }
 
-// FeedPosition returns the last event that a named reader has taken. A new reader starts at the end of the feed.
+// FeedPosition returns the last event that a named reader has processed. A new reader starts at the end of the feed.
 func (l *Lake) FeedPosition(ctx context.Context, reader string) (int64, error) {
 	return l.store.FeedPosition(ctx, reader)
 }
 
-// AdvanceFeed records that a reader has taken the events up to id.
+// AdvanceFeed records that a reader has processed the events up to id.
 func (l *Lake) AdvanceFeed(ctx context.Context, reader string, id int64) error {
 	return l.store.AdvanceFeed(ctx, reader, id)
 }

@@ -36,7 +36,8 @@ func (l *feedLake) unread() (events []spec.Event) {
 			require.Equal(l.T, l.last.ID+1, e.ID)
 			events, l.last = append(events, e), e
 		}
-		if page.Token = list.NextPageToken; page.Token == "" {
+		page.Token = list.NextPageToken
+		if page.Token == "" {
 			return events
 		}
 	}

@@ -166,7 +166,8 @@ func (l *lake) log(filter spec.LogFilter, pageSize int) (commits []spec.Commit) 
 		l.ok(err)
 		require.LessOrEqual(l.t, len(list.Commits), pageSize)
 		commits = append(commits, list.Commits...)
-		if page.Token = list.NextPageToken; page.Token == "" {
+		page.Token = list.NextPageToken
+		if page.Token == "" {
 			return commits
 		}
 	}

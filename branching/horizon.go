@@ -12,9 +12,8 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// GC records what it gives up before it deletes anything. Whatever takes up
-// older state asks here inside its own transaction, so it either comes before
-// that record, and GC keeps the state, or after it, and is refused.
+// GC records a horizon before it deletes anything. A write that reuses older state checks the horizon inside its own
+// transaction. So the write either commits before the horizon is set, and GC keeps the state, or after, and is refused.
 
 func checkCommitKept(ctx context.Context, v store.View, c *store.Commit) error {
 	if collected, err := v.Collected(ctx, c); err != nil || !collected {
@@ -28,16 +27,17 @@ func checkCommitKept(ctx context.Context, v store.View, c *store.Commit) error {
 		c.Hash.Short(), c.CommitDate.Format(time.RFC3339), time.UnixMicro(horizon.At).UTC().Format(time.RFC3339))
 }
 
-func (l *Lake) CheckNotCollected(ctx context.Context, commits ...*store.Commit) (err error) {
+// CheckNotCollected refuses a commit whose state GC has collected.
+func (l *Lake) CheckNotCollected(ctx context.Context, commits ...*store.Commit) error {
 	for _, c := range commits {
-		if err == nil {
-			err = checkCommitKept(ctx, l.store.View(), c)
+		if err := checkCommitKept(ctx, l.store.View(), c); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// CheckReadable refuses a ref whose state GC has given up. The heads that GC keeps cost no query.
+// CheckReadable refuses a ref whose state GC has collected. The heads that GC keeps cost no query.
 func (l *Lake) CheckReadable(ctx context.Context, found Resolved) error {
 	if found.Named != nil && found.Named.HeadID == found.Commit.ID && found.Named.State == spec.StateActive {
 		return nil
@@ -63,7 +63,7 @@ func checkNotErased(ctx context.Context, v store.View, item entry.Item) error {
 	return nil
 }
 
-// checkStateKept refuses a commit that GC has given up, or in which it has erased one of the tables with these UUIDs. Nil means any table.
+// checkStateKept refuses a commit that GC has collected, or in which it has erased one of the tables with these UUIDs. Nil means any table.
 func checkStateKept(ctx context.Context, tx *store.Tx, c *store.Commit, uuids map[string]bool) error {
 	if tx.Horizon().SetAt == 0 {
 		return nil
@@ -72,22 +72,27 @@ func checkStateKept(ctx context.Context, tx *store.Tx, c *store.Commit, uuids ma
 		return err
 	}
 	erased, err := tx.View().ErasedTables(ctx)
+	if err != nil {
+		return err
+	}
 	for _, uuid := range erased {
-		if err != nil || uuids != nil && !uuids[uuid] {
+		if uuids != nil && !uuids[uuid] {
 			continue
 		}
-		var items []entry.Item
-		items, err = state.New(tx.Nodes(), c.Tree).WithUUID(ctx, uuid)
+		items, err := state.New(tx.Nodes(), c.Tree).WithUUID(ctx, uuid)
+		if err != nil {
+			return err
+		}
 		for _, item := range items {
-			if err == nil {
-				err = checkNotErased(ctx, tx.View(), item)
+			if err := checkNotErased(ctx, tx.View(), item); err != nil {
+				return err
 			}
 		}
 	}
-	return err
+	return nil
 }
 
-// withinHorizon keeps a new commit from passing for a collected one when the clock is behind that of the last GC.
+// withinHorizon keeps a new commit from looking collected when the clock is behind that of the last GC.
 func withinHorizon(horizon store.Horizon, date time.Time) time.Time {
 	if date.UnixMicro() < horizon.At {
 		return time.UnixMicro(horizon.At).UTC()
@@ -95,11 +100,12 @@ func withinHorizon(horizon store.Horizon, date time.Time) time.Time {
 	return date
 }
 
-// checkAgainstGC is the draft's turn to ask.
+// checkAgainstGC fails if GC has collected anything that the draft refers to. It returns errStale if a GC began after
+// the draft did.
 func (l *Lake) checkAgainstGC(ctx context.Context, tx *store.Tx, d *Draft, changes []state.Change) error {
 	switch horizon := tx.Horizon(); {
 	case horizon.SetAt != d.horizonSetAt && len(changes) > 0:
-		// That GC may have listed the draft's files while nothing referred to them. Those of the next attempt are too new for it.
+		// That GC may have listed the draft's files while nothing referred to them. The retry's files are too new for that GC.
 		l.horizonSetAt.Store(horizon.SetAt)
 		return errStale
 	case horizon.SetAt == 0:

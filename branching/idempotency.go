@@ -21,12 +21,12 @@ type answer[T any] struct {
 	Failure *spec.Failure `json:"failure,omitempty"`
 }
 
-// Recorder keeps a request's result in the transaction that makes its change.
+// Recorder stores a request's result in the transaction that makes its change.
 type Recorder[T any] func(*store.Tx, T) error
 
 // Idempotent runs do, unless the caller's idempotency key has an answer already.
-// Successes and refusals are final. A fault of the server is not. Writes that do
-// makes through the lake are parts of this request, and take WithoutKey(ctx).
+// A success or a 4xx is recorded as the answer; a server error is not. Any write that do makes through the lake is
+// part of this request, and must take WithoutKey(ctx).
 func Idempotent[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) (result T, err error) {
 	caller := callerOf(ctx)
 	if err := caller.check(); err != nil {
@@ -44,7 +44,7 @@ func Idempotent[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, er
 		return result, err
 	}
 
-	keep := func(tx *store.Tx, a answer[T]) error {
+	save := func(tx *store.Tx, a answer[T]) error {
 		encoded, err := json.Marshal(a)
 		tx.AddReceipt(store.Receipt{Key: idempotencyKey(ctx, caller), RequestHash: caller.RequestHash, Answer: encoded, CreatedAt: l.now().UnixMicro()})
 		return err
@@ -52,30 +52,30 @@ func Idempotent[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, er
 	recorded := false
 	result, err = do(func(tx *store.Tx, result T) error {
 		recorded = true
-		return keep(tx, answer[T]{Result: result})
+		return save(tx, answer[T]{Result: result})
 	})
 	if err == nil && recorded {
 		return result, nil
 	}
 	if kind := fault.KindOf(err); err == nil || kind != fault.Internal && kind != fault.CommitStateUnknown && kind != fault.Unavailable {
 		final := answer[T]{Result: result, Failure: AsFailure(err)}
-		unkept := l.store.Write(ctx, func(tx *store.Tx) error { return keep(tx, final) })
-		if unkept == nil {
+		recordErr := l.store.Write(ctx, func(tx *store.Tx) error { return save(tx, final) })
+		if recordErr == nil {
 			return result, err
 		}
 		if err != nil {
-			// A refusal speaks for every attempt with this key, and another one may be its very cause.
-			err = fault.Unavailable.Errorf("the answer could not be recorded, so try again with the same idempotency key: %w", unkept)
+			// Do not return a 4xx that we failed to record: a concurrent request with this key may have succeeded and caused it.
+			err = fault.Unavailable.Errorf("the answer could not be recorded, so try again with the same idempotency key: %w", recordErr)
 		}
 	}
-	// The request may have landed after all, here or on another server.
+	// The request may have committed after all, here or on another server.
 	if first, found, failure := replay[T](ctx, l, caller); found {
 		return first, failure
 	}
 	return result, err
 }
 
-// idempotencyKey gives each principal keys of its own, so that none is handed another's answer.
+// idempotencyKey gives each principal keys of its own, so that no principal gets another's answer.
 func idempotencyKey(ctx context.Context, caller Caller) string {
 	if rights := access.Of(ctx); rights != nil {
 		return strconv.Quote(rights.Principal()) + caller.IdempotencyKey
@@ -113,7 +113,7 @@ func AsFailure(err error) *spec.Failure {
 	return failure
 }
 
-// Transact makes a change that is no commit, at most once.
+// Transact makes a change other than a commit, in one transaction and at most once.
 func Transact[T any](ctx context.Context, l *Lake, change func(*store.Tx) (T, error)) (T, error) {
 	return Idempotent(ctx, l, func(record Recorder[T]) (result T, err error) {
 		err = l.store.Write(ctx, func(tx *store.Tx) (err error) {

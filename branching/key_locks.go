@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// keyLocks makes the writers of one thing, in this process, wait for each other in
-// order of arrival. Safety does not rest on it: the commit checks what was read.
-// It saves writers from writing files that would lose that check, and a slow
-// writer from losing it forever.
+// keyLocks are locks by name, within this process, granted in order of arrival.
+//
+// Correctness does not depend on them: the commit checks what the draft read. They reduce retries, so that a doomed
+// commit writes no files, and a slow writer does not lose to quick writers forever.
 type keyLocks struct {
 	mu    sync.Mutex
 	locks map[string]*lock
@@ -23,7 +23,7 @@ type lock struct {
 	users int
 }
 
-// The weights of a claim: many can share a line, or one can have it all.
+// The weights of a request: many can share a lock, or one can hold it alone.
 const (
 	shared    = 1
 	exclusive = math.MaxInt32
@@ -34,21 +34,21 @@ type lockRequest struct {
 	weight int64
 }
 
-// acquire waits for every claim. All callers order their claims alike, so none can deadlock.
-func (t *keyLocks) acquire(ctx context.Context, claims []lockRequest) (release func(), waited bool, err error) {
-	held := make([]*lock, 0, len(claims))
+// acquire waits for every lock. All callers order their requests alike, so none can deadlock.
+func (k *keyLocks) acquire(ctx context.Context, requests []lockRequest) (release func(), waited bool, err error) {
+	held := make([]*lock, 0, len(requests))
 	release = func() {
 		for i, l := range slices.Backward(held) {
-			l.Release(claims[i].weight)
-			t.leave(claims[i].name, l)
+			l.Release(requests[i].weight)
+			k.leave(requests[i].name, l)
 		}
 	}
-	for _, c := range claims {
-		l := t.join(c.name)
-		if !l.TryAcquire(c.weight) {
+	for _, r := range requests {
+		l := k.join(r.name)
+		if !l.TryAcquire(r.weight) {
 			waited = true
-			if err := l.Acquire(ctx, c.weight); err != nil {
-				t.leave(c.name, l)
+			if err := l.Acquire(ctx, r.weight); err != nil {
+				k.leave(r.name, l)
 				release()
 				return func() {}, true, err
 			}
@@ -58,25 +58,50 @@ func (t *keyLocks) acquire(ctx context.Context, claims []lockRequest) (release f
 	return release, waited, nil
 }
 
-func (t *keyLocks) join(name string) *lock {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	l := t.locks[name]
+func (k *keyLocks) join(name string) *lock {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	l := k.locks[name]
 	if l == nil {
-		if t.locks == nil {
-			t.locks = map[string]*lock{}
+		if k.locks == nil {
+			k.locks = map[string]*lock{}
 		}
 		l = &lock{Weighted: semaphore.NewWeighted(exclusive)}
-		t.locks[name] = l
+		k.locks[name] = l
 	}
 	l.users++
 	return l
 }
 
-func (t *keyLocks) leave(name string, l *lock) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if l.users--; l.users == 0 {
-		delete(t.locks, name)
+func (k *keyLocks) leave(name string, l *lock) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	l.users--
+	if l.users == 0 {
+		delete(k.locks, name)
+	}
+}
+
+// heldLocks are the locks of one write, which it keeps across its retries.
+type heldLocks struct {
+	from     *keyLocks
+	requests []lockRequest
+	unlock   func()
+}
+
+// switchTo exchanges the held locks for the requested ones, unless they are the same.
+func (h *heldLocks) switchTo(ctx context.Context, requests []lockRequest) (waited bool, err error) {
+	if slices.Equal(requests, h.requests) {
+		return false, nil
+	}
+	h.release()
+	h.requests = requests
+	h.unlock, waited, err = h.from.acquire(ctx, requests)
+	return waited, err
+}
+
+func (h *heldLocks) release() {
+	if h.unlock != nil {
+		h.unlock()
 	}
 }

@@ -18,7 +18,7 @@ const (
 	maxPageSize     = 10_000
 )
 
-// cursor is where a list goes on. It pins the commits that the first page read,
+// cursor is where a list continues. It pins the commits that the first page read,
 // so that all pages show one state whatever is written meanwhile.
 type cursor struct {
 	Commits []int64 `json:"c,omitempty"`
@@ -53,7 +53,7 @@ func Paged[R, T any](page spec.Page, fetch func(after string, limit int) ([]R, e
 		return nil, "", ErrBadPageToken
 	}
 	size, listed := PageSize(page, defaultListSize), []T{}
-	// If one run of rows does not fill the page, a filter is passing few, so the next runs are longer.
+	// If one fetch does not fill the page, a filter is passing few rows, so the next fetches are larger.
 	for limit := size + 1; ; limit = max(limit, defaultListSize) {
 		rows, err := fetch(at.After, limit)
 		if err != nil {

@@ -28,7 +28,8 @@ func FuzzPageToken(f *testing.F) {
 	}
 	lists := func(t testing.TB, page spec.Page) (next []string) {
 		took := func(token string, err error) {
-			if next = append(next, token); err != nil {
+			next = append(next, token)
+			if err != nil {
 				require.ErrorIs(t, err, fault.BadRequest)
 			}
 		}

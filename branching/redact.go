@@ -16,8 +16,8 @@ import (
 // Redacted stands in for free text that may name what its reader may not read.
 const Redacted = "(withheld: it may name what you cannot read)"
 
-// readableBytes sums the tables that a limited reader reads on a branch, or if that is yet to be made, at from.
-// It takes a scan, and so stays outside the transaction. For others the commit has the sum.
+// readableBytes sums the tables that a limited reader reads on a branch, or at from if the branch does not exist yet.
+// It takes a scan, and so stays outside the transaction. For other callers the commit has the sum.
 func (l *Lake) readableBytes(ctx context.Context, name ref.Name, from *store.Commit) (bytes int64, err error) {
 	if access.Of(ctx).ReadsAll() {
 		return 0, nil
@@ -38,7 +38,7 @@ func (l *Lake) readableBytes(ctx context.Context, name ref.Name, from *store.Com
 	return bytes, nil
 }
 
-// RedactCommit withholds the message and properties of another's commit, unless it changed something, and nothing hidden.
+// RedactCommit hides the message and properties of another principal's commit, unless the caller reads all that it changed.
 func (l *Lake) RedactCommit(ctx context.Context, c *store.Commit) (*store.Commit, error) {
 	rights := access.Of(ctx)
 	if rights.ReadsAll() || c.ParentID == 0 || rights.Is(c.Committer.Name) {
@@ -47,9 +47,9 @@ func (l *Lake) RedactCommit(ctx context.Context, c *store.Commit) (*store.Commit
 	if open, err := l.readsChanges(ctx, rights, c); open || err != nil {
 		return c, err
 	}
-	withheld := *c
-	withheld.Message, withheld.Properties = Redacted, nil
-	return &withheld, nil
+	redacted := *c
+	redacted.Message, redacted.Properties = Redacted, nil
+	return &redacted, nil
 }
 
 func (l *Lake) readsChanges(ctx context.Context, rights *access.Rights, c *store.Commit) (reads bool, err error) {
@@ -76,7 +76,7 @@ func Hides(rights *access.Rights, id spec.Identifier) bool {
 	return len(id.Namespace) > 0 && !rights.Reads(id.Namespace)
 }
 
-// RedactOutcome returns as much of an outcome, which may be nil, as the rights read. A rename out of sight is a deletion, and one into sight an addition.
+// RedactOutcome returns as much of an outcome, which may be nil, as the rights read. A rename to a hidden name shows as a deletion, and a rename from a hidden name as an addition.
 func RedactOutcome(rights *access.Rights, outcome *spec.Outcome) *spec.Outcome {
 	if outcome == nil || rights.ReadsAll() {
 		return outcome
@@ -84,12 +84,12 @@ func RedactOutcome(rights *access.Rights, outcome *spec.Outcome) *spec.Outcome {
 	shown, arrived := *outcome, map[string]bool{}
 	shown.Changes = []spec.Change{}
 	for _, c := range outcome.Changes {
-		switch fromSight := c.RenamedFrom != nil && !Hides(rights, *c.RenamedFrom); {
-		case Hides(rights, c.Identifier) && !fromSight:
+		switch fromReadable := c.RenamedFrom != nil && !Hides(rights, *c.RenamedFrom); {
+		case Hides(rights, c.Identifier) && !fromReadable:
 			continue
 		case Hides(rights, c.Identifier):
 			c = spec.Change{Kind: c.Kind, Identifier: *c.RenamedFrom, Change: spec.ChangeDeleted}
-		case c.RenamedFrom != nil && !fromSight:
+		case c.RenamedFrom != nil && !fromReadable:
 			c, arrived[c.Identifier.String()] = spec.Change{Kind: c.Kind, Identifier: c.Identifier, Change: spec.ChangeAdded}, true
 		}
 		shown.Changes = append(shown.Changes, c)
@@ -100,7 +100,7 @@ func RedactOutcome(rights *access.Rights, outcome *spec.Outcome) *spec.Outcome {
 	return &shown
 }
 
-// KeysOnMain returns the names that a table has on main, whether or not the caller reads them. They are for deciding, not for telling.
+// KeysOnMain returns the names that a table has on main, whether or not the caller reads them. Never show them to the caller.
 func (l *Lake) KeysOnMain(ctx context.Context, uuid string) ([]entry.Key, error) {
 	main, err := FindBranch(ctx, l.store, string(ref.Main))
 	if err != nil {

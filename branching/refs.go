@@ -1,7 +1,6 @@
 package branching
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -33,8 +32,11 @@ type RefReader interface {
 
 // findRef returns the ref of that kind and name, which must have the expected hash if one is given.
 func findRef(ctx context.Context, refs RefReader, kind store.RefKind, name, expectedHash string) (*store.Ref, error) {
+	if err := access.Of(ctx).Enter(); err != nil {
+		return nil, err
+	}
 	parsed, err := ref.ParseName(name)
-	if err = cmp.Or(access.Of(ctx).Enter(), err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	expected, err := parseExpectation(expectedHash)
@@ -53,7 +55,7 @@ func findRef(ctx context.Context, refs RefReader, kind store.RefKind, name, expe
 	return r, expected.check(r)
 }
 
-// checkNameFree returns nil if the name is free, and the ref that has it if that is welcome.
+// checkNameFree refuses a name that is taken. With ifNotExists, it returns the ref of that kind which has the name.
 func checkNameFree(ctx context.Context, refs RefReader, kind store.RefKind, name ref.Name, ifNotExists bool) (*store.Ref, error) {
 	r, err := refs.Ref(ctx, name)
 	if r == nil || ifNotExists && r.Kind == kind {
@@ -65,10 +67,10 @@ func checkNameFree(ctx context.Context, refs RefReader, kind store.RefKind, name
 func (l *Lake) deleteRef(ctx context.Context, kind store.RefKind, name, expectedHash string) error {
 	_, err := Transact(ctx, l, func(tx *store.Tx) (none struct{}, err error) {
 		r, err := findRef(ctx, tx, kind, name, expectedHash)
-		if err == nil {
-			err = canManage(ctx, "delete", r)
-		}
 		if err != nil {
+			return none, err
+		}
+		if err := canManage(ctx, "delete", r); err != nil {
 			return none, err
 		}
 		return none, l.deleteName(ctx, tx, r)
@@ -76,7 +78,7 @@ func (l *Lake) deleteRef(ctx context.Context, kind store.RefKind, name, expected
 	return err
 }
 
-// deleteName leaves the ref's last hash in the feed, from which it can be made again.
+// deleteName leaves the ref's last hash in the feed, so that the ref can be made again.
 func (l *Lake) deleteName(ctx context.Context, tx *store.Tx, r *store.Ref) error {
 	if err := l.removeName(ctx, tx, r); err != nil {
 		return err
@@ -84,7 +86,7 @@ func (l *Lake) deleteName(ctx context.Context, tx *store.Tx, r *store.Ref) error
 	return l.AddEvent(tx, r, spec.Event{Type: string(r.Kind) + "-deleted"})
 }
 
-// addRef stores a new branch or tag, unless GC has given up its commit.
+// addRef stores a new branch or tag, unless GC has collected its commit.
 func (l *Lake) addRef(ctx context.Context, tx *store.Tx, kind store.RefKind, name ref.Name, head *store.Commit, from *store.Ref) (*store.Ref, error) {
 	if err := tx.CheckStored(ctx, head); err != nil {
 		return nil, err

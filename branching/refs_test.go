@@ -29,7 +29,8 @@ func (l *lake) branchNames(filter spec.RefFilter, pageSize int) (names []string)
 		for _, branch := range list.Branches {
 			names = append(names, branch.Name)
 		}
-		if page.Token = list.NextPageToken; page.Token == "" {
+		page.Token = list.NextPageToken
+		if page.Token == "" {
 			return names
 		}
 	}

@@ -22,10 +22,10 @@ type Resolved struct {
 // At returns the lake as r has it now, without what the caller may not read.
 func (l *Lake) At(ctx context.Context, r ref.Ref) (state.State, error) {
 	found, err := l.resolve(ctx, r)
-	if err == nil {
-		err = l.CheckReadable(ctx, found)
-	}
 	if err != nil {
+		return state.State{}, err
+	}
+	if err := l.CheckReadable(ctx, found); err != nil {
 		return state.State{}, err
 	}
 	return l.VisibleState(ctx, found.Commit), nil
@@ -64,20 +64,24 @@ func (l *Lake) resolve(ctx context.Context, r ref.Ref) (found Resolved, err erro
 			return found, noSuchName(r)
 		}
 		found.Ref.Name = found.Named.Name
-		found.Commit, err = l.store.Commit(ctx, found.Named.HeadID)
+		if found.Commit, err = l.store.Commit(ctx, found.Named.HeadID); err != nil {
+			return found, err
+		}
 	}
-	if err == nil && r.Hash != "" {
-		found.Commit, err = l.commitByHash(ctx, r, found.Commit)
+	if r.Hash != "" {
+		if found.Commit, err = l.commitByHash(ctx, r, found.Commit); err != nil {
+			return found, err
+		}
 	}
 	for _, step := range r.Steps {
-		if err != nil {
-			break
+		if found.Commit, err = l.stepBack(ctx, found.Commit, step); err != nil {
+			return found, err
 		}
-		if found.Commit, err = l.stepBack(ctx, found.Commit, step); err == nil && found.Commit == nil {
-			err = fault.NoSuchRef.Errorf("%q leads to before the first commit", r)
+		if found.Commit == nil {
+			return found, fault.NoSuchRef.Errorf("%q leads to before the first commit", r)
 		}
 	}
-	return found, err
+	return found, nil
 }
 
 func noSuchName(r ref.Ref) error {
@@ -139,13 +143,13 @@ func (l *Lake) CommitAt(ctx context.Context, at string) (*store.Commit, error) {
 	return found.Commit, err
 }
 
-// ResolveReadable is resolveField for a ref whose tables will be read.
+// ResolveReadable is ResolveField for a ref whose tables will be read.
 func (l *Lake) ResolveReadable(ctx context.Context, field, text string) (Resolved, error) {
 	found, err := l.ResolveField(ctx, field, text)
-	if err == nil {
-		err = l.CheckReadable(ctx, found)
+	if err != nil {
+		return found, err
 	}
-	return found, err
+	return found, l.CheckReadable(ctx, found)
 }
 
 // StateOf returns the whole lake at a commit that is known not to be collected.

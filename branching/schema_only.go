@@ -2,9 +2,13 @@ package branching
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/state"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // emptyAllTables writes a version without rows of every table of a state.
@@ -23,11 +27,36 @@ func (l *Lake) emptyAllTables(ctx context.Context, from state.State) ([]state.Ch
 		if err != nil {
 			return nil, fmt.Errorf("empty %s: %w", item.Key, err)
 		}
-		if emptied = append(emptied, state.Change{Key: item.Key, Before: item.Entry, After: empty}); len(emptied)%filesPerFlush == 0 {
+		emptied = append(emptied, state.Change{Key: item.Key, Before: item.Entry, After: empty})
+		if len(emptied)%filesPerFlush == 0 {
 			if err := files.Flush(ctx); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return emptied, files.Flush(ctx)
+}
+
+// commitEmptied makes the first commit of a schema-only branch. horizonSetAt is from before the tables were emptied.
+func (l *Lake) commitEmptied(
+	ctx context.Context, tx *store.Tx, name ref.Name, head *store.Commit, emptied []state.Change, horizonSetAt int64,
+) (*store.Commit, error) {
+	if err := tx.CheckStored(ctx, head); err != nil {
+		return nil, err
+	}
+	if err := checkStateKept(ctx, tx, head, nil); err != nil {
+		return nil, err
+	}
+	d := &Draft{
+		HeadCommit: head, horizonSetAt: horizonSetAt,
+		Message: "Empty every table for the schema-only branch " + string(name),
+	}
+	err := l.checkAgainstGC(ctx, tx, d, emptied)
+	if errors.Is(err, errStale) {
+		return nil, fault.Unavailable.Errorf("a garbage collection began meanwhile; nothing was changed, so try again")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l.commit(ctx, tx, d, head, emptied)
 }

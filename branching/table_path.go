@@ -13,7 +13,8 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// folderCache remembers the folders in which tables were found to be at home. A claim is never taken back.
+// folderCache caches the (folder, table UUID) pairs that passed the path check. Folders are never unassigned, so
+// entries need no invalidation.
 type folderCache = cached.Map[store.Claim, struct{}]
 
 func newFolderCache() folderCache {
@@ -22,8 +23,8 @@ func newFolderCache() folderCache {
 
 // CheckTablePath refuses a file that lies outside the folders of the table that names it.
 //
-// Whoever writes a table can write its manifests, and write them again after the commit. So this is asked
-// each time that one is opened, and for an administrator too, whose merge would copy what it read.
+// A table's writers can overwrite its manifests after the commit. So this check runs each time that a manifest is
+// opened, and for an administrator too, whose merge would copy what it read.
 func (l *Lake) CheckTablePath(ctx context.Context, uuid, location string) error {
 	if access.Of(ctx) == nil {
 		return nil

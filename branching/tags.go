@@ -15,27 +15,30 @@ func publicTag(r *store.Ref) spec.Tag {
 
 // CreateTag gives a commit a name that never moves.
 func (l *Lake) CreateTag(ctx context.Context, request spec.CreateTagRequest) (Created[spec.Tag], error) {
-	// The refusal waits until the idempotency key has been looked at, since a repeat must not depend on the ref.
+	// A repeat of the request must not depend on the ref, so this error is returned only after the idempotency key is looked up.
 	from, unresolved := l.Resolve(ctx, request.From)
 	return Transact(ctx, l, func(tx *store.Tx) (created Created[spec.Tag], err error) {
 		name, err := ref.ParseName(request.Name)
-		if err == nil {
-			err = canManage(ctx, "create", &store.Ref{Kind: store.Tag, Name: name})
-		}
 		if err != nil {
+			return created, err
+		}
+		if err := canManage(ctx, "create", &store.Ref{Kind: store.Tag, Name: name}); err != nil {
 			return created, err
 		}
 		if unresolved != nil {
 			return created, unresolved
 		}
 		tag, err := checkNameFree(ctx, tx, store.Tag, name, request.IfNotExists)
-		if created.Existed = tag != nil; err == nil && tag == nil {
-			tag, err = l.addRef(ctx, tx, store.Tag, name, from.Commit, nil)
+		if err != nil {
+			return created, err
 		}
-		if err == nil {
-			created.Ref = publicTag(tag)
+		if tag != nil {
+			return Created[spec.Tag]{Ref: publicTag(tag), Existed: true}, nil
 		}
-		return created, err
+		if tag, err = l.addRef(ctx, tx, store.Tag, name, from.Commit, nil); err != nil {
+			return created, err
+		}
+		return Created[spec.Tag]{Ref: publicTag(tag)}, nil
 	})
 }
 

@@ -3,7 +3,6 @@ package branching
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
@@ -14,22 +13,24 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// errStale says that something which a draft read has changed since.
+// errStale makes Write retry: something that the draft read has changed.
 var errStale = errors.New("the draft is out of date")
 
-// attemptsBeforeBranchLock is how often a write is redone before it asks for the branch to itself.
+// attemptsBeforeBranchLock is how often a write is retried before it locks the whole branch.
 const attemptsBeforeBranchLock = 3
 
 // Write is the one way to change a branch.
 //
-// It calls prepare on the branch's head, holds the draft to the branch's rules, makes
-// the files that the draft wrote durable, and commits if everything that the draft read is unchanged. If not,
-// it starts again, so prepare may run many times and must touch nothing but the
-// draft. A draft that changes nothing makes no commit.
+// It calls prepare on the branch's head, checks the draft against the branch's rules, locks the entries that the
+// draft read, makes the draft's files durable, and commits if those entries are unchanged. If they have changed it
+// retries, so prepare may run many times and must touch nothing but the draft. A draft that changes nothing makes no
+// commit.
 //
-// A repeat of a request with an idempotency key gets the first result, which
-// must therefore survive a trip through JSON.
-func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.CommitOptions, prepare func(*Draft) (T, error)) (T, error) {
+// A repeat of a request with an idempotency key gets the first result, which must therefore survive a trip through
+// JSON.
+func Write[T any](
+	ctx context.Context, l *Lake, target ref.Ref, options spec.CommitOptions, prepare func(*Draft) (T, error),
+) (T, error) {
 	caller := callerOf(ctx).with(options)
 	if options.DryRun {
 		caller.IdempotencyKey = ""
@@ -40,18 +41,18 @@ func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.Com
 		if err != nil {
 			return result, err
 		}
-		var held []lockRequest
-		release := func() {}
-		defer func() { release() }()
+		locks := heldLocks{from: &l.locks}
+		defer locks.release()
 		for attempt := 0; ; attempt++ {
 			d, err := l.newDraft(ctx, target, expected)
 			if err != nil {
 				return result, err
 			}
-			if result, err = prepare(d); err != nil {
-				if attempt < attemptsBeforeBranchLock && l.lostToGC(ctx, d, err) {
-					continue
-				}
+			result, err = prepare(d)
+			if err != nil && attempt < attemptsBeforeBranchLock && l.lostToGC(ctx, d, err) {
+				continue
+			}
+			if err != nil {
 				return result, err
 			}
 			changes := d.Changes()
@@ -62,15 +63,14 @@ func Write[T any](ctx context.Context, l *Lake, target ref.Ref, options spec.Com
 				d.onCommit(d.HeadCommit)
 				return result, nil
 			}
-			if claims := d.lockRequests(attempt >= attemptsBeforeBranchLock); !slices.Equal(claims, held) {
-				release()
-				var waited bool
-				if release, waited, err = l.locks.acquire(ctx, claims); err != nil {
-					return result, err
-				}
-				if held = claims; waited {
-					continue
-				}
+
+			waited, err := locks.switchTo(ctx, d.lockRequests(attempt >= attemptsBeforeBranchLock))
+			if err != nil {
+				return result, err
+			}
+			if waited {
+				// The writer that held the lock has probably changed what the draft read. Retry before writing files.
+				continue
 			}
 			if err := d.Batch.Flush(ctx); err != nil {
 				return result, err

@@ -12,13 +12,13 @@ func Discarded(gained Side, loss manifest.Diff) []*manifest.File {
 	removed := among(slices.DeleteFunc(slices.Clone(loss.Removed), isDelete), gained.FromBase.Added)
 	compacted := map[manifest.FileID]bool{}
 	var written, absorbed []*manifest.File
-	for _, step := range gained.Snapshots {
-		if effectOf(step) != untouched {
-			written = append(written, step.Added...)
+	for _, s := range gained.Snapshots {
+		if effectOf(s) != untouched {
+			written = append(written, s.Added...)
 			continue
 		}
-		absorbed = append(absorbed, step.Removed...)
-		for _, f := range step.Added {
+		absorbed = append(absorbed, s.Removed...)
+		for _, f := range s.Added {
 			compacted[f.ID()] = true
 		}
 	}

@@ -1,7 +1,10 @@
-// Package conflict decides merges: given base, source and target, what merges,
-// how, and why not. It does no I/O. Where it cannot prove a result right, it
-// reports a conflict.
+// Package conflict decides what merges, how, and why not. It does no I/O: package merge reads what it asks for.
 //
-// Merge settles names. For a table that needs more, MergeMetadata settles its
-// definition, and PlanFiles its rows.
+//	merge.go     names and entries: Merge
+//	table.go     what to do with one table: ChooseTable
+//	metadata.go  a table's schemas, properties and refs: MergeMetadata
+//	files.go     a table's files: PlanFiles
+//
+// A conflict is a *Cause, whose reason is one of the constants in spec/merge.go. What cannot be proved right is a
+// conflict.
 package conflict

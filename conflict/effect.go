@@ -21,19 +21,19 @@ const (
 type Side struct {
 	// FromBase leads from the base's files to the side's.
 	FromBase manifest.Diff
-	// Snapshots are the side's snapshots since the base. They are left out where Net says it all: see NeedsSteps.
+	// Snapshots are the side's snapshots since the base. They are left out where FromBase tells enough: see NeedsSnapshots.
 	Snapshots []iceberg.SnapshotDiff
 	// Complete is false if some of those snapshots have expired.
 	Complete bool
-	// SameEpoch is the entries' word that the side only appended and compacted.
+	// SameEpoch is set if the entries' row epochs prove that the side only appended and compacted.
 	SameEpoch bool
 	// Rewound is set if the side was restored, reset, reverted, cherry-picked or replaced.
 	Rewound bool
 }
 
-// NeedsSnapshots reports whether the side's snapshots, which are run, must be read one by one.
-func (s Side) NeedsSnapshots(run iceberg.SnapshotRange) bool {
-	return !s.Rewound && (!s.SameEpoch || !run.LabelledAppends() || !s.FromBase.OnlyAddsData())
+// NeedsSnapshots reports whether the side's snapshots, which are since, must be read one by one.
+func (s Side) NeedsSnapshots(since iceberg.SnapshotRange) bool {
+	return !s.Rewound && (!s.SameEpoch || !since.LabelledAppends() || !s.FromBase.OnlyAddsData())
 }
 
 func isDelete(f *manifest.File) bool { return !f.IsData() }
@@ -51,14 +51,14 @@ func rowsGained(d manifest.Diff) int64 {
 	return manifest.Sum(d.Added).Rows - manifest.Sum(d.Removed).Rows
 }
 
-// effectOf believes a snapshot's label only as far as its manifests bear it out.
+// effectOf trusts a snapshot's label only as far as its manifests confirm it.
 // The label still counts: an overwrite of an empty partition only adds files.
-func effectOf(step iceberg.SnapshotDiff) effect {
-	switch gained := rowsGained(step.Diff); {
-	case step.Snapshot.MayBeAppend() && step.OnlyAddsData():
+func effectOf(s iceberg.SnapshotDiff) effect {
+	switch gained := rowsGained(s.Diff); {
+	case s.Snapshot.MayBeAppend() && s.OnlyAddsData():
 		return appended
-	case step.Snapshot.Operation() != iceberg.OperationReplace || gainsDeletes(step.Diff):
-	case gained == 0, gained < 0 && step.HadDeletes:
+	case s.Snapshot.Operation() != iceberg.OperationReplace || gainsDeletes(s.Diff):
+	case gained == 0, gained < 0 && s.HadDeletes:
 		return untouched
 	}
 	return changed
@@ -76,7 +76,7 @@ func (a activity) countable(s Side) bool {
 	return !s.FromBase.HadDeletes && !touchesDeletes(a.fromBase)
 }
 
-// effect weighs the snapshots' account against the difference in files, and takes the worse.
+// effect compares what the snapshots say with the difference in files, and takes the worse.
 func (a activity) effect(s Side) effect {
 	if s.Rewound || !s.Complete && !s.SameEpoch {
 		return changed

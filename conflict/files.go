@@ -58,14 +58,14 @@ type Files struct {
 	FullStatistics bool
 }
 
-// NeedsCommitHistory reports whether a plan rests on snapshots that are missing: it takes a side's
-// word that removed files were only compacted, or it could not undo the source's compaction.
+// NeedsCommitHistory reports whether a plan depends on snapshots that are missing: it trusts a side's
+// row epoch that removed files were only compacted, or it could not undo the source's compaction.
 func (t *Files) NeedsCommitHistory(planned manifest.Change) bool {
 	unconfirmed := func(s Side) bool { return s.SameEpoch && !s.Complete && !s.FromBase.OnlyAddsData() }
 	return unconfirmed(t.Source) || unconfirmed(t.Target) || t.Source.SameEpoch && len(planned.Remove) > 0
 }
 
-// plan is the change to the target, in the making.
+// plan collects the change to the target.
 type plan struct {
 	*Files
 	// appended are files that an append wrote. Rewritten are the others to add.
@@ -77,15 +77,15 @@ type plan struct {
 }
 
 // PlanFiles returns the change that gives the target the source's changes to
-// rows, or a *Clash. Take gives the side chosen for some partitions.
+// rows, or a *Cause. Take gives the side chosen for some partitions.
 func PlanFiles(t *Files, strategy Strategy, take map[string]string) (manifest.Change, error) {
 	p := plan{Files: t, inTarget: map[manifest.FileID]bool{}}
-	for _, step := range append(slices.Clip(t.Target.Snapshots), iceberg.SnapshotDiff{Diff: t.Target.FromBase}) {
-		for _, f := range step.Added {
+	for _, s := range append(slices.Clip(t.Target.Snapshots), iceberg.SnapshotDiff{Diff: t.Target.FromBase}) {
+		for _, f := range s.Added {
 			p.inTarget[f.ID()] = true
 		}
 	}
-	clash := &Cause{Reason: spec.ReasonBothChanged}
+	cause := &Cause{Reason: spec.ReasonBothChanged}
 	unused, onlyAppended := maps.Clone(take), t.Source.SameEpoch
 	for _, r := range divideIntoRegions(t) {
 		source, target := r.source.effect(t.Source), r.target.effect(t.Target)
@@ -96,36 +96,39 @@ func PlanFiles(t *Files, strategy Strategy, take map[string]string) (manifest.Ch
 			p.takeSource(r)
 		case side == spec.TakeTarget:
 		case !strategy.ByPartition && max(source, target) == changed:
-			clash.Detail = "its manifests show more than appends, whatever its snapshots are labelled"
-			clash.Partitions = append(clash.Partitions, r.names()...)
+			cause.Detail = "its manifests show more than appends, whatever its snapshots are labelled"
+			cause.Partitions = append(cause.Partitions, r.names()...)
 		case source == untouched:
 		case source == appended && (target == untouched || target == appended && strategy.UnionAppends):
 			if !p.union(r, target) {
-				clash.Detail = "both sides compacted these files, and the snapshots that tell which rows are new have expired or are mixed with other changes"
-				clash.Partitions = append(clash.Partitions, r.names()...)
+				cause.Detail = "both sides compacted these files, and the snapshots that tell which rows are new have expired or are mixed with other changes"
+				cause.Partitions = append(cause.Partitions, r.names()...)
 			}
 		case target == untouched:
 			p.takeSource(r)
 		default:
-			clash.Partitions = append(clash.Partitions, r.names()...)
+			cause.Partitions = append(cause.Partitions, r.names()...)
 			if !t.Source.Complete || !t.Target.Complete {
-				clash.Detail = "snapshots since the base have expired, so what they touched is not known"
+				cause.Detail = "snapshots since the base have expired, so what they touched is not known"
 			}
 		}
 	}
 	if len(unused) > 0 {
 		return manifest.Change{}, fault.BadRequest.Errorf("neither side touched the partitions %q", slices.Sorted(maps.Keys(unused)))
 	}
-	if clash.Partitions != nil {
-		slices.Sort(clash.Partitions)
-		clash.Partitions = slices.Compact(clash.Partitions)
-		return manifest.Change{}, clash
+	if cause.Partitions != nil {
+		slices.Sort(cause.Partitions)
+		cause.Partitions = slices.Compact(cause.Partitions)
+		return manifest.Change{}, cause
 	}
 	change := manifest.Change{Operation: iceberg.OperationOverwrite, Add: p.number(), Remove: p.removed}
 	if onlyAppended && len(p.removed) == 0 && !slices.ContainsFunc(p.rewritten, isDelete) {
 		change.Operation = iceberg.OperationAppend
 	}
-	if err := cmp.Or(p.checkDeletes(), p.checkOrder(change.Add)); err != nil || strategy.ForBase {
+	if err := p.checkDeletes(); err != nil {
+		return change, err
+	}
+	if err := p.checkOrder(change.Add); err != nil || strategy.ForBase {
 		return change, err
 	}
 	return change, p.checkRowIDs(change.Add)
@@ -159,12 +162,12 @@ func (p *plan) union(r *region, target effect) bool {
 		return true
 	}
 	// What the source may have compacted cannot be undone, so it comes along.
-	net := r.source.fromBase
-	remove, add := among(r.targetToSource.Removed, net.Removed), among(r.targetToSource.Added, net.Added)
+	fromBase := r.source.fromBase
+	remove, add := among(r.targetToSource.Removed, fromBase.Removed), among(r.targetToSource.Added, fromBase.Added)
 	switch {
-	case net.OnlyAddsData():
+	case fromBase.OnlyAddsData():
 		p.replace(r, nil, slices.DeleteFunc(add, p.targetAdded))
-	case len(remove) == len(net.Removed) && !touchesDeletes(net) && !touchesDeletes(r.target.fromBase) && !slices.ContainsFunc(net.Added, p.targetAdded):
+	case len(remove) == len(fromBase.Removed) && !touchesDeletes(fromBase) && !touchesDeletes(r.target.fromBase) && !slices.ContainsFunc(fromBase.Added, p.targetAdded):
 		p.replace(r, remove, add)
 	case target == untouched:
 		p.takeSource(r)

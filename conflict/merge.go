@@ -27,7 +27,7 @@ type Input struct {
 
 // Tables does the work for which entries are not enough.
 type Tables interface {
-	// Merge returns what becomes of a table that the source changed, or a *Clash.
+	// Merge returns what becomes of a table that the source changed, or a *Cause.
 	Merge(TableCase) (Merged, error)
 	// Empty returns the schema-only version of a table.
 	Empty(*entry.Entry) (*entry.Entry, error)
@@ -84,11 +84,11 @@ type merge struct {
 func Merge(in Input) (Result, error) {
 	m := merge{Input: in, groupOf: map[entry.Key]*renameGroup{}, conflicted: map[*renameGroup]bool{}}
 	m.Result.Entries = map[entry.Key]Merged{}
-	for _, t := range groupByRename(in.Entries) {
-		for _, key := range t.keys {
-			m.groupOf[key] = t
+	for _, g := range groupByRename(in.Entries) {
+		for _, key := range g.keys {
+			m.groupOf[key] = g
 		}
-		if err := m.resolve(t); err != nil {
+		if err := m.resolve(g); err != nil {
 			return Result{}, err
 		}
 	}
@@ -97,51 +97,51 @@ func Merge(in Input) (Result, error) {
 	return m.Result, nil
 }
 
-func (m *merge) resolve(t *renameGroup) error {
-	if side := m.Resolutions.named(t.keys); side != "" {
-		m.take(t, side)
+func (m *merge) resolve(g *renameGroup) error {
+	if side := m.Resolutions.named(g.keys); side != "" {
+		m.take(g, side)
 		return nil
 	}
-	outcomes, conflicts, err := m.mergeGroup(t)
+	outcomes, conflicts, err := m.mergeGroup(g)
 	if err != nil {
 		return err
 	}
 	if len(conflicts) > 0 {
-		m.resolveOrReport(t, conflicts...)
+		m.resolveOrReport(g, conflicts...)
 		return nil
 	}
-	for _, key := range t.keys {
+	for _, key := range g.keys {
 		m.Result.Entries[key] = outcomes[key]
 	}
 	return nil
 }
 
-func (m *merge) resolveOrReport(t *renameGroup, conflicts ...Conflict) {
-	if side := m.Resolutions.enclosing(t.keys); side != "" {
-		m.take(t, side)
+func (m *merge) resolveOrReport(g *renameGroup, conflicts ...Conflict) {
+	if side := m.Resolutions.enclosing(g.keys); side != "" {
+		m.take(g, side)
 		return
 	}
-	m.conflicted[t] = true
-	for _, key := range t.keys {
+	m.conflicted[g] = true
+	for _, key := range g.keys {
 		m.Result.Entries[key] = Merged{Entry: m.Input.Entries[key].Target}
 	}
 	for _, c := range conflicts {
-		c.Keys = append(c.Keys, t.keys...)
+		c.Keys = append(c.Keys, g.keys...)
 		m.Conflicts = append(m.Conflicts, c)
 	}
 }
 
-func (m *merge) mergeGroup(t *renameGroup) (outcomes map[entry.Key]Merged, conflicts []Conflict, err error) {
+func (m *merge) mergeGroup(g *renameGroup) (outcomes map[entry.Key]Merged, conflicts []Conflict, err error) {
 	outcomes = map[entry.Key]Merged{}
-	if slices.ContainsFunc(t.objects, func(o *Object) bool { return IsUndecided(o.Item().Entry) }) {
-		return outcomes, m.agreeOrConflict(t, outcomes), nil
+	if slices.ContainsFunc(g.objects, func(o *Object) bool { return IsUndecided(o.Item().Entry) }) {
+		return outcomes, m.agreeOrConflict(g, outcomes), nil
 	}
-	for _, o := range t.objects {
+	for _, o := range g.objects {
 		key, merged, err := m.mergeObject(o)
-		clash, isClash := errors.AsType[*Cause](err)
+		cause, isConflict := errors.AsType[*Cause](err)
 		switch {
-		case isClash:
-			conflicts = append(conflicts, Conflict{Cause: *clash, Object: *o})
+		case isConflict:
+			conflicts = append(conflicts, Conflict{Cause: *cause, Object: *o})
 		case err != nil:
 			return nil, nil, err
 		case merged.Entry == nil:
@@ -154,9 +154,9 @@ func (m *merge) mergeGroup(t *renameGroup) (outcomes map[entry.Key]Merged, confl
 	return outcomes, conflicts, nil
 }
 
-// agreeOrConflict settles keys for which there is no base to compare with.
-func (m *merge) agreeOrConflict(t *renameGroup, outcomes map[entry.Key]Merged) []Conflict {
-	for _, key := range t.keys {
+// agreeOrConflict resolves keys for which there is no base to compare with.
+func (m *merge) agreeOrConflict(g *renameGroup, outcomes map[entry.Key]Merged) []Conflict {
+	for _, key := range g.keys {
 		sides := m.Input.Entries[key]
 		if IsUndecided(sides.Target) || !entry.Unchanged(sides.Source, sides.Target) && !entry.SameContent(sides.Source, sides.Target) {
 			o := m.objectAt(key)
@@ -179,15 +179,15 @@ func (m *merge) objectAt(key entry.Key) (o Object) {
 	return o
 }
 
-// take gives a tangle one side's entries, and brings back the namespaces that they need.
-func (m *merge) take(t *renameGroup, side string) {
+// take gives a rename group one side's entries, and brings back the namespaces that they need.
+func (m *merge) take(g *renameGroup, side string) {
 	chosen := func(key entry.Key) *entry.Entry {
 		if side == spec.TakeSource {
 			return m.Input.Entries[key].Source
 		}
 		return m.Input.Entries[key].Target
 	}
-	for _, key := range t.keys {
+	for _, key := range g.keys {
 		sides, e := m.Input.Entries[key], chosen(key)
 		if side == spec.TakeSource {
 			e = adopt(e, sides.Target)
@@ -207,7 +207,7 @@ func (m *merge) take(t *renameGroup, side string) {
 
 // resolveOrphans finds what one side put inside a namespace that the other dropped.
 func (m *merge) resolveOrphans() {
-	// A namespace sorts before its contents, so what a resolution does to it is known by their turn.
+	// A namespace sorts before its contents, so what a resolution does to it is known when they are visited.
 	for _, key := range slices.Sorted(maps.Keys(m.Result.Entries)) {
 		if m.Result.Entries[key].Entry == nil || m.conflicted[m.groupOf[key]] {
 			continue

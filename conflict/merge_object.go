@@ -5,7 +5,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// mergeObject returns an object's name and entry after the merge, or a *Clash.
+// mergeObject returns an object's name and entry after the merge, or a *Cause.
 func (m *merge) mergeObject(o *Object) (entry.Key, Merged, error) {
 	sides := m.throughSchemaOnly(Sides{o.Base.Entry, o.Source.Entry, o.Target.Entry})
 	kept := Merged{Entry: o.Target.Entry}
@@ -77,7 +77,7 @@ func (m *merge) mergeContent(key entry.Key, sides Sides, take map[string]string)
 }
 
 // agreed is the entry for two sides that show the same. If they came to it by
-// different ways, its tokens must vouch only for what both ways have in common.
+// different ways, its epochs must prove only what both ways have in common.
 func agreed(source, target *entry.Entry) *entry.Entry {
 	switch {
 	case entry.Unchanged(source, target):
@@ -96,13 +96,14 @@ func (m *merge) mergeNamespace(key entry.Key, sides Sides) (Merged, error) {
 		base = sides.Base.Properties
 	}
 	merged := Merged{Entry: &entry.Entry{Kind: spec.KindNamespace}, Resolution: spec.ResolvedByProperties}
-	var clashing []string
-	if merged.Entry.Properties, clashing = mergeMaps(base, sides.Source.Properties, sides.Target.Properties); len(clashing) == 0 {
+	var conflicting []string
+	if merged.Entry.Properties, conflicting = mergeMaps(base, sides.Source.Properties, sides.Target.Properties); len(conflicting) == 0 {
 		return merged, nil
 	}
-	switch merged.Resolution, merged.ByHand = m.Resolutions.enclosing([]entry.Key{key}), true; merged.Resolution {
+	merged.Resolution, merged.ByHand = m.Resolutions.enclosing([]entry.Key{key}), true
+	switch merged.Resolution {
 	case "":
-		return Merged{}, propertyCause("properties", clashing)
+		return Merged{}, propertyCause("properties", conflicting)
 	case spec.TakeSource:
 		merged.Entry.Properties, _ = mergeMaps(base, sides.Target.Properties, sides.Source.Properties)
 	}

@@ -1,7 +1,6 @@
 package conflict
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -15,7 +14,7 @@ type Versions struct {
 }
 
 // MergeMetadata returns an edit of the target that has everything of the
-// source's but its rows, or a *Clash. The current snapshot stays the target's.
+// source's but its rows, or a *Cause. The current snapshot stays the target's.
 func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 	e := v.Target.Edit()
 	var ok bool
@@ -25,8 +24,10 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 	if e.Location, ok = threeWay(v.Base.Location, v.Source.Location, v.Target.Location, same); !ok {
 		return nil, causef(spec.ReasonProperties, "the location was set two ways")
 	}
-	if err := cmp.Or(schemas.merge(v, &e.Table), specs.merge(v, &e.Table), sortOrders.merge(v, &e.Table)); err != nil {
-		return nil, err
+	for _, mergeList := range []func(Versions, *iceberg.Table) error{schemas.merge, specs.merge, sortOrders.merge} {
+		if err := mergeList(v, &e.Table); err != nil {
+			return nil, err
+		}
 	}
 	for _, side := range []*iceberg.Table{v.Source, v.Target} {
 		for _, change := range CompareColumns(v.Base, side) {
@@ -35,12 +36,12 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 			}
 		}
 	}
-	var clashing []string
-	if e.Properties, clashing = mergeProperties(v, e.Schema()); len(clashing) > 0 {
-		return nil, propertyCause("properties", clashing)
+	var conflicting []string
+	if e.Properties, conflicting = mergeProperties(v, e.Schema()); len(conflicting) > 0 {
+		return nil, propertyCause("properties", conflicting)
 	}
-	if e.Refs, clashing = mergeMaps(withoutCurrent(v.Base.Refs), withoutCurrent(v.Source.Refs), withoutCurrent(v.Target.Refs)); len(clashing) > 0 {
-		return nil, propertyCause("table-level refs", clashing)
+	if e.Refs, conflicting = mergeMaps(withoutCurrent(v.Base.Refs), withoutCurrent(v.Source.Refs), withoutCurrent(v.Target.Refs)); len(conflicting) > 0 {
+		return nil, propertyCause("table-level refs", conflicting)
 	}
 	if err := mergeCurrentRef(v, e); err != nil {
 		return nil, err
@@ -51,7 +52,7 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 
 // mergeProperties merges key by key. Engines read files without field ids by the name mapping, so a mapping that
 // one side set is first told of the columns that the other side added or renamed.
-func mergeProperties(v Versions, merged *iceberg.Schema) (properties map[string]string, clashing []string) {
+func mergeProperties(v Versions, merged *iceberg.Schema) (properties map[string]string, conflicting []string) {
 	const key = iceberg.NameMappingProperty
 	setMapping := func(t *iceberg.Table) bool {
 		return t.Properties[key] != "" && t.Properties[key] != v.Base.Properties[key]
@@ -150,7 +151,8 @@ func carrySnapshots(v Versions, e *iceberg.TableEdit) {
 			if v.Target.Snapshot(s.ID) != nil {
 				break
 			}
-			if needed[s.ID] = true; ref.Type != "branch" {
+			needed[s.ID] = true
+			if ref.Type != "branch" {
 				break
 			}
 		}

@@ -56,7 +56,7 @@ func identities(entries map[entry.Key]Sides) func(entry.Key, *entry.Entry) strin
 	}
 }
 
-// groupByRename returns the tangles in order of their first keys.
+// groupByRename returns the groups in order of their first keys.
 func groupByRename(entries map[entry.Key]Sides) []*renameGroup {
 	identity, objects := identities(entries), map[string]*Object{}
 	for key, sides := range entries {
@@ -72,29 +72,29 @@ func groupByRename(entries map[entry.Key]Sides) []*renameGroup {
 		}
 	}
 
-	var tangles []*renameGroup
+	var groups []*renameGroup
 	placed := map[entry.Key]bool{}
 	for _, first := range slices.Sorted(maps.Keys(entries)) {
 		if placed[first] {
 			continue
 		}
-		t := &renameGroup{keys: []entry.Key{first}}
+		g := &renameGroup{keys: []entry.Key{first}}
 		placed[first] = true
-		for i := 0; i < len(t.keys); i++ {
-			for _, e := range entries[t.keys[i]].all() {
-				if e == nil || slices.Contains(t.objects, objects[identity(t.keys[i], e)]) {
+		for i := 0; i < len(g.keys); i++ {
+			for _, e := range entries[g.keys[i]].all() {
+				if e == nil || slices.Contains(g.objects, objects[identity(g.keys[i], e)]) {
 					continue
 				}
-				o := objects[identity(t.keys[i], e)]
-				t.objects = append(t.objects, o)
+				o := objects[identity(g.keys[i], e)]
+				g.objects = append(g.objects, o)
 				for _, item := range o.all() {
 					if item.Entry != nil && !placed[item.Key] {
-						t.keys, placed[item.Key] = append(t.keys, item.Key), true
+						g.keys, placed[item.Key] = append(g.keys, item.Key), true
 					}
 				}
 			}
 		}
-		tangles = append(tangles, t)
+		groups = append(groups, g)
 	}
-	return tangles
+	return groups
 }

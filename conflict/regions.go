@@ -84,7 +84,7 @@ func joinOverlapping(partitions []*manifest.Partition) []int {
 	return roots
 }
 
-// visit files every file of the input under the region that regionOf gives for it.
+// visit adds every file of the input to the region of its partition.
 func (t *Files) visit(regionOf func(*manifest.Partition) *region) {
 	split := func(d manifest.Diff, part func(*region, *manifest.File) *manifest.Diff) {
 		for _, f := range d.Added {
@@ -108,21 +108,22 @@ func (t *Files) visit(regionOf func(*manifest.Partition) *region) {
 			touch(r, f)
 			return &of(r).fromBase
 		})
-		for _, step := range s.Snapshots {
-			effect := effectOf(step)
-			for _, f := range slices.Concat(step.Added, step.Removed) {
+		for _, s := range s.Snapshots {
+			effect := effectOf(s)
+			for _, f := range slices.Concat(s.Added, s.Removed) {
 				r := regionOf(f.Partition)
 				touch(r, f)
 				of(r).bySnapshots = max(of(r).bySnapshots, effect)
 			}
 		}
 	}
-	visitFork := func(steps []iceberg.SnapshotDiff, of func(*region) *forkActivity) {
-		for _, step := range steps {
-			effect := effectOf(step)
-			for _, f := range slices.Concat(step.Added, step.Removed) {
+	visitFork := func(snapshots []iceberg.SnapshotDiff, of func(*region) *forkActivity) {
+		for _, s := range snapshots {
+			effect := effectOf(s)
+			for _, f := range slices.Concat(s.Added, s.Removed) {
 				fork := of(regionOf(f.Partition))
-				if fork.changed = fork.changed || effect == changed; effect == appended {
+				fork.changed = fork.changed || effect == changed
+				if effect == appended {
 					fork.appended = append(fork.appended, f)
 				}
 			}

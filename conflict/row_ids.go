@@ -24,13 +24,13 @@ func (p *plan) checkRowIDs(additions []manifest.Addition) error {
 	if len(p.rewritten) == 0 {
 		return nil
 	}
-	innocent, isNew := p.filesWithoutNewRowIDs(), idsOf(p.Source.FromBase.Added)
+	hasNoNewRowIDs, isNew := p.filesWithoutNewRowIDs(), idsOf(p.Source.FromBase.Added)
 	targetGaveIDs := slices.ContainsFunc(p.removed, func(f *manifest.File) bool { return f.FirstRowID != nil })
 	doubtful := p.mergedRowsThatTheTargetMayHave()
 	for _, a := range additions[len(p.appended):] {
 		switch {
 		case a.FirstRowID == nil || a.KeepsRowIDs:
-		case p.mayStoreNewIDs(a.File, innocent[a.ID()]):
+		case p.mayStoreNewIDs(a.File, hasNoNewRowIDs[a.ID()]):
 			return causeIn(a.File, spec.ReasonBothChanged,
 				"one side rewrote or updated rows that it had added, and their stored row ids would collide with the other side's")
 		case targetGaveIDs && !isNew[a.ID()], doubtful[a.ID()]:
@@ -45,9 +45,9 @@ func (p *plan) checkRowIDs(additions []manifest.Addition) error {
 // they replace rows that the target numbered itself. Those may be the same rows, merged into both.
 func (p *plan) mergedRowsThatTheTargetMayHave() map[manifest.FileID]bool {
 	var merged []*manifest.File
-	for _, step := range p.Source.Snapshots {
-		if (iceberg.SnapshotRange{Snapshots: []*iceberg.Snapshot{step.Snapshot}}).HasMerges() {
-			merged = append(merged, step.Added...)
+	for _, s := range p.Source.Snapshots {
+		if (iceberg.SnapshotRange{Snapshots: []*iceberg.Snapshot{s.Snapshot}}).HasMerges() {
+			merged = append(merged, s.Added...)
 		}
 	}
 	var doubtful []*manifest.File
@@ -70,29 +70,29 @@ func (p *plan) holdsNewIDs(f *manifest.File) bool {
 	return stored < f.Rows || p.mayStoreNewIDs(f, false)
 }
 
-func (p *plan) mayStoreNewIDs(f *manifest.File, innocent bool) bool {
+func (p *plan) mayStoreNewIDs(f *manifest.File, hasNoNewRowIDs bool) bool {
 	switch ids := f.StoredRowIDs(); {
 	case len(ids.Upper) == 8:
 		return int64(binary.LittleEndian.Uint64(ids.Upper)) >= p.sharedRowIDs()
 	case ids.Values >= 0:
-		return max(0, ids.Nulls) != ids.Values && !innocent
+		return max(0, ids.Nulls) != ids.Values && !hasNoNewRowIDs
 	}
-	return !innocent && (!f.HasValueCounts || !p.FullStatistics)
+	return !hasNoNewRowIDs && (!f.HasValueCounts || !p.FullStatistics)
 }
 
 // filesWithoutNewRowIDs finds, by their history, files that can store no new ids:
 // those of a snapshot that replaced no rows, or that came before any row was added.
 func (p *plan) filesWithoutNewRowIDs() map[manifest.FileID]bool {
-	innocent := map[manifest.FileID]bool{}
+	hasNoNewRowIDs := map[manifest.FileID]bool{}
 	rowsAdded, previous := !p.Fork.Complete, p.Shared
-	for _, step := range p.Fork.Source {
-		// The steps show all that was added only as long as they follow each other from the shared snapshot.
-		parent := step.Snapshot.ParentID
-		rowsAdded, previous = rowsAdded || previous == nil || parent == nil || *parent != previous.ID, step.Snapshot
-		for _, f := range step.Added {
-			innocent[f.ID()] = !rowsAdded || step.Diff.OnlyAddsData()
+	for _, s := range p.Fork.Source {
+		// The snapshots show all that was added only as long as they follow each other from the shared snapshot.
+		parent := s.Snapshot.ParentID
+		rowsAdded, previous = rowsAdded || previous == nil || parent == nil || *parent != previous.ID, s.Snapshot
+		for _, f := range s.Added {
+			hasNoNewRowIDs[f.ID()] = !rowsAdded || s.Diff.OnlyAddsData()
 		}
-		rowsAdded = rowsAdded || slices.ContainsFunc(step.Added, (*manifest.File).IsData)
+		rowsAdded = rowsAdded || slices.ContainsFunc(s.Added, (*manifest.File).IsData)
 	}
-	return innocent
+	return hasNoNewRowIDs
 }

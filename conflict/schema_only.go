@@ -46,7 +46,8 @@ func adopt(source, target *entry.Entry) *entry.Entry {
 // SetByHand returns an entry, which may be nil, as an undo or a resolution puts it in place. An emptied table
 // no longer stands for its original then: that may be older than a later merge's base, and would take rows away.
 func SetByHand(e *entry.Entry) *entry.Entry {
-	if e = e.After(entry.NewLineage); e.IsTable() {
+	e = e.After(entry.NewLineage)
+	if e.IsTable() {
 		e.Original = nil
 	}
 	return e

@@ -79,9 +79,9 @@ func (p *plan) checkOrder(additions []manifest.Addition) error {
 			deletes[renumbered{shared, shared, true}] = true
 		}
 		if !keepsOrder(data, deletes) {
-			clash := causef(spec.ReasonBothChanged, "after earlier merges the sides order its files differently, so deletes would reach other rows")
-			clash.Partitions = r.names()
-			return clash
+			cause := causef(spec.ReasonBothChanged, "after earlier merges the sides order its files differently, so deletes would reach other rows")
+			cause.Partitions = r.names()
+			return cause
 		}
 	}
 	return nil

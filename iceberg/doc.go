@@ -1,4 +1,4 @@
-// Package iceberg is the table format: metadata documents that lose nothing,
-// with their requirements and updates, and the manifests behind them. It
-// compares and combines snapshots, and knows nothing of the lake's branches.
+// Package iceberg is the metadata documents of tables, views and functions: parsing them, applying the protocol's
+// updates, and encoding them again without loss. It does no I/O, which is package tableio's job, and knows nothing of
+// branches.
 package iceberg

@@ -52,7 +52,8 @@ func (t *Table) Expire(policy ExpiryPolicy) (edit *TableEdit, snapshots, refs in
 			refs++
 			continue
 		}
-		if kept[head.ID] = true; ref.Type != "branch" {
+		kept[head.ID] = true
+		if ref.Type != "branch" {
 			continue
 		}
 		ancestry := slices.Collect(t.Ancestry(head))

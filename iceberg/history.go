@@ -53,8 +53,8 @@ func (t *Table) HasHistoryOf(older *Table) bool {
 
 // WrittenDirectlyOn reports whether t has every snapshot that led to it from base, and no merge made any of them.
 func (t *Table) WrittenDirectlyOn(base *Table) bool {
-	run := t.Unshared(base)
-	return run.Complete && t.DescendsFrom(base) && !run.HasMerges()
+	r := t.Unshared(base)
+	return r.Complete && t.DescendsFrom(base) && !r.HasMerges()
 }
 
 // SameSnapshot reports whether two versions of a table have the same current snapshot, or both none.
@@ -74,30 +74,30 @@ func (t *Table) ancestorIDs() map[int64]bool {
 	return ids
 }
 
-// SnapshotRange is a stretch of a table's history, oldest first.
+// SnapshotRange is a part of a table's history, oldest first.
 type SnapshotRange struct {
 	Table     *Table
 	Snapshots []*Snapshot
-	// Complete is false if snapshots of the stretch have expired.
+	// Complete is false if snapshots of the range have expired.
 	Complete bool
-	// AfterID is the snapshot that a complete run follows, or nil if it starts the table.
+	// AfterID is the snapshot that a complete range follows, or nil if it starts the table.
 	AfterID *int64
 }
 
 func (t *Table) rangeAfter(known map[int64]bool) SnapshotRange {
-	run := SnapshotRange{Table: t}
+	r := SnapshotRange{Table: t}
 	if current := t.Current(); current != nil {
-		run.AfterID = &current.ID
+		r.AfterID = &current.ID
 	}
 	for s := range t.Ancestry(t.Current()) {
 		if known[s.ID] {
 			break
 		}
-		run.Snapshots, run.AfterID = append(run.Snapshots, s), s.ParentID
+		r.Snapshots, r.AfterID = append(r.Snapshots, s), s.ParentID
 	}
-	slices.Reverse(run.Snapshots)
-	run.Complete = run.AfterID == nil || known[*run.AfterID]
-	return run
+	slices.Reverse(r.Snapshots)
+	r.Complete = r.AfterID == nil || known[*r.AfterID]
+	return r
 }
 
 // Unshared returns t's snapshots since its history parted from other's.
@@ -115,12 +115,12 @@ func (t *Table) Since(base *Table) SnapshotRange {
 			known[id] = true
 		}
 	}
-	run := t.rangeAfter(known)
-	run.Snapshots = slices.DeleteFunc(run.Snapshots, func(s *Snapshot) bool {
+	r := t.rangeAfter(known)
+	r.Snapshots = slices.DeleteFunc(r.Snapshots, func(s *Snapshot) bool {
 		id, ok := mergedSnapshotID(s)
 		return ok && known[id]
 	})
-	return run
+	return r
 }
 
 func mergedSnapshotID(s *Snapshot) (int64, bool) {
@@ -128,12 +128,12 @@ func mergedSnapshotID(s *Snapshot) (int64, bool) {
 	return id, err == nil
 }
 
-// HasMerges reports whether a merge made any snapshot of the run.
+// HasMerges reports whether a merge made any snapshot of the range.
 func (r SnapshotRange) HasMerges() bool {
 	return slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return s.Summary()["engine-name"] == MergeEngineName })
 }
 
-// LabelledAppends reports whether every snapshot of the run may be an append, by its label.
+// LabelledAppends reports whether every snapshot of the range may be an append, by its label.
 func (r SnapshotRange) LabelledAppends() bool {
 	return !slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return !s.MayBeAppend() })
 }
@@ -147,14 +147,14 @@ type SnapshotDiff struct {
 // CommonAncestor returns the newest snapshot that both tables descend from, or
 // nil if none is known. If both have expired it, older may still have it.
 func (t *Table) CommonAncestor(other, older *Table) *Snapshot {
-	run := t.Unshared(other)
-	if !run.Complete || run.AfterID == nil {
+	r := t.Unshared(other)
+	if !r.Complete || r.AfterID == nil {
 		return nil
 	}
-	return cmp.Or(t.Snapshot(*run.AfterID), other.Snapshot(*run.AfterID), older.Snapshot(*run.AfterID))
+	return cmp.Or(t.Snapshot(*r.AfterID), other.Snapshot(*r.AfterID), older.Snapshot(*r.AfterID))
 }
 
-// Meets reports whether two runs are complete, and follow the same snapshot.
+// Meets reports whether two ranges are complete, and follow the same snapshot.
 func (r SnapshotRange) Meets(other SnapshotRange) bool {
 	return r.Complete && other.Complete && equalOptional(r.AfterID, other.AfterID)
 }

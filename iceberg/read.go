@@ -33,9 +33,10 @@ func readRequestPart[T any](target *T, data []byte, what string, parse func(*raw
 
 // readMetadataFile parses the content of a metadata file, plain or gzipped.
 func readMetadataFile[T any](data []byte, what string, parse func(*rawjson.Object) *T) (value *T, err error) {
-	if data, err = inflateMetadata(data, maxMetadataBytes); err == nil {
-		value, err = rawjson.Read(data, maxDocumentDepth, what, parse)
+	if data, err = inflateMetadata(data, maxMetadataBytes); err != nil {
+		return nil, fault.BadRequest.Errorf("Invalid %s: %w", what, err)
 	}
+	value, err = rawjson.Read(data, maxDocumentDepth, what, parse)
 	if err != nil {
 		return nil, fault.BadRequest.Errorf("Invalid %s: %w", what, err)
 	}
@@ -48,9 +49,10 @@ func inflateMetadata(data []byte, limit int) ([]byte, error) {
 		return data, nil
 	}
 	reader, err := gzip.NewReader(bytes.NewReader(data))
-	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(reader, int64(limit)+1))
+	if err != nil {
+		return nil, fmt.Errorf("not valid gzip: %w", err)
 	}
+	data, err = io.ReadAll(io.LimitReader(reader, int64(limit)+1))
 	if err != nil {
 		return nil, fmt.Errorf("not valid gzip: %w", err)
 	}

@@ -54,7 +54,8 @@ func (f *schemaField) parseType(owner *rawjson.Object, member string) {
 		return
 	}
 	o := owner.AsObject("the type of "+f.ownName, value)
-	switch f.Type = o.OneOf("type", "struct", "list", "map"); f.Type {
+	f.Type = o.OneOf("type", "struct", "list", "map")
+	switch f.Type {
 	case "struct":
 		f.children = rawjson.Objects(o, "fields", parseStructField)
 	case "list":
@@ -79,7 +80,7 @@ func (f *schemaField) parseDefault(o *rawjson.Object, member string) string {
 
 func (f *schemaField) isPrimitive() bool { return f.spelling != "" && f.Type != "variant" }
 
-// equal leaves out the children, which a schema compares in their turn.
+// equal leaves out the children, which a schema compares separately.
 func (f *schemaField) equal(other *schemaField) bool {
 	return f.Column == other.Column && equalOptional(f.doc, other.doc) &&
 		f.initialDefault == other.initialDefault && f.writeDefault == other.writeDefault

@@ -65,8 +65,11 @@ func parseSnapshot(o *rawjson.Object) *Snapshot {
 	}
 	if o.Has("manifests") && !o.Has("manifest-list") {
 		s.Manifests = rawjson.Array(o, "manifests", o.AsText)
-	} else if s.ManifestList = o.Text("manifest-list"); s.ManifestList == "" {
-		o.Failf("snapshot %d has an empty manifest-list", s.ID)
+	} else {
+		s.ManifestList = o.Text("manifest-list")
+		if s.ManifestList == "" {
+			o.Failf("snapshot %d has an empty manifest-list", s.ID)
+		}
 	}
 	if o.Has("summary") {
 		summary := o.TextMembers("summary")

@@ -106,7 +106,7 @@ func itemWithID[T any](items []*T, idOf func(*T) int, id int) *T {
 	return nil
 }
 
-// alreadyHas reports whether the updates repeat a commit that landed: they add
+// alreadyHas reports whether the updates repeat a commit that was applied: they add
 // snapshots, and the table has each with the same id and manifest list.
 func (t *Table) alreadyHas(updates []TableUpdate) bool {
 	found := false

@@ -12,7 +12,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// Finish validates the edit and returns the new table, or the very table it
+// Finish validates the edit and returns the new table, or the same table that it
 // began from if no value changed. previousLocation, if not empty, is where
 // that table is stored, and enters the metadata log.
 func (e *TableEdit) Finish(previousLocation string, now time.Time) (*Table, error) {

@@ -213,7 +213,8 @@ func withoutEmpties(value any) any {
 		}
 	case map[string]any:
 		for key, member := range value {
-			if value[key] = withoutEmpties(member); value[key] == nil || key == "sequence-number" && member == json.Number("0") {
+			value[key] = withoutEmpties(member)
+			if value[key] == nil || key == "sequence-number" && member == json.Number("0") {
 				delete(value, key)
 			}
 		}

@@ -7,9 +7,9 @@ import (
 	"slices"
 )
 
-// Repeats reports whether a commit is one that has already landed on t. One that
-// adds snapshots is known by them. Any other is known if it is the very commit
-// that made t of the version before. Amend is what the catalog does to every commit.
+// Repeats reports whether a commit has already been applied to t. A commit that adds snapshots is
+// known by their ids. Any other is known if applying it to the previous version gives t.
+// Amend is what the catalog does to every commit, and read reads the previous version.
 func (t *Table) Repeats(
 	requirements []TableRequirement, updates []TableUpdate,
 	amend func(*TableEdit) error, read func(location string) (*Table, error),
@@ -27,10 +27,10 @@ func (t *Table) Repeats(
 			File string `json:"metadata-file"`
 		}
 		err := json.Unmarshal(t.metadataLog[len(t.metadataLog)-1].raw, &logged)
-		if err == nil {
-			before, err = read(logged.File)
+		if err != nil {
+			return false
 		}
-		if err != nil || before.UUID != t.UUID {
+		if before, err = read(logged.File); err != nil || before.UUID != t.UUID {
 			return false
 		}
 		edit = before.Edit()

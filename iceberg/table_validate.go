@@ -140,7 +140,7 @@ func (t *Table) validateChanges(base *Table) error {
 			}
 		}
 	}
-	// Java's client reads these in every commit, also in one that would mend them.
+	// Java's client reads these in every commit, also in one that would repair them.
 	for _, key := range []string{
 		previousVersionsProperty, "commit.retry.num-retries", "commit.retry.min-wait-ms",
 		"commit.retry.max-wait-ms", "commit.retry.total-timeout-ms",

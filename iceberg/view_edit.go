@@ -166,7 +166,8 @@ func (e *viewEdit) expireVersions() error {
 	if e.base.version(e.currentVersionID) != nil {
 		needed++
 	}
-	if keep = max(keep, needed); len(e.versions) <= keep {
+	keep = max(keep, needed)
+	if len(e.versions) <= keep {
 		return nil
 	}
 	current := e.version(e.currentVersionID)

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// sqlQuoting matches comments and strings, to pass over them, and quoted identifiers.
+// sqlQuoting matches comments and strings, to skip them, and quoted identifiers.
 var sqlQuoting = regexp.MustCompile("(?s)--[^\n]*|/\\*.*?\\*/|'[^']*'|\"[^\"]*\"|`[^`]*`")
 
 // NameWithAt returns a quoted name in the view's SQL, or a level of its default namespace, that holds an @. It returns "" if there is none.

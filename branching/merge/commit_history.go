@@ -14,9 +14,9 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// A table's snapshots stop telling what a side did once some have expired, or once
+// A table's snapshots no longer show what a side did once some have expired, or once
 // merges have folded other branches' work into them. The lake's commits still
-// tell: each write that a side has, and the base lacks, is in exactly one of them.
+// show it: each write that a side has, and the base lacks, is in exactly one of them.
 
 // maxSideWrites is the number of writes past which a merge makes do with the table's snapshots.
 const maxSideWrites = 1_000

@@ -106,7 +106,7 @@ var operationVerbs = map[string]string{
 	iceberg.OperationOverwrite: "overwrote", iceberg.OperationDelete: "deleted from",
 }
 
-// describeTableChange tells as much as the table's files allow. A message is no reason to fail.
+// describeTableChange says as much as the table's files allow. It ignores errors, since it only builds a message.
 func (m *merger) describeTableChange(ctx context.Context, baseEntry, sideEntry *entry.Entry) (phrases []string) {
 	base, baseErr := m.batch.TableOf(ctx, baseEntry)
 	table, sideErr := m.batch.TableOf(ctx, sideEntry)

@@ -84,7 +84,8 @@ func TestADiffComesInPagesThatKeepARenameWhole(t *testing.T) {
 		diff, err := l.Diff(l.ctx, spec.DiffQuery{From: "main", To: "dev"}, page)
 		require.NoError(t, err)
 		require.LessOrEqual(t, len(diff.Changes), 2)
-		if paged, page.Token = append(paged, diff.Changes...), diff.NextPageToken; page.Token == "" {
+		paged, page.Token = append(paged, diff.Changes...), diff.NextPageToken
+		if page.Token == "" {
 			break
 		}
 	}

@@ -89,7 +89,8 @@ func (h *history) mergeEmptiedStep() {
 		}
 		h.logf("… refused; take the target")
 		// A dropped table has no entry to remember that the source's rows were declined, so they are discarded as in Git.
-		if a = call(taking(byDefault, spec.TakeTarget)); wasFull || !h.exists(h.on, orders) {
+		a = call(taking(byDefault, spec.TakeTarget))
+		if wasFull || !h.exists(h.on, orders) {
 			want = h.rows()
 		}
 	}

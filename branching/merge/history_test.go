@@ -126,7 +126,8 @@ func (h *history) join(fastForward bool) {
 		if options, want = h.resolve(a.conflicts()[0], options, want, source); want == nil {
 			return
 		}
-		if a = call(options); a.err != nil && options.Resolutions[0].Partitions != nil {
+		a = call(options)
+		if a.err != nil && options.Resolutions[0].Partitions != nil {
 			a.conflicts()
 			return
 		}

@@ -30,7 +30,7 @@ type merger struct {
 	baseGeneration int64
 }
 
-// targetReader reads a target's entries. A draft's also remembers them.
+// targetReader reads a target's entries. The reader of a draft also remembers them.
 type targetReader func(context.Context, entry.Key) (*entry.Entry, error)
 
 func (m *merger) decide(ctx context.Context, target state.State, read targetReader) (conflict.Input, conflict.Result, error) {
@@ -130,7 +130,7 @@ func (m *merger) relatedKeys(ctx context.Context, key entry.Key, sides conflict.
 }
 
 // schemaOnlyDropsUnknownTo returns the tables that the source dropped while they were schema-only, and that the
-// target does not have. The target must remember them, or merging it on would pass for a drop of the full tables.
+// target does not have. The target must remember them, or a later merge of the target would look like a drop of the full tables.
 func (m *merger) schemaOnlyDropsUnknownTo(ctx context.Context, target state.State) (uuids []string, err error) {
 	dropped, err := m.source.DroppedSchemaOnlySince(ctx, m.base)
 	if err != nil {

@@ -41,7 +41,7 @@ func (s *Service) RestoreTable(ctx context.Context, branch string, request spec.
 }
 
 // restoreFromRef also brings back a table that was dropped, with its namespaces.
-// One that has been renamed since is restored under the name that is asked for, and never held twice.
+// A table that has been renamed since is restored under the requested name, and never ends up under two names.
 func (s *Service) restoreFromRef(ctx context.Context, d *branching.Draft, key entry.Key, from string, notes map[entry.Key]diff.Note) error {
 	source, err := s.lake.ResolveReadable(ctx, "from", from)
 	if err != nil {
@@ -79,22 +79,22 @@ func (s *Service) restoreFromRef(ctx context.Context, d *branching.Draft, key en
 		}
 	}
 	d.Message, d.Origin.Source = fmt.Sprintf("Restore %s from %s", key, describe(source)), source.Commit
-	if err := reviveNamespaces(ctx, d, past, key); err != nil {
+	if err := restoreNamespaces(ctx, d, past, key); err != nil {
 		return err
 	}
 	return putBack(ctx, d, key, wanted, notes)
 }
 
-func reviveNamespaces(ctx context.Context, d *branching.Draft, past state.State, key entry.Key) error {
+func restoreNamespaces(ctx context.Context, d *branching.Draft, past state.State, key entry.Key) error {
 	for parent := key.Parent(); parent != ""; parent = parent.Parent() {
 		if present, err := d.Head.Get(ctx, parent); present != nil || err != nil {
 			return err
 		}
 		namespace, err := past.Get(ctx, parent)
-		if err == nil {
-			err = d.Put(ctx, parent, namespace)
-		}
 		if err != nil {
+			return err
+		}
+		if err := d.Put(ctx, parent, namespace); err != nil {
 			return err
 		}
 	}
@@ -136,17 +136,19 @@ func (s *Service) restoreSnapshot(ctx context.Context, d *branching.Draft, key e
 		return err
 	}
 	restored, err := edit.Finish(last.MetadataLocation, s.lake.Now())
-	if err == nil && restored != table {
-		last, err = d.Batch.PutVersion(ctx, last, restored, entry.NewLineage)
-	}
 	if err != nil {
 		return err
+	}
+	if restored != table {
+		if last, err = d.Batch.PutVersion(ctx, last, restored, entry.NewLineage); err != nil {
+			return err
+		}
 	}
 	d.Message = fmt.Sprintf("Restore %s to snapshot %d", key, id)
 	return putBack(ctx, d, key, last, notes)
 }
 
-// beforeDrop returns the last entry that the branch had at key, and revives its namespaces. It looks a bounded way back.
+// beforeDrop returns the last entry that the branch had at key, and restores its namespaces. It looks a bounded way back.
 func (s *Service) beforeDrop(ctx context.Context, d *branching.Draft, key entry.Key) (*entry.Entry, error) {
 	c := d.HeadCommit
 	for range min(c.Depth, history.MaxScan) {
@@ -168,7 +170,7 @@ func (s *Service) beforeDrop(ctx context.Context, d *branching.Draft, key entry.
 			return nil, err
 		}
 		d.Origin.Reused = c
-		return last, reviveNamespaces(ctx, d, s.lake.VisibleState(ctx, c), key)
+		return last, restoreNamespaces(ctx, d, s.lake.VisibleState(ctx, c), key)
 	}
 	return nil, nil
 }

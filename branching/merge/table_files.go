@@ -66,7 +66,7 @@ func (t tableMerger) readFiles(c conflict.TableCase, v conflict.Versions) (files
 		return nil, err
 	}
 	if !c.TargetChanged {
-		// Its entry vouches that it has the base's rows, even if in other files or by other snapshots.
+		// Its entry proves that it has the base's rows, even if in other files or by other snapshots.
 		files.Target.Snapshots, files.Target.Complete = nil, true
 	}
 	if files.TargetToSource, err = t.batch.DiffForMerge(t.ctx, v.Target, v.Source, files.Shared); err != nil {
@@ -74,7 +74,8 @@ func (t tableMerger) readFiles(c conflict.TableCase, v conflict.Versions) (files
 	}
 
 	source, base := v.Source.Unshared(v.Base), v.Base.Unshared(v.Source)
-	if files.Fork.Complete = files.Source.Snapshots != nil && source.Meets(base); !files.Fork.Complete {
+	files.Fork.Complete = files.Source.Snapshots != nil && source.Meets(base)
+	if !files.Fork.Complete {
 		return files, nil
 	}
 	if len(base.Snapshots) == 0 {

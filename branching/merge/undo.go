@@ -130,7 +130,7 @@ func (s *Service) undo(
 		for _, t := range d.Changes() {
 			group.Go(func() (err error) {
 				defer fault.Recover(&err)
-				err = check.transition(ctx, d, t)
+				err = check.change(ctx, d, t)
 				if errors.Is(err, fault.NotFound) {
 					return fault.Gone.Errorf("that version of %s needs a file that has been garbage-collected or "+
 						"deleted: %s. Nothing was changed: put the file back, or choose another version", t.Key, err.Error())

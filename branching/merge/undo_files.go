@@ -36,8 +36,8 @@ type fileCheck struct {
 	found sync.Map
 }
 
-// transition returns fault.NotFound for a file that is gone.
-func (c *fileCheck) transition(ctx context.Context, d *branching.Draft, t state.Change) error {
+// change returns fault.NotFound for a file that is gone.
+func (c *fileCheck) change(ctx context.Context, d *branching.Draft, t state.Change) error {
 	if t.After == nil || t.After.MetadataLocation == "" {
 		return nil
 	}
@@ -85,7 +85,7 @@ func headsOf(table *iceberg.Table) (heads []*iceberg.Snapshot) {
 	return heads
 }
 
-// headsAt passes over a damaged table, which is the very one that someone needs to restore.
+// headsAt skips a damaged table, which is exactly what someone needs to restore.
 func (c *fileCheck) headsAt(ctx context.Context, at state.State, uuid string) (heads []*iceberg.Snapshot, err error) {
 	items, err := at.WithUUID(ctx, uuid)
 	if err != nil {
@@ -170,7 +170,7 @@ func (c *fileCheck) filesNotHeld(ctx context.Context, uuid string, wanted, held 
 	return files, c.eachFile(ctx, uuid, held, tableio.IsBadFile, func(location string) { delete(files, location) })
 }
 
-// eachFile calls visit for one file at a time. It passes over a manifest whose error is tolerable.
+// eachFile calls visit for one file at a time. It skips a manifest whose error is tolerable.
 func (c *fileCheck) eachFile(
 	ctx context.Context, uuid string, manifests map[string]tableio.Manifest, tolerable func(error) bool, visit func(string),
 ) error {
@@ -180,11 +180,7 @@ func (c *fileCheck) eachFile(
 	for location, m := range manifests {
 		group.Go(func() (err error) {
 			defer fault.Recover(&err)
-			var files []tableio.FileRef
-			err = c.lake.CheckTablePath(ctx, uuid, location)
-			if err == nil {
-				files, _, err = c.lake.Files().FilesUncached(ctx, m)
-			}
+			files, err := c.filesOf(ctx, uuid, location, m)
 			if err != nil && !tolerable(err) {
 				return err
 			}
@@ -198,6 +194,14 @@ func (c *fileCheck) eachFile(
 		})
 	}
 	return group.Wait()
+}
+
+func (c *fileCheck) filesOf(ctx context.Context, uuid, location string, m tableio.Manifest) ([]tableio.FileRef, error) {
+	if err := c.lake.CheckTablePath(ctx, uuid, location); err != nil {
+		return nil, err
+	}
+	files, _, err := c.lake.Files().FilesUncached(ctx, m)
+	return files, err
 }
 
 func (c *fileCheck) lookUpAll(ctx context.Context, files map[string]bool) error {
@@ -246,7 +250,7 @@ func (c *fileCheck) lookUp(ctx context.Context, location string) error {
 	return unlessMalformed(err)
 }
 
-// unlessMalformed passes over a file that is encrypted or outside the allowed locations, since engines may read it.
+// unlessMalformed skips a file that is encrypted or outside the allowed locations, since engines may read it.
 func unlessMalformed(err error) error {
 	if errors.Is(err, fault.BadRequest) {
 		return nil

@@ -77,7 +77,7 @@ func (s *Service) Log(ctx context.Context, filter spec.LogFilter, page spec.Page
 		if waiting, err = s.addParents(ctx, waiting[:len(waiting)-1], c, filter.FirstParent); err != nil {
 			return list, err
 		}
-		// The filters see what the caller does, or they would tell the rest letter by letter.
+		// The filters see what the caller does, or they would reveal the rest letter by letter.
 		if c, err = s.lake.RedactCommit(ctx, c); err != nil {
 			return list, err
 		}

@@ -34,8 +34,8 @@ func (e *Entry) Encode() string {
 	if e.Kind != spec.KindTable {
 		return string(data)
 	}
-	for _, token := range [...]uint64{e.Revision, e.RowEpoch, e.Lineage, e.Definition} {
-		data = binary.BigEndian.AppendUint64(data, token)
+	for _, epoch := range [...]uint64{e.Revision, e.RowEpoch, e.Lineage, e.Definition} {
+		data = binary.BigEndian.AppendUint64(data, epoch)
 	}
 	data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(e.Rows)), uint64(e.Bytes))
 	if e.SchemaOnly {
@@ -69,9 +69,10 @@ func Decode(stored string) (*Entry, error) {
 		e.UUID, e.MetadataLocation = in.text(), in.text()
 	}
 	if e.Kind == spec.KindTable {
-		e.Epochs = Epochs{in.token(), in.token(), in.token(), in.token()}
+		e.Epochs = Epochs{in.epoch(), in.epoch(), in.epoch(), in.epoch()}
 		e.Rows, e.Bytes = int64(in.number()), int64(in.number())
-		if e.SchemaOnly = in.rest != ""; e.SchemaOnly {
+		e.SchemaOnly = in.rest != ""
+		if e.SchemaOnly {
 			var err error
 			if e.Original, err = Decode(in.text()); err != nil {
 				return nil, err
@@ -111,8 +112,8 @@ func (in *input) number() uint64 {
 
 func (in *input) text() string { return in.take(in.number()) }
 
-func (in *input) token() uint64 {
-	var token [8]byte
-	copy(token[:], in.take(uint64(len(token))))
-	return binary.BigEndian.Uint64(token[:])
+func (in *input) epoch() uint64 {
+	var epoch [8]byte
+	copy(epoch[:], in.take(uint64(len(epoch))))
+	return binary.BigEndian.Uint64(epoch[:])
 }

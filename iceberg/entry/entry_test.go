@@ -68,10 +68,10 @@ func TestNamesThatCannotBeStoredAreRefused(t *testing.T) {
 }
 
 func TestEachImpactDrawsTheTokensAboveIt(t *testing.T) {
-	for impact := range NewDefinition + 1 {
-		after := table.After(impact)
+	for kind := range NewDefinition + 1 {
+		after := table.After(kind)
 		require.Equal(t,
-			[]bool{impact >= NewRevision, impact >= NewRowEpoch, impact >= NewLineage, impact >= NewDefinition},
+			[]bool{kind >= NewRevision, kind >= NewRowEpoch, kind >= NewLineage, kind >= NewDefinition},
 			[]bool{after.Revision != 1, after.RowEpoch != 2, after.Lineage != 3, after.Definition != 4})
 	}
 }

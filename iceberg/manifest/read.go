@@ -80,10 +80,11 @@ func Read(data []byte, m *Manifest, spec *Spec, projection Projection) iter.Seq2
 			r.spec, r.stored, r.partitions = spec, findStored(spec, c.partition), map[string]*Partition{}
 		}
 		for record, err := range records[entryRecord](c, maxEntries) {
-			var e *Entry
-			if err == nil {
-				e, err = r.next(record)
+			if err != nil {
+				yield(nil, err)
+				return
 			}
+			e, err := r.next(record)
 			if !yield(e, err) || err != nil {
 				return
 			}

@@ -116,7 +116,8 @@ func operandNames(op string, termForm bool) (first, second string) {
 	case opIn, opNotIn:
 		first, second = "child", "values"
 	default:
-		if first, second = "left", "right"; termForm {
+		first, second = "left", "right"
+		if termForm {
 			second = "value"
 		}
 	}

@@ -148,7 +148,8 @@ func (t *term) bind(op string, literals []literal) (filter, error) {
 	case opIsNull, opNotNull:
 		return t.test(op), nil
 	case opIsNaN, opNotNaN:
-		if fits = result.IsFloating(); fits {
+		fits = result.IsFloating()
+		if fits {
 			return t.test(op), nil
 		}
 	case opStartsWith, opNotStartsWith:

@@ -62,7 +62,11 @@ func newPlan(table *iceberg.Table, s state) (*Plan, error) {
 		return p, nil
 	}
 	end, err := findSnapshot(table, *s.SnapshotID)
-	if p.snapshots = []*iceberg.Snapshot{end}; err == nil && p.isIncremental() {
+	if err != nil {
+		return nil, err
+	}
+	p.snapshots = []*iceberg.Snapshot{end}
+	if p.isIncremental() {
 		p.snapshots, err = appendsBetween(table, *s.StartID, end)
 	}
 	return p, err

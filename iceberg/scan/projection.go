@@ -108,7 +108,8 @@ func (f partitionField) project(test predicate) filter {
 	}
 	values := make([]value.Value, len(projected.values))
 	for i, v := range projected.values {
-		if values[i] = f.transform.Apply(source, v); values[i] == nil {
+		values[i] = f.transform.Apply(source, v)
+		if values[i] == nil {
 			return always
 		}
 	}

@@ -22,7 +22,7 @@ type Request struct {
 }
 
 // New checks a request against a table. The plan's tokens carry version, which
-// is the caller's way to find this very metadata again.
+// is the caller's way to find the same metadata again.
 func New(table *iceberg.Table, version string, request Request) (*Plan, error) {
 	if request.MinRows < 0 {
 		return nil, fault.BadRequest.Errorf("min-rows-requested cannot be negative, as %d is", request.MinRows)

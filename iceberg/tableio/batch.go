@@ -51,9 +51,9 @@ func (b *Batch) Flush(ctx context.Context) error {
 }
 
 func (b *Batch) put(location string, file stagedFile) error {
-	err := b.warehouse.Check(location)
-	if err == nil {
-		b.staged[location] = file
+	if err := b.warehouse.Check(location); err != nil {
+		return err
 	}
-	return err
+	b.staged[location] = file
+	return nil
 }

@@ -134,7 +134,8 @@ func (m fetchedManifest) entries(t *iceberg.Table, p manifest.Projection) iter.S
 	return func(yield func(*manifest.Entry, error) bool) {
 		var spec *manifest.Spec
 		if p != manifest.Paths {
-			if spec = t.ManifestSpec(m.SpecID); spec == nil {
+			spec = t.ManifestSpec(m.SpecID)
+			if spec == nil {
 				yield(nil, fault.BadRequest.Errorf("%s is of partition spec %d, which the table does not have", m.Path, m.SpecID))
 				return
 			}

@@ -8,29 +8,30 @@ import (
 	"github.com/icefork/icefork/iceberg/manifest"
 )
 
-// SnapshotDiffs reads what each snapshot of a run did. A parent that the run's table has expired is looked for in older.
-func (f *Files) SnapshotDiffs(ctx context.Context, run iceberg.SnapshotRange, older *iceberg.Table) ([]iceberg.SnapshotDiff, error) {
-	steps := make([]iceberg.SnapshotDiff, len(run.Snapshots))
-	for i, s := range run.Snapshots {
+// SnapshotDiffs reads what each snapshot of a range did. A parent that the range's table has expired is looked for in older.
+func (f *Files) SnapshotDiffs(ctx context.Context, r iceberg.SnapshotRange, older *iceberg.Table) ([]iceberg.SnapshotDiff, error) {
+	diffs := make([]iceberg.SnapshotDiff, len(r.Snapshots))
+	for i, s := range r.Snapshots {
 		var parent *iceberg.Snapshot
-		parentTable := run.Table
+		parentTable := r.Table
 		if s.ParentID != nil {
-			if parent = run.Table.Snapshot(*s.ParentID); parent == nil {
+			parent = r.Table.Snapshot(*s.ParentID)
+			if parent == nil {
 				parent, parentTable = older.Snapshot(*s.ParentID), older
 			}
 		}
 		var err error
 		if parent == nil && s.ParentID != nil {
-			steps[i].Diff, err = f.declaredDiff(ctx, run.Table, s)
+			diffs[i].Diff, err = f.declaredDiff(ctx, r.Table, s)
 		} else {
-			steps[i].Diff, err = f.diff(ctx, tableAt{parentTable, parent}, tableAt{run.Table, s})
+			diffs[i].Diff, err = f.diff(ctx, tableAt{parentTable, parent}, tableAt{r.Table, s})
 		}
 		if err != nil {
 			return nil, err
 		}
-		steps[i].Snapshot = s
+		diffs[i].Snapshot = s
 	}
-	return steps, nil
+	return diffs, nil
 }
 
 // declaredDiff goes by the entries that a snapshot wrote, for lack of a parent to compare it with.

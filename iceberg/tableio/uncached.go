@@ -10,7 +10,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// These read past the cache, for walks over a whole lake: those must see what is
+// These bypass the cache, for walks over a whole lake: those must see what is
 // really stored, and would push out what requests need.
 
 // FileRef is a file that a table refers to, with the size that the table records for it.

@@ -22,7 +22,7 @@ type writtenFile struct {
 	location, previous string
 }
 
-// add forgets the last version but one. The last is still being read until the commit lands.
+// add forgets the last version but one. The last is still being read until the commit is done.
 func (w *writtenFiles) add(file writtenFile) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -152,7 +152,8 @@ func (t Type) integerJSON(n int64) any {
 
 // isoFormat signs a year of five digits, as ISO 8601 asks.
 func isoFormat(instant time.Time, layout string) string {
-	if instant = instant.UTC(); instant.Year() > 9999 {
+	instant = instant.UTC()
+	if instant.Year() > 9999 {
 		return "+" + instant.Format(layout)
 	}
 	return instant.Format(layout)

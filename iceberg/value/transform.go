@@ -124,7 +124,8 @@ func truncate(width int, t Type, v Value) Value {
 		return text[:min(width, len(text))]
 	}
 	for offset := range text {
-		if width--; width < 0 {
+		width--
+		if width < 0 {
 			return text[:offset]
 		}
 	}

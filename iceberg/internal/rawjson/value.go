@@ -42,7 +42,8 @@ func (v Value) checkLimits(maxDepth int) error {
 		end, limit := i+1, 1
 		switch v[i] {
 		case '{', '[':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return fmt.Errorf("%w more than %d levels deep", ErrTooDeep, maxDepth)
 			}
 		case '}', ']':

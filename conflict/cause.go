@@ -37,7 +37,7 @@ func threeWay[T any](base, source, target T, equal func(a, b T) bool) (T, bool) 
 func same[T comparable](a, b T) bool { return a == b }
 
 // mergeMaps merges key by key, and lists in order the keys that were set two ways. Those keep the target's value.
-func mergeMaps[V comparable](base, source, target map[string]V) (merged map[string]V, clashing []string) {
+func mergeMaps[V comparable](base, source, target map[string]V) (merged map[string]V, conflicting []string) {
 	type slot struct {
 		value V
 		set   bool
@@ -52,13 +52,13 @@ func mergeMaps[V comparable](base, source, target map[string]V) (merged map[stri
 	for _, key := range slices.Compact(keys) {
 		result, ok := threeWay(at(base, key), at(source, key), at(target, key), same)
 		if !ok {
-			clashing = append(clashing, key)
+			conflicting = append(conflicting, key)
 		}
 		if result.set {
 			merged[key] = result.value
 		}
 	}
-	return merged, clashing
+	return merged, conflicting
 }
 
 func propertyCause(what string, keys []string) *Cause {
