@@ -9,6 +9,8 @@ import (
 
 	"github.com/maypok86/otter/v2"
 	"github.com/twmb/avro"
+
+	"github.com/icefork/icefork/iceberg/cached"
 )
 
 // decoder decodes the records of one writer's schema into this package's structs.
@@ -25,7 +27,7 @@ type decoderKey struct {
 }
 
 // decoders saves compiling a schema for each file, which takes longer than reading a small file.
-var decoders = otter.Must(&otter.Options[decoderKey, *decoder]{
+var decoders cached.Map[decoderKey, *decoder] = otter.Must(&otter.Options[decoderKey, *decoder]{
 	MaximumWeight: 1 << 20,
 	Weigher:       func(key decoderKey, _ *decoder) uint32 { return uint32(len(key.schema)) },
 })
