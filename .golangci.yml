@@ -10,19 +10,27 @@ issues:
   max-same-issues: 0
 
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, goimports, golines]
   settings:
+    golines:
+      max-len: 120
+      tab-len: 1
+      reformat-tags: false
     goimports:
       local-prefixes: [github.com/icefork/icefork]
 
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nolintlint, revive, unconvert]
+  enable: [bodyclose, depguard, errorlint, gocritic, lll, misspell, nolintlint, revive, unconvert]
 
   exclusions:
     presets: [std-error-handling]
 
   settings:
+    # The formatter wraps code. This finds the comments and strings that it cannot.
+    lll:
+      line-length: 120
+
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -3,6 +3,7 @@ package accesstest
 import (
 	"bytes"
 	"context"
+	"os"
 	"path"
 	"strings"
 	"testing"
@@ -329,7 +330,8 @@ func TestRegisterUnderANewUUIDIsCheckedAgainstGC(t *testing.T) {
 	}
 	l.OK(register("apart", l.foreign(l.place("hive/apart"), sales.Add(1))))
 
-	// The collection is taken for dead, and this engine's data files were never on the disk.
+	// The collection is taken for dead, after it deleted the data files.
+	l.OK(os.RemoveAll(strings.TrimPrefix(filesFolder(original), "file://") + "/data"))
 	l.Pass(24 * time.Hour)
 	l.Refused(register("clone", clone), fault.Gone, path.Base(filesFolder(original))+"/data")
 }
