@@ -29,7 +29,8 @@ func (l *Lake) GraceExpired(r *store.Ref) bool {
 
 // archivesWhenIdle reports whether a branch is archived when idle. Busy holds the branches and targets of open runs.
 func archivesWhenIdle(branch *store.Ref, busy map[int64]bool) bool {
-	return branch.State == spec.StateActive && !branch.Name.IsMain() && !branch.Keep && branch.Rules == "" && !busy[branch.ID]
+	return branch.State == spec.StateActive && !branch.Name.IsMain() && !branch.Keep && branch.Rules == "" &&
+		!busy[branch.ID]
 }
 
 // archiveAt is never sooner than a whole notice after the reminder, however late that goes out.
@@ -38,7 +39,8 @@ func (l *Lake) archiveAt(branch *store.Ref) time.Time {
 	if reminded == 0 {
 		reminded = l.now().UnixMicro()
 	}
-	return time.UnixMicro(max(branch.IdleSince+l.Archiving.After.Microseconds(), reminded+l.Archiving.Reminder.Microseconds())).UTC()
+	return time.UnixMicro(max(branch.IdleSince+l.Archiving.After.Microseconds(),
+		reminded+l.Archiving.Reminder.Microseconds())).UTC()
 }
 
 // nextArchiveStep returns the branch as the sweep leaves it, and the type of the event if it has one.
@@ -48,7 +50,8 @@ func (l *Lake) nextArchiveStep(branch store.Ref, busy map[int64]bool) (store.Ref
 	case !archivesWhenIdle(&branch, busy):
 		// If it stops being exempt, it gets a new reminder.
 		branch.RemindedAt = 0
-	case branch.RemindedAt == 0 && now.UnixMicro() >= branch.IdleSince+(l.Archiving.After-l.Archiving.Reminder).Microseconds():
+	case branch.RemindedAt == 0 &&
+		now.UnixMicro() >= branch.IdleSince+(l.Archiving.After-l.Archiving.Reminder).Microseconds():
 		branch.RemindedAt = now.UnixMicro()
 		return branch, spec.EventArchiveReminder
 	case branch.RemindedAt != 0 && !now.Before(l.archiveAt(&branch)):
@@ -99,7 +102,9 @@ func (l *Lake) takeArchiveStep(ctx context.Context, tx *store.Tx, id int64) erro
 }
 
 // setState archives or restores a branch by request.
-func (l *Lake) setState(ctx context.Context, tx *store.Tx, branch *store.Ref, state string, busy map[int64]bool) (*store.Ref, error) {
+func (l *Lake) setState(
+	ctx context.Context, tx *store.Tx, branch *store.Ref, state string, busy map[int64]bool,
+) (*store.Ref, error) {
 	switch {
 	case state != spec.StateActive && state != spec.StateArchived:
 		return nil, fault.BadRequest.Errorf("state is active or archived, not %.40q", state)
@@ -127,7 +132,8 @@ func (l *Lake) setState(ctx context.Context, tx *store.Tx, branch *store.Ref, st
 // CheckActive refuses work on an archived branch.
 func CheckActive(branch *store.Ref) error {
 	if branch.State == spec.StateArchived {
-		return fault.Forbidden.Errorf("%q is read-only, since it is archived: `icefork branch restore` brings it back", branch.Name)
+		return fault.Forbidden.Errorf("%q is read-only, since it is archived: `icefork branch restore` brings it back",
+			branch.Name)
 	}
 	return nil
 }

@@ -69,7 +69,9 @@ func TestAnIdleBranchIsRemindedAndThenArchived(t *testing.T) {
 	l.requireWholeNotice(2 * time.Second)
 
 	dev := l.show("dev")
-	require.Equal(t, []*time.Time{nil, nil, new(l.Now()), new(l.Now().Add(30 * day))}, []*time.Time{dev.ArchiveAt, dev.RemindedAt, dev.ArchivedAt, dev.ReleaseAt})
+	require.Equal(t, []*time.Time{nil, nil, new(l.Now()), new(l.Now().Add(30 * day))}, []*time.Time{
+		dev.ArchiveAt, dev.RemindedAt, dev.ArchivedAt, dev.ReleaseAt,
+	})
 	require.Empty(t, l.sweepAfter(100*day))
 }
 
@@ -151,7 +153,9 @@ func TestAnArchivedBranchIsReadOnlyAndHiddenUntilItIsRestored(t *testing.T) {
 		}
 		return names
 	}
-	require.Equal(t, [][]string{{"main"}, {"dev"}, {"dev", "main"}}, [][]string{listed(""), listed(spec.StateArchived), listed(spec.StateAll)})
+	require.Equal(t, [][]string{{"main"}, {"dev"}, {"dev", "main"}}, [][]string{
+		listed(""), listed(spec.StateArchived), listed(spec.StateAll),
+	})
 	require.Equal(t, []int64{1, 2, 3}, l.IDs("dev"))
 	for _, err := range []error{
 		l.Try("dev", sales.Orders, sales.Add(4)),

@@ -27,9 +27,11 @@ func branchInfo(branch *store.Ref) spec.Branch {
 	return spec.Branch{Name: string(branch.Name), Owner: branch.Owner, Protected: branch.Rules != ""}
 }
 
-// IsImplicitParent reports whether a change only creates a namespace without properties, above a namespace that the principal reads.
+// IsImplicitParent reports whether a change only creates a namespace without properties, above a namespace that the
+// principal reads.
 func IsImplicitParent(rights *access.Rights, c state.Change) bool {
-	return c.Before == nil && c.After != nil && c.After.Kind == spec.KindNamespace && len(c.After.Properties) == 0 && rights.Sees(c.Key.Namespace())
+	return c.Before == nil && c.After != nil && c.After.Kind == spec.KindNamespace && len(c.After.Properties) == 0 &&
+		rights.Sees(c.Key.Namespace())
 }
 
 // CanWrite refuses a write to key by its name alone, so that the answer does not tell whether anything is there.
@@ -44,7 +46,8 @@ func (d *Draft) CanWrite(key entry.Key) error {
 // authorize checks one change. Every entry of every commit passes through here.
 func (d *Draft) authorize(c state.Change) error {
 	switch {
-	case d.rights.IsAdmin() || d.authMode == authUpdateFromUpstream || c.Before.Encode() == c.After.Encode() || IsImplicitParent(d.rights, c):
+	case d.rights.IsAdmin() || d.authMode == authUpdateFromUpstream || c.Before.Encode() == c.After.Encode() ||
+		IsImplicitParent(d.rights, c):
 		return nil
 	case d.authMode == authMerge && entry.Unchanged(c.Before, c.After):
 		return nil
@@ -73,7 +76,8 @@ func (d *Draft) UpdatesFromUpstream() bool { return d.authMode == authUpdateFrom
 // ErrHidden refuses a draft that involves what the caller may not read. To reveal nothing, it is the same for a change,
 // a conflict and a broken rule.
 func (d *Draft) ErrHidden() error {
-	return d.rights.Refuse("make this change to "+string(d.Branch.Name), "reading every namespace that it involves; ask someone who does")
+	return d.rights.Refuse("make this change to "+string(d.Branch.Name),
+		"reading every namespace that it involves; ask someone who does")
 }
 
 // CanMergeInto refuses a caller who may not merge into the branch.
@@ -91,7 +95,8 @@ func (d *Draft) AuthorizeMerge(ctx context.Context, source Resolved) error {
 	}
 	branch := branchInfo(d.Branch)
 	d.authMode = authMerge
-	if d.rights.Manages(branch) && !branch.Protected && source.Named != nil && source.Named.Name.Key() == UpstreamOf(d.Branch).Key() {
+	if d.rights.Manages(branch) && !branch.Protected && source.Named != nil &&
+		source.Named.Name.Key() == UpstreamOf(d.Branch).Key() {
 		d.authMode = authUpdateFromUpstream
 	}
 	return nil
@@ -99,7 +104,8 @@ func (d *Draft) AuthorizeMerge(ctx context.Context, source Resolved) error {
 
 func canNameBranch(ctx context.Context, name string) error {
 	if rights := access.Of(ctx); !rights.Creates(name) {
-		return rights.Refuse(fmt.Sprintf("have a branch named %.255q", name), "the write privilege with a pattern that fits the name, outside "+access.RunPrefix)
+		return rights.Refuse(fmt.Sprintf("have a branch named %.255q", name),
+			"the write privilege with a pattern that fits the name, outside "+access.RunPrefix)
 	}
 	return nil
 }
@@ -108,9 +114,11 @@ func canNameBranch(ctx context.Context, name string) error {
 func canManage(ctx context.Context, action string, r *store.Ref) error {
 	switch rights := access.Of(ctx); {
 	case r.Kind == store.Tag && !rights.Tags(spec.Tag{Name: string(r.Name), Owner: r.Owner}):
-		return rights.Refuse(fmt.Sprintf("%s the tag %s", action, r.Name), "the tag privilege with a pattern that fits the name")
+		return rights.Refuse(fmt.Sprintf("%s the tag %s", action, r.Name),
+			"the tag privilege with a pattern that fits the name")
 	case r.Kind == store.Branch && !rights.Manages(branchInfo(r)):
-		return rights.Refuse(fmt.Sprintf("%s the branch %s", action, r.Name), "having it as one's own, or the write privilege on every namespace there")
+		return rights.Refuse(fmt.Sprintf("%s the branch %s", action, r.Name),
+			"having it as one's own, or the write privilege on every namespace there")
 	}
 	return nil
 }

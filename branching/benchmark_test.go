@@ -100,11 +100,14 @@ func newLargeLake(b *testing.B, tables int) *largeLake {
 }
 
 func (l *largeLake) tableAt(i int) (spec.Identifier, *entry.Entry) {
-	id := spec.Identifier{Namespace: spec.Namespace{fmt.Sprintf("team_%04d", i/tablesPerNamespace)}, Name: fmt.Sprintf("events_%07d", i)}
+	id := spec.Identifier{
+		Namespace: spec.Namespace{fmt.Sprintf("team_%04d", i/tablesPerNamespace)}, Name: fmt.Sprintf("events_%07d", i),
+	}
 	table := uuid.NewSHA1(uuid.Nil, []byte(id.Name)).String()
 	return id, &entry.Entry{
 		Kind: spec.KindTable, UUID: table, Epochs: entry.Epochs{}.After(entry.NewDefinition),
-		MetadataLocation: fmt.Sprintf("%s/%s/%s/metadata/00000-%[3]s.metadata.json", l.Files().Warehouse().Root(), id.Namespace, table),
+		MetadataLocation: fmt.Sprintf("%s/%s/%s/metadata/00000-%[3]s.metadata.json",
+			l.Files().Warehouse().Root(), id.Namespace, table),
 	}
 }
 

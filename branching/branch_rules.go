@@ -16,7 +16,8 @@ import (
 // maxRulesBytes is small because rules are read with their branch on every request.
 const maxRulesBytes = 1 << 20
 
-// Rules returns a branch's rules, without those about what the caller may not read. A branch without rules has the rules that refuse nothing.
+// Rules returns a branch's rules, without those about what the caller may not read.
+// A branch without rules has the rules that refuse nothing.
 func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
 	branch, err := FindBranch(ctx, l.store, name)
 	if err != nil {

@@ -37,8 +37,12 @@ func TestRulesAreStoredWithTheirBranchAlone(t *testing.T) {
 	l, ctx := sales.New(t), t.Context()
 	rules := spec.Rules{MergeOnly: true, Contracts: []spec.Contract{{Table: sales.Orders, MinRows: 100}}}
 	l.Guard("main", rules)
-	l.Refused(sales.ErrorOf(l.SetRules(ctx, "main", spec.Rules{RequiredChecks: []string{""}})), fault.BadRequest, "required-checks[0]")
-	l.Refused(sales.ErrorOf(l.SetRules(ctx, "main", spec.Rules{RequiredChecks: slices.Repeat([]string{strings.Repeat("c", 255)}, 5000)})), fault.BadRequest, "at most 1048576 bytes")
+	l.Refused(sales.ErrorOf(l.SetRules(ctx, "main", spec.Rules{RequiredChecks: []string{""}})), fault.BadRequest,
+		"required-checks[0]")
+	l.Refused(
+		sales.ErrorOf(l.SetRules(ctx, "main",
+			spec.Rules{RequiredChecks: slices.Repeat([]string{strings.Repeat("c", 255)}, 5000)})), fault.BadRequest,
+		"at most 1048576 bytes")
 	l.Refused(sales.ErrorOf(l.SetRules(ctx, "missing", rules)), fault.NoSuchRef, "missing")
 	stored, err := laketest.Open(t, l.Folder, l.Now).Rules(ctx, "main")
 	l.OK(err)
@@ -62,7 +66,10 @@ func TestACheckStaysWithItsCommit(t *testing.T) {
 	reported, err := l.ReportCheck(ctx, "@"+l.Head("main"), again)
 	l.OK(err)
 	require.Equal(t, spec.CheckList{Hash: l.Head("main"), Checks: []spec.Check{
-		{CheckRequest: spec.CheckRequest{Name: "keys", Status: spec.CheckPassed}, ReportedBy: "anonymous", ReportedAt: l.Now()},
+		{
+			CheckRequest: spec.CheckRequest{Name: "keys", Status: spec.CheckPassed}, ReportedBy: "anonymous",
+			ReportedAt: l.Now(),
+		},
 		{CheckRequest: again, ReportedBy: "ada", ReportedAt: l.Now()},
 	}}, reported)
 

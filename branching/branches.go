@@ -103,7 +103,9 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 	})
 }
 
-func (l *Lake) addBranch(ctx context.Context, tx *store.Tx, name ref.Name, from Resolved, emptied []state.Change, horizonSetAt int64) (*store.Ref, error) {
+func (l *Lake) addBranch(
+	ctx context.Context, tx *store.Tx, name ref.Name, from Resolved, emptied []state.Change, horizonSetAt int64,
+) (*store.Ref, error) {
 	head := from.Commit
 	if len(emptied) > 0 {
 		var err error
@@ -156,7 +158,9 @@ func (l *Lake) Branches(ctx context.Context, filter spec.RefFilter, page spec.Pa
 	if err != nil {
 		return list, err
 	}
-	list.Branches, list.NextPageToken, err = listRefs(ctx, l, store.Branch, filter, page, func(r *store.Ref) spec.Branch { return l.publicBranch(r, busy) })
+	list.Branches, list.NextPageToken, err = listRefs(ctx, l, store.Branch, filter, page, func(r *store.Ref) spec.Branch {
+		return l.publicBranch(r, busy)
+	})
 	return list, err
 }
 

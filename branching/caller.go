@@ -89,7 +89,8 @@ func (c Caller) check() error {
 		valid = valid && utf8.ValidString(key) && utf8.ValidString(value)
 	}
 	if size > maxDescriptionBytes || !valid {
-		return fault.BadRequest.Errorf("a commit's message and properties are at most %d bytes of UTF-8 together", maxDescriptionBytes)
+		return fault.BadRequest.Errorf("a commit's message and properties are at most %d bytes of UTF-8 together",
+			maxDescriptionBytes)
 	}
 	return nil
 }

@@ -32,7 +32,8 @@ func RuleError(kind fault.Kind, subject string, violations []spec.Violation) err
 	if len(violations) > listed {
 		reasons = append(reasons, fmt.Sprintf("and %d more", len(violations)-listed))
 	}
-	message := fmt.Sprintf("%s: %s: %s", subject, english.Plural(len(violations), "broken rule", ""), strings.Join(reasons, "; "))
+	message := fmt.Sprintf("%s: %s: %s",
+		subject, english.Plural(len(violations), "broken rule", ""), strings.Join(reasons, "; "))
 	return &spec.Failure{Detail: spec.ErrorDetail{Type: kind, Message: message}, Violations: violations}
 }
 
@@ -102,12 +103,19 @@ func checkDirectWrite(branch *store.Ref, r *spec.Rules, keys ...entry.Key) error
 
 // missingChecks lists the required checks that have not passed on the source commit of a merge or an undo.
 // An engine's write has no source: the rule merge-only refuses those.
-func missingChecks(ctx context.Context, from CheckReader, d *Draft, r *spec.Rules) (violations []spec.Violation, err error) {
+func missingChecks(
+	ctx context.Context, from CheckReader, d *Draft, r *spec.Rules,
+) (violations []spec.Violation, err error) {
 	if len(r.RequiredChecks) == 0 || d.Origin.Kind == Direct {
 		return nil, nil
 	}
 	if d.Origin.Source == nil {
-		return []spec.Violation{{Rule: spec.RuleRequiredChecks, Message: "this change comes from no commit that could be checked: make it on another branch, and merge that"}}, nil
+		return []spec.Violation{
+			{
+				Rule:    spec.RuleRequiredChecks,
+				Message: "this change comes from no commit that could be checked: make it on another branch, and merge that",
+			},
+		}, nil
 	}
 	checks, err := from.Checks(ctx, d.Origin.Source.ID)
 	for _, name := range r.RequiredChecks {
@@ -117,7 +125,8 @@ func missingChecks(ctx context.Context, from CheckReader, d *Draft, r *spec.Rule
 		}
 		if verdict != spec.CheckPassed {
 			violations = append(violations, spec.Violation{
-				Rule: spec.RuleRequiredChecks, Message: fmt.Sprintf("the required check %q %s on %s", name, verdict, d.Origin.Source.Hash.Short()),
+				Rule:    spec.RuleRequiredChecks,
+				Message: fmt.Sprintf("the required check %q %s on %s", name, verdict, d.Origin.Source.Hash.Short()),
 			})
 		}
 	}
@@ -144,7 +153,9 @@ func forbiddenWarnings(ctx context.Context, d *Draft, r *spec.Rules) (violations
 			allowedBy = "allow-table-replacement"
 		}
 		if allowedBy != "" {
-			violations = append(violations, spec.Violation{Rule: w.Code, Identifier: w.Identifier, Message: w.Message + " (" + allowedBy + " would permit this)"})
+			violations = append(violations, spec.Violation{
+				Rule: w.Code, Identifier: w.Identifier, Message: w.Message + " (" + allowedBy + " would permit this)",
+			})
 		}
 	}
 	return violations, nil

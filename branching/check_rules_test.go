@@ -39,24 +39,40 @@ func TestContractsAreJudgedOnTheMergedTable(t *testing.T) {
 		main, dev ops
 		want      string
 	}{
-		"rows that only the union has":      {`{"min-rows": 4}`, ops{add(3)}, ops{add(4)}, ""},
-		"too few rows in the union":         {`{"min-rows": 5}`, ops{add(3)}, ops{add(4)}, "has 4 rows"},
-		"rows after a position delete":      {`{"min-rows": 1}`, nil, ops{sim.DeleteByPosition(first)}, ""},
-		"rows after a deletion vector":      {`{"min-rows": 2}`, nil, ops{sim.Upgrade(3), sim.DeleteByPosition(first)}, "cannot prove"},
-		"rows after an equality delete":     {`{"min-rows": 1}`, nil, ops{sim.DeleteEverywhere(1)}, "cannot prove"},
-		"the same once compacted":           {`{"min-rows": 1}`, nil, ops{sim.DeleteEverywhere(1), compact}, ""},
-		"within the limits":                 {limits, ops{add(0)}, ops{add(9)}, ""},
-		"the source beyond a limit":         {limits, ops{add(3)}, ops{add(10)}, "holds 10"},
-		"the target beyond a limit":         {limits, ops{add(-1)}, ops{add(3)}, "holds -1"},
-		"a bad table that is not changed":   {limits, ops{add(-1)}, nil, ""},
-		"a bad row deleted by position":     {limits, nil, ops{add(10), sim.DeleteByPosition(sim.WithIDs(10))}, "until the table is compacted"},
-		"a bad row rewritten away":          {limits, nil, ops{add(3, 10), sim.Delete(sim.WithIDs(10))}, ""},
-		"a file without statistics":         {`{"columns": [{"name": "id", "min": 0}]}`, nil, ops{add(3).WithoutStatistics()}, "cannot prove"},
-		"a column renamed away":             {limits, nil, ops{sim.AlterColumn("id", "name", "key")}, "id is missing"},
-		"statistics follow a rename":        {`{"columns": [{"name": "key", "max": 5}]}`, ops{add(6)}, ops{sim.AlterColumn("id", "name", "key")}, "key holds 6"},
-		"a column added over older files":   {`{"columns": [{"name": "age", "not-null": true}]}`, nil, ops{sim.AddColumn("age", "int", false)}, "cannot prove"},
-		"a promotion of a contracted type":  {`{"columns": [{"name": "month", "type": "int"}]}`, nil, ops{sim.AlterColumn("month", "type", "long")}, "of type long, not int"},
-		"a column that the target added":    {`{"exact-columns": true, "columns": [{"name": "id"}, {"name": "month"}, {"name": "region"}, {"name": "value"}]}`, ops{sim.AddColumn("age", "int", false)}, ops{add(3)}, "age is not in the contract"},
+		"rows that only the union has": {`{"min-rows": 4}`, ops{add(3)}, ops{add(4)}, ""},
+		"too few rows in the union":    {`{"min-rows": 5}`, ops{add(3)}, ops{add(4)}, "has 4 rows"},
+		"rows after a position delete": {`{"min-rows": 1}`, nil, ops{sim.DeleteByPosition(first)}, ""},
+		"rows after a deletion vector": {
+			`{"min-rows": 2}`, nil, ops{sim.Upgrade(3), sim.DeleteByPosition(first)}, "cannot prove",
+		},
+		"rows after an equality delete":   {`{"min-rows": 1}`, nil, ops{sim.DeleteEverywhere(1)}, "cannot prove"},
+		"the same once compacted":         {`{"min-rows": 1}`, nil, ops{sim.DeleteEverywhere(1), compact}, ""},
+		"within the limits":               {limits, ops{add(0)}, ops{add(9)}, ""},
+		"the source beyond a limit":       {limits, ops{add(3)}, ops{add(10)}, "holds 10"},
+		"the target beyond a limit":       {limits, ops{add(-1)}, ops{add(3)}, "holds -1"},
+		"a bad table that is not changed": {limits, ops{add(-1)}, nil, ""},
+		"a bad row deleted by position": {
+			limits, nil, ops{add(10), sim.DeleteByPosition(sim.WithIDs(10))}, "until the table is compacted",
+		},
+		"a bad row rewritten away": {limits, nil, ops{add(3, 10), sim.Delete(sim.WithIDs(10))}, ""},
+		"a file without statistics": {
+			`{"columns": [{"name": "id", "min": 0}]}`, nil, ops{add(3).WithoutStatistics()}, "cannot prove",
+		},
+		"a column renamed away": {limits, nil, ops{sim.AlterColumn("id", "name", "key")}, "id is missing"},
+		"statistics follow a rename": {
+			`{"columns": [{"name": "key", "max": 5}]}`, ops{add(6)}, ops{sim.AlterColumn("id", "name", "key")}, "key holds 6",
+		},
+		"a column added over older files": {
+			`{"columns": [{"name": "age", "not-null": true}]}`, nil, ops{sim.AddColumn("age", "int", false)}, "cannot prove",
+		},
+		"a promotion of a contracted type": {
+			`{"columns": [{"name": "month", "type": "int"}]}`, nil, ops{sim.AlterColumn("month", "type", "long")},
+			"of type long, not int",
+		},
+		"a column that the target added": {
+			`{"exact-columns": true, "columns": [{"name": "id"}, {"name": "month"}, {"name": "region"}, {"name": "value"}]}`,
+			ops{sim.AddColumn("age", "int", false)}, ops{add(3)}, "age is not in the contract",
+		},
 		"a union of appends":                {appendOnly, ops{add(3), compact}, ops{add(4), compact}, ""},
 		"an append, compacted and expired":  {appendOnly, nil, ops{add(3), compact, sim.Expire(1)}, ""},
 		"a delete of the source's own rows": {appendOnly, nil, ops{add(3), sim.Delete(sim.WithIDs(3))}, ""},
@@ -65,8 +81,12 @@ func TestContractsAreJudgedOnTheMergedTable(t *testing.T) {
 		"an upsert":                         {appendOnly, nil, ops{sim.Upsert(sim.Row{ID: 1})}, more},
 		"an update":                         {appendOnly, nil, ops{sim.Update(first, 7)}, more},
 		"a replacement":                     {appendOnly, nil, ops{sim.ReplaceTable(sim.Rows(1, 1, 2, 3)...)}, more},
-		"a delete labelled an append":       {appendOnly, nil, ops{sim.Delete(first).Mislabelled(iceberg.OperationAppend)}, more},
-		"a delete labelled a compaction":    {appendOnly, nil, ops{sim.Delete(first).Mislabelled(iceberg.OperationReplace)}, more},
+		"a delete labelled an append": {
+			appendOnly, nil, ops{sim.Delete(first).Mislabelled(iceberg.OperationAppend)}, more,
+		},
+		"a delete labelled a compaction": {
+			appendOnly, nil, ops{sim.Delete(first).Mislabelled(iceberg.OperationReplace)}, more,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -115,7 +135,8 @@ func TestAContractFailsWhereAManifestListIsGone(t *testing.T) {
 	l.Guard("main", underContract(spec.Contract{MinRows: 1}))
 	l.OK(os.Remove(strings.TrimPrefix(l.Load("dev", sales.Orders).Metadata.Current().ManifestList, "file://")))
 	uncached := laketest.Open(t, l.Folder, l.Now)
-	l.Refused(sales.ErrorOf(uncached.Merge(t.Context(), "main", spec.MergeRequest{Source: "dev"})), fault.RuleViolation, "a file cannot be read")
+	l.Refused(sales.ErrorOf(uncached.Merge(t.Context(), "main", spec.MergeRequest{Source: "dev"})), fault.RuleViolation,
+		"a file cannot be read")
 }
 
 func TestMergeOnlyLetsItsExceptionsThrough(t *testing.T) {
@@ -123,7 +144,9 @@ func TestMergeOnlyLetsItsExceptionsThrough(t *testing.T) {
 	namespace := func(levels ...string) error {
 		return l.Catalog.CreateNamespace(ctx, l.Name("main", spec.Identifier{Namespace: levels}), nil)
 	}
-	l.Guard("main", spec.Rules{MergeOnly: true, MergeOnlyExcept: []spec.Identifier{sales.Orders, {Namespace: spec.Namespace{"streams"}}}})
+	l.Guard("main", spec.Rules{
+		MergeOnly: true, MergeOnlyExcept: []spec.Identifier{sales.Orders, {Namespace: spec.Namespace{"streams"}}},
+	})
 	l.Write("main", sales.Add(3))
 	l.OK(namespace("streams", "web"))
 	l.OK(l.Create("main", spec.Identifier{Namespace: spec.Namespace{"streams", "web"}, Name: "clicks"}))
@@ -196,10 +219,11 @@ func TestRulesSetDuringAWriteBindIt(t *testing.T) {
 	l := sales.New(t)
 	key, err := entry.Relations.Key(sales.Orders)
 	l.OK(err)
-	l.Refused(sales.ErrorOf(branching.Write(t.Context(), l.Lake.Lake, l.Name("main", sales.Orders).Ref, spec.CommitOptions{}, func(d *branching.Draft) (int, error) {
-		l.Guard("main", spec.Rules{MergeOnly: true})
-		return 0, d.Put(t.Context(), key, nil)
-	})), fault.Forbidden, "merge-only")
+	l.Refused(sales.ErrorOf(branching.Write(t.Context(), l.Lake.Lake, l.Name("main", sales.Orders).Ref,
+		spec.CommitOptions{}, func(d *branching.Draft) (int, error) {
+			l.Guard("main", spec.Rules{MergeOnly: true})
+			return 0, d.Put(t.Context(), key, nil)
+		})), fault.Forbidden, "merge-only")
 	require.Equal(t, []int64{1, 2}, l.IDs("main"))
 }
 
@@ -214,7 +238,8 @@ func TestWhatChangesBeforeAMergeLandsBindsIt(t *testing.T) {
 		l.Guard("main", spec.Rules{RequiredChecks: []string{"audit"}})
 		l.OK(l.Check("dev", "audit", spec.CheckPassed))
 		head := l.Head("main")
-		_, err := l.MergeWith(t.Context(), "main", spec.MergeRequest{Source: "dev", DeleteSource: true}, whilePrepared(func() { happen(l) }))
+		_, err := l.MergeWith(t.Context(), "main", spec.MergeRequest{Source: "dev", DeleteSource: true},
+			whilePrepared(func() { happen(l) }))
 		l.Refused(err, fault.RuleViolation, says)
 		require.Equal(t, head, l.Head("main"))
 		require.Equal(t, []int64{1, 2, 3}, l.IDs("dev"))

@@ -33,13 +33,15 @@ func (l *Lake) Checks(ctx context.Context, at string) (spec.CheckList, error) {
 	return listChecks(ctx, l.store, found.Commit)
 }
 
-// ReportCheck attaches a verdict to the commit that a ref leads to now. A later write makes another commit, which has none.
+// ReportCheck attaches a verdict to the commit that a ref leads to now.
+// A later write makes another commit, which has none.
 func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckRequest) (spec.CheckList, error) {
 	if err := rules.CheckName(check.Name); err != nil {
 		return spec.CheckList{}, err
 	}
 	if rights := access.Of(ctx); !rights.Checks(check.Name) {
-		return spec.CheckList{}, rights.Refuse(fmt.Sprintf("report the check %q", check.Name), "the check privilege with a pattern that fits the name")
+		return spec.CheckList{}, rights.Refuse(fmt.Sprintf("report the check %q", check.Name),
+			"the check privilege with a pattern that fits the name")
 	}
 	if check.Status != spec.CheckPassed && check.Status != spec.CheckFailed {
 		return spec.CheckList{}, fault.BadRequest.Errorf("a check's status is passed or failed, not %.40q", check.Status)
@@ -47,7 +49,8 @@ func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckReque
 	if len(check.Details) > maxCheckDetailsBytes {
 		return spec.CheckList{}, fault.BadRequest.Errorf("a check's details are at most %d bytes", maxCheckDetailsBytes)
 	}
-	// A repeat of the request must not depend on the ref, so this error is returned only after the idempotency key is looked up.
+	// A repeat of the request must not depend on the ref, so this error is returned only after the idempotency key is
+	// looked up.
 	found, unresolved := l.ResolveField(ctx, "ref", at)
 	return Transact(ctx, l, func(tx *store.Tx) (list spec.CheckList, err error) {
 		if unresolved != nil {

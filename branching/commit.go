@@ -15,7 +15,9 @@ import (
 )
 
 // commitDraft commits a draft on top of its branch's present head, or returns errStale.
-func (l *Lake) commitDraft(ctx context.Context, tx *store.Tx, d *Draft, changes []state.Change, expected expectation) error {
+func (l *Lake) commitDraft(
+	ctx context.Context, tx *store.Tx, d *Draft, changes []state.Change, expected expectation,
+) error {
 	branch, err := tx.Ref(ctx, d.Branch.Name)
 	if err != nil {
 		return err
@@ -100,7 +102,9 @@ func (d *Draft) checkStillTrue(ctx context.Context, tx *store.Tx, head *store.Co
 	for c := head; c.ID != d.HeadCommit.ID; {
 		if c.MergedID != 0 {
 			now, err := history.MergeBases(ctx, tx, d.Origin.Source, head)
-			if err == nil && !slices.EqualFunc(now.Commits, d.Origin.Bases.Commits, func(a, b *store.Commit) bool { return a.ID == b.ID }) {
+			if err == nil && !slices.EqualFunc(now.Commits, d.Origin.Bases.Commits, func(a, b *store.Commit) bool {
+				return a.ID == b.ID
+			}) {
 				return errStale
 			}
 			return err
@@ -115,7 +119,9 @@ func (d *Draft) checkStillTrue(ctx context.Context, tx *store.Tx, head *store.Co
 
 // commit makes the draft's commit after parent. Its date is later than its
 // parents' whatever the clock says, so the order of dates is an order of descent.
-func (l *Lake) commit(ctx context.Context, tx *store.Tx, d *Draft, parent *store.Commit, changes []state.Change) (*store.Commit, error) {
+func (l *Lake) commit(
+	ctx context.Context, tx *store.Tx, d *Draft, parent *store.Commit, changes []state.Change,
+) (*store.Commit, error) {
 	next, err := state.New(tx.Nodes(), parent.Tree).Apply(ctx, tx.Nodes(), changes, d.Origin.DroppedSchemaOnly...)
 	if err != nil {
 		return nil, err

@@ -16,13 +16,17 @@ import (
 )
 
 // contractViolations checks each changed table that has a contract, as the table will be.
-func contractViolations(ctx context.Context, files *tableio.Files, contracts []spec.Contract, changes []state.Change) (violations []spec.Violation, err error) {
+func contractViolations(
+	ctx context.Context, files *tableio.Files, contracts []spec.Contract, changes []state.Change,
+) (violations []spec.Violation, err error) {
 	for _, c := range contracts {
 		key, err := entry.Relations.Key(c.Table)
 		if err != nil {
 			return nil, err
 		}
-		i, changed := slices.BinarySearchFunc(changes, key, func(t state.Change, key entry.Key) int { return strings.Compare(string(t.Key), string(key)) })
+		i, changed := slices.BinarySearchFunc(changes, key, func(t state.Change, key entry.Key) int {
+			return strings.Compare(string(t.Key), string(key))
+		})
 		if !changed || entry.SameContent(changes[i].Before, changes[i].After) {
 			continue
 		}
@@ -39,7 +43,9 @@ func contractViolations(ctx context.Context, files *tableio.Files, contracts []s
 	return violations, nil
 }
 
-func checkContract(ctx context.Context, files *tableio.Files, c spec.Contract, change state.Change) (broken []string, err error) {
+func checkContract(
+	ctx context.Context, files *tableio.Files, c spec.Contract, change state.Change,
+) (broken []string, err error) {
 	if !change.After.IsTable() {
 		if change.After == nil && !change.Before.IsTable() {
 			return nil, nil

@@ -21,7 +21,8 @@ func (l *Lake) EstimateBranch(ctx context.Context, request spec.CreateBranchRequ
 	if err != nil {
 		return cost, err
 	}
-	if cost.ProjectedDeltaBytes, err = l.estimateBytes(ctx, l.VisibleState(ctx, from.Commit), request.WritePlan); err != nil || request.SchemaOnly {
+	if cost.ProjectedDeltaBytes, err = l.estimateBytes(ctx, l.VisibleState(ctx, from.Commit),
+		request.WritePlan); err != nil || request.SchemaOnly {
 		return cost, err
 	}
 	if access.Of(ctx).ReadsAll() {
@@ -55,7 +56,8 @@ func (l *Lake) estimateBytes(ctx context.Context, from state.State, plan []spec.
 }
 
 func checkPlannedWrite(w spec.PlannedWrite) error {
-	sizes := slices.DeleteFunc([]bool{w.Bytes != nil, w.Rows != nil, w.Fraction != nil, w.Filter != nil}, func(given bool) bool { return !given })
+	sizes := slices.DeleteFunc([]bool{w.Bytes != nil, w.Rows != nil, w.Fraction != nil, w.Filter != nil},
+		func(given bool) bool { return !given })
 	switch {
 	case !slices.Contains([]string{"append", "overwrite", "delete", "compact"}, w.Operation):
 		return fmt.Errorf("operation is append, overwrite, delete or compact, not %.40q", w.Operation)

@@ -34,14 +34,18 @@ func newPlannedLake(t *testing.T) *plannedLake {
 	l := &plannedLake{Lake: sales.New(t)}
 	l.OK(l.Create("main", sales.Table("empty")))
 	l.OK(errorOf(l.Catalog.CreateTable(t.Context(), l.Name("main", sales.Table("flights")), sim.Definition(2, "month"))))
-	l.OK(l.Try("main", sales.Table("flights"), sim.Append(slices.Concat(flightsOf(1, 198), flightsOf(2, 198), flightsOf(3, 198), flightsOf(4, 198))...).RowsPerFile(99)))
+	l.OK(l.Try("main", sales.Table("flights"),
+		sim.Append(slices.Concat(flightsOf(1, 198), flightsOf(2, 198), flightsOf(3, 198), flightsOf(4, 198))...).
+			RowsPerFile(99)))
 	return l
 }
 
 // plan opens a branch. Each write is a table, an operation and any further JSON members, with spaces between.
 func (l *plannedLake) plan(writes ...string) (spec.Branch, error) {
 	l.branches++
-	request := spec.CreateBranchRequest{Name: fmt.Sprint("b", l.branches), WritePlan: make([]spec.PlannedWrite, len(writes))}
+	request := spec.CreateBranchRequest{
+		Name: fmt.Sprint("b", l.branches), WritePlan: make([]spec.PlannedWrite, len(writes)),
+	}
 	for i, write := range writes {
 		parts := append(strings.SplitN(write, " ", 3), "")
 		l.OK(json.Unmarshal([]byte("{"+parts[2]+"}"), &request.WritePlan[i]))
@@ -56,8 +60,9 @@ const inMarch = `"filter": {"type": "eq", "term": "month", "value": 3}`
 func TestEachOperationIsProjectedByEachWayOfSizing(t *testing.T) {
 	l := newPlannedLake(t)
 	want := map[string]int64{
-		`flights delete`: 0, `flights delete "fraction": 1`: 0, `flights delete "filter": null`: 0, `flights delete "filter": true`: 0,
-		`flights delete ` + inMarch: 0,
+		`flights delete`: 0, `flights delete "fraction": 1`: 0, `flights delete "filter": null`: 0,
+		`flights delete "filter": true`:                                           0,
+		`flights delete ` + inMarch:                                               0,
 		`flights delete "filter": {"type": "lt", "term": "id", "value": 2050}`:    1000,
 		`flights overwrite "filter": {"type": "lt", "term": "id", "value": 2050}`: 3000,
 		`flights overwrite "filter": {"type": "eq", "term": "month", "value": 9}`: 0,
@@ -66,7 +71,8 @@ func TestEachOperationIsProjectedByEachWayOfSizing(t *testing.T) {
 		`flights append "bytes": 9223372036854775807`:                             1 << 62,
 		`flights append "bytes": 7, "filter": null`:                               7,
 		`new append "bytes": 5`:                                                   5,
-		`empty overwrite`:                                                         0, `empty overwrite ` + inMarch: 0, `empty append "rows": 0`: 0,
+		`empty overwrite`:                                                         0, `empty overwrite ` + inMarch: 0,
+		`empty append "rows": 0`: 0,
 	}
 	for _, operation := range []string{"append", "overwrite", "compact", "delete"} {
 		write := "flights " + operation

@@ -96,7 +96,8 @@ func TestWhatChangesNothingIsNotInTheFeed(t *testing.T) {
 	l.OK(errorOf(l.Merge(ctx, "main", spec.MergeRequest{Source: "dev", CommitOptions: spec.CommitOptions{DryRun: true}})))
 	l.OK(errorOf(l.Merge(ctx, "dev", spec.MergeRequest{Source: "main"})))
 	// The rename is announced before the state is refused.
-	l.Refused(l.update("dev", spec.UpdateBranchRequest{Name: new("etl"), State: new("asleep")}), fault.BadRequest, "asleep")
+	l.Refused(l.update("dev", spec.UpdateBranchRequest{Name: new("etl"), State: new("asleep")}), fault.BadRequest,
+		"asleep")
 	require.Empty(t, l.news())
 }
 
@@ -121,7 +122,9 @@ func TestAChangeAndItsEventAreStoredTogetherOrNotAtAll(t *testing.T) {
 func TestConcurrentCommitsAreInTheFeedInTheOrderOfTheLog(t *testing.T) {
 	l := newFeedLake(t)
 	const writers = 24
-	for _, err := range laketest.Together(writers, func(i int) error { return l.Create("main", sales.Table(fmt.Sprint("t", i))) }) {
+	for _, err := range laketest.Together(writers, func(i int) error {
+		return l.Create("main", sales.Table(fmt.Sprint("t", i)))
+	}) {
 		l.OK(err)
 	}
 	events := l.unread()

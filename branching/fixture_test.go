@@ -33,7 +33,9 @@ func newLake(t testing.TB) *lake { return openLake(t, t.TempDir(), time.Now) }
 
 func openLake(t testing.TB, folder string, now func() time.Time) *lake {
 	opened := laketest.Open(t, folder, now)
-	return &lake{Lake: opened, t: t, ctx: context.Background(), now: now, catalog: catalog.New(opened.Lake, catalog.Options{})}
+	return &lake{
+		Lake: opened, t: t, ctx: context.Background(), now: now, catalog: catalog.New(opened.Lake, catalog.Options{}),
+	}
 }
 
 // secondServer shares nothing with l but the disk.
@@ -78,9 +80,10 @@ func (l *lake) namespaceKey(levels ...string) entry.Key {
 }
 
 func (l *lake) write(branch string, prepare func(*branching.Draft) error) error {
-	return errorOf(branching.Write(l.ctx, l.Lake.Lake, onBranch(branch), spec.CommitOptions{}, func(d *branching.Draft) (struct{}, error) {
-		return struct{}{}, prepare(d)
-	}))
+	return errorOf(branching.Write(l.ctx, l.Lake.Lake, onBranch(branch), spec.CommitOptions{},
+		func(d *branching.Draft) (struct{}, error) {
+			return struct{}{}, prepare(d)
+		}))
 }
 
 func (l *lake) createNamespace(branch, name string) error {
@@ -101,7 +104,8 @@ func (l *lake) createTable(branch, name string) error {
 // setProperty commits with no requirement.
 func (l *lake) setProperty(branch, table, key, value string) error {
 	change := catalog.TableChange{Table: tableOn(branch, table).Identifier}
-	if err := json.Unmarshal(fmt.Appendf(nil, `[{"action": "set-properties", "updates": {%q: %q}}]`, key, value), &change.Updates); err != nil {
+	if err := json.Unmarshal(fmt.Appendf(nil, `[{"action": "set-properties", "updates": {%q: %q}}]`, key, value),
+		&change.Updates); err != nil {
 		return err
 	}
 	return errorOf(l.catalog.CommitTable(l.ctx, onBranch(branch), change))

@@ -23,7 +23,8 @@ func checkCommitKept(ctx context.Context, v store.View, c *store.Commit) error {
 	if err != nil {
 		return err
 	}
-	return fault.Gone.Errorf("the state of commit %s, of %s, has been garbage-collected: history is kept from %s, and before that only what a branch or tag needed",
+	return fault.Gone.Errorf("the state of commit %s, of %s, has been garbage-collected: history is kept from %s, and "+
+		"before that only what a branch or tag needed",
 		c.Hash.Short(), c.CommitDate.Format(time.RFC3339), time.UnixMicro(horizon.At).UTC().Format(time.RFC3339))
 }
 
@@ -54,7 +55,8 @@ func checkNotErased(ctx context.Context, v store.View, item entry.Item) error {
 	for e := item.Entry; e != nil; e = e.Original {
 		erased, err := v.Erased(ctx, store.Version{UUID: e.UUID, Location: e.MetadataLocation})
 		if erased {
-			return fault.Gone.Errorf("that version of %s has been garbage-collected: the table's history was shortened", item.Key)
+			return fault.Gone.Errorf("that version of %s has been garbage-collected: the table's history was shortened",
+				item.Key)
 		}
 		if err != nil {
 			return err
@@ -63,7 +65,8 @@ func checkNotErased(ctx context.Context, v store.View, item entry.Item) error {
 	return nil
 }
 
-// checkStateKept refuses a commit that GC has collected, or in which it has erased one of the tables with these UUIDs. Nil means any table.
+// checkStateKept refuses a commit that GC has collected, or in which it has erased one of the tables with these UUIDs.
+// Nil means any table.
 func checkStateKept(ctx context.Context, tx *store.Tx, c *store.Commit, uuids map[string]bool) error {
 	if tx.Horizon().SetAt == 0 {
 		return nil
@@ -105,7 +108,8 @@ func withinHorizon(horizon store.Horizon, date time.Time) time.Time {
 func (l *Lake) checkAgainstGC(ctx context.Context, tx *store.Tx, d *Draft, changes []state.Change) error {
 	switch horizon := tx.Horizon(); {
 	case horizon.SetAt != d.horizonSetAt && len(changes) > 0:
-		// That GC may have listed the draft's files while nothing referred to them. The retry's files are too new for that GC.
+		// That GC may have listed the draft's files while nothing referred to them.
+		// The retry's files are too new for that GC.
 		l.horizonSetAt.Store(horizon.SetAt)
 		return errStale
 	case horizon.SetAt == 0:

@@ -46,7 +46,9 @@ func Idempotent[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, er
 
 	save := func(tx *store.Tx, a answer[T]) error {
 		encoded, err := json.Marshal(a)
-		tx.AddReceipt(store.Receipt{Key: idempotencyKey(ctx, caller), RequestHash: caller.RequestHash, Answer: encoded, CreatedAt: l.now().UnixMicro()})
+		tx.AddReceipt(store.Receipt{
+			Key: idempotencyKey(ctx, caller), RequestHash: caller.RequestHash, Answer: encoded, CreatedAt: l.now().UnixMicro(),
+		})
 		return err
 	}
 	recorded := false
@@ -57,7 +59,8 @@ func Idempotent[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, er
 	if err == nil && recorded {
 		return result, nil
 	}
-	if kind := fault.KindOf(err); err == nil || kind != fault.Internal && kind != fault.CommitStateUnknown && kind != fault.Unavailable {
+	if kind := fault.KindOf(err); err == nil ||
+		kind != fault.Internal && kind != fault.CommitStateUnknown && kind != fault.Unavailable {
 		final := answer[T]{Result: result, Failure: AsFailure(err)}
 		recordErr := l.store.Write(ctx, func(tx *store.Tx) error { return save(tx, final) })
 		if recordErr == nil {
@@ -65,7 +68,8 @@ func Idempotent[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, er
 		}
 		if err != nil {
 			// Do not return a 4xx that we failed to record: a concurrent request with this key may have succeeded and caused it.
-			err = fault.Unavailable.Errorf("the answer could not be recorded, so try again with the same idempotency key: %w", recordErr)
+			err = fault.Unavailable.Errorf("the answer could not be recorded, so try again with the same idempotency key: %w",
+				recordErr)
 		}
 	}
 	// The request may have committed after all, here or on another server.
@@ -89,7 +93,8 @@ func replay[T any](ctx context.Context, l *Lake, caller Caller) (result T, found
 		return result, false, err
 	}
 	if !bytes.Equal(receipt.RequestHash, caller.RequestHash) {
-		return result, true, fault.UnprocessableEntity.Errorf("the idempotency key %q was used for another request", caller.IdempotencyKey)
+		return result, true, fault.UnprocessableEntity.Errorf("the idempotency key %q was used for another request",
+			caller.IdempotencyKey)
 	}
 	var first answer[T]
 	if err := json.Unmarshal(receipt.Answer, &first); err != nil {

@@ -27,7 +27,9 @@ func (l *Lake) List(ctx context.Context, at string, listing Listing) (items []en
 	return items, next, err
 }
 
-func (l *Lake) list(ctx context.Context, at string, listing Listing) (c *store.Commit, items []entry.Item, next string, err error) {
+func (l *Lake) list(
+	ctx context.Context, at string, listing Listing,
+) (c *store.Commit, items []entry.Item, next string, err error) {
 	page, size := spec.Page{}, math.MaxInt
 	if listing.Page != nil {
 		page, size = *listing.Page, PageSize(*listing.Page, defaultListSize)

@@ -12,8 +12,12 @@ import (
 
 func TestLogFilters(t *testing.T) {
 	l := newLake(t)
-	ada := l.as(branching.Caller{Author: spec.Person{Name: "Ada", Email: "ada@example.com"}, Properties: map[string]string{"job": "1", "team": "etl"}})
-	bob := l.as(branching.Caller{Principal: "bob", Message: "Nightly load", Properties: map[string]string{"job": "2", "team": "etl"}})
+	ada := l.as(branching.Caller{
+		Author: spec.Person{Name: "Ada", Email: "ada@example.com"}, Properties: map[string]string{"job": "1", "team": "etl"},
+	})
+	bob := l.as(branching.Caller{
+		Principal: "bob", Message: "Nightly load", Properties: map[string]string{"job": "2", "team": "etl"},
+	})
 	head := func(branch string, err error) spec.Commit {
 		l.ok(err)
 		return l.commit(branch)
@@ -50,7 +54,9 @@ func TestLogFilters(t *testing.T) {
 			require.Equal(t, c.want, hashes(l.log(c.filter, size)...), "%+v", c.filter)
 		}
 	}
-	for field, filter := range map[string]spec.LogFilter{"since": {Since: "monday"}, "until": {Until: "13"}, "table": {Table: "sales..orders"}} {
+	for field, filter := range map[string]spec.LogFilter{
+		"since": {Since: "monday"}, "until": {Until: "13"}, "table": {Table: "sales..orders"},
+	} {
 		l.refused(errorOf(l.Log(l.ctx, filter, spec.Page{})), fault.BadRequest, field+":")
 	}
 }

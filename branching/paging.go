@@ -47,7 +47,10 @@ func parseToken(token string) (c cursor, err error) {
 // Paged reads one page of a list that is not in the tree. Fetch returns the rows
 // that follow a position, which is "" at the start. Show gives a row's position and
 // its public form, or false to leave it out.
-func Paged[R, T any](page spec.Page, fetch func(after string, limit int) ([]R, error), show func(*R) (position string, item T, keep bool, err error)) ([]T, string, error) {
+func Paged[R, T any](
+	page spec.Page, fetch func(after string, limit int) ([]R, error),
+	show func(*R) (position string, item T, keep bool, err error),
+) ([]T, string, error) {
 	at, err := parseToken(page.Token)
 	if err != nil || page.Token != "" && (at.After == "" || at.Commits != nil) {
 		return nil, "", ErrBadPageToken
@@ -96,7 +99,9 @@ func PageToken(after entry.Key, commits ...*store.Commit) string {
 
 // StartOfPage returns the commits that the page's token pins, or for a first
 // page those that the refs lead to. There are at least as many as refs.
-func (l *Lake) StartOfPage(ctx context.Context, page spec.Page, refs ...string) (commits []*store.Commit, after entry.Key, err error) {
+func (l *Lake) StartOfPage(
+	ctx context.Context, page spec.Page, refs ...string,
+) (commits []*store.Commit, after entry.Key, err error) {
 	if page.Token == "" {
 		for _, text := range refs {
 			found, err := l.Resolve(ctx, text)

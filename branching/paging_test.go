@@ -23,7 +23,9 @@ func FuzzPageToken(f *testing.F) {
 	tables, main := catalog.New(l.Lake, catalog.Options{}), ref.Ref{Name: ref.Main}
 	require.NoError(f, tables.CreateNamespace(f.Context(), catalog.Name{Ref: main, Identifier: sales.Table("")}, nil))
 	for _, name := range []string{"a", "b"} {
-		require.NoError(f, sales.ErrorOf(tables.CreateTable(f.Context(), catalog.Name{Ref: main, Identifier: sales.Table(name)}, sim.Definition(2))))
+		require.NoError(f,
+			sales.ErrorOf(tables.CreateTable(f.Context(), catalog.Name{Ref: main, Identifier: sales.Table(name)},
+				sim.Definition(2))))
 		require.NoError(f, sales.ErrorOf(runs.New(l.Lake).Open(f.Context(), spec.OpenRunRequest{})))
 	}
 	lists := func(t testing.TB, page spec.Page) (next []string) {

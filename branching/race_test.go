@@ -16,7 +16,8 @@ import (
 
 const raceRounds = 20
 
-// inOneServerAndInTwo runs a race with the turns of one process, and without them, when only the commit's checks protect it.
+// inOneServerAndInTwo runs a race with the turns of one process, and without them, when only the commit's checks
+// protect it.
 func inOneServerAndInTwo(t *testing.T, test func(t *testing.T, l, other *lake)) {
 	t.Parallel()
 	t.Run("one server", func(t *testing.T) {
@@ -62,7 +63,9 @@ func TestOneOfManyCreatorsOfANameWins(t *testing.T) {
 			func(l *lake) error { return errorOf(l.CreateBranch(l.ctx, spec.CreateBranchRequest{Name: "new"})) },
 		} {
 			errs := laketest.Together(8, func(i int) error { return create([]*lake{l, other}[i%2]) })
-			require.Equal(t, []error{nil}, slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, fault.AlreadyExists) }))
+			require.Equal(t, []error{nil}, slices.DeleteFunc(errs, func(err error) bool {
+				return errors.Is(err, fault.AlreadyExists)
+			}))
 		}
 		require.Equal(t, l.commit("dev"), l.commit("main^2"))
 	})

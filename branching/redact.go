@@ -38,7 +38,8 @@ func (l *Lake) readableBytes(ctx context.Context, name ref.Name, from *store.Com
 	return bytes, nil
 }
 
-// RedactCommit hides the message and properties of another principal's commit, unless the caller reads all that it changed.
+// RedactCommit hides the message and properties of another principal's commit, unless the caller reads all that it
+// changed.
 func (l *Lake) RedactCommit(ctx context.Context, c *store.Commit) (*store.Commit, error) {
 	rights := access.Of(ctx)
 	if rights.ReadsAll() || c.ParentID == 0 || rights.Is(c.Committer.Name) {
@@ -76,7 +77,8 @@ func Hides(rights *access.Rights, id spec.Identifier) bool {
 	return len(id.Namespace) > 0 && !rights.Reads(id.Namespace)
 }
 
-// RedactOutcome returns as much of an outcome, which may be nil, as the rights read. A rename to a hidden name shows as a deletion, and a rename from a hidden name as an addition.
+// RedactOutcome returns as much of an outcome, which may be nil, as the rights read.
+// A rename to a hidden name shows as a deletion, and a rename from a hidden name as an addition.
 func RedactOutcome(rights *access.Rights, outcome *spec.Outcome) *spec.Outcome {
 	if outcome == nil || rights.ReadsAll() {
 		return outcome
@@ -90,7 +92,9 @@ func RedactOutcome(rights *access.Rights, outcome *spec.Outcome) *spec.Outcome {
 		case Hides(rights, c.Identifier):
 			c = spec.Change{Kind: c.Kind, Identifier: *c.RenamedFrom, Change: spec.ChangeDeleted}
 		case c.RenamedFrom != nil && !fromReadable:
-			c, arrived[c.Identifier.String()] = spec.Change{Kind: c.Kind, Identifier: c.Identifier, Change: spec.ChangeAdded}, true
+			c, arrived[c.Identifier.String()] = spec.Change{
+				Kind: c.Kind, Identifier: c.Identifier, Change: spec.ChangeAdded,
+			}, true
 		}
 		shown.Changes = append(shown.Changes, c)
 	}
@@ -100,7 +104,8 @@ func RedactOutcome(rights *access.Rights, outcome *spec.Outcome) *spec.Outcome {
 	return &shown
 }
 
-// KeysOnMain returns the names that a table has on main, whether or not the caller reads them. Never show them to the caller.
+// KeysOnMain returns the names that a table has on main, whether or not the caller reads them.
+// Never show them to the caller.
 func (l *Lake) KeysOnMain(ctx context.Context, uuid string) ([]entry.Key, error) {
 	main, err := FindBranch(ctx, l.store, string(ref.Main))
 	if err != nil {

@@ -21,7 +21,8 @@ type Created[T any] struct {
 func newRef(kind store.RefKind, name ref.Name, head *store.Commit, owner string, at time.Time) store.Ref {
 	return store.Ref{
 		Name: name, Kind: kind, HeadID: head.ID, HeadHash: head.Hash[:],
-		Owner: owner, State: spec.StateActive, CreatedAt: at.UnixMicro(), LastWriteAt: at.UnixMicro(), IdleSince: at.UnixMicro(),
+		Owner: owner, State: spec.StateActive, CreatedAt: at.UnixMicro(), LastWriteAt: at.UnixMicro(),
+		IdleSince: at.UnixMicro(),
 	}
 }
 
@@ -56,7 +57,9 @@ func findRef(ctx context.Context, refs RefReader, kind store.RefKind, name, expe
 }
 
 // checkNameFree refuses a name that is taken. With ifNotExists, it returns the ref of that kind which has the name.
-func checkNameFree(ctx context.Context, refs RefReader, kind store.RefKind, name ref.Name, ifNotExists bool) (*store.Ref, error) {
+func checkNameFree(
+	ctx context.Context, refs RefReader, kind store.RefKind, name ref.Name, ifNotExists bool,
+) (*store.Ref, error) {
 	r, err := refs.Ref(ctx, name)
 	if r == nil || ifNotExists && r.Kind == kind {
 		return r, err
@@ -87,7 +90,9 @@ func (l *Lake) deleteName(ctx context.Context, tx *store.Tx, r *store.Ref) error
 }
 
 // addRef stores a new branch or tag, unless GC has collected its commit.
-func (l *Lake) addRef(ctx context.Context, tx *store.Tx, kind store.RefKind, name ref.Name, head *store.Commit, from *store.Ref) (*store.Ref, error) {
+func (l *Lake) addRef(
+	ctx context.Context, tx *store.Tx, kind store.RefKind, name ref.Name, head *store.Commit, from *store.Ref,
+) (*store.Ref, error) {
 	if err := tx.CheckStored(ctx, head); err != nil {
 		return nil, err
 	}
@@ -102,7 +107,9 @@ func (l *Lake) addRef(ctx context.Context, tx *store.Tx, kind store.RefKind, nam
 }
 
 // listRefs returns one page of the refs that pass the filter, each in its public form.
-func listRefs[T any](ctx context.Context, l *Lake, kind store.RefKind, filter spec.RefFilter, page spec.Page, public func(*store.Ref) T) ([]T, string, error) {
+func listRefs[T any](
+	ctx context.Context, l *Lake, kind store.RefKind, filter spec.RefFilter, page spec.Page, public func(*store.Ref) T,
+) ([]T, string, error) {
 	if err := access.Of(ctx).Enter(); err != nil {
 		return nil, "", err
 	}

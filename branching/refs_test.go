@@ -67,7 +67,8 @@ func TestBranchesAndTagsShareNamesThatIgnoreCase(t *testing.T) {
 	l.ok(err)
 	require.Equal(t, branching.Created[spec.Tag]{Ref: tag, Existed: true}, sameTag)
 
-	l.refused(errorOf(l.CreateBranch(l.ctx, spec.CreateBranchRequest{Name: "v1", IfNotExists: true})), fault.AlreadyExists, `a tag named "V1"`)
+	l.refused(errorOf(l.CreateBranch(l.ctx, spec.CreateBranchRequest{Name: "v1", IfNotExists: true})), fault.AlreadyExists,
+		`a tag named "V1"`)
 	l.refused(errorOf(l.Branch(l.ctx, "v1")), fault.NoSuchRef, "that is a tag")
 	l.refused(l.DeleteBranch(l.ctx, "v1", ""), fault.NoSuchRef, "that is a tag")
 	l.refused(l.DeleteTag(l.ctx, "été/dev", ""), fault.NoSuchRef, "that is a branch")
@@ -129,7 +130,9 @@ func TestExpectedHashGuardsEveryChangeOfARef(t *testing.T) {
 		func(expected string) error { return l.DeleteBranch(l.ctx, "next", expected) },
 		func(expected string) error { return l.DeleteTag(l.ctx, "v1", expected) },
 		func(expected string) error {
-			return errorOf(l.Reset(l.ctx, "main", spec.ResetRequest{To: "main^1", CommitOptions: spec.CommitOptions{ExpectedHash: expected}}))
+			return errorOf(l.Reset(l.ctx, "main", spec.ResetRequest{
+				To: "main^1", CommitOptions: spec.CommitOptions{ExpectedHash: expected},
+			}))
 		},
 	} {
 		l.refused(change(stale), fault.HeadMoved, "is at "+head.Hash[:8])
@@ -154,7 +157,8 @@ func TestRefsAreListedInPagesAndFiltered(t *testing.T) {
 	// More than one run of a filtered list.
 	all := laketest.Together(1100, func(i int) string {
 		name, owner := fmt.Sprintf("%s/%04d", []string{"job", "JOB"}[i%2], i), fmt.Sprint("owner", i%550)
-		if _, err := l.CreateBranch(l.as(branching.Caller{Principal: owner}).ctx, spec.CreateBranchRequest{Name: name}); err != nil {
+		if _, err := l.CreateBranch(l.as(branching.Caller{Principal: owner}).ctx,
+			spec.CreateBranchRequest{Name: name}); err != nil {
 			return err.Error()
 		}
 		return name

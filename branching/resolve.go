@@ -121,7 +121,8 @@ func (l *Lake) commitByHash(ctx context.Context, r ref.Ref, head *store.Commit) 
 	case match != nil:
 		return match, nil
 	case len(ids) > 0:
-		return nil, fault.NoSuchRef.Errorf("commit %s is not in the history of %q; write @%s to reach it anyway", r.Hash, r.Name, r.Hash)
+		return nil, fault.NoSuchRef.Errorf("commit %s is not in the history of %q; write @%s to reach it anyway",
+			r.Hash, r.Name, r.Hash)
 	}
 	return nil, fault.NoSuchRef.Errorf("no commit begins with %s", r.Hash)
 }

@@ -126,7 +126,9 @@ func checkLog(l *lake, h history, branch string, random *rand.Rand) {
 		for range 20 {
 			newest := random.IntN(len(all))
 			oldest := newest + random.IntN(len(all)-newest)
-			filter := spec.LogFilter{Ref: branch, FirstParent: firstParent, Since: stamp(all[oldest].CommitDate), Until: stamp(all[newest].CommitDate)}
+			filter := spec.LogFilter{
+				Ref: branch, FirstParent: firstParent, Since: stamp(all[oldest].CommitDate), Until: stamp(all[newest].CommitDate),
+			}
 			require.Equal(l.t, hashes(all[newest:oldest+1]...), hashes(l.log(filter, 1+random.IntN(9))...))
 		}
 	}
@@ -147,8 +149,9 @@ func TestEveryFormOfRef(t *testing.T) {
 	for text, want := range map[string]spec.Commit{
 		"main": second, "MAIN": second, "v1.0": second, "etl/LOG": aside,
 		"main@" + first.Hash[:7]: first, "v1.0@" + strings.ToUpper(first.Hash): first, "@" + aside.Hash[:8]: aside,
-		"main^0": second, "v1.0^1": first, "main^1^1": root, "@" + aside.Hash + "^2": first, "etl/log@" + second.Hash + "^1": first,
-		"main*2025-05-19T12:00:00Z": first, "main*2025-05-19t12:59:59.999999z": first, "main*2025-05-19 13:00:00": second,
+		"main^0": second, "v1.0^1": first, "main^1^1": root, "@" + aside.Hash + "^2": first,
+		"etl/log@" + second.Hash + "^1": first,
+		"main*2025-05-19T12:00:00Z":     first, "main*2025-05-19t12:59:59.999999z": first, "main*2025-05-19 13:00:00": second,
 		"main*2025-05-19T14:00:00+02:00": first, "main*2025-05-19T15:00:00 02:00": second, "main*2025-05-19": root,
 		"main*2999-01-01": second, "main*2025-05-19T12:30:00Z^1": root, "main^1*2999-01-01": first,
 	} {

@@ -47,5 +47,6 @@ func (l *Lake) CheckTablePath(ctx context.Context, uuid, location string) error 
 	if err != nil {
 		return err
 	}
-	return fault.BadRequest.Errorf("%.400q lies outside the table's own folders: write it under the table's write.metadata.path", location)
+	return fault.BadRequest.Errorf(
+		"%.400q lies outside the table's own folders: write it under the table's write.metadata.path", location)
 }

@@ -15,7 +15,8 @@ func publicTag(r *store.Ref) spec.Tag {
 
 // CreateTag gives a commit a name that never moves.
 func (l *Lake) CreateTag(ctx context.Context, request spec.CreateTagRequest) (Created[spec.Tag], error) {
-	// A repeat of the request must not depend on the ref, so this error is returned only after the idempotency key is looked up.
+	// A repeat of the request must not depend on the ref, so this error is returned only after the idempotency key is
+	// looked up.
 	from, unresolved := l.Resolve(ctx, request.From)
 	return Transact(ctx, l, func(tx *store.Tx) (created Created[spec.Tag], err error) {
 		name, err := ref.ParseName(request.Name)

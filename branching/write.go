@@ -111,9 +111,11 @@ func (l *Lake) newDraft(ctx context.Context, target ref.Ref, expected expectatio
 	case err != nil:
 		return nil, err
 	case !target.IsBareName():
-		return nil, fault.Forbidden.Errorf("%q is read-only, since it names a commit and not a branch: create a branch from it, and write there", target)
+		return nil, fault.Forbidden.Errorf(
+			"%q is read-only, since it names a commit and not a branch: create a branch from it, and write there", target)
 	case found.Named.Kind != store.Branch:
-		return nil, fault.Forbidden.Errorf("%q is read-only, since it is a tag: create a branch from it, and write there", target)
+		return nil, fault.Forbidden.Errorf("%q is read-only, since it is a tag: create a branch from it, and write there",
+			target)
 	case CheckActive(found.Named) != nil:
 		return nil, CheckActive(found.Named)
 	case !rights.WritesOn(branchInfo(found.Named)) && !rights.Merges(branchInfo(found.Named)):

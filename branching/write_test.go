@@ -35,7 +35,9 @@ func (l *lake) overtaken(branch string, meanwhile func(), namespace ...string) (
 				return err
 			}
 		}
-		return d.Put(l.ctx, l.namespaceKey(namespace...), &entry.Entry{Kind: spec.KindNamespace, Properties: map[string]string{"by": "slow"}})
+		return d.Put(l.ctx, l.namespaceKey(namespace...), &entry.Entry{
+			Kind: spec.KindNamespace, Properties: map[string]string{"by": "slow"},
+		})
 	})
 	return attempts, err
 }
@@ -71,14 +73,18 @@ func TestAWriteIsRedoneOnlyIfWhatItReadChanged(t *testing.T) {
 func TestNothingLandsInANamespaceThatWasDroppedMeanwhile(t *testing.T) {
 	l := newLake(t)
 	l.step("main", "sales")
-	_, err := l.overtaken("main", func() { l.ok(l.catalog.Drop(l.ctx, spec.KindNamespace, namespaceOn("main", "sales"))) }, "sales", "eu")
+	_, err := l.overtaken("main", func() {
+		l.ok(l.catalog.Drop(l.ctx, spec.KindNamespace, namespaceOn("main", "sales")))
+	}, "sales", "eu")
 	l.refused(err, fault.NoSuchNamespace, "sales")
 	require.Empty(t, l.names("main"))
 }
 
 func TestNoCommitLeavesAnEntryOutsideANamespace(t *testing.T) {
 	l := salesLake(t)
-	l.refused(l.write("main", func(d *branching.Draft) error { return d.Put(l.ctx, l.namespaceKey("sales"), nil) }), fault.Internal, "sales.orders")
+	l.refused(l.write("main", func(d *branching.Draft) error {
+		return d.Put(l.ctx, l.namespaceKey("sales"), nil)
+	}), fault.Internal, "sales.orders")
 	require.Equal(t, []string{"sales", "sales.orders"}, l.names("main"))
 }
 
@@ -141,12 +147,15 @@ func TestAWriterThatKeepsLosingStillLands(t *testing.T) {
 	l.ok(l.write("main", func(d *branching.Draft) error {
 		if lost < 6 {
 			lost++
-			l.ok(errorOf(rival.catalog.UpdateNamespace(l.ctx, namespaceOn("main", "sales"), map[string]string{"n": fmt.Sprint(lost)}, nil)))
+			l.ok(errorOf(rival.catalog.UpdateNamespace(l.ctx, namespaceOn("main", "sales"),
+				map[string]string{"n": fmt.Sprint(lost)}, nil)))
 		}
 		key := l.namespaceKey("sales")
 		seen, err := d.Get(l.ctx, key)
 		l.ok(err)
-		return d.Put(l.ctx, key, &entry.Entry{Kind: spec.KindNamespace, Properties: map[string]string{"n": seen.Properties["n"] + "!"}})
+		return d.Put(l.ctx, key, &entry.Entry{
+			Kind: spec.KindNamespace, Properties: map[string]string{"n": seen.Properties["n"] + "!"},
+		})
 	}))
 	properties, err := l.catalog.NamespaceProperties(l.ctx, namespaceOn("main", "sales"))
 	l.ok(err)
@@ -155,7 +164,10 @@ func TestAWriterThatKeepsLosingStillLands(t *testing.T) {
 
 func TestWhatACallerMaySayOfACommit(t *testing.T) {
 	l := newLake(t)
-	caller := branching.Caller{Principal: "svc", Author: spec.Person{Name: "Ada"}, Message: "Load", Properties: map[string]string{"a": "1", "b": "1"}}
+	caller := branching.Caller{
+		Principal: "svc", Author: spec.Person{Name: "Ada"}, Message: "Load",
+		Properties: map[string]string{"a": "1", "b": "1"},
+	}
 	l.as(caller).step("main", "sales")
 	options := spec.CommitOptions{Message: "Undo", Properties: map[string]string{"b": "2"}}
 	l.ok(errorOf(l.Reset(l.as(caller).ctx, "main", spec.ResetRequest{To: "main^1", CommitOptions: options})))
@@ -164,8 +176,10 @@ func TestWhatACallerMaySayOfACommit(t *testing.T) {
 	require.Equal(t, map[string]string{"a": "1", "b": "2"}, c.Properties)
 
 	for want, caller := range map[string]branching.Caller{
-		"control characters": {Author: spec.Person{Name: "a\nb"}}, "at most 255": {Author: spec.Person{Email: strings.Repeat("a", 256)}},
-		"needs a key": {Properties: map[string]string{"": "v"}}, "UTF-8": {Message: "\xff"}, "at most 65536": {Message: strings.Repeat("a", 1<<16+1)},
+		"control characters": {Author: spec.Person{Name: "a\nb"}},
+		"at most 255":        {Author: spec.Person{Email: strings.Repeat("a", 256)}},
+		"needs a key":        {Properties: map[string]string{"": "v"}}, "UTF-8": {Message: "\xff"},
+		"at most 65536": {Message: strings.Repeat("a", 1<<16+1)},
 	} {
 		l.refused(l.as(caller).createNamespace("main", "sales"), fault.BadRequest, want)
 	}

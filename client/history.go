@@ -25,7 +25,9 @@ func (c *Client) Log(ctx context.Context, filter spec.LogFilter) iter.Seq2[spec.
 
 // Commit finds the commit that a ref names.
 func (c *Client) Commit(ctx context.Context, ref string) (spec.Commit, error) {
-	return fetch[spec.Commit](ctx, c, request{method: http.MethodGet, path: "/v1/commits/" + percentEncode(ref), answerKey: "hash"})
+	return fetch[spec.Commit](ctx, c, request{
+		method: http.MethodGet, path: "/v1/commits/" + percentEncode(ref), answerKey: "hash",
+	})
 }
 
 // Diff compares two refs. It yields whole pages, at least one, because they name the commits compared.

@@ -13,7 +13,9 @@ func (c *Client) Merge(ctx context.Context, target string, merge spec.MergeReque
 }
 
 // FastForward brings the latest changes of its upstream into a branch.
-func (c *Client) FastForward(ctx context.Context, branch string, forward spec.FastForwardRequest) (spec.Outcome, error) {
+func (c *Client) FastForward(
+	ctx context.Context, branch string, forward spec.FastForwardRequest,
+) (spec.Outcome, error) {
 	return c.change(ctx, branchPath(branch)+"/fast-forward", forward)
 }
 
@@ -23,7 +25,9 @@ func (c *Client) Reset(ctx context.Context, branch string, reset spec.ResetReque
 }
 
 // RestoreTable puts one table of a branch back to an earlier state.
-func (c *Client) RestoreTable(ctx context.Context, branch string, restore spec.RestoreTableRequest) (spec.Outcome, error) {
+func (c *Client) RestoreTable(
+	ctx context.Context, branch string, restore spec.RestoreTableRequest,
+) (spec.Outcome, error) {
 	return c.change(ctx, branchPath(branch)+"/restore-table", restore)
 }
 

@@ -24,7 +24,9 @@ func (c *Client) WhoAmI(ctx context.Context) (spec.Identity, error) {
 
 // Principals lists principals in order of name.
 func (c *Client) Principals(ctx context.Context) iter.Seq2[spec.Principal, error] {
-	all := pages(ctx, c, request{method: http.MethodGet, path: principalsPath, query: url.Values{}, answerKey: "principals"},
+	all := pages(ctx, c, request{
+		method: http.MethodGet, path: principalsPath, query: url.Values{}, answerKey: "principals",
+	},
 		func(page spec.PrincipalList) string { return page.NextPageToken })
 	return items(all, func(page spec.PrincipalList) []spec.Principal { return page.Principals })
 }
@@ -36,17 +38,25 @@ func (c *Client) Principal(ctx context.Context, name string) (spec.Principal, er
 
 // CreatePrincipal adds a principal. The answer has its secret, which no later call shows.
 func (c *Client) CreatePrincipal(ctx context.Context, create spec.CreatePrincipalRequest) (spec.Principal, error) {
-	return fetch[spec.Principal](ctx, c, request{method: http.MethodPost, path: principalsPath, body: create, answerKey: "secret"})
+	return fetch[spec.Principal](ctx, c, request{
+		method: http.MethodPost, path: principalsPath, body: create, answerKey: "secret",
+	})
 }
 
 // UpdatePrincipal gives and takes roles.
-func (c *Client) UpdatePrincipal(ctx context.Context, name string, update spec.UpdatePrincipalRequest) (spec.Principal, error) {
-	return fetch[spec.Principal](ctx, c, request{method: http.MethodPatch, path: principalPath(name), body: update, answerKey: "name"})
+func (c *Client) UpdatePrincipal(
+	ctx context.Context, name string, update spec.UpdatePrincipalRequest,
+) (spec.Principal, error) {
+	return fetch[spec.Principal](ctx, c, request{
+		method: http.MethodPatch, path: principalPath(name), body: update, answerKey: "name",
+	})
 }
 
 // RotateSecret gives a principal a new secret, which the answer has. The old one and its tokens stop working.
 func (c *Client) RotateSecret(ctx context.Context, name string) (spec.Principal, error) {
-	return fetch[spec.Principal](ctx, c, request{method: http.MethodPost, path: principalPath(name) + "/rotate-secret", answerKey: "secret"})
+	return fetch[spec.Principal](ctx, c, request{
+		method: http.MethodPost, path: principalPath(name) + "/rotate-secret", answerKey: "secret",
+	})
 }
 
 // DeletePrincipal removes a principal, and so ends its tokens.

@@ -30,14 +30,20 @@ func (c *Client) Branch(ctx context.Context, name string) (spec.Branch, error) {
 }
 
 // CreateBranch opens a branch. With IfNotExists, created is false if it was there already.
-func (c *Client) CreateBranch(ctx context.Context, create spec.CreateBranchRequest) (branch spec.Branch, created bool, err error) {
-	status, err := c.do(ctx, request{method: http.MethodPost, path: branchesPath, body: create, answerKey: "hash"}, &branch)
+func (c *Client) CreateBranch(
+	ctx context.Context, create spec.CreateBranchRequest,
+) (branch spec.Branch, created bool, err error) {
+	status, err := c.do(ctx, request{
+		method: http.MethodPost, path: branchesPath, body: create, answerKey: "hash",
+	}, &branch)
 	return branch, err == nil && status == http.StatusCreated, err
 }
 
 // UpdateBranch changes the fields that update sets.
 func (c *Client) UpdateBranch(ctx context.Context, name string, update spec.UpdateBranchRequest) (spec.Branch, error) {
-	return fetch[spec.Branch](ctx, c, request{method: http.MethodPatch, path: branchPath(name), body: update, answerKey: "hash"})
+	return fetch[spec.Branch](ctx, c, request{
+		method: http.MethodPatch, path: branchPath(name), body: update, answerKey: "hash",
+	})
 }
 
 // DeleteBranch removes a branch whose head is expectedHash, or any head if that is empty.

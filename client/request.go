@@ -130,13 +130,16 @@ func (c *Client) noAnswer(r request, err error) error {
 		err = wrapper.Err
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
-		return fault.Unavailable.Errorf("cannot reach Icefork at %s: %w\nCheck the address, or start a server with: icefork serve", c.uri, failed.Err)
+		return fault.Unavailable.Errorf(
+			"cannot reach Icefork at %s: %w\nCheck the address, or start a server with: icefork serve", c.uri, failed.Err)
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fault.Unavailable.Errorf("cannot trust %s: %w\nFor a certificate from a private authority, set ICEFORK_CA_CERT", c.uri, err)
+		return fault.Unavailable.Errorf(
+			"cannot trust %s: %w\nFor a certificate from a private authority, set ICEFORK_CA_CERT", c.uri, err)
 	}
 	if r.isWrite() {
-		return fault.Unavailable.Errorf("no answer from %s: %w\nThe change may have been made: look before you repeat it", c.uri, err)
+		return fault.Unavailable.Errorf("no answer from %s: %w\nThe change may have been made: look before you repeat it",
+			c.uri, err)
 	}
 	return fault.Unavailable.Errorf("no answer from %s: %w", c.uri, err)
 }
@@ -162,7 +165,9 @@ func queryOf(parameters map[string]string) url.Values {
 }
 
 // pages follows a list to its end, which only a missing token marks: any page may be empty.
-func pages[Page any](ctx context.Context, c *Client, first request, nextToken func(Page) string) iter.Seq2[Page, error] {
+func pages[Page any](
+	ctx context.Context, c *Client, first request, nextToken func(Page) string,
+) iter.Seq2[Page, error] {
 	return func(yield func(Page, error) bool) {
 		r := first
 		r.query = maps.Clone(first.query)

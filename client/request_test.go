@@ -35,7 +35,9 @@ func answerWith(status int, body string) http.HandlerFunc {
 }
 
 func TestNewChecksTheAddress(t *testing.T) {
-	for _, bad := range []string{"", "lake:8181", "ftp://lake", "http://", "http://lake?x=1", "http://lake#x", "http://me:secret@lake"} {
+	for _, bad := range []string{
+		"", "lake:8181", "ftp://lake", "http://", "http://lake?x=1", "http://lake#x", "http://me:secret@lake",
+	} {
 		_, err := client.New(client.Config{URI: bad})
 		require.Error(t, err, bad)
 		require.NotContains(t, err.Error(), "secret")
@@ -114,7 +116,8 @@ func TestListsReadPastEmptyPagesAndNoFurtherThanAsked(t *testing.T) {
 }
 
 func TestAListEndsAtItsFirstError(t *testing.T) {
-	c := clientOf(t, answerWith(http.StatusNotFound, `{"error": {"message": "no such ref", "type": "NoSuchRefException", "code": 404}}`))
+	c := clientOf(t,
+		answerWith(http.StatusNotFound, `{"error": {"message": "no such ref", "type": "NoSuchRefException", "code": 404}}`))
 	var errs []error
 	for _, err := range c.Log(t.Context(), spec.LogFilter{Ref: "gone"}) {
 		errs = append(errs, err)

@@ -17,7 +17,9 @@ func (c *Client) Checks(ctx context.Context, ref string) (spec.CheckList, error)
 
 // ReportCheck attaches a check to the commit that a ref names, and returns all of that commit's checks.
 func (c *Client) ReportCheck(ctx context.Context, ref string, check spec.CheckRequest) (spec.CheckList, error) {
-	return fetch[spec.CheckList](ctx, c, request{method: http.MethodPost, path: checksPath(ref), body: check, answerKey: "checks"})
+	return fetch[spec.CheckList](ctx, c, request{
+		method: http.MethodPost, path: checksPath(ref), body: check, answerKey: "checks",
+	})
 }
 
 // Rules returns a branch's rules. Those of a branch that is not Protected allow everything.
@@ -27,7 +29,9 @@ func (c *Client) Rules(ctx context.Context, branch string) (spec.Rules, error) {
 
 // SetRules replaces all of a branch's rules.
 func (c *Client) SetRules(ctx context.Context, branch string, rules spec.Rules) (spec.Rules, error) {
-	return fetch[spec.Rules](ctx, c, request{method: http.MethodPut, path: rulesPath(branch), body: rules, answerKey: "merge-only"})
+	return fetch[spec.Rules](ctx, c, request{
+		method: http.MethodPut, path: rulesPath(branch), body: rules, answerKey: "merge-only",
+	})
 }
 
 // DeleteRules leaves a branch with no rules.

@@ -30,12 +30,16 @@ func TestCallsOnRunsChecksAndRules(t *testing.T) {
 			return err
 		},
 		`POST /v1/runs/r/commit {"on-conflict":"fail"}`: func(c *client.Client) error {
-			return errorOf(c.CommitRun(ctx, "r", spec.CommitRunRequest{MergeOptions: spec.MergeOptions{OnConflict: spec.OnConflictFail}}))
+			return errorOf(c.CommitRun(ctx, "r", spec.CommitRunRequest{
+				MergeOptions: spec.MergeOptions{OnConflict: spec.OnConflictFail},
+			}))
 		},
 		`POST /v1/runs/r/fail {"exit-status":0}`: func(c *client.Client) error {
 			return errorOf(c.FailRun(ctx, "r", spec.FailRunRequest{ExitStatus: new(0)}))
 		},
-		`POST /v1/runs/r/heartbeat {}`: func(c *client.Client) error { return errorOf(c.HeartbeatRun(ctx, "r", spec.RenewRunRequest{})) },
+		`POST /v1/runs/r/heartbeat {}`: func(c *client.Client) error {
+			return errorOf(c.HeartbeatRun(ctx, "r", spec.RenewRunRequest{}))
+		},
 		`POST /v1/runs/r/resume {"command":["load"]}`: func(c *client.Client) error {
 			return errorOf(c.ResumeRun(ctx, "r", spec.RenewRunRequest{Command: []string{"load"}}))
 		},
@@ -60,13 +64,15 @@ func TestCallsOnRunsChecksAndRules(t *testing.T) {
 			_, _ = io.WriteString(w, `{"target": "main", "runs": [], "checks": [], "merge-only": false}`)
 		})), want)
 		require.Equal(t, want, <-sent)
-		require.ErrorIs(t, call(clientOf(t, answerWith(http.StatusOK, `{"id": "1"}`))), fault.Unavailable, "another service answered %s", want)
+		require.ErrorIs(t, call(clientOf(t, answerWith(http.StatusOK, `{"id": "1"}`))), fault.Unavailable,
+			"another service answered %s", want)
 	}
 }
 
 func TestOpenRunSaysWhetherTheRunIsNew(t *testing.T) {
 	for status, want := range map[int]bool{http.StatusCreated: true, http.StatusOK: false} {
-		run, created, err := clientOf(t, answerWith(status, `{"id": "r", "target": "main"}`)).OpenRun(t.Context(), spec.OpenRunRequest{})
+		run, created, err := clientOf(t, answerWith(status, `{"id": "r", "target": "main"}`)).
+			OpenRun(t.Context(), spec.OpenRunRequest{})
 		require.NoError(t, err)
 		require.Equal(t, "r", run.ID)
 		require.Equal(t, want, created)
@@ -74,7 +80,8 @@ func TestOpenRunSaysWhetherTheRunIsNew(t *testing.T) {
 }
 
 func TestARefusalCarriesItsViolations(t *testing.T) {
-	c := clientOf(t, answerWith(http.StatusConflict, `{"error": {"message": "no", "type": "RuleViolationException", "code": 409},
+	c := clientOf(t,
+		answerWith(http.StatusConflict, `{"error": {"message": "no", "type": "RuleViolationException", "code": 409},
 		"violations": [{"rule": "strict", "message": "totals failed"}]}`))
 	_, err := c.CommitRun(t.Context(), "r", spec.CommitRunRequest{})
 	require.ErrorIs(t, err, fault.RuleViolation)

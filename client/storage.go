@@ -20,19 +20,25 @@ func (c *Client) Storage(ctx context.Context, branch string, retention spec.Rete
 	if retention.MinFileAge != nil {
 		query.Set("min-file-age", retention.MinFileAge.String())
 	}
-	return fetch[spec.Storage](ctx, c, request{method: http.MethodGet, path: "/v1/storage", query: query, answerKey: "total-bytes"})
+	return fetch[spec.Storage](ctx, c, request{
+		method: http.MethodGet, path: "/v1/storage", query: query, answerKey: "total-bytes",
+	})
 }
 
 // Holders names all that keeps a table's data files from before a ref.
 func (c *Client) Holders(ctx context.Context, table spec.Identifier, before string) (spec.Holders, error) {
 	name := spec.JoinName(append(slices.Clone(table.Namespace), table.Name))
 	query := queryOf(map[string]string{"table": name, "before": before})
-	return fetch[spec.Holders](ctx, c, request{method: http.MethodGet, path: "/v1/storage/holders", query: query, answerKey: "holders"})
+	return fetch[spec.Holders](ctx, c, request{
+		method: http.MethodGet, path: "/v1/storage/holders", query: query, answerKey: "holders",
+	})
 }
 
 // ExpireSnapshots expires a branch's old snapshots in a housekeeping commit. It deletes no file.
 func (c *Client) ExpireSnapshots(ctx context.Context, branch string, expire spec.ExpireRequest) (spec.Expiry, error) {
-	return fetch[spec.Expiry](ctx, c, request{method: http.MethodPost, path: branchPath(branch) + "/expire-snapshots", body: expire, answerKey: "tables"})
+	return fetch[spec.Expiry](ctx, c, request{
+		method: http.MethodPost, path: branchPath(branch) + "/expire-snapshots", body: expire, answerKey: "tables",
+	})
 }
 
 // StartGC begins a collection, which goes on whatever becomes of ctx.
@@ -42,10 +48,14 @@ func (c *Client) StartGC(ctx context.Context, start spec.GCRequest) (spec.GCJob,
 
 // GC returns a collection's progress or its result. A job that has failed is an answer, not an error.
 func (c *Client) GC(ctx context.Context, id string) (spec.GCJob, error) {
-	return fetch[spec.GCJob](ctx, c, request{method: http.MethodGet, path: gcPath + "/" + percentEncode(id), answerKey: "horizon"})
+	return fetch[spec.GCJob](ctx, c, request{
+		method: http.MethodGet, path: gcPath + "/" + percentEncode(id), answerKey: "horizon",
+	})
 }
 
 // Verify checks the lake for damage. The problems that it finds are an answer, not an error.
 func (c *Client) Verify(ctx context.Context) (spec.Verification, error) {
-	return fetch[spec.Verification](ctx, c, request{method: http.MethodGet, path: "/v1/verify", answerKey: "problem-count"})
+	return fetch[spec.Verification](ctx, c, request{
+		method: http.MethodGet, path: "/v1/verify", answerKey: "problem-count",
+	})
 }

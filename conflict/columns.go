@@ -40,7 +40,9 @@ func CompareColumns(before, after *iceberg.Table) []ColumnChange {
 	old, current := indexColumns(before, before.UUID == after.UUID), indexColumns(after, before.UUID == after.UUID)
 	var changes []ColumnChange
 	note := func(c iceberg.Column, change, from, to string, breaksReaders, breaksFiles bool) {
-		changes = append(changes, ColumnChange{spec.ColumnChange{Name: c.Name, Change: change, From: from, To: to}, breaksReaders, breaksFiles})
+		changes = append(changes, ColumnChange{
+			spec.ColumnChange{Name: c.Name, Change: change, From: from, To: to}, breaksReaders, breaksFiles,
+		})
 	}
 	for _, c := range current.columns {
 		was, existed := old.match(c)
@@ -118,7 +120,8 @@ func (index columnIndex) ownName(c iceberg.Column) string {
 // promotes reports whether the format lets files of one type be read as the other.
 func promotes(from, to string) bool {
 	var fromPrecision, fromScale, toPrecision, toScale int
-	if _, err := fmt.Sscanf(strings.ReplaceAll(from+to, " ", ""), "decimal(%d,%d)decimal(%d,%d)", &fromPrecision, &fromScale, &toPrecision, &toScale); err == nil {
+	if _, err := fmt.Sscanf(strings.ReplaceAll(from+to, " ", ""), "decimal(%d,%d)decimal(%d,%d)",
+		&fromPrecision, &fromScale, &toPrecision, &toScale); err == nil {
 		return fromScale == toScale && fromPrecision <= toPrecision
 	}
 	return from == "unknown" || from == "int" && to == "long" || from == "float" && to == "double" ||

@@ -21,7 +21,8 @@ const (
 type Side struct {
 	// FromBase leads from the base's files to the side's.
 	FromBase manifest.Diff
-	// Snapshots are the side's snapshots since the base. They are left out where FromBase tells enough: see NeedsSnapshots.
+	// Snapshots are the side's snapshots since the base.
+	// They are left out where FromBase tells enough: see NeedsSnapshots.
 	Snapshots []iceberg.SnapshotDiff
 	// Complete is false if some of those snapshots have expired.
 	Complete bool
@@ -87,7 +88,8 @@ func (a activity) effect(s Side) effect {
 	gained, countable := rowsGained(a.fromBase), a.countable(s)
 	grew := countable && gained > 0 || a.fromBase.OnlyAddsData()
 	switch {
-	case countable && gained < 0, !s.Complete && gainsDeletes(a.fromBase), grew && !s.SameEpoch && a.bySnapshots == untouched:
+	case countable && gained < 0, !s.Complete && gainsDeletes(a.fromBase),
+		grew && !s.SameEpoch && a.bySnapshots == untouched:
 		return changed
 	case grew, !countable && !s.Complete:
 		return max(a.bySnapshots, appended)
@@ -97,7 +99,8 @@ func (a activity) effect(s Side) effect {
 
 // OnlyAppended reports whether every row of the base is still in the side, as it was.
 func OnlyAppended(s Side) bool {
-	return s.FromBase.OnlyAddsData() || s.SameEpoch && !slices.ContainsFunc(divideIntoRegions(&Files{Source: s}), func(r *region) bool {
-		return r.source.effect(s) == changed
-	})
+	return s.FromBase.OnlyAddsData() ||
+		s.SameEpoch && !slices.ContainsFunc(divideIntoRegions(&Files{Source: s}), func(r *region) bool {
+			return r.source.effect(s) == changed
+		})
 }

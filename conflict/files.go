@@ -101,7 +101,8 @@ func PlanFiles(t *Files, strategy Strategy, take map[string]string) (manifest.Ch
 		case source == untouched:
 		case source == appended && (target == untouched || target == appended && strategy.UnionAppends):
 			if !p.union(r, target) {
-				cause.Detail = "both sides compacted these files, and the snapshots that tell which rows are new have expired or are mixed with other changes"
+				cause.Detail = "both sides compacted these files, and the snapshots that tell which rows are new have expired or " +
+					"are mixed with other changes"
 				cause.Partitions = append(cause.Partitions, r.names()...)
 			}
 		case target == untouched:
@@ -114,7 +115,8 @@ func PlanFiles(t *Files, strategy Strategy, take map[string]string) (manifest.Ch
 		}
 	}
 	if len(unused) > 0 {
-		return manifest.Change{}, fault.BadRequest.Errorf("neither side touched the partitions %q", slices.Sorted(maps.Keys(unused)))
+		return manifest.Change{}, fault.BadRequest.Errorf("neither side touched the partitions %q",
+			slices.Sorted(maps.Keys(unused)))
 	}
 	if cause.Partitions != nil {
 		slices.Sort(cause.Partitions)
@@ -167,7 +169,8 @@ func (p *plan) union(r *region, target effect) bool {
 	switch {
 	case fromBase.OnlyAddsData():
 		p.replace(r, nil, slices.DeleteFunc(add, p.targetAdded))
-	case len(remove) == len(fromBase.Removed) && !touchesDeletes(fromBase) && !touchesDeletes(r.target.fromBase) && !slices.ContainsFunc(fromBase.Added, p.targetAdded):
+	case len(remove) == len(fromBase.Removed) && !touchesDeletes(fromBase) && !touchesDeletes(r.target.fromBase) &&
+		!slices.ContainsFunc(fromBase.Added, p.targetAdded):
 		p.replace(r, remove, add)
 	case target == untouched:
 		p.takeSource(r)

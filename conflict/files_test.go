@@ -35,7 +35,8 @@ func planFiles(t *testing.T, d *datadriven.TestData) ([]string, error) {
 		base = append(base, fileOf(t, word, 1))
 	}
 	files := &conflict.Files{FormatVersion: 2}
-	source, target := replay(t, &files.Source, base, inputOf(d, "source")), replay(t, &files.Target, base, inputOf(d, "target"))
+	source := replay(t, &files.Source, base, inputOf(d, "source"))
+	target := replay(t, &files.Target, base, inputOf(d, "target"))
 	files.TargetToSource = diffOf(target, source)
 	files.TargetToSource.SharedSequence = 1
 	files.Fork.Source, files.Fork.Complete = files.Source.Snapshots, files.Source.Complete
@@ -64,7 +65,9 @@ func fileOf(t *testing.T, word string, sequence int64) *manifest.File {
 		partition = (&manifest.Spec{}).Partition()
 	}
 	content := map[string]manifest.Content{".pos": manifest.PositionDeletes, ".eq": manifest.EqualityDeletes}[parts[2]]
-	return &manifest.File{Path: parts[1] + parts[2], Content: content, Partition: partition, Rows: rows, Sequence: sequence}
+	return &manifest.File{
+		Path: parts[1] + parts[2], Content: content, Partition: partition, Rows: rows, Sequence: sequence,
+	}
 }
 
 // replay fills in a side from its lines, and returns its live files.
@@ -78,7 +81,9 @@ func replay(t *testing.T, side *conflict.Side, base []*manifest.File, lines [][]
 		case "restore":
 			side.Rewound, side.SameEpoch = true, false
 		default:
-			next := slices.DeleteFunc(slices.Clone(live), func(f *manifest.File) bool { return slices.Contains(words, "-"+f.Path) })
+			next := slices.DeleteFunc(slices.Clone(live), func(f *manifest.File) bool {
+				return slices.Contains(words, "-"+f.Path)
+			})
 			for _, word := range words {
 				if added, isAdded := strings.CutPrefix(word, "+"); isAdded {
 					next = append(next, fileOf(t, added, int64(2+i)))

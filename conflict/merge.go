@@ -158,7 +158,8 @@ func (m *merge) mergeGroup(g *renameGroup) (outcomes map[entry.Key]Merged, confl
 func (m *merge) agreeOrConflict(g *renameGroup, outcomes map[entry.Key]Merged) []Conflict {
 	for _, key := range g.keys {
 		sides := m.Input.Entries[key]
-		if IsUndecided(sides.Target) || !entry.Unchanged(sides.Source, sides.Target) && !entry.SameContent(sides.Source, sides.Target) {
+		if IsUndecided(sides.Target) ||
+			!entry.Unchanged(sides.Source, sides.Target) && !entry.SameContent(sides.Source, sides.Target) {
 			o := m.objectAt(key)
 			o.Base = entry.Item{}
 			return []Conflict{{Object: o, Cause: *causef(spec.ReasonBothChanged,
@@ -193,7 +194,8 @@ func (m *merge) take(g *renameGroup, side string) {
 			e = adopt(e, sides.Target)
 		}
 		// Whichever side loses, the table no longer follows from that side's past.
-		if !entry.Unchanged(sides.Source, sides.Target) && (side == spec.TakeSource || !entry.Unchanged(sides.Base, sides.Source)) {
+		if !entry.Unchanged(sides.Source, sides.Target) &&
+			(side == spec.TakeSource || !entry.Unchanged(sides.Base, sides.Source)) {
 			e = SetByHand(e)
 		}
 		m.Result.Entries[key] = Merged{Entry: e, Resolution: side, ByHand: true}
@@ -216,7 +218,10 @@ func (m *merge) resolveOrphans() {
 			if m.Result.Entries[parent].Entry != nil {
 				continue
 			}
-			c := Conflict{Cause: Cause{Reason: spec.ReasonNamespaceDeleted, Detail: parent.String()}, Object: m.objectAt(key), Keys: []entry.Key{parent}}
+			c := Conflict{
+				Cause: Cause{Reason: spec.ReasonNamespaceDeleted, Detail: parent.String()}, Object: m.objectAt(key),
+				Keys: []entry.Key{parent},
+			}
 			if side := m.Resolutions.named(m.groupOf[key].keys); side != "" {
 				m.take(m.groupOf[key], side)
 			} else {

@@ -18,8 +18,10 @@ type Versions struct {
 func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 	e := v.Target.Edit()
 	var ok bool
-	if e.FormatVersion, ok = threeWay(v.Base.FormatVersion, v.Source.FormatVersion, v.Target.FormatVersion, same); !ok || e.FormatVersion < v.Target.FormatVersion {
-		return nil, causef(spec.ReasonSchema, "the sides are at format versions %d and %d", v.Source.FormatVersion, v.Target.FormatVersion)
+	if e.FormatVersion, ok = threeWay(v.Base.FormatVersion, v.Source.FormatVersion, v.Target.FormatVersion, same); !ok ||
+		e.FormatVersion < v.Target.FormatVersion {
+		return nil, causef(spec.ReasonSchema, "the sides are at format versions %d and %d",
+			v.Source.FormatVersion, v.Target.FormatVersion)
 	}
 	if e.Location, ok = threeWay(v.Base.Location, v.Source.Location, v.Target.Location, same); !ok {
 		return nil, causef(spec.ReasonProperties, "the location was set two ways")
@@ -40,7 +42,8 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 	if e.Properties, conflicting = mergeProperties(v, e.Schema()); len(conflicting) > 0 {
 		return nil, propertyCause("properties", conflicting)
 	}
-	if e.Refs, conflicting = mergeMaps(withoutCurrent(v.Base.Refs), withoutCurrent(v.Source.Refs), withoutCurrent(v.Target.Refs)); len(conflicting) > 0 {
+	if e.Refs, conflicting = mergeMaps(withoutCurrent(v.Base.Refs), withoutCurrent(v.Source.Refs),
+		withoutCurrent(v.Target.Refs)); len(conflicting) > 0 {
 		return nil, propertyCause("table-level refs", conflicting)
 	}
 	if err := mergeCurrentRef(v, e); err != nil {
@@ -81,9 +84,10 @@ var (
 		return &t.Schemas, &t.CurrentSchemaID, &t.LastColumnID
 	}, func(s *iceberg.Schema) int { return s.ID }, (*iceberg.Schema).Equal}
 
-	specs = evolving[*iceberg.PartitionSpec]{"partition spec", func(t *iceberg.Table) (*[]*iceberg.PartitionSpec, *int, *int) {
-		return &t.Specs, &t.DefaultSpecID, &t.LastPartitionID
-	}, func(s *iceberg.PartitionSpec) int { return s.ID }, (*iceberg.PartitionSpec).Equal}
+	specs = evolving[*iceberg.PartitionSpec]{"partition spec",
+		func(t *iceberg.Table) (*[]*iceberg.PartitionSpec, *int, *int) {
+			return &t.Specs, &t.DefaultSpecID, &t.LastPartitionID
+		}, func(s *iceberg.PartitionSpec) int { return s.ID }, (*iceberg.PartitionSpec).Equal}
 
 	sortOrders = evolving[*iceberg.SortOrder]{"sort order", func(t *iceberg.Table) (*[]*iceberg.SortOrder, *int, *int) {
 		return &t.SortOrders, &t.DefaultSortOrderID, new(int)
@@ -168,7 +172,8 @@ func carrySnapshots(v Versions, e *iceberg.TableEdit) {
 	}
 	has := func(id int64) bool { return needed[id] || v.Target.Snapshot(id) != nil }
 	e.Statistics = carryStatistics(v.Base.Statistics, v.Source.Statistics, e.Statistics, has)
-	e.PartitionStatistics = carryStatistics(v.Base.PartitionStatistics, v.Source.PartitionStatistics, e.PartitionStatistics, has)
+	e.PartitionStatistics = carryStatistics(v.Base.PartitionStatistics, v.Source.PartitionStatistics,
+		e.PartitionStatistics, has)
 	for _, key := range v.Source.EncryptionKeys {
 		if !slices.ContainsFunc(e.EncryptionKeys, func(own *iceberg.EncryptionKey) bool { return own.ID == key.ID }) {
 			e.EncryptionKeys = append(e.EncryptionKeys, key)
@@ -177,10 +182,14 @@ func carrySnapshots(v Versions, e *iceberg.TableEdit) {
 }
 
 // carryStatistics adds the source's new files for snapshots that the result has, and has no file for.
-func carryStatistics(base, source, target []*iceberg.StatisticsFile, has func(snapshotID int64) bool) []*iceberg.StatisticsFile {
+func carryStatistics(
+	base, source, target []*iceberg.StatisticsFile, has func(snapshotID int64) bool,
+) []*iceberg.StatisticsFile {
 	for _, file := range source {
 		isNew := !slices.ContainsFunc(base, func(old *iceberg.StatisticsFile) bool { return old.Path == file.Path })
-		if isNew && has(file.SnapshotID) && !slices.ContainsFunc(target, func(own *iceberg.StatisticsFile) bool { return own.SnapshotID == file.SnapshotID }) {
+		if isNew && has(file.SnapshotID) && !slices.ContainsFunc(target, func(own *iceberg.StatisticsFile) bool {
+			return own.SnapshotID == file.SnapshotID
+		}) {
 			target = append(target, file)
 		}
 	}

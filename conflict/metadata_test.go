@@ -30,7 +30,9 @@ func mergeMetadata(t *testing.T, d *datadriven.TestData) ([]string, error) {
 	}
 	base := alter(created, "base")
 
-	merged, err := conflict.MergeMetadata(conflict.Versions{Base: base, Source: alter(base, "source"), Target: alter(base, "target")}, true)
+	merged, err := conflict.MergeMetadata(conflict.Versions{
+		Base: base, Source: alter(base, "source"), Target: alter(base, "target"),
+	}, true)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +43,9 @@ func mergeMetadata(t *testing.T, d *datadriven.TestData) ([]string, error) {
 	for _, f := range merged.SpecByID(merged.DefaultSpecID).Fields {
 		fields = append(fields, f.Name)
 	}
-	lines := []string{fmt.Sprintf("v%d %s by %s", merged.FormatVersion, strings.Join(columns, " "), strings.Join(fields, " "))}
+	lines := []string{
+		fmt.Sprintf("v%d %s by %s", merged.FormatVersion, strings.Join(columns, " "), strings.Join(fields, " ")),
+	}
 	for _, key := range argument(d, "show") {
 		lines = append(lines, key+"="+merged.Properties[key])
 	}

@@ -26,7 +26,8 @@ func (o *Object) all() [3]*entry.Item { return [3]*entry.Item{&o.Base, &o.Source
 // Item is the object as the target has it, or else the source, or else the base.
 func (o *Object) Item() entry.Item { return cmp.Or(o.Target, o.Source, o.Base) }
 
-// renameGroup is a set of keys that renames tie together, with the objects that live there. It merges, or conflicts, as one.
+// renameGroup is a set of keys that renames tie together, with the objects that live there.
+// It merges, or conflicts, as one.
 type renameGroup struct {
 	keys    []entry.Key
 	objects []*Object

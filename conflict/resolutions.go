@@ -25,9 +25,11 @@ func NewResolutions(list []spec.Resolution) (Resolutions, error) {
 		case err != nil:
 			return r, fault.BadRequest.Errorf("resolutions: %w", err)
 		case choice.Take != spec.TakeSource && choice.Take != spec.TakeTarget:
-			return r, fault.BadRequest.Errorf("the resolution of %s takes source or target, not %.40q", choice.Identifier, choice.Take)
+			return r, fault.BadRequest.Errorf("the resolution of %s takes source or target, not %.40q",
+				choice.Identifier, choice.Take)
 		case choice.Partitions != nil && (len(choice.Partitions) == 0 || choice.Identifier.Name == ""):
-			return r, fault.BadRequest.Errorf("the resolution of %s: partitions takes at least one partition of one table", choice.Identifier)
+			return r, fault.BadRequest.Errorf("the resolution of %s: partitions takes at least one partition of one table",
+				choice.Identifier)
 		case !r.add(keys, choice):
 			return r, fault.BadRequest.Errorf("the resolutions of %s contradict each other", choice.Identifier)
 		}

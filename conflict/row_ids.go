@@ -35,7 +35,8 @@ func (p *plan) checkRowIDs(additions []manifest.Addition) error {
 				"one side rewrote or updated rows that it had added, and their stored row ids would collide with the other side's")
 		case targetGaveIDs && !isNew[a.ID()], doubtful[a.ID()]:
 			return causeIn(a.File, spec.ReasonBothChanged,
-				"the sides know these rows by different row ids since an earlier merge, and undoing the compaction would change them")
+				"the sides know these rows by different row ids since an earlier merge, and undoing the compaction would "+
+					"change them")
 		}
 	}
 	return nil

@@ -79,7 +79,8 @@ func (p *plan) checkOrder(additions []manifest.Addition) error {
 			deletes[renumbered{shared, shared, true}] = true
 		}
 		if !keepsOrder(data, deletes) {
-			cause := causef(spec.ReasonBothChanged, "after earlier merges the sides order its files differently, so deletes would reach other rows")
+			cause := causef(spec.ReasonBothChanged,
+				"after earlier merges the sides order its files differently, so deletes would reach other rows")
 			cause.Partitions = r.names()
 			return cause
 		}
@@ -91,7 +92,8 @@ func keepsOrder(data, deletes map[renumbered]bool) bool {
 	for d := range deletes {
 		for f := range data {
 			// A position delete names its files, so it can lose one but never gain one.
-			if d.equality && (f.before < d.before) != (f.after < d.after) || !d.equality && f.before <= d.before && f.after > d.after {
+			if d.equality && (f.before < d.before) != (f.after < d.after) ||
+				!d.equality && f.before <= d.before && f.after > d.after {
 				return false
 			}
 		}

@@ -80,7 +80,8 @@ func ChooseTable(c TableCase, v Versions, mode Mode, strategy Strategy) TableCho
 		choice.Outcome.Resolution = spec.ResolvedByUnion
 	}
 	// Building on the source keeps the target's history too, if the target added no snapshot to it.
-	keepsTargetHistory := v.Target.SameSnapshot(v.Base) && v.Source.HasHistoryOf(v.Target) && c.Target.Lineage == c.Base.Lineage
+	keepsTargetHistory := v.Target.SameSnapshot(v.Base) && v.Source.HasHistoryOf(v.Target) &&
+		c.Target.Lineage == c.Base.Lineage
 	if mode == FastForwarding || keepsTargetHistory {
 		choice.Action = CombineOntoSource
 	}
@@ -111,7 +112,9 @@ func chooseForSourceAlone(c TableCase, v Versions, mode Mode) TableChoice {
 		return TableChoice{Action: TakeSource}
 	// Resolving some partitions by hand changes the lineage too, but is no wish to go back.
 	case rewound && (c.Source.Definition != c.Base.Definition || !v.Source.Unshared(v.Target).HasMerges()):
-		return TableChoice{Action: TakeSource, Outcome: Merged{HistoryReplaced: "it was set to a state that lacks the checkpoint"}}
+		return TableChoice{
+			Action: TakeSource, Outcome: Merged{HistoryReplaced: "it was set to a state that lacks the checkpoint"},
+		}
 	case mode == FastForwarding:
 		return TableChoice{Action: TakeSourceWithCheckpoints, Epochs: c.Source.Epochs}
 	}

@@ -153,7 +153,10 @@ func TestIcebergGoTransactionIsOneCommitOrNone(t *testing.T) {
 		updates := []table.Update{table.NewSetPropertiesUpdate(iceberg.Properties{"audit": mark})}
 		return branch.CommitTransaction(t.Context(), []table.TableCommit{
 			{Identifier: orders, Requirements: []table.Requirement{table.AssertCurrentSchemaID(0)}, Updates: updates},
-			{Identifier: refunds, Requirements: []table.Requirement{table.AssertCurrentSchemaID(schemaOfRefunds)}, Updates: updates},
+			{
+				Identifier: refunds, Requirements: []table.Requirement{table.AssertCurrentSchemaID(schemaOfRefunds)},
+				Updates: updates,
+			},
 		})
 	}
 

@@ -43,7 +43,9 @@ func startServer(t *testing.T, dataDir string) *server {
 		binary = filepath.Join("..", binary)
 	}
 	s := &server{process: exec.Command(binary, "serve", "--listen", "127.0.0.1:0", "--data-dir", dataDir)}
-	s.process.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "ICEFORK_") })
+	s.process.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		return strings.HasPrefix(setting, "ICEFORK_")
+	})
 	s.process.Stderr = &s.log
 	stdout, err := s.process.StdoutPipe()
 	require.NoError(t, err)

@@ -11,7 +11,8 @@ import (
 // Flink and Kafka Connect look for their last checkpoint in the summaries of the
 // current snapshot's ancestors, and write again whatever they do not find there.
 
-// checkpointTimeKey is in a snapshot that repeats a checkpoint. By its own time, the repeat would pass for newer than later ones.
+// checkpointTimeKey is in a snapshot that repeats a checkpoint.
+// By its own time, the repeat would pass for newer than later ones.
 const checkpointTimeKey = "icefork.checkpoint-timestamp-ms"
 
 type checkpoint struct {
@@ -63,7 +64,9 @@ func (t *Table) CheckpointsMissingFrom(other *Table) []map[string]string {
 	theirs := checkpoints(slices.Collect(other.Ancestry(other.Current())))
 	var missing []map[string]string
 	for _, c := range slices.Backward(ours) {
-		if !slices.ContainsFunc(theirs, func(known checkpoint) bool { return known.writer == c.writer && known.atMS >= c.atMS }) {
+		if !slices.ContainsFunc(theirs, func(known checkpoint) bool {
+			return known.writer == c.writer && known.atMS >= c.atMS
+		}) {
 			c.keys[checkpointTimeKey] = strconv.FormatInt(c.atMS, 10)
 			missing = append(missing, c.keys)
 		}

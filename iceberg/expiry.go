@@ -59,7 +59,8 @@ func (t *Table) Expire(policy ExpiryPolicy) (edit *TableEdit, snapshots, refs in
 		ancestry := slices.Collect(t.Ancestry(head))
 		age, count := maxAge, minCount
 		if policy.OlderThan == nil {
-			age, count = cmp.Or(ref.MaxSnapshotAgeMS, age), max(cmp.Or(int64(ref.MinSnapshotsToKeep), count), neededByStreams(ancestry, policy.Now))
+			age, count = cmp.Or(ref.MaxSnapshotAgeMS, age), max(cmp.Or(int64(ref.MinSnapshotsToKeep), count),
+				neededByStreams(ancestry, policy.Now))
 		}
 		keeping := true
 		for i, s := range ancestry {

@@ -8,7 +8,8 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-const sampleFunctionJSON = `{"function-uuid": "` + sampleUUID + `", "format-version": 1, "location": "s3://lake/f", "secure": false, "x-function": [1],
+const sampleFunctionJSON = `{"function-uuid": "` + sampleUUID +
+	`", "format-version": 1, "location": "s3://lake/f", "secure": false, "x-function": [1],
  "definitions": [{"definition-id": "list<int>", "function-type": "udf", "current-version-id": 1,
   "parameters": [{"name": "xs", "type": {"type": "list", "element": "int"}}],
   "return-type": {"type": "struct", "fields": [{"name": "m", "type": {"type": "map", "key": "string", "value": "int"}}]},
@@ -16,7 +17,8 @@ const sampleFunctionJSON = `{"function-uuid": "` + sampleUUID + `", "format-vers
  "definition-log": [{"timestamp-ms": 5, "definition-versions": [{"definition-id": "list<int>", "version-id": 1}]}]}`
 
 func TestParseFunctionKeepsAllButNulls(t *testing.T) {
-	function, err := ParseFunction([]byte(replacedOnce(t, sampleFunctionJSON, `"name": "xs"`, `"doc": null, "name": "xs"`)))
+	function, err := ParseFunction(
+		[]byte(replacedOnce(t, sampleFunctionJSON, `"name": "xs"`, `"doc": null, "name": "xs"`)))
 	require.NoError(t, err)
 	require.Equal(t, []string{sampleUUID, "s3://lake/f"}, []string{function.UUID, function.Location})
 	require.JSONEq(t, sampleFunctionJSON, string(function.JSON()))

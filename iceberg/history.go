@@ -48,7 +48,9 @@ func (t *Table) HasHistoryOf(older *Table) bool {
 	for s := range t.Ancestry(t.Current()) {
 		own[s.ID] = true
 	}
-	return !slices.ContainsFunc(slices.Collect(older.Ancestry(older.Current())), func(s *Snapshot) bool { return !own[s.ID] })
+	return !slices.ContainsFunc(slices.Collect(older.Ancestry(older.Current())), func(s *Snapshot) bool {
+		return !own[s.ID]
+	})
 }
 
 // WrittenDirectlyOn reports whether t has every snapshot that led to it from base, and no merge made any of them.
@@ -130,7 +132,9 @@ func mergedSnapshotID(s *Snapshot) (int64, bool) {
 
 // HasMerges reports whether a merge made any snapshot of the range.
 func (r SnapshotRange) HasMerges() bool {
-	return slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return s.Summary()["engine-name"] == MergeEngineName })
+	return slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool {
+		return s.Summary()["engine-name"] == MergeEngineName
+	})
 }
 
 // LabelledAppends reports whether every snapshot of the range may be an append, by its label.

@@ -44,7 +44,9 @@ func (s *PartitionSpec) Native() (icebergo.PartitionSpec, error) {
 		if err != nil {
 			return icebergo.PartitionSpec{}, fault.BadRequest.Errorf("Cannot use partition spec %d: %w", s.ID, err)
 		}
-		fields[i] = icebergo.PartitionField{SourceIDs: []int{f.SourceID}, FieldID: f.FieldID, Name: f.Name, Transform: transform}
+		fields[i] = icebergo.PartitionField{
+			SourceIDs: []int{f.SourceID}, FieldID: f.FieldID, Name: f.Name, Transform: transform,
+		}
 	}
 	return icebergo.NewPartitionSpecID(s.ID, fields...), nil
 }
@@ -111,7 +113,8 @@ func (f PartitionField) bind(schema *Schema, forWriting bool) error {
 	case f.Transform == "void", source == nil && !forWriting:
 		return nil
 	case source == nil:
-		return fmt.Errorf("cannot find source column for partition field: %d: %s: %s(%d)", f.FieldID, f.Name, f.Transform, f.SourceID)
+		return fmt.Errorf("cannot find source column for partition field: %d: %s: %s(%d)",
+			f.FieldID, f.Name, f.Transform, f.SourceID)
 	case forWriting && schema.inCollection(source):
 		return fmt.Errorf("cannot partition by %s, which is inside a list or map", source.Name)
 	}

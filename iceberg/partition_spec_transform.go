@@ -30,7 +30,8 @@ func parseTransform(o *rawjson.Object) string {
 		o.Failf("transform %q has no name", written)
 	}
 	// Java reads a number in brackets before it looks at the name.
-	if _, parameter, found := strings.Cut(strings.TrimSuffix(written, "]"), "["); found && strings.Trim(parameter, "0123456789") == "" {
+	if _, parameter, found := strings.Cut(strings.TrimSuffix(written, "]"), "["); found &&
+		strings.Trim(parameter, "0123456789") == "" {
 		if _, err := strconv.ParseUint(parameter, 10, 31); err != nil {
 			o.Failf("transform %q needs a 32-bit parameter", written)
 		}
@@ -51,7 +52,8 @@ func checkTransformSource(transform string, source *schemaField) error {
 	case "hour":
 		fits = timestamp
 	case "bucket":
-		fits = timestamp || isTruncatable(family) || family == "date" || family == "time" || family == "fixed" || family == "uuid"
+		fits = timestamp || isTruncatable(family) || family == "date" || family == "time" || family == "fixed" ||
+			family == "uuid"
 	case "truncate":
 		fits = isTruncatable(family)
 	}

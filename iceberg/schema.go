@@ -177,10 +177,12 @@ func (s *Schema) checkFormatVersion(version int) error {
 	for _, field := range s.flat {
 		switch typeFamily(field.Type) {
 		case "timestamp_ns", "timestamptz_ns", "variant", "unknown", "geometry", "geography":
-			return fmt.Errorf("invalid type for %s in a v%d table: %s is not supported until v3", field.Name, version, field.Type)
+			return fmt.Errorf("invalid type for %s in a v%d table: %s is not supported until v3",
+				field.Name, version, field.Type)
 		}
 		if field.initialDefault != "" {
-			return fmt.Errorf("invalid initial default for %s in a v%d table: a non-null default is not supported until v3", field.Name, version)
+			return fmt.Errorf("invalid initial default for %s in a v%d table: a non-null default is not supported until v3",
+				field.Name, version)
 		}
 	}
 	return nil

@@ -48,14 +48,17 @@ func TestSchemaTypesAreNormalised(t *testing.T) {
 		_, err := schema.Native()
 		require.NoError(t, err, written)
 	}
-	for _, written := range []string{"", "integer", "struct", "decimal(39,2)", "decimal(0,0)", "fixed[-1]", "geometry()", "geography(a,flat)"} {
+	for _, written := range []string{
+		"", "integer", "struct", "decimal(39,2)", "decimal(0,0)", "fixed[-1]", "geometry()", "geography(a,flat)",
+	} {
 		requireFaultText(t, json.Unmarshal([]byte(oneFieldSchema(written, "")), new(Schema)), fault.BadRequest, "field x")
 	}
 }
 
 func TestSchemaEqualSeesCommentsAndDefaults(t *testing.T) {
 	plain := decodedAs[*Schema](t, oneFieldSchema("int", ""))
-	require.True(t, plain.Equal(decodedAs[*Schema](t, replacedOnce(t, oneFieldSchema("int", `,"x":1`), `{`, `{"schema-id":3,`))))
+	require.True(t,
+		plain.Equal(decodedAs[*Schema](t, replacedOnce(t, oneFieldSchema("int", `,"x":1`), `{`, `{"schema-id":3,`))))
 	for _, more := range []string{`,"doc":""`, `,"write-default":0`, `,"initial-default":0`} {
 		require.False(t, plain.Equal(decodedAs[*Schema](t, oneFieldSchema("int", more))), more)
 	}
@@ -64,20 +67,22 @@ func TestSchemaEqualSeesCommentsAndDefaults(t *testing.T) {
 
 func TestSchemaDefaultsMustFitTheirType(t *testing.T) {
 	for typeName, c := range map[string]struct{ good, bad string }{
-		"boolean":        {`false`, `"true" 0`},
-		"int":            {`-2147483648`, `2147483648 1.0 "1"`},
-		"long":           {`9223372036854775807`, `9223372036854775808`},
-		"float":          {`1.5 1.0 1e+30`, `1e39 "1.0" true`},
-		"double":         {`-0.0 1e+300`, `1e400`},
-		"decimal(4,2)":   {`"14.20" "-0.01" "1E-2"`, `"14.2" "140.20" 14.20 "x"`},
-		"string":         {`"" "a\"b"`, `1 {}`},
-		"uuid":           {`"` + sampleUUID + `"`, `"abc"`},
-		"fixed[2]":       {`"0aFF"`, `"0a" "zzzz"`},
-		"binary":         {`"" "0a"`, `"0"`},
-		"date":           {`"2024-02-29"`, `"2023-02-29" 19000`},
-		"time":           {`"22:31:08.123456" "22:31"`, `"24:00:00" "1:00:00"`},
-		"timestamp":      {`"2017-11-16T22:31:08.123456" "2017-11-16T22:31"`, `"2017-11-16" "2017-11-16T22:31:08Z"`},
-		"timestamptz":    {`"2017-11-16T22:31:08+00:00" "2017-11-16T22:31:08Z"`, `"2017-11-16T22:31:08" "2017-11-16T22:31:08+01:00"`},
+		"boolean":      {`false`, `"true" 0`},
+		"int":          {`-2147483648`, `2147483648 1.0 "1"`},
+		"long":         {`9223372036854775807`, `9223372036854775808`},
+		"float":        {`1.5 1.0 1e+30`, `1e39 "1.0" true`},
+		"double":       {`-0.0 1e+300`, `1e400`},
+		"decimal(4,2)": {`"14.20" "-0.01" "1E-2"`, `"14.2" "140.20" 14.20 "x"`},
+		"string":       {`"" "a\"b"`, `1 {}`},
+		"uuid":         {`"` + sampleUUID + `"`, `"abc"`},
+		"fixed[2]":     {`"0aFF"`, `"0a" "zzzz"`},
+		"binary":       {`"" "0a"`, `"0"`},
+		"date":         {`"2024-02-29"`, `"2023-02-29" 19000`},
+		"time":         {`"22:31:08.123456" "22:31"`, `"24:00:00" "1:00:00"`},
+		"timestamp":    {`"2017-11-16T22:31:08.123456" "2017-11-16T22:31"`, `"2017-11-16" "2017-11-16T22:31:08Z"`},
+		"timestamptz": {
+			`"2017-11-16T22:31:08+00:00" "2017-11-16T22:31:08Z"`, `"2017-11-16T22:31:08" "2017-11-16T22:31:08+01:00"`,
+		},
 		"timestamptz_ns": {`"2017-11-16T22:31:08.123456789+00:00"`, `"2300-01-01T00:00:00+00:00"`},
 		"variant":        {``, `"x" {}`},
 	} {
@@ -107,6 +112,7 @@ func TestSchemaRefusals(t *testing.T) {
 		{`[1]`, `[3]`, "cannot be of type list"},
 		{`[1]`, `[5]`, "inside a list or map"},
 	} {
-		requireFaultText(t, json.Unmarshal([]byte(replacedOnce(t, sample, c.old, c.replacement)), new(Schema)), fault.BadRequest, c.want)
+		requireFaultText(t, json.Unmarshal([]byte(replacedOnce(t, sample, c.old, c.replacement)), new(Schema)),
+			fault.BadRequest, c.want)
 	}
 }

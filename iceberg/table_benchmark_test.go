@@ -10,8 +10,11 @@ import (
 
 // benchmarkHistories runs a benchmark on tables whose snapshots are the size of Spark's.
 func benchmarkHistories(b *testing.B, run func(*testing.B, *Table)) {
-	summary := map[string]string{"operation": "append", "spark.app.id": "application_1700000000000_0001", "engine-name": "spark"}
-	for _, count := range []string{"added-data-files", "added-records", "added-files-size", "changed-partition-count", "total-records",
+	summary := map[string]string{
+		"operation": "append", "spark.app.id": "application_1700000000000_0001", "engine-name": "spark",
+	}
+	for _, count := range []string{"added-data-files", "added-records", "added-files-size", "changed-partition-count",
+		"total-records",
 		"total-files-size", "total-data-files", "total-delete-files", "total-position-deletes", "total-equality-deletes"} {
 		summary[count] = "123456"
 	}
@@ -21,7 +24,8 @@ func benchmarkHistories(b *testing.B, run func(*testing.B, *Table)) {
 			edit.DropHistory()
 			for n := int64(4); n < 4+snapshots; n++ {
 				id := 1<<62 + n
-				s := &Snapshot{ID: id, ParentID: new(id - 1), SequenceNumber: n, TimestampMS: 1799999003000, FirstRowID: new(n * 10), AddedRows: new(int64(10)),
+				s := &Snapshot{ID: id, ParentID: new(id - 1), SequenceNumber: n, TimestampMS: 1799999003000,
+					FirstRowID: new(n * 10), AddedRows: new(int64(10)),
 					ManifestList: fmt.Sprintf("s3://lake/sales/orders/metadata/snap-%d-1-%s.avro", id, sampleUUID)}
 				require.NoError(b, edit.AddSnapshot(s.WithSummary(summary)))
 				require.NoError(b, edit.setRef("main", SnapshotRef{SnapshotID: id, Type: "branch"}))
@@ -60,7 +64,8 @@ func BenchmarkTableExpireHalf(b *testing.B) {
 	benchmarkHistories(b, func(b *testing.B, table *Table) {
 		var updates []TableUpdate
 		for _, s := range table.Snapshots[:len(table.Snapshots)/2] {
-			updates = append(updates, decodedAs[TableUpdate](b, fmt.Sprintf(`{"action":"remove-snapshots","snapshot-ids":[%d]}`, s.ID)))
+			updates = append(updates,
+				decodedAs[TableUpdate](b, fmt.Sprintf(`{"action":"remove-snapshots","snapshot-ids":[%d]}`, s.ID)))
 		}
 		for b.Loop() {
 			edit := table.Edit()

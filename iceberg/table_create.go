@@ -39,7 +39,8 @@ func NewTable(def TableDefinition, uuid string, now time.Time) (*Table, error) {
 		spec.idsImplied = false
 		for i, f := range spec.Fields {
 			if newIDs[f.SourceID] == 0 {
-				return nil, fault.BadRequest.Errorf("Cannot find source column for partition field: %s: %s(%d)", f.Name, f.Transform, f.SourceID)
+				return nil, fault.BadRequest.Errorf("Cannot find source column for partition field: %s: %s(%d)",
+					f.Name, f.Transform, f.SourceID)
 			}
 			spec.Fields[i].SourceID, spec.Fields[i].FieldID = newIDs[f.SourceID], firstPartitionFieldID+i
 		}

@@ -20,11 +20,15 @@ func TestNewTableAssignsFreshIDs(t *testing.T) {
 	table, err := NewTable(def, sampleUUID, sampleNow())
 	require.NoError(t, err)
 	requireTableReadsBack(t, table)
-	require.Equal(t, []Column{{1, -1, "s", "struct", false}, {3, 1, "s.n", "int", false}, {2, -1, "id", "long", true}}, table.Schema().Columns())
+	require.Equal(t, []Column{
+		{1, -1, "s", "struct", false}, {3, 1, "s.n", "int", false}, {2, -1, "id", "long", true},
+	}, table.Schema().Columns())
 	require.Equal(t, []int{2}, table.Schema().identifiers)
 	require.Equal(t, []PartitionField{{2, 1000, "b", "bucket[2]"}}, table.SpecByID(0).Fields)
 	require.Equal(t, 3, table.sortOrderByID(1).fields[0].sourceID)
-	require.Equal(t, []int{1, 3, 1000, 1}, []int{table.FormatVersion, table.LastColumnID, table.LastPartitionID, table.DefaultSortOrderID})
+	require.Equal(t, []int{1, 3, 1000, 1}, []int{
+		table.FormatVersion, table.LastColumnID, table.LastPartitionID, table.DefaultSortOrderID,
+	})
 	require.Equal(t, map[string]string{"a": "b", "write.parquet.compression-codec": "zstd"}, table.Properties)
 	require.Equal(t, "s3://lake/t", table.Location)
 	require.Equal(t, decodedAs[TableDefinition](t, sampleDefinitionJSON), def, "the definition must not change")
@@ -41,7 +45,8 @@ func TestNewTableRefusals(t *testing.T) {
 		{`"int"`, `"timestamp_ns"`, "timestamp_ns is not supported until v3"},
 		{`"int"`, `"int", "initial-default": 1`, "default is not supported until v3"},
 	} {
-		_, err := NewTable(decodedAs[TableDefinition](t, replacedOnce(t, sampleDefinitionJSON, c.old, c.replacement)), sampleUUID, sampleNow())
+		_, err := NewTable(decodedAs[TableDefinition](t, replacedOnce(t, sampleDefinitionJSON, c.old, c.replacement)),
+			sampleUUID, sampleNow())
 		requireFaultText(t, err, fault.BadRequest, c.want)
 	}
 }
@@ -62,7 +67,8 @@ func TestStagedCreateStartsFromNothing(t *testing.T) {
 	require.Equal(t, 1, table.FormatVersion)
 	require.Equal(t, sampleUUID, table.UUID)
 
-	_, err = commitUpdates(table.Edit(), "["+addSpecUpdate(`{"name":"id","transform":"identity","source-id":1,"field-id":1001}`)+"]", sampleNow())
+	_, err = commitUpdates(table.Edit(),
+		"["+addSpecUpdate(`{"name":"id","transform":"identity","source-id":1,"field-id":1001}`)+"]", sampleNow())
 	requireFaultText(t, err, fault.BadRequest, "sequential IDs that are required in v1")
 	_, err = commitUpdates(table.Edit(), "["+appendUpdates(1, sampleNowMS)+"]", sampleNow())
 	requireFaultText(t, err, fault.BadRequest, "Sequence number must be 0 in v1")

@@ -88,11 +88,13 @@ func (e *TableEdit) AddSnapshot(s *Snapshot) error {
 	case e.FormatVersion == 1 && s.SequenceNumber != 0:
 		return fault.BadRequest.Errorf("Sequence number must be 0 in v1: %d", s.SequenceNumber)
 	case e.FormatVersion >= 2 && stale:
-		return fault.CommitFailed.Errorf("Cannot add snapshot with sequence number %d older than last sequence number %d", s.SequenceNumber, e.LastSequenceNumber)
+		return fault.CommitFailed.Errorf("Cannot add snapshot with sequence number %d older than last sequence number %d",
+			s.SequenceNumber, e.LastSequenceNumber)
 	case e.FormatVersion >= 3 && s.FirstRowID == nil:
 		return fault.BadRequest.Errorf("Cannot add a snapshot: first-row-id is null")
 	case e.FormatVersion >= 3 && *s.FirstRowID < e.NextRowID:
-		return fault.CommitFailed.Errorf("Cannot add a snapshot, first-row-id is behind table next-row-id: %d < %d", *s.FirstRowID, e.NextRowID)
+		return fault.CommitFailed.Errorf("Cannot add a snapshot, first-row-id is behind table next-row-id: %d < %d",
+			*s.FirstRowID, e.NextRowID)
 	}
 	e.Snapshots = append(e.Snapshots, s)
 	e.LastSequenceNumber = s.SequenceNumber

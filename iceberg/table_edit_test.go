@@ -51,7 +51,8 @@ func addSpecUpdate(fields string) string {
 
 func TestTableEditRefusals(t *testing.T) {
 	useSchema := func(fields string) string {
-		return `{"action":"add-schema","schema":{"type":"struct","fields":[` + fields + `]}},{"action":"set-current-schema","schema-id":-1}`
+		return `{"action":"add-schema","schema":{"type":"struct","fields":[` + fields +
+			`]}},{"action":"set-current-schema","schema-id":-1}`
 	}
 	changedAppend := func(old, replacement string) string {
 		return replacedOnce(t, appendUpdates(4, sampleNowMS), old, replacement)
@@ -75,25 +76,43 @@ func TestTableEditRefusals(t *testing.T) {
 		{`{"action":"remove-partition-specs","spec-ids":[1]}`, "Cannot remove the default partition spec"},
 		{useSchema(id), "cannot find source column for partition field"},
 		{useSchema(at), "cannot find source column for sort field"},
-		{useSchema(id+`,{"id":2,"name":"at","required":false,"type":"string"}`) + `,{"action":"set-default-spec","spec-id":0}`, "invalid source type string"},
+		{
+			useSchema(id+`,{"id":2,"name":"at","required":false,"type":"string"}`) +
+				`,{"action":"set-default-spec","spec-id":0}`, "invalid source type string",
+		},
 		{addSpecUpdate(`{"name":"p","transform":"bucket[0]","source-id":1}`), "needs a positive 32-bit width"},
 		{addSpecUpdate(`{"name":"p","transform":"truncate","source-id":1}`), "needs a positive 32-bit width"},
 		{addSpecUpdate(`{"name":"p","transform":"zorder[99999999999]","source-id":1}`), "needs a 32-bit parameter"},
-		{addSpecUpdate(`{"name":"p","transform":"hour","source-id":9}`), "invalid source type string of note for transform hour"},
+		{
+			addSpecUpdate(`{"name":"p","transform":"hour","source-id":9}`),
+			"invalid source type string of note for transform hour",
+		},
 		{addSpecUpdate(`{"name":"p","transform":"identity","source-id":3}`), "invalid source type list"},
 		{addSpecUpdate(`{"name":"p","transform":"identity","source-id":8}`), "inside a list or map"},
 		{addSpecUpdate(`{"name":"note","transform":"identity","source-id":1}`), "has the name of a column"},
-		{addSpecUpdate(`{"name":"p","transform":"identity","source-id":1,"field-id":1000}`), "belongs to a different partition field"},
-		{addSpecUpdate(`{"name":"p","transform":"identity","source-id":1},{"name":"p","transform":"identity","source-id":9}`), "used more than once"},
+		{
+			addSpecUpdate(`{"name":"p","transform":"identity","source-id":1,"field-id":1000}`),
+			"belongs to a different partition field",
+		},
+		{
+			addSpecUpdate(`{"name":"p","transform":"identity","source-id":1},{"name":"p","transform":"identity","source-id":9}`),
+			"used more than once",
+		},
 		{appendUpdates(3, sampleNowMS), "Snapshot already exists for id: 3"},
 		{changedAppend(`,"first-row-id":40,"added-rows":10`, ``), "first-row-id is null"},
 		{changedAppend(`"added-rows":10`, `"added-rows":9223372036854775807`), "row ids beyond 64 bits"},
 		{changedAppend(`"append"`, `"upsert"`), `not "upsert"`},
 		{changedAppend(`"parent-snapshot-id":3`, `"parent-snapshot-id":4`), "is its own parent"},
 		{changedAppend(`"branch"`, `"tag"`), "must be a branch"},
-		{`{"action":"set-snapshot-ref","ref-name":"b","type":"branch","snapshot-id":8}`, "Cannot set b to unknown snapshot: 8"},
+		{
+			`{"action":"set-snapshot-ref","ref-name":"b","type":"branch","snapshot-id":8}`,
+			"Cannot set b to unknown snapshot: 8",
+		},
 		{`{"action":"set-snapshot-ref","ref-name":"b","type":"branch","snapshot-id":1,"max-ref-age-ms":0}`, "greater than 0"},
-		{`{"action":"set-snapshot-ref","ref-name":"b","type":"tag","snapshot-id":1,"min-snapshots-to-keep":1}`, "tag b cannot have"},
+		{
+			`{"action":"set-snapshot-ref","ref-name":"b","type":"tag","snapshot-id":1,"min-snapshots-to-keep":1}`,
+			"tag b cannot have",
+		},
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			_, err := commitUpdates(parsedTable(t, sampleTableJSON).Edit(), "["+c.updates+"]", sampleNow())
@@ -104,9 +123,14 @@ func TestTableEditRefusals(t *testing.T) {
 
 func TestStaleSnapshotsFailTheCommit(t *testing.T) {
 	for _, c := range []struct{ old, replacement, want string }{
-		{`"sequence-number":4`, `"sequence-number":3`, "Cannot add snapshot with sequence number 3 older than last sequence number 3"},
+		{
+			`"sequence-number":4`, `"sequence-number":3`,
+			"Cannot add snapshot with sequence number 3 older than last sequence number 3",
+		},
 		{`"parent-snapshot-id":3,"sequence-number":4`, `"sequence-number":2`, "sequence number 2 older than"},
-		{`"first-row-id":40`, `"first-row-id":29`, "Cannot add a snapshot, first-row-id is behind table next-row-id: 29 < 30"},
+		{
+			`"first-row-id":40`, `"first-row-id":29`, "Cannot add a snapshot, first-row-id is behind table next-row-id: 29 < 30",
+		},
 	} {
 		updates := replacedOnce(t, appendUpdates(4, sampleNowMS), c.old, c.replacement)
 		_, err := commitUpdates(parsedTable(t, sampleTableJSON).Edit(), "["+updates+"]", sampleNow())
@@ -149,8 +173,9 @@ func TestFinishReturnsTheBaseWhenNoValueChanged(t *testing.T) {
 
 func TestFinishSeesFieldsAssignedDirectly(t *testing.T) {
 	base := parsedTable(t, sampleTableJSON)
-	built := (&Snapshot{ID: 9, ParentID: new(int64(3)), SequenceNumber: 7, TimestampMS: sampleNowMS - 1, ManifestList: "list",
-		SchemaID: new(0), FirstRowID: new(int64(30)), AddedRows: new(int64(4)), KeyID: "k1",
+	built := (&Snapshot{ID: 9, ParentID: new(int64(3)), SequenceNumber: 7, TimestampMS: sampleNowMS - 1,
+		ManifestList: "list",
+		SchemaID:     new(0), FirstRowID: new(int64(30)), AddedRows: new(int64(4)), KeyID: "k1",
 	}).WithSummary(map[string]string{"operation": "append", "\"\n": "\\"})
 
 	edit := base.Edit()
@@ -183,12 +208,16 @@ func TestSnapshotLogRecordsWhatReadersSaw(t *testing.T) {
 		updates string
 		want    snapshotLogEntry
 	}{
-		"append":                {appendUpdates(4, sampleNowMS-5), snapshotLogEntry{sampleNowMS - 5, 4}},
-		"two in one commit":     {appendUpdates(4, sampleNowMS-5) + "," + appendUpdates(5, sampleNowMS-4), snapshotLogEntry{sampleNowMS - 4, 5}},
+		"append": {appendUpdates(4, sampleNowMS-5), snapshotLogEntry{sampleNowMS - 5, 4}},
+		"two in one commit": {
+			appendUpdates(4, sampleNowMS-5) + "," + appendUpdates(5, sampleNowMS-4), snapshotLogEntry{sampleNowMS - 4, 5},
+		},
 		"clock behind":          {appendUpdates(4, sampleNowMS-hourMS), snapshotLogEntry{lastLoggedMS, 4}},
 		"clock a little ahead":  {appendUpdates(4, sampleNowMS+900), snapshotLogEntry{sampleNowMS + 900, 4}},
 		"clock very much ahead": {appendUpdates(4, sampleNowMS+hourMS), snapshotLogEntry{sampleNowMS, 4}},
-		"rollback":              {`{"action":"set-snapshot-ref","ref-name":"main","type":"branch","snapshot-id":1}`, snapshotLogEntry{sampleNowMS, 1}},
+		"rollback": {
+			`{"action":"set-snapshot-ref","ref-name":"main","type":"branch","snapshot-id":1}`, snapshotLogEntry{sampleNowMS, 1},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			table := afterUpdates(t, base, c.updates)
@@ -204,7 +233,8 @@ func TestSnapshotLogRecordsWhatReadersSaw(t *testing.T) {
 }
 
 func TestMetadataLogIsCapped(t *testing.T) {
-	table := afterUpdates(t, parsedTable(t, sampleTableJSON), `{"action":"set-properties","updates":{"write.metadata.previous-versions-max":"3"}}`)
+	table := afterUpdates(t, parsedTable(t, sampleTableJSON),
+		`{"action":"set-properties","updates":{"write.metadata.previous-versions-max":"3"}}`)
 	require.Len(t, table.metadataLog, 2)
 	for id := int64(4); id < 8; id++ {
 		table = afterUpdates(t, table, appendUpdates(id, sampleNowMS))
@@ -260,15 +290,27 @@ func TestAlreadyHasKnowsARepeatedCommit(t *testing.T) {
 func TestTableRequirementTexts(t *testing.T) {
 	table := parsedTable(t, sampleTableJSON)
 	for _, c := range []struct{ format, holds, fails, want string }{
-		{`"assert-table-uuid","uuid":%q`, strings.ToUpper(sampleUUID), "x", "UUID does not match: expected " + sampleUUID + " != x"},
+		{
+			`"assert-table-uuid","uuid":%q`,
+			strings.ToUpper(sampleUUID), "x", "UUID does not match: expected " + sampleUUID + " != x",
+		},
 		{`"assert-ref-snapshot-id","ref":"main","snapshot-id":%s`, "3", "2", "branch main has changed: expected id 2 != 3"},
 		{`"assert-ref-snapshot-id","ref":"audited","snapshot-id":%s`, "1", "null", "tag audited was created concurrently"},
 		{`"assert-ref-snapshot-id","ref":"b","snapshot-id":%s`, "null", "2", "branch or tag b is missing, expected 2"},
-		{`"assert-last-assigned-field-id","last-assigned-field-id":%s`, "9", "2", "last assigned field id changed: expected id 2 != 9"},
+		{
+			`"assert-last-assigned-field-id","last-assigned-field-id":%s`,
+			"9", "2", "last assigned field id changed: expected id 2 != 9",
+		},
 		{`"assert-current-schema-id","current-schema-id":%s`, "0", "2", "current schema changed: expected id 2 != 0"},
-		{`"assert-last-assigned-partition-id","last-assigned-partition-id":%s`, "1000", "2", "last assigned partition id changed: expected id 2 != 1000"},
+		{
+			`"assert-last-assigned-partition-id","last-assigned-partition-id":%s`,
+			"1000", "2", "last assigned partition id changed: expected id 2 != 1000",
+		},
 		{`"assert-default-spec-id","default-spec-id":%s`, "1", "2", "default partition spec changed: expected id 2 != 1"},
-		{`"assert-default-sort-order-id","default-sort-order-id":%s`, "1", "2", "default sort order changed: expected id 2 != 1"},
+		{
+			`"assert-default-sort-order-id","default-sort-order-id":%s`,
+			"1", "2", "default sort order changed: expected id 2 != 1",
+		},
 	} {
 		with := func(value string) TableRequirement {
 			return decodedAs[TableRequirement](t, `{"type":`+fmt.Sprintf(c.format, value)+`}`)
@@ -280,6 +322,8 @@ func TestTableRequirementTexts(t *testing.T) {
 	create := decodedAs[TableRequirement](t, `{"type":"assert-create"}`)
 	require.NoError(t, create.Check(nil))
 	requireFaultText(t, create.Check(table), fault.CommitFailed, "Requirement failed: table already exists")
-	requireFaultText(t, json.Unmarshal([]byte(`{"type":"assert-view-uuid"}`), &create), fault.BadRequest, `unknown type "assert-view-uuid"`)
-	requireFaultText(t, json.Unmarshal([]byte(`{"type":"assert-table-uuid"}`), &create), fault.BadRequest, "uuid is missing")
+	requireFaultText(t, json.Unmarshal([]byte(`{"type":"assert-view-uuid"}`), &create), fault.BadRequest,
+		`unknown type "assert-view-uuid"`)
+	requireFaultText(t, json.Unmarshal([]byte(`{"type":"assert-table-uuid"}`), &create), fault.BadRequest,
+		"uuid is missing")
 }

@@ -44,7 +44,8 @@ func (t *Table) encode(snapshots []*Snapshot, base *Table) ([]byte, historySpans
 	w.Open('{')
 	t.writeHead(w)
 
-	size := len(t.unknown) + len(t.snapshotLog)*snapshotLogEntryBytes + len(`,"snapshots":[],"snapshot-log":[],"metadata-log":[],}`)
+	size := len(t.unknown) + len(t.snapshotLog)*snapshotLogEntryBytes +
+		len(`,"snapshots":[],"snapshot-log":[],"metadata-log":[],}`)
 	for _, s := range snapshots {
 		size += len(s.raw) + len(",")
 	}
@@ -54,8 +55,10 @@ func (t *Table) encode(snapshots []*Snapshot, base *Table) ([]byte, historySpans
 	w.Buf = slices.Grow(w.Buf, size)
 
 	var spans historySpans
-	spans.snapshots = writeGrown(w, "snapshots", snapshots, base.Snapshots, base.text(base.history.snapshots), (*Snapshot).write)
-	spans.log = writeGrown(w, "snapshot-log", t.snapshotLog, base.snapshotLog, base.text(base.history.log), snapshotLogEntry.write)
+	spans.snapshots = writeGrown(w, "snapshots", snapshots, base.Snapshots, base.text(base.history.snapshots),
+		(*Snapshot).write)
+	spans.log = writeGrown(w, "snapshot-log", t.snapshotLog, base.snapshotLog, base.text(base.history.log),
+		snapshotLogEntry.write)
 	rawjson.WriteArray(w, "metadata-log", t.metadataLog, metadataLogEntry.write)
 	w.Splice(t.unknown)
 	w.Close('}')
@@ -65,7 +68,9 @@ func (t *Table) encode(snapshots []*Snapshot, base *Table) ([]byte, historySpans
 func (t *Table) text(s span) []byte { return t.encoded[s.from:s.to] }
 
 // writeGrown writes an array. If it begins with the items of old, their text stands for them.
-func writeGrown[T comparable](w *rawjson.Writer, name string, items, old []T, oldText []byte, write func(T, *rawjson.Writer)) span {
+func writeGrown[T comparable](
+	w *rawjson.Writer, name string, items, old []T, oldText []byte, write func(T, *rawjson.Writer),
+) span {
 	w.Key(name).Open('[')
 	from := len(w.Buf)
 	if len(old) <= len(items) && slices.Equal(items[:len(old)], old) {

@@ -105,7 +105,8 @@ func (e *TableEdit) settlePartitionFieldIDs(spec *PartitionSpec) error {
 		switch {
 		case e.FormatVersion == 1:
 			if f.FieldID != firstPartitionFieldID+i {
-				return fault.BadRequest.Errorf("Spec does not use sequential IDs that are required in v1: %s has id %d", f.Name, f.FieldID)
+				return fault.BadRequest.Errorf("Spec does not use sequential IDs that are required in v1: %s has id %d",
+					f.Name, f.FieldID)
 			}
 		case spec.idsImplied:
 			if at := slices.IndexFunc(earlier, f.sameValues); at >= 0 {
@@ -115,7 +116,8 @@ func (e *TableEdit) settlePartitionFieldIDs(spec *PartitionSpec) error {
 				spec.Fields[i].FieldID = e.LastPartitionID
 			}
 		case takesAnothersID(f, earlier):
-			return fault.BadRequest.Errorf("Invalid partition spec: the id %d of %s belongs to a different partition field", f.FieldID, f.Name)
+			return fault.BadRequest.Errorf("Invalid partition spec: the id %d of %s belongs to a different partition field",
+				f.FieldID, f.Name)
 		}
 	}
 	return nil
@@ -127,7 +129,8 @@ func takesAnothersID(f PartitionField, earlier []PartitionField) (taken bool) {
 			continue
 		}
 		// A field that v1 dropped lives on with the void transform.
-		if other.SourceID == f.SourceID && (other.Transform == f.Transform || other.Transform == "void" || f.Transform == "void") {
+		if other.SourceID == f.SourceID &&
+			(other.Transform == f.Transform || other.Transform == "void" || f.Transform == "void") {
 			return false
 		}
 		taken = true

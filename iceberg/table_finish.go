@@ -88,7 +88,9 @@ func (t *Table) sameContent(o *Table) bool {
 	return t.FormatVersion == o.FormatVersion && t.UUID == o.UUID && t.Location == o.Location &&
 		t.LastSequenceNumber == o.LastSequenceNumber && t.NextRowID == o.NextRowID &&
 		t.sameLayout(o) && maps.Equal(t.Properties, o.Properties) && maps.Equal(t.Refs, o.Refs) &&
-		slices.EqualFunc(t.Snapshots, o.Snapshots, func(a, b *Snapshot) bool { return a == b || bytes.Equal(a.raw, b.raw) }) &&
+		slices.EqualFunc(t.Snapshots, o.Snapshots, func(a, b *Snapshot) bool {
+			return a == b || bytes.Equal(a.raw, b.raw)
+		}) &&
 		slices.EqualFunc(t.Statistics, o.Statistics, (*StatisticsFile).equal) &&
 		slices.EqualFunc(t.PartitionStatistics, o.PartitionStatistics, (*StatisticsFile).equal) &&
 		slices.EqualFunc(t.EncryptionKeys, o.EncryptionKeys, (*EncryptionKey).equal) &&

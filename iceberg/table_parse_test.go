@@ -29,7 +29,9 @@ func TestParseTableLosesNothing(t *testing.T) {
 func TestParseTableReadsOldV1Forms(t *testing.T) {
 	table := parsedTable(t, sampleOldTableJSON)
 	require.Equal(t, parsedTable(t, sampleOldTableJSON).UUID, table.UUID)
-	require.Equal(t, []PartitionField{{SourceID: 1, FieldID: 1000, Name: "id", Transform: "identity"}}, table.SpecByID(0).Fields)
+	require.Equal(t, []PartitionField{
+		{SourceID: 1, FieldID: 1000, Name: "id", Transform: "identity"},
+	}, table.SpecByID(0).Fields)
 	require.Equal(t, 1000, table.LastPartitionID)
 	require.Equal(t, []string{"s3://lake/m.avro"}, table.Current().Manifests)
 	require.Empty(t, table.Current().Summary())
@@ -71,7 +73,10 @@ func TestParseTableNamesWhatIsWrong(t *testing.T) {
 		{`"source-id": 2`, `"source-id": 77`, "cannot find source column for partition field"},
 		{`"current-snapshot-id": 3`, `"current-snapshot-id": 2`, "does not match the main branch"},
 		{`{"snapshot-id": 1, "type"`, `{"snapshot-id": 8, "type"`, "ref audited points at unknown snapshot 8"},
-		{`{"snapshot-id": 2, "parent-snapshot-id": 1`, `{"snapshot-id": 3, "parent-snapshot-id": 1`, "two snapshots have the id 3"},
+		{
+			`{"snapshot-id": 2, "parent-snapshot-id": 1`, `{"snapshot-id": 3, "parent-snapshot-id": 1`,
+			"two snapshots have the id 3",
+		},
 		{`"last-sequence-number": 3`, `"last-sequence-number": 2`, "greater than the last sequence number"},
 		{`, "added-rows": 10`, ``, "first-row-id without added-rows"},
 		{`"operation": "delete"`, `"operation": "delete", "rows": 5`, `"rows" in summary must be a string`},
@@ -106,7 +111,8 @@ func TestTableIsSafeToShare(t *testing.T) {
 	for id := int64(5); id < 13; id++ {
 		group.Go(func() {
 			assert.Equal(t, int64(1), table.Snapshot(1).ID)
-			next, err := commitUpdates(table.Edit(), "["+appendUpdates(id, sampleNowMS)+`,{"action":"remove-snapshots","snapshot-ids":[1]}]`, sampleNow())
+			next, err := commitUpdates(table.Edit(),
+				"["+appendUpdates(id, sampleNowMS)+`,{"action":"remove-snapshots","snapshot-ids":[1]}]`, sampleNow())
 			if assert.NoError(t, err) {
 				assert.Equal(t, id, next.snapshotLog[len(next.snapshotLog)-1].snapshotID)
 			}

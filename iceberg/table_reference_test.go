@@ -52,12 +52,26 @@ func differencesFromJava() map[string]javaDifference {
 		"upgrade4":                     v4,
 		"round trip v4":                v4,
 		"spec no spec-id":              {reason: "spec-id is optional in the REST protocol, and the server chooses it"},
-		"assign-uuid":                  {reason: "the UUID is the table's identity across branches", refusal: "Cannot reassign uuid"},
-		"parentless low seq":           {reason: "a stale sequence number is a conflict, which the client can retry", refusal: "older than last sequence number"},
-		"spec no field-id":             {reason: "Java gives out an id that another partition field has", members: []string{"partition-specs", "last-partition-id"}},
-		"v3 ahead":                     {reason: "Java would give out the snapshot's row ids again", members: []string{"next-row-id"}},
-		"remove reserved":              {reason: "removing an absent property is no change", members: []string{"last-updated-ms", "metadata-log"}},
-		"round trip unknown+int64":     {reason: "unknown fields are kept", members: []string{"x-new", "schemas", "snapshots"}},
+		"assign-uuid": {
+			reason: "the UUID is the table's identity across branches", refusal: "Cannot reassign uuid",
+		},
+		"parentless low seq": {
+			reason:  "a stale sequence number is a conflict, which the client can retry",
+			refusal: "older than last sequence number",
+		},
+		"spec no field-id": {
+			reason:  "Java gives out an id that another partition field has",
+			members: []string{"partition-specs", "last-partition-id"},
+		},
+		"v3 ahead": {
+			reason: "Java would give out the snapshot's row ids again", members: []string{"next-row-id"},
+		},
+		"remove reserved": {
+			reason: "removing an absent property is no change", members: []string{"last-updated-ms", "metadata-log"},
+		},
+		"round trip unknown+int64": {
+			reason: "unknown fields are kept", members: []string{"x-new", "schemas", "snapshots"},
+		},
 	}
 }
 

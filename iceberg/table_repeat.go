@@ -35,15 +35,19 @@ func (t *Table) Repeats(
 		}
 		edit = before.Edit()
 	}
-	if slices.ContainsFunc(requirements, func(r TableRequirement) bool { return r.Check(before) != nil }) || edit.Apply(updates) != nil {
+	if slices.ContainsFunc(requirements, func(r TableRequirement) bool {
+		return r.Check(before) != nil
+	}) || edit.Apply(updates) != nil {
 		return false
 	}
 	if before == nil {
 		edit.Location = cmp.Or(edit.Location, t.Location)
 		edit.fillInNewTable()
 	}
-	return amend(edit) == nil && edit.UUID == t.UUID && edit.FormatVersion == t.FormatVersion && edit.Location == t.Location && edit.sameLayout(t) &&
-		len(edit.Snapshots) == len(t.Snapshots) && maps.Equal(edit.Refs, t.Refs) && maps.Equal(edit.Properties, t.Properties) &&
+	return amend(edit) == nil && edit.UUID == t.UUID && edit.FormatVersion == t.FormatVersion &&
+		edit.Location == t.Location && edit.sameLayout(t) &&
+		len(edit.Snapshots) == len(t.Snapshots) && maps.Equal(edit.Refs, t.Refs) &&
+		maps.Equal(edit.Properties, t.Properties) &&
 		slices.EqualFunc(edit.Statistics, t.Statistics, (*StatisticsFile).equal) &&
 		slices.EqualFunc(edit.PartitionStatistics, t.PartitionStatistics, (*StatisticsFile).equal) &&
 		slices.EqualFunc(edit.EncryptionKeys, t.EncryptionKeys, (*EncryptionKey).equal)

@@ -49,15 +49,23 @@ func parseTableRequirement(o *rawjson.Object) *TableRequirement {
 	case "assert-ref-snapshot-id":
 		r.check = requireRef(o.Text("ref"), rawjson.MemberOrNil(o, "snapshot-id", (*rawjson.Object).Long))
 	case "assert-last-assigned-field-id":
-		r.check = requireID("last assigned field id", o.Integer("last-assigned-field-id"), func(t *Table) int { return t.LastColumnID })
+		r.check = requireID("last assigned field id", o.Integer("last-assigned-field-id"), func(t *Table) int {
+			return t.LastColumnID
+		})
 	case "assert-current-schema-id":
 		r.check = requireID("current schema", o.Integer("current-schema-id"), func(t *Table) int { return t.CurrentSchemaID })
 	case "assert-last-assigned-partition-id":
-		r.check = requireID("last assigned partition id", o.Integer("last-assigned-partition-id"), func(t *Table) int { return t.LastPartitionID })
+		r.check = requireID("last assigned partition id", o.Integer("last-assigned-partition-id"), func(t *Table) int {
+			return t.LastPartitionID
+		})
 	case "assert-default-spec-id":
-		r.check = requireID("default partition spec", o.Integer("default-spec-id"), func(t *Table) int { return t.DefaultSpecID })
+		r.check = requireID("default partition spec", o.Integer("default-spec-id"), func(t *Table) int {
+			return t.DefaultSpecID
+		})
 	case "assert-default-sort-order-id":
-		r.check = requireID("default sort order", o.Integer("default-sort-order-id"), func(t *Table) int { return t.DefaultSortOrderID })
+		r.check = requireID("default sort order", o.Integer("default-sort-order-id"), func(t *Table) int {
+			return t.DefaultSortOrderID
+		})
 	default:
 		o.Failf("unknown type %q", r.Type)
 	}

@@ -28,7 +28,8 @@ func parseColumnStatistics(o *rawjson.Object) *StatisticsFile {
 	w.Key("statistics-path").Text(file.Path)
 	w.Key("file-size-in-bytes").Long(o.Long("file-size-in-bytes"))
 	w.Key("file-footer-size-in-bytes").Long(o.Long("file-footer-size-in-bytes"))
-	rawjson.WriteArray(&w, "blob-metadata", rawjson.Objects(o, "blob-metadata", parseBlobMetadata), func(blob rawjson.Value, w *rawjson.Writer) { w.Raw(blob) })
+	rawjson.WriteArray(&w, "blob-metadata", rawjson.Objects(o, "blob-metadata", parseBlobMetadata),
+		func(blob rawjson.Value, w *rawjson.Writer) { w.Raw(blob) })
 	w.Splice(o.Unread())
 	w.Close('}')
 	file.raw = w.Buf

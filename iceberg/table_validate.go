@@ -83,7 +83,8 @@ func (t *Table) validateLayout() error {
 	}
 	for _, order := range t.SortOrders {
 		if (order.ID == unsortedOrderID) != (len(order.fields) == 0) {
-			return fmt.Errorf("sort order %d has %d fields, but id 0 is for the unsorted order and no other", order.ID, len(order.fields))
+			return fmt.Errorf("sort order %d has %d fields, but id 0 is for the unsorted order and no other",
+				order.ID, len(order.fields))
 		}
 		if order.ID == t.DefaultSortOrderID {
 			if err := order.bind(schema); err != nil {
@@ -101,7 +102,8 @@ func (t *Table) validateSnapshots(known int) error {
 			return fmt.Errorf("two snapshots have the id %d", s.ID)
 		}
 		if s.SequenceNumber > t.LastSequenceNumber {
-			return fmt.Errorf("snapshot %d has sequence number %d, greater than the last sequence number %d", s.ID, s.SequenceNumber, t.LastSequenceNumber)
+			return fmt.Errorf("snapshot %d has sequence number %d, greater than the last sequence number %d",
+				s.ID, s.SequenceNumber, t.LastSequenceNumber)
 		}
 		if i >= known {
 			if err := s.validate(); err != nil {

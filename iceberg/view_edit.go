@@ -43,7 +43,9 @@ func NewView(def ViewDefinition, uuid string, now time.Time) (*View, error) {
 		return nil, fault.BadRequest.Errorf("Invalid view: view-version is missing")
 	}
 	e := &viewEdit{
-		View: View{UUID: uuid, Location: trimLocation(def.Location), Properties: writableMap(def.Properties), currentVersionID: 1},
+		View: View{
+			UUID: uuid, Location: trimLocation(def.Location), Properties: writableMap(def.Properties), currentVersionID: 1,
+		},
 		base: &View{},
 	}
 	e.addSchema(def.Schema)

@@ -8,7 +8,8 @@ import (
 // sqlQuoting matches comments and strings, to skip them, and quoted identifiers.
 var sqlQuoting = regexp.MustCompile("(?s)--[^\n]*|/\\*.*?\\*/|'[^']*'|\"[^\"]*\"|`[^`]*`")
 
-// NameWithAt returns a quoted name in the view's SQL, or a level of its default namespace, that holds an @. It returns "" if there is none.
+// NameWithAt returns a quoted name in the view's SQL, or a level of its default namespace, that holds an @.
+// It returns "" if there is none.
 func (v *View) NameWithAt() string {
 	for _, level := range v.version(v.currentVersionID).defaultNamespace {
 		if strings.Contains(level, "@") {

@@ -10,7 +10,8 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-const sampleViewJSON = `{"view-uuid": "` + sampleUUID + `", "format-version": 1, "location": "s3://lake/v", "properties": {"a": "b"},
+const sampleViewJSON = `{"view-uuid": "` + sampleUUID +
+	`", "format-version": 1, "location": "s3://lake/v", "properties": {"a": "b"},
  "schemas": [{"type": "struct", "schema-id": 0, "fields": [{"id": 0, "name": "n", "required": false, "type": "int"}]}],
  "current-version-id": 1,
  "versions": [{"version-id": 1, "timestamp-ms": 10, "schema-id": 0, "summary": {"engine": "spark"}, "default-catalog": "c",
@@ -23,7 +24,8 @@ func viewVersionJSON(sql, dialect string) string {
 }
 
 func replaceViewUpdates(sql, dialect string) string {
-	return `{"action":"add-view-version","view-version":` + viewVersionJSON(sql, dialect) + `},{"action":"set-current-view-version","view-version-id":-1}`
+	return `{"action":"add-view-version","view-version":` + viewVersionJSON(sql, dialect) +
+		`},{"action":"set-current-view-version","view-version-id":-1}`
 }
 
 func parsedView(t testing.TB, document string) *View {
@@ -76,12 +78,14 @@ func TestViewKeepsABoundedHistory(t *testing.T) {
 	second := viewAfter(t, base, replaceViewUpdates("select 2", "Spark"))
 	require.Equal(t, []string{"select 2"}, second.SQL())
 	require.Equal(t, []string{"select 1"}, base.SQL())
-	require.Same(t, second, viewAfter(t, second, replaceViewUpdates("select 2", "Spark")+`,{"action":"set-properties","updates":{"a":"b"}}`))
+	require.Same(t, second,
+		viewAfter(t, second, replaceViewUpdates("select 2", "Spark")+`,{"action":"set-properties","updates":{"a":"b"}}`))
 
 	rolledBack := viewAfter(t, second, `{"action":"set-current-view-version","view-version-id":1}`)
 	require.Equal(t, []viewLogEntry{{10, 1}, {20, 2}, {sampleNowMS, 1}}, rolledBack.log)
 
-	capped := viewAfter(t, rolledBack, replaceViewUpdates("select 3", "spark")+`,{"action":"set-properties","updates":{"version.history.num-entries":"2"}}`)
+	capped := viewAfter(t, rolledBack,
+		replaceViewUpdates("select 3", "spark")+`,{"action":"set-properties","updates":{"version.history.num-entries":"2"}}`)
 	require.Len(t, capped.versions, 2)
 	require.Nil(t, capped.version(1))
 	require.Equal(t, []viewLogEntry{{20, 3}}, capped.log)
@@ -108,7 +112,8 @@ func TestViewRefusals(t *testing.T) {
 	}
 	_, err := commitViewUpdates(view, "["+changed(`[{`, `[{"type":"sql","sql":"x","dialect":"SPARK"},{`)+"]")
 	requireFaultText(t, err, fault.IllegalArgument, "Cannot add multiple queries for dialect spark")
-	allowed := viewAfter(t, view, replaceViewUpdates("select 2", "trino")+`,{"action":"set-properties","updates":{"replace.drop-dialect.allowed":"true"}}`)
+	allowed := viewAfter(t, view, replaceViewUpdates("select 2", "trino")+
+		`,{"action":"set-properties","updates":{"replace.drop-dialect.allowed":"true"}}`)
 	require.Equal(t, []string{"select 2"}, allowed.SQL())
 }
 
@@ -116,6 +121,7 @@ func TestViewRequirementComparesUUIDs(t *testing.T) {
 	view := parsedView(t, sampleViewJSON)
 	require.NoError(t, decodedAs[ViewRequirement](t, `{"type":"assert-view-uuid","uuid":"`+sampleUUID+`"}`).Check(view))
 	other := decodedAs[ViewRequirement](t, `{"type":"assert-view-uuid","uuid":"x"}`)
-	requireFaultText(t, other.Check(view), fault.CommitFailed, "Requirement failed: view UUID does not match: expected "+sampleUUID+" != x")
+	requireFaultText(t, other.Check(view), fault.CommitFailed,
+		"Requirement failed: view UUID does not match: expected "+sampleUUID+" != x")
 	requireFaultText(t, other.Check(nil), fault.CommitFailed, "view does not exist")
 }

@@ -61,7 +61,9 @@ func newGatedSite(t *testing.T, r rank) *gatedSite {
 	t.Cleanup(keeper.Close)
 	g := &gatedSite{
 		site: &site{T: t, lake: lake, engine: sim.NewEngine()}, rank: r, tried: map[string]bool{},
-		router: server.NewRouter(lake.Lake, server.Options{Auth: service, Keeper: keeper, Log: slog.New(slog.DiscardHandler)}),
+		router: server.NewRouter(lake.Lake, server.Options{
+			Auth: service, Keeper: keeper, Log: slog.New(slog.DiscardHandler),
+		}),
 	}
 	g.http = httptest.NewServer(g.router)
 	t.Cleanup(g.http.Close)
@@ -70,16 +72,18 @@ func newGatedSite(t *testing.T, r rank) *gatedSite {
 	expired := authtest.WithRoles(t, service, "late", spec.RoleAdmin).Token
 	g.as(expired).get("/v1/principals")
 	ahead.Store(0)
-	root, revoked := authtest.WithRoles(t, service, "root", spec.RoleAdmin).Token, authtest.WithRoles(t, service, "gone", spec.RoleAdmin).Token
+	root := authtest.WithRoles(t, service, "root", spec.RoleAdmin).Token
+	revoked := authtest.WithRoles(t, service, "gone", spec.RoleAdmin).Token
 	g.site, g.ann = g.as(root), authtest.WithRoles(t, service, "ann", r.roles()...).Token
 	g.as(revoked).want(204, "DELETE /v1/principals/gone", "")
 
 	roots, anns := strings.Split(root, "."), strings.Split(g.ann, ".")
 	g.badTokens = map[string]string{
 		"no token": "", "expired": expired, "revoked": revoked,
-		"forged":         roots[0] + "." + roots[1] + "." + anns[2],
-		"unsigned":       base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)) + "." + roots[1] + ".",
-		"another lake's": authtest.WithRoles(t, authtest.Open(t, laketest.Open(t, t.TempDir(), time.Now).Lake), "root", spec.RoleAdmin).Token,
+		"forged":   roots[0] + "." + roots[1] + "." + anns[2],
+		"unsigned": base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)) + "." + roots[1] + ".",
+		"another lake's": authtest.WithRoles(t, authtest.Open(t, laketest.Open(t, t.TempDir(), time.Now).Lake), "root",
+			spec.RoleAdmin).Token,
 	}
 	return g
 }
@@ -102,7 +106,8 @@ func (g *gatedSite) everything() []string {
 	return state
 }
 
-// admits has ann make a call. Below the least role she must be refused without a trace, and an administrator makes it instead.
+// admits has ann make a call. Below the least role she must be refused without a trace, and an administrator makes it
+// instead.
 func (g *gatedSite) admits(least rank, call, body string) reply {
 	g.Helper()
 	method, address, _ := strings.Cut(call, " ")
@@ -218,7 +223,8 @@ func (g *gatedSite) useCatalog(writes rank, root string) {
 	viewFile := g.takes(writes, "POST "+view, updates(setProperty("k", "v"))).location()
 	g.takes(writes, "POST "+namespace+"/register-function", functionBody("f"))
 
-	g.reads(reader, root+"/namespaces", namespace, namespace+"/tables", namespace+"/views", namespace+"/functions", table, view, function)
+	g.reads(reader, root+"/namespaces", namespace, namespace+"/tables", namespace+"/views", namespace+"/functions", table,
+		view, function)
 	for _, path := range []string{namespace, table, view} {
 		g.takes(reader, "HEAD "+path, "")
 	}
@@ -275,8 +281,10 @@ func (g *gatedSite) useRefs() {
 	g.takes(maintainer, "POST /v1/tags", `{"name": "v1"}`)
 	g.takes(maintainer, "POST /v1/commits/main/checks", `{"name": "audit", "status": "passed"}`)
 	g.takes(reader, "HEAD /v1/branches/main", "")
-	g.reads(reader, "/v1/branches", "/v1/branches/main", "/v1/tags", "/v1/tags/v1", "/v1/commits", "/v1/commits/main", "/v1/commits/main/checks",
-		"/v1/commits/"+url.PathEscape("@"+g.head("main").Hash), "/v1/diff?from=main&to=ann.dev", "/v1/entries", "/v1/events", "/v1/config?warehouse=main",
+	g.reads(reader, "/v1/branches", "/v1/branches/main", "/v1/tags", "/v1/tags/v1", "/v1/commits", "/v1/commits/main",
+		"/v1/commits/main/checks",
+		"/v1/commits/"+url.PathEscape("@"+g.head("main").Hash), "/v1/diff?from=main&to=ann.dev", "/v1/entries", "/v1/events",
+		"/v1/config?warehouse=main",
 		"/v1/storage", "/v1/storage/holders?table=sales.orders&before=main")
 	g.reads(noRole, "/v1/config", "/v1/whoami", "/v1/openapi.yaml")
 	g.takes(maintainer, "DELETE /v1/tags/v1", "")
@@ -299,7 +307,9 @@ func (g *gatedSite) administer() {
 	g.takes(admin, "POST /v1/storage/adopt", "{}")
 
 	// Any token scrapes the totals. Only an administrator's gets the names.
-	require.Eventually(g, func() bool { return strings.Contains(g.send("GET /metrics", "").body, `table="sales.orders"`) }, 5*time.Minute, 10*time.Millisecond)
+	require.Eventually(g, func() bool {
+		return strings.Contains(g.send("GET /metrics", "").body, `table="sales.orders"`)
+	}, 5*time.Minute, 10*time.Millisecond)
 	metrics := g.takes(noRole, "GET /metrics", "").body
 	assert.Contains(g, metrics, "icefork_storage_total_bytes")
 	assert.Equal(g, g.rank == admin, strings.Contains(metrics, "sales"))

@@ -13,7 +13,8 @@ import (
 // maxBackups is low because each holds one of the database's connections for as long as its client takes.
 const maxBackups = 2
 
-var errBackingUp = fault.Unavailable.Errorf("the server is sending %d backups, which is its limit; try again when one has ended", maxBackups)
+var errBackingUp = fault.Unavailable.Errorf(
+	"the server is sending %d backups, which is its limit; try again when one has ended", maxBackups)
 
 func serveBackup(lake *branching.Lake, authenticated bool) echo.HandlerFunc {
 	turns := semaphore.NewWeighted(maxBackups)

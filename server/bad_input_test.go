@@ -50,8 +50,14 @@ func TestABadRequestNamesItsCause(t *testing.T) {
 		{"schema is missing", create, `{"name": "t"}`},
 		{"wide", create, table(strings.Replace(id, "long", "wide", 1))},
 		{"Invalid schema", create, table(id + "," + strings.Replace(id, "1", "2", 1))},
-		{"source column", create, extended(table(id), `"partition-spec": {"fields": [{"source-id": 9, "name": "p", "transform": "identity"}]}`)},
-		{"day", create, extended(table(id), `"partition-spec": {"fields": [{"source-id": 1, "name": "p", "transform": "day"}]}`)},
+		{
+			"source column", create,
+			extended(table(id), `"partition-spec": {"fields": [{"source-id": 9, "name": "p", "transform": "identity"}]}`),
+		},
+		{
+			"day", create,
+			extended(table(id), `"partition-spec": {"fields": [{"source-id": 1, "name": "p", "transform": "day"}]}`),
+		},
 		{"format version", create, extended(table(id), `"properties": {"format-version": "9"}`)},
 
 		{"updates", "POST " + orders, `{}`},
@@ -91,7 +97,9 @@ func TestABadRequestNamesItsCause(t *testing.T) {
 
 func TestABadNameOfARefIsRefused(t *testing.T) {
 	s := salesSite(t)
-	for _, name := range []string{"", " ", "123", ".", "a..b", "/a", "a/", "a//b", "a b", "a@b", "a^1", strings.Repeat("a", 256)} {
+	for _, name := range []string{
+		"", " ", "123", ".", "a..b", "/a", "a/", "a//b", "a b", "a@b", "a^1", strings.Repeat("a", 256),
+	} {
 		for _, call := range []string{"POST /v1/branches", "POST /v1/tags", "PATCH /v1/branches/etl%2Flog"} {
 			s.refused(400, fault.BadRequest, "name", call, fmt.Sprintf(`{"name": %q}`, name))
 		}
@@ -145,7 +153,8 @@ func TestABodyHasALimitHoweverItIsSent(t *testing.T) {
 	s.with("Transfer-Encoding", "chunked").refused(413, fault.TooLarge, "16 MiB", call, body+" ")
 	s.with("Content-Encoding", "gzip").refused(413, fault.TooLarge, "16 MiB", call, s.gzip(body+" "))
 	s.with("Content-Encoding", "gzip").refused(400, fault.BadRequest, "not gzip", call, "{}")
-	s.with("Content-Encoding", "gzip").refused(400, fault.BadRequest, "could not be read", call, s.gzip(`{"namespace": ["cut"]}`)[:30])
+	s.with("Content-Encoding", "gzip").refused(400, fault.BadRequest, "could not be read", call,
+		s.gzip(`{"namespace": ["cut"]}`)[:30])
 	s.with("Content-Encoding", "br").refused(400, fault.BadRequest, `"br"`, call, "{}")
 	s.want(200, call, body)
 }

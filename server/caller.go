@@ -42,7 +42,8 @@ func identifyCaller(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		if key := caller.IdempotencyKey; key != "" {
 			if len(key) > maxIdempotencyKeyBytes || !utf8.ValidString(key) {
-				return fault.BadRequest.Errorf("an %s is at most %d bytes of UTF-8", spec.HeaderIdempotencyKey, maxIdempotencyKeyBytes)
+				return fault.BadRequest.Errorf("an %s is at most %d bytes of UTF-8",
+					spec.HeaderIdempotencyKey, maxIdempotencyKeyBytes)
 			}
 			body, err := request.Body(c)
 			if err != nil {

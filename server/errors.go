@@ -54,7 +54,8 @@ func answerError(err error, c echo.Context) {
 	r := c.Request()
 	switch {
 	case errors.Is(err, echo.ErrNotFound):
-		err = fault.NotFound.Errorf("no route is %s %.200s; a slash inside a name is written %%2F", r.Method, r.URL.EscapedPath())
+		err = fault.NotFound.Errorf("no route is %s %.200s; a slash inside a name is written %%2F",
+			r.Method, r.URL.EscapedPath())
 	case errors.Is(err, echo.ErrMethodNotAllowed):
 		err = fault.MethodNotAllowed.Errorf("%.200s does not take %.20s", r.URL.EscapedPath(), r.Method)
 	}

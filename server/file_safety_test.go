@@ -38,13 +38,19 @@ func TestEveryWayInGivesATableItsSafeguards(t *testing.T) {
 	s.requireProtected(s.write(orders, add(1)))
 	s.requireProtected(s.createTable(sales, "eager", deleteAfterCommit, "true"))
 	s.requireProtected(s.write(orders, sim.SetProperty(deleteAfterCommit, "true")))
-	s.requireProtected(s.write(orders, sim.RemoveProperty("gc.enabled"), sim.RemoveProperty("write.data.path"), sim.RemoveProperty("write.metadata.path")))
-	s.requireProtected(s.want(200, "POST "+sales+"/tables", s.tableBody("placed", func(d *iceberg.TableDefinition) { d.Location = s.warehouse() + "/mine/" })))
+	s.requireProtected(s.write(orders, sim.RemoveProperty("gc.enabled"), sim.RemoveProperty("write.data.path"),
+		sim.RemoveProperty("write.metadata.path")))
+	s.requireProtected(s.want(200, "POST "+sales+"/tables", s.tableBody("placed", func(d *iceberg.TableDefinition) {
+		d.Location = s.warehouse() + "/mine/"
+	})))
 
-	namedByUUID := s.want(200, "POST "+sales+"/tables/staged", completing(someUUID, `{"action": "set-location", "location": "`+s.warehouse()+"/"+someUUID+`"}`))
+	namedByUUID := s.want(200, "POST "+sales+"/tables/staged",
+		completing(someUUID, `{"action": "set-location", "location": "`+s.warehouse()+"/"+someUUID+`"}`))
 	s.requireProtected(namedByUUID)
 	for name, model := range map[string]reply{"like": s.get(orders), "like_staged": namedByUUID} {
-		s.requireProtected(s.want(200, "POST "+sales+"/tables", s.tableBody(name, func(d *iceberg.TableDefinition) { d.Properties = model.table().Properties })))
+		s.requireProtected(s.want(200, "POST "+sales+"/tables", s.tableBody(name, func(d *iceberg.TableDefinition) {
+			d.Properties = model.table().Properties
+		})))
 	}
 
 	definition := sim.Definition(2)
@@ -59,7 +65,8 @@ func TestEveryWayInGivesATableItsSafeguards(t *testing.T) {
 func TestOneNameOnTwoBranchesSharesNoFolder(t *testing.T) {
 	s := salesSite(t)
 	body := s.tableBody("t", func(d *iceberg.TableDefinition) { d.Location = s.warehouse() + "/t" })
-	here, there := s.want(200, "POST "+sales+"/tables", body).table(), s.want(200, "POST "+s.at("etl/log", sales)+"/tables", body).table()
+	here := s.want(200, "POST "+sales+"/tables", body).table()
+	there := s.want(200, "POST "+s.at("etl/log", sales)+"/tables", body).table()
 	require.NotEqual(t, here.Properties["write.data.path"], there.Properties["write.data.path"])
 	require.NotEqual(t, here.MetadataFolder(), there.MetadataFolder())
 }
@@ -80,7 +87,8 @@ func TestEnginesAreNeverAllowedToDelete(t *testing.T) {
 	for _, value := range []string{"true", "TRUE"} {
 		enable := s.plan(orders, sim.SetProperty("gc.enabled", value))
 		s.refused(400, fault.BadRequest, "icefork expire-snapshots", "POST "+orders, enable)
-		s.refused(400, fault.BadRequest, "gc.enabled=true", "POST /v1/transactions/commit", transaction("sales.orders", enable))
+		s.refused(400, fault.BadRequest, "gc.enabled=true", "POST /v1/transactions/commit",
+			transaction("sales.orders", enable))
 	}
 	s.requireProtected(s.write(orders, sim.SetProperty("gc.enabled", "yes")))
 	s.requireProtected(s.createTable(sales, "eager", "gc.enabled", "true"))
@@ -89,7 +97,9 @@ func TestEnginesAreNeverAllowedToDelete(t *testing.T) {
 func TestATableThatWasStoredWithGCEnabledIsServedWithout(t *testing.T) {
 	s := salesSite(t)
 	s.write(orders, add(1), add(2))
-	laketest.StoreProperty(t, s.lake.Lake, "main", spec.Identifier{Namespace: []string{"sales"}, Name: "orders"}, "gc.enabled", "true")
+	laketest.StoreProperty(t, s.lake.Lake, "main", spec.Identifier{
+		Namespace: []string{"sales"}, Name: "orders",
+	}, "gc.enabled", "true")
 	s.want(201, "POST /v1/tags", `{"name": "v1"}`)
 	stored := s.get(orders).location()
 	require.Contains(t, s.readFile(stored), `"gc.enabled":"true"`)

@@ -138,7 +138,8 @@ func (s *site) refused(status int, kind fault.Kind, cause, call, body string) {
 	before := s.state()
 	r := s.want(status, call, body)
 	detail := decode[spec.Failure](r).Detail
-	require.Equal(s, spec.ErrorDetail{Message: detail.Message, Type: kind, Code: status}, detail, "%.200s %.300s", call, body)
+	require.Equal(s, spec.ErrorDetail{Message: detail.Message, Type: kind, Code: status}, detail, "%.200s %.300s",
+		call, body)
 	require.Contains(s, detail.Message, cause, "%.200s %.300s", call, body)
 	require.Contains(s, r.header.Get("Content-Type"), "application/json")
 	require.Equal(s, before, s.state(), call)
@@ -291,13 +292,15 @@ func viewVersion(sql string) string {
 }
 
 func viewBody(name string) string {
-	return fmt.Sprintf(`{"name": %q, "schema": %s, "view-version": %s, "properties": {}}`, name, schemaJSON, viewVersion("select 1"))
+	return fmt.Sprintf(`{"name": %q, "schema": %s, "view-version": %s, "properties": {}}`,
+		name, schemaJSON, viewVersion("select 1"))
 }
 
 func functionJSON(sql string) string {
 	return fmt.Sprintf(`{"function-uuid": %q, "format-version": 1, "definition-log": [], "definitions": [{"definition-id": "d",
 		"function-type": "udf", "current-version-id": 1, "parameters": [], "return-type": "int", "versions": [
-		{"version-id": 1, "timestamp-ms": 1, "representations": [{"type": "sql", "dialect": "spark", "sql": %q}]}]}]}`, someUUID, sql)
+		{"version-id": 1, "timestamp-ms": 1, "representations": [{"type": "sql", "dialect": "spark", "sql": %q}]}]}]}`,
+		someUUID, sql)
 }
 
 func functionBody(name string) string {
@@ -312,9 +315,11 @@ type step struct {
 	call, body string
 }
 
-// everyCatalogWrite returns one of each kind of Iceberg REST write, to be made in order on a salesSite. Each makes one commit.
+// everyCatalogWrite returns one of each kind of Iceberg REST write, to be made in order on a salesSite.
+// Each makes one commit.
 func (s *site) everyCatalogWrite() []step {
-	table, view := s.createTable(sales, "spare").location(), s.want(200, "POST "+sales+"/views", viewBody("spare_view")).location()
+	table := s.createTable(sales, "spare").location()
+	view := s.want(200, "POST "+sales+"/views", viewBody("spare_view")).location()
 	return []step{
 		{200, "POST /v1/namespaces", `{"namespace": ["new"]}`},
 		{200, "POST /v1/namespaces/new/properties", `{"updates": {"k": "v"}, "removals": ["x"]}`},
@@ -322,7 +327,10 @@ func (s *site) everyCatalogWrite() []step {
 		{200, "POST " + sales + "/tables", s.tableBody("t", withProperties())},
 		{200, "POST " + sales + "/tables/staged", completing(someUUID)},
 		{200, "POST " + orders, s.plan(orders, add(1))},
-		{204, "POST /v1/transactions/commit", transaction("sales.t", updates(setProperty("k", "v")), "sales.orders", updates(setProperty("k", "v")))},
+		{
+			204, "POST /v1/transactions/commit",
+			transaction("sales.t", updates(setProperty("k", "v")), "sales.orders", updates(setProperty("k", "v"))),
+		},
 		{204, "POST /v1/tables/rename", renaming("sales.t", "sales.u")},
 		{204, "DELETE " + sales + "/tables/u?purgeRequested=True", ""},
 		{200, "POST " + sales + "/tables/spare/unregister", ""},

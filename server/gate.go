@@ -19,7 +19,8 @@ import (
 const statusGone = 499
 
 var (
-	errBusy    = fault.Unavailable.Errorf("the server is working on as many requests as --max-requests allows; nothing was changed, so try again")
+	errBusy = fault.Unavailable.Errorf(
+		"the server is working on as many requests as --max-requests allows; nothing was changed, so try again")
 	errTimeout = fault.Unavailable.Errorf("the request took longer than --request-timeout allows; nothing was changed")
 )
 
@@ -110,7 +111,8 @@ func (g *gate) timeoutOf(path string) time.Duration {
 func (g *gate) explain(err error, deadline *store.Deadline) error {
 	switch expired, wrote := deadline.Outcome(); {
 	case wrote && invitesRepeat(err):
-		err = fault.CommitStateUnknown.Errorf("a step of the request was stored before another failed, so look before you repeat it. That step said: %v", err)
+		err = fault.CommitStateUnknown.Errorf(
+			"a step of the request was stored before another failed, so look before you repeat it. That step said: %v", err)
 	case expired && !wrote && !errors.Is(err, fault.ErrPanic), errors.Is(err, request.ErrTooSlow):
 		// Whatever was cut short, its error says nothing of the request.
 		err = fault.Unavailable.Errorf("%w (%v)", errTimeout, err)

@@ -71,7 +71,8 @@ func TestAKeyMakesRefusalsAndIdleWritesFinal(t *testing.T) {
 	s.keyed("idle").want(200, "POST "+orders, updates(setProperty("k", "old")))
 	require.Equal(t, "new", s.get(orders).table().Properties["k"])
 
-	s.keyed("idle").refused(422, fault.UnprocessableEntity, "another request", "POST "+s.at("etl/log", orders), updates(setProperty("k", "old")))
+	s.keyed("idle").refused(422, fault.UnprocessableEntity, "another request", "POST "+s.at("etl/log", orders),
+		updates(setProperty("k", "old")))
 	s.keyed(strings.Repeat("k", 256)).refused(400, fault.BadRequest, spec.HeaderIdempotencyKey, "DELETE "+orders, "")
 }
 
@@ -127,7 +128,10 @@ func TestARepeatWithoutAKeySucceedsOnce(t *testing.T) {
 				`"updates":[`, `"updates":[{"action": "remove-properties", "removals": ["gc.enabled"]},`, 1)}
 		},
 		func() step {
-			return step{204, "POST /v1/transactions/commit", transaction("sales.orders", s.plan(orders, add(2)), "sales.items", s.plan(sales+"/tables/items", add(3)))}
+			return step{
+				204, "POST /v1/transactions/commit",
+				transaction("sales.orders", s.plan(orders, add(2)), "sales.items", s.plan(sales+"/tables/items", add(3))),
+			}
 		},
 	} {
 		w, before := next(), s.head("main")

@@ -80,7 +80,8 @@ func withoutSecrets(text string) string {
 // requestID is the client's, if that is short and plain.
 func requestID(r *http.Request) string {
 	const maxBytes, plain = 128, "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_.:/+="
-	if given := r.Header[echo.HeaderXRequestID]; len(given) > 0 && given[0] != "" && len(given[0]) <= maxBytes && strings.Trim(given[0], plain) == "" {
+	if given := r.Header[echo.HeaderXRequestID]; len(given) > 0 && given[0] != "" && len(given[0]) <= maxBytes &&
+		strings.Trim(given[0], plain) == "" {
 		return given[0]
 	}
 	var random [8]byte
@@ -106,8 +107,10 @@ func (g *gate) logRequest(c echo.Context, o outcome, took time.Duration, err err
 		return
 	}
 	attrs := []slog.Attr{
-		slog.String("method", fmt.Sprintf("%.20s", r.Method)), slog.String("path", fmt.Sprintf("%.1000s", r.URL.EscapedPath())),
-		slog.String("route", o.template), slog.Int("status", o.status), slog.Duration("took", took), slog.String("client", r.RemoteAddr),
+		slog.String("method", fmt.Sprintf("%.20s", r.Method)),
+		slog.String("path", fmt.Sprintf("%.1000s", r.URL.EscapedPath())),
+		slog.String("route", o.template), slog.Int("status", o.status), slog.Duration("took", took),
+		slog.String("client", r.RemoteAddr),
 	}
 	if err != nil {
 		attrs = append(attrs, describeError(o.status, err))

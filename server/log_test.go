@@ -28,7 +28,10 @@ func TestSecretsAreTakenOutOfLibrariesErrors(t *testing.T) {
 	} {
 		require.Equal(t, want, withoutSecrets(text))
 	}
-	for _, harmless := range []string{"this server needs a bearer token", "abfss://lake@acme.dfs.core.windows.net/a/day=1/f.parquet", "http://127.0.0.1:8181/a@b"} {
+	for _, harmless := range []string{
+		"this server needs a bearer token", "abfss://lake@acme.dfs.core.windows.net/a/day=1/f.parquet",
+		"http://127.0.0.1:8181/a@b",
+	} {
 		require.Equal(t, harmless, withoutSecrets(harmless))
 	}
 }
@@ -47,7 +50,9 @@ func TestUsersTextCannotForgeALineOrReachTheTerminal(t *testing.T) {
 
 func TestAPanicIsLoggedWithItsRequestAndKeptFromTheClient(t *testing.T) {
 	var log strings.Builder
-	e := newRouter(laketest.Open(t, t.TempDir(), time.Now).Lake, Options{Log: NewLogger(&log, false, slog.LevelInfo), Operations: Operations{MaxRequests: 1}})
+	e := newRouter(laketest.Open(t, t.TempDir(), time.Now).Lake, Options{
+		Log: NewLogger(&log, false, slog.LevelInfo), Operations: Operations{MaxRequests: 1},
+	})
 	e.GET("/bug", func(echo.Context) error { panic("the cause") })
 	// The second would find the server full if the first had kept its place.
 	for range 2 {
@@ -65,7 +70,9 @@ func BenchmarkGate(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			e := echo.New()
 			if name == "with" {
-				registerOperations(e, laketest.Open(b, b.TempDir(), time.Now).Lake, Options{Log: NewLogger(b.Output(), false, slog.LevelInfo)})
+				registerOperations(e, laketest.Open(b, b.TempDir(), time.Now).Lake, Options{
+					Log: NewLogger(b.Output(), false, slog.LevelInfo),
+				})
 			}
 			e.GET("/v1/:name", func(c echo.Context) error { return c.NoContent(http.StatusNoContent) })
 			request, answer := httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/v1/a", nil), httptest.NewRecorder()

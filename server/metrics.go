@@ -53,12 +53,16 @@ func newMetrics(e *echo.Echo, options Options) *metrics {
 	add, labels := promauto.With(registry), []string{"method", "route", "status"}
 	return &metrics{
 		registry: registry, authenticated: options.Auth != nil, log: options.Log, series: map[outcome]series{},
-		requests: add.NewCounterVec(prometheus.CounterOpts{Name: "icefork_http_requests_total", Help: "Requests that were answered."}, labels),
+		requests: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "icefork_http_requests_total", Help: "Requests that were answered.",
+		}, labels),
 		latency: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "icefork_http_request_duration_seconds", Help: "The time from a request's headers to its answer.",
 			Buckets: []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10, 60},
 		}, labels),
-		refusals: add.NewCounterVec(prometheus.CounterOpts{Name: "icefork_http_refusals_total", Help: "Requests that met a limit."}, []string{"limit"}),
+		refusals: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "icefork_http_refusals_total", Help: "Requests that met a limit.",
+		}, []string{"limit"}),
 		storage: storageGauges{keeper: options.Keeper, log: options.Log, failures: add.NewCounter(prometheus.CounterOpts{
 			Name: "icefork_storage_report_failures_total", Help: "Storage reports that failed, leaving the gauges as they were.",
 		})},
@@ -74,12 +78,16 @@ func newMetrics(e *echo.Echo, options Options) *metrics {
 }
 
 func (m *metrics) addGauge(name, help string, read func() int64) {
-	promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
+	promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 {
+		return float64(read())
+	})
 }
 
 func (m *metrics) addStore(s *store.Store) {
 	add := func(name, help string, pick func(store.Stats) int64) {
-		promauto.With(m.registry).NewCounterFunc(prometheus.CounterOpts{Name: "icefork_database_" + name + "_total", Help: help},
+		promauto.With(m.registry).NewCounterFunc(prometheus.CounterOpts{
+			Name: "icefork_database_" + name + "_total", Help: help,
+		},
 			func() float64 { return float64(pick(s.Stats())) })
 	}
 	add("queries", "Statements that read.", func(s store.Stats) int64 { return s.Queries })
@@ -87,7 +95,9 @@ func (m *metrics) addStore(s *store.Store) {
 	add("transactions", "Transactions that were begun.", func(s store.Stats) int64 { return s.Transactions })
 	add("writes", "Writes that those transactions served.", func(s store.Stats) int64 { return s.Writes })
 	add("settled", "Transactions whose outcome had to be looked up.", func(s store.Stats) int64 { return s.Settled })
-	add("unsettled", "Transactions whose outcome could not be found out.", func(s store.Stats) int64 { return s.Unsettled })
+	add("unsettled", "Transactions whose outcome could not be found out.", func(s store.Stats) int64 {
+		return s.Unsettled
+	})
 }
 
 func (m *metrics) routeOf(c echo.Context) route {
@@ -115,7 +125,8 @@ func (m *metrics) count(o outcome, took time.Duration) {
 func (m *metrics) serve(c echo.Context) error {
 	withNames := administer(c, m.authenticated, "see the names in the metrics") == nil
 	promhttp.HandlerFor(append(m.storage.latest(withNames), m.registry), promhttp.HandlerOpts{
-		DisableCompression: true, ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(m.log.Handler(), slog.LevelWarn),
+		DisableCompression: true, ErrorHandling: promhttp.ContinueOnError,
+		ErrorLog: slog.NewLogLogger(m.log.Handler(), slog.LevelWarn),
 	}).ServeHTTP(c.Response(), c.Request())
 	return nil
 }

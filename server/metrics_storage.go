@@ -95,7 +95,9 @@ func (g *storageGauges) report(began time.Time) (totals, named *prometheus.Regis
 func gaugesOf(report spec.Storage, made time.Time) (totals, named *prometheus.Registry) {
 	totals, named = prometheus.NewRegistry(), prometheus.NewRegistry()
 	totals.MustRegister(prometheus.NewGaugeFunc(
-		prometheus.GaugeOpts{Name: "icefork_storage_report_timestamp_seconds", Help: "When the report behind the storage gauges began."},
+		prometheus.GaugeOpts{
+			Name: "icefork_storage_report_timestamp_seconds", Help: "When the report behind the storage gauges began.",
+		},
 		func() float64 { return float64(made.Unix()) }))
 	gauge := func(name, help string, labels ...string) func(bytes int64, values ...string) {
 		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "icefork_storage_" + name + "_bytes", Help: help}, labels)

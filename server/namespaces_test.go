@@ -20,11 +20,15 @@ func TestNamespacesNestAndListOnlyTheirChildren(t *testing.T) {
 	s.createNamespace("a.b")
 	s.createTable("/v1/namespaces/a%1Fb", "t")
 
-	for parent, want := range map[string]string{"": `[["a"], ["a.b"]]`, "a": `[["a", "b"]]`, "a%1Fb": `[["a", "b", "c"]]`, "a%251Fb": `[["a", "b", "c"]]`, "a.b": `[]`} {
+	for parent, want := range map[string]string{
+		"": `[["a"], ["a.b"]]`, "a": `[["a", "b"]]`, "a%1Fb": `[["a", "b", "c"]]`, "a%251Fb": `[["a", "b", "c"]]`,
+		"a.b": `[]`,
+	} {
 		require.JSONEq(t, want, s.get("/v1/namespaces?parent="+parent).field("namespaces"), parent)
 	}
 	require.JSONEq(t, `[]`, s.get("/v1/namespaces/a/tables").field("identifiers"))
-	s.refused(409, fault.AlreadyExists, "Namespace already exists: a.b", "POST /v1/namespaces", `{"namespace": ["a", "b"]}`)
+	s.refused(409, fault.AlreadyExists, "Namespace already exists: a.b", "POST /v1/namespaces",
+		`{"namespace": ["a", "b"]}`)
 	s.refused(409, fault.NamespaceNotEmpty, "a.b", "DELETE /v1/namespaces/a", "")
 
 	const inner = "/v1/namespaces/a%1Fb%1Fc"
@@ -33,8 +37,9 @@ func TestNamespacesNestAndListOnlyTheirChildren(t *testing.T) {
 	s.want(404, "HEAD "+inner, "")
 	s.refused(409, fault.NamespaceNotEmpty, "the table a.b.t", "DELETE /v1/namespaces/a%1Fb", "")
 	for call, body := range map[string]string{
-		"GET " + inner: "", "DELETE " + inner: "", "GET /v1/namespaces?parent=a%1Fb%1Fc": "", "POST " + inner + "/properties": "{}",
-		"GET " + inner + "/tables": "", "GET " + inner + "/views": "", "GET " + inner + "/functions": "",
+		"GET " + inner: "", "DELETE " + inner: "", "GET /v1/namespaces?parent=a%1Fb%1Fc": "",
+		"POST " + inner + "/properties": "{}",
+		"GET " + inner + "/tables":      "", "GET " + inner + "/views": "", "GET " + inner + "/functions": "",
 		"POST " + inner + "/tables": s.tableBody("t", withProperties()), "POST " + inner + "/tables/t": completing(someUUID),
 		"POST " + inner + "/views": viewBody("v"), "POST " + inner + "/register-function": functionBody("f"),
 	} {
@@ -50,7 +55,8 @@ func TestNamespaceProperties(t *testing.T) {
 	changes := s.want(200, "POST "+sales+"/properties", `{"updates": {"c": "2", "b": "2"}, "removals": ["z", "a", "a"]}`)
 	require.JSONEq(t, `{"updated": ["b", "c"], "removed": ["a"], "missing": ["z"]}`, changes.body)
 	require.JSONEq(t, `{"b": "2", "c": "2", "location": "`+s.warehouse()+`/sales"}`, s.get(sales).field("properties"))
-	s.refused(422, fault.UnprocessableEntity, `"b"`, "POST "+sales+"/properties", `{"updates": {"b": "3"}, "removals": ["b"]}`)
+	s.refused(422, fault.UnprocessableEntity, `"b"`, "POST "+sales+"/properties",
+		`{"updates": {"b": "3"}, "removals": ["b"]}`)
 
 	s.want(200, "POST "+sales+"/properties", `{"updates": {"location": "`+s.warehouse()+`/moved/"}}`)
 	table := s.createTable(sales, "orders").table()
@@ -96,14 +102,17 @@ func TestPagesShowOneStateWhateverIsWrittenMeanwhile(t *testing.T) {
 
 func TestAwkwardNamesWorkAndNeverBecomePaths(t *testing.T) {
 	s := emptySite(t)
-	for _, name := range []string{"a b", "a/b", "a%2Fb", "100%", "..", "../../up", "é漢", `a'";--`, "a?b#c", "namespaces", "tables", "rename", "config"} {
+	for _, name := range []string{
+		"a b", "a/b", "a%2Fb", "100%", "..", "../../up", "é漢", `a'";--`, "a?b#c", "namespaces", "tables", "rename", "config",
+	} {
 		namespace := "/v1/namespaces/" + url.PathEscape(name)
 		s.createNamespace(name)
 		created := s.createTable(namespace, name)
 		require.Regexp(t, `^/[\w-]+/[\w-]+$`, created.table().Location[len(s.warehouse()):])
 		for _, namespace := range []string{namespace, s.at("main", namespace)} {
 			require.Equal(t, created.body, s.get(namespace+"/tables/"+url.PathEscape(name)).body)
-			require.JSONEq(t, s.json([]spec.Identifier{{Namespace: []string{name}, Name: name}}), s.get(namespace+"/tables").field("identifiers"))
+			require.JSONEq(t, s.json([]spec.Identifier{{Namespace: []string{name}, Name: name}}),
+				s.get(namespace+"/tables").field("identifiers"))
 		}
 	}
 }
@@ -119,5 +128,8 @@ func TestAPlusInAPathIsWhatTheClientMeansByIt(t *testing.T) {
 
 	plus := s.createTable(sales, "a+b").location()
 	require.Equal(t, []string{plus, plus, plus, spaced},
-		[]string{s.get(raw).location(), golang.get(raw).location(), java.get(sales + "/tables/a%2Bb").location(), java.get(raw).location()})
+		[]string{
+			s.get(raw).location(), golang.get(raw).location(), java.get(sales + "/tables/a%2Bb").location(),
+			java.get(raw).location(),
+		})
 }

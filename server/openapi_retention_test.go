@@ -23,8 +23,10 @@ func (c *contract) checkRetention() {
 	_, created := c.send(200, "POST "+c.tablesPath("old"), `{"name": "moved", `+string(definition[1:]))
 	var moved spec.ImportRequest
 	require.NoError(c.t, json.Unmarshal(created.Body.Bytes(), &moved))
-	c.check(200, "POST /v1/branches/main/import", `{"identifier": {"namespace": ["sales"], "name": "moved"}, "metadata-location": "`+moved.MetadataLocation+`"}`)
-	c.check(409, "POST /v1/branches/main/import", `{"identifier": `+flights+`, "metadata-location": "`+moved.MetadataLocation+`"}`)
+	c.check(200, "POST /v1/branches/main/import",
+		`{"identifier": {"namespace": ["sales"], "name": "moved"}, "metadata-location": "`+moved.MetadataLocation+`"}`)
+	c.check(409, "POST /v1/branches/main/import",
+		`{"identifier": `+flights+`, "metadata-location": "`+moved.MetadataLocation+`"}`)
 	c.check(200, "POST /v1/storage/adopt", `{}`)
 	c.check(409, "POST /v1/storage/adopt", `{"confirm": "stale"}`)
 
@@ -32,7 +34,8 @@ func (c *contract) checkRetention() {
 	c.writeFlights(engine, sim.Append(sim.Rows(1, 1, 2)...))
 
 	c.check(201, "POST /v1/tags", `{"name": "january"}`)
-	c.check(201, "POST /v1/branches", `{"name": "idle", "write-plan": [{"table": `+flights+`, "operation": "append", "rows": 5},
+	c.check(201, "POST /v1/branches",
+		`{"name": "idle", "write-plan": [{"table": `+flights+`, "operation": "append", "rows": 5},
 		{"table": `+flights+`, "operation": "overwrite", "filter": {"type": "eq", "term": "month", "value": 1}}]}`)
 	c.check(200, "PATCH /v1/branches/idle", `{"keep": true}`)
 	c.check(200, "PATCH /v1/branches/idle", `{"state": "archived"}`)
@@ -43,13 +46,17 @@ func (c *contract) checkRetention() {
 	c.check(200, "GET /v1/events?after=2&pageSize=1", "")
 	c.check(200, "GET /v1/events?after=1000000", "")
 	c.check(200, "GET /v1/storage", "")
-	require.Contains(c.t, string(c.check(200, "GET /v1/storage?branch=idle&retain-history=0s&min-file-age=1d", "")), "flights")
+	require.Contains(c.t, string(c.check(200, "GET /v1/storage?branch=idle&retain-history=0s&min-file-age=1d", "")),
+		"flights")
 	require.Contains(c.t, string(c.check(200, "GET /v1/storage/holders?table=sales.flights&before=main", "")), "january")
 	c.check(200, "POST /v1/branches/main/expire-snapshots", `{"dry-run": true}`)
-	require.Contains(c.t, string(c.check(200, "POST /v1/branches/main/expire-snapshots", `{"table": `+flights+`, "older-than": "0s"}`)), "flights")
+	require.Contains(c.t,
+		string(c.check(200, "POST /v1/branches/main/expire-snapshots", `{"table": `+flights+`, "older-than": "0s"}`)),
+		"flights")
 
 	const everything = `"apply": true, "retain-history": "0s", "min-file-age": "0s"`
-	require.NoError(c.t, c.files.Write(c.t.Context(), c.files.Root()+"/.icefork-owner.json", []byte(`{"contested": true}`)))
+	require.NoError(c.t,
+		c.files.Write(c.t.Context(), c.files.Root()+"/.icefork-owner.json", []byte(`{"contested": true}`)))
 	require.Contains(c.t, string(c.check(409, "POST /v1/gc", `{`+everything+`}`)), string(fault.GCRefused))
 	var job spec.GCJob
 	require.NoError(c.t, json.Unmarshal(c.check(202, "POST /v1/gc",

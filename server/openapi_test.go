@@ -71,8 +71,10 @@ func newContract(t *testing.T) *contract {
 	service := authtest.Open(t, lake)
 	return &contract{
 		t: t, document: document, finder: finder, files: files, succeeded: map[*openapi3.Operation]bool{},
-		token:  authtest.WithRoles(t, service, "admin", spec.RoleAdmin).Token,
-		server: newRouter(lake, Options{DefaultNamespace: "default", Keeper: keeper, Auth: service, Log: slog.New(slog.DiscardHandler)}),
+		token: authtest.WithRoles(t, service, "admin", spec.RoleAdmin).Token,
+		server: newRouter(lake, Options{
+			DefaultNamespace: "default", Keeper: keeper, Auth: service, Log: slog.New(slog.DiscardHandler),
+		}),
 	}
 }
 
@@ -101,9 +103,10 @@ func (c *contract) check(status int, call, body string, headers ...string) []byt
 	r, answer := c.send(status, call, body, headers...)
 	route, parameters, err := c.finder.FindRoute(r)
 	require.NoError(c.t, err, call)
-	input := &openapi3filter.RequestValidationInput{Request: r, Route: route, PathParams: parameters, Options: &openapi3filter.Options{
-		AuthenticationFunc: openapi3filter.NoopAuthenticationFunc,
-	}}
+	input := &openapi3filter.RequestValidationInput{Request: r, Route: route, PathParams: parameters,
+		Options: &openapi3filter.Options{
+			AuthenticationFunc: openapi3filter.NoopAuthenticationFunc,
+		}}
 	if status < http.StatusBadRequest {
 		require.NoError(c.t, openapi3filter.ValidateRequest(c.t.Context(), input), call)
 		c.succeeded[route.Operation] = true
@@ -127,7 +130,8 @@ func (c *contract) tablesPath(branch string) string {
 func (c *contract) createTable(branch, name string) {
 	c.t.Helper()
 	c.send(200, "POST "+c.tablesPath(branch), fmt.Sprintf(
-		`{"name": %q, "schema": {"type": "struct", "fields": [{"id": 1, "name": "id", "type": "long", "required": false}]}}`, name))
+		`{"name": %q, "schema": {"type": "struct", "fields": [{"id": 1, "name": "id", "type": "long", "required": false}]}}`,
+		name))
 }
 
 func TestOpenAPIListsExactlyTheRoutesOfTheServer(t *testing.T) {
@@ -167,7 +171,9 @@ func TestOpenAPIDescribesEverySuccess(t *testing.T) {
 	require.Equal(t, spec.OpenAPI(), c.check(200, "GET /v1/openapi.yaml", ""))
 
 	// An empty list is [], never null.
-	for _, path := range []string{"tags", "branches?state=archived", "commits?author=nobody", "commits/main", "entries", "diff"} {
+	for _, path := range []string{
+		"tags", "branches?state=archived", "commits?author=nobody", "commits/main", "entries", "diff",
+	} {
 		c.check(200, "GET /v1/"+path, "")
 	}
 	c.check(200, "POST /v1/branches/main/merge", `{"source": "main"}`)
@@ -251,12 +257,15 @@ func (c *contract) checkRunsAndRules() {
 }
 
 func (c *contract) checkPrincipalsAndRoles() {
-	c.check(200, "PUT /v1/roles/analyst", `{"grants": [{"privilege": "write", "namespace": ["sales"], "pattern": "{user}.*"}]}`)
+	c.check(200, "PUT /v1/roles/analyst",
+		`{"grants": [{"privilege": "write", "namespace": ["sales"], "pattern": "{user}.*"}]}`)
 	c.check(201, "POST /v1/principals", `{"name": "ada", "roles": ["analyst"]}`)
 	c.check(409, "POST /v1/principals", `{"name": "ada"}`)
 	c.check(200, "PATCH /v1/principals/ada", `{"add-roles": ["reader"], "remove-roles": ["analyst"]}`)
 	c.check(200, "POST /v1/principals/ada/rotate-secret", "")
-	for _, path := range []string{"whoami", "principals?pageSize=1", "principals/ada", "roles?pageSize=2", "roles/analyst"} {
+	for _, path := range []string{
+		"whoami", "principals?pageSize=1", "principals/ada", "roles?pageSize=2", "roles/analyst",
+	} {
 		c.check(200, "GET /v1/"+path, "")
 	}
 	c.check(204, "DELETE /v1/principals/ada", "")

@@ -42,7 +42,10 @@ func registerOperations(e *echo.Echo, lake *branching.Lake, options Options) {
 	chosen.RequestTimeout = cmp.Or(chosen.RequestTimeout, DefaultRequestTimeout)
 	chosen.MaxRequests = cmp.Or(chosen.MaxRequests, DefaultMaxRequests)
 	m := newMetrics(e, options)
-	g := &gate{Operations: chosen, log: options.Log, metrics: m, memory: request.Memory{Limit: cmp.Or(chosen.MaxBodyMemory, DefaultMaxBodyMemory)}}
+	g := &gate{
+		Operations: chosen, log: options.Log, metrics: m,
+		memory: request.Memory{Limit: cmp.Or(chosen.MaxBodyMemory, DefaultMaxBodyMemory)},
+	}
 	m.addGauge("icefork_http_requests_in_flight", "Requests under way, but for probes and scrapes.", g.inFlight.Load)
 	m.addGauge("icefork_http_body_memory_bytes", "What the large bodies of those requests hold.", g.memory.Held)
 	m.addStore(lake.Store())

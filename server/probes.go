@@ -15,7 +15,8 @@ import (
 
 const probeTimeout = 5 * time.Second
 
-// probes answer anyone and meet no limit. So they share the checks that are under way, and only the log says why one failed.
+// probes answer anyone and meet no limit. So they share the checks that are under way, and only the log says why one
+// failed.
 type probes struct {
 	lake     *branching.Lake
 	draining <-chan struct{}

@@ -28,7 +28,9 @@ func TestConfigGivesEachRefAStablePrefix(t *testing.T) {
 	}
 	s.want(201, "POST /v1/branches", `{"name": "namespaces"}`)
 	prefixes := map[string]bool{}
-	for _, ref := range []string{"main", "etl/log", "namespaces", "main^1", "@" + s.head("main").Hash, "main*2999-01-01T00:00:00+02:00"} {
+	for _, ref := range []string{
+		"main", "etl/log", "namespaces", "main^1", "@" + s.head("main").Hash, "main*2999-01-01T00:00:00+02:00",
+	} {
 		prefix := s.at(ref, "")
 		require.Regexp(t, `^/v1/[A-Za-z0-9_-]+$`, prefix)
 		require.JSONEq(t, `[["sales"]]`, s.get(prefix+"/namespaces").field("namespaces"))
@@ -68,10 +70,15 @@ func TestEveryWriteIsOneCommitOnItsOwnBranch(t *testing.T) {
 
 func TestOnlyABareBranchNameTakesWrites(t *testing.T) {
 	s := salesSite(t)
-	writes := append(s.everyCatalogWrite(), step{call: "POST " + sales + "/tables", body: `{"name": "t", "stage-create": true}`})
+	writes := append(s.everyCatalogWrite(), step{
+		call: "POST " + sales + "/tables", body: `{"name": "t", "stage-create": true}`,
+	})
 	s.want(201, "POST /v1/tags", `{"name": "v1"}`)
 	hash := s.head("main").Hash
-	for ref, why := range map[string]string{"v1": "it is a tag", "main^0": "names a commit", "main@" + hash: "names a commit", "@" + hash: "names a commit", "main*2999-01-01": "names a commit"} {
+	for ref, why := range map[string]string{
+		"v1": "it is a tag", "main^0": "names a commit", "main@" + hash: "names a commit", "@" + hash: "names a commit",
+		"main*2999-01-01": "names a commit",
+	} {
 		for _, w := range writes {
 			s.refused(403, fault.Forbidden, why, w.at(s, ref), w.body)
 		}
@@ -99,7 +106,8 @@ func TestASuffixOnTheNamespaceReachesAnotherRef(t *testing.T) {
 	s.requireRows(s.at("etl/log", sales+"@main/tables/orders"))
 
 	// What a listing names can be asked for in turn.
-	require.JSONEq(t, "["+identifier("sales@etl/log.b")+","+identifier("sales@etl/log.orders")+"]", s.get(there+"/tables").field("identifiers"))
+	require.JSONEq(t, "["+identifier("sales@etl/log.b")+","+identifier("sales@etl/log.orders")+"]",
+		s.get(there+"/tables").field("identifiers"))
 	require.JSONEq(t, `[["sales", "eu@etl/log"]]`, s.get("/v1/namespaces?parent=sales@etl/log").field("namespaces"))
 	require.JSONEq(t, `["sales", "eu@etl/log"]`, s.get(sales+"%1Feu@etl%2Flog").field("namespace"))
 
@@ -135,7 +143,8 @@ func TestANameWithASlashWorksOnTheRoutesOfTheBranchAPI(t *testing.T) {
 	head := s.head("etl/log")
 	s.want(204, "HEAD "+branch, "")
 	require.Equal(t, head.Hash, decode[spec.Branch](s.get(branch)).Hash)
-	require.Equal(t, head, decode[spec.CommitList](s.get("/v1/commits?ref=etl/log&table=sales.orders&first-parent&pageSize=1")).Commits[0])
+	require.Equal(t, head,
+		decode[spec.CommitList](s.get("/v1/commits?ref=etl/log&table=sales.orders&first-parent&pageSize=1")).Commits[0])
 	require.Len(t, decode[spec.Diff](s.get("/v1/diff?from=main&to=etl/log")).Changes, 1)
 	require.EqualValues(t, 1, decode[spec.EntryList](s.get("/v1/entries?ref=etl/log&namespace=sales")).Entries[0].Rows)
 	s.want(201, "POST /v1/tags", `{"name": "etl/v1", "from": "etl/log"}`)
@@ -155,12 +164,15 @@ func TestHeadersDescribeTheCommit(t *testing.T) {
 		spec.HeaderPropertyPrefix+"Job-Id", "50% of 7", spec.HeaderPropertyPrefix+"run_id", "a=b").write(orders, add(1))
 	c := s.head("main")
 	require.Equal(t, "Load May\n\n漢", c.Message)
-	require.Equal(t, []spec.Person{{Name: "Zoë Doe", Email: "zoe@example.com"}, {Name: "anonymous"}}, []spec.Person{c.Author, c.Committer})
+	require.Equal(t, []spec.Person{{Name: "Zoë Doe", Email: "zoe@example.com"}, {Name: "anonymous"}},
+		[]spec.Person{c.Author, c.Committer})
 	require.Equal(t, map[string]string{"job-id": "50% of 7", "run_id": "a=b"}, c.Properties)
 	require.Equal(t, []spec.Commit{c}, decode[spec.CommitList](s.get("/v1/commits?property=run_id=a=b")).Commits)
 	require.Equal(t, c, s.head("main*"+c.CommitDate.Format(time.RFC3339Nano)))
 
-	for header, want := range map[string]spec.Person{"Ada": {Name: "Ada"}, "<a@example.com>": {Name: "a@example.com", Email: "a@example.com"}} {
+	for header, want := range map[string]spec.Person{
+		"Ada": {Name: "Ada"}, "<a@example.com>": {Name: "a@example.com", Email: "a@example.com"},
+	} {
 		s.with(spec.HeaderAuthor, header).write(orders, add(2))
 		require.Equal(t, want, s.head("main").Author)
 	}

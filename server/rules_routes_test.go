@@ -46,14 +46,26 @@ type guardRail struct {
 }
 
 var (
-	railMergeOnly = guardRail{spec.RuleMergeOnly, spec.Rules{MergeOnly: true, AllowBreakingChanges: true, AllowTableReplacement: true}, sales.Add(3)}
-	railChecks    = guardRail{spec.RuleRequiredChecks, spec.Rules{RequiredChecks: []string{"audit"}, AllowBreakingChanges: true, AllowTableReplacement: true}, sales.Add(3)}
-	railBreaking  = guardRail{spec.WarningBreakingSchemaChange, spec.Rules{AllowTableReplacement: true}, sim.DropColumn("value")}
-	railReplaced  = guardRail{spec.WarningTableReplaced, spec.Rules{AllowBreakingChanges: true}, sim.ReplaceTable(sim.Row{ID: 3})}
-	railContracts = guardRail{spec.RuleContracts, spec.Rules{AllowBreakingChanges: true, AllowTableReplacement: true, Contracts: []spec.Contract{
-		{Table: sales.Orders, Columns: []spec.ColumnContract{{Name: "id", Min: json.RawMessage("0")}}},
-		{Table: sales.Table("planned"), MinRows: 1},
-	}}, sales.Add(-1)}
+	railMergeOnly = guardRail{
+		spec.RuleMergeOnly, spec.Rules{MergeOnly: true, AllowBreakingChanges: true, AllowTableReplacement: true},
+		sales.Add(3),
+	}
+	railChecks = guardRail{
+		spec.RuleRequiredChecks, spec.Rules{
+			RequiredChecks: []string{"audit"}, AllowBreakingChanges: true, AllowTableReplacement: true,
+		}, sales.Add(3),
+	}
+	railBreaking = guardRail{
+		spec.WarningBreakingSchemaChange, spec.Rules{AllowTableReplacement: true}, sim.DropColumn("value"),
+	}
+	railReplaced = guardRail{
+		spec.WarningTableReplaced, spec.Rules{AllowBreakingChanges: true}, sim.ReplaceTable(sim.Row{ID: 3}),
+	}
+	railContracts = guardRail{spec.RuleContracts,
+		spec.Rules{AllowBreakingChanges: true, AllowTableReplacement: true, Contracts: []spec.Contract{
+			{Table: sales.Orders, Columns: []spec.ColumnContract{{Name: "id", Min: json.RawMessage("0")}}},
+			{Table: sales.Table("planned"), MinRows: 1},
+		}}, sales.Add(-1)}
 )
 
 // branchMove is one way in which a route moves a branch. In its strings, {target} is the branch, {at} the
@@ -115,16 +127,24 @@ func routesThatMoveABranch() map[string][]branchMove {
 	return map[string][]branchMove{
 		"POST /v1/branches/:name/merge": {
 			{rails: merges, body: `{"source": "{made}"}`, prepare: onSide},
-			{rails: merges, body: `{"source": "{made}", "resolutions": [{"identifier": ` + id("orders") + `, "take": "source"}]}`, prepare: onSide},
+			{
+				rails: merges, body: `{"source": "{made}", "resolutions": [{"identifier": ` + id("orders") +
+					`, "take": "source"}]}`, prepare: onSide,
+			},
 		},
 		"POST /v1/branches/:name/fast-forward": {{rails: merges, body: `{"from": "{made}"}`, prepare: onSide}},
-		"POST /v1/statements":                  {{rails: merges, body: `{"statement": "MERGE BRANCH {made} INTO {target}"}`, prepare: onSide}},
-		"POST /v1/runs/:id/commit":             {{rails: merges, body: `{}`, prepare: inRun}},
-		"POST /v1/branches/:name/reset":        {{rails: undoing, body: `{"to": "{made}"}`, prepare: onSide}},
-		"POST /v1/branches/:name/cherry-pick":  {{rails: undoing, body: `{"commit": "{made}"}`, prepare: onSide}},
-		"POST /v1/branches/:name/revert":       {{rails: undoing, body: `{"commit": "{made}"}`, prepare: undone}},
+		"POST /v1/statements": {
+			{rails: merges, body: `{"statement": "MERGE BRANCH {made} INTO {target}"}`, prepare: onSide},
+		},
+		"POST /v1/runs/:id/commit":            {{rails: merges, body: `{}`, prepare: inRun}},
+		"POST /v1/branches/:name/reset":       {{rails: undoing, body: `{"to": "{made}"}`, prepare: onSide}},
+		"POST /v1/branches/:name/cherry-pick": {{rails: undoing, body: `{"commit": "{made}"}`, prepare: onSide}},
+		"POST /v1/branches/:name/revert":      {{rails: undoing, body: `{"commit": "{made}"}`, prepare: undone}},
 		"POST /v1/branches/:name/import": {
-			{rails: writes, body: `{"identifier": ` + id("orders") + `, "take": "source", "metadata-location": "{made}"}`, prepare: inFile},
+			{
+				rails: writes, body: `{"identifier": ` + id("orders") + `, "take": "source", "metadata-location": "{made}"}`,
+				prepare: inFile,
+			},
 		},
 		"POST /v1/branches/:name/restore-table": {
 			{rails: undoing, body: `{"table": ` + id("orders") + `, "from": "{made}"}`, prepare: onSide},
@@ -144,20 +164,34 @@ func routesThatMoveABranch() map[string][]branchMove {
 				{"action": "add-spec", "spec": {"fields": []}}, {"action": "set-default-spec", "spec-id": -1},
 				{"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}}, {"action": "set-default-sort-order", "sort-order-id": -1}]}`},
 		},
-		"POST /v1/transactions/commit": {{rails: writes, body: `{"table-changes": [{"identifier": ` + id("orders") + `, {made}}]}`, prepare: planned}},
-		"POST " + in + "/register":     {{rails: writes, body: `{"name": "orders", "overwrite": true, "metadata-location": "{made}"}`, prepare: inFile}},
-		"POST /v1/tables/rename":       {{rails: names, body: `{"source": ` + id("orders") + `, "destination": ` + id("moved") + `}`}},
+		"POST /v1/transactions/commit": {
+			{rails: writes, body: `{"table-changes": [{"identifier": ` + id("orders") + `, {made}}]}`, prepare: planned},
+		},
+		"POST " + in + "/register": {
+			{rails: writes, body: `{"name": "orders", "overwrite": true, "metadata-location": "{made}"}`, prepare: inFile},
+		},
+		"POST /v1/tables/rename": {
+			{rails: names, body: `{"source": ` + id("orders") + `, "destination": ` + id("moved") + `}`},
+		},
 
 		"DELETE " + in + "/tables/:name":          {{rails: names, name: "orders"}},
 		"POST " + in + "/tables/:name/unregister": {{rails: names, name: "orders"}},
 
-		"POST " + in + "/views":         {{rails: names, body: `{"name": "planned", ` + guardedView + `}`}},
-		"POST " + in + "/register-view": {{rails: names, body: `{"name": "planned", "metadata-location": "{made}"}`, prepare: viewFile}},
-		"POST " + in + "/views/:name":   {{rails: direct, name: "report", body: `{"updates": [{"action": "set-properties", "updates": {"a": "b"}}]}`}},
+		"POST " + in + "/views": {{rails: names, body: `{"name": "planned", ` + guardedView + `}`}},
+		"POST " + in + "/register-view": {
+			{rails: names, body: `{"name": "planned", "metadata-location": "{made}"}`, prepare: viewFile},
+		},
+		"POST " + in + "/views/:name": {
+			{rails: direct, name: "report", body: `{"updates": [{"action": "set-properties", "updates": {"a": "b"}}]}`},
+		},
 		"DELETE " + in + "/views/:name": {{rails: direct, name: "report"}},
-		"POST /v1/views/rename":         {{rails: names, body: `{"source": ` + id("report") + `, "destination": ` + id("planned") + `}`}},
+		"POST /v1/views/rename": {
+			{rails: names, body: `{"source": ` + id("report") + `, "destination": ` + id("planned") + `}`},
+		},
 
-		"POST " + in + "/register-function": {{rails: direct, body: `{"name": "other", "metadata": ` + guardedFunction + `}`}},
+		"POST " + in + "/register-function": {
+			{rails: direct, body: `{"name": "other", "metadata": ` + guardedFunction + `}`},
+		},
 		"DELETE " + in + "/functions/:name": {{rails: direct, name: "tax"}},
 	}
 }
@@ -185,7 +219,8 @@ func TestNoRouteGetsRoundARule(t *testing.T) {
 				switch {
 				case call != class:
 					s.tryMove(call, move, rail, "prod", "")
-				case strings.Contains(call, "namespaces") || strings.Contains(call, "rename") || strings.Contains(call, "transactions"):
+				case strings.Contains(call, "namespaces") || strings.Contains(call, "rename") ||
+					strings.Contains(call, "transactions"):
 					s.tryMove(call, move, rail, "prod", "@prod")
 					fallthrough
 				default:
@@ -236,7 +271,9 @@ func (s *guardedServer) tryMove(call string, move branchMove, rail guardRail, ta
 
 func TestExpiryPassesEveryRuleAndChangesNoRow(t *testing.T) {
 	s := newGuardedServer(t)
-	appendOnly := guardRail{name: "append-only", rules: spec.Rules{Contracts: []spec.Contract{{Table: sales.Orders, AppendOnly: true}}}}
+	appendOnly := guardRail{
+		name: "append-only", rules: spec.Rules{Contracts: []spec.Contract{{Table: sales.Orders, AppendOnly: true}}},
+	}
 	for i, rail := range []guardRail{railMergeOnly, railChecks, railBreaking, railReplaced, railContracts, appendOnly} {
 		s.Write("prod", sales.Add(int64(100+i)), sales.Add(int64(200+i)))
 		before := s.Load("prod", sales.Orders).Metadata
@@ -267,7 +304,8 @@ func TestRulesAreNotWipedByARequestThatLostItsBody(t *testing.T) {
 
 const (
 	guardedSchema = `{"type": "struct", "schema-id": 0, "fields": [{"id": 1, "name": "id", "type": "long", "required": false}]}`
-	guardedView   = `"schema": ` + guardedSchema + `, "properties": {}, "view-version": {"version-id": 1, "timestamp-ms": 5, "schema-id": 0,
+	guardedView   = `"schema": ` + guardedSchema +
+		`, "properties": {}, "view-version": {"version-id": 1, "timestamp-ms": 5, "schema-id": 0,
 		"summary": {}, "default-namespace": ["sales"], "representations": [{"type": "sql", "dialect": "trino", "sql": "SELECT 1"}]}`
 	guardedFunction = `{"function-uuid": "6f1e7b1c-0000-4000-8000-000000000000", "format-version": 1, "definition-log": [],
 		"definitions": [{"definition-id": "int", "function-type": "udf", "current-version-id": 1, "return-type": "int", "parameters": [{"name": "x", "type": "int"}],

@@ -23,7 +23,8 @@ type Options struct {
 	Catalog catalog.Options
 	// DefaultNamespace is where clients resolve a bare table name.
 	DefaultNamespace string
-	// Keeper runs collections, which outlive their requests, so whoever makes it closes it. Nil makes one that is never closed.
+	// Keeper runs collections, which outlive their requests, so whoever makes it closes it.
+	// Nil makes one that is never closed.
 	Keeper *retention.Keeper
 	// Auth is nil for a server without authentication.
 	Auth *auth.Service
@@ -53,7 +54,9 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 	e.Use(identifyCaller)
 
 	tables := catalog.New(lake, options.Catalog)
-	e.GET("/v1/openapi.yaml", func(c echo.Context) error { return c.Blob(http.StatusOK, "application/yaml", spec.OpenAPI()) })
+	e.GET("/v1/openapi.yaml", func(c echo.Context) error {
+		return c.Blob(http.StatusOK, "application/yaml", spec.OpenAPI())
+	})
 	e.POST(auth.TokenPath, options.Auth.ServeToken)
 	branchapi.Register(e, lake, options.Keeper)
 	branchapi.RegisterImport(e, tables)

@@ -48,7 +48,9 @@ func TestATableKeepsItsSnapshotsAndTheLakeItsVersions(t *testing.T) {
 func TestAMissingTableIsNeverBlamedOnItsNamespace(t *testing.T) {
 	s := salesSite(t)
 	s.want(200, "POST "+sales+"/views", viewBody("v"))
-	for name, path := range map[string]string{"sales.orders.snapshots": sales + "%1Forders/tables/snapshots", "sales.v": sales + "/tables/v"} {
+	for name, path := range map[string]string{
+		"sales.orders.snapshots": sales + "%1Forders/tables/snapshots", "sales.v": sales + "/tables/v",
+	} {
 		s.want(404, "HEAD "+path, "")
 		for call, body := range map[string]string{
 			"GET " + path: "", "DELETE " + path: "", "POST " + path: updates(),
@@ -70,7 +72,8 @@ func TestOnlyAFailedRequirementOrAStaleNumberConflicts(t *testing.T) {
 	s.refused(409, fault.CommitFailed, "Requirement failed: branch main has changed", "POST "+orders, stale)
 	s.refused(409, fault.CommitFailed, "sequence number", "POST "+orders, extended(stale, `"requirements": []`))
 	s.refused(409, fault.CommitFailed, "table already exists", "POST "+orders, completing(someUUID))
-	s.refused(409, fault.AlreadyExists, "Table already exists: sales.orders", "POST "+sales+"/tables", s.tableBody("orders", withProperties()))
+	s.refused(409, fault.AlreadyExists, "Table already exists: sales.orders", "POST "+sales+"/tables",
+		s.tableBody("orders", withProperties()))
 	s.want(200, "POST "+s.at("dev", orders), stale)
 }
 
@@ -90,7 +93,8 @@ func TestAStagedTableExistsOnceItIsCommitted(t *testing.T) {
 	created := s.want(200, "POST "+path, commit)
 	require.Equal(t, table.Properties, s.get(path).table().Properties)
 	require.Equal(t, created.body, s.want(200, "POST "+path, commit).body)
-	s.refused(409, fault.AlreadyExists, "sales.new", "POST "+sales+"/tables", extended(s.tableBody("new", withProperties()), `"stage-create": true`))
+	s.refused(409, fault.AlreadyExists, "sales.new", "POST "+sales+"/tables",
+		extended(s.tableBody("new", withProperties()), `"stage-create": true`))
 }
 
 func TestAReplacedTableHoldsOnlyItsNewRows(t *testing.T) {
@@ -119,7 +123,8 @@ func TestARenamedTableSharesNothingWithTheNextOfItsName(t *testing.T) {
 	require.NotEqual(t, first.table().MetadataFolder(), second.MetadataFolder())
 	s.write(orders, add(2))
 
-	s.refused(409, fault.AlreadyExists, "Table already exists", "POST /v1/tables/rename", renaming("old.orders", "sales.orders"))
+	s.refused(409, fault.AlreadyExists, "Table already exists", "POST /v1/tables/rename",
+		renaming("old.orders", "sales.orders"))
 	s.refused(404, fault.NoSuchNamespace, "gone", "POST /v1/tables/rename", renaming("old.orders", "gone.orders"))
 	s.refused(404, fault.NoSuchTable, "old.gone", "POST /v1/tables/rename", renaming("old.gone", "old.b"))
 
@@ -138,11 +143,14 @@ func TestATransactionIsOneCommitOrNone(t *testing.T) {
 	s.write(items, add(1))
 	before, toOrders, toItems := s.head("main"), s.plan(orders, add(2)), s.plan(items, add(3))
 
-	s.refused(409, fault.CommitFailed, "Requirement failed", commit, transaction("sales.orders", toOrders, "sales.items", stale))
+	s.refused(409, fault.CommitFailed, "Requirement failed", commit,
+		transaction("sales.orders", toOrders, "sales.items", stale))
 	s.refused(404, fault.NoSuchTable, "sales.gone", commit, transaction("sales.orders", toOrders, "sales.gone", updates()))
-	s.refused(400, fault.BadRequest, "one branch", commit, transaction("sales.orders", toOrders, "sales@etl/log.orders", toOrders))
+	s.refused(400, fault.BadRequest, "one branch", commit,
+		transaction("sales.orders", toOrders, "sales@etl/log.orders", toOrders))
 
-	all := transaction("sales.orders", toOrders, "sales.items", toItems, "sales.new", completing(someUUID), "sales.orders", updates(setProperty("k", "v")))
+	all := transaction("sales.orders", toOrders, "sales.items", toItems, "sales.new", completing(someUUID), "sales.orders",
+		updates(setProperty("k", "v")))
 	s.want(204, commit, all)
 	require.Equal(t, []string{before.Hash}, s.head("main").Parents)
 	s = s.restart()
@@ -166,7 +174,8 @@ func TestATableLeavesAndComesBackByItsMetadataFile(t *testing.T) {
 	s.requireRows(orders, 1)
 
 	s.refused(404, fault.NotFound, "gone.json", "POST "+sales+"/register", registering("t", s.warehouse()+"/gone.json"))
-	s.refused(400, fault.BadRequest, "text.json", "POST "+sales+"/register", registering("t", s.writeFile(s.warehouse()+"/text.json", "text")))
+	s.refused(400, fault.BadRequest, "text.json", "POST "+sales+"/register",
+		registering("t", s.writeFile(s.warehouse()+"/text.json", "text")))
 	s.refused(400, fault.BadRequest, "view metadata", "POST "+sales+"/register-view", registering("v", written.location()))
 }
 
@@ -210,11 +219,13 @@ func bareSnapshots(table *iceberg.Table, first, last int) (list []string) {
 		if id > 1 {
 			parent = fmt.Sprintf(`"parent-snapshot-id": %d,`, id-1)
 		}
-		list = append(list, fmt.Sprintf(`{"action": "add-snapshot", "snapshot": {"snapshot-id": %d, %s "sequence-number": %[1]d, "timestamp-ms": %[3]d,
+		list = append(list,
+			fmt.Sprintf(`{"action": "add-snapshot", "snapshot": {"snapshot-id": %d, %s "sequence-number": %[1]d, "timestamp-ms": %[3]d,
 			"manifest-list": "%[4]s/snap-%[1]d.avro", "summary": {"operation": "append", "total-records": "%[1]d", "total-files-size": "%[1]d"}}}`,
-			id, parent, table.LastUpdatedMS, table.MetadataFolder()))
+				id, parent, table.LastUpdatedMS, table.MetadataFolder()))
 	}
-	return append(list, fmt.Sprintf(`{"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": %d}`, last))
+	return append(list,
+		fmt.Sprintf(`{"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": %d}`, last))
 }
 
 func TestALoadCanAskForTheReferencedSnapshotsAlone(t *testing.T) {
@@ -242,7 +253,8 @@ func TestMetadataShrinksOnExpiryAndItsLogStaysCapped(t *testing.T) {
 	}
 	last := s.get(orders)
 	require.Contains(t, last.location(), "/01000-")
-	after := s.want(200, "POST "+orders, updates(`{"action": "remove-snapshots", "snapshot-ids": `+s.json(expired[:commits-1])+`}`))
+	after := s.want(200, "POST "+orders,
+		updates(`{"action": "remove-snapshots", "snapshot-ids": `+s.json(expired[:commits-1])+`}`))
 	require.Len(t, after.table().Snapshots, 1)
 	require.Less(t, len(after.body), len(last.body)/5)
 	require.Equal(t, 100, strings.Count(after.body, `"metadata-file"`))

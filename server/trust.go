@@ -26,7 +26,8 @@ func refuseForeignCallers(anyHost bool) echo.MiddlewareFunc {
 		return func(c echo.Context) error {
 			r := c.Request()
 			if !anyHost && !IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
-				return fault.Forbidden.Errorf("the Host %.100q is refused: without authentication, only localhost and loopback addresses are served", r.Host)
+				return fault.Forbidden.Errorf(
+					"the Host %.100q is refused: without authentication, only localhost and loopback addresses are served", r.Host)
 			}
 			if origin := r.Header.Get("Origin"); origin != "" && !isOwnOrigin(r, origin, anyHost) {
 				return fault.Forbidden.Errorf("the Origin %.100q is refused: pages of other sites cannot call this server", origin)

@@ -43,7 +43,8 @@ func TestNoRequestCanNameAPlaceOutsideTheWarehouse(t *testing.T) {
 	for _, place := range []string{outside, "file://" + outside, s.warehouse() + "/../warehouse-not", "warehouse-not"} {
 		moved := fmt.Sprintf(`{"action": "set-location", "location": %q}`, place)
 		placed := s.tableBody("t", func(d *iceberg.TableDefinition) { d.Location = place })
-		pointing := s.writeFile(s.warehouse()+"/pointing.json", strings.Replace(table, s.get(orders).table().Location, place, 1))
+		pointing := s.writeFile(s.warehouse()+"/pointing.json",
+			strings.Replace(table, s.get(orders).table().Location, place, 1))
 		for _, w := range [][2]string{
 			{"/v1/namespaces", fmt.Sprintf(`{"namespace": ["n"], "properties": {"location": %q}}`, place)},
 			{sales + "/properties", fmt.Sprintf(`{"updates": {"location": %q}}`, place)},
@@ -70,7 +71,8 @@ func TestNoRequestCanNameAPlaceOutsideTheWarehouse(t *testing.T) {
 	require.NoError(t, os.Symlink(outside, localPath(link)))
 	s.refused(400, fault.BadRequest, "symbolic link", "POST "+sales+"/register", registering("t", link+"/table.json"))
 	s.refused(400, fault.BadRequest, "symbolic link", "POST "+orders, updates(setProperty("write.metadata.path", link)))
-	s.refused(400, fault.BadRequest, "is not a UUID", "POST "+sales+"/tables/t", completing("../warehouse-not", `{"action": "set-location", "location": "`+s.warehouse()+`/t"}`))
+	s.refused(400, fault.BadRequest, "is not a UUID", "POST "+sales+"/tables/t",
+		completing("../warehouse-not", `{"action": "set-location", "location": "`+s.warehouse()+`/t"}`))
 	require.Equal(t, before, s.files(outside))
 }
 
@@ -85,7 +87,8 @@ func TestAManifestListOutsideTheWarehouseIsNeverRead(t *testing.T) {
 	require.EqualValues(t, 2, rows())
 
 	outside := s.writeFile(s.lake.Folder+"/list.avro", s.readFile(inside))
-	s.want(200, "POST "+orders, strings.Replace(uncounted(3), `"manifest-list":`, `"manifest-list":`+s.json(outside)+`,"was":`, 1))
+	s.want(200, "POST "+orders,
+		strings.Replace(uncounted(3), `"manifest-list":`, `"manifest-list":`+s.json(outside)+`,"was":`, 1))
 	require.Zero(t, rows())
 }
 

@@ -24,8 +24,10 @@ func TestViewsAreVersionedLikeTables(t *testing.T) {
 	s.want(204, "HEAD "+view, "")
 	s.want(404, "HEAD "+s.at("etl/log", view), "")
 
-	replace := updates(`{"action": "add-view-version", "view-version": `+viewVersion("select 2")+`}`, `{"action": "set-current-view-version", "view-version-id": -1}`)
-	s.refused(409, fault.CommitFailed, "UUID", "POST "+view, extended(replace, `"requirements": [{"type": "assert-view-uuid", "uuid": "`+someUUID+`"}]`))
+	replace := updates(`{"action": "add-view-version", "view-version": `+viewVersion("select 2")+`}`,
+		`{"action": "set-current-view-version", "view-version-id": -1}`)
+	s.refused(409, fault.CommitFailed, "UUID", "POST "+view,
+		extended(replace, `"requirements": [{"type": "assert-view-uuid", "uuid": "`+someUUID+`"}]`))
 	replaced := s.want(200, "POST "+view, replace)
 	require.Equal(t, replaced.body, s.want(200, "POST "+view, replace).body)
 	s = s.restart()
@@ -48,8 +50,10 @@ func TestTablesAndViewsShareNamesButNotRoutes(t *testing.T) {
 	s.refused(409, fault.AlreadyExists, table, "POST "+sales+"/register-view", registering("orders", view))
 	s.refused(409, fault.AlreadyExists, asView, "POST "+sales+"/tables", s.tableBody("v", withProperties()))
 	s.refused(409, fault.AlreadyExists, asView, "POST "+sales+"/tables/v", completing(someUUID))
-	s.refused(409, fault.AlreadyExists, asView, "POST "+sales+"/register", extended(registering("v", s.get(orders).location()), `"overwrite": true`))
-	s.refused(409, fault.AlreadyExists, "View already exists", "POST /v1/tables/rename", renaming("sales.orders", "sales.v"))
+	s.refused(409, fault.AlreadyExists, asView, "POST "+sales+"/register",
+		extended(registering("v", s.get(orders).location()), `"overwrite": true`))
+	s.refused(409, fault.AlreadyExists, "View already exists", "POST /v1/tables/rename",
+		renaming("sales.orders", "sales.v"))
 	s.refused(404, fault.NoSuchView, "sales.orders", "POST /v1/views/rename", renaming("sales.orders", "sales.w"))
 	s.refused(404, fault.NoSuchView, "sales.orders", "DELETE "+sales+"/views/orders", "")
 	require.JSONEq(t, "["+identifier("sales.orders")+"]", s.get(sales+"/tables").field("identifiers"))

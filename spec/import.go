@@ -44,7 +44,8 @@ type AdoptRequest struct {
 	Confirm string `json:"confirm,omitempty"`
 }
 
-// Adoption lists the folders of imported tables that GC stays out of. With Adopted, those without a Refusal are now GC's.
+// Adoption lists the folders of imported tables that GC stays out of.
+// With Adopted, those without a Refusal are now GC's.
 type Adoption struct {
 	Adopted bool `json:"adopted"`
 	// Token stands for the folders that can be adopted, and for the files in them that nothing here ever referred to.

@@ -9,7 +9,8 @@ const (
 	RunFailed    = "failed"
 )
 
-// Run is a transaction over many tables: work on a branch of its own, which lands on the target in one commit or not at all.
+// Run is a transaction over many tables: work on a branch of its own, which lands on the target in one commit or not at
+// all.
 type Run struct {
 	ID     string `json:"id"`
 	Branch string `json:"branch"`

@@ -90,7 +90,8 @@ type GCRequest struct {
 	Retention
 	// Tables shortens the history of single tables.
 	Tables []TableRetention `json:"tables,omitempty"`
-	// ConfirmOwner says that this database is the only one that uses its tables' folders, whatever the marks in storage say.
+	// ConfirmOwner says that this database is the only one that uses its tables' folders, whatever the marks in storage
+	// say.
 	ConfirmOwner bool `json:"confirm-owner,omitempty"`
 }
 
@@ -183,7 +184,8 @@ const (
 // Holders lists all that keeps a table's data files from before a commit.
 type Holders struct {
 	Holders []Holder `json:"holders"`
-	// PendingDeletes is set if the table had delete files at that commit. The rows that those hide are still in its live files.
+	// PendingDeletes is set if the table had delete files at that commit.
+	// The rows that those hide are still in its live files.
 	PendingDeletes bool `json:"pending-deletes"`
 }
 

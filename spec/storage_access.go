@@ -1,6 +1,7 @@
 package spec
 
-// HeaderAccessDelegation is how an engine asks for access to a table's files. It lists the ways that the engine can use.
+// HeaderAccessDelegation is how an engine asks for access to a table's files.
+// It lists the ways that the engine can use.
 const HeaderAccessDelegation = "X-Iceberg-Access-Delegation"
 
 // The ways to access a table's files without keys of one's own.
@@ -13,6 +14,7 @@ const (
 const (
 	// SettingStorage is the scheme of the warehouse: file, s3, gs or abfss.
 	SettingStorage = "icefork.storage"
-	// SettingAccessDelegation lists the ways that the server offers, best first. Java and PyIceberg send it back as the header.
+	// SettingAccessDelegation lists the ways that the server offers, best first.
+	// Java and PyIceberg send it back as the header.
 	SettingAccessDelegation = "header." + HeaderAccessDelegation
 )

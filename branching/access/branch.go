@@ -14,7 +14,8 @@ func isRun(name string) bool {
 	return len(name) >= len(RunPrefix) && strings.EqualFold(name[:len(RunPrefix)], RunPrefix)
 }
 
-// The predicates below go by a branch's name, its owner, and whether it is protected. They do not look at its rules or state.
+// The predicates below go by a branch's name, its owner, and whether it is protected.
+// They do not look at its rules or state.
 
 func (r *Rights) coversBranch(g spec.Grant, b spec.Branch) bool {
 	if isRun(b.Name) {
@@ -23,10 +24,13 @@ func (r *Rights) coversBranch(g spec.Grant, b spec.Branch) bool {
 	return r.covers(g.Pattern, b.Name, b.Owner)
 }
 
-// Writes reports whether the principal may change a namespace, and what is in it, on a branch. That takes reading it too.
+// Writes reports whether the principal may change a namespace, and what is in it, on a branch.
+// That takes reading it too.
 func (r *Rights) Writes(b spec.Branch, namespace spec.Namespace) bool {
 	return r.Reads(namespace) &&
-		r.granted(spec.PrivilegeWrite, func(g spec.Grant) bool { return encloses(g.Namespace, namespace) && r.coversBranch(g, b) })
+		r.granted(spec.PrivilegeWrite, func(g spec.Grant) bool {
+			return encloses(g.Namespace, namespace) && r.coversBranch(g, b)
+		})
 }
 
 // WritesOn reports whether the principal has the write privilege on a branch, for any namespace.
@@ -37,7 +41,8 @@ func (r *Rights) WritesOn(b spec.Branch) bool {
 // Creates reports whether the principal may give a branch that name.
 func (r *Rights) Creates(name string) bool { return r.WritesOn(spec.Branch{Name: name}) }
 
-// owns reports whether a branch is the principal's own: one that it writes on, and either created or has through {user}.
+// owns reports whether a branch is the principal's own: one that it writes on, and either created or has through
+// {user}.
 func (r *Rights) owns(b spec.Branch) bool {
 	if isRun(b.Name) {
 		return r.Is(b.Owner)

@@ -51,5 +51,6 @@ func (r *Rights) covers(pattern, name, owner string) bool {
 	if !matches(pattern, r.principal, name) {
 		return false
 	}
-	return !isPersonal(pattern) || !ref.Name(name).IsMain() && (owner == "" || owner == r.principal || !matches(pattern, owner, name))
+	return !isPersonal(pattern) ||
+		!ref.Name(name).IsMain() && (owner == "" || owner == r.principal || !matches(pattern, owner, name))
 }

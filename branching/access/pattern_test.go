@@ -41,7 +41,10 @@ func TestPatternsCoverNames(t *testing.T) {
 }
 
 func TestGrantWithALimitThatItsPrivilegeLacksAllowsNothing(t *testing.T) {
-	grants := []spec.Grant{{Privilege: spec.PrivilegeRead, Pattern: "main"}, {Privilege: spec.PrivilegeMerge, Namespace: spec.Namespace{"sales"}}}
+	grants := []spec.Grant{
+		{Privilege: spec.PrivilegeRead, Pattern: "main"},
+		{Privilege: spec.PrivilegeMerge, Namespace: spec.Namespace{"sales"}},
+	}
 	assert.False(t, New("ann", grants).Reads(spec.Namespace{"sales"}))
 	assert.False(t, New("ann", grants).Merges(spec.Branch{Name: "main"}))
 	for _, g := range append(grants,
@@ -51,7 +54,9 @@ func TestGrantWithALimitThatItsPrivilegeLacksAllowsNothing(t *testing.T) {
 	) {
 		require.ErrorIs(t, CheckLimits(g), fault.BadRequest, "%+v", g)
 	}
-	require.NoError(t, CheckLimits(spec.Grant{Privilege: spec.PrivilegeWrite, Namespace: spec.Namespace{"sales"}, Pattern: "{user}.*"}))
+	require.NoError(t, CheckLimits(spec.Grant{
+		Privilege: spec.PrivilegeWrite, Namespace: spec.Namespace{"sales"}, Pattern: "{user}.*",
+	}))
 }
 
 // FuzzPattern compares the matcher with a regular expression.

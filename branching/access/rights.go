@@ -23,7 +23,8 @@ func New(principal string, grants []spec.Grant) *Rights {
 // Validate refuses a grant that means nothing.
 func Validate(g spec.Grant) error {
 	switch g.Privilege {
-	case spec.PrivilegeRead, spec.PrivilegeWrite, spec.PrivilegeMerge, spec.PrivilegeTag, spec.PrivilegeCheck, spec.PrivilegeAdmin:
+	case spec.PrivilegeRead, spec.PrivilegeWrite, spec.PrivilegeMerge, spec.PrivilegeTag, spec.PrivilegeCheck,
+		spec.PrivilegeAdmin:
 		return nil
 	}
 	return fault.BadRequest.Errorf("a privilege is read, write, merge, tag, check or admin, not %.40q", g.Privilege)

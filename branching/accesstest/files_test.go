@@ -49,8 +49,11 @@ func (l *lake) read(location string) []byte {
 }
 
 // complete commits a staged table as engines do, after these operations.
-func (l *lake) complete(ctx context.Context, branch string, table spec.Identifier, staged *iceberg.Table, ops ...sim.Operation) error {
-	change := decode[catalog.TableChange](l, `{"requirements": [{"type": "assert-create"}], "updates": [{"action": "assign-uuid", "uuid": %q},
+func (l *lake) complete(
+	ctx context.Context, branch string, table spec.Identifier, staged *iceberg.Table, ops ...sim.Operation,
+) error {
+	change := decode[catalog.TableChange](l,
+		`{"requirements": [{"type": "assert-create"}], "updates": [{"action": "assign-uuid", "uuid": %q},
 		{"action": "add-schema", "schema": %s}, {"action": "set-current-schema", "schema-id": -1}, {"action": "set-location", "location": %q}]}`,
 		staged.UUID, schemaJSON, staged.Location)
 	for _, op := range ops {
@@ -84,8 +87,10 @@ func TestReachIsWritableOnlyWhereAWriteWouldLand(t *testing.T) {
 	l.must(l.UpdateBranch(l.root, "old", spec.UpdateBranchRequest{State: new(spec.StateArchived)}))
 	l.Guard("main", spec.Rules{MergeOnly: true})
 	for _, reach := range []catalog.Reach{
-		l.reach(l.as("reader", readAll), "ann.dev", orders), l.reach(l.as("reviewer", readAll, grant(spec.PrivilegeMerge, "", "")), "ann.dev", orders),
-		l.reach(ann, "v1", orders), l.reach(ann, "ann.dev^1", orders), l.reach(ann, "old", orders), l.reach(ann, "main", orders),
+		l.reach(l.as("reader", readAll), "ann.dev", orders),
+		l.reach(l.as("reviewer", readAll, grant(spec.PrivilegeMerge, "", "")), "ann.dev", orders),
+		l.reach(ann, "v1", orders), l.reach(ann, "ann.dev^1", orders), l.reach(ann, "old", orders),
+		l.reach(ann, "main", orders),
 	} {
 		assert.ElementsMatch(t, own, reach.Read)
 		assert.Empty(t, reach.Write)
@@ -116,7 +121,8 @@ func TestStagedCreateIsItsCreators(t *testing.T) {
 		l.OK(err)
 		assert.ElementsMatch(t, []string{staged.Metadata.Location, filesFolder(staged.Metadata)}, reach.Write)
 		require.ErrorIs(t, failure(l.Catalog.Reach(bob, name, staged.Metadata.UUID)), fault.NoSuchTable)
-		require.ErrorIs(t, failure(l.Catalog.Reach(ann, l.Name("main", sales.Table("other")), staged.Metadata.UUID)), fault.NoSuchTable)
+		require.ErrorIs(t, failure(l.Catalog.Reach(ann, l.Name("main", sales.Table("other")), staged.Metadata.UUID)),
+			fault.NoSuchTable)
 
 		l.forbidden(l.complete(bob, "main", name.Identifier, staged.Metadata))
 		l.forbidden(l.complete(ann, "main", sales.Table("other"), staged.Metadata))
@@ -131,14 +137,18 @@ func TestNoLocationOrPathReachesAnotherTable(t *testing.T) {
 	l := newLake(t)
 	ann := l.ann()
 	l.OK(l.Create("main", sales.Table("neighbour")))
-	victim, neighbour, before := l.Load("main", secret).Metadata, l.Load("main", sales.Table("neighbour")).Metadata, l.reach(ann, "ann.dev", orders)
+	victim := l.Load("main", secret).Metadata
+	neighbour := l.Load("main", sales.Table("neighbour")).Metadata
+	before := l.reach(ann, "ann.dev", orders)
 	occupied := l.place("sales/foreign" + trinoSuffix)
 	l.foreign(occupied)
 	own := l.Load("main", orders).Metadata.UUID
 	l.must(l.Catalog.CreateView(ann, l.Name("ann.dev", sales.Table("view")), l.view(l.place("sales/view"+trinoSuffix))))
 	for _, folder := range []string{
-		victim.Location, victim.MetadataFolder(), filesFolder(victim) + "/" + own, l.place(marker), l.place(marker + "/new" + trinoSuffix),
-		l.place("sales"), neighbour.Location, filesFolder(neighbour), filesFolder(neighbour) + "/in" + trinoSuffix, occupied, l.place("sales/*" + trinoSuffix),
+		victim.Location, victim.MetadataFolder(), filesFolder(victim) + "/" + own, l.place(marker),
+		l.place(marker + "/new" + trinoSuffix),
+		l.place("sales"), neighbour.Location, filesFolder(neighbour), filesFolder(neighbour) + "/in" + trinoSuffix, occupied,
+		l.place("sales/*" + trinoSuffix),
 	} {
 		move := map[string]any{"action": "set-location", "location": folder}
 		l.forbidden(l.commit(ann, "ann.dev", orders, sim.Updates(move)))
@@ -148,7 +158,9 @@ func TestNoLocationOrPathReachesAnotherTable(t *testing.T) {
 		l.forbidden(failure(l.Catalog.CommitView(ann, l.Name("ann.dev", sales.Table("view")), nil,
 			decode[[]iceberg.ViewUpdate](l, `[{"action": "set-location", "location": %q}]`, folder))))
 		l.forbidden(l.Catalog.CreateNamespace(ann, l.Name("ann.dev", id("sales.eu.")), map[string]string{"location": folder}))
-		for _, property := range []string{iceberg.DataPathProperty, iceberg.MetadataPathProperty, "write.object-storage.path", "write.folder-storage.path"} {
+		for _, property := range []string{
+			iceberg.DataPathProperty, iceberg.MetadataPathProperty, "write.object-storage.path", "write.folder-storage.path",
+		} {
 			l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(property, folder)))
 		}
 	}
@@ -169,11 +181,14 @@ func TestOnlyAnAdministratorConfiguresATablesReaders(t *testing.T) {
 	ann, name := l.ann(), l.Name("ann.dev", sales.Table("new"))
 	staged, err := l.Catalog.StageTable(ann, name, at(""))
 	l.OK(err)
-	for _, property := range []string{"uri", "s3.signer.uri", "s3.proxy-uri", "gcs.service.host", "adls.blob-storage-authority", "py-io-impl"} {
+	for _, property := range []string{
+		"uri", "s3.signer.uri", "s3.proxy-uri", "gcs.service.host", "adls.blob-storage-authority", "py-io-impl",
+	} {
 		definition := at("")
 		definition.Properties[property] = "a"
 		l.Refused(failure(l.Catalog.CreateTable(ann, name, definition)), fault.Forbidden, property)
-		l.Refused(l.complete(ann, "ann.dev", name.Identifier, staged.Metadata, sim.SetProperty(property, "a")), fault.Forbidden, property)
+		l.Refused(l.complete(ann, "ann.dev", name.Identifier, staged.Metadata, sim.SetProperty(property, "a")),
+			fault.Forbidden, property)
 		l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(property, "a")))
 		l.OK(l.commit(l.root, "ann.dev", orders, sim.SetProperty(property, "a")))
 		l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(property, "b")))
@@ -205,7 +220,8 @@ func TestRegisteredTableReachesItsOwnFoldersWhichGCLeavesAlone(t *testing.T) {
 	assert.Len(t, page.Tasks(scan.Standard).FileTasks, 2)
 
 	l.must(l.Catalog.RegisterTable(l.root, l.Name("main", id(marker+".old")), l.foreign(inner, sales.Add(1)), false))
-	assert.ElementsMatch(t, []string{outer + "/data", outer + "/metadata", filesFolder(table)}, l.reach(ann, "main", sales.Table("old")).Read)
+	assert.ElementsMatch(t, []string{outer + "/data", outer + "/metadata", filesFolder(table)},
+		l.reach(ann, "main", sales.Table("old")).Read)
 	assert.Contains(t, l.reach(l.root, "main", id(marker+".old")).Read, inner)
 	swept, err := l.Store().View().FoldersOf(t.Context(), table.UUID)
 	l.OK(err)
@@ -217,7 +233,8 @@ func TestCommitNamesNoOtherTablesFiles(t *testing.T) {
 	ann, list := l.ann(), l.Load("main", secret).Metadata.Current().ManifestList
 	for _, update := range []map[string]any{
 		{"action": "add-snapshot", "snapshot": map[string]any{
-			"snapshot-id": 5, "sequence-number": 5, "timestamp-ms": l.Now().UnixMilli(), "manifest-list": list, "summary": map[string]string{"operation": "append"},
+			"snapshot-id": 5, "sequence-number": 5, "timestamp-ms": l.Now().UnixMilli(), "manifest-list": list,
+			"summary": map[string]string{"operation": "append"},
 		}},
 		{"action": "set-partition-statistics", "partition-statistics": map[string]any{
 			"snapshot-id": l.Load("main", orders).Metadata.Current().ID, "statistics-path": list, "file-size-in-bytes": 1,
@@ -235,7 +252,8 @@ func TestOverwrittenFilesLeadTheServerToNoOtherTable(t *testing.T) {
 		},
 		"metadata with another list": func(l *lake, own, victim catalog.Table) error {
 			return l.Engine.WriteFile(own.Location,
-				bytes.ReplaceAll(own.Metadata.JSON(), []byte(own.Metadata.Current().ManifestList), []byte(victim.Metadata.Current().ManifestList)))
+				bytes.ReplaceAll(own.Metadata.JSON(), []byte(own.Metadata.Current().ManifestList),
+					[]byte(victim.Metadata.Current().ManifestList)))
 		},
 		"metadata with another UUID": func(l *lake, own, victim catalog.Table) error {
 			return l.Engine.WriteFile(own.Location, victim.Metadata.JSON())
@@ -257,7 +275,9 @@ func TestOverwrittenFilesLeadTheServerToNoOtherTable(t *testing.T) {
 			assert.Regexp(t, "outside the table's own folders|overwritten", diff.Changes[0].Details.Unreadable)
 			assert.Zero(t, diff.Changes[0].Details.Added)
 			require.ErrorIs(t, l.merge(l.root, "ann.dev", "main"), fault.MergeConflict)
-			l.Guard("ann.dev", spec.Rules{Contracts: []spec.Contract{{Table: orders, Columns: []spec.ColumnContract{{Name: "id", Max: []byte("0")}}}}})
+			l.Guard("ann.dev", spec.Rules{
+				Contracts: []spec.Contract{{Table: orders, Columns: []spec.ColumnContract{{Name: "id", Max: []byte("0")}}}},
+			})
 			_, err = l.Catalog.CommitTable(ann, l.Name("ann.dev", orders).Ref, catalog.TableChange{
 				Table: orders, Updates: decode[[]iceberg.TableUpdate](l, `[{"action": "set-properties", "updates": {"a": "b"}}]`),
 			})
@@ -283,7 +303,9 @@ func TestOverwrittenPathsGiveNoClaim(t *testing.T) {
 	l.Files().Forget(own.Location)
 
 	l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(iceberg.DataPathProperty, inside)))
-	l.forbidden(l.commit(ann, "ann.dev", orders, sim.Updates(map[string]any{"action": "set-location", "location": inside})))
+	l.forbidden(l.commit(ann, "ann.dev", orders, sim.Updates(map[string]any{
+		"action": "set-location", "location": inside,
+	})))
 	l.OK(l.commit(ann, "ann.dev", orders, sales.Add(3)))
 	assert.Equal(t, before, l.reach(ann, "ann.dev", orders))
 	assert.Equal(t, victim, l.reach(l.root, "main", secret))
@@ -301,7 +323,8 @@ func TestImportAndAdoptionTakeNoOtherTablesFolder(t *testing.T) {
 	listing, err := l.keeper.Adopt(l.root, spec.AdoptRequest{})
 	l.OK(err)
 	l.must(l.keeper.Adopt(l.root, spec.AdoptRequest{Confirm: listing.Token}))
-	assert.Equal(t, []string{filesFolder(l.Load("main", request.Identifier).Metadata)}, l.reach(ann, "main", request.Identifier).Read)
+	assert.Equal(t, []string{filesFolder(l.Load("main", request.Identifier).Metadata)},
+		l.reach(ann, "main", request.Identifier).Read)
 	assert.Equal(t, victim, l.reach(l.root, "main", secret))
 }
 
@@ -309,7 +332,8 @@ func TestRegisterUnderANewUUIDIsCheckedAgainstGC(t *testing.T) {
 	l := newLake(t)
 	original := l.Load("main", orders).Metadata
 	clone := l.place("elsewhere/clone.metadata.json")
-	l.OK(l.Engine.WriteFile(clone, bytes.Replace(original.JSON(), []byte(`"table-uuid":"`+original.UUID), []byte(`"table-uuid":"`+uuid.NewString()), 1)))
+	l.OK(l.Engine.WriteFile(clone, bytes.Replace(original.JSON(), []byte(`"table-uuid":"`+original.UUID),
+		[]byte(`"table-uuid":"`+uuid.NewString()), 1)))
 	register := func(name, location string) error {
 		return failure(l.Catalog.RegisterTable(l.root, l.Name("main", sales.Table(name)), location, false))
 	}
@@ -319,14 +343,18 @@ func TestRegisterUnderANewUUIDIsCheckedAgainstGC(t *testing.T) {
 	}))
 	l.OK(l.Store().Write(t.Context(), func(tx *store.Tx) error { return tx.PutGCJob(job) }))
 	require.ErrorIs(t, register("clone", clone), fault.Unavailable)
-	for folder, refusal := range map[string]error{original.MetadataFolder(): fault.Unavailable, l.place("elsewhere"): nil} {
+	for folder, refusal := range map[string]error{
+		original.MetadataFolder(): fault.Unavailable, l.place("elsewhere"): nil,
+	} {
 		view, err := iceberg.NewView(l.view(l.place("elsewhere/view")), uuid.NewString(), l.Now())
 		l.OK(err)
 		l.OK(l.Engine.WriteFile(folder+"/view.json", view.JSON()))
 		l.OK(l.Engine.WriteFile(folder+"/function.json", l.function(uuid.NewString()).Metadata.JSON()))
 		name := l.Name("main", sales.Table(path.Base(folder)))
 		require.ErrorIs(t, failure(l.Catalog.RegisterView(l.root, name, folder+"/view.json")), refusal)
-		require.ErrorIs(t, failure(l.Catalog.RegisterFunction(l.root, name, catalog.Function{Location: folder + "/function.json"}, false)), refusal)
+		require.ErrorIs(t,
+			failure(l.Catalog.RegisterFunction(l.root, name, catalog.Function{Location: folder + "/function.json"}, false)),
+			refusal)
 	}
 	l.OK(register("apart", l.foreign(l.place("hive/apart"), sales.Add(1))))
 

@@ -61,11 +61,13 @@ type lake struct {
 func newLake(t *testing.T) *lake {
 	t.Parallel()
 	l := &lake{Lake: sales.New(t)}
-	l.runs, l.keeper, l.root = runs.New(l.Lake.Lake.Lake), retention.New(l.Lake.Lake.Lake), l.as("root", grant(spec.PrivilegeAdmin, "", ""))
+	l.runs, l.keeper, l.root = runs.New(l.Lake.Lake.Lake), retention.New(l.Lake.Lake.Lake), l.as("root",
+		grant(spec.PrivilegeAdmin, "", ""))
 	t.Cleanup(l.keeper.Close)
 	l.OK(l.Catalog.CreateNamespace(l.root, l.Name("main", id(marker+".")), map[string]string{marker: marker}))
 	l.must(l.Catalog.CreateTable(l.root, l.Name("main", secret), sim.Definition(2, "month")))
-	l.OK(l.commit(l.root, "main", secret, sales.Add(7), sim.SetProperty(marker, marker), sim.AddColumn(marker, "int", false)))
+	l.OK(l.commit(l.root, "main", secret, sales.Add(7), sim.SetProperty(marker, marker),
+		sim.AddColumn(marker, "int", false)))
 	return l
 }
 
@@ -126,12 +128,14 @@ func decode[T any](l *lake, format string, args ...any) (value T) {
 const schemaJSON = `{"type": "struct", "schema-id": 0, "fields": [{"id": 1, "name": "id", "type": "long", "required": true}]}`
 
 func (l *lake) view(location string) iceberg.ViewDefinition {
-	return decode[iceberg.ViewDefinition](l, `{"location": %q, "schema": %s, "view-version": {"version-id": 1, "timestamp-ms": 1, "schema-id": 0,
+	return decode[iceberg.ViewDefinition](l,
+		`{"location": %q, "schema": %s, "view-version": {"version-id": 1, "timestamp-ms": 1, "schema-id": 0,
 		"summary": {}, "default-namespace": [], "representations": [{"type": "sql", "sql": "select 1", "dialect": "spark"}]}}`, location, schemaJSON)
 }
 
 func (l *lake) function(uuid string) catalog.Function {
-	function, err := iceberg.ParseFunction(fmt.Appendf(nil, `{"function-uuid": %q, "format-version": 1, "definition-log": [], "definitions": []}`, uuid))
+	function, err := iceberg.ParseFunction(fmt.Appendf(nil,
+		`{"function-uuid": %q, "format-version": 1, "definition-log": [], "definitions": []}`, uuid))
 	l.OK(err)
 	return catalog.Function{Metadata: function}
 }

@@ -47,7 +47,8 @@ func TestWriteGoesByNamespaceAndBranch(t *testing.T) {
 func TestNestedGrantShowsOnlyTheWayThere(t *testing.T) {
 	l := newLake(t)
 	inner := marker + ".open"
-	ann := l.as("ann", grant(spec.PrivilegeRead, inner, ""), grant(spec.PrivilegeRead, "new.deep", ""), grant(spec.PrivilegeWrite, "", ""))
+	ann := l.as("ann", grant(spec.PrivilegeRead, inner, ""), grant(spec.PrivilegeRead, "new.deep", ""),
+		grant(spec.PrivilegeWrite, "", ""))
 	l.OK(l.Catalog.CreateNamespace(ann, l.Name("main", id(inner+".")), nil))
 	l.OK(l.Catalog.CreateNamespace(ann, l.Name("main", id("new.deep.")), nil))
 	top, _, err := l.Catalog.List(ann, spec.KindNamespace, l.Name("main", spec.Identifier{}), nil)
@@ -102,7 +103,9 @@ func TestResolvingWhatTheSourceLeftAloneTakesWrite(t *testing.T) {
 	reviewer := l.as("reviewer", readAll, mergeMain)
 	takeSource := func(ctx context.Context, table spec.Identifier) error {
 		return failure(l.Merge(ctx, "main", spec.MergeRequest{
-			Source: "ann.dev", MergeOptions: spec.MergeOptions{Resolutions: []spec.Resolution{{Identifier: table, Take: spec.TakeSource}}},
+			Source: "ann.dev", MergeOptions: spec.MergeOptions{
+				Resolutions: []spec.Resolution{{Identifier: table, Take: spec.TakeSource}},
+			},
 		}))
 	}
 	l.OK(l.commit(l.ann(), "ann.dev", orders, sales.Add(3)))
@@ -170,7 +173,8 @@ func TestRenameBringsNoHiddenRowsIntoSight(t *testing.T) {
 	l.OK(l.branch(ann, "ann.dev", "@"+l.Head("release")))
 	l.forbidden(failure(l.FastForward(ann, "ann.dev", spec.FastForwardRequest{})))
 	l.forbidden(failure(l.CherryPick(ann, "ann.dev", spec.PickRequest{Commit: "main"})))
-	require.ErrorIs(t, failure(l.RestoreTable(ann, "ann.dev", spec.RestoreTableRequest{Table: published, From: "main"})), fault.NoSuchTable)
+	require.ErrorIs(t, failure(l.RestoreTable(ann, "ann.dev", spec.RestoreTableRequest{Table: published, From: "main"})),
+		fault.NoSuchTable)
 	assert.Empty(t, l.reach(ann, "ann.dev", published).Read)
 }
 
@@ -221,7 +225,8 @@ func TestExpiryKeepsToWhatTheCallerWrites(t *testing.T) {
 
 func TestRunsBelongToWhoeverOpenedThem(t *testing.T) {
 	l := newLake(t)
-	ann, bob, auditor := l.ann(mergeMain), l.as("bob", readSales, writeSales, grant(spec.PrivilegeMerge, "", "")), l.as("auditor", readAll)
+	ann, bob, auditor := l.ann(mergeMain), l.as("bob", readSales, writeSales, grant(spec.PrivilegeMerge, "", "")),
+		l.as("auditor", readAll)
 	job := spec.OpenRunRequest{JobID: "nightly"}
 	l.forbidden(failure(l.runs.Open(l.as("writer", readSales, writeSales), job)))
 	opened, err := l.runs.Open(ann, job)

@@ -50,9 +50,12 @@ func pages[T any](look func(any, error), list func(spec.Page) (T, error), next f
 
 // fill puts the marker wherever a lake can hold text, and returns the branches.
 func (l *lake) fill() []string {
-	noisy := branching.WithCaller(l.root, branching.Caller{Message: "About " + marker, Properties: map[string]string{marker: marker}})
+	noisy := branching.WithCaller(l.root, branching.Caller{
+		Message: "About " + marker, Properties: map[string]string{marker: marker},
+	})
 	l.must(l.Catalog.CreateView(noisy, l.Name("main", id(marker+".view")), l.view("")))
-	l.must(l.Catalog.RegisterFunction(noisy, l.Name("main", id(marker+".function")), l.function("6f1e7b1c-0000-4000-8000-000000000000"), false))
+	l.must(l.Catalog.RegisterFunction(noisy, l.Name("main", id(marker+".function")),
+		l.function("6f1e7b1c-0000-4000-8000-000000000000"), false))
 	l.OK(l.Create("main", id("sales.leaving")))
 	for _, name := range []string{"ann.dev", "ann.clash", "pay", "moves"} {
 		l.NewBranch(name, "main")
@@ -65,7 +68,11 @@ func (l *lake) fill() []string {
 	l.OK(l.rename(l.root, "main", id("sales.leaving"), id(marker+"."+marker+"_left")))
 	l.Write("ann.dev", sales.Add(3))
 	l.must(l.Catalog.UpdateNamespace(noisy, l.Name("main", id(marker+".")), map[string]string{marker + "2": marker}, nil))
-	l.Guard("main", spec.Rules{MergeOnlyExcept: []spec.Identifier{secret}, Contracts: []spec.Contract{{Table: secret, MinRows: 100}, {Table: orders}}})
+	l.Guard("main", spec.Rules{
+		MergeOnlyExcept: []spec.Identifier{secret}, Contracts: []spec.Contract{
+			{Table: secret, MinRows: 100}, {Table: orders},
+		},
+	})
 	l.must(l.ReportCheck(l.root, "pay", spec.CheckRequest{Name: "audit", Status: spec.CheckFailed, Details: marker}))
 	run, err := l.runs.Open(l.root, spec.OpenRunRequest{JobID: marker, Command: []string{marker}})
 	l.OK(err)
@@ -78,17 +85,25 @@ func TestNoAnswerTellsOfAHiddenNamespace(t *testing.T) {
 	l := newLake(t)
 	branches := l.fill()
 	ann := l.as("ann", readSales, writeOwn, writeSales, grant(spec.PrivilegeMerge, "", ""))
-	dry, look, refs := spec.CommitOptions{DryRun: true}, l.clean, append([]string{"main^1", "main^3", "@" + l.Head("pay")}, branches...)
+	dry := spec.CommitOptions{DryRun: true}
+	look := l.clean
+	refs := append([]string{"main^1", "main^3", "@" + l.Head("pay")}, branches...)
 
-	pages(look, func(p spec.Page) (spec.EventList, error) { return l.Events(ann, 0, p) }, func(a spec.EventList) string { return a.NextPageToken })
+	pages(look, func(p spec.Page) (spec.EventList, error) {
+		return l.Events(ann, 0, p)
+	}, func(a spec.EventList) string { return a.NextPageToken })
 	look(l.runs.List(ann, spec.RunFilter{}, spec.Page{}))
 	look(l.Branches(ann, spec.RefFilter{}, spec.Page{}))
 	look(l.Tags(ann, spec.RefFilter{}, spec.Page{}))
 	look(l.keeper.Storage(ann, "", spec.Retention{}))
 	look(l.keeper.Verify(ann))
 	for i, at := range refs {
-		pages(look, func(p spec.Page) (spec.EntryList, error) { return l.Entries(ann, at, "", p) }, func(a spec.EntryList) string { return a.NextPageToken })
-		pages(look, func(p spec.Page) (spec.CommitList, error) { return l.Log(ann, spec.LogFilter{Ref: at}, p) }, func(a spec.CommitList) string { return a.NextPageToken })
+		pages(look, func(p spec.Page) (spec.EntryList, error) {
+			return l.Entries(ann, at, "", p)
+		}, func(a spec.EntryList) string { return a.NextPageToken })
+		pages(look, func(p spec.Page) (spec.CommitList, error) {
+			return l.Log(ann, spec.LogFilter{Ref: at}, p)
+		}, func(a spec.CommitList) string { return a.NextPageToken })
 		namespaces, next, err := l.Catalog.List(ann, spec.KindNamespace, l.Name(at, spec.Identifier{}), &spec.Page{Size: 1})
 		look(namespaces, err)
 		assert.Empty(t, next)
@@ -168,9 +183,13 @@ func TestHiddenTableAnswersLikeAMissingOne(t *testing.T) {
 		look(l.runs.List(ann, spec.RunFilter{JobID: table.Namespace[0]}, spec.Page{}))
 		look(l.RestoreTable(ann, "ann.dev", spec.RestoreTableRequest{Table: table, From: "main"}))
 		look(l.keeper.ExpireSnapshots(ann, "ann.dev", spec.ExpireRequest{Table: &table}))
-		look(l.CreateBranch(ann, spec.CreateBranchRequest{Name: "ann.plan", WritePlan: []spec.PlannedWrite{{Table: table, Operation: "compact"}}}))
+		look(l.CreateBranch(ann, spec.CreateBranchRequest{
+			Name: "ann.plan", WritePlan: []spec.PlannedWrite{{Table: table, Operation: "compact"}},
+		}))
 		look(l.Merge(ann, "main", spec.MergeRequest{
-			Source: "ann.dev", MergeOptions: spec.MergeOptions{Resolutions: []spec.Resolution{{Identifier: table, Take: spec.TakeSource}}},
+			Source: "ann.dev", MergeOptions: spec.MergeOptions{
+				Resolutions: []spec.Resolution{{Identifier: table, Take: spec.TakeSource}},
+			},
 		}))
 		return strings.Join(all, "\n")
 	}

@@ -45,13 +45,15 @@ func (c *calls) replay(to store.Sink) (err error) {
 var (
 	sampleHeader = Header{Schema: 7, TakenAt: time.Date(2025, 5, 19, 6, 11, 33, 0, time.UTC), Warehouse: "s3://lake"}
 	sample       = calls{
-		[]string{"t", "a", "b"}, []any{nil, int64(math.MinInt64)}, []any{true, false}, []any{"é", []byte{0, 255}}, []any{"", []byte{}},
+		[]string{"t", "a", "b"}, []any{nil, int64(math.MinInt64)}, []any{true, false}, []any{"é", []byte{0, 255}},
+		[]any{"", []byte{}},
 		[]string{"empty", "c"},
 	}
 )
 
 const sampleRecords = "\x46" + `{"schema":7,"taken-at":"2025-05-19T06:11:33Z","warehouse":"s3://lake"}` +
-	"T\x01t\x02\x01a\x01b" + "R0i\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01" + "Rtf" + "Rs\x02éb\x02\x00\xff" + "Rs\x00b\x00" + "T\x05empty\x01\x01c" + "E"
+	"T\x01t\x02\x01a\x01b" + "R0i\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01" + "Rtf" + "Rs\x02éb\x02\x00\xff" +
+	"Rs\x00b\x00" + "T\x05empty\x01\x01c" + "E"
 
 func encode(t testing.TB, c calls) []byte {
 	var file bytes.Buffer

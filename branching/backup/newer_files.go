@@ -52,7 +52,9 @@ func NewerFiles(ctx context.Context, lake *branching.Lake, takenAt time.Time) ([
 }
 
 // walkOutside visits the files of the known folders that lie under an allowed root.
-func walkOutside(ctx context.Context, s *store.Store, files *warehouse.Warehouse, visit func(warehouse.Object) error) error {
+func walkOutside(
+	ctx context.Context, s *store.Store, files *warehouse.Warehouse, visit func(warehouse.Object) error,
+) error {
 	const run = 10_000
 	for after := ""; ; {
 		folders, err := s.Folders(ctx, after, run)
@@ -91,7 +93,8 @@ func addLocations(ctx context.Context, s *store.Store, id int64, locations map[s
 	if err != nil {
 		return err
 	}
-	for difference, err := range tree.Diff(ctx, tree.Tree{Nodes: s, Root: parent.Tree}, tree.Tree{Nodes: s, Root: c.Tree}, "") {
+	for difference, err := range tree.Diff(ctx, tree.Tree{Nodes: s, Root: parent.Tree}, tree.Tree{Nodes: s, Root: c.Tree},
+		"") {
 		if err != nil {
 			return err
 		}

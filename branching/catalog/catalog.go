@@ -106,7 +106,9 @@ func existing(ctx context.Context, in entries, kind spec.Kind, id spec.Identifie
 
 // vacant checks that something new can take the name, or with overwrite that it
 // can replace its like. It returns what is there now, and the namespace.
-func vacant(ctx context.Context, at state.State, in entries, kind spec.Kind, id spec.Identifier, overwrite bool) (item, namespace entry.Item, err error) {
+func vacant(
+	ctx context.Context, at state.State, in entries, kind spec.Kind, id spec.Identifier, overwrite bool,
+) (item, namespace entry.Item, err error) {
 	if item, err = lookUp(ctx, in, kind, id); err != nil {
 		return item, namespace, err
 	}
@@ -132,7 +134,9 @@ func (c *Catalog) Exists(ctx context.Context, kind spec.Kind, name Name) error {
 }
 
 // List returns a namespace's own children of one kind, and the token of the next page. A nil page asks for all.
-func (c *Catalog) List(ctx context.Context, kind spec.Kind, parent Name, page *spec.Page) ([]spec.Identifier, string, error) {
+func (c *Catalog) List(
+	ctx context.Context, kind spec.Kind, parent Name, page *spec.Page,
+) ([]spec.Identifier, string, error) {
 	items, next, err := c.lake.List(ctx, parent.Ref.String(), branching.Listing{
 		Within: parent.Namespace, Prefix: classOf(kind).In(parent.Namespace), Page: page,
 		Keep: func(e *entry.Entry) bool { return e.Kind == kind },
@@ -145,7 +149,9 @@ func (c *Catalog) List(ctx context.Context, kind spec.Kind, parent Name, page *s
 }
 
 // load reads the document of an entry. A local file that is gone is not served from the cache.
-func load[T any](ctx context.Context, c *Catalog, kind spec.Kind, name Name, read func(*entry.Entry) (T, error)) (loaded Loaded[T], err error) {
+func load[T any](
+	ctx context.Context, c *Catalog, kind spec.Kind, name Name, read func(*entry.Entry) (T, error),
+) (loaded Loaded[T], err error) {
 	item, err := c.find(ctx, kind, name)
 	if err != nil {
 		return loaded, err
@@ -174,12 +180,16 @@ func (c *Catalog) checkExists(ctx context.Context, location string) error {
 }
 
 // write makes a commit whose answer is one document. Only a repeated request reads it from the warehouse.
-func write[T any](ctx context.Context, c *Catalog, at ref.Ref, read func(context.Context, string) (T, error), prepare func(*branching.Draft) (Loaded[T], error)) (Loaded[T], error) {
+func write[T any](
+	ctx context.Context, c *Catalog, at ref.Ref, read func(context.Context, string) (T, error),
+	prepare func(*branching.Draft) (Loaded[T], error),
+) (Loaded[T], error) {
 	var loaded Loaded[T]
-	location, err := branching.Write(ctx, c.lake, at, spec.CommitOptions{}, func(d *branching.Draft) (_ string, err error) {
-		loaded, err = prepare(d)
-		return loaded.Location, err
-	})
+	location, err := branching.Write(ctx, c.lake, at, spec.CommitOptions{},
+		func(d *branching.Draft) (_ string, err error) {
+			loaded, err = prepare(d)
+			return loaded.Location, err
+		})
 	if err == nil && location != loaded.Location {
 		loaded.Location = location
 		if loaded.Metadata, err = read(ctx, location); err != nil {

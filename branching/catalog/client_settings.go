@@ -16,7 +16,8 @@ func isClientSetting(property string) bool {
 		slices.Contains([]string{"uri", "token", "py-io-impl", "write.py-location-provider.impl"}, property)
 }
 
-// checkClientSettings keeps a table's writer from choosing where its readers send their token and storage keys, or what code they load.
+// checkClientSettings keeps a table's writer from choosing where its readers send their token and storage keys, or what
+// code they load.
 func checkClientSettings(ctx context.Context, before, after map[string]string) error {
 	rights := access.Of(ctx)
 	if rights.IsAdmin() {
@@ -24,7 +25,8 @@ func checkClientSettings(ctx context.Context, before, after map[string]string) e
 	}
 	for property, value := range after {
 		if old, had := before[property]; (!had || old != value) && isClientSetting(property) {
-			return rights.Refuse(fmt.Sprintf("set the table property %.100q, which would configure its readers' clients", property),
+			return rights.Refuse(fmt.Sprintf("set the table property %.100q, which would configure its readers' clients",
+				property),
 				"the admin privilege; set it in your own client instead")
 		}
 	}

@@ -30,7 +30,8 @@ func ownFolders(uuid string, locations ...string) (folders []string) {
 }
 
 func tableFolders(t *iceberg.Table) []string {
-	return ownFolders(t.UUID, t.Location, t.Properties[iceberg.DataPathProperty], t.Properties[iceberg.MetadataPathProperty])
+	return ownFolders(t.UUID, t.Location, t.Properties[iceberg.DataPathProperty],
+		t.Properties[iceberg.MetadataPathProperty])
 }
 
 // recordFolders returns the work of handing folders to GC.
@@ -45,10 +46,13 @@ func recordFolders(uuid string, folders []string) func(*store.Tx) error {
 	}
 }
 
-// followMove records the new folders of a table that was made here. One that was registered from elsewhere stays out of GC's reach.
+// followMove records the new folders of a table that was made here.
+// One that was registered from elsewhere stays out of GC's reach.
 func followMove(ctx context.Context, d *branching.Draft, before, after *iceberg.Table) {
 	old := tableFolders(before)
-	if folders := slices.DeleteFunc(tableFolders(after), func(folder string) bool { return slices.Contains(old, folder) }); len(folders) > 0 {
+	if folders := slices.DeleteFunc(tableFolders(after), func(folder string) bool {
+		return slices.Contains(old, folder)
+	}); len(folders) > 0 {
 		d.InTx(func(tx *store.Tx) error {
 			if own, err := tx.View().FoldersOf(ctx, after.UUID); err != nil || len(own) == 0 {
 				return err

@@ -35,13 +35,16 @@ func (c *Catalog) RegisterFunction(ctx context.Context, name Name, given Functio
 				err = retention.CheckBorrowed(ctx, c.lake, function.Location, nil)
 			}
 		} else if err = c.checkUUIDFree(ctx, function.Metadata.UUID); err == nil {
-			function.Location, err = storeFunction(ctx, d, item.Entry, function.Metadata, c.defaultLocation(namespace, name.Name, function.Metadata.UUID))
+			function.Location, err = storeFunction(ctx, d, item.Entry, function.Metadata,
+				c.defaultLocation(namespace, name.Name, function.Metadata.UUID))
 		}
 		if err != nil {
 			return function, err
 		}
 		d.Message = "Register function " + name.String()
-		return function, d.Put(ctx, item.Key, &entry.Entry{Kind: spec.KindFunction, UUID: function.Metadata.UUID, MetadataLocation: function.Location})
+		return function, d.Put(ctx, item.Key, &entry.Entry{
+			Kind: spec.KindFunction, UUID: function.Metadata.UUID, MetadataLocation: function.Location,
+		})
 	})
 }
 
@@ -58,11 +61,14 @@ func (c *Catalog) checkUUIDFree(ctx context.Context, uuid string) error {
 	return err
 }
 
-func storeFunction(ctx context.Context, d *branching.Draft, old *entry.Entry, function *iceberg.Function, folder string) (location string, err error) {
+func storeFunction(
+	ctx context.Context, d *branching.Draft, old *entry.Entry, function *iceberg.Function, folder string,
+) (location string, err error) {
 	if old == nil {
 		return d.Batch.PutFunction(function, folder, "")
 	}
-	if stored, err := d.Batch.Function(ctx, old.MetadataLocation); err == nil && bytes.Equal(stored.JSON(), function.JSON()) {
+	if stored, err := d.Batch.Function(ctx, old.MetadataLocation); err == nil &&
+		bytes.Equal(stored.JSON(), function.JSON()) {
 		return old.MetadataLocation, nil
 	}
 	return d.Batch.PutFunction(function, folder, old.MetadataLocation)

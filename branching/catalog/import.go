@@ -43,7 +43,8 @@ func checkImport(request spec.ImportRequest) error {
 	case request.Take != "" && request.Take != spec.TakeSource && request.Take != spec.TakeTarget:
 		return fault.BadRequest.Errorf("take is source or target, not %.40q", request.Take)
 	case isNamespace != (request.MetadataLocation == ""), !isNamespace && len(request.NamespaceProperties) > 0:
-		return fault.BadRequest.Errorf("a table or view has a name and a metadata-location; a namespace has neither, and may have namespace-properties")
+		return fault.BadRequest.Errorf("a table or view has a name and a metadata-location; a namespace has neither, and " +
+			"may have namespace-properties")
 	case strings.Contains(request.Identifier.Namespace.String(), "@"):
 		return fault.BadRequest.Errorf("a namespace cannot have @ in its name, since namespace@ref reaches another ref")
 	}
@@ -51,7 +52,9 @@ func checkImport(request spec.ImportRequest) error {
 }
 
 // importNamespace leaves one that exists as it is.
-func (c *Catalog) importNamespace(ctx context.Context, d *branching.Draft, name Name, request spec.ImportRequest) (spec.Imported, error) {
+func (c *Catalog) importNamespace(
+	ctx context.Context, d *branching.Draft, name Name, request spec.ImportRequest,
+) (spec.Imported, error) {
 	result := spec.Imported{Kind: spec.KindNamespace, Identifier: name.Identifier, Status: spec.ImportUnchanged}
 	item, err := lookUp(ctx, d, spec.KindNamespace, name.Identifier)
 	if err != nil || item.Entry != nil {
@@ -60,9 +63,11 @@ func (c *Catalog) importNamespace(ctx context.Context, d *branching.Draft, name 
 	result.Status = spec.ImportAdded
 	// The location only says where new tables go, which is no reason to refuse those that exist.
 	properties := maps.Clone(request.NamespaceProperties)
-	if location := properties[locationProperty]; location != "" && c.lake.Files().Warehouse().Check(strings.TrimRight(location, "/")+"/table") != nil {
+	if location := properties[locationProperty]; location != "" &&
+		c.lake.Files().Warehouse().Check(strings.TrimRight(location, "/")+"/table") != nil {
 		delete(properties, locationProperty)
-		result.Warning = fmt.Sprintf("its location %.400q is left out, so new tables go in the warehouse; the server's --allow-location can permit it", location)
+		result.Warning = fmt.Sprintf("its location %.400q is left out, so new tables go in the warehouse; the server's "+
+			"--allow-location can permit it", location)
 	}
 	if request.DryRun {
 		return result, nil
@@ -95,7 +100,9 @@ func (c *Catalog) readIncoming(ctx context.Context, d *branching.Draft, location
 	return in, err
 }
 
-func (c *Catalog) importFile(ctx context.Context, d *branching.Draft, name Name, request spec.ImportRequest) (result spec.Imported, err error) {
+func (c *Catalog) importFile(
+	ctx context.Context, d *branching.Draft, name Name, request spec.ImportRequest,
+) (result spec.Imported, err error) {
 	in, err := c.readIncoming(ctx, d, request.MetadataLocation)
 	if err != nil {
 		return result, err
@@ -105,7 +112,8 @@ func (c *Catalog) importFile(ctx context.Context, d *branching.Draft, name Name,
 		return result, err
 	}
 	result = spec.Imported{Kind: in.kind, Identifier: name.Identifier, UUID: in.uuid}
-	if result.Status, err = c.judgeImport(ctx, d, item, in, request.Take); err != nil || result.Status == spec.ImportUnchanged || result.Status == spec.ImportKept {
+	if result.Status, err = c.judgeImport(ctx, d, item, in, request.Take); err != nil ||
+		result.Status == spec.ImportUnchanged || result.Status == spec.ImportKept {
 		return result, err
 	}
 	if err := c.checkIncoming(ctx, in); err != nil || request.DryRun {
@@ -136,7 +144,8 @@ func (c *Catalog) importFile(ctx context.Context, d *branching.Draft, name Name,
 	return result, nil
 }
 
-// checkIncoming refuses what would point outside the allowed locations, and a table whose current snapshot has lost its manifest list.
+// checkIncoming refuses what would point outside the allowed locations, and a table whose current snapshot has lost its
+// manifest list.
 func (c *Catalog) checkIncoming(ctx context.Context, in incoming) error {
 	if in.view != nil {
 		return c.checkLocations(in.view.Location, in.view.Properties)

@@ -13,8 +13,11 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// judgeImport returns the status of importing a file under the item's name. Without a side to take, it refuses to discard anything.
-func (c *Catalog) judgeImport(ctx context.Context, d *branching.Draft, item entry.Item, in incoming, take string) (string, error) {
+// judgeImport returns the status of importing a file under the item's name.
+// Without a side to take, it refuses to discard anything.
+func (c *Catalog) judgeImport(
+	ctx context.Context, d *branching.Draft, item entry.Item, in incoming, take string,
+) (string, error) {
 	names, err := d.Head.WithUUID(ctx, in.uuid)
 	if err != nil {
 		return "", err
@@ -23,7 +26,9 @@ func (c *Catalog) judgeImport(ctx context.Context, d *branching.Draft, item entr
 		if take == spec.TakeTarget {
 			return spec.ImportKept, nil
 		}
-		return "", fault.AlreadyExists.Errorf("this %s is already here as %s, and cannot have two names: give it the same name on both sides", in.kind, names[0].Key)
+		return "", fault.AlreadyExists.Errorf(
+			"this %s is already here as %s, and cannot have two names: give it the same name on both sides",
+			in.kind, names[0].Key)
 	}
 	if item.Entry == nil {
 		return spec.ImportAdded, nil

@@ -56,7 +56,8 @@ func TestExpiryIsNoWriteThatAnImportWouldDiscard(t *testing.T) {
 	m := newMove(t)
 	m.writeAtSource(3)
 	m.requireStatus(spec.ImportUpdated, "main", m.orders())
-	expiry, err := retention.New(m.Lake.Lake.Lake).ExpireSnapshots(t.Context(), "main", spec.ExpireRequest{OlderThan: new(spec.Duration(0))})
+	expiry, err := retention.New(m.Lake.Lake.Lake).
+		ExpireSnapshots(t.Context(), "main", spec.ExpireRequest{OlderThan: new(spec.Duration(0))})
 	m.OK(err)
 	require.Equal(t, spec.StatusApplied, expiry.Status)
 
@@ -98,7 +99,9 @@ func TestARenamedTableIsNotImportedTwice(t *testing.T) {
 func TestANamespaceLosesOnlyALocationThatIsNotAllowed(t *testing.T) {
 	m := newMove(t)
 	hr := spec.Identifier{Namespace: spec.Namespace{"hr"}}
-	result, err := m.Catalog.Import(t.Context(), "main", spec.ImportRequest{Identifier: hr, NamespaceProperties: map[string]string{"location": "hdfs://old/hr.db", "owner": "ada"}})
+	result, err := m.Catalog.Import(t.Context(), "main", spec.ImportRequest{
+		Identifier: hr, NamespaceProperties: map[string]string{"location": "hdfs://old/hr.db", "owner": "ada"},
+	})
 	m.OK(err)
 	require.Contains(t, result.Warning, "--allow-location")
 	properties, err := m.Catalog.NamespaceProperties(t.Context(), m.Name("main", hr))
@@ -108,7 +111,9 @@ func TestANamespaceLosesOnlyALocationThatIsNotAllowed(t *testing.T) {
 
 func TestOnlyAnAdministratorImports(t *testing.T) {
 	m := newMove(t)
-	writer := access.With(t.Context(), access.New("ada", []spec.Grant{{Privilege: spec.PrivilegeRead}, {Privilege: spec.PrivilegeWrite}}))
+	writer := access.With(t.Context(), access.New("ada", []spec.Grant{
+		{Privilege: spec.PrivilegeRead}, {Privilege: spec.PrivilegeWrite},
+	}))
 	request := m.orders()
 	request.DryRun = true
 	m.Refused(sales.ErrorOf(m.Catalog.Import(writer, "main", request)), fault.Forbidden, "admin")

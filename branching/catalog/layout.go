@@ -78,7 +78,8 @@ func (c *Catalog) protect(t *iceberg.TableEdit) error {
 func dropBorrowedFolders(t *iceberg.TableEdit) {
 	for property, folder := range fileFolders {
 		owner := strings.TrimSuffix(path.Base(path.Dir(t.Properties[property])), besideSuffix)
-		if path.Base(t.Properties[property]) == folder && owner != t.UUID && len(owner) == len(t.UUID) && uuid.Validate(owner) == nil {
+		if path.Base(t.Properties[property]) == folder && owner != t.UUID && len(owner) == len(t.UUID) &&
+			uuid.Validate(owner) == nil {
 			delete(t.Properties, property)
 		}
 	}

@@ -23,7 +23,9 @@ func (c *Catalog) CreateNamespace(ctx context.Context, name Name, properties map
 	})
 }
 
-func (c *Catalog) createNamespace(ctx context.Context, d *branching.Draft, name Name, properties map[string]string) error {
+func (c *Catalog) createNamespace(
+	ctx context.Context, d *branching.Draft, name Name, properties map[string]string,
+) error {
 	if slices.ContainsFunc(name.Namespace, func(level string) bool { return strings.Contains(level, "@") }) {
 		return fault.BadRequest.Errorf("a namespace cannot have @ in its name, since namespace@ref reaches another ref")
 	}
@@ -49,13 +51,16 @@ func (c *Catalog) createNamespace(ctx context.Context, d *branching.Draft, name 
 	return nil
 }
 
-func (c *Catalog) putNamespace(ctx context.Context, d *branching.Draft, old entry.Item, properties map[string]string) error {
+func (c *Catalog) putNamespace(
+	ctx context.Context, d *branching.Draft, old entry.Item, properties map[string]string,
+) error {
 	size := 0
 	for key, value := range properties {
 		size += len(key) + len(value)
 	}
 	if size > maxNamespacePropertyBytes {
-		return fault.BadRequest.Errorf("a namespace's properties are at most %d bytes together, not %d", maxNamespacePropertyBytes, size)
+		return fault.BadRequest.Errorf("a namespace's properties are at most %d bytes together, not %d",
+			maxNamespacePropertyBytes, size)
 	}
 	if location := properties[locationProperty]; location != "" && location != old.Properties[locationProperty] {
 		// Its writers may claim folders below it. An engine may send back the location that it was shown.
@@ -91,9 +96,13 @@ type PropertyChanges struct {
 }
 
 // UpdateNamespace sets and removes properties.
-func (c *Catalog) UpdateNamespace(ctx context.Context, name Name, updates map[string]string, removals []string) (PropertyChanges, error) {
+func (c *Catalog) UpdateNamespace(
+	ctx context.Context, name Name, updates map[string]string, removals []string,
+) (PropertyChanges, error) {
 	return branching.Write(ctx, c.lake, name.Ref, spec.CommitOptions{}, func(d *branching.Draft) (PropertyChanges, error) {
-		changes := PropertyChanges{Updated: slices.AppendSeq([]string{}, maps.Keys(updates)), Removed: []string{}, Missing: []string{}}
+		changes := PropertyChanges{
+			Updated: slices.AppendSeq([]string{}, maps.Keys(updates)), Removed: []string{}, Missing: []string{},
+		}
 		slices.Sort(changes.Updated)
 		item, err := existing(ctx, d, spec.KindNamespace, name.Identifier)
 		if err != nil {

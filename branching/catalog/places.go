@@ -24,7 +24,9 @@ import (
 // claims, which are recorded here as the metadata comes to name a folder, if the caller may have that one.
 
 // pathProperties are those that say where files go.
-var pathProperties = [...]string{iceberg.DataPathProperty, iceberg.MetadataPathProperty, "write.object-storage.path", "write.folder-storage.path"}
+var pathProperties = [...]string{
+	iceberg.DataPathProperty, iceberg.MetadataPathProperty, "write.object-storage.path", "write.folder-storage.path",
+}
 
 // places is what a document says about where its files are. The zero value is that of no document.
 type places struct {
@@ -64,7 +66,9 @@ var endsInRandom = regexp.MustCompile(`[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{1
 func isBelow(folder, location string) bool { return strings.HasPrefix(location, folder+"/") }
 
 // claimNew is claim for a table or view that is made here, and whose work also hands the folders in swept to GC.
-func (c *Catalog) claimNew(ctx context.Context, namespace entry.Item, p places, swept []string) (func(*store.Tx) error, error) {
+func (c *Catalog) claimNew(
+	ctx context.Context, namespace entry.Item, p places, swept []string,
+) (func(*store.Tx) error, error) {
 	folders, err := c.newClaims(ctx, namespace, places{}, p)
 	folders = slices.DeleteFunc(folders, func(folder string) bool { return slices.Contains(swept, folder) })
 	return func(tx *store.Tx) error {
@@ -93,7 +97,8 @@ func formerFolders(t *iceberg.Table) []string {
 	folders := []string{strings.TrimRight(t.Location, "/") + "/data", t.MetadataFolder()}
 	for _, s := range t.Snapshots {
 		list, err := warehouse.Canonical(s.ManifestList)
-		if folder := list[:max(0, strings.LastIndex(list, "/"))]; err == nil && strings.Count(folder, "/") > 2 && !slices.Contains(folders, folder) {
+		if folder := list[:max(0, strings.LastIndex(list, "/"))]; err == nil && strings.Count(folder, "/") > 2 &&
+			!slices.Contains(folders, folder) {
 			folders = append(folders, folder)
 		}
 	}
@@ -101,13 +106,17 @@ func formerFolders(t *iceberg.Table) []string {
 }
 
 // claim has the draft record the folders that a document has come to name, and more, or refuses one.
-func (c *Catalog) claim(ctx context.Context, d *branching.Draft, namespace entry.Item, before, after places, more ...string) error {
+func (c *Catalog) claim(
+	ctx context.Context, d *branching.Draft, namespace entry.Item, before, after places, more ...string,
+) error {
 	folders, err := c.newClaims(ctx, namespace, before, after, more...)
 	d.InTx(recordClaims(after.uuid, folders))
 	return err
 }
 
-func (c *Catalog) newClaims(ctx context.Context, namespace entry.Item, before, after places, more ...string) ([]string, error) {
+func (c *Catalog) newClaims(
+	ctx context.Context, namespace entry.Item, before, after places, more ...string,
+) ([]string, error) {
 	home, err := warehouse.Canonical(c.namespaceFolder(namespace))
 	if err != nil {
 		return nil, err
@@ -120,7 +129,8 @@ func (c *Catalog) newClaims(ctx context.Context, namespace entry.Item, before, a
 			return nil, err
 		}
 		if len(folder) > store.MaxClaimBytes {
-			return nil, fault.BadRequest.Errorf("a table's folder is at most %d bytes long, not %d", store.MaxClaimBytes, len(folder))
+			return nil, fault.BadRequest.Errorf("a table's folder is at most %d bytes long, not %d",
+				store.MaxClaimBytes, len(folder))
 		}
 		own := ownFolders(after.uuid, folder)
 		if own != nil {
@@ -132,7 +142,8 @@ func (c *Catalog) newClaims(ctx context.Context, namespace entry.Item, before, a
 		granted := true
 		switch {
 		case !admin:
-			granted, err = c.vet(ctx, home, folder, after.uuid, own != nil, named == after.location && after.keepsFilesElsewhere())
+			granted, err = c.vet(ctx, home, folder, after.uuid, own != nil,
+				named == after.location && after.keepsFilesElsewhere())
 		case own == nil:
 			granted, err = c.couldBeOwn(ctx, home, folder, after.uuid)
 		}
@@ -162,7 +173,8 @@ func (p places) keepsFilesElsewhere() bool {
 	return p.paths[0] != "" && p.paths[1] != "" && !slices.Contains(p.paths[:], p.location)
 }
 
-// couldBeOwn keeps an administrator's table from claiming its whole namespace, or a part of a folder that was made for another.
+// couldBeOwn keeps an administrator's table from claiming its whole namespace, or a part of a folder that was made for
+// another.
 func (c *Catalog) couldBeOwn(ctx context.Context, home, folder, uuid string) (bool, error) {
 	if folder == home || isBelow(folder, home) || c.lake.Files().Warehouse().Check(folder) != nil {
 		return false, nil
@@ -172,8 +184,8 @@ func (c *Catalog) couldBeOwn(ctx context.Context, home, folder, uuid string) (bo
 }
 
 // vet judges a folder that someone other than an administrator names, and reports whether it becomes a new claim.
-// It must be the table's already, or lie below the namespace's folder and apart from every other table's. To be claimed it
-// must also be empty, and have a name that no namespace's folder will come to have.
+// It must be the table's already, or lie below the namespace's folder and apart from every other table's.
+// To be claimed it must also be empty, and have a name that no namespace's folder will come to have.
 func (c *Catalog) vet(ctx context.Context, home, folder, uuid string, namedForTable, dispensable bool) (bool, error) {
 	view := c.lake.Store().View()
 	around, err := view.ClaimsAround(ctx, folder)
@@ -186,7 +198,8 @@ func (c *Catalog) vet(ctx context.Context, home, folder, uuid string, namedForTa
 		return false, err
 	case !shared && len(around) == 1 && around[0].UUID == uuid:
 		return false, nil
-	case shared || len(around) > 0 || !isBelow(home, folder) || strings.ContainsAny(folder[len(home):], `*?\`) || strings.Contains(folder, "${"):
+	case shared || len(around) > 0 || !isBelow(home, folder) || strings.ContainsAny(folder[len(home):], `*?\`) ||
+		strings.Contains(folder, "${"):
 	case namedForTable:
 		return true, nil
 	case endsInRandom.MatchString(path.Base(folder)):
@@ -197,7 +210,8 @@ func (c *Catalog) vet(ctx context.Context, home, folder, uuid string, namedForTa
 		return false, nil
 	}
 	return false, access.Of(ctx).Refuse("keep files in "+folder,
-		"the admin privilege; leave the location and paths to the catalog, or name a new folder below "+home+" that ends in a UUID")
+		"the admin privilege; leave the location and paths to the catalog, or name a new folder below "+home+
+			" that ends in a UUID")
 }
 
 func (c *Catalog) isEmpty(ctx context.Context, folder string) (bool, error) {
@@ -209,8 +223,11 @@ func (c *Catalog) isEmpty(ctx context.Context, folder string) (bool, error) {
 	return err == nil, err
 }
 
-// checkNewFiles keeps the manifest lists and statistics that a commit adds inside the table's folders. Before is nil for a new table.
-func (c *Catalog) checkNewFiles(ctx context.Context, before, after *iceberg.Table, updates []iceberg.TableUpdate) error {
+// checkNewFiles keeps the manifest lists and statistics that a commit adds inside the table's folders.
+// Before is nil for a new table.
+func (c *Catalog) checkNewFiles(
+	ctx context.Context, before, after *iceberg.Table, updates []iceberg.TableUpdate,
+) error {
 	if access.Of(ctx).IsAdmin() {
 		return nil
 	}

@@ -17,7 +17,8 @@ type Reach struct {
 	Read, Write []string
 }
 
-// Reach returns the folders of the table of that name. With a UUID, it may also be one that was staged there and is not yet committed.
+// Reach returns the folders of the table of that name.
+// With a UUID, it may also be one that was staged there and is not yet committed.
 // It reads no file.
 func (c *Catalog) Reach(ctx context.Context, name Name, uuid string) (reach Reach, err error) {
 	item, err := c.find(ctx, spec.KindTable, name)
@@ -37,10 +38,14 @@ func (c *Catalog) Reach(ctx context.Context, name Name, uuid string) (reach Reac
 	keys := []entry.Key{item.Key}
 	if !rights.IsAdmin() {
 		onMain, err := c.lake.KeysOnMain(ctx, uuid)
-		if err != nil || slices.ContainsFunc(onMain, func(key entry.Key) bool { return !rights.Reads(key.Identifier().Namespace) }) {
+		if err != nil || slices.ContainsFunc(onMain, func(key entry.Key) bool {
+			return !rights.Reads(key.Identifier().Namespace)
+		}) {
 			return reach, err
 		}
-		keys = append(keys, slices.DeleteFunc(onMain, func(key entry.Key) bool { return key.Parent() == item.Key.Parent() })...)
+		keys = append(keys, slices.DeleteFunc(onMain, func(key entry.Key) bool {
+			return key.Parent() == item.Key.Parent()
+		})...)
 	}
 	if reach.Read, err = c.soleFolders(ctx, uuid); err != nil {
 		return Reach{}, err

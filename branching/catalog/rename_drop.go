@@ -54,7 +54,8 @@ func (c *Catalog) Drop(ctx context.Context, kind spec.Kind, name Name) error {
 func checkEmpty(ctx context.Context, d *branching.Draft, namespace entry.Item) error {
 	child, err := d.Head.FirstBeneath(ctx, namespace.Key)
 	if child.Entry != nil {
-		return fault.NamespaceNotEmpty.Errorf("Namespace %s is not empty: it holds the %s %s", namespace.Key, child.Kind, child.Key)
+		return fault.NamespaceNotEmpty.Errorf("Namespace %s is not empty: it holds the %s %s",
+			namespace.Key, child.Kind, child.Key)
 	}
 	return err
 }

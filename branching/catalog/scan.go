@@ -14,7 +14,9 @@ const filesPerScanPage = 1000
 
 // PlanScan plans a scan of a table, and returns its id with its first page. The
 // id and the later pages are pinned to the commit that the ref is at now.
-func (c *Catalog) PlanScan(ctx context.Context, name Name, request scan.Request) (id string, first *scan.Page, err error) {
+func (c *Catalog) PlanScan(
+	ctx context.Context, name Name, request scan.Request,
+) (id string, first *scan.Page, err error) {
 	commit, err := c.lake.CommitAt(ctx, name.Ref.String())
 	if err != nil {
 		return "", nil, err
@@ -47,7 +49,9 @@ func (c *Catalog) CancelPlan(ctx context.Context, name Name, planID string) erro
 	return err
 }
 
-func (c *Catalog) scanPage(ctx context.Context, name Name, parse func(string) (scan.Token, error), text string) (*scan.Page, error) {
+func (c *Catalog) scanPage(
+	ctx context.Context, name Name, parse func(string) (scan.Token, error), text string,
+) (*scan.Page, error) {
 	plan, err := c.resumePlan(ctx, name, parse, text)
 	if err != nil {
 		return nil, err
@@ -57,7 +61,9 @@ func (c *Catalog) scanPage(ctx context.Context, name Name, parse func(string) (s
 
 // resumePlan takes only a commit from the token. The ref and the table's name are the
 // request's, so a token reaches nothing that loading the table at ref@commit would not.
-func (c *Catalog) resumePlan(ctx context.Context, name Name, parse func(string) (scan.Token, error), text string) (*scan.Plan, error) {
+func (c *Catalog) resumePlan(
+	ctx context.Context, name Name, parse func(string) (scan.Token, error), text string,
+) (*scan.Plan, error) {
 	current, err := c.find(ctx, spec.KindTable, name)
 	if err != nil {
 		return nil, err

@@ -55,7 +55,9 @@ func (c *Catalog) CommitTransaction(ctx context.Context, at ref.Ref, changes []T
 }
 
 func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change TableChange) (Table, error) {
-	creates := slices.ContainsFunc(change.Requirements, func(r iceberg.TableRequirement) bool { return r.Type == "assert-create" })
+	creates := slices.ContainsFunc(change.Requirements, func(r iceberg.TableRequirement) bool {
+		return r.Type == "assert-create"
+	})
 	item, err := existing(ctx, d, spec.KindTable, change.Table)
 	if creates && fault.KindOf(err) == fault.NoSuchTable {
 		return c.completeCreate(ctx, d, change)
@@ -122,7 +124,8 @@ func (c *Catalog) completeCreate(ctx context.Context, d *branching.Draft, change
 	if rights := access.Of(ctx); edit.UUID != "" && !rights.IsAdmin() {
 		// The UUID brings a table's folders with it.
 		if staged, err := c.stagedByCaller(ctx, item.Key, edit.UUID); !staged {
-			return Table{}, cmp.Or(err, rights.Refuse("choose the UUID of "+change.Table.String(), "the admin privilege; stage the create, and commit the UUID that it gives"))
+			return Table{}, cmp.Or(err, rights.Refuse("choose the UUID of "+change.Table.String(),
+				"the admin privilege; stage the create, and commit the UUID that it gives"))
 		}
 	}
 	edit.UUID = cmp.Or(edit.UUID, uuid.NewString())

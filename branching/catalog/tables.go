@@ -47,7 +47,9 @@ func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.
 	}
 	// If the create never completes, GC still finds its files.
 	err = c.lake.Store().Write(ctx, func(tx *store.Tx) error {
-		if err := tx.AddStaging(store.Staging{UUID: table.UUID, Principal: access.Of(ctx).Principal(), Key: []byte(key)}); err != nil {
+		if err := tx.AddStaging(store.Staging{
+			UUID: table.UUID, Principal: access.Of(ctx).Principal(), Key: []byte(key),
+		}); err != nil {
 			return err
 		}
 		return claim(tx)
@@ -72,7 +74,9 @@ func (c *Catalog) CreateTable(ctx context.Context, name Name, definition iceberg
 }
 
 // defineTable also returns the work of recording the table's folders.
-func (c *Catalog) defineTable(ctx context.Context, at state.State, in entries, name Name, definition iceberg.TableDefinition) (entry.Item, *iceberg.Table, func(*store.Tx) error, error) {
+func (c *Catalog) defineTable(
+	ctx context.Context, at state.State, in entries, name Name, definition iceberg.TableDefinition,
+) (entry.Item, *iceberg.Table, func(*store.Tx) error, error) {
 	item, namespace, err := vacant(ctx, at, in, spec.KindTable, name.Identifier, false)
 	if err != nil {
 		return item, nil, nil, err
@@ -100,7 +104,9 @@ func (c *Catalog) finish(edit *iceberg.TableEdit, previous string) (*iceberg.Tab
 }
 
 // putTable stages a new version of the table at old, whose entry is nil for the first.
-func putTable(ctx context.Context, d *branching.Draft, old entry.Item, table *iceberg.Table, impact entry.ChangeKind) (Table, error) {
+func putTable(
+	ctx context.Context, d *branching.Draft, old entry.Item, table *iceberg.Table, impact entry.ChangeKind,
+) (Table, error) {
 	e, err := d.Batch.PutVersion(ctx, old.Entry, table, impact)
 	if err != nil {
 		return Table{}, err
@@ -115,7 +121,9 @@ func (c *Catalog) RegisterTable(ctx context.Context, name Name, location string,
 	}))
 }
 
-func (c *Catalog) registerTable(ctx context.Context, d *branching.Draft, name Name, location string, overwrite bool) (Table, error) {
+func (c *Catalog) registerTable(
+	ctx context.Context, d *branching.Draft, name Name, location string, overwrite bool,
+) (Table, error) {
 	item, namespace, err := vacant(ctx, d.Head, d, spec.KindTable, name.Identifier, overwrite)
 	if err != nil {
 		return Table{}, err
@@ -157,7 +165,9 @@ func (c *Catalog) registerTable(ctx context.Context, d *branching.Draft, name Na
 
 // readForeign reads a file that a client names, which may have gone or changed since it was cached.
 // That may be any table's, and may itself name any folder, so only an administrator can vouch for it.
-func readForeign[T any](ctx context.Context, c *Catalog, location string, read func(context.Context, string) (T, error)) (found T, err error) {
+func readForeign[T any](
+	ctx context.Context, c *Catalog, location string, read func(context.Context, string) (T, error),
+) (found T, err error) {
 	if err := access.Of(ctx).Administer("register a metadata file"); err != nil {
 		return found, err
 	}

@@ -47,7 +47,9 @@ func (c *Catalog) CreateView(ctx context.Context, name Name, definition iceberg.
 }
 
 // CommitView checks the requirements and applies the updates.
-func (c *Catalog) CommitView(ctx context.Context, name Name, requirements []iceberg.ViewRequirement, updates []iceberg.ViewUpdate) (View, error) {
+func (c *Catalog) CommitView(
+	ctx context.Context, name Name, requirements []iceberg.ViewRequirement, updates []iceberg.ViewUpdate,
+) (View, error) {
 	return write(ctx, c, name.Ref, c.lake.Files().View, func(d *branching.Draft) (View, error) {
 		item, err := existing(ctx, d, spec.KindView, name.Identifier)
 		if err != nil {
@@ -81,7 +83,9 @@ func (c *Catalog) RegisterView(ctx context.Context, name Name, location string) 
 	})
 }
 
-func (c *Catalog) registerView(ctx context.Context, d *branching.Draft, name Name, location string, overwrite bool) (View, error) {
+func (c *Catalog) registerView(
+	ctx context.Context, d *branching.Draft, name Name, location string, overwrite bool,
+) (View, error) {
 	item, namespace, err := vacant(ctx, d.Head, d, spec.KindView, name.Identifier, overwrite)
 	if err != nil {
 		return View{}, err
@@ -103,7 +107,9 @@ func (c *Catalog) registerView(ctx context.Context, d *branching.Draft, name Nam
 	return c.enterView(ctx, d, item.Key, View{location, view})
 }
 
-func (c *Catalog) putView(ctx context.Context, d *branching.Draft, key entry.Key, view *iceberg.View, previous string) (View, error) {
+func (c *Catalog) putView(
+	ctx context.Context, d *branching.Draft, key entry.Key, view *iceberg.View, previous string,
+) (View, error) {
 	location, err := d.Batch.PutView(view, previous)
 	if err != nil {
 		return View{}, err
@@ -115,5 +121,7 @@ func (c *Catalog) enterView(ctx context.Context, d *branching.Draft, key entry.K
 	if err := c.checkLocations(view.Metadata.Location, view.Metadata.Properties); err != nil {
 		return View{}, err
 	}
-	return view, d.Put(ctx, key, &entry.Entry{Kind: spec.KindView, UUID: view.Metadata.UUID, MetadataLocation: view.Location})
+	return view, d.Put(ctx, key, &entry.Entry{
+		Kind: spec.KindView, UUID: view.Metadata.UUID, MetadataLocation: view.Location,
+	})
 }

@@ -93,7 +93,10 @@ func (s *PartitionSet) Add(p *manifest.Partition) {
 func (s *PartitionSet) Names() []string { return slices.Sorted(maps.Keys(s.names)) }
 
 func fileTotals(t manifest.Totals) spec.FileTotals {
-	return spec.FileTotals{Rows: t.Rows, Files: t.DataFiles, Bytes: t.Bytes, DeleteFiles: t.DeleteFiles, DeleteRows: t.PositionDeletes + t.EqualityDeletes}
+	return spec.FileTotals{
+		Rows: t.Rows, Files: t.DataFiles, Bytes: t.Bytes, DeleteFiles: t.DeleteFiles,
+		DeleteRows: t.PositionDeletes + t.EqualityDeletes,
+	}
 }
 
 func changedKeys(before, after map[string]string) (keys []string) {

@@ -66,7 +66,9 @@ type warner struct {
 }
 
 func (w *warner) add(code, format string, args ...any) *spec.Warning {
-	w.warnings = append(w.warnings, spec.Warning{Code: code, Identifier: w.change.Identifier, Message: fmt.Sprintf(format, args...)})
+	w.warnings = append(w.warnings, spec.Warning{
+		Code: code, Identifier: w.change.Identifier, Message: fmt.Sprintf(format, args...),
+	})
 	return &w.warnings[len(w.warnings)-1]
 }
 
@@ -75,12 +77,14 @@ func (w *warner) warn(ctx context.Context, t state.Change, n Note) error {
 	if after != nil && after.Kind == spec.KindView {
 		view, err := w.files.View(ctx, after.MetadataLocation)
 		if err == nil && view.NameWithAt() != "" {
-			w.add(spec.WarningViewNamesRef, "the view reads %q, and will go on reading that ref from every branch", view.NameWithAt())
+			w.add(spec.WarningViewNamesRef, "the view reads %q, and will go on reading that ref from every branch",
+				view.NameWithAt())
 		}
 		return err
 	}
 	if n.HistoryReplaced != "" && after != nil {
-		w.add(spec.WarningHistoryReplaced, "the table was taken whole, so a stream may not find its last checkpoint: %s", n.HistoryReplaced)
+		w.add(spec.WarningHistoryReplaced, "the table was taken whole, so a stream may not find its last checkpoint: %s",
+			n.HistoryReplaced)
 	}
 	// Readers of the name see what was under it, even if that was another table.
 	if after.IsTable() && t.Before.IsTable() {
@@ -143,8 +147,10 @@ func (w *warner) warnOfDiscarded(ctx context.Context, since *entry.Entry) error 
 		return err
 	}
 	if lost := manifest.Sum(conflict.Discarded(gained, loss)); lost.Rows > 0 {
-		warning := w.add(spec.WarningRowsDiscarded, "drops %s %s in %s that the branch had gained; earlier commits still hold them",
-			humanize.Comma(lost.Rows), english.PluralWord(int(lost.Rows), "row", ""), english.Plural(int(lost.DataFiles), "file", ""))
+		warning := w.add(spec.WarningRowsDiscarded,
+			"drops %s %s in %s that the branch had gained; earlier commits still hold them",
+			humanize.Comma(lost.Rows), english.PluralWord(int(lost.Rows), "row", ""),
+			english.Plural(int(lost.DataFiles), "file", ""))
 		warning.Rows, warning.Files = lost.Rows, lost.DataFiles
 	}
 	return nil

@@ -74,16 +74,17 @@ func (d Duty) turn(ctx context.Context, lake *branching.Lake) (wait time.Duratio
 		return wait, err
 	}
 	failure := d.hold(ctx, lake, holder)
-	return d.Interval, errors.Join(failure, d.change(context.WithoutCancel(ctx), lake, func(l *store.Lease, now time.Time) error {
-		if l.Holder != holder {
-			return errLost
-		}
-		// Work that a shutdown cut short is still due.
-		if l.Holder, l.HeldUntil = "", 0; ctx.Err() == nil {
-			l.DoneAt = now.UnixMicro()
-		}
-		return nil
-	}))
+	return d.Interval, errors.Join(failure,
+		d.change(context.WithoutCancel(ctx), lake, func(l *store.Lease, now time.Time) error {
+			if l.Holder != holder {
+				return errLost
+			}
+			// Work that a shutdown cut short is still due.
+			if l.Holder, l.HeldUntil = "", 0; ctx.Err() == nil {
+				l.DoneAt = now.UnixMicro()
+			}
+			return nil
+		}))
 }
 
 func (d Duty) wait(l store.Lease, now time.Time) time.Duration {

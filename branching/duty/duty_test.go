@@ -43,7 +43,9 @@ func (r *replicas) after(passed time.Duration) int {
 
 func TestWorkIsDoneOnceAnIntervalHoweverManyServersThereAre(t *testing.T) {
 	r := newReplicas(t)
-	require.Equal(t, []int{0, 0, 1, 0, 1}, []int{r.after(0), r.after(59 * time.Minute), r.after(time.Minute), r.after(0), r.after(5 * time.Hour)})
+	require.Equal(t, []int{0, 0, 1, 0, 1}, []int{
+		r.after(0), r.after(59 * time.Minute), r.after(time.Minute), r.after(0), r.after(5 * time.Hour),
+	})
 }
 
 func TestWorkPassesToAnotherServerOnlyOnceItsLeaseHasRunOut(t *testing.T) {

@@ -46,7 +46,9 @@ func LinksAfter(ctx context.Context, h Reader, parent *store.Commit, merge *Merg
 // OldestWhile returns the oldest commit of the first-parent chain from c for which holds stays true.
 // It assumes that holds is true of c, and probes O(log n) commits, so once false, holds must stay false for all
 // older commits.
-func OldestWhile(ctx context.Context, h Reader, c *store.Commit, holds func(*store.Commit) (bool, error)) (*store.Commit, error) {
+func OldestWhile(
+	ctx context.Context, h Reader, c *store.Commit, holds func(*store.Commit) (bool, error),
+) (*store.Commit, error) {
 	for next := c.SkipID; next != 0; {
 		candidate, err := h.Commit(ctx, next)
 		if err != nil {

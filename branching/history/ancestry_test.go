@@ -22,7 +22,9 @@ func (g *graph) stored() *store.Store {
 	require.NoError(g.t, err)
 	require.NoError(g.t, writer.Write(ctx, func(tx *store.Tx) error {
 		for _, c := range g.commits[1:] {
-			if err := tx.AddCommit(&store.Commit{Links: c.Links, CommitDate: dateOf(c), Message: strconv.FormatInt(c.ID, 10)}); err != nil {
+			if err := tx.AddCommit(&store.Commit{
+				Links: c.Links, CommitDate: dateOf(c), Message: strconv.FormatInt(c.ID, 10),
+			}); err != nil {
 				return err
 			}
 		}

@@ -62,7 +62,8 @@ func (g *graph) merge(source, target *store.Commit) *store.Commit {
 	return g.add(target, &Merge{source, bases})
 }
 
-// randomGraph mixes long straight runs, which can be jumped over, with merges of heads, of old commits, and criss-cross.
+// randomGraph mixes long straight runs, which can be jumped over, with merges of heads, of old commits, and
+// criss-cross.
 func randomGraph(t *testing.T, random *rand.Rand) *graph {
 	g, root := newGraph(t)
 	heads, longestRun := slices.Repeat([]*store.Commit{root}, 2+random.IntN(5)), 1<<random.IntN(7)
@@ -140,7 +141,9 @@ func TestMergeBasesAgreeWithSetsOfAncestors(t *testing.T) {
 			found := g.mergeBases(source, targets...)
 			require.ElementsMatch(t, g.best(new(big.Int).And(g.reach[source.ID], ofTargets)), found.Commits, "seed %d", seed)
 			require.Equal(t, g.lowest(g.reach[source.ID], ofTargets), found.Floor, "seed %d", seed)
-			require.True(t, slices.IsSortedFunc(found.Commits, func(a, b *store.Commit) int { return int(b.Generation - a.Generation) }))
+			require.True(t, slices.IsSortedFunc(found.Commits, func(a, b *store.Commit) int {
+				return int(b.Generation - a.Generation)
+			}))
 			if len(found.Commits) > 1 {
 				crissCrosses++
 			}
@@ -178,7 +181,9 @@ func TestJumpsLandWhereAWalkDoes(t *testing.T) {
 		for range 10 {
 			start := g.pick(random)
 			for _, want := range g.firstParents(start) {
-				bySearch, err := OldestWhile(t.Context(), g, start, func(c *store.Commit) (bool, error) { return c.ID >= want.ID, nil })
+				bySearch, err := OldestWhile(t.Context(), g, start, func(c *store.Commit) (bool, error) {
+					return c.ID >= want.ID, nil
+				})
 				require.NoError(t, err)
 				require.Same(t, want, bySearch, "seed %d", seed)
 			}

@@ -66,7 +66,8 @@ func authorizeResult(rights *access.Rights, d *branching.Draft, in conflict.Inpu
 // a table that the source left alone merges nobody's work: it is a drop or a rollback.
 func canResolve(d *branching.Draft, key entry.Key, sides conflict.Sides, touchedBySource map[string]bool) error {
 	uuid := entry.UUIDOf(sides.Target)
-	if err := d.CanMergeKey(key); err != nil || uuid == "" || touchedBySource[uuid] || !entry.Unchanged(sides.Base, sides.Source) {
+	if err := d.CanMergeKey(key); err != nil || uuid == "" || touchedBySource[uuid] ||
+		!entry.Unchanged(sides.Base, sides.Source) {
 		return err
 	}
 	return d.CanWrite(key)

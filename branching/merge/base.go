@@ -67,7 +67,9 @@ func (b *baseBuilder) combine(ctx context.Context, bases []*store.Commit) (state
 }
 
 // mergeNext merges one more base into the state that stands for those before it.
-func (b *baseBuilder) mergeNext(ctx context.Context, combined state.State, before []*store.Commit, next *store.Commit) (state.State, error) {
+func (b *baseBuilder) mergeNext(
+	ctx context.Context, combined state.State, before []*store.Commit, next *store.Commit,
+) (state.State, error) {
 	bases, err := history.MergeBases(ctx, b.lake.Store(), next, before...)
 	if err != nil {
 		return state.State{}, err

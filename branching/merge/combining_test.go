@@ -22,7 +22,8 @@ func (l *lake) rowsByID(at string) map[int64]sim.ScannedRow {
 	return rows
 }
 
-// removedSince returns the files with a DELETED entry in the snapshots that follow older's, as a retrying engine looks for them.
+// removedSince returns the files with a DELETED entry in the snapshots that follow older's, as a retrying engine looks
+// for them.
 func (l *lake) removedSince(at string, older *iceberg.Table) (paths []string) {
 	for _, s := range sim.History(l.table(at)) {
 		if s.ID == older.Current().ID {
@@ -104,7 +105,8 @@ func TestARemovalMakesAnOverwriteWithDeletedEntries(t *testing.T) {
 		l.write("main", add(2, 5))
 		l.write("dev", overwrite(1, 6))
 		before, january := l.table("main"), l.rowsByID("main")[1].File()
-		require.Equal(t, spec.ResolvedByPartition, l.merge("dev", "main", partitionOrFail).gives(3, 4, 5, 6).Changes[0].Resolution)
+		require.Equal(t, spec.ResolvedByPartition,
+			l.merge("dev", "main", partitionOrFail).gives(3, 4, 5, 6).Changes[0].Resolution)
 		require.Equal(t, []string{january}, l.removedSince("main", before))
 		require.Empty(t, l.appendedSince("main", before))
 	})
@@ -131,7 +133,8 @@ func TestNewFilesKeepTheirOrderAboveTheTargets(t *testing.T) {
 		l := forked(t, version)
 		l.write("main", add(2, 5), add(2, 6), add(2, 7), add(2, 8), add(2, 9))
 		again := sim.Row{ID: 1, Month: 1, Value: 7}
-		l.write("dev", add(1, 10, 11), sim.DeleteByEquality(sim.Rows(1, 1, 10, 12)...), sim.Append(again), add(1, 12), sim.Upsert(sim.Rows(1, 2)...))
+		l.write("dev", add(1, 10, 11), sim.DeleteByEquality(sim.Rows(1, 1, 10, 12)...), sim.Append(again), add(1, 12),
+			sim.Upsert(sim.Rows(1, 2)...))
 		before := l.table("main")
 		l.merge("dev", "main", partitionOrFail).gives(1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12)
 		rows := l.rowsByID("main")
@@ -169,7 +172,10 @@ func TestADeleteStillAppliesAfterTheOtherSideCompactedItsPartition(t *testing.T)
 }
 
 func TestAnUpdateOfOldRowsKeepsTheirIDs(t *testing.T) {
-	for _, update := range (ops{sim.Update(sim.WithIDs(1), 9), sim.UpdateByPosition(sim.WithIDs(1), 9), sim.Update(sim.WithIDs(1), 9).WithoutStatistics()}) {
+	for _, update := range (ops{
+		sim.Update(sim.WithIDs(1), 9), sim.UpdateByPosition(sim.WithIDs(1), 9),
+		sim.Update(sim.WithIDs(1), 9).WithoutStatistics(),
+	}) {
 		l := forked(t, 3)
 		old := l.rowsByID("main")
 		l.write("main", add(2, 5))
@@ -182,7 +188,10 @@ func TestAnUpdateOfOldRowsKeepsTheirIDs(t *testing.T) {
 }
 
 func TestAFileThatStoresNewRowIDsConflicts(t *testing.T) {
-	for _, update := range (ops{sim.Update(sim.WithIDs(6), 9), sim.UpdateByPosition(sim.WithIDs(6), 9), sim.Update(sim.WithIDs(6), 9).WithoutStatistics()}) {
+	for _, update := range (ops{
+		sim.Update(sim.WithIDs(6), 9), sim.UpdateByPosition(sim.WithIDs(6), 9),
+		sim.Update(sim.WithIDs(6), 9).WithoutStatistics(),
+	}) {
 		l := forked(t, 3)
 		l.write("main", add(2, 5))
 		l.write("dev", add(1, 6, 7), update)
@@ -195,9 +204,15 @@ func TestOneSideMayEvolveTheTable(t *testing.T) {
 		evolve sim.Operation
 		of     func(*iceberg.Table) any
 	}{
-		"a new column":     {sim.AddColumn("note", "string", false), func(t *iceberg.Table) any { return []any{t.Schema().Columns(), t.LastColumnID} }},
-		"a renamed column": {sim.AlterColumn("value", "name", "amount"), func(t *iceberg.Table) any { return t.Schema().Columns() }},
-		"a partition spec": {sim.PartitionBy("month", "region"), func(t *iceberg.Table) any { return []int{t.DefaultSpecID, t.LastPartitionID} }},
+		"a new column": {sim.AddColumn("note", "string", false), func(t *iceberg.Table) any {
+			return []any{t.Schema().Columns(), t.LastColumnID}
+		}},
+		"a renamed column": {sim.AlterColumn("value", "name", "amount"), func(t *iceberg.Table) any {
+			return t.Schema().Columns()
+		}},
+		"a partition spec": {sim.PartitionBy("month", "region"), func(t *iceberg.Table) any {
+			return []int{t.DefaultSpecID, t.LastPartitionID}
+		}},
 		"a sort order":     {sim.SortBy("id"), func(t *iceberg.Table) any { return t.DefaultSortOrderID }},
 		"a format version": {sim.Upgrade(3), func(t *iceberg.Table) any { return t.FormatVersion }},
 	} {
@@ -224,10 +239,12 @@ func TestTheSameEvolutionOnBothSidesMerges(t *testing.T) {
 func TestEvolutionsThatConflict(t *testing.T) {
 	column := func(name string) sim.Operation { return sim.AddColumn(name, "int", false) }
 	for name, sides := range map[string][2]ops{
-		"two new columns":                        {{column("a")}, {column("b")}},
-		"a column that was dropped again":        {{column("a"), add(1, 5), sim.DropColumn("a")}, {column("b")}},
-		"two specs":                              {{sim.PartitionBy("region")}, {sim.PartitionBy("value")}},
-		"a spec that was undone":                 {{sim.PartitionBy("region"), sim.PartitionBy("month")}, {sim.PartitionBy("value")}},
+		"two new columns":                 {{column("a")}, {column("b")}},
+		"a column that was dropped again": {{column("a"), add(1, 5), sim.DropColumn("a")}, {column("b")}},
+		"two specs":                       {{sim.PartitionBy("region")}, {sim.PartitionBy("value")}},
+		"a spec that was undone": {
+			{sim.PartitionBy("region"), sim.PartitionBy("month")}, {sim.PartitionBy("value")},
+		},
 		"two sort orders":                        {{sim.SortBy("id")}, {sim.SortBy("value")}},
 		"a new required column":                  {{sim.AddColumn("a", "int", true)}, {add(1, 5)}},
 		"a column made required":                 {{sim.AlterColumn("value", "required", true)}, {add(1, 5)}},
@@ -265,14 +282,17 @@ func TestAPositionDeleteFileCannotEnterAV3Table(t *testing.T) {
 func TestPropertiesAndRefsMergeKeyByKey(t *testing.T) {
 	l := forked(t, 3, sim.SetProperty("removed", "1"), sim.Tag("old"))
 	l.write("main", add(1, 5), sim.SetProperty("a", "1"), sim.Tag("ours"))
-	l.write("dev", add(1, 6), sim.SetProperty("b", "2"), sim.RemoveProperty("removed"), sim.Tag("theirs"), sim.RemoveRef("old"), add(1, 7).OnBranch("audit"))
+	l.write("dev", add(1, 6), sim.SetProperty("b", "2"), sim.RemoveProperty("removed"), sim.Tag("theirs"),
+		sim.RemoveRef("old"), add(1, 7).OnBranch("audit"))
 	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
 
 	table := l.table("main")
 	require.Subset(t, table.Properties, pairs("a", "1", "b", "2"))
 	require.NotContains(t, table.Properties, "removed")
 	require.NotContains(t, table.Refs, "old")
-	for name, ids := range map[string][]int64{"ours": {1, 2, 3, 4, 5}, "theirs": {1, 2, 3, 4, 6}, "audit": {1, 2, 3, 4, 6, 7}} {
+	for name, ids := range map[string][]int64{
+		"ours": {1, 2, 3, 4, 5}, "theirs": {1, 2, 3, 4, 6}, "audit": {1, 2, 3, 4, 6, 7},
+	} {
 		rows, err := l.engine.ScanSnapshot(table.Snapshot(table.Refs[name].SnapshotID))
 		require.NoError(t, err)
 		require.Equal(t, ids, sim.IDs(rows), name)
@@ -314,7 +334,8 @@ func TestFilesThatAnEngineMayHaveDeletedAreNotBroughtBack(t *testing.T) {
 	l.ok(l.DeleteBranch(l.ctx, "dev", ""))
 	l.write("main", add(1, 5))
 	expired := l.rowsByID("main")[5].File()
-	laketest.StoreProperty(t, l.Lake, "main", spec.Identifier{Namespace: []string{"sales"}, Name: "orders"}, iceberg.GCEnabledProperty, "true")
+	laketest.StoreProperty(t, l.Lake, "main", spec.Identifier{Namespace: []string{"sales"}, Name: "orders"},
+		iceberg.GCEnabledProperty, "true")
 	l.write("main", compact, sim.Expire(1))
 	l.branch("late", base)
 	l.write("late", add(1, 6))
@@ -356,7 +377,9 @@ func TestRowsMergedIntoBothSidesKeepTheTargetsRowIDs(t *testing.T) {
 	l := forked(t, 3)
 	l.branch("ops", "main")
 	byPartition := func(source, target string) {
-		_, err := l.Merge(l.ctx, target, spec.MergeRequest{Source: source, MergeOptions: spec.MergeOptions{Granularity: spec.GranularityPartition}})
+		_, err := l.Merge(l.ctx, target, spec.MergeRequest{
+			Source: source, MergeOptions: spec.MergeOptions{Granularity: spec.GranularityPartition},
+		})
 		l.ok(err)
 	}
 	rowIDs := func() map[int64]int64 {

@@ -61,7 +61,9 @@ func (s *sideCommits) withoutMerges(ctx context.Context, h history.Reader) ([]*s
 
 // snapshotsFromCommits returns every snapshot that engines made of a table in the commits of one side.
 // One lineage throughout shows that none of them was undone, or left out of a merge.
-func (t tableMerger) snapshotsFromCommits(of *sideCommits, side *entry.Entry, table *iceberg.Table) (snapshots []iceberg.SnapshotDiff, err error) {
+func (t tableMerger) snapshotsFromCommits(
+	of *sideCommits, side *entry.Entry, table *iceberg.Table,
+) (snapshots []iceberg.SnapshotDiff, err error) {
 	commits, err := of.withoutMerges(t.ctx, t.lake.Store())
 	if err != nil {
 		return nil, err
@@ -74,7 +76,8 @@ func (t tableMerger) snapshotsFromCommits(of *sideCommits, side *entry.Entry, ta
 			return nil, err
 		case entry.Unchanged(before, after):
 			continue
-		case before == nil || after == nil || before.Lineage != side.Lineage || after.Lineage != side.Lineage || len(writes) == maxSideWrites:
+		case before == nil || after == nil || before.Lineage != side.Lineage || after.Lineage != side.Lineage ||
+			len(writes) == maxSideWrites:
 			return nil, errNoCommitHistory
 		}
 		writes = append(writes, [2]*entry.Entry{before, after})
@@ -92,14 +95,18 @@ func (t tableMerger) snapshotsFromCommits(of *sideCommits, side *entry.Entry, ta
 	return snapshots, nil
 }
 
-func (t tableMerger) snapshotsOfWrite(beforeEntry, afterEntry *entry.Entry, latest *iceberg.Table) ([]iceberg.SnapshotDiff, error) {
+func (t tableMerger) snapshotsOfWrite(
+	beforeEntry, afterEntry *entry.Entry, latest *iceberg.Table,
+) ([]iceberg.SnapshotDiff, error) {
 	before, after, err := t.batch.TablesOf(t.ctx, beforeEntry, afterEntry)
 	if err != nil {
 		return nil, err
 	}
 	// An engine that may delete files has deleted those of the snapshots that it expired.
 	mayBeDeleted := !strings.EqualFold(after.Properties[iceberg.GCEnabledProperty], "false")
-	specRemoved := slices.ContainsFunc(after.Specs, func(s *iceberg.PartitionSpec) bool { return !s.Equal(latest.SpecByID(s.ID)) })
+	specRemoved := slices.ContainsFunc(after.Specs, func(s *iceberg.PartitionSpec) bool {
+		return !s.Equal(latest.SpecByID(s.ID))
+	})
 	added := after.Unshared(before)
 	if mayBeDeleted || specRemoved || !added.Complete {
 		return nil, errNoCommitHistory

@@ -39,12 +39,17 @@ var reasonHeadlines = map[string]string{
 }
 
 // conflictError is the error that lists every conflict, with what each side did.
-func (m *merger) conflictError(ctx context.Context, action string, conflicts []conflict.Conflict, source, target side) error {
+func (m *merger) conflictError(
+	ctx context.Context, action string, conflicts []conflict.Conflict, source, target side,
+) error {
 	failure := &spec.Failure{Detail: spec.ErrorDetail{
-		Type: fault.MergeConflict, Message: fmt.Sprintf("cannot %s: %s", action, english.Plural(len(conflicts), "conflict", "")),
+		Type:    fault.MergeConflict,
+		Message: fmt.Sprintf("cannot %s: %s", action, english.Plural(len(conflicts), "conflict", "")),
 	}}
 	for _, c := range conflicts {
-		public := spec.Conflict{Kind: c.Item().Kind, Identifier: c.Item().Key.Identifier(), Reason: c.Reason, Partitions: c.Partitions}
+		public := spec.Conflict{
+			Kind: c.Item().Kind, Identifier: c.Item().Key.Identifier(), Reason: c.Reason, Partitions: c.Partitions,
+		}
 		var parts []string
 		describe := func(p side, item entry.Item) string {
 			phrase := m.describeChange(ctx, c, item)
@@ -129,13 +134,16 @@ func (m *merger) describeTableChange(ctx context.Context, baseEntry, sideEntry *
 	}
 	// PyIceberg commits an overwrite as a delete and an append.
 	deleted, appended := touched[iceberg.OperationDelete], touched[iceberg.OperationAppend]
-	isOverwrite := deleted != nil && appended != nil && len(deleted.Names()) > 0 && slices.Equal(deleted.Names(), appended.Names())
+	isOverwrite := deleted != nil && appended != nil && len(deleted.Names()) > 0 &&
+		slices.Equal(deleted.Names(), appended.Names())
 	if isOverwrite && touched[iceberg.OperationOverwrite] == nil {
 		touched[iceberg.OperationOverwrite] = deleted
 		delete(touched, iceberg.OperationDelete)
 		delete(touched, iceberg.OperationAppend)
 	}
-	for _, operation := range []string{iceberg.OperationOverwrite, iceberg.OperationDelete, iceberg.OperationAppend, iceberg.OperationReplace} {
+	for _, operation := range []string{
+		iceberg.OperationOverwrite, iceberg.OperationDelete, iceberg.OperationAppend, iceberg.OperationReplace,
+	} {
 		if partitions, did := touched[operation]; did {
 			phrases = append(phrases, operationVerbs[operation]+" "+listPartitions(partitions.Names()))
 		}
@@ -189,5 +197,6 @@ func (m *merger) describeCommit(ctx context.Context, head *store.Commit, c confl
 	if err != nil {
 		return ""
 	}
-	return fmt.Sprintf(" (%s, %s)", commit.Hash.Short(), humanize.RelTime(commit.CommitDate, m.lake.Now(), "ago", "from now"))
+	return fmt.Sprintf(" (%s, %s)",
+		commit.Hash.Short(), humanize.RelTime(commit.CommitDate, m.lake.Now(), "ago", "from now"))
 }

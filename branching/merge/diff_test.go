@@ -51,7 +51,9 @@ func TestADiffTellsRenamedFromReplaced(t *testing.T) {
 	from := tableID(orders)
 	changes := l.diff("main", "dev")
 	require.Len(t, changes, 1)
-	require.Equal(t, []any{tableID("sales.renamed"), spec.ChangeRenamed, &from}, []any{changes[0].Identifier, changes[0].Change, changes[0].RenamedFrom})
+	require.Equal(t, []any{tableID("sales.renamed"), spec.ChangeRenamed, &from}, []any{
+		changes[0].Identifier, changes[0].Change, changes[0].RenamedFrom,
+	})
 
 	l.write("main", sim.ReplaceTable(sim.Rows(1, 5)...))
 	require.True(t, l.diff("main^1", "main")[0].Details.Replaced)

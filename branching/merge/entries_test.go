@@ -17,8 +17,9 @@ func (l *lake) createView(branch, name, sql string) {
 	text, err := json.Marshal(map[string]any{
 		"schema": sim.Definition(2).Schema,
 		"view-version": map[string]any{
-			"version-id": 1, "timestamp-ms": 1, "schema-id": 0, "summary": map[string]string{}, "default-namespace": []string{"sales"},
-			"representations": []map[string]string{{"type": "sql", "sql": sql, "dialect": "spark"}},
+			"version-id": 1, "timestamp-ms": 1, "schema-id": 0, "summary": map[string]string{},
+			"default-namespace": []string{"sales"},
+			"representations":   []map[string]string{{"type": "sql", "sql": sql, "dialect": "spark"}},
 		},
 	})
 	l.ok(err)
@@ -65,7 +66,9 @@ func TestAChangeOnOneSideIsTakenInOneCommitWithTwoParents(t *testing.T) {
 	l.write("dev", overwrite(1, 5), add(3, 6))
 	outcome := l.merge("dev", "main", tableOrFail).gives(3, 4, 5, 6)
 	require.Equal(t, base, outcome.Base)
-	require.Equal(t, []spec.Change{{Kind: spec.KindTable, Identifier: tableID(orders), Change: spec.ChangeChanged}}, outcome.Changes)
+	require.Equal(t, []spec.Change{
+		{Kind: spec.KindTable, Identifier: tableID(orders), Change: spec.ChangeChanged},
+	}, outcome.Changes)
 	require.Empty(t, outcome.Warnings)
 	require.Equal(t, []string{main, l.commit("dev").Hash}, l.commit("main").Parents)
 	require.Equal(t, l.load("dev", orders).Location, l.load("main", orders).Location)
@@ -106,7 +109,8 @@ func TestDeletedAndChangedConflictsAndSaysWhoDropped(t *testing.T) {
 		l := forked(t, 2)
 		l.write("main", add(1, 5))
 		l.drop("dev", orders)
-		require.Contains(t, l.merge(source, target, partitionOrUnion).conflictsAs(spec.ReasonDeletedAndChanged).Message, "dev dropped")
+		require.Contains(t, l.merge(source, target, partitionOrUnion).conflictsAs(spec.ReasonDeletedAndChanged).Message,
+			"dev dropped")
 	})
 }
 
@@ -276,14 +280,16 @@ func TestMergeOptionsOfTheCommit(t *testing.T) {
 		request.Source = "dev"
 		return l.try("main", func() (*spec.Outcome, error) { return l.Merge(l.ctx, "main", request) })
 	}
-	call(spec.MergeRequest{CommitOptions: spec.CommitOptions{ExpectedHash: l.commit("main^1").Hash}}).fails(fault.HeadMoved)
+	call(spec.MergeRequest{CommitOptions: spec.CommitOptions{ExpectedHash: l.commit("main^1").Hash}}).
+		fails(fault.HeadMoved)
 	call(spec.MergeRequest{MergeOptions: spec.MergeOptions{Granularity: "row"}}).fails(fault.BadRequest)
 
 	dry := call(spec.MergeRequest{DeleteSource: true, CommitOptions: spec.CommitOptions{DryRun: true}})
 	require.NoError(t, dry.err)
 	require.Equal(t, dry.before, l.head("main"))
 
-	outcome := call(spec.MergeRequest{DeleteSource: true, CommitOptions: spec.CommitOptions{Message: "Ship it"}}).gives(1, 2, 3, 4, 5, 6)
+	outcome := call(spec.MergeRequest{DeleteSource: true, CommitOptions: spec.CommitOptions{Message: "Ship it"}}).
+		gives(1, 2, 3, 4, 5, 6)
 	require.Equal(t, outcome.Changes, dry.outcome.Changes)
 	require.Equal(t, "Ship it", l.commit("main").Message)
 	_, err := l.Branch(l.ctx, "dev")

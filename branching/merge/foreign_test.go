@@ -66,7 +66,8 @@ func TestTheNameMappingFollowsTheOtherSidesColumns(t *testing.T) {
 func TestOnlyTheFilesThatDifferCountAgainstTheMemoryBudget(t *testing.T) {
 	l := forked(t, 2, appendFiles(100, 2000))
 	var err error
-	l.Lake, err = branching.Open(l.ctx, l.store, tableio.NewFiles(l.Files().Warehouse()).WithBudget(memory.NewBudget(500_000)), l.Now)
+	l.Lake, err = branching.Open(l.ctx, l.store,
+		tableio.NewFiles(l.Files().Warehouse()).WithBudget(memory.NewBudget(500_000)), l.Now)
 	l.ok(err)
 	l.Services = laketest.ServicesOf(l.Lake)
 	l.write("main", sim.RewriteManifests(), add(1, 5))

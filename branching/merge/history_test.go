@@ -151,13 +151,16 @@ func (h *history) join(fastForward bool) {
 	}
 }
 
-// excuses reports whether the profile allows for an obstacle. Updates of new rows on v3 store ids that cannot be carried over.
+// excuses reports whether the profile allows for an obstacle.
+// Updates of new rows on v3 store ids that cannot be carried over.
 func (h *history) excuses(obstacle string) bool {
 	return h.mayConflict || h.ownMonthOnly && strings.Contains(obstacle, "row ids")
 }
 
 // resolve returns options that settle the conflict with the rows that they should give, or no rows to leave it be.
-func (h *history) resolve(c spec.Conflict, options spec.MergeOptions, mergedRows rowSet, source *version) (spec.MergeOptions, rowSet) {
+func (h *history) resolve(
+	c spec.Conflict, options spec.MergeOptions, mergedRows rowSet, source *version,
+) (spec.MergeOptions, rowSet) {
 	side := pick(h, []string{spec.TakeSource, spec.TakeTarget})
 	taken := map[string]rowSet{spec.TakeSource: source.rows, spec.TakeTarget: h.rows()}[side]
 	var months []int32
@@ -169,7 +172,8 @@ func (h *history) resolve(c spec.Conflict, options spec.MergeOptions, mergedRows
 	}
 	switch {
 	case !h.mayConflict:
-	case len(months) > 0 && len(months) == len(c.Partitions) && options.Granularity == spec.GranularityPartition && !h.oneIn(4):
+	case len(months) > 0 && len(months) == len(c.Partitions) && options.Granularity == spec.GranularityPartition &&
+		!h.oneIn(4):
 		h.logf("… refused; take %v of the %s", c.Partitions, side)
 		clashing := sim.InMonths(months...)
 		return taking(options, side, c.Partitions...), mergedRows.without(clashing).with(taken.only(clashing)...)

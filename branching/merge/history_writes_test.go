@@ -82,7 +82,8 @@ func (h *history) expireStep() {
 func (h *history) overwriteStep() {
 	month := h.month()
 	rows, match := h.newRows(month, h.random.IntN(3)), sim.InMonths(month)
-	h.change(sim.Overwrite(match, rows...), h.rows().without(match).with(rows...), "overwrite month %d with %v", month, rows)
+	h.change(sim.Overwrite(match, rows...), h.rows().without(match).with(rows...), "overwrite month %d with %v",
+		month, rows)
 }
 
 func (h *history) deleteStep() {
@@ -127,7 +128,8 @@ func (h *history) equalityStep() {
 	case h.evolves || !h.ownMonthOnly && h.oneIn(5):
 		h.change(sim.DeleteEverywhere(ids...), want, "delete %v everywhere", ids)
 	case h.oneIn(2):
-		h.change(sim.DeleteByEquality(sim.Rows(row.Month, ids...)...), want, "delete %v from month %d by equality", ids, row.Month)
+		h.change(sim.DeleteByEquality(sim.Rows(row.Month, ids...)...), want, "delete %v from month %d by equality",
+			ids, row.Month)
 	default:
 		row.Value = 1 + h.random.Int64N(1<<20)
 		h.change(sim.Upsert(row), want.with(row), "upsert %v", row)

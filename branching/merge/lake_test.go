@@ -190,7 +190,9 @@ func (l *lake) tryWrite(branch ref.Name, table string, op sim.Operation) error {
 	}
 	commit, err := l.engine.Plan(loaded.Metadata, op)
 	if err == nil {
-		_, err = l.catalog.CommitTable(l.ctx, name.Ref, catalog.TableChange{Table: name.Identifier, Requirements: commit.Requirements, Updates: commit.Updates})
+		_, err = l.catalog.CommitTable(l.ctx, name.Ref, catalog.TableChange{
+			Table: name.Identifier, Requirements: commit.Requirements, Updates: commit.Updates,
+		})
 	}
 	return err
 }

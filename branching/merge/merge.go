@@ -38,7 +38,9 @@ func (s *Service) Merge(ctx context.Context, branch string, request spec.MergeRe
 }
 
 // MergeWith is Merge with hooks, which may be nil.
-func (s *Service) MergeWith(ctx context.Context, branch string, request spec.MergeRequest, hooks *Hooks) (*spec.Outcome, error) {
+func (s *Service) MergeWith(
+	ctx context.Context, branch string, request spec.MergeRequest, hooks *Hooks,
+) (*spec.Outcome, error) {
 	return s.write(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
 		source, err := s.lake.ResolveField(ctx, "source", request.Source)
 		if err != nil {
@@ -71,7 +73,9 @@ func (s *Service) MergeWith(ctx context.Context, branch string, request spec.Mer
 
 // FastForward brings the changes of a branch's upstream, or of another ref, into the branch.
 // Where both wrote to a table, the branch's files are replayed on top of the upstream's snapshots.
-func (s *Service) FastForward(ctx context.Context, branch string, request spec.FastForwardRequest) (*spec.Outcome, error) {
+func (s *Service) FastForward(
+	ctx context.Context, branch string, request spec.FastForwardRequest,
+) (*spec.Outcome, error) {
 	return s.write(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
 		if request.From == "" && d.Branch.Name.IsMain() {
 			return fault.BadRequest.Errorf("main has no upstream: name the ref to bring in with from")

@@ -33,7 +33,9 @@ type merger struct {
 // targetReader reads a target's entries. The reader of a draft also remembers them.
 type targetReader func(context.Context, entry.Key) (*entry.Entry, error)
 
-func (m *merger) decide(ctx context.Context, target state.State, read targetReader) (conflict.Input, conflict.Result, error) {
+func (m *merger) decide(
+	ctx context.Context, target state.State, read targetReader,
+) (conflict.Input, conflict.Result, error) {
 	in := conflict.Input{
 		Entries: map[entry.Key]conflict.Sides{}, DroppedSchemaOnly: map[string]bool{},
 		Resolutions: m.resolutions, Picking: m.mode == conflict.Picking, Tables: tableMerger{ctx, *m},
@@ -101,7 +103,9 @@ func (m *merger) gather(ctx context.Context, in conflict.Input, target state.Sta
 }
 
 // relatedKeys returns the other names of what is at key, and what the target has in a namespace that the source lacks.
-func (m *merger) relatedKeys(ctx context.Context, key entry.Key, sides conflict.Sides, target state.State) (keys []entry.Key, err error) {
+func (m *merger) relatedKeys(
+	ctx context.Context, key entry.Key, sides conflict.Sides, target state.State,
+) (keys []entry.Key, err error) {
 	if key.Class() == entry.Namespaces && sides.Base != nil && sides.Source == nil {
 		for item, err := range target.Scan(ctx, entry.Beneath(key.Identifier().Namespace), "") {
 			if err != nil {
@@ -130,7 +134,8 @@ func (m *merger) relatedKeys(ctx context.Context, key entry.Key, sides conflict.
 }
 
 // schemaOnlyDropsUnknownTo returns the tables that the source dropped while they were schema-only, and that the
-// target does not have. The target must remember them, or a later merge of the target would look like a drop of the full tables.
+// target does not have. The target must remember them, or a later merge of the target would look like a drop of the
+// full tables.
 func (m *merger) schemaOnlyDropsUnknownTo(ctx context.Context, target state.State) (uuids []string, err error) {
 	dropped, err := m.source.DroppedSchemaOnlySince(ctx, m.base)
 	if err != nil {
@@ -149,7 +154,9 @@ func (m *merger) schemaOnlyDropsUnknownTo(ctx context.Context, target state.Stat
 }
 
 // mergeDraft puts the merge into the draft, and says what it does in the outcome. Action names the merge in an error.
-func (m *merger) mergeDraft(ctx context.Context, d *branching.Draft, outcome *spec.Outcome, action string, source side) error {
+func (m *merger) mergeDraft(
+	ctx context.Context, d *branching.Draft, outcome *spec.Outcome, action string, source side,
+) error {
 	if err := authorizeResolutions(d, m.resolutions); err != nil {
 		return err
 	}

@@ -97,7 +97,9 @@ func baseOf(source, target *version) *version {
 }
 
 func merged(source, target *version) *version {
-	return &version{rows: threeWay(baseOf(source, target).rows, source.rows, target.rows), parents: []*version{target, source}}
+	return &version{
+		rows: threeWay(baseOf(source, target).rows, source.rows, target.rows), parents: []*version{target, source},
+	}
 }
 
 // touches says for each part of the table in which a side's rows differ from the base's whether it only gained some.
@@ -116,7 +118,8 @@ func touches(base, side rowSet, partOf func(sim.Row) int32) (onlyGained map[int3
 	return onlyGained
 }
 
-// mustConflict reports whether the rows alone show that a strategy forbids a merge, even one that would give the right rows.
+// mustConflict reports whether the rows alone show that a strategy forbids a merge, even one that would give the right
+// rows.
 func mustConflict(source, target *version, options spec.MergeOptions) bool {
 	partOf := func(sim.Row) int32 { return 0 }
 	if options.Granularity == spec.GranularityPartition {
@@ -125,7 +128,8 @@ func mustConflict(source, target *version, options spec.MergeOptions) bool {
 	base := baseOf(source, target).rows
 	theirs := touches(base, source.rows, partOf)
 	for part, ours := range touches(base, target.rows, partOf) {
-		if onlyGained, touched := theirs[part]; touched && (!ours || !onlyGained || options.OnConflict == spec.OnConflictFail) {
+		if onlyGained, touched := theirs[part]; touched &&
+			(!ours || !onlyGained || options.OnConflict == spec.OnConflictFail) {
 			return !maps.Equal(source.rows, target.rows)
 		}
 	}

@@ -22,7 +22,9 @@ var (
 
 // taking adds a resolution for orders.
 func taking(options spec.MergeOptions, side string, partitions ...string) spec.MergeOptions {
-	options.Resolutions = append(options.Resolutions, spec.Resolution{Identifier: tableID(orders), Take: side, Partitions: partitions})
+	options.Resolutions = append(options.Resolutions, spec.Resolution{
+		Identifier: tableID(orders), Take: side, Partitions: partitions,
+	})
 	return options
 }
 

@@ -35,10 +35,13 @@ type steps = []func(*history)
 
 var (
 	appends = steps{(*history).appendStep, (*history).appendStep, (*history).appendStep}
-	merges  = steps{(*history).mergeStep, (*history).mergeStep, (*history).mergeStep, (*history).fastForwardStep, (*history).forkStep}
+	merges  = steps{
+		(*history).mergeStep, (*history).mergeStep, (*history).mergeStep, (*history).fastForwardStep, (*history).forkStep,
+	}
 )
 
-// draw is one step of a history. A calm one only appends or merges, so that the rest meets tables which merges have shaped.
+// draw is one step of a history. A calm one only appends or merges, so that the rest meets tables which merges have
+// shaped.
 type draw struct {
 	seed uint64
 	calm bool
@@ -46,7 +49,9 @@ type draw struct {
 
 func profiles() []profile {
 	changes := steps{(*history).overwriteStep, (*history).deleteStep, (*history).updateStep, (*history).equalityStep}
-	undos := steps{(*history).restoreStep, (*history).rollBackStep, (*history).pickStep, (*history).pickStep, (*history).pickStep}
+	undos := steps{
+		(*history).restoreStep, (*history).rollBackStep, (*history).pickStep, (*history).pickStep, (*history).pickStep,
+	}
 	compact, expire, evolve := steps{(*history).compactStep}, steps{(*history).expireStep}, steps{(*history).evolveStep}
 	unions := []spec.MergeOptions{byDefault, partitionOrUnion}
 	mostlyByPartition := append([]spec.MergeOptions{partitionOrUnion, partitionOrUnion}, strategies...)
@@ -57,27 +62,35 @@ func profiles() []profile {
 		name: "appends and compaction", steps: slices.Concat(appends, merges, compact, compact), strategies: unions,
 		mustSee: []string{spec.ResolvedByUnion, "criss-cross"},
 	}, {
-		name: "appends, compaction and expiry", steps: slices.Concat(appends, merges, compact, expire), strategies: unions, expires: true,
+		name: "appends, compaction and expiry", steps: slices.Concat(appends, merges, compact, expire), strategies: unions,
+		expires: true,
 		mustSee: []string{spec.ResolvedByUnion, "criss-cross"},
 	}, {
 		name: "a partition each", steps: slices.Concat(appends[:2], merges, changes), ownMonthOnly: true, neverCalm: true,
 		strategies: []spec.MergeOptions{partitionOrFail, partitionOrUnion},
 		mustSee:    []string{spec.ResolvedByPartition, "criss-cross"},
 	}, {
-		name: "all writes", steps: slices.Concat(appends, appends, merges, merges, merges, changes, compact, compact, expire), strategies: mostlyByPartition,
+		name: "all writes", steps: slices.Concat(appends, appends, merges, merges, merges, changes, compact, compact, expire),
+		strategies:  mostlyByPartition,
 		mayConflict: true, expires: true,
-		mustSee: []string{spec.ResolvedByUnion, spec.ResolvedByPartition, "conflict", "resolution by partition: true", "resolution by partition: false"},
+		mustSee: []string{
+			spec.ResolvedByUnion, spec.ResolvedByPartition, "conflict", "resolution by partition: true",
+			"resolution by partition: false",
+		},
 	}, {
-		name: "mislabelled writes", steps: slices.Concat(appends, merges, merges, changes, compact), strategies: mostlyByPartition,
+		name: "mislabelled writes", steps: slices.Concat(appends, merges, merges, changes, compact),
+		strategies:  mostlyByPartition,
 		mayConflict: true, mislabels: true,
 		mustSee: []string{spec.ResolvedByUnion, spec.ResolvedByPartition, "conflict"},
 	}, {
-		name: "evolution", steps: slices.Concat(appends, merges, merges, changes, compact, compact, evolve), strategies: mostlyByPartition,
+		name: "evolution", steps: slices.Concat(appends, merges, merges, changes, compact, compact, evolve),
+		strategies:  mostlyByPartition,
 		mayConflict: true, evolves: true,
 		mustSee: []string{spec.ResolvedByUnion, spec.ResolvedByPartition, "conflict"},
 	}, {
-		name:       "undos",
-		steps:      slices.Concat(appends, appends, merges, merges, merges, changes, compact, expire, undos, steps{(*history).replaceStep}),
+		name: "undos",
+		steps: slices.Concat(appends, appends, merges, merges, merges, changes, compact, expire, undos,
+			steps{(*history).replaceStep}),
 		strategies: mostlyByPartition, mayConflict: true, expires: true,
 		mustSee: []string{spec.ResolvedByUnion, "conflict", "restore", "revert", "cherry-pick"},
 	}, schemaOnlyProfile()}

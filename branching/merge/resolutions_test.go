@@ -45,11 +45,13 @@ func TestTakingPartitionsCombinesTheRest(t *testing.T) {
 	inVersions(t, 1, func(t *testing.T, version int) {
 		l := overwrittenTwice(t, version)
 		before := l.table("main")
-		requireDiscarded(t, l.merge("dev", "main", taking(partitionOrFail, spec.TakeSource, "month=1")).gives(3, 4, 7, 8, 9), 2, 1)
+		requireDiscarded(t, l.merge("dev", "main", taking(partitionOrFail, spec.TakeSource, "month=1")).gives(3, 4, 7, 8, 9),
+			2, 1)
 		l.requireHistoryKept("main", before)
 
 		l = overwrittenTwice(t, version)
-		require.Empty(t, l.merge("dev", "main", taking(partitionOrFail, spec.TakeTarget, "month=1")).gives(3, 4, 5, 6, 7, 9).Warnings)
+		require.Empty(t,
+			l.merge("dev", "main", taking(partitionOrFail, spec.TakeTarget, "month=1")).gives(3, 4, 5, 6, 7, 9).Warnings)
 		l.merge("main", "dev", byDefault).gives(3, 4, 5, 6, 7, 9)
 	})
 }
@@ -89,7 +91,9 @@ func TestANamespaceResolutionSettlesOnlyTheConflictsInIt(t *testing.T) {
 	require.Equal(t, tableID("hr.staff"), l.merge("dev", "main", options).conflictsAs(spec.ReasonBothCreated).Identifier)
 
 	staff := l.load("main", "hr.staff").Location
-	options.Resolutions = append(options.Resolutions, spec.Resolution{Identifier: namespaceID("hr"), Take: spec.TakeTarget})
+	options.Resolutions = append(options.Resolutions, spec.Resolution{
+		Identifier: namespaceID("hr"), Take: spec.TakeTarget,
+	})
 	l.merge("dev", "main", options).gives(3, 4, 6)
 	l.requireRowsOf("main", "sales.events", 5, 6)
 	require.Equal(t, staff, l.load("main", "hr.staff").Location)
@@ -130,15 +134,20 @@ func TestWarningsOfAMerge(t *testing.T) {
 		change func(*lake)
 		codes  []string
 	}{
-		"another table":      {func(l *lake) { l.drop("dev", orders); l.createTable("dev", orders, 2) }, []string{spec.WarningTableReplaced}},
+		"another table": {func(l *lake) {
+			l.drop("dev", orders)
+			l.createTable("dev", orders, 2)
+		}, []string{spec.WarningTableReplaced}},
 		"create or replace":  {write(sim.ReplaceTable(sim.Rows(1, 5)...)), []string{spec.WarningTableReplaced}},
 		"a dropped column":   {write(sim.DropColumn("value")), []string{spec.WarningBreakingSchemaChange}},
 		"a renamed column":   {write(sim.AlterColumn("value", "name", "amount")), []string{spec.WarningBreakingSchemaChange}},
 		"a required column":  {write(sim.AddColumn("note", "int", true)), []string{spec.WarningBreakingSchemaChange}},
 		"an optional column": {write(sim.AddColumn("note", "int", false)), nil},
 		"a promoted column":  {write(sim.AlterColumn("month", "type", "long")), nil},
-		"a view on a ref":    {func(l *lake) { l.createView("dev", "sales.v", "SELECT * FROM `sales@dev`.orders") }, []string{spec.WarningViewNamesRef}},
-		"a plain view":       {func(l *lake) { l.createView("dev", "sales.v", "SELECT * FROM sales.orders") }, nil},
+		"a view on a ref": {func(l *lake) {
+			l.createView("dev", "sales.v", "SELECT * FROM `sales@dev`.orders")
+		}, []string{spec.WarningViewNamesRef}},
+		"a plain view": {func(l *lake) { l.createView("dev", "sales.v", "SELECT * FROM sales.orders") }, nil},
 	} {
 		l := forked(t, 2)
 		c.change(l)

@@ -15,7 +15,9 @@ import (
 )
 
 // RestoreTable sets one table to what a ref holds, or back to one of its own snapshots.
-func (s *Service) RestoreTable(ctx context.Context, branch string, request spec.RestoreTableRequest) (*spec.Outcome, error) {
+func (s *Service) RestoreTable(
+	ctx context.Context, branch string, request spec.RestoreTableRequest,
+) (*spec.Outcome, error) {
 	return s.undo(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
 		key, err := entry.Relations.Key(request.Table)
 		if err != nil {
@@ -42,7 +44,9 @@ func (s *Service) RestoreTable(ctx context.Context, branch string, request spec.
 
 // restoreFromRef also brings back a table that was dropped, with its namespaces.
 // A table that has been renamed since is restored under the requested name, and never ends up under two names.
-func (s *Service) restoreFromRef(ctx context.Context, d *branching.Draft, key entry.Key, from string, notes map[entry.Key]diff.Note) error {
+func (s *Service) restoreFromRef(
+	ctx context.Context, d *branching.Draft, key entry.Key, from string, notes map[entry.Key]diff.Note,
+) error {
 	source, err := s.lake.ResolveReadable(ctx, "from", from)
 	if err != nil {
 		return err
@@ -75,7 +79,8 @@ func (s *Service) restoreFromRef(ctx context.Context, d *branching.Draft, key en
 			return d.ErrHidden()
 		}
 		if now.Entry != nil {
-			return fault.AlreadyExists.Errorf("%s has since been renamed to %s: restore it under that name, or rename it back first", key, now.Key)
+			return fault.AlreadyExists.Errorf(
+				"%s has since been renamed to %s: restore it under that name, or rename it back first", key, now.Key)
 		}
 	}
 	d.Message, d.Origin.Source = fmt.Sprintf("Restore %s from %s", key, describe(source)), source.Commit
@@ -102,7 +107,10 @@ func restoreNamespaces(ctx context.Context, d *branching.Draft, past state.State
 }
 
 // restoreSnapshot is Iceberg's rollback: the schema stays, and so do later snapshots.
-func (s *Service) restoreSnapshot(ctx context.Context, d *branching.Draft, key entry.Key, request spec.RestoreTableRequest, notes map[entry.Key]diff.Note) error {
+func (s *Service) restoreSnapshot(
+	ctx context.Context, d *branching.Draft, key entry.Key, request spec.RestoreTableRequest,
+	notes map[entry.Key]diff.Note,
+) error {
 	present, err := d.Get(ctx, key)
 	if err != nil {
 		return err
@@ -129,7 +137,8 @@ func (s *Service) restoreSnapshot(ctx context.Context, d *branching.Draft, key e
 		return fault.NotFound.Errorf("%s has no table-level tag %.100q", key, request.TableTag)
 	}
 	if table.Snapshot(id) == nil {
-		return fault.NotFound.Errorf("%s has no snapshot %d; if that has expired, restore from a ref that still holds it", key, id)
+		return fault.NotFound.Errorf("%s has no snapshot %d; if that has expired, restore from a ref that still holds it",
+			key, id)
 	}
 	edit := table.Edit()
 	if err := edit.SetCurrent(id); err != nil {
@@ -148,7 +157,8 @@ func (s *Service) restoreSnapshot(ctx context.Context, d *branching.Draft, key e
 	return putBack(ctx, d, key, last, notes)
 }
 
-// beforeDrop returns the last entry that the branch had at key, and restores its namespaces. It looks a bounded way back.
+// beforeDrop returns the last entry that the branch had at key, and restores its namespaces.
+// It looks a bounded way back.
 func (s *Service) beforeDrop(ctx context.Context, d *branching.Draft, key entry.Key) (*entry.Entry, error) {
 	c := d.HeadCommit
 	for range min(c.Depth, history.MaxScan) {

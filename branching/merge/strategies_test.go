@@ -39,32 +39,85 @@ func TestStrategies(t *testing.T) {
 		{"appends to one partition", ops{add(1, 5)}, ops{add(1, 6)}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil},
 		{"an append and a compaction", ops{add(1, 5)}, ops{compact}, anyButFirst, []int64{1, 2, 3, 4, 5}, nil},
 		{"two compactions", ops{compact}, ops{compact}, anyButFirst, []int64{1, 2, 3, 4}, nil},
-		{"appends compacted on both sides", ops{add(1, 5), compact}, ops{add(1, 6), compact}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil},
-		{"appends compacted and expired on one side", ops{add(1, 5), compact, sim.Expire(1)}, ops{add(1, 6)}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil},
-		{"appends compacted and expired on both sides", ops{add(1, 5), compact, sim.Expire(1)}, ops{add(1, 6), compact, sim.Expire(1)}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil},
-		{"appends and a property", ops{add(1, 5), sim.SetProperty("k", "v")}, ops{add(1, 6), sim.RewriteManifests()}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil},
+		{
+			"appends compacted on both sides", ops{add(1, 5), compact}, ops{add(1, 6), compact}, byUnion,
+			[]int64{1, 2, 3, 4, 5, 6}, nil,
+		},
+		{
+			"appends compacted and expired on one side", ops{add(1, 5), compact, sim.Expire(1)}, ops{add(1, 6)}, byUnion,
+			[]int64{1, 2, 3, 4, 5, 6}, nil,
+		},
+		{
+			"appends compacted and expired on both sides", ops{add(1, 5), compact, sim.Expire(1)},
+			ops{add(1, 6), compact, sim.Expire(1)}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil,
+		},
+		{
+			"appends and a property", ops{add(1, 5), sim.SetProperty("k", "v")}, ops{add(1, 6), sim.RewriteManifests()}, byUnion,
+			[]int64{1, 2, 3, 4, 5, 6}, nil,
+		},
 
 		{"an overwrite and an append elsewhere", ops{overwrite(1, 5)}, ops{add(2, 6)}, byPartition, []int64{3, 4, 5, 6}, nil},
-		{"an overwrite and a compaction of it", ops{overwrite(1, 5)}, ops{add(2, 6), compact}, byPartition, []int64{3, 4, 5, 6}, nil},
-		{"deletes in two partitions", ops{sim.DeleteByPosition(sim.WithIDs(1))}, ops{sim.DeleteByEquality(sim.Rows(2, 3)...)}, byPartition, []int64{2, 4}, nil},
-		{"a delete from a file that was compacted", ops{sim.DeleteByPosition(sim.WithIDs(1))}, ops{compact}, byPartition, []int64{2, 3, 4}, nil},
-		{"overwrites apart and appends together", ops{overwrite(1, 5), add(3, 7)}, ops{overwrite(2, 6), add(3, 8)}, onlyLast, []int64{5, 6, 7, 8}, nil},
+		{
+			"an overwrite and a compaction of it", ops{overwrite(1, 5)}, ops{add(2, 6), compact}, byPartition,
+			[]int64{3, 4, 5, 6}, nil,
+		},
+		{
+			"deletes in two partitions", ops{sim.DeleteByPosition(sim.WithIDs(1))}, ops{sim.DeleteByEquality(sim.Rows(2, 3)...)},
+			byPartition, []int64{2, 4}, nil,
+		},
+		{
+			"a delete from a file that was compacted", ops{sim.DeleteByPosition(sim.WithIDs(1))}, ops{compact}, byPartition,
+			[]int64{2, 3, 4}, nil,
+		},
+		{
+			"overwrites apart and appends together", ops{overwrite(1, 5), add(3, 7)}, ops{overwrite(2, 6), add(3, 8)}, onlyLast,
+			[]int64{5, 6, 7, 8}, nil,
+		},
 
-		{"an overwrite and an append to it", ops{overwrite(1, 5)}, ops{add(1, 6), add(2, 7)}, never, nil, []string{"month=1"}},
+		{
+			"an overwrite and an append to it", ops{overwrite(1, 5)}, ops{add(1, 6), add(2, 7)}, never, nil, []string{"month=1"},
+		},
 		{"two overwrites of an empty partition", ops{overwrite(3, 5)}, ops{overwrite(3, 6)}, never, nil, []string{"month=3"}},
-		{"an overwrite of an empty partition and an append to it", ops{overwrite(3, 5)}, ops{add(3, 6)}, never, nil, []string{"month=3"}},
-		{"two deletes from one file", ops{sim.DeleteByPosition(sim.WithIDs(1))}, ops{sim.DeleteByPosition(sim.WithIDs(2))}, never, nil, []string{"month=1"}},
-		{"an equality delete and an append to it", ops{sim.DeleteByEquality(sim.Rows(1, 1, 6)...)}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
-		{"an overwrite that expired", ops{overwrite(3, 5), add(4, 7), add(4, 8), sim.Expire(1)}, ops{add(3, 6)}, never, nil, []string{"month=3"}},
+		{
+			"an overwrite of an empty partition and an append to it", ops{overwrite(3, 5)}, ops{add(3, 6)}, never, nil,
+			[]string{"month=3"},
+		},
+		{
+			"two deletes from one file", ops{sim.DeleteByPosition(sim.WithIDs(1))}, ops{sim.DeleteByPosition(sim.WithIDs(2))},
+			never, nil, []string{"month=1"},
+		},
+		{
+			"an equality delete and an append to it", ops{sim.DeleteByEquality(sim.Rows(1, 1, 6)...)}, ops{add(1, 6)}, never,
+			nil, []string{"month=1"},
+		},
+		{
+			"an overwrite that expired", ops{overwrite(3, 5), add(4, 7), add(4, 8), sim.Expire(1)}, ops{add(3, 6)}, never, nil,
+			[]string{"month=3"},
+		},
 		{"a replaced table", ops{sim.ReplaceTable(sim.Rows(1, 5)...)}, ops{add(3, 6)}, never, nil, nil},
 
 		{"an overwrite labelled append", ops{asAppend(overwrite(1, 5, 7))}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
-		{"a delete file labelled append", ops{asAppend(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
-		{"a delete labelled replace", ops{asReplace(sim.Delete(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
+		{
+			"a delete file labelled append", ops{asAppend(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil,
+			[]string{"month=1"},
+		},
+		{
+			"a delete labelled replace", ops{asReplace(sim.Delete(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil,
+			[]string{"month=1"},
+		},
 		{"new rows labelled replace", ops{asReplace(overwrite(1, 5, 7, 8))}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
-		{"a delete file labelled replace", ops{asReplace(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
-		{"a mislabelled overwrite hidden by compaction", ops{asAppend(overwrite(1, 5, 7)), compact}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
-		{"a mislabelled overwrite that expired", ops{asAppend(overwrite(1, 5, 7)), add(3, 8), add(3, 9), sim.Expire(1)}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
+		{
+			"a delete file labelled replace", ops{asReplace(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil,
+			[]string{"month=1"},
+		},
+		{
+			"a mislabelled overwrite hidden by compaction", ops{asAppend(overwrite(1, 5, 7)), compact}, ops{add(1, 6)}, never,
+			nil, []string{"month=1"},
+		},
+		{
+			"a mislabelled overwrite that expired", ops{asAppend(overwrite(1, 5, 7)), add(3, 8), add(3, 9), sim.Expire(1)},
+			ops{add(1, 6)}, never, nil, []string{"month=1"},
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			inVersions(t, 2, func(t *testing.T, version int) {

@@ -69,7 +69,9 @@ func asConflict(err error) error {
 	return err
 }
 
-func (t tableMerger) carryOut(choice conflict.TableChoice, c conflict.TableCase, v conflict.Versions) (*entry.Entry, error) {
+func (t tableMerger) carryOut(
+	choice conflict.TableChoice, c conflict.TableCase, v conflict.Versions,
+) (*entry.Entry, error) {
 	var checkpoints []map[string]string
 	if t.mode == conflict.FastForwarding {
 		checkpoints = v.Target.CheckpointsMissingFrom(v.Source)
@@ -103,7 +105,9 @@ func (t tableMerger) carryOut(choice conflict.TableChoice, c conflict.TableCase,
 }
 
 // planSnapshot returns the snapshot that puts the source's rows on top of the target's, or nil if none is needed.
-func (t tableMerger) planSnapshot(c conflict.TableCase, v conflict.Versions, formatVersion int, strategy conflict.Strategy) (*manifest.Change, error) {
+func (t tableMerger) planSnapshot(
+	c conflict.TableCase, v conflict.Versions, formatVersion int, strategy conflict.Strategy,
+) (*manifest.Change, error) {
 	if v.Source.SameSnapshot(v.Base) && c.Source.Lineage == c.Base.Lineage && c.Take == nil {
 		return nil, nil
 	}
@@ -135,7 +139,9 @@ func withCheckpoints(change *manifest.Change, checkpoints []map[string]string) (
 }
 
 // write adds snapshots to an edit of the table at old, and returns the entry of the result.
-func (t tableMerger) write(edit *iceberg.TableEdit, old *entry.Entry, epochs entry.Epochs, snapshots []manifest.Change) (*entry.Entry, error) {
+func (t tableMerger) write(
+	edit *iceberg.TableEdit, old *entry.Entry, epochs entry.Epochs, snapshots []manifest.Change,
+) (*entry.Entry, error) {
 	now := t.lake.Now()
 	for _, change := range snapshots {
 		if err := t.batch.AddSnapshot(t.ctx, edit, change, now); err != nil {
@@ -144,7 +150,9 @@ func (t tableMerger) write(edit *iceberg.TableEdit, old *entry.Entry, epochs ent
 	}
 	table, err := edit.Finish(old.MetadataLocation, now)
 	if errors.Is(err, fault.BadRequest) {
-		return nil, &conflict.Cause{Reason: spec.ReasonSchema, Detail: "the sides' changes do not fit together: " + err.Error()}
+		return nil, &conflict.Cause{
+			Reason: spec.ReasonSchema, Detail: "the sides' changes do not fit together: " + err.Error(),
+		}
 	}
 	if err != nil {
 		return nil, err

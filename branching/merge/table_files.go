@@ -10,8 +10,11 @@ import (
 	"github.com/icefork/icefork/iceberg/manifest"
 )
 
-// planFiles goes by the table's snapshots, which is cheap. Where those do not tell enough, it retries with the lake's commits.
-func (t tableMerger) planFiles(c conflict.TableCase, v conflict.Versions, formatVersion int, strategy conflict.Strategy) (manifest.Change, error) {
+// planFiles goes by the table's snapshots, which is cheap.
+// Where those do not tell enough, it retries with the lake's commits.
+func (t tableMerger) planFiles(
+	c conflict.TableCase, v conflict.Versions, formatVersion int, strategy conflict.Strategy,
+) (manifest.Change, error) {
 	files, err := t.readFiles(c, v)
 	if err != nil {
 		return manifest.Change{}, asConflict(err)
@@ -40,8 +43,11 @@ func (t tableMerger) planFiles(c conflict.TableCase, v conflict.Versions, format
 	return conflict.PlanFiles(files, strategy, c.Take)
 }
 
-// useCommitHistory gives a side the snapshots that the lake's commits show, unless its own are as good or the commits cannot tell.
-func (t tableMerger) useCommitHistory(side *conflict.Side, commits *sideCommits, e *entry.Entry, table, base *iceberg.Table) (used bool, err error) {
+// useCommitHistory gives a side the snapshots that the lake's commits show, unless its own are as good or the commits
+// cannot tell.
+func (t tableMerger) useCommitHistory(
+	side *conflict.Side, commits *sideCommits, e *entry.Entry, table, base *iceberg.Table,
+) (used bool, err error) {
 	if side.Rewound || table.WrittenDirectlyOn(base) {
 		return false, nil
 	}

@@ -11,7 +11,8 @@ import (
 )
 
 func flinkCommit(job, checkpoint string, op sim.Operation) sim.Operation {
-	return op.WithSummary(pairs("flink.job-id", job, "flink.operator-id", "sink", "flink.max-committed-checkpoint-id", checkpoint))
+	return op.WithSummary(pairs("flink.job-id", job, "flink.operator-id", "sink", "flink.max-committed-checkpoint-id",
+		checkpoint))
 }
 
 // lastSummaryWith finds a writer's last commit as Flink and Kafka Connect do: the nearest ancestor with its key.
@@ -84,7 +85,9 @@ func TestExpiryOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
 		"one append":                   {nil, ops{add(1, 6), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6}},
 		"two appends":                  {nil, ops{add(1, 6), add(1, 7), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6, 7}},
 		"the target's current is kept": {nil, ops{overwrite(1, 6), sim.Expire(2)}, []int64{3, 4, 6}},
-		"a property on the target":     {ops{sim.SetProperty("k", "v")}, ops{add(1, 6), sim.Expire(2)}, []int64{1, 2, 3, 4, 5, 6}},
+		"a property on the target": {
+			ops{sim.SetProperty("k", "v")}, ops{add(1, 6), sim.Expire(2)}, []int64{1, 2, 3, 4, 5, 6},
+		},
 	} {
 		l := forked(t, 2, flinkCommit("job", "7", add(1, 5)), compact)
 		l.write("main", c.onMain...)
@@ -118,7 +121,8 @@ func TestFastForwardReplaysTheBranchOnTheUpstreamsSnapshots(t *testing.T) {
 		l := forked(t, version)
 		l.write("main", flinkCommit("upstream", "3", add(1, 5)))
 		l.write("dev",
-			flinkCommit("one", "1", add(1, 6)), add(1, 7).WithSummary(pairs(offsets, `{"0":10}`)), flinkCommit("one", "2", add(1, 8)),
+			flinkCommit("one", "1", add(1, 6)), add(1, 7).WithSummary(pairs(offsets, `{"0":10}`)),
+			flinkCommit("one", "2", add(1, 8)),
 			flinkCommit("two", "9", add(1, 9)), add(1, 10).WithSummary(pairs(offsets, `{"0":20}`)), add(1, 11))
 		dev, main := l.commit("dev").Hash, l.commit("main").Hash
 		l.fastForward("dev", "", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11)
@@ -182,5 +186,6 @@ func TestAResolutionOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
 func TestARestoreToBeforeACheckpointMergesWithAWarning(t *testing.T) {
 	l := forked(t, 2, flinkCommit("job", "7", add(1, 5)))
 	l.restoreFrom("dev", "dev^1").succeeds()
-	require.Equal(t, []string{spec.WarningHistoryReplaced}, warningCodes(l.merge("dev", "main", byDefault).gives(1, 2, 3, 4)))
+	require.Equal(t, []string{spec.WarningHistoryReplaced},
+		warningCodes(l.merge("dev", "main", byDefault).gives(1, 2, 3, 4)))
 }

@@ -48,7 +48,9 @@ func (s *Service) Reset(ctx context.Context, branch string, request spec.ResetRe
 }
 
 // putBack gives key an entry from another state, unless it shows the same already.
-func putBack(ctx context.Context, d *branching.Draft, key entry.Key, wanted *entry.Entry, notes map[entry.Key]diff.Note) error {
+func putBack(
+	ctx context.Context, d *branching.Draft, key entry.Key, wanted *entry.Entry, notes map[entry.Key]diff.Note,
+) error {
 	present, err := d.Get(ctx, key)
 	if err != nil || entry.SameContent(present, wanted) {
 		return err
@@ -75,7 +77,9 @@ func (s *Service) CherryPick(ctx context.Context, branch string, request spec.Pi
 	return s.pick(ctx, branch, request, false)
 }
 
-func (s *Service) pick(ctx context.Context, branch string, request spec.PickRequest, backwards bool) (*spec.Outcome, error) {
+func (s *Service) pick(
+	ctx context.Context, branch string, request spec.PickRequest, backwards bool,
+) (*spec.Outcome, error) {
 	return s.undo(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
 		resolutions, err := conflict.NewResolutions(request.Resolutions)
 		if err != nil {
@@ -110,7 +114,10 @@ func (s *Service) pick(ctx context.Context, branch string, request spec.PickRequ
 			d.Message = fmt.Sprintf("Revert \"%s\"\n\nThis reverts %s.", subject, hash)
 		}
 		d.Origin.Source, outcome.Base = source.head, base.Hash.String()
-		m := merger{lake: s.lake, batch: d.Batch, mode: conflict.Picking, resolutions: resolutions, base: s.lake.StateOf(base), source: s.lake.StateOf(source.head)}
+		m := merger{
+			lake: s.lake, batch: d.Batch, mode: conflict.Picking, resolutions: resolutions, base: s.lake.StateOf(base),
+			source: s.lake.StateOf(source.head),
+		}
 		return m.mergeDraft(ctx, d, outcome, action, source)
 	})
 }

@@ -105,7 +105,9 @@ func (c *fileCheck) headsAt(ctx context.Context, at state.State, uuid string) (h
 }
 
 // snapshot looks for the files of one snapshot that none of the held snapshots has.
-func (c *fileCheck) snapshot(ctx context.Context, uuid string, wanted *iceberg.Snapshot, held []*iceberg.Snapshot) error {
+func (c *fileCheck) snapshot(
+	ctx context.Context, uuid string, wanted *iceberg.Snapshot, held []*iceberg.Snapshot,
+) error {
 	for _, snapshot := range held {
 		if snapshot.ID == wanted.ID && snapshot.ManifestList == wanted.ManifestList {
 			return nil
@@ -146,7 +148,9 @@ func (c *fileCheck) snapshot(ctx context.Context, uuid string, wanted *iceberg.S
 	return nil
 }
 
-func (c *fileCheck) manifestsOf(ctx context.Context, uuid string, s *iceberg.Snapshot) (map[string]tableio.Manifest, error) {
+func (c *fileCheck) manifestsOf(
+	ctx context.Context, uuid string, s *iceberg.Snapshot,
+) (map[string]tableio.Manifest, error) {
 	if s.ManifestList != "" {
 		if err := c.lake.CheckTablePath(ctx, uuid, s.ManifestList); err != nil {
 			return nil, err
@@ -161,7 +165,9 @@ func (c *fileCheck) manifestsOf(ctx context.Context, uuid string, s *iceberg.Sna
 }
 
 // filesNotHeld returns the files that the wanted manifests list, and the held ones do not.
-func (c *fileCheck) filesNotHeld(ctx context.Context, uuid string, wanted, held map[string]tableio.Manifest) (map[string]bool, error) {
+func (c *fileCheck) filesNotHeld(
+	ctx context.Context, uuid string, wanted, held map[string]tableio.Manifest,
+) (map[string]bool, error) {
 	files := map[string]bool{}
 	isMalformed := func(err error) bool { return errors.Is(err, fault.BadRequest) }
 	if err := c.eachFile(ctx, uuid, wanted, isMalformed, func(location string) { files[location] = true }); err != nil {
@@ -172,7 +178,8 @@ func (c *fileCheck) filesNotHeld(ctx context.Context, uuid string, wanted, held 
 
 // eachFile calls visit for one file at a time. It skips a manifest whose error is tolerable.
 func (c *fileCheck) eachFile(
-	ctx context.Context, uuid string, manifests map[string]tableio.Manifest, tolerable func(error) bool, visit func(string),
+	ctx context.Context, uuid string, manifests map[string]tableio.Manifest, tolerable func(error) bool,
+	visit func(string),
 ) error {
 	var visiting sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
@@ -216,7 +223,8 @@ func (c *fileCheck) lookUpAll(ctx context.Context, files map[string]bool) error 
 	return group.Wait()
 }
 
-// dropListed removes the files that a listing of their common folder shows. It only saves lookups, so it may stop anywhere.
+// dropListed removes the files that a listing of their common folder shows.
+// It only saves lookups, so it may stop anywhere.
 func (c *fileCheck) dropListed(ctx context.Context, files map[string]bool) {
 	// A page of a listing costs as much as a few rounds of lookups.
 	const othersPerFile = 10

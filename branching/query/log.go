@@ -93,7 +93,9 @@ func (s *Service) Log(ctx context.Context, filter spec.LogFilter, page spec.Page
 }
 
 // addParents keeps waiting in order of date, with each commit once.
-func (s *Service) addParents(ctx context.Context, waiting []*store.Commit, c *store.Commit, firstOnly bool) ([]*store.Commit, error) {
+func (s *Service) addParents(
+	ctx context.Context, waiting []*store.Commit, c *store.Commit, firstOnly bool,
+) ([]*store.Commit, error) {
 	for i, id := range [...]int64{c.ParentID, c.MergedID} {
 		if id == 0 || i > 0 && firstOnly {
 			break

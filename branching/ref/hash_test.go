@@ -31,7 +31,9 @@ func TestHashPrefix(t *testing.T) {
 }
 
 func TestParseHashPrefixRefuses(t *testing.T) {
-	for text, cause := range map[string]string{"": "not 0", "430779": "not 6", strings.Repeat("a", 65): "not 65", "4307792g": `not "g"`} {
+	for text, cause := range map[string]string{
+		"": "not 0", "430779": "not 6", strings.Repeat("a", 65): "not 65", "4307792g": `not "g"`,
+	} {
 		_, err := ref.ParseHashPrefix(text)
 		require.ErrorIs(t, err, fault.BadRequest, text)
 		require.ErrorContains(t, err, cause)

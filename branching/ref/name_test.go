@@ -15,7 +15,9 @@ import (
 )
 
 func TestParseName(t *testing.T) {
-	for _, text := range []string{"main", "etl/Backfill-2", "v1.0", "1.0", "_", ".a", "开发", "हिन्दी", "e\u0301", strings.Repeat("a", 255)} {
+	for _, text := range []string{
+		"main", "etl/Backfill-2", "v1.0", "1.0", "_", ".a", "开发", "हिन्दी", "e\u0301", strings.Repeat("a", 255),
+	} {
 		name, err := ref.ParseName(text)
 		require.NoError(t, err)
 		require.Equal(t, ref.Name(text), name)

@@ -24,7 +24,10 @@ func TestParse(t *testing.T) {
 		{"@4307792", "@4307792", ref.Ref{Hash: "4307792"}},
 		{"v1.0^01", "v1.0^1", ref.Ref{Name: "v1.0", Steps: []ref.Step{{Back: 1}}}},
 		{"main^0", "main^0", ref.Ref{Name: "main", Steps: []ref.Step{{}}}},
-		{"main*2025-05-19^3", "main*2025-05-19T00:00:00Z^3", ref.Ref{Name: "main", Steps: []ref.Step{{Before: midnight}, {Back: 3}}}},
+		{
+			"main*2025-05-19^3", "main*2025-05-19T00:00:00Z^3",
+			ref.Ref{Name: "main", Steps: []ref.Step{{Before: midnight}, {Back: 3}}},
+		},
 	} {
 		got, err := ref.Parse(c.text)
 		require.NoError(t, err)
@@ -58,7 +61,9 @@ func TestPrefixIsStableAndIgnoresCase(t *testing.T) {
 
 func TestFromPrefixTakesOnlyWhatPrefixMakes(t *testing.T) {
 	encode := func(text string) string { return "r-" + base64.RawURLEncoding.EncodeToString([]byte(text)) }
-	for _, prefix := range []string{"", "namespaces", "r-", "bWFpbg", "r-bWFpbh", "r-bWFpbg==", "r-bWFp\nbg", encode("MAIN"), encode("a..b")} {
+	for _, prefix := range []string{
+		"", "namespaces", "r-", "bWFpbg", "r-bWFpbh", "r-bWFpbg==", "r-bWFp\nbg", encode("MAIN"), encode("a..b"),
+	} {
 		_, err := ref.FromPrefix(prefix)
 		require.ErrorIs(t, err, fault.BadRequest, prefix)
 	}
@@ -77,7 +82,8 @@ func checkRoundTrips(t require.TestingT, r ref.Ref) {
 }
 
 func TestLongestRefRoundTrips(t *testing.T) {
-	r, err := ref.Parse(strings.Repeat("a", 255) + "@" + strings.Repeat("f", 64) + strings.Repeat("*2016-12-31T23:59:60", 32))
+	r, err := ref.Parse(strings.Repeat("a", 255) + "@" + strings.Repeat("f", 64) +
+		strings.Repeat("*2016-12-31T23:59:60", 32))
 	require.NoError(t, err)
 	checkRoundTrips(t, r)
 }

@@ -47,7 +47,9 @@ func (k *Keeper) Adopt(ctx context.Context, request spec.AdoptRequest) (spec.Ado
 		return spec.Adoption{}, err
 	}
 	return branching.Idempotent(ctx, k.lake, func(record branching.Recorder[spec.Adoption]) (spec.Adoption, error) {
-		a := &adoption{Keeper: k, graph: k.newGraph(), young: youngSince(k.lake.Now(), orDefault(request.MinFileAge, DefaultMinFileAge))}
+		a := &adoption{
+			Keeper: k, graph: k.newGraph(), young: youngSince(k.lake.Now(), orDefault(request.MinFileAge, DefaultMinFileAge)),
+		}
 		if err := a.survey(ctx, request); err != nil {
 			return spec.Adoption{}, err
 		}
@@ -56,7 +58,9 @@ func (k *Keeper) Adopt(ctx context.Context, request spec.AdoptRequest) (spec.Ado
 			return result, nil
 		}
 		if request.Confirm != result.Token {
-			return spec.Adoption{}, fault.GCRefused.Errorf("nothing was adopted: the folders or their files are not those of the listing %.40q. List them again", request.Confirm)
+			return spec.Adoption{}, fault.GCRefused.Errorf(
+				"nothing was adopted: the folders or their files are not those of the listing %.40q. List them again",
+				request.Confirm)
 		}
 		result.Adopted = true
 		return result, k.lake.Store().Write(ctx, func(tx *store.Tx) error {
@@ -83,7 +87,8 @@ func (a *adoption) survey(ctx context.Context, request spec.AdoptRequest) (err e
 		return err
 	}
 	a.graph.onTable = func(t *iceberg.Table) { a.neighbours.add(t.UUID, foldersOf(t)...) }
-	kept, err := a.findRoots(ctx, a.lake.Store().View(), a.lake.Now(), orDefault(request.RetainHistory, DefaultRetainHistory))
+	kept, err := a.findRoots(ctx, a.lake.Store().View(), a.lake.Now(),
+		orDefault(request.RetainHistory, DefaultRetainHistory))
 	if err != nil {
 		return err
 	}
@@ -107,19 +112,22 @@ func (a *adoption) survey(ctx context.Context, request spec.AdoptRequest) (err e
 	return err
 }
 
-// refuseTablesStillInUse finds the tables that another catalog has written to since their import. GC would delete those writes.
+// refuseTablesStillInUse finds the tables that another catalog has written to since their import.
+// GC would delete those writes.
 func (a *adoption) refuseTablesStillInUse(horizon int64) {
 	evidence := map[*importedTable]string{}
 	for _, folder := range a.folders {
 		for _, file := range folder.later {
-			if _, known := a.graph.file(file.location); !known && !folder.mayHaveWritten(file, horizon) && !a.isEarlierAttempt(folder, file) {
+			if _, known := a.graph.file(file.location); !known && !folder.mayHaveWritten(file, horizon) &&
+				!a.isEarlierAttempt(folder, file) {
 				evidence[folder.importedTable] = file.location
 			}
 		}
 	}
 	for _, folder := range a.folders {
 		if file := evidence[folder.importedTable]; file != "" && folder.refusal == "" {
-			folder.refusal = fmt.Sprintf("another catalog has written to the table since its import: import it again or, if no catalog uses %s, remove that file", file)
+			folder.refusal = fmt.Sprintf("another catalog has written to the table since its import: import it again or, if "+
+				"no catalog uses %s, remove that file", file)
 		}
 	}
 }

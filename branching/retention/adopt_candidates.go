@@ -32,7 +32,8 @@ func (t *importedTable) writesTo(location string) bool {
 // mayHaveWritten reports whether a metadata file that no commit has may be this catalog's own. In
 // a folder that the source writes to as well, only one from before the horizon gets that benefit.
 func (t *importedTable) mayHaveWritten(file metadataFile, horizon int64) bool {
-	return strings.HasPrefix(file.location, t.metadataFolder) && (!strings.HasPrefix(t.Source, t.metadataFolder) || file.updatedMS*1000 < horizon)
+	return strings.HasPrefix(file.location, t.metadataFolder) &&
+		(!strings.HasPrefix(t.Source, t.metadataFolder) || file.updatedMS*1000 < horizon)
 }
 
 func (c *candidate) location() string { return strings.TrimSuffix(c.path, "/") }
@@ -102,19 +103,25 @@ func (k *Keeper) candidatesOf(ctx context.Context, item entry.Item) (folders []*
 	}
 	t := &importedTable{
 		Import: imports[origin], name: item.Key.Identifier(), metadataFolder: asFolder(table.MetadataFolder()),
-		dataFolder: asFolder(cmp.Or(table.Properties[iceberg.DataPathProperty], strings.TrimRight(table.Location, "/")+"/data")),
+		dataFolder: asFolder(cmp.Or(table.Properties[iceberg.DataPathProperty],
+			strings.TrimRight(table.Location, "/")+"/data")),
 	}
 	for _, path := range foldersOf(table) {
-		if !slices.ContainsFunc(recorded, func(f store.Folder) bool { return !f.Released && strings.HasPrefix(path, f.Location+"/") }) {
+		if !slices.ContainsFunc(recorded, func(f store.Folder) bool {
+			return !f.Released && strings.HasPrefix(path, f.Location+"/")
+		}) {
 			folders = append(folders, &candidate{importedTable: t, path: path})
 		}
 	}
 	return folders, nil
 }
 
-// foldersOf returns where a table keeps its files, none inside another. A folder that is named for its UUID is taken whole.
+// foldersOf returns where a table keeps its files, none inside another.
+// A folder that is named for its UUID is taken whole.
 func foldersOf(t *iceberg.Table) (folders []string) {
-	for _, location := range []string{t.Location, t.Properties[iceberg.DataPathProperty], t.Properties[iceberg.MetadataPathProperty]} {
+	for _, location := range []string{
+		t.Location, t.Properties[iceberg.DataPathProperty], t.Properties[iceberg.MetadataPathProperty],
+	} {
 		if location == "" {
 			continue
 		}

@@ -24,7 +24,8 @@ type metadataFile struct {
 	manifestList string
 }
 
-// otherFormat objects to the logs of Delta Lake and Hudi, which can share a folder and its data files with an Iceberg table.
+// otherFormat objects to the logs of Delta Lake and Hudi, which can share a folder and its data files with an Iceberg
+// table.
 func otherFormat(location string) (objection string) {
 	if strings.Contains(location, "/_delta_log/") || strings.Contains(location, "/.hoodie/") {
 		return "it holds a table of another format: see " + location

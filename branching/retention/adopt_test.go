@@ -55,7 +55,9 @@ func (m move) createOld(table, folder string, properties map[string]string) {
 }
 
 func (m move) bring(table string) {
-	_, err := m.catalog.Import(m.ctx, "main", spec.ImportRequest{Identifier: tableID(table), MetadataLocation: m.old.load("main", table).Location})
+	_, err := m.catalog.Import(m.ctx, "main", spec.ImportRequest{
+		Identifier: tableID(table), MetadataLocation: m.old.load("main", table).Location,
+	})
 	m.ok(err)
 }
 
@@ -75,7 +77,9 @@ func (m move) adoptAndCollect() map[string]string {
 			refusals[folder.Location] = folder.Refusal
 			continue
 		}
-		maps.DeleteFunc(spared, func(path string, _ int64) bool { return strings.HasPrefix(path, pathOf(folder.Location)+"/") })
+		maps.DeleteFunc(spared, func(path string, _ int64) bool {
+			return strings.HasPrefix(path, pathOf(folder.Location)+"/")
+		})
 	}
 	m.collectLater()
 	require.Subset(m.t, m.old.onDisk(), spared)
@@ -88,10 +92,17 @@ func TestAFolderThatMayNotBeTheTablesAloneIsNotAdopted(t *testing.T) {
 		allowed []string
 		refusal string
 	}{
-		"shared with an unknown table": {arrange: func(m move) { m.createOld("sales.b", "db/orders", nil) }, refusal: "metadata of another table"},
-		"holding an unknown table":     {arrange: func(m move) { m.createOld("sales.b", "db/orders/x/b", nil) }, refusal: "metadata of another table"},
-		"in an unknown table":          {arrange: func(m move) { m.createOld("sales.b", "db", nil) }, refusal: "it lies in"},
-		"in a known table":             {arrange: func(m move) { m.createOld("sales.b", "db", nil); m.bring("sales.b") }, refusal: "a folder of another table"},
+		"shared with an unknown table": {arrange: func(m move) {
+			m.createOld("sales.b", "db/orders", nil)
+		}, refusal: "metadata of another table"},
+		"holding an unknown table": {arrange: func(m move) {
+			m.createOld("sales.b", "db/orders/x/b", nil)
+		}, refusal: "metadata of another table"},
+		"in an unknown table": {arrange: func(m move) { m.createOld("sales.b", "db", nil) }, refusal: "it lies in"},
+		"in a known table": {arrange: func(m move) {
+			m.createOld("sales.b", "db", nil)
+			m.bring("sales.b")
+		}, refusal: "a folder of another table"},
 		"holding a known table's data": {arrange: func(m move) {
 			m.createOld("sales.b", "db/b", map[string]string{iceberg.DataPathProperty: m.at("db/orders/b")})
 			m.bring("sales.b")
@@ -103,8 +114,12 @@ func TestAFolderThatMayNotBeTheTablesAloneIsNotAdopted(t *testing.T) {
 		}, refusal: "a folder of another table"},
 		"an allowed root":         {allowed: []string{"db/orders"}, refusal: "a root of"},
 		"holding an allowed root": {allowed: []string{"db/orders/more"}, refusal: "a root of"},
-		"with damaged metadata":   {arrange: func(m move) { m.put("db/orders/metadata/v9.metadata.json") }, refusal: "is damaged"},
-		"with a Delta log":        {arrange: func(m move) { m.put("db/orders/_delta_log/0.json") }, refusal: "another format"},
+		"with damaged metadata": {arrange: func(m move) {
+			m.put("db/orders/metadata/v9.metadata.json")
+		}, refusal: "is damaged"},
+		"with a Delta log": {arrange: func(m move) {
+			m.put("db/orders/_delta_log/0.json")
+		}, refusal: "another format"},
 		"written to at the source": {arrange: func(m move) {
 			m.old.clock.advance(time.Second)
 			m.old.write("main", add(1, 2))
@@ -193,7 +208,9 @@ func TestAdoptionWaitsForACollectionThatMayNotKnowTheTable(t *testing.T) {
 	listing, err := m.keeper.Adopt(m.ctx, spec.AdoptRequest{})
 	m.ok(err)
 	m.ok(m.Store().Write(m.ctx, func(tx *store.Tx) error {
-		return tx.PutGCJob(store.GCJob{ID: "busy", Running: true, Applies: true, AliveAt: m.Now().Add(day).UnixMicro(), Record: []byte("{}")})
+		return tx.PutGCJob(store.GCJob{
+			ID: "busy", Running: true, Applies: true, AliveAt: m.Now().Add(day).UnixMicro(), Record: []byte("{}"),
+		})
 	}))
 	_, err = m.keeper.Adopt(m.ctx, spec.AdoptRequest{Confirm: listing.Token})
 	require.ErrorIs(t, err, fault.Unavailable)
@@ -201,7 +218,9 @@ func TestAdoptionWaitsForACollectionThatMayNotKnowTheTable(t *testing.T) {
 
 func TestAdoptionTakesAnAdministratorAndNamesThatExist(t *testing.T) {
 	m := newMove(t, nil)
-	writer := access.With(m.ctx, access.New("ada", []spec.Grant{{Privilege: spec.PrivilegeRead}, {Privilege: spec.PrivilegeWrite}}))
+	writer := access.With(m.ctx, access.New("ada", []spec.Grant{
+		{Privilege: spec.PrivilegeRead}, {Privilege: spec.PrivilegeWrite},
+	}))
 	_, err := m.keeper.Adopt(writer, spec.AdoptRequest{})
 	require.ErrorIs(t, err, fault.Forbidden)
 	_, err = m.keeper.Adopt(m.ctx, spec.AdoptRequest{Only: []spec.Identifier{tableID("sales.misspelt")}})

@@ -128,14 +128,18 @@ func (b *bucket) ListPaged(_ context.Context, options *driver.ListOptions) (*dri
 				break
 			}
 			if strings.HasPrefix(key, options.Prefix) && key > after {
-				page.Objects = append(page.Objects, &driver.ListObject{Key: key, Size: int64(len(b.objects[key])), ModTime: time.Unix(1, 0)})
+				page.Objects = append(page.Objects, &driver.ListObject{
+					Key: key, Size: int64(len(b.objects[key])), ModTime: time.Unix(1, 0),
+				})
 			}
 		}
 		return nil
 	})
 }
 
-func (b *bucket) NewRangeReader(_ context.Context, key string, _, _ int64, _ *driver.ReaderOptions) (driver.Reader, error) {
+func (b *bucket) NewRangeReader(
+	_ context.Context, key string, _, _ int64, _ *driver.ReaderOptions,
+) (driver.Reader, error) {
 	data, err := b.get("read", key)
 	return bucketReader{io.NopCloser(bytes.NewReader(data)), int64(len(data))}, err
 }

@@ -43,7 +43,9 @@ func (k *Keeper) uuidsNamed(ctx context.Context, kept roots, table spec.Identifi
 }
 
 // versionsAt returns the versions of these tables that a commit holds.
-func (k *Keeper) versionsAt(ctx context.Context, c *store.Commit, uuids map[string]bool) (versions []store.Version, err error) {
+func (k *Keeper) versionsAt(
+	ctx context.Context, c *store.Commit, uuids map[string]bool,
+) (versions []store.Version, err error) {
 	for uuid := range uuids {
 		items, err := k.lake.StateOf(c).WithUUID(ctx, uuid)
 		if err != nil {
@@ -89,7 +91,9 @@ func (c *collection) planErasure(ctx context.Context, kept roots) (map[store.Ver
 }
 
 // recordErasure gives up the planned versions, but for those that a ref has taken up meanwhile, which it returns.
-func (c *collection) recordErasure(ctx context.Context, tx *store.Tx, kept roots, erasure map[store.Version]bool) (reprieved []store.Version, err error) {
+func (c *collection) recordErasure(
+	ctx context.Context, tx *store.Tx, kept roots, erasure map[store.Version]bool,
+) (reprieved []store.Version, err error) {
 	if len(erasure) == 0 {
 		return nil, nil
 	}

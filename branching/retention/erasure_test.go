@@ -49,7 +49,9 @@ func TestErasureStepsEndWithTheBytesGone(t *testing.T) {
 	l.write("main", add(3, 10))
 	named, pending := l.holders(cut)
 	require.False(t, pending)
-	require.ElementsMatch(t, []string{"branch main", "history main", "branch dev", "merge-base dev", "history dev", "tag v1"}, named)
+	require.ElementsMatch(t, []string{
+		"branch main", "history main", "branch dev", "merge-base dev", "history dev", "tag v1",
+	}, named)
 
 	l.ok(failureOf(l.keeper.ExpireSnapshots(l.ctx, "main", spec.ExpireRequest{OlderThan: duration(0)})))
 	l.ok(l.DeleteBranch(l.ctx, "dev", ""))
@@ -98,7 +100,8 @@ func TestErasedVersionCannotBeRegisteredWhileItsFilesAreYoung(t *testing.T) {
 	l.drop("main", orders)
 	l.clock.advance(time.Minute)
 	require.Zero(t, l.gc(erasing(day)).Files)
-	require.ErrorIs(t, failureOf(l.catalog.RegisterTable(l.ctx, l.name("main", tableID(orders)), erased.Location, false)), fault.Gone)
+	require.ErrorIs(t, failureOf(l.catalog.RegisterTable(l.ctx, l.name("main", tableID(orders)), erased.Location, false)),
+		fault.Gone)
 }
 
 func TestVersionThatIsTaggedDuringErasureIsSpared(t *testing.T) {

@@ -22,8 +22,8 @@ import (
 // tablesPerExpiry keeps a commit short enough to get its turn among a busy branch's writers.
 const tablesPerExpiry = 500
 
-// ExpireSnapshots expires a branch's snapshots, in a housekeeping commit for each few hundred tables. It deletes no file,
-// and passes over the tables that the caller may not write.
+// ExpireSnapshots expires a branch's snapshots, in a housekeeping commit for each few hundred tables.
+// It deletes no file, and passes over the tables that the caller may not write.
 func (k *Keeper) ExpireSnapshots(ctx context.Context, branch string, request spec.ExpireRequest) (spec.Expiry, error) {
 	if request.DryRun {
 		ctx = branching.WithoutKey(ctx)
@@ -82,10 +82,11 @@ func (e expiry) run(ctx context.Context, branch string, pins []pin) (spec.Expiry
 	for first := true; first || len(keys) > 0; first = false {
 		chunk := keys[:min(len(keys), tablesPerExpiry)]
 		keys = keys[len(chunk):]
-		tables, err := branching.Write(ctx, e.lake, target, e.request.CommitOptions, func(d *branching.Draft) ([]spec.TableExpiry, error) {
-			d.OnCommit(func(head *store.Commit) { result.Hash = head.Hash.String() })
-			return e.expire(ctx, d, chunk)
-		})
+		tables, err := branching.Write(ctx, e.lake, target, e.request.CommitOptions,
+			func(d *branching.Draft) ([]spec.TableExpiry, error) {
+				d.OnCommit(func(head *store.Commit) { result.Hash = head.Hash.String() })
+				return e.expire(ctx, d, chunk)
+			})
 		if err != nil {
 			return result, err
 		}
@@ -139,7 +140,9 @@ type expiry struct {
 	bases []*store.Commit
 }
 
-func (e expiry) expire(ctx context.Context, d *branching.Draft, keys []entry.Key) (tables []spec.TableExpiry, err error) {
+func (e expiry) expire(
+	ctx context.Context, d *branching.Draft, keys []entry.Key,
+) (tables []spec.TableExpiry, err error) {
 	d.Origin.Kind = branching.Housekeeping
 	snapshots := 0
 	for _, key := range keys {
@@ -218,7 +221,9 @@ func (e expiry) inBases(ctx context.Context, key entry.Key, own *entry.Entry) (b
 // the table, since a merge tells by them what either side did, and the table-level refs
 // of that fork, whose removal would clash with the other side's moving them. A branch that
 // has not written to the table spares nothing, or one idle branch would keep all of main's past.
-func (e expiry) spareForMerges(ctx context.Context, policy *iceberg.ExpiryPolicy, own *entry.Entry, table *iceberg.Table) error {
+func (e expiry) spareForMerges(
+	ctx context.Context, policy *iceberg.ExpiryPolicy, own *entry.Entry, table *iceberg.Table,
+) error {
 	policy.Spared, policy.SparedRefs = map[int64]bool{}, map[string]bool{}
 	done := map[string]bool{}
 	for _, f := range e.forks {
@@ -236,7 +241,8 @@ func (e expiry) spareForMerges(ctx context.Context, policy *iceberg.ExpiryPolicy
 			if err != nil {
 				return err
 			}
-			if len(then) == 0 || len(now) == 0 || done[then[0].MetadataLocation] || entry.Unchanged(then[0].Entry, now[0].Entry) {
+			if len(then) == 0 || len(now) == 0 || done[then[0].MetadataLocation] ||
+				entry.Unchanged(then[0].Entry, now[0].Entry) {
 				continue
 			}
 			forked, err := e.lake.Files().TableOf(ctx, then[0].Entry)

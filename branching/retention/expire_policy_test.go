@@ -57,20 +57,37 @@ func TestExpiryGoesByPropertiesRefSettingsAndStreams(t *testing.T) {
 		left      []int64
 		lostRefs  []string
 	}{
-		"five-days-by-default":   {left: []int64{3, 4, 5, 6}},
-		"age":                    {setUp: ops{property(age, days(3))}, left: []int64{5, 6}},
-		"current-stays":          {setUp: ops{property(age, 0), property(count, 0), property(refAge, 1)}, left: []int64{6}},
-		"count":                  {setUp: ops{property(age, 0), property(count, 3)}, left: []int64{4, 5, 6}},
-		"malformed-age":          {setUp: ops{sim.SetProperty("history.expire."+age, "7d")}, left: []int64{1, 2, 3, 4, 5, 6}},
-		"negative-count":         {setUp: ops{property(count, -1)}, left: []int64{1, 2, 3, 4, 5, 6}},
-		"age-of-the-ref":         {setUp: ops{property(age, 0), setRef("main", "branch", 6, members{age: days(4)})}, left: []int64{4, 5, 6}},
-		"count-of-the-ref":       {setUp: ops{property(age, 0), property(count, 5), setRef("main", "branch", 6, members{count: 2})}, left: []int64{5, 6}},
-		"tag":                    {setUp: ops{property(age, 0), setRef("v", "tag", 2, nil)}, left: []int64{2, 6}},
-		"branch":                 {setUp: ops{property(age, 0), setRef("b", "branch", 3, members{count: 2})}, left: []int64{2, 3, 6}},
-		"old-ref":                {setUp: ops{setRef("v", "tag", 1, members{refAge: days(6)}), setRef("w", "tag", 2, members{refAge: days(6)})}, left: []int64{2, 3, 4, 5, 6}, lostRefs: []string{"v"}},
-		"old-ref-by-property":    {setUp: ops{property(refAge, days(2)), setRef("b", "branch", 1, nil), setRef("v", "tag", 2, members{refAge: days(9)})}, left: []int64{2, 3, 4, 5, 6}, lostRefs: []string{"b"}},
-		"rolled-back":            {setUp: ops{property(age, days(3)), sim.SetCurrent(snapshots[1].ID)}, left: []int64{2, 5, 6}},
-		"older-than-comes-first": {setUp: ops{property(count, 6), setRef("v", "tag", 1, nil)}, olderThan: duration(3 * day), left: []int64{1, 5, 6}},
+		"five-days-by-default": {left: []int64{3, 4, 5, 6}},
+		"age":                  {setUp: ops{property(age, days(3))}, left: []int64{5, 6}},
+		"current-stays":        {setUp: ops{property(age, 0), property(count, 0), property(refAge, 1)}, left: []int64{6}},
+		"count":                {setUp: ops{property(age, 0), property(count, 3)}, left: []int64{4, 5, 6}},
+		"malformed-age":        {setUp: ops{sim.SetProperty("history.expire."+age, "7d")}, left: []int64{1, 2, 3, 4, 5, 6}},
+		"negative-count":       {setUp: ops{property(count, -1)}, left: []int64{1, 2, 3, 4, 5, 6}},
+		"age-of-the-ref": {
+			setUp: ops{property(age, 0), setRef("main", "branch", 6, members{age: days(4)})}, left: []int64{4, 5, 6},
+		},
+		"count-of-the-ref": {
+			setUp: ops{property(age, 0), property(count, 5), setRef("main", "branch", 6, members{count: 2})},
+			left:  []int64{5, 6},
+		},
+		"tag": {setUp: ops{property(age, 0), setRef("v", "tag", 2, nil)}, left: []int64{2, 6}},
+		"branch": {
+			setUp: ops{property(age, 0), setRef("b", "branch", 3, members{count: 2})}, left: []int64{2, 3, 6},
+		},
+		"old-ref": {
+			setUp: ops{setRef("v", "tag", 1, members{refAge: days(6)}), setRef("w", "tag", 2, members{refAge: days(6)})},
+			left:  []int64{2, 3, 4, 5, 6}, lostRefs: []string{"v"},
+		},
+		"old-ref-by-property": {
+			setUp: ops{property(refAge, days(2)), setRef("b", "branch", 1, nil), setRef("v", "tag", 2,
+				members{refAge: days(9)})}, left: []int64{2, 3, 4, 5, 6}, lostRefs: []string{"b"},
+		},
+		"rolled-back": {
+			setUp: ops{property(age, days(3)), sim.SetCurrent(snapshots[1].ID)}, left: []int64{2, 5, 6},
+		},
+		"older-than-comes-first": {
+			setUp: ops{property(count, 6), setRef("v", "tag", 1, nil)}, olderThan: duration(3 * day), left: []int64{1, 5, 6},
+		},
 	} {
 		// The branch's snapshots all lie before its fork, so no merge needs them.
 		l.branch(name, "main")
@@ -87,18 +104,23 @@ func TestExpiryGoesByPropertiesRefSettingsAndStreams(t *testing.T) {
 			}
 		}), name)
 		if len(c.left) < 6 {
-			require.Equal(t, []spec.TableExpiry{{Identifier: tableID(orders), Snapshots: 6 - len(c.left), Refs: len(c.lostRefs)}}, result.Tables, name)
+			require.Equal(t, []spec.TableExpiry{
+				{Identifier: tableID(orders), Snapshots: 6 - len(c.left), Refs: len(c.lostRefs)},
+			}, result.Tables, name)
 		}
 	}
 
 	const stream = "sales.stream"
-	build(stream, map[int64]map[string]string{1: flink("a"), 2: {"kafka.connect.offsets.control.group": "{}"}, 3: flink("a"), 4: flink("b")})
+	build(stream, map[int64]map[string]string{
+		1: flink("a"), 2: {"kafka.connect.offsets.control.group": "{}"}, 3: flink("a"), 4: flink("b"),
+	})
 	for _, step := range []struct {
 		wait time.Duration
 		left []int64
 	}{{10 * day, []int64{2, 3, 4, 5, 6}}, {15 * day, []int64{3, 4, 5, 6}}, {day, []int64{4, 5, 6}}, {day, []int64{6}}} {
 		l.clock.advance(step.wait)
 		l.expireOn("main", spec.ExpireRequest{})
-		require.Equal(t, step.left, sequenceNumbers(l.load("main", stream).Metadata), "a stream is live for 30 days after its last checkpoint")
+		require.Equal(t, step.left, sequenceNumbers(l.load("main", stream).Metadata),
+			"a stream is live for 30 days after its last checkpoint")
 	}
 }

@@ -36,7 +36,8 @@ func TestExpiryIsHousekeeping(t *testing.T) {
 	l.clock.advance(6 * day)
 	l.sweepIdle()
 	_, err = l.SetRules(l.ctx, "main", spec.Rules{
-		MergeOnly: true, RequiredChecks: []string{"audit"}, Contracts: []spec.Contract{{Table: tableID(orders), AppendOnly: true}},
+		MergeOnly: true, RequiredChecks: []string{"audit"},
+		Contracts: []spec.Contract{{Table: tableID(orders), AppendOnly: true}},
 	})
 	l.ok(err)
 
@@ -45,7 +46,10 @@ func TestExpiryIsHousekeeping(t *testing.T) {
 		l.ok(err)
 		files := l.onDisk()
 		result := l.expireOn(name, spec.ExpireRequest{})
-		require.Equal(t, spec.Expiry{Status: spec.StatusApplied, Hash: l.head(name)[1:], Tables: []spec.TableExpiry{{Identifier: tableID(orders), Snapshots: 1}}}, result)
+		require.Equal(t, spec.Expiry{
+			Status: spec.StatusApplied, Hash: l.head(name)[1:],
+			Tables: []spec.TableExpiry{{Identifier: tableID(orders), Snapshots: 1}},
+		}, result)
 		require.Equal(t, "@"+before.Hash, l.head(name+"^1"))
 		require.Subset(t, l.onDisk(), files, "expiry deletes no file")
 		l.requireRows(name, 1, 2, 3, 4)
@@ -54,7 +58,8 @@ func TestExpiryIsHousekeeping(t *testing.T) {
 		l.ok(err)
 		before.Hash = result.Hash
 		require.Equal(t, before, after, "the last write and the reminder stay")
-		require.Equal(t, spec.Expiry{Status: spec.StatusUpToDate, Hash: result.Hash, Tables: []spec.TableExpiry{}}, l.expireOn(name, spec.ExpireRequest{}))
+		require.Equal(t, spec.Expiry{Status: spec.StatusUpToDate, Hash: result.Hash, Tables: []spec.TableExpiry{}},
+			l.expireOn(name, spec.ExpireRequest{}))
 	}
 	l.merge("dev", "main")
 	require.Equal(t, "ann", l.table("main").Properties["owner"], "the merge found the required check")
@@ -63,19 +68,31 @@ func TestExpiryIsHousekeeping(t *testing.T) {
 func TestExpiryCausesNoConflict(t *testing.T) {
 	t.Parallel()
 	type ops = []sim.Operation
-	strict, byPartition := spec.MergeOptions{OnConflict: "fail"}, spec.MergeOptions{Granularity: "partition", OnConflict: "fail"}
+	strict := spec.MergeOptions{OnConflict: "fail"}
+	byPartition := spec.MergeOptions{Granularity: "partition", OnConflict: "fail"}
 	for name, c := range map[string]struct {
 		main, dev, devAfterwards ops
 		options                  spec.MergeOptions
 		want                     []int64
 	}{
-		"neither wrote":      {options: strict, want: []int64{1, 2, 3, 4}},
-		"only main wrote":    {main: ops{overwrite(1, 5), add(1, 6)}, options: strict, want: []int64{3, 4, 5, 6}},
-		"only dev wrote":     {dev: ops{overwrite(1, 5), add(1, 6)}, options: strict, want: []int64{3, 4, 5, 6}},
-		"both appended":      {main: ops{add(1, 5), add(1, 6)}, dev: ops{add(1, 7), add(1, 8)}, want: []int64{1, 2, 3, 4, 5, 6, 7, 8}},
-		"partitions apart":   {main: ops{overwrite(1, 5), overwrite(1, 6)}, dev: ops{overwrite(2, 7), overwrite(2, 8)}, options: byPartition, want: []int64{6, 8}},
-		"dev appends later":  {main: ops{add(1, 5), sim.Compact(sim.All), add(1, 6)}, devAfterwards: ops{add(1, 7)}, want: []int64{1, 2, 3, 4, 5, 6, 7}},
-		"dev rewrites later": {main: ops{overwrite(1, 5), overwrite(1, 6)}, devAfterwards: ops{overwrite(2, 8)}, options: byPartition, want: []int64{6, 8}},
+		"neither wrote":   {options: strict, want: []int64{1, 2, 3, 4}},
+		"only main wrote": {main: ops{overwrite(1, 5), add(1, 6)}, options: strict, want: []int64{3, 4, 5, 6}},
+		"only dev wrote":  {dev: ops{overwrite(1, 5), add(1, 6)}, options: strict, want: []int64{3, 4, 5, 6}},
+		"both appended": {
+			main: ops{add(1, 5), add(1, 6)}, dev: ops{add(1, 7), add(1, 8)}, want: []int64{1, 2, 3, 4, 5, 6, 7, 8},
+		},
+		"partitions apart": {
+			main: ops{overwrite(1, 5), overwrite(1, 6)}, dev: ops{overwrite(2, 7), overwrite(2, 8)}, options: byPartition,
+			want: []int64{6, 8},
+		},
+		"dev appends later": {
+			main: ops{add(1, 5), sim.Compact(sim.All), add(1, 6)}, devAfterwards: ops{add(1, 7)},
+			want: []int64{1, 2, 3, 4, 5, 6, 7},
+		},
+		"dev rewrites later": {
+			main: ops{overwrite(1, 5), overwrite(1, 6)}, devAfterwards: ops{overwrite(2, 8)}, options: byPartition,
+			want: []int64{6, 8},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLake(t)
@@ -108,7 +125,9 @@ func TestExpiryOnMainSparesWhatABranchOfABranchNeeds(t *testing.T) {
 	l.clock.advance(6 * day)
 	require.Equal(t, spec.StatusApplied, l.expireOn("main", spec.ExpireRequest{}).Status)
 	l.collectLater()
-	_, err := l.Merge(l.ctx, "main", spec.MergeRequest{Source: "feature", MergeOptions: spec.MergeOptions{Granularity: "partition"}})
+	_, err := l.Merge(l.ctx, "main", spec.MergeRequest{
+		Source: "feature", MergeOptions: spec.MergeOptions{Granularity: "partition"},
+	})
 	l.ok(err)
 	l.requireRows("main", 6, 8)
 }
@@ -169,7 +188,9 @@ func TestScheduledExpiryLeavesAloneWhatItCannotFree(t *testing.T) {
 	l.ok(l.putInState("archived", spec.StateArchived))
 	l.write("main", add(1, 5), add(1, 6))
 	heads := func() []string {
-		return []string{l.head("idle"), l.head("archived"), l.head(run.Ref.Branch), l.head("v1"), l.load("busy", orders).Location}
+		return []string{
+			l.head("idle"), l.head("archived"), l.head(run.Ref.Branch), l.head("v1"), l.load("busy", orders).Location,
+		}
 	}
 	before := heads()
 
@@ -196,7 +217,8 @@ func TestAnExpiryRequestIsCheckedAndHappensOnce(t *testing.T) {
 		request spec.ExpireRequest
 		want    fault.Kind
 	}{
-		{at: "nowhere", want: fault.NoSuchRef}, {at: "v1", want: fault.Forbidden}, {at: "main^1", want: fault.Forbidden}, {at: "archived", want: fault.Forbidden},
+		{at: "nowhere", want: fault.NoSuchRef}, {at: "v1", want: fault.Forbidden}, {at: "main^1", want: fault.Forbidden},
+		{at: "archived", want: fault.Forbidden},
 		{"main", spec.ExpireRequest{Table: new(tableID("sales.none"))}, fault.NoSuchTable},
 		{"main", spec.ExpireRequest{Table: &spec.Identifier{}}, fault.BadRequest},
 		{"main", spec.ExpireRequest{CommitOptions: spec.CommitOptions{ExpectedHash: l.head("main^1")[1:]}}, fault.HeadMoved},
@@ -239,8 +261,11 @@ func TestAfterAThousandSnapshotsExpiryShrinksTheMetadata(t *testing.T) {
 	for id, parent := int64(1), base.ID; id <= 1000; id, parent = id+1, id {
 		updates = append(updates,
 			map[string]any{"action": "add-snapshot", "snapshot": map[string]any{
-				"snapshot-id": id, "parent-snapshot-id": parent, "sequence-number": base.SequenceNumber + id, "timestamp-ms": l.clock.now().UnixMilli(),
-				"manifest-list": base.ManifestList, "summary": map[string]string{"operation": "append", "total-records": "4", "total-files-size": "60"},
+				"snapshot-id": id, "parent-snapshot-id": parent, "sequence-number": base.SequenceNumber + id,
+				"timestamp-ms":  l.clock.now().UnixMilli(),
+				"manifest-list": base.ManifestList, "summary": map[string]string{
+					"operation": "append", "total-records": "4", "total-files-size": "60",
+				},
 			}},
 			map[string]any{"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": id})
 		if id <= 100 || id%100 == 0 {

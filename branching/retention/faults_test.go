@@ -89,7 +89,9 @@ func TestFailedReadIsNeitherDamageNorGarbage(t *testing.T) {
 	l, b := bucketLake(t, unchanged)
 	l.createTable("main", "sales.other")
 	orphan := l.plantOrphans("sales.other", 1)[0]
-	for _, suffix := range []string{".metadata.json", l.table("main").Current().ManifestList[len(bucketRoot)+1:], "-m0.avro"} {
+	for _, suffix := range []string{
+		".metadata.json", l.table("main").Current().ManifestList[len(bucketRoot)+1:], "-m0.avro",
+	} {
 		b.refuse(func(action, key string) bool { return action == "read" && strings.HasSuffix(key, suffix) })
 		job, err := l.tryGC(everything)
 		l.ok(err)

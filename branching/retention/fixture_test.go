@@ -27,7 +27,8 @@ const (
 	day    = 24 * time.Hour
 )
 
-// clock runs with the real one, and can be moved. Files get their times from the real one, so moving it on ages them all.
+// clock runs with the real one, and can be moved.
+// Files get their times from the real one, so moving it on ages them all.
 type clock struct{ ahead atomic.Int64 }
 
 func (c *clock) now() time.Time          { return time.Now().Add(time.Duration(c.ahead.Load())) }
@@ -179,11 +180,14 @@ func (l *lake) tryWrite(branch, table string, op sim.Operation) error {
 }
 
 func (l *lake) send(name catalog.Name, commit sim.Commit) error {
-	_, err := l.catalog.CommitTable(l.ctx, name.Ref, catalog.TableChange{Table: name.Identifier, Requirements: commit.Requirements, Updates: commit.Updates})
+	_, err := l.catalog.CommitTable(l.ctx, name.Ref, catalog.TableChange{
+		Table: name.Identifier, Requirements: commit.Requirements, Updates: commit.Updates,
+	})
 	return err
 }
 
-// requireRows also checks that every snapshot of orders has its files on disk, which the engine's own scan would not notice.
+// requireRows also checks that every snapshot of orders has its files on disk, which the engine's own scan would not
+// notice.
 func (l *lake) requireRows(at string, ids ...int64) {
 	l.t.Helper()
 	table := l.table(at)

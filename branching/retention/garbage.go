@@ -70,7 +70,9 @@ func folderAround(folders []string, location string) *string {
 }
 
 // listFolder visits the files of a sweepable folder, but for those in released folders.
-func (k *Keeper) listFolder(ctx context.Context, folder string, released []string, visit func(warehouse.Object) error) error {
+func (k *Keeper) listFolder(
+	ctx context.Context, folder string, released []string, visit func(warehouse.Object) error,
+) error {
 	return k.lake.Files().Warehouse().Walk(ctx, folder, func(o warehouse.Object) error {
 		if folderAround(released, o.Location) != nil {
 			return nil

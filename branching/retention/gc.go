@@ -99,7 +99,9 @@ func (c *collection) mark(ctx context.Context, kept roots) (marked *marking, err
 }
 
 // setHorizon gives up what is not kept now, and returns what is.
-func (c *collection) setHorizon(ctx context.Context, retain time.Duration, erasure map[store.Version]bool) (kept roots, err error) {
+func (c *collection) setHorizon(
+	ctx context.Context, retain time.Duration, erasure map[store.Version]bool,
+) (kept roots, err error) {
 	var reprieved []store.Version
 	err = c.lake.Store().WriteAlone(ctx, func(tx *store.Tx) (err error) {
 		if kept, err = c.findRoots(ctx, tx.View(), c.began, retain); err != nil {
@@ -118,7 +120,9 @@ func (c *collection) setHorizon(ctx context.Context, retain time.Duration, erasu
 		if err != nil {
 			return err
 		}
-		return tx.SetHorizon(store.Horizon{At: kept.horizon, SetAt: max(c.lake.Now().UnixMicro(), tx.Horizon().SetAt+1)}, older)
+		return tx.SetHorizon(store.Horizon{
+			At: kept.horizon, SetAt: max(c.lake.Now().UnixMicro(), tx.Horizon().SetAt+1),
+		}, older)
 	})
 	for _, version := range reprieved {
 		c.graph.reprieve(ctx, version.Location)

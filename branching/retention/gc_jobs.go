@@ -76,7 +76,9 @@ func putJob(tx *store.Tx, j spec.GCJob, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	return tx.PutGCJob(store.GCJob{ID: j.ID, Running: j.State == spec.JobRunning, Applies: j.Apply, AliveAt: now.UnixMicro(), Record: record})
+	return tx.PutGCJob(store.GCJob{
+		ID: j.ID, Running: j.State == spec.JobRunning, Applies: j.Apply, AliveAt: now.UnixMicro(), Record: record,
+	})
 }
 
 func end(j *spec.GCJob, at time.Time, failure error) {
@@ -241,7 +243,8 @@ func (k *Keeper) GC(ctx context.Context, id string) (j spec.GCJob, err error) {
 func CheckNotDeleting(ctx context.Context, lake *branching.Lake, v store.View) error {
 	row, err := v.RunningGCJob(ctx)
 	if row != nil && row.Applies && !silent(row, lake.Now()) {
-		return fault.Unavailable.Errorf("the collection %s may be deleting these files; nothing was changed, so try again when it has ended", row.ID)
+		return fault.Unavailable.Errorf(
+			"the collection %s may be deleting these files; nothing was changed, so try again when it has ended", row.ID)
 	}
 	return err
 }

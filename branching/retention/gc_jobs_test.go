@@ -52,7 +52,8 @@ func (l *lake) pauseGC(request spec.GCRequest, function string, nth int32) pause
 	}
 }
 
-// pauseBeforeHorizon stops a collection that has just read the refs within a function. It looks at the clock for an archived one.
+// pauseBeforeHorizon stops a collection that has just read the refs within a function.
+// It looks at the clock for an archived one.
 func (l *lake) pauseBeforeHorizon(request spec.GCRequest, function string) pausedGC {
 	l.branch("archived", "main")
 	_, err := l.UpdateBranch(l.ctx, "archived", spec.UpdateBranchRequest{State: new(spec.StateArchived)})

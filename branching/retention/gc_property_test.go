@@ -91,7 +91,8 @@ func newTurmoil(t *testing.T) *turmoil {
 
 func isRefusal(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || slices.Contains([]fault.Kind{
-		fault.Gone, fault.NotFound, fault.Unavailable, fault.MergeConflict, fault.CommitFailed, fault.AlreadyExists, fault.NoSuchTable, fault.NoSuchRef,
+		fault.Gone, fault.NotFound, fault.Unavailable, fault.MergeConflict, fault.CommitFailed, fault.AlreadyExists,
+		fault.NoSuchTable, fault.NoSuchRef,
 	}, fault.KindOf(err))
 }
 
@@ -127,7 +128,9 @@ func (m *turmoil) step(random *rand.Rand) error {
 	case 6, 7:
 		return failureOf(m.keeper.ExpireSnapshots(m.ctx, branch, spec.ExpireRequest{OlderThan: duration(0)}))
 	case 8, 9:
-		return failureOf(m.Merge(m.ctx, branch, spec.MergeRequest{Source: other, MergeOptions: spec.MergeOptions{Granularity: "partition"}}))
+		return failureOf(m.Merge(m.ctx, branch, spec.MergeRequest{
+			Source: other, MergeOptions: spec.MergeOptions{Granularity: "partition"},
+		}))
 	case 10:
 		return failureOf(m.FastForward(m.ctx, branch, spec.FastForwardRequest{From: commit}))
 	case 11:

@@ -34,7 +34,9 @@ type sweep struct {
 }
 
 func (c *collection) sweepFiles(ctx context.Context, marked *marking) error {
-	s := sweep{collection: c, marked: marked, young: youngSince(c.began, orDefault(c.request.MinFileAge, DefaultMinFileAge))}
+	s := sweep{
+		collection: c, marked: marked, young: youngSince(c.began, orDefault(c.request.MinFileAge, DefaultMinFileAge)),
+	}
 	var pending []string
 	err := c.retry(ctx, func() (err error) {
 		if pending, s.released, err = c.sweepable(ctx); err != nil {

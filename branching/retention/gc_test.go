@@ -19,8 +19,10 @@ import (
 
 // everything collects all that no ref needs, and noHistory all of that which is not young.
 var (
-	everything = spec.GCRequest{Apply: true, Retention: spec.Retention{RetainHistory: duration(0), MinFileAge: duration(0)}}
-	noHistory  = spec.GCRequest{Apply: true, Retention: spec.Retention{RetainHistory: duration(0)}}
+	everything = spec.GCRequest{
+		Apply: true, Retention: spec.Retention{RetainHistory: duration(0), MinFileAge: duration(0)},
+	}
+	noHistory = spec.GCRequest{Apply: true, Retention: spec.Retention{RetainHistory: duration(0)}}
 )
 
 // dataFiles returns the paths of the files that the current rows of orders are in.
@@ -107,7 +109,8 @@ func TestEverySnapshotOfEveryRefOutlivesGC(t *testing.T) {
 	l := newLake(t)
 	l.tag("v1", "main")
 	l.branch("dev", "main")
-	l.write("dev", overwrite(2, 6), sim.DeleteByPosition(sim.WithIDs(1)), sim.Tag("table-tag"), add(3, 7).OnBranch("audit"))
+	l.write("dev", overwrite(2, 6), sim.DeleteByPosition(sim.WithIDs(1)), sim.Tag("table-tag"),
+		add(3, 7).OnBranch("audit"))
 	_, err := l.CreateBranch(l.ctx, spec.CreateBranchRequest{Name: "empty", SchemaOnly: true})
 	l.ok(err)
 	l.write("main", overwrite(1, 5), sim.Compact(sim.All), sim.Expire(1))
@@ -301,7 +304,10 @@ func TestDamagedFileSparesItsTableAndNoOther(t *testing.T) {
 		path := pathOf(location)
 		whole, err := os.ReadFile(path)
 		l.ok(err)
-		damages := map[string][]byte{"missing": nil, "empty": {}, "noise": []byte("noise"), "halved": whole[:len(whole)/2], "two bytes short": whole[:len(whole)-2]}
+		damages := map[string][]byte{
+			"missing": nil, "empty": {}, "noise": []byte("noise"), "halved": whole[:len(whole)/2],
+			"two bytes short": whole[:len(whole)-2],
+		}
 		if strings.HasSuffix(path, ".avro") {
 			damages["header alone"] = avroBlocks(whole)[0]
 		}

@@ -27,7 +27,8 @@ type graph struct {
 	*Keeper
 	// patient is set for a job, which waits for an outage to end.
 	patient bool
-	// failure is the first read that failed for another reason than damage. The graph then reads no more, and is of no use.
+	// failure is the first read that failed for another reason than damage.
+	// The graph then reads no more, and is of no use.
 	failure error
 	// onFile, if set, is told of each file that is named and not read, and returns what is wrong with it.
 	onFile func(context.Context, tableio.FileRef) error
@@ -80,9 +81,11 @@ func digestOf(text string) digest {
 
 func (k *Keeper) newGraph() *graph {
 	g := &graph{
-		Keeper: k, erased: map[string]bool{}, treeNodes: map[int64]vertex{}, byDigest: map[digest]vertex{}, strayNames: map[digest]bool{},
-		entries: map[vertex]entry.Item{}, damage: map[vertex]error{}, doubts: map[vertex]error{}, realFolders: map[string]string{},
-		folded: map[digest]bool{},
+		Keeper: k, erased: map[string]bool{}, treeNodes: map[int64]vertex{}, byDigest: map[digest]vertex{},
+		strayNames: map[digest]bool{},
+		entries:    map[vertex]entry.Item{}, damage: map[vertex]error{}, doubts: map[vertex]error{},
+		realFolders: map[string]string{},
+		folded:      map[digest]bool{},
 	}
 	g.add(treeNode, 0)
 	return g
@@ -200,7 +203,8 @@ func (g *graph) addDocument(ctx context.Context, location string, isTable bool) 
 	})
 }
 
-// addContents adds what a table's metadata refers to. Its log of former metadata files is no reference: nothing opens those.
+// addContents adds what a table's metadata refers to.
+// Its log of former metadata files is no reference: nothing opens those.
 func (g *graph) addContents(ctx context.Context, table *iceberg.Table) (children []vertex) {
 	for _, s := range table.Snapshots {
 		children = append(children, g.addSnapshot(ctx, s)...)
@@ -212,7 +216,8 @@ func (g *graph) addContents(ctx context.Context, table *iceberg.Table) (children
 	return children
 }
 
-// addLeaf adds a file that refers to no others. It does not count as read, in case something else takes it for a manifest.
+// addLeaf adds a file that refers to no others.
+// It does not count as read, in case something else takes it for a manifest.
 func (g *graph) addLeaf(ctx context.Context, location string, required bool) vertex {
 	v, fresh := g.addFile(location)
 	if !fresh {

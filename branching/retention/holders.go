@@ -110,7 +110,8 @@ func (s *search) findOlderSnapshots(ctx context.Context, kept roots, uuids map[s
 	})
 	var all []vertex
 	for _, snapshot := range ordered {
-		if later[snapshot.ID] = later[snapshot.ID] || snapshot.ParentID != nil && later[*snapshot.ParentID]; !later[snapshot.ID] {
+		if later[snapshot.ID] = later[snapshot.ID] ||
+			snapshot.ParentID != nil && later[*snapshot.ParentID]; !later[snapshot.ID] {
 			all = append(all, s.graph.addSnapshot(ctx, snapshot)...)
 		}
 	}
@@ -126,7 +127,9 @@ func (s *search) findOlderSnapshots(ctx context.Context, kept roots, uuids map[s
 }
 
 // snapshotsOf shares each snapshot among the versions that have it.
-func (s *search) snapshotsOf(ctx context.Context, version store.Version, known map[int64]*iceberg.Snapshot) (snapshots []*iceberg.Snapshot, err error) {
+func (s *search) snapshotsOf(
+	ctx context.Context, version store.Version, known map[int64]*iceberg.Snapshot,
+) (snapshots []*iceberg.Snapshot, err error) {
 	if erased, err := s.lake.Store().View().Erased(ctx, version); erased || err != nil {
 		return nil, err
 	}
@@ -138,7 +141,8 @@ func (s *search) snapshotsOf(ctx context.Context, version store.Version, known m
 		if known[snapshot.ID] == nil {
 			// The copy does not keep the whole document in memory.
 			known[snapshot.ID] = &iceberg.Snapshot{
-				ID: snapshot.ID, ParentID: snapshot.ParentID, SequenceNumber: snapshot.SequenceNumber, TimestampMS: snapshot.TimestampMS,
+				ID: snapshot.ID, ParentID: snapshot.ParentID, SequenceNumber: snapshot.SequenceNumber,
+				TimestampMS:  snapshot.TimestampMS,
 				ManifestList: snapshot.ManifestList, Manifests: snapshot.Manifests,
 			}
 		}
@@ -205,7 +209,8 @@ func (s *search) name(ctx context.Context, kept roots, holders []spec.Holder) ([
 			}
 		}
 		holders = append(holders, s.holder(ctx, string(p.Kind), string(p.Name), p.head),
-			s.holder(ctx, spec.HolderMergeBase, string(p.Name), p.bases...), s.holder(ctx, spec.HolderHistory, string(p.Name), stretch...))
+			s.holder(ctx, spec.HolderMergeBase, string(p.Name), p.bases...),
+			s.holder(ctx, spec.HolderHistory, string(p.Name), stretch...))
 	}
 	pinned := kept.pinned()
 	var orphaned []*store.Commit

@@ -41,12 +41,16 @@ func TestCollectedCommitIsGone(t *testing.T) {
 	for _, caches := range []string{"warm", "cold"} {
 		ways := l.waysBack(old)
 		ways["merge"] = func() error { return failureOf(l.Merge(l.ctx, "main", spec.MergeRequest{Source: old})) }
-		ways["fast-forward"] = func() error { return failureOf(l.FastForward(l.ctx, "main", spec.FastForwardRequest{From: old})) }
+		ways["fast-forward"] = func() error {
+			return failureOf(l.FastForward(l.ctx, "main", spec.FastForwardRequest{From: old}))
+		}
 		ways["cherry-pick"] = func() error { return failureOf(l.CherryPick(l.ctx, "main", spec.PickRequest{Commit: old})) }
 		ways["revert"] = func() error { return failureOf(l.Revert(l.ctx, "main", spec.PickRequest{Commit: "main"})) }
 		ways["diff"] = func() error { return failureOf(l.Diff(l.ctx, spec.DiffQuery{From: old, To: "main"}, spec.Page{})) }
 		ways["list"] = func() error { return failureOf(l.Entries(l.ctx, old, "", spec.Page{})) }
-		ways["load by steps"] = func() error { return failureOf(l.catalog.LoadTable(l.ctx, l.name("main^1", tableID(orders)))) }
+		ways["load by steps"] = func() error {
+			return failureOf(l.catalog.LoadTable(l.ctx, l.name("main^1", tableID(orders))))
+		}
 		for way, try := range ways {
 			err := try()
 			require.ErrorIs(t, err, fault.Gone, "%s, with %s caches", way, caches)
@@ -88,9 +92,13 @@ func TestBranchFromBeforeTheHorizonStillMerges(t *testing.T) {
 		options   spec.MergeOptions
 		want      []int64
 	}{
-		"appends": {dev: []sim.Operation{add(1, 5), add(3, 6)}, main: []sim.Operation{add(1, 7), add(1, 8)}, want: []int64{1, 2, 3, 4, 5, 6, 7, 8}},
+		"appends": {
+			dev: []sim.Operation{add(1, 5), add(3, 6)}, main: []sim.Operation{add(1, 7), add(1, 8)},
+			want: []int64{1, 2, 3, 4, 5, 6, 7, 8},
+		},
 		"main compacted and expired": {
-			dev: []sim.Operation{add(1, 5)}, main: []sim.Operation{add(1, 7), sim.Compact(sim.All), sim.Expire(1)}, want: []int64{1, 2, 3, 4, 5, 7},
+			dev: []sim.Operation{add(1, 5)}, main: []sim.Operation{add(1, 7), sim.Compact(sim.All), sim.Expire(1)},
+			want: []int64{1, 2, 3, 4, 5, 7},
 		},
 		"both expired": {
 			dev:  []sim.Operation{add(1, 5), add(3, 6), sim.Expire(1)},
@@ -164,5 +172,6 @@ func TestVersionThatLostFilesCannotBeRegistered(t *testing.T) {
 	l.clock.advance(time.Hour)
 	l.ok(os.Chtimes(pathOf(old.Location), l.clock.now(), l.clock.now().Add(time.Hour)))
 	l.gc(everything)
-	require.ErrorIs(t, failureOf(l.catalog.RegisterTable(l.ctx, l.name("main", tableID("sales.back")), old.Location, false)), fault.Gone)
+	require.ErrorIs(t,
+		failureOf(l.catalog.RegisterTable(l.ctx, l.name("main", tableID("sales.back")), old.Location, false)), fault.Gone)
 }

@@ -22,7 +22,9 @@ func (s idSet) all(yield func(int64) bool) {
 }
 
 // eachID visits all that a paged query of ids finds.
-func eachID(ctx context.Context, fetch func(ctx context.Context, after int64, limit int) ([]int64, error), visit func(int64) error) error {
+func eachID(
+	ctx context.Context, fetch func(ctx context.Context, after int64, limit int) ([]int64, error), visit func(int64) error,
+) error {
 	const run = 10_000
 	for after := int64(0); ; {
 		ids, err := fetch(ctx, after, run)

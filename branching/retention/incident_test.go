@@ -92,7 +92,8 @@ func TestAbandonedBranchesShowTheirCostAndGiveItBack(t *testing.T) {
 	rows, err := l.engine.Scan(l.table("main"))
 	l.ok(err)
 
-	kept, referenced := map[string]keptByRef{"main": {head: l.referencedAt("main", orders)}}, l.referencedAt("main", orders)
+	kept := map[string]keptByRef{"main": {head: l.referencedAt("main", orders)}}
+	referenced := l.referencedAt("main", orders)
 	for name, fork := range forks {
 		kept[name] = keptByRef{l.referencedAt(name, orders), l.referencedAt(fork, orders)}
 		maps.Copy(referenced, kept[name].head.with(kept[name].fork))
@@ -102,16 +103,23 @@ func TestAbandonedBranchesShowTheirCostAndGiveItBack(t *testing.T) {
 	require.Len(t, want, branches+1)
 	require.Equal(t, want, reportedHoldings(report))
 	require.Positive(t, min(want["wave1/0"].PinnedBytes, want["wave1/0"].WrittenBytes, want["wave1/4"].WrittenBytes))
-	require.Equal(t, []int64{l.bytesOnDisk(), referenced.bytes(sizes), want["main"].ReferencedBytes}, []int64{report.TotalBytes, report.ReferencedBytes, report.MainBytes})
+	require.Equal(t, []int64{l.bytesOnDisk(), referenced.bytes(sizes), want["main"].ReferencedBytes}, []int64{
+		report.TotalBytes, report.ReferencedBytes, report.MainBytes,
+	})
 	require.Greater(t, report.TotalBytes, 3*report.MainBytes)
-	t.Logf("with %d branches: %d bytes in %d files, of which main references %d", branches, report.TotalBytes, len(sizes), report.MainBytes)
+	t.Logf("with %d branches: %d bytes in %d files, of which main references %d",
+		branches, report.TotalBytes, len(sizes), report.MainBytes)
 
 	l.clock.advance(4 * day)
 	l.sweepIdle()
-	require.Equal(t, []int{branches, 0}, []int{l.countEvents(spec.EventArchiveReminder), l.countEvents(spec.EventBranchArchived)})
+	require.Equal(t, []int{branches, 0}, []int{
+		l.countEvents(spec.EventArchiveReminder), l.countEvents(spec.EventBranchArchived),
+	})
 	l.clock.advance(3 * day)
 	l.sweepIdle()
-	require.Equal(t, []int{branches, branches}, []int{l.countEvents(spec.EventArchiveReminder), l.countEvents(spec.EventBranchArchived)})
+	require.Equal(t, []int{branches, branches}, []int{
+		l.countEvents(spec.EventArchiveReminder), l.countEvents(spec.EventBranchArchived),
+	})
 
 	l.clock.advance(29 * day)
 	l.gc(spec.GCRequest{Apply: true})

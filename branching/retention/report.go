@@ -119,7 +119,8 @@ func (r *report) countStored(ctx context.Context, marked *marking, young time.Ti
 	return listed, nil
 }
 
-// soleHolders gives each vertex the one group of pins that reaches it: its number from 1, 0 for none, or -1 for several.
+// soleHolders gives each vertex the one group of pins that reaches it: its number from 1, 0 for none, or -1 for
+// several.
 // Each vertex changes at most twice, so the cost does not grow with the number of pins.
 func (r *report) soleHolders(groupOf func(pinIndex int) int32) []int32 {
 	holders := make([]int32, len(r.kinds))
@@ -169,7 +170,8 @@ func (r *report) countRefs(only *store.Ref) {
 func (r *report) countRef(p pin, exclusive func(vertex) bool, byTable bool) spec.RefStorage {
 	counted := spec.RefStorage{Name: string(p.Name), Owner: p.Owner, Released: p.head == nil}
 	tables := map[entry.Key]*spec.TableHolding{}
-	// What was there at the fork is pinned, and the rest written. A tag writes nothing, and neither does a branch that is its own base.
+	// What was there at the fork is pinned, and the rest written.
+	// A tag writes nothing, and neither does a branch that is its own base.
 	inherited := p.Kind == store.Tag || p.contained
 	count := func(h *spec.Holding, v vertex) {
 		bytes := r.bytes[v]
@@ -202,7 +204,9 @@ func (r *report) countRef(p pin, exclusive func(vertex) bool, byTable bool) spec
 	for _, key := range slices.Sorted(maps.Keys(tables)) {
 		counted.Tables = append(counted.Tables, *tables[key])
 	}
-	slices.SortStableFunc(counted.Tables, func(a, b spec.TableHolding) int { return cmp.Compare(b.ExclusiveBytes, a.ExclusiveBytes) })
+	slices.SortStableFunc(counted.Tables, func(a, b spec.TableHolding) int {
+		return cmp.Compare(b.ExclusiveBytes, a.ExclusiveBytes)
+	})
 	return counted
 }
 
@@ -234,7 +238,9 @@ func (r *report) countTables() {
 	for _, key := range slices.Sorted(maps.Keys(tables)) {
 		r.Tables = append(r.Tables, *tables[key])
 	}
-	slices.SortStableFunc(r.Tables, func(a, b spec.TableStorage) int { return cmp.Compare(b.ReferencedBytes, a.ReferencedBytes) })
+	slices.SortStableFunc(r.Tables, func(a, b spec.TableStorage) int {
+		return cmp.Compare(b.ReferencedBytes, a.ReferencedBytes)
+	})
 }
 
 func (r *report) countOwners() {
@@ -257,5 +263,7 @@ func (r *report) countOwners() {
 			r.Owners[group-firstOwner].ExclusiveBytes += r.bytes[v]
 		}
 	}
-	slices.SortStableFunc(r.Owners, func(a, b spec.OwnerStorage) int { return cmp.Compare(b.ExclusiveBytes, a.ExclusiveBytes) })
+	slices.SortStableFunc(r.Owners, func(a, b spec.OwnerStorage) int {
+		return cmp.Compare(b.ExclusiveBytes, a.ExclusiveBytes)
+	})
 }

@@ -133,7 +133,10 @@ func TestStorageIsToldByRefByTableAndByOwner(t *testing.T) {
 	sizes, report := l.onDisk(), l.storageOf("")
 	keptOf := func(tables ...string) map[string]keptByRef {
 		at := func(ref string) pathSet { return l.referencedAt(ref, tables...) }
-		return map[string]keptByRef{"main": {head: at("main")}, "v1": {at("v1"), at(tagged)}, "first": {at("first"), at(fork)}, "second": {at("second"), at(fork)}}
+		return map[string]keptByRef{
+			"main": {head: at("main")}, "v1": {at("v1"), at(tagged)}, "first": {at("first"), at(fork)},
+			"second": {at("second"), at(fork)},
+		}
 	}
 	everything := func(k map[string]keptByRef) pathSet {
 		return k["main"].head.with(k["v1"].head, k["first"].head, k["first"].fork, k["second"].head)
@@ -142,23 +145,36 @@ func TestStorageIsToldByRefByTableAndByOwner(t *testing.T) {
 	want := countHoldings(kept, sizes)
 	require.Equal(t, want, reportedHoldings(report))
 	require.Positive(t, want["v1"].PinnedBytes)
-	require.Equal(t, []int64{l.bytesOnDisk(), kept["main"].head.bytes(sizes), everything(kept).bytes(sizes), l.bytesOnDisk() - everything(kept).bytes(sizes), 0},
+	require.Equal(t, []int64{
+		l.bytesOnDisk(), kept["main"].head.bytes(sizes), everything(kept).bytes(sizes),
+		l.bytesOnDisk() - everything(kept).bytes(sizes), 0,
+	},
 		[]int64{report.TotalBytes, report.MainBytes, report.ReferencedBytes, report.HistoryBytes, report.ReclaimableBytes})
-	require.True(t, slices.IsSortedFunc(report.Branches, func(a, b spec.RefStorage) int { return int(b.ExclusiveBytes - a.ExclusiveBytes) }))
+	require.True(t, slices.IsSortedFunc(report.Branches, func(a, b spec.RefStorage) int {
+		return int(b.ExclusiveBytes - a.ExclusiveBytes)
+	}))
 
 	anns := everything(kept).without(kept["main"].head.with(kept["v1"].head)).bytes(sizes)
-	require.Greater(t, anns, want["first"].ExclusiveBytes+want["second"].ExclusiveBytes, "her two branches pin their fork together")
-	require.Equal(t, []spec.OwnerStorage{{Owner: "ann", Refs: 2, ExclusiveBytes: anns}, {Owner: "bob", Refs: 1, ExclusiveBytes: want["v1"].ExclusiveBytes}}, report.Owners)
+	require.Greater(t, anns, want["first"].ExclusiveBytes+want["second"].ExclusiveBytes,
+		"her two branches pin their fork together")
+	require.Equal(t, []spec.OwnerStorage{
+		{Owner: "ann", Refs: 2, ExclusiveBytes: anns}, {Owner: "bob", Refs: 1, ExclusiveBytes: want["v1"].ExclusiveBytes},
+	}, report.Owners)
 
 	var tables []spec.TableStorage
 	var ofFirst []spec.TableHolding
 	for _, table := range []string{orders, returns} {
 		kept := keptOf(table)
-		tables = append(tables, spec.TableStorage{Identifier: tableID(table), ReferencedBytes: everything(kept).bytes(sizes), MainBytes: kept["main"].head.bytes(sizes)})
+		tables = append(tables, spec.TableStorage{
+			Identifier: tableID(table), ReferencedBytes: everything(kept).bytes(sizes),
+			MainBytes: kept["main"].head.bytes(sizes),
+		})
 		ofFirst = append(ofFirst, spec.TableHolding{Identifier: tableID(table), Holding: countHoldings(kept, sizes)["first"]})
 	}
 	require.Equal(t, tables, report.Tables)
-	require.Equal(t, []spec.RefStorage{{Name: "first", Owner: "ann", State: spec.StateActive, Holding: want["first"], Tables: ofFirst}}, l.storageOf("FIRST").Branches)
+	require.Equal(t,
+		[]spec.RefStorage{{Name: "first", Owner: "ann", State: spec.StateActive, Holding: want["first"], Tables: ofFirst}},
+		l.storageOf("FIRST").Branches)
 
 	for _, name := range []string{"nowhere", "v1"} {
 		_, err := l.keeper.Storage(l.ctx, name, spec.Retention{})
@@ -175,7 +191,8 @@ func TestABranchOfABranchDidNotWriteWhatItFound(t *testing.T) {
 	l.write("dev", overwrite(1, 6))
 	l.expireAllButCurrent("dev")
 
-	replaced := l.referencedAt("idle", orders).without(l.referencedAt("dev", orders).with(l.referencedAt("main", orders))).bytes(l.onDisk())
+	replaced := l.referencedAt("idle", orders).without(l.referencedAt("dev", orders).with(l.referencedAt("main", orders))).
+		bytes(l.onDisk())
 	require.Positive(t, replaced)
 	idle := l.storageOf("idle").Branches[0]
 	require.Equal(t, []int64{replaced, 0}, []int64{idle.PinnedBytes, idle.WrittenBytes})

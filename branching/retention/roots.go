@@ -38,7 +38,9 @@ type roots struct {
 }
 
 // findRoots never returns a commit that was collected before, however long the retention is now.
-func (k *Keeper) findRoots(ctx context.Context, v store.View, now time.Time, retain time.Duration) (r roots, err error) {
+func (k *Keeper) findRoots(
+	ctx context.Context, v store.View, now time.Time, retain time.Duration,
+) (r roots, err error) {
 	last, err := v.Horizon(ctx)
 	if err != nil {
 		return r, err

@@ -35,13 +35,17 @@ func TestUndoToFilesThatSomeoneDeletedIsRefused(t *testing.T) {
 			return l.Revert(l.ctx, "main", spec.PickRequest{Commit: "main", CommitOptions: o})
 		},
 		"restore": func(o spec.CommitOptions) (*spec.Outcome, error) {
-			return l.RestoreTable(l.ctx, "main", spec.RestoreTableRequest{Table: tableID(orders), From: wanted, CommitOptions: o})
+			return l.RestoreTable(l.ctx, "main", spec.RestoreTableRequest{
+				Table: tableID(orders), From: wanted, CommitOptions: o,
+			})
 		},
 		"undrop": func(o spec.CommitOptions) (*spec.Outcome, error) {
 			return l.Revert(l.ctx, "dropped", spec.PickRequest{Commit: "dropped", CommitOptions: o})
 		},
 		"rollback": func(o spec.CommitOptions) (*spec.Outcome, error) {
-			request := spec.RestoreTableRequest{Table: tableID(orders), SnapshotID: &wantedTable.Metadata.Current().ID, CommitOptions: o}
+			request := spec.RestoreTableRequest{
+				Table: tableID(orders), SnapshotID: &wantedTable.Metadata.Current().ID, CommitOptions: o,
+			}
 			return l.RestoreTable(l.ctx, "main", request)
 		},
 	}

@@ -76,7 +76,9 @@ func (k *Keeper) verify(ctx context.Context) (result spec.Verification, err erro
 	for _, r := range refs {
 		heads[r.HeadID], active[r.HeadID] = none, active[r.HeadID] || r.State == spec.StateActive
 		if len(r.HeadHash) == 0 {
-			note(spec.Problem{Message: fmt.Sprintf("the head of the %s %s is missing", r.Kind, r.Name), Refs: []string{string(r.Name)}})
+			note(spec.Problem{
+				Message: fmt.Sprintf("the head of the %s %s is missing", r.Kind, r.Name), Refs: []string{string(r.Name)},
+			})
 		}
 	}
 	err = eachID(ctx, s.AllCommitIDs, func(id int64) error {

@@ -13,7 +13,9 @@ import (
 )
 
 func needsFiles(c spec.Contract) bool {
-	return c.MinRows > 0 || slices.ContainsFunc(c.Columns, func(c spec.ColumnContract) bool { return c.NotNull || isSet(c.Min) || isSet(c.Max) })
+	return c.MinRows > 0 || slices.ContainsFunc(c.Columns, func(c spec.ColumnContract) bool {
+		return c.NotNull || isSet(c.Min) || isSet(c.Max)
+	})
 }
 
 // Judge lists how a table breaches its contract. It goes through the table's live files only if the contract needs
@@ -125,7 +127,8 @@ func (j *judge) limit(c iceberg.Column, l limitCheck, beyond string) {
 		j.unproven(fmt.Sprintf("%s is never %s, %s", c.Name, beyond, l.literal), l.failedIn)
 	case c.Type == "string" || c.Type == "binary":
 		// Writers cut long bounds short, so the value itself may be within the limit.
-		j.inFiles("the statistics cannot prove that %s is never %s, %s: they bound it by %q", c.Name, beyond, l.literal, l.bound)
+		j.inFiles("the statistics cannot prove that %s is never %s, %s: they bound it by %q",
+			c.Name, beyond, l.literal, l.bound)
 	default:
 		j.inFiles("the column %s holds %v, which is %s, %s", c.Name, l.bound, beyond, l.literal)
 	}
@@ -157,6 +160,7 @@ func (j *judge) rows(least int64) {
 		}
 		j.breach("the table has %s, fewer than the minimum of %d", count, least)
 	case t.EqualityDeletes > 0 || t.Rows-t.PositionDeletes < least:
-		j.breach("the statistics cannot prove the minimum of %s after the table's deletes, until it is compacted", english.Plural(int(least), "row", ""))
+		j.breach("the statistics cannot prove the minimum of %s after the table's deletes, until it is compacted",
+			english.Plural(int(least), "row", ""))
 	}
 }

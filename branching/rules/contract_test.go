@@ -86,44 +86,90 @@ func TestJudge(t *testing.T) {
 		// want is a part of each breach, separated by bars.
 		want string
 	}{
-		"types however spelt": {columns(`{"name": "price", "type": "DECIMAL(10,2)"}, {"name": "home", "type": "struct"}, {"name": "home.zip", "type": "int"}`), nil, ""},
-		"wrong types":         {columns(`{"name": "id", "type": "int"}, {"name": "price", "type": "decimal(12, 2)"}`), nil, "id is of type long, not int|not decimal(12, 2)"},
-		"missing columns":     {columns(`{"name": "ID"}, {"name": "zip"}`), nil, "ID is missing|zip is missing"},
+		"types however spelt": {
+			columns(
+				`{"name": "price", "type": "DECIMAL(10,2)"}, {"name": "home", "type": "struct"}, {"name": "home.zip", "type": "int"}`), nil, "",
+		},
+		"wrong types": {
+			columns(`{"name": "id", "type": "int"}, {"name": "price", "type": "decimal(12, 2)"}`), nil,
+			"id is of type long, not int|not decimal(12, 2)",
+		},
+		"missing columns": {columns(`{"name": "ID"}, {"name": "zip"}`), nil, "ID is missing|zip is missing"},
 
-		"exact":                       {exactly("id age name price day home tags id.old"), nil, ""},
-		"exact by fields":             {exactly("id age name price day home.zip home.city tags.element id.old"), nil, ""},
-		"an extra column":             {exactly("id age name price home tags id.old"), nil, "day is not in the contract"},
-		"an extra field":              {exactly("id age name price day home home.zip tags id.old"), nil, "home.city is not in the contract"},
-		"a dot that nests nothing":    {exactly("age name price day home tags id.old"), nil, "column id is not in the contract"},
-		"no nulls":                    {aged, files{nulls("age", 0), positions(1)}, ""},
-		"nulls":                       {aged, files{nulls("age", 1), nulls("age", 0), nulls("age", 10)}, "has 11 null values"},
-		"nulls uncounted":             {aged, files{nulls("age", 0), bare}, "cannot prove that age is never null: f.parquet has none"},
-		"nulls counted as negative":   {aged, files{nulls("age", 1), nulls("age", -1)}, "cannot prove"},
-		"nulls perhaps deleted":       {aged, files{nulls("age", 1), positions(1)}, "1 null value; the statistics cannot prove that those rows were deleted"},
-		"required needs no counts":    {columns(`{"name": "id", "not-null": true}`), files{bare}, ""},
-		"required over its nulls":     {columns(`{"name": "id", "not-null": true}`), files{bare, nulls("id", 2)}, "has 2 null values"},
-		"required in optional struct": {columns(`{"name": "home.zip", "not-null": true}`), files{bare}, "cannot prove that home.zip"},
-		"required in a list":          {columns(`{"name": "tags.element", "not-null": true}`), files{nulls("tags.element", 3)}, ""},
+		"exact":           {exactly("id age name price day home tags id.old"), nil, ""},
+		"exact by fields": {exactly("id age name price day home.zip home.city tags.element id.old"), nil, ""},
+		"an extra column": {exactly("id age name price home tags id.old"), nil, "day is not in the contract"},
+		"an extra field": {
+			exactly("id age name price day home home.zip tags id.old"), nil, "home.city is not in the contract",
+		},
+		"a dot that nests nothing": {
+			exactly("age name price day home tags id.old"), nil, "column id is not in the contract",
+		},
+		"no nulls": {aged, files{nulls("age", 0), positions(1)}, ""},
+		"nulls": {
+			aged, files{nulls("age", 1), nulls("age", 0), nulls("age", 10)}, "has 11 null values",
+		},
+		"nulls uncounted": {
+			aged, files{nulls("age", 0), bare}, "cannot prove that age is never null: f.parquet has none",
+		},
+		"nulls counted as negative": {aged, files{nulls("age", 1), nulls("age", -1)}, "cannot prove"},
+		"nulls perhaps deleted": {
+			aged, files{nulls("age", 1), positions(1)}, "1 null value; the statistics cannot prove that those rows were deleted",
+		},
+		"required needs no counts": {columns(`{"name": "id", "not-null": true}`), files{bare}, ""},
+		"required over its nulls": {
+			columns(`{"name": "id", "not-null": true}`), files{bare, nulls("id", 2)}, "has 2 null values",
+		},
+		"required in optional struct": {
+			columns(`{"name": "home.zip", "not-null": true}`), files{bare}, "cannot prove that home.zip",
+		},
+		"required in a list": {
+			columns(`{"name": "tags.element", "not-null": true}`), files{nulls("tags.element", 3)}, "",
+		},
 
-		"no files":           {age, nil, ""},
-		"on the limits":      {age, files{between("age", double(math.Copysign(0, -1)), double(120))}, ""},
-		"beyond both":        {age, files{between("age", double(1), double(2)), between("age", double(-0.5), double(math.Inf(1)))}, "holds -0.5, which is below the min, 0|Infinity, which is above the max, 120"},
+		"no files":      {age, nil, ""},
+		"on the limits": {age, files{between("age", double(math.Copysign(0, -1)), double(120))}, ""},
+		"beyond both": {
+			age, files{between("age", double(1), double(2)), between("age", double(-0.5), double(math.Inf(1)))},
+			"holds -0.5, which is below the min, 0|Infinity, which is above the max, 120",
+		},
 		"beyond but deleted": {age, files{between("age", double(-1), double(2)), equality}, "until the table is compacted"},
 		"no bounds":          {age, files{nulls("age", 9)}, "cannot prove that age is never below|never above"},
 		"all null":           {age, files{nulls("age", 10)}, ""},
 		"NaN":                {age, files{data("age", counts{n(0), n(1), double(1), double(2)})}, "holds NaN"},
-		"NaN as a bound":     {age, files{data("age", counts{lower: double(1), upper: double(math.NaN())})}, "cannot prove that age is never above"},
+		"NaN as a bound": {
+			age, files{data("age", counts{lower: double(1), upper: double(math.NaN())})}, "cannot prove that age is never above",
+		},
 		"NaN without limits": {aged, files{data("age", counts{nulls: n(0), nans: n(1)})}, ""},
 		// PyIceberg writes no such counts, so asking for them would refuse all that it writes.
-		"NaN uncounted":   {age, files{data("age", counts{lower: double(1), upper: double(2)})}, ""},
-		"once a float":    {age, files{between("age", float(1), float(120.5))}, "holds 120.5"},
-		"once an int":     {columns(`{"name": "id", "min": -5, "max": 5}`), files{between("id", integer(-6), integer(5))}, "holds -6"},
-		"a long in full":  {columns(`{"name": "id", "max": 9007199254740992}`), files{between("id", long(0), long(9007199254740993))}, "holds 9007199254740993"},
-		"nested":          {columns(`{"name": "home.zip", "min": 1000}`), files{between("home.zip", integer(999), integer(2000))}, "home.zip holds 999"},
-		"decimal":         {columns(`{"name": "price", "min": -0.01, "max": "1.26"}`), files{between("price", []byte{0xff}, []byte{127})}, "holds 1.27"},
-		"date":            {columns(`{"name": "day", "min": "1970-01-03"}`), files{between("day", integer(1), integer(5))}, "holds 1970-01-02"},
-		"text":            {columns(`{"name": "name", "min": "a", "max": "m"}`), files{between("name", []byte("a"), []byte("n%d"))}, `they bound it by "n%d"`},
-		"an unfit limit":  {columns(`{"name": "day", "min": "soon"}, {"name": "home", "max": 1}`), nil, "day cannot be compared|home cannot be compared"},
+		"NaN uncounted": {age, files{data("age", counts{lower: double(1), upper: double(2)})}, ""},
+		"once a float":  {age, files{between("age", float(1), float(120.5))}, "holds 120.5"},
+		"once an int": {
+			columns(`{"name": "id", "min": -5, "max": 5}`), files{between("id", integer(-6), integer(5))}, "holds -6",
+		},
+		"a long in full": {
+			columns(`{"name": "id", "max": 9007199254740992}`), files{between("id", long(0), long(9007199254740993))},
+			"holds 9007199254740993",
+		},
+		"nested": {
+			columns(`{"name": "home.zip", "min": 1000}`), files{between("home.zip", integer(999), integer(2000))},
+			"home.zip holds 999",
+		},
+		"decimal": {
+			columns(`{"name": "price", "min": -0.01, "max": "1.26"}`), files{between("price", []byte{0xff}, []byte{127})},
+			"holds 1.27",
+		},
+		"date": {
+			columns(`{"name": "day", "min": "1970-01-03"}`), files{between("day", integer(1), integer(5))}, "holds 1970-01-02",
+		},
+		"text": {
+			columns(`{"name": "name", "min": "a", "max": "m"}`), files{between("name", []byte("a"), []byte("n%d"))},
+			`they bound it by "n%d"`,
+		},
+		"an unfit limit": {
+			columns(`{"name": "day", "min": "soon"}, {"name": "home", "max": 1}`), nil,
+			"day cannot be compared|home cannot be compared",
+		},
 		"a limit of null": {columns(`{"name": "age", "min": null}`), files{bare}, ""},
 
 		"enough rows":            {`{"min-rows": 20}`, files{bare, bare}, ""},

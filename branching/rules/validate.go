@@ -79,7 +79,8 @@ func validateColumn(c spec.ColumnContract, names map[string]bool) (field string,
 			return []string{"min", "max"}[i], errors.New("it takes a number or a string")
 		}
 		var low, high *float64
-		if json.Unmarshal(c.Min, &low) == nil && json.Unmarshal(c.Max, &high) == nil && low != nil && high != nil && *low > *high {
+		if json.Unmarshal(c.Min, &low) == nil && json.Unmarshal(c.Max, &high) == nil && low != nil && high != nil &&
+			*low > *high {
 			return "max", errCrossed(c)
 		}
 		return "", nil

@@ -31,8 +31,9 @@ func TestValidateNamesTheFieldAndTheMistake(t *testing.T) {
 
 		column(`{}`):            `^contracts\[0\].columns\[1\].name: each column needs a name of its own`,
 		column(`{"name": "a"}`): `\[1\].name: each column needs a name of its own`,
-		column(`{"name": "b", "type": "varchar"}`):                  `\[1\].type: "varchar" is not a type.*such as long`,
-		column(`{"name": "b", "type": "decimal(50, 2)"}`):           `\[1\].type: the precision of decimal\(50, 2\) must be from 1 to 38; `,
+		column(`{"name": "b", "type": "varchar"}`): `\[1\].type: "varchar" is not a type.*such as long`,
+		column(
+			`{"name": "b", "type": "decimal(50, 2)"}`): `\[1\].type: the precision of decimal\(50, 2\) must be from 1 to 38; `,
 		column(`{"name": "b", "type": "int", "min": 0.5}`):          `\[1\].min: 0.5 is not a value of type int`,
 		column(`{"name": "b", "type": "double", "max": "NaN"}`):     `\[1\].max: "NaN" is not a value of type double`,
 		column(`{"name": "b", "type": "list", "max": 3}`):           `\[1\].max: 3 is not a value of type list`,

@@ -23,7 +23,8 @@ func (r *run) mayChange(ctx context.Context) error {
 	return nil
 }
 
-// show leaves out what an administrator's work in the run, a check, or rights that have since shrunk may have put there.
+// show leaves out what an administrator's work in the run, a check, or rights that have since shrunk may have put
+// there.
 func show(ctx context.Context, r spec.Run) spec.Run {
 	rights := access.Of(ctx)
 	if rights.ReadsAll() {
@@ -39,7 +40,9 @@ func show(ctx context.Context, r spec.Run) spec.Run {
 	if len(r.Conflicts)+len(r.Violations) == 0 {
 		return r
 	}
-	r.Conflicts = slices.DeleteFunc(slices.Clone(r.Conflicts), func(c spec.Conflict) bool { return branching.Hides(rights, c.Identifier) })
+	r.Conflicts = slices.DeleteFunc(slices.Clone(r.Conflicts), func(c spec.Conflict) bool {
+		return branching.Hides(rights, c.Identifier)
+	})
 	for i, c := range r.Conflicts {
 		// What each side did may tell of a rename to a hidden name.
 		if strings.Contains(c.Message, "renamed") {
@@ -69,7 +72,8 @@ func refusalMessage(id string, violations []spec.Violation) string {
 	return branching.AsFailure(brokenRules(id, violations)).Detail.Message
 }
 
-// showRefusal is show for the refusal of a commit, in which the lake has already let nothing hidden stand but the details of checks.
+// showRefusal is show for the refusal of a commit, in which the lake has already let nothing hidden stand but the
+// details of checks.
 func showRefusal(ctx context.Context, id string, refusal error) error {
 	rights := access.Of(ctx)
 	if violations := branching.AsFailure(refusal).Violations; !rights.ReadsAll() && len(violations) > 0 {

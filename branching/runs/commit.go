@@ -60,14 +60,21 @@ func (rs *Runs) Commit(ctx context.Context, id string, request spec.CommitRunReq
 
 // overtaken reports whether a refusal may come of a change to the run or to its names, and so says nothing of its work.
 func overtaken(tried, now *run, refusal error) bool {
-	return errors.Is(refusal, errOvertaken) || errors.Is(refusal, fault.NoSuchRef) || tried.Target != now.Target || tried.Branch != now.Branch
+	return errors.Is(refusal, errOvertaken) || errors.Is(refusal, fault.NoSuchRef) || tried.Target != now.Target ||
+		tried.Branch != now.Branch
 }
 
-func (rs *Runs) merge(ctx context.Context, r *run, request spec.CommitRunRequest, record branching.Recorder[spec.Run]) (spec.Run, error) {
-	merging := spec.MergeRequest{Source: r.Branch, DeleteSource: true, MergeOptions: request.MergeOptions, CommitOptions: request.CommitOptions}
+func (rs *Runs) merge(
+	ctx context.Context, r *run, request spec.CommitRunRequest, record branching.Recorder[spec.Run],
+) (spec.Run, error) {
+	merging := spec.MergeRequest{
+		Source: r.Branch, DeleteSource: true, MergeOptions: request.MergeOptions, CommitOptions: request.CommitOptions,
+	}
 	merging.Properties = map[string]string{}
 	maps.Copy(merging.Properties, request.Properties)
-	for key, value := range map[string]string{"run-id": r.ID, "job-id": r.JobID, "project-id": r.ProjectID, "user": r.User} {
+	for key, value := range map[string]string{
+		"run-id": r.ID, "job-id": r.JobID, "project-id": r.ProjectID, "user": r.User,
+	} {
 		if value != "" {
 			merging.Properties[key] = value
 		}
@@ -117,7 +124,9 @@ func (rs *Runs) merge(ctx context.Context, r *run, request spec.CommitRunRequest
 }
 
 // failedChecks returns a warning for each failed check on a commit, or in a strict run their refusal.
-func (r *run) failedChecks(ctx context.Context, from branching.CheckReader, commitID int64) (warnings []spec.Warning, err error) {
+func (r *run) failedChecks(
+	ctx context.Context, from branching.CheckReader, commitID int64,
+) (warnings []spec.Warning, err error) {
 	checks, err := from.Checks(ctx, commitID)
 	slices.SortFunc(checks, func(a, b store.Check) int { return cmp.Compare(a.Name, b.Name) })
 	var violations []spec.Violation
@@ -148,7 +157,9 @@ func brokenRules(id string, violations []spec.Violation) error {
 func (rs *Runs) failFor(ctx context.Context, id string, refusal error, dryRun bool) (spec.Run, error) {
 	failure := branching.AsFailure(refusal)
 	refusal = showRefusal(ctx, id, refusal)
-	if dryRun || !slices.Contains([]fault.Kind{fault.MergeConflict, fault.RuleViolation, fault.NoSuchRef}, failure.Detail.Type) {
+	if dryRun || !slices.Contains([]fault.Kind{
+		fault.MergeConflict, fault.RuleViolation, fault.NoSuchRef,
+	}, failure.Detail.Type) {
 		return spec.Run{}, refusal
 	}
 	ended, err := rs.update(ctx, id, func(_ *store.Tx, r *run) error {

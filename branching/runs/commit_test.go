@@ -16,7 +16,8 @@ import (
 
 func TestACommitLandsEveryTableAndSaysWhoseItIs(t *testing.T) {
 	l := newLake(t)
-	r := l.as(branching.Caller{Principal: "ada"}).open(spec.OpenRunRequest{JobID: "nightly", ProjectID: "sales"}, sales.Add(3))
+	r := l.as(branching.Caller{Principal: "ada"}).open(spec.OpenRunRequest{JobID: "nightly", ProjectID: "sales"},
+		sales.Add(3))
 	l.OK(l.Create(r.Branch, sales.Table("totals")))
 	parents := []string{l.Head("main"), l.Head(r.Branch)}
 
@@ -29,7 +30,9 @@ func TestACommitLandsEveryTableAndSaysWhoseItIs(t *testing.T) {
 	l.OK(err)
 	require.Equal(t, parents, commit.Parents)
 	require.Equal(t, []string{"Load May", "airflow"}, []string{commit.Message, commit.Committer.Name})
-	require.Equal(t, map[string]string{"run-id": r.ID, "job-id": "nightly", "project-id": "sales", "user": "ada", "ticket": "7", "host": "w1"}, commit.Properties)
+	require.Equal(t, map[string]string{
+		"run-id": r.ID, "job-id": "nightly", "project-id": "sales", "user": "ada", "ticket": "7", "host": "w1",
+	}, commit.Properties)
 	require.Equal(t, []string{commit.Hash, commit.Hash}, []string{committed.Hash, committed.Outcome.Hash})
 	require.Len(t, committed.Outcome.Changes, 2)
 	l.requireState(r, spec.RunCommitted)
@@ -44,7 +47,9 @@ func TestARunThatWroteNothingMakesNoCommit(t *testing.T) {
 	l.Guard("main", spec.Rules{MergeOnly: true, RequiredChecks: []string{"audit"}})
 	head, r := l.Head("main"), l.open(spec.OpenRunRequest{})
 	committed := l.commit(r)
-	require.Equal(t, []string{spec.StatusUpToDate, head, head}, []string{committed.Outcome.Status, committed.Hash, l.Head("main")})
+	require.Equal(t, []string{spec.StatusUpToDate, head, head}, []string{
+		committed.Outcome.Status, committed.Hash, l.Head("main"),
+	})
 	l.requireState(r, spec.RunCommitted)
 }
 
@@ -91,9 +96,12 @@ func TestAMistakeInTheRequestLeavesTheRunOpen(t *testing.T) {
 	r := l.open(spec.OpenRunRequest{}, sales.Add(3))
 	l.Refused(l.commitWith(r, spec.CommitOptions{ExpectedHash: l.Head("main^1")}), fault.HeadMoved, "not at the expected")
 	l.Refused(l.commitWith(r, spec.CommitOptions{Properties: map[string]string{"": "x"}}), fault.BadRequest, "needs a key")
-	l.Refused(sales.ErrorOf(l.runs.Commit(l.ctx, r.ID, spec.CommitRunRequest{MergeOptions: spec.MergeOptions{Granularity: "row"}})), fault.BadRequest, "granularity")
+	l.Refused(sales.ErrorOf(l.runs.Commit(l.ctx, r.ID,
+		spec.CommitRunRequest{MergeOptions: spec.MergeOptions{Granularity: "row"}})), fault.BadRequest, "granularity")
 
-	dry, err := l.runs.Commit(l.withKey("k").ctx, r.ID, spec.CommitRunRequest{CommitOptions: spec.CommitOptions{DryRun: true}})
+	dry, err := l.runs.Commit(l.withKey("k").ctx, r.ID, spec.CommitRunRequest{
+		CommitOptions: spec.CommitOptions{DryRun: true},
+	})
 	l.OK(err)
 	require.Len(t, dry.Outcome.Changes, 1)
 	l.requireState(r, spec.RunOpen)
@@ -108,11 +116,15 @@ func TestAFailedCheckBlocksAStrictRunUntilAWriteOrAPassVoidsIt(t *testing.T) {
 		func(r spec.Run) { l.OK(l.Check(r.Branch, "totals", spec.CheckPassed)) },
 	} {
 		head, r := l.Head("main"), l.open(spec.OpenRunRequest{}, sales.Add(int64(3+i)))
-		l.OK(sales.ErrorOf(l.ReportCheck(l.ctx, r.Branch, spec.CheckRequest{Name: "totals", Status: spec.CheckFailed, Details: "2 are negative"})))
+		l.OK(sales.ErrorOf(l.ReportCheck(l.ctx, r.Branch, spec.CheckRequest{
+			Name: "totals", Status: spec.CheckFailed, Details: "2 are negative",
+		})))
 		l.OK(l.Check(r.Branch, "keys", spec.CheckPassed))
 		l.Refused(l.commitWith(r, spec.CommitOptions{DryRun: true}), fault.RuleViolation, "totals")
 		l.Refused(l.tryCommit(r), fault.RuleViolation, "totals")
-		require.Equal(t, []spec.Violation{{Rule: spec.RuleStrictRun, Message: `the check "totals" failed: 2 are negative`}}, l.show(r).Violations)
+		require.Equal(t, []spec.Violation{
+			{Rule: spec.RuleStrictRun, Message: `the check "totals" failed: 2 are negative`},
+		}, l.show(r).Violations)
 		require.Equal(t, head, l.Head("main"))
 
 		l.OK(l.resume(r))
@@ -145,7 +157,9 @@ func TestAFailingDatabaseLeavesTheRunUnmergedAndOpen(t *testing.T) {
 	l := newLake(t)
 	r := l.open(spec.OpenRunRequest{}, sales.Add(3))
 	head := l.Head("main")
-	for _, statement := range []string{"UPDATE ON runs", "INSERT ON nodes", "INSERT ON commits", "DELETE ON refs", "UPDATE ON refs", "INSERT ON receipts"} {
+	for _, statement := range []string{
+		"UPDATE ON runs", "INSERT ON nodes", "INSERT ON commits", "DELETE ON refs", "UPDATE ON refs", "INSERT ON receipts",
+	} {
 		// The second also ends the transaction, as a full disk does.
 		for _, way := range []string{"ABORT", "ROLLBACK"} {
 			l.Exec(t, fmt.Sprintf("CREATE TRIGGER broken BEFORE %s BEGIN SELECT RAISE(%s, 'disk trouble'); END", statement, way))

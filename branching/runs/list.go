@@ -101,7 +101,8 @@ func (rs *Runs) List(ctx context.Context, filter spec.RunFilter, page spec.Page)
 			return position, shown, false, err
 		}
 		r.Outcome = nil
-		keep = (filter.State == spec.StateAll || passes(filter.State, r.State)) && passes(ref.Name(filter.Target).Key(), ref.Name(r.Target).Key())
+		keep = (filter.State == spec.StateAll || passes(filter.State, r.State)) &&
+			passes(ref.Name(filter.Target).Key(), ref.Name(r.Target).Key())
 		return position, show(ctx, r.Run), keep, nil
 	})
 	return list, err

@@ -72,17 +72,22 @@ func TestWhatHappensDuringACommit(t *testing.T) {
 		},
 		"the target is deleted": {deleteTarget, fault.NoSuchRef, "its target, dev, has been deleted", spec.RunFailed, nil},
 		"the target is deleted and its name reused": {
-			thenReuseName(deleteTarget), fault.NoSuchRef, "its target, dev, has been deleted", spec.RunFailed, map[string][]int64{"dev": {1, 2}},
+			thenReuseName(deleteTarget), fault.NoSuchRef, "its target, dev, has been deleted", spec.RunFailed,
+			map[string][]int64{"dev": {1, 2}},
 		},
 		"another call commits it": {
 			happen: func(l *lake, r spec.Run) { l.commit(r) }, state: spec.RunCommitted, rows: map[string][]int64{"dev": merged},
 		},
 		"the target is written": {
-			happen: func(l *lake, _ spec.Run) { l.Write("dev", sales.Add(5)) }, state: spec.RunCommitted, rows: map[string][]int64{"dev": {1, 2, 3, 4, 5}},
+			happen: func(l *lake, _ spec.Run) { l.Write("dev", sales.Add(5)) }, state: spec.RunCommitted,
+			rows: map[string][]int64{"dev": {1, 2, 3, 4, 5}},
 		},
-		"the target is renamed": {happen: renameTarget, state: spec.RunCommitted, rows: map[string][]int64{"staging": merged}},
+		"the target is renamed": {
+			happen: renameTarget, state: spec.RunCommitted, rows: map[string][]int64{"staging": merged},
+		},
 		"the target is renamed and its name reused": {
-			happen: thenReuseName(renameTarget), state: spec.RunCommitted, rows: map[string][]int64{"staging": merged, "dev": {1, 2}},
+			happen: thenReuseName(renameTarget), state: spec.RunCommitted,
+			rows: map[string][]int64{"staging": merged, "dev": {1, 2}},
 		},
 		"the target's name goes to a branch that conflicts": {
 			happen: func(l *lake, r spec.Run) {
@@ -160,7 +165,9 @@ func TestConcurrentRepeatsOfACommitMakeOne(t *testing.T) {
 func TestFiftyRunsAppendToOneTableAtOnce(t *testing.T) {
 	const count = 50
 	l, want := newLake(t), []int64{1, 2}
-	l.Guard("main", spec.Rules{MergeOnly: true, Contracts: []spec.Contract{{Table: sales.Orders, AppendOnly: true, MinRows: 1}}})
+	l.Guard("main", spec.Rules{
+		MergeOnly: true, Contracts: []spec.Contract{{Table: sales.Orders, AppendOnly: true, MinRows: 1}},
+	})
 	before := l.Head("main")
 	opened := make([]spec.Run, count)
 	for i := range opened {

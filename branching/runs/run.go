@@ -123,7 +123,10 @@ func (r *run) wrongState(ctx context.Context, action string) error {
 	if r.State == spec.RunFailed {
 		message = fmt.Sprintf("cannot %s the run %s until it is resumed, since it failed: %.1000s", action, r.ID, shown.Error)
 	}
-	return &spec.Failure{Detail: spec.ErrorDetail{Type: fault.RunState, Message: message}, Conflicts: shown.Conflicts, Violations: shown.Violations}
+	return &spec.Failure{
+		Detail: spec.ErrorDetail{Type: fault.RunState, Message: message}, Conflicts: shown.Conflicts,
+		Violations: shown.Violations,
+	}
 }
 
 func checkID(field, id string) error {

@@ -43,7 +43,9 @@ func (rs *Runs) Open(ctx context.Context, request spec.OpenRunRequest) (branchin
 		}
 		r, err := rs.openRunOfJob(ctx, tx, request.JobID, request.ProjectID, target.ID)
 		if rights := access.Of(ctx); r != nil && rights != nil && !rights.Is(r.User) {
-			return created, fault.RunState.Errorf("another principal has an open run of the job %q on %s: wait for it to end, or use another job-id", request.JobID, target.Name)
+			return created, fault.RunState.Errorf(
+				"another principal has an open run of the job %q on %s: wait for it to end, or use another job-id",
+				request.JobID, target.Name)
 		}
 		if created.Existed = r != nil; err == nil && r == nil {
 			r, err = rs.begin(ctx, tx, request, target)
@@ -216,5 +218,7 @@ func (rs *Runs) announceFailure(ctx context.Context, tx *store.Tx, r *run) error
 	if err != nil {
 		return err
 	}
-	return rs.lake.AddEvent(tx, branch, spec.Event{Type: spec.EventRunFailed, RunID: r.ID, Error: fmt.Sprintf("%.1000s", r.Error)})
+	return rs.lake.AddEvent(tx, branch, spec.Event{
+		Type: spec.EventRunFailed, RunID: r.ID, Error: fmt.Sprintf("%.1000s", r.Error),
+	})
 }

@@ -61,7 +61,10 @@ func TestEveryCallInEveryState(t *testing.T) {
 		{open, "", l.heartbeat, [4]string{committed, failed, open, open}},
 		{committed, "it is committed", l.tryCommit, [4]string{committed, refused, refused, refused}},
 		{failed, "out of memory", l.fail, [4]string{refused, failed, refused, open}},
-		{failed, "the lease ran out", func(spec.Run) error { l.Pass(time.Hour); return nil }, [4]string{refused, failed, refused, open}},
+		{failed, "the lease ran out", func(spec.Run) error {
+			l.Pass(time.Hour)
+			return nil
+		}, [4]string{refused, failed, refused, open}},
 	} {
 		for i, call := range calls {
 			r := l.open(spec.OpenRunRequest{})
@@ -109,7 +112,9 @@ func TestARefusedOpeningLeavesNoBranch(t *testing.T) {
 func TestALongErrorKeepsItsStartAndItsEnd(t *testing.T) {
 	l := newLake(t)
 	r := l.open(spec.OpenRunRequest{})
-	failed, err := l.runs.Fail(l.ctx, r.ID, spec.FailRunRequest{Error: "start" + strings.Repeat("€", maxErrorBytes) + "end"})
+	failed, err := l.runs.Fail(l.ctx, r.ID, spec.FailRunRequest{
+		Error: "start" + strings.Repeat("€", maxErrorBytes) + "end",
+	})
 	l.OK(err)
 	require.Regexp(t, "^start€+\n…\n€+end$", failed.Error)
 	require.True(t, utf8.ValidString(failed.Error))
@@ -143,7 +148,9 @@ func TestAJobHasOneOpenRun(t *testing.T) {
 	require.Equal(t, l.Now().Add(time.Hour), *first.ExpiresAt)
 
 	l.NewBranch("dev", "main")
-	for _, other := range []spec.OpenRunRequest{{JobID: "nightly"}, {JobID: "nightly", ProjectID: "sales", Target: "dev"}, {}, {}} {
+	for _, other := range []spec.OpenRunRequest{
+		{JobID: "nightly"}, {JobID: "nightly", ProjectID: "sales", Target: "dev"}, {}, {},
+	} {
 		id := l.open(other).ID
 		require.NotContains(t, ids, id)
 		ids[id] = true
@@ -203,9 +210,13 @@ func TestTheBranchOfAnOpenRunStays(t *testing.T) {
 	l := newLake(t)
 	r := l.open(spec.OpenRunRequest{}, sales.Add(3))
 	merge := func(dryRun bool) error {
-		return sales.ErrorOf(l.Merge(l.ctx, "main", spec.MergeRequest{Source: r.Branch, DeleteSource: true, CommitOptions: spec.CommitOptions{DryRun: dryRun}}))
+		return sales.ErrorOf(l.Merge(l.ctx, "main", spec.MergeRequest{
+			Source: r.Branch, DeleteSource: true, CommitOptions: spec.CommitOptions{DryRun: dryRun},
+		}))
 	}
-	for _, err := range []error{l.DeleteBranch(l.ctx, r.Branch, ""), l.Rename(r.Branch, "mine"), merge(false), merge(true)} {
+	for _, err := range []error{
+		l.DeleteBranch(l.ctx, r.Branch, ""), l.Rename(r.Branch, "mine"), merge(false), merge(true),
+	} {
 		l.Refused(err, fault.RunState, "the branch of the open run "+r.ID)
 	}
 	l.requireRows("main", 1, 2)
@@ -294,7 +305,8 @@ func TestTheListFiltersAndPages(t *testing.T) {
 	for _, token := range []string{"?", branches.NextPageToken} {
 		l.Refused(sales.ErrorOf(l.runs.List(l.ctx, spec.RunFilter{}, spec.Page{Token: token})), fault.BadRequest, "pageToken")
 	}
-	l.Refused(sales.ErrorOf(l.runs.List(l.ctx, spec.RunFilter{State: "done"}, spec.Page{})), fault.BadRequest, "state is open")
+	l.Refused(sales.ErrorOf(l.runs.List(l.ctx, spec.RunFilter{State: "done"}, spec.Page{})), fault.BadRequest,
+		"state is open")
 }
 
 func TestTheListNeverShowsAnOpenRunWithoutItsBranch(t *testing.T) {

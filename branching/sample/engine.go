@@ -47,7 +47,9 @@ func (t table) definition() (iceberg.TableDefinition, error) {
 		definition["properties"] = object{"comment": t.comment}
 	}
 	if t.daily {
-		definition["partition-spec"] = object{"spec-id": 0, "fields": []object{{"source-id": 1, "field-id": 1000, "name": "day", "transform": "day"}}}
+		definition["partition-spec"] = object{
+			"spec-id": 0, "fields": []object{{"source-id": 1, "field-id": 1000, "name": "day", "transform": "day"}},
+		}
 	}
 	return decode[iceberg.TableDefinition](definition)
 }
@@ -126,12 +128,16 @@ type snapshot struct {
 }
 
 // plan writes a batch, and returns the commit that adds it to the table.
-func (e *engine) plan(ctx context.Context, to *iceberg.Table, b batch, now time.Time) (change catalog.TableChange, err error) {
+func (e *engine) plan(
+	ctx context.Context, to *iceberg.Table, b batch, now time.Time,
+) (change catalog.TableChange, err error) {
 	added, err := e.writeData(ctx, to, b)
 	if err != nil {
 		return change, err
 	}
-	s := snapshot{id: e.random.Int64N(math.MaxInt64), sequence: to.LastSequenceNumber + 1, entries: []*manifest.Entry{added}}
+	s := snapshot{
+		id: e.random.Int64N(math.MaxInt64), sequence: to.LastSequenceNumber + 1, entries: []*manifest.Entry{added},
+	}
 	added.SnapshotID, added.Sequence = s.id, s.sequence
 	for old, err := range e.files.LiveFiles(ctx, to, manifest.Everything) {
 		if err != nil {
@@ -162,7 +168,9 @@ func (e *engine) plan(ctx context.Context, to *iceberg.Table, b batch, now time.
 // writeManifests returns the location of the manifest list.
 func (e *engine) writeManifests(ctx context.Context, to *iceberg.Table, s snapshot) (string, error) {
 	name := uuid.NewString()
-	listed := &manifest.Manifest{Path: to.MetadataFolder() + "/" + name + "-m0.avro", SnapshotID: s.id, Sequence: s.sequence}
+	listed := &manifest.Manifest{
+		Path: to.MetadataFolder() + "/" + name + "-m0.avro", SnapshotID: s.id, Sequence: s.sequence,
+	}
 	data, err := manifest.Write(to.ManifestLayout(to.DefaultSpecID), listed, s.entries)
 	if err != nil {
 		return "", err
@@ -170,7 +178,9 @@ func (e *engine) writeManifests(ctx context.Context, to *iceberg.Table, s snapsh
 	if err := e.files.Warehouse().Write(ctx, listed.Path, data); err != nil {
 		return "", err
 	}
-	header := manifest.ListHeader{FormatVersion: to.FormatVersion, SnapshotID: s.id, Sequence: s.sequence, ParentID: s.parent}
+	header := manifest.ListHeader{
+		FormatVersion: to.FormatVersion, SnapshotID: s.id, Sequence: s.sequence, ParentID: s.parent,
+	}
 	if data, err = manifest.WriteList(header, []*manifest.Manifest{listed}); err != nil {
 		return "", err
 	}
@@ -191,7 +201,8 @@ func (s snapshot) summary() map[string]string {
 		}
 	}
 	summary := map[string]string{
-		"operation": iceberg.OperationAppend, "total-delete-files": "0", "total-position-deletes": "0", "total-equality-deletes": "0",
+		"operation": iceberg.OperationAppend, "total-delete-files": "0", "total-position-deletes": "0",
+		"total-equality-deletes": "0",
 	}
 	put := func(sum manifest.Totals, rowsKey, filesKey, bytesKey string) {
 		for key, n := range map[string]int64{rowsKey: sum.Rows, filesKey: sum.DataFiles, bytesKey: sum.Bytes} {

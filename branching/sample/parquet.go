@@ -57,11 +57,15 @@ func encodeParquet(vectors []vector) []byte {
 			page = appendPlain(page, value)
 		}
 		start, stored := int64(len(file)), parquetTypeOf(v.column.kind)
-		header := thrift{1: dataPage, 2: int32(len(page)), 3: int32(len(page)), 5: thrift{1: int32(rows), 2: plain, 3: runLength, 4: runLength}}
+		header := thrift{
+			1: dataPage, 2: int32(len(page)), 3: int32(len(page)),
+			5: thrift{1: int32(rows), 2: plain, 3: runLength, 4: runLength},
+		}
 		file = append(appendThrift(file, header), page...)
 		size := int64(len(file)) - start
 		chunks = append(chunks, thrift{2: start, 3: thrift{
-			1: stored.physical, 2: []any{plain}, 3: []any{v.column.name}, 4: uncompressed, 5: int64(rows), 6: size, 7: size, 9: start,
+			1: stored.physical, 2: []any{plain}, 3: []any{v.column.name}, 4: uncompressed, 5: int64(rows), 6: size, 7: size,
+			9: start,
 		}})
 		element := thrift{1: stored.physical, 3: required, 4: v.column.name, 6: stored.converted, 9: int32(v.id)}
 		if stored.converted < 0 {
@@ -70,7 +74,9 @@ func encodeParquet(vectors []vector) []byte {
 		schema = append(schema, element)
 	}
 	group := thrift{1: chunks, 2: int64(len(file) - len(parquetMagic)), 3: int64(rows)}
-	footer := appendThrift(nil, thrift{1: int32(1), 2: schema, 3: int64(rows), 4: []any{group}, 6: "icefork version 1.0 (build demo)"})
+	footer := appendThrift(nil, thrift{
+		1: int32(1), 2: schema, 3: int64(rows), 4: []any{group}, 6: "icefork version 1.0 (build demo)",
+	})
 	return append(binary.LittleEndian.AppendUint32(append(file, footer...), uint32(len(footer))), parquetMagic...)
 }
 

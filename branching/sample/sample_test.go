@@ -49,7 +49,8 @@ func scan(t *testing.T, lake *branching.Lake, at string) float64 {
 		if e.Kind != spec.KindTable {
 			continue
 		}
-		opened, err := table.NewFromLocation(t.Context(), []string{e.Identifier.Name}, e.MetadataLocation, io.LoadFSFunc(nil, e.MetadataLocation), nil)
+		opened, err := table.NewFromLocation(t.Context(), []string{e.Identifier.Name}, e.MetadataLocation,
+			io.LoadFSFunc(nil, e.MetadataLocation), nil)
 		require.NoError(t, err)
 		read, err := opened.Scan().ToArrowTable(t.Context())
 		require.NoError(t, err)

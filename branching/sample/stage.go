@@ -103,8 +103,11 @@ func (s *stage) create(branch string, t table) {
 func (s *stage) createView(branch string, like table, sql string) {
 	s.step("", func(ctx context.Context) error {
 		definition, err := decode[iceberg.ViewDefinition](object{"schema": like.schema(), "view-version": object{
-			"version-id": 1, "schema-id": 0, "timestamp-ms": s.clock.UnixMilli(), "summary": object{}, "default-namespace": like.id.Namespace,
-			"representations": []object{{"type": "sql", "dialect": "spark", "sql": sql}, {"type": "sql", "dialect": "trino", "sql": sql}},
+			"version-id": 1, "schema-id": 0, "timestamp-ms": s.clock.UnixMilli(), "summary": object{},
+			"default-namespace": like.id.Namespace,
+			"representations": []object{
+				{"type": "sql", "dialect": "spark", "sql": sql}, {"type": "sql", "dialect": "trino", "sql": sql},
+			},
 		}})
 		if err != nil {
 			return err

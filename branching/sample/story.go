@@ -21,7 +21,8 @@ func (s *stage) tell() {
 	s.scene(13*day+20*hour, "data-platform")
 	s.found()
 	s.scene(13*day, "marketing")
-	s.explore("experiment/attribution", scores(named("web", "attribution"), "share_of_search"), "Attribute orders to the last click")
+	s.explore("experiment/attribution", scores(named("web", "attribution"), "share_of_search"),
+		"Attribute orders to the last click")
 	// Upkeep sends that branch its reminder now, and archives it three days later.
 	s.scene(8*day+20*hour, "data-platform")
 	s.abandon(batch{table: pageViews(), day: s.date(10), rows: 24_000})
@@ -40,7 +41,9 @@ func (s *stage) tell() {
 	s.loadNightly(5)
 	s.scene(4*day+20*hour, "crm")
 	s.branch("crm/segments")
-	s.write("crm/segments", "Recompute the segments of all customers", batch{table: customers(), rows: customerCount, replaces: true})
+	s.write("crm/segments", "Recompute the segments of all customers", batch{
+		table: customers(), rows: customerCount, replaces: true,
+	})
 	s.scene(4*day+14*hour, "data-science")
 	s.branch("ml/churn-model")
 	s.keep("ml/churn-model")
@@ -102,10 +105,11 @@ func (s *stage) found() {
 	large.id.Name = "large_orders"
 	s.createView(mainBranch, large, "SELECT *\nFROM sales.orders\nWHERE amount >= 500")
 	s.write(mainBranch, "Load the customers", batch{table: customers(), rows: customerCount})
-	s.guard(mainBranch, spec.Rules{Contracts: []spec.Contract{{Table: orders(leastAmount).id, Columns: []spec.ColumnContract{
-		{Name: "order_id", Type: "long", NotNull: true},
-		{Name: "amount", Type: "double", NotNull: true, Min: json.RawMessage("0")},
-	}}}})
+	s.guard(mainBranch,
+		spec.Rules{Contracts: []spec.Contract{{Table: orders(leastAmount).id, Columns: []spec.ColumnContract{
+			{Name: "order_id", Type: "long", NotNull: true},
+			{Name: "amount", Type: "double", NotNull: true, Min: json.RawMessage("0")},
+		}}}})
 }
 
 // explore leaves a branch with a table of its own, which nobody comes back to.
@@ -139,11 +143,16 @@ func (s *stage) addLateViews(branch string) {
 
 // fixRounding overwrites a day that main has overwritten too, which is a conflict.
 func (s *stage) fixRounding(branch string) {
-	withCurrency := customers(column{name: "currency", kind: "string", doc: "What the customer pays in", optional: true, value: oneOf("EUR", "SEK", "PLN")})
+	withCurrency := customers(column{
+		name: "currency", kind: "string", doc: "What the customer pays in", optional: true, value: oneOf("EUR", "SEK", "PLN"),
+	})
 	s.evolve(branch, "Add the currency that a customer pays in", withCurrency)
-	s.write(branch, "Fill in the currency of every customer", batch{table: withCurrency, rows: customerCount, replaces: true})
+	s.write(branch, "Fill in the currency of every customer", batch{
+		table: withCurrency, rows: customerCount, replaces: true,
+	})
 	for _, daysAgo := range []int{5, 4} {
-		s.write(branch, "Round converted amounts to the cent on "+s.date(daysAgo).Format(time.DateOnly), replacing(s.orders(daysAgo)))
+		s.write(branch, "Round converted amounts to the cent on "+s.date(daysAgo).Format(time.DateOnly),
+			replacing(s.orders(daysAgo)))
 	}
 	s.check(branch, "row-counts", spec.CheckPassed, "Within 20% of the week's average")
 	s.check(branch, "revenue-reconciled", spec.CheckPassed, "Matches the ledger to the cent")

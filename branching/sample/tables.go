@@ -60,14 +60,15 @@ func count(low, high int32) func(row) any {
 
 // orders has amounts from lowest up.
 func orders(lowest float64) table {
-	return table{id: named("sales", "orders"), comment: "One row for each order, loaded every night", daily: true, columns: []column{
-		{name: "ordered_at", kind: "timestamptz", doc: "When the customer checked out", value: timeOfDay},
-		{name: "order_id", kind: "long", value: func(r row) any { return 1_000_000 + r.number }},
-		{name: "customer_id", kind: "long", doc: "Joins sales.customers", value: anyCustomer},
-		{name: "channel", kind: "string", doc: "web, app or partner", optional: true, value: oneOf("web", "app", "partner")},
-		{name: "items", kind: "int", value: count(1, 8)},
-		{name: "amount", kind: "double", doc: "In euros, with tax", optional: true, value: between(lowest, 900)},
-	}}
+	return table{id: named("sales", "orders"), comment: "One row for each order, loaded every night", daily: true,
+		columns: []column{
+			{name: "ordered_at", kind: "timestamptz", doc: "When the customer checked out", value: timeOfDay},
+			{name: "order_id", kind: "long", value: func(r row) any { return 1_000_000 + r.number }},
+			{name: "customer_id", kind: "long", doc: "Joins sales.customers", value: anyCustomer},
+			{name: "channel", kind: "string", doc: "web, app or partner", optional: true, value: oneOf("web", "app", "partner")},
+			{name: "items", kind: "int", value: count(1, 8)},
+			{name: "amount", kind: "double", doc: "In euros, with tax", optional: true, value: between(lowest, 900)},
+		}}
 }
 
 func customers(more ...column) table {
@@ -79,12 +80,13 @@ func customers(more ...column) table {
 }
 
 func pageViews() table {
-	return table{id: named("web", "page_views"), comment: "Clicks from the shop, batched by the hour", daily: true, columns: []column{
-		{name: "viewed_at", kind: "timestamptz", value: timeOfDay},
-		{name: "customer_id", kind: "long", optional: true, value: anyCustomer},
-		{name: "path", kind: "string", value: oneOf("/", "/search", "/product", "/basket", "/checkout", "/help")},
-		{name: "duration_ms", kind: "int", optional: true, value: count(200, 90_000)},
-	}}
+	return table{id: named("web", "page_views"), comment: "Clicks from the shop, batched by the hour", daily: true,
+		columns: []column{
+			{name: "viewed_at", kind: "timestamptz", value: timeOfDay},
+			{name: "customer_id", kind: "long", optional: true, value: anyCustomer},
+			{name: "path", kind: "string", value: oneOf("/", "/search", "/product", "/basket", "/checkout", "/help")},
+			{name: "duration_ms", kind: "int", optional: true, value: count(200, 90_000)},
+		}}
 }
 
 func dailyRevenue() table {

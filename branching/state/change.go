@@ -42,7 +42,9 @@ func (s State) Diff(ctx context.Context, to State, after entry.Key) iter.Seq2[Ch
 
 // Apply returns the state after the changes, whose new tree nodes go to the overlay.
 // It also marks the tables with the given UUIDs as dropped while they were schema-only.
-func (s State) Apply(ctx context.Context, overlay *tree.Overlay, changes []Change, droppedSchemaOnly ...string) (State, error) {
+func (s State) Apply(
+	ctx context.Context, overlay *tree.Overlay, changes []Change, droppedSchemaOnly ...string,
+) (State, error) {
 	edits := map[string]string{}
 	for _, c := range changes {
 		edits[string(c.Key)] = c.After.Encode()

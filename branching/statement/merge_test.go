@@ -31,8 +31,10 @@ func TestParse(t *testing.T) {
 		start + "ON CONFLICT(partition)FAIL":   merge("a", "main", "partition", "fail", false),
 		start + "on conflict partition fail--": merge("a", "main", "partition", "fail", false),
 
-		start + "ON CONFLICT UNION ALL WHEN APPEND_ONLY":                       merge("a", "main", "table", "union-appends", false),
-		start + "ON CONFLICT ( Partition ) UNION ALL WHEN APPEND_ONLY DRY RUN": merge("a", "main", "partition", "union-appends", true),
+		start + "ON CONFLICT UNION ALL WHEN APPEND_ONLY": merge("a", "main", "table", "union-appends",
+			false),
+		start + "ON CONFLICT ( Partition ) UNION ALL WHEN APPEND_ONLY DRY RUN": merge("a", "main", "partition",
+			"union-appends", true),
 
 		"merge branch etl/backfill-2 into V1.0;":                 merge("etl/backfill-2", "V1.0", "", "", false),
 		"MERGE BRANCH main@4307792b^1*2025-05-19 INTO 开发":        merge("main@4307792b^1*2025-05-19", "开发", "", "", false),
@@ -51,18 +53,20 @@ func TestParse(t *testing.T) {
 func TestParseSaysWhatItFoundAndExpected(t *testing.T) {
 	const start = "MERGE BRANCH a INTO b "
 	for text, want := range map[string]string{
-		"":                              `line 1, column 1: found the end of the statement, expected MERGE BRANCH`,
-		"\uFEFFSELECT 1":                `line 1, column 1: found "SELECT", expected MERGE BRANCH`,
-		"MERGE BRANCH INTO main":        `line 1, column 14: found "INTO", expected the ref to merge`,
-		"MERGE BRANCH a\r\n\n TO b":     `line 3, column 2: found "TO", expected INTO`,
-		"MERGE BRANCH a INTO;":          `line 1, column 20: found ";", expected the branch to merge into`,
-		"MERGE BRANCH 'a INTO b":        `line 1, column 14: found a quoted name that never ends, expected a closing '`,
-		"MERGE BRANCH a..b INTO b":      `line 1, column 14: expected the ref to merge, found an invalid ref "a..b": a name cannot contain ".."`,
-		start + "/* DRY RUN":            `line 1, column 23: found a comment that never ends, expected a closing */`,
-		start + "DRYRUN":                `line 1, column 23: found "DRYRUN", expected ON CONFLICT, DRY RUN, ";" or the end of the statement`,
-		start + "DRY":                   `line 1, column 26: found the end of the statement, expected RUN`,
-		start + "; MERGE":               `line 1, column 25: found "MERGE", expected the end of the statement`,
-		start + "ON CONFLICT row":       `line 1, column 35: found "row", expected "(", TABLE, PARTITION, FAIL or UNION ALL WHEN APPEND_ONLY`,
+		"":                          `line 1, column 1: found the end of the statement, expected MERGE BRANCH`,
+		"\uFEFFSELECT 1":            `line 1, column 1: found "SELECT", expected MERGE BRANCH`,
+		"MERGE BRANCH INTO main":    `line 1, column 14: found "INTO", expected the ref to merge`,
+		"MERGE BRANCH a\r\n\n TO b": `line 3, column 2: found "TO", expected INTO`,
+		"MERGE BRANCH a INTO;":      `line 1, column 20: found ";", expected the branch to merge into`,
+		"MERGE BRANCH 'a INTO b":    `line 1, column 14: found a quoted name that never ends, expected a closing '`,
+		"MERGE BRANCH a..b INTO b":  `line 1, column 14: expected the ref to merge, found an invalid ref "a..b": a name cannot contain ".."`,
+		start + "/* DRY RUN":        `line 1, column 23: found a comment that never ends, expected a closing */`,
+		start +
+			"DRYRUN": `line 1, column 23: found "DRYRUN", expected ON CONFLICT, DRY RUN, ";" or the end of the statement`,
+		start + "DRY":     `line 1, column 26: found the end of the statement, expected RUN`,
+		start + "; MERGE": `line 1, column 25: found "MERGE", expected the end of the statement`,
+		start +
+			"ON CONFLICT row": `line 1, column 35: found "row", expected "(", TABLE, PARTITION, FAIL or UNION ALL WHEN APPEND_ONLY`,
 		start + "ON CONFLICT ()":        `line 1, column 36: found ")", expected TABLE or PARTITION`,
 		start + "ON CONFLICT (table x":  `line 1, column 42: found "x", expected ")"`,
 		start + "ON CONFLICT UNION ALL": `line 1, column 44: found the end of the statement, expected WHEN APPEND_ONLY`,
@@ -109,7 +113,8 @@ func TestSpelledMergesParseBack(t *testing.T) {
 		strategy := rapid.SampledFrom([][2]string{
 			{}, {"table", "fail"}, {"partition", "fail"}, {"table", "union-appends"}, {"partition", "union-appends"},
 		}).Draw(t, "strategy")
-		want := merge(name.Draw(t, "source"), name.Draw(t, "target"), strategy[0], strategy[1], rapid.Bool().Draw(t, "dry run"))
+		want := merge(name.Draw(t, "source"), name.Draw(t, "target"), strategy[0], strategy[1],
+			rapid.Bool().Draw(t, "dry run"))
 		var text strings.Builder
 		for _, word := range words(want, rapid.SampledFrom([]string{"", `"`, "`", "'"}).Draw(t, "quote")) {
 			text.WriteString(word + blank.Draw(t, "blank"))
@@ -128,7 +133,8 @@ func FuzzParse(f *testing.F) {
 		m, err := statement.Parse(text)
 		if err != nil {
 			require.ErrorIs(t, err, fault.BadRequest)
-			require.Len(t, strings.FieldsFunc(err.Error(), unicode.IsControl), 3, "only line breaks part the headline, line and caret")
+			require.Len(t, strings.FieldsFunc(err.Error(), unicode.IsControl), 3,
+				"only line breaks part the headline, line and caret")
 			return
 		}
 		again, err := statement.Parse(strings.Join(words(m, `"`), " "))

@@ -28,7 +28,8 @@ type batch struct {
 	horizon  Horizon
 	// storedRefs and refs hold, by name key, each ref as it was read and as it is now. Nil means none.
 	storedRefs, refs map[string]*Ref
-	// broken is the first failure of a statement. The database may have ended the transaction then, so nothing more is run.
+	// broken is the first failure of a statement.
+	// The database may have ended the transaction then, so nothing more is run.
 	broken error
 }
 
@@ -76,7 +77,8 @@ func (b *batch) newID() (int64, error) {
 	ids := &b.store.ids
 	if ids.next == ids.end {
 		var end int64
-		if err := b.store.get(b.ctx, b, &end, `UPDATE id_counter SET next_id = next_id + ? RETURNING next_id`, idsPerReservation); err != nil {
+		if err := b.store.get(b.ctx, b, &end, `UPDATE id_counter SET next_id = next_id + ? RETURNING next_id`,
+			idsPerReservation); err != nil {
 			return 0, err
 		}
 		*ids = idRange{next: end - idsPerReservation, end: end}
@@ -112,8 +114,12 @@ func (b *batch) unlessBroken(call func() error) error {
 
 func (b *batch) commit() error {
 	var last script
-	insertRows(&last, `nodes (id, data)`, b.nodes.Made(), func(made tree.MadeNode) []any { return []any{made.ID, made.Data} })
-	insertRows(&last, `commits (`+commitColumns+`, committed_at)`, b.commits, func(made madeCommit) []any { return made.columns(made.body) })
+	insertRows(&last, `nodes (id, data)`, b.nodes.Made(), func(made tree.MadeNode) []any {
+		return []any{made.ID, made.Data}
+	})
+	insertRows(&last, `commits (`+commitColumns+`, committed_at)`, b.commits, func(made madeCommit) []any {
+		return made.columns(made.body)
+	})
 	b.writeRefs(&last)
 	b.writeEvents(&last)
 	b.writeReceipts(&last)

@@ -24,7 +24,8 @@ func (tx *Tx) Checks(ctx context.Context, commitID int64) ([]Check, error) {
 }
 
 func (s *Store) readChecks(ctx context.Context, tx *batch, commitID int64) (checks []Check, err error) {
-	err = s.list(ctx, tx, &checks, `SELECT commit_id, name, status, details, reported_by, reported_at FROM checks WHERE commit_id = ?`, commitID)
+	err = s.list(ctx, tx, &checks,
+		`SELECT commit_id, name, status, details, reported_by, reported_at FROM checks WHERE commit_id = ?`, commitID)
 	return checks, err
 }
 

@@ -16,7 +16,8 @@ type Claim struct {
 
 // AddClaim records a claim, unless it is known. GC does not come to sweep it.
 func (tx *Tx) AddClaim(location, uuid string) error {
-	return tx.execNow(`INSERT INTO claims (location, uuid) VALUES (?, ?) ON CONFLICT (location, uuid) DO NOTHING`, []byte(location), uuid)
+	return tx.execNow(`INSERT INTO claims (location, uuid) VALUES (?, ?) ON CONFLICT (location, uuid) DO NOTHING`,
+		[]byte(location), uuid)
 }
 
 // ClaimsOf returns the claims of one table, in order.
@@ -50,7 +51,8 @@ func innermost[T any](location string, rowsAt func(folder string) ([]T, error)) 
 func (v View) OthersClaimWithin(ctx context.Context, folder, uuid string) (bool, error) {
 	var found []Claim
 	// "0" is the byte after "/".
-	err := v.store.list(ctx, v.batch, &found, `SELECT location, uuid FROM claims WHERE location >= ? AND location < ? AND (location = ? OR location >= ?) AND uuid <> ? LIMIT 1`,
+	err := v.store.list(ctx, v.batch, &found,
+		`SELECT location, uuid FROM claims WHERE location >= ? AND location < ? AND (location = ? OR location >= ?) AND uuid <> ? LIMIT 1`,
 		[]byte(folder), []byte(folder+"0"), []byte(folder), []byte(folder+"/"), uuid)
 	return len(found) > 0, err
 }

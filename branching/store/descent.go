@@ -33,7 +33,8 @@ func (s *Store) AtFloor(ctx context.Context, c *Commit, generation int64) (*Comm
 	})
 }
 
-// descent is a walk down first parents, to the first commit that is not above a bound. The query is the same walk in SQL.
+// descent is a walk down first parents, to the first commit that is not above a bound.
+// The query is the same walk in SQL.
 type descent struct {
 	bound   int64
 	query   string

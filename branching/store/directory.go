@@ -88,7 +88,9 @@ func (tx *Tx) DeletePrincipal(name string) error {
 
 // PutRole stores a role, in place of one of that name.
 func (tx *Tx) PutRole(r Role) error {
-	return tx.execNow(`INSERT INTO roles (name, grants) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET grants = excluded.grants`, r.Name, r.Grants)
+	return tx.execNow(
+		`INSERT INTO roles (name, grants) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET grants = excluded.grants`, r.Name,
+		r.Grants)
 }
 
 // DeleteRole removes a role.

@@ -24,7 +24,8 @@ func (b *batch) writeEvents(s *script) {
 
 // Events returns up to limit events that follow the one with that id.
 func (s *Store) Events(ctx context.Context, after int64, limit int) (events []Event, err error) {
-	err = s.list(ctx, nil, &events, `SELECT id, type, at, commit_id, record FROM events WHERE id > ? ORDER BY id LIMIT ?`, after, limit)
+	err = s.list(ctx, nil, &events, `SELECT id, type, at, commit_id, record FROM events WHERE id > ? ORDER BY id LIMIT ?`,
+		after, limit)
 	return events, err
 }
 

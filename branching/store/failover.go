@@ -39,7 +39,9 @@ func (s *Store) checkCachedHead(r *Ref) {
 func (tx *Tx) CheckStored(ctx context.Context, c *Commit) error {
 	stored, err := tx.Commit(ctx, c.ID)
 	if errors.Is(err, ErrNoCommit) || err == nil && stored.Hash != c.Hash {
-		return fault.Unavailable.Errorf("the database has lost the commit %s, as in a failover to a standby that lagged; nothing was changed", c.Hash.Short())
+		return fault.Unavailable.Errorf(
+			"the database has lost the commit %s, as in a failover to a standby that lagged; nothing was changed",
+			c.Hash.Short())
 	}
 	return err
 }

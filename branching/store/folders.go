@@ -16,7 +16,8 @@ func (tx *Tx) AddFolder(location, uuid string) error {
 		return err
 	}
 	return tx.execNow(`INSERT INTO folders (location, uuid, released)
-		VALUES (?, ?, EXISTS (SELECT 1 FROM folders WHERE uuid = ? AND released)) ON CONFLICT (location) DO NOTHING`, location, uuid, uuid)
+		VALUES (?, ?, EXISTS (SELECT 1 FROM folders WHERE uuid = ? AND released)) ON CONFLICT (location) DO NOTHING`,
+		location, uuid, uuid)
 }
 
 // ReleaseFolders gives up a table's folders.
@@ -26,7 +27,8 @@ func (tx *Tx) ReleaseFolders(uuid string) error {
 
 // Folders returns up to limit folders whose locations sort after the given one.
 func (s *Store) Folders(ctx context.Context, after string, limit int) (folders []Folder, err error) {
-	err = s.list(ctx, nil, &folders, `SELECT location, uuid, released FROM folders WHERE location > ? ORDER BY location LIMIT ?`, after, limit)
+	err = s.list(ctx, nil, &folders,
+		`SELECT location, uuid, released FROM folders WHERE location > ? ORDER BY location LIMIT ?`, after, limit)
 	return folders, err
 }
 

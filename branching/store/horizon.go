@@ -19,7 +19,8 @@ func (s *Store) View() View { return View{store: s} }
 // View reads what is stored, and what the transaction has changed at once. Under WriteAlone, that is everything.
 func (tx *Tx) View() View { return View{tx.batch.store, tx.batch} }
 
-// Horizon is the time before which commits are collected, and when it was last set, in microseconds. Both are 0 before the first GC.
+// Horizon is the time before which commits are collected, and when it was last set, in microseconds.
+// Both are 0 before the first GC.
 type Horizon struct {
 	At    int64 `db:"at"`
 	SetAt int64 `db:"set_at"`
@@ -79,13 +80,15 @@ func (v View) ErasedVersions(ctx context.Context) (versions []Version, err error
 
 // Erased reports whether a version was collected ahead of the commits that hold it.
 func (v View) Erased(ctx context.Context, version Version) (erased bool, err error) {
-	err = v.store.get(ctx, v.batch, &erased, `SELECT EXISTS (SELECT 1 FROM erased_versions WHERE uuid = ? AND location = ?)`, version.UUID, version.Location)
+	err = v.store.get(ctx, v.batch, &erased,
+		`SELECT EXISTS (SELECT 1 FROM erased_versions WHERE uuid = ? AND location = ?)`, version.UUID, version.Location)
 	return erased, err
 }
 
 // Erase collects a version.
 func (tx *Tx) Erase(version Version) error {
-	return tx.execNow(`INSERT INTO erased_versions (uuid, location) VALUES (?, ?) ON CONFLICT DO NOTHING`, version.UUID, version.Location)
+	return tx.execNow(`INSERT INTO erased_versions (uuid, location) VALUES (?, ?) ON CONFLICT DO NOTHING`, version.UUID,
+		version.Location)
 }
 
 // CommitsSince returns the commits made at or after a time, and their first
@@ -95,7 +98,8 @@ func (v View) CommitsSince(ctx context.Context, at int64) (ids []int64, err erro
 	// The event types are spelled out, as their index is found by its text.
 	err = v.store.list(ctx, v.batch, &ids, `SELECT id FROM commits WHERE committed_at >= ?
 		UNION SELECT parent_id FROM commits WHERE committed_at >= ? AND parent_id <> 0
-		UNION SELECT commit_id FROM events WHERE type IN ('`+spec.EventBranchDeleted+`', '`+spec.EventTagDeleted+`') AND at >= ?`, at, at, at)
+		UNION SELECT commit_id FROM events WHERE type IN ('`+spec.EventBranchDeleted+`', '`+spec.EventTagDeleted+
+		`') AND at >= ?`, at, at, at)
 	return ids, err
 }
 

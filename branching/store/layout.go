@@ -33,7 +33,8 @@ func migrationScripts() (scripts []string, err error) {
 }
 
 // layoutAfter returns the tables that the scripts make, in that order, but for those that only running servers need.
-// It runs them on a database in memory, so a new table is backed up without anyone thinking of it, and another program's is not.
+// It runs them on a database in memory, so a new table is backed up without anyone thinking of it, and another
+// program's is not.
 func layoutAfter(ctx context.Context, scripts []string) ([]table, error) {
 	db, err := sqlx.Open("sqlite", ":memory:")
 	if err != nil {
@@ -47,7 +48,8 @@ func layoutAfter(ctx context.Context, scripts []string) ([]table, error) {
 		}
 	}
 	var names []string
-	err = db.SelectContext(ctx, &names, `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('writers', 'leases') ORDER BY rowid`)
+	err = db.SelectContext(ctx, &names,
+		`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('writers', 'leases') ORDER BY rowid`)
 	tables := make([]table, len(names))
 	for i, name := range names {
 		var key []string

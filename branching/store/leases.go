@@ -12,7 +12,8 @@ type Lease struct {
 
 // Lease returns the lease of that name, or nil.
 func (v View) Lease(ctx context.Context, name string) (*Lease, error) {
-	return optional[Lease](ctx, v.store, v.batch, `SELECT name, holder, held_until, done_at FROM leases WHERE name = ?`, name)
+	return optional[Lease](ctx, v.store, v.batch, `SELECT name, holder, held_until, done_at FROM leases WHERE name = ?`,
+		name)
 }
 
 // PutLease stores a new lease, or the new state of one.

@@ -100,7 +100,9 @@ func (l *loader) load(scripts []string, schema int, dumpedAt time.Time, replay f
 	if err := l.migrate(scripts[schema:]); err != nil {
 		return err
 	}
-	return l.run(script{{`DELETE FROM gc_hold`, nil}, {`INSERT INTO gc_hold (backup_at) VALUES (?)`, []any{dumpedAt.UnixMicro()}}})
+	return l.run(script{
+		{`DELETE FROM gc_hold`, nil}, {`INSERT INTO gc_hold (backup_at) VALUES (?)`, []any{dumpedAt.UnixMicro()}},
+	})
 }
 
 // recordVersions does goose's bookkeeping, since goose would commit each migration by itself.
@@ -139,7 +141,9 @@ func (l *loader) Table(name string, columns []string) error {
 	if err := l.flush(); err != nil {
 		return err
 	}
-	i := slices.IndexFunc(l.missing, func(t table) bool { return t.name == name && slices.Equal(t.columnNames(), columns) })
+	i := slices.IndexFunc(l.missing, func(t table) bool {
+		return t.name == name && slices.Equal(t.columnNames(), columns)
+	})
 	if i < 0 {
 		return fmt.Errorf("the backup's table %.100q does not belong to its schema", name)
 	}
@@ -169,7 +173,8 @@ func (l *loader) Row(values []any) error {
 
 func (l *loader) flush() error {
 	var inserts script
-	insertRows(&inserts, l.current.name+" ("+strings.Join(l.current.columnNames(), ", ")+")", l.rows, func(row []any) []any { return row })
+	insertRows(&inserts, l.current.name+" ("+strings.Join(l.current.columnNames(), ", ")+")", l.rows,
+		func(row []any) []any { return row })
 	l.rows, l.bytes = nil, 0
 	if err := l.run(inserts); err != nil {
 		return fmt.Errorf("fill the table %s: %w", l.current.name, err)

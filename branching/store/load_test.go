@@ -100,7 +100,8 @@ func TestEveryTableSurvivesADumpAndALoad(t *testing.T) {
 	require.Equal(t, want, second.dump())
 
 	var stored []string
-	require.NoError(t, second.db.Select(&stored, `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%'`))
+	require.NoError(t,
+		second.db.Select(&stored, `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%'`))
 	covered := []string{"schema_versions", "writers", "leases"}
 	for _, table := range *want {
 		covered = append(covered, table.name)
@@ -150,11 +151,13 @@ func TestALoadThatFailsLeavesTheDatabaseEmpty(t *testing.T) {
 		require.ErrorContains(t, Load(t.Context(), address, source.schema, time.Now(), c.replay), cause)
 	}
 	late := func(to Sink) error { return errors.Join(source.dump().replay(to), errors.New("a bad checksum")) }
-	require.ErrorContains(t, Load(t.Context(), address, source.schema, time.Now(), late), "nothing was changed: a bad checksum")
+	require.ErrorContains(t, Load(t.Context(), address, source.schema, time.Now(), late),
+		"nothing was changed: a bad checksum")
 	require.ErrorContains(t, Load(t.Context(), address, source.schema+1, time.Now(), nil), "upgrade Icefork")
 
 	restored := load(t, address, source.schema, source.dump())
-	require.ErrorContains(t, Load(t.Context(), address, source.schema, time.Now(), source.dump().replay), "holds a lake already")
+	require.ErrorContains(t, Load(t.Context(), address, source.schema, time.Now(), source.dump().replay),
+		"holds a lake already")
 	restored.requireKeys("main", "0", "1", "2")
 }
 

@@ -24,7 +24,8 @@ const (
 
 func checkSchema(stored, known int64) error {
 	if stored > known {
-		return fault.Unavailable.Errorf("a newer Icefork wrote it (schema %d; this one knows %d): upgrade Icefork", stored, known)
+		return fault.Unavailable.Errorf("a newer Icefork wrote it (schema %d; this one knows %d): upgrade Icefork",
+			stored, known)
 	}
 	return nil
 }

@@ -38,7 +38,9 @@ func TestADatabaseAtTheFirstMigrationOpensWhole(t *testing.T) {
 	require.Equal(t, want, refs)
 	require.Equal(t, 1, s.count("receipts"))
 
-	s.write(then(put("main", "d"), then(putCheck("audit"), func(tx *Tx) error { return tx.PutRun(Run{ID: "r", Record: []byte("{}")}) })))
+	s.write(then(put("main", "d"), then(putCheck("audit"), func(tx *Tx) error {
+		return tx.PutRun(Run{ID: "r", Record: []byte("{}")})
+	})))
 	s = s.reopen()
 	s.requireKeys("main", "a", "b", "d")
 	s.requireKeys("dev", "c")

@@ -53,8 +53,9 @@ func connectPostgres(address string) (*sqlx.DB, backend, error) {
 	config, err := pgx.ParseConfig(address)
 	if err != nil {
 		// The parser's own message can quote a password that it did not recognise as one.
-		return nil, nil, errors.New("the database URL is not valid: write it like postgres://user:password@host:5432/name?sslmode=verify-full, " +
-			"percent-encode the password, and check the files that it names")
+		return nil, nil,
+			errors.New("the database URL is not valid: write it like postgres://user:password@host:5432/name?sslmode=verify-full, " +
+				"percent-encode the password, and check the files that it names")
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = rowTimeout
@@ -105,7 +106,8 @@ func (p *postgres) alone(ctx context.Context, migrate func() error) error {
 	}
 	defer func() { _ = tx.Rollback() }()
 	var encoding string
-	if err := tx.QueryRowContext(ctx, `SELECT current_setting('server_encoding') FROM pg_advisory_xact_lock(`+lockClass+`, 0)`).Scan(&encoding); err != nil {
+	if err := tx.QueryRowContext(ctx, `SELECT current_setting('server_encoding') FROM pg_advisory_xact_lock(`+lockClass+
+		`, 0)`).Scan(&encoding); err != nil {
 		return err
 	}
 	if encoding != "UTF8" {
@@ -130,11 +132,15 @@ func (p *postgres) rebind(query string) string {
 }
 
 func (p *postgres) get(ctx context.Context, into any, query string, args []any) error {
-	return read(ctx, rowTimeout, func(ctx context.Context) error { return p.db.GetContext(ctx, into, p.rebind(query), args...) })
+	return read(ctx, rowTimeout, func(ctx context.Context) error {
+		return p.db.GetContext(ctx, into, p.rebind(query), args...)
+	})
 }
 
 func (p *postgres) list(ctx context.Context, into any, query string, args []any) error {
-	return read(ctx, listTimeout, func(ctx context.Context) error { return p.db.SelectContext(ctx, into, p.rebind(query), args...) })
+	return read(ctx, listTimeout, func(ctx context.Context) error {
+		return p.db.SelectContext(ctx, into, p.rebind(query), args...)
+	})
 }
 
 // read tries again on another connection, since the pool learns only by use that one has died.

@@ -148,7 +148,8 @@ func TestEndedSessionsCostNoRequest(t *testing.T) {
 	s := openStore(t, postgresAddress(t)+"&application_name="+name)
 	for _, key := range []string{"a", "b"} {
 		s.write(put("main", key))
-		storetest.Exec(t, storetest.Postgres(), `SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = '`+name+`'`)
+		storetest.Exec(t, storetest.Postgres(),
+			`SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = '`+name+`'`)
 	}
 	s.requireKeys("main", "a", "b")
 }

@@ -25,7 +25,8 @@ const (
 		CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
 	// PostgreSQL's own timeouts do not end a session that falls silent between the statements of a pipeline.
 	evictSilentHolder = `SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
-		WHERE locktype = 'advisory' AND granted AND (classid::int, objid::int) = (` + lakeLock + `) AND datname = current_database()
+		WHERE locktype = 'advisory' AND granted AND (classid::int, objid::int) = (` + lakeLock +
+		`) AND datname = current_database()
 			AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '8 seconds'`
 	recordBatch = `INSERT INTO writers (id, batch, at) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET batch = excluded.batch, at = excluded.at`
 )
@@ -56,7 +57,9 @@ func (p *postgres) lock(ctx context.Context) (_ *postgresTransaction, o opening,
 		var start pgx.Batch
 		start.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
 		start.Queue(takeLock)
-		start.Queue(selectOpening).QueryRow(func(row pgx.Row) error { return row.Scan(&o.At, &o.SetAt, &o.NextID, &o.LastEvent, &o.Schema) })
+		start.Queue(selectOpening).QueryRow(func(row pgx.Row) error {
+			return row.Scan(&o.At, &o.SetAt, &o.NextID, &o.LastEvent, &o.Schema)
+		})
 		return tx.send(ctx, &start)
 	})
 	if err == nil {
@@ -150,10 +153,11 @@ func (tx *postgresTransaction) landed(ctx context.Context) (landed bool, err err
 		return false, err
 	}
 	var look pgx.Batch
-	look.Queue(`UPDATE writers SET at = at WHERE id = $1 AND batch = $2`, tx.database.writer, tx.number).Exec(func(done pgconn.CommandTag) error {
-		landed = done.RowsAffected() > 0
-		return nil
-	})
+	look.Queue(`UPDATE writers SET at = at WHERE id = $1 AND batch = $2`, tx.database.writer, tx.number).
+		Exec(func(done pgconn.CommandTag) error {
+			landed = done.RowsAffected() > 0
+			return nil
+		})
 	look.Queue(`COMMIT`)
 	err = later.finish(ctx, rowTimeout, &look)
 	return landed, err

@@ -66,7 +66,7 @@ func move(from, to ref.Name) func(*Tx) error {
 func TestOneBadWriteSparesTheRestOfItsBatch(t *testing.T) {
 	for want, spoil := range map[string]func(*Tx) error{
 		"refused":             func(*Tx) error { return errors.New("refused") },
-		"met a bug":    func(*Tx) error { panic("bug") },
+		"met a bug":           func(*Tx) error { panic("bug") },
 		"nothing was changed": receipt("taken"),
 	} {
 		s := newStore(t)
@@ -79,7 +79,9 @@ func TestOneBadWriteSparesTheRestOfItsBatch(t *testing.T) {
 		s.requireKeys("main", "a", "b")
 		s = s.reopen()
 		s.requireKeys("main", "a", "b")
-		require.Equal(t, []int{2, 2, 1, 1}, []int{s.count("nodes"), s.count("commits"), s.count("refs"), s.count("receipts")}, want)
+		require.Equal(t, []int{2, 2, 1, 1}, []int{
+			s.count("nodes"), s.count("commits"), s.count("refs"), s.count("receipts"),
+		}, want)
 	}
 }
 
@@ -100,7 +102,9 @@ func TestOneBatchCanSwapDeleteAndRecreateRefs(t *testing.T) {
 }
 
 func TestAFailedDatabaseWriteIsAnErrorAndCostsNoEarlierSuccess(t *testing.T) {
-	for _, event := range []string{"UPDATE ON id_counter", "INSERT ON nodes", "INSERT ON commits", "UPDATE ON refs", "INSERT ON receipts"} {
+	for _, event := range []string{
+		"UPDATE ON id_counter", "INSERT ON nodes", "INSERT ON commits", "UPDATE ON refs", "INSERT ON receipts",
+	} {
 		// SQLite itself rolls the transaction back on some errors, a full disk among them.
 		for _, effect := range []string{"ABORT", "ROLLBACK"} {
 			t.Run(event+" "+effect, func(t *testing.T) {

@@ -19,7 +19,8 @@ type Receipt struct {
 
 // Receipt returns the receipt for key, or nil.
 func (s *Store) Receipt(ctx context.Context, key string) (*Receipt, error) {
-	return optional[Receipt](ctx, s, nil, `SELECT idempotency_key, request_hash, answer, created_at FROM receipts WHERE idempotency_key = ?`, key)
+	return optional[Receipt](ctx, s, nil,
+		`SELECT idempotency_key, request_hash, answer, created_at FROM receipts WHERE idempotency_key = ?`, key)
 }
 
 // writeReceipts fails on a key that is taken, and with it the transaction: that

@@ -92,7 +92,8 @@ func (s *Store) Refs(ctx context.Context, kind RefKind, after ref.Name, limit in
 	var refs []Ref
 	// No name holds a NUL. Adding one also keeps the argument from being empty, which drivers send as NULL.
 	from := []byte(after.Key() + "\x00")
-	err := s.list(ctx, nil, &refs, selectRefs+` WHERE r.kind = ? AND r.name_key >= ? ORDER BY r.name_key LIMIT ?`, kind, from, limit)
+	err := s.list(ctx, nil, &refs, selectRefs+` WHERE r.kind = ? AND r.name_key >= ? ORDER BY r.name_key LIMIT ?`, kind,
+		from, limit)
 	for i := 0; i < len(refs) && err == nil; i++ {
 		err = refs[i].checkHead()
 	}
@@ -101,7 +102,8 @@ func (s *Store) Refs(ctx context.Context, kind RefKind, after ref.Name, limit in
 
 // IdleBranches returns the active branches that have been idle since the given time or longer.
 func (s *Store) IdleBranches(ctx context.Context, since int64) (refs []Ref, err error) {
-	err = s.list(ctx, nil, &refs, selectRefs+` WHERE r.kind = 'branch' AND r.state = 'active' AND r.idle_since <= ?`, since)
+	err = s.list(ctx, nil, &refs, selectRefs+` WHERE r.kind = 'branch' AND r.state = 'active' AND r.idle_since <= ?`,
+		since)
 	return refs, err
 }
 
@@ -125,13 +127,15 @@ func (b *batch) writeRefs(s *script) {
 		switch stored := b.storedRefs[key]; {
 		case r == nil || r == stored:
 		case stored != nil && stored.ID == r.ID:
-			s.add(`UPDATE refs SET (`+changingColumns+`, head_id) = (?, ?, ?, ?, ?, ?, ?, ?, CASE head_id WHEN ? THEN CAST(? AS BIGINT) END) WHERE id = ?`,
+			s.add(`UPDATE refs SET (`+changingColumns+
+				`, head_id) = (?, ?, ?, ?, ?, ?, ?, ?, CASE head_id WHEN ? THEN CAST(? AS BIGINT) END) WHERE id = ?`,
 				append(r.changing(), stored.HeadID, r.HeadID, r.ID)...)
 		default:
 			created = append(created, r)
 		}
 	}
-	insertRows(s, `refs (`+changingColumns+`, head_id, id, name_key, kind, upstream_id, owner, created_at)`, created, func(r *Ref) []any {
-		return append(r.changing(), r.HeadID, r.ID, []byte(r.Name.Key()), string(r.Kind), r.UpstreamID, r.Owner, r.CreatedAt)
-	})
+	insertRows(s, `refs (`+changingColumns+`, head_id, id, name_key, kind, upstream_id, owner, created_at)`, created,
+		func(r *Ref) []any {
+			return append(r.changing(), r.HeadID, r.ID, []byte(r.Name.Key()), string(r.Kind), r.UpstreamID, r.Owner, r.CreatedAt)
+		})
 }

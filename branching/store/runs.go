@@ -31,7 +31,8 @@ func (s *Store) Run(ctx context.Context, id string) (*Run, error) {
 
 // Runs returns up to limit runs, newest first, from those that sort before the given time and id.
 func (s *Store) Runs(ctx context.Context, openedAt int64, id string, limit int) (runs []Run, err error) {
-	err = s.list(ctx, nil, &runs, selectRuns+`WHERE (opened_at, id) < (?, ?) ORDER BY opened_at DESC, id DESC LIMIT ?`, openedAt, id, limit)
+	err = s.list(ctx, nil, &runs, selectRuns+`WHERE (opened_at, id) < (?, ?) ORDER BY opened_at DESC, id DESC LIMIT ?`,
+		openedAt, id, limit)
 	return runs, err
 }
 
@@ -49,7 +50,8 @@ func (tx *Tx) Run(ctx context.Context, id string) (*Run, error) {
 // OpenRunOfJob returns the open run of a job, or nil. A run without a job id is of no job.
 func (tx *Tx) OpenRunOfJob(ctx context.Context, jobID, projectID string, targetID int64) (*Run, error) {
 	return tx.batch.store.readRun(ctx, tx.batch,
-		`WHERE state = 'open' AND job_id <> '' AND job_id = ? AND project_id = ? AND target_id = ?`, jobID, projectID, targetID)
+		`WHERE state = 'open' AND job_id <> '' AND job_id = ? AND project_id = ? AND target_id = ?`, jobID, projectID,
+		targetID)
 }
 
 const openRunOn = `WHERE branch_id = ? AND state = 'open' AND expires_at > ?`
@@ -74,7 +76,8 @@ func (tx *Tx) PutRun(r Run) error {
 // BusyBranches returns the ids of the branches and the targets of the runs that are open at now.
 func (v View) BusyBranches(ctx context.Context, now int64) (map[int64]bool, error) {
 	var runs []Run
-	err := v.store.list(ctx, v.batch, &runs, `SELECT branch_id, target_id FROM runs WHERE state = 'open' AND expires_at > ?`, now)
+	err := v.store.list(ctx, v.batch, &runs,
+		`SELECT branch_id, target_id FROM runs WHERE state = 'open' AND expires_at > ?`, now)
 	busy := map[int64]bool{}
 	for _, r := range runs {
 		busy[r.BranchID], busy[r.TargetID] = true, true

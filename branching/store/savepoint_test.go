@@ -23,10 +23,10 @@ func (s testStore) checkNames() (names []string) {
 
 func TestARefusedWriteTakesBackOnlyItsOwnRows(t *testing.T) {
 	for want, spoil := range map[string]func(*Tx) error{
-		"refused":          func(*Tx) error { return errors.New("refused") },
-		"met a bug": func(*Tx) error { panic("bug") },
-		"aborted":          putCheck("abort"),
-		"rolled back":      putCheck("rollback"),
+		"refused":     func(*Tx) error { return errors.New("refused") },
+		"met a bug":   func(*Tx) error { panic("bug") },
+		"aborted":     putCheck("abort"),
+		"rolled back": putCheck("rollback"),
 	} {
 		s := newStore(t)
 		s.sql(`CREATE TRIGGER a BEFORE INSERT ON checks WHEN new.name = 'abort' BEGIN SELECT RAISE(ABORT, 'aborted'); END;
@@ -66,6 +66,8 @@ func TestARefIsFoundByItsIDAsItsBatchLeftIt(t *testing.T) {
 		}
 		return err
 	}
-	require.NoError(t, errors.Join(s.inOneBatch(look, then(move("a", "b"), look), put("a", "other"), look, then(move("b", ""), look), look)...))
+	require.NoError(t,
+		errors.Join(s.inOneBatch(look, then(move("a", "b"), look), put("a", "other"), look, then(move("b", ""), look),
+			look)...))
 	require.Equal(t, []string{"a", "b", "b", "", ""}, names)
 }

@@ -47,7 +47,9 @@ func connectSQLite(path string) (*sqlx.DB, backend, error) {
 		},
 		"_txlock": {"immediate"},
 	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: options.Encode()}
+	address := url.URL{
+		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: options.Encode(),
+	}
 	db, err := sqlx.Open("sqlite", address.String())
 	if err != nil {
 		return nil, nil, err

@@ -19,5 +19,7 @@ type counters struct {
 // Stats returns the counts so far.
 func (s *Store) Stats() Stats {
 	c := &s.counters
-	return Stats{c.queries.Load(), c.statements.Load(), c.transactions.Load(), c.writes.Load(), c.settled.Load(), c.unsettled.Load()}
+	return Stats{
+		c.queries.Load(), c.statements.Load(), c.transactions.Load(), c.writes.Load(), c.settled.Load(), c.unsettled.Load(),
+	}
 }

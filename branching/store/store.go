@@ -51,7 +51,9 @@ func Open(ctx context.Context, address string) (*Store, error) {
 			MaximumWeight: commitCacheBytes,
 			Weigher:       func(_ commitKey, c *Commit) uint32 { return uint32(c.size()) },
 		}),
-		queue: queue{jobs: make(chan *job), loneJobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{})},
+		queue: queue{
+			jobs: make(chan *job), loneJobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{}),
+		},
 	}
 	go s.serveQueue()
 	return s, nil

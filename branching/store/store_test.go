@@ -112,8 +112,12 @@ func TestTheStoredFormOfACommit(t *testing.T) {
 	c := &Commit{
 		Parents: []ref.Hash{{1}, {2}}, Tree: tree.Pointer{ID: 7, Hash: [32]byte{3}},
 		Author: spec.Person{Name: "Zoë", Email: "zoe@example.com"}, Committer: spec.Person{Name: "svc"},
-		AuthorDate: at, CommitDate: at.Add(time.Microsecond), Message: "Merge <dev>\n\ninto main", Properties: map[string]string{"b": "2", "a": "1"},
-		Links: Links{ParentID: 1, MergedID: 2, Generation: 3, Depth: 4, StepFloor: 5, SkipID: 6, SkipDepth: 7, SkipFloor: 8}, DataBytes: 9,
+		AuthorDate: at, CommitDate: at.Add(time.Microsecond), Message: "Merge <dev>\n\ninto main",
+		Properties: map[string]string{"b": "2", "a": "1"},
+		Links: Links{
+			ParentID: 1, MergedID: 2, Generation: 3, Depth: 4, StepFloor: 5, SkipID: 6, SkipDepth: 7, SkipFloor: 8,
+		},
+		DataBytes: 9,
 	}
 	s := newStore(t)
 	s.write(func(tx *Tx) error { return tx.AddCommit(c) })
@@ -242,7 +246,9 @@ func TestWhatIsNotTextIsNeitherStoredNorFound(t *testing.T) {
 }
 
 func TestAnAddressThatIsRefusedIsNotRepeated(t *testing.T) {
-	for _, address := range []string{"mysql://u:hunter2@localhost/db", "postgres://u:hunter2@local host:x/db", "host=db password=hunter2"} {
+	for _, address := range []string{
+		"mysql://u:hunter2@localhost/db", "postgres://u:hunter2@local host:x/db", "host=db password=hunter2",
+	} {
 		_, err := Open(t.Context(), address)
 		require.ErrorContains(t, err, "postgres://")
 		require.NotContains(t, err.Error(), "hunter2")
@@ -275,7 +281,9 @@ func TestABatchOfAnySizeIsStoredWhole(t *testing.T) {
 		require.NoError(t, errors.Join(s.inOneBatch(writes...)...))
 		total += size
 	}
-	require.Equal(t, []int{total, total, total, total}, []int{s.count("nodes"), s.count("commits"), s.count("refs"), s.count("receipts")})
+	require.Equal(t, []int{total, total, total, total}, []int{
+		s.count("nodes"), s.count("commits"), s.count("refs"), s.count("receipts"),
+	})
 	events, err := s.Events(t.Context(), 0, 2*total)
 	require.NoError(t, err)
 	require.Len(t, events, total)

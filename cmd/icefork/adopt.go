@@ -23,7 +23,8 @@ Repeated with the listing's --confirm, it hands those folders to GC for good. It
 
 Adopt only once no other catalog uses the tables. A folder is refused if it overlaps another table's
 or a root of the storage, has the metadata of a table unknown here, or was written to by another catalog since the import.`,
-		Example: "  icefork adopt\n  icefork adopt --namespace sales\n  icefork adopt --namespace sales --confirm 5f0c2a9e41b7d386",
+		Example: "  icefork adopt\n  icefork adopt --namespace sales\n  icefork adopt --namespace sales --confirm " +
+			"5f0c2a9e41b7d386",
 		RunE: a.withServer(func(ctx context.Context, args []string) (err error) {
 			if request.Branch, err = a.branchOrActive(ctx, request.Branch); err != nil {
 				return err
@@ -46,9 +47,11 @@ or a root of the storage, has the metadata of a table unknown here, or was writt
 		}),
 	}
 	addNamesFlag(cmd, &namespaces, "namespace", "the tables in and beneath this namespace (repeatable)")
-	addRefFlag(cmd, &request.Branch, "branch", "BRANCH", a.completeBranches, "the branch that has the tables (default: the active branch)")
+	addRefFlag(cmd, &request.Branch, "branch", "BRANCH", a.completeBranches,
+		"the branch that has the tables (default: the active branch)")
 	addRetentionFlags(cmd, &request.Retention)
-	cmd.Flags().Var(nonBlank(&request.Confirm, "TOKEN"), "confirm", "adopt the folders, if they are still as in the listing that gave this token")
+	cmd.Flags().Var(nonBlank(&request.Confirm, "TOKEN"), "confirm",
+		"adopt the folders, if they are still as in the listing that gave this token")
 	return cmd
 }
 

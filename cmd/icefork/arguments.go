@@ -111,7 +111,9 @@ func addChoiceFlag(cmd *cobra.Command, target *string, name string, choices []st
 }
 
 // addRefFlag adds a flag that names a branch or any ref.
-func addRefFlag(cmd *cobra.Command, target *string, name, placeholder string, complete cobra.CompletionFunc, usage string) {
+func addRefFlag(
+	cmd *cobra.Command, target *string, name, placeholder string, complete cobra.CompletionFunc, usage string,
+) {
 	cmd.Flags().Var(nonBlank(target, placeholder), name, usage)
 	completeFlag(cmd, name, complete)
 }

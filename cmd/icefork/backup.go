@@ -72,7 +72,8 @@ type savedBackup struct {
 }
 
 func describeBackup(s backup.Summary) string {
-	return fmt.Sprintf("%s and %s, as of %s,", count(s.Rows["commits"], "commit"), count(s.Rows["refs"], "ref"), formatDate(s.TakenAt))
+	return fmt.Sprintf("%s and %s, as of %s,",
+		count(s.Rows["commits"], "commit"), count(s.Rows["refs"], "ref"), formatDate(s.TakenAt))
 }
 
 // checkReplaceable keeps a slip from putting the backup in the place of, say, the database.

@@ -15,7 +15,8 @@ import (
 func newBranchCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "branch", Short: "List, create, show, rename, archive and delete branches"}
 	cmd.AddCommand(newBranchListCommand(a), newBranchCreateCommand(a), newBranchShowCommand(a),
-		newBranchRenameCommand(a), newBranchDeleteCommand(a), newBranchArchiveCommand(a), newBranchRestoreCommand(a), newBranchKeepCommand(a))
+		newBranchRenameCommand(a), newBranchDeleteCommand(a), newBranchArchiveCommand(a), newBranchRestoreCommand(a),
+		newBranchKeepCommand(a))
 	return cmd
 }
 
@@ -41,7 +42,9 @@ func newBranchListCommand(a *app) *cobra.Command {
 					if strings.EqualFold(b.Name, active) {
 						mark = "* "
 					}
-					rows = append(rows, []string{mark + b.Name, shortHash(b.Hash), cmp.Or(b.Upstream, "-"), b.Owner, humanize.Time(b.LastWriteAt), archiveCell(b)})
+					rows = append(rows, []string{
+						mark + b.Name, shortHash(b.Hash), cmp.Or(b.Upstream, "-"), b.Owner, humanize.Time(b.LastWriteAt), archiveCell(b),
+					})
 				}
 				a.out.table("", rows)
 				a.printReminders(branches)
@@ -60,10 +63,11 @@ func newBranchCreateCommand(a *app) *cobra.Command {
 		plan    []plannedWrite
 	)
 	cmd := &cobra.Command{
-		Use:     "create NAME",
-		Short:   "Create a branch; no file is copied",
-		Example: "  icefork branch create etl/backfill --write-plan sales.orders:append:bytes=2GB\n  icefork branch create dev --from v1.0 --schema-only",
-		Args:    arguments(1, 1),
+		Use:   "create NAME",
+		Short: "Create a branch; no file is copied",
+		Example: "  icefork branch create etl/backfill --write-plan sales.orders:append:bytes=2GB\n  icefork branch create " +
+			"dev --from v1.0 --schema-only",
+		Args: arguments(1, 1),
 		RunE: a.withServer(func(ctx context.Context, args []string) (err error) {
 			request.Name = args[0]
 			if request.WritePlan, err = a.resolveWritePlan(ctx, plan); err != nil {
@@ -80,13 +84,16 @@ func newBranchCreateCommand(a *app) *cobra.Command {
 		}),
 	}
 	addRefFlag(cmd, &request.From, "from", "REF", a.completeRefs, "where the branch starts (default: the active branch)")
-	cmd.Flags().BoolVar(&request.IfNotExists, "if-not-exists", false, "succeed if the branch exists, and leave it as it is")
+	cmd.Flags().BoolVar(&request.IfNotExists, "if-not-exists", false,
+		"succeed if the branch exists, and leave it as it is")
 	cmd.Flags().BoolVar(&request.SchemaOnly, "schema-only", false, "give every table its schema and no rows")
 	addWritePlanFlag(cmd, &plan)
 	return cmd
 }
 
-func (a *app) createBranch(ctx context.Context, request spec.CreateBranchRequest) (branch spec.Branch, created bool, err error) {
+func (a *app) createBranch(
+	ctx context.Context, request spec.CreateBranchRequest,
+) (branch spec.Branch, created bool, err error) {
 	if request.From, err = a.ref(ctx, request.From); err != nil {
 		return spec.Branch{}, false, err
 	}

@@ -25,7 +25,10 @@ func newBranchArchiveCommand(a *app) *cobra.Command {
 }
 
 func newBranchRestoreCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "restore NAME", Short: "Bring an archived branch back", ValidArgsFunction: firstArguments(1, a.completeArchivedBranches)}
+	cmd := &cobra.Command{
+		Use: "restore NAME", Short: "Bring an archived branch back",
+		ValidArgsFunction: firstArguments(1, a.completeArchivedBranches),
+	}
 	a.updateBranch(cmd, &spec.UpdateBranchRequest{State: new(spec.StateActive)}, func(b spec.Branch) {
 		a.out.line("Restored branch %s at %s.", b.Name, shortHash(b.Hash))
 	})
@@ -34,7 +37,10 @@ func newBranchRestoreCommand(a *app) *cobra.Command {
 
 func newBranchKeepCommand(a *app) *cobra.Command {
 	var request spec.UpdateBranchRequest
-	cmd := &cobra.Command{Use: "keep NAME", Short: "Never archive a branch for being idle", ValidArgsFunction: firstArguments(1, a.completeBranches)}
+	cmd := &cobra.Command{
+		Use: "keep NAME", Short: "Never archive a branch for being idle",
+		ValidArgsFunction: firstArguments(1, a.completeBranches),
+	}
 	off := cmd.Flags().Bool("off", false, "let the branch be archived again")
 	cmd.PreRun = func(*cobra.Command, []string) { request.Keep = new(!*off) }
 	a.updateBranch(cmd, &request, func(b spec.Branch) {
@@ -104,7 +110,9 @@ func timeLeft(until time.Time) string {
 func archiveFacts(b spec.Branch) [][]string {
 	switch {
 	case b.State == spec.StateArchived:
-		return [][]string{{"Archived:", formatOptionalDate(b.ArchivedAt)}, {"Keeps files until:", formatOptionalDate(b.ReleaseAt)}}
+		return [][]string{
+			{"Archived:", formatOptionalDate(b.ArchivedAt)}, {"Keeps files until:", formatOptionalDate(b.ReleaseAt)},
+		}
 	case b.ArchiveAt != nil:
 		rows := [][]string{{"Archive:", formatDate(*b.ArchiveAt) + ", unless it is written to"}}
 		if b.RemindedAt != nil {

@@ -62,11 +62,12 @@ func (a *app) printChecks(list spec.CheckList) {
 func newChecksReportCommand(a *app) *cobra.Command {
 	var typed string
 	cmd := &cobra.Command{
-		Use:     "report NAME [-- COMMAND...]",
-		Short:   "Report a check on a ref's commit",
-		Long:    "Report a check on a ref's commit.\n" + checkHelp,
-		Example: "  icefork checks report review --ref etl --status passed\n  icefork checks report totals --ref etl -- python check_totals.py",
-		Args:    argumentsBeforeDash(1, 1),
+		Use:   "report NAME [-- COMMAND...]",
+		Short: "Report a check on a ref's commit",
+		Long:  "Report a check on a ref's commit.\n" + checkHelp,
+		Example: "  icefork checks report review --ref etl --status passed\n  icefork checks report totals --ref etl -- " +
+			"python check_totals.py",
+		Args: argumentsBeforeDash(1, 1),
 	}
 	check := newVerdict(cmd)
 	cmd.RunE = a.withServer(func(ctx context.Context, args []string) error {
@@ -89,10 +90,11 @@ func newChecksReportCommand(a *app) *cobra.Command {
 
 func newRunsCheckCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "check [ID] NAME [-- COMMAND...]",
-		Short:             "Report a check on the head of a run's branch",
-		Long:              "Report a check on the head of a run's branch.\n" + checkHelp,
-		Example:           "  icefork runs check totals --status failed --details '3 negative totals'\n  icefork runs check totals -- python check_totals.py",
+		Use:   "check [ID] NAME [-- COMMAND...]",
+		Short: "Report a check on the head of a run's branch",
+		Long:  "Report a check on the head of a run's branch.\n" + checkHelp,
+		Example: "  icefork runs check totals --status failed --details '3 negative totals'\n  icefork runs " +
+			"check totals -- python check_totals.py",
 		Args:              argumentsBeforeDash(1, 2),
 		ValidArgsFunction: firstArguments(1, a.completeRuns),
 	}
@@ -125,7 +127,8 @@ type verdict struct {
 
 func newVerdict(cmd *cobra.Command) *verdict {
 	v := &verdict{judge: newChild(cmd)}
-	addChoiceFlag(cmd, &v.Status, "status", []string{spec.CheckPassed, spec.CheckFailed}, "the result, if no command decides it")
+	addChoiceFlag(cmd, &v.Status, "status", []string{spec.CheckPassed, spec.CheckFailed},
+		"the result, if no command decides it")
 	cmd.Flags().StringVar(&v.Details, "details", "", "what was found")
 	return v
 }

@@ -48,7 +48,8 @@ func (e ending) asError() error { return statusError{e.status, errors.New(e.reas
 // newChild adds to cmd the flag that a child needs.
 func newChild(cmd *cobra.Command) *child {
 	c := &child{parent: cmd}
-	cmd.Flags().StringArrayVar(&c.catalogs, "catalog", nil, "the `NAME` that the command gives to PyIceberg's load_catalog (default: default; repeatable)")
+	cmd.Flags().StringArrayVar(&c.catalogs, "catalog", nil,
+		"the `NAME` that the command gives to PyIceberg's load_catalog (default: default; repeatable)")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		// A name that PyIceberg never asks for would let the command write outside the run.
 		for i, name := range c.catalogs {
@@ -185,7 +186,9 @@ func endingOf(state *os.ProcessState, waitErr error, received os.Signal) ending 
 	if state == nil || state.Success() && waitErr != nil {
 		end = ending{exitFailed, fmt.Sprintf("cannot wait for the command: %s", waitErr)}
 	} else if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		end = ending{exitSignalBase + int(status.Signal()), fmt.Sprintf("the command was ended by signal %d (%[1]s)", status.Signal())}
+		end = ending{
+			exitSignalBase + int(status.Signal()), fmt.Sprintf("the command was ended by signal %d (%[1]s)", status.Signal()),
+		}
 	} else if !state.Success() {
 		end = ending{state.ExitCode(), fmt.Sprintf("the command exited with status %d", state.ExitCode())}
 	}

@@ -15,25 +15,33 @@ import (
 // completionTimeout keeps a slow server from freezing the shell.
 const completionTimeout = 2 * time.Second
 
-func (a *app) completeBranches(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (a *app) completeBranches(
+	cmd *cobra.Command, _ []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return completeNames(a, cmd, typed, func(ctx context.Context) iter.Seq2[spec.Branch, error] {
 		return a.client.Branches(ctx, spec.RefFilter{Name: typed})
 	}, func(branch spec.Branch) string { return branch.Name })
 }
 
-func (a *app) completeArchivedBranches(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (a *app) completeArchivedBranches(
+	cmd *cobra.Command, _ []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return completeNames(a, cmd, typed, func(ctx context.Context) iter.Seq2[spec.Branch, error] {
 		return a.client.Branches(ctx, spec.RefFilter{Name: typed, State: spec.StateArchived})
 	}, func(branch spec.Branch) string { return branch.Name })
 }
 
-func (a *app) completeTags(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (a *app) completeTags(
+	cmd *cobra.Command, _ []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return completeNames(a, cmd, typed, func(ctx context.Context) iter.Seq2[spec.Tag, error] {
 		return a.client.Tags(ctx, spec.RefFilter{Name: typed})
 	}, func(tag spec.Tag) string { return tag.Name })
 }
 
-func (a *app) completeRefs(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (a *app) completeRefs(
+	cmd *cobra.Command, args []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	branches, _ := a.completeBranches(cmd, args, typed)
 	tags, directive := a.completeTags(cmd, args, typed)
 	return append(branches, tags...), directive

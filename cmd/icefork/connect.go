@@ -22,7 +22,9 @@ If $ICEFORK_CREDENTIAL or $ICEFORK_TOKEN is set, the settings sign in with that 
 They also fit the server's storage, and its vending of credentials or signing of requests.`,
 		Example: "  icefork connect pyiceberg etl/backfill\n  icefork connect trino v1.0 > etc/catalog/icefork.properties",
 		Args:    arguments(1, 2),
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ValidArgsFunction: func(
+			cmd *cobra.Command, args []string, typed string,
+		) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) == 0 {
 				return names, cobra.ShellCompDirectiveNoFileComp
 			}
@@ -41,7 +43,8 @@ They also fit the server's storage, and its vending of credentials or signing of
 			}
 			connection := a.signIn.connection(a.client.URI(), ref)
 			if connection.Defaults, err = a.client.Defaults(ctx); err != nil {
-				a.notes.text("", "warning: these settings are for a warehouse on local disk, since the server could not be asked: "+err.Error())
+				a.notes.text("",
+					"warning: these settings are for a warehouse on local disk, since the server could not be asked: "+err.Error())
 			}
 			settings, _ := engines.Settings(args[0], connection)
 			answer := map[string]string{"engine": args[0], "uri": a.client.URI(), "warehouse": ref, "settings": settings}

@@ -34,7 +34,8 @@ removed when the demo ends.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !s.auth.isOnLoopback() {
-				return usageErrorf("the demo has no sign-in, so --listen takes a loopback address such as 127.0.0.1:8282, not %q", s.auth.address)
+				return usageErrorf("the demo has no sign-in, so --listen takes a loopback address such as 127.0.0.1:8282, not %q",
+					s.auth.address)
 			}
 			s.ready = func(uri, warehouse string) error { return announceDemo(cmd.OutOrStdout(), uri, warehouse, a.json) }
 			return demo(cmd.Context(), &s, cmd.ErrOrStderr())

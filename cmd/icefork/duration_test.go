@@ -9,7 +9,8 @@ import (
 
 func TestDurationsCountDays(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"90s": 90 * time.Second, "7d": 168 * time.Hour, "1d12h": 36 * time.Hour, "0.5D": 12 * time.Hour, "50ms": 50 * time.Millisecond,
+		"90s": 90 * time.Second, "7d": 168 * time.Hour, "1d12h": 36 * time.Hour, "0.5D": 12 * time.Hour,
+		"50ms": 50 * time.Millisecond,
 	} {
 		var d, again durationFlag
 		require.NoError(t, d.Set(text))

@@ -48,7 +48,8 @@ func newEventsCommand(a *app) *cobra.Command {
 		}
 		return nil
 	}}, "after", "only those that follow the event with this id")
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "wait for more, until interrupted; with --json, each event is an object of its own")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false,
+		"wait for more, until interrupted; with --json, each event is an object of its own")
 	return cmd
 }
 
@@ -70,7 +71,8 @@ func (a *app) printEvents(ctx context.Context, after *int64) error {
 	for e, err := range a.client.Events(ctx, *after) {
 		if err == nil {
 			err = a.answer(e, func() {
-				a.out.line("%-6d %s  %-16s  %s  %s%s", e.ID, e.Time.Local().Format(time.RFC3339), e.Type, shortHash(e.Hash), cmp.Or(e.Branch, e.Tag), eventDetail(e))
+				a.out.line("%-6d %s  %-16s  %s  %s%s",
+					e.ID, e.Time.Local().Format(time.RFC3339), e.Type, shortHash(e.Hash), cmp.Or(e.Branch, e.Tag), eventDetail(e))
 			})
 		}
 		if err = cmp.Or(err, a.out.err); err != nil {

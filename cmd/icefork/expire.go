@@ -22,8 +22,9 @@ func newExpireCommand(a *app) *cobra.Command {
 		Short: "Drop old snapshots from tables, so that GC can free their files",
 		Long: `Drop old snapshots from tables, by each table's history.expire.* properties.
 This is a housekeeping commit: it changes no row, passes the branch's rules, and deletes no file.`,
-		Example: "  icefork expire-snapshots --all-branches --dry-run\n  icefork expire-snapshots --table crm.people --older-than 0s",
-		Args:    arguments(0, 0),
+		Example: "  icefork expire-snapshots --all-branches --dry-run\n  icefork expire-snapshots --table crm.people " +
+			"--older-than 0s",
+		Args: arguments(0, 0),
 		RunE: a.withServer(func(ctx context.Context, _ []string) (err error) {
 			if table != "" {
 				request.Table = new(spec.Identifier)
@@ -47,7 +48,8 @@ This is a housekeeping commit: it changes no row, passes the branch's rules, and
 	addRefFlag(cmd, &branch, "branch", "BRANCH", a.completeBranches, "the branch to change (default: the active branch)")
 	cmd.Flags().BoolVar(&everywhere, "all-branches", false, "every branch but archived ones and those of open runs")
 	cmd.Flags().Var(nonBlank(&table, "NAME"), "table", "only this table")
-	addAgeFlag(cmd, &request.OlderThan, "older-than", "use this age, whatever the tables, their streams and later merges would keep")
+	addAgeFlag(cmd, &request.OlderThan, "older-than",
+		"use this age, whatever the tables, their streams and later merges would keep")
 	addCommitFlags(cmd, &request.CommitOptions)
 	cmd.MarkFlagsMutuallyExclusive("all-branches", "branch")
 	cmd.MarkFlagsMutuallyExclusive("all-branches", "expected-hash")

@@ -62,7 +62,8 @@ If it fails, or leaves files that storage would not delete, the exit status is 1
 		tables = append(tables, table)
 		return err
 	}}, "table", "keep a shorter history of this table (repeatable)")
-	cmd.Flags().BoolVar(&request.ConfirmOwner, "confirm-owner", false, "this server's database is the only one that uses its tables' folders, though another may have written there")
+	cmd.Flags().BoolVar(&request.ConfirmOwner, "confirm-owner", false,
+		"this server's database is the only one that uses its tables' folders, though another may have written there")
 	cmd.Flags().Var(nonBlank(&id, "ID"), "job", "follow a collection that has been started")
 	for _, name := range []string{"apply", "retain-history", "min-file-age", "table", "confirm-owner"} {
 		cmd.MarkFlagsMutuallyExclusive("job", name)
@@ -114,7 +115,8 @@ func (a *app) followGC(ctx context.Context, job spec.GCJob) (spec.GCJob, error) 
 		})
 		switch {
 		case err != nil && ctx.Err() != nil:
-			return job, fault.Unavailable.Errorf("interrupted, but the collection goes on\nFollow it again with: icefork gc --job %s", id)
+			return job, fault.Unavailable.Errorf(
+				"interrupted, but the collection goes on\nFollow it again with: icefork gc --job %s", id)
 		case err != nil:
 			return job, fmt.Errorf("%w\nThe collection may be going on. Follow it again with: icefork gc --job %s", err, id)
 		}
@@ -130,7 +132,8 @@ func gcProgress(job spec.GCJob) string {
 	if job.Apply {
 		done = "freed"
 	}
-	return fmt.Sprintf("%s, %s looked at, %s %s (%s)", job.Phase, count(job.ListedFiles, "file"), humanize.Comma(job.Files), done, formatBytes(job.Bytes))
+	return fmt.Sprintf("%s, %s looked at, %s %s (%s)",
+		job.Phase, count(job.ListedFiles, "file"), humanize.Comma(job.Files), done, formatBytes(job.Bytes))
 }
 
 // gcWarnings tells of the garbage that a job did not free.
@@ -151,7 +154,8 @@ func gcWarnings(job spec.GCJob) (warnings []string) {
 }
 
 func (a *app) printGC(job spec.GCJob) {
-	freed := fmt.Sprintf("%s in %s, and %s", formatBytes(job.Bytes), count(job.Files, "file"), count(job.TreeNodes, "tree node"))
+	freed := fmt.Sprintf("%s in %s, and %s",
+		formatBytes(job.Bytes), count(job.Files, "file"), count(job.TreeNodes, "tree node"))
 	for _, warning := range gcWarnings(job) {
 		a.notes.line("warning: %s", warning)
 	}

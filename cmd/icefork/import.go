@@ -51,22 +51,29 @@ GC stays out of the imported folders until "icefork adopt".`,
 	flags.StringVar(&im.from.URI, "from", "", "the `URL` of an Iceberg REST catalog, without /v1")
 	flags.Var(nonBlank(&im.from.Warehouse, "NAME"), "from-warehouse", "the source's warehouse setting")
 	flags.StringVar(&im.from.Token, "from-token", "", "a bearer `TOKEN` for the source (default: $"+fromTokenVariable+")")
-	flags.StringVar(&im.from.Credential, "from-credential", "", "OAuth2 client credentials for the source, as `ID:SECRET` (default: $"+fromCredentialVariable+")")
-	flags.StringVar(&im.from.OAuthURI, "from-oauth-uri", "", "the `URL` that gives tokens for the credential (default: the source's /v1/oauth/tokens)")
+	flags.StringVar(&im.from.Credential, "from-credential", "",
+		"OAuth2 client credentials for the source, as `ID:SECRET` (default: $"+fromCredentialVariable+")")
+	flags.StringVar(&im.from.OAuthURI, "from-oauth-uri", "",
+		"the `URL` that gives tokens for the credential (default: the source's /v1/oauth/tokens)")
 	flags.StringVar(&im.from.Scope, "from-scope", "catalog", "the OAuth2 `SCOPE` to ask for")
-	flags.StringArrayVar(&im.headers, "from-header", nil, "a header for each request to the source and for a token, as `NAME=VALUE` (repeatable)")
+	flags.StringArrayVar(&im.headers, "from-header", nil,
+		"a header for each request to the source and for a token, as `NAME=VALUE` (repeatable)")
 	flags.Var(nonBlank(&im.list, "FILE"), "list", "a file of names and metadata locations, or - for standard input")
 	addNamesFlag(cmd, &im.filter.Namespaces, "namespace", "only this namespace, and those in it (repeatable)")
 	addNamesFlag(cmd, &im.filter.Excluded, "exclude", "leave out this table, view or namespace (repeatable)")
-	addRefFlag(cmd, &im.report.Target, "into", "BRANCH", a.completeBranches, "the branch on which the import lands (default: the active branch)")
+	addRefFlag(cmd, &im.report.Target, "into", "BRANCH", a.completeBranches,
+		"the branch on which the import lands (default: the active branch)")
 	flags.Var(checkedFlag{"NAME=source|target", func(text string) error {
 		parsed, err := parseTake(text)
 		if im.takes = append(im.takes, parsed); parsed.partitions != nil {
 			return errors.New("an import takes whole tables")
 		}
 		return err
-	}}, "take", "settle the conflict of a table, or all in a namespace: source discards what is here, and target keeps it (repeatable)")
-	flags.BoolVar(&im.allowChanges, "allow-changes", false, "land even if the source catalog changes meanwhile, and only warn of that")
+	}}, "take",
+		"settle the conflict of a table, or all in a namespace: source discards what is here, and target keeps it "+
+			"(repeatable)")
+	flags.BoolVar(&im.allowChanges, "allow-changes", false,
+		"land even if the source catalog changes meanwhile, and only warn of that")
 	im.from.Parallel = 8
 	flags.Var((*countFlag)(&im.from.Parallel), "parallel", "how many tables to work on at once")
 	flags.BoolVar(&im.report.DryRun, "dry-run", false, "check every table, say what would happen, and change nothing")
@@ -95,7 +102,9 @@ func (im *importer) checkUsage(cmd *cobra.Command, args []string) error {
 	if fromCatalog && im.from.URI == "" {
 		return usageErrorf("invalid --from: %w", errBlank)
 	}
-	for _, name := range []string{"from-warehouse", "from-token", "from-credential", "from-oauth-uri", "from-scope", "from-header", "allow-changes"} {
+	for _, name := range []string{
+		"from-warehouse", "from-token", "from-credential", "from-oauth-uri", "from-scope", "from-header", "allow-changes",
+	} {
 		if !fromCatalog && cmd.Flags().Changed(name) {
 			return usageErrorf("--%s needs --from", name)
 		}

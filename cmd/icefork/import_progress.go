@@ -12,7 +12,8 @@ import (
 
 const progressLineInterval = 5 * time.Second
 
-// progress shows how far one phase is: as a bar on a terminal, and otherwise as a line every few seconds. It is safe for concurrent use.
+// progress shows how far one phase is: as a bar on a terminal, and otherwise as a line every few seconds.
+// It is safe for concurrent use.
 type progress struct {
 	notes *printer
 	phase string
@@ -27,8 +28,10 @@ type progress struct {
 func (a *app) startProgress(phase string, total int) *progress {
 	p := &progress{notes: a.notes, phase: phase, total: total, notedAt: time.Now()}
 	if file, ok := a.notes.to.(*os.File); ok && term.IsTerminal(int(file.Fd())) && total > 0 {
-		p.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(phase), progressbar.OptionShowCount(),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true), progressbar.OptionOnCompletion(a.notes.blank))
+		p.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(phase),
+			progressbar.OptionShowCount(),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true),
+			progressbar.OptionOnCompletion(a.notes.blank))
 	}
 	return p
 }

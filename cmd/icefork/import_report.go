@@ -47,7 +47,9 @@ func (r *importReport) add(result spec.Imported) {
 func (r *importReport) fail(id spec.Identifier, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.Failures = append(r.Failures, importNote{Identifier: id, Message: err.Error(), Conflict: errors.Is(err, fault.AlreadyExists), cause: err})
+	r.Failures = append(r.Failures, importNote{
+		Identifier: id, Message: err.Error(), Conflict: errors.Is(err, fault.AlreadyExists), cause: err,
+	})
 }
 
 // failAll takes the conflicts and violations of a refused commit, and returns any other error.
@@ -96,7 +98,9 @@ func (r *importReport) sort() {
 // tally is as in "2 namespaces, 40 tables added; 1 view unchanged".
 func (r *importReport) tally() string {
 	var parts []string
-	for _, status := range []string{spec.ImportAdded, spec.ImportUpdated, spec.ImportReplaced, spec.ImportKept, spec.ImportUnchanged} {
+	for _, status := range []string{
+		spec.ImportAdded, spec.ImportUpdated, spec.ImportReplaced, spec.ImportKept, spec.ImportUnchanged,
+	} {
 		kinds := map[spec.Kind]int{}
 		for _, e := range r.Entries {
 			if e.Status == status {
@@ -135,7 +139,8 @@ func noteRows(notes []importNote) (rows [][]string) {
 func (r *importReport) print(a *app) error {
 	r.sort()
 	// JSON would print nil as null.
-	r.Entries, r.Failures, r.Warnings = append([]spec.Imported{}, r.Entries...), append([]importNote{}, r.Failures...), append([]importNote{}, r.Warnings...)
+	r.Entries, r.Failures, r.Warnings = append([]spec.Imported{}, r.Entries...), append([]importNote{}, r.Failures...),
+		append([]importNote{}, r.Warnings...)
 	err := a.answerOrFail(r, len(r.Failures) > 0, func() {
 		for _, row := range noteRows(r.Warnings) {
 			a.notes.line("warning: %s", strings.TrimPrefix(strings.Join(row, ": "), ": "))
@@ -157,7 +162,8 @@ func (r *importReport) printEntries(p *printer) {
 	changes := false
 	for _, e := range r.Entries {
 		if e.Status != spec.ImportUnchanged {
-			rows, changes = append(rows, []string{e.Status, string(e.Kind), dottedName(e.Identifier)}), changes || e.Status != spec.ImportKept
+			rows, changes = append(rows, []string{e.Status, string(e.Kind), dottedName(e.Identifier)}), changes ||
+				e.Status != spec.ImportKept
 		}
 	}
 	if len(rows) > 0 {
@@ -185,7 +191,8 @@ func (r *importReport) printFailures(p *printer) {
 	}
 	if i := causedBy(fault.AlreadyExists); i >= 0 {
 		name := dottedName(r.Failures[i].Identifier)
-		p.line("To keep what is here, add --take %s. To discard it, add --take %s.", engines.ShellQuote(name+"="+spec.TakeTarget), engines.ShellQuote(name+"="+spec.TakeSource))
+		p.line("To keep what is here, add --take %s. To discard it, add --take %s.",
+			engines.ShellQuote(name+"="+spec.TakeTarget), engines.ShellQuote(name+"="+spec.TakeSource))
 	}
 	if causedBy(errSourceChanged) >= 0 {
 		p.line("Stop the source's writers first or, to catch up later, add --allow-changes.")

@@ -19,7 +19,8 @@ import (
 // importPatience is how long one entry waits for a server that does not answer.
 const importPatience = 30 * time.Second
 
-// importer is "icefork import". It checks every entry before it opens a run, so that most failures leave nothing behind.
+// importer is "icefork import". It checks every entry before it opens a run, so that most failures leave nothing
+// behind.
 type importer struct {
 	*app
 	stdin        func() io.Reader
@@ -85,13 +86,14 @@ func (im *importer) checkSelection(entries []importsource.Entry) error {
 
 // check has the server judge every entry on the target, and returns those that would change it.
 func (im *importer) check(ctx context.Context, entries []importsource.Entry) (pending []importsource.Entry, err error) {
-	err = im.each(ctx, im.startProgress("Checking", len(entries)), entries, func(ctx context.Context, e *importsource.Entry) error {
-		result, err := im.send(ctx, im.report.Target, *e, true)
-		if err == nil {
-			im.report.add(result)
-		}
-		return err
-	})
+	err = im.each(ctx, im.startProgress("Checking", len(entries)), entries,
+		func(ctx context.Context, e *importsource.Entry) error {
+			result, err := im.send(ctx, im.report.Target, *e, true)
+			if err == nil {
+				im.report.add(result)
+			}
+			return err
+		})
 	im.report.sort()
 	names, changes := map[string]spec.Identifier{}, map[string]bool{}
 	for _, result := range im.report.Entries {
@@ -99,11 +101,14 @@ func (im *importer) check(ctx context.Context, entries []importsource.Entry) (pe
 			continue
 		}
 		if other, twice := names[result.UUID]; twice && result.UUID != "" {
-			im.report.fail(result.Identifier, fmt.Errorf("it is the same %s as %s, and cannot have two names: leave one out", result.Kind, dottedName(other)))
+			im.report.fail(result.Identifier,
+				fmt.Errorf("it is the same %s as %s, and cannot have two names: leave one out", result.Kind, dottedName(other)))
 		}
 		names[result.UUID], changes[entryKey(result.Identifier)] = result.Identifier, result.Status != spec.ImportUnchanged
 	}
-	return slices.DeleteFunc(slices.Clone(entries), func(e importsource.Entry) bool { return !changes[entryKey(e.Identifier)] }), err
+	return slices.DeleteFunc(slices.Clone(entries), func(e importsource.Entry) bool {
+		return !changes[entryKey(e.Identifier)]
+	}), err
 }
 
 // entryKey tells the table a.b from the namespace a.b.
@@ -111,7 +116,9 @@ func entryKey(id spec.Identifier) string { return spec.JoinName(id.Namespace) + 
 
 // land imports the pending entries in a run, and commits that unless anything failed.
 func (im *importer) land(ctx context.Context, entries, pending []importsource.Entry) error {
-	run, _, err := im.client.OpenRun(ctx, spec.OpenRunRequest{Target: im.report.Target, LeaseSeconds: new(wrapperLeaseSeconds), Command: []string{"icefork", "import"}})
+	run, _, err := im.client.OpenRun(ctx, spec.OpenRunRequest{
+		Target: im.report.Target, LeaseSeconds: new(wrapperLeaseSeconds), Command: []string{"icefork", "import"},
+	})
 	if err != nil {
 		return err
 	}
@@ -126,7 +133,8 @@ func (im *importer) land(ctx context.Context, entries, pending []importsource.En
 		// A table that was written on the target meanwhile is a conflict, even if both sides only appended.
 		var committed spec.Run
 		committed, err = im.commitRun(ctx, run.ID, runCommit{patience: pollPatience, request: spec.CommitRunRequest{
-			MergeOptions: spec.MergeOptions{OnConflict: spec.OnConflictFail}, CommitOptions: spec.CommitOptions{Message: im.commitMessage()},
+			MergeOptions:  spec.MergeOptions{OnConflict: spec.OnConflictFail},
+			CommitOptions: spec.CommitOptions{Message: im.commitMessage()},
 		}})
 		if err == nil || isTransient(err) {
 			im.report.landed(committed)
@@ -184,7 +192,10 @@ func (im *importer) fill(ctx context.Context, branch string, pending []importsou
 }
 
 // each works on entries in parallel, and reports their failures. It stops only for what would fail them all.
-func (im *importer) each(ctx context.Context, shown *progress, entries []importsource.Entry, work func(context.Context, *importsource.Entry) error) error {
+func (im *importer) each(
+	ctx context.Context, shown *progress, entries []importsource.Entry,
+	work func(context.Context, *importsource.Entry) error,
+) error {
 	group, inner := errgroup.WithContext(ctx)
 	group.SetLimit(im.from.Parallel)
 	for i := 0; i < len(entries) && inner.Err() == nil; i++ {
@@ -192,7 +203,9 @@ func (im *importer) each(ctx context.Context, shown *progress, entries []imports
 			switch err := work(inner, &entries[i]); {
 			case inner.Err() != nil:
 				return nil
-			case slices.ContainsFunc([]error{fault.Unavailable, fault.NotAuthorized, fault.Forbidden, importsource.ErrUnreachable}, func(fatal error) bool { return errors.Is(err, fatal) }):
+			case slices.ContainsFunc(
+				[]error{fault.Unavailable, fault.NotAuthorized, fault.Forbidden, importsource.ErrUnreachable},
+				func(fatal error) bool { return errors.Is(err, fatal) }):
 				return err
 			case err != nil:
 				im.report.fail(entries[i].Identifier, err)

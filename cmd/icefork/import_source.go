@@ -41,7 +41,8 @@ func (im *importer) namedFiles(ctx context.Context, args []string) (entries []im
 	for _, arg := range args {
 		name, location, _ := cutOutsideQuotes(arg, '=')
 		if location == "" || strings.Contains(name, ":/") {
-			return nil, usageErrorf("write %q as NAME=LOCATION, as in sales.orders=s3://lake/orders/metadata/v3.metadata.json", arg)
+			return nil, usageErrorf("write %q as NAME=LOCATION, as in sales.orders=s3://lake/orders/metadata/v3.metadata.json",
+				arg)
 		}
 		entry, err := importsource.NamedFile(name, input.Unquote(location))
 		if err != nil {
@@ -115,13 +116,16 @@ func (im *importer) readCatalog(ctx context.Context, phase string) ([]importsour
 		im.report.warn(spec.Identifier{}, "nested namespaces, if there are any, were not found: "+listing.Flat.Error())
 	}
 	entries := listing.Entries
-	err = im.each(ctx, im.startProgress(phase, len(entries)), entries, func(ctx context.Context, e *importsource.Entry) (err error) {
-		if e.Kind != spec.KindNamespace {
-			e.Location, err = im.catalog.Locate(ctx, *e)
-		}
-		return err
-	})
-	return slices.DeleteFunc(entries, func(e importsource.Entry) bool { return e.Kind != spec.KindNamespace && e.Location == "" }), err
+	err = im.each(ctx, im.startProgress(phase, len(entries)), entries,
+		func(ctx context.Context, e *importsource.Entry) (err error) {
+			if e.Kind != spec.KindNamespace {
+				e.Location, err = im.catalog.Locate(ctx, *e)
+			}
+			return err
+		})
+	return slices.DeleteFunc(entries, func(e importsource.Entry) bool {
+		return e.Kind != spec.KindNamespace && e.Location == ""
+	}), err
 }
 
 var errSourceChanged = errors.New("at the source during the import")

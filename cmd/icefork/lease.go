@@ -85,7 +85,8 @@ func (a *app) persist(ctx context.Context, patience time.Duration, call func() e
 	}
 	a.notes.line("warning: the server failed or did not answer; trying again for up to %s", patience)
 	deadline := time.Now().Add(patience)
-	for pause := firstPause; isTransient(err) && time.Now().Before(deadline) && sleep(ctx, pause); pause = min(2*pause, longestPause) {
+	for pause := firstPause; isTransient(err) && time.Now().Before(deadline) && sleep(ctx, pause); pause = min(2*pause,
+		longestPause) {
 		err = call()
 	}
 	return err

@@ -43,7 +43,8 @@ func newLogCommand(a *app) *cobra.Command {
 	flags.BoolVar(&oneline, "oneline", false, "show each commit as its short hash and the first line of its message")
 	flags.StringVar(&filter.Author, "author", "", "only commits with this text in the author's name or email")
 	flags.StringVar(&filter.Message, "message", "", "only commits with this text in the message")
-	flags.Var(nonBlank(&filter.Since, "TIME"), "since", "only commits at or after this time (2025-05-19, 2025-05-19T06:11:33Z)")
+	flags.Var(nonBlank(&filter.Since, "TIME"), "since",
+		"only commits at or after this time (2025-05-19, 2025-05-19T06:11:33Z)")
 	flags.Var(nonBlank(&filter.Until, "TIME"), "until", "only commits at or before this time")
 	flags.Var(nonBlank(&filter.Table, "NAME"), "table", "only commits that changed this table or view")
 	flags.BoolVar(&filter.FirstParent, "first-parent", false, "leave out the commits that merges brought in")

@@ -62,7 +62,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict or broken rule.`,
 	}
 	flags := root.PersistentFlags()
 	flags.Var(nonBlank(&a.uri, "URL"), "uri", "the server (default: $ICEFORK_URI, else "+defaultURI+")")
-	flags.StringVar(&a.author, "author", "", "the author of new commits, as 'Name <email>' (default: $ICEFORK_AUTHOR, else the OS user)")
+	flags.StringVar(&a.author, "author", "",
+		"the author of new commits, as 'Name <email>' (default: $ICEFORK_AUTHOR, else the OS user)")
 	flags.BoolVar(&a.json, "json", false, "print answers and errors as JSON")
 
 	addGroup := func(title string, commands ...*cobra.Command) {

@@ -102,16 +102,21 @@ The branch keeps its own work. For --take, the upstream is the source and the br
 		if err != nil {
 			return err
 		}
-		return a.printOutcome(action{"fast-forward", "Fast-forwarded", branch + " to " + cmp.Or(request.From, "latest")}, outcome)
+		return a.printOutcome(action{
+			"fast-forward", "Fast-forwarded", branch + " to " + cmp.Or(request.From, "latest"),
+		}, outcome)
 	})
-	addRefFlag(cmd, &request.From, "from", "REF", a.completeRefs, "where the changes come from (default: the branch's upstream)")
+	addRefFlag(cmd, &request.From, "from", "REF", a.completeRefs,
+		"where the changes come from (default: the branch's upstream)")
 	addStrategyFlags(cmd, &request.MergeOptions)
 	addTakeFlag(cmd, &takes)
 	return cmd
 }
 
 // changeBranch makes cmd a command that adds one commit to --branch, by default the active one.
-func (a *app) changeBranch(cmd *cobra.Command, options *spec.CommitOptions, body func(ctx context.Context, branch string, args []string) error) {
+func (a *app) changeBranch(
+	cmd *cobra.Command, options *spec.CommitOptions, body func(ctx context.Context, branch string, args []string) error,
+) {
 	var named string
 	addRefFlag(cmd, &named, "branch", "BRANCH", a.completeBranches, "the branch to change (default: the active branch)")
 	addCommitFlags(cmd, options)

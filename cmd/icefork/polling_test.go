@@ -70,7 +70,9 @@ func TestFollowingEventsPrintsEachOnceThroughAnOutage(t *testing.T) {
 		if n == 2 {
 			return ""
 		}
-		next, more := map[string]string{"after=7": `[{"id": 8}]`, "after=8": `[{"id": 9}], "next-page-token": "p"`}[r.URL.RawQuery]
+		next, more := map[string]string{
+			"after=7": `[{"id": 8}]`, "after=8": `[{"id": 9}], "next-page-token": "p"`,
+		}[r.URL.RawQuery]
 		if !more {
 			interrupt()
 			return ""
@@ -78,7 +80,9 @@ func TestFollowingEventsPrintsEachOnceThroughAnOutage(t *testing.T) {
 		return `{"events": ` + next + `}`
 	})
 	var stdout strings.Builder
-	require.Equal(t, exitDone, run(ctx, []string{"events", "--follow", "--after", "7", "--json", "--uri", uri}, nil, &stdout, io.Discard))
+	require.Equal(t, exitDone, run(ctx, []string{
+		"events", "--follow", "--after", "7", "--json", "--uri", uri,
+	}, nil, &stdout, io.Discard))
 	var ids []int64
 	for events := json.NewDecoder(strings.NewReader(stdout.String())); events.More(); {
 		var event spec.Event

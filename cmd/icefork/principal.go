@@ -26,9 +26,10 @@ and engines take it as their OAuth2 client id and secret.`,
 		newPrincipalRolesCommand(a, "grant", "Give roles to a principal", func(roles []string) spec.UpdatePrincipalRequest {
 			return spec.UpdatePrincipalRequest{AddRoles: roles}
 		}),
-		newPrincipalRolesCommand(a, "revoke", "Take roles from a principal", func(roles []string) spec.UpdatePrincipalRequest {
-			return spec.UpdatePrincipalRequest{RemoveRoles: roles}
-		}),
+		newPrincipalRolesCommand(a, "revoke", "Take roles from a principal",
+			func(roles []string) spec.UpdatePrincipalRequest {
+				return spec.UpdatePrincipalRequest{RemoveRoles: roles}
+			}),
 		newPrincipalRotateCommand(a), newPrincipalDeleteCommand(a), newPrincipalBootstrapCommand(a))
 	return []*cobra.Command{newWhoAmICommand(a), principal, newRoleCommand(a)}
 }
@@ -52,7 +53,9 @@ the NAME:SECRET in $ICEFORK_CREDENTIAL.`,
 					a.out.line("The server runs without authentication: everyone may do everything.")
 					return
 				}
-				a.out.table("", [][]string{{"Name:", identity.Name}, {"Roles:", listed(identity.Roles)}, {"Grants:", formatGrants(identity.Grants)}})
+				a.out.table("", [][]string{
+					{"Name:", identity.Name}, {"Roles:", listed(identity.Roles)}, {"Grants:", formatGrants(identity.Grants)},
+				})
 			})
 		}),
 	}
@@ -89,16 +92,19 @@ func newPrincipalListCommand(a *app) *cobra.Command {
 func newPrincipalCreateCommand(a *app) *cobra.Command {
 	var roles []string
 	cmd := &cobra.Command{
-		Use:     "create NAME",
-		Short:   "Add a principal, and print its credential once",
-		Long:    "Add a principal, and print its credential once. A name is up to 64 of a-z, 0-9, - and _, starting with a letter.",
-		Example: "  icefork principal create ada --role writer\n  icefork principal create nightly --role maintainer > nightly.credential",
-		Args:    arguments(1, 1),
+		Use:   "create NAME",
+		Short: "Add a principal, and print its credential once",
+		Long: "Add a principal, and print its credential once. A name is up to 64 of a-z, 0-9, - and _, starting " +
+			"with a letter.",
+		Example: "  icefork principal create ada --role writer\n  icefork principal create nightly --role maintainer > " +
+			"nightly.credential",
+		Args: arguments(1, 1),
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
 			return a.answerCredential(a.client.CreatePrincipal(ctx, spec.CreatePrincipalRequest{Name: args[0], Roles: roles}))
 		}),
 	}
-	cmd.Flags().StringSliceVar(&roles, "role", nil, "a `ROLE` to give it: admin, maintainer, writer, reader or one of your own (repeatable)")
+	cmd.Flags().StringSliceVar(&roles, "role", nil,
+		"a `ROLE` to give it: admin, maintainer, writer, reader or one of your own (repeatable)")
 	return cmd
 }
 
@@ -135,7 +141,9 @@ func newPrincipalShowCommand(a *app) *cobra.Command {
 	}
 }
 
-func newPrincipalRolesCommand(a *app, verb, short string, update func(roles []string) spec.UpdatePrincipalRequest) *cobra.Command {
+func newPrincipalRolesCommand(
+	a *app, verb, short string, update func(roles []string) spec.UpdatePrincipalRequest,
+) *cobra.Command {
 	return &cobra.Command{
 		Use:   verb + " NAME ROLE...",
 		Short: short,
@@ -151,7 +159,9 @@ func (a *app) answerPrincipal(p spec.Principal, err error) error {
 		return err
 	}
 	return a.answer(p, func() {
-		a.out.table("", [][]string{{"Principal:", p.Name}, {"Roles:", listed(p.Roles)}, {"Created:", formatDate(p.CreatedAt)}})
+		a.out.table("", [][]string{
+			{"Principal:", p.Name}, {"Roles:", listed(p.Roles)}, {"Created:", formatDate(p.CreatedAt)},
+		})
 	})
 }
 

@@ -14,7 +14,8 @@ import (
 	"github.com/icefork/icefork/server/auth"
 )
 
-var errNoLakeToBootstrap = errors.New("no lake is in that database: give the server's --data-dir or --database, after its first start")
+var errNoLakeToBootstrap = errors.New(
+	"no lake is in that database: give the server's --data-dir or --database, after its first start")
 
 func newPrincipalBootstrapCommand(a *app) *cobra.Command {
 	var (
@@ -54,6 +55,7 @@ The flags have environment variables, as those of serve do.`,
 	}
 	cmd.Flags().Var(dataDirFlag(&lake.dataDir), "data-dir", "the server's --data-dir")
 	cmd.Flags().Var(locationFlag(&lake.database), "database", "the server's --database")
-	cmd.Flags().BoolVar(&signOutAll, "new-signing-key", false, "also end every token that the lake has issued, as after a backup has leaked")
+	cmd.Flags().BoolVar(&signOutAll, "new-signing-key", false,
+		"also end every token that the lake has issued, as after a backup has leaked")
 	return cmd
 }

@@ -39,7 +39,8 @@ func pointPyIceberg(env, catalogs []string, uri, ref string, as signIn) (changed
 		settings = append(settings, [2]string{"token", as.token})
 	case as.credential != "":
 		// The catalog's own settings may name another token endpoint, which must not get this secret.
-		settings = append(settings, [2]string{"credential", as.credential}, [2]string{"oauth2-server-uri", uri + auth.TokenPath})
+		settings = append(settings, [2]string{"credential", as.credential},
+			[2]string{"oauth2-server-uri", uri + auth.TokenPath})
 	}
 	needsFile := false
 	for _, name := range catalogs {

@@ -20,12 +20,15 @@ func usePyIcebergConfig(t *testing.T, content string) {
 
 func TestPyIcebergsDefaultCatalogJoinsTheRun(t *testing.T) {
 	usePyIcebergConfig(t, "Default-Catalog: Prod-EU\n")
-	env, _, err := pointPyIceberg([]string{"pyiceberg_catalog__prod-eu__warehouse=main", "OTHER=1"}, nil, lakeURI, "work", signIn{})
+	env, _, err := pointPyIceberg([]string{"pyiceberg_catalog__prod-eu__warehouse=main", "OTHER=1"}, nil, lakeURI, "work",
+		signIn{})
 	require.NoError(t, err)
 	require.Equal(t, []string{
 		"OTHER=1",
-		"PYICEBERG_CATALOG__DEFAULT__TYPE=rest", "PYICEBERG_CATALOG__DEFAULT__URI=" + lakeURI, "PYICEBERG_CATALOG__DEFAULT__WAREHOUSE=work",
-		"PYICEBERG_CATALOG__PROD_EU__TYPE=rest", "PYICEBERG_CATALOG__PROD_EU__URI=" + lakeURI, "PYICEBERG_CATALOG__PROD_EU__WAREHOUSE=work",
+		"PYICEBERG_CATALOG__DEFAULT__TYPE=rest", "PYICEBERG_CATALOG__DEFAULT__URI=" + lakeURI,
+		"PYICEBERG_CATALOG__DEFAULT__WAREHOUSE=work",
+		"PYICEBERG_CATALOG__PROD_EU__TYPE=rest", "PYICEBERG_CATALOG__PROD_EU__URI=" + lakeURI,
+		"PYICEBERG_CATALOG__PROD_EU__WAREHOUSE=work",
 	}, env)
 
 	env, _, err = pointPyIceberg(nil, []string{"lake"}, lakeURI, "work", signIn{})
@@ -34,7 +37,8 @@ func TestPyIcebergsDefaultCatalogJoinsTheRun(t *testing.T) {
 }
 
 func TestACatalogThatNoVariableCanSpellGetsACopyOfTheSettings(t *testing.T) {
-	usePyIcebergConfig(t, "catalog:\n  My_Lake:\n    Warehouse: main\n    s3.access-key-id: 007\n  glue:\n    type: glue\n")
+	usePyIcebergConfig(t,
+		"catalog:\n  My_Lake:\n    Warehouse: main\n    s3.access-key-id: 007\n  glue:\n    type: glue\n")
 	env, cleanUp, err := pointPyIceberg(nil, []string{"MY_lake"}, lakeURI, "work", signIn{})
 	require.NoError(t, err)
 	require.Len(t, env, 1)

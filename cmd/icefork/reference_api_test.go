@@ -18,7 +18,8 @@ import (
 func (p *page) api(t *testing.T) {
 	document, err := openapi3.NewLoader().LoadFromData(spec.OpenAPI())
 	require.NoError(t, err)
-	p.paragraph("# API reference\n\nFrom [openapi.yaml](../../spec/openapi.yaml), which a server also serves at `/v1/openapi.yaml`.")
+	p.paragraph("# API reference\n\nFrom [openapi.yaml](../../spec/openapi.yaml), which a server also serves at " +
+		"`/v1/openapi.yaml`.")
 	p.paragraph("%s", document.Info.Description)
 
 	for _, tag := range document.Tags {

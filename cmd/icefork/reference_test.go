@@ -118,7 +118,8 @@ func (p *page) command(cmd *cobra.Command) {
 }
 
 func (p *page) settings(serve *cobra.Command) {
-	p.paragraph("# Settings\n\nThe flags of `icefork serve`. A flag wins over its variable. Durations take `s`, `m`, `h` and `d`.\n" +
+	p.paragraph("# Settings\n\nThe flags of `icefork serve`. A flag wins over its variable. Durations take `s`, `m`, " +
+		"`h` and `d`.\n" +
 		"The variable of a repeatable flag takes several values, separated by commas.")
 	p.table([]string{"Flag", "Variable", "Meaning", "Default"}, flagRows(serve.LocalFlags(), func(f *pflag.Flag) []string {
 		return []string{code("ICEFORK_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_")))}

@@ -52,9 +52,12 @@ and the exit status is 1.`,
 			}
 			result := restoration{Summary: summary}
 			if err := s.inspect(cmd.Context(), &result); err != nil {
-				return fmt.Errorf("the database is restored, but checking it failed; start a server on it, and run icefork verify: %w", err)
+				return fmt.Errorf(
+					"the database is restored, but checking it failed; start a server on it, and run icefork verify: %w", err)
 			}
-			return a.answerOrFail(result, result.Verification.ProblemCount > 0, func() { printRestoration(a.out, args[0], result) })
+			return a.answerOrFail(result, result.Verification.ProblemCount > 0, func() {
+				printRestoration(a.out, args[0], result)
+			})
 		},
 	}
 	s.addFlags(cmd.Flags())
@@ -87,7 +90,8 @@ func (s *lakeSettings) checkReaches(ctx context.Context, warehouse string) error
 	}
 	defer func() { _ = files.Close() }()
 	if files.Check(warehouse+"/table") != nil {
-		return usageErrorf("the backup's tables are in %s, and not in %s: add --warehouse %s", warehouse, files.Root(), engines.ShellQuote(warehouse))
+		return usageErrorf("the backup's tables are in %s, and not in %s: add --warehouse %s",
+			warehouse, files.Root(), engines.ShellQuote(warehouse))
 	}
 	return nil
 }
@@ -112,13 +116,15 @@ func printRestoration(out *printer, file string, r restoration) {
 	out.blank()
 	printVerification(out, r.Verification)
 	if slices.ContainsFunc(r.Verification.Problems, func(p spec.Problem) bool { return len(p.Refs) == 0 }) {
-		out.line("A missing file that only past commits need may have been collected since the backup. That harms no branch or tag.")
+		out.line("A missing file that only past commits need may have been collected since the backup. That harms no " +
+			"branch or tag.")
 	}
 	out.blank()
 	if len(r.NewerFiles) == 0 {
 		out.line("No metadata file is newer than the backup.")
 	} else {
-		out.line("The warehouse has %s newer than the backup, which the restored lake does not know:", count(len(r.NewerFiles), "metadata file"))
+		out.line("The warehouse has %s newer than the backup, which the restored lake does not know:",
+			count(len(r.NewerFiles), "metadata file"))
 		out.blank()
 		for _, newer := range r.NewerFiles {
 			out.line("  %s   %s", newer.Modified.Format(time.RFC3339), newer.Location)

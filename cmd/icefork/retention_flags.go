@@ -16,6 +16,8 @@ func addAgeFlag(cmd *cobra.Command, target **spec.Duration, name, usage string) 
 }
 
 func addRetentionFlags(cmd *cobra.Command, retention *spec.Retention) {
-	addAgeFlag(cmd, &retention.RetainHistory, "retain-history", "GC keeps the files of commits younger than this (default: 30d)")
-	addAgeFlag(cmd, &retention.MinFileAge, "min-file-age", "GC spares files younger than this, which a write may be about to commit (default: 3d)")
+	addAgeFlag(cmd, &retention.RetainHistory, "retain-history",
+		"GC keeps the files of commits younger than this (default: 30d)")
+	addAgeFlag(cmd, &retention.MinFileAge, "min-file-age",
+		"GC spares files younger than this, which a write may be about to commit (default: 3d)")
 }

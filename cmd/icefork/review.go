@@ -15,7 +15,8 @@ func printReview(out *printer, query spec.DiffQuery, diff spec.Diff) {
 	if query.MergeBase {
 		from = "the merge base with " + from
 	}
-	out.line("%s from %s (%s) to %s (%s)", count(len(diff.Changes), "change"), from, shortHash(diff.From), query.To, shortHash(diff.To))
+	out.line("%s from %s (%s) to %s (%s)",
+		count(len(diff.Changes), "change"), from, shortHash(diff.From), query.To, shortHash(diff.To))
 	for _, change := range diff.Changes {
 		out.blank()
 		out.line("%s", strings.Join(changeHeading(change), " "))

@@ -12,21 +12,25 @@ import (
 func TestReviewShowsEveryDetail(t *testing.T) {
 	sales := spec.Namespace{"sales"}
 	diff := spec.Diff{From: "0123456789", To: "abcdefabcdef", Changes: []spec.Change{
-		{Kind: spec.KindNamespace, Identifier: spec.Identifier{Namespace: sales}, Change: spec.ChangeChanged, Properties: []string{"owner"}},
-		{Kind: spec.KindTable, Identifier: spec.Identifier{Namespace: sales, Name: "orders"}, Change: spec.ChangeChanged, Details: &spec.TableDetails{
-			Operations:     map[string]int{"overwrite": 1, "append": 2},
-			Added:          spec.FileTotals{Rows: 28135, Files: 3, Bytes: 1200000, DeleteFiles: 1, DeleteRows: 40},
-			Removed:        spec.FileTotals{Rows: 1, Files: 1, Bytes: 900},
-			Partitions:     strings.Fields("d=1 d=2 d=3 d=4 d=5 d=6 d=7 d=8 d=9 d=10 d=11"),
-			PartitionCount: 1500,
-			Columns: []spec.ColumnChange{
-				{Name: "tip", Change: spec.ChangeAdded, To: "double"},
-				{Name: "fax", Change: spec.ColumnDropped, From: "string"},
-				{Name: "total", Change: spec.ChangeRenamed, From: "sum", To: "total"},
-				{Name: "id", Change: spec.ColumnRetyped, From: "int", To: "long"},
-				{Name: "id", Change: spec.ColumnMadeOptional},
-			},
-		}},
+		{
+			Kind: spec.KindNamespace, Identifier: spec.Identifier{Namespace: sales}, Change: spec.ChangeChanged,
+			Properties: []string{"owner"},
+		},
+		{Kind: spec.KindTable, Identifier: spec.Identifier{Namespace: sales, Name: "orders"}, Change: spec.ChangeChanged,
+			Details: &spec.TableDetails{
+				Operations:     map[string]int{"overwrite": 1, "append": 2},
+				Added:          spec.FileTotals{Rows: 28135, Files: 3, Bytes: 1200000, DeleteFiles: 1, DeleteRows: 40},
+				Removed:        spec.FileTotals{Rows: 1, Files: 1, Bytes: 900},
+				Partitions:     strings.Fields("d=1 d=2 d=3 d=4 d=5 d=6 d=7 d=8 d=9 d=10 d=11"),
+				PartitionCount: 1500,
+				Columns: []spec.ColumnChange{
+					{Name: "tip", Change: spec.ChangeAdded, To: "double"},
+					{Name: "fax", Change: spec.ColumnDropped, From: "string"},
+					{Name: "total", Change: spec.ChangeRenamed, From: "sum", To: "total"},
+					{Name: "id", Change: spec.ColumnRetyped, From: "int", To: "long"},
+					{Name: "id", Change: spec.ColumnMadeOptional},
+				},
+			}},
 		{
 			Kind: spec.KindTable, Identifier: spec.Identifier{Namespace: sales, Name: "v1.2"}, Change: spec.ChangeRenamed,
 			RenamedFrom: &spec.Identifier{Namespace: sales, Name: "draft"},

@@ -59,7 +59,9 @@ func newRoleShowCommand(a *app) *cobra.Command {
 		Use:   "show NAME",
 		Short: "Show a role",
 		Args:  arguments(1, 1),
-		RunE:  a.withServer(func(ctx context.Context, args []string) error { return a.answerRole(a.client.Role(ctx, args[0])) }),
+		RunE: a.withServer(func(ctx context.Context, args []string) error {
+			return a.answerRole(a.client.Role(ctx, args[0]))
+		}),
 	}
 }
 
@@ -77,8 +79,9 @@ func newRoleSetCommand(a *app) *cobra.Command {
   admin                         everything
 
 A part that is left out means all. In a pattern, * is any text and {user} is the caller's name.`,
-		Example: "  icefork role set analyst read:sales 'write:sales@{user}.*'\n  icefork role set release read merge@main 'tag@v*'",
-		Args:    arguments(2, math.MaxInt),
+		Example: "  icefork role set analyst read:sales 'write:sales@{user}.*'\n  icefork role set release read " +
+			"merge@main 'tag@v*'",
+		Args: arguments(2, math.MaxInt),
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
 			var request spec.SetRoleRequest
 			for _, text := range args[1:] {

@@ -8,7 +8,9 @@ import (
 
 // FuzzParseGrant holds "role list" to printing what "role set" reads as the same grant.
 func FuzzParseGrant(f *testing.F) {
-	for _, seed := range []string{"admin", "read:sales.eu", `write:sales."v1.2"@{user}.*`, "tag@v*@:", "read:`a b`", "write:@", "read:"} {
+	for _, seed := range []string{
+		"admin", "read:sales.eu", `write:sales."v1.2"@{user}.*`, "tag@v*@:", "read:`a b`", "write:@", "read:",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

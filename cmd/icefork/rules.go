@@ -23,9 +23,12 @@ func newRulesCommand(a *app) *cobra.Command {
 }
 
 // withRulesBranch makes cmd a command on the rules of --branch, by default the active one.
-func (a *app) withRulesBranch(cmd *cobra.Command, body func(ctx context.Context, branch spec.Branch, args []string) error) *cobra.Command {
+func (a *app) withRulesBranch(
+	cmd *cobra.Command, body func(ctx context.Context, branch spec.Branch, args []string) error,
+) *cobra.Command {
 	var named string
-	addRefFlag(cmd, &named, "branch", "BRANCH", a.completeBranches, "the branch that the rules guard (default: the active branch)")
+	addRefFlag(cmd, &named, "branch", "BRANCH", a.completeBranches,
+		"the branch that the rules guard (default: the active branch)")
 	cmd.RunE = a.withServer(func(ctx context.Context, args []string) error {
 		name, err := a.branchOrActive(ctx, named)
 		if err != nil {
@@ -158,13 +161,16 @@ func (a *app) noteMissingNames(ctx context.Context, branch string, rules spec.Ru
 			kind = spec.KindNamespace
 		}
 		if !found[namespace][id.Name] {
-			a.notes.line("warning: %s has no %s %s; its rule applies once it does", branch, kind, engines.ShellQuote(dottedName(id)))
+			a.notes.line("warning: %s has no %s %s; its rule applies once it does",
+				branch, kind, engines.ShellQuote(dottedName(id)))
 		}
 	}
 }
 
 func newRulesDeleteCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "delete", Short: "Remove all of a branch's rules, and print what they were", Args: arguments(0, 0)}
+	cmd := &cobra.Command{
+		Use: "delete", Short: "Remove all of a branch's rules, and print what they were", Args: arguments(0, 0),
+	}
 	return a.withRulesBranch(cmd, func(ctx context.Context, branch spec.Branch, _ []string) error {
 		rules, err := a.client.Rules(ctx, branch.Name)
 		if err != nil {

@@ -96,14 +96,17 @@ func (w *wrapper) run(ctx context.Context, argv []string) error {
 	return w.fail(ctx, run, spec.FailRunRequest{Error: err.Error(), ExitStatus: new(0)}, exitStatus(err))
 }
 
-// openRun never joins the open run of the same job: that holds the partial writes of a command that is still going, or was killed.
+// openRun never joins the open run of the same job: that holds the partial writes of a command that is still going, or
+// was killed.
 func (w *wrapper) openRun(ctx context.Context) (run spec.Run, err error) {
 	if w.open.Target, err = w.branchOrActive(ctx, w.open.Target); err != nil {
 		return run, err
 	}
 	// Looking first leaves the other run's lease alone, which opening would renew.
 	if w.open.JobID != "" {
-		for other, err := range w.client.Runs(ctx, spec.RunFilter{State: spec.RunOpen, Target: w.open.Target, JobID: w.open.JobID}) {
+		for other, err := range w.client.Runs(ctx, spec.RunFilter{
+			State: spec.RunOpen, Target: w.open.Target, JobID: w.open.JobID,
+		}) {
 			if err != nil {
 				return run, err
 			}
@@ -120,7 +123,8 @@ func (w *wrapper) openRun(ctx context.Context) (run spec.Run, err error) {
 }
 
 func errJobIsRunning(run spec.Run) error {
-	return runStateErrorf("the job %s already has the open run %s\nWait for it, or end it with: icefork runs fail %[2]s", run.JobID, run.ID)
+	return runStateErrorf("the job %s already has the open run %s\nWait for it, or end it with: icefork runs fail %[2]s",
+		run.JobID, run.ID)
 }
 
 func (w *wrapper) resumeRun(ctx context.Context) (spec.Run, error) {
@@ -133,7 +137,9 @@ func (w *wrapper) resumeRun(ctx context.Context) (spec.Run, error) {
 	case run.State == spec.RunOpen:
 		return run, runStateErrorf("the run %s is still open\nWait for it, or end it with: icefork runs fail %[1]s", run.ID)
 	}
-	return w.client.ResumeRun(ctx, run.ID, spec.RenewRunRequest{LeaseSeconds: w.open.LeaseSeconds, Command: w.open.Command})
+	return w.client.ResumeRun(ctx, run.ID, spec.RenewRunRequest{
+		LeaseSeconds: w.open.LeaseSeconds, Command: w.open.Command,
+	})
 }
 
 // fail ends the run, even after an interrupt. If the run has ended already, it tells how.
@@ -150,7 +156,8 @@ func (w *wrapper) fail(ctx context.Context, run spec.Run, request spec.FailRunRe
 		return err
 	})
 	if err != nil {
-		return statusError{status, fmt.Errorf("%s, and the server could not be told: %w\nAn open run fails when its lease runs out. See: icefork runs show %s",
+		return statusError{status, fmt.Errorf("%s, and the server could not be told: %w\nAn open run fails when its lease "+
+			"runs out. See: icefork runs show %s",
 			request.Error, err, run.ID)}
 	}
 	if ended.State == spec.RunCommitted && *request.ExitStatus == 0 {
@@ -161,7 +168,9 @@ func (w *wrapper) fail(ctx context.Context, run spec.Run, request spec.FailRunRe
 
 // leave never commits a run that something else ended, since another command may have resumed it by now.
 func (w *wrapper) leave(ctx context.Context, run spec.Run, end ending) error {
-	now, err := withTimeout(context.WithoutCancel(ctx), func(ctx context.Context) (spec.Run, error) { return w.client.Run(ctx, run.ID) })
+	now, err := withTimeout(context.WithoutCancel(ctx), func(ctx context.Context) (spec.Run, error) {
+		return w.client.Run(ctx, run.ID)
+	})
 	if err == nil && now.State == spec.RunOpen {
 		err = runStateErrorf("the run %s failed and was resumed by someone else, so it is theirs to commit", run.ID)
 	}
@@ -170,7 +179,8 @@ func (w *wrapper) leave(ctx context.Context, run spec.Run, end ending) error {
 	}
 	if now.State == spec.RunFailed {
 		// This only records the exit status: a failed run keeps its first error.
-		return w.fail(ctx, now, spec.FailRunRequest{Error: now.Error, ExitStatus: &end.status}, cmp.Or(end.status, exitFailed))
+		return w.fail(ctx, now, spec.FailRunRequest{Error: now.Error, ExitStatus: &end.status},
+			cmp.Or(end.status, exitFailed))
 	}
 	return w.finish(now, end.status)
 }
@@ -188,7 +198,8 @@ func (w *wrapper) finish(run spec.Run, status int) error {
 		}
 		notesOnly.printCommittedRun(run)
 		if run.Outcome != nil && run.Outcome.Status == spec.StatusUpToDate {
-			w.notes.line("warning: the command wrote nothing to the run. If it names its own catalog or warehouse, see --catalog and %s.", refPlaceholder)
+			w.notes.line("warning: the command wrote nothing to the run. If it names its own catalog or warehouse, see "+
+				"--catalog and %s.", refPlaceholder)
 		}
 	})
 	if err != nil || status == exitDone {

@@ -26,36 +26,41 @@ func (c *runCommit) addFlags(cmd *cobra.Command) {
 	addStrategyFlags(cmd, &c.request.MergeOptions)
 	addTakeFlag(cmd, &c.takes)
 	c.patience = 2 * time.Minute
-	cmd.Flags().Var((*durationFlag)(&c.patience), "retry-for", "how long to repeat the commit while the server fails or does not answer")
+	cmd.Flags().Var((*durationFlag)(&c.patience), "retry-for",
+		"how long to repeat the commit while the server fails or does not answer")
 }
 
 // commitRun repeats its call through lost connections and 5xx, which is safe: a run lands only once.
 func (a *app) commitRun(ctx context.Context, id string, commit runCommit) (run spec.Run, err error) {
 	err = a.persist(ctx, commit.patience, func() (err error) {
 		request := commit.request
-		request.Resolutions, err = a.resolutions(ctx, commit.takes, func(resolutions []spec.Resolution) (spec.Outcome, error) {
-			trial := request
-			trial.DryRun, trial.Resolutions = true, resolutions
-			_, err := a.client.CommitRun(ctx, id, trial)
-			if errors.Is(err, fault.RuleViolation) {
-				err = nil // for the real call to find, which fails the run
-			}
-			return spec.Outcome{}, err
-		})
+		request.Resolutions, err = a.resolutions(ctx, commit.takes,
+			func(resolutions []spec.Resolution) (spec.Outcome, error) {
+				trial := request
+				trial.DryRun, trial.Resolutions = true, resolutions
+				_, err := a.client.CommitRun(ctx, id, trial)
+				if errors.Is(err, fault.RuleViolation) {
+					err = nil // for the real call to find, which fails the run
+				}
+				return spec.Outcome{}, err
+			})
 		if err == nil {
 			run, err = a.client.CommitRun(ctx, id, request)
 		}
 		return err
 	})
 	if isTransient(err) && !commit.request.DryRun {
-		err = fmt.Errorf("%w\nThe run has landed whole or not at all. To see which: icefork runs show %s", err, engines.ShellQuote(id))
+		err = fmt.Errorf("%w\nThe run has landed whole or not at all. To see which: icefork runs show %s",
+			err, engines.ShellQuote(id))
 	}
 	return run, err
 }
 
 // runStateErrorf words a refusal as the server's own for a run in the wrong state.
 func runStateErrorf(format string, args ...any) error {
-	return &spec.Failure{Detail: spec.ErrorDetail{Message: fmt.Sprintf(format, args...), Type: fault.RunState, Code: http.StatusConflict}}
+	return &spec.Failure{
+		Detail: spec.ErrorDetail{Message: fmt.Sprintf(format, args...), Type: fault.RunState, Code: http.StatusConflict},
+	}
 }
 
 func newRunsCommitCommand(a *app) *cobra.Command {

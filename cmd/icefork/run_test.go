@@ -27,7 +27,9 @@ type flakyLake struct {
 }
 
 // newFlakyLake hands each call of this verb to intercept, with its number from 1 and the way to the server.
-func newFlakyLake(t *testing.T, verb string, intercept func(n int32, w http.ResponseWriter, pass func(http.ResponseWriter))) flakyLake {
+func newFlakyLake(
+	t *testing.T, verb string, intercept func(n int32, w http.ResponseWriter, pass func(http.ResponseWriter)),
+) flakyLake {
 	t.Helper()
 	uri, err := startServer(t.TempDir(), t.Cleanup)
 	require.NoError(t, err)
@@ -75,7 +77,8 @@ func TestRunRepeatsItsCommitUntilItHasAnAnswer(t *testing.T) {
 	lake := newFlakyLake(t, "commit", func(n int32, w http.ResponseWriter, pass func(http.ResponseWriter)) {
 		switch n {
 		case 1:
-			http.Error(w, `{"error": {"message": "busy", "type": "InternalServerError", "code": 500}}`, http.StatusInternalServerError)
+			http.Error(w, `{"error": {"message": "busy", "type": "InternalServerError", "code": 500}}`,
+				http.StatusInternalServerError)
 		case 2:
 			http.Error(w, "no upstream", http.StatusBadGateway)
 		case 3:
@@ -98,11 +101,14 @@ func TestCommitLearnsOfARefusalWhoseAnswerWasLost(t *testing.T) {
 	})
 	opened, _, err := lake.direct.OpenRun(t.Context(), spec.OpenRunRequest{})
 	require.NoError(t, err)
-	_, err = lake.direct.ReportCheck(t.Context(), opened.Branch, spec.CheckRequest{Name: "totals", Status: spec.CheckFailed})
+	_, err = lake.direct.ReportCheck(t.Context(), opened.Branch,
+		spec.CheckRequest{Name: "totals", Status: spec.CheckFailed})
 	require.NoError(t, err)
 
 	var stdout strings.Builder
-	status := run(t.Context(), []string{"runs", "commit", opened.ID, "--json", "--uri", lake.proxy}, nil, &stdout, io.Discard)
+	status := run(t.Context(), []string{
+		"runs", "commit", opened.ID, "--json", "--uri", lake.proxy,
+	}, nil, &stdout, io.Discard)
 	require.Equal(t, exitConflict, status, stdout.String())
 	var failure spec.Failure
 	require.NoError(t, json.Unmarshal([]byte(stdout.String()), &failure))
@@ -111,7 +117,9 @@ func TestCommitLearnsOfARefusalWhoseAnswerWasLost(t *testing.T) {
 }
 
 func TestRunGivesUpOnACommitWithoutClaimingToKnow(t *testing.T) {
-	lake := newFlakyLake(t, "commit", func(int32, http.ResponseWriter, func(http.ResponseWriter)) { panic(http.ErrAbortHandler) })
+	lake := newFlakyLake(t, "commit", func(int32, http.ResponseWriter, func(http.ResponseWriter)) {
+		panic(http.ErrAbortHandler)
+	})
 	status, stdout := lake.wrap(t.Context(), strings.NewReader(""), "--retry-for", "200ms")
 	require.Equal(t, exitFailed, status)
 	require.Contains(t, stdout, "icefork runs show "+lake.onlyRun().ID)

@@ -17,14 +17,16 @@ func newRunsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "runs",
 		Short: "List and show runs, or take one through separate processes",
-		Long:  "List and show runs, or take one through separate processes.\nA command that is given no ID takes it from $" + runVariable + ".",
+		Long: "List and show runs, or take one through separate processes.\nA command that is given no ID takes it from $" +
+			runVariable + ".",
 		Example: `  export ICEFORK_RUN_ID=$(icefork runs open --on main --job-id nightly-42 --lease 2d)
   icefork runs exec -- python load.py
   icefork runs check totals -- python check_totals.py
   icefork runs commit`,
 	}
 	cmd.AddCommand(newRunsOpenCommand(a), newRunsExecCommand(a), newRunsCheckCommand(a), newRunsCommitCommand(a),
-		newRunsFailCommand(a), newRunsResumeCommand(a), newRunsHeartbeatCommand(a), newRunsListCommand(a), newRunsShowCommand(a))
+		newRunsFailCommand(a), newRunsResumeCommand(a), newRunsHeartbeatCommand(a), newRunsListCommand(a),
+		newRunsShowCommand(a))
 	return cmd
 }
 
@@ -50,10 +52,13 @@ func (a *app) withRunID(cmd *cobra.Command, body func(ctx context.Context, id st
 }
 
 func (a *app) addOpenRunFlags(cmd *cobra.Command, request *spec.OpenRunRequest, defaultLease string) {
-	addRefFlag(cmd, &request.Target, "on", "BRANCH", a.completeBranches, "the branch on which the run lands (default: the active branch)")
-	cmd.Flags().Var(nonBlank(&request.JobID, "ID"), "job-id", "the scheduler's name for this work, kept in the commit's properties")
+	addRefFlag(cmd, &request.Target, "on", "BRANCH", a.completeBranches,
+		"the branch on which the run lands (default: the active branch)")
+	cmd.Flags().Var(nonBlank(&request.JobID, "ID"), "job-id",
+		"the scheduler's name for this work, kept in the commit's properties")
 	cmd.Flags().Var(nonBlank(&request.ProjectID, "ID"), "project-id", "the job's project, kept in the commit's properties")
-	request.Strict = cmd.Flags().Bool("strict", true, "a failed check blocks the commit; with --strict=false it is a warning")
+	request.Strict = cmd.Flags().
+		Bool("strict", true, "a failed check blocks the commit; with --strict=false it is a warning")
 	addLeaseFlag(cmd, &request.LeaseSeconds, defaultLease)
 }
 
@@ -62,8 +67,9 @@ func newRunsOpenCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "open",
 		Short: "Open a run, and print its id",
-		Long:  "Open a run, and print its id. If the job has an open run on that branch, this renews its lease and prints its id.",
-		Args:  arguments(0, 0),
+		Long: "Open a run, and print its id. If the job has an open run on that branch, this renews its lease and " +
+			"prints its id.",
+		Args: arguments(0, 0),
 		RunE: a.withServer(func(ctx context.Context, _ []string) (err error) {
 			if request.Target, err = a.branchOrActive(ctx, request.Target); err != nil {
 				return err

@@ -32,12 +32,16 @@ func newRunsListCommand(a *app) *cobra.Command {
 			rows := [][]string{{"RUN", "STATE", "TARGET", "JOB", "USER", "OPENED", "ERROR"}}
 			for _, run := range runs {
 				summary, _, _ := strings.Cut(run.Error, "\n")
-				rows = append(rows, []string{run.ID, run.State, run.Target, cmp.Or(run.JobID, "-"), run.User, humanize.Time(run.OpenedAt), summary})
+				rows = append(rows, []string{
+					run.ID, run.State, run.Target, cmp.Or(run.JobID, "-"), run.User, humanize.Time(run.OpenedAt), summary,
+				})
 			}
 			a.out.table("", rows)
 		})
 	})
-	addChoiceFlag(cmd, &filter.State, "state", []string{spec.RunOpen, spec.RunCommitted, spec.RunFailed}, "only those in this state")
+	addChoiceFlag(cmd, &filter.State, "state", []string{
+		spec.RunOpen, spec.RunCommitted, spec.RunFailed,
+	}, "only those in this state")
 	addRefFlag(cmd, &filter.Target, "on", "BRANCH", a.completeBranches, "only those with this target")
 	cmd.Flags().Var(nonBlank(&filter.JobID, "ID"), "job-id", "only those of this job")
 	cmd.Flags().Var(nonBlank(&filter.ProjectID, "ID"), "project-id", "only those of this project")
@@ -46,7 +50,9 @@ func newRunsListCommand(a *app) *cobra.Command {
 }
 
 // completeRuns offers the latest runs only, since a lake has no end of them.
-func (a *app) completeRuns(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (a *app) completeRuns(
+	cmd *cobra.Command, _ []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	const latest = 100
 	return completeNames(a, cmd, typed, func(ctx context.Context) iter.Seq2[spec.Run, error] {
 		return atMost(latest, a.client.Runs(ctx, spec.RunFilter{}))
@@ -108,7 +114,8 @@ func runFacts(run spec.Run) [][]string {
 		{"Run:", run.ID}, {"State:", run.State}, {"Target:", run.Target}, {"Branch:", branch}, {"Commit:", run.Hash},
 		{"Job:", run.JobID}, {"Project:", run.ProjectID}, {"User:", run.User}, {"Strict:", strconv.FormatBool(run.Strict)},
 		{"Command:", commandLine(run.Command)}, {"Exit status:", status},
-		{"Opened:", formatDate(run.OpenedAt)}, {"Expires:", formatOptionalDate(run.ExpiresAt)}, {"Ended:", formatOptionalDate(run.EndedAt)},
+		{"Opened:", formatDate(run.OpenedAt)}, {"Expires:", formatOptionalDate(run.ExpiresAt)},
+		{"Ended:", formatOptionalDate(run.EndedAt)},
 	}, func(row []string) bool { return row[1] == "" })
 }
 
@@ -143,7 +150,8 @@ func printFailedRun(p *printer, cmd *cobra.Command, run spec.Run) {
 		hints = append(hints, []string{"Commit it as it is:", commit})
 	}
 	if len(run.Command) > 0 {
-		resume := commandLine(slices.Concat([]string{"icefork", "run", "--resume", run.ID}, catalogFlags(cmd), []string{"--"}, run.Command))
+		resume := commandLine(slices.Concat([]string{"icefork", "run", "--resume", run.ID}, catalogFlags(cmd), []string{"--"},
+			run.Command))
 		if cmd.Flags().Lookup("catalog") == nil { // a run does not record it
 			resume += "   # with its --catalog, if it had one"
 		}

@@ -110,7 +110,9 @@ func tablePath(id spec.Identifier) string {
 
 func (e engine) create(id spec.Identifier) {
 	definition := icebergtest.Definition(2, "month")
-	e.call(http.MethodPost, tablesPath(id.Namespace), object{"name": id.Name, "schema": definition.Schema, "partition-spec": definition.PartitionSpec})
+	e.call(http.MethodPost, tablesPath(id.Namespace), object{
+		"name": id.Name, "schema": definition.Schema, "partition-spec": definition.PartitionSpec,
+	})
 }
 
 func (e engine) load(id spec.Identifier) *iceberg.Table {

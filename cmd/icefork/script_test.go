@@ -23,7 +23,8 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"icefork": main})
 }
 
-// TestScripts runs each scenario in testdata against a server of its own. Besides testscript's commands, a scenario has:
+// TestScripts runs each scenario in testdata against a server of its own.
+// Besides testscript's commands, a scenario has:
 //
 //	exits STATUS PROGRAM ARG...   run a program that must end with that status
 //	capture NAME REGEXP           set a variable to the first group of a match in the last output
@@ -57,7 +58,8 @@ func startServer(dataDir string, atEnd func(func()), flags ...string) (string, e
 	go func() {
 		defer close(stopped)
 		defer printed.Close()
-		run(ctx, append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", dataDir}, flags...), strings.NewReader(""), printed, printed)
+		run(ctx, append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", dataDir}, flags...), strings.NewReader(""),
+			printed, printed)
 	}()
 	atEnd(func() {
 		stop()

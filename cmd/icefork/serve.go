@@ -105,6 +105,7 @@ func (s *serveSettings) announce(out io.Writer, uri, warehouse string, asJSON bo
 		return json.NewEncoder(out).Encode(map[string]string{"uri": uri, "warehouse": warehouse})
 	}
 	snippet := engines.PyIceberg(engines.Connection{URI: uri, Ref: mainBranch, Authenticated: s.auth.isOn()})
-	_, err := fmt.Fprintf(out, "Icefork is serving on %s\nIts tables are in %s\n\nTo connect from Python:\n\n%s\n", uri, escape.Line(warehouse), snippet)
+	_, err := fmt.Fprintf(out, "Icefork is serving on %s\nIts tables are in %s\n\nTo connect from Python:\n\n%s\n",
+		uri, escape.Line(warehouse), snippet)
 	return err
 }

@@ -35,22 +35,31 @@ type authSettings struct {
 func (s *authSettings) addFlags(flags *pflag.FlagSet) {
 	s.tokenLifetime = durationFlag(auth.DefaultTokenLifetime)
 	flags.StringVar(&s.address, "listen", "127.0.0.1:8181", "the address; one beyond loopback needs --auth")
-	flags.BoolVar(&s.on, "auth", false, "serve only callers who sign in; --bootstrap-credential and --oidc-issuer imply it")
-	flags.BoolVar(&s.insecure, "insecure-no-auth", false, "let everyone do everything, even beyond loopback or on a lake that has had authentication")
+	flags.BoolVar(&s.on, "auth", false,
+		"serve only callers who sign in; --bootstrap-credential and --oidc-issuer imply it")
+	flags.BoolVar(&s.insecure, "insecure-no-auth", false,
+		"let everyone do everything, even beyond loopback or on a lake that has had authentication")
 	flags.StringVar(&s.bootstrap, "bootstrap-credential", "",
-		"the first administrator as `NAME:SECRET`, made only if the lake has no principal; prefer the variable, since others can see flags")
+		"the first administrator as `NAME:SECRET`, made only if the lake has no principal; prefer the variable, since "+
+			"others can see flags")
 	flags.Var(&s.tokenLifetime, "token-lifetime", "how long a token, or a sign-in to the web UI, lasts")
 	flags.Var(textFlag{&s.certificate.certFile, input.Path}, "tls-cert",
 		"serve HTTPS with the certificate chain in this PEM `FILE`, which is read again when it changes")
 	flags.Var(textFlag{&s.certificate.keyFile, input.Path}, "tls-key", "the PEM `FILE` of the certificate's private key")
 
 	flags.StringVar(&s.oidc.Issuer, "oidc-issuer", "", "take the bearer tokens of the OIDC provider at this `URL`")
-	flags.StringVar(&s.oidc.Audience, "oidc-audience", "", "the audience that those tokens must name (default: --oidc-client-id)")
-	flags.StringVar(&s.oidc.NameClaim, "oidc-name-claim", "sub", "the claim that names the user, who must not be able to choose it")
-	flags.StringVar(&s.oidc.GroupsClaim, "oidc-groups-claim", "groups", "the claim that lists the user's groups, or a dotted path such as realm_access.roles")
-	flags.StringArrayVar(&s.groupRoles, "oidc-role", nil, "give a role to a group, as `GROUP=ROLE`; the group * is every user (repeatable)")
-	flags.StringVar(&s.oidc.ClientID, "oidc-client-id", "", "let people sign in to the web UI at the provider, as this client")
-	flags.StringVar(&s.oidc.ClientSecret, "oidc-client-secret", "", "that client's secret, if it has one; prefer the variable")
+	flags.StringVar(&s.oidc.Audience, "oidc-audience", "",
+		"the audience that those tokens must name (default: --oidc-client-id)")
+	flags.StringVar(&s.oidc.NameClaim, "oidc-name-claim", "sub",
+		"the claim that names the user, who must not be able to choose it")
+	flags.StringVar(&s.oidc.GroupsClaim, "oidc-groups-claim", "groups",
+		"the claim that lists the user's groups, or a dotted path such as realm_access.roles")
+	flags.StringArrayVar(&s.groupRoles, "oidc-role", nil,
+		"give a role to a group, as `GROUP=ROLE`; the group * is every user (repeatable)")
+	flags.StringVar(&s.oidc.ClientID, "oidc-client-id", "",
+		"let people sign in to the web UI at the provider, as this client")
+	flags.StringVar(&s.oidc.ClientSecret, "oidc-client-secret", "",
+		"that client's secret, if it has one; prefer the variable")
 }
 
 func (s *authSettings) isOn() bool { return s.on || s.bootstrap != "" || s.oidc.Issuer != "" }
@@ -94,10 +103,12 @@ func (s *authSettings) checkOIDC() error {
 		return nil
 	}
 	switch issuer, err := url.Parse(o.Issuer); {
-	case err != nil || issuer.Host == "" || issuer.Scheme != "https" && (issuer.Scheme != "http" || !server.IsLoopback(issuer.Hostname())):
+	case err != nil || issuer.Host == "" ||
+		issuer.Scheme != "https" && (issuer.Scheme != "http" || !server.IsLoopback(issuer.Hostname())):
 		return usageErrorf("--oidc-issuer is an https:// URL, exactly as in the iss claim of the provider's tokens")
 	case o.Audience == "":
-		return usageErrorf("--oidc-issuer needs --oidc-audience: without it, a token for any other application would be taken")
+		return usageErrorf(
+			"--oidc-issuer needs --oidc-audience: without it, a token for any other application would be taken")
 	case o.ClientSecret != "" && o.ClientID == "":
 		return usageErrorf("--oidc-client-secret needs --oidc-client-id")
 	}
@@ -150,9 +161,12 @@ func (s *authSettings) apply(ctx context.Context, lake *branching.Lake, options 
 		if wasOn, err := auth.WasOn(ctx, lake.Store()); !wasOn {
 			return err
 		}
-		return usageErrorf("this lake has had authentication: serve it with --auth, or with --insecure-no-auth to let everyone do everything")
+		return usageErrorf("this lake has had authentication: serve it with --auth, or with --insecure-no-auth to let " +
+			"everyone do everything")
 	}
-	if options.Auth, err = auth.Open(ctx, lake, auth.Config{TokenLifetime: time.Duration(s.tokenLifetime), OIDC: s.oidc, Log: log}); err != nil {
+	if options.Auth, err = auth.Open(ctx, lake, auth.Config{
+		TokenLifetime: time.Duration(s.tokenLifetime), OIDC: s.oidc, Log: log,
+	}); err != nil {
 		return err
 	}
 	if !s.isOnLoopback() && s.certificate.certFile == "" {

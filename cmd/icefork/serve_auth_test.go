@@ -29,7 +29,9 @@ func checkedAuthSettings(t *testing.T, line string) (*authSettings, error) {
 // A check opens nothing, so these addresses are only text.
 func TestAuthenticationSettingsAreCheckedTogether(t *testing.T) {
 	const oidc = "--oidc-issuer https://id.example --oidc-audience lake "
-	for _, line := range []string{"--listen :99999 --auth", "--listen :99999 --insecure-no-auth", oidc + "--listen :99999", "--listen [::1]:99999"} {
+	for _, line := range []string{
+		"--listen :99999 --auth", "--listen :99999 --insecure-no-auth", oidc + "--listen :99999", "--listen [::1]:99999",
+	} {
 		_, err := checkedAuthSettings(t, line)
 		require.NoError(t, err, line)
 	}
@@ -57,7 +59,10 @@ func TestAuthenticationSettingsAreCheckedTogether(t *testing.T) {
 
 func TestARenewedCertificateIsServedOnceBothItsFilesAreThere(t *testing.T) {
 	folder := t.TempDir()
-	files := &certificateFiles{certFile: filepath.Join(folder, "cert.pem"), keyFile: filepath.Join(folder, "key.pem"), log: slog.New(slog.DiscardHandler)}
+	files := &certificateFiles{
+		certFile: filepath.Join(folder, "cert.pem"), keyFile: filepath.Join(folder, "key.pem"),
+		log: slog.New(slog.DiscardHandler),
+	}
 	plain := httptest.NewUnstartedServer(nil)
 	defer plain.Close()
 	_, err := files.secure(plain.Listener)
@@ -68,7 +73,9 @@ func TestARenewedCertificateIsServedOnceBothItsFilesAreThere(t *testing.T) {
 	issue := func(serial int64) func() {
 		public, private, err := ed25519.GenerateKey(nil)
 		require.NoError(t, err)
-		template := &x509.Certificate{SerialNumber: big.NewInt(serial), DNSNames: []string{"localhost"}, NotAfter: time.Now().Add(time.Hour)}
+		template := &x509.Certificate{
+			SerialNumber: big.NewInt(serial), DNSNames: []string{"localhost"}, NotAfter: time.Now().Add(time.Hour),
+		}
 		cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 		require.NoError(t, err)
 		key, err := x509.MarshalPKCS8PrivateKey(private)
@@ -77,7 +84,8 @@ func TestARenewedCertificateIsServedOnceBothItsFilesAreThere(t *testing.T) {
 		trusted.AppendCertsFromPEM(certPEM)
 		require.NoError(t, os.WriteFile(files.certFile, certPEM, 0o600))
 		return func() {
-			require.NoError(t, os.WriteFile(files.keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+			require.NoError(t,
+				os.WriteFile(files.keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 		}
 	}
 	issue(1)()

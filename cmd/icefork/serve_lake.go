@@ -29,7 +29,8 @@ type lakeSettings struct {
 
 func (s *lakeSettings) addFlags(flags *pflag.FlagSet) {
 	flags.Var(dataDirFlag(&s.dataDir), "data-dir", "the home of the default database and warehouse")
-	flags.Var(locationFlag(&s.database), "database", "a postgres:// URL or a SQLite file (default: icefork.db in the data dir)")
+	flags.Var(locationFlag(&s.database), "database",
+		"a postgres:// URL or a SQLite file (default: icefork.db in the data dir)")
 	s.storage.addFlags(flags)
 }
 
@@ -76,7 +77,9 @@ func (s *lakeSettings) openLake(ctx context.Context) (lake *branching.Lake, clos
 }
 
 // openKeeper refuses a lake whose database belongs with another warehouse.
-func (s *lakeSettings) openKeeper(ctx context.Context, lake *branching.Lake, log *slog.Logger) (*retention.Keeper, error) {
+func (s *lakeSettings) openKeeper(
+	ctx context.Context, lake *branching.Lake, log *slog.Logger,
+) (*retention.Keeper, error) {
 	databaseFile, err := store.FileOf(s.databaseAddress())
 	if err != nil {
 		return nil, err

@@ -43,13 +43,17 @@ func (s *operationsSettings) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.LogRequests, "log-requests", false, "log every request at the info level, and not only at debug")
 
 	s.RequestTimeout = server.DefaultRequestTimeout
-	flags.Var((*durationFlag)(&s.RequestTimeout), "request-timeout", "when a request that has changed nothing yet is ended with a 503")
-	add("max-requests", "int", strconv.Itoa(server.DefaultMaxRequests), "how many requests can be under way; more get a 503", s.setMaxRequests)
+	flags.Var((*durationFlag)(&s.RequestTimeout), "request-timeout",
+		"when a request that has changed nothing yet is ended with a 503")
+	add("max-requests", "int", strconv.Itoa(server.DefaultMaxRequests),
+		"how many requests can be under way; more get a 503", s.setMaxRequests)
 	add("max-body-memory", "size", humanize.IBytes(server.DefaultMaxBodyMemory),
 		"how much the request bodies of over 64 KiB can hold together; more get a 503", s.setMaxBodyMemory)
 	flags.Var((*durationFlag)(&s.drainDelay), "drain-delay",
-		"how long to go on serving after a signal, with /readyz failing, so that a load balancer can notice; no time if not set")
-	flags.StringVar(&s.profileAddress, "profile-listen", "", "a loopback address that serves Go's profiles at /debug/pprof/, without authentication (default: none)")
+		"how long to go on serving after a signal, with /readyz failing, so that a load balancer can notice; no "+
+			"time if not set")
+	flags.StringVar(&s.profileAddress, "profile-listen", "",
+		"a loopback address that serves Go's profiles at /debug/pprof/, without authentication (default: none)")
 }
 
 func (s *operationsSettings) setLogFormat(text string) error {
@@ -96,7 +100,9 @@ func (s *operationsSettings) apply(ctx context.Context, options *server.Options)
 }
 
 // serveUntilDone lets the requests under way finish once ctx ends.
-func (s *operationsSettings) serveUntilDone(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+func (s *operationsSettings) serveUntilDone(
+	ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger,
+) error {
 	// There is no WriteTimeout: it counts from the request, and would cut off the answer to a slow commit.
 	served := &http.Server{
 		Handler:           handler,

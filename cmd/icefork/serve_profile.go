@@ -20,7 +20,8 @@ func (s *operationsSettings) startProfiler(ctx context.Context, log *slog.Logger
 		return func() {}, nil
 	}
 	if host, _, err := net.SplitHostPort(s.profileAddress); err != nil || !server.IsLoopback(host) {
-		return nil, usageErrorf("--profile-listen %q is refused: profiles are served on loopback only, as in 127.0.0.1:6060", s.profileAddress)
+		return nil, usageErrorf("--profile-listen %q is refused: profiles are served on loopback only, as in 127.0.0.1:6060",
+			s.profileAddress)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.profileAddress)
 	if err != nil {
@@ -36,14 +37,15 @@ func (s *operationsSettings) startProfiler(ctx context.Context, log *slog.Logger
 	routes.HandleFunc("/debug/pprof/profile", pprof.Profile)
 	routes.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
 	routes.HandleFunc("/debug/pprof/trace", pprof.Trace)
-	profiler := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A web page can point its own host name at loopback.
-		if !server.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
-			http.Error(w, "only localhost and loopback addresses are served", http.StatusForbidden)
-			return
-		}
-		routes.ServeHTTP(w, r)
-	})}
+	profiler := &http.Server{ReadHeaderTimeout: time.Minute,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// A web page can point its own host name at loopback.
+			if !server.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
+				http.Error(w, "only localhost and loopback addresses are served", http.StatusForbidden)
+				return
+			}
+			routes.ServeHTTP(w, r)
+		})}
 	go func() { _ = profiler.Serve(listener) }()
 	log.Info("serving profiles", "url", "http://"+listener.Addr().String()+"/debug/pprof/")
 	return func() { _ = profiler.Close() }, nil

@@ -32,13 +32,15 @@ type storageSettings struct {
 
 func (s *storageSettings) addFlags(flags *pflag.FlagSet) {
 	flags.Var(locationFlag(&s.warehouse), "warehouse",
-		"where the tables' files are: a folder, or a file://, s3://, gs:// or abfss:// URL (default: warehouse in the data dir)")
+		"where the tables' files are: a folder, or a file://, s3://, gs:// or abfss:// URL (default: warehouse in "+
+			"the data dir)")
 	flags.Var(locationFlag(&s.former), "former-warehouse",
 		"the database's warehouse until now, whose tables stay there while new ones go to --warehouse (default: none)")
 	flags.StringArrayVar(&s.allowed, "allow-location", nil, "another root that tables may use; repeatable")
 	flags.StringVar(&s.clouds.S3Options.Addressing, "s3-addressing", "",
 		"where a bucket's name goes in an S3 URL: path or virtual (default: path for a custom endpoint, virtual for AWS)")
-	flags.StringVar(&s.clouds.S3Options.ClientEndpoint, "s3-client-endpoint", "", "the S3 endpoint that engines are told to use (default: the server's own)")
+	flags.StringVar(&s.clouds.S3Options.ClientEndpoint, "s3-client-endpoint", "",
+		"the S3 endpoint that engines are told to use (default: the server's own)")
 	flags.StringSliceVar(&s.ways, "s3-delegation", nil,
 		"let engines without keys at a table's files, by vended-credentials or remote-signing; repeatable, best first")
 	flags.StringVar(&s.role, "s3-role", "", "the ARN of the role that the server assumes on an engine's behalf")
@@ -88,7 +90,9 @@ func (s *storageSettings) apply(ctx context.Context, files *warehouse.Warehouse,
 	if len(s.ways) == 0 {
 		return nil
 	}
-	chosen := cloud.DelegationOptions{Vending: slices.Contains(s.ways, spec.VendedCredentials), Role: s.role, Lifetime: time.Duration(s.lifetime)}
+	chosen := cloud.DelegationOptions{
+		Vending: slices.Contains(s.ways, spec.VendedCredentials), Role: s.role, Lifetime: time.Duration(s.lifetime),
+	}
 	if options.Storage.Delegate, err = s.clouds.Delegate(ctx, files, chosen, time.Now); err != nil {
 		return fmt.Errorf("cannot use --s3-delegation: %w", err)
 	}

@@ -26,7 +26,8 @@ func TestServeTakesFromTheEnvironmentWhatTheFlagsLeaveOut(t *testing.T) {
 	status := make(chan int, 1)
 	go func() {
 		defer out.Close()
-		status <- run(ctx, []string{"serve", "--json", "--warehouse", folder + "/files"}, strings.NewReader(""), out, t.Output())
+		status <- run(ctx, []string{"serve", "--json", "--warehouse", folder + "/files"}, strings.NewReader(""), out,
+			t.Output())
 	}()
 	var serving struct{ URI, Warehouse string }
 	require.NoError(t, json.NewDecoder(announced).Decode(&serving))
@@ -41,9 +42,11 @@ func TestServeTakesFromTheEnvironmentWhatTheFlagsLeaveOut(t *testing.T) {
 		require.Equal(t, http.StatusOK, response.StatusCode, "%s", body)
 		return string(body)
 	}
-	require.Contains(t, answer(http.Get(serving.URI+"/v1/config")), `"icefork.default-namespace":"sales"`) //nolint:bodyclose // answer does
+	require.Contains(t, answer(http.Get(serving.URI+"/v1/config")),
+		`"icefork.default-namespace":"sales"`) //nolint:bodyclose // answer does
 	placed := `{"namespace": ["n"], "properties": {"location": "` + folder + `/b"}}`
-	answer(http.Post(serving.URI+"/v1/namespaces", "application/json", strings.NewReader(placed))) //nolint:bodyclose // answer does
+	answer(http.Post(serving.URI+"/v1/namespaces", "application/json",
+		strings.NewReader(placed))) //nolint:bodyclose // answer does
 	stop()
 	require.Zero(t, <-status)
 }
@@ -53,7 +56,8 @@ func TestServeRefusesToListenBeyondLoopback(t *testing.T) {
 	for _, address := range []string{":99999", "0.0.0.0:99999", "[::]:99999"} {
 		var printed strings.Builder
 		folder := filepath.Join(t.TempDir(), "data")
-		require.Equal(t, 2, run(t.Context(), []string{"serve", "--listen", address, "--data-dir", folder}, strings.NewReader(""), &printed, &printed))
+		require.Equal(t, 2, run(t.Context(), []string{"serve", "--listen", address, "--data-dir", folder},
+			strings.NewReader(""), &printed, &printed))
 		require.Contains(t, printed.String(), "loopback only")
 		require.NoDirExists(t, folder)
 	}

@@ -33,16 +33,19 @@ func (u *upkeep) addFlags(flags *pflag.FlagSet) {
 		flags.Var((*durationFlag)(into), name, usage)
 	}
 	defaults := branching.DefaultArchiving()
-	add(&u.archiving.After, "archive-after", defaults.After, "how long a branch can go without a write before it is archived")
+	add(&u.archiving.After, "archive-after", defaults.After,
+		"how long a branch can go without a write before it is archived")
 	add(&u.archiving.Reminder, "archive-reminder", defaults.Reminder, "how long before that the reminder goes out")
 	add(&u.archiving.Grace, "archive-grace", defaults.Grace, "how long an archived branch keeps its files")
 	add(&u.sweepInterval, "sweep-interval", time.Minute, "how often idle branches and the leases of runs are looked at")
 	add(&u.expireInterval, "expire-interval", 0, "how often snapshots are expired on all branches; never if not set")
 	add(&u.gcInterval, "gc-interval", 0, "how often GC runs and deletes; never if not set")
 	add(&u.gcRetainHistory, "gc-retain-history", retention.DefaultRetainHistory, "the history that scheduled GC keeps")
-	add(&u.gcMinimumFileAge, "gc-min-file-age", retention.DefaultMinFileAge, "the age below which scheduled GC spares a file")
+	add(&u.gcMinimumFileAge, "gc-min-file-age", retention.DefaultMinFileAge,
+		"the age below which scheduled GC spares a file")
 	flags.StringArrayVar(&u.webhooks, "webhook", nil, "a URL to post every event to; repeatable")
-	flags.StringVar(&u.webhookSecret, "webhook-secret", "", "the key that signs webhooks; the environment variable keeps it out of the process list")
+	flags.StringVar(&u.webhookSecret, "webhook-secret", "",
+		"the key that signs webhooks; the environment variable keeps it out of the process list")
 }
 
 // start returns a stop that waits for all the work to end.

@@ -56,7 +56,10 @@ func (a *app) printStorage(s spec.Storage, by string, oneBranch bool) {
 	case by == "table":
 		rows := [][]string{{"TABLE", "REFERENCED", "ON MAIN", "BEYOND MAIN"}}
 		for _, t := range s.Tables {
-			rows = append(rows, []string{dottedName(t.Identifier), formatBytes(t.ReferencedBytes), formatBytes(t.MainBytes), formatBytes(t.ReferencedBytes - t.MainBytes)})
+			rows = append(rows, []string{
+				dottedName(t.Identifier), formatBytes(t.ReferencedBytes), formatBytes(t.MainBytes),
+				formatBytes(t.ReferencedBytes - t.MainBytes),
+			})
 		}
 		sections = append(sections, rows)
 	case by == "owner":
@@ -116,5 +119,6 @@ func holdingHeading(first ...string) []string {
 }
 
 func holdingRow(h spec.Holding, first ...string) []string {
-	return append(first, formatBytes(h.ReferencedBytes), formatBytes(h.ExclusiveBytes), formatBytes(h.WrittenBytes), formatBytes(h.PinnedBytes))
+	return append(first, formatBytes(h.ReferencedBytes), formatBytes(h.ExclusiveBytes), formatBytes(h.WrittenBytes),
+		formatBytes(h.PinnedBytes))
 }

@@ -42,7 +42,8 @@ func newStorageHoldersCommand(a *app) *cobra.Command {
 
 func (a *app) printHolders(table, before string, found spec.Holders) {
 	if len(found.Holders) == 0 {
-		a.out.line("Nothing keeps files of %s from before %s. Any that are still on disk go with the next GC, once older than its --min-file-age.", table, before)
+		a.out.line("Nothing keeps files of %s from before %s. Any that are still on disk go with the next GC, once older "+
+			"than its --min-file-age.", table, before)
 	} else {
 		rows := [][]string{{"KIND", "NAME", "COMMITS", "NEWEST", "FILES", "SIZE"}}
 		for _, h := range found.Holders {
@@ -50,7 +51,10 @@ func (a *app) printHolders(table, before string, found spec.Holders) {
 			if h.From != h.To {
 				commits = shortHash(h.From) + " to " + commits + " (" + humanize.Comma(int64(h.Commits)) + ")"
 			}
-			rows = append(rows, []string{h.Kind, cmp.Or(h.Name, "(deleted branches)"), commits, humanize.Time(h.ToDate), humanize.Comma(h.Files), formatBytes(h.Bytes)})
+			rows = append(rows, []string{
+				h.Kind, cmp.Or(h.Name, "(deleted branches)"), commits, humanize.Time(h.ToDate), humanize.Comma(h.Files),
+				formatBytes(h.Bytes),
+			})
 		}
 		a.out.table("", rows)
 		a.out.blank()
@@ -58,7 +62,8 @@ func (a *app) printHolders(table, before string, found spec.Holders) {
 		a.out.table("  ", holderRemedies(table, found.Holders))
 	}
 	if found.PendingDeletes {
-		a.notes.line("warning: %s has delete files at %s, and the rows that they hide are still in its live files: compact it, and ask again", table, before)
+		a.notes.line("warning: %s has delete files at %s, and the rows that they hide are still in its live files: compact "+
+			"it, and ask again", table, before)
 	}
 }
 
@@ -66,7 +71,11 @@ func (a *app) printHolders(table, before string, found spec.Holders) {
 func holderRemedies(table string, holders []spec.Holder) [][]string {
 	remedies := slices.DeleteFunc([][]string{
 		{spec.HolderMergeBase, "fast-forward the branch, or delete it"},
-		{spec.HolderBranch, "once the rows are gone there too: icefork expire-snapshots --all-branches --older-than 0s --table " + engines.ShellQuote(table)},
+		{
+			spec.HolderBranch,
+			"once the rows are gone there too: icefork expire-snapshots --all-branches --older-than 0s --table " +
+				engines.ShellQuote(table),
+		},
 		{spec.HolderTag, "delete the tag"},
 	}, func(remedy []string) bool {
 		return !slices.ContainsFunc(holders, func(h spec.Holder) bool { return h.Kind == remedy[0] })

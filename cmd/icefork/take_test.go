@@ -21,7 +21,9 @@ func TestParseTake(t *testing.T) {
 		require.NoError(t, err, text)
 		require.Equal(t, want, got, text)
 	}
-	for _, text := range []string{"", "source", "orders", "orders=mine", "=source", "a..b=source", "orders[]=source", "orders[month=3=source"} {
+	for _, text := range []string{
+		"", "source", "orders", "orders=mine", "=source", "a..b=source", "orders[]=source", "orders[month=3=source",
+	} {
 		_, err := parseTake(text)
 		require.Error(t, err, text)
 	}

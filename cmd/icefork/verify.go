@@ -48,5 +48,6 @@ func printVerification(out *printer, v spec.Verification) {
 	} else if v.ProblemCount > len(v.Problems) {
 		found += ", of which " + humanize.Comma(int64(len(v.Problems))) + " are shown"
 	}
-	out.line("Checked %s, %s and %s: %s.", count(v.Commits, "commit"), count(v.TreeNodes, "tree node"), count(v.Files, "file"), found)
+	out.line("Checked %s, %s and %s: %s.",
+		count(v.Commits, "commit"), count(v.TreeNodes, "tree node"), count(v.Files, "file"), found)
 }

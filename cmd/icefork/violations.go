@@ -17,7 +17,8 @@ func (a *app) reportViolations(failure *spec.Failure) {
 	a.notes.line("Nothing was changed. %s", remedy(failure.Violations[0].Rule))
 }
 
-// headline drops the violations from the end of a message. The server repeats them there for engines, which show nothing else.
+// headline drops the violations from the end of a message.
+// The server repeats them there for engines, which show nothing else.
 func headline(message string, violations []spec.Violation) string {
 	if len(violations) > 0 {
 		first := violations[0]

@@ -104,7 +104,8 @@ func (a *app) printBranchCost(cost *spec.BranchCost, planned bool) {
 	switch {
 	case cost == nil:
 	case planned:
-		a.out.line("It pins %s of data, and its write plan would add about %s.", formatBytes(cost.PinnedBytes), formatBytes(cost.ProjectedDeltaBytes))
+		a.out.line("It pins %s of data, and its write plan would add about %s.",
+			formatBytes(cost.PinnedBytes), formatBytes(cost.ProjectedDeltaBytes))
 	default:
 		a.out.line("It pins %s of data.", formatBytes(cost.PinnedBytes))
 	}

@@ -26,8 +26,10 @@ func TestParsePlannedWrite(t *testing.T) {
 		require.Equal(t, want, got, text)
 	}
 	for _, text := range []string{
-		"", "t", ":append", `"t:append`, "t:", "t:insert", "t:append:", "t:append:2GB", "t:append:bytes=", "t:append:bytes=-1",
-		"t:append:bytes=10EB", "t:append:rows=1.5", "t:append:rows=1:bytes=1", "t:append:fraction=NaN", "t:append:fraction=inf",
+		"", "t", ":append", `"t:append`, "t:", "t:insert", "t:append:", "t:append:2GB", "t:append:bytes=",
+		"t:append:bytes=-1",
+		"t:append:bytes=10EB", "t:append:rows=1.5", "t:append:rows=1:bytes=1", "t:append:fraction=NaN",
+		"t:append:fraction=inf",
 		"t:delete:filter=month=3", "t:append:bytes=1,500GB",
 	} {
 		_, err := parsePlannedWrite(text)

@@ -30,7 +30,9 @@ func runTiny(t *testing.T, args ...string) (saved report, folder, printed string
 	t.Helper()
 	var out strings.Builder
 	folder = t.TempDir()
-	err := run(t.Context(), append([]string{"--size", "tiny", "--icefork", binary(), "--out", folder}, args...), &out, t.Output())
+	err := run(t.Context(), append([]string{
+		"--size", "tiny", "--icefork", binary(), "--out", folder,
+	}, args...), &out, t.Output())
 	require.NoError(t, err, out.String())
 	data, err := os.ReadFile(filepath.Join(folder, "results.json"))
 	require.NoError(t, err)
@@ -67,7 +69,8 @@ func TestEveryRowRunsWithoutErrors(t *testing.T) {
 }
 
 func TestFlagsChooseWhatRuns(t *testing.T) {
-	saved, _, _ := runTiny(t, "--rows", "snapshots", "--floor=false", "--accept-encoding", "gzip", "--", "--default-namespace", "other")
+	saved, _, _ := runTiny(t, "--rows", "snapshots", "--floor=false", "--accept-encoding", "gzip", "--",
+		"--default-namespace", "other")
 	require.Len(t, saved.Findings, 2)
 	for _, f := range saved.Findings {
 		require.Len(t, f.Series, 1)
@@ -94,7 +97,10 @@ func TestWrongAnswersAreCountedAndNotTimed(t *testing.T) {
 	}))
 	defer func() { require.NoError(t, r.clear()) }()
 	var s sample
-	for _, answer := range []string{`{"current-snapshot-id":7}`, "{\n  \"current-snapshot-id\" : 7\n}", `{"current-snapshot-id":77}`, `{}`, `{"current-snapshot-id":7`} {
+	for _, answer := range []string{
+		`{"current-snapshot-id":7}`, "{\n  \"current-snapshot-id\" : 7\n}", `{"current-snapshot-id":77}`, `{}`,
+		`{"current-snapshot-id":7`,
+	} {
 		s.time(func() error { return commit{"/", []byte(answer), 7}.send(&conns[0]) })
 	}
 	s.time(func() error { return commit{"/busy", []byte(`{"current-snapshot-id":7}`), 7}.send(&conns[0]) })

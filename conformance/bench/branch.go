@@ -76,7 +76,10 @@ func (b *branch) createTables(count, appends int) ([]*table, error) {
 	}
 	tables := make([]*table, count)
 	for i := range tables {
-		tables[i] = &table{Namespace: fmt.Sprintf("%s_%02d", b.name, i/tablesPerNamespace), Name: fmt.Sprintf("events_%05d", i), chain: line[:appends]}
+		tables[i] = &table{
+			Namespace: fmt.Sprintf("%s_%02d", b.name, i/tablesPerNamespace), Name: fmt.Sprintf("events_%05d", i),
+			chain: line[:appends],
+		}
 		if i%tablesPerNamespace == 0 {
 			if err := b.createNamespace(tables[i].Namespace); err != nil {
 				return nil, err
@@ -85,9 +88,11 @@ func (b *branch) createTables(count, appends int) ([]*table, error) {
 	}
 	return tables, b.each(count, func(i int, c *conn) error {
 		t := tables[i]
-		body := fmt.Appendf(nil, `{"name":%q,"schema":%s,"stage-create":false,"properties":{"format-version":"2"}}`, t.Name, schema)
+		body := fmt.Appendf(nil, `{"name":%q,"schema":%s,"stage-create":false,"properties":{"format-version":"2"}}`,
+			t.Name, schema)
 		made, err := decode[loaded](c.post(b.base+"/namespaces/"+t.Namespace+"/tables", body))
-		t.UUID, t.Folder = made.Metadata.UUID, cmp.Or(made.Metadata.Properties["write.metadata.path"], made.Metadata.Location+"/metadata")
+		t.UUID, t.Folder = made.Metadata.UUID, cmp.Or(made.Metadata.Properties["write.metadata.path"],
+			made.Metadata.Location+"/metadata")
 		return err
 	})
 }

@@ -73,7 +73,8 @@ func writeChain(files storage, line int, after int64, length int) (chain, error)
 
 func writeManifest(files storage, home string, s *snapshot) (iceberg.ManifestFile, error) {
 	spec := *iceberg.UnpartitionedSpec
-	file, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, fmt.Sprintf("%s/%05d.parquet", home, s.sequence),
+	file, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData,
+		fmt.Sprintf("%s/%05d.parquet", home, s.sequence),
 		iceberg.ParquetFile, nil, nil, nil, rowsPerFile, bytesPerFile)
 	if err != nil {
 		return nil, err
@@ -84,7 +85,8 @@ func writeManifest(files storage, home string, s *snapshot) (iceberg.ManifestFil
 	if _, err := iceberg.WriteManifest(location, &data, 2, spec, tableSchema(), s.id, entries); err != nil {
 		return nil, err
 	}
-	listed := iceberg.NewManifestFile(2, location, int64(data.Len()), 0, s.id).SequenceNum(s.sequence, s.sequence).AddedFiles(1).AddedRows(rowsPerFile)
+	listed := iceberg.NewManifestFile(2, location, int64(data.Len()), 0, s.id).SequenceNum(s.sequence, s.sequence).
+		AddedFiles(1).AddedRows(rowsPerFile)
 	return listed.Build(), files.put(location, data.Bytes())
 }
 
@@ -103,5 +105,6 @@ func (s snapshot) json(folder string, parent int64, at time.Time) string {
 		`"added-data-files":"1","added-records":"%d","added-files-size":"%d","changed-partition-count":"1",`+
 		`"total-records":"%d","total-files-size":"%d","total-data-files":"%d",`+
 		`"total-delete-files":"0","total-position-deletes":"0","total-equality-deletes":"0"},"manifest-list":%q,"schema-id":0}`,
-		s.sequence, s.id, parentMember, at.UnixMilli(), rowsPerFile, bytesPerFile, s.files*rowsPerFile, s.files*bytesPerFile, s.files, s.listIn(folder))
+		s.sequence, s.id, parentMember, at.UnixMilli(), rowsPerFile, bytesPerFile, s.files*rowsPerFile, s.files*bytesPerFile,
+		s.files, s.listIn(folder))
 }

@@ -33,7 +33,8 @@ const (
 type canvas struct{ strings.Builder }
 
 func (c *canvas) text(x, y int, class, text string) {
-	fmt.Fprintf(c, `<text x="%d" y="%d" class="%s">%s</text>`+"\n", x, y, class, html.EscapeString(strings.ReplaceAll(text, "`", "")))
+	fmt.Fprintf(c, `<text x="%d" y="%d" class="%s">%s</text>`+"\n", x, y, class,
+		html.EscapeString(strings.ReplaceAll(text, "`", "")))
 }
 
 // chart has a panel for each finding, each with its own scale from zero.
@@ -51,7 +52,8 @@ func (r report) chart() string {
 		y += (lines + 3) * lineHeight
 	}
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">`+"\n"+
-		`<title>Icefork's benchmark</title>`+"\n"+`%s<rect class="paper" width="100%%" height="100%%" rx="6"/>`+"\n%s</svg>\n",
+		`<title>Icefork's benchmark</title>`+"\n"+`%s<rect class="paper" width="100%%" height="100%%" rx="6"/>`+
+		"\n%s</svg>\n",
 		margin+panelColumns*panelWidth, y, chartStyle, c.String())
 }
 
@@ -80,7 +82,8 @@ func (c *canvas) panel(x, y int, f finding) {
 		}
 		low, high := at(slices.Min(s.Rounds)), at(slices.Max(s.Rounds))
 		c.text(left-6, y, "end", s.Name)
-		fmt.Fprintf(c, `<rect x="%d" y="%d" width="%d" height="12" class="%s"/>`+"\n", left, y-10, max(at(s.Figure)-left, 1), class)
+		fmt.Fprintf(c, `<rect x="%d" y="%d" width="%d" height="12" class="%s"/>`+"\n", left, y-10, max(at(s.Figure)-left, 1),
+			class)
 		fmt.Fprintf(c, `<line x1="%d" x2="%d" y1="%d" y2="%[3]d"/>`+"\n", low, high, y-4)
 		c.text(max(high, at(s.Figure))+6, y, "", s.figure())
 	}

@@ -47,7 +47,9 @@ func (c *conn) exchange(method, path string, body []byte) (status int, err error
 		}
 		c.reader = bufio.NewReaderSize(c.socket, 64<<10)
 	}
-	c.request = fmt.Appendf(c.request[:0], "%s %s HTTP/1.1\r\nHost: %s\r\nAccept: application/json\r\nAccept-Encoding: %s\r\n", method, path, c.address, c.encoding)
+	c.request = fmt.Appendf(c.request[:0],
+		"%s %s HTTP/1.1\r\nHost: %s\r\nAccept: application/json\r\nAccept-Encoding: %s\r\n",
+		method, path, c.address, c.encoding)
 	if body != nil {
 		c.request = fmt.Appendf(c.request, "Content-Type: application/json\r\nContent-Length: %d\r\n", len(body))
 	}

@@ -32,7 +32,8 @@ func (r *rig) openBare(driver, source string, connections int, files storage) (*
 	r.atEnd(db.Close)
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	if _, err := db.ExecContext(r.ctx, `CREATE TABLE pointers (name TEXT PRIMARY KEY, location TEXT NOT NULL)`); err != nil {
+	if _, err := db.ExecContext(r.ctx,
+		`CREATE TABLE pointers (name TEXT PRIMARY KEY, location TEXT NOT NULL)`); err != nil {
 		return nil, err
 	}
 	insert, insertErr := db.PrepareContext(r.ctx, `INSERT INTO pointers VALUES ($1, $2)`)

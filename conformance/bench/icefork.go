@@ -22,7 +22,9 @@ func (r *rig) startIcefork(dataDir, database string, files storage, flags, varia
 	if err != nil {
 		return nil, err
 	}
-	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ICEFORK_") || strings.HasPrefix(v, "AWS_") })
+	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "ICEFORK_") || strings.HasPrefix(v, "AWS_")
+	})
 	return r.start(&server{name: icefork, database: database, files: files, command: func() *exec.Cmd {
 		cmd := exec.Command(r.binary, append([]string{"serve", "--listen", address, "--data-dir", dataDir}, flags...)...)
 		cmd.Env = slices.Concat(inherited, variables)
@@ -64,6 +66,7 @@ func merging(c *conn, source, target string, tables int) (func() error, error) {
 	path := fmt.Sprintf("/v1/branches/%s/merge", target)
 	return func() error {
 		outcome, err := decode[spec.Outcome](c.post(path, body))
-		return cmp.Or(err, check("the merge", outcome.Status, spec.StatusApplied), check("the count of merged tables", len(outcome.Changes), tables))
+		return cmp.Or(err, check("the merge", outcome.Status, spec.StatusApplied),
+			check("the count of merged tables", len(outcome.Changes), tables))
 	}, err
 }

@@ -57,7 +57,9 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 	}
 	o.rounds = cmp.Or(o.rounds, o.size.rounds)
 
-	o.rows = slices.DeleteFunc(rows(), func(r row) bool { return len(*rowNames) > 0 && !slices.Contains(*rowNames, r.name) })
+	o.rows = slices.DeleteFunc(rows(), func(r row) bool {
+		return len(*rowNames) > 0 && !slices.Contains(*rowNames, r.name)
+	})
 	for _, name := range *rowNames {
 		if !slices.ContainsFunc(o.rows, func(r row) bool { return r.name == name }) {
 			return o, fmt.Errorf("there is no row %q: --help lists them", name)

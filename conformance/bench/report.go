@@ -82,7 +82,8 @@ func (r report) markdown() string {
 	}
 	out.WriteString("\n")
 
-	heading("Work", "Contender", "Figure", "Spread of rounds", "Median, ms", "p99, ms", "CPU, ms", "Operations", "409s", "Errors")
+	heading("Work", "Contender", "Figure", "Spread of rounds", "Median, ms", "p99, ms", "CPU, ms", "Operations", "409s",
+		"Errors")
 	var notes []string
 	unlessZero := func(value float64) string {
 		if value == 0 {
@@ -93,7 +94,8 @@ func (r report) markdown() string {
 	for _, f := range r.Findings {
 		work := f.Work
 		for _, s := range f.Series {
-			line(work, s.Name, s.figure(), digits(slices.Min(s.Rounds))+" to "+digits(slices.Max(s.Rounds)), unlessZero(s.MedianMS), unlessZero(s.P99MS),
+			line(work, s.Name, s.figure(), digits(slices.Min(s.Rounds))+" to "+digits(slices.Max(s.Rounds)),
+				unlessZero(s.MedianMS), unlessZero(s.P99MS),
 				unlessZero(s.CPUMS), strconv.Itoa(s.Operations), strconv.Itoa(s.Conflicts), strconv.Itoa(s.Errors))
 			work = ""
 			if s.LoggedBytes > 0 {
@@ -114,5 +116,6 @@ func (r report) save(folder string) error {
 		return err
 	}
 	write := func(name, text string) error { return os.WriteFile(filepath.Join(folder, name), []byte(text), 0o666) }
-	return errors.Join(write("results.json", string(data)+"\n"), write("results.md", r.markdown()), write("results.svg", r.chart()))
+	return errors.Join(write("results.json", string(data)+"\n"), write("results.md", r.markdown()),
+		write("results.svg", r.chart()))
 }

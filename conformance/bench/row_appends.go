@@ -14,7 +14,8 @@ func appendTogether(r *rig) error {
 	if err != nil {
 		return err
 	}
-	return r.compareAppends(f, "Append commits, 16 writers, different tables of one branch", rate, writers, 1, atLeast(0.85, floor))
+	return r.compareAppends(f, "Append commits, 16 writers, different tables of one branch", rate, writers, 1,
+		atLeast(0.85, floor))
 }
 
 func appendAlone(r *rig) error {
@@ -22,7 +23,8 @@ func appendAlone(r *rig) error {
 	if err != nil {
 		return err
 	}
-	return r.compareAppends(f, "Append commits, one writer, median latency", medianLatency, 1, r.size.tablesEach, atMost(1.2, floor))
+	return r.compareAppends(f, "Append commits, one writer, median latency", medianLatency, 1, r.size.tablesEach,
+		atMost(1.2, floor))
 }
 
 func appendEmbedded(r *rig) error {
@@ -31,10 +33,13 @@ func appendEmbedded(r *rig) error {
 	if err := cmp.Or(startErr, err); err != nil {
 		return err
 	}
-	return r.compareAppends(&field{s, b}, "Embedded default (SQLite, files), 16 writers", rate, writers, r.size.tablesEach, atLeast(0.6, floor))
+	return r.compareAppends(&field{s, b}, "Embedded default (SQLite, files), 16 writers", rate, writers, r.size.tablesEach,
+		atLeast(0.6, floor))
 }
 
-func (r *rig) compareAppends(f *field, work string, figure statistic, writers, tablesEach int, targets ...target) error {
+func (r *rig) compareAppends(
+	f *field, work string, figure statistic, writers, tablesEach int, targets ...target,
+) error {
 	versions, err := f.catalog.versions(r.size.appends)
 	if err != nil {
 		return err
@@ -100,7 +105,9 @@ func (s *server) contendRound(appends int) (sample, error) {
 		lines[i] = lines[i][:appends]
 	}
 	lists := slices.Concat(lines...)
-	if err := s.each(len(lists), func(i int, _ *conn) error { return s.files.put(lists[i].listIn(t.Folder), lists[i].manifestList) }); err != nil {
+	if err := s.each(len(lists), func(i int, _ *conn) error {
+		return s.files.put(lists[i].listIn(t.Folder), lists[i].manifestList)
+	}); err != nil {
 		return sample{}, err
 	}
 	all := s.load(len(lines), func(writer int, c *conn, own *sample) { t.contend(b, c, lines[writer], own) })

@@ -25,7 +25,9 @@ type pair[L any] struct {
 }
 
 // newPair builds both lakes. Only the large one gets Icefork's extra flags, which may name a port.
-func newPair[L any](r *rig, counts [2]int, things string, limit float64, build func(count int, flags []string) (L, error)) (p pair[L], err error) {
+func newPair[L any](
+	r *rig, counts [2]int, things string, limit float64, build func(count int, flags []string) (L, error),
+) (p pair[L], err error) {
 	p.rig, p.limit = r, limit
 	for i, flags := range [2][]string{nil, r.iceforkFlags} {
 		p.names[i] = counted(counts[i], things)

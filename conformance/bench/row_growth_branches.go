@@ -29,7 +29,8 @@ func (r *rig) branchedLake(count int, flags []string) (*lake, error) {
 	}
 	// Main and the lake's own branch are there already. The names lie among those that are timed.
 	return l, s.each(count-2, func(i int, c *conn) error {
-		_, err := c.expect(http.StatusCreated, http.MethodPost, "/v1/branches", fmt.Appendf(nil, `{"name":"job%06d-old","from":%q}`, i, l.name))
+		_, err := c.expect(http.StatusCreated, http.MethodPost, "/v1/branches",
+			fmt.Appendf(nil, `{"name":"job%06d-old","from":%q}`, i, l.name))
 		return err
 	})
 }

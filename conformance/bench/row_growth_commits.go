@@ -34,7 +34,9 @@ func growCommits(r *rig) error {
 		operation[*history]{"Merge base", r.size.writes, (*history).mergeBaseStep},
 		operation[*history]{"`^N`", r.size.reads, (*history).ancestorStep},
 		operation[*history]{"`*time`", r.size.reads, (*history).timeStep},
-		operation[*history]{"First page of the log", r.size.reads, func(h *history, s *sample) error { return h.logStep(s, min(pageSize, r.size.commits[0])) }},
+		operation[*history]{"First page of the log", r.size.reads, func(h *history, s *sample) error {
+			return h.logStep(s, min(pageSize, r.size.commits[0]))
+		}},
 	)
 }
 
@@ -71,7 +73,9 @@ func (h *history) ancestorPath(depth int) string {
 }
 
 func (h *history) find(s *sample, path string, depth int) error {
-	timeGet(s, h.server.control(), path, func(found spec.Commit) error { return check("the commit", found.Message, strconv.Itoa(depth)) })
+	timeGet(s, h.server.control(), path, func(found spec.Commit) error {
+		return check("the commit", found.Message, strconv.Itoa(depth))
+	})
 	return nil
 }
 
@@ -96,11 +100,12 @@ func (h *history) mergeBaseStep(s *sample) error {
 }
 
 func (h *history) logStep(s *sample, size int) error {
-	timeGet(s, h.server.control(), fmt.Sprintf("/v1/commits?ref=main&pageSize=%d", size), func(page spec.CommitList) error {
-		if err := check("the length of the page", len(page.Commits), size); err != nil {
-			return err
-		}
-		return check("the page's last commit", page.Commits[size-1].Message, strconv.Itoa(h.length-size+1))
-	})
+	timeGet(s, h.server.control(), fmt.Sprintf("/v1/commits?ref=main&pageSize=%d", size),
+		func(page spec.CommitList) error {
+			if err := check("the length of the page", len(page.Commits), size); err != nil {
+				return err
+			}
+			return check("the page's last commit", page.Commits[size-1].Message, strconv.Itoa(h.length-size+1))
+		})
 	return nil
 }

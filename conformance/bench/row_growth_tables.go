@@ -20,7 +20,9 @@ func growTables(r *rig) error {
 		operation[*lake]{"Commit", r.size.writes, (*lake).commitStep},
 		operation[*lake]{"Merge one table", r.size.merges, func(l *lake, s *sample) error { return l.mergeStep(1)(s) }},
 		operation[*lake]{"Diff one table", r.size.merges, (*lake).diffStep},
-		operation[*lake]{"List a page", r.size.reads, func(l *lake, s *sample) error { return l.listStep(s, min(pageSize, r.size.tables[0])) }},
+		operation[*lake]{"List a page", r.size.reads, func(l *lake, s *sample) error {
+			return l.listStep(s, min(pageSize, r.size.tables[0]))
+		}},
 	)
 	if err != nil {
 		return err

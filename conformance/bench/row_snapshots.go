@@ -44,7 +44,8 @@ func longTable(r *rig) error {
 	}
 	about := "a table of " + counted(r.size.snapshots, "snapshots")
 	err = r.compare("Commit on "+about,
-		[]contender{{icefork, medianLatency, commitRound}, {floor, medianLatency, repeat(commits, writeAndSend)}}, atMost(3, floor))
+		[]contender{{icefork, medianLatency, commitRound}, {floor, medianLatency, repeat(commits, writeAndSend)}},
+		atMost(3, floor))
 	if err != nil {
 		return err
 	}
@@ -55,7 +56,9 @@ func longTable(r *rig) error {
 		return err
 	}
 	loadRound := func() (sample, error) { return s.load(1, tables.reading(r.size.writes)), nil }
-	return r.compare("Load of "+about, []contender{{icefork, medianLatency, loadRound}, {floor, medianLatency, static}}, atMost(2, floor))
+	return r.compare("Load of "+about, []contender{
+		{icefork, medianLatency, loadRound}, {floor, medianLatency, static},
+	}, atMost(2, floor))
 }
 
 // freshLongTable registers a metadata file with so many snapshots, which can take more.
@@ -81,7 +84,8 @@ func (s *server) freshLongTable(snapshots int64, more int) (*branch, *table, err
 	if t.chain, err = writeChain(s.files, 0, snapshots, more); err != nil {
 		return nil, nil, err
 	}
-	_, err = s.control().post(b.base+"/namespaces/"+t.Namespace+"/register", fmt.Appendf(nil, `{"name":%q,"metadata-location":%q,"overwrite":true}`, t.Name, location))
+	_, err = s.control().post(b.base+"/namespaces/"+t.Namespace+"/register",
+		fmt.Appendf(nil, `{"name":%q,"metadata-location":%q,"overwrite":true}`, t.Name, location))
 	return b, t, err
 }
 
@@ -90,7 +94,8 @@ func (t *table) withHistory(metadata map[string]json.RawMessage, count int64) ma
 	var snapshots, log []string
 	now := time.Now()
 	for sequence := int64(1); sequence <= count; sequence++ {
-		s, at := snapshot{id: snapshotID(0, sequence), sequence: sequence, files: sequence}, now.Add(time.Duration(sequence-count)*time.Minute)
+		s := snapshot{id: snapshotID(0, sequence), sequence: sequence, files: sequence}
+		at := now.Add(time.Duration(sequence-count) * time.Minute)
 		snapshots = append(snapshots, s.json(t.Folder, t.current, at))
 		log = append(log, fmt.Sprintf(`{"timestamp-ms":%d,"snapshot-id":%d}`, at.UnixMilli(), s.id))
 		t.current = s.id

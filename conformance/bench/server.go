@@ -108,7 +108,8 @@ func (s *server) databaseBytes() (logged, stored int64, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	err = db.QueryRow(ctx, `SELECT (pg_current_wal_lsn() - '0/0')::bigint, pg_database_size(current_database())`).Scan(&logged, &stored)
+	err = db.QueryRow(ctx, `SELECT (pg_current_wal_lsn() - '0/0')::bigint, pg_database_size(current_database())`).
+		Scan(&logged, &stored)
 	return logged, stored, errors.Join(err, db.Close(ctx))
 }
 

@@ -63,7 +63,8 @@ func (bucket) makeFolder(string) error { return nil }
 
 func (b bucket) put(location string, data []byte) error {
 	_, err := b.client.PutObject(context.Background(), &s3.PutObjectInput{
-		Bucket: aws.String(parts.S3Bucket), Key: aws.String(strings.TrimPrefix(location, bucketURL)), Body: bytes.NewReader(data),
+		Bucket: aws.String(parts.S3Bucket), Key: aws.String(strings.TrimPrefix(location, bucketURL)),
+		Body: bytes.NewReader(data),
 	})
 	return err
 }

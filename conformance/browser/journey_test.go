@@ -101,7 +101,8 @@ func (b *tab) tabTo(selector string) {
 	b.t.Helper()
 	for range 100 {
 		run(b, chromedp.KeyEvent(kb.Tab))
-		require.Equal(b.t, "solid", b.read(`getComputedStyle(document.activeElement).outlineStyle`), b.read(`document.activeElement.outerHTML`))
+		require.Equal(b.t, "solid", b.read(`getComputedStyle(document.activeElement).outlineStyle`),
+			b.read(`document.activeElement.outerHTML`))
 		if b.read(`String(document.activeElement.matches("`+selector+`"))`) == "true" {
 			return
 		}

@@ -113,16 +113,21 @@ func TestLongNamesAndMarkupStayTextAndFitTheScreen(t *testing.T) {
 	b := start(t, "serve").openTab()
 	_, _, err := b.api.CreateBranch(t.Context(), spec.CreateBranchRequest{Name: long})
 	require.NoError(t, err)
-	b.post("/v1/namespaces", map[string]any{"namespace": []string{"sales"}, "properties": map[string]string{"comment": markup}})
+	b.post("/v1/namespaces", map[string]any{
+		"namespace": []string{"sales"}, "properties": map[string]string{"comment": markup},
+	})
 	for _, namespace := range []string{"sales", "sales@" + long} {
 		if namespace != "sales" {
 			b.post("/v1/namespaces", map[string]any{"namespace": []string{namespace}})
 		}
-		b.post("/v1/namespaces/"+namespace+"/tables", map[string]any{"name": markup + long, "schema": map[string]any{"type": "struct", "fields": []any{
-			map[string]any{"id": 1, "name": long, "type": "long", "required": false, "doc": markup + "\x1b[2J"},
-		}}})
+		b.post("/v1/namespaces/"+namespace+"/tables",
+			map[string]any{"name": markup + long, "schema": map[string]any{"type": "struct", "fields": []any{
+				map[string]any{"id": 1, "name": long, "type": "long", "required": false, "doc": markup + "\x1b[2J"},
+			}}})
 	}
-	b.tour(stop{"long-branches", "/", long}, stop{"long-branch", "/ui/branch?name=" + long, markup}, stop{"long-tables", "/ui/tables?ref=" + long, markup})
+	b.tour(stop{"long-branches", "/", long}, stop{"long-branch", "/ui/branch?name=" + long, markup}, stop{
+		"long-tables", "/ui/tables?ref=" + long, markup,
+	})
 	b.follow("sales.", markup)
 	b.look("long-table", markup+`\x1b[2J`)
 

@@ -23,7 +23,8 @@ var chromium context.Context
 func TestMain(m *testing.M) {
 	// chromedp finds Chromium on the PATH, and turns its sandbox off for root alone.
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("hide-scrollbars", true),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
 	defer release()
@@ -96,7 +97,8 @@ func (b *tab) await(condition string) {
 			return
 		}
 		if ctx.Err() != nil {
-			require.FailNow(b.t, "never came true", "%s (%v) on:\n%s", condition, err, b.read("location + '\\n' + document.body.innerText"))
+			require.FailNow(b.t, "never came true", "%s (%v) on:\n%s",
+				condition, err, b.read("location + '\\n' + document.body.innerText"))
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
@@ -115,11 +117,13 @@ func (b *tab) visit(address string) {
 	b.arrive(chromedp.Navigate(b.uri + address))
 }
 
-// control finds the first link, button or label that begins with some text, in the row or card that holds another, if given.
+// control finds the first link, button or label that begins with some text, in the row or card that holds another, if
+// given.
 func (b *tab) control(text string, beside ...string) chromedp.JSPath {
 	b.t.Helper()
 	path := fmt.Sprintf(`[...document.querySelectorAll("a, button, label, summary")].find((e) => e.checkVisibility() && !e.disabled &&
-		e.textContent.trim().startsWith(%q) && (e.closest("tr, li, nav, .card") ?? e).textContent.includes(%q))`, text, strings.Join(beside, ""))
+		e.textContent.trim().startsWith(%q) && (e.closest("tr, li, nav, .card") ?? e).textContent.includes(%q))`,
+		text, strings.Join(beside, ""))
 	b.await(path)
 	return chromedp.JSPath(path)
 }
@@ -137,7 +141,9 @@ func (b *tab) follow(text string, beside ...string) {
 // enter types at the end of the first field of that name.
 func (b *tab) enter(field, text string) {
 	b.t.Helper()
-	b.read(fmt.Sprintf(`{ const e = document.querySelector("[name=%s]"); e.focus(); e.setSelectionRange(e.value.length, e.value.length); "" }`, field))
+	b.read(
+		fmt.Sprintf(
+			`{ const e = document.querySelector("[name=%s]"); e.focus(); e.setSelectionRange(e.value.length, e.value.length); "" }`, field))
 	run(b, chromedp.KeyEvent(text))
 }
 

@@ -27,7 +27,8 @@ type restoration struct {
 
 func restore(t *testing.T, status int, file, database, warehouse string) restoration {
 	t.Helper()
-	return decode[restoration](t, run(t, status, command("restore", file, "--json", "--database", database, "--warehouse", warehouse)))
+	return decode[restoration](t,
+		run(t, status, command("restore", file, "--json", "--database", database, "--warehouse", warehouse)))
 }
 
 func (s *server) backup() (file string) {
@@ -40,7 +41,8 @@ func (s *server) backup() (file string) {
 // state is all that the API shows of a lake.
 func (s *server) state() (answers []string) {
 	for _, path := range []string{
-		"/v1/commits?pageSize=10000", "/v1/commits?ref=etl%2Fdev", "/v1/branches?state=all", "/v1/tags", "/v1/runs", "/v1/principals", "/v1/roles",
+		"/v1/commits?pageSize=10000", "/v1/commits?ref=etl%2Fdev",
+		"/v1/branches?state=all", "/v1/tags", "/v1/runs", "/v1/principals", "/v1/roles",
 		"/v1/events?pageSize=10000", "/v1/branches/etl%2Fdev/rules", "/v1/commits/v1/checks", tables + "/t0",
 	} {
 		answers = append(answers, s.want(200, "GET "+path, "").body)
@@ -164,18 +166,21 @@ func TestARestoreRefusesWhatItCannotTrust(t *testing.T) {
 	changed := slices.Clone(whole)
 	changed[len(whole)-1]++
 	for cause, content := range map[string][]byte{
-		"cut short": whole[:len(whole)/2], "checksum": changed, "not an Icefork backup": nil, "upgrade Icefork": []byte("Icefork backup 99\n"),
+		"cut short": whole[:len(whole)/2], "checksum": changed, "not an Icefork backup": nil,
+		"upgrade Icefork": []byte("Icefork backup 99\n"),
 	} {
 		bad := filepath.Join(folder, "bad")
 		require.NoError(t, os.WriteFile(bad, content, 0o600))
 		require.Contains(t, run(t, 1, command("restore", bad, "--database", database, "--warehouse", warehouse)), cause)
 	}
-	require.Contains(t, run(t, 2, command("restore", file, "--database", database, "--data-dir", folder)), "add --warehouse")
+	require.Contains(t, run(t, 2, command("restore", file, "--database", database, "--data-dir", folder)),
+		"add --warehouse")
 	require.NoFileExists(t, database)
 
 	require.NoError(t, os.RemoveAll(warehouse))
 	require.Positive(t, restore(t, 1, file, database, warehouse).Verification.ProblemCount)
-	require.Contains(t, run(t, 1, command("restore", file, "--database", database, "--warehouse", warehouse)), "holds a lake already")
+	require.Contains(t, run(t, 1, command("restore", file, "--database", database, "--warehouse", warehouse)),
+		"holds a lake already")
 	require.Contains(t, s.cli(1, "backup", database), "left alone")
 }
 

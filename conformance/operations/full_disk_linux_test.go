@@ -34,11 +34,14 @@ func newSmallDisk(t *testing.T) smallDisk {
 func (d smallDisk) fill(s *server, part string) (cause string, makeRoom func()) {
 	if !d.mounted {
 		limit := func(bytes uint64) {
-			require.NoError(d.t, unix.Prlimit(s.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
+			require.NoError(d.t,
+				unix.Prlimit(s.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
 		}
 		// A metadata file is between these two, and the database's log is past both.
 		limit(map[string]uint64{"warehouse": 100, "database": 64 << 10}[part])
-		return map[string]string{"warehouse": "file too large", "database": "disk I/O error"}[part], func() { limit(unix.RLIM_INFINITY) }
+		return map[string]string{"warehouse": "file too large", "database": "disk I/O error"}[part], func() {
+			limit(unix.RLIM_INFINITY)
+		}
 	}
 	ballast := filepath.Join(d.folder, "ballast")
 	require.ErrorIs(d.t, os.WriteFile(ballast, make([]byte, diskBytes), 0o600), syscall.ENOSPC)
@@ -52,7 +55,10 @@ func TestAFullDiskGivesAClearErrorAndACleanRecovery(t *testing.T) {
 			disk := newSmallDisk(t)
 			homes := map[string]string{"warehouse": t.TempDir(), "database": t.TempDir()}
 			homes[part] = disk.folder
-			flags := []string{"--warehouse", filepath.Join(homes["warehouse"], "files"), "--database", filepath.Join(homes["database"], "lake.db")}
+			flags := []string{
+				"--warehouse", filepath.Join(homes["warehouse"], "files"), "--database",
+				filepath.Join(homes["database"], "lake.db"),
+			}
 			s := start(t, flags...)
 			s.createTables("orders")
 

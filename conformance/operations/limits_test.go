@@ -25,7 +25,8 @@ func (s *server) beginSlowly(namespace string, bodyBytes int) slowRequest {
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { _ = conn.Close() })
 	require.NoError(s.t, conn.SetDeadline(time.Now().Add(patience)))
-	_, err = fmt.Fprintf(conn, "POST /v1/namespaces HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n\r\n%s", s.address, bodyBytes, padded(namespace, bodyBytes-1))
+	_, err = fmt.Fprintf(conn, "POST /v1/namespaces HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n\r\n%s",
+		s.address, bodyBytes, padded(namespace, bodyBytes-1))
 	require.NoError(s.t, err)
 	return slowRequest{conn}
 }
@@ -91,7 +92,8 @@ func TestSizeNestingAndHeadersHaveLimits(t *testing.T) {
 	s.requireRefusal(s.send("POST /v1/namespaces", padded("refused", 16<<20+1)), 413, "16 MiB", "body-size")
 
 	nested := func(name string, depth int) string {
-		return `{"namespace": ["` + name + `"], "unknown": ` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + "}"
+		return `{"namespace": ["` + name + `"], "unknown": ` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) +
+			"}"
 	}
 	s.want(200, "POST /v1/namespaces", nested("deep", 2500))
 	s.requireRefusal(s.send("POST /v1/namespaces", nested("refused", 2501)), 400, "2500 levels", "nesting")
@@ -110,8 +112,10 @@ func TestBadSettingsAreRefusedByName(t *testing.T) {
 	t.Parallel()
 	// No port 99999 exists, so nothing would be opened even if the refusal failed.
 	for flag, value := range map[string]string{
-		"--max-requests": "0", "--max-body-memory": "1MiB", "--request-timeout": "0s", "--log-format": "xml", "--log-level": "loud", "--profile-listen": ":99999",
+		"--max-requests": "0", "--max-body-memory": "1MiB", "--request-timeout": "0s", "--log-format": "xml",
+		"--log-level": "loud", "--profile-listen": ":99999",
 	} {
-		require.Contains(t, run(t, 2, command("serve", "--listen", "127.0.0.1:0", "--data-dir", t.TempDir(), flag, value)), flag)
+		require.Contains(t, run(t, 2, command("serve", "--listen", "127.0.0.1:0", "--data-dir", t.TempDir(), flag, value)),
+			flag)
 	}
 }

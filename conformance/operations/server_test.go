@@ -1,6 +1,7 @@
 //go:build conformance
 
-// Package operations tests the built binary as an operator meets it: logs, metrics, probes, limits, full disks, backups.
+// Package operations tests the built binary as an operator meets it: logs, metrics, probes, limits, full disks,
+// backups.
 package operations
 
 import (
@@ -96,7 +97,8 @@ func (s *server) as(credential string) *server {
 	other.credential, other.token = credential, ""
 	if credential != "" {
 		name, secret, _ := strings.Cut(credential, ":")
-		r := other.want(200, "POST /v1/oauth/tokens", "grant_type=client_credentials&client_id="+name+"&client_secret="+secret,
+		r := other.want(200, "POST /v1/oauth/tokens",
+			"grant_type=client_credentials&client_id="+name+"&client_secret="+secret,
 			"Content-Type", "application/x-www-form-urlencoded")
 		other.token = decode[map[string]any](s.t, r.body)["access_token"].(string)
 	}
@@ -108,9 +110,12 @@ func (s *server) as(credential string) *server {
 
 // newReader adds a principal who may read everything, and returns the credential.
 func (s *server) newReader(name string) string {
-	_, err := s.api.SetRole(s.t.Context(), "readers", spec.SetRoleRequest{Grants: []spec.Grant{{Privilege: spec.PrivilegeRead}}})
+	_, err := s.api.SetRole(s.t.Context(), "readers", spec.SetRoleRequest{
+		Grants: []spec.Grant{{Privilege: spec.PrivilegeRead}},
+	})
 	require.NoError(s.t, err)
-	principal, err := s.api.CreatePrincipal(s.t.Context(), spec.CreatePrincipalRequest{Name: name, Roles: []string{"readers"}})
+	principal, err := s.api.CreatePrincipal(s.t.Context(),
+		spec.CreatePrincipalRequest{Name: name, Roles: []string{"readers"}})
 	require.NoError(s.t, err)
 	return name + ":" + principal.Secret
 }
@@ -163,13 +168,15 @@ func (s *server) want(status int, call, body string, headers ...string) reply {
 func (s *server) createTables(names ...string) {
 	s.send("POST /v1/namespaces", `{"namespace": ["sales"]}`)
 	for _, name := range names {
-		s.want(200, "POST "+tables, `{"name": "`+name+`", "schema": {"type": "struct", "fields": [{"id": 1, "name": "id", "type": "long", "required": true}]}}`)
+		s.want(200, "POST "+tables, `{"name": "`+name+
+			`", "schema": {"type": "struct", "fields": [{"id": 1, "name": "id", "type": "long", "required": true}]}}`)
 	}
 }
 
 // commit sets a table's property n. That is also the commit's message, after the table's name.
 func (s *server) commit(table string, n int) reply {
-	return s.send("POST "+tables+"/"+table, fmt.Sprintf(`{"requirements": [], "updates": [{"action": "set-properties", "updates": {"n": "%d"}}]}`, n),
+	return s.send("POST "+tables+"/"+table,
+		fmt.Sprintf(`{"requirements": [], "updates": [{"action": "set-properties", "updates": {"n": "%d"}}]}`, n),
 		spec.HeaderMessage, fmt.Sprint(table, " ", n))
 }
 

@@ -29,15 +29,19 @@ func TestLogsNameRequestAndPrincipalAndHoldNoSecret(t *testing.T) {
 	ana := s.as(reader)
 	s.createTables("orders")
 
-	require.Equal(t, "job-7", ana.want(200, "GET "+tables+"/orders?X-Amz-Signature=hush-signature", "", "X-Request-Id", "job-7").header.Get("X-Request-Id"))
+	require.Equal(t, "job-7",
+		ana.want(200, "GET "+tables+"/orders?X-Amz-Signature=hush-signature", "", "X-Request-Id",
+			"job-7").header.Get("X-Request-Id"))
 	given := ana.want(403, "GET /v1/backup", "", "X-Request-Id", `"forged" id`).header.Get("X-Request-Id")
 	require.Regexp(t, "^[0-9a-f]{16}$", given)
-	s.want(401, "GET /v1/config?access_token=hush-access", "", "Authorization", "Bearer hush-token", "Cookie", "session=hush-cookie")
+	s.want(401, "GET /v1/config?access_token=hush-access", "", "Authorization", "Bearer hush-token", "Cookie",
+		"session=hush-cookie")
 	s.want(400, "GET /v1/config?token=hush-malformed%", "")
 	s.want(400, "POST /v1/branches", `{"hush-body": 1}`)
 	s.want(404, "GET /v1/branches/"+url.PathEscape("é")+"/%0A%1B%5B2J", "")
 	basic := base64.StdEncoding.EncodeToString([]byte("ana:hush-wrong"))
-	s.want(401, "POST /v1/oauth/tokens", "grant_type=client_credentials", "Content-Type", "application/x-www-form-urlencoded", "Authorization", "Basic "+basic)
+	s.want(401, "POST /v1/oauth/tokens", "grant_type=client_credentials", "Content-Type",
+		"application/x-www-form-urlencoded", "Authorization", "Basic "+basic)
 	s.awaitLog("webhook")
 
 	postgres.Stop()
@@ -47,7 +51,9 @@ func TestLogsNameRequestAndPrincipalAndHoldNoSecret(t *testing.T) {
 	s.End(syscall.SIGTERM)
 
 	log := s.Log()
-	for _, secret := range []string{"hush", adminSecret, strings.TrimPrefix(reader, "ana:"), s.token, ana.token, basic, "\x1b"} {
+	for _, secret := range []string{
+		"hush", adminSecret, strings.TrimPrefix(reader, "ana:"), s.token, ana.token, basic, "\x1b",
+	} {
 		require.NotContains(t, log, secret)
 	}
 	byID := map[any]map[string]any{}
@@ -59,7 +65,9 @@ func TestLogsNameRequestAndPrincipalAndHoldNoSecret(t *testing.T) {
 			byID[fields["request-id"]] = fields
 		}
 	}
-	require.Subset(t, byID["job-7"], map[string]any{"level": "DEBUG", "principal": "ana", "status": 200.0, "route": "/v1/namespaces/:namespace/tables/:name"})
+	require.Subset(t, byID["job-7"], map[string]any{
+		"level": "DEBUG", "principal": "ana", "status": 200.0, "route": "/v1/namespaces/:namespace/tables/:name",
+	})
 	require.Subset(t, byID[given], map[string]any{"level": "INFO", "principal": "ana", "status": 403.0})
 	require.Contains(t, byID["outage"]["error"], "database")
 }
@@ -83,11 +91,15 @@ func TestMetricsCountByRouteAndShowNamesOnlyToAdmins(t *testing.T) {
 	s.send("BREW /made/up", "")
 
 	s.awaitMetric(`icefork_http_requests_total{method="POST",route="/v1/namespaces/:namespace/tables",status="200"}`, 2)
-	s.awaitMetric(`icefork_http_request_duration_seconds_count{method="GET",route="/v1/namespaces/:namespace/tables/:name",status="404"}`, 1)
+	s.awaitMetric(
+		`icefork_http_request_duration_seconds_count{method="GET",route="/v1/namespaces/:namespace/tables/:name",status="404"}`, 1)
 	s.await("a storage report", func() bool { return s.metric(`icefork_storage_table_bytes{table="sales.payroll"}`) > 0 })
 
 	ana := s.as(s.newReader("ana"))
-	for _, series := range []string{"icefork_storage_total_bytes", "icefork_database_transactions_total", "go_goroutines", "process_resident_memory_bytes"} {
+	for _, series := range []string{
+		"icefork_storage_total_bytes", "icefork_database_transactions_total", "go_goroutines",
+		"process_resident_memory_bytes",
+	} {
 		require.Positive(t, ana.metric(series), series)
 	}
 	require.NotRegexp(t, `payroll|missing|BREW|made/up|ref="|owner="`, ana.want(200, "GET /metrics", "").body)

@@ -30,14 +30,20 @@ func StartAzurite() (*Azurite, error) {
 		return nil, err
 	}
 	key := base64.StdEncoding.EncodeToString([]byte("icefork-test-key"))
-	a := &Azurite{ConnectionString: fmt.Sprintf("AccountName=%[1]s;AccountKey=%[2]s;BlobEndpoint=http://%[3]s/%[1]s", AzureAccount, key, address)}
+	a := &Azurite{
+		ConnectionString: fmt.Sprintf("AccountName=%[1]s;AccountKey=%[2]s;BlobEndpoint=http://%[3]s/%[1]s",
+			AzureAccount, key, address),
+	}
 	if a.home, err = os.MkdirTemp("", "icefork-azurite-"); err != nil {
 		return nil, err
 	}
 	host, port, _ := net.SplitHostPort(address)
 	cmd := exec.Command(filepath.Join(CacheDir(), "azurite", "node_modules", ".bin", "azurite-blob"),
-		"--blobHost", host, "--blobPort", port, "--inMemoryPersistence", "--silent", "--disableTelemetry", "--skipApiVersionCheck")
-	cmd.Dir, cmd.Env = a.home, []string{"HOME=" + a.home, "PATH=" + os.Getenv("PATH"), "AZURITE_ACCOUNTS=" + AzureAccount + ":" + key}
+		"--blobHost", host, "--blobPort", port, "--inMemoryPersistence", "--silent", "--disableTelemetry",
+		"--skipApiVersionCheck")
+	cmd.Dir, cmd.Env = a.home, []string{
+		"HOME=" + a.home, "PATH=" + os.Getenv("PATH"), "AZURITE_ACCOUNTS=" + AzureAccount + ":" + key,
+	}
 	a.process, err = Start(cmd, filepath.Join(a.home, "log"), func(context.Context) error {
 		time.Sleep(50 * time.Millisecond)
 		connection, err := net.Dial("tcp", address)

@@ -45,7 +45,8 @@ func StartMinIO() (*MinIO, error) {
 		BaseEndpoint: &m.Endpoint, Region: S3Region, UsePathStyle: true, RetryMaxAttempts: 1,
 		Credentials: credentials.NewStaticCredentialsProvider(S3AccessKey, S3SecretKey, ""),
 	})
-	cmd := exec.Command(filepath.Join(CacheDir(), "minio", "bin", "minio"), "server", "--quiet", "--address", address, filepath.Join(m.home, "data"))
+	cmd := exec.Command(filepath.Join(CacheDir(), "minio", "bin", "minio"), "server", "--quiet", "--address", address,
+		filepath.Join(m.home, "data"))
 	cmd.Env = []string{
 		"HOME=" + m.home, "MINIO_ROOT_USER=" + S3AccessKey, "MINIO_ROOT_PASSWORD=" + S3SecretKey,
 		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off",

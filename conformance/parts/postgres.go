@@ -89,10 +89,12 @@ func (p *Postgres) command(program string, args ...string) *exec.Cmd {
 func (p *Postgres) Standby() (*Postgres, error) {
 	host, port, _ := net.SplitHostPort(p.Address)
 	return startPostgres(p.settings, func(standby *Postgres) error {
-		if err := standby.run("pg_basebackup", "-h", host, "-p", port, "--username=icefork", "--checkpoint=fast", "--no-sync"); err != nil {
+		if err := standby.run("pg_basebackup", "-h", host, "-p", port, "--username=icefork", "--checkpoint=fast",
+			"--no-sync"); err != nil {
 			return err
 		}
-		return os.WriteFile(filepath.Join(standby.home, "data", "standby.signal"), nil, 0o644) // the server may run as another user
+		// the server may run as another user
+		return os.WriteFile(filepath.Join(standby.home, "data", "standby.signal"), nil, 0o644)
 	})
 }
 

@@ -122,7 +122,8 @@ func (c *checker) checkAnswers(o *operation) {
 	}
 }
 
-// couldNotSettle reports whether a replica waited as long as it should, and faults kept it from the database for most of that.
+// couldNotSettle reports whether a replica waited as long as it should, and faults kept it from the database for most
+// of that.
 func (c *checker) couldNotSettle(a attempt) bool {
 	var stalled time.Duration
 	for _, f := range c.Faults {
@@ -156,5 +157,7 @@ func (c *checker) checkOutcome(o *operation) {
 }
 
 func (c *checker) wasHead(branch, hash string) bool {
-	return hash == c.starts[branch] || slices.ContainsFunc(c.lines[branch], func(commit spec.Commit) bool { return commit.Hash == hash })
+	return hash == c.starts[branch] || slices.ContainsFunc(c.lines[branch], func(commit spec.Commit) bool {
+		return commit.Hash == hash
+	})
 }

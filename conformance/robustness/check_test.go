@@ -56,18 +56,24 @@ func newStory() *story {
 	s := &story{history: history{Heads: map[string]string{}, Commits: map[string]spec.Commit{}}}
 	s.then(operation{Kind: opCreate, Branch: "trunk", Source: "main", Hash: "root"}, ok)
 	s.announce(spec.EventBranchCreated, "trunk", "root")
-	s.transaction = s.then(operation{Kind: opTransaction, Branch: "trunk", Saw: rows{"a": 0, "b": 0}, Adds: rows{"a": 1, "b": 2}}, ok)
+	s.transaction = s.then(operation{
+		Kind: opTransaction, Branch: "trunk", Saw: rows{"a": 0, "b": 0}, Adds: rows{"a": 1, "b": 2},
+	}, ok)
 	s.commit("trunk", "t1", s.transaction.label(0))
 	s.readAfterTransaction = s.then(operation{Kind: opList, Branch: "trunk", Hash: "t1", Saw: rows{"a": 1, "b": 2}}, ok)
 
 	s.then(operation{Kind: opCreate, Branch: "side", Source: "trunk", Hash: "t1"}, ok)
 	s.announce(spec.EventBranchCreated, "side", "t1")
-	s.sideAppend = s.then(operation{Kind: opTransaction, Branch: "side", Saw: rows{"a": 1, "b": 2}, Adds: rows{"a": 10, "b": 20}}, ok)
+	s.sideAppend = s.then(operation{
+		Kind: opTransaction, Branch: "side", Saw: rows{"a": 1, "b": 2}, Adds: rows{"a": 10, "b": 20},
+	}, ok)
 	s.commit("side", "s1", s.sideAppend.label(0))
 
 	s.repeated = s.then(operation{Kind: opAppend, Branch: "trunk", Saw: rows{"a": 1}, Adds: rows{"a": 100}}, 0, ok)
 	s.commit("trunk", "t2", s.repeated.label(0))
-	s.conflict = s.then(operation{Kind: opAppend, Branch: "trunk", Saw: rows{"a": 1}, Adds: rows{"a": 5000}}, http.StatusConflict)
+	s.conflict = s.then(operation{
+		Kind: opAppend, Branch: "trunk", Saw: rows{"a": 1}, Adds: rows{"a": 5000},
+	}, http.StatusConflict)
 	s.conflict.Attempts[0].Type = fault.CommitFailed
 	s.commit("trunk", "t3", "Expire 1 snapshot")
 
@@ -136,7 +142,9 @@ func TestDoctoredOperationsFail(t *testing.T) {
 		{"an ignored requirement", trunkIllegal, func(s *story) { s.repeated.Saw["a"] = 0 }},
 		{"a conflict without a cause", trunkIllegal, func(s *story) { s.conflict.Saw["a"] = 101 }},
 		{"an answer with another hash", "but made t4", func(s *story) { s.merge.Hash = "t3" }},
-		{"a 503 that landed", "was refused, and yet", func(s *story) { s.unanswered.Attempts[0].Status = http.StatusServiceUnavailable }},
+		{"a 503 that landed", "was refused, and yet", func(s *story) {
+			s.unanswered.Attempts[0].Status = http.StatusServiceUnavailable
+		}},
 		{"a 503 that landed before its repeat", "answered with 503, and yet", func(s *story) {
 			s.repeated.Attempts[0].Status = http.StatusServiceUnavailable
 		}},
@@ -145,7 +153,8 @@ func TestDoctoredOperationsFail(t *testing.T) {
 		}},
 		{"a 400 for a sound request", "was sound", func(s *story) { s.lastRead.Attempts[0].Status = http.StatusBadRequest }},
 		{"an unsettled COMMIT", "did not settle", func(s *story) {
-			s.unanswered.Attempts[0].Status, s.unanswered.Attempts[0].Type = http.StatusInternalServerError, fault.CommitStateUnknown
+			s.unanswered.Attempts[0].Status, s.unanswered.Attempts[0].Type = http.StatusInternalServerError,
+				fault.CommitStateUnknown
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -169,7 +178,10 @@ func TestDoctoredFeedsFail(t *testing.T) {
 	}{
 		{"a gap in the ids", "goes from event", func(s *story) { s.Feed[len(s.Feed)-1].ID++ }},
 		{"a missing event", "its log calls for", func(s *story) { s.Feed = slices.Delete(s.Feed, 5, 6); renumber(s) }},
-		{"a doubled event", "its log calls for", func(s *story) { s.Feed = slices.Insert(s.Feed, 5, s.Feed[5]); renumber(s) }},
+		{"a doubled event", "its log calls for", func(s *story) {
+			s.Feed = slices.Insert(s.Feed, 5, s.Feed[5])
+			renumber(s)
+		}},
 		{"an event that a follower missed", "a follower", func(s *story) { s.Followed = slices.Delete(s.Followed, 1, 2) }},
 		{"a run that fails twice", "tells twice", func(s *story) {
 			failure := spec.Event{Type: spec.EventRunFailed, RunID: "r"}

@@ -33,9 +33,12 @@ func serve(t *testing.T, database, warehouse string) *client.Client {
 	address, err := parts.FreeAddress()
 	require.NoError(t, err)
 	home := t.TempDir()
-	cmd := exec.Command(binary(t), "serve", "--listen", address, "--data-dir", home, "--database", database, "--warehouse", warehouse)
+	cmd := exec.Command(binary(t), "serve", "--listen", address, "--data-dir", home, "--database", database, "--warehouse",
+		warehouse)
 	cmd.Env = []string{"HOME=" + home}
-	process, err := parts.Start(cmd, filepath.Join(home, "log"), func(ctx context.Context) error { return healthy(ctx, "http://"+address) })
+	process, err := parts.Start(cmd, filepath.Join(home, "log"), func(ctx context.Context) error {
+		return healthy(ctx, "http://"+address)
+	})
 	require.NoError(t, err)
 	t.Cleanup(func() { process.End(os.Kill) })
 	api, err := client.New(client.Config{URI: "http://" + address})
@@ -77,7 +80,9 @@ func TestReplicasAgreeAfterAFailoverToAStandbyThatLagged(t *testing.T) {
 	primary.Crash()
 	require.NoError(t, standby.Promote())
 	for _, api := range []*client.Client{reader, earlier, later} {
-		require.NoError(t, eventually(ctx, "find the new primary", func(ctx context.Context) error { return healthy(ctx, api.URI()) }))
+		require.NoError(t, eventually(ctx, "find the new primary", func(ctx context.Context) error {
+			return healthy(ctx, api.URI())
+		}))
 	}
 	// These get the ids of the lost commits, and the rest of the ids that the earlier writer had reserved.
 	require.NoError(t, createNamespaces(ctx, later, "a", "b", "c", "d"))

@@ -12,7 +12,8 @@ import (
 // lockPatience is how long the database lets a silent replica keep the write lock.
 const lockPatience = 10 * time.Second
 
-// faultKind is one way to break things. Its inject reports whether it hit; one that missed is tried again, and not counted.
+// faultKind is one way to break things. Its inject reports whether it hit; one that missed is tried again, and not
+// counted.
 type faultKind struct {
 	name string
 	// weight is its share of the faults. Those that stop all writes for long have little.
@@ -51,7 +52,9 @@ func faultKinds() []faultKind {
 		{"half-open, answer never arrives", 1, databaseConnections, atCommit(neverAnswer)},
 
 		{"client's request cut", 15, httpConnections, onClientWrite(func(*saboteur) tampering { return cutRequest })},
-		{"client gone in mid-request", 30, httpConnections, onClientWrite(func(s *saboteur) tampering { return abandon(s.upTo(20 * time.Millisecond)) })},
+		{"client gone in mid-request", 30, httpConnections, onClientWrite(func(s *saboteur) tampering {
+			return abandon(s.upTo(20 * time.Millisecond))
+		})},
 		{"client's answer lost", 35, httpConnections, onClientWrite(func(*saboteur) tampering { return loseAnswer })},
 		{"storage read fails", 15, httpConnections, onStorage(storageReads, failAsS3)},
 		{"storage read cut", 15, httpConnections, onStorage(storageReads, cutAnswer)},
@@ -135,7 +138,8 @@ func cutAfterCommit(_ *saboteur, h *heldCommit) (bool, error) {
 	return h.commitUnheard(), nil
 }
 
-// commitLate catches a replica that looks for its commit too early. It hits too if the replica has the session ended first.
+// commitLate catches a replica that looks for its commit too early.
+// It hits too if the replica has the session ended first.
 func commitLate(s *saboteur, h *heldCommit) (bool, error) {
 	defer h.cut()
 	hit := h.sendAllButCommit()

@@ -64,7 +64,9 @@ func keyOf(location string) *string {
 	return new(strings.TrimPrefix(location, "s3://"+parts.S3Bucket+"/"))
 }
 
-func parsed[T any](ctx context.Context, f *tableFiles, location string, parse func(io.Reader) (T, error)) (result T, err error) {
+func parsed[T any](
+	ctx context.Context, f *tableFiles, location string, parse func(io.Reader) (T, error),
+) (result T, err error) {
 	if known, ok := f.cache.Load(location); ok {
 		return known.(T), nil
 	}
@@ -111,21 +113,26 @@ func (f *tableFiles) prepareAppend(ctx context.Context, t table, count int64) (o
 	manifestPath := fmt.Sprintf("%s/%d-m0.avro", t.Properties["write.metadata.path"], id)
 	listPath := fmt.Sprintf("%s/snap-%d.avro", t.Properties["write.metadata.path"], id)
 
-	data, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, dataPath, iceberg.ParquetFile, nil, nil, nil, count, int64(len(standIn)))
+	data, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, dataPath,
+		iceberg.ParquetFile, nil, nil, nil, count, int64(len(standIn)))
 	if err != nil {
 		return nil, err
 	}
 	var manifest, list bytes.Buffer
 	entries := []iceberg.ManifestEntry{iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &id, nil, nil, data.Build())}
-	added, err := iceberg.WriteManifest(manifestPath, &manifest, formatVersion, *iceberg.UnpartitionedSpec, tableSchema(), id, entries)
+	added, err := iceberg.WriteManifest(manifestPath, &manifest, formatVersion, *iceberg.UnpartitionedSpec, tableSchema(),
+		id, entries)
 	if err != nil {
 		return nil, err
 	}
 	f.cache.Store(manifestPath, entries)
-	if err := iceberg.WriteManifestList(formatVersion, &list, id, t.current, &sequence, 0, append([]iceberg.ManifestFile{added}, t.manifests...)); err != nil {
+	if err := iceberg.WriteManifestList(formatVersion, &list, id, t.current, &sequence, 0,
+		append([]iceberg.ManifestFile{added}, t.manifests...)); err != nil {
 		return nil, err
 	}
-	for location, content := range map[string][]byte{dataPath: []byte(standIn), manifestPath: manifest.Bytes(), listPath: list.Bytes()} {
+	for location, content := range map[string][]byte{
+		dataPath: []byte(standIn), manifestPath: manifest.Bytes(), listPath: list.Bytes(),
+	} {
 		put := &s3.PutObjectInput{Bucket: aws.String(parts.S3Bucket), Key: keyOf(location), Body: bytes.NewReader(content)}
 		if _, err := f.storage.PutObject(ctx, put); err != nil {
 			return nil, fmt.Errorf("write %s: %w", location, err)

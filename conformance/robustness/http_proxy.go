@@ -98,7 +98,9 @@ func (p *httpProxy) refusesDelete(r *http.Request) bool {
 }
 
 // forward keeps the Host header, which is part of a signature.
-func (p *httpProxy) forward(ctx context.Context, r *http.Request) (header http.Header, status int, body []byte, err error) {
+func (p *httpProxy) forward(
+	ctx context.Context, r *http.Request,
+) (header http.Header, status int, body []byte, err error) {
 	target := p.target.Load()
 	if target == nil {
 		return nil, 0, nil, errors.New("the server is down")

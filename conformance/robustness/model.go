@@ -126,7 +126,9 @@ func (c *checker) steps() map[string][]porcupine.Operation {
 		}
 		for branch, s := range c.stepsOf(o) {
 			s.name = fmt.Sprintf("%s %.8s %v", o, o.Hash, o.Saw)
-			steps[branch] = append(steps[branch], porcupine.Operation{ClientId: o.Client, Input: s, Call: int64(call), Return: int64(end)})
+			steps[branch] = append(steps[branch], porcupine.Operation{
+				ClientId: o.Client, Input: s, Call: int64(call), Return: int64(end),
+			})
 		}
 	}
 	for branch, line := range c.lines {
@@ -147,13 +149,17 @@ func (c *checker) stepsOf(o *operation) map[string]step {
 		return c.stepsOfCommit(o, l.commit)
 	}
 	if start, created := c.starts[o.Branch]; created && o.Kind == opCreate {
-		return map[string]step{o.Source: {allowed: isAt(start)}, o.Branch: {creates: true, head: start, brings: c.appendsIn(start)}}
+		return map[string]step{
+			o.Source: {allowed: isAt(start)}, o.Branch: {creates: true, head: start, brings: c.appendsIn(start)},
+		}
 	}
 	switch outcome := o.outcome(); {
 	case outcome == conflicted:
 		return map[string]step{o.Branch: {allowed: func(s state) bool { return !s.meets(o) }}}
 	case outcome == acknowledged && o.isRead():
-		return map[string]step{o.Branch: {allowed: func(s state) bool { return s.shows(o.Saw) && (o.Hash == "" || o.Hash == s.head) }}}
+		return map[string]step{o.Branch: {allowed: func(s state) bool {
+			return s.shows(o.Saw) && (o.Hash == "" || o.Hash == s.head)
+		}}}
 	case outcome == acknowledged && o.Kind == opMerge:
 		merged := c.appendsIn(o.Hash)
 		return map[string]step{

@@ -33,7 +33,9 @@ const (
 
 // perform sends a request, again to the next replica if repeat is set, and decodes a success into answer.
 // It speaks HTTP itself because it must repeat byte for byte, and know of every request that goes out.
-func (u *user) perform(ctx context.Context, o *operation, path string, body any, repeat bool, answer any) (succeeded bool, err error) {
+func (u *user) perform(
+	ctx context.Context, o *operation, path string, body any, repeat bool, answer any,
+) (succeeded bool, err error) {
 	method, key := http.MethodGet, ""
 	var content []byte
 	if body != nil {
@@ -65,7 +67,8 @@ func (u *user) perform(ctx context.Context, o *operation, path string, body any,
 		if a.succeeded() && answer != nil {
 			return true, json.Unmarshal(received, answer)
 		}
-		if a.final() || !repeat || a.Return-o.Attempts[0].Call > repeatWindow || !sleep(ctx, time.Duration(len(o.Attempts)-1)*50*time.Millisecond) {
+		if a.final() || !repeat || a.Return-o.Attempts[0].Call > repeatWindow ||
+			!sleep(ctx, time.Duration(len(o.Attempts)-1)*50*time.Millisecond) {
 			return a.succeeded(), nil
 		}
 	}

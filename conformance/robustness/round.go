@@ -21,7 +21,8 @@ const (
 )
 
 // round is a stretch of the run on branches of its own, which keeps tables and searches small.
-// Its trunk starts from the empty tables of main. Side branches start from the trunk, and are merged into it again and again.
+// Its trunk starts from the empty tables of main.
+// Side branches start from the trunk, and are merged into it again and again.
 type round struct {
 	trunk string
 	mu    sync.Mutex

@@ -34,7 +34,10 @@ type suite struct {
 }
 
 func newSuite(c *cluster, seed uint64, beat time.Duration) *suite {
-	s := &suite{cluster: c, beat: beat, seeds: rand.New(rand.NewPCG(seed, 0)), log: newRecorder(), files: &tableFiles{storage: c.storage.Client}}
+	s := &suite{
+		cluster: c, beat: beat, seeds: rand.New(rand.NewPCG(seed, 0)), log: newRecorder(),
+		files: &tableFiles{storage: c.storage.Client},
+	}
 	for number := range clientCount {
 		s.users = append(s.users, s.newUser(number))
 	}
@@ -101,7 +104,9 @@ func (s *suite) playRounds(ctx context.Context, plan []faultKind, progress func(
 
 func (s *suite) awaitRecovery(ctx context.Context) error {
 	for _, r := range s.replicas {
-		if err := eventually(ctx, r.name+" did not recover", func(ctx context.Context) error { return healthy(ctx, r.front.URL) }); err != nil {
+		if err := eventually(ctx, r.name+" did not recover", func(ctx context.Context) error {
+			return healthy(ctx, r.front.URL)
+		}); err != nil {
 			return err
 		}
 	}
@@ -114,7 +119,9 @@ func createTables(ctx context.Context, uri string) error {
 	}
 	for _, name := range tableNames() {
 		properties := object{"format-version": fmt.Sprint(formatVersion), "write.metadata.previous-versions-max": "3"}
-		if err := post(ctx, uri+"/v1/namespaces/"+namespace+"/tables", object{"name": name, "schema": tableSchema(), "properties": properties}); err != nil {
+		if err := post(ctx, uri+"/v1/namespaces/"+namespace+"/tables", object{
+			"name": name, "schema": tableSchema(), "properties": properties,
+		}); err != nil {
 			return err
 		}
 	}

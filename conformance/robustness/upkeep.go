@@ -84,11 +84,13 @@ func (s *suite) awaitSweep(ctx context.Context) error {
 // keepExpiring asks for it, since a replica's own schedule spares all that a branch has written.
 func (s *suite) keepExpiring(ctx, stop context.Context, r *round, random *rand.Rand) {
 	request := spec.ExpireRequest{
-		Table: &spec.Identifier{Namespace: spec.Namespace{namespace}, Name: fleeting}, OlderThan: new(spec.Duration(time.Second)),
+		Table:     &spec.Identifier{Namespace: spec.Namespace{namespace}, Name: fleeting},
+		OlderThan: new(spec.Duration(time.Second)),
 	}
 	for sleep(stop, 4*s.beat) {
 		limited, cancel := context.WithTimeout(ctx, longTimeout)
-		if expiry, err := s.api().ExpireSnapshots(limited, r.pickBranch(random), request); err == nil && expiry.Status == spec.StatusApplied {
+		if expiry, err := s.api().ExpireSnapshots(limited, r.pickBranch(random), request); err == nil &&
+			expiry.Status == spec.StatusApplied {
 			s.hasExpired.Store(true)
 		}
 		cancel()

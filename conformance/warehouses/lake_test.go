@@ -61,7 +61,8 @@ func (s storage) serve(t *testing.T, root string) lake {
 // send takes a path below /v1/namespaces.
 func (l lake) send(method, path string, body []byte) (status int, header http.Header, answer []byte) {
 	l.Helper()
-	request, err := http.NewRequestWithContext(l.Context(), method, l.api.URI()+"/v1/namespaces"+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(l.Context(), method, l.api.URI()+"/v1/namespaces"+path,
+		bytes.NewReader(body))
 	require.NoError(l, err)
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(l, err)
@@ -95,7 +96,9 @@ func (l lake) add(table string, id int64) {
 
 func (l lake) collect() {
 	var none spec.Duration
-	job, err := l.api.StartGC(l.Context(), spec.GCRequest{Apply: true, Retention: spec.Retention{RetainHistory: &none, MinFileAge: &none}})
+	job, err := l.api.StartGC(l.Context(), spec.GCRequest{
+		Apply: true, Retention: spec.Retention{RetainHistory: &none, MinFileAge: &none},
+	})
 	for err == nil && job.State == "running" {
 		time.Sleep(10 * time.Millisecond)
 		job, err = l.api.GC(l.Context(), job.ID)

@@ -91,7 +91,9 @@ func startGCS(t *testing.T) storage {
 		variable: "STORAGE_EMULATOR_HOST", endpoint: fake.URL(),
 		bucket: "gs://lake", canonical: "gs://lake",
 		put: func(key string, data []byte) error {
-			fake.CreateObject(fakestorage.Object{ObjectAttrs: fakestorage.ObjectAttrs{BucketName: "lake", Name: key}, Content: data})
+			fake.CreateObject(fakestorage.Object{
+				ObjectAttrs: fakestorage.ObjectAttrs{BucketName: "lake", Name: key}, Content: data,
+			})
 			return nil
 		},
 		get: func(key string) ([]byte, error) {
@@ -130,7 +132,9 @@ func startAzure(t *testing.T) storage {
 }
 
 func TestEveryStorage(t *testing.T) {
-	for kind, start := range map[string]func(*testing.T) storage{"file": startFolder, "s3": startS3, "gcs": startGCS, "azure": startAzure} {
+	for kind, start := range map[string]func(*testing.T) storage{
+		"file": startFolder, "s3": startS3, "gcs": startGCS, "azure": startAzure,
+	} {
 		t.Run(kind, func(t *testing.T) {
 			s := start(t)
 			t.Run("keys are literal", s.keysAreLiteral)

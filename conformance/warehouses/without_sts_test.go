@@ -19,7 +19,8 @@ import (
 	"github.com/icefork/icefork/iceberg/warehouse/delegation"
 )
 
-// hideSTS points the environment at a proxy of MinIO that has no STS. A strict one refuses unsigned headers, as AWS does.
+// hideSTS points the environment at a proxy of MinIO that has no STS.
+// A strict one refuses unsigned headers, as AWS does.
 func hideSTS(t *testing.T, minio *parts.MinIO, strict bool) (endpoint string) {
 	target, err := url.Parse(minio.Endpoint)
 	require.NoError(t, err)
@@ -28,7 +29,8 @@ func hideSTS(t *testing.T, minio *parts.MinIO, strict bool) (endpoint string) {
 		refused := r.URL.Path == "/"
 		for name := range r.Header {
 			name = strings.ToLower(name)
-			refused = refused || strict && strings.HasPrefix(name, "x-amz-") && !strings.Contains(r.Header.Get("Authorization"), name)
+			refused = refused ||
+				strict && strings.HasPrefix(name, "x-amz-") && !strings.Contains(r.Header.Get("Authorization"), name)
 		}
 		if refused {
 			http.Error(w, "<Error><Code>AccessDenied</Code></Error>", http.StatusForbidden)
@@ -59,7 +61,9 @@ func TestSigningWithoutSTS(t *testing.T) {
 	require.NoError(t, err)
 
 	scope := delegation.Scope{Read: []string{folder}, Write: []string{folder}}
-	signed, err := delegate.Sign(ctx, scope, delegation.Request{Region: parts.S3Region, Method: http.MethodPut, URI: endpoint + "/lake/wh/t/a+b"})
+	signed, err := delegate.Sign(ctx, scope, delegation.Request{
+		Region: parts.S3Region, Method: http.MethodPut, URI: endpoint + "/lake/wh/t/a+b",
+	})
 	require.NoError(t, err)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPut, signed.URI, strings.NewReader("rows"))
 	require.NoError(t, err)
@@ -70,5 +74,6 @@ func TestSigningWithoutSTS(t *testing.T) {
 	answer, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
 	require.Equal(t, http.StatusOK, response.StatusCode, "%s", answer)
-	require.Equal(t, map[string]int64{folder + "/a+b": 4}, sizesIn(t, open(t, &cloud.Clouds{}, "s3://"+parts.S3Bucket), folder))
+	require.Equal(t, map[string]int64{folder + "/a+b": 4},
+		sizesIn(t, open(t, &cloud.Clouds{}, "s3://"+parts.S3Bucket), folder))
 }

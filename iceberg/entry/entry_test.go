@@ -11,7 +11,9 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-var table = &Entry{Kind: spec.KindTable, UUID: "u", MetadataLocation: "m", Rows: 5, Bytes: 300, Epochs: Epochs{1, 2, 3, 4}}
+var table = &Entry{
+	Kind: spec.KindTable, UUID: "u", MetadataLocation: "m", Rows: 5, Bytes: 300, Epochs: Epochs{1, 2, 3, 4},
+}
 
 const storedTable = "\x01\x02\x01u\x01m" +
 	"\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x00\x03\x00\x00\x00\x00\x00\x00\x00\x04" +

@@ -109,13 +109,17 @@ func PartitionBy(terms ...string) Operation {
 			}
 			fields = append(fields, partitionField(term, id))
 		}
-		return []object{{"action": "add-spec", "spec": object{"fields": fields}}, {"action": "set-default-spec", "spec-id": -1}}
+		return []object{
+			{"action": "add-spec", "spec": object{"fields": fields}}, {"action": "set-default-spec", "spec-id": -1},
+		}
 	}}
 }
 
 // SortBy changes the default sort order to one of Row's columns.
 func SortBy(column string) Operation {
-	field := object{"source-id": fieldIDs[column], "transform": "identity", "direction": "asc", "null-order": "nulls-first"}
+	field := object{
+		"source-id": fieldIDs[column], "transform": "identity", "direction": "asc", "null-order": "nulls-first",
+	}
 	return Updates(
 		object{"action": "add-sort-order", "sort-order": object{"order-id": 1, "fields": []object{field}}},
 		object{"action": "set-default-sort-order", "sort-order-id": -1})

@@ -67,7 +67,8 @@ func (c *change) spec(id int) icebergo.PartitionSpec {
 }
 
 func (c *change) newLocation(extension string) string {
-	return cmp.Or(c.table.Properties[iceberg.DataPathProperty], c.table.Location+"/data") + "/" + uuid.NewString() + "." + extension
+	return cmp.Or(c.table.Properties[iceberg.DataPathProperty], c.table.Location+"/data") + "/" + uuid.NewString() + "." +
+		extension
 }
 
 type partitionRows struct {
@@ -151,13 +152,16 @@ func (c *change) addVector(puffin string, p partition, positions []position) {
 	c.add(b, p, inherited, &content{positions: positions})
 }
 
-func (c *change) newFile(kind icebergo.ManifestEntryContent, location string, format icebergo.FileFormat, p partition, records int) *icebergo.DataFileBuilder {
+func (c *change) newFile(
+	kind icebergo.ManifestEntryContent, location string, format icebergo.FileFormat, p partition, records int,
+) *icebergo.DataFileBuilder {
 	size := int64(bytesPerRecord * (1 + records))
 	if format == icebergo.PuffinFile {
 		// Every vector in a file must give it the same size.
 		size = 4096
 	}
-	b, err := icebergo.NewDataFileBuilder(c.spec(p.specID), kind, location, format, p.values, nil, nil, int64(records), size)
+	b, err := icebergo.NewDataFileBuilder(c.spec(p.specID), kind, location, format, p.values, nil, nil, int64(records),
+		size)
 	if err != nil {
 		panic(fmt.Sprintf("icebergtest: %v", err))
 	}

@@ -16,7 +16,9 @@ func (e *Engine) Check(t *iceberg.Table) error {
 	if s == nil {
 		return nil
 	}
-	for _, check := range []func(*iceberg.Table, *iceberg.Snapshot) error{e.checkTotals, e.checkManifests, e.checkVectors, e.checkRowIDs} {
+	for _, check := range []func(*iceberg.Table, *iceberg.Snapshot) error{
+		e.checkTotals, e.checkManifests, e.checkVectors, e.checkRowIDs,
+	} {
 		if err := check(t, s); err != nil {
 			return fmt.Errorf("snapshot %d: %w", s.ID, err)
 		}
@@ -56,7 +58,8 @@ func (e *Engine) checkManifests(t *iceberg.Table, s *iceberg.Snapshot) error {
 		}
 		for _, f := range files {
 			// Engines skip manifests, and drop old delete files, by these bounds.
-			if f.isLive() && (f.sequence < m.MinSequenceNum() || f.sequence > m.SequenceNum() || m.SequenceNum() > s.SequenceNumber) {
+			if f.isLive() &&
+				(f.sequence < m.MinSequenceNum() || f.sequence > m.SequenceNum() || m.SequenceNum() > s.SequenceNumber) {
 				return fmt.Errorf("%s has sequence number %d, in a manifest of %d to %d, in a snapshot of %d",
 					f.FilePath(), f.sequence, m.MinSequenceNum(), m.SequenceNum(), s.SequenceNumber)
 			}

@@ -74,8 +74,11 @@ func (e *Engine) Plan(table *iceberg.Table, op Operation) (commit Commit, err er
 		if head, found := table.Refs[op.branchName()]; found {
 			expected = &head.SnapshotID
 		}
-		requirements = append(requirements, object{"type": "assert-ref-snapshot-id", "ref": op.branchName(), "snapshot-id": expected})
-		updates = append(updates, object{"action": "add-snapshot", "snapshot": snapshot}, setRef(op.branchName(), "branch", c.id))
+		requirements = append(requirements, object{
+			"type": "assert-ref-snapshot-id", "ref": op.branchName(), "snapshot-id": expected,
+		})
+		updates = append(updates, object{"action": "add-snapshot", "snapshot": snapshot},
+			setRef(op.branchName(), "branch", c.id))
 	}
 	if commit.body, err = json.Marshal(object{"requirements": requirements, "updates": updates}); err != nil {
 		return commit, err

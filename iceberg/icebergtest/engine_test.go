@@ -89,7 +89,9 @@ func TestRowsKeepTheirIDsThroughRewrites(t *testing.T) {
 	table.do(Append(Rows(1, 1, 2)...), 1, 2)
 	require.EqualValues(t, -1, table.do(Upgrade(3), 1, 2)[0].RowID)
 	before := table.do(Append(Rows(1, 3)...), 1, 2, 3)
-	for _, op := range []Operation{RewriteManifests(), Compact(All), Update(WithIDs(1), 7), UpdateByPosition(WithIDs(2), 8)} {
+	for _, op := range []Operation{
+		RewriteManifests(), Compact(All), Update(WithIDs(1), 7), UpdateByPosition(WithIDs(2), 8),
+	} {
 		after := table.do(op, 1, 2, 3)
 		for i := range after {
 			require.Equal(t, before[i].RowID, after[i].RowID)
@@ -100,7 +102,8 @@ func TestRowsKeepTheirIDsThroughRewrites(t *testing.T) {
 
 func TestCheckFindsAWrongTotal(t *testing.T) {
 	table := newTestTable(t, 2)
-	wrong, err := table.engine.Apply(table.Table, Append(Rows(1, 1)...).WithSummary(map[string]string{"total-records": "2"}))
+	wrong, err := table.engine.Apply(table.Table,
+		Append(Rows(1, 1)...).WithSummary(map[string]string{"total-records": "2"}))
 	require.NoError(t, err)
 	require.ErrorContains(t, table.engine.Check(wrong), "total-records")
 }

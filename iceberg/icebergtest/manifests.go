@@ -66,7 +66,9 @@ type listedManifest struct {
 	snapshotID, sequence, firstRowID int64
 }
 
-func readCached[T any](e *Engine, key any, location string, parse func(*bytes.Reader) (T, error)) (parsed T, err error) {
+func readCached[T any](
+	e *Engine, key any, location string, parse func(*bytes.Reader) (T, error),
+) (parsed T, err error) {
 	if cached, found := e.manifests.Load(key); found {
 		return cached.(T), nil
 	}
@@ -152,7 +154,9 @@ func (e *Engine) Entries(s *iceberg.Snapshot) (all []Entry, err error) {
 			return nil, err
 		}
 		for _, f := range files {
-			all = append(all, Entry{f.FilePath(), f.entry.Status(), f.ContentType(), f.entry.SnapshotID(), f.sequence, f.bytes(), m.FilePath()})
+			all = append(all, Entry{
+				f.FilePath(), f.entry.Status(), f.ContentType(), f.entry.SnapshotID(), f.sequence, f.bytes(), m.FilePath(),
+			})
 		}
 	}
 	return all, err

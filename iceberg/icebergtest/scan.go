@@ -46,7 +46,9 @@ func (e *Engine) ScanSnapshot(s *iceberg.Snapshot) (rows []ScannedRow, err error
 }
 
 func sorted(rows []ScannedRow) []ScannedRow {
-	slices.SortFunc(rows, func(a, b ScannedRow) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Value, b.Value)) })
+	slices.SortFunc(rows, func(a, b ScannedRow) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Value, b.Value))
+	})
 	return rows
 }
 
@@ -155,7 +157,9 @@ func (e *Engine) AppendedSince(t *iceberg.Table, after *iceberg.Snapshot) (rows 
 		return nil, nil
 	}
 	if after != nil {
-		first := slices.IndexFunc(history, func(s *iceberg.Snapshot) bool { return s.ParentID != nil && *s.ParentID == after.ID })
+		first := slices.IndexFunc(history, func(s *iceberg.Snapshot) bool {
+			return s.ParentID != nil && *s.ParentID == after.ID
+		})
 		if first < 0 {
 			return nil, fmt.Errorf("snapshot %d is not a parent ancestor of the current snapshot", after.ID)
 		}

@@ -96,7 +96,8 @@ func (c *change) writeManifest(draft *draftManifest) (icebergo.ManifestFile, err
 		return nil, err
 	}
 	var data bytes.Buffer
-	out, err := icebergo.NewManifestWriter(c.table.FormatVersion, &data, c.spec(draft.specID), schema, c.id, icebergo.WithManifestWriterContent(draft.content))
+	out, err := icebergo.NewManifestWriter(c.table.FormatVersion, &data, c.spec(draft.specID), schema, c.id,
+		icebergo.WithManifestWriterContent(draft.content))
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +177,8 @@ func (c *change) summary() map[string]string {
 
 // removedKeys has a summary's counters, each of which also follows "total-" and "added-".
 var removedKeys = map[string]string{
-	"records": "deleted-records", "data-files": "deleted-data-files", "files-size": "removed-files-size", "delete-files": "removed-delete-files",
+	"records": "deleted-records", "data-files": "deleted-data-files", "files-size": "removed-files-size",
+	"delete-files":     "removed-delete-files",
 	"position-deletes": "removed-position-deletes", "equality-deletes": "removed-equality-deletes",
 }
 

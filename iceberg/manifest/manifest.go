@@ -55,7 +55,9 @@ func (m *Manifest) MayListAddedFiles() bool { return m.AddedFiles == nil || *m.A
 
 // IsCounted reports whether the list gave all of the manifest's counts.
 func (m *Manifest) IsCounted() bool {
-	for _, count := range []*int64{m.AddedFiles, m.ExistingFiles, m.DeletedFiles, m.AddedRows, m.ExistingRows, m.DeletedRows} {
+	for _, count := range []*int64{
+		m.AddedFiles, m.ExistingFiles, m.DeletedFiles, m.AddedRows, m.ExistingRows, m.DeletedRows,
+	} {
 		if count == nil || *count < 0 {
 			return false
 		}

@@ -11,7 +11,9 @@ import (
 )
 
 func field(name, transform, sourceType string) PartitionField {
-	return PartitionField{SourceID: 1, Name: name, Transform: value.TransformNamed(transform), Source: value.TypeNamed(sourceType)}
+	return PartitionField{
+		SourceID: 1, Name: name, Transform: value.TransformNamed(transform), Source: value.TypeNamed(sourceType),
+	}
 }
 
 func specOf(fields ...PartitionField) *Spec {

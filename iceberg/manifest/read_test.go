@@ -73,7 +73,10 @@ func TestAPartitionValueIsTheSameInEveryEncoding(t *testing.T) {
 		{"identity", "uuid", "bytes", []byte(id), id},
 		{"identity", "uuid", logical("string", "uuid"), someUUID, id},
 		{"identity", "decimal(10, 0)", fixed(5), []byte{0xFF, 0xFF, 0xFF, 0xFF, 0xFE}, big.NewInt(-2)},
-		{"identity", "decimal(10, 2)", logical("bytes", "decimal").with("precision", 10).with("scale", 2), big.NewRat(-2, 100), big.NewInt(-2)},
+		{
+			"identity", "decimal(10, 2)", logical("bytes", "decimal").with("precision", 10).with("scale", 2),
+			big.NewRat(-2, 100), big.NewInt(-2),
+		},
 		{"identity", "long", "int", 7, int64(7)},
 		{"identity", "double", "float", float32(0.5), 0.5},
 		{"day", "timestamp", "int", 7, int64(7)},
@@ -96,11 +99,15 @@ func TestAPartitionValueIsTheSameInEveryEncoding(t *testing.T) {
 }
 
 func TestPartitionFieldsAreFoundByID(t *testing.T) {
-	decimal := object{"type": "fixed", "name": "decimal_2_0", "size": 1, "logicalType": "decimal", "precision": 2, "scale": 0}
+	decimal := object{
+		"type": "fixed", "name": "decimal_2_0", "size": 1, "logicalType": "decimal", "precision": 2, "scale": 0,
+	}
 	schema := leastSchema(required(1001, "a", decimal), required(1000, "b", "decimal_2_0"))
-	spec := specOf(field("a", "identity", "decimal(2, 0)"), field("b", "identity", "decimal(2, 0)"), field("c", "identity", "int"))
+	spec := specOf(field("a", "identity", "decimal(2, 0)"), field("b", "identity", "decimal(2, 0)"),
+		field("c", "identity", "int"))
 
-	entries, err := readAll(foreignFile(t, schema, nil, leastRow("a", row{"a": big.NewRat(1, 1), "b": big.NewRat(2, 1)})), &Manifest{}, spec)
+	entries, err := readAll(foreignFile(t, schema, nil, leastRow("a", row{"a": big.NewRat(1, 1), "b": big.NewRat(2, 1)})),
+		&Manifest{}, spec)
 
 	require.NoError(t, err)
 	require.Equal(t, "a=2/b=1/c=null", entries[0].Partition.String())
@@ -117,7 +124,8 @@ func TestAnyFieldMayBeNullableRenamedMovedOrUnknown(t *testing.T) {
 	schema := record("e",
 		optional(2, "file", record("f",
 			optional(104, "size", "long"), optional(103, "rows", "int"), optional(111, "distinct_counts", list(1, "long")),
-			optional(102, "partition", record("p", []object{}...)), optional(100, "path", "string"), optional(134, "content", "int"),
+			optional(102, "partition", record("p", []object{}...)), optional(100, "path", "string"),
+			optional(134, "content", "int"),
 			optional(109, "value_counts", list(1, []any{"null", pair})), optional(135, "equality_ids", list(136, "long")),
 		)),
 		optional(0, "status", "int"),
@@ -138,14 +146,19 @@ func TestAnyFieldMayBeNullableRenamedMovedOrUnknown(t *testing.T) {
 		optional(504, "added_data_files_count", "int"), optional(501, "manifest_length", "long"),
 		optional(500, "manifest_path", "string"), optional(502, "partition_spec_id", "int"),
 	)
-	manifests, err := ReadList(foreignFile(t, listSchema, nil, row{"manifest_path": "m", "partition_spec_id": 2, "added_data_files_count": 1}))
+	manifests, err := ReadList(foreignFile(t, listSchema, nil, row{
+		"manifest_path": "m", "partition_spec_id": 2, "added_data_files_count": 1,
+	}))
 	require.NoError(t, err)
 	require.Equal(t, []*Manifest{{Path: "m", SpecID: 2, AddedFiles: new(int64(1))}}, manifests)
 }
 
 func TestEveryCodecIsRead(t *testing.T) {
-	for _, codec := range []ocf.Codec{nil, ocf.DeflateCodec(flate.BestSpeed), ocf.SnappyCodec(), ocf.MustZstdCodec(nil, nil)} {
-		entries, err := readAll(foreignFile(t, leastSchema(), codec, leastRow("a", row{}), leastRow("b", row{})), &Manifest{}, specOf())
+	for _, codec := range []ocf.Codec{
+		nil, ocf.DeflateCodec(flate.BestSpeed), ocf.SnappyCodec(), ocf.MustZstdCodec(nil, nil),
+	} {
+		entries, err := readAll(foreignFile(t, leastSchema(), codec, leastRow("a", row{}), leastRow("b", row{})), &Manifest{},
+			specOf())
 		require.NoError(t, err)
 		require.Equal(t, []string{"b", "PARQUET"}, []string{entries[1].Path, entries[1].Format})
 	}
@@ -159,7 +172,9 @@ func TestRowIDsAreInheritedByLiveDataFiles(t *testing.T) {
 	entries, err := readAll(data, &Manifest{FirstRowID: new(int64(100))}, specOf())
 
 	require.NoError(t, err)
-	require.Equal(t, []*int64{new(int64(100)), nil, new(int64(103))}, []*int64{entries[0].FirstRowID, entries[1].FirstRowID, entries[2].FirstRowID})
+	require.Equal(t, []*int64{new(int64(100)), nil, new(int64(103))}, []*int64{
+		entries[0].FirstRowID, entries[1].FirstRowID, entries[2].FirstRowID,
+	})
 }
 
 func TestACutManifestIsToldFromAWrongList(t *testing.T) {
@@ -179,7 +194,9 @@ func TestACutManifestIsToldFromAWrongList(t *testing.T) {
 		"cut, and uncounted": {cut, &Manifest{Length: int64(len(whole))}, "its list says"},
 		"cut within a block": {whole[:len(whole)-1], listed(0, 0), "cut short"},
 		"not Avro":           {[]byte("AGS1"), listed(4, 1), "encrypted"},
-		"not a manifest":     {foreignFile(t, record("r", required(0, "status", "int")), nil), listed(0, 0), "no field file_path"},
+		"not a manifest": {
+			foreignFile(t, record("r", required(0, "status", "int")), nil), listed(0, 0), "no field file_path",
+		},
 	} {
 		_, err := readAll(c.data, c.m, specOf())
 		if c.want == "" {
@@ -196,8 +213,10 @@ func TestWhatAFileInflatesToIsBounded(t *testing.T) {
 	block := oneBlock[len(foreignFile(t, leastSchema(), codec())):]
 	for want, data := range map[string][]byte{
 		"it inflates to more than 256 MiB": append(oneBlock, bytes.Repeat(block, 700)...),
-		"a block cannot be inflated":       foreignFile(t, leastSchema(), codec(), leastRow(strings.Repeat("a", MaxBlockBytes), row{})),
-		"an entry is malformed, or larger": foreignFile(t, leastSchema(), codec(), leastRow(strings.Repeat("a", maxRecordBytes), row{})),
+		"a block cannot be inflated": foreignFile(t, leastSchema(), codec(),
+			leastRow(strings.Repeat("a", MaxBlockBytes), row{})),
+		"an entry is malformed, or larger": foreignFile(t, leastSchema(), codec(),
+			leastRow(strings.Repeat("a", maxRecordBytes), row{})),
 	} {
 		var err error
 		for _, err = range Read(data, &Manifest{}, nil, Paths) {
@@ -211,7 +230,8 @@ func TestASchemaWhoseReferencesMultiplyIsRefused(t *testing.T) {
 	fields := []object{required(0, "f0", record("r0", required(1, "a", "int")))}
 	for i := 1; i < 40; i++ {
 		inner := fmt.Sprint("r", i-1)
-		fields = append(fields, required(9, fmt.Sprint("f", i), record(fmt.Sprint("r", i), required(1, "a", inner), required(2, "b", inner))))
+		fields = append(fields,
+			required(9, fmt.Sprint("f", i), record(fmt.Sprint("r", i), required(1, "a", inner), required(2, "b", inner))))
 	}
 	text, err := json.Marshal(record("e", fields...))
 	require.NoError(t, err)

@@ -160,7 +160,8 @@ func encode[T any](schema object, meta map[string]string, records []*T) ([]byte,
 		header[key] = []byte(text)
 	}
 	var data bytes.Buffer
-	w, err := ocf.NewWriter(&data, compiled, ocf.WithCodec(ocf.DeflateCodec(flate.DefaultCompression)), ocf.WithMetadata(header))
+	w, err := ocf.NewWriter(&data, compiled, ocf.WithCodec(ocf.DeflateCodec(flate.DefaultCompression)),
+		ocf.WithMetadata(header))
 	if err != nil {
 		return nil, err
 	}

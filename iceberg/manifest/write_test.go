@@ -17,7 +17,9 @@ import (
 )
 
 func dataEntry(p *Partition) *Entry {
-	return &Entry{File: File{Path: "a.parquet", Partition: p, Rows: 3, Bytes: 9}, Status: Added, Format: "PARQUET", FileBytes: 9}
+	return &Entry{
+		File: File{Path: "a.parquet", Partition: p, Rows: 3, Bytes: 9}, Status: Added, Format: "PARQUET", FileBytes: 9,
+	}
 }
 
 // write returns a manifest with a file for each value of its one partition field.
@@ -77,9 +79,12 @@ func TestSummaries(t *testing.T) {
 			[]Summary{{false, new(true), double(math.Copysign(0, -1)), double(0.0)}},
 		},
 		"decimals have a sign": {
-			"decimal(9, 2)", []value.Value{big.NewInt(128), big.NewInt(-1)}, []Summary{{false, new(false), []byte{0xFF}, []byte{0, 128}}},
+			"decimal(9, 2)", []value.Value{big.NewInt(128), big.NewInt(-1)},
+			[]Summary{{false, new(false), []byte{0xFF}, []byte{0, 128}}},
 		},
-		"UUIDs in one order":             {"uuid", []value.Value{high, low}, []Summary{{false, new(false), []byte(low), []byte(high)}}},
+		"UUIDs in one order": {
+			"uuid", []value.Value{high, low}, []Summary{{false, new(false), []byte(low), []byte(high)}},
+		},
 		"UUIDs that Java orders its way": {"uuid", []value.Value{low, uuidValue(someUUID)}, nil},
 	} {
 		m, _ := write(t, field("p", "identity", c.sourceType), c.values...)
@@ -121,7 +126,8 @@ func valuesByType() map[string]*rapid.Generator[value.Value] {
 		"timestamp_ns": longs, "timestamptz_ns": longs, "double": asValues(rapid.Float64()),
 		"float":         rapid.Map(rapid.Float32(), func(f float32) value.Value { return float64(f) }),
 		"decimal(2, 0)": decimals(99), "decimal(10, 0)": decimals(9_999_999_999), "decimal(38, 10)": decimals(math.MaxInt64),
-		"string": asValues(rapid.String()), "binary": bytesOfLength(0, 40), "fixed[3]": bytesOfLength(3, 3), "uuid": bytesOfLength(16, 16),
+		"string": asValues(rapid.String()), "binary": bytesOfLength(0, 40), "fixed[3]": bytesOfLength(3, 3),
+		"uuid": bytesOfLength(16, 16),
 	}
 }
 
@@ -134,7 +140,8 @@ func TestEveryPartitionIsWritten(t *testing.T) {
 		var tuple []value.Value
 		for i, name := range rapid.SliceOfNDistinct(rapid.StringN(1, 5, -1), 0, 6, rapid.ID).Draw(t, "names") {
 			sourceType := rapid.SampledFrom(types).Draw(t, "type")
-			transform := rapid.SampledFrom([]string{"identity", "bucket[7]", "truncate[1]", "year", "day", "hour"}).Draw(t, "transform")
+			transform := rapid.SampledFrom([]string{"identity", "bucket[7]", "truncate[1]", "year", "day", "hour"}).
+				Draw(t, "transform")
 			f := field(name, transform, sourceType)
 			if !f.Transform.Takes(f.Source) {
 				f.Transform = value.Transform{}

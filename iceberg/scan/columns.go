@@ -32,7 +32,10 @@ func columnsOf(schema *iceberg.Schema, ignoreCase bool) columns {
 	c := columns{schema.ID, ignoreCase, map[int]*column{}, map[string]*column{}}
 	var ordered []*column
 	for _, source := range schema.Columns() {
-		added := &column{field: field{source.ID, value.TypeNamed(source.Type)}, name: source.Name, shortName: source.Name, neverNull: source.Required}
+		added := &column{
+			field: field{source.ID, value.TypeNamed(source.Type)}, name: source.Name, shortName: source.Name,
+			neverNull: source.Required,
+		}
 		if parent := c.byID[source.ParentID]; parent != nil {
 			ownName := source.Name[len(parent.name):]
 			added.shortName = parent.shortName + ownName

@@ -29,7 +29,9 @@ func (p *Plan) attachDeletes(ctx context.Context, files *tableio.Files, tasks []
 	if err != nil {
 		return err
 	}
-	matcher := deleteMatcher{plan: p, byPartition: map[string][]*task{}, byPath: map[string][]*task{}, oldest: math.MaxInt64}
+	matcher := deleteMatcher{
+		plan: p, byPartition: map[string][]*task{}, byPath: map[string][]*task{}, oldest: math.MaxInt64,
+	}
 	for _, t := range tasks {
 		partition, path := t.file.Partition.Key, t.file.Path
 		matcher.all = append(matcher.all, t)
@@ -37,7 +39,9 @@ func (p *Plan) attachDeletes(ctx context.Context, files *tableio.Files, tasks []
 		matcher.byPath[path] = append(matcher.byPath[path], t)
 		matcher.oldest = min(matcher.oldest, t.file.Sequence)
 	}
-	wanted := slices.DeleteFunc(manifests, func(m *manifest.Manifest) bool { return !m.ListsDeletes() || !matcher.wantsManifest(m) })
+	wanted := slices.DeleteFunc(manifests, func(m *manifest.Manifest) bool {
+		return !m.ListsDeletes() || !matcher.wantsManifest(m)
+	})
 	for deletes, err := range files.Entries(ctx, p.table, wanted, manifest.Everything) {
 		switch {
 		case err != nil:
@@ -85,7 +89,8 @@ func (d *deleteMatcher) attachByPosition(deletes *manifest.Entry) {
 	}
 	for _, c := range candidates {
 		path := c.file.Path
-		if c.file.Sequence <= deletes.Sequence && c.file.Partition.Key == deletes.Partition.Key && first <= path && (last == "" || path <= last) {
+		if c.file.Sequence <= deletes.Sequence && c.file.Partition.Key == deletes.Partition.Key && first <= path &&
+			(last == "" || path <= last) {
 			c.deletes = append(c.deletes, deletes)
 		}
 	}
@@ -139,6 +144,8 @@ func (t *task) preferVector() error {
 	if slices.ContainsFunc(t.deletes[i+1:], (*manifest.Entry).IsVector) {
 		return fault.BadRequest.Errorf("the table is corrupt: %s has more than one deletion vector", t.file.Path)
 	}
-	t.deletes = slices.DeleteFunc(t.deletes, func(f *manifest.Entry) bool { return !f.IsVector() && !f.IsEqualityDelete() })
+	t.deletes = slices.DeleteFunc(t.deletes, func(f *manifest.Entry) bool {
+		return !f.IsVector() && !f.IsEqualityDelete()
+	})
 	return nil
 }

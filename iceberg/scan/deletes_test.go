@@ -24,12 +24,15 @@ func TestEqualityDeletesGoByTheStatisticsOfTheirKeys(t *testing.T) {
 		rows[0][1] = 3
 		return table.newFile(icebergo.EntryContentEqDeletes, rows, true).EqualityFieldIDs([]int{1}).Build()
 	}
-	low, high, unknown := table.dataFile(table.rowsWith(0, 2), true), table.dataFile(table.rowsWith(4, null), true), table.dataFile(table.rowsWith(6), false)
+	low := table.dataFile(table.rowsWith(0, 2), true)
+	high := table.dataFile(table.rowsWith(4, null), true)
+	unknown := table.dataFile(table.rowsWith(6), false)
 	ofLow, ofNull := deleteKeys(2), deleteKeys(null)
 	table.commit([]icebergo.DataFile{low, high, unknown}, []icebergo.DataFile{ofLow, ofNull})
 
 	everything := map[string][]string{
-		low.FilePath(): {ofLow.FilePath()}, high.FilePath(): {ofNull.FilePath()}, unknown.FilePath(): {ofLow.FilePath(), ofNull.FilePath()},
+		low.FilePath(): {ofLow.FilePath()}, high.FilePath(): {ofNull.FilePath()},
+		unknown.FilePath(): {ofLow.FilePath(), ofNull.FilePath()},
 	}
 	require.Equal(t, everything, table.planned(`{}`))
 	// The deletes have another value in this column, which is no key.
@@ -51,14 +54,17 @@ func TestPositionDeletesGoByTheBoundsOfTheirPaths(t *testing.T) {
 	table.commit([]icebergo.DataFile{a, b, c, elsewhere}, []icebergo.DataFile{bounded, unbounded})
 
 	both := []string{bounded.FilePath(), unbounded.FilePath()}
-	require.Equal(t, map[string][]string{a.FilePath(): both, b.FilePath(): both, c.FilePath(): both[1:], elsewhere.FilePath(): nil}, table.planned(`{}`))
+	require.Equal(t, map[string][]string{
+		a.FilePath(): both, b.FilePath(): both, c.FilePath(): both[1:], elsewhere.FilePath(): nil,
+	}, table.planned(`{}`))
 }
 
 func TestTwoVectorsForOneFileAreRefused(t *testing.T) {
 	table := newTypedTable(t, nil)
 	data := table.dataFile(table.rowsWith(0), false)
 	vector := func(offset int64) icebergo.DataFile {
-		builder, err := icebergo.NewDataFileBuilder(table.spec, icebergo.EntryContentPosDeletes, "vectors.puffin", icebergo.PuffinFile, nil, nil, nil, 1, 100)
+		builder, err := icebergo.NewDataFileBuilder(table.spec, icebergo.EntryContentPosDeletes, "vectors.puffin",
+			icebergo.PuffinFile, nil, nil, nil, 1, 100)
 		require.NoError(t, err)
 		return builder.ReferencedDataFile(data.FilePath()).ContentOffset(offset).ContentSizeInBytes(10).Build()
 	}

@@ -108,7 +108,8 @@ func (p predicate) mayMatch(spanOf func(field) span) bool {
 	case opNotNaN:
 		return !s.noValues || !s.noNulls
 	case opNotIn:
-		single := s.ofPartitions && s.noNulls && s.noNaNs && s.lower != nil && s.upper != nil && value.Compare(s.lower, s.upper) == 0
+		single := s.ofPartitions && s.noNulls && s.noNaNs && s.lower != nil && s.upper != nil &&
+			value.Compare(s.lower, s.upper) == 0
 		return !single || !p.hasValueWithin(s)
 	case opNotStartsWith:
 		return !s.noNulls || !p.isPrefixOf(s.lower) || !p.isPrefixOf(s.upper)

@@ -166,7 +166,8 @@ func (t *term) bind(op string, literals []literal) (filter, error) {
 	for i, l := range literals {
 		var ok bool
 		if values[i], ok = l.as(result); !ok {
-			return nil, fmt.Errorf("%s cannot be compared with %s: it is not a valid %s", excerpt(l.json), t.column.name, result.Family)
+			return nil, fmt.Errorf("%s cannot be compared with %s: it is not a valid %s",
+				excerpt(l.json), t.column.name, result.Family)
 		}
 	}
 	switch {

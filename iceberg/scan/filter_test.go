@@ -70,30 +70,38 @@ func call(function, arguments string) string {
 // sampleFilters says of each filter whether it keeps the file of sampleSpan.
 func sampleFilters() map[string]bool {
 	return map[string]bool{
-		`true`: true, `false`: false, `{"type": "true"}`: true, `{"type": "false"}`: false, `{"type": "literal", "value": false}`: false,
-		negation(`{"type": "true"}`): false,
+		`true`: true, `false`: false, `{"type": "true"}`: true, `{"type": "false"}`: false,
+		`{"type": "literal", "value": false}`: false,
+		negation(`{"type": "true"}`):          false,
 
 		termTest("lt", "n", "10"): false, termTest("lt-eq", "n", "10"): true, termTest("eq", "n", `"21"`): false,
 		comparison("gt", refN, "20"): false, comparison("gt", "20", refN): true, comparison("lt", "20", refN): false,
 		comparison("eq", refN, typed("21", "int")): false, comparison("eq", refN, `{"type": "literal", "value": 15}`): true,
-		`{"type": "eq", "term": {"type": "reference", "term": "n"}, "value": 9}`:                                        false,
-		`{"type": "in", "child": ` + refN + `, "values": [21, 9]}`:                                                      false,
+		`{"type": "eq", "term": {"type": "reference", "term": "n"}, "value": 9}`: false,
+		`{"type": "in", "child": ` + refN +
+			`, "values": [21, 9]}`: false,
 		`{"type": "in", "child": ` + refN + `, "values": {"type": "literals", "values": [30, 15], "data-type": "int"}}`: true,
-		`{"type": "in", "term": "n", "values": []}`:                                                                     false,
-		`{"type": "not-in", "term": "n", "values": []}`:                                                                 true,
+		`{"type": "in", "term": "n", "values": []}`:     false,
+		`{"type": "not-in", "term": "n", "values": []}`: true,
 
 		// Only the newer form counts null and NaN as "not less".
-		negation(termTest("lt", "n", "30")): false, negation(comparison("lt", refN, "30")): true, negation(comparison("lt", refX, "30")): true,
+		negation(termTest("lt", "n", "30")): false, negation(comparison("lt", refN, "30")): true,
+		negation(comparison("lt", refX, "30")):                                           true,
 		negation(comparison("or", termTest("eq", "n", "15"), termTest("gt", "n", "5"))):  false,
 		negation(comparison("and", termTest("eq", "n", "15"), termTest("gt", "n", "5"))): true,
 
-		`{"type": "is-null", "term": "id"}`: false, `{"type": "is-null", "term": "text"}`: false, `{"type": "is-nan", "child": ` + refX + `}`: true,
-		`{"type": "is-null", "term": "place.zip"}`: true, `{"type": "not-null", "term": "place.zip"}`: false, `{"type": "not-null", "term": "place"}`: true,
+		`{"type": "is-null", "term": "id"}`: false, `{"type": "is-null", "term": "text"}`: false,
+		`{"type": "is-nan", "child": ` + refX + `}`: true,
+		`{"type": "is-null", "term": "place.zip"}`:  true, `{"type": "not-null", "term": "place.zip"}`: false,
+		`{"type": "not-null", "term": "place"}`: true,
 
-		termTest("starts-with", "text", `"abd"`): true, termTest("starts-with", "text", `"a"`): true, termTest("starts-with", "text", `"abf"`): false,
+		termTest("starts-with", "text", `"abd"`): true, termTest("starts-with", "text", `"a"`): true,
+		termTest("starts-with", "text", `"abf"`):    false,
 		termTest("not-starts-with", "text", `"ab"`): false, termTest("not-starts-with", "text", `"abc"`): true,
-		termTest("gt", "TEXT", `"1.5"`): false, termTest("gt", "TEXT", `1.49`): true, termTest("lt", "TEXT", `"-0.01"`): false,
-		comparison("lt-eq", refX, "0.1"): false, comparison("lt-eq", refX, typed("0.1", "float")): true, comparison("gt", refX, `"Infinity"`): false,
+		termTest("gt", "TEXT", `"1.5"`): false, termTest("gt", "TEXT", `1.49`): true,
+		termTest("lt", "TEXT", `"-0.01"`): false,
+		comparison("lt-eq", refX, "0.1"):  false, comparison("lt-eq", refX, typed("0.1", "float")): true,
+		comparison("gt", refX, `"Infinity"`):                false,
 		termTest("eq", "at", `"1970-01-03T01:00:00+01:00"`): true, termTest("gt", "at", `172800000000`): false,
 		comparison("eq", refAt, typed("2", "date")): true, comparison("eq", refAt, typed(`"1970-01-04"`, "date")): false,
 
@@ -106,9 +114,13 @@ func sampleFilters() map[string]bool {
 		negation(comparison("eq", call(`["db", "f"]`, refN), "1")):                                      true,
 		comparison("eq", call(`"bucket"`, "4, "+refN), "1"):                                             true,
 		`{"type": "eq", "term": {"type": "transform", "transform": "zorder", "term": "n"}, "value": 1}`: true,
-		comparison("lt", refN, refX):                                                                    true, negation(comparison("lt", refN, refX)): true,
-		termTest("lt", "n", "10.5"): true, termTest("lt", "n", "1e30"): true, termTest("gt", "nanos", "5"): true,
-		termTest("eq", "points.y", "7"): true, termTest("eq", "_file", `"a"`): true,
+		comparison("lt", refN, refX):                                                                    true,
+		negation(comparison("lt", refN, refX)):                                                          true,
+		termTest("lt", "n", "10.5"):                                                                     true,
+		termTest("lt", "n", "1e30"):                                                                     true,
+		termTest("gt", "nanos", "5"):                                                                    true,
+		termTest("eq", "points.y", "7"):                                                                 true,
+		termTest("eq", "_file", `"a"`):                                                                  true,
 	}
 }
 
@@ -155,7 +167,10 @@ func TestBadFiltersNameTheCause(t *testing.T) {
 		{comparison("eq", call(`"day"`, refN), "1"), "day does not take n"},
 		{comparison("eq", call(`"bucket"`, "0, "+refN), "1"), "positive 32-bit width"},
 		{comparison("eq", call(`"bucket"`, refN), "1"), "takes 2 arguments"},
-		{strings.Repeat(`{"type": "not", "child": `, maxFilterDepth) + "true" + strings.Repeat("}", maxFilterDepth), "levels deep"},
+		{
+			strings.Repeat(`{"type": "not", "child": `, maxFilterDepth) + "true" + strings.Repeat("}", maxFilterDepth),
+			"levels deep",
+		},
 		{termTest("eq", "text", `"`+strings.Repeat("a", maxFilterBytes)+`"`), "over the limit of 1 MiB"},
 	} {
 		_, err := parseFilter([]byte(bad[0]), filterColumns(t, false))

@@ -75,7 +75,9 @@ func newPlan(table *iceberg.Table, s state) (*Plan, error) {
 func (p *Plan) isIncremental() bool { return p.state.StartID != nil }
 
 // appendsBetween leaves out the start, which may have expired, and skips every snapshot that is not an append.
-func appendsBetween(table *iceberg.Table, startID int64, end *iceberg.Snapshot) (appends []*iceberg.Snapshot, err error) {
+func appendsBetween(
+	table *iceberg.Table, startID int64, end *iceberg.Snapshot,
+) (appends []*iceberg.Snapshot, err error) {
 	if startID == end.ID {
 		return nil, nil
 	}
@@ -88,7 +90,8 @@ func appendsBetween(table *iceberg.Table, startID int64, end *iceberg.Snapshot) 
 			return appends, nil
 		}
 	}
-	return nil, fault.BadRequest.Errorf("Starting snapshot (exclusive) %d is not a parent ancestor of end snapshot %d", startID, end.ID)
+	return nil, fault.BadRequest.Errorf("Starting snapshot (exclusive) %d is not a parent ancestor of end snapshot %d",
+		startID, end.ID)
 }
 
 // mayMatchManifest keeps a manifest of an unknown spec, so that reading it reports the fault.

@@ -46,7 +46,8 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 		require.ErrorIs(t, err, fault.BadRequest, request)
 		require.ErrorContains(t, err, cause)
 	}
-	require.Len(t, f.planned(`{"select": ["ID", "_file", "_partition.month", "*"], "stats-fields": [null], "case-sensitive": false}`), 2)
+	require.Len(t,
+		f.planned(`{"select": ["ID", "_file", "_partition.month", "*"], "stats-fields": [null], "case-sensitive": false}`), 2)
 }
 
 func TestTheSnapshotsSchemaIsUsedWhenAsked(t *testing.T) {
@@ -54,7 +55,8 @@ func TestTheSnapshotsSchemaIsUsedWhenAsked(t *testing.T) {
 	old := f.do(appendIDs(1, 1), appendIDs(2, 2))
 	f.do(engine.AlterColumn("month", "name", "period"), appendIDs(2, 3))
 	members := func(column string, snapshotSchema bool) string {
-		return fmt.Sprintf(`"snapshot-id": %d, "use-snapshot-schema": %t, "select": ["month"], "filter": %s`, old, snapshotSchema, termTest("eq", column, "2"))
+		return fmt.Sprintf(`"snapshot-id": %d, "use-snapshot-schema": %t, "select": ["month"], "filter": %s`,
+			old, snapshotSchema, termTest("eq", column, "2"))
 	}
 	require.Equal(t, []int64{2}, f.lowestIDs(members("month", true)))
 	require.Equal(t, []int64{2}, f.lowestIDs(members("period", false)))
@@ -78,7 +80,8 @@ func TestBucketsPruneAndKeepTheResidual(t *testing.T) {
 		require.Equal(t, []any{int64(3)}, tasks[0].DataFile.Partition)
 		require.JSONEq(t, filter, string(tasks[0].Residual))
 	}
-	require.Len(t, f.planned(`{"filter": `+comparison("eq", call(`"bucket"`, `8, {"type": "reference", "id": 1}`), "3")+`}`), 16)
+	require.Len(t,
+		f.planned(`{"filter": `+comparison("eq", call(`"bucket"`, `8, {"type": "reference", "id": 1}`), "3")+`}`), 16)
 }
 
 func TestAnIncrementalScanHasTheAppendsOfItsRange(t *testing.T) {
@@ -104,7 +107,8 @@ func TestAnIncrementalScanHasTheAppendsOfItsRange(t *testing.T) {
 
 func TestAVectorReplacesPositionDeletesButNotEqualityDeletes(t *testing.T) {
 	f := newFixture(t, engine.Definition(2))
-	f.do(appendIDs(1, 1, 2, 3, 4, 5, 6).RowsPerFile(3), engine.DeleteByPosition(engine.WithIDs(1, 4)), engine.DeleteEverywhere(3))
+	f.do(appendIDs(1, 1, 2, 3, 4, 5, 6).RowsPerFile(3), engine.DeleteByPosition(engine.WithIDs(1, 4)),
+		engine.DeleteEverywhere(3))
 	f.do(engine.Upgrade(3), engine.DeleteByPosition(engine.WithIDs(2)), appendIDs(1, 7))
 	page := f.pages(`{"stats-fields": ["id"]}`)[0]
 	deletesByLowestID, firstRowIDs := map[any][]string{}, map[int64]bool{}
@@ -169,7 +173,8 @@ func TestAPageReadsOnlyItsOwnManifests(t *testing.T) {
 	}
 	f.files = tableio.NewFiles(f.files.Warehouse())
 	require.Equal(t, last, f.page(f.resume(ParseTask, pages[4].PlanTasks[0]), Standard))
-	require.Len(t, f.planned(`{"filter": `+termTest("eq", "month", encode(t, last.FileTasks[0].DataFile.Partition[0]))+`}`), 1)
+	require.Len(t,
+		f.planned(`{"filter": `+termTest("eq", "month", encode(t, last.FileTasks[0].DataFile.Partition[0]))+`}`), 1)
 
 	_, err = f.plan(`{}`).Page(t.Context(), f.files, f.pageSize)
 	require.ErrorIs(t, err, fault.NotFound)
@@ -179,7 +184,9 @@ func TestAPageEndsAfterManyManifests(t *testing.T) {
 	table := newTypedTable(t, nil)
 	var manifests [][]icebergo.DataFile
 	for range maxPageReads + 5 {
-		manifests = append(manifests, []icebergo.DataFile{table.dataFile([]typedRow{make(typedRow, len(table.columns))}, false)})
+		manifests = append(manifests, []icebergo.DataFile{
+			table.dataFile([]typedRow{make(typedRow, len(table.columns))}, false),
+		})
 	}
 	table.commit(manifests...)
 	require.Len(t, table.pages(`{}`), 2)

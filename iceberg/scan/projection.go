@@ -63,7 +63,8 @@ func (p *partitioning) mayMatchManifest(m *manifest.Manifest) bool {
 // mayList reports whether a manifest with these summaries can have a file in the partition.
 func (p *partitioning) mayList(summaries []manifest.Summary, partition *manifest.Partition) bool {
 	return len(summaries) != len(p.fields) || !slices.ContainsFunc(p.fields, func(f partitionField) bool {
-		return f.transform.IsKnown() && !spanOfSummary(f.Type, summaries[f.id]).mayShareWith(spanOfValue(partition.Values[f.id]))
+		return f.transform.IsKnown() &&
+			!spanOfSummary(f.Type, summaries[f.id]).mayShareWith(spanOfValue(partition.Values[f.id]))
 	})
 }
 

@@ -24,7 +24,9 @@ func (f *fixture) reference() *table.Table {
 }
 
 // plannedByReference is planned, by iceberg-go.
-func (f *fixture) plannedByReference(reference *table.Table, filter string, options ...table.ScanOption) map[string][]string {
+func (f *fixture) plannedByReference(
+	reference *table.Table, filter string, options ...table.ScanOption,
+) map[string][]string {
 	expression, err := icebergo.ParseExpr([]byte(filter), reference.Schema())
 	require.NoError(f, err, filter)
 	tasks, err := reference.Scan(append(options, table.WithRowFilter(expression))...).PlanFiles(f.Context())
@@ -108,14 +110,16 @@ func (t *typedTable) fill(random *rand.Rand, withStats bool, avoid func(column, 
 	t.commit(manifests...)
 }
 
-// forEachPartitioning checks an empty table under each transform of each type. Without statistics, only partitions prune.
+// forEachPartitioning checks an empty table under each transform of each type.
+// Without statistics, only partitions prune.
 func forEachPartitioning(t *testing.T, check func(table *typedTable, random *rand.Rand, source int, withStats bool)) {
 	for column, c := range typedColumns() {
 		for seed, transform := range c.transforms {
 			for _, withStats := range []bool{true, false} {
 				t.Run(fmt.Sprintf("%s of %s, statistics %t", transform, c.kind, withStats), func(t *testing.T) {
 					t.Parallel()
-					check(newTypedTable(t, map[int]string{column: transform}), rand.New(rand.NewPCG(uint64(column), uint64(seed))), column, withStats)
+					check(newTypedTable(t, map[int]string{column: transform}), rand.New(rand.NewPCG(uint64(column), uint64(seed))),
+						column, withStats)
 				})
 			}
 		}
@@ -153,7 +157,8 @@ func TestTheFilesAreThoseThatIcebergGoPlans(t *testing.T) {
 		reference := table.reference()
 		for range 15 {
 			filter, _ := table.randomFilter(random, []int{source, source, random.IntN(len(table.columns))}, random.IntN(3))
-			negatesPrefix := strings.Contains(filter, `{"type": "not", "child": {"type": "starts-with"`) || strings.Contains(filter, opNotStartsWith)
+			negatesPrefix := strings.Contains(filter, `{"type": "not", "child": {"type": "starts-with"`) ||
+				strings.Contains(filter, opNotStartsWith)
 			if !withStats || !negatesPrefix {
 				require.Equal(table, table.plannedByReference(reference, filter), table.planned(`{"filter": `+filter+`}`), filter)
 			}
@@ -169,7 +174,8 @@ func randomOperation(random *rand.Rand) icebergtest.Operation {
 	third := random.Int64N(3)
 	some := func(r icebergtest.Row) bool { return r.ID%3 == third }
 	return oneOf(random,
-		icebergtest.Append(rows...), icebergtest.Append(rows...).RowsPerFile(2), icebergtest.Append(rows...).MergingManifests(),
+		icebergtest.Append(rows...), icebergtest.Append(rows...).RowsPerFile(2),
+		icebergtest.Append(rows...).MergingManifests(),
 		icebergtest.Upsert(rows...), icebergtest.DeleteByEquality(rows...), icebergtest.DeleteEverywhere(rows[0].ID),
 		icebergtest.DeleteByPosition(some), icebergtest.UpdateByPosition(some, 1), icebergtest.Delete(some),
 		icebergtest.Compact(icebergtest.InMonths(rows[0].Month)).KeepingStaleDeletes(), icebergtest.RewriteManifests())
@@ -191,7 +197,9 @@ func TestRandomHistoriesGetTheDeletesThatIcebergGoFinds(t *testing.T) {
 			}
 			reference := f.reference()
 			for _, snapshot := range f.table.Snapshots {
-				for _, filter := range []string{`true`, `{"type": "eq", "term": "month", "value": 1}`, `{"type": "in", "term": "id", "values": [3, 20]}`} {
+				for _, filter := range []string{
+					`true`, `{"type": "eq", "term": "month", "value": 1}`, `{"type": "in", "term": "id", "values": [3, 20]}`,
+				} {
 					planned := f.planned(fmt.Sprintf(`{"snapshot-id": %d, "filter": %s}`, snapshot.ID, filter))
 					require.Equal(t, f.plannedByReference(reference, filter, table.WithSnapshotID(snapshot.ID)), planned, filter)
 					deletes += len(slices.Concat(slices.Collect(maps.Values(planned))...))

@@ -35,12 +35,32 @@ func typedColumns() []typedColumn {
 		{"text", "string", []string{`""`, `"a"`, `"ab"`, `"abc"`, `"abd"`, `"b"`, `"größe"`, `"öß"`}, cuts},
 		{"bytes", "binary", []string{`"00"`, `"00FF"`, `"00FF01"`, `"7F"`, `"FF00"`}, cuts},
 		{"fixed", "fixed[2]", []string{`"0001"`, `"7FFF"`, `"8000"`}, cuts[:2]},
-		{"key", "uuid", []string{`"079c3e09-677c-4bbd-a479-3f349cb785e7"`, `"f79c3e09-677c-4bbd-a479-3f349cb785e7"`}, cuts[:2]},
-		{"date", "date", []string{`"1968-06-30"`, `"1969-12-31"`, `"1970-01-01"`, `"2024-12-31"`, `"2025-01-01"`, `"2025-01-31"`}, periods[:5]},
+		{
+			"key", "uuid", []string{`"079c3e09-677c-4bbd-a479-3f349cb785e7"`, `"f79c3e09-677c-4bbd-a479-3f349cb785e7"`},
+			cuts[:2],
+		},
+		{
+			"date", "date", []string{
+				`"1968-06-30"`, `"1969-12-31"`, `"1970-01-01"`, `"2024-12-31"`, `"2025-01-01"`, `"2025-01-31"`,
+			}, periods[:5],
+		},
 		{"clock", "time", []string{`"00:00:00.000000"`, `"12:30:00.000001"`, `"23:59:59.999999"`}, periods[:2]},
-		{"local", "timestamp", []string{`"1969-12-31T23:59:59.500000"`, `"2024-12-31T23:59:59.999999"`, `"2025-01-01T00:00:00.000000"`, `"2025-01-01T01:00:00.000000"`}, periods},
-		{"at", "timestamptz", []string{`"1970-01-01T00:00:00.000000+00:00"`, `"2025-05-19T06:11:33.000001+00:00"`, `"2025-05-20T00:00:00.000000+00:00"`}, periods},
-		{"nanos", "timestamp_ns", []string{`"2024-12-31T23:59:59.999999999"`, `"2025-01-01T00:00:00.000000000"`, `"2025-01-01T00:00:00.000000001"`}, periods},
+		{
+			"local", "timestamp", []string{
+				`"1969-12-31T23:59:59.500000"`, `"2024-12-31T23:59:59.999999"`, `"2025-01-01T00:00:00.000000"`,
+				`"2025-01-01T01:00:00.000000"`,
+			}, periods,
+		},
+		{
+			"at", "timestamptz", []string{
+				`"1970-01-01T00:00:00.000000+00:00"`, `"2025-05-19T06:11:33.000001+00:00"`, `"2025-05-20T00:00:00.000000+00:00"`,
+			}, periods,
+		},
+		{
+			"nanos", "timestamp_ns", []string{
+				`"2024-12-31T23:59:59.999999999"`, `"2025-01-01T00:00:00.000000000"`, `"2025-01-01T00:00:00.000000001"`,
+			}, periods,
+		},
 	}
 }
 
@@ -81,7 +101,8 @@ func newTypedTable(t testing.TB, partitionBy map[int]string) *typedTable {
 	for _, c := range table.columns {
 		var literals []icebergo.Literal
 		for _, text := range c.values {
-			parsed, err := icebergo.ParseExpr(fmt.Appendf(nil, `{"type": "eq", "term": %q, "value": %s}`, c.name, text), table.schema)
+			parsed, err := icebergo.ParseExpr(fmt.Appendf(nil, `{"type": "eq", "term": %q, "value": %s}`, c.name, text),
+				table.schema)
 			require.NoError(t, err)
 			bound, err := icebergo.BindExpr(table.schema, parsed, true)
 			require.NoError(t, err)
@@ -97,7 +118,9 @@ func (t *typedTable) partitionOf(row typedRow) map[int]any {
 	for _, f := range t.spec.Fields() {
 		values[f.FieldID] = nil
 		if column := f.SourceID() - 1; row[column] != null {
-			values[f.FieldID] = f.Transform.Apply(icebergo.Optional[icebergo.Literal]{Val: t.literals[column][row[column]], Valid: true}).Val.Any()
+			values[f.FieldID] = f.Transform.Apply(icebergo.Optional[icebergo.Literal]{
+				Val: t.literals[column][row[column]], Valid: true,
+			}).Val.Any()
 		}
 	}
 	return values
@@ -107,15 +130,22 @@ func (t *typedTable) dataFile(rows []typedRow, withStats bool) icebergo.DataFile
 	return t.newFile(icebergo.EntryContentData, rows, withStats).Build()
 }
 
-func (t *typedTable) newFile(content icebergo.ManifestEntryContent, rows []typedRow, withStats bool) *icebergo.DataFileBuilder {
+func (t *typedTable) newFile(
+	content icebergo.ManifestEntryContent, rows []typedRow, withStats bool,
+) *icebergo.DataFileBuilder {
 	path := fmt.Sprintf("%s/data/%d.parquet", t.table.Location, len(t.rows))
 	t.rows[path] = rows
-	builder, err := icebergo.NewDataFileBuilder(t.spec, content, path, icebergo.ParquetFile, t.partitionOf(rows[0]), nil, nil, int64(len(rows)), 100)
+	builder, err := icebergo.NewDataFileBuilder(t.spec, content, path, icebergo.ParquetFile, t.partitionOf(rows[0]), nil,
+		nil, int64(len(rows)), 100)
 	require.NoError(t, err)
 	if !withStats {
 		return builder
 	}
-	counts, nulls, nans, lower, upper := map[int]int64{}, map[int]int64{}, map[int]int64{}, map[int][]byte{}, map[int][]byte{}
+	counts := map[int]int64{}
+	nulls := map[int]int64{}
+	nans := map[int]int64{}
+	lower := map[int][]byte{}
+	upper := map[int][]byte{}
 	for column, c := range t.columns {
 		var present []int
 		for _, row := range rows {
@@ -132,7 +162,8 @@ func (t *typedTable) newFile(content icebergo.ManifestEntryContent, rows []typed
 			lower[id], upper[id] = t.binary(column, slices.Min(present)), t.binary(column, slices.Max(present))
 		}
 	}
-	return builder.ValueCounts(counts).NullValueCounts(nulls).NaNValueCounts(nans).LowerBoundValues(lower).UpperBoundValues(upper)
+	return builder.ValueCounts(counts).NullValueCounts(nulls).NaNValueCounts(nans).LowerBoundValues(lower).
+		UpperBoundValues(upper)
 }
 
 func (t *typedTable) binary(column, index int) []byte {
@@ -141,7 +172,8 @@ func (t *typedTable) binary(column, index int) []byte {
 	return append([]byte{}, data...)
 }
 
-// commit makes the table's one snapshot, with a manifest for each list of files. Data files are older than delete files.
+// commit makes the table's one snapshot, with a manifest for each list of files.
+// Data files are older than delete files.
 func (t *typedTable) commit(manifests ...[]icebergo.DataFile) {
 	id := int64(2)
 	var list []icebergo.ManifestFile

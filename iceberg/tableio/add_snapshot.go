@@ -24,7 +24,9 @@ func (b *Batch) AddSnapshot(ctx context.Context, e *iceberg.TableEdit, change ma
 	if err != nil {
 		return err
 	}
-	s := &iceberg.Snapshot{ID: 1 + rand.Int64N(math.MaxInt64), TimestampMS: now.UnixMilli(), SchemaID: new(e.CurrentSchemaID)}
+	s := &iceberg.Snapshot{
+		ID: 1 + rand.Int64N(math.MaxInt64), TimestampMS: now.UnixMilli(), SchemaID: new(e.CurrentSchemaID),
+	}
 	if parent != nil {
 		s.ParentID, s.TimestampMS = &parent.ID, max(s.TimestampMS, parent.TimestampMS+1)
 	}
@@ -47,7 +49,8 @@ func (b *Batch) AddSnapshot(ctx context.Context, e *iceberg.TableEdit, change ma
 	}
 	s = s.WithSummary(summaryOf(change, before))
 	if err := b.checkWritten(ctx, &e.Table, parent, s, change); err != nil {
-		return fmt.Errorf("the new snapshot does not read back as it was meant, so nothing was changed: %v", err) //nolint:errorlint // it is no conflict, whatever its cause
+		return fmt.Errorf("the new snapshot does not read back as it was meant, so nothing was changed: %v",
+			err) //nolint:errorlint // it is no conflict, whatever its cause
 	}
 	if err := e.AddSnapshot(s); err != nil {
 		return err
@@ -74,7 +77,9 @@ func summaryOf(change manifest.Change, before manifest.Totals) map[string]string
 }
 
 // checkWritten compares a staged snapshot with its parent, as a reader would find them.
-func (f *Files) checkWritten(ctx context.Context, t *iceberg.Table, parent, s *iceberg.Snapshot, change manifest.Change) error {
+func (f *Files) checkWritten(
+	ctx context.Context, t *iceberg.Table, parent, s *iceberg.Snapshot, change manifest.Change,
+) error {
 	meant := map[manifest.FileID]int{}
 	for _, a := range change.Add {
 		meant[a.ID()]++

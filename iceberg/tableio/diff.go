@@ -126,7 +126,8 @@ func (c *comparison) match(before, after []indexedFile) (removed, added, kept []
 }
 
 func (f *Files) visitLive(
-	ctx context.Context, t *iceberg.Table, manifests []*manifest.Manifest, p manifest.Projection, visit func(*manifest.Entry) error,
+	ctx context.Context, t *iceberg.Table, manifests []*manifest.Manifest, p manifest.Projection,
+	visit func(*manifest.Entry) error,
 ) error {
 	for e, err := range f.Entries(ctx, t, manifests, p) {
 		if err != nil {
@@ -169,9 +170,11 @@ func (f *Files) diff(ctx context.Context, from, to tableAt) (manifest.Diff, erro
 	return c.collect(ctx)
 }
 
-// DiffForMerge is Diff with the kept files too, if either table has deletes. It leaves out those that have the same sequence
-// number in both, up to that of shared, which is the newest snapshot that both descend from and may be nil.
-func (f *Files) DiffForMerge(ctx context.Context, from, to *iceberg.Table, shared *iceberg.Snapshot) (manifest.Diff, error) {
+// DiffForMerge is Diff with the kept files too, if either table has deletes. It leaves out those that have the same
+// sequence number in both, up to that of shared, which is the newest snapshot that both descend from and may be nil.
+func (f *Files) DiffForMerge(
+	ctx context.Context, from, to *iceberg.Table, shared *iceberg.Snapshot,
+) (manifest.Diff, error) {
 	c, err := f.compare(ctx, atCurrent(from), atCurrent(to))
 	if err != nil {
 		return manifest.Diff{}, err

@@ -38,7 +38,9 @@ func (f *Files) TablesOf(ctx context.Context, a, b *entry.Entry) (first, second 
 }
 
 // NextEntry returns the entry that follows old, for the table stored at location. Old is nil for a new table.
-func (f *Files) NextEntry(ctx context.Context, old *entry.Entry, table *iceberg.Table, location string, kind entry.ChangeKind) (*entry.Entry, error) {
+func (f *Files) NextEntry(
+	ctx context.Context, old *entry.Entry, table *iceberg.Table, location string, kind entry.ChangeKind,
+) (*entry.Entry, error) {
 	e := &entry.Entry{Kind: spec.KindTable, UUID: table.UUID, MetadataLocation: location}
 	if old != nil {
 		e.Epochs, e.SchemaOnly = old.Epochs, old.SchemaOnly
@@ -54,7 +56,9 @@ func (f *Files) NextEntry(ctx context.Context, old *entry.Entry, table *iceberg.
 }
 
 // PutVersion stages the metadata file of a table's next version, and returns its entry. Old is nil for a new table.
-func (b *Batch) PutVersion(ctx context.Context, old *entry.Entry, table *iceberg.Table, kind entry.ChangeKind) (*entry.Entry, error) {
+func (b *Batch) PutVersion(
+	ctx context.Context, old *entry.Entry, table *iceberg.Table, kind entry.ChangeKind,
+) (*entry.Entry, error) {
 	previous := ""
 	if old != nil {
 		previous = old.MetadataLocation

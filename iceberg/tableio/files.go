@@ -93,7 +93,9 @@ func (f *Files) findStaged(location string) (stagedFile, bool) {
 const uncached = -1
 
 // load returns the file at location as parse reads it, cached under key.
-func load[T any](ctx context.Context, f *Files, location string, key any, parse func([]byte) (value T, weight int, err error)) (value T, err error) {
+func load[T any](
+	ctx context.Context, f *Files, location string, key any, parse func([]byte) (value T, weight int, err error),
+) (value T, err error) {
 	file, staged := f.findStaged(location)
 	if !staged {
 		file.parsed = f.written.get(location)

@@ -37,7 +37,9 @@ func comparePlaces(a, b indexedFile) int {
 }
 
 // index returns the live files of some of t's manifests, in order of id. The caller releases their memory.
-func (f *Files) index(ctx context.Context, s *scope, t *iceberg.Table, manifests []*manifest.Manifest) ([]indexedFile, error) {
+func (f *Files) index(
+	ctx context.Context, s *scope, t *iceberg.Table, manifests []*manifest.Manifest,
+) ([]indexedFile, error) {
 	byManifest := map[*manifest.Manifest][]indexedFile{}
 	add := func(m *manifest.Manifest, files []indexedFile) error {
 		byManifest[m] = files

@@ -35,7 +35,9 @@ func (f *Files) checkPath(ctx context.Context, t *iceberg.Table, location string
 }
 
 // LiveManifests returns, in order, those manifests of a snapshot of t that may list a live file.
-func (f *Files) LiveManifests(ctx context.Context, t *iceberg.Table, s *iceberg.Snapshot) ([]*manifest.Manifest, error) {
+func (f *Files) LiveManifests(
+	ctx context.Context, t *iceberg.Table, s *iceberg.Snapshot,
+) ([]*manifest.Manifest, error) {
 	all, err := f.manifests(ctx, t, s)
 	return slices.DeleteFunc(slices.Clone(all), func(m *manifest.Manifest) bool { return !m.MayListLiveFiles() }), err
 }
@@ -53,11 +55,12 @@ func (f *Files) manifests(ctx context.Context, t *iceberg.Table, s *iceberg.Snap
 	if err := f.checkPath(ctx, t, s.ManifestList); err != nil {
 		return nil, err
 	}
-	return load(ctx, f, s.ManifestList, manifestListKey(s.ManifestList), func(data []byte) ([]*manifest.Manifest, int, error) {
-		const bytesPerManifest = 600
-		list, err := readList(data, s)
-		return list, bytesPerManifest * (1 + len(list)), err
-	})
+	return load(ctx, f, s.ManifestList, manifestListKey(s.ManifestList),
+		func(data []byte) ([]*manifest.Manifest, int, error) {
+			const bytesPerManifest = 600
+			list, err := readList(data, s)
+			return list, bytesPerManifest * (1 + len(list)), err
+		})
 }
 
 func readList(data []byte, s *iceberg.Snapshot) ([]*manifest.Manifest, error) {
@@ -81,7 +84,9 @@ func inlineManifests(s *iceberg.Snapshot) (list []*manifest.Manifest) {
 }
 
 // LiveFiles yields the entries of t's current files. T may be nil.
-func (f *Files) LiveFiles(ctx context.Context, t *iceberg.Table, p manifest.Projection) iter.Seq2[*manifest.Entry, error] {
+func (f *Files) LiveFiles(
+	ctx context.Context, t *iceberg.Table, p manifest.Projection,
+) iter.Seq2[*manifest.Entry, error] {
 	return func(yield func(*manifest.Entry, error) bool) {
 		manifests, err := f.LiveManifests(ctx, t, currentOf(t))
 		if err != nil {
@@ -152,7 +157,9 @@ func (m fetchedManifest) entries(t *iceberg.Table, p manifest.Projection) iter.S
 }
 
 // fetch yields the manifests in order, and reads each batch of them in parallel.
-func (f *Files) fetch(ctx context.Context, t *iceberg.Table, manifests []*manifest.Manifest) iter.Seq2[fetchedManifest, error] {
+func (f *Files) fetch(
+	ctx context.Context, t *iceberg.Table, manifests []*manifest.Manifest,
+) iter.Seq2[fetchedManifest, error] {
 	return func(yield func(fetchedManifest, error) bool) {
 		ctx, scope, done := f.scope(ctx)
 		defer done()
@@ -186,7 +193,9 @@ func memoryToRead(m *manifest.Manifest) int64 {
 	return stored + min(4*stored, manifest.MaxBlockBytes)
 }
 
-func (f *Files) fetchBatch(ctx context.Context, t *iceberg.Table, manifests []*manifest.Manifest) ([]fetchedManifest, error) {
+func (f *Files) fetchBatch(
+	ctx context.Context, t *iceberg.Table, manifests []*manifest.Manifest,
+) ([]fetchedManifest, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

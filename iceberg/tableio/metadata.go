@@ -19,7 +19,9 @@ type document interface{ JSON() []byte }
 // weightOf estimates a document's memory: its text, and its parsed parts.
 func weightOf(d document) int { return 2048 + 3*len(d.JSON()) }
 
-func loadDocument[T document](ctx context.Context, f *Files, location string, parse func([]byte) (T, error)) (T, error) {
+func loadDocument[T document](
+	ctx context.Context, f *Files, location string, parse func([]byte) (T, error),
+) (T, error) {
 	return load(ctx, f, location, location, func(data []byte) (T, int, error) {
 		parsed, err := parse(data)
 		if err != nil {
@@ -44,7 +46,8 @@ func (f *Files) Function(ctx context.Context, location string) (*iceberg.Functio
 	return loadDocument(ctx, f, location, iceberg.ParseFunction)
 }
 
-// Forget makes the next reading of a metadata file go to the warehouse. A file that another catalog wrote may have been replaced.
+// Forget makes the next reading of a metadata file go to the warehouse.
+// A file that another catalog wrote may have been replaced.
 func (f *Files) Forget(location string) {
 	f.written.forget(location)
 	f.cache.Invalidate(location)
@@ -65,7 +68,9 @@ func (b *Batch) PutFunction(function *iceberg.Function, location, previous strin
 	return b.putDocument(function, location, nil, previous)
 }
 
-func (b *Batch) putDocument(d document, location string, properties map[string]string, previous string) (string, error) {
+func (b *Batch) putDocument(
+	d document, location string, properties map[string]string, previous string,
+) (string, error) {
 	version := 0
 	number, _, _ := strings.Cut(path.Base(previous), "-")
 	if n, err := strconv.ParseUint(number, 10, 30); err == nil {
@@ -84,6 +89,7 @@ func (b *Batch) putDocument(d document, location string, properties map[string]s
 		// Readers tell a compressed file by this name.
 		file.data, extension = compressed.Bytes(), ".gz"
 	}
-	location = fmt.Sprintf("%s/%05d-%s%s.metadata.json", iceberg.MetadataFolder(location, properties), version, uuid.NewString(), extension)
+	location = fmt.Sprintf("%s/%05d-%s%s.metadata.json",
+		iceberg.MetadataFolder(location, properties), version, uuid.NewString(), extension)
 	return location, b.put(location, file)
 }

@@ -8,8 +8,11 @@ import (
 	"github.com/icefork/icefork/iceberg/manifest"
 )
 
-// SnapshotDiffs reads what each snapshot of a range did. A parent that the range's table has expired is looked for in older.
-func (f *Files) SnapshotDiffs(ctx context.Context, r iceberg.SnapshotRange, older *iceberg.Table) ([]iceberg.SnapshotDiff, error) {
+// SnapshotDiffs reads what each snapshot of a range did.
+// A parent that the range's table has expired is looked for in older.
+func (f *Files) SnapshotDiffs(
+	ctx context.Context, r iceberg.SnapshotRange, older *iceberg.Table,
+) ([]iceberg.SnapshotDiff, error) {
 	diffs := make([]iceberg.SnapshotDiff, len(r.Snapshots))
 	for i, s := range r.Snapshots {
 		var parent *iceberg.Snapshot

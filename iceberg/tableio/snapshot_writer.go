@@ -53,17 +53,18 @@ func (w *snapshotWriter) add(ctx context.Context, additions []manifest.Addition)
 		places[i] = indexedFile{id: w.files.idOf(a.File), manifest: number, position: a.Position}
 		byPlace[places[i]] = a
 	}
-	err := w.files.visitIndexed(ctx, w.table, sources, places, manifest.Everything, func(e *manifest.Entry, at indexedFile) error {
-		a := byPlace[at]
-		e.Status, e.SnapshotID, e.FileSequence = manifest.Added, w.snapshot.ID, nil
-		if a.Rank > 0 && w.table.FormatVersion > 1 {
-			e.Sequence = w.table.LastSequenceNumber + a.Rank
-		}
-		if !a.KeepsRowIDs {
-			e.FirstRowID = nil
-		}
-		return w.push(e)
-	})
+	err := w.files.visitIndexed(ctx, w.table, sources, places, manifest.Everything,
+		func(e *manifest.Entry, at indexedFile) error {
+			a := byPlace[at]
+			e.Status, e.SnapshotID, e.FileSequence = manifest.Added, w.snapshot.ID, nil
+			if a.Rank > 0 && w.table.FormatVersion > 1 {
+				e.Sequence = w.table.LastSequenceNumber + a.Rank
+			}
+			if !a.KeepsRowIDs {
+				e.FirstRowID = nil
+			}
+			return w.push(e)
+		})
 	if err != nil {
 		return err
 	}

@@ -17,10 +17,18 @@ type summaryCounter struct {
 var summaryCounters = []summaryCounter{
 	{"total-records", "added-records", "deleted-records", func(t *manifest.Totals) *int64 { return &t.Rows }},
 	{"total-files-size", "added-files-size", "removed-files-size", func(t *manifest.Totals) *int64 { return &t.Bytes }},
-	{"total-data-files", "added-data-files", "deleted-data-files", func(t *manifest.Totals) *int64 { return &t.DataFiles }},
-	{"total-delete-files", "added-delete-files", "removed-delete-files", func(t *manifest.Totals) *int64 { return &t.DeleteFiles }},
-	{"total-position-deletes", "added-position-deletes", "removed-position-deletes", func(t *manifest.Totals) *int64 { return &t.PositionDeletes }},
-	{"total-equality-deletes", "added-equality-deletes", "removed-equality-deletes", func(t *manifest.Totals) *int64 { return &t.EqualityDeletes }},
+	{"total-data-files", "added-data-files", "deleted-data-files", func(t *manifest.Totals) *int64 {
+		return &t.DataFiles
+	}},
+	{"total-delete-files", "added-delete-files", "removed-delete-files", func(t *manifest.Totals) *int64 {
+		return &t.DeleteFiles
+	}},
+	{"total-position-deletes", "added-position-deletes", "removed-position-deletes", func(t *manifest.Totals) *int64 {
+		return &t.PositionDeletes
+	}},
+	{"total-equality-deletes", "added-equality-deletes", "removed-equality-deletes", func(t *manifest.Totals) *int64 {
+		return &t.EqualityDeletes
+	}},
 }
 
 // Size returns the rows and bytes of t's current files. If neither the summary nor
@@ -31,7 +39,9 @@ func (f *Files) Size(ctx context.Context, t *iceberg.Table) (rows, bytes int64, 
 }
 
 // totals takes the counters from the summary if it has them all, and otherwise counts.
-func (f *Files) totals(ctx context.Context, t *iceberg.Table, counters []summaryCounter) (totals manifest.Totals, err error) {
+func (f *Files) totals(
+	ctx context.Context, t *iceberg.Table, counters []summaryCounter,
+) (totals manifest.Totals, err error) {
 	if t.Current() == nil {
 		return totals, nil
 	}
@@ -72,7 +82,9 @@ func summarize(summary map[string]string, before, added, removed manifest.Totals
 
 // summaryAdmitsRemovals reports whether a snapshot says that it removed data files or added deletes.
 func summaryAdmitsRemovals(summary map[string]string) bool {
-	for _, key := range [...]string{"deleted-data-files", "deleted-records", "added-delete-files", "removed-delete-files"} {
+	for _, key := range [...]string{
+		"deleted-data-files", "deleted-records", "added-delete-files", "removed-delete-files",
+	} {
 		if n := summary[key]; n != "" && n != "0" {
 			return true
 		}

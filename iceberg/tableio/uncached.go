@@ -27,7 +27,9 @@ type Manifest struct{ listed *manifest.Manifest }
 // Location returns where the manifest is.
 func (m Manifest) Location() string { return m.listed.Path }
 
-func readUncached[T any](ctx context.Context, f *Files, location string, parse func([]byte) (T, error)) (value T, size int64, err error) {
+func readUncached[T any](
+	ctx context.Context, f *Files, location string, parse func([]byte) (T, error),
+) (value T, size int64, err error) {
 	data, err := f.warehouse.Read(ctx, location, maxFileBytes)
 	if err != nil {
 		return value, 0, err
@@ -45,7 +47,9 @@ func (f *Files) TableUncached(ctx context.Context, location string) (*iceberg.Ta
 }
 
 // ManifestsUncached reads a snapshot's manifest list, and its size. With an error, it returns what it could read.
-func (f *Files) ManifestsUncached(ctx context.Context, s *iceberg.Snapshot) (manifests []Manifest, size int64, err error) {
+func (f *Files) ManifestsUncached(
+	ctx context.Context, s *iceberg.Snapshot,
+) (manifests []Manifest, size int64, err error) {
 	list := inlineManifests(s)
 	if s.ManifestList != "" {
 		list, size, err = readUncached(ctx, f, s.ManifestList, func(data []byte) ([]*manifest.Manifest, error) {
@@ -58,7 +62,8 @@ func (f *Files) ManifestsUncached(ctx context.Context, s *iceberg.Snapshot) (man
 	return manifests, size, err
 }
 
-// CheckListed compares a snapshot's manifests with its summary, since a list that was cut off between two blocks reads as a shorter one.
+// CheckListed compares a snapshot's manifests with its summary, since a list that was cut off between two blocks reads
+// as a shorter one.
 func CheckListed(s *iceberg.Snapshot, manifests []Manifest) error {
 	var listed, stated int64
 	for _, m := range manifests {
@@ -74,7 +79,9 @@ func CheckListed(s *iceberg.Snapshot, manifests []Manifest) error {
 		stated += max(0, files)
 	}
 	if listed < stated {
-		return fmt.Errorf("%s lists %d files, and its snapshot says %d: it may have been cut short, so GC spares the table's folders", s.ManifestList, listed, stated)
+		return fmt.Errorf(
+			"%s lists %d files, and its snapshot says %d: it may have been cut short, so GC spares the table's folders",
+			s.ManifestList, listed, stated)
 	}
 	return nil
 }

@@ -90,7 +90,9 @@ func (t Type) scaleFactor() *big.Int {
 
 // parseInstant takes no zone for UTC, since PyIceberg writes none.
 func (t Type) parseInstant(text string) (v Value, ok bool) {
-	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04:05", time.RFC3339, "2006-01-02T15:04", "2006-01-02T15:04Z07:00"} {
+	for _, layout := range []string{
+		time.DateOnly, "2006-01-02T15:04:05", time.RFC3339, "2006-01-02T15:04", "2006-01-02T15:04Z07:00",
+	} {
 		instant, err := time.Parse(layout, text)
 		if err != nil {
 			continue

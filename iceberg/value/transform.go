@@ -101,7 +101,8 @@ func bucket(count int, t Type, v Value) Value {
 	case *big.Int:
 		literal = icebergo.BinaryLiteral(twosComplement(v))
 	}
-	hashed := icebergo.BucketTransform{NumBuckets: count}.Apply(icebergo.Optional[icebergo.Literal]{Val: literal, Valid: true})
+	hashed := icebergo.BucketTransform{NumBuckets: count}.Apply(
+		icebergo.Optional[icebergo.Literal]{Val: literal, Valid: true})
 	if !hashed.Valid {
 		return nil
 	}

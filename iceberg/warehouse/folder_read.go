@@ -29,7 +29,9 @@ func (b *folderBucket) Attributes(_ context.Context, key string) (*driver.Attrib
 }
 
 // NewRangeReader implements driver.Bucket.
-func (b *folderBucket) NewRangeReader(_ context.Context, key string, offset, length int64, _ *driver.ReaderOptions) (driver.Reader, error) {
+func (b *folderBucket) NewRangeReader(
+	_ context.Context, key string, offset, length int64, _ *driver.ReaderOptions,
+) (driver.Reader, error) {
 	var file *os.File
 	err := b.within(key, func(top *os.Root) (err error) {
 		// Without O_NONBLOCK, opening a FIFO waits for a writer.

@@ -35,7 +35,9 @@ func (b *folderBucket) makeFolder(name, key string) (folder *os.Root, err error)
 }
 
 // NewTypedWriter implements driver.Bucket.
-func (b *folderBucket) NewTypedWriter(ctx context.Context, key, _ string, _ *driver.WriterOptions) (driver.Writer, error) {
+func (b *folderBucket) NewTypedWriter(
+	ctx context.Context, key, _ string, _ *driver.WriterOptions,
+) (driver.Writer, error) {
 	folder, err := b.makeFolder(path.Dir(key), key)
 	if err != nil {
 		return nil, err

@@ -106,7 +106,8 @@ func checkSegments(name string) error {
 func cutScheme(location string) (scheme, rest string) {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	scheme, rest, ok := strings.Cut(location, ":")
-	if !ok || len(scheme) < 2 || !strings.Contains(letters, scheme[:1]) || strings.Trim(scheme, letters+"0123456789+-.") != "" {
+	if !ok || len(scheme) < 2 || !strings.Contains(letters, scheme[:1]) ||
+		strings.Trim(scheme, letters+"0123456789+-.") != "" {
 		return "", location
 	}
 	return strings.ToLower(scheme), rest

@@ -18,7 +18,9 @@ import (
 var errSlowDown = CloudError{Explanation: "SlowDown", Transient: true}
 
 // retryInFakeTime returns how often call was made, and the error that a caller of the warehouse would get.
-func retryInFakeTime(t *testing.T, call func(ctx context.Context, stalls *watchdog, attempt int) error) (attempts int, err error) {
+func retryInFakeTime(
+	t *testing.T, call func(ctx context.Context, stalls *watchdog, attempt int) error,
+) (attempts int, err error) {
 	synctest.Test(t, func(t *testing.T) {
 		err = retry(t.Context(), func(ctx context.Context, stalls *watchdog) error {
 			attempts++
@@ -52,7 +54,9 @@ func TestTransientFailuresAreRetried(t *testing.T) {
 }
 
 func TestPermanentFailuresAreNotRetried(t *testing.T) {
-	for _, failure := range []error{CloudError{Explanation: "AccessDenied"}, syscall.ENOSPC, syscall.EROFS, syscall.EACCES} {
+	for _, failure := range []error{
+		CloudError{Explanation: "AccessDenied"}, syscall.ENOSPC, syscall.EROFS, syscall.EACCES,
+	} {
 		attempts, err := retryInFakeTime(t, func(context.Context, *watchdog, int) error { return failure })
 		require.Equal(t, fault.Unavailable, fault.KindOf(err))
 		require.ErrorIs(t, err, failure)
@@ -69,14 +73,18 @@ func TestAnOutageEndsInUnavailableWithBackoff(t *testing.T) {
 }
 
 func TestAStallIsRetried(t *testing.T) {
-	attempts, err := retryInFakeTime(t, func(ctx context.Context, _ *watchdog, _ int) error { return work(ctx, time.Hour) })
+	attempts, err := retryInFakeTime(t, func(ctx context.Context, _ *watchdog, _ int) error {
+		return work(ctx, time.Hour)
+	})
 	require.Equal(t, fault.Unavailable, fault.KindOf(err))
 	require.ErrorIs(t, err, errStalled)
 	require.Equal(t, minAttempts, attempts)
 }
 
 func TestSlowStorageIsGivenMoreTime(t *testing.T) {
-	_, err := retryInFakeTime(t, func(ctx context.Context, _ *watchdog, _ int) error { return work(ctx, 3*firstStallLimit) })
+	_, err := retryInFakeTime(t, func(ctx context.Context, _ *watchdog, _ int) error {
+		return work(ctx, 3*firstStallLimit)
+	})
 	require.NoError(t, err)
 
 	attempts, err := retryInFakeTime(t, func(ctx context.Context, stalls *watchdog, _ int) error {

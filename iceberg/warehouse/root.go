@@ -12,7 +12,8 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// Cloud opens a bucket of object storage, given the first two parts of a canonical location: "s3" and "lake" for s3://lake/a.
+// Cloud opens a bucket of object storage, given the first two parts of a canonical location: "s3" and "lake" for
+// s3://lake/a.
 // The bucket takes keys as they are, and gcerrors.NotFound from it means that the storage has no such object.
 // It makes one request for each call, and reports a failure as a CloudError.
 type Cloud func(ctx context.Context, scheme, bucket string) (*blob.Bucket, error)
@@ -35,7 +36,8 @@ func openRoot(ctx context.Context, cloud Cloud, text string) (root, error) {
 		return root{location: location, bucket: blob.NewBucket(newFolderBucket(localPath(location)))}, nil
 	}
 	if cloud == nil {
-		return root{}, fault.BadRequest.Errorf("cannot use %s: only file warehouses are supported; give a path or a file:// URL", quote(text))
+		return root{}, fault.BadRequest.Errorf(
+			"cannot use %s: only file warehouses are supported; give a path or a file:// URL", quote(text))
 	}
 	scheme, name, folder := SplitObject(location)
 	bucket, err := cloud(ctx, scheme, name)
@@ -48,7 +50,8 @@ func openRoot(ctx context.Context, cloud Cloud, text string) (root, error) {
 	return root{location: location, bucket: bucket}, nil
 }
 
-// prepare makes sure that the root can serve as a warehouse, so that a wrong setting shows at the start and not at the first commit.
+// prepare makes sure that the root can serve as a warehouse, so that a wrong setting shows at the start and not at the
+// first commit.
 func (r root) prepare(ctx context.Context) error {
 	if !r.isLocal() {
 		// The prefix keeps the listing short.

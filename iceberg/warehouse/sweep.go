@@ -139,7 +139,8 @@ func unlessMissing(err error) error {
 	return err
 }
 
-// Delete removes the file at location, if there is one. It leaves the folder, into which an engine may be about to write.
+// Delete removes the file at location, if there is one.
+// It leaves the folder, into which an engine may be about to write.
 func (w *Warehouse) Delete(ctx context.Context, location string) error {
 	err := w.call(ctx, location, func(ctx context.Context, bucket *blob.Bucket, key string, _ *watchdog) error {
 		return bucket.Delete(ctx, key)
@@ -150,7 +151,8 @@ func (w *Warehouse) Delete(ctx context.Context, location string) error {
 	return failed("delete", location, err)
 }
 
-// RealFolder returns where a canonical folder, which ends in a slash, leads through symbolic links. One outside the roots is left as it is.
+// RealFolder returns where a canonical folder, which ends in a slash, leads through symbolic links.
+// One outside the roots is left as it is.
 func (w *Warehouse) RealFolder(folder string) string {
 	holder, key, err := w.locate(folder)
 	if err != nil || !holder.isLocal() {

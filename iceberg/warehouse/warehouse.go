@@ -157,7 +157,9 @@ func (w *Warehouse) call(
 }
 
 // access checks location, and calls use with the bucket and key that hold it.
-func (w *Warehouse) access(ctx context.Context, location string, use func(bucket *blob.Bucket, key string) error) error {
+func (w *Warehouse) access(
+	ctx context.Context, location string, use func(bucket *blob.Bucket, key string) error,
+) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -174,7 +176,8 @@ func (w *Warehouse) access(ctx context.Context, location string, use func(bucket
 		}
 	}
 	return fault.BadRequest.Errorf(
-		"location %s leads out of the warehouse through a symbolic link; the server's --allow-location can permit its target", quote(location))
+		"location %s leads out of the warehouse through a symbolic link; the server's --allow-location can permit its target",
+		quote(location))
 }
 
 func (w *Warehouse) locate(location string) (holder root, key string, err error) {
@@ -188,5 +191,6 @@ func (w *Warehouse) locate(location string) (holder root, key string, err error)
 		}
 	}
 	return root{}, "", fault.BadRequest.Errorf(
-		"location %s is not below the warehouse %s; the server's --allow-location can permit another root", quote(location), quote(w.Root()))
+		"location %s is not below the warehouse %s; the server's --allow-location can permit another root",
+		quote(location), quote(w.Root()))
 }

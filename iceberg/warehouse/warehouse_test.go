@@ -62,7 +62,9 @@ func requireOutside(t *testing.T, w *Warehouse, location string) {
 	t.Helper()
 	_, readErr := w.Read(t.Context(), location, 100)
 	_, existsErr := w.Exists(t.Context(), location)
-	for _, err := range []error{readErr, existsErr, w.Write(t.Context(), location, nil), w.MakeFolder(t.Context(), location)} {
+	for _, err := range []error{
+		readErr, existsErr, w.Write(t.Context(), location, nil), w.MakeFolder(t.Context(), location),
+	} {
 		require.ErrorIs(t, err, fault.BadRequest, location)
 		require.ErrorContains(t, err, fmt.Sprintf("%q", location))
 		require.ErrorContains(t, err, "--allow-location")
@@ -107,7 +109,9 @@ func TestIsRoot(t *testing.T) {
 func TestOnlyLocationsBelowARootAreUsed(t *testing.T) {
 	allowed := filepath.Join(t.TempDir(), "not", "yet")
 	w, folder := openTemporary(t, allowed)
-	for _, location := range []string{w.Root(), w.Root() + "/", w.Root() + "-other/a", allowed, filepath.Dir(folder), "s3://bucket/a"} {
+	for _, location := range []string{
+		w.Root(), w.Root() + "/", w.Root() + "-other/a", allowed, filepath.Dir(folder), "s3://bucket/a",
+	} {
 		require.ErrorIs(t, w.Check(location), fault.BadRequest, location)
 		requireOutside(t, w, location)
 	}
@@ -121,7 +125,9 @@ func TestOnlyLocationsBelowARootAreUsed(t *testing.T) {
 
 func TestWhatIsOnDiskIsTheLiteralPath(t *testing.T) {
 	w, folder := openTemporary(t)
-	for _, key := range []string{"t/a.json.attrs", "t/a.json", "t/a%2Fb", "t/__0x2f__", "t/é #+", "t/" + strings.Repeat("n", 255)} {
+	for _, key := range []string{
+		"t/a.json.attrs", "t/a.json", "t/a%2Fb", "t/__0x2f__", "t/é #+", "t/" + strings.Repeat("n", 255),
+	} {
 		requireStoredAt(t, w, w.Root()+"/"+key, filepath.Join(folder, key))
 	}
 	require.Len(t, namesIn(t, filepath.Join(folder, "t")), 6)
@@ -144,7 +150,9 @@ func TestPathsThatCannotHoldAFile(t *testing.T) {
 	w, folder := openTemporary(t)
 	require.NoError(t, w.Write(t.Context(), w.Root()+"/folder/file", nil))
 	long := strings.Repeat("n", 300)
-	for _, key := range []string{"folder", "folder/file/a", "folder/file/a/b", long, long + "/a", strings.Repeat("deep/", 1000) + "a"} {
+	for _, key := range []string{
+		"folder", "folder/file/a", "folder/file/a/b", long, long + "/a", strings.Repeat("deep/", 1000) + "a",
+	} {
 		require.ErrorIs(t, w.Write(t.Context(), w.Root()+"/"+key, []byte("x")), fault.BadRequest, key)
 		requireNoFile(t, w, w.Root()+"/"+key)
 	}

@@ -18,7 +18,9 @@ func TestLinksCannotLeadOutside(t *testing.T) {
 	outside := folder + "-other"
 	require.NoError(t, os.Mkdir(outside, 0o700))
 	require.NoError(t, os.WriteFile(outside+"/file", []byte("kept"), 0o600))
-	for name, target := range map[string]string{"absolute": outside, "relative": "../wh-other", "dangling": outside + "/new"} {
+	for name, target := range map[string]string{
+		"absolute": outside, "relative": "../wh-other", "dangling": outside + "/new",
+	} {
 		require.NoError(t, os.Symlink(target, folder+"/"+name))
 		requireOutside(t, w, folder+"/"+name+"/file")
 		requireOutside(t, w, folder+"/"+name+"/new/file")

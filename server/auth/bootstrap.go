@@ -21,7 +21,8 @@ var chosenSecret = regexp.MustCompile(`^[A-Za-z0-9_-]{32,256}$`)
 func ParseCredential(text string) (Credential, error) {
 	name, secret, _ := strings.Cut(text, ":")
 	if !chosenSecret.MatchString(secret) {
-		return Credential{}, fault.BadRequest.Errorf("write NAME:SECRET, with a secret of 32 to 256 random letters, digits, - and _, as from: openssl rand -hex 32")
+		return Credential{}, fault.BadRequest.Errorf(
+			"write NAME:SECRET, with a secret of 32 to 256 random letters, digits, - and _, as from: openssl rand -hex 32")
 	}
 	return Credential{name, secret}, checkPrincipalName(name)
 }
@@ -50,7 +51,9 @@ func (s *Service) HasPrincipals(ctx context.Context) (bool, error) {
 
 // MakeAdmin gives a principal, which need not exist, the admin role and a new secret. It is for whoever
 // holds the database and no credential. With newKey, every token that the lake has issued stops working.
-func MakeAdmin(ctx context.Context, database *store.Store, name string, newKey bool, now time.Time) (spec.Principal, error) {
+func MakeAdmin(
+	ctx context.Context, database *store.Store, name string, newKey bool, now time.Time,
+) (spec.Principal, error) {
 	if err := checkPrincipalName(name); err != nil {
 		return spec.Principal{}, err
 	}

@@ -28,9 +28,13 @@ type principal struct {
 }
 
 func decodeDirectory(stored store.Directory) (*directory, error) {
-	d := &directory{revision: stored.Revision, key: []byte(stored.SigningKey), principals: map[string]principal{}, roles: builtInRoles()}
+	d := &directory{
+		revision: stored.Revision, key: []byte(stored.SigningKey), principals: map[string]principal{}, roles: builtInRoles(),
+	}
 	for _, row := range stored.Principals {
-		p := principal{spec.Principal{Name: row.Name, CreatedAt: time.UnixMicro(row.CreatedAt).UTC()}, row.SecretID, row.SecretHash}
+		p := principal{
+			spec.Principal{Name: row.Name, CreatedAt: time.UnixMicro(row.CreatedAt).UTC()}, row.SecretID, row.SecretHash,
+		}
 		if err := json.Unmarshal(row.Roles, &p.Roles); err != nil {
 			return nil, fmt.Errorf("the stored principal %s is damaged: %w", row.Name, err)
 		}
@@ -80,7 +84,8 @@ func (s *Service) recent(ctx context.Context) (*directory, error) {
 	return s.latest(ctx)
 }
 
-// latest returns a directory with every change that was made before the call. Callers that wait together share one query.
+// latest returns a directory with every change that was made before the call.
+// Callers that wait together share one query.
 func (s *Service) latest(ctx context.Context) (*directory, error) {
 	started := s.checks.Load()
 	s.checking.Lock()

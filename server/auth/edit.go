@@ -46,7 +46,9 @@ func (s *Service) write(ctx context.Context, change func(*edit) error) error {
 }
 
 // writeOnce makes an administrator's change at most once for an idempotency key.
-func writeOnce[T any](ctx context.Context, s *Service, action string, change func(*edit) (T, error)) (none T, err error) {
+func writeOnce[T any](
+	ctx context.Context, s *Service, action string, change func(*edit) (T, error),
+) (none T, err error) {
 	if err := s.administer(ctx, action); err != nil {
 		return none, err
 	}

@@ -59,7 +59,8 @@ func (s *Service) callerOf(ctx context.Context, token string) (*caller, error) {
 		return nil, err
 	}
 	hash := sha256.Sum256([]byte(token))
-	if known, ok := s.callers.GetIfPresent(hash); ok && known.revision == d.revision && s.lake.Now().Before(known.expires) {
+	if known, ok := s.callers.GetIfPresent(hash); ok && known.revision == d.revision &&
+		s.lake.Now().Before(known.expires) {
 		return known, nil
 	}
 	// The token may come from a server that knows of a newer principal or secret.

@@ -20,7 +20,8 @@ func isPublic(route string) bool {
 	return strings.HasPrefix(route, "/ui/")
 }
 
-var errNoToken = fault.NotAuthorized.Errorf("this server needs a bearer token: set ICEFORK_CREDENTIAL or ICEFORK_TOKEN, or in an engine the catalog's credential or token")
+var errNoToken = fault.NotAuthorized.Errorf("this server needs a bearer token: set ICEFORK_CREDENTIAL or " +
+	"ICEFORK_TOKEN, or in an engine the catalog's credential or token")
 
 // RequireToken is the middleware of all routes. It gives a request the rights of its
 // bearer token, or refuses it. On a public route, a request has no rights at all.

@@ -31,7 +31,8 @@ func checkName(name string) error {
 }
 
 func checkPrincipalName(name string) error {
-	// The lake signs commits with the first two. With the others, {user}/* would fit the branches of all OIDC users, or of all runs.
+	// The lake signs commits with the first two. With the others, {user}/* would fit the branches of all OIDC users, or of
+	// all runs.
 	if slices.Contains([]string{anonymous, "icefork", "oidc", "run"}, name) {
 		return fault.BadRequest.Errorf("the name %s is the server's own: choose another", name)
 	}
@@ -42,7 +43,9 @@ func checkPrincipalName(name string) error {
 func oidcName(claim string) (string, error) {
 	unprintable := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
 	if strings.TrimSpace(claim) == "" || len(claim) > maxOIDCNameBytes || strings.ContainsFunc(claim, unprintable) {
-		return "", fault.NotAuthorized.Errorf("%.80q cannot name a user, which takes 1 to %d bytes of printable text: see --oidc-name-claim", claim, maxOIDCNameBytes)
+		return "", fault.NotAuthorized.Errorf(
+			"%.80q cannot name a user, which takes 1 to %d bytes of printable text: see --oidc-name-claim",
+			claim, maxOIDCNameBytes)
 	}
 	return oidcMark + claim, nil
 }

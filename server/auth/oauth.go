@@ -95,7 +95,8 @@ func (s *Service) grant(r *http.Request) (Session, error) {
 	case grantType == "":
 		return Session{}, refuse(invalidRequest, "the body must be a form with a grant_type")
 	}
-	return Session{}, refuse(unsupportedGrantType, "the grant_type is %s or %s", grantClientCredentials, grantTokenExchange)
+	return Session{}, refuse(unsupportedGrantType, "the grant_type is %s or %s",
+		grantClientCredentials, grantTokenExchange)
 }
 
 // readForm never quotes the body, which holds a secret.
@@ -129,8 +130,9 @@ func (s *Service) exchange(ctx context.Context, token, id, secret string) (Sessi
 	}
 	claimed, err := peek(token)
 	if err != nil {
-		return Session{}, refuse(invalidGrant, "the subject_token is not a signed JWT, and no client can act for another user: "+
-			"in Trino, leave iceberg.rest-catalog.session at NONE")
+		return Session{}, refuse(invalidGrant,
+			"the subject_token is not a signed JWT, and no client can act for another user: "+
+				"in Trino, leave iceberg.rest-catalog.session at NONE")
 	}
 	isOwn := claimed.Issuer == issuer
 	if secret != "" {
@@ -151,7 +153,8 @@ func (s *Service) exchange(ctx context.Context, token, id, secret string) (Sessi
 	// Only the provider knows whether its user is still one, so nothing outlasts what that issued.
 	switch expiry := s.expiry(); {
 	case isOwn && who.isFromOIDC():
-		return Session{}, refuse(invalidGrant, "the token of an OIDC user cannot be renewed here: get a new one from the provider")
+		return Session{}, refuse(invalidGrant,
+			"the token of an OIDC user cannot be renewed here: get a new one from the provider")
 	case isOwn || expiry.Before(who.expires):
 		who.expires = expiry
 	}

@@ -50,7 +50,9 @@ type discovery struct {
 }
 
 func newProvider(config OIDC, now func() time.Time, log *slog.Logger) *provider {
-	return &provider{OIDC: config, now: now, log: log, client: &http.Client{Timeout: providerTimeout, Transport: newSparingTransport(now)}}
+	return &provider{
+		OIDC: config, now: now, log: log, client: &http.Client{Timeout: providerTimeout, Transport: newSparingTransport(now)},
+	}
 }
 
 func (p *provider) outage(ctx context.Context, cause error) error {
@@ -91,9 +93,11 @@ func (p *provider) verify(ctx context.Context, token, audience string) (subject,
 		return subject{}, err
 	}
 	keys := &watchedKeys{KeySet: found.keys}
-	verified, err := oidc.NewVerifier(p.Issuer, keys, &oidc.Config{ClientID: audience, Now: p.now, SupportedSigningAlgs: []string{
-		oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA,
-	}}).Verify(ctx, token)
+	verified, err := oidc.NewVerifier(p.Issuer, keys,
+		&oidc.Config{ClientID: audience, Now: p.now, SupportedSigningAlgs: []string{
+			oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512,
+			oidc.EdDSA,
+		}}).Verify(ctx, token)
 	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
 		return subject{}, errExpired
 	}
@@ -105,7 +109,8 @@ func (p *provider) verify(ctx context.Context, token, audience string) (subject,
 		err = verified.Claims(&content)
 	}
 	if err != nil {
-		return subject{}, fault.NotAuthorized.Errorf("the token is refused: %.300s", strings.TrimPrefix(err.Error(), "oidc: "))
+		return subject{}, fault.NotAuthorized.Errorf("the token is refused: %.300s",
+			strings.TrimPrefix(err.Error(), "oidc: "))
 	}
 	name, err := p.nameIn(content)
 	return subject{name: name, roles: p.rolesIn(content), expires: verified.Expiry}, err
@@ -114,7 +119,8 @@ func (p *provider) verify(ctx context.Context, token, audience string) (subject,
 func (p *provider) nameIn(content map[string]any) (string, error) {
 	name, isText := claimAt(content, p.NameClaim).(string)
 	if !isText {
-		return "", fault.NotAuthorized.Errorf("the token has no claim %q to name its user: see --oidc-name-claim", p.NameClaim)
+		return "", fault.NotAuthorized.Errorf("the token has no claim %q to name its user: see --oidc-name-claim",
+			p.NameClaim)
 	}
 	// Some providers let users type any address. Some send the flag as text.
 	if verified := content["email_verified"]; p.NameClaim == "email" && (verified == false || verified == "false") {

@@ -30,7 +30,8 @@ func (s *Service) SignInURL(ctx context.Context, redirect, state, verifier strin
 // FinishSignIn trades the code that the browser brought back for a token, which cannot be renewed.
 func (s *Service) FinishSignIn(ctx context.Context, redirect, code, verifier string) (Session, error) {
 	if !s.HasBrowserSignIn() {
-		return Session{}, fault.NotAuthorized.Errorf("this server has no sign-in through an OIDC provider: see --oidc-client-id")
+		return Session{}, fault.NotAuthorized.Errorf(
+			"this server has no sign-in through an OIDC provider: see --oidc-client-id")
 	}
 	p := s.provider
 	flow, err := p.codeFlow(ctx, redirect)
@@ -40,7 +41,8 @@ func (s *Service) FinishSignIn(ctx context.Context, redirect, code, verifier str
 	tokens, err := flow.Exchange(oidc.ClientContext(ctx, p.client), code, oauth2.VerifierOption(verifier))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode != "" {
 		// The description is left out, since some providers quote the client's secret in it.
-		return Session{}, fault.NotAuthorized.Errorf("the OIDC provider refused the sign-in with %.40q: start again", refusal.ErrorCode)
+		return Session{}, fault.NotAuthorized.Errorf("the OIDC provider refused the sign-in with %.40q: start again",
+			refusal.ErrorCode)
 	}
 	if err != nil {
 		return Session{}, p.outage(ctx, err)
@@ -68,5 +70,7 @@ func (p *provider) codeFlow(ctx context.Context, redirect string) (*oauth2.Confi
 	if slices.Contains(found.Scopes, "groups") {
 		scopes = append(scopes, "groups")
 	}
-	return &oauth2.Config{ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: redirect, Scopes: scopes}, nil
+	return &oauth2.Config{
+		ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: redirect, Scopes: scopes,
+	}, nil
 }

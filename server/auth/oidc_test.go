@@ -43,15 +43,18 @@ func federate(t *testing.T, nameClaim, groupsClaim string) *federation {
 	require.NoError(t, mock.Start(listener, nil))
 	t.Cleanup(func() { require.NoError(t, mock.Server.Close()) })
 	f.replica = openReplica(t, Config{OIDC: OIDC{
-		Issuer: mock.Issuer(), Audience: "lake", NameClaim: nameClaim, GroupsClaim: groupsClaim, ClientID: mock.ClientID, ClientSecret: mock.ClientSecret,
-		Roles: map[string][]string{AnyGroup: {"reader"}, "engineering": {"writer", "not-yet-made"}},
+		Issuer: mock.Issuer(), Audience: "lake", NameClaim: nameClaim, GroupsClaim: groupsClaim, ClientID: mock.ClientID,
+		ClientSecret: mock.ClientSecret,
+		Roles:        map[string][]string{AnyGroup: {"reader"}, "engineering": {"writer", "not-yet-made"}},
 	}})
 	return f
 }
 
 // issue signs a good token for ada, of ten minutes, but for the changes.
 func (f *federation) issue(key *mockoidc.Keypair, changes jwt.MapClaims) string {
-	content := jwt.MapClaims{"iss": f.mock.Issuer(), "aud": "lake", "sub": "ada", "exp": f.now().Add(10 * time.Minute).Unix()}
+	content := jwt.MapClaims{
+		"iss": f.mock.Issuer(), "aud": "lake", "sub": "ada", "exp": f.now().Add(10 * time.Minute).Unix(),
+	}
 	maps.Copy(content, changes)
 	token, err := key.SignJWT(content)
 	require.NoError(f.t, err)
@@ -66,12 +69,14 @@ func TestAProvidersUserHasTheRolesOfTheirGroups(t *testing.T) {
 		require.Equal(t, "oidc/ada", identity.Name)
 		require.Equal(t, []string{"not-yet-made", "reader", "writer"}, identity.Roles)
 	}
-	require.Equal(t, []spec.Grant{{Privilege: "read"}}, f.holderOf(f.issue(f.mock.Keypair, jwt.MapClaims{"roles": []string{"admin"}})).Grants)
+	require.Equal(t, []spec.Grant{{Privilege: "read"}},
+		f.holderOf(f.issue(f.mock.Keypair, jwt.MapClaims{"roles": []string{"admin"}})).Grants)
 }
 
 func TestAProvidersTokenMustBeForThisLakeAndNameItsUser(t *testing.T) {
 	f := federate(t, "email", "groups")
-	require.Equal(t, "oidc/ada@example.com", f.holderOf(f.issue(f.mock.Keypair, jwt.MapClaims{"email": "ada@example.com"})).Name)
+	require.Equal(t, "oidc/ada@example.com",
+		f.holderOf(f.issue(f.mock.Keypair, jwt.MapClaims{"email": "ada@example.com"})).Name)
 	for cause, changes := range map[string]jwt.MapClaims{
 		"audience":           {"email": "a", "aud": f.mock.ClientID},
 		"different provider": {"email": "a", "iss": f.mock.Issuer() + "/other"},

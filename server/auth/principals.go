@@ -32,7 +32,9 @@ func (s *Service) Principals(ctx context.Context, page spec.Page) (list spec.Pri
 	if err != nil {
 		return list, err
 	}
-	list.Principals, list.NextPageToken, err = pageOf(page, d.principals, func(p principal) spec.Principal { return p.Principal })
+	list.Principals, list.NextPageToken, err = pageOf(page, d.principals, func(p principal) spec.Principal {
+		return p.Principal
+	})
 	return list, err
 }
 
@@ -61,10 +63,12 @@ func (s *Service) Principal(ctx context.Context, name string) (spec.Principal, e
 func (s *Service) CreatePrincipal(ctx context.Context, request spec.CreatePrincipalRequest) (spec.Principal, error) {
 	return s.drawSecret(ctx, "create principals", func(d *directory) (principal, error) {
 		if _, taken := d.principals[request.Name]; taken {
-			return principal{}, fault.AlreadyExists.Errorf("the principal %s exists; for a new secret: icefork principal rotate %[1]s", request.Name)
+			return principal{}, fault.AlreadyExists.Errorf(
+				"the principal %s exists; for a new secret: icefork principal rotate %[1]s", request.Name)
 		}
 		if len(d.principals) >= maxPrincipals {
-			return principal{}, fault.BadRequest.Errorf("a lake has at most %d principals: delete some, or let people sign in through OIDC", maxPrincipals)
+			return principal{}, fault.BadRequest.Errorf(
+				"a lake has at most %d principals: delete some, or let people sign in through OIDC", maxPrincipals)
 		}
 		return newPrincipal(request.Name, request.Roles, s.lake.Now()), checkPrincipalName(request.Name)
 	})
@@ -75,7 +79,9 @@ func (s *Service) RotateSecret(ctx context.Context, name string) (spec.Principal
 	return s.drawSecret(ctx, "rotate secrets", func(d *directory) (principal, error) { return d.principal(name) })
 }
 
-func (s *Service) drawSecret(ctx context.Context, action string, whose func(*directory) (principal, error)) (spec.Principal, error) {
+func (s *Service) drawSecret(
+	ctx context.Context, action string, whose func(*directory) (principal, error),
+) (spec.Principal, error) {
 	if err := s.administer(ctx, action); err != nil {
 		return spec.Principal{}, err
 	}
@@ -95,7 +101,9 @@ func (s *Service) drawSecret(ctx context.Context, action string, whose func(*dir
 }
 
 // UpdatePrincipal gives and takes roles.
-func (s *Service) UpdatePrincipal(ctx context.Context, name string, request spec.UpdatePrincipalRequest) (spec.Principal, error) {
+func (s *Service) UpdatePrincipal(
+	ctx context.Context, name string, request spec.UpdatePrincipalRequest,
+) (spec.Principal, error) {
 	return writeOnce(ctx, s, "change principals", func(e *edit) (spec.Principal, error) {
 		p, err := e.principal(name)
 		if err != nil {
@@ -106,7 +114,9 @@ func (s *Service) UpdatePrincipal(ctx context.Context, name string, request spec
 			return p.Principal, err
 		}
 		removed := distinct(request.RemoveRoles)
-		p.Roles = slices.DeleteFunc(distinct(slices.Concat(p.Roles, request.AddRoles)), func(role string) bool { return slices.Contains(removed, role) })
+		p.Roles = slices.DeleteFunc(distinct(slices.Concat(p.Roles, request.AddRoles)), func(role string) bool {
+			return slices.Contains(removed, role)
+		})
 		err = e.putPrincipal(&p)
 		return p.Principal, err
 	})

@@ -47,7 +47,10 @@ func TestTheLastAdministratorStays(t *testing.T) {
 
 func TestANameCannotPassForAnother(t *testing.T) {
 	r := openReplica(t, Config{})
-	for _, name := range []string{"", "Ada", "ada.lovelace", "ada*", "ada:x", "ada\n", "oidc/ada", "oidc", "run", "anonymous", "icefork", strings.Repeat("a", 65)} {
+	for _, name := range []string{
+		"", "Ada", "ada.lovelace", "ada*", "ada:x", "ada\n", "oidc/ada", "oidc", "run", "anonymous", "icefork",
+		strings.Repeat("a", 65),
+	} {
 		_, err := r.CreatePrincipal(t.Context(), spec.CreatePrincipalRequest{Name: name})
 		require.ErrorIs(t, err, fault.BadRequest, "%q", name)
 	}
@@ -59,7 +62,9 @@ func TestBootstrapActsOnceAndMakeAdminAlways(t *testing.T) {
 	first, err := ParseCredential("root:" + secret)
 	require.NoError(t, err)
 	replicas := []replica{one, one.another(), one.another()}
-	require.Equal(t, make([]error, 3), laketest.Together(3, func(i int) error { return replicas[i].Bootstrap(ctx, first) }))
+	require.Equal(t, make([]error, 3), laketest.Together(3, func(i int) error {
+		return replicas[i].Bootstrap(ctx, first)
+	}))
 	session, err := one.SignIn(ctx, "root", secret)
 	require.NoError(t, err)
 	require.Equal(t, []string{"admin"}, replicas[2].holderOf(session.Token).Roles)

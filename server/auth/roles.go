@@ -24,9 +24,12 @@ func builtInRoles() map[string]spec.Role {
 	for name, grants := range map[string][]spec.Grant{
 		spec.RoleAdmin: {{Privilege: spec.PrivilegeAdmin}},
 		spec.RoleMaintainer: {
-			read, {Privilege: spec.PrivilegeWrite}, {Privilege: spec.PrivilegeMerge}, {Privilege: spec.PrivilegeTag}, {Privilege: spec.PrivilegeCheck},
+			read, {Privilege: spec.PrivilegeWrite}, {Privilege: spec.PrivilegeMerge}, {Privilege: spec.PrivilegeTag},
+			{Privilege: spec.PrivilegeCheck},
 		},
-		spec.RoleWriter: {read, {Privilege: spec.PrivilegeWrite, Pattern: own}, {Privilege: spec.PrivilegeMerge, Pattern: own}},
+		spec.RoleWriter: {
+			read, {Privilege: spec.PrivilegeWrite, Pattern: own}, {Privilege: spec.PrivilegeMerge, Pattern: own},
+		},
 		spec.RoleReader: {read},
 	} {
 		roles[name] = spec.Role{Name: name, Grants: grants, BuiltIn: true}
@@ -107,7 +110,8 @@ func (s *Service) DeleteRole(ctx context.Context, name string) error {
 		}
 		for _, holder := range slices.Sorted(maps.Keys(e.principals)) {
 			if slices.Contains(e.principals[holder].Roles, name) {
-				return none, fault.BadRequest.Errorf("%s has the role %s; first: icefork principal revoke %[1]s %[2]s", holder, name)
+				return none, fault.BadRequest.Errorf("%s has the role %s; first: icefork principal revoke %[1]s %[2]s",
+					holder, name)
 			}
 		}
 		return none, e.tx.DeleteRole(name)

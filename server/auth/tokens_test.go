@@ -19,7 +19,9 @@ func TestATokenWorksOnEveryReplicaUntilItExpires(t *testing.T) {
 	two := one.another()
 	_, token := one.add("ada", spec.RoleReader)
 
-	require.Equal(t, spec.Identity{Name: "ada", Roles: []string{"reader"}, Grants: []spec.Grant{{Privilege: "read"}}}, two.holderOf(token))
+	require.Equal(t, spec.Identity{
+		Name: "ada", Roles: []string{"reader"}, Grants: []spec.Grant{{Privilege: "read"}},
+	}, two.holderOf(token))
 	one.pass(time.Minute - time.Nanosecond)
 	require.Equal(t, "ada", two.holderOf(token).Name)
 	one.pass(time.Nanosecond)
@@ -58,7 +60,9 @@ func TestAChangeHoldsAtOnceHereAndSoonOnOtherReplicas(t *testing.T) {
 	two.holderOf(token)
 	two.holderOf(leaving)
 
-	_, err := one.UpdatePrincipal(ctx, "ada", spec.UpdatePrincipalRequest{AddRoles: []string{"reader"}, RemoveRoles: []string{"writer"}})
+	_, err := one.UpdatePrincipal(ctx, "ada", spec.UpdatePrincipalRequest{
+		AddRoles: []string{"reader"}, RemoveRoles: []string{"writer"},
+	})
 	require.NoError(t, err)
 	require.NoError(t, one.DeletePrincipal(ctx, "bob"))
 	one.add("bob", spec.RoleAdmin)
@@ -81,19 +85,26 @@ func TestClientCredentialsComeInTheFormOrTheHeader(t *testing.T) {
 	r := openReplica(t, Config{})
 	secret, _ := r.add("ada")
 	const grant = "grant_type=client_credentials&scope=PRINCIPAL_ROLE:ALL"
-	for _, answer := range []tokenAnswer{r.post("", grant+"&client_id=ada&client_secret="+secret, ""), r.post("", grant, "ada:"+secret)} {
+	for _, answer := range []tokenAnswer{
+		r.post("", grant+"&client_id=ada&client_secret="+secret, ""), r.post("", grant, "ada:"+secret),
+	} {
 		require.Equal(t, 3600, answer.Seconds)
 		require.Equal(t, "ada", r.holderOf(answer.Token).Name)
 	}
 
 	wrongSecret := r.post("", grant, "ada:wrong")
-	require.Equal(t, tokenAnswer{oauthError: oauthError{invalidClient, "the name or the secret is wrong"}, status: 401}, wrongSecret)
+	require.Equal(t, tokenAnswer{
+		oauthError: oauthError{invalidClient, "the name or the secret is wrong"}, status: 401,
+	}, wrongSecret)
 	require.Equal(t, wrongSecret, r.post("", grant, "nobody:"+secret))
 	for code, answers := range map[string][]tokenAnswer{
-		invalidClient:        {r.post("", grant, ""), r.post("", grant+"&client_secret="+secret, "")},
-		unsupportedGrantType: {r.post("", "grant_type=password", "ada:"+secret), replica{t: t}.post("", grant, "ada:"+secret)},
+		invalidClient: {r.post("", grant, ""), r.post("", grant+"&client_secret="+secret, "")},
+		unsupportedGrantType: {
+			r.post("", "grant_type=password", "ada:"+secret), replica{t: t}.post("", grant, "ada:"+secret),
+		},
 		invalidRequest: {
-			r.post("?client_secret="+secret, grant, "ada:"+secret), r.post("", `{"client_secret": "`+secret+`"}`, ""), r.post("", grant+"&x=%"+secret+"%", ""),
+			r.post("?client_secret="+secret, grant, "ada:"+secret), r.post("", `{"client_secret": "`+secret+`"}`, ""),
+			r.post("", grant+"&x=%"+secret+"%", ""),
 			r.post("", grant+strings.Repeat("x", maxFormBytes), "ada:"+secret), r.post("", exchangeOf(""), "ada:"+secret),
 		},
 	} {
@@ -122,9 +133,11 @@ func TestAnExchangeRenewsATokenForItsOwnSubjectOnly(t *testing.T) {
 	require.Equal(t, invalidClient, r.post("", exchangeOf(token), "ada:wrong").Code)
 	require.Equal(t, invalidGrant, r.post("", exchangeOf(adminToken), "ada:"+secret).Code)
 
-	unsigned, err := jwt.NewWithClaims(jwt.SigningMethodNone, jwt.MapClaims{"sub": "ada"}).SignedString(jwt.UnsafeAllowNoneSignatureType)
+	unsigned, err := jwt.NewWithClaims(jwt.SigningMethodNone, jwt.MapClaims{"sub": "ada"}).
+		SignedString(jwt.UnsafeAllowNoneSignatureType)
 	require.NoError(t, err)
-	require.Contains(t, r.post("", exchangeOf(unsigned), "root:"+adminSecret).Description, "no client can act for another user")
+	require.Contains(t, r.post("", exchangeOf(unsigned), "root:"+adminSecret).Description,
+		"no client can act for another user")
 
 	_, err = r.RotateSecret(t.Context(), "ada")
 	require.NoError(t, err)
@@ -169,7 +182,8 @@ func FuzzTokenRequest(f *testing.F) {
 		}
 		fields, err := url.ParseQuery(form)
 		require.NoError(t, err)
-		require.True(t, credential == "ada:"+secret || fields.Get("client_secret") == secret || fields.Get("subject_token") == session.Token)
+		require.True(t, credential == "ada:"+secret || fields.Get("client_secret") == secret ||
+			fields.Get("subject_token") == session.Token)
 		require.Equal(t, "ada", r.holderOf(answer.Token).Name)
 	})
 }

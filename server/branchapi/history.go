@@ -24,7 +24,8 @@ func log(queries *query.Service) echo.HandlerFunc {
 				return none, fault.BadRequest.Errorf("property is written key=value, not %.100q", property)
 			}
 			if other, given := filter.Properties[key]; given && other != value {
-				return none, fault.BadRequest.Errorf("the property %.100q is given two values, and a commit must match every filter", key)
+				return none, fault.BadRequest.Errorf(
+					"the property %.100q is given two values, and a commit must match every filter", key)
 			}
 			filter.Properties[key] = value
 		}

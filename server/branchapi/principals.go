@@ -15,16 +15,20 @@ func RegisterPrincipals(e *echo.Echo, s *auth.Service) {
 	e.GET("/v1/whoami", answer(func(c echo.Context) (spec.Identity, error) { return s.WhoAmI(c.Request().Context()) }))
 
 	e.GET("/v1/principals", listAll(s.Principals))
-	e.POST("/v1/principals", create(func(ctx context.Context, body spec.CreatePrincipalRequest) (created branching.Created[spec.Principal], err error) {
-		created.Ref, err = s.CreatePrincipal(ctx, body)
-		return created, err
-	}), holdsSecret)
+	e.POST("/v1/principals",
+		create(func(
+			ctx context.Context, body spec.CreatePrincipalRequest,
+		) (created branching.Created[spec.Principal], err error) {
+			created.Ref, err = s.CreatePrincipal(ctx, body)
+			return created, err
+		}), holdsSecret)
 	e.GET("/v1/principals/:name", show("name", s.Principal))
 	e.PATCH("/v1/principals/:name", on("name", s.UpdatePrincipal))
 	e.DELETE("/v1/principals/:name", withoutAnswer(s.DeletePrincipal))
-	e.POST("/v1/principals/:name/rotate-secret", on("name", func(ctx context.Context, name string, _ struct{}) (spec.Principal, error) {
-		return s.RotateSecret(ctx, name)
-	}), holdsSecret)
+	e.POST("/v1/principals/:name/rotate-secret",
+		on("name", func(ctx context.Context, name string, _ struct{}) (spec.Principal, error) {
+			return s.RotateSecret(ctx, name)
+		}), holdsSecret)
 
 	e.GET("/v1/roles", listAll(s.Roles))
 	e.GET("/v1/roles/:name", show("name", s.Role))

@@ -38,7 +38,8 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 			return spec.Holders{}, fault.BadRequest.Errorf("table: %w", err)
 		}
 		last := len(parts) - 1
-		return keeper.Holders(c.Request().Context(), spec.Identifier{Namespace: parts[:last], Name: parts[last]}, c.QueryParam("before"))
+		return keeper.Holders(c.Request().Context(), spec.Identifier{Namespace: parts[:last], Name: parts[last]},
+			c.QueryParam("before"))
 	}, "table", "before"))
 	e.POST("/v1/storage/adopt", answer(func(c echo.Context) (spec.Adoption, error) {
 		body, err := request.StrictJSON[spec.AdoptRequest](c)
@@ -64,7 +65,9 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 		return c.JSON(http.StatusAccepted, job)
 	})
 	e.GET("/v1/gc/:id", show("id", keeper.GC))
-	e.GET("/v1/verify", answer(func(c echo.Context) (spec.Verification, error) { return keeper.Verify(c.Request().Context()) }))
+	e.GET("/v1/verify", answer(func(c echo.Context) (spec.Verification, error) {
+		return keeper.Verify(c.Request().Context())
+	}))
 }
 
 // duration returns nil for a parameter that is not given.

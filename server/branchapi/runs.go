@@ -15,7 +15,8 @@ import (
 func registerRuns(e *echo.Echo, rs *runs.Runs) {
 	e.GET("/v1/runs", paged(func(c echo.Context, page spec.Page) (spec.RunList, error) {
 		return rs.List(c.Request().Context(), spec.RunFilter{
-			State: c.QueryParam("state"), Target: c.QueryParam("target"), JobID: c.QueryParam("job-id"), ProjectID: c.QueryParam("project-id"),
+			State: c.QueryParam("state"), Target: c.QueryParam("target"), JobID: c.QueryParam("job-id"),
+			ProjectID: c.QueryParam("project-id"),
 		}, page)
 	}, "state", "target", "job-id", "project-id"))
 	e.POST("/v1/runs", create(rs.Open))

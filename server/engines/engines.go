@@ -1,4 +1,5 @@
-// Package engines writes the settings that point an engine at a ref, for the CLI and the UI. It is never given a secret.
+// Package engines writes the settings that point an engine at a ref, for the CLI and the UI.
+// It is never given a secret.
 package engines
 
 import (
@@ -45,7 +46,8 @@ func PyIceberg(c Connection) string {
 	case c.WithToken:
 		imports, signIn = "import os\n", `, token=os.environ["ICEFORK_TOKEN"]`
 	case c.Authenticated:
-		imports, signIn = "import os\n", fmt.Sprintf(",\n    credential=os.environ[\"ICEFORK_CREDENTIAL\"], **{\"oauth2-server-uri\": %q}", c.tokenURI())
+		imports, signIn = "import os\n",
+			fmt.Sprintf(",\n    credential=os.environ[\"ICEFORK_CREDENTIAL\"], **{\"oauth2-server-uri\": %q}", c.tokenURI())
 	}
 	return fmt.Sprintf(`%s%sfrom pyiceberg.catalog import load_catalog
 catalog = load_catalog("icefork", type="rest", uri=%q, warehouse=%q%s)
@@ -74,7 +76,8 @@ func spark(c Connection) string {
 	case c.WithToken:
 		command += flag + catalog + `.token="$ICEFORK_TOKEN"`
 	case c.Authenticated:
-		command += flag + catalog + `.credential="$ICEFORK_CREDENTIAL"` + flag + ShellQuote(catalog+".oauth2-server-uri="+c.tokenURI()) +
+		command += flag + catalog + `.credential="$ICEFORK_CREDENTIAL"` + flag +
+			ShellQuote(catalog+".oauth2-server-uri="+c.tokenURI()) +
 			// Spark's own pattern would show the credential in its web UI and event log.
 			flag + ShellQuote("spark.redaction.regex=(?i)secret|password|token|access[.]?key|credential")
 	}
@@ -106,7 +109,8 @@ func duckDB(c Connection) string {
 	case c.WithToken:
 		secret = "CREATE SECRET icefork (TYPE iceberg, TOKEN '<token>');\n"
 	case c.Authenticated:
-		secret = "CREATE SECRET icefork (TYPE iceberg, CLIENT_ID '<name>', CLIENT_SECRET '<secret>', OAUTH2_SERVER_URI " + sqlQuote(c.tokenURI()) + ");\n"
+		secret = "CREATE SECRET icefork (TYPE iceberg, CLIENT_ID '<name>', CLIENT_SECRET '<secret>', OAUTH2_SERVER_URI " +
+			sqlQuote(c.tokenURI()) + ");\n"
 	default:
 		signIn = "AUTHORIZATION_TYPE 'none'"
 	}

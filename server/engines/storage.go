@@ -81,5 +81,6 @@ func (c Connection) duckDBStorage() (note, option string) {
 	if c.vends() || !slices.Contains([]string{"s3", "gs", "abfss"}, c.storage()) {
 		return "", ""
 	}
-	return "-- DuckDB needs a secret of its own for the storage, since this catalog vends none.\n", ", ACCESS_DELEGATION_MODE 'none'"
+	return "-- DuckDB needs a secret of its own for the storage, since this catalog vends none.\n",
+		", ACCESS_DELEGATION_MODE 'none'"
 }

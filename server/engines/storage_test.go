@@ -9,20 +9,25 @@ import (
 )
 
 func TestSettingsFitTheStorage(t *testing.T) {
-	const vending, signing, both = spec.VendedCredentials, spec.RemoteSigning, spec.RemoteSigning + "," + spec.VendedCredentials
+	const vending, signing, both = spec.VendedCredentials, spec.RemoteSigning, spec.RemoteSigning + "," +
+		spec.VendedCredentials
 	for _, c := range []struct{ engine, storage, ways, has, lacks string }{
 		{"spark", "s3", "", "iceberg-aws-bundle", "Delegation"},
 		{"spark", "gs", "", "iceberg-gcp-bundle", "Delegation"},
 		{"spark", "s3", both, "icefork.header.X-Iceberg-Access-Delegation=remote-signing\n", vending},
 		{"spark", "file", "$(other)", "runtime jar.", "other"},
-		{"trino", "s3", both, "s3.endpoint=http://a\\u000ab\niceberg.rest-catalog.vended-credentials-enabled=true\n", "local"},
+		{
+			"trino", "s3", both, "s3.endpoint=http://a\\u000ab\niceberg.rest-catalog.vended-credentials-enabled=true\n", "local",
+		},
 		{"trino", "s3", signing, "fs.native-s3.enabled=true", "vended-credentials-enabled"},
 		{"trino", "abfss", "", "fs.native-azure.enabled=true", "s3"},
 		{"duckdb", "s3", signing, "'none', ACCESS_DELEGATION_MODE 'none');", "vended"},
 		{"duckdb", "s3", vending, "AUTHORIZATION_TYPE 'none');", "DELEGATION"},
 		{"pyiceberg", "s3", signing, "pyiceberg[s3fs]", "vends"},
 	} {
-		defaults := map[string]string{spec.SettingStorage: c.storage, spec.SettingAccessDelegation: c.ways, "s3.endpoint": "http://a\nb"}
+		defaults := map[string]string{
+			spec.SettingStorage: c.storage, spec.SettingAccessDelegation: c.ways, "s3.endpoint": "http://a\nb",
+		}
 		text, _ := Settings(c.engine, Connection{URI: "http://catalog", Ref: "main", Defaults: defaults})
 		require.Contains(t, text, c.has)
 		require.NotContains(t, text, c.lacks)

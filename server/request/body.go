@@ -24,7 +24,8 @@ import (
 const (
 	// MaxBodyBytes is the limit on a body, after inflating.
 	MaxBodyBytes = 16 << 20
-	// smallBodyBytes is what a body may hold without counting against Memory, so that large ones cannot crowd out ordinary commits.
+	// smallBodyBytes is what a body may hold without counting against Memory, so that large ones cannot crowd out ordinary
+	// commits.
 	smallBodyBytes = 64 << 10
 	// maxDepth leaves room for a scan's filter, which is the deepest thing that a request holds.
 	maxDepth = 2500
@@ -36,7 +37,8 @@ var (
 	ErrTooLarge = fault.TooLarge.Errorf("the request body is over the limit of %d MiB", MaxBodyBytes>>20)
 	ErrTooDeep  = fault.BadRequest.Errorf("the request body is nested more than %d levels deep", maxDepth)
 	ErrTooSlow  = fault.Unavailable.Errorf("the request body did not arrive in time")
-	ErrNoMemory = fault.Unavailable.Errorf("the server holds as many large request bodies as --max-body-memory allows; nothing was changed, so try again")
+	ErrNoMemory = fault.Unavailable.Errorf(
+		"the server holds as many large request bodies as --max-body-memory allows; nothing was changed, so try again")
 )
 
 // Body returns the whole body, inflated. It can be called again.
@@ -106,7 +108,8 @@ func readAll(reader io.Reader, promised int64, scope *Scope) ([]byte, error) {
 func Drain(c echo.Context) {
 	const limit, patience = 4 * MaxBodyBytes, 10 * time.Second
 	r := c.Request()
-	if c.Get(bodyKey) != nil || r.Context().Err() != nil || r.ContentLength == 0 || r.ContentLength > limit || r.Header.Get("Expect") != "" {
+	if c.Get(bodyKey) != nil || r.Context().Err() != nil || r.ContentLength == 0 || r.ContentLength > limit ||
+		r.Header.Get("Expect") != "" {
 		return
 	}
 	_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(patience))
@@ -157,7 +160,8 @@ func explain(err error) error {
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// A field without a tag comes under its Go name.
 		field := strings.ToLower(mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:])
-		return fault.BadRequest.Errorf("the field %.100q takes %s, not the JSON %.60s", field, jsonTypeOf(mistyped.Type), mistyped.Value)
+		return fault.BadRequest.Errorf("the field %.100q takes %s, not the JSON %.60s",
+			field, jsonTypeOf(mistyped.Type), mistyped.Value)
 	}
 	return fault.BadRequest.Errorf("%.300s", strings.TrimPrefix(err.Error(), "json: "))
 }

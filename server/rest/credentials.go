@@ -36,7 +36,9 @@ func (s Storage) vend(ctx context.Context, scope delegation.Scope) (map[string]s
 
 // vendedAccess names each folder, so that an engine with one list of credentials for all tables finds the right ones.
 // The config has them too, for older clients, staged tables and paths that are spelled s3a://.
-func (s Storage) vendedAccess(ctx context.Context, scope delegation.Scope, name catalog.Name, uuid string) (fileAccess, error) {
+func (s Storage) vendedAccess(
+	ctx context.Context, scope delegation.Scope, name catalog.Name, uuid string,
+) (fileAccess, error) {
 	keys, err := s.vend(ctx, scope)
 	if err != nil {
 		return fileAccess{}, err
@@ -49,7 +51,8 @@ func (s Storage) vendedAccess(ctx context.Context, scope delegation.Scope, name 
 	return granted, nil
 }
 
-// loadCredentials gives one credential for all the folders, since Java refuses more. It gives none where a load would not try to.
+// loadCredentials gives one credential for all the folders, since Java refuses more.
+// It gives none where a load would not try to.
 func (a *api) loadCredentials(c echo.Context, t target) error {
 	ctx, credentials := c.Request().Context(), []storageCredential{}
 	scope, err := a.scopeOf(ctx, t.Name, c.QueryParam(uuidParameter))

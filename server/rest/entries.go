@@ -38,7 +38,8 @@ func (a *api) rename(c echo.Context, t target) error {
 		return err
 	}
 	if !from.sameRef(to) {
-		return fault.BadRequest.Errorf("a rename stays on one branch, but the source is on %q and the destination on %q", from.Ref, to.Ref)
+		return fault.BadRequest.Errorf("a rename stays on one branch, but the source is on %q and the destination on %q",
+			from.Ref, to.Ref)
 	}
 	return noContent(c, from.blameName(a.catalog.Rename(c.Request().Context(), t.kind, from.Name, to.Identifier)))
 }

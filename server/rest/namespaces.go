@@ -25,7 +25,9 @@ func (a *api) listNamespaces(c echo.Context, t target) (err error) {
 			return err
 		}
 	}
-	return t.blameName(listAs(a, c, t, spec.KindNamespace, "namespaces", func(id spec.Identifier) spec.Namespace { return id.Namespace }))
+	return t.blameName(listAs(a, c, t, spec.KindNamespace, "namespaces", func(id spec.Identifier) spec.Namespace {
+		return id.Namespace
+	}))
 }
 
 func (a *api) createNamespace(c echo.Context, t target) error {
@@ -38,7 +40,8 @@ func (a *api) createNamespace(c echo.Context, t target) error {
 	}
 	err = a.catalog.CreateNamespace(c.Request().Context(), t.Name, body.Properties)
 	if t.suffix != "" && errors.Is(err, fault.NoSuchRef) {
-		return fault.BadRequest.Errorf("a namespace cannot have @ in its name, since namespace@ref reaches another ref: %w", err)
+		return fault.BadRequest.Errorf("a namespace cannot have @ in its name, since namespace@ref reaches another ref: %w",
+			err)
 	}
 	if err != nil {
 		return err

@@ -70,7 +70,8 @@ func newScanLake(t *testing.T) *scanLake {
 func (l *scanLake) send(status int, call, body string) (answer scanAnswer) {
 	l.Helper()
 	method, path, _ := strings.Cut(call, " ")
-	request, response := httptest.NewRequest(method, "http://127.0.0.1"+path, strings.NewReader(body)), httptest.NewRecorder()
+	request := httptest.NewRequest(method, "http://127.0.0.1"+path, strings.NewReader(body))
+	response := httptest.NewRecorder()
 	request.Header = l.header
 	l.replicas[0], l.replicas[1] = l.replicas[1], l.replicas[0]
 	l.replicas[0].ServeHTTP(response, request)
@@ -103,7 +104,10 @@ func planTaskBody(task string) string { return `{"plan-task": "` + task + `"}` }
 func TestScanPlanningIsAdvertised(t *testing.T) {
 	const table = " /v1/{prefix}/namespaces/{namespace}/tables/{table}"
 	require.Subset(t, newScanLake(t).send(http.StatusOK, "GET /v1/config", "").Endpoints,
-		[]string{"POST" + table + "/plan", "GET" + table + "/plan/{plan-id}", "DELETE" + table + "/plan/{plan-id}", "POST" + table + "/tasks"})
+		[]string{
+			"POST" + table + "/plan", "GET" + table + "/plan/{plan-id}", "DELETE" + table + "/plan/{plan-id}",
+			"POST" + table + "/tasks",
+		})
 }
 
 func TestAPlanOutlivesLaterCommitsOnAnyReplica(t *testing.T) {
@@ -142,7 +146,8 @@ func TestAPlanIsOfItsRef(t *testing.T) {
 		require.Equal(t, plan.Tasks, l.send(http.StatusOK, "GET "+path+"/plan/"+plan.PlanID, "").Tasks)
 	}
 	onBranch := l.send(http.StatusOK, "POST "+bySuffix+"/plan", "").PlanID
-	require.Contains(t, l.send(http.StatusNotFound, "GET "+scanTable+"/plan/"+onBranch, "").Error.Message, "not in this ref's history")
+	require.Contains(t, l.send(http.StatusNotFound, "GET "+scanTable+"/plan/"+onBranch, "").Error.Message,
+		"not in this ref's history")
 }
 
 func TestScanPlanningRefusals(t *testing.T) {
@@ -155,7 +160,8 @@ func TestScanPlanningRefusals(t *testing.T) {
 		t.Helper()
 		require.Equal(t, kind, l.send(status, call, body).Error.Type)
 	}
-	refused(http.StatusBadRequest, "BadRequestException", "POST "+scanTable+"/plan", `{"filter": {"type": "is-null", "term": "nope"}}`)
+	refused(http.StatusBadRequest, "BadRequestException", "POST "+scanTable+"/plan",
+		`{"filter": {"type": "is-null", "term": "nope"}}`)
 	refused(http.StatusBadRequest, "BadRequestException", "POST "+scanTable+"/plan", `{"snapshot-id": "1"}`)
 	refused(http.StatusBadRequest, "BadRequestException", "POST "+scanTable+"/tasks", `{}`)
 	refused(http.StatusNotFound, "NoSuchTableException", "POST /v1/namespaces/db@nope/tables/t/plan", "{}")

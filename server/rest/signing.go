@@ -32,7 +32,8 @@ func (s Storage) signedAccess(scope delegation.Scope, name catalog.Name, uuid st
 			"s3.signer.endpoint": endpoint,
 			"s3.signer":          "S3V4RestSigner",
 			"py-io-impl":         "pyiceberg.io.fsspec.FsspecFileIO",
-			// s3fs shares one client, and with it one signer, among all tables whose settings for S3 are equal. This one is never sent.
+			// s3fs shares one client, and with it one signer, among all tables whose settings for S3 are equal.
+			// This one is never sent.
 			"client.session-token": version,
 		}),
 	}
@@ -52,7 +53,8 @@ func (a *api) signRequest(c echo.Context, t target) error {
 		return err
 	}
 	if !a.storage.offers(spec.RemoteSigning) {
-		return fault.BadRequest.Errorf("this server signs no requests; its operator can start it with --s3-delegation %s", spec.RemoteSigning)
+		return fault.BadRequest.Errorf("this server signs no requests; its operator can start it with --s3-delegation %s",
+			spec.RemoteSigning)
 	}
 	signed, err := a.storage.Delegate.Sign(ctx, scope, body.Request)
 	if err != nil {

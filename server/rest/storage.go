@@ -116,7 +116,9 @@ const uuidParameter = "table-uuid"
 func endpointOf(name catalog.Name, uuid, route string) string {
 	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 	namespace := escape(strings.Join(name.Namespace, levelSeparator))
-	return strings.Join([]string{"v1", name.Ref.Prefix(), "namespaces", namespace, "tables", escape(name.Name), route}, "/") +
+	return strings.Join([]string{
+		"v1", name.Ref.Prefix(), "namespaces", namespace, "tables", escape(name.Name), route,
+	}, "/") +
 		"?" + uuidParameter + "=" + escape(uuid)
 }
 

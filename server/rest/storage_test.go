@@ -60,7 +60,10 @@ func newBucketSite(t *testing.T, ways ...string) *bucketSite {
 		Region: "r", Endpoint: "http://store.test", Partition: "aws", Exists: files.Exists,
 		AssumeRole: func(_ context.Context, _, policy string) (aws.Credentials, error) {
 			sessions++
-			return aws.Credentials{AccessKeyID: fmt.Sprint("key", sessions), SecretAccessKey: "s", SessionToken: policy, Expires: s.clock.Add(time.Hour)}, s.stsFailure
+			return aws.Credentials{
+				AccessKeyID: fmt.Sprint("key", sessions), SecretAccessKey: "s", SessionToken: policy,
+				Expires: s.clock.Add(time.Hour),
+			}, s.stsFailure
 		},
 	}, func() time.Time { return s.clock })
 	s.handler = server.New(lake, server.Options{Log: log, Storage: rest.Storage{Ways: ways, Delegate: delegate, Log: log}})
@@ -103,7 +106,8 @@ func (s *bucketSite) want(status int, call, body string, headers ...string) (ans
 
 func (s *bucketSite) create(name, more string) tableAnswer {
 	s.Helper()
-	return s.want(200, "POST "+salesTables, fmt.Sprintf(`{"name": %q, "schema": {"type": "struct", "fields": []}%s}`, name, more))
+	return s.want(200, "POST "+salesTables,
+		fmt.Sprintf(`{"name": %q, "schema": {"type": "struct", "fields": []}%s}`, name, more))
 }
 
 func TestALoadAfterTheCredentialsExpiredIsNotAnswered304(t *testing.T) {
@@ -118,7 +122,8 @@ func TestALoadAfterTheCredentialsExpiredIsNotAnswered304(t *testing.T) {
 	for _, known := range []string{tag, plainTag, "*"} {
 		fresh := s.want(200, "GET "+ordersTable, "", "If-None-Match", known)
 		require.Equal(t, "key2", fresh.Credentials[0].Config["s3.access-key-id"])
-		require.Equal(t, strconv.FormatInt(s.clock.Add(time.Hour).UnixMilli(), 10), fresh.Config["s3.session-token-expires-at-ms"])
+		require.Equal(t, strconv.FormatInt(s.clock.Add(time.Hour).UnixMilli(), 10),
+			fresh.Config["s3.session-token-expires-at-ms"])
 	}
 	s.want(304, "GET "+ordersTable, "", "If-None-Match", plainTag, spec.HeaderAccessDelegation, "")
 }
@@ -127,7 +132,8 @@ func TestTheWayIsTheServersBestThatWasAskedFor(t *testing.T) {
 	s := newBucketSite(t, spec.RemoteSigning, spec.VendedCredentials)
 	s.create("orders", "")
 	for asked, want := range map[string][2]bool{
-		"": {}, "none": {}, "remote-signing": {false, true}, "VENDED_CREDENTIALS": {true, false}, "vended-credentials,remote-signing": {false, true},
+		"": {}, "none": {}, "remote-signing": {false, true}, "VENDED_CREDENTIALS": {true, false},
+		"vended-credentials,remote-signing": {false, true},
 	} {
 		answer := s.want(200, "GET "+ordersTable, "", spec.HeaderAccessDelegation, asked)
 		require.Equal(t, want, [2]bool{answer.Credentials != nil, answer.Signing != nil}, asked)
@@ -181,6 +187,7 @@ func TestAStagedTableIsNamedInTheRequestToSign(t *testing.T) {
 
 	s.want(404, "POST "+ordersTable+"/sign", request+"}")
 	s.want(200, "POST /"+staged.Config["s3.signer.endpoint"], request+"}")
-	signed := s.want(200, "POST "+ordersTable+"/sign", fmt.Sprintf(`%s, "properties": %s}`, request, staged.Signing.Properties))
+	signed := s.want(200, "POST "+ordersTable+"/sign",
+		fmt.Sprintf(`%s, "properties": %s}`, request, staged.Signing.Properties))
 	require.Equal(t, "no-cache", signed.header.Get("Cache-Control"))
 }

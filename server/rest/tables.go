@@ -70,7 +70,8 @@ func (a *api) loadTable(c echo.Context, t target) error {
 	tag := etag(table.Location, snapshots, access)
 	c.Response().Header().Set("ETag", tag)
 	// The tag may come in a list, marked as weak, or without its quotes.
-	if known := c.Request().Header.Get("If-None-Match"); known == "*" && access.Credentials == nil || strings.Contains(known, strings.Trim(tag, `"`)) {
+	if known := c.Request().Header.Get("If-None-Match"); known == "*" && access.Credentials == nil ||
+		strings.Contains(known, strings.Trim(tag, `"`)) {
 		return c.NoContent(http.StatusNotModified)
 	}
 	if snapshots == refSnapshots {
@@ -173,7 +174,8 @@ func (a *api) commitTransaction(c echo.Context, t target) error {
 			first = table
 		}
 		if !table.sameRef(first) {
-			return fault.BadRequest.Errorf("a transaction is one commit on one branch, but this one names %q and %q", first.Ref, table.Ref)
+			return fault.BadRequest.Errorf("a transaction is one commit on one branch, but this one names %q and %q",
+				first.Ref, table.Ref)
 		}
 		if changes[i], err = commit.change(table.Identifier); err != nil {
 			return err

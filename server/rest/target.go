@@ -94,7 +94,8 @@ func (a *api) targetOf(c echo.Context, kind spec.Kind) (target, error) {
 	if !strings.Contains(namespace+name, "+") || strings.HasPrefix(headers.Get("User-Agent"), "GoIceberg") {
 		return literal, err
 	}
-	spaced, spacedErr := readTarget(c, kind, strings.ReplaceAll(namespace, "+", "%20"), strings.ReplaceAll(name, "+", "%20"))
+	spaced, spacedErr := readTarget(c, kind, strings.ReplaceAll(namespace, "+", "%20"),
+		strings.ReplaceAll(name, "+", "%20"))
 	if err != nil || strings.HasPrefix(headers.Get("X-Client-Version"), "Apache Iceberg") {
 		return spaced, spacedErr
 	}

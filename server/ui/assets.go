@@ -14,7 +14,9 @@ type asset struct {
 }
 
 func readAssets() (map[string]asset, error) {
-	mediaTypes := map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
+	mediaTypes := map[string]string{
+		".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml",
+	}
 	files, err := fs.ReadDir(embedded, "static")
 	if err != nil {
 		return nil, err

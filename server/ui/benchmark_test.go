@@ -91,7 +91,9 @@ func commitFiles(l *sales.Lake, branch, operation string, first, end int) {
 			}
 			entries = append(entries, e)
 		}
-		m := &manifest.Manifest{Path: fmt.Sprint(table.MetadataFolder(), "/", id, "-", first), SnapshotID: id, Sequence: sequence}
+		m := &manifest.Manifest{
+			Path: fmt.Sprint(table.MetadataFolder(), "/", id, "-", first), SnapshotID: id, Sequence: sequence,
+		}
 		data, err := manifest.Write(layout, m, entries)
 		l.OK(err)
 		l.OK(l.Files().Warehouse().Write(ctx, m.Path, data))
@@ -111,7 +113,8 @@ func commitFiles(l *sales.Lake, branch, operation string, first, end int) {
 		"snapshot-id": id, "sequence-number": sequence, "timestamp-ms": l.Now().UnixMilli(), "manifest-list": location,
 		"summary": object{
 			"operation": operation, "total-records": fmt.Sprint(files), "total-data-files": fmt.Sprint(files),
-			"total-files-size": fmt.Sprint(files << 20), "total-delete-files": "0", "total-position-deletes": "0", "total-equality-deletes": "0",
+			"total-files-size": fmt.Sprint(files << 20), "total-delete-files": "0", "total-position-deletes": "0",
+			"total-equality-deletes": "0",
 		},
 	}
 	if parent := table.Current(); parent != nil {
@@ -126,7 +129,8 @@ func commitFiles(l *sales.Lake, branch, operation string, first, end int) {
 func fileNumber(n int, spec *manifest.Spec) *manifest.Entry {
 	random := rand.New(rand.NewPCG(uint64(n), 0))
 	e := &manifest.Entry{Format: "PARQUET", FileBytes: 1 << 20, File: manifest.File{
-		Path:      fmt.Sprintf("s3://lake/warehouse/sales/events-%032x/data/month=%d/%016x%016x.parquet", 0, n%1000, random.Uint64(), n),
+		Path: fmt.Sprintf("s3://lake/warehouse/sales/events-%032x/data/month=%d/%016x%016x.parquet",
+			0, n%1000, random.Uint64(), n),
 		Partition: spec.Partition(int64(n % 1000)), Rows: 1, Bytes: 1 << 20, HasValueCounts: true,
 	}}
 	for column := 1; column <= 10; column++ {

@@ -88,7 +88,9 @@ type engineSettings struct{ Name, Text string }
 // engines are the settings that `icefork connect` prints for a ref.
 func (s *site) engines(c echo.Context, at string) (all []engineSettings) {
 	for _, name := range []string{"PyIceberg", "Spark", "Trino", "DuckDB"} {
-		text, _ := engines.Settings(strings.ToLower(name), engines.Connection{URI: origin(c), Ref: at, Authenticated: s.Auth != nil, Defaults: s.EngineDefaults})
+		text, _ := engines.Settings(strings.ToLower(name), engines.Connection{
+			URI: origin(c), Ref: at, Authenticated: s.Auth != nil, Defaults: s.EngineDefaults,
+		})
 		all = append(all, engineSettings{name, text})
 	}
 	return all

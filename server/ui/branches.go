@@ -72,7 +72,9 @@ type branchesView struct {
 func (s *site) branches(c echo.Context) error {
 	ctx, page := c.Request().Context(), pageOf(c)
 	view := branchesView{frame: s.frame(c, inBranches, "Branches")}
-	view.Filter = spec.RefFilter{State: cmp.Or(c.QueryParam("state"), spec.StateActive), Name: typed(c, "name"), Owner: typed(c, "owner")}
+	view.Filter = spec.RefFilter{
+		State: cmp.Or(c.QueryParam("state"), spec.StateActive), Name: typed(c, "name"), Owner: typed(c, "owner"),
+	}
 	list, err := s.Lake.Branches(ctx, view.Filter, page)
 	if err != nil {
 		return err
@@ -111,7 +113,9 @@ type tagsView struct {
 }
 
 func (s *site) tags(c echo.Context) error {
-	view := tagsView{frame: s.frame(c, inBranches, "Tags"), Filter: spec.RefFilter{Name: typed(c, "name"), Owner: typed(c, "owner")}}
+	view := tagsView{
+		frame: s.frame(c, inBranches, "Tags"), Filter: spec.RefFilter{Name: typed(c, "name"), Owner: typed(c, "owner")},
+	}
 	list, err := s.Lake.Tags(c.Request().Context(), view.Filter, pageOf(c))
 	if err != nil {
 		return err

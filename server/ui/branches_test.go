@@ -38,7 +38,10 @@ func TestPagesDoTheSameWorkWith10000BranchesAsWith100(t *testing.T) {
 			sqlBefore, before := s.Store().Stats(), s.Files().Warehouse().Stats()
 			p := v.get(address).says(200)
 			sql, objects := s.Store().Stats(), s.Files().Warehouse().Stats()
-			spent[address] = work{sql.Queries - sqlBefore.Queries, objects.Reads - before.Reads + objects.Lookups - before.Lookups, int64(len(elements(p.root, "a")))}
+			spent[address] = work{
+				sql.Queries - sqlBefore.Queries, objects.Reads - before.Reads + objects.Lookups - before.Lookups,
+				int64(len(elements(p.root, "a"))),
+			}
 		}
 		return spent
 	}

@@ -65,7 +65,8 @@ func (s *site) compare(c echo.Context) error {
 		return err
 	}
 	if b, err := s.Lake.Branch(ctx, view.Source); err == nil && !view.Forward {
-		view.CanForward = view.Behind.Any() && b.Upstream == view.Target && b.State == spec.StateActive && view.Rights.Merges(b)
+		view.CanForward = view.Behind.Any() && b.Upstream == view.Target && b.State == spec.StateActive &&
+			view.Rights.Merges(b)
 		view.CanDelete = b.Name != mainBranch && !b.Protected && view.Rights.Manages(b)
 	}
 	return s.show(c, "compare", view)
@@ -90,7 +91,8 @@ func (s *site) listCommits(ctx context.Context, view *compareView) (err error) {
 
 // listChanges shows what the source did since the two parted, with how the merge would settle each.
 func (s *site) listChanges(c echo.Context, view *compareView) error {
-	ctx, query := c.Request().Context(), spec.DiffQuery{From: "@" + view.TargetHash, To: "@" + view.SourceHash, MergeBase: true}
+	ctx := c.Request().Context()
+	query := spec.DiffQuery{From: "@" + view.TargetHash, To: "@" + view.SourceHash, MergeBase: true}
 	diff, err := s.queries.Diff(ctx, query, pageOf(c))
 	if err == nil && diff.To != view.SourceHash {
 		// The token is of a source that has moved on since, and the button would merge what it is now.
@@ -99,6 +101,8 @@ func (s *site) listChanges(c echo.Context, view *compareView) error {
 	for i, change := range diff.Changes {
 		diff.Changes[i].Resolution = view.resolutionOf(change)
 	}
-	view.Changes = changeList{Before: "@" + diff.From, After: view.PinnedSource(), Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken)}
+	view.Changes = changeList{
+		Before: "@" + diff.From, After: view.PinnedSource(), Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken),
+	}
 	return s.tolerate(err, &view.Changes.Note)
 }

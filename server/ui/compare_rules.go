@@ -21,7 +21,8 @@ type contractRow struct {
 	Judged bool
 }
 
-// judge sets the target's rules beside what the trial found. It leaves in the trial only the violations that have no row.
+// judge sets the target's rules beside what the trial found.
+// It leaves in the trial only the violations that have no row.
 func (s *site) judge(ctx context.Context, view *compareView) error {
 	// A target that is no branch has no rules, and the trial tells of whatever else is refused.
 	rules, err := s.Lake.Rules(ctx, view.Target)
@@ -64,7 +65,9 @@ func (s *site) judge(ctx context.Context, view *compareView) error {
 		}
 	}
 	if len(rules.RequiredChecks) > 0 {
-		view.Violations = slices.DeleteFunc(view.Violations, func(v spec.Violation) bool { return v.Rule == spec.RuleRequiredChecks })
+		view.Violations = slices.DeleteFunc(view.Violations, func(v spec.Violation) bool {
+			return v.Rule == spec.RuleRequiredChecks
+		})
 	}
 	return nil
 }

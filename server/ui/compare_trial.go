@@ -76,7 +76,9 @@ func (s *site) try(c echo.Context, p *proposal) (t trial, err error) {
 var lastChanges = regexp.MustCompile(`\([0-9a-f]{8}, `)
 
 func (t *trial) meet(c echo.Context, p *proposal, conflict spec.Conflict) {
-	row := conflictRow{Conflict: conflict, Narrow: p.Granularity == spec.GranularityPartition && len(conflict.Partitions) > 0}
+	row := conflictRow{
+		Conflict: conflict, Narrow: p.Granularity == spec.GranularityPartition && len(conflict.Partitions) > 0,
+	}
 	// A choice lapses when either side writes to the table again, so it never covers work that was not seen.
 	seen := []string{string(row.Kind), dotted(row.Identifier), row.Source, row.Target}
 	row.Field = "take-" + digest(slices.Concat(seen, row.Partitions, lastChanges.FindAllString(row.Message, -1))...)

@@ -18,7 +18,8 @@ func (s *site) statusOf(err error) int {
 	return cmp.Or(s.Statuses[fault.KindOf(err)], http.StatusInternalServerError)
 }
 
-// tolerate puts a refusal into words for one part of a page, so that the rest can be shown. It returns only a fault of the server.
+// tolerate puts a refusal into words for one part of a page, so that the rest can be shown.
+// It returns only a fault of the server.
 func (s *site) tolerate(err error, into *string) error {
 	if err != nil && s.statusOf(err) < http.StatusInternalServerError {
 		*into = err.Error()
@@ -47,7 +48,8 @@ func (s *site) showError(c echo.Context, err error) error {
 			view.Advice = "It may have been renamed or dropped, or be on another branch."
 		}
 	case http.StatusGone:
-		title, view.Advice = "This is no longer kept", "Garbage collection has freed this part of the history. A tag keeps a state for good."
+		title, view.Advice = "This is no longer kept",
+			"Garbage collection has freed this part of the history. A tag keeps a state for good."
 	case http.StatusForbidden:
 		title = "This is not allowed"
 	case http.StatusInternalServerError, http.StatusServiceUnavailable:

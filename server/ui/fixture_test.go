@@ -35,7 +35,9 @@ func newLake(t *testing.T) *sales.Lake {
 
 // serve takes nil for a server without authentication.
 func serve(lake *sales.Lake, service *auth.Service) site {
-	listening := httptest.NewServer(server.New(lake.Lake.Lake, server.Options{Auth: service, Log: slog.New(slog.DiscardHandler)}))
+	listening := httptest.NewServer(server.New(lake.Lake.Lake, server.Options{
+		Auth: service, Log: slog.New(slog.DiscardHandler),
+	}))
 	lake.T.Cleanup(listening.Close)
 	return site{lake, listening.URL}
 }
@@ -233,7 +235,8 @@ func (v visitor) crawl(others ...string) (pages []page) {
 			pages = append(pages, p)
 			for _, link := range elements(p.root, "a") {
 				if address, _ := attribute(link, "href"); address != "#content" {
-					require.True(v.T, address == "/" || strings.HasPrefix(address, "/?") || strings.HasPrefix(address, "/ui/"), "%s leads away, to %s", p.address, address)
+					require.True(v.T, address == "/" || strings.HasPrefix(address, "/?") || strings.HasPrefix(address, "/ui/"),
+						"%s leads away, to %s", p.address, address)
 					queue = append(queue, address)
 				}
 			}
@@ -242,7 +245,8 @@ func (v visitor) crawl(others ...string) (pages []page) {
 	return pages
 }
 
-// everyWrite returns one of each form that writes, as v sees them on a lake with the branch work. Each can follow those before it.
+// everyWrite returns one of each form that writes, as v sees them on a lake with the branch work.
+// Each can follow those before it.
 func (v visitor) everyWrite() []form {
 	v.T.Helper()
 	return []form{

@@ -21,7 +21,8 @@ import (
 func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
 		"asset": s.assetAddress, "link": amend, "pin": pin, "dotted": dotted, "digest": digest, "encoded": url.QueryEscape,
-		"short": ref.ShortHash, "label": labelOf, "subject": subjectOf, "body": bodyOf, "sentence": sentence, "join": strings.Join,
+		"short": ref.ShortHash, "label": labelOf, "subject": subjectOf, "body": bodyOf, "sentence": sentence,
+		"join":    strings.Join,
 		"percent": percent,
 		"partitioned": func(names []string) bool {
 			return len(names) > 1 || len(names) == 1 && names[0] != manifest.Unpartitioned
@@ -68,7 +69,8 @@ func bodyOf(message string) string {
 // sentence gives a message its full stop, and a capital unless it may begin with a name.
 func sentence(message string) string {
 	switch word, _, _ := strings.Cut(message, " "); word {
-	case "a", "an", "the", "this", "that", "no", "cannot", "changed", "created", "dropped", "drops", "another", "invalid", "its", "renamed", "in":
+	case "a", "an", "the", "this", "that", "no", "cannot", "changed", "created", "dropped", "drops", "another", "invalid",
+		"its", "renamed", "in":
 		first, size := utf8.DecodeRuneInString(message)
 		message = string(unicode.ToUpper(first)) + message[size:]
 	}

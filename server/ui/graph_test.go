@@ -18,7 +18,11 @@ func TestTheGraphKeepsFirstParentsInLaneAndGoesOnAcrossPages(t *testing.T) {
 	}
 	require.Equal(t, []graphRow{
 		{X: 8, Strokes: []stroke{{"M8 50C8 75 8 75 8 100", 0}, {"M8 50C8 75 24 75 24 100", 1}}},
-		{X: 24, Colour: 1, Strokes: []stroke{{"M8 0C8 50 8 50 8 100", 0}, {"M24 0C24 25 24 25 24 50", 1}, {"M24 50C24 75 24 75 24 100", 1}}},
+		{
+			X: 24, Colour: 1, Strokes: []stroke{
+				{"M8 0C8 50 8 50 8 100", 0}, {"M24 0C24 25 24 25 24 50", 1}, {"M24 50C24 75 24 75 24 100", 1},
+			},
+		},
 		{X: 8, Strokes: []stroke{{"M8 0C8 25 8 25 8 50", 0}, {"M24 0C24 50 24 50 24 100", 1}, {"M8 50C8 75 8 75 8 100", 0}}},
 		{X: 8, Strokes: []stroke{{"M8 0C8 25 8 25 8 50", 0}, {"M24 0C24 25 8 25 8 50", 1}}},
 	}, rows)

@@ -46,7 +46,10 @@ func TestAFormLeadsBackOnlyToThisSite(t *testing.T) {
 	v := serve(withWork(newLake(t)), nil).visitor()
 	v.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	keep := v.get("/ui/branch?name=work").form("Keep")
-	for _, back := range []string{"https://elsewhere.example/ui/x", "//elsewhere.example", `/\elsewhere.example`, "/ui/../v1/branches", "javascript:x", "%"} {
+	for _, back := range []string{
+		"https://elsewhere.example/ui/x", "//elsewhere.example", `/\elsewhere.example`, "/ui/../v1/branches", "javascript:x",
+		"%",
+	} {
 		require.Equal(t, "/?notice=kept", v.submit(keep.with("back", back)).header.Get("Location"), back)
 	}
 }

@@ -35,10 +35,12 @@ type historyView struct {
 
 func (s *site) history(c echo.Context) error {
 	ctx := c.Request().Context()
-	view := historyView{frame: s.frame(c, inHistory, "History"), Graph: resumeGraph(c.QueryParam(lanesParameter)), Filter: spec.LogFilter{
-		Ref: cmp.Or(typed(c, "ref"), mainBranch), Author: typed(c, "author"), Message: typed(c, "message"), Table: typed(c, "table"),
-		Since: typed(c, "since"), Until: typed(c, "until"), FirstParent: c.QueryParam("first-parent") != "",
-	}}
+	view := historyView{frame: s.frame(c, inHistory, "History"), Graph: resumeGraph(c.QueryParam(lanesParameter)),
+		Filter: spec.LogFilter{
+			Ref: cmp.Or(typed(c, "ref"), mainBranch), Author: typed(c, "author"), Message: typed(c, "message"),
+			Table: typed(c, "table"),
+			Since: typed(c, "since"), Until: typed(c, "until"), FirstParent: c.QueryParam("first-parent") != "",
+		}}
 	filter := view.Filter
 	view.Filtered = filter.Author+filter.Message+filter.Table != ""
 	// To the lake a date alone is its midnight, but whoever picks a last day means all of it.
@@ -106,7 +108,9 @@ func (s *site) commit(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	view := commitView{frame: s.frame(c, inHistory, "Commit "+ref.ShortHash(commit.Hash)), Commit: commit, Ref: pin(at, commit.Hash)}
+	view := commitView{
+		frame: s.frame(c, inHistory, "Commit "+ref.ShortHash(commit.Hash)), Commit: commit, Ref: pin(at, commit.Hash),
+	}
 	tags, err := s.tagsByCommit(ctx)
 	if err != nil {
 		return err
@@ -119,7 +123,10 @@ func (s *site) commit(c echo.Context) error {
 	if len(commit.Parents) > 0 {
 		before := pin(at, commit.Parents[0])
 		diff, err := s.queries.Diff(ctx, spec.DiffQuery{From: before, To: view.Ref}, pageOf(c))
-		view.Changes = changeList{Before: before, After: view.Ref, Changes: diff.Changes, RestoreOn: view.restoreOn(at), Pager: view.pager(c, diff.NextPageToken)}
+		view.Changes = changeList{
+			Before: before, After: view.Ref, Changes: diff.Changes, RestoreOn: view.restoreOn(at),
+			Pager: view.pager(c, diff.NextPageToken),
+		}
 		if err := s.tolerate(err, &view.Changes.Note); err != nil {
 			return err
 		}

@@ -24,7 +24,8 @@ type proposal struct {
 
 func readProposal(c echo.Context) proposal {
 	return proposal{
-		Source: typed(c, "source"), Target: cmp.Or(typed(c, "target"), mainBranch), Forward: c.FormValue("fast-forward") != "",
+		Source: typed(c, "source"), Target: cmp.Or(typed(c, "target"), mainBranch),
+		Forward:      c.FormValue("fast-forward") != "",
 		MergeOptions: spec.MergeOptions{Granularity: c.FormValue("granularity"), OnConflict: c.FormValue("on-conflict")},
 	}
 }
@@ -46,11 +47,17 @@ func (p proposal) Choices() (string, error) {
 	return string(encoded), err
 }
 
-func (s *site) carryOut(ctx context.Context, p proposal, options spec.CommitOptions, deleteSource bool) (*spec.Outcome, error) {
+func (s *site) carryOut(
+	ctx context.Context, p proposal, options spec.CommitOptions, deleteSource bool,
+) (*spec.Outcome, error) {
 	if p.Forward {
-		return s.merges.FastForward(ctx, p.Target, spec.FastForwardRequest{From: p.PinnedSource(), MergeOptions: p.MergeOptions, CommitOptions: options})
+		return s.merges.FastForward(ctx, p.Target, spec.FastForwardRequest{
+			From: p.PinnedSource(), MergeOptions: p.MergeOptions, CommitOptions: options,
+		})
 	}
-	return s.merges.Merge(ctx, p.Target, spec.MergeRequest{Source: p.PinnedSource(), DeleteSource: deleteSource, MergeOptions: p.MergeOptions, CommitOptions: options})
+	return s.merges.Merge(ctx, p.Target, spec.MergeRequest{
+		Source: p.PinnedSource(), DeleteSource: deleteSource, MergeOptions: p.MergeOptions, CommitOptions: options,
+	})
 }
 
 func readPostedProposal(c echo.Context) (p proposal, err error) {

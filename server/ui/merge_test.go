@@ -103,16 +103,20 @@ func TestRulesHoldOnThePageAndBehindIt(t *testing.T) {
 	s := serve(withWork(newLake(t)), nil)
 	v := s.visitor()
 	early := v.get(compareWork).form("Merge into main")
-	s.Guard("main", spec.Rules{RequiredChecks: []string{"audit"}, Contracts: []spec.Contract{{Table: sales.Orders, MinRows: 4}}})
+	s.Guard("main", spec.Rules{
+		RequiredChecks: []string{"audit"}, Contracts: []spec.Contract{{Table: sales.Orders, MinRows: 4}},
+	})
 
-	refused := v.get(compareWork).says(200, "The rules of main refuse this", "audit is not reported", "Contract on sales.orders is broken")
+	refused := v.get(compareWork).says(200, "The rules of main refuse this", "audit is not reported",
+		"Contract on sales.orders is broken")
 	require.NotContains(t, refused.source, `action="/ui/merge"`)
 	v.submit(early).says(409, "audit")
 	require.Equal(t, []int64{1, 2}, s.IDs("main"))
 
 	s.Write("work", sales.Add(4))
 	s.OK(s.Check("work", "audit", spec.CheckPassed))
-	v.get(compareWork).says(200, "audit passed", "Contract on sales.orders holds").press("Merge into main").says(200, "Merged.")
+	v.get(compareWork).says(200, "audit passed", "Contract on sales.orders holds").press("Merge into main").
+		says(200, "Merged.")
 	require.Equal(t, []int64{1, 2, 3, 4}, s.IDs("main"))
 }
 

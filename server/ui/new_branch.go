@@ -32,7 +32,9 @@ type newBranchView struct {
 // readBranchForm returns the form even with the error of its write plan.
 func (s *site) readBranchForm(c echo.Context) (view newBranchView, err error) {
 	view.frame = s.frame(c, inBranches, "New branch")
-	view.Request = spec.CreateBranchRequest{Name: typed(c, "name"), From: cmp.Or(typed(c, "from"), mainBranch), SchemaOnly: c.FormValue("schema-only") != ""}
+	view.Request = spec.CreateBranchRequest{
+		Name: typed(c, "name"), From: cmp.Or(typed(c, "from"), mainBranch), SchemaOnly: c.FormValue("schema-only") != "",
+	}
 	form := c.Request().Form
 	for i := range min(len(form["table"]), len(form["operation"]), len(form["size"]), rowsPerPage) {
 		row := planRow{strings.TrimSpace(form["table"][i]), form["operation"][i], strings.TrimSpace(form["size"][i])}
@@ -40,7 +42,8 @@ func (s *site) readBranchForm(c echo.Context) (view newBranchView, err error) {
 			continue
 		}
 		write, invalid := row.parse()
-		view.Plan, view.Request.WritePlan, err = append(view.Plan, row), append(view.Request.WritePlan, write), cmp.Or(err, invalid)
+		view.Plan, view.Request.WritePlan, err = append(view.Plan, row), append(view.Request.WritePlan, write), cmp.Or(err,
+			invalid)
 	}
 	if len(view.Plan) < rowsPerPage {
 		view.Plan = append(view.Plan, planRow{})

@@ -19,10 +19,22 @@ func noticeOf(code string) notice {
 		"restored":  {"good", "The table is restored. This is the new commit; the earlier ones are all still there."},
 		"unchanged": {"good", "There was nothing to change."},
 
-		"merged-as-shown": {"warn", "Merged exactly what you reviewed. The source has been written to since, and those newer commits are not in this merge."},
-		"target-moved":    {"warn", "The branch was written to while you were looking, so nothing was changed. This page is now up to date: have another look, and go ahead if it is still right."},
-		"source-moved":    {"warn", "The source was written to while you were looking, and deleting it would have lost that. Nothing was changed, and this page is now up to date."},
-		"session-ended":   {"warn", "Your session had ended, so nothing was changed. Sign in, and try again."},
-		"signed-out":      {"good", "You are signed out."},
+		"merged-as-shown": {
+			"warn",
+			"Merged exactly what you reviewed. The source has been written to since, and those newer commits are not in " +
+				"this merge.",
+		},
+		"target-moved": {
+			"warn",
+			"The branch was written to while you were looking, so nothing was changed. This page is now up to date: have " +
+				"another look, and go ahead if it is still right.",
+		},
+		"source-moved": {
+			"warn",
+			"The source was written to while you were looking, and deleting it would have lost that. Nothing was changed, and " +
+				"this page is now up to date.",
+		},
+		"session-ended": {"warn", "Your session had ended, so nothing was changed. Sign in, and try again."},
+		"signed-out":    {"good", "You are signed out."},
 	}[code]
 }

@@ -51,7 +51,9 @@ func restoreRequest(c echo.Context, name string) (request spec.RestoreTableReque
 
 func (s *site) previewRestore(c echo.Context) error {
 	ctx := c.Request().Context()
-	view := restoreView{Name: c.QueryParam("name"), Branch: cmp.Or(typed(c, "branch"), mainBranch), Snapshot: c.QueryParam("snapshot")}
+	view := restoreView{
+		Name: c.QueryParam("name"), Branch: cmp.Or(typed(c, "branch"), mainBranch), Snapshot: c.QueryParam("snapshot"),
+	}
 	view.frame = s.frame(c, inTables, "Restore "+view.Name)
 	request, err := restoreRequest(c, view.Name)
 	if err != nil {

@@ -39,7 +39,8 @@ func TestAWriterWorksOnTheirOwnBranchesAndAMaintainerMerges(t *testing.T) {
 	writer.submit(create.with("name", "writer.work")).says(200, "The branch is ready")
 	g.Write("writer.work", sales.Add(3))
 	g.Write("main", sales.Add(4))
-	writer.get("/ui/branch?name=writer.work").follow("Fast-forward to latest").press("Fast-forward to latest").says(200, "up to date")
+	writer.get("/ui/branch?name=writer.work").follow("Fast-forward to latest").press("Fast-forward to latest").
+		says(200, "up to date")
 
 	merge := maintainer.get("/ui/compare?source=writer.work").form("Merge into main")
 	writer.submit(merge).says(403, "writer may not change main")
@@ -60,16 +61,20 @@ var (
 	readsSales = spec.Grant{Privilege: spec.PrivilegeRead, Namespace: spec.Namespace{"sales"}}
 )
 
-// withPayroll puts another namespace wherever a page could show one: in commits, a conflict, a contract, a check and a run.
+// withPayroll puts another namespace wherever a page could show one: in commits, a conflict, a contract, a check and a
+// run.
 func withPayroll(l *sales.Lake) *sales.Lake {
 	ctx := l.T.Context()
-	l.OK(l.Catalog.CreateNamespace(ctx, l.Name("main", spec.Identifier{Namespace: salaries.Namespace}), map[string]string{"comment": "classified"}))
+	l.OK(l.Catalog.CreateNamespace(ctx, l.Name("main", spec.Identifier{Namespace: salaries.Namespace}),
+		map[string]string{"comment": "classified"}))
 	l.OK(l.Create("main", salaries))
 	l.OK(l.Try("main", salaries, sim.AddColumn("classified", "long", false)))
 	withWork(l)
 	l.OK(l.Try("work", salaries, replaceWith(1)))
 	l.OK(l.Try("main", salaries, replaceWith(2)))
-	l.OK(sales.ErrorOf(l.ReportCheck(ctx, "work", spec.CheckRequest{Name: "audit", Status: spec.CheckFailed, Details: "payroll.salaries is off"})))
+	l.OK(sales.ErrorOf(l.ReportCheck(ctx, "work", spec.CheckRequest{
+		Name: "audit", Status: spec.CheckFailed, Details: "payroll.salaries is off",
+	})))
 	l.Guard("main", spec.Rules{Contracts: []spec.Contract{{Table: salaries, AppendOnly: true}}})
 	jobs := runs.New(l.Lake.Lake)
 	run, err := jobs.Open(ctx, spec.OpenRunRequest{JobID: "nightly", Command: []string{"load", "payroll"}})
@@ -89,7 +94,8 @@ func TestNoPageShowsANamespaceThatItsReaderMayNotRead(t *testing.T) {
 		addresses = append(addresses, p.address.RequestURI())
 		showing[p.address.Path] = showing[p.address.Path] || names.MatchString(p.source)
 	}
-	for path := range strings.FieldsSeq("branch branches/new history commit tables table restore compare runs run storage") {
+	for path := range strings.FieldsSeq(
+		"branch branches/new history commit tables table restore compare runs run storage") {
 		require.True(t, showing["/ui/"+path], "/ui/%s has nothing to hide, so this proves nothing of it", path)
 	}
 
@@ -102,11 +108,14 @@ func TestNoPageShowsANamespaceThatItsReaderMayNotRead(t *testing.T) {
 		for _, p := range v.crawl(addresses...) {
 			require.NotContains(t, p.source, "classified", "%s sees %s", name, p.address)
 			// A page may repeat a name from its own address.
-			require.Subset(t, names.FindAllString(p.address.String(), -1), names.FindAllString(p.source, -1), "%s sees %s: %s", name, p.address, textOf(p.root))
+			require.Subset(t, names.FindAllString(p.address.String(), -1), names.FindAllString(p.source, -1), "%s sees %s: %s",
+				name, p.address, textOf(p.root))
 		}
-		for _, address := range []string{"/ui/table?name=NAME.salaries", "/ui/tables?namespace=NAME", "/ui/restore?from=work&name=NAME.salaries",
+		for _, address := range []string{"/ui/table?name=NAME.salaries", "/ui/tables?namespace=NAME",
+			"/ui/restore?from=work&name=NAME.salaries",
 			"/ui/history?table=NAME.salaries", "/ui/branches/new?operation=append&size=&table=NAME.salaries"} {
-			hidden, missing := v.get(strings.Replace(address, "NAME", "payroll", 1)), v.get(strings.Replace(address, "NAME", "nowhere", 1))
+			hidden := v.get(strings.Replace(address, "NAME", "payroll", 1))
+			missing := v.get(strings.Replace(address, "NAME", "nowhere", 1))
 			require.Equal(t, missing.status, hidden.status, address)
 			require.Equal(t, textOf(missing.root), strings.ReplaceAll(textOf(hidden.root), "payroll", "nowhere"), address)
 		}
@@ -119,13 +128,16 @@ func TestTheProjectedCostIsWhatCreatingTheBranchAnswers(t *testing.T) {
 	for name, reads := range map[string]spec.Grant{"all": {Privilege: spec.PrivilegeRead}, "some": readsSales} {
 		grants := []spec.Grant{reads, {Privilege: spec.PrivilegeWrite}}
 		plan := []spec.PlannedWrite{{Table: sales.Orders, Operation: "overwrite", Fraction: new(0.5)}}
-		created, err := g.CreateBranch(access.With(t.Context(), access.New(name, grants)), spec.CreateBranchRequest{Name: name, WritePlan: plan})
+		created, err := g.CreateBranch(access.With(t.Context(), access.New(name, grants)),
+			spec.CreateBranchRequest{Name: name, WritePlan: plan})
 		g.OK(err)
 		cost := created.Ref.Storage
 		require.Positive(t, cost.ProjectedDeltaBytes)
 		pinned[name] = cost.PinnedBytes
-		g.signIn(authtest.WithGrants(t, g.service, name, grants...)).get("/ui/branches/new?table=sales.orders&operation=overwrite&size="+url.QueryEscape("50%")).
-			says(200, "+"+humanize.Bytes(uint64(cost.ProjectedDeltaBytes)), "It shares "+humanize.Bytes(uint64(cost.PinnedBytes)))
+		g.signIn(authtest.WithGrants(t, g.service, name, grants...)).
+			get("/ui/branches/new?table=sales.orders&operation=overwrite&size="+url.QueryEscape("50%")).
+			says(200, "+"+humanize.Bytes(uint64(cost.ProjectedDeltaBytes)),
+				"It shares "+humanize.Bytes(uint64(cost.PinnedBytes)))
 	}
 	require.Less(t, pinned["some"], pinned["all"])
 }

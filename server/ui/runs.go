@@ -16,7 +16,11 @@ type runsView struct {
 }
 
 func (s *site) listRuns(c echo.Context) error {
-	view := runsView{frame: s.frame(c, inRuns, "Runs"), Filter: spec.RunFilter{State: c.QueryParam("state"), JobID: typed(c, "job"), Target: typed(c, "target")}}
+	view := runsView{
+		frame: s.frame(c, inRuns, "Runs"), Filter: spec.RunFilter{
+			State: c.QueryParam("state"), JobID: typed(c, "job"), Target: typed(c, "target"),
+		},
+	}
 	list, err := s.runs.List(c.Request().Context(), view.Filter, pageOf(c))
 	if err != nil {
 		return err
@@ -58,7 +62,9 @@ func (s *site) run(c echo.Context) error {
 	}
 	diff, err := s.queries.Diff(ctx, query, pageOf(c))
 	view.Checks = checks.Checks
-	view.Changes = changeList{Before: "@" + diff.From, After: query.To, Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken)}
+	view.Changes = changeList{
+		Before: "@" + diff.From, After: query.To, Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken),
+	}
 	if err := s.tolerate(err, &view.Changes.Note); err != nil {
 		return err
 	}

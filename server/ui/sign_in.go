@@ -80,7 +80,10 @@ type signInView struct {
 
 // showSignIn takes the refusal of an attempt, or nil.
 func (s *site) showSignIn(c echo.Context, next string, refusal error) error {
-	view := signInView{frame: s.frame(c, "", "Sign in"), Next: localAddress(next), Name: typed(c, "name"), HasProvider: s.Auth.HasBrowserSignIn()}
+	view := signInView{
+		frame: s.frame(c, "", "Sign in"), Next: localAddress(next), Name: typed(c, "name"),
+		HasProvider: s.Auth.HasBrowserSignIn(),
+	}
 	if refusal == nil {
 		return s.show(c, "sign_in", view)
 	}
@@ -135,12 +138,14 @@ func (s *site) returnFromProvider(c echo.Context) error {
 	setCookie(c, errandCookie, "", 0)
 	state, next := errand.Get("state"), errand.Get("next")
 	if state == "" || subtle.ConstantTimeCompare([]byte(state), []byte(c.QueryParam("state"))) != 1 {
-		return s.showSignIn(c, next, fault.NotAuthorized.Errorf("this sign-in took too long, or began in another browser: start again"))
+		return s.showSignIn(c, next,
+			fault.NotAuthorized.Errorf("this sign-in took too long, or began in another browser: start again"))
 	}
 	if refusal := c.QueryParam("error"); refusal != "" {
 		return s.showSignIn(c, next, fault.NotAuthorized.Errorf("the provider refused the sign-in with %.40q", refusal))
 	}
-	session, err := s.Auth.FinishSignIn(c.Request().Context(), origin(c)+callbackPath, c.QueryParam("code"), errand.Get("verifier"))
+	session, err := s.Auth.FinishSignIn(c.Request().Context(), origin(c)+callbackPath, c.QueryParam("code"),
+		errand.Get("verifier"))
 	if err != nil {
 		return s.showSignIn(c, next, err)
 	}

@@ -81,7 +81,9 @@ func TestASessionIsOutOfReachOfScriptsAndOtherSites(t *testing.T) {
 
 	v = g.signIn(ada)
 	forms, before := append(v.everyWrite(), signIn), g.refs()
-	for _, v.headers = range []map[string]string{{"Origin": "https://elsewhere.example"}, {"Sec-Fetch-Site": "same-site"}} {
+	for _, v.headers = range []map[string]string{
+		{"Origin": "https://elsewhere.example"}, {"Sec-Fetch-Site": "same-site"},
+	} {
 		for _, f := range forms {
 			v.submit(f).says(403)
 		}
@@ -101,7 +103,8 @@ func TestSigningInAtAProvider(t *testing.T) {
 	lake := &sales.Lake{T: t, Lake: laketest.Open(t, t.TempDir(), time.Now)}
 	service, err := auth.Open(t.Context(), lake.Lake.Lake, auth.Config{OIDC: auth.OIDC{
 		Issuer: provider.Issuer(), Audience: provider.ClientID, NameClaim: "sub", GroupsClaim: "groups",
-		ClientID: provider.ClientID, ClientSecret: provider.ClientSecret, Roles: map[string][]string{auth.AnyGroup: {spec.RoleReader}},
+		ClientID: provider.ClientID, ClientSecret: provider.ClientSecret,
+		Roles: map[string][]string{auth.AnyGroup: {spec.RoleReader}},
 	}})
 	require.NoError(t, err)
 	s := serve(lake, service)

@@ -115,7 +115,9 @@ func (s *site) storage(c echo.Context) error {
 	if r := view.Measurement.Report; r != nil {
 		view.Shares, view.Tables = sharesOf(r), r.Tables[:min(len(r.Tables), rowsPerPage)]
 		// Main has its share above, and would dwarf every other bar.
-		view.Branches = chartOf(slices.DeleteFunc(slices.Clone(r.Branches), func(b spec.RefStorage) bool { return b.Name == mainBranch }))
+		view.Branches = chartOf(slices.DeleteFunc(slices.Clone(r.Branches), func(b spec.RefStorage) bool {
+			return b.Name == mainBranch
+		}))
 		view.Tags = chartOf(r.Tags)
 	}
 	return s.show(c, "storage", view)
@@ -124,12 +126,17 @@ func (s *site) storage(c echo.Context) error {
 func sharesOf(r *spec.Storage) []share {
 	shares := []share{
 		{Class: "main", Name: "Main", Meaning: "its tables, with their snapshots", Bytes: r.MainBytes},
-		{Class: "refs", Name: "Other branches and tags", Meaning: "beyond what main keeps", Bytes: r.ReferencedBytes - r.MainBytes},
+		{
+			Class: "refs", Name: "Other branches and tags", Meaning: "beyond what main keeps",
+			Bytes: r.ReferencedBytes - r.MainBytes,
+		},
 		{Class: "history", Name: "History", Meaning: "only past commits need it", Bytes: r.HistoryBytes},
 		{Class: "garbage", Name: "GC would free", Meaning: "nothing needs it", Bytes: r.ReclaimableBytes},
 	}
 	if rest := r.TotalBytes - r.ReferencedBytes - r.HistoryBytes - r.ReclaimableBytes; rest > 0 {
-		shares = append(shares, share{Class: "young", Name: "Spared for now", Meaning: "a write may yet commit it", Bytes: rest})
+		shares = append(shares, share{
+			Class: "young", Name: "Spared for now", Meaning: "a write may yet commit it", Bytes: rest,
+		})
 	}
 	for i, before := range shares[:len(shares)-1] {
 		shares[i+1].Start = shares[i].Start + before.Bytes

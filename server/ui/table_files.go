@@ -32,8 +32,10 @@ func rowOfSnapshot(t *iceberg.Table, s *iceberg.Snapshot) snapshotRow {
 		return n
 	}
 	row := snapshotRow{
-		ID: strconv.FormatInt(s.ID, 10), Operation: s.Operation(), At: time.UnixMilli(s.TimestampMS), Current: s == t.Current(),
-		Rows: figure("total-records"), Files: figure("total-data-files") + figure("total-delete-files"), Bytes: figure("total-files-size"),
+		ID: strconv.FormatInt(s.ID, 10), Operation: s.Operation(), At: time.UnixMilli(s.TimestampMS),
+		Current: s == t.Current(),
+		Rows:    figure("total-records"), Files: figure("total-data-files") + figure("total-delete-files"),
+		Bytes:     figure("total-files-size"),
 		AddedRows: figure("added-records"), RemovedRows: figure("deleted-records"), Counted: summary["total-records"] != "",
 	}
 	for name, r := range t.Refs {

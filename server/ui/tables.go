@@ -40,7 +40,9 @@ type tablesView struct {
 
 func (s *site) tables(c echo.Context) error {
 	ctx := c.Request().Context()
-	view := tablesView{frame: s.frame(c, inTables, "Tables"), Ref: cmp.Or(typed(c, "ref"), mainBranch), Namespace: c.QueryParam("namespace")}
+	view := tablesView{
+		frame: s.frame(c, inTables, "Tables"), Ref: cmp.Or(typed(c, "ref"), mainBranch), Namespace: c.QueryParam("namespace"),
+	}
 	at, err := ref.Parse(view.Ref)
 	if err != nil {
 		return err
@@ -58,7 +60,9 @@ func (s *site) tables(c echo.Context) error {
 	if view.List, err = s.Lake.Entries(ctx, view.Ref, view.Namespace, pageOf(c)); err != nil {
 		return err
 	}
-	children, next, err := s.Catalog.List(ctx, spec.KindNamespace, parent, &spec.Page{Size: rowsPerPage, Token: c.QueryParam("namespaces")})
+	children, next, err := s.Catalog.List(ctx, spec.KindNamespace, parent, &spec.Page{
+		Size: rowsPerPage, Token: c.QueryParam("namespaces"),
+	})
 	if err != nil {
 		return err
 	}
@@ -68,6 +72,7 @@ func (s *site) tables(c echo.Context) error {
 	if next != "" {
 		view.MoreChildren = amend(view.Here, "namespaces", next)
 	}
-	view.Trail, view.Pager, view.Engines = trail(parent.Namespace), view.pager(c, view.List.NextPageToken), s.engines(c, at.String())
+	view.Trail, view.Pager, view.Engines = trail(parent.Namespace), view.pager(c, view.List.NextPageToken), s.engines(c,
+		at.String())
 	return s.show(c, "tables", view)
 }

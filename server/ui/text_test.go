@@ -38,18 +38,30 @@ func TestWhatUsersWroteStaysTextOnEveryPage(t *testing.T) {
 		Properties: map[string]string{escapes: "property" + escapes},
 	})
 	table := spec.Identifier{Namespace: spec.Namespace{markup}, Name: markup}
-	s.OK(s.Catalog.CreateNamespace(ctx, s.Name("main", spec.Identifier{Namespace: table.Namespace}), map[string]string{"comment": "comment" + escapes}))
+	s.OK(s.Catalog.CreateNamespace(ctx, s.Name("main", spec.Identifier{Namespace: table.Namespace}),
+		map[string]string{"comment": "comment" + escapes}))
 	s.OK(sales.ErrorOf(s.Catalog.CreateTable(ctx, s.Name("main", table), sim.Definition(2, "region"))))
 	s.OK(sales.ErrorOf(s.CreateBranch(ctx, spec.CreateBranchRequest{Name: "work"})))
 	row := sim.Rows(1, 1)
 	row[0].Region = "region" + escapes
-	for _, op := range []sim.Operation{sim.AddColumn("column"+escapes, "long", false), sim.SetProperty(escapes, "value"+escapes), sim.Append(row...), sim.Tag("tag" + escapes)} {
+	for _, op := range []sim.Operation{
+		sim.AddColumn("column"+escapes, "long", false), sim.SetProperty(escapes, "value"+escapes), sim.Append(row...),
+		sim.Tag("tag" + escapes),
+	} {
 		s.OK(s.Try("work", table, op))
 	}
 	s.OK(s.Try("main", table, sim.AddColumn("other", "long", false)))
-	s.OK(sales.ErrorOf(s.ReportCheck(ctx, "work", spec.CheckRequest{Name: "audit", Status: spec.CheckFailed, Details: "details" + escapes})))
-	s.Guard("main", spec.Rules{AllowBreakingChanges: true, Contracts: []spec.Contract{{Table: table, Columns: []spec.ColumnContract{{Name: "id", NotNull: true}}}}})
-	run, err := runs.New(s.Lake.Lake.Lake).Open(ctx, spec.OpenRunRequest{JobID: "job" + markup, ProjectID: markup, Command: []string{"command" + escapes}})
+	s.OK(sales.ErrorOf(s.ReportCheck(ctx, "work", spec.CheckRequest{
+		Name: "audit", Status: spec.CheckFailed, Details: "details" + escapes,
+	})))
+	s.Guard("main", spec.Rules{
+		AllowBreakingChanges: true, Contracts: []spec.Contract{
+			{Table: table, Columns: []spec.ColumnContract{{Name: "id", NotNull: true}}},
+		},
+	})
+	run, err := runs.New(s.Lake.Lake.Lake).Open(ctx, spec.OpenRunRequest{
+		JobID: "job" + markup, ProjectID: markup, Command: []string{"command" + escapes},
+	})
 	s.OK(err)
 	s.OK(sales.ErrorOf(runs.New(s.Lake.Lake.Lake).Fail(ctx, run.Ref.ID, spec.FailRunRequest{Error: "cause" + escapes})))
 
@@ -59,7 +71,9 @@ func TestWhatUsersWroteStaysTextOnEveryPage(t *testing.T) {
 		p.requireOnlyText()
 		all.WriteString(textOf(p.root))
 	}
-	for _, field := range []string{"subject", "body", "property", "comment", "column", "value", "tag", "details", "command", "cause"} {
+	for _, field := range []string{
+		"subject", "body", "property", "comment", "column", "value", "tag", "details", "command", "cause",
+	} {
 		require.True(t, strings.Contains(all.String(), field+shownEscapes), "no page shows the %s", field)
 	}
 	for _, field := range []string{"author", "job"} {
@@ -67,9 +81,11 @@ func TestWhatUsersWroteStaysTextOnEveryPage(t *testing.T) {
 	}
 
 	// Forms carry such names back exactly.
-	v.get(compareWork).take(spec.TakeSource).press("Merge into main", "message", escapes).says(200, shownEscapes).requireOnlyText()
+	v.get(compareWork).take(spec.TakeSource).press("Merge into main", "message", escapes).says(200, shownEscapes).
+		requireOnlyText()
 	require.Equal(t, s.Load("work", table).Metadata.Current().ID, s.Load("main", table).Metadata.Current().ID)
-	v.get("/ui/restore?branch=work&from=main^1&name="+url.QueryEscape(spec.JoinName([]string{markup, markup}))).press("Restore the table").says(200, "is restored")
+	v.get("/ui/restore?branch=work&from=main^1&name="+url.QueryEscape(spec.JoinName([]string{markup, markup}))).
+		press("Restore the table").says(200, "is restored")
 	require.Nil(t, s.Load("work", table).Metadata.Current())
 }
 

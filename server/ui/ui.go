@@ -42,7 +42,10 @@ type site struct {
 
 // Register adds the front page, and the others under /ui.
 func Register(e *echo.Echo, parts Parts) {
-	s := &site{Parts: parts, merges: merge.New(parts.Lake), queries: query.New(parts.Lake), runs: runs.New(parts.Lake), meter: newMeter(parts.Keeper), assets: sync.OnceValues(readAssets)}
+	s := &site{
+		Parts: parts, merges: merge.New(parts.Lake), queries: query.New(parts.Lake), runs: runs.New(parts.Lake),
+		meter: newMeter(parts.Keeper), assets: sync.OnceValues(readAssets),
+	}
 	s.templates = sync.OnceValues(s.parseTemplates)
 
 	// Names travel in the query: in a path, a browser would take a table called ".." for a step up.

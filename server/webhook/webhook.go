@@ -50,7 +50,8 @@ func Open(ctx context.Context, lake *branching.Lake, address, secret string) (*S
 		return nil, errors.New("a webhook needs a secret to sign with")
 	}
 	s := &Sender{
-		lake: lake, address: parsed, secret: []byte(secret), reader: fmt.Sprintf("webhook %x", sha256.Sum256([]byte(address))),
+		lake: lake, address: parsed, secret: []byte(secret),
+		reader: fmt.Sprintf("webhook %x", sha256.Sum256([]byte(address))),
 		client: &http.Client{
 			Timeout: answerTimeout,
 			// Events go where the operator said, and nowhere else.

@@ -121,7 +121,9 @@ func (l *Lake) Try(branch string, table spec.Identifier, op sim.Operation) error
 	if err != nil {
 		return err
 	}
-	return ErrorOf(l.Catalog.CommitTable(ctx, name.Ref, catalog.TableChange{Table: table, Requirements: commit.Requirements, Updates: commit.Updates}))
+	return ErrorOf(l.Catalog.CommitTable(ctx, name.Ref, catalog.TableChange{
+		Table: table, Requirements: commit.Requirements, Updates: commit.Updates,
+	}))
 }
 
 // Write makes a commit of each operation on Orders.

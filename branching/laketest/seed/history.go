@@ -17,7 +17,9 @@ import (
 func seedHistory(ctx context.Context, s *store.Store, count int) error {
 	const perTransaction = 50_000
 	for ; count > 0; count -= perTransaction {
-		if err := s.Write(ctx, func(tx *store.Tx) error { return seedCommits(ctx, tx, min(count, perTransaction)) }); err != nil {
+		if err := s.Write(ctx, func(tx *store.Tx) error {
+			return seedCommits(ctx, tx, min(count, perTransaction))
+		}); err != nil {
 			return err
 		}
 	}
@@ -37,8 +39,9 @@ func seedCommits(ctx context.Context, tx *store.Tx, count int) error {
 	for range count {
 		at := head.CommitDate.Add(time.Millisecond)
 		c := &store.Commit{
-			Parents: []ref.Hash{head.Hash}, Tree: head.Tree, DataBytes: head.DataBytes, Message: strconv.FormatInt(head.Depth+1, 10),
-			Author: head.Author, Committer: head.Committer, AuthorDate: at, CommitDate: at,
+			Parents: []ref.Hash{head.Hash}, Tree: head.Tree, DataBytes: head.DataBytes,
+			Message: strconv.FormatInt(head.Depth+1, 10),
+			Author:  head.Author, Committer: head.Committer, AuthorDate: at, CommitDate: at,
 		}
 		if c.Links, err = history.LinksAfter(ctx, seeded, head, nil); err != nil {
 			return err

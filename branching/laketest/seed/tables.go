@@ -30,27 +30,33 @@ func seedTables(ctx context.Context, lake *branching.Lake, count int) (stored []
 	main, err := ref.Parse(string(ref.Main))
 	for first := 0; first < count && err == nil; first += tablesPerCommit {
 		var added []table
-		added, err = branching.Write(ctx, lake, main, spec.CommitOptions{}, func(d *branching.Draft) (added []table, err error) {
-			d.Message = "Seed tables"
-			for i := first; i < min(first+tablesPerCommit, count); i++ {
-				withFile := i%max(count/tablesWithFiles, 1) == 0
-				t, err := putTable(ctx, lake, d, i, withFile)
-				if err != nil {
-					return nil, err
+		added, err = branching.Write(ctx, lake, main, spec.CommitOptions{},
+			func(d *branching.Draft) (added []table, err error) {
+				d.Message = "Seed tables"
+				for i := first; i < min(first+tablesPerCommit, count); i++ {
+					withFile := i%max(count/tablesWithFiles, 1) == 0
+					t, err := putTable(ctx, lake, d, i, withFile)
+					if err != nil {
+						return nil, err
+					}
+					if withFile {
+						added = append(added, t)
+					}
 				}
-				if withFile {
-					added = append(added, t)
-				}
-			}
-			return added, nil
-		})
+				return added, nil
+			})
 		stored = append(stored, added...)
 	}
 	return stored, err
 }
 
-func putTable(ctx context.Context, lake *branching.Lake, d *branching.Draft, i int, withFile bool) (t table, err error) {
-	t = table{Namespace: fmt.Sprintf("team_%04d", i/tablesPerNamespace), Name: fmt.Sprintf("events_%07d", i), UUID: uuid.NewString()}
+func putTable(
+	ctx context.Context, lake *branching.Lake, d *branching.Draft, i int, withFile bool,
+) (t table, err error) {
+	t = table{
+		Namespace: fmt.Sprintf("team_%04d", i/tablesPerNamespace), Name: fmt.Sprintf("events_%07d", i),
+		UUID: uuid.NewString(),
+	}
 	home := lake.Files().Warehouse().Root() + "/" + t.Namespace
 	t.Folder = home + "/" + t.UUID + "/metadata"
 	id := spec.Identifier{Namespace: spec.Namespace{t.Namespace}, Name: t.Name}
@@ -80,5 +86,7 @@ func putTable(ctx context.Context, lake *branching.Lake, d *branching.Draft, i i
 	if err != nil {
 		return t, err
 	}
-	return t, d.Put(ctx, key, &entry.Entry{Kind: spec.KindTable, UUID: t.UUID, MetadataLocation: location, Epochs: entry.Epochs{}.After(entry.NewDefinition)})
+	return t, d.Put(ctx, key, &entry.Entry{
+		Kind: spec.KindTable, UUID: t.UUID, MetadataLocation: location, Epochs: entry.Epochs{}.After(entry.NewDefinition),
+	})
 }

@@ -48,7 +48,8 @@ func Copy(t testing.TB, from, to string) {
 }
 
 var (
-	failingTrigger = regexp.MustCompile(`CREATE TRIGGER (\w+) BEFORE (\w+ ON \w+)(?: WHEN (.+?))? BEGIN SELECT RAISE\(\w+, ('[^']*')\); END`)
+	failingTrigger = regexp.MustCompile(
+		`CREATE TRIGGER (\w+) BEFORE (\w+ ON \w+)(?: WHEN (.+?))? BEGIN SELECT RAISE\(\w+, ('[^']*')\); END`)
 	droppedTrigger = regexp.MustCompile(`DROP TRIGGER (\w+)`)
 	blobLiteral    = regexp.MustCompile(`(?i)\bx'([0-9a-f]*)'`)
 )
@@ -58,7 +59,8 @@ func Exec(t testing.TB, address, script string) {
 	t.Helper()
 	driver := "pgx"
 	if strings.Contains(address, "://") {
-		script = failingTrigger.ReplaceAllString(script, `CREATE FUNCTION $1() RETURNS trigger LANGUAGE plpgsql AS $$$$ BEGIN RAISE $4; END $$$$;
+		script = failingTrigger.ReplaceAllString(script,
+			`CREATE FUNCTION $1() RETURNS trigger LANGUAGE plpgsql AS $$$$ BEGIN RAISE $4; END $$$$;
 			CREATE TRIGGER $1 BEFORE $2 FOR EACH ROW WHEN ($3) EXECUTE FUNCTION $1()`)
 		script = droppedTrigger.ReplaceAllString(strings.ReplaceAll(script, "WHEN ()", ""), `DROP FUNCTION $1 CASCADE`)
 		script = blobLiteral.ReplaceAllString(script, `'\x$1'`)

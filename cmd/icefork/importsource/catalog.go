@@ -24,7 +24,8 @@ type Catalog struct {
 	parallel  int
 }
 
-// Open asks a catalog for its configuration. It follows no address that the answer gives, so the secrets go only where they were meant to.
+// Open asks a catalog for its configuration. It follows no address that the answer gives, so the secrets go only where
+// they were meant to.
 func Open(ctx context.Context, config Config) (*Catalog, error) {
 	config.URI = strings.TrimRight(config.URI, "/")
 	conn, err := connect(ctx, config)
@@ -106,7 +107,8 @@ func (c *Catalog) pages(ctx context.Context, address string, parameters url.Valu
 		if err := c.get(ctx, address, query, &next); err != nil {
 			return all, err
 		}
-		all.Namespaces, all.Identifiers = append(all.Namespaces, next.Namespaces...), append(all.Identifiers, next.Identifiers...)
+		all.Namespaces, all.Identifiers = append(all.Namespaces, next.Namespaces...), append(all.Identifiers,
+			next.Identifiers...)
 		if next.Next == "" {
 			return all, nil
 		}
@@ -133,7 +135,9 @@ func (c *Catalog) children(ctx context.Context, parent spec.Namespace) (children
 	return children, err
 }
 
-func (c *Catalog) relations(ctx context.Context, kind spec.Kind, namespace spec.Namespace) (entries []Entry, err error) {
+func (c *Catalog) relations(
+	ctx context.Context, kind spec.Kind, namespace spec.Namespace,
+) (entries []Entry, err error) {
 	optional := kind == spec.KindView && !slices.Contains(c.endpoints, "GET /v1/{prefix}/namespaces/{namespace}/views")
 	if optional && len(c.endpoints) > 0 {
 		return nil, nil
@@ -153,5 +157,7 @@ func (c *Catalog) relations(ctx context.Context, kind spec.Kind, namespace spec.
 
 // isUnsupported is true of the ways in which catalogs turn down what they do not implement.
 func isUnsupported(err error) bool {
-	return slices.Contains([]int{http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented}, statusOf(err))
+	return slices.Contains([]int{
+		http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented,
+	}, statusOf(err))
 }

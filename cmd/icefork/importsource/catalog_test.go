@@ -69,7 +69,9 @@ func TestAFilterStartsAtItsNamespaceWithTheCatalogsSeparator(t *testing.T) {
 
 func TestPagesThatNeverEndAreRefused(t *testing.T) {
 	const again = `{"namespaces": [], "next-page-token": "x"}`
-	_, err := canned(t, map[string]string{"/v1/config": `{}`, "/v1/namespaces": again, "/v1/namespaces?pageToken=x": again}).List(t.Context(), Filter{})
+	_, err := canned(t, map[string]string{
+		"/v1/config": `{}`, "/v1/namespaces": again, "/v1/namespaces?pageToken=x": again,
+	}).List(t.Context(), Filter{})
 	require.ErrorContains(t, err, "circle")
 }
 

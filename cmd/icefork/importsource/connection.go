@@ -28,7 +28,8 @@ const (
 // Config says how to reach a REST catalog.
 type Config struct {
 	URI, Warehouse string
-	// Token is a bearer token. Credential, as ID:SECRET, buys tokens for Scope at OAuthURI, which is the catalog's own if empty.
+	// Token is a bearer token. Credential, as ID:SECRET, buys tokens for Scope at OAuthURI, which is the catalog's own if
+	// empty.
 	Token, Credential string
 	OAuthURI, Scope   string
 	Headers           http.Header
@@ -36,7 +37,8 @@ type Config struct {
 	Parallel int
 }
 
-// connection makes GET requests. It shares nothing with the client of Icefork, whose token therefore cannot reach the source.
+// connection makes GET requests. It shares nothing with the client of Icefork, whose token therefore cannot reach the
+// source.
 type connection struct {
 	http *http.Client
 	// tokens is nil for a source without authentication.
@@ -64,8 +66,10 @@ func statusOf(err error) int {
 // checkAddress does not repeat a bad address, which may hold a password.
 func checkAddress(what, text string) error {
 	address, err := url.Parse(text)
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.User != nil || strings.ContainsAny(text, "?#") {
-		return fmt.Errorf("%s is an http or https URL with no user, password or query, like https://catalog.example.com/api", what)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.User != nil ||
+		strings.ContainsAny(text, "?#") {
+		return fmt.Errorf("%s is an http or https URL with no user, password or query, like https://catalog.example.com/api",
+			what)
 	}
 	return nil
 }
@@ -75,7 +79,9 @@ func connect(ctx context.Context, config Config) (*connection, error) {
 	if err := cmp.Or(checkAddress("the source", config.URI), checkAddress("the token endpoint", oauthURI)); err != nil {
 		return nil, err
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: config.Parallel, ForceAttemptHTTP2: true}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: config.Parallel, ForceAttemptHTTP2: true,
+	}
 	c := &connection{http: &http.Client{
 		Transport: withHeaders{transport, config.Headers}, Timeout: requestTimeout,
 		// A redirect could take the secrets to another host.
@@ -91,8 +97,12 @@ func connect(ctx context.Context, config Config) (*connection, error) {
 		if !found {
 			id, secret = "", id
 		}
-		buyer := clientcredentials.Config{ClientID: id, ClientSecret: secret, TokenURL: oauthURI, Scopes: strings.Fields(config.Scope), AuthStyle: oauth2.AuthStyleInParams}
-		c.tokens, c.secrets = buyer.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, c.http)), []string{secret, url.QueryEscape(secret)}
+		buyer := clientcredentials.Config{
+			ClientID: id, ClientSecret: secret, TokenURL: oauthURI, Scopes: strings.Fields(config.Scope),
+			AuthStyle: oauth2.AuthStyleInParams,
+		}
+		c.tokens, c.secrets = buyer.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, c.http)),
+			[]string{secret, url.QueryEscape(secret)}
 	}
 	for _, values := range config.Headers {
 		c.secrets = append(c.secrets, values...)
@@ -121,7 +131,8 @@ func (c *connection) get(ctx context.Context, address string, query url.Values, 
 	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, 2*pause {
 		err := c.try(ctx, address, answer)
 		if r, refused := errors.AsType[*refusal](err); refused {
-			if pause = max(pause, r.wait); r.status != http.StatusTooManyRequests && (r.status < http.StatusInternalServerError || r.status == http.StatusNotImplemented) {
+			if pause = max(pause, r.wait); r.status != http.StatusTooManyRequests &&
+				(r.status < http.StatusInternalServerError || r.status == http.StatusNotImplemented) {
 				return err
 			}
 		}
@@ -189,7 +200,8 @@ func (c *connection) refusalOf(who string, response *http.Response, body []byte,
 	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
 	return &refusal{
 		status: response.StatusCode, wait: time.Duration(seconds) * time.Second,
-		text: fmt.Sprintf("%s answered %d: %.400s", who, response.StatusCode, strings.Join(strings.Fields(c.redact(text, token)), " ")),
+		text: fmt.Sprintf("%s answered %d: %.400s",
+			who, response.StatusCode, strings.Join(strings.Fields(c.redact(text, token)), " ")),
 	}
 }
 

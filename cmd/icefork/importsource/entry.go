@@ -39,14 +39,16 @@ type Problem struct {
 	Err error
 }
 
-// Filter narrows an import to some namespaces, if it has any, and leaves out names. Both reach all that is beneath them.
+// Filter narrows an import to some namespaces, if it has any, and leaves out names.
+// Both reach all that is beneath them.
 type Filter struct {
 	Namespaces, Excluded [][]string
 }
 
 // Passes reports whether an entry is to be imported.
 func (f Filter) Passes(e Entry) bool {
-	return (len(f.Namespaces) == 0 || slices.ContainsFunc(f.Namespaces, e.Under)) && !slices.ContainsFunc(f.Excluded, e.Under)
+	return (len(f.Namespaces) == 0 || slices.ContainsFunc(f.Namespaces, e.Under)) &&
+		!slices.ContainsFunc(f.Excluded, e.Under)
 }
 
 // Enclosing returns the namespaces that the entries lie in, at any depth, and that are not among them.

@@ -27,9 +27,10 @@ func sameLists(t testing.TB) map[string]string {
 		"Hive's titles":            "NAME,TBL_NAME,location\nsales,orders,s3://b/o.json\nsales.eu,a.é,s3://b/a b.json\n",
 		"all of a JDBC catalog": "catalog_name,table_namespace,table_name,metadata_location,previous_metadata_location\n" +
 			"prod,sales,orders,s3://b/o.json,s3://b/older.json\nprod,sales.eu,a.é,s3://b/a b.json,\n",
-		"Excel's separator line":         "sep=;\r\n" + strings.ReplaceAll(plainList, ",", ";"),
-		"a separator of its own":         "\ufeff\"sep=|\"\n" + strings.ReplaceAll(plainList, ",", "|"),
-		"titles above the header":        "Tables, by location\nExported;01/02/2024\nThe \"old\" caf\xe9\n\nname,location\n" + plainList,
+		"Excel's separator line": "sep=;\r\n" + strings.ReplaceAll(plainList, ",", ";"),
+		"a separator of its own": "\ufeff\"sep=|\"\n" + strings.ReplaceAll(plainList, ",", "|"),
+		"titles above the header": "Tables, by location\nExported;01/02/2024\nThe \"old\" caf\xe9\n\nname,location\n" +
+			plainList,
 		"a title with another separator": "Tables, all\n" + strings.ReplaceAll("name,location\n"+plainList, ",", ";"),
 		"numbered rows":                  ",name,location\n0,sales.orders,s3://b/o.json\n1,sales.eu.`a.é`,s3://b/a b.json\n",
 		"a repeated header":              "name,location\n" + strings.Replace(plainList, "\n", "\nname,location\n", 1),
@@ -50,11 +51,15 @@ func TestAListReadsTheSameHoweverItWasSaved(t *testing.T) {
 }
 
 func TestEveryBadLineOfAListIsNamed(t *testing.T) {
-	_, err := ParseList(strings.NewReader("sales.locations,None\nsales.fine,/f\nsales.alone\na..b,/f\nsales,,/f\na,b,c,/f\nsales.\"q\",/f\nname,location\n"))
+	_, err := ParseList(strings.NewReader(
+		"sales.locations,None\nsales.fine,/f\nsales.alone\na..b,/f\nsales,,/f\na,b,c,/f\nsales.\"q\",/f\nname,location\n"))
 	require.Error(t, err)
 	lines := strings.Split(err.Error(), "\n")
 	require.Len(t, lines, 7)
-	for i, want := range []string{"line 1: a row ends in", "line 3: a row is", "line 4: invalid name", "line 5: the name is blank", "line 6: a row is", "line 7", "line 8"} {
+	for i, want := range []string{
+		"line 1: a row ends in", "line 3: a row is", "line 4: invalid name", "line 5: the name is blank", "line 6: a row is",
+		"line 7", "line 8",
+	} {
 		require.Contains(t, lines[i], want)
 	}
 
@@ -74,7 +79,9 @@ func TestATitleWithoutAHeaderIsNeverATable(t *testing.T) {
 }
 
 func TestAHeaderThatLeavesADoubtIsRefused(t *testing.T) {
-	for _, header := range []string{"name,owner,location", "name,location,previous location", "namespace,location", "a,b,c,location", "id,name,location"} {
+	for _, header := range []string{
+		"name,owner,location", "name,location,previous location", "namespace,location", "a,b,c,location", "id,name,location",
+	} {
 		_, err := ParseList(strings.NewReader(header + "\na,/b,/c\n"))
 		require.ErrorContains(t, err, "line 1: the header does not say", header)
 	}

@@ -121,7 +121,8 @@ func (w *walk) visit(ctx context.Context, namespace Entry) (err error) {
 	return nil
 }
 
-// visitEnclosing does without the properties of a namespace that was not asked for, and that the source keeps to itself or only implies.
+// visitEnclosing does without the properties of a namespace that was not asked for, and that the source keeps to itself
+// or only implies.
 func (w *walk) visitEnclosing(ctx context.Context, namespace Entry) (err error) {
 	namespace.Properties, err = w.properties(ctx, namespace.Namespace)
 	if status := statusOf(err); err != nil && status != http.StatusForbidden && status != http.StatusNotFound {

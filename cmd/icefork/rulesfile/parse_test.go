@@ -45,8 +45,10 @@ const sampleJSON = `{
 
 func TestEveryWayOfSavingGivesTheSameRules(t *testing.T) {
 	want := spec.Rules{
-		MergeOnly:       true,
-		MergeOnlyExcept: []spec.Identifier{{Namespace: spec.Namespace{"streams"}}, {Namespace: spec.Namespace{"default"}, Name: "events"}},
+		MergeOnly: true,
+		MergeOnlyExcept: []spec.Identifier{
+			{Namespace: spec.Namespace{"streams"}}, {Namespace: spec.Namespace{"default"}, Name: "events"},
+		},
 		Contracts: []spec.Contract{{
 			Table: spec.Identifier{Namespace: spec.Namespace{"sales"}, Name: "orders"}, MinRows: 1000,
 			Columns: []spec.ColumnContract{{Name: "no", NotNull: true, Min: []byte(`"2024-01-01"`), Max: []byte(`"a/😀 // b"`)}},
@@ -119,9 +121,12 @@ func TestJoinersArePartOfAName(t *testing.T) {
 }
 
 func TestAnchorsShareRules(t *testing.T) {
-	file, err := parse("contracts:\n- &base {table: s.a, min-rows: 5, append-only: true}\n- <<: *base\n  table: s.b\n  min-rows: 6\n")
+	file, err := parse(
+		"contracts:\n- &base {table: s.a, min-rows: 5, append-only: true}\n- <<: *base\n  table: s.b\n  min-rows: 6\n")
 	require.NoError(t, err)
-	require.Equal(t, spec.Contract{Table: spec.Identifier{Namespace: spec.Namespace{"s"}, Name: "b"}, MinRows: 6, AppendOnly: true}, file.Rules.Contracts[1])
+	require.Equal(t, spec.Contract{
+		Table: spec.Identifier{Namespace: spec.Namespace{"s"}, Name: "b"}, MinRows: 6, AppendOnly: true,
+	}, file.Rules.Contracts[1])
 }
 
 func TestMistakesNameTheirLine(t *testing.T) {

@@ -126,7 +126,9 @@ func suggest(typed string, names []string) string {
 		return "the keys here are " + strings.Join(names, ", ")
 	}
 	distance := func(name string) int { return max(len(letters(name))-len(bare), len(bare)-len(letters(name))) }
-	return fmt.Sprintf("did you mean %s?", slices.MinFunc(similar, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) }))
+	return fmt.Sprintf("did you mean %s?", slices.MinFunc(similar, func(a, b string) int {
+		return cmp.Compare(distance(a), distance(b))
+	}))
 }
 
 // list reads a sequence, each item with read.

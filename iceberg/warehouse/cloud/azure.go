@@ -52,7 +52,8 @@ func openAzure(authority string) (objects, error) {
 // azureAccess is what the environment says of one account.
 type azureAccess struct{ endpoint, key, sas string }
 
-// azureAccessTo passes over variables that are about another account, whose container of the same name holds other files.
+// azureAccessTo passes over variables that are about another account, whose container of the same name holds other
+// files.
 func azureAccessTo(account string, getenv func(string) string) azureAccess {
 	fields := map[string]string{}
 	for field := range strings.SplitSeq(getenv("AZURE_STORAGE_CONNECTION_STRING"), ";") {
@@ -132,7 +133,9 @@ func (c azureContainer) remove(ctx context.Context, key string) error {
 }
 
 func (c azureContainer) list(ctx context.Context, prefix, token string, limit int) (*driver.ListPage, error) {
-	options := &container.ListBlobsFlatOptions{Prefix: &prefix, MaxResults: new(int32(limit)), Include: container.ListBlobsInclude{Metadata: true}}
+	options := &container.ListBlobsFlatOptions{
+		Prefix: &prefix, MaxResults: new(int32(limit)), Include: container.ListBlobsInclude{Metadata: true},
+	}
 	if token != "" {
 		options.Marker = &token
 	}

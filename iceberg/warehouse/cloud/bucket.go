@@ -59,7 +59,9 @@ func (b bucket) ListPaged(ctx context.Context, options *driver.ListOptions) (*dr
 }
 
 // NewRangeReader implements driver.Bucket, for whole objects.
-func (b bucket) NewRangeReader(ctx context.Context, key string, offset, length int64, _ *driver.ReaderOptions) (driver.Reader, error) {
+func (b bucket) NewRangeReader(
+	ctx context.Context, key string, offset, length int64, _ *driver.ReaderOptions,
+) (driver.Reader, error) {
 	if offset != 0 || length >= 0 {
 		return nil, errors.ErrUnsupported
 	}

@@ -21,8 +21,10 @@ func TestTheKeysOfOtherStorageGoToItsOwnSTS(t *testing.T) {
 	} {
 		missing := filepath.Join(t.TempDir(), "missing")
 		for name, value := range map[string]string{
-			"AWS_ENDPOINT_URL_S3": c.s3, "AWS_ENDPOINT_URL_STS": c.sts, "AWS_ENDPOINT_URL": "", "AWS_REGION": "eu-west-1", "AWS_PROFILE": "",
-			"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_CONFIG_FILE": missing, "AWS_SHARED_CREDENTIALS_FILE": missing,
+			"AWS_ENDPOINT_URL_S3": c.s3, "AWS_ENDPOINT_URL_STS": c.sts, "AWS_ENDPOINT_URL": "", "AWS_REGION": "eu-west-1",
+			"AWS_PROFILE":       "",
+			"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_CONFIG_FILE": missing,
+			"AWS_SHARED_CREDENTIALS_FILE": missing,
 		} {
 			t.Setenv(name, value)
 		}
@@ -39,8 +41,14 @@ func TestAzureVariablesApplyToTheirOwnAccount(t *testing.T) {
 		variables map[string]string
 		want      azureAccess
 	}{
-		{map[string]string{connection: "AccountName=ours;AccountKey=a2V5==;BlobEndpoint=http://a.test/ours/"}, azureAccess{endpoint: "http://a.test/ours", key: "a2V5=="}},
-		{map[string]string{connection: "BlobEndpoint=https://ours.blob.test;SharedAccessSignature=sig=1"}, azureAccess{endpoint: "https://ours.blob.test", sas: "sig=1"}},
+		{
+			map[string]string{connection: "AccountName=ours;AccountKey=a2V5==;BlobEndpoint=http://a.test/ours/"},
+			azureAccess{endpoint: "http://a.test/ours", key: "a2V5=="},
+		},
+		{
+			map[string]string{connection: "BlobEndpoint=https://ours.blob.test;SharedAccessSignature=sig=1"},
+			azureAccess{endpoint: "https://ours.blob.test", sas: "sig=1"},
+		},
 		{map[string]string{connection: "AccountName=theirs;AccountKey=a2V5"}, azureAccess{}},
 		{map[string]string{"AZURE_STORAGE_KEY": "a2V5"}, azureAccess{key: "a2V5"}},
 		{map[string]string{"AZURE_STORAGE_KEY": "a2V5", "AZURE_STORAGE_ACCOUNT": "theirs"}, azureAccess{}},

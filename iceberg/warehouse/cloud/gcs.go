@@ -39,7 +39,8 @@ func openGCS(ctx context.Context, name string) (_ objects, err error) {
 			return nil, fmt.Errorf("%w; GOOGLE_APPLICATION_CREDENTIALS can name a key file", err)
 		}
 	}
-	client, err := storage.NewClient(ctx, option.WithHTTPClient(&http.Client{Transport: transport}), storage.WithJSONReads())
+	client, err := storage.NewClient(ctx, option.WithHTTPClient(&http.Client{Transport: transport}),
+		storage.WithJSONReads())
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +85,8 @@ func (b gcsBucket) remove(ctx context.Context, key string) error {
 
 func (b gcsBucket) list(ctx context.Context, prefix, token string, limit int) (*driver.ListPage, error) {
 	var listed []*storage.ObjectAttrs
-	next, err := iterator.NewPager(b.bucket.Objects(ctx, &storage.Query{Prefix: prefix, Projection: storage.ProjectionNoACL}), limit, token).NextPage(&listed)
+	next, err := iterator.NewPager(b.bucket.Objects(ctx,
+		&storage.Query{Prefix: prefix, Projection: storage.ProjectionNoACL}), limit, token).NextPage(&listed)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +104,8 @@ func (gcsBucket) diagnose(err error) (trouble, string) {
 	api, answered := errors.AsType[*googleapi.Error](err)
 	switch {
 	// Asked for an object, GCS tells a missing bucket by its words alone.
-	case errors.Is(err, storage.ErrBucketNotExist), answered && api.Code == http.StatusNotFound && strings.HasPrefix(api.Message, "The specified bucket"):
+	case errors.Is(err, storage.ErrBucketNotExist),
+		answered && api.Code == http.StatusNotFound && strings.HasPrefix(api.Message, "The specified bucket"):
 		return noBucket, err.Error()
 	case errors.Is(err, storage.ErrObjectNotExist):
 		return noObject, err.Error()

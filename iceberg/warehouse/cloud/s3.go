@@ -35,7 +35,8 @@ type S3 struct {
 }
 
 func connectS3(ctx context.Context, options S3Options) (*S3, error) {
-	loaded, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(tune)))
+	loaded, err := config.LoadDefaultConfig(ctx,
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(tune)))
 	if err != nil {
 		return nil, err
 	}
@@ -56,11 +57,13 @@ func connectS3(ctx context.Context, options S3Options) (*S3, error) {
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	})
 	if s.config.Region == "" {
-		return nil, fault.BadRequest.Errorf("no region is set; set AWS_REGION, or AWS_ENDPOINT_URL for storage other than AWS")
+		return nil, fault.BadRequest.Errorf(
+			"no region is set; set AWS_REGION, or AWS_ENDPOINT_URL for storage other than AWS")
 	}
 	s.endpoint, s.clientEndpoint = endpoint, strings.TrimRight(cmp.Or(options.ClientEndpoint, endpoint), "/")
 	for _, text := range [...]string{endpoint, options.ClientEndpoint} {
-		if u, err := url.Parse(text); text != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil) {
+		if u, err := url.Parse(text); text != "" &&
+			(err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil) {
 			return nil, fault.BadRequest.Errorf("an S3 endpoint is a URL such as https://s3.example.com, with no password in it")
 		}
 	}
@@ -71,7 +74,8 @@ var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 func checkBucketName(name string) error {
 	if !bucketName.MatchString(name) {
-		return fault.BadRequest.Errorf("%q is not the name of a bucket; endpoints and credentials come from the environment", name)
+		return fault.BadRequest.Errorf("%q is not the name of a bucket; endpoints and credentials come from the environment",
+			name)
 	}
 	return nil
 }

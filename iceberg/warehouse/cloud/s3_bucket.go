@@ -50,7 +50,8 @@ func (b s3Bucket) size(ctx context.Context, key string) (int64, error) {
 func (b s3Bucket) put(ctx context.Context, key string, data []byte) error {
 	sum := md5.Sum(data)
 	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
-		Bucket: b.name, Key: &key, Body: bytes.NewReader(data), ContentMD5: aws.String(base64.StdEncoding.EncodeToString(sum[:])),
+		Bucket: b.name, Key: &key, Body: bytes.NewReader(data),
+		ContentMD5: aws.String(base64.StdEncoding.EncodeToString(sum[:])),
 	})
 	return err
 }
@@ -62,7 +63,9 @@ func (b s3Bucket) remove(ctx context.Context, key string) error {
 
 func (b s3Bucket) list(ctx context.Context, prefix, token string, limit int) (*driver.ListPage, error) {
 	// Without an encoding, XML would lose the control characters of a key.
-	input := &s3.ListObjectsV2Input{Bucket: b.name, Prefix: &prefix, MaxKeys: aws.Int32(int32(limit)), EncodingType: types.EncodingTypeUrl}
+	input := &s3.ListObjectsV2Input{
+		Bucket: b.name, Prefix: &prefix, MaxKeys: aws.Int32(int32(limit)), EncodingType: types.EncodingTypeUrl,
+	}
 	if token != "" {
 		input.ContinuationToken = &token
 	}
@@ -81,7 +84,9 @@ func (b s3Bucket) list(ctx context.Context, prefix, token string, limit int) (*d
 		if object.LastModified == nil {
 			return nil, errUndated
 		}
-		page.Objects = append(page.Objects, &driver.ListObject{Key: key, Size: aws.ToInt64(object.Size), ModTime: *object.LastModified})
+		page.Objects = append(page.Objects, &driver.ListObject{
+			Key: key, Size: aws.ToInt64(object.Size), ModTime: *object.LastModified,
+		})
 	}
 	return page, nil
 }
@@ -113,7 +118,8 @@ func (*S3) diagnose(err error) (trouble, string) {
 	case slices.Contains(transientS3Codes, code):
 		return transient, words
 	case status == http.StatusMovedPermanently:
-		return otherTrouble, "the bucket is in the region " + answer.Response.Header.Get("X-Amz-Bucket-Region") + "; all buckets must be in that of AWS_REGION"
+		return otherTrouble, "the bucket is in the region " + answer.Response.Header.Get("X-Amz-Bucket-Region") +
+			"; all buckets must be in that of AWS_REGION"
 	}
 	return troubleOfStatus(status), words
 }

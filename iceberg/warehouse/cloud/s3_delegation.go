@@ -33,15 +33,19 @@ type DelegationOptions struct {
 	Lifetime time.Duration
 }
 
-// Delegate returns the way into the warehouse's folders on S3. It starts one session, so that a wrong setting shows at once.
-func (c *Clouds) Delegate(ctx context.Context, files *warehouse.Warehouse, options DelegationOptions, now func() time.Time) (*delegation.Delegate, error) {
+// Delegate returns the way into the warehouse's folders on S3.
+// It starts one session, so that a wrong setting shows at once.
+func (c *Clouds) Delegate(
+	ctx context.Context, files *warehouse.Warehouse, options DelegationOptions, now func() time.Time,
+) (*delegation.Delegate, error) {
 	s, roots := c.s3, delegation.Scope{Read: files.Roots()}.OnS3()
 	if s == nil || len(roots) == 0 {
 		return nil, fault.BadRequest.Errorf("neither the warehouse nor an allowed location is on S3")
 	}
 	role, err := arn.Parse(cmp.Or(options.Role, anyRole))
 	if err != nil {
-		return nil, fault.BadRequest.Errorf("--s3-role is an ARN such as arn:aws:iam::123456789012:role/engines, not %q", options.Role)
+		return nil, fault.BadRequest.Errorf("--s3-role is an ARN such as arn:aws:iam::123456789012:role/engines, not %q",
+			options.Role)
 	}
 	storage := delegation.Storage{
 		Region: s.config.Region, Endpoint: s.clientEndpoint, VirtualHosts: !s.pathStyle, Partition: "aws", AWS: s.isAWS(),
@@ -58,16 +62,19 @@ func (c *Clouds) Delegate(ctx context.Context, files *warehouse.Warehouse, optio
 		return delegation.New(storage, now), nil
 	}
 	delegate := delegation.New(storage, now)
-	if _, err = delegate.Vend(ctx, delegation.Scope{Read: roots[:1]}); err != nil && !options.Vending && options.Role == "" {
-		err = fmt.Errorf("the storage obeys headers that were not signed, so only a session can keep a signature to one table: %w", err)
+	if _, err = delegate.Vend(ctx, delegation.Scope{Read: roots[:1]}); err != nil && !options.Vending &&
+		options.Role == "" {
+		err = fmt.Errorf(
+			"the storage obeys headers that were not signed, so only a session can keep a signature to one table: %w", err)
 	}
 	return delegate, err
 }
 
 func (s *S3) isAWS() bool {
-	return s.endpoint == "" || slices.ContainsFunc([]string{".amazonaws.com", ".amazonaws.com.cn"}, func(domain string) bool {
-		return strings.HasSuffix(strings.TrimRight(s.endpoint, "/"), domain)
-	})
+	return s.endpoint == "" ||
+		slices.ContainsFunc([]string{".amazonaws.com", ".amazonaws.com.cn"}, func(domain string) bool {
+			return strings.HasSuffix(strings.TrimRight(s.endpoint, "/"), domain)
+		})
 }
 
 func (s *S3) sts() *sts.Client {
@@ -79,7 +86,9 @@ func (s *S3) sts() *sts.Client {
 	})
 }
 
-func (s *S3) assume(role string, lifetime time.Duration) func(context.Context, string, string) (aws.Credentials, error) {
+func (s *S3) assume(
+	role string, lifetime time.Duration,
+) func(context.Context, string, string) (aws.Credentials, error) {
 	client := s.sts()
 	return func(ctx context.Context, name, policy string) (aws.Credentials, error) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -96,7 +105,8 @@ func (s *S3) assume(role string, lifetime time.Duration) func(context.Context, s
 			return aws.Credentials{}, errors.New("its answer holds no credentials")
 		}
 		return aws.Credentials{
-			AccessKeyID: *c.AccessKeyId, SecretAccessKey: *c.SecretAccessKey, SessionToken: *c.SessionToken, CanExpire: true, Expires: *c.Expiration,
+			AccessKeyID: *c.AccessKeyId, SecretAccessKey: *c.SecretAccessKey, SessionToken: *c.SessionToken, CanExpire: true,
+			Expires: *c.Expiration,
 		}, nil
 	}
 }

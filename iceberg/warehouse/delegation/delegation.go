@@ -63,7 +63,9 @@ type session struct {
 
 // New returns a delegate with no sessions yet.
 func New(storage Storage, now func() time.Time) *Delegate {
-	return &Delegate{storage: storage, now: now, sessions: otter.Must(&otter.Options[string, session]{MaximumSize: 10_000})}
+	return &Delegate{
+		storage: storage, now: now, sessions: otter.Must(&otter.Options[string, session]{MaximumSize: 10_000}),
+	}
 }
 
 // Vend returns credentials for the scope that have at least half their life left.

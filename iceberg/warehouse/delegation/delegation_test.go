@@ -42,7 +42,9 @@ func newFixture(endpoint string) *fixture {
 		Exists: func(_ context.Context, location string) (bool, error) { return location == committed, nil },
 		AssumeRole: func(_ context.Context, name, policy string) (aws.Credentials, error) {
 			id := fmt.Sprintf("%s-%d", name, f.started.Add(1))
-			return aws.Credentials{AccessKeyID: id, SecretAccessKey: "secret", SessionToken: policy, Expires: f.clock.Add(time.Hour)}, f.failure
+			return aws.Credentials{
+				AccessKeyID: id, SecretAccessKey: "secret", SessionToken: policy, Expires: f.clock.Add(time.Hour),
+			}, f.failure
 		},
 	}, func() time.Time { return f.clock })
 	return f
@@ -77,7 +79,8 @@ func TestScopesThatNoPolicyDescribes(t *testing.T) {
 		folders []string
 	}{
 		{"no folder on S3", nil}, {"no folder on S3", []string{"file:///t"}}, {"STS takes 2048", many},
-		{"can name", []string{orders, "s3://lake/*"}}, {"can name", []string{"s3://lake/order?"}}, {"can name", []string{"s3://lake/${aws:username}"}},
+		{"can name", []string{orders, "s3://lake/*"}}, {"can name", []string{"s3://lake/order?"}},
+		{"can name", []string{"s3://lake/${aws:username}"}},
 	} {
 		_, err := f.Vend(t.Context(), Scope{Read: c.folders})
 		require.ErrorIs(t, err, fault.Forbidden)

@@ -47,7 +47,8 @@ func parseHeaders(given map[string][]string) (http.Header, error) {
 	case hash == "":
 		headers.Set(payloadHeader, "UNSIGNED-PAYLOAD")
 	case !payloadHash.MatchString(hash):
-		return nil, fault.BadRequest.Errorf("%s is a hash or says that the payload is unsigned, not %.80q", payloadHeader, hash)
+		return nil, fault.BadRequest.Errorf("%s is a hash or says that the payload is unsigned, not %.80q",
+			payloadHeader, hash)
 	}
 	return headers, nil
 }

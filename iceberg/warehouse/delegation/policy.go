@@ -62,7 +62,8 @@ func (s Storage) policy(scope Scope) (string, error) {
 		keyActions = append(keyActions, "kms:GenerateDataKey")
 	}
 	for _, bucket := range slices.Sorted(maps.Keys(prefixes)) {
-		statements = append(statements, allow([]string{arn + bucket}, "s3:ListBucket").whereLike("s3:prefix", prefixes[bucket]...))
+		statements = append(statements,
+			allow([]string{arn + bucket}, "s3:ListBucket").whereLike("s3:prefix", prefixes[bucket]...))
 	}
 	// Other storage refuses a policy that names AWS's key service.
 	if s.AWS {
@@ -70,8 +71,9 @@ func (s Storage) policy(scope Scope) (string, error) {
 	}
 	policy, err := json.Marshal(map[string]any{"Version": "2012-10-17", "Statement": statements})
 	if len(policy) > maxPolicyBytes {
-		return "", fault.Forbidden.Errorf("the table's %d folders need a storage policy of %d bytes, and STS takes %d; remote signing has no such limit",
-			len(readOnly)+len(writable), len(policy), maxPolicyBytes)
+		return "",
+			fault.Forbidden.Errorf("the table's %d folders need a storage policy of %d bytes, and STS takes %d; remote signing has no such limit",
+				len(readOnly)+len(writable), len(policy), maxPolicyBytes)
 	}
 	return string(policy), err
 }

@@ -27,7 +27,8 @@ type Request struct {
 
 const maxURIBytes = 8 << 10
 
-// operation is a call of S3 that can be signed. S3 tells calls apart by their parameters, so each names all that it may have.
+// operation is a call of S3 that can be signed.
+// S3 tells calls apart by their parameters, so each names all that it may have.
 type operation struct {
 	method             string
 	required, optional []string
@@ -58,7 +59,9 @@ func (o operation) takes(query url.Values) bool {
 		}
 	}
 	// Without its id, a call about an upload could pass for one about the file.
-	return !slices.ContainsFunc(o.required, func(name string) bool { return !query.Has(name) || name != "uploads" && query.Get(name) == "" })
+	return !slices.ContainsFunc(o.required, func(name string) bool {
+		return !query.Has(name) || name != "uploads" && query.Get(name) == ""
+	})
 }
 
 // call is a request that was understood.
@@ -88,12 +91,15 @@ func (s Storage) parse(r Request) (c call, err error) {
 		return c, fault.BadRequest.Errorf("the uri is not a plain URL")
 	}
 	query, err := url.ParseQuery(given.RawQuery)
-	if err != nil || slices.ContainsFunc(slices.Collect(maps.Values(query)), func(values []string) bool { return len(values) > 1 }) {
+	if err != nil || slices.ContainsFunc(slices.Collect(maps.Values(query)), func(values []string) bool {
+		return len(values) > 1
+	}) {
 		return c, fault.BadRequest.Errorf("the uri's query is malformed, or repeats a parameter")
 	}
 	bucket, key, ok := s.locate(given)
 	if !ok {
-		return c, fault.Forbidden.Errorf("%.200q is not a bucket at %s", given.Scheme+"://"+given.Host+given.Path, cmp.Or(s.Endpoint, "AWS in "+s.Region))
+		return c, fault.Forbidden.Errorf("%.200q is not a bucket at %s",
+			given.Scheme+"://"+given.Host+given.Path, cmp.Or(s.Endpoint, "AWS in "+s.Region))
 	}
 	if c.operation, err = operationOf(r.Method, key, query); err != nil {
 		return c, err
@@ -102,7 +108,8 @@ func (s Storage) parse(r Request) (c call, err error) {
 		key = query.Get("prefix")
 	}
 	if !isPlainKey(key) {
-		return c, fault.Forbidden.Errorf("%.400q could be taken for another name: it has an empty, . or .. segment, a backslash or a control character", key)
+		return c, fault.Forbidden.Errorf(
+			"%.400q could be taken for another name: it has an empty, . or .. segment, a backslash or a control character", key)
 	}
 	c.location = scheme + bucket + "/" + key
 	c.url = &url.URL{
@@ -120,10 +127,12 @@ func operationOf(method, key string, query url.Values) (operation, error) {
 		}
 	}
 	if method == http.MethodDelete || query.Has("delete") {
-		return operation{}, fault.Forbidden.Errorf("no delete is signed, since other branches may need the file; icefork gc removes those that none does")
+		return operation{}, fault.Forbidden.Errorf(
+			"no delete is signed, since other branches may need the file; icefork gc removes those that none does")
 	}
-	return operation{}, fault.Forbidden.Errorf("%.20q with the parameters %.200q is not signed: only reading, listing and writing a table's files is",
-		method, strings.Join(slices.Sorted(maps.Keys(query)), ", "))
+	return operation{},
+		fault.Forbidden.Errorf("%.20q with the parameters %.200q is not signed: only reading, listing and writing a table's files is",
+			method, strings.Join(slices.Sorted(maps.Keys(query)), ", "))
 }
 
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)

@@ -50,7 +50,8 @@ func (d *Delegate) Sign(ctx context.Context, scope Scope, r Request) (Signed, er
 		return Signed{}, err
 	}
 	signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
-	if err := signer.SignHTTP(ctx, keys, request, c.headers.Get(payloadHeader), "s3", d.storage.Region, d.now()); err != nil {
+	if err := signer.SignHTTP(ctx, keys, request, c.headers.Get(payloadHeader), "s3", d.storage.Region,
+		d.now()); err != nil {
 		return Signed{}, err
 	}
 	maps.Copy(c.headers, request.Header)
@@ -66,7 +67,8 @@ func (s Scope) narrowTo(c call) (Scope, error) {
 	narrow := Scope{Principal: s.Principal, Read: s.Read[at : at+1]}
 	if c.writes {
 		if !slices.Contains(s.Write, s.Read[at]) {
-			return Scope{}, fault.Forbidden.Errorf("cannot write %.400q: the table is read-only for this caller at this ref", c.location)
+			return Scope{}, fault.Forbidden.Errorf("cannot write %.400q: the table is read-only for this caller at this ref",
+				c.location)
 		}
 		narrow.Write = narrow.Read
 	}

@@ -34,8 +34,10 @@ func requestOf(call string, headers ...string) Request {
 
 var (
 	reads = []string{
-		"GET " + folder + "/a", "HEAD " + folder + "/a?partNumber=1", "GET " + folder + "/a?x-id=GetObject", "HEAD " + folder + "/data/",
-		"GET " + bucket + "?list-type=2&prefix=wh%2Forders%2F&delimiter=%2F", "GET " + bucket + "/?prefix=wh/orders/da&marker=a",
+		"GET " + folder + "/a", "HEAD " + folder + "/a?partNumber=1", "GET " + folder + "/a?x-id=GetObject",
+		"HEAD " + folder + "/data/",
+		"GET " + bucket + "?list-type=2&prefix=wh%2Forders%2F&delimiter=%2F",
+		"GET " + bucket + "/?prefix=wh/orders/da&marker=a",
 	}
 	writes = []string{
 		"PUT " + folder + "/a", "POST " + folder + "/a?uploads", "PUT " + folder + "/a?uploadId=1&partNumber=2",
@@ -51,24 +53,32 @@ var (
 			"GET " + bucket + "?prefix=wh/orders", "GET " + bucket + "?prefix=wh/", "GET " + bucket + "/WH/orders/a",
 		},
 		"could be taken for another name": {
-			"GET " + folder + "/../b/a", "GET " + folder + "/%2e%2e%2Fb", "GET " + folder + "/..%20/b", "PUT " + folder + "/data//committed",
-			"PUT " + folder + "/./data/committed", "GET " + folder + "/..%5Cb", "GET " + folder + "/a%00", "GET " + folder + "/%ff",
+			"GET " + folder + "/../b/a", "GET " + folder + "/%2e%2e%2Fb", "GET " + folder + "/..%20/b",
+			"PUT " + folder + "/data//committed",
+			"PUT " + folder + "/./data/committed", "GET " + folder + "/..%5Cb", "GET " + folder + "/a%00",
+			"GET " + folder + "/%ff",
 			"GET " + bucket + "?prefix=wh/orders/../",
 		},
 		"only reading, listing and writing": {
-			"GET " + bucket, "GET " + bucket + "?prefix=", "GET " + bucket + "?versions&prefix=wh/orders/", "PUT " + bucket + "?policy",
-			"PUT " + folder + "/a?acl", "PUT " + folder + "/a?renameObject", "PUT " + folder + "/a?partNumber=1", "POST " + folder + "/a",
-			"PUT " + folder + "/a?uploadId=&partNumber=1", "GET " + folder + "/a?X-Amz-Expires=604800", "get " + folder + "/a", "PATCH " + folder + "/a",
+			"GET " + bucket, "GET " + bucket + "?prefix=", "GET " + bucket + "?versions&prefix=wh/orders/",
+			"PUT " + bucket + "?policy",
+			"PUT " + folder + "/a?acl", "PUT " + folder + "/a?renameObject", "PUT " + folder + "/a?partNumber=1",
+			"POST " + folder + "/a",
+			"PUT " + folder + "/a?uploadId=&partNumber=1", "GET " + folder + "/a?X-Amz-Expires=604800", "get " + folder + "/a",
+			"PATCH " + folder + "/a",
 		},
 		"is not a bucket at": {
-			"GET " + endpoint + "/", "GET http://other.test:9000/lake/wh/orders/a", "GET https://store.test:9000/lake/wh/orders/a",
+			"GET " + endpoint + "/", "GET http://other.test:9000/lake/wh/orders/a",
+			"GET https://store.test:9000/lake/wh/orders/a",
 			"GET http://store.test/lake/wh/orders/a", "GET http://lake.store.test:9000/wh/orders/a", "GET /lake/wh/orders/a",
 		},
 		"no file is ever replaced": {"PUT " + folder + "/data/committed", "POST " + folder + "/data/%63ommitted?uploadId=1"},
-		"not a plain URL":          {"GET http://u@store.test:9000/lake/wh/orders/a", "GET " + folder + "/a#b", "GET " + folder + "/%zz"},
-		"query is malformed":       {"GET " + bucket + "?prefix=wh/orders/&prefix=", "GET " + folder + "/a?x-id=1;acl"},
-		"over the limit":           {"GET " + folder + "/" + strings.Repeat("a", maxURIBytes)},
-		"no method or no uri":      {"GET"},
+		"not a plain URL": {
+			"GET http://u@store.test:9000/lake/wh/orders/a", "GET " + folder + "/a#b", "GET " + folder + "/%zz",
+		},
+		"query is malformed":  {"GET " + bucket + "?prefix=wh/orders/&prefix=", "GET " + folder + "/a?x-id=1;acl"},
+		"over the limit":      {"GET " + folder + "/" + strings.Repeat("a", maxURIBytes)},
+		"no method or no uri": {"GET"},
 	}
 )
 
@@ -78,7 +88,8 @@ func TestAReaderOnlyReads(t *testing.T) {
 		signed, err := f.Sign(t.Context(), writer, requestOf(call))
 		require.NoError(t, err, call)
 		isWrite := slices.Contains(writes, call)
-		require.Equal(t, isWrite, strings.Contains(signed.Headers.Get("X-Amz-Security-Token"), "s3:PutObject"), "the session that signs %s", call)
+		require.Equal(t, isWrite, strings.Contains(signed.Headers.Get("X-Amz-Security-Token"), "s3:PutObject"),
+			"the session that signs %s", call)
 
 		if _, err = f.Sign(t.Context(), reader, requestOf(call)); isWrite {
 			require.ErrorContains(t, err, "read-only for this caller", call)
@@ -100,7 +111,9 @@ func TestWhatIsNotSigned(t *testing.T) {
 			refused(cause, requestOf(call))
 		}
 	}
-	for _, header := range []string{"x-amz-copy-source", "X-AMZ-ACL", "x-amz-rename-source", "x-amz-tagging", "x-amz-meta-snowball-auto-extract"} {
+	for _, header := range []string{
+		"x-amz-copy-source", "X-AMZ-ACL", "x-amz-rename-source", "x-amz-tagging", "x-amz-meta-snowball-auto-extract",
+	} {
 		refused("is not signed", requestOf(writes[0], header, "a"))
 	}
 	refused("malformed", requestOf(writes[0], "x-amz-te", "a\nx-amz-copy-source:b"))
@@ -120,7 +133,9 @@ func TestTheHostsOfABucket(t *testing.T) {
 			"lake.s3.eu-west-1.amazonaws.com": true, "s3.eu-west-1.amazonaws.com/lake": true, "lake.s3.amazonaws.com:443": true,
 			"lake.s3.us-east-1.amazonaws.com": false, "lake.s3.amazonaws.com.test": false, "other.s3.amazonaws.com/lake": false,
 		},
-		virtual: {"lake.store.test/s3": true, "store.test/s3/lake": true, "lake.store.test": false, "lakestore.test/s3": false},
+		virtual: {
+			"lake.store.test/s3": true, "store.test/s3/lake": true, "lake.store.test": false, "lakestore.test/s3": false,
+		},
 	} {
 		for host, ours := range hosts {
 			_, err := f.Sign(t.Context(), reader, requestOf("GET https://"+host+"/wh/orders/a"))
@@ -133,15 +148,18 @@ func TestTheSignatureCoversWhatWasJudged(t *testing.T) {
 	f := newFixture(endpoint)
 	f.storage.Keys = credentials.NewStaticCredentialsProvider("own", "secret", "")
 	signed, err := f.Sign(t.Context(), writer, requestOf("PUT "+folder+"/a+b%2F%c3%a9=",
-		"host", "other.test", "x-amz-date", "20990101T000000Z", "if-none-match", "a", "user-agent", "engine", "x-amz-trailer", "x-amz-checksum-crc32"))
+		"host", "other.test", "x-amz-date", "20990101T000000Z", "if-none-match", "a", "user-agent", "engine", "x-amz-trailer",
+		"x-amz-checksum-crc32"))
 	require.NoError(t, err)
 	require.Equal(t, folder+"/a%2Bb/%C3%A9%3D", signed.URI)
 	require.Contains(t, signed.Headers.Get("Authorization"),
-		"Credential=own/20250519/eu-west-1/s3/aws4_request, SignedHeaders=host;if-none-match;x-amz-content-sha256;x-amz-date;x-amz-meta-snowball-auto-extract;x-amz-trailer,")
+		"Credential=own/20250519/eu-west-1/s3/aws4_request, "+
+			"SignedHeaders=host;if-none-match;x-amz-content-sha256;x-amz-date;x-amz-meta-snowball-auto-extract;x-amz-trailer,")
 	signed.Headers.Del("Authorization")
 	require.Equal(t, http.Header{
-		"If-None-Match": {"*"}, "User-Agent": {"engine"}, "X-Amz-Date": {"20250519T060000Z"}, "X-Amz-Meta-Snowball-Auto-Extract": {"false"},
-		"X-Amz-Trailer": {"x-amz-checksum-crc32"}, payloadHeader: {"STREAMING-UNSIGNED-PAYLOAD-TRAILER"},
+		"If-None-Match": {"*"}, "User-Agent": {"engine"}, "X-Amz-Date": {"20250519T060000Z"},
+		"X-Amz-Meta-Snowball-Auto-Extract": {"false"},
+		"X-Amz-Trailer":                    {"x-amz-checksum-crc32"}, payloadHeader: {"STREAMING-UNSIGNED-PAYLOAD-TRAILER"},
 	}, signed.Headers)
 	require.Zero(t, f.started.Load())
 }

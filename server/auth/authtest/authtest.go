@@ -36,7 +36,8 @@ func WithRoles(t testing.TB, s *auth.Service, name string, roles ...string) User
 // WithGrants adds a principal that has these grants, through a role of its own.
 func WithGrants(t testing.TB, s *auth.Service, name string, grants ...spec.Grant) User {
 	t.Helper()
-	role, err := s.SetRole(context.Background(), name+"-role", spec.SetRoleRequest{Grants: append([]spec.Grant{}, grants...)})
+	role, err := s.SetRole(context.Background(), name+"-role",
+		spec.SetRoleRequest{Grants: append([]spec.Grant{}, grants...)})
 	require.NoError(t, err)
 	return WithRoles(t, s, name, role.Name)
 }
