@@ -5,12 +5,20 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/cli"
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+	"github.com/icefork/icefork/cmd/icefork/internal/importer"
+	"github.com/icefork/icefork/cmd/icefork/internal/runner"
+	"github.com/icefork/icefork/cmd/icefork/internal/serve"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
 )
+
+// version is set by a release build, with -ldflags "-X main.version=…".
+var version = "dev"
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -21,33 +29,16 @@ func main() {
 
 // run runs one command line and returns its exit status.
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{out: &printer{to: stdout}, notes: &printer{to: stderr}}
+	a := &command.App{Output: term.NewOutput(stdout, stderr)}
 	root := newRootCommand(a)
-	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.InitDefaultCompletionCmd()
-	root.InitDefaultHelpCmd()
-
-	// Cobra's errors have no type, but all of them come before a command starts.
-	started := false
-	watchCommands(root, func() { started = true })
-	cmd, err := root.ExecuteContextC(ctx)
-	if err != nil && !started {
-		err = usageErrorf("%w", err)
-		a.json = a.json || slices.Contains(args, "--json") // parsing stops at the first bad flag
-	}
-	if err == nil {
-		err = a.out.err
-	}
-	if err != nil {
-		a.report(cmd, err)
-	}
-	return exitStatus(err)
+	return a.Execute(ctx, root, args)
 }
 
-func newRootCommand(a *app) *cobra.Command {
+// newRootCommand registers every command, under its heading in the help.
+func newRootCommand(a *command.App) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "icefork",
 		Short: "An Apache Iceberg REST catalog in which the lake is versioned like Git",
@@ -61,10 +52,10 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict or broken rule.`,
 		SilenceUsage:  true,
 	}
 	flags := root.PersistentFlags()
-	flags.Var(nonBlank(&a.uri, "URL"), "uri", "the server (default: $ICEFORK_URI, else "+defaultURI+")")
-	flags.StringVar(&a.author, "author", "",
+	flags.Var(term.NonBlank(&a.URI, "URL"), "uri", "the server (default: $ICEFORK_URI, else "+command.DefaultURI+")")
+	flags.StringVar(&a.Author, "author", "",
 		"the author of new commits, as 'Name <email>' (default: $ICEFORK_AUTHOR, else the OS user)")
-	flags.BoolVar(&a.json, "json", false, "print answers and errors as JSON")
+	flags.BoolVar(&a.JSON, "json", false, "print answers and errors as JSON")
 
 	addGroup := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -73,61 +64,18 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict or broken rule.`,
 			root.AddCommand(cmd)
 		}
 	}
-	addGroup("Start", append(demoCommands(a), newServeCommand(), newConnectCommand(a))...)
-	addGroup("Branch", newBranchCommand(a), newTagCommand(a), newCheckoutCommand(a))
-	addGroup("Inspect", newLogCommand(a), newDiffCommand(a), newTablesCommand(a), newEventsCommand(a))
-	addGroup("Merge", newMergeCommand(a), newFastForwardCommand(a), newCherryPickCommand(a), newSQLCommand(a))
-	addGroup("Guard", newRunCommand(a), newRunsCommand(a), newChecksCommand(a), newRulesCommand(a))
-	addGroup("Undo", newResetCommand(a), newRestoreTableCommand(a), newRevertCommand(a))
-	addGroup("Reclaim", newStorageCommand(a), newExpireCommand(a), newGCCommand(a), newVerifyCommand(a))
-	addGroup("Operate", slices.Concat(authCommands(a), backupCommands(a), importCommands(a))...)
-	root.AddCommand(newVersionCommand(a))
+	principal := cli.NewPrincipalCommand(a)
+	principal.AddCommand(serve.NewBootstrapCommand(a))
+
+	addGroup("Start", serve.NewDemoCommand(a), serve.NewCommand(), cli.NewConnectCommand(a))
+	addGroup("Branch", cli.NewBranchCommand(a), cli.NewTagCommand(a), cli.NewCheckoutCommand(a))
+	addGroup("Inspect", cli.NewLogCommand(a), cli.NewDiffCommand(a), cli.NewTablesCommand(a), cli.NewEventsCommand(a))
+	addGroup("Merge", cli.NewMergeCommand(a), cli.NewFastForwardCommand(a), cli.NewCherryPickCommand(a), cli.NewSQLCommand(a))
+	addGroup("Guard", runner.NewRunCommand(a), runner.NewRunsCommand(a), runner.NewChecksCommand(a), cli.NewRulesCommand(a))
+	addGroup("Undo", cli.NewResetCommand(a), cli.NewRestoreTableCommand(a), cli.NewRevertCommand(a))
+	addGroup("Reclaim", cli.NewStorageCommand(a), cli.NewExpireCommand(a), cli.NewGCCommand(a), cli.NewVerifyCommand(a))
+	addGroup("Operate", cli.NewWhoAmICommand(a), principal, cli.NewRoleCommand(a), cli.NewBackupCommand(a), serve.NewRestoreCommand(a),
+		importer.NewImportCommand(a), cli.NewAdoptCommand(a))
+	root.AddCommand(cli.NewVersionCommand(a, version))
 	return root
-}
-
-// watchCommands calls onStart when a command starts. It also makes an unknown
-// subcommand an error, where cobra would print the help and succeed.
-func watchCommands(cmd *cobra.Command, onStart func()) {
-	if cmd.HasSubCommands() && !cmd.Runnable() {
-		cmd.Args = cobra.ArbitraryArgs
-		cmd.RunE = refuseSubcommand
-		cmd.SuggestionsMinimumDistance = 2
-	}
-	if cmd.Name() == "help" {
-		cmd.Args = refuseUnknownTopic
-	}
-	if runE := cmd.RunE; runE != nil {
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			onStart()
-			return runE(cmd, args)
-		}
-	}
-	for _, child := range cmd.Commands() {
-		watchCommands(child, onStart)
-	}
-}
-
-func refuseSubcommand(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
-			return usageErrorf("unknown command %q: did you mean %s?", args[0], strings.Join(similar, " or "))
-		}
-		return usageErrorf("unknown command %q", args[0])
-	}
-	if !cmd.HasParent() {
-		return cmd.Help()
-	}
-	var names []string
-	for _, child := range cmd.Commands() {
-		names = append(names, child.Name())
-	}
-	return usageErrorf("%s needs one of: %s", cmd.Name(), strings.Join(names, ", "))
-}
-
-func refuseUnknownTopic(help *cobra.Command, args []string) error {
-	topic, rest, err := help.Root().Find(args)
-	if err == nil && topic.HasSubCommands() && len(rest) > 0 {
-		return refuseSubcommand(topic, rest)
-	}
-	return err
 }

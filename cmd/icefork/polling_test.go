@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -43,7 +44,7 @@ func TestInterruptedGCSaysHowToFollowTheJobAgain(t *testing.T) {
 			return jobJSON(`"state": "running", "phase": "marking"`)
 		})
 		var stderr strings.Builder
-		require.Equal(t, exitFailed, run(ctx, []string{"gc", "--apply", "--uri", uri}, nil, io.Discard, &stderr), name)
+		require.Equal(t, term.ExitFailed, run(ctx, []string{"gc", "--apply", "--uri", uri}, nil, io.Discard, &stderr), name)
 		require.Contains(t, stderr.String(), "the collection goes on\nFollow it again with: icefork gc --job j1\n", name)
 		interrupt()
 	}
@@ -57,7 +58,7 @@ func TestGCShowsProgressThroughAnOutageAndFailsWithItsJob(t *testing.T) {
 	}
 	uri := scriptedServer(t, func(n int32, _ *http.Request) string { return answers[n-1] })
 	var stdout, stderr strings.Builder
-	require.Equal(t, exitFailed, run(t.Context(), []string{"gc", "--apply", "--uri", uri}, nil, &stdout, &stderr))
+	require.Equal(t, term.ExitFailed, run(t.Context(), []string{"gc", "--apply", "--uri", uri}, nil, &stdout, &stderr))
 	require.Empty(t, stdout.String())
 	require.Contains(t, stderr.String(), "sweeping, 1,200 files looked at, 2 freed (3.0 kB)\n")
 	require.Contains(t, stderr.String(), "failed: cannot delete \\x1b[2J\nIt had freed 4.0 kB in 3 files")
@@ -80,7 +81,7 @@ func TestFollowingEventsPrintsEachOnceThroughAnOutage(t *testing.T) {
 		return `{"events": ` + next + `}`
 	})
 	var stdout strings.Builder
-	require.Equal(t, exitDone, run(ctx, []string{
+	require.Equal(t, term.ExitDone, run(ctx, []string{
 		"events", "--follow", "--after", "7", "--json", "--uri", uri,
 	}, nil, &stdout, io.Discard))
 	var ids []int64

@@ -11,15 +11,18 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+	"github.com/icefork/icefork/cmd/icefork/internal/serve"
 )
 
 var writeReferences = flag.Bool("write-references", false, "write docs/reference from the code")
 
 func TestTheReferencesAreCurrent(t *testing.T) {
-	root := newRootCommand(&app{})
+	root := newRootCommand(&command.App{})
 	for name, write := range map[string]func(*page){
 		"cli.md":      func(p *page) { p.commands(root) },
-		"settings.md": func(p *page) { p.settings(newServeCommand()) },
+		"settings.md": func(p *page) { p.settings(serve.NewCommand()) },
 		"api.md":      func(p *page) { p.api(t) },
 	} {
 		p, path := &page{}, filepath.Join("..", "..", "docs", "reference", name)

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/client"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -62,7 +63,7 @@ func (l flakyLake) wrap(ctx context.Context, stdin io.Reader, flags ...string) (
 
 func (l flakyLake) onlyRun() spec.Run {
 	l.t.Helper()
-	runs, err := collect(l.direct.Runs(l.t.Context(), spec.RunFilter{}))
+	runs, err := term.Collect(l.direct.Runs(l.t.Context(), spec.RunFilter{}))
 	require.NoError(l.t, err)
 	require.Len(l.t, runs, 1)
 	return runs[0]
@@ -88,7 +89,7 @@ func TestRunRepeatsItsCommitUntilItHasAnAnswer(t *testing.T) {
 		}
 	})
 	status, stdout := lake.wrap(t.Context(), strings.NewReader(""))
-	require.Equal(t, exitDone, status, stdout)
+	require.Equal(t, term.ExitDone, status, stdout)
 	require.Equal(t, spec.RunCommitted, lake.onlyRun().State)
 }
 
@@ -109,7 +110,7 @@ func TestCommitLearnsOfARefusalWhoseAnswerWasLost(t *testing.T) {
 	status := run(t.Context(), []string{
 		"runs", "commit", opened.ID, "--json", "--uri", lake.proxy,
 	}, nil, &stdout, io.Discard)
-	require.Equal(t, exitConflict, status, stdout.String())
+	require.Equal(t, term.ExitConflict, status, stdout.String())
 	var failure spec.Failure
 	require.NoError(t, json.Unmarshal([]byte(stdout.String()), &failure))
 	require.Len(t, failure.Violations, 1)
@@ -121,12 +122,12 @@ func TestRunGivesUpOnACommitWithoutClaimingToKnow(t *testing.T) {
 		panic(http.ErrAbortHandler)
 	})
 	status, stdout := lake.wrap(t.Context(), strings.NewReader(""), "--retry-for", "200ms")
-	require.Equal(t, exitFailed, status)
+	require.Equal(t, term.ExitFailed, status)
 	require.Contains(t, stdout, "icefork runs show "+lake.onlyRun().ID)
 }
 
 func TestRunInterruptedInItsCommitTellsWhatHappened(t *testing.T) {
-	for state, want := range map[string]int{spec.RunCommitted: exitDone, spec.RunFailed: exitFailed} {
+	for state, want := range map[string]int{spec.RunCommitted: term.ExitDone, spec.RunFailed: term.ExitFailed} {
 		t.Run(state, func(t *testing.T) {
 			ctx, interrupt := context.WithCancel(t.Context())
 			defer interrupt()
@@ -165,7 +166,7 @@ func TestRunNeverCommitsWhatSomeoneElseResumed(t *testing.T) {
 	var stdout strings.Builder
 	args := []string{"run", "--json", "--uri", lake.proxy, "--resume", failed.ID, "--lease", "3s", "--", "cat"}
 	status := run(t.Context(), args, stdin, &stdout, watcher{"no longer open", input})
-	require.Equal(t, exitFailed, status, stdout.String())
+	require.Equal(t, term.ExitFailed, status, stdout.String())
 	require.Equal(t, spec.RunOpen, lake.onlyRun().State)
 }
 
@@ -192,6 +193,6 @@ func TestRunHeartbeatsThroughAnOutage(t *testing.T) {
 		_ = input.Close() // the command ends only once a heartbeat has followed the lost one
 	})
 	status, stdout := lake.wrap(t.Context(), stdin, "--lease", "6s")
-	require.Equal(t, exitDone, status, stdout)
+	require.Equal(t, term.ExitDone, status, stdout)
 	require.Equal(t, spec.RunCommitted, lake.onlyRun().State)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -60,5 +61,34 @@ func TestServeRefusesToListenBeyondLoopback(t *testing.T) {
 			strings.NewReader(""), &printed, &printed))
 		require.Contains(t, printed.String(), "loopback only")
 		require.NoDirExists(t, folder)
+	}
+}
+
+func TestASettingWithASlipIsNamedAndCreatesNothing(t *testing.T) {
+	for setting, cause := range map[string]string{
+		"ICEFORK_WAREHOUSE=s3:/bucket":        "neither a URL nor a plain path",
+		"ICEFORK_WAREHOUSE=$HOME/lake":        "nothing has expanded $HOME",
+		`ICEFORK_WAREHOUSE="lake`:             "quote",
+		"ICEFORK_DATABASE=ada:secret@db/lake": "neither a URL nor a plain path",
+		"ICEFORK_DATA_DIR=s3://bucket":        "not a URL",
+		"ICEFORK_MAX_BODY_MEMORY=1,500GB":     "write 1500 or 1.5",
+		"ICEFORK_AUTH=maybe":                  "expected true or false",
+		"ICEFORK_DEFAULT_NAMESPACE=sales.":    "a part is empty",
+	} {
+		t.Run(setting, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			name, value, _ := strings.Cut(setting, "=")
+			t.Setenv(name, value)
+			var printed strings.Builder
+			// No such port exists, so the command ends even if it takes the setting.
+			args := []string{"serve", "--listen", "127.0.0.1:99999"}
+			require.Equal(t, 2, run(t.Context(), args, strings.NewReader(""), &printed, &printed))
+			require.Contains(t, printed.String(), name+": ")
+			require.Contains(t, printed.String(), cause)
+			require.NotContains(t, printed.String(), "secret")
+			created, err := os.ReadDir(".")
+			require.NoError(t, err)
+			require.Empty(t, created)
+		})
 	}
 }

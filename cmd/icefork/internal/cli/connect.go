@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/server/engines"
+	"github.com/icefork/icefork/server/escape"
+)
+
+func NewConnectCommand(a *command.App) *cobra.Command {
+	names := engines.Names()
+	return &cobra.Command{
+		Use:   "connect spark|trino|pyiceberg|duckdb [REF]",
+		Short: "Print the settings that point an engine at a ref",
+		Long: `Print the settings that point an engine at a ref, by default the active branch. Only a branch takes writes.
+
+If $ICEFORK_CREDENTIAL or $ICEFORK_TOKEN is set, the settings sign in with that variable. They never hold its value.
+They also fit the server's storage, and its vending of credentials or signing of requests.`,
+		Example: "  icefork connect pyiceberg etl/backfill\n  icefork connect trino v1.0 > etc/catalog/icefork.properties",
+		Args:    term.Args(1, 2),
+		ValidArgsFunction: func(
+			cmd *cobra.Command, args []string, typed string,
+		) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if len(args) == 0 {
+				return names, cobra.ShellCompDirectiveNoFileComp
+			}
+			return command.CompleteFirst(2, a.CompleteRefs)(cmd, args, typed)
+		},
+		RunE: a.WithServer(func(ctx context.Context, args []string) error {
+			if !slices.Contains(names, args[0]) {
+				return term.UsageErrorf("unknown engine %q: choose one of %s", args[0], strings.Join(names, ", "))
+			}
+			ref, err := a.ResolveRef(ctx, term.OptionalArg(args, 1))
+			if err != nil {
+				return err
+			}
+			if escape.Line(ref) != ref {
+				return term.UsageErrorf("%q is not a ref", ref)
+			}
+			connection := a.SignIn.Connection(a.Client.URI(), ref)
+			if connection.Defaults, err = a.Client.Defaults(ctx); err != nil {
+				a.Notes.Text("",
+					"warning: these settings are for a warehouse on local disk, since the server could not be asked: "+err.Error())
+			}
+			settings, _ := engines.Settings(args[0], connection)
+			answer := map[string]string{"engine": args[0], "uri": a.Client.URI(), "warehouse": ref, "settings": settings}
+			return a.Answer(answer, func() { a.Out.Text("", settings) })
+		}),
+	}
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+func NewDiffCommand(a *command.App) *cobra.Command {
+	var mergeBase bool
+	cmd := &cobra.Command{
+		Use:   "diff [FROM [TO] | FROM..TO | FROM...TO]",
+		Short: "Review what changed between two refs",
+		Long: `Review what changed between two refs: for each table the operations, rows, files,
+bytes, partitions and columns.
+
+FROM...TO, like --merge-base, shows only what TO did since the two parted: what
+merging it would bring. A ref that is left out is the active branch. With no
+argument, diff shows what the active branch did since it parted from its upstream.`,
+		Example:           "  icefork diff main...etl/backfill\n  icefork diff v1.0 main\n  icefork diff main^1",
+		Args:              term.Args(0, 2),
+		ValidArgsFunction: command.CompleteFirst(2, a.CompleteRefs),
+		RunE: a.WithServer(func(ctx context.Context, args []string) error {
+			query, err := diffQuery(ctx, a, args)
+			if err != nil {
+				return err
+			}
+			query.MergeBase = query.MergeBase || mergeBase
+			diff := spec.Diff{Changes: []spec.Change{}}
+			for page, err := range a.Client.Diff(ctx, query) {
+				if err != nil {
+					return err
+				}
+				diff.From, diff.To, diff.Changes = page.From, page.To, append(diff.Changes, page.Changes...)
+			}
+			return a.Answer(diff, func() { printReview(a.Out, query, diff) })
+		}),
+	}
+	cmd.Flags().BoolVar(&mergeBase, "merge-base", false, "compare TO with the merge base of FROM and TO")
+	return cmd
+}
+
+func diffQuery(ctx context.Context, a *command.App, args []string) (query spec.DiffQuery, err error) {
+	if len(args) == 0 {
+		return diffFromUpstream(ctx, a)
+	}
+	query = spec.DiffQuery{From: args[0], To: term.OptionalArg(args, 1)}
+	// No name holds "..", so the dots can only be a range.
+	if from, to, isRange := strings.Cut(args[0], ".."); isRange {
+		if len(args) > 1 {
+			return query, term.UsageErrorf("give either a range or two refs, not both")
+		}
+		query.From = from
+		query.To, query.MergeBase = strings.CutPrefix(to, ".")
+	}
+	if query.From, err = a.ResolveRef(ctx, query.From); err != nil {
+		return query, err
+	}
+	query.To, err = a.ResolveRef(ctx, query.To)
+	return query, err
+}
+
+func diffFromUpstream(ctx context.Context, a *command.App) (spec.DiffQuery, error) {
+	active, err := a.ActiveRef(ctx)
+	if err != nil {
+		return spec.DiffQuery{}, err
+	}
+	// ICEFORK_REF may hold a ref that is no branch. Such a ref is compared with main.
+	branch, err := a.Client.Branch(ctx, active)
+	if err != nil && !errors.Is(err, fault.NoSuchRef) && !errors.Is(err, fault.BadRequest) {
+		return spec.DiffQuery{}, err
+	}
+	return spec.DiffQuery{From: cmp.Or(branch.Upstream, command.MainBranch), To: active, MergeBase: true}, nil
+}

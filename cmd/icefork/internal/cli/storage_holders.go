@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/server/engines"
+	"github.com/icefork/icefork/spec"
+)
+
+func newStorageHoldersCommand(a *command.App) *cobra.Command {
+	var before string
+	cmd := &cobra.Command{
+		Use:     "holders TABLE --before REF",
+		Short:   "Name every branch, tag and stretch of history that keeps a table's older files",
+		Example: "  icefork storage holders crm.people --before main",
+		Args:    term.Args(1, 1),
+		RunE: a.WithServer(func(ctx context.Context, args []string) error {
+			table, err := a.ParseTable(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			ref, err := a.ResolveRef(ctx, before)
+			if err != nil {
+				return err
+			}
+			holders, err := a.Client.Holders(ctx, table, ref)
+			if err != nil {
+				return err
+			}
+			return a.Answer(holders, func() { printHolders(a, term.DottedName(table), ref, holders) })
+		}),
+	}
+	command.AddRefFlag(cmd, &before, "before", "REF", a.CompleteRefs, "the ref at which the rows were gone")
+	cmd.MarkFlagsOneRequired("before")
+	return cmd
+}
+
+func printHolders(a *command.App, table, before string, found spec.Holders) {
+	if len(found.Holders) == 0 {
+		a.Out.Line("Nothing keeps files of %s from before %s. Any that are still on disk go with the next GC, once older "+
+			"than its --min-file-age.", table, before)
+	} else {
+		rows := [][]string{{"KIND", "NAME", "COMMITS", "NEWEST", "FILES", "SIZE"}}
+		for _, h := range found.Holders {
+			commits := term.ShortHash(h.To)
+			if h.From != h.To {
+				commits = term.ShortHash(h.From) + " to " + commits + " (" + humanize.Comma(int64(h.Commits)) + ")"
+			}
+			rows = append(rows, []string{
+				h.Kind, cmp.Or(h.Name, "(deleted branches)"), commits, humanize.Time(h.ToDate), humanize.Comma(h.Files),
+				term.FormatBytes(h.Bytes),
+			})
+		}
+		a.Out.Table("", rows)
+		a.Out.Blank()
+		a.Out.Line("To let go of them:")
+		a.Out.Table("  ", holderRemedies(table, found.Holders))
+	}
+	if found.PendingDeletes {
+		a.Notes.Line("warning: %s has delete files at %s, and the rows that they hide are still in its live files: compact "+
+			"it, and ask again", table, before)
+	}
+}
+
+// holderRemedies always ends with history, since whatever a ref lets go of becomes that.
+func holderRemedies(table string, holders []spec.Holder) [][]string {
+	remedies := slices.DeleteFunc([][]string{
+		{spec.HolderMergeBase, "fast-forward the branch, or delete it"},
+		{
+			spec.HolderBranch,
+			"once the rows are gone there too: icefork expire-snapshots --all-branches --older-than 0s --table " +
+				engines.ShellQuote(table),
+		},
+		{spec.HolderTag, "delete the tag"},
+	}, func(remedy []string) bool {
+		return !slices.ContainsFunc(holders, func(h spec.Holder) bool { return h.Kind == remedy[0] })
+	})
+	return append(remedies, []string{spec.HolderHistory, "icefork gc --apply --table " + engines.ShellQuote(table+"=0s")})
+}

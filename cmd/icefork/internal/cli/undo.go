@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/client"
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/spec"
+)
+
+func NewResetCommand(a *command.App) *cobra.Command {
+	var request spec.ResetRequest
+	cmd := &cobra.Command{
+		Use:               "reset REF",
+		Short:             "Give a branch another ref's whole state",
+		Long:              "Give a branch another ref's whole state. This adds one commit and rewrites none, so it can be undone too.",
+		Example:           "  icefork reset main^1 --branch main\n  icefork reset 'main*2025-05-19T06:00:00Z' --branch main --dry-run",
+		Args:              term.Args(1, 1),
+		ValidArgsFunction: command.CompleteFirst(1, a.CompleteRefs),
+	}
+	changeBranch(a, cmd, &request.CommitOptions, func(ctx context.Context, branch string, args []string) (err error) {
+		if request.To, err = a.ResolveRef(ctx, args[0]); err != nil {
+			return err
+		}
+		outcome, err := a.Client.Reset(ctx, branch, request)
+		if err != nil {
+			return err
+		}
+		return a.AnswerOutcome(term.Action{Verb: "reset", Done: "Reset", Object: branch + " to " + request.To}, outcome)
+	})
+	return cmd
+}
+
+func NewRestoreTableCommand(a *command.App) *cobra.Command {
+	var request spec.RestoreTableRequest
+	cmd := &cobra.Command{
+		Use:   "restore-table TABLE (--from REF | --snapshot-id ID | --table-tag TAG)",
+		Short: "Put one table back, even a dropped one",
+		Example: `  icefork restore-table sales.orders --from v1.0
+  icefork restore-table sales.orders --snapshot-id 3051729675574597004 --branch fix`,
+		Args: term.Args(1, 1),
+	}
+	changeBranch(a, cmd, &request.CommitOptions, func(ctx context.Context, branch string, args []string) (err error) {
+		if request.Table, err = a.ParseTable(ctx, args[0]); err != nil {
+			return err
+		}
+		if request.From != "" {
+			if request.From, err = a.ResolveRef(ctx, request.From); err != nil {
+				return err
+			}
+		}
+		outcome, err := a.Client.RestoreTable(ctx, branch, request)
+		if err != nil {
+			return err
+		}
+		return a.AnswerOutcome(term.Action{Verb: "restore", Done: "Restored", Object: term.DottedName(request.Table) + " on " + branch}, outcome)
+	})
+	command.AddRefFlag(cmd, &request.From, "from", "REF", a.CompleteRefs, "take the table as this ref holds it")
+	cmd.Flags().Var(term.NonBlank(&request.TableTag, "TAG"), "table-tag", "go back to one of the table's own Iceberg tags")
+	cmd.Flags().Var(term.NewFlag("ID", func(text string) error {
+		id, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return errors.New("it is not a 64-bit integer")
+		}
+		request.SnapshotID = &id
+		return nil
+	}), "snapshot-id", "go back to one of the table's own snapshots")
+	cmd.MarkFlagsOneRequired("from", "snapshot-id", "table-tag")
+	cmd.MarkFlagsMutuallyExclusive("from", "snapshot-id", "table-tag")
+	return cmd
+}
+
+func NewRevertCommand(a *command.App) *cobra.Command {
+	return newPickCommand(a, "Reverted", (*client.Client).Revert, &cobra.Command{
+		Use:   "revert COMMIT",
+		Short: "Undo the changes of one commit",
+		Long: `Undo the changes of one commit, in a new commit. It works on whole tables, and conflicts
+if a table has moved on. For --take, the source is the table as it was before that commit.`,
+		Example: "  icefork revert 4307792b --branch main",
+	})
+}
+
+func NewCherryPickCommand(a *command.App) *cobra.Command {
+	return newPickCommand(a, "Cherry-picked", (*client.Client).CherryPick, &cobra.Command{
+		Use:   "cherry-pick COMMIT",
+		Short: "Apply the changes of one commit",
+		Long: `Apply the changes of one commit, in a new commit. It works on whole tables, and conflicts
+if a table has moved on. For --take, the source is the table as that commit left it.`,
+		Example: "  icefork cherry-pick etl/backfill^1 --branch main",
+	})
+}
+
+type pickFunc func(*client.Client, context.Context, string, spec.PickRequest) (spec.Outcome, error)
+
+// newPickCommand completes cmd as a command that reverts or applies one commit.
+func newPickCommand(a *command.App, done string, pick pickFunc, cmd *cobra.Command) *cobra.Command {
+	var (
+		request spec.PickRequest
+		takes   []command.Take
+	)
+	cmd.Args = term.Args(1, 1)
+	cmd.ValidArgsFunction = command.CompleteFirst(1, a.CompleteRefs)
+	command.AddTakeFlag(cmd, &takes)
+	changeBranch(a, cmd, &request.CommitOptions, func(ctx context.Context, branch string, args []string) (err error) {
+		if request.Commit, err = a.ResolveRef(ctx, args[0]); err != nil {
+			return err
+		}
+		request.Resolutions, err = a.Resolutions(ctx, takes, func(resolutions []spec.Resolution) (spec.Outcome, error) {
+			trial := request
+			trial.DryRun, trial.Resolutions = true, resolutions
+			return pick(a.Client, ctx, branch, trial)
+		})
+		if err != nil {
+			return err
+		}
+		outcome, err := pick(a.Client, ctx, branch, request)
+		if err != nil {
+			return err
+		}
+		return a.AnswerOutcome(term.Action{Verb: cmd.Name(), Done: done, Object: request.Commit + " on " + branch}, outcome)
+	})
+	return cmd
+}

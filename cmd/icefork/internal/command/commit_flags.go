@@ -1,0 +1,56 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/spec"
+)
+
+// AddRefFlag adds a flag that names a branch or any ref.
+func AddRefFlag(
+	cmd *cobra.Command, target *string, name, placeholder string, complete cobra.CompletionFunc, usage string,
+) {
+	cmd.Flags().Var(term.NonBlank(target, placeholder), name, usage)
+	term.CompleteFlag(cmd, name, complete)
+}
+
+func AddExpectedHashFlag(cmd *cobra.Command, target *string) {
+	cmd.Flags().Var(term.NonBlank(target, "HASH"), "expected-hash", "fail with status 3 unless the head is this commit")
+}
+
+func AddPropertyFlag(cmd *cobra.Command, target *map[string]string, usage string) {
+	cmd.Flags().Var(term.NewFlag("KEY=VALUE", func(pair string) error {
+		key, value, found := strings.Cut(pair, "=")
+		key = strings.TrimSpace(key)
+		if !found || key == "" {
+			return errors.New("write it as KEY=VALUE")
+		}
+		if earlier, given := (*target)[key]; given && earlier != value {
+			return fmt.Errorf("%s is already %q", key, earlier)
+		}
+		if *target == nil {
+			*target = map[string]string{}
+		}
+		(*target)[key] = value
+		return nil
+	}), "property", usage+" (repeatable)")
+}
+
+func AddCommitFlags(cmd *cobra.Command, options *spec.CommitOptions) {
+	cmd.Flags().StringVarP(&options.Message, "message", "m", "", "the commit's message")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would happen, and change nothing")
+	AddPropertyFlag(cmd, &options.Properties, "a property of the commit")
+	AddExpectedHashFlag(cmd, &options.ExpectedHash)
+}
+
+func AddStrategyFlags(cmd *cobra.Command, options *spec.MergeOptions) {
+	term.AddChoiceFlag(cmd, &options.Granularity, "granularity", []string{spec.GranularityTable, spec.GranularityPartition},
+		"the unit in which the two sides can clash (default: table)")
+	term.AddChoiceFlag(cmd, &options.OnConflict, "on-conflict", []string{spec.OnConflictFail, spec.OnConflictUnionAppends},
+		"what to do where both sides only appended (default: union-appends)")
+}

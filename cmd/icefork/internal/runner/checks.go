@@ -1,0 +1,181 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/server/input"
+	"github.com/icefork/icefork/spec"
+)
+
+const checkHelp = `
+A check belongs to one commit, so a later write voids it. Give its --status, or a
+command that decides: that reads the commit through the settings of "icefork run",
+and passes by exiting with status 0. The exit status is then the command's.`
+
+func NewChecksCommand(a *command.App) *cobra.Command {
+	cmd := &cobra.Command{Use: "checks", Short: "List and report the checks of a commit"}
+	cmd.AddCommand(newChecksListCommand(a), newChecksReportCommand(a))
+	return cmd
+}
+
+func newChecksListCommand(a *command.App) *cobra.Command {
+	return &cobra.Command{
+		Use:               "list [REF]",
+		Short:             "List the checks of a ref's commit, by default the active branch's",
+		Args:              term.Args(0, 1),
+		ValidArgsFunction: command.CompleteFirst(1, a.CompleteRefs),
+		RunE: a.WithServer(func(ctx context.Context, args []string) error {
+			ref, err := a.ResolveRef(ctx, term.OptionalArg(args, 0))
+			if err != nil {
+				return err
+			}
+			checks, err := a.Client.Checks(ctx, ref)
+			if err != nil {
+				return err
+			}
+			return a.Answer(checks, func() { printChecks(a, checks) })
+		}),
+	}
+}
+
+func printChecks(a *command.App, list spec.CheckList) {
+	if len(list.Checks) == 0 {
+		a.Out.Line("No checks on %s.", term.ShortHash(list.Hash))
+		return
+	}
+	rows := [][]string{{"CHECK", "STATUS", "BY", "REPORTED", "DETAILS"}}
+	for _, check := range list.Checks {
+		details := strings.Split(strings.TrimSpace(strings.ReplaceAll(check.Details, "\r\n", "\n")), "\n")
+		rows = append(rows, []string{check.Name, check.Status, check.ReportedBy, humanize.Time(check.ReportedAt), details[0]})
+		for _, line := range details[1:] {
+			rows = append(rows, []string{"", "", "", "", line})
+		}
+	}
+	a.Out.Table("", rows)
+}
+
+func newChecksReportCommand(a *command.App) *cobra.Command {
+	var typed string
+	cmd := &cobra.Command{
+		Use:   "report NAME [-- COMMAND...]",
+		Short: "Report a check on a ref's commit",
+		Long:  "Report a check on a ref's commit.\n" + checkHelp,
+		Example: "  icefork checks report review --ref etl --status passed\n  icefork checks report totals --ref etl -- " +
+			"python check_totals.py",
+		Args: argumentsBeforeDash(1, 1),
+	}
+	check := newVerdict(cmd)
+	cmd.RunE = a.WithServer(func(ctx context.Context, args []string) error {
+		if _, err := check.takeArguments(args); err != nil {
+			return err
+		}
+		ref, err := a.ResolveRef(ctx, typed)
+		if err != nil {
+			return err
+		}
+		commit, err := a.Client.Commit(ctx, ref)
+		if err != nil {
+			return err
+		}
+		return reportCheck(ctx, a, check, ref, commit.Hash, nil)
+	})
+	command.AddRefFlag(cmd, &typed, "ref", "REF", a.CompleteRefs, "the commit that was checked (default: the active branch)")
+	return cmd
+}
+
+func newRunsCheckCommand(a *command.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [ID] NAME [-- COMMAND...]",
+		Short: "Report a check on the head of a run's branch",
+		Long:  "Report a check on the head of a run's branch.\n" + checkHelp,
+		Example: "  icefork runs check totals --status failed --details '3 negative totals'\n  icefork runs " +
+			"check totals -- python check_totals.py",
+		Args:              argumentsBeforeDash(1, 2),
+		ValidArgsFunction: command.CompleteFirst(1, a.CompleteRuns),
+	}
+	check := newVerdict(cmd)
+	cmd.RunE = a.WithServer(func(ctx context.Context, args []string) error {
+		args, err := check.takeArguments(args)
+		if err != nil {
+			return err
+		}
+		id, err := runID(term.OptionalArg(args, 0))
+		if err != nil {
+			return err
+		}
+		run, err := a.Client.HeartbeatRun(ctx, id, spec.RenewRunRequest{})
+		if err != nil {
+			return err
+		}
+		held := HoldLease(ctx, a, run)
+		defer held.Release()
+		return reportCheck(ctx, a, check, run.Branch, run.Hash, held)
+	})
+	return cmd
+}
+
+// verdict is a check as typed: with its status, or with a command that decides.
+type verdict struct {
+	spec.CheckRequest
+	judge *child
+}
+
+func newVerdict(cmd *cobra.Command) *verdict {
+	v := &verdict{judge: newChild(cmd)}
+	term.AddChoiceFlag(cmd, &v.Status, "status", []string{spec.CheckPassed, spec.CheckFailed},
+		"the result, if no command decides it")
+	cmd.Flags().StringVar(&v.Details, "details", "", "what was found")
+	return v
+}
+
+// takeArguments takes "NAME [-- COMMAND...]" off the end of args, and returns the rest.
+func (v *verdict) takeArguments(args []string) ([]string, error) {
+	args, v.judge.argv = splitAtDash(v.judge.parent, args)
+	if (v.Status == "") == (len(v.judge.argv) == 0) {
+		return nil, term.UsageErrorf("give either --status, or a command after --")
+	}
+	last := len(args) - 1
+	v.Name = input.Unquote(args[last])
+	return args[:last], nil
+}
+
+// reportCheck reports on hash, where ref was at the start, so that no write made meanwhile passes for checked.
+func reportCheck(ctx context.Context, a *command.App, check *verdict, ref, hash string, held *Lease) error {
+	var end ending
+	pinned := "@" + hash
+	if check.Status == "" {
+		check.Status = spec.CheckPassed
+		if end = runChild(ctx, a, check.judge, pinned, held); end.status != 0 {
+			check.Status, check.Details = spec.CheckFailed, strings.TrimSpace(check.Details+"\n"+end.reason)
+		}
+		check.Details = cmp.Or(check.Details, commandLine(check.judge.argv))
+	}
+	// A check that was interrupted has not passed, and a strict run must hear of it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), command.CallTimeout)
+	defer cancel()
+	checks, err := a.Client.ReportCheck(ctx, pinned, check.CheckRequest)
+	if err != nil {
+		return err
+	}
+	if now, err := a.Client.Commit(ctx, ref); err == nil && now.Hash != hash {
+		a.Notes.Line("warning: %s has moved on to %s, for which this check does not count", ref, term.ShortHash(now.Hash))
+	}
+	err = a.Answer(checks, func() {
+		if end.status == 0 {
+			a.Out.Line("Check %s %s on %s.", check.Name, check.Status, term.ShortHash(hash))
+		} else {
+			a.Out.Line("Check %s %s on %s: %s", check.Name, check.Status, term.ShortHash(hash), end.reason)
+		}
+	})
+	if err != nil || end.status == 0 {
+		return err
+	}
+	return term.WithStatus(end.status, term.ErrReported)
+}

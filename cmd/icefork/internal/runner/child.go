@@ -1,0 +1,213 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/server/engines"
+	"github.com/icefork/icefork/server/input"
+	"github.com/icefork/icefork/spec"
+)
+
+// The statuses that a shell gives a command that did not end by itself.
+const (
+	exitCannotStart = 126
+	exitNotFound    = 127
+	exitSignalBase  = 128
+)
+
+const refPlaceholder = "{ref}"
+
+// child is a user's command, which icefork points at a ref and waits for.
+type child struct {
+	// parent has the standard streams.
+	parent *cobra.Command
+	argv   []string
+	// catalogs are the names under which PyIceberg finds the ref.
+	catalogs []string
+}
+
+// ending is how a child ended. Only a success has status 0, and no reason.
+type ending struct {
+	status int
+	reason string
+}
+
+func (e ending) asError() error { return term.WithStatus(e.status, errors.New(e.reason)) }
+
+// newChild adds to cmd the flag that a child needs.
+func newChild(cmd *cobra.Command) *child {
+	c := &child{parent: cmd}
+	cmd.Flags().StringArrayVar(&c.catalogs, "catalog", nil,
+		"the `NAME` that the command gives to PyIceberg's load_catalog (default: default; repeatable)")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		// A name that PyIceberg never asks for would let the command write outside the run.
+		for i, name := range c.catalogs {
+			c.catalogs[i] = input.Unquote(name)
+			if c.catalogs[i] == "" {
+				return fmt.Errorf("invalid --catalog: %w", term.ErrBlank)
+			}
+			if strings.Contains(name, ",") {
+				return fmt.Errorf("--catalog takes one name, not %q: repeat the flag for each", name)
+			}
+		}
+		return nil
+	}
+	return c
+}
+
+// catalogFlags repeats cmd's --catalog for a suggested command line, which would write outside the run without it.
+func catalogFlags(cmd *cobra.Command) (flags []string) {
+	names, _ := cmd.Flags().GetStringArray("catalog") // not every command has the flag
+	for _, name := range names {
+		flags = append(flags, "--catalog", name)
+	}
+	return flags
+}
+
+// splitAtDash parts icefork's own arguments from the command after "--".
+func splitAtDash(cmd *cobra.Command, args []string) (own, command []string) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
+}
+
+// argumentsBeforeDash is arguments for a command line that may end in "-- COMMAND...".
+func argumentsBeforeDash(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		own, _ := splitAtDash(cmd, args)
+		return term.Args(least, most)(cmd, own)
+	}
+}
+
+// notStarted is the ending of a command that could not start.
+func (c *child) notStarted(err error) ending {
+	status := exitCannotStart
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		status = exitNotFound
+	}
+	if lookup, ok := errors.AsType[*exec.Error](err); ok {
+		err = lookup.Err
+	}
+	return ending{status, fmt.Sprintf("cannot start %s: %s", c.argv[0], err)}
+}
+
+// runChild runs c on ref, and passes signals on until it ends. If it works for a run, held is that run's lease.
+func runChild(ctx context.Context, a *command.App, c *child, ref string, held *Lease) ending {
+	var (
+		run  spec.Run
+		lost <-chan error
+	)
+	if held != nil {
+		run, lost = held.run, held.Lost
+	}
+	env, cleanUp, err := pointPyIceberg(os.Environ(), c.catalogs, a.Client.URI(), ref, a.SignIn)
+	if err != nil {
+		return ending{term.ExitFailed, err.Error()}
+	}
+	defer cleanUp()
+
+	process := exec.Command(c.argv[0])
+	for _, arg := range c.argv[1:] {
+		process.Args = append(process.Args, strings.ReplaceAll(arg, refPlaceholder, ref))
+	}
+	process.Env = slices.Concat(env, childVariables(a, ref, run.ID))
+	process.Stdin, process.Stdout, process.Stderr = c.parent.InOrStdin(), c.parent.OutOrStdout(), c.parent.ErrOrStderr()
+	if a.JSON {
+		process.Stdout = process.Stderr // standard output must hold the JSON alone
+	}
+
+	// While this channel listens, main's "a second signal ends the process" is suspended.
+	signals := make(chan os.Signal, 8)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
+		if !signal.Ignored(s) { // as under nohup, which the child should inherit
+			signal.Notify(signals, s)
+		}
+	}
+	defer signal.Stop(signals)
+	if ctx.Err() != nil {
+		return ending{term.ExitFailed, "interrupted before the command started"}
+	}
+	if err := process.Start(); err != nil {
+		return c.notStarted(err)
+	}
+	done := make(chan error, 1)
+	go func() { done <- process.Wait() }()
+
+	var received os.Signal
+	for {
+		select {
+		case s := <-signals:
+			// Nothing tells a key from a kill, so a repeated signal is always passed on.
+			if received != nil || !terminalSends(s) {
+				_ = process.Process.Signal(s) // it fails only if the child has just ended
+			}
+			received = s
+		case err := <-lost:
+			a.Notes.Text("", fmt.Sprintf("warning: the run is no longer open: %s", err))
+		case err := <-done:
+			// Stop waits for a signal that is on its way: a child may answer Ctrl-C sooner than we hear of it.
+			if signal.Stop(signals); len(signals) > 0 {
+				received = <-signals
+			}
+			return endingOf(process.ProcessState, err, received)
+		}
+	}
+}
+
+func childVariables(a *command.App, ref, runID string) []string {
+	variables := []string{"ICEFORK_URI=" + a.Client.URI(), command.RefVariable + "=" + ref}
+	if runID != "" {
+		variables = append(variables, runVariable+"="+runID)
+	}
+	if a.SignIn.CACert != "" {
+		variables = append(variables, command.CACertVariable+"="+a.SignIn.CACert)
+	}
+	if a.Author != "" {
+		variables = append(variables, "ICEFORK_AUTHOR="+a.Author)
+	}
+	return variables
+}
+
+// endingOf never counts an interrupted command as a success: one that stops cleanly has still not finished its work.
+func endingOf(state *os.ProcessState, waitErr error, received os.Signal) ending {
+	var end ending
+	if state == nil || state.Success() && waitErr != nil {
+		end = ending{term.ExitFailed, fmt.Sprintf("cannot wait for the command: %s", waitErr)}
+	} else if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		end = ending{
+			exitSignalBase + int(status.Signal()), fmt.Sprintf("the command was ended by signal %d (%[1]s)", status.Signal()),
+		}
+	} else if !state.Success() {
+		end = ending{state.ExitCode(), fmt.Sprintf("the command exited with status %d", state.ExitCode())}
+	}
+	if number, ok := received.(syscall.Signal); ok {
+		if end.status == 0 {
+			end.status = exitSignalBase + int(number)
+		}
+		end.reason = fmt.Sprintf("interrupted by signal %d (%[1]s)", number)
+	}
+	return end
+}
+
+// commandLine spells a command so that it can be pasted into a shell.
+func commandLine(argv []string) string {
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		words[i] = engines.ShellQuote(arg)
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,62 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Lease keeps a run open with heartbeats, until it is released.
+type Lease struct {
+	run spec.Run
+	// Lost gets the server's answer if something else ends the run, and isLost stays set.
+	Lost    chan error
+	isLost  atomic.Bool
+	Release func()
+}
+
+// HoldLease goes on through an interrupt, since the command may take its time to stop.
+func HoldLease(ctx context.Context, a *command.App, run spec.Run) *Lease {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	held := &Lease{run: run, Lost: make(chan error, 1), Release: cancel}
+	interval := time.Duration(max(run.LeaseSeconds, 1)) * time.Second / 3
+	go func() {
+		for pause := interval; command.Sleep(ctx, pause); {
+			_, err := command.WithTimeout(ctx, func(ctx context.Context) (spec.Run, error) {
+				return a.Client.HeartbeatRun(ctx, run.ID, spec.RenewRunRequest{})
+			})
+			if errors.Is(err, fault.RunState) || errors.Is(err, fault.NoSuchRun) {
+				held.isLost.Store(true)
+				held.Lost <- err
+				return
+			}
+			if pause = interval; err != nil {
+				pause = min(interval, command.MaxBackoff)
+			}
+		}
+	}()
+	return held
+}
+
+// addLeaseFlag leaves *seconds nil unless the flag is given.
+func addLeaseFlag(cmd *cobra.Command, seconds **int64, byDefault string) {
+	cmd.Flags().Var(term.NewFlag("DURATION", func(text string) error {
+		var length term.DurationFlag
+		if err := length.Set(text); err != nil {
+			return err
+		}
+		if time.Duration(length) < time.Second {
+			return errors.New("a lease is at least 1s")
+		}
+		*seconds = new(int64(time.Duration(length).Round(time.Second) / time.Second))
+		return nil
+	}), "lease", "fail the run after this long without a heartbeat, as in 90s, 12h or 3d (default: "+byDefault+")")
+}

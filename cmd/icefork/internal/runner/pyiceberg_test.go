@@ -1,0 +1,58 @@
+package runner
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+)
+
+const lakeURI = "http://127.0.0.1:8181"
+
+func usePyIcebergConfig(t *testing.T, content string) {
+	t.Helper()
+	home := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(home, pyicebergFile), []byte(content), 0o600))
+	t.Setenv(pyicebergHome, home)
+}
+
+func TestPyIcebergsDefaultCatalogJoinsTheRun(t *testing.T) {
+	usePyIcebergConfig(t, "Default-Catalog: Prod-EU\n")
+	env, _, err := pointPyIceberg([]string{"pyiceberg_catalog__prod-eu__warehouse=main", "OTHER=1"}, nil, lakeURI, "work",
+		command.SignIn{})
+	require.NoError(t, err)
+	require.Equal(t, []string{
+		"OTHER=1",
+		"PYICEBERG_CATALOG__DEFAULT__TYPE=rest", "PYICEBERG_CATALOG__DEFAULT__URI=" + lakeURI,
+		"PYICEBERG_CATALOG__DEFAULT__WAREHOUSE=work",
+		"PYICEBERG_CATALOG__PROD_EU__TYPE=rest", "PYICEBERG_CATALOG__PROD_EU__URI=" + lakeURI,
+		"PYICEBERG_CATALOG__PROD_EU__WAREHOUSE=work",
+	}, env)
+
+	env, _, err = pointPyIceberg(nil, []string{"lake"}, lakeURI, "work", command.SignIn{})
+	require.NoError(t, err)
+	require.NotContains(t, strings.Join(env, " "), "PROD", "a named catalog is the only one")
+}
+
+func TestACatalogThatNoVariableCanSpellGetsACopyOfTheSettings(t *testing.T) {
+	usePyIcebergConfig(t,
+		"catalog:\n  My_Lake:\n    Warehouse: main\n    s3.access-key-id: 007\n  glue:\n    type: glue\n")
+	env, cleanUp, err := pointPyIceberg(nil, []string{"MY_lake"}, lakeURI, "work", command.SignIn{})
+	require.NoError(t, err)
+	require.Len(t, env, 1)
+	home := strings.TrimPrefix(env[0], pyicebergHome+"=")
+	content, err := os.ReadFile(filepath.Join(home, pyicebergFile))
+	require.NoError(t, err)
+	require.YAMLEq(t, `{catalog: {glue: {type: glue},
+  my_lake: {type: rest, uri: "`+lakeURI+`", warehouse: work, s3.access-key-id: "007"}}}`, string(content))
+	cleanUp()
+	require.NoDirExists(t, home)
+
+	usePyIcebergConfig(t, "catalog: [")
+	_, _, err = pointPyIceberg(nil, []string{"my_lake"}, lakeURI, "work", command.SignIn{})
+	require.ErrorContains(t, err, pyicebergFile)
+}

@@ -1,0 +1,211 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// ShortLeaseSeconds is short, so that the run of a killed "icefork run" soon shows as failed.
+const ShortLeaseSeconds int64 = 60
+
+// wrapper is "icefork run": one command from the opening of its run to the end.
+type wrapper struct {
+	*command.App
+	child  *child
+	open   spec.OpenRunRequest
+	resume string
+	commit CommitPlan
+}
+
+func NewRunCommand(a *command.App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run [--on BRANCH] -- COMMAND...",
+		Short: "Run a command whose writes land in one commit, or not at all",
+		Long: `Run a command whose writes land in one commit, or not at all.
+
+The command works on a branch of its own, which it finds in $ICEFORK_REF, in place
+of {ref} in its arguments, and in PyIceberg's settings. If it exits with status 0,
+that branch is merged and deleted. If not, the target is untouched and the branch is kept.
+
+The command signs in as you do: it inherits $ICEFORK_CREDENTIAL or $ICEFORK_TOKEN, and PyIceberg is given it.
+
+The exit status is the command's, or 3 for a conflict or a broken rule.`,
+		Example: `  icefork run --on main -- python pipeline.py
+  icefork run --on main -- spark-submit --conf 'spark.sql.catalog.lake.warehouse={ref}' job.py
+  icefork run --resume RUN_ID -- python pipeline.py`,
+		Args: func(cmd *cobra.Command, args []string) error { return term.Args(1, 1)(cmd, args[:min(len(args), 1)]) },
+	}
+	w := &wrapper{App: a, child: newChild(cmd)}
+	cmd.RunE = a.WithServer(w.run)
+	cmd.Flags().SetInterspersed(false) // the flags after the command's name are its own
+	addOpenRunFlags(a, cmd, &w.open, "60s")
+	cmd.Flags().Var(term.NonBlank(&w.resume, "ID"), "resume", "go on with this failed run, on the branch that it kept")
+	for _, fixedAtOpening := range []string{"job-id", "project-id", "strict"} {
+		cmd.MarkFlagsMutuallyExclusive("resume", fixedAtOpening)
+	}
+	w.commit.addFlags(cmd)
+	cmd.Flags().StringVarP(&w.commit.Request.Message, "message", "m", "", "the commit's message")
+	command.AddPropertyFlag(cmd, &w.commit.Request.Properties, "a property of the commit")
+	return cmd
+}
+
+func (w *wrapper) run(ctx context.Context, argv []string) error {
+	w.child.argv, w.open.Command = argv, argv
+	w.open.LeaseSeconds = cmp.Or(w.open.LeaseSeconds, new(ShortLeaseSeconds))
+	if _, err := exec.LookPath(argv[0]); err != nil {
+		return w.child.notStarted(err).asError()
+	}
+	start := w.openRun
+	if w.resume != "" {
+		start = w.resumeRun
+	}
+	run, err := start(ctx)
+	if err != nil {
+		return err
+	}
+	w.Notes.Line("Run %s on %s writes to the branch %s.", run.ID, run.Target, run.Branch)
+	held := HoldLease(ctx, w.App, run)
+	defer held.Release()
+
+	end := runChild(ctx, w.App, w.child, run.Branch, held)
+	switch {
+	case held.isLost.Load():
+		return w.leave(ctx, run, end)
+	case end.status != 0:
+		return w.fail(ctx, run, spec.FailRunRequest{Error: end.reason, ExitStatus: &end.status}, end.status)
+	}
+	committed, err := CommitRun(ctx, w.App, run.ID, w.commit)
+	switch {
+	case err == nil:
+		return w.finish(committed, term.ExitDone)
+	case ctx.Err() != nil:
+		return w.fail(ctx, run, spec.FailRunRequest{Error: "interrupted before the commit", ExitStatus: new(0)}, term.ExitFailed)
+	case command.IsTransient(err):
+		return err
+	}
+	// A conflict or a broken rule has failed the run already. Any other refusal has left it open.
+	return w.fail(ctx, run, spec.FailRunRequest{Error: err.Error(), ExitStatus: new(0)}, term.ExitStatus(err))
+}
+
+// openRun never joins the open run of the same job: that holds the partial writes of a command that is still going, or
+// was killed.
+func (w *wrapper) openRun(ctx context.Context) (run spec.Run, err error) {
+	if w.open.Target, err = w.BranchOrActive(ctx, w.open.Target); err != nil {
+		return run, err
+	}
+	// Looking first leaves the other run's lease alone, which opening would renew.
+	if w.open.JobID != "" {
+		for other, err := range w.Client.Runs(ctx, spec.RunFilter{
+			State: spec.RunOpen, Target: w.open.Target, JobID: w.open.JobID,
+		}) {
+			if err != nil {
+				return run, err
+			}
+			if other.ProjectID == w.open.ProjectID {
+				return run, errJobIsRunning(other)
+			}
+		}
+	}
+	run, created, err := w.Client.OpenRun(ctx, w.open)
+	if err == nil && !created {
+		err = errJobIsRunning(run)
+	}
+	return run, err
+}
+
+func errJobIsRunning(run spec.Run) error {
+	return runStateErrorf("the job %s already has the open run %s\nWait for it, or end it with: icefork runs fail %[2]s",
+		run.JobID, run.ID)
+}
+
+func (w *wrapper) resumeRun(ctx context.Context) (spec.Run, error) {
+	run, err := w.Client.Run(ctx, w.resume)
+	switch {
+	case err != nil:
+		return run, err
+	case w.open.Target != "" && !strings.EqualFold(w.open.Target, run.Target):
+		return run, term.UsageErrorf("the run %s is on %s, not on %s", run.ID, run.Target, w.open.Target)
+	case run.State == spec.RunOpen:
+		return run, runStateErrorf("the run %s is still open\nWait for it, or end it with: icefork runs fail %[1]s", run.ID)
+	}
+	return w.Client.ResumeRun(ctx, run.ID, spec.RenewRunRequest{
+		LeaseSeconds: w.open.LeaseSeconds, Command: w.open.Command,
+	})
+}
+
+// fail ends the run, even after an interrupt. If the run has ended already, it tells how.
+func (w *wrapper) fail(ctx context.Context, run spec.Run, request spec.FailRunRequest, status int) error {
+	var ended spec.Run
+	err := w.Retry(ctx, min(w.commit.RetryFor, command.CallTimeout), func() (err error) {
+		ended, err = command.WithTimeout(context.WithoutCancel(ctx), func(ctx context.Context) (spec.Run, error) {
+			failed, err := w.Client.FailRun(ctx, run.ID, request)
+			if errors.Is(err, fault.RunState) {
+				return w.Client.Run(ctx, run.ID)
+			}
+			return failed, err
+		})
+		return err
+	})
+	if err != nil {
+		return term.WithStatus(status, fmt.Errorf("%s, and the server could not be told: %w\nAn open run fails when its lease "+
+			"runs out. See: icefork runs show %s",
+			request.Error, err, run.ID))
+	}
+	if ended.State == spec.RunCommitted && *request.ExitStatus == 0 {
+		status = term.ExitDone // the commit landed before the interrupt
+	}
+	return w.finish(ended, status)
+}
+
+// leave never commits a run that something else ended, since another command may have resumed it by now.
+func (w *wrapper) leave(ctx context.Context, run spec.Run, end ending) error {
+	now, err := command.WithTimeout(context.WithoutCancel(ctx), func(ctx context.Context) (spec.Run, error) {
+		return w.Client.Run(ctx, run.ID)
+	})
+	if err == nil && now.State == spec.RunOpen {
+		err = runStateErrorf("the run %s failed and was resumed by someone else, so it is theirs to commit", run.ID)
+	}
+	if err != nil {
+		return term.WithStatus(cmp.Or(end.status, term.ExitFailed), err)
+	}
+	if now.State == spec.RunFailed {
+		// This only records the exit status: a failed run keeps its first error.
+		return w.fail(ctx, now, spec.FailRunRequest{Error: now.Error, ExitStatus: &end.status},
+			cmp.Or(end.status, term.ExitFailed))
+	}
+	return w.finish(now, end.status)
+}
+
+// finish tells how the run ended. Standard output is the command's, except under --json.
+func (w *wrapper) finish(run spec.Run, status int) error {
+	notesOnly := *w.App
+	if !w.JSON {
+		notesOnly.Out = w.Notes
+	}
+	err := notesOnly.Answer(run, func() {
+		if run.State == spec.RunFailed {
+			printFailedRun(w.Notes, w.child.parent, run)
+			return
+		}
+		printCommittedRun(&notesOnly, run)
+		if run.Outcome != nil && run.Outcome.Status == spec.StatusUpToDate {
+			w.Notes.Line("warning: the command wrote nothing to the run. If it names its own catalog or warehouse, see "+
+				"--catalog and %s.", refPlaceholder)
+		}
+	})
+	if err != nil || status == term.ExitDone {
+		return err
+	}
+	return term.WithStatus(status, term.ErrReported)
+}

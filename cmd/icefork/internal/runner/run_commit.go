@@ -1,0 +1,92 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/icefork/icefork/cmd/icefork/internal/command"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/server/engines"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// CommitPlan is how a run is to be committed.
+type CommitPlan struct {
+	Request spec.CommitRunRequest
+	takes   []command.Take
+	// RetryFor is how long to go on asking a server that fails or does not answer.
+	RetryFor time.Duration
+}
+
+func (c *CommitPlan) addFlags(cmd *cobra.Command) {
+	command.AddStrategyFlags(cmd, &c.Request.MergeOptions)
+	command.AddTakeFlag(cmd, &c.takes)
+	c.RetryFor = 2 * time.Minute
+	cmd.Flags().Var((*term.DurationFlag)(&c.RetryFor), "retry-for",
+		"how long to repeat the commit while the server fails or does not answer")
+}
+
+// CommitRun repeats its call through lost connections and 5xx, which is safe: a run lands only once.
+func CommitRun(ctx context.Context, a *command.App, id string, commit CommitPlan) (run spec.Run, err error) {
+	err = a.Retry(ctx, commit.RetryFor, func() (err error) {
+		request := commit.Request
+		request.Resolutions, err = a.Resolutions(ctx, commit.takes,
+			func(resolutions []spec.Resolution) (spec.Outcome, error) {
+				trial := request
+				trial.DryRun, trial.Resolutions = true, resolutions
+				_, err := a.Client.CommitRun(ctx, id, trial)
+				if errors.Is(err, fault.RuleViolation) {
+					err = nil // for the real call to find, which fails the run
+				}
+				return spec.Outcome{}, err
+			})
+		if err == nil {
+			run, err = a.Client.CommitRun(ctx, id, request)
+		}
+		return err
+	})
+	if command.IsTransient(err) && !commit.Request.DryRun {
+		err = fmt.Errorf("%w\nThe run has landed whole or not at all. To see which: icefork runs show %s",
+			err, engines.ShellQuote(id))
+	}
+	return run, err
+}
+
+// runStateErrorf words a refusal as the server's own for a run in the wrong state.
+func runStateErrorf(format string, args ...any) error {
+	return &spec.Failure{
+		Detail: spec.ErrorDetail{Message: fmt.Sprintf(format, args...), Type: fault.RunState, Code: http.StatusConflict},
+	}
+}
+
+func newRunsCommitCommand(a *command.App) *cobra.Command {
+	var commit CommitPlan
+	cmd := &cobra.Command{
+		Use:   "commit [ID]",
+		Short: "Merge a run into its target, and delete its branch",
+		Long: `Merge a run into its target, and delete its branch. Repeating it is safe.
+A conflict, a broken rule or, in a strict run, a failed check fails the run, and the exit status is 3.`,
+	}
+	withRunID(a, cmd, func(ctx context.Context, id string) error {
+		run, err := CommitRun(ctx, a, id, commit)
+		if err == nil {
+			return a.Answer(run, func() { printCommittedRun(a, run) })
+		}
+		if !a.JSON && (term.ExitStatus(err) == term.ExitConflict || errors.Is(err, fault.RunState)) {
+			if failed, lookErr := a.Client.Run(ctx, id); lookErr == nil && failed.State == spec.RunFailed {
+				printFailedRun(a.Notes, cmd, failed)
+				return term.WithStatus(term.ExitStatus(err), term.ErrReported)
+			}
+		}
+		return err
+	})
+	commit.addFlags(cmd)
+	command.AddCommitFlags(cmd, &commit.Request.CommitOptions)
+	return cmd
+}

@@ -1,0 +1,97 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/iceberg/memory"
+	"github.com/icefork/icefork/iceberg/tableio"
+	"github.com/icefork/icefork/server/input"
+)
+
+// lakeSettings say where a lake is: its database and its warehouse.
+type lakeSettings struct {
+	dataDir, database string
+	storage           storageSettings
+	// memoryBudget is 0 for the default.
+	memoryBudget int64
+}
+
+func (s *lakeSettings) addFlags(flags *pflag.FlagSet) {
+	flags.Var(dataDirFlag(&s.dataDir), "data-dir", "the home of the default database and warehouse")
+	flags.Var(locationFlag(&s.database), "database",
+		"a postgres:// URL or a SQLite file (default: icefork.db in the data dir)")
+	s.storage.addFlags(flags)
+}
+
+func (s *lakeSettings) addBudgetFlag(flags *pflag.FlagSet) {
+	const least = 64 << 20
+	set := func(text string) (err error) {
+		if s.memoryBudget, err = input.Size(text); err == nil && s.memoryBudget < least {
+			return errors.New("it is a size such as 2GiB, and at least 64 MiB")
+		}
+		return err
+	}
+	usage := "how much memory merges, diffs and plans can hold for manifests together; more wait their turn"
+	flags.VarPF(term.NewFlag("size", set), "memory-budget", "", usage).DefValue = humanize.IBytes(memory.DefaultLimit)
+}
+
+func (s *lakeSettings) databaseAddress() string {
+	return cmp.Or(s.database, filepath.Join(s.dataDir, "icefork.db"))
+}
+
+// openLake creates the lake if there is none.
+func (s *lakeSettings) openLake(ctx context.Context) (lake *branching.Lake, closeLake func() error, err error) {
+	databaseFile, err := store.FileOf(s.databaseAddress())
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err := s.storage.open(ctx, s.dataDir)
+	if err != nil {
+		return nil, nil, err
+	}
+	var database *store.Store
+	err = store.ReserveFor(databaseFile).Spend(func() (err error) {
+		database, err = store.Open(ctx, s.databaseAddress())
+		return err
+	})
+	if err != nil {
+		return nil, nil, errors.Join(err, files.Close())
+	}
+	budget := memory.NewBudget(cmp.Or(s.memoryBudget, memory.DefaultLimit))
+	closeLake = func() error { return errors.Join(database.Close(), files.Close()) }
+	if lake, err = branching.Open(ctx, database, tableio.NewFiles(files).WithBudget(budget), time.Now); err != nil {
+		return nil, nil, errors.Join(err, closeLake())
+	}
+	return lake, closeLake, nil
+}
+
+// openKeeper refuses a lake whose database belongs with another warehouse.
+func (s *lakeSettings) openKeeper(
+	ctx context.Context, lake *branching.Lake, log *slog.Logger,
+) (*retention.Keeper, error) {
+	databaseFile, err := store.FileOf(s.databaseAddress())
+	if err != nil {
+		return nil, err
+	}
+	keeper := retention.New(lake)
+	keeper.Reserve = store.ReserveFor(databaseFile)
+	if err := keeper.RecordHome(ctx, databaseFile, s.storage.former); err != nil {
+		return nil, err
+	}
+	if err := keeper.Reserve.Fill(); err != nil {
+		log.Warn("cannot set aside space for GC on the database's disk", "error", err)
+	}
+	return keeper, nil
+}

@@ -1,0 +1,87 @@
+package term
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/icefork/icefork/server/input"
+	"github.com/icefork/icefork/spec"
+)
+
+// checkedFlag is a flag whose value is checked, and stored, while the command line is parsed.
+type checkedFlag struct {
+	placeholder string
+	set         func(value string) error
+}
+
+// NewFlag returns a flag that passes each value to set. The placeholder stands for the value in the help.
+func NewFlag(placeholder string, set func(value string) error) pflag.Value {
+	return checkedFlag{placeholder, set}
+}
+
+func (f checkedFlag) Set(value string) error { return f.set(value) }
+func (f checkedFlag) Type() string           { return f.placeholder }
+func (f checkedFlag) String() string         { return "" }
+
+func NonBlank(target *string, placeholder string) pflag.Value {
+	return NewFlag(placeholder, func(value string) error {
+		*target = strings.TrimSpace(value)
+		if *target == "" {
+			return ErrBlank
+		}
+		return nil
+	})
+}
+
+// CountFlag is a whole number from 1. pflag's own would read 010 as octal.
+type CountFlag int
+
+func (f *CountFlag) Set(text string) error {
+	count, err := input.Count(text)
+	if err != nil {
+		return err
+	}
+	if count < 1 {
+		return errors.New("it must be at least 1")
+	}
+	*f = CountFlag(count)
+	return nil
+}
+
+func (f *CountFlag) Type() string   { return "int" }
+func (f *CountFlag) String() string { return strconv.Itoa(int(*f)) }
+
+func AddChoiceFlag(cmd *cobra.Command, target *string, name string, choices []string, usage string) {
+	cmd.Flags().Var(NewFlag(strings.Join(choices, "|"), func(value string) error {
+		if !slices.Contains(choices, value) {
+			return fmt.Errorf("choose %s", strings.Join(choices, " or "))
+		}
+		*target = value
+		return nil
+	}), name, usage)
+	CompleteFlag(cmd, name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func CompleteFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
+		panic(err) // only a mistyped flag name gets here
+	}
+}
+
+func AddNamesFlag(cmd *cobra.Command, names *[][]string, name, usage string) {
+	cmd.Flags().Var(NewFlag("NAME", func(text string) error {
+		// Read as one name, a list would match nothing, and --exclude would leave nothing out.
+		if strings.ContainsAny(text, ",*") && !strings.ContainsAny(text, "\"`") {
+			return errors.New("it takes one name, and reaches all beneath it: repeat the flag for each, without , or *")
+		}
+		parts, err := spec.SplitName(text)
+		*names = append(*names, parts)
+		return err
+	}), name, usage)
+}

@@ -1,0 +1,62 @@
+package term
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/spec"
+)
+
+// ShortHash is here because most commands have a variable named ref.
+func ShortHash(hash string) string { return ref.ShortHash(hash) }
+
+// FormatDate has the look of git's dates, in the local time zone.
+func FormatDate(t time.Time) string { return t.Local().Format("Mon Jan 2 15:04:05 2006 -0700") }
+
+func FormatBytes(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
+
+// Count is "1 row" or "1,200 rows".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+// SomeOf names the first few of total things.
+func SomeOf(names []string, total int) string {
+	const most = 10
+	shown := names[:min(len(names), most)]
+	if total > len(shown) {
+		return fmt.Sprintf("%s and %s more", strings.Join(shown, ", "), humanize.Comma(int64(total-len(shown))))
+	}
+	return strings.Join(shown, ", ")
+}
+
+// DottedName quotes the levels that need it, so that the name can be typed back.
+func DottedName(id spec.Identifier) string {
+	parts := slices.Clone(id.Namespace)
+	if id.Name != "" {
+		parts = append(parts, id.Name)
+	}
+	return spec.JoinName(parts)
+}
+
+func FormatOptionalDate(t *time.Time) string {
+	if t == nil {
+		return ""
+	}
+	return FormatDate(*t)
+}
+
+func WordsOrNone(words []string) string {
+	if len(words) == 0 {
+		return "(none)"
+	}
+	return strings.Join(words, " ")
+}
