@@ -105,6 +105,7 @@ linters:
           files: ["${base-path}/branching/ref/**", "${base-path}/branching/tree/**", "${base-path}/branching/store/**"]
           list-mode: lax
           allow:
+            - github.com/icefork/icefork/branching/deadline
             - github.com/icefork/icefork/branching/ref
             - github.com/icefork/icefork/branching/store
             - github.com/icefork/icefork/branching/tree

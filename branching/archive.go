@@ -67,7 +67,7 @@ func (l *Lake) archived(branch store.Ref) store.Ref {
 
 // SweepIdleBranches sends the reminders that are due, and archives the branches whose notice has run out.
 func (l *Lake) SweepIdleBranches(ctx context.Context) error {
-	busy, err := l.store.View().BusyBranches(ctx, l.now().UnixMicro())
+	busy, err := l.store.BusyBranches(ctx, l.now().UnixMicro())
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (l *Lake) takeArchiveStep(ctx context.Context, tx *store.Tx, id int64) erro
 	if branch == nil {
 		return err
 	}
-	busy, err := tx.View().BusyBranches(ctx, l.now().UnixMicro())
+	busy, err := tx.BusyBranches(ctx, l.now().UnixMicro())
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ const maxRulesBytes = 1 << 20
 // Rules returns a branch's rules, without those about what the caller may not read.
 // A branch without rules has the rules that refuse nothing.
 func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
-	branch, err := FindBranch(ctx, l.store, name)
+	branch, err := FindBranch(ctx, l.store.Reader, name)
 	if err != nil {
 		return spec.Rules{}, err
 	}
@@ -58,7 +58,7 @@ func (l *Lake) putRules(ctx context.Context, name, encoded string) error {
 		return err
 	}
 	_, err := Transact(ctx, l, func(tx *store.Tx) (none struct{}, err error) {
-		branch, err := FindBranch(ctx, tx, name)
+		branch, err := FindBranch(ctx, tx.Reader, name)
 		if err != nil {
 			return none, err
 		}
@@ -86,12 +86,7 @@ func checkRemovable(branch *store.Ref) error {
 		[]spec.Violation{{Rule: spec.RuleProtected, Message: "the branch has rules: delete those first"}})
 }
 
-// openRunReader is the store, or a transaction of it.
-type openRunReader interface {
-	OpenRunOn(ctx context.Context, branchID, now int64) (*store.Run, error)
-}
-
-func (l *Lake) checkNoOpenRun(ctx context.Context, from openRunReader, branch *store.Ref) error {
+func (l *Lake) checkNoOpenRun(ctx context.Context, from store.Reader, branch *store.Ref) error {
 	run, err := from.OpenRunOn(ctx, branch.ID, l.now().UnixMicro())
 	if run != nil {
 		return fault.RunState.Errorf("%s is the branch of the open run %s: commit or fail that first", branch.Name, run.ID)
@@ -104,7 +99,7 @@ func (l *Lake) removeName(ctx context.Context, tx *store.Tx, r *store.Ref) error
 	if err := checkRemovable(r); err != nil {
 		return err
 	}
-	if err := l.checkNoOpenRun(ctx, tx, r); err != nil {
+	if err := l.checkNoOpenRun(ctx, tx.Reader, r); err != nil {
 		return err
 	}
 	tx.DeleteRef(r)

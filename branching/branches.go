@@ -67,7 +67,7 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 		horizonSetAt := l.horizonSetAt.Load()
 		if request.SchemaOnly {
 			// Emptying writes a file for each table, which a name that is taken should not cost.
-			existing, err := checkNameFree(ctx, l.store, store.Branch, name, request.IfNotExists)
+			existing, err := checkNameFree(ctx, l.store.Reader, store.Branch, name, request.IfNotExists)
 			if err != nil {
 				return created, err
 			}
@@ -78,7 +78,7 @@ func (l *Lake) CreateBranch(ctx context.Context, request spec.CreateBranchReques
 			}
 		}
 		err = l.store.Write(ctx, func(tx *store.Tx) error {
-			branch, err := checkNameFree(ctx, tx, store.Branch, name, request.IfNotExists)
+			branch, err := checkNameFree(ctx, tx.Reader, store.Branch, name, request.IfNotExists)
 			if err != nil {
 				return err
 			}
@@ -118,7 +118,7 @@ func (l *Lake) addBranch(
 
 // CreateBranchTx opens a branch at the head of another, as part of a transaction.
 func (l *Lake) CreateBranchTx(ctx context.Context, tx *store.Tx, name ref.Name, from *store.Ref) (*store.Ref, error) {
-	if _, err := checkNameFree(ctx, tx, store.Branch, name, false); err != nil {
+	if _, err := checkNameFree(ctx, tx.Reader, store.Branch, name, false); err != nil {
 		return nil, err
 	}
 	if err := CheckActive(from); err != nil {
@@ -132,17 +132,17 @@ func (l *Lake) CreateBranchTx(ctx context.Context, tx *store.Tx, name ref.Name, 
 }
 
 // FindBranch returns the row of a branch that must exist.
-func FindBranch(ctx context.Context, refs RefReader, name string) (*store.Ref, error) {
+func FindBranch(ctx context.Context, refs store.Reader, name string) (*store.Ref, error) {
 	return findRef(ctx, refs, store.Branch, name, "")
 }
 
 // Branch returns the branch of that name.
 func (l *Lake) Branch(ctx context.Context, name string) (spec.Branch, error) {
-	r, err := FindBranch(ctx, l.store, name)
+	r, err := FindBranch(ctx, l.store.Reader, name)
 	if err != nil {
 		return spec.Branch{}, err
 	}
-	busy, err := l.store.View().BusyBranches(ctx, l.now().UnixMicro())
+	busy, err := l.store.BusyBranches(ctx, l.now().UnixMicro())
 	return l.publicBranch(r, busy), err
 }
 
@@ -154,7 +154,7 @@ func (l *Lake) Branches(ctx context.Context, filter spec.RefFilter, page spec.Pa
 	default:
 		return list, fault.BadRequest.Errorf("state is active, archived or all, not %.40q", filter.State)
 	}
-	busy, err := l.store.View().BusyBranches(ctx, l.now().UnixMicro())
+	busy, err := l.store.BusyBranches(ctx, l.now().UnixMicro())
 	if err != nil {
 		return list, err
 	}
@@ -167,7 +167,7 @@ func (l *Lake) Branches(ctx context.Context, filter spec.RefFilter, page spec.Pa
 // UpdateBranch renames, keeps, archives or restores a branch. The branches that came from it keep it as their upstream.
 func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.UpdateBranchRequest) (spec.Branch, error) {
 	return Transact(ctx, l, func(tx *store.Tx) (updated spec.Branch, err error) {
-		branch, err := findRef(ctx, tx, store.Branch, name, request.ExpectedHash)
+		branch, err := findRef(ctx, tx.Reader, store.Branch, name, request.ExpectedHash)
 		if err != nil {
 			return updated, err
 		}
@@ -192,7 +192,7 @@ func (l *Lake) UpdateBranch(ctx context.Context, name string, request spec.Updat
 				return updated, err
 			}
 		}
-		busy, err := tx.View().BusyBranches(ctx, l.now().UnixMicro())
+		busy, err := tx.BusyBranches(ctx, l.now().UnixMicro())
 		if err != nil {
 			return updated, err
 		}
@@ -216,7 +216,7 @@ func (l *Lake) rename(ctx context.Context, tx *store.Tx, branch *store.Ref, to s
 	if err := l.removeName(ctx, tx, branch); err != nil {
 		return nil, err
 	}
-	if _, err := checkNameFree(ctx, tx, store.Branch, name, false); err != nil {
+	if _, err := checkNameFree(ctx, tx.Reader, store.Branch, name, false); err != nil {
 		return nil, err
 	}
 	renamed := *branch

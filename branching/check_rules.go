@@ -62,12 +62,12 @@ func (l *Lake) checkRules(ctx context.Context, d *Draft, changes []state.Change)
 	}
 
 	// Checks are not part of any tree, so they are read again in the commit's transaction.
-	violations, err := missingChecks(ctx, l.store, d, r)
+	violations, err := missingChecks(ctx, l.store.Reader, d, r)
 	if err != nil {
 		return err
 	}
 	d.InTx(func(tx *store.Tx) error {
-		if violations, err := missingChecks(ctx, tx, d, r); err != nil || len(violations) == 0 {
+		if violations, err := missingChecks(ctx, tx.Reader, d, r); err != nil || len(violations) == 0 {
 			return err
 		}
 		return errStale
@@ -104,7 +104,7 @@ func checkDirectWrite(branch *store.Ref, r *spec.Rules, keys ...entry.Key) error
 // missingChecks lists the required checks that have not passed on the source commit of a merge or an undo.
 // An engine's write has no source: the rule merge-only refuses those.
 func missingChecks(
-	ctx context.Context, from CheckReader, d *Draft, r *spec.Rules,
+	ctx context.Context, from store.Reader, d *Draft, r *spec.Rules,
 ) (violations []spec.Violation, err error) {
 	if len(r.RequiredChecks) == 0 || d.Origin.Kind == Direct {
 		return nil, nil

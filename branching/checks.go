@@ -19,18 +19,13 @@ const (
 	maxCheckDetailsBytes = 64 << 10
 )
 
-// CheckReader is the store, or a transaction of it.
-type CheckReader interface {
-	Checks(ctx context.Context, commitID int64) ([]store.Check, error)
-}
-
 // Checks lists the checks of the commit that a ref leads to.
 func (l *Lake) Checks(ctx context.Context, at string) (spec.CheckList, error) {
 	found, err := l.ResolveField(ctx, "ref", at)
 	if err != nil {
 		return spec.CheckList{}, err
 	}
-	return listChecks(ctx, l.store, found.Commit)
+	return listChecks(ctx, l.store.Reader, found.Commit)
 }
 
 // ReportCheck attaches a verdict to the commit that a ref leads to now.
@@ -76,7 +71,7 @@ func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckReque
 		if err != nil {
 			return list, err
 		}
-		list, err = listChecks(ctx, tx, found.Commit)
+		list, err = listChecks(ctx, tx.Reader, found.Commit)
 		if len(list.Checks) > maxChecksPerCommit {
 			err = fault.BadRequest.Errorf("a commit has at most %d checks", maxChecksPerCommit)
 		}
@@ -84,7 +79,7 @@ func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckReque
 	})
 }
 
-func listChecks(ctx context.Context, from CheckReader, c *store.Commit) (spec.CheckList, error) {
+func listChecks(ctx context.Context, from store.Reader, c *store.Commit) (spec.CheckList, error) {
 	stored, err := from.Checks(ctx, c.ID)
 	list := spec.CheckList{Hash: c.Hash.String(), Checks: make([]spec.Check, len(stored))}
 	rights := access.Of(ctx)

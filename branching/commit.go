@@ -154,7 +154,7 @@ func (l *Lake) commit(
 		merge = &history.Merge{Commit: d.Origin.Source, Bases: d.Origin.Bases}
 		follow(merge.Commit)
 	}
-	c.CommitDate = withinHorizon(tx.Horizon(), c.CommitDate)
+	c.CommitDate = withinHorizon(tx.CachedHorizon(), c.CommitDate)
 	if c.Links, err = history.LinksAfter(ctx, tx, parent, merge); err != nil {
 		return nil, err
 	}

@@ -46,5 +46,5 @@ func (l *Lake) DeleteSource(ctx context.Context, d *Draft, source Resolved) erro
 
 // CheckNoOpenRun refuses a branch that an open run works on, or will merge into.
 func (l *Lake) CheckNoOpenRun(ctx context.Context, branch *store.Ref) error {
-	return l.checkNoOpenRun(ctx, l.store, branch)
+	return l.checkNoOpenRun(ctx, l.store.Reader, branch)
 }

@@ -15,7 +15,7 @@ import (
 // GC records a horizon before it deletes anything. A write that reuses older state checks the horizon inside its own
 // transaction. So the write either commits before the horizon is set, and GC keeps the state, or after, and is refused.
 
-func checkCommitKept(ctx context.Context, v store.View, c *store.Commit) error {
+func checkCommitKept(ctx context.Context, v store.Reader, c *store.Commit) error {
 	if collected, err := v.Collected(ctx, c); err != nil || !collected {
 		return err
 	}
@@ -31,7 +31,7 @@ func checkCommitKept(ctx context.Context, v store.View, c *store.Commit) error {
 // CheckNotCollected refuses a commit whose state GC has collected.
 func (l *Lake) CheckNotCollected(ctx context.Context, commits ...*store.Commit) error {
 	for _, c := range commits {
-		if err := checkCommitKept(ctx, l.store.View(), c); err != nil {
+		if err := checkCommitKept(ctx, l.store.Reader, c); err != nil {
 			return err
 		}
 	}
@@ -43,15 +43,15 @@ func (l *Lake) CheckReadable(ctx context.Context, found Resolved) error {
 	if found.Named != nil && found.Named.HeadID == found.Commit.ID && found.Named.State == spec.StateActive {
 		return nil
 	}
-	return checkCommitKept(ctx, l.store.View(), found.Commit)
+	return checkCommitKept(ctx, l.store.Reader, found.Commit)
 }
 
 // CheckNotErased refuses a version of a table whose history was shortened.
 func (l *Lake) CheckNotErased(ctx context.Context, item entry.Item) error {
-	return checkNotErased(ctx, l.store.View(), item)
+	return checkNotErased(ctx, l.store.Reader, item)
 }
 
-func checkNotErased(ctx context.Context, v store.View, item entry.Item) error {
+func checkNotErased(ctx context.Context, v store.Reader, item entry.Item) error {
 	for e := item.Entry; e != nil; e = e.Original {
 		erased, err := v.Erased(ctx, store.Version{UUID: e.UUID, Location: e.MetadataLocation})
 		if erased {
@@ -68,13 +68,13 @@ func checkNotErased(ctx context.Context, v store.View, item entry.Item) error {
 // checkStateKept refuses a commit that GC has collected, or in which it has erased one of the tables with these UUIDs.
 // Nil means any table.
 func checkStateKept(ctx context.Context, tx *store.Tx, c *store.Commit, uuids map[string]bool) error {
-	if tx.Horizon().SetAt == 0 {
+	if tx.CachedHorizon().SetAt == 0 {
 		return nil
 	}
-	if err := checkCommitKept(ctx, tx.View(), c); err != nil {
+	if err := checkCommitKept(ctx, tx.Reader, c); err != nil {
 		return err
 	}
-	erased, err := tx.View().ErasedTables(ctx)
+	erased, err := tx.ErasedTables(ctx)
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func checkStateKept(ctx context.Context, tx *store.Tx, c *store.Commit, uuids ma
 			return err
 		}
 		for _, item := range items {
-			if err := checkNotErased(ctx, tx.View(), item); err != nil {
+			if err := checkNotErased(ctx, tx.Reader, item); err != nil {
 				return err
 			}
 		}
@@ -106,7 +106,7 @@ func withinHorizon(horizon store.Horizon, date time.Time) time.Time {
 // checkAgainstGC fails if GC has collected anything that the draft refers to. It returns errStale if a GC began after
 // the draft did.
 func (l *Lake) checkAgainstGC(ctx context.Context, tx *store.Tx, d *Draft, changes []state.Change) error {
-	switch horizon := tx.Horizon(); {
+	switch horizon := tx.CachedHorizon(); {
 	case horizon.SetAt != d.horizonSetAt && len(changes) > 0:
 		// That GC may have listed the draft's files while nothing referred to them.
 		// The retry's files are too new for that GC.
@@ -117,7 +117,7 @@ func (l *Lake) checkAgainstGC(ctx context.Context, tx *store.Tx, d *Draft, chang
 	case d.Origin.Source == nil && d.Origin.Reused == nil:
 		// GC does not look into an erased version, so none may come back by its location.
 		for _, t := range changes {
-			if err := checkNotErased(ctx, tx.View(), entry.Item{Key: t.Key, Entry: t.After}); err != nil {
+			if err := checkNotErased(ctx, tx.Reader, entry.Item{Key: t.Key, Entry: t.After}); err != nil {
 				return err
 			}
 		}
@@ -135,10 +135,10 @@ func (l *Lake) lostToGC(ctx context.Context, d *Draft, failure error) bool {
 	if kind := fault.KindOf(failure); kind != fault.Internal && kind != fault.NotFound && kind != fault.MergeConflict {
 		return false
 	}
-	if horizon, err := l.store.View().Horizon(ctx); err == nil && horizon.SetAt != d.horizonSetAt {
+	if horizon, err := l.store.Horizon(ctx); err == nil && horizon.SetAt != d.horizonSetAt {
 		l.horizonSetAt.Store(horizon.SetAt)
 		return true
 	}
-	collected, _ := l.store.View().Collected(ctx, d.HeadCommit)
+	collected, _ := l.store.Collected(ctx, d.HeadCommit)
 	return collected
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // IdempotencyLifetime is how long a repeat of a request is recognised.
-const IdempotencyLifetime = store.ReceiptLifetime
+const IdempotencyLifetime = store.IdempotencyLifetime
 
 type answer[T any] struct {
 	Result  T             `json:"result"`
@@ -46,7 +46,7 @@ func Idempotent[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, er
 
 	save := func(tx *store.Tx, a answer[T]) error {
 		encoded, err := json.Marshal(a)
-		tx.AddReceipt(store.Receipt{
+		tx.AddIdempotencyRecord(store.IdempotencyRecord{
 			Key: idempotencyKey(ctx, caller), RequestHash: caller.RequestHash, Answer: encoded, CreatedAt: l.now().UnixMicro(),
 		})
 		return err
@@ -88,7 +88,7 @@ func idempotencyKey(ctx context.Context, caller Caller) string {
 }
 
 func replay[T any](ctx context.Context, l *Lake, caller Caller) (result T, found bool, err error) {
-	receipt, err := l.store.Receipt(ctx, idempotencyKey(ctx, caller))
+	receipt, err := l.store.IdempotencyRecord(ctx, idempotencyKey(ctx, caller))
 	if receipt == nil {
 		return result, false, err
 	}

@@ -31,7 +31,7 @@ type Lake struct {
 func Open(ctx context.Context, s *store.Store, files *tableio.Files, now func() time.Time) (*Lake, error) {
 	l := &Lake{Archiving: DefaultArchiving(), store: s, now: now, folders: newFolderCache()}
 	l.files = files.WithPathCheck(l.CheckTablePath)
-	horizon, err := s.View().Horizon(ctx)
+	horizon, err := s.Horizon(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -107,7 +107,7 @@ func RedactOutcome(rights *access.Rights, outcome *spec.Outcome) *spec.Outcome {
 // KeysOnMain returns the names that a table has on main, whether or not the caller reads them.
 // Never show them to the caller.
 func (l *Lake) KeysOnMain(ctx context.Context, uuid string) ([]entry.Key, error) {
-	main, err := FindBranch(ctx, l.store, string(ref.Main))
+	main, err := FindBranch(ctx, l.store.Reader, string(ref.Main))
 	if err != nil {
 		return nil, err
 	}

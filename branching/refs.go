@@ -26,13 +26,8 @@ func newRef(kind store.RefKind, name ref.Name, head *store.Commit, owner string,
 	}
 }
 
-// RefReader is the store, or a transaction of it.
-type RefReader interface {
-	Ref(ctx context.Context, name ref.Name) (*store.Ref, error)
-}
-
 // findRef returns the ref of that kind and name, which must have the expected hash if one is given.
-func findRef(ctx context.Context, refs RefReader, kind store.RefKind, name, expectedHash string) (*store.Ref, error) {
+func findRef(ctx context.Context, refs store.Reader, kind store.RefKind, name, expectedHash string) (*store.Ref, error) {
 	if err := access.Of(ctx).Enter(); err != nil {
 		return nil, err
 	}
@@ -58,7 +53,7 @@ func findRef(ctx context.Context, refs RefReader, kind store.RefKind, name, expe
 
 // checkNameFree refuses a name that is taken. With ifNotExists, it returns the ref of that kind which has the name.
 func checkNameFree(
-	ctx context.Context, refs RefReader, kind store.RefKind, name ref.Name, ifNotExists bool,
+	ctx context.Context, refs store.Reader, kind store.RefKind, name ref.Name, ifNotExists bool,
 ) (*store.Ref, error) {
 	r, err := refs.Ref(ctx, name)
 	if r == nil || ifNotExists && r.Kind == kind {
@@ -69,7 +64,7 @@ func checkNameFree(
 
 func (l *Lake) deleteRef(ctx context.Context, kind store.RefKind, name, expectedHash string) error {
 	_, err := Transact(ctx, l, func(tx *store.Tx) (none struct{}, err error) {
-		r, err := findRef(ctx, tx, kind, name, expectedHash)
+		r, err := findRef(ctx, tx.Reader, kind, name, expectedHash)
 		if err != nil {
 			return none, err
 		}

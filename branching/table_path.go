@@ -15,10 +15,10 @@ import (
 
 // folderCache caches the (folder, table UUID) pairs that passed the path check. Folders are never unassigned, so
 // entries need no invalidation.
-type folderCache = cached.Map[store.Claim, struct{}]
+type folderCache = cached.Map[store.TableFolder, struct{}]
 
 func newFolderCache() folderCache {
-	return otter.Must(&otter.Options[store.Claim, struct{}]{MaximumSize: 20_000})
+	return otter.Must(&otter.Options[store.TableFolder, struct{}]{MaximumSize: 20_000})
 }
 
 // CheckTablePath refuses a file that lies outside the folders of the table that names it.
@@ -33,11 +33,11 @@ func (l *Lake) CheckTablePath(ctx context.Context, uuid, location string) error 
 	if err != nil {
 		return err
 	}
-	place := store.Claim{Location: canonical[:strings.LastIndex(canonical, "/")], UUID: uuid}
+	place := store.TableFolder{Location: canonical[:strings.LastIndex(canonical, "/")], UUID: uuid}
 	if _, known := l.folders.GetIfPresent(place); known {
 		return nil
 	}
-	claims, err := l.store.View().ClaimsAround(ctx, place.Location)
+	claims, err := l.store.TableFoldersAround(ctx, place.Location)
 	for _, claim := range claims {
 		if claim.UUID == uuid {
 			l.folders.Set(place, struct{}{})

@@ -29,7 +29,7 @@ func (l *Lake) CreateTag(ctx context.Context, request spec.CreateTagRequest) (Cr
 		if unresolved != nil {
 			return created, unresolved
 		}
-		tag, err := checkNameFree(ctx, tx, store.Tag, name, request.IfNotExists)
+		tag, err := checkNameFree(ctx, tx.Reader, store.Tag, name, request.IfNotExists)
 		if err != nil {
 			return created, err
 		}
@@ -45,7 +45,7 @@ func (l *Lake) CreateTag(ctx context.Context, request spec.CreateTagRequest) (Cr
 
 // Tag returns the tag of that name.
 func (l *Lake) Tag(ctx context.Context, name string) (spec.Tag, error) {
-	r, err := findRef(ctx, l.store, store.Tag, name, "")
+	r, err := findRef(ctx, l.store.Reader, store.Tag, name, "")
 	if err != nil {
 		return spec.Tag{}, err
 	}

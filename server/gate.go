@@ -10,7 +10,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/branching/deadline"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -37,7 +37,7 @@ type gate struct {
 
 // passage is what the gate keeps for a request, in one allocation.
 type passage struct {
-	deadline store.Deadline
+	deadline deadline.Context
 	scope    request.Scope
 	writer   impatientWriter
 	id       [1]string
@@ -108,7 +108,7 @@ func (g *gate) timeoutOf(path string) time.Duration {
 }
 
 // explain returns the error that the client is to see.
-func (g *gate) explain(err error, deadline *store.Deadline) error {
+func (g *gate) explain(err error, deadline *deadline.Context) error {
 	switch expired, wrote := deadline.Outcome(); {
 	case wrote && invitesRepeat(err):
 		err = fault.CommitStateUnknown.Errorf(

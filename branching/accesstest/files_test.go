@@ -25,9 +25,9 @@ import (
 
 const trinoSuffix = "-0123456789abcdef0123456789abcdef"
 
-func (l *lake) reach(ctx context.Context, at string, table spec.Identifier) catalog.Reach {
+func (l *lake) reach(ctx context.Context, at string, table spec.Identifier) catalog.AllowedFolders {
 	l.T.Helper()
-	reach, err := l.Catalog.Reach(ctx, l.Name(at, table), "")
+	reach, err := l.Catalog.AllowedFolders(ctx, l.Name(at, table), "")
 	l.OK(err)
 	return reach
 }
@@ -86,7 +86,7 @@ func TestReachIsWritableOnlyWhereAWriteWouldLand(t *testing.T) {
 	l.NewBranch("old", "main")
 	l.must(l.UpdateBranch(l.root, "old", spec.UpdateBranchRequest{State: new(spec.StateArchived)}))
 	l.Guard("main", spec.Rules{MergeOnly: true})
-	for _, reach := range []catalog.Reach{
+	for _, reach := range []catalog.AllowedFolders{
 		l.reach(l.as("reader", readAll), "ann.dev", orders),
 		l.reach(l.as("reviewer", readAll, grant(spec.PrivilegeMerge, "", "")), "ann.dev", orders),
 		l.reach(ann, "v1", orders), l.reach(ann, "ann.dev^1", orders), l.reach(ann, "old", orders),
@@ -96,7 +96,7 @@ func TestReachIsWritableOnlyWhereAWriteWouldLand(t *testing.T) {
 		assert.Empty(t, reach.Write)
 	}
 	for _, other := range []string{l.Load("main", secret).Metadata.UUID, "\x00"} {
-		require.ErrorIs(t, failure(l.Catalog.Reach(ann, l.Name("ann.dev", orders), other)), fault.NoSuchTable)
+		require.ErrorIs(t, failure(l.Catalog.AllowedFolders(ann, l.Name("ann.dev", orders), other)), fault.NoSuchTable)
 	}
 }
 
@@ -104,7 +104,7 @@ func TestTableThatMovedOutOfSightIsOutOfReachOnOldRefs(t *testing.T) {
 	l := newLake(t)
 	ann := l.ann()
 	l.OK(l.rename(l.root, "main", orders, id(marker+".orders")))
-	assert.Equal(t, catalog.Reach{}, l.reach(ann, "ann.dev", orders))
+	assert.Equal(t, catalog.AllowedFolders{}, l.reach(ann, "ann.dev", orders))
 	reach := l.reach(l.as("ann", readAll, writeOwn), "ann.dev", orders)
 	assert.NotEmpty(t, reach.Read)
 	assert.Empty(t, reach.Write)
@@ -117,11 +117,11 @@ func TestStagedCreateIsItsCreators(t *testing.T) {
 		name := l.Name("main", sales.Table(table))
 		staged, err := l.Catalog.StageTable(ann, name, at(location))
 		l.OK(err)
-		reach, err := l.Catalog.Reach(ann, name, staged.Metadata.UUID)
+		reach, err := l.Catalog.AllowedFolders(ann, name, staged.Metadata.UUID)
 		l.OK(err)
 		assert.ElementsMatch(t, []string{staged.Metadata.Location, filesFolder(staged.Metadata)}, reach.Write)
-		require.ErrorIs(t, failure(l.Catalog.Reach(bob, name, staged.Metadata.UUID)), fault.NoSuchTable)
-		require.ErrorIs(t, failure(l.Catalog.Reach(ann, l.Name("main", sales.Table("other")), staged.Metadata.UUID)),
+		require.ErrorIs(t, failure(l.Catalog.AllowedFolders(bob, name, staged.Metadata.UUID)), fault.NoSuchTable)
+		require.ErrorIs(t, failure(l.Catalog.AllowedFolders(ann, l.Name("main", sales.Table("other")), staged.Metadata.UUID)),
 			fault.NoSuchTable)
 
 		l.forbidden(l.complete(bob, "main", name.Identifier, staged.Metadata))
@@ -223,7 +223,7 @@ func TestRegisteredTableReachesItsOwnFoldersWhichGCLeavesAlone(t *testing.T) {
 	assert.ElementsMatch(t, []string{outer + "/data", outer + "/metadata", filesFolder(table)},
 		l.reach(ann, "main", sales.Table("old")).Read)
 	assert.Contains(t, l.reach(l.root, "main", id(marker+".old")).Read, inner)
-	swept, err := l.Store().View().FoldersOf(t.Context(), table.UUID)
+	swept, err := l.Store().FoldersOf(t.Context(), table.UUID)
 	l.OK(err)
 	assert.Empty(t, swept)
 }

@@ -110,7 +110,7 @@ func TestNoAnswerTellsOfAHiddenNamespace(t *testing.T) {
 		look(l.Commit(ann, at))
 		look(l.Checks(ann, at))
 		look(l.keeper.Holders(ann, orders, at))
-		look(l.Catalog.Reach(ann, l.Name(at, orders), ""))
+		look(l.Catalog.AllowedFolders(ann, l.Name(at, orders), ""))
 		look(l.CreateBranch(ann, spec.CreateBranchRequest{Name: fmt.Sprint("ann.", i), From: at, SchemaOnly: true}))
 		for _, branch := range branches {
 			for _, base := range []bool{false, true} {
@@ -161,7 +161,7 @@ func TestHiddenTableAnswersLikeAMissingOne(t *testing.T) {
 		look(l.Catalog.LoadTable(ann, l.Name("@"+l.Head("main"), table)))
 		look(l.Catalog.LoadView(ann, name))
 		look(l.Catalog.NamespaceProperties(ann, namespace))
-		look(l.Catalog.Reach(ann, name, ""))
+		look(l.Catalog.AllowedFolders(ann, name, ""))
 		look(l.Catalog.ScanTasks(ann, name, "x"))
 		look(l.Catalog.CreateTable(ann, name, sim.Definition(2)))
 		look(l.Catalog.StageTable(ann, name, sim.Definition(2)))

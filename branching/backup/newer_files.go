@@ -60,7 +60,7 @@ func walkOutside(
 		folders, err := s.Folders(ctx, after, run)
 		for _, folder := range folders {
 			after = folder.Location
-			if err == nil && !folder.Released && !strings.HasPrefix(after, files.Root()+"/") && files.Check(after) == nil {
+			if err == nil && !folder.Unregistered && !strings.HasPrefix(after, files.Root()+"/") && files.Check(after) == nil {
 				err = files.Walk(ctx, after, visit)
 			}
 		}
@@ -72,7 +72,7 @@ func walkOutside(
 
 // committedSince returns the metadata locations that commits since then have brought in.
 func committedSince(ctx context.Context, s *store.Store, since time.Time) (map[string]bool, error) {
-	ids, err := s.View().CommitsSince(ctx, since.UnixMicro())
+	ids, err := s.CommitsSince(ctx, since.UnixMicro())
 	if err != nil {
 		return nil, err
 	}

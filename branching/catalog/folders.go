@@ -54,7 +54,7 @@ func followMove(ctx context.Context, d *branching.Draft, before, after *iceberg.
 		return slices.Contains(old, folder)
 	}); len(folders) > 0 {
 		d.InTx(func(tx *store.Tx) error {
-			if own, err := tx.View().FoldersOf(ctx, after.UUID); err != nil || len(own) == 0 {
+			if own, err := tx.FoldersOf(ctx, after.UUID); err != nil || len(own) == 0 {
 				return err
 			}
 			return recordFolders(after.UUID, folders)(tx)
@@ -65,15 +65,15 @@ func followMove(ctx context.Context, d *branching.Draft, before, after *iceberg.
 // release keeps GC out of the folders of a table that another catalog takes over.
 // Registering it here again does not undo that, since the other may still write there.
 func release(d *branching.Draft, uuid string) {
-	d.InTx(func(tx *store.Tx) error { return tx.ReleaseFolders(uuid) })
+	d.InTx(func(tx *store.Tx) error { return tx.MarkUnregistered(uuid) })
 }
 
 // takeBack deals with registering something that was made here, and that GC may therefore be deleting from.
 func (c *Catalog) takeBack(ctx context.Context, d *branching.Draft, uuid string) (madeHere bool, err error) {
-	folders, err := c.lake.Store().View().FoldersOf(ctx, uuid)
+	folders, err := c.lake.Store().FoldersOf(ctx, uuid)
 	if err != nil || len(folders) == 0 {
 		return false, err
 	}
-	d.InTx(func(tx *store.Tx) error { return retention.CheckNotDeleting(ctx, c.lake, tx.View()) })
-	return true, retention.CheckNotDeleting(ctx, c.lake, c.lake.Store().View())
+	d.InTx(func(tx *store.Tx) error { return retention.CheckNotDeleting(ctx, c.lake, tx.Reader) })
+	return true, retention.CheckNotDeleting(ctx, c.lake, c.lake.Store().Reader)
 }

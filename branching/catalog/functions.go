@@ -54,7 +54,7 @@ func (c *Catalog) checkUUIDFree(ctx context.Context, uuid string) error {
 	if rights.IsAdmin() {
 		return nil
 	}
-	claims, err := c.lake.Store().View().ClaimsOf(ctx, uuid)
+	claims, err := c.lake.Store().TableFoldersOf(ctx, uuid)
 	if len(claims) > 0 {
 		return rights.Refuse("give a function the UUID "+uuid, "the admin privilege; draw a new one")
 	}

@@ -128,9 +128,9 @@ func (c *Catalog) newClaims(
 		if err != nil {
 			return nil, err
 		}
-		if len(folder) > store.MaxClaimBytes {
+		if len(folder) > store.MaxFolderBytes {
 			return nil, fault.BadRequest.Errorf("a table's folder is at most %d bytes long, not %d",
-				store.MaxClaimBytes, len(folder))
+				store.MaxFolderBytes, len(folder))
 		}
 		own := ownFolders(after.uuid, folder)
 		if own != nil {
@@ -161,7 +161,7 @@ func recordClaims(uuid string, folders []string) func(*store.Tx) error {
 	return func(tx *store.Tx) (err error) {
 		for _, folder := range folders {
 			if err == nil {
-				err = tx.AddClaim(folder, uuid)
+				err = tx.AddTableFolder(folder, uuid)
 			}
 		}
 		return err
@@ -179,7 +179,7 @@ func (c *Catalog) couldBeOwn(ctx context.Context, home, folder, uuid string) (bo
 	if folder == home || isBelow(folder, home) || c.lake.Files().Warehouse().Check(folder) != nil {
 		return false, nil
 	}
-	around, err := c.lake.Store().View().FoldersAround(ctx, folder)
+	around, err := c.lake.Store().FoldersAround(ctx, folder)
 	return len(around) == 0 || around[0].UUID == uuid, err
 }
 
@@ -187,12 +187,12 @@ func (c *Catalog) couldBeOwn(ctx context.Context, home, folder, uuid string) (bo
 // It must be the table's already, or lie below the namespace's folder and apart from every other table's.
 // To be claimed it must also be empty, and have a name that no namespace's folder will come to have.
 func (c *Catalog) vet(ctx context.Context, home, folder, uuid string, namedForTable, dispensable bool) (bool, error) {
-	view := c.lake.Store().View()
-	around, err := view.ClaimsAround(ctx, folder)
+	view := c.lake.Store().Reader
+	around, err := view.TableFoldersAround(ctx, folder)
 	if err != nil {
 		return false, err
 	}
-	shared, err := view.OthersClaimWithin(ctx, folder, uuid)
+	shared, err := view.HoldsOtherTableFolder(ctx, folder, uuid)
 	switch {
 	case err != nil:
 		return false, err
@@ -272,7 +272,7 @@ func (c *Catalog) stagedByCaller(ctx context.Context, key entry.Key, id string) 
 	if uuid.Validate(id) != nil {
 		return false, nil
 	}
-	staged, err := c.lake.Store().View().Staging(ctx, id)
+	staged, err := c.lake.Store().Staging(ctx, id)
 	rights := access.Of(ctx)
 	return staged != nil && entry.Key(staged.Key) == key && (rights.IsAdmin() || rights.Is(staged.Principal)), err
 }

@@ -11,16 +11,16 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// Reach is where in storage a caller may go for one table: canonical folders, without a final slash.
-type Reach struct {
+// AllowedFolders is where in storage a caller may go for one table: canonical folders, without a final slash.
+type AllowedFolders struct {
 	// Read includes Write.
 	Read, Write []string
 }
 
-// Reach returns the folders of the table of that name.
+// AllowedFolders returns the folders of the table of that name.
 // With a UUID, it may also be one that was staged there and is not yet committed.
 // It reads no file.
-func (c *Catalog) Reach(ctx context.Context, name Name, uuid string) (reach Reach, err error) {
+func (c *Catalog) AllowedFolders(ctx context.Context, name Name, uuid string) (reach AllowedFolders, err error) {
 	item, err := c.find(ctx, spec.KindTable, name)
 	if err != nil && !errors.Is(err, fault.NoSuchTable) {
 		return reach, err
@@ -48,13 +48,13 @@ func (c *Catalog) Reach(ctx context.Context, name Name, uuid string) (reach Reac
 		})...)
 	}
 	if reach.Read, err = c.soleFolders(ctx, uuid); err != nil {
-		return Reach{}, err
+		return AllowedFolders{}, err
 	}
 	for _, key := range keys {
 		if _, err := c.lake.Writable(ctx, name.Ref, key); errors.Is(err, fault.Forbidden) {
 			return reach, nil
 		} else if err != nil {
-			return Reach{}, err
+			return AllowedFolders{}, err
 		}
 	}
 	reach.Write = reach.Read
@@ -63,14 +63,14 @@ func (c *Catalog) Reach(ctx context.Context, name Name, uuid string) (reach Reac
 
 // soleFolders returns the claims of a table that hold no other table's, none inside another.
 func (c *Catalog) soleFolders(ctx context.Context, uuid string) (folders []string, err error) {
-	view := c.lake.Store().View()
-	claims, err := view.ClaimsOf(ctx, uuid)
+	view := c.lake.Store().Reader
+	claims, err := view.TableFoldersOf(ctx, uuid)
 	for _, claim := range claims {
 		if c.lake.Files().Warehouse().Check(claim.Location) != nil ||
 			slices.ContainsFunc(folders, func(outer string) bool { return isBelow(outer, claim.Location) }) {
 			continue
 		}
-		if shared, err := view.OthersClaimWithin(ctx, claim.Location, uuid); err != nil {
+		if shared, err := view.HoldsOtherTableFolder(ctx, claim.Location, uuid); err != nil {
 			return nil, err
 		} else if !shared {
 			folders = append(folders, claim.Location)

@@ -54,7 +54,7 @@ func (d Duty) Serve(ctx context.Context, lake *branching.Lake, failed func(error
 // turn does the work if it is due and nobody else is at it. It returns when to look again.
 func (d Duty) turn(ctx context.Context, lake *branching.Lake) (wait time.Duration, err error) {
 	defer fault.Recover(&err)
-	seen, err := lake.Store().View().Lease(ctx, d.Name)
+	seen, err := lake.Store().Lease(ctx, d.Name)
 	if err != nil {
 		return 0, err
 	}
@@ -126,7 +126,7 @@ func (d Duty) do(ctx context.Context) (err error) {
 func (d Duty) change(ctx context.Context, lake *branching.Lake, change func(*store.Lease, time.Time) error) error {
 	return lake.Store().Write(ctx, func(tx *store.Tx) error {
 		now := lake.Now()
-		lease, err := tx.View().Lease(ctx, d.Name)
+		lease, err := tx.Lease(ctx, d.Name)
 		if err != nil {
 			return err
 		}

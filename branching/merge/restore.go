@@ -166,7 +166,7 @@ func (s *Service) beforeDrop(ctx context.Context, d *branching.Draft, key entry.
 		if c, err = s.lake.Store().Commit(ctx, c.ParentID); err != nil {
 			return nil, err
 		}
-		if collected, err := s.lake.Store().View().Collected(ctx, c); collected || err != nil {
+		if collected, err := s.lake.Store().Collected(ctx, c); collected || err != nil {
 			return nil, err
 		}
 		last, err := s.lake.StateOf(c).Get(ctx, key)

@@ -65,7 +65,7 @@ func (k *Keeper) Adopt(ctx context.Context, request spec.AdoptRequest) (spec.Ado
 		result.Adopted = true
 		return result, k.lake.Store().Write(ctx, func(tx *store.Tx) error {
 			// A collection that marked before these tables were imported would take all their files for garbage.
-			err := CheckNotDeleting(ctx, k.lake, tx.View())
+			err := CheckNotDeleting(ctx, k.lake, tx.Reader)
 			for _, folder := range a.folders {
 				if err == nil && folder.refusal == "" {
 					err = tx.AddFolder(folder.location(), folder.UUID)
@@ -87,7 +87,7 @@ func (a *adoption) survey(ctx context.Context, request spec.AdoptRequest) (err e
 		return err
 	}
 	a.graph.onTable = func(t *iceberg.Table) { a.neighbours.add(t.UUID, foldersOf(t)...) }
-	kept, err := a.findRoots(ctx, a.lake.Store().View(), a.lake.Now(),
+	kept, err := a.findRoots(ctx, a.lake.Store().Reader, a.lake.Now(),
 		orDefault(request.RetainHistory, DefaultRetainHistory))
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (a *adoption) survey(ctx context.Context, request spec.AdoptRequest) (err e
 	}
 
 	// Older commits, and those that have landed meanwhile, explain some files that are not kept.
-	all, err := a.findRoots(ctx, a.lake.Store().View(), a.lake.Now(), math.MaxInt64)
+	all, err := a.findRoots(ctx, a.lake.Store().Reader, a.lake.Now(), math.MaxInt64)
 	if err == nil {
 		_, err = a.graph.addRoots(ctx, all)
 	}

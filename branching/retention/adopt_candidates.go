@@ -88,7 +88,7 @@ func (k *Keeper) candidatesOf(ctx context.Context, item entry.Item) (folders []*
 	if err != nil || len(imports) == 0 {
 		return nil, err
 	}
-	recorded, err := k.lake.Store().View().FoldersOf(ctx, item.UUID)
+	recorded, err := k.lake.Store().FoldersOf(ctx, item.UUID)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (k *Keeper) candidatesOf(ctx context.Context, item entry.Item) (folders []*
 	}
 	for _, path := range foldersOf(table) {
 		if !slices.ContainsFunc(recorded, func(f store.Folder) bool {
-			return !f.Released && strings.HasPrefix(path, f.Location+"/")
+			return !f.Unregistered && strings.HasPrefix(path, f.Location+"/")
 		}) {
 			folders = append(folders, &candidate{importedTable: t, path: path})
 		}

@@ -15,7 +15,7 @@ func (k *Keeper) reusableFolders(ctx context.Context, swept []string) (map[strin
 	reusable := map[string][]store.Folder{}
 	err := k.eachFolder(ctx, func(folder store.Folder) {
 		around := folderAround(swept, folder.Location+"/")
-		if around != nil && !folder.Released && !isNamedFor(folder.Location, folder.UUID) {
+		if around != nil && !folder.Unregistered && !isNamedFor(folder.Location, folder.UUID) {
 			reusable[*around] = append(reusable[*around], folder)
 		}
 	})

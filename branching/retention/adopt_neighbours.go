@@ -29,7 +29,7 @@ const elsewhere = ""
 func (k *Keeper) recordedNeighbours(ctx context.Context) (*neighbours, error) {
 	n := &neighbours{storage: k.lake.Files().Warehouse(), owners: map[string][]string{}, metadataIn: map[string]string{}}
 	return n, k.eachFolder(ctx, func(folder store.Folder) {
-		if folder.Released {
+		if folder.Unregistered {
 			folder.UUID = elsewhere
 		}
 		n.add(folder.UUID, folder.Location+"/")

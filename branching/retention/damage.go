@@ -66,7 +66,7 @@ func (m *marking) spareIfDamaged(uuid string, versions []vertex) {
 // spareOwnFolders adds the recorded folders of the spared tables, which may hold only files that the damage hides.
 func (m *marking) spareOwnFolders(ctx context.Context) error {
 	for uuid, damage := range m.sparedTables {
-		recorded, err := m.lake.Store().View().FoldersOf(ctx, uuid)
+		recorded, err := m.lake.Store().FoldersOf(ctx, uuid)
 		if err != nil {
 			return err
 		}

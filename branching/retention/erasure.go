@@ -68,7 +68,7 @@ func (c *collection) planErasure(ctx context.Context, kept roots) (map[store.Ver
 		if err != nil {
 			return nil, err
 		}
-		short, err := c.findRoots(ctx, c.lake.Store().View(), c.began, time.Duration(*t.RetainHistory))
+		short, err := c.findRoots(ctx, c.lake.Store().Reader, c.began, time.Duration(*t.RetainHistory))
 		if err != nil {
 			return nil, err
 		}

@@ -29,7 +29,7 @@ func (k *Keeper) ExpireSnapshots(ctx context.Context, branch string, request spe
 		ctx = branching.WithoutKey(ctx)
 	}
 	return branching.Idempotent(ctx, k.lake, func(branching.Recorder[spec.Expiry]) (spec.Expiry, error) {
-		pins, err := k.findPins(ctx, k.lake.Store().View(), func(*store.Commit) bool { return true })
+		pins, err := k.findPins(ctx, k.lake.Store().Reader, func(*store.Commit) bool { return true })
 		if err != nil {
 			return spec.Expiry{}, err
 		}
@@ -44,7 +44,7 @@ func (k *Keeper) ExpireEverywhere(ctx context.Context) error {
 	if err := access.Of(ctx).Administer("expire snapshots on every branch"); err != nil {
 		return err
 	}
-	pins, err := k.findPins(ctx, k.lake.Store().View(), func(*store.Commit) bool { return true })
+	pins, err := k.findPins(ctx, k.lake.Store().Reader, func(*store.Commit) bool { return true })
 	if err != nil {
 		return err
 	}
@@ -205,7 +205,7 @@ func (e expiry) expireTable(ctx context.Context, d *branching.Draft, key entry.K
 
 func (e expiry) inBases(ctx context.Context, key entry.Key, own *entry.Entry) (bool, error) {
 	for _, base := range e.bases {
-		if collected, err := e.lake.Store().View().Collected(ctx, base); err != nil {
+		if collected, err := e.lake.Store().Collected(ctx, base); err != nil {
 			return false, err
 		} else if collected {
 			continue
@@ -228,7 +228,7 @@ func (e expiry) spareForMerges(
 	done := map[string]bool{}
 	for _, f := range e.forks {
 		for _, base := range f.bases {
-			if collected, err := e.lake.Store().View().Collected(ctx, base); err != nil {
+			if collected, err := e.lake.Store().Collected(ctx, base); err != nil {
 				return err
 			} else if collected {
 				continue

@@ -37,7 +37,7 @@ func (k *Keeper) eachFolder(ctx context.Context, visit func(store.Folder)) error
 func (k *Keeper) sweepable(ctx context.Context) (own, released []string, err error) {
 	err = k.eachFolder(ctx, func(folder store.Folder) {
 		// The operator may no longer allow a location.
-		if folder.Released {
+		if folder.Unregistered {
 			released = append(released, folder.Location+"/")
 		} else if k.lake.Files().Warehouse().Check(folder.Location) == nil {
 			own = append(own, folder.Location+"/")

@@ -56,7 +56,7 @@ func (c *collection) markAndSetHorizon(ctx context.Context) (*marking, error) {
 	var kept roots
 	var erasure map[store.Version]bool
 	err := c.retry(ctx, func() (err error) {
-		if kept, err = c.findRoots(ctx, c.lake.Store().View(), c.began, retain); err != nil {
+		if kept, err = c.findRoots(ctx, c.lake.Store().Reader, c.began, retain); err != nil {
 			return err
 		}
 		erasure, err = c.planErasure(ctx, kept)
@@ -104,7 +104,7 @@ func (c *collection) setHorizon(
 ) (kept roots, err error) {
 	var reprieved []store.Version
 	err = c.lake.Store().WriteAlone(ctx, func(tx *store.Tx) (err error) {
-		if kept, err = c.findRoots(ctx, tx.View(), c.began, retain); err != nil {
+		if kept, err = c.findRoots(ctx, tx.Reader, c.began, retain); err != nil {
 			return err
 		}
 		if reprieved, err = c.recordErasure(ctx, tx, kept, erasure); err != nil {
@@ -121,7 +121,7 @@ func (c *collection) setHorizon(
 			return err
 		}
 		return tx.SetHorizon(store.Horizon{
-			At: kept.horizon, SetAt: max(c.lake.Now().UnixMicro(), tx.Horizon().SetAt+1),
+			At: kept.horizon, SetAt: max(c.lake.Now().UnixMicro(), tx.CachedHorizon().SetAt+1),
 		}, older)
 	})
 	for _, version := range reprieved {

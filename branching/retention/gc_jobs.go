@@ -47,7 +47,7 @@ func (j *job) save(ctx context.Context) error {
 	err := j.write(ctx, func(tx *store.Tx) error {
 		var progress spec.GCJob
 		j.update(func(current *spec.GCJob) { progress = *current })
-		row, err := tx.View().GCJob(ctx, progress.ID)
+		row, err := tx.GCJob(ctx, progress.ID)
 		// Once it has been silent it stays dead, since others may have acted on that.
 		if now = j.lake.Now(); row == nil || !row.Running || silent(row, now) && progress.State == spec.JobRunning {
 			return cmp.Or(err, errInterrupted)
@@ -109,7 +109,7 @@ func interrupt(tx *store.Tx, row *store.GCJob) error {
 // EndInterruptedGC is for a server that starts. A job that is recorded as running
 // either died with the last one or is another replica's, so it is watched for a sign of life.
 func (k *Keeper) EndInterruptedGC(ctx context.Context) error {
-	seen, err := k.lake.Store().View().RunningGCJob(ctx)
+	seen, err := k.lake.Store().RunningGCJob(ctx)
 	if seen == nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (k *Keeper) EndInterruptedGC(ctx context.Context) error {
 
 // EndLastServersGC is EndInterruptedGC for a server that has no replicas, and so need not watch.
 func (k *Keeper) EndLastServersGC(ctx context.Context) error {
-	seen, err := k.lake.Store().View().RunningGCJob(ctx)
+	seen, err := k.lake.Store().RunningGCJob(ctx)
 	if seen == nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (k *Keeper) EndLastServersGC(ctx context.Context) error {
 
 func (k *Keeper) endUnlessAlive(ctx context.Context, seen *store.GCJob) error {
 	return k.write(ctx, func(tx *store.Tx) error {
-		row, err := tx.View().RunningGCJob(ctx)
+		row, err := tx.RunningGCJob(ctx)
 		if row == nil || row.ID != seen.ID || row.AliveAt != seen.AliveAt {
 			return err
 		}
@@ -171,7 +171,7 @@ func (k *Keeper) StartGC(ctx context.Context, request spec.GCRequest) (spec.GCJo
 
 func (k *Keeper) recordStart(ctx context.Context, fresh spec.GCJob, began time.Time) (spec.GCJob, error) {
 	return branching.Transact(ctx, k.lake, func(tx *store.Tx) (spec.GCJob, error) {
-		other, err := tx.View().RunningGCJob(ctx)
+		other, err := tx.RunningGCJob(ctx)
 		switch {
 		case other != nil && !silent(other, began):
 			err = fault.GCRefused.Errorf("the collection %s is still running, and only one runs at a time", other.ID)
@@ -227,7 +227,7 @@ func (k *Keeper) GC(ctx context.Context, id string) (j spec.GCJob, err error) {
 	}
 	var row *store.GCJob
 	if uuid.Validate(id) == nil {
-		row, err = k.lake.Store().View().GCJob(ctx, id)
+		row, err = k.lake.Store().GCJob(ctx, id)
 	}
 	switch {
 	case row == nil:
@@ -240,7 +240,7 @@ func (k *Keeper) GC(ctx context.Context, id string) (j spec.GCJob, err error) {
 }
 
 // CheckNotDeleting refuses work that takes up files by their location while a collection may be deleting them.
-func CheckNotDeleting(ctx context.Context, lake *branching.Lake, v store.View) error {
+func CheckNotDeleting(ctx context.Context, lake *branching.Lake, v store.Reader) error {
 	row, err := v.RunningGCJob(ctx)
 	if row != nil && row.Applies && !silent(row, lake.Now()) {
 		return fault.Unavailable.Errorf(

@@ -136,7 +136,7 @@ func TestCollectionThatWasTakenForDeadDeletesNoMore(t *testing.T) {
 	l.Exec(t, `DROP TRIGGER asleep`)
 	sleeper.resume()
 	require.Eventually(t, func() bool {
-		row, err := l.Store().View().RunningGCJob(l.ctx)
+		row, err := l.Store().RunningGCJob(l.ctx)
 		return row == nil && err == nil
 	}, time.Minute, time.Millisecond)
 	require.Equal(t, spec.JobFailed, l.finish(sleeper).State)

@@ -181,7 +181,7 @@ func (m *turmoil) engineWrite(branch string, op sim.Operation) error {
 }
 
 func (m *turmoil) requireEverySnapshotScans() {
-	refs, err := m.Store().View().AllRefs(m.ctx)
+	refs, err := m.Store().AllRefs(m.ctx)
 	m.ok(err)
 	for _, r := range refs {
 		table := m.table(string(r.Name))

@@ -141,7 +141,7 @@ func (g *graph) addTree(ctx context.Context, p tree.Pointer) vertex {
 	g.treeNodes[p.ID] = v
 	var n *tree.Node
 	err := g.read(ctx, func() (err error) {
-		n, err = g.lake.Store().StoredNode(ctx, p)
+		n, err = g.lake.Store().NodeUncached(ctx, p)
 		return err
 	})
 	if n == nil {

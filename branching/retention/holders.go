@@ -28,7 +28,7 @@ func (k *Keeper) Holders(ctx context.Context, table spec.Identifier, before stri
 	if err := access.Of(ctx).ReadAll("see what holds a table's files"); err != nil {
 		return result, err
 	}
-	kept, err := k.findRoots(ctx, k.lake.Store().View(), k.lake.Now(), forever)
+	kept, err := k.findRoots(ctx, k.lake.Store().Reader, k.lake.Now(), forever)
 	if err != nil {
 		return result, err
 	}
@@ -130,7 +130,7 @@ func (s *search) findOlderSnapshots(ctx context.Context, kept roots, uuids map[s
 func (s *search) snapshotsOf(
 	ctx context.Context, version store.Version, known map[int64]*iceberg.Snapshot,
 ) (snapshots []*iceberg.Snapshot, err error) {
-	if erased, err := s.lake.Store().View().Erased(ctx, version); erased || err != nil {
+	if erased, err := s.lake.Store().Erased(ctx, version); erased || err != nil {
 		return nil, err
 	}
 	table, _, err := s.lake.Files().TableUncached(ctx, version.Location)

@@ -14,7 +14,7 @@ import (
 // as the former warehouse. And it holds GC wherever the database now looks like a copy: the marks cannot
 // show that until the original has written its next one, and the first release marked no allowed location.
 func (k *Keeper) RecordHome(ctx context.Context, databaseFile, formerWarehouse string) error {
-	view := k.lake.Store().View()
+	view := k.lake.Store().Reader
 	home := store.Home{Warehouse: k.lake.Files().Warehouse().Root(), DatabaseFile: databaseFile}
 	recorded, err := view.Home(ctx)
 	if err != nil {
@@ -34,7 +34,7 @@ func (k *Keeper) RecordHome(ctx context.Context, databaseFile, formerWarehouse s
 		return err
 	}
 	return k.write(ctx, func(tx *store.Tx) error {
-		latest, err := tx.View().Home(ctx)
+		latest, err := tx.Home(ctx)
 		if err == nil && latest != nil {
 			err = checkWarehouse(latest.Warehouse, home.Warehouse, formerWarehouse)
 		}
@@ -66,7 +66,7 @@ func (k *Keeper) checkReachesTables(ctx context.Context) error {
 	err := k.eachFolder(ctx, func(folder store.Folder) {
 		if files.Check(folder.Location) == nil {
 			reachesAny = true
-		} else if !folder.Released {
+		} else if !folder.Unregistered {
 			unreachable = folder.Location
 		}
 	})
@@ -79,7 +79,7 @@ func (k *Keeper) checkReachesTables(ctx context.Context) error {
 
 // rootsToRecord returns the roots that are new to the database, and after a move also those that GC deletes in.
 func (k *Keeper) rootsToRecord(ctx context.Context, moved bool) ([]store.Root, error) {
-	recorded, err := k.lake.Store().View().Roots(ctx)
+	recorded, err := k.lake.Store().Roots(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func hasRoot(roots []store.Root, location string) bool {
 // sweptRoots returns the roots in which GC would delete. Of nested roots, a folder belongs to the innermost
 // that the database has ever had, so a copy that is allowed a wider root still finds the original's mark.
 func (k *Keeper) sweptRoots(ctx context.Context) ([]store.Root, error) {
-	roots, err := k.lake.Store().View().Roots(ctx)
+	roots, err := k.lake.Store().Roots(ctx)
 	if err != nil {
 		return nil, err
 	}

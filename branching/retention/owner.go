@@ -174,7 +174,7 @@ func (k *Keeper) checkOwner(ctx context.Context, request spec.GCRequest) error {
 
 // checkConfirmed refuses a database that cannot go by the marks, which may be older than the files that it lacks.
 func (k *Keeper) checkConfirmed(ctx context.Context, roots []store.Root) error {
-	backupAt, err := k.lake.Store().View().GCHold(ctx)
+	backupAt, err := k.lake.Store().GCHold(ctx)
 	if err != nil {
 		return err
 	}

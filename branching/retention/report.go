@@ -31,18 +31,18 @@ func (k *Keeper) Storage(ctx context.Context, branch string, retention spec.Rete
 	var only *store.Ref
 	if branch != "" {
 		var err error
-		if only, err = branching.FindBranch(ctx, k.lake.Store(), branch); err != nil {
+		if only, err = branching.FindBranch(ctx, k.lake.Store().Reader, branch); err != nil {
 			return spec.Storage{}, err
 		}
 	}
 	k.reportMu.Lock()
 	defer k.reportMu.Unlock()
 	now := k.lake.Now()
-	kept, err := k.findRoots(ctx, k.lake.Store().View(), now, orDefault(retention.RetainHistory, DefaultRetainHistory))
+	kept, err := k.findRoots(ctx, k.lake.Store().Reader, now, orDefault(retention.RetainHistory, DefaultRetainHistory))
 	if err != nil {
 		return spec.Storage{}, err
 	}
-	horizon, err := k.lake.Store().View().Horizon(ctx)
+	horizon, err := k.lake.Store().Horizon(ctx)
 	if err != nil {
 		return spec.Storage{}, err
 	}

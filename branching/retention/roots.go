@@ -39,7 +39,7 @@ type roots struct {
 
 // findRoots never returns a commit that was collected before, however long the retention is now.
 func (k *Keeper) findRoots(
-	ctx context.Context, v store.View, now time.Time, retain time.Duration,
+	ctx context.Context, v store.Reader, now time.Time, retain time.Duration,
 ) (r roots, err error) {
 	last, err := v.Horizon(ctx)
 	if err != nil {
@@ -72,7 +72,7 @@ func (k *Keeper) findRoots(
 	return r, err
 }
 
-func (k *Keeper) findPins(ctx context.Context, v store.View, alive func(*store.Commit) bool) ([]pin, error) {
+func (k *Keeper) findPins(ctx context.Context, v store.Reader, alive func(*store.Commit) bool) ([]pin, error) {
 	refs, err := v.AllRefs(ctx)
 	if err != nil {
 		return nil, err
@@ -141,7 +141,7 @@ func (r roots) each(ctx context.Context, s *store.Store, visit func(*store.Commi
 
 // addRoots reads all the commits, and returns their trees.
 func (g *graph) addRoots(ctx context.Context, r roots) (trees []vertex, err error) {
-	erased, err := g.lake.Store().View().ErasedVersions(ctx)
+	erased, err := g.lake.Store().ErasedVersions(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ import (
 // A collection deletes only after it has set its horizon, and a draft from before that is made again. So in a lake
 // that has no horizon there is nothing to look for, and one that starts after this check marks the table.
 func CheckBorrowed(ctx context.Context, lake *branching.Lake, location string, table *iceberg.Table) error {
-	view := lake.Store().View()
+	view := lake.Store().Reader
 	if horizon, err := view.Horizon(ctx); err != nil || horizon.SetAt == 0 {
 		return err
 	}
@@ -46,7 +46,7 @@ func CheckBorrowed(ctx context.Context, lake *branching.Lake, location string, t
 
 type borrowing struct {
 	lake *branching.Lake
-	view store.View
+	view store.Reader
 	// deleting is the refusal for a collection that was running when the check began.
 	deleting error
 	// swept caches, by folder, whether GC may delete there.
@@ -93,7 +93,7 @@ func (b borrowing) check(ctx context.Context, location string) error {
 		if err != nil {
 			return err
 		}
-		swept = len(around) > 0 && !around[0].Released
+		swept = len(around) > 0 && !around[0].Unregistered
 		b.swept[folder] = swept
 	}
 	if !swept {

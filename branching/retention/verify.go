@@ -41,7 +41,7 @@ func (k *Keeper) Verify(ctx context.Context) (spec.Verification, error) {
 	}
 	// A collection that sets its horizon meanwhile deletes what was being looked for.
 	for {
-		before, err := k.lake.Store().View().Horizon(ctx)
+		before, err := k.lake.Store().Horizon(ctx)
 		if err != nil {
 			return spec.Verification{}, err
 		}
@@ -49,7 +49,7 @@ func (k *Keeper) Verify(ctx context.Context) (spec.Verification, error) {
 		if err != nil || result.ProblemCount == 0 {
 			return result, err
 		}
-		if after, err := k.lake.Store().View().Horizon(ctx); err != nil || after == before {
+		if after, err := k.lake.Store().Horizon(ctx); err != nil || after == before {
 			return result, err
 		}
 	}
@@ -63,7 +63,7 @@ func (k *Keeper) verify(ctx context.Context) (result spec.Verification, err erro
 		}
 	}
 	s := k.lake.Store()
-	refs, err := s.View().AllRefs(ctx)
+	refs, err := s.AllRefs(ctx)
 	if err != nil {
 		return result, err
 	}
@@ -101,7 +101,7 @@ func (k *Keeper) verify(ctx context.Context) (result spec.Verification, err erro
 			note(p)
 			return nil
 		}
-		if collected, err := s.View().Collected(ctx, c); collected && !active[id] || err != nil {
+		if collected, err := s.Collected(ctx, c); collected && !active[id] || err != nil {
 			return err
 		}
 		tree, err := g.addCommit(ctx, c)
@@ -123,7 +123,7 @@ func (k *Keeper) verify(ctx context.Context) (result spec.Verification, err erro
 }
 
 func checkCommit(ctx context.Context, s *store.Store, id int64) (*store.Commit, error) {
-	c, err := s.StoredCommit(ctx, id)
+	c, err := s.CommitUncached(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -192,7 +192,7 @@ func (g *graph) problems(refs []store.Ref, heads map[int64]vertex, trees []verte
 
 // CheckIntact refuses a table's metadata file if a collection has deleted anything that it needs. None may be running.
 func CheckIntact(ctx context.Context, lake *branching.Lake, location string) error {
-	if horizon, err := lake.Store().View().Horizon(ctx); err != nil || horizon.SetAt == 0 {
+	if horizon, err := lake.Store().Horizon(ctx); err != nil || horizon.SetAt == 0 {
 		return err
 	}
 	keeper := New(lake)

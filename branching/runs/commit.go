@@ -85,7 +85,7 @@ func (rs *Runs) merge(
 	var source, target *store.Ref
 	var attempt *spec.Outcome
 	var mergeWarnings []spec.Warning
-	readChecks := func(from branching.CheckReader) error {
+	readChecks := func(from store.Reader) error {
 		warnings, err := r.failedChecks(ctx, from, source.HeadID)
 		attempt.Warnings = append(slices.Clip(mergeWarnings), warnings...)
 		return err
@@ -96,18 +96,18 @@ func (rs *Runs) merge(
 				return errOvertaken
 			}
 			source, target, attempt, mergeWarnings = from, into, outcome, outcome.Warnings
-			return readChecks(rs.lake.Store())
+			return readChecks(rs.lake.Store().Reader)
 		},
 		InTx: func(tx *store.Tx) error {
 			now := rs.now()
-			latest, err := read(ctx, tx, r.ID, now)
+			latest, err := read(ctx, tx.Reader, r.ID, now)
 			if err != nil {
 				return err
 			}
 			if latest.State != spec.RunOpen {
 				return errOvertaken
 			}
-			if err := readChecks(tx); err != nil {
+			if err := readChecks(tx.Reader); err != nil {
 				return err
 			}
 			latest.end(spec.RunCommitted, now)
@@ -125,7 +125,7 @@ func (rs *Runs) merge(
 
 // failedChecks returns a warning for each failed check on a commit, or in a strict run their refusal.
 func (r *run) failedChecks(
-	ctx context.Context, from branching.CheckReader, commitID int64,
+	ctx context.Context, from store.Reader, commitID int64,
 ) (warnings []spec.Warning, err error) {
 	checks, err := from.Checks(ctx, commitID)
 	slices.SortFunc(checks, func(a, b store.Check) int { return cmp.Compare(a.Name, b.Name) })

@@ -14,13 +14,8 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// refReader is the store, or a transaction of it.
-type refReader interface {
-	RefByID(ctx context.Context, id int64) (*store.Ref, error)
-}
-
 // refresh gives a run that is not committed the present names of its branches, and its branch's head.
-func (r *run) refresh(ctx context.Context, refs refReader) error {
+func (r *run) refresh(ctx context.Context, refs store.Reader) error {
 	if r.State == spec.RunCommitted {
 		return nil
 	}
@@ -40,7 +35,7 @@ func (r *run) refresh(ctx context.Context, refs refReader) error {
 
 // current reads a run outside a transaction.
 func (rs *Runs) current(ctx context.Context, id string) (*run, error) {
-	r, err := read(ctx, rs.lake.Store(), id, rs.now())
+	r, err := read(ctx, rs.lake.Store().Reader, id, rs.now())
 	if err != nil {
 		return nil, err
 	}
@@ -49,14 +44,14 @@ func (rs *Runs) current(ctx context.Context, id string) (*run, error) {
 
 // refreshed is refresh outside a transaction, where a commit may have deleted the branch since the run was read.
 func (rs *Runs) refreshed(ctx context.Context, r *run) (*run, error) {
-	if err := r.refresh(ctx, rs.lake.Store()); err != nil || !r.BranchDeleted {
+	if err := r.refresh(ctx, rs.lake.Store().Reader); err != nil || !r.BranchDeleted {
 		return r, err
 	}
-	again, err := read(ctx, rs.lake.Store(), r.ID, rs.now())
+	again, err := read(ctx, rs.lake.Store().Reader, r.ID, rs.now())
 	if err != nil {
 		return nil, err
 	}
-	return again, again.refresh(ctx, rs.lake.Store())
+	return again, again.refresh(ctx, rs.lake.Store().Reader)
 }
 
 // Run returns the run with that id.

@@ -36,13 +36,8 @@ func fromRow(row *store.Run) (*run, error) {
 	return r, json.Unmarshal(row.Record, &r.Run)
 }
 
-// runReader is the store, or a transaction of it.
-type runReader interface {
-	Run(ctx context.Context, id string) (*store.Run, error)
-}
-
 // read returns a run as it stands at now, when a lease that has run out has failed it.
-func read(ctx context.Context, from runReader, id string, now time.Time) (*run, error) {
+func read(ctx context.Context, from store.Reader, id string, now time.Time) (*run, error) {
 	missing := fault.NoSuchRun.Errorf("no run has the id %.100q", id)
 	if err := access.Of(ctx).Enter(); err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ func (rs *Runs) Open(ctx context.Context, request spec.OpenRunRequest) (branchin
 		if err := cmp.Or(checkID("job-id", request.JobID), checkID("project-id", request.ProjectID)); err != nil {
 			return created, err
 		}
-		target, err := branching.FindBranch(ctx, tx, cmp.Or(request.Target, string(ref.Main)))
+		target, err := branching.FindBranch(ctx, tx.Reader, cmp.Or(request.Target, string(ref.Main)))
 		if err == nil {
 			err = branching.CanMergeInto(ctx, target)
 		}
@@ -122,7 +122,7 @@ func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequ
 		if r.State == spec.RunCommitted {
 			return r.wrongState(ctx, "resume")
 		}
-		if err := r.refresh(ctx, tx); err != nil {
+		if err := r.refresh(ctx, tx.Reader); err != nil {
 			return err
 		}
 		if r.lost() != "" {
@@ -170,7 +170,7 @@ func (rs *Runs) Sweep(ctx context.Context) error {
 
 func (rs *Runs) update(ctx context.Context, id string, change func(*store.Tx, *run) error) (spec.Run, error) {
 	return branching.Transact(ctx, rs.lake, func(tx *store.Tx) (spec.Run, error) {
-		r, err := read(ctx, tx, id, rs.now())
+		r, err := read(ctx, tx.Reader, id, rs.now())
 		if err == nil {
 			err = r.mayChange(ctx)
 		}
@@ -185,7 +185,7 @@ func (rs *Runs) update(ctx context.Context, id string, change func(*store.Tx, *r
 }
 
 func (rs *Runs) saveAndShow(ctx context.Context, tx *store.Tx, r *run) (spec.Run, error) {
-	if err := r.refresh(ctx, tx); err != nil {
+	if err := r.refresh(ctx, tx.Reader); err != nil {
 		return spec.Run{}, err
 	}
 	return show(ctx, r.Run), rs.save(ctx, tx, r)

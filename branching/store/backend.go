@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -85,51 +84,3 @@ func checkText(args []any) error {
 }
 
 func isText(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
-
-// reader returns where a query goes: to the batch's transaction, unless that is nil.
-func (s *Store) reader(in *batch) querier {
-	s.counters.queries.Add(1)
-	if in != nil {
-		return in
-	}
-	return s.backend
-}
-
-// get reads one row. No row holds what is not text, so such an argument finds none.
-func (s *Store) get(ctx context.Context, in *batch, into any, query string, args ...any) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if checkText(args) != nil {
-		return sql.ErrNoRows
-	}
-	return markOutage(s.reader(in).get(ctx, into, query, args))
-}
-
-// optional reads one row, or returns nil if there is none.
-func optional[T any](ctx context.Context, s *Store, in *batch, query string, args ...any) (*T, error) {
-	var row T
-	err := s.get(ctx, in, &row, query, args...)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the database: %w", err)
-	}
-	return &row, nil
-}
-
-func (s *Store) list(ctx context.Context, in *batch, into any, query string, args ...any) error {
-	if err := checkText(args); err != nil {
-		return err
-	}
-	return markOutage(s.reader(in).list(ctx, into, query, args))
-}
-
-// markOutage makes a failed read fault.Unavailable if the cause is the database's state, and not the query or the data.
-func markOutage(err error) error {
-	if err == nil || !isPostgresOutage(err) && !isSQLiteOutage(err) {
-		return err
-	}
-	return fault.Unavailable.Errorf("%w", err)
-}

@@ -23,7 +23,7 @@ type batch struct {
 
 	nodes    *tree.Overlay
 	commits  []madeCommit
-	receipts []Receipt
+	receipts []IdempotencyRecord
 	events   []Event
 	horizon  Horizon
 	// storedRefs and refs hold, by name key, each ref as it was read and as it is now. Nil means none.
@@ -51,7 +51,7 @@ func newBatch(ctx context.Context, s *Store, t transaction, opened opening) *bat
 func (b *batch) run(write func(*Tx) error) (err error) {
 	nodes, commits, receipts, events := len(b.nodes.Made()), len(b.commits), len(b.receipts), len(b.events)
 	horizon := b.horizon
-	tx := &Tx{batch: b, refs: map[string]*Ref{}}
+	tx := &Tx{Reader: Reader{store: b.store, batch: b, ownRefs: map[string]*Ref{}}}
 	defer func() {
 		if tx.saved {
 			if err != nil {
@@ -62,7 +62,7 @@ func (b *batch) run(write func(*Tx) error) (err error) {
 			b.mustExec(`RELEASE SAVEPOINT one_write`)
 		}
 		if err == nil {
-			maps.Copy(b.refs, tx.refs)
+			maps.Copy(b.refs, tx.ownRefs)
 			return
 		}
 		b.nodes.Rewind(nodes)
@@ -77,8 +77,9 @@ func (b *batch) newID() (int64, error) {
 	ids := &b.store.ids
 	if ids.next == ids.end {
 		var end int64
-		if err := b.store.get(b.ctx, b, &end, `UPDATE id_counter SET next_id = next_id + ? RETURNING next_id`,
-			idsPerReservation); err != nil {
+		const reserve = `UPDATE id_counter SET next_id = next_id + ? RETURNING next_id`
+		inBatch := Reader{store: b.store, batch: b}
+		if err := inBatch.get(b.ctx, &end, reserve, idsPerReservation); err != nil {
 			return 0, err
 		}
 		*ids = idRange{next: end - idsPerReservation, end: end}

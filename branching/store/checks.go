@@ -14,17 +14,8 @@ type Check struct {
 }
 
 // Checks returns the checks of a commit.
-func (s *Store) Checks(ctx context.Context, commitID int64) ([]Check, error) {
-	return s.readChecks(ctx, nil, commitID)
-}
-
-// Checks returns the checks of a commit.
-func (tx *Tx) Checks(ctx context.Context, commitID int64) ([]Check, error) {
-	return tx.batch.store.readChecks(ctx, tx.batch, commitID)
-}
-
-func (s *Store) readChecks(ctx context.Context, tx *batch, commitID int64) (checks []Check, err error) {
-	err = s.list(ctx, tx, &checks,
+func (r Reader) Checks(ctx context.Context, commitID int64) (checks []Check, err error) {
+	err = r.list(ctx, &checks,
 		`SELECT commit_id, name, status, details, reported_by, reported_at FROM checks WHERE commit_id = ?`, commitID)
 	return checks, err
 }

@@ -5,31 +5,31 @@ import (
 	"strings"
 )
 
-// MaxClaimBytes is twice the longest key that the clouds take, and within what PostgreSQL indexes.
-const MaxClaimBytes = 2048
+// MaxFolderBytes is twice the longest key that the clouds take, and within what PostgreSQL indexes.
+const MaxFolderBytes = 2048
 
-// Claim is a canonical folder in which a table or view may keep files. Each Folder is one too.
-type Claim struct {
+// TableFolder is a canonical folder in which a table or view may keep files. Each Folder is one too.
+type TableFolder struct {
 	Location string `db:"location"`
 	UUID     string `db:"uuid"`
 }
 
-// AddClaim records a claim, unless it is known. GC does not come to sweep it.
-func (tx *Tx) AddClaim(location, uuid string) error {
+// AddTableFolder records a claim, unless it is known. GC does not come to sweep it.
+func (tx *Tx) AddTableFolder(location, uuid string) error {
 	return tx.execNow(`INSERT INTO claims (location, uuid) VALUES (?, ?) ON CONFLICT (location, uuid) DO NOTHING`,
 		[]byte(location), uuid)
 }
 
-// ClaimsOf returns the claims of one table, in order.
-func (v View) ClaimsOf(ctx context.Context, uuid string) (claims []Claim, err error) {
-	err = v.store.list(ctx, v.batch, &claims, `SELECT location, uuid FROM claims WHERE uuid = ? ORDER BY location`, uuid)
+// TableFoldersOf returns the claims of one table, in order.
+func (r Reader) TableFoldersOf(ctx context.Context, uuid string) (claims []TableFolder, err error) {
+	err = r.list(ctx, &claims, `SELECT location, uuid FROM claims WHERE uuid = ? ORDER BY location`, uuid)
 	return claims, err
 }
 
-// ClaimsAround returns the claims on the innermost claimed folder that is, or holds, a canonical location.
-func (v View) ClaimsAround(ctx context.Context, location string) ([]Claim, error) {
-	return innermost(location, func(folder string) (claims []Claim, err error) {
-		err = v.store.list(ctx, v.batch, &claims, `SELECT location, uuid FROM claims WHERE location = ?`, []byte(folder))
+// TableFoldersAround returns the claims on the innermost claimed folder that is, or holds, a canonical location.
+func (r Reader) TableFoldersAround(ctx context.Context, location string) ([]TableFolder, error) {
+	return innermost(location, func(folder string) (claims []TableFolder, err error) {
+		err = r.list(ctx, &claims, `SELECT location, uuid FROM claims WHERE location = ?`, []byte(folder))
 		return claims, err
 	})
 }
@@ -37,7 +37,7 @@ func (v View) ClaimsAround(ctx context.Context, location string) ([]Claim, error
 // innermost asks about a location and each folder above it, until one has rows.
 func innermost[T any](location string, rowsAt func(folder string) ([]T, error)) ([]T, error) {
 	for folder := location; strings.Contains(folder, "://"); folder = folder[:strings.LastIndex(folder, "/")] {
-		if len(folder) > MaxClaimBytes {
+		if len(folder) > MaxFolderBytes {
 			continue
 		}
 		if rows, err := rowsAt(folder); len(rows) > 0 || err != nil {
@@ -47,11 +47,11 @@ func innermost[T any](location string, rowsAt func(folder string) ([]T, error)) 
 	return nil, nil
 }
 
-// OthersClaimWithin reports whether another table has a claim on a folder, or on one beneath it.
-func (v View) OthersClaimWithin(ctx context.Context, folder, uuid string) (bool, error) {
-	var found []Claim
+// HoldsOtherTableFolder reports whether another table has a claim on a folder, or on one beneath it.
+func (r Reader) HoldsOtherTableFolder(ctx context.Context, folder, uuid string) (bool, error) {
+	var found []TableFolder
 	// "0" is the byte after "/".
-	err := v.store.list(ctx, v.batch, &found,
+	err := r.list(ctx, &found,
 		`SELECT location, uuid FROM claims WHERE location >= ? AND location < ? AND (location = ? OR location >= ?) AND uuid <> ? LIMIT 1`,
 		[]byte(folder), []byte(folder+"0"), []byte(folder), []byte(folder+"/"), uuid)
 	return len(found) > 0, err
@@ -75,6 +75,6 @@ func (tx *Tx) EndStaging(uuid string) error {
 }
 
 // Staging returns the staged create of that UUID, or nil.
-func (v View) Staging(ctx context.Context, uuid string) (*Staging, error) {
-	return optional[Staging](ctx, v.store, v.batch, `SELECT uuid, principal, entry_key FROM stagings WHERE uuid = ?`, uuid)
+func (r Reader) Staging(ctx context.Context, uuid string) (*Staging, error) {
+	return optional[Staging](ctx, r, `SELECT uuid, principal, entry_key FROM stagings WHERE uuid = ?`, uuid)
 }

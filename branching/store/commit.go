@@ -79,23 +79,31 @@ func (c *Commit) columns(body []byte) []any {
 // ErrNoCommit is in the error for an id that no commit has.
 var ErrNoCommit = sql.ErrNoRows
 
-// Commit returns the stored commit with that id.
-func (s *Store) Commit(ctx context.Context, id int64) (*Commit, error) {
-	key := s.commitKey(id)
-	if c, ok := s.commits.GetIfPresent(key); ok {
+// Commit returns the commit with that id. In a transaction, that includes the commits that the batch has made.
+func (r Reader) Commit(ctx context.Context, id int64) (*Commit, error) {
+	if r.batch != nil {
+		for _, made := range r.batch.commits {
+			if made.ID == id {
+				return made.Commit, nil
+			}
+		}
+	}
+	key := r.store.commitKey(id)
+	if c, ok := r.store.commits.GetIfPresent(key); ok {
 		return c, nil
 	}
-	c, err := s.StoredCommit(ctx, id)
-	if err == nil {
-		s.commits.Set(key, c)
+	c, err := r.store.CommitUncached(ctx, id)
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	r.store.commits.Set(key, c)
+	return c, nil
 }
 
-// StoredCommit reads a commit past the cache.
-func (s *Store) StoredCommit(ctx context.Context, id int64) (*Commit, error) {
+// CommitUncached reads a commit past the cache.
+func (s *Store) CommitUncached(ctx context.Context, id int64) (*Commit, error) {
 	var row commitRow
-	if err := s.get(ctx, nil, &row, `SELECT `+commitColumns+` FROM commits WHERE id = ?`, id); err != nil {
+	if err := s.get(ctx, &row, `SELECT `+commitColumns+` FROM commits WHERE id = ?`, id); err != nil {
 		return nil, fmt.Errorf("read commit %d: %w", id, err)
 	}
 	c := &Commit{ID: id, Hash: sha256.Sum256(row.Body), Links: row.Links, DataBytes: row.DataBytes}
@@ -113,9 +121,9 @@ func (s *Store) StoredCommit(ctx context.Context, id int64) (*Commit, error) {
 }
 
 // CommitIDs returns the ids of the commits whose hashes begin with prefix.
-func (s *Store) CommitIDs(ctx context.Context, prefix ref.HashPrefix) ([]int64, error) {
+func (r Reader) CommitIDs(ctx context.Context, prefix ref.HashPrefix) ([]int64, error) {
 	low, high := prefix.Range()
 	var ids []int64
-	err := s.list(ctx, nil, &ids, `SELECT id FROM commits WHERE hash BETWEEN ? AND ?`, low[:], high[:])
+	err := r.list(ctx, &ids, `SELECT id FROM commits WHERE hash BETWEEN ? AND ?`, low[:], high[:])
 	return ids, err
 }

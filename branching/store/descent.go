@@ -63,7 +63,7 @@ func (s *Store) descend(ctx context.Context, c *Commit, d descent) (*Commit, err
 		}
 		if !cached {
 			var id int64
-			if err := s.get(ctx, nil, &id, d.query, c.ID, d.bound); err != nil {
+			if err := s.get(ctx, &id, d.query, c.ID, d.bound); err != nil {
 				return nil, fmt.Errorf("read the history of commit %s: %w", c.Hash, err)
 			}
 			return s.Commit(ctx, id)

@@ -38,20 +38,20 @@ const (
 )
 
 // DirectoryRevision returns a number that every change of the directory raises.
-func (s *Store) DirectoryRevision(ctx context.Context) (revision int64, err error) {
-	err = s.get(ctx, nil, &revision, `SELECT revision FROM directory`)
+func (r Reader) DirectoryRevision(ctx context.Context) (revision int64, err error) {
+	err = r.get(ctx, &revision, `SELECT revision FROM directory`)
 	return revision, err
 }
 
 // Directory returns the directory as it was at one moment.
-func (s *Store) Directory(ctx context.Context) (Directory, error) {
+func (r Reader) Directory(ctx context.Context) (Directory, error) {
 	for {
 		var d Directory
-		if err := errors.Join(s.get(ctx, nil, &d, selectDirectory),
-			s.list(ctx, nil, &d.Principals, selectPrincipals), s.list(ctx, nil, &d.Roles, selectRoles)); err != nil {
+		if err := errors.Join(r.get(ctx, &d, selectDirectory),
+			r.list(ctx, &d.Principals, selectPrincipals), r.list(ctx, &d.Roles, selectRoles)); err != nil {
 			return d, err
 		}
-		if revision, err := s.DirectoryRevision(ctx); err != nil || revision == d.Revision {
+		if revision, err := r.DirectoryRevision(ctx); err != nil || revision == d.Revision {
 			return d, err
 		}
 	}
@@ -63,9 +63,8 @@ func (tx *Tx) ReviseDirectory(ctx context.Context) (d Directory, err error) {
 	if err := tx.execNow(`UPDATE directory SET revision = revision + ?`, 1+rand.Int64N(1<<30)); err != nil {
 		return d, err
 	}
-	s := tx.batch.store
-	err = errors.Join(s.get(ctx, tx.batch, &d, selectDirectory),
-		s.list(ctx, tx.batch, &d.Principals, selectPrincipals), s.list(ctx, tx.batch, &d.Roles, selectRoles))
+	err = errors.Join(tx.get(ctx, &d, selectDirectory),
+		tx.list(ctx, &d.Principals, selectPrincipals), tx.list(ctx, &d.Roles, selectRoles))
 	return d, err
 }
 

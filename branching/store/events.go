@@ -23,8 +23,8 @@ func (b *batch) writeEvents(s *script) {
 }
 
 // Events returns up to limit events that follow the one with that id.
-func (s *Store) Events(ctx context.Context, after int64, limit int) (events []Event, err error) {
-	err = s.list(ctx, nil, &events, `SELECT id, type, at, commit_id, record FROM events WHERE id > ? ORDER BY id LIMIT ?`,
+func (r Reader) Events(ctx context.Context, after int64, limit int) (events []Event, err error) {
+	err = r.list(ctx, &events, `SELECT id, type, at, commit_id, record FROM events WHERE id > ? ORDER BY id LIMIT ?`,
 		after, limit)
 	return events, err
 }
@@ -36,7 +36,7 @@ func (s *Store) FeedPosition(ctx context.Context, reader string) (id int64, err 
 			ON CONFLICT (reader) DO NOTHING`, reader); err != nil {
 			return err
 		}
-		return s.get(ctx, tx.batch, &id, `SELECT event_id FROM feed_positions WHERE reader = ?`, reader)
+		return tx.get(ctx, &id, `SELECT event_id FROM feed_positions WHERE reader = ?`, reader)
 	})
 	return id, err
 }

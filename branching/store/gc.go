@@ -22,13 +22,13 @@ type GCJob struct {
 const selectGCJobs = `SELECT id, running, applies, alive_at, record FROM gc_jobs `
 
 // GCJob returns the job with that id, or nil.
-func (v View) GCJob(ctx context.Context, id string) (*GCJob, error) {
-	return optional[GCJob](ctx, v.store, v.batch, selectGCJobs+`WHERE id = ?`, id)
+func (r Reader) GCJob(ctx context.Context, id string) (*GCJob, error) {
+	return optional[GCJob](ctx, r, selectGCJobs+`WHERE id = ?`, id)
 }
 
 // RunningGCJob returns the one job that is recorded as running, or nil.
-func (v View) RunningGCJob(ctx context.Context) (*GCJob, error) {
-	return optional[GCJob](ctx, v.store, v.batch, selectGCJobs+`WHERE running`)
+func (r Reader) RunningGCJob(ctx context.Context) (*GCJob, error) {
+	return optional[GCJob](ctx, r, selectGCJobs+`WHERE running`)
 }
 
 // PutGCJob stores a new job, or the new state of one.
@@ -39,8 +39,8 @@ func (tx *Tx) PutGCJob(j GCJob) error {
 }
 
 // NodeIDs returns up to limit ids of tree nodes, from those above the given one.
-func (s *Store) NodeIDs(ctx context.Context, after int64, limit int) (ids []int64, err error) {
-	err = s.list(ctx, nil, &ids, `SELECT id FROM nodes WHERE id > ? ORDER BY id LIMIT ?`, after, limit)
+func (r Reader) NodeIDs(ctx context.Context, after int64, limit int) (ids []int64, err error) {
+	err = r.list(ctx, &ids, `SELECT id FROM nodes WHERE id > ? ORDER BY id LIMIT ?`, after, limit)
 	return ids, err
 }
 
@@ -60,10 +60,10 @@ func (tx *Tx) DeleteNodes(ids []int64) error {
 	return nil
 }
 
-// StoredNode reads a node past the cache.
-func (s *Store) StoredNode(ctx context.Context, p tree.Pointer) (*tree.Node, error) {
+// NodeUncached reads a node past the cache.
+func (s *Store) NodeUncached(ctx context.Context, p tree.Pointer) (*tree.Node, error) {
 	var data []byte
-	if err := s.get(ctx, nil, &data, `SELECT data FROM nodes WHERE id = ?`, p.ID); err != nil {
+	if err := s.get(ctx, &data, `SELECT data FROM nodes WHERE id = ?`, p.ID); err != nil {
 		return nil, fmt.Errorf("read tree node %d: %w", p.ID, err)
 	}
 	node, err := tree.Decode(p, data)
@@ -74,36 +74,36 @@ func (s *Store) StoredNode(ctx context.Context, p tree.Pointer) (*tree.Node, err
 }
 
 // AllCommitIDs returns up to limit ids of commits, from those above the given one.
-func (s *Store) AllCommitIDs(ctx context.Context, after int64, limit int) (ids []int64, err error) {
-	err = s.list(ctx, nil, &ids, `SELECT id FROM commits WHERE id > ? ORDER BY id LIMIT ?`, after, limit)
+func (r Reader) AllCommitIDs(ctx context.Context, after int64, limit int) (ids []int64, err error) {
+	err = r.list(ctx, &ids, `SELECT id FROM commits WHERE id > ? ORDER BY id LIMIT ?`, after, limit)
 	return ids, err
 }
 
 // FirstCommit returns the hash of the commit that created the lake.
-func (s *Store) FirstCommit(ctx context.Context) (ref.Hash, error) {
+func (r Reader) FirstCommit(ctx context.Context) (ref.Hash, error) {
 	var hash []byte
-	if err := s.get(ctx, nil, &hash, `SELECT hash FROM commits ORDER BY id LIMIT 1`); err != nil {
+	if err := r.get(ctx, &hash, `SELECT hash FROM commits ORDER BY id LIMIT 1`); err != nil {
 		return ref.Hash{}, err
 	}
 	return ref.Hash(hash), nil
 }
 
 // NewestCommit returns the hash of the commit with the latest date.
-func (s *Store) NewestCommit(ctx context.Context) (ref.Hash, error) {
+func (r Reader) NewestCommit(ctx context.Context) (ref.Hash, error) {
 	var hash []byte
-	if err := s.get(ctx, nil, &hash, `SELECT hash FROM commits ORDER BY committed_at DESC LIMIT 1`); err != nil {
+	if err := r.get(ctx, &hash, `SELECT hash FROM commits ORDER BY committed_at DESC LIMIT 1`); err != nil {
 		return ref.Hash{}, err
 	}
 	return ref.Hash(hash), nil
 }
 
 // NewestEvent returns the id and the time of the last event, or zeros.
-func (s *Store) NewestEvent(ctx context.Context) (id, at int64, err error) {
+func (r Reader) NewestEvent(ctx context.Context) (id, at int64, err error) {
 	type stamp struct {
 		ID int64 `db:"id"`
 		At int64 `db:"at"`
 	}
-	newest, err := optional[stamp](ctx, s, nil, `SELECT id, at FROM events ORDER BY id DESC LIMIT 1`)
+	newest, err := optional[stamp](ctx, r, `SELECT id, at FROM events ORDER BY id DESC LIMIT 1`)
 	if newest == nil {
 		return 0, 0, err
 	}
@@ -111,7 +111,7 @@ func (s *Store) NewestEvent(ctx context.Context) (id, at int64, err error) {
 }
 
 // HasEvent reports whether the feed has an event of that id and time.
-func (s *Store) HasEvent(ctx context.Context, id, at int64) (found bool, err error) {
-	err = s.get(ctx, nil, &found, `SELECT EXISTS (SELECT 1 FROM events WHERE id = ? AND at = ?)`, id, at)
+func (r Reader) HasEvent(ctx context.Context, id, at int64) (found bool, err error) {
+	err = r.get(ctx, &found, `SELECT EXISTS (SELECT 1 FROM events WHERE id = ? AND at = ?)`, id, at)
 	return found, err
 }

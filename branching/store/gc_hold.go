@@ -4,8 +4,8 @@ import "context"
 
 // GCHold returns the time of the backup from which the database was restored, in microseconds, or nil if GC is not
 // held.
-func (v View) GCHold(ctx context.Context) (backupAt *int64, err error) {
-	return optional[int64](ctx, v.store, v.batch, `SELECT backup_at FROM gc_hold`)
+func (r Reader) GCHold(ctx context.Context) (backupAt *int64, err error) {
+	return optional[int64](ctx, r, `SELECT backup_at FROM gc_hold`)
 }
 
 // ReleaseGCHold lets GC delete again.

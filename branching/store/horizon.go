@@ -6,19 +6,6 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// View reads what GC keeps in the database, in a transaction or outside one.
-type View struct {
-	store *Store
-	// batch is nil outside a transaction.
-	batch *batch
-}
-
-// View reads what is stored.
-func (s *Store) View() View { return View{store: s} }
-
-// View reads what is stored, and what the transaction has changed at once. Under WriteAlone, that is everything.
-func (tx *Tx) View() View { return View{tx.batch.store, tx.batch} }
-
 // Horizon is the time before which commits are collected, and when it was last set, in microseconds.
 // Both are 0 before the first GC.
 type Horizon struct {
@@ -27,24 +14,24 @@ type Horizon struct {
 }
 
 // Horizon returns the horizon.
-func (v View) Horizon(ctx context.Context) (h Horizon, err error) {
-	err = v.store.get(ctx, v.batch, &h, `SELECT at, set_at FROM horizon`)
+func (r Reader) Horizon(ctx context.Context) (h Horizon, err error) {
+	err = r.get(ctx, &h, `SELECT at, set_at FROM horizon`)
 	return h, err
 }
 
-// Horizon is View().Horizon, without a query.
-func (tx *Tx) Horizon() Horizon { return tx.batch.horizon }
+// CachedHorizon is Horizon without a query.
+func (tx *Tx) CachedHorizon() Horizon { return tx.batch.horizon }
 
 // Collected reports whether GC has given up a commit's state.
-func (v View) Collected(ctx context.Context, c *Commit) (collected bool, err error) {
-	err = v.store.get(ctx, v.batch, &collected,
+func (r Reader) Collected(ctx context.Context, c *Commit) (collected bool, err error) {
+	err = r.get(ctx, &collected,
 		`SELECT at > ? AND NOT EXISTS (SELECT 1 FROM kept_commits WHERE id = ?) FROM horizon`, c.CommitDate.UnixMicro(), c.ID)
 	return collected, err
 }
 
 // KeptCommits returns the commits that the last GC kept from before its horizon.
-func (v View) KeptCommits(ctx context.Context) (ids []int64, err error) {
-	err = v.store.list(ctx, v.batch, &ids, `SELECT id FROM kept_commits`)
+func (r Reader) KeptCommits(ctx context.Context) (ids []int64, err error) {
+	err = r.list(ctx, &ids, `SELECT id FROM kept_commits`)
 	return ids, err
 }
 
@@ -67,20 +54,20 @@ type Version struct {
 }
 
 // ErasedTables returns the UUIDs of the tables that have erased versions.
-func (v View) ErasedTables(ctx context.Context) (uuids []string, err error) {
-	err = v.store.list(ctx, v.batch, &uuids, `SELECT DISTINCT uuid FROM erased_versions`)
+func (r Reader) ErasedTables(ctx context.Context) (uuids []string, err error) {
+	err = r.list(ctx, &uuids, `SELECT DISTINCT uuid FROM erased_versions`)
 	return uuids, err
 }
 
 // ErasedVersions returns all erased versions.
-func (v View) ErasedVersions(ctx context.Context) (versions []Version, err error) {
-	err = v.store.list(ctx, v.batch, &versions, `SELECT uuid, location FROM erased_versions`)
+func (r Reader) ErasedVersions(ctx context.Context) (versions []Version, err error) {
+	err = r.list(ctx, &versions, `SELECT uuid, location FROM erased_versions`)
 	return versions, err
 }
 
 // Erased reports whether a version was collected ahead of the commits that hold it.
-func (v View) Erased(ctx context.Context, version Version) (erased bool, err error) {
-	err = v.store.get(ctx, v.batch, &erased,
+func (r Reader) Erased(ctx context.Context, version Version) (erased bool, err error) {
+	err = r.get(ctx, &erased,
 		`SELECT EXISTS (SELECT 1 FROM erased_versions WHERE uuid = ? AND location = ?)`, version.UUID, version.Location)
 	return erased, err
 }
@@ -94,9 +81,9 @@ func (tx *Tx) Erase(version Version) error {
 // CommitsSince returns the commits made at or after a time, and their first
 // parents, which are what their branches showed until then. With them come the
 // heads of the branches and tags that were deleted since.
-func (v View) CommitsSince(ctx context.Context, at int64) (ids []int64, err error) {
+func (r Reader) CommitsSince(ctx context.Context, at int64) (ids []int64, err error) {
 	// The event types are spelled out, as their index is found by its text.
-	err = v.store.list(ctx, v.batch, &ids, `SELECT id FROM commits WHERE committed_at >= ?
+	err = r.list(ctx, &ids, `SELECT id FROM commits WHERE committed_at >= ?
 		UNION SELECT parent_id FROM commits WHERE committed_at >= ? AND parent_id <> 0
 		UNION SELECT commit_id FROM events WHERE type IN ('`+spec.EventBranchDeleted+`', '`+spec.EventTagDeleted+
 		`') AND at >= ?`, at, at, at)
@@ -104,7 +91,7 @@ func (v View) CommitsSince(ctx context.Context, at int64) (ids []int64, err erro
 }
 
 // AllRefs returns every branch and tag.
-func (v View) AllRefs(ctx context.Context) (refs []Ref, err error) {
-	err = v.store.list(ctx, v.batch, &refs, selectRefs+` ORDER BY r.name_key`)
+func (r Reader) AllRefs(ctx context.Context) (refs []Ref, err error) {
+	err = r.list(ctx, &refs, selectRefs+` ORDER BY r.name_key`)
 	return refs, err
 }

@@ -20,8 +20,8 @@ func (tx *Tx) AddImport(i Import) error {
 }
 
 // ImportsOf returns the imports of one table or view, in the order in which the source wrote them.
-func (s *Store) ImportsOf(ctx context.Context, uuid string) (imports []Import, err error) {
-	err = s.list(ctx, nil, &imports,
+func (r Reader) ImportsOf(ctx context.Context, uuid string) (imports []Import, err error) {
+	err = r.list(ctx, &imports,
 		`SELECT uuid, definition, revision, source, source_ms FROM imports WHERE uuid = ? ORDER BY source_ms`, uuid)
 	return imports, err
 }

@@ -11,8 +11,8 @@ type Lease struct {
 }
 
 // Lease returns the lease of that name, or nil.
-func (v View) Lease(ctx context.Context, name string) (*Lease, error) {
-	return optional[Lease](ctx, v.store, v.batch, `SELECT name, holder, held_until, done_at FROM leases WHERE name = ?`,
+func (r Reader) Lease(ctx context.Context, name string) (*Lease, error) {
+	return optional[Lease](ctx, r, `SELECT name, holder, held_until, done_at FROM leases WHERE name = ?`,
 		name)
 }
 

@@ -125,7 +125,7 @@ func TestADumpOfEveryOlderSchemaLoadsAndIsMigrated(t *testing.T) {
 		}
 		s := load(t, storetest.Address(t, t.TempDir()), int64(schema), &old)
 		require.Equal(t, whole.table("refs"), s.dump().table("refs"), "from schema %d", schema)
-		held, err := s.View().GCHold(t.Context())
+		held, err := s.GCHold(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, new(int64(7)), held)
 		s.write(put("main", "c"))

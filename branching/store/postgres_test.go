@@ -139,7 +139,7 @@ func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 func TestCommitsAreSyncedWhateverTheDatabaseIsSetTo(t *testing.T) {
 	s := openStore(t, postgresAddress(t)+"&synchronous_commit=off")
 	var setting string
-	s.write(func(tx *Tx) error { return s.get(t.Context(), tx.batch, &setting, `SHOW synchronous_commit`) })
+	s.write(func(tx *Tx) error { return tx.get(t.Context(), &setting, `SHOW synchronous_commit`) })
 	require.Equal(t, "on", setting)
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/icefork/icefork/branching/deadline"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -69,7 +70,7 @@ func (s *Store) WriteAlone(ctx context.Context, write func(*Tx) error) error {
 }
 
 func (s *Store) enqueue(ctx context.Context, jobs chan<- *job, write func(*Tx) error) error {
-	return pastDeadline(ctx, func() error { return s.submit(ctx, jobs, write) })
+	return deadline.Write(ctx, func() error { return s.submit(ctx, jobs, write) })
 }
 
 func (s *Store) submit(ctx context.Context, jobs chan<- *job, write func(*Tx) error) error {
@@ -137,7 +138,7 @@ func (s *Store) linger(jobs []*job) []*job {
 }
 
 func (s *Store) serve(jobs []*job) {
-	err := s.store(context.Background(), jobs)
+	err := s.storeBatch(context.Background(), jobs)
 	// One write may have spoiled the batch for all, so each gets a try of its own.
 	retry := errors.Is(err, errRefused) && len(jobs) > 1
 	for _, j := range jobs {
@@ -153,8 +154,8 @@ func (s *Store) serve(jobs []*job) {
 	}
 }
 
-// store runs a batch, and again while the database is busy or out of reach.
-func (s *Store) store(ctx context.Context, jobs []*job) error {
+// storeBatch runs a batch, and again while the database is busy or out of reach.
+func (s *Store) storeBatch(ctx context.Context, jobs []*job) error {
 	began, reconnected := time.Now(), false
 	for {
 		err := s.runBatch(ctx, jobs)

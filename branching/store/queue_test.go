@@ -39,7 +39,7 @@ func then(first, second func(*Tx) error) func(*Tx) error {
 
 func receipt(key string) func(*Tx) error {
 	return func(tx *Tx) error {
-		tx.AddReceipt(Receipt{Key: key, RequestHash: []byte{1}, Answer: []byte{1}})
+		tx.AddIdempotencyRecord(IdempotencyRecord{Key: key, RequestHash: []byte{1}, Answer: []byte{1}})
 		return nil
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// ReceiptLifetime is how long a receipt is kept, at least.
-const ReceiptLifetime = 24 * time.Hour
+// IdempotencyLifetime is how long a receipt is kept, at least.
+const IdempotencyLifetime = 24 * time.Hour
 
-// Receipt records how a request with an idempotency key was answered.
-type Receipt struct {
+// IdempotencyRecord records how a request with an idempotency key was answered.
+type IdempotencyRecord struct {
 	Key         string `db:"idempotency_key"`
 	RequestHash []byte `db:"request_hash"`
 	Answer      []byte `db:"answer"`
@@ -17,9 +17,9 @@ type Receipt struct {
 	CreatedAt int64 `db:"created_at"`
 }
 
-// Receipt returns the receipt for key, or nil.
-func (s *Store) Receipt(ctx context.Context, key string) (*Receipt, error) {
-	return optional[Receipt](ctx, s, nil,
+// IdempotencyRecord returns the receipt for key, or nil.
+func (r Reader) IdempotencyRecord(ctx context.Context, key string) (*IdempotencyRecord, error) {
+	return optional[IdempotencyRecord](ctx, r,
 		`SELECT idempotency_key, request_hash, answer, created_at FROM receipts WHERE idempotency_key = ?`, key)
 }
 
@@ -29,11 +29,11 @@ func (b *batch) writeReceipts(s *script) {
 	if len(b.receipts) == 0 {
 		return
 	}
-	insertRows(s, `receipts (idempotency_key, request_hash, answer, created_at)`, b.receipts, func(r Receipt) []any {
+	insertRows(s, `receipts (idempotency_key, request_hash, answer, created_at)`, b.receipts, func(r IdempotencyRecord) []any {
 		return []any{r.Key, r.RequestHash, r.Answer, r.CreatedAt}
 	})
 	if now := b.receipts[0].CreatedAt; now-b.store.receiptsSweptAt >= time.Minute.Microseconds() {
 		b.store.receiptsSweptAt = now
-		s.add(`DELETE FROM receipts WHERE created_at < ?`, now-ReceiptLifetime.Microseconds())
+		s.add(`DELETE FROM receipts WHERE created_at < ?`, now-IdempotencyLifetime.Microseconds())
 	}
 }

@@ -45,33 +45,59 @@ const selectRefs = `
 		r.keep, r.idle_since, r.reminded_at, r.archived_at, c.hash AS head_hash, COALESCE(u.name, '') AS upstream
 	FROM refs r LEFT JOIN commits c ON c.id = r.head_id LEFT JOIN refs u ON u.id = r.upstream_id`
 
-// Ref returns the branch or tag of that name, or nil.
-func (s *Store) Ref(ctx context.Context, name ref.Name) (*Ref, error) {
+const (
+	selectRefByName = selectRefs + ` WHERE r.name_key = ?`
+	selectRefByID   = selectRefs + ` WHERE r.id = ?`
+)
+
+// Ref returns the branch or tag of that name, or nil. In a transaction, the caller must not modify the result.
+func (r Reader) Ref(ctx context.Context, name ref.Name) (*Ref, error) {
+	if r.batch != nil {
+		return r.refInBatch(ctx, name.Key())
+	}
+	return r.sharedRef(ctx, name.Key())
+}
+
+// sharedRef lets concurrent callers share a query, and gives each its own copy of the result.
+func (r Reader) sharedRef(ctx context.Context, key string) (*Ref, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	key := name.Key()
-	shared, err := s.refReads.read(key, func() (*Ref, error) { return s.readRef(context.WithoutCancel(ctx), nil, key) })
+	shared, err := r.store.refReads.read(key, func() (*Ref, error) {
+		return r.queryRef(context.WithoutCancel(ctx), selectRefByName, []byte(key))
+	})
 	if shared == nil {
 		return nil, err
 	}
 	return new(*shared), nil
 }
 
-func (s *Store) readRef(ctx context.Context, tx *batch, key string) (*Ref, error) {
-	return s.findRef(ctx, tx, selectRefs+` WHERE r.name_key = ?`, []byte(key))
+// refInBatch queries each ref once per batch, and remembers the row for writeRefs.
+func (r Reader) refInBatch(ctx context.Context, key string) (*Ref, error) {
+	if own, ok := r.ownRefs[key]; ok {
+		return own, nil
+	}
+	if current, ok := r.batch.refs[key]; ok {
+		return current, nil
+	}
+	stored, err := r.queryRef(ctx, selectRefByName, []byte(key))
+	if err != nil {
+		return nil, err
+	}
+	r.batch.storedRefs[key], r.batch.refs[key] = stored, stored
+	return stored, nil
 }
 
-func (s *Store) findRef(ctx context.Context, tx *batch, query string, value any) (*Ref, error) {
-	r, err := optional[Ref](ctx, s, tx, query, value)
-	if r == nil {
+func (r Reader) queryRef(ctx context.Context, query string, arg any) (*Ref, error) {
+	found, err := optional[Ref](ctx, r, query, arg)
+	if found == nil {
 		return nil, err
 	}
-	if err := r.checkHead(); err != nil {
+	if err := found.checkHead(); err != nil {
 		return nil, err
 	}
-	s.checkCachedHead(r)
-	return r, nil
+	r.store.checkCachedHead(found)
+	return found, nil
 }
 
 // checkHead keeps a ref whose commit is lost from passing for one that does not exist.
@@ -83,16 +109,38 @@ func (r *Ref) checkHead() error {
 }
 
 // RefByID returns a ref under whatever name it has now, or nil.
-func (s *Store) RefByID(ctx context.Context, id int64) (*Ref, error) {
-	return s.findRef(ctx, nil, selectRefs+` WHERE r.id = ?`, id)
+func (r Reader) RefByID(ctx context.Context, id int64) (*Ref, error) {
+	if r.batch == nil {
+		return r.queryRef(ctx, selectRefByID, id)
+	}
+	for _, own := range r.ownRefs {
+		if own != nil && own.ID == id {
+			return own, nil
+		}
+	}
+	for key, current := range r.batch.refs {
+		if _, replaced := r.ownRefs[key]; !replaced && current != nil && current.ID == id {
+			return current, nil
+		}
+	}
+	stored, err := r.queryRef(ctx, selectRefByID, id)
+	if stored == nil {
+		return nil, err
+	}
+	// The batch may have deleted the ref.
+	current, err := r.Ref(ctx, stored.Name)
+	if current == nil || current.ID != id {
+		return nil, err
+	}
+	return current, nil
 }
 
 // Refs returns up to limit refs of one kind whose names sort after the given one.
-func (s *Store) Refs(ctx context.Context, kind RefKind, after ref.Name, limit int) ([]Ref, error) {
+func (r Reader) Refs(ctx context.Context, kind RefKind, after ref.Name, limit int) ([]Ref, error) {
 	var refs []Ref
 	// No name holds a NUL. Adding one also keeps the argument from being empty, which drivers send as NULL.
 	from := []byte(after.Key() + "\x00")
-	err := s.list(ctx, nil, &refs, selectRefs+` WHERE r.kind = ? AND r.name_key >= ? ORDER BY r.name_key LIMIT ?`, kind,
+	err := r.list(ctx, &refs, selectRefs+` WHERE r.kind = ? AND r.name_key >= ? ORDER BY r.name_key LIMIT ?`, kind,
 		from, limit)
 	for i := 0; i < len(refs) && err == nil; i++ {
 		err = refs[i].checkHead()
@@ -101,8 +149,8 @@ func (s *Store) Refs(ctx context.Context, kind RefKind, after ref.Name, limit in
 }
 
 // IdleBranches returns the active branches that have been idle since the given time or longer.
-func (s *Store) IdleBranches(ctx context.Context, since int64) (refs []Ref, err error) {
-	err = s.list(ctx, nil, &refs, selectRefs+` WHERE r.kind = 'branch' AND r.state = 'active' AND r.idle_since <= ?`,
+func (r Reader) IdleBranches(ctx context.Context, since int64) (refs []Ref, err error) {
+	err = r.list(ctx, &refs, selectRefs+` WHERE r.kind = 'branch' AND r.state = 'active' AND r.idle_since <= ?`,
 		since)
 	return refs, err
 }

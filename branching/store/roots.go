@@ -10,8 +10,8 @@ type Home struct {
 }
 
 // Home returns nil until a server has recorded one.
-func (v View) Home(ctx context.Context) (*Home, error) {
-	return optional[Home](ctx, v.store, v.batch, `SELECT warehouse, database_file FROM home`)
+func (r Reader) Home(ctx context.Context) (*Home, error) {
+	return optional[Home](ctx, r, `SELECT warehouse, database_file FROM home`)
 }
 
 // SetHome replaces the lake's home.
@@ -30,8 +30,8 @@ type Root struct {
 }
 
 // Roots returns all recorded roots.
-func (v View) Roots(ctx context.Context) (roots []Root, err error) {
-	err = v.store.list(ctx, v.batch, &roots, `SELECT location, confirmed FROM roots`)
+func (r Reader) Roots(ctx context.Context) (roots []Root, err error) {
+	err = r.list(ctx, &roots, `SELECT location, confirmed FROM roots`)
 	return roots, err
 }
 

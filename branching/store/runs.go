@@ -20,50 +20,33 @@ const (
 	selectRuns = `SELECT ` + runColumns + ` FROM runs `
 )
 
-func (s *Store) readRun(ctx context.Context, tx *batch, where string, args ...any) (*Run, error) {
-	return optional[Run](ctx, s, tx, selectRuns+where, args...)
-}
-
 // Run returns the run with that id, or nil.
-func (s *Store) Run(ctx context.Context, id string) (*Run, error) {
-	return s.readRun(ctx, nil, `WHERE id = ?`, id)
+func (r Reader) Run(ctx context.Context, id string) (*Run, error) {
+	return optional[Run](ctx, r, selectRuns+`WHERE id = ?`, id)
 }
 
 // Runs returns up to limit runs, newest first, from those that sort before the given time and id.
-func (s *Store) Runs(ctx context.Context, openedAt int64, id string, limit int) (runs []Run, err error) {
-	err = s.list(ctx, nil, &runs, selectRuns+`WHERE (opened_at, id) < (?, ?) ORDER BY opened_at DESC, id DESC LIMIT ?`,
+func (r Reader) Runs(ctx context.Context, openedAt int64, id string, limit int) (runs []Run, err error) {
+	err = r.list(ctx, &runs, selectRuns+`WHERE (opened_at, id) < (?, ?) ORDER BY opened_at DESC, id DESC LIMIT ?`,
 		openedAt, id, limit)
 	return runs, err
 }
 
 // LapsedRuns returns the ids of the open runs whose leases had run out by now.
-func (s *Store) LapsedRuns(ctx context.Context, now int64) (ids []string, err error) {
-	err = s.list(ctx, nil, &ids, `SELECT id FROM runs WHERE state = 'open' AND expires_at <= ?`, now)
+func (r Reader) LapsedRuns(ctx context.Context, now int64) (ids []string, err error) {
+	err = r.list(ctx, &ids, `SELECT id FROM runs WHERE state = 'open' AND expires_at <= ?`, now)
 	return ids, err
 }
 
-// Run returns the run with that id, or nil.
-func (tx *Tx) Run(ctx context.Context, id string) (*Run, error) {
-	return tx.batch.store.readRun(ctx, tx.batch, `WHERE id = ?`, id)
-}
-
-// OpenRunOfJob returns the open run of a job, or nil. A run without a job id is of no job.
-func (tx *Tx) OpenRunOfJob(ctx context.Context, jobID, projectID string, targetID int64) (*Run, error) {
-	return tx.batch.store.readRun(ctx, tx.batch,
-		`WHERE state = 'open' AND job_id <> '' AND job_id = ? AND project_id = ? AND target_id = ?`, jobID, projectID,
-		targetID)
-}
-
-const openRunOn = `WHERE branch_id = ? AND state = 'open' AND expires_at > ?`
-
-// OpenRunOn returns the run that works on a branch and whose lease lasts beyond now, or nil.
-func (s *Store) OpenRunOn(ctx context.Context, branchID, now int64) (*Run, error) {
-	return s.readRun(ctx, nil, openRunOn, branchID, now)
+// OpenRunOfJob returns the open run of a job, or nil. A run without a job id belongs to no job.
+func (r Reader) OpenRunOfJob(ctx context.Context, jobID, projectID string, targetID int64) (*Run, error) {
+	const where = `WHERE state = 'open' AND job_id <> '' AND job_id = ? AND project_id = ? AND target_id = ?`
+	return optional[Run](ctx, r, selectRuns+where, jobID, projectID, targetID)
 }
 
 // OpenRunOn returns the run that works on a branch and whose lease lasts beyond now, or nil.
-func (tx *Tx) OpenRunOn(ctx context.Context, branchID, now int64) (*Run, error) {
-	return tx.batch.store.readRun(ctx, tx.batch, openRunOn, branchID, now)
+func (r Reader) OpenRunOn(ctx context.Context, branchID, now int64) (*Run, error) {
+	return optional[Run](ctx, r, selectRuns+`WHERE branch_id = ? AND state = 'open' AND expires_at > ?`, branchID, now)
 }
 
 // PutRun stores a new run, or the new state of one.
@@ -74,13 +57,13 @@ func (tx *Tx) PutRun(r Run) error {
 }
 
 // BusyBranches returns the ids of the branches and the targets of the runs that are open at now.
-func (v View) BusyBranches(ctx context.Context, now int64) (map[int64]bool, error) {
+func (r Reader) BusyBranches(ctx context.Context, now int64) (map[int64]bool, error) {
 	var runs []Run
-	err := v.store.list(ctx, v.batch, &runs,
+	err := r.list(ctx, &runs,
 		`SELECT branch_id, target_id FROM runs WHERE state = 'open' AND expires_at > ?`, now)
 	busy := map[int64]bool{}
-	for _, r := range runs {
-		busy[r.BranchID], busy[r.TargetID] = true, true
+	for _, run := range runs {
+		busy[run.BranchID], busy[run.TargetID] = true, true
 	}
 	return busy, err
 }

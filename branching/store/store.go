@@ -20,6 +20,7 @@ const (
 
 // Store is an open database.
 type Store struct {
+	Reader
 	db      *sqlx.DB
 	backend backend
 	// schema is the version of the last migration.
@@ -55,6 +56,7 @@ func Open(ctx context.Context, address string) (*Store, error) {
 			jobs: make(chan *job), loneJobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{}),
 		},
 	}
+	s.Reader = Reader{store: s}
 	go s.serveQueue()
 	return s, nil
 }
@@ -87,7 +89,7 @@ func (s *Store) IsEmbedded() bool {
 // Ping reports whether the database answers, and is still one that this version can write to.
 func (s *Store) Ping(ctx context.Context) error {
 	var stored int64
-	if err := s.get(ctx, nil, &stored, selectSchema); err != nil {
+	if err := s.get(ctx, &stored, selectSchema); err != nil {
 		return err
 	}
 	return checkSchema(stored, s.schema)
@@ -98,7 +100,7 @@ func (s *Store) Node(ctx context.Context, p tree.Pointer) (*tree.Node, error) {
 	if n, ok := s.nodes.GetIfPresent(p); ok {
 		return n, nil
 	}
-	n, err := s.StoredNode(ctx, p)
+	n, err := s.NodeUncached(ctx, p)
 	if err == nil {
 		s.nodes.Set(p, n)
 	}

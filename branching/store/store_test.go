@@ -27,6 +27,11 @@ type testStore struct {
 
 func newStore(t *testing.T) testStore { return openStore(t, storetest.Address(t, t.TempDir())) }
 
+// newSQLiteStore is for tests in a synctest bubble, whose clock stands still while a socket is being read.
+func newSQLiteStore(t *testing.T) testStore {
+	return openStore(t, filepath.Join(t.TempDir(), "lake.db"))
+}
+
 func openStore(t *testing.T, path string) testStore {
 	t.Helper()
 	s, err := Open(t.Context(), path)
@@ -215,18 +220,18 @@ func TestAReceiptIsKeptForItsLifetime(t *testing.T) {
 	s := newStore(t)
 	keep := func(key string, after time.Duration) {
 		s.write(func(tx *Tx) error {
-			tx.AddReceipt(Receipt{Key: key, RequestHash: []byte{1}, Answer: []byte(key), CreatedAt: after.Microseconds()})
+			tx.AddIdempotencyRecord(IdempotencyRecord{Key: key, RequestHash: []byte{1}, Answer: []byte(key), CreatedAt: after.Microseconds()})
 			return nil
 		})
 	}
 	keep("old", 0)
-	keep("a day on", ReceiptLifetime)
-	old, err := s.Receipt(t.Context(), "old")
+	keep("a day on", IdempotencyLifetime)
+	old, err := s.IdempotencyRecord(t.Context(), "old")
 	require.NoError(t, err)
-	require.Equal(t, &Receipt{Key: "old", RequestHash: []byte{1}, Answer: []byte("old")}, old)
+	require.Equal(t, &IdempotencyRecord{Key: "old", RequestHash: []byte{1}, Answer: []byte("old")}, old)
 
-	keep("later still", ReceiptLifetime+time.Hour)
-	old, err = s.Receipt(t.Context(), "old")
+	keep("later still", IdempotencyLifetime+time.Hour)
+	old, err = s.IdempotencyRecord(t.Context(), "old")
 	require.NoError(t, err)
 	require.Nil(t, old)
 	require.Equal(t, 2, s.count("receipts"))
