@@ -32,7 +32,8 @@ func underContract(c spec.Contract) spec.Rules {
 
 func TestContractsAreJudgedOnTheMergedTable(t *testing.T) {
 	type ops = []sim.Operation
-	const limits, appendOnly, more = `{"columns": [{"name": "id", "min": 0, "max": 9}]}`, `{"append-only": true}`, "does more than append"
+	const limits, appendOnly, more = `{"columns": [{"name": "id", "min": 0,
+		"max": 9}]}`, `{"append-only": true}`, "does more than append"
 	add, first, compact := sales.Add, sim.WithIDs(1), sim.Compact(sim.All)
 	for name, c := range map[string]struct {
 		contract  string

@@ -21,8 +21,8 @@ func (l *Lake) EstimateBranch(ctx context.Context, request spec.CreateBranchRequ
 	if err != nil {
 		return cost, err
 	}
-	if cost.ProjectedDeltaBytes, err = l.estimateBytes(ctx, l.VisibleState(ctx, from.Commit),
-		request.WritePlan); err != nil || request.SchemaOnly {
+	cost.ProjectedDeltaBytes, err = l.estimateBytes(ctx, l.VisibleState(ctx, from.Commit), request.WritePlan)
+	if err != nil || request.SchemaOnly {
 		return cost, err
 	}
 	if access.Of(ctx).ReadsAll() {

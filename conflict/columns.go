@@ -120,8 +120,9 @@ func (index columnIndex) ownName(c iceberg.Column) string {
 // promotes reports whether the format lets files of one type be read as the other.
 func promotes(from, to string) bool {
 	var fromPrecision, fromScale, toPrecision, toScale int
-	if _, err := fmt.Sscanf(strings.ReplaceAll(from+to, " ", ""), "decimal(%d,%d)decimal(%d,%d)",
-		&fromPrecision, &fromScale, &toPrecision, &toScale); err == nil {
+	_, err := fmt.Sscanf(strings.ReplaceAll(from+to, " ", ""), "decimal(%d,%d)decimal(%d,%d)",
+		&fromPrecision, &fromScale, &toPrecision, &toScale)
+	if err == nil {
 		return fromScale == toScale && fromPrecision <= toPrecision
 	}
 	return from == "unknown" || from == "int" && to == "long" || from == "float" && to == "double" ||

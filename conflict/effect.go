@@ -99,8 +99,9 @@ func (a activity) effect(s Side) effect {
 
 // OnlyAppended reports whether every row of the base is still in the side, as it was.
 func OnlyAppended(s Side) bool {
-	return s.FromBase.OnlyAddsData() ||
-		s.SameEpoch && !slices.ContainsFunc(divideIntoRegions(&Files{Source: s}), func(r *region) bool {
-			return r.source.effect(s) == changed
-		})
+	if s.FromBase.OnlyAddsData() {
+		return true
+	}
+	isChanged := func(r *region) bool { return r.source.effect(s) == changed }
+	return s.SameEpoch && !slices.ContainsFunc(divideIntoRegions(&Files{Source: s}), isChanged)
 }

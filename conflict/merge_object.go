@@ -97,8 +97,8 @@ func (m *merge) mergeNamespace(key entry.Key, sides Sides) (Merged, error) {
 	}
 	merged := Merged{Entry: &entry.Entry{Kind: spec.KindNamespace}, Resolution: spec.ResolvedByProperties}
 	var conflicting []string
-	if merged.Entry.Properties, conflicting = mergeMaps(base, sides.Source.Properties,
-		sides.Target.Properties); len(conflicting) == 0 {
+	merged.Entry.Properties, conflicting = mergeMaps(base, sides.Source.Properties, sides.Target.Properties)
+	if len(conflicting) == 0 {
 		return merged, nil
 	}
 	merged.Resolution, merged.ByHand = m.Resolutions.enclosing([]entry.Key{key}), true

@@ -18,8 +18,8 @@ type Versions struct {
 func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 	e := v.Target.Edit()
 	var ok bool
-	if e.FormatVersion, ok = threeWay(v.Base.FormatVersion, v.Source.FormatVersion, v.Target.FormatVersion, same); !ok ||
-		e.FormatVersion < v.Target.FormatVersion {
+	e.FormatVersion, ok = threeWay(v.Base.FormatVersion, v.Source.FormatVersion, v.Target.FormatVersion, same)
+	if !ok || e.FormatVersion < v.Target.FormatVersion {
 		return nil, causef(spec.ReasonSchema, "the sides are at format versions %d and %d",
 			v.Source.FormatVersion, v.Target.FormatVersion)
 	}
@@ -42,8 +42,9 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 	if e.Properties, conflicting = mergeProperties(v, e.Schema()); len(conflicting) > 0 {
 		return nil, propertyCause("properties", conflicting)
 	}
-	if e.Refs, conflicting = mergeMaps(withoutCurrent(v.Base.Refs), withoutCurrent(v.Source.Refs),
-		withoutCurrent(v.Target.Refs)); len(conflicting) > 0 {
+	e.Refs, conflicting = mergeMaps(withoutCurrent(v.Base.Refs), withoutCurrent(v.Source.Refs),
+		withoutCurrent(v.Target.Refs))
+	if len(conflicting) > 0 {
 		return nil, propertyCause("table-level refs", conflicting)
 	}
 	if err := mergeCurrentRef(v, e); err != nil {
@@ -80,18 +81,30 @@ type evolving[T any] struct {
 }
 
 var (
-	schemas = evolving[*iceberg.Schema]{"schema", func(t *iceberg.Table) (*[]*iceberg.Schema, *int, *int) {
-		return &t.Schemas, &t.CurrentSchemaID, &t.LastColumnID
-	}, func(s *iceberg.Schema) int { return s.ID }, (*iceberg.Schema).Equal}
-
-	specs = evolving[*iceberg.PartitionSpec]{"partition spec",
-		func(t *iceberg.Table) (*[]*iceberg.PartitionSpec, *int, *int) {
+	schemas = evolving[*iceberg.Schema]{
+		name: "schema",
+		fields: func(t *iceberg.Table) (*[]*iceberg.Schema, *int, *int) {
+			return &t.Schemas, &t.CurrentSchemaID, &t.LastColumnID
+		},
+		id:    func(s *iceberg.Schema) int { return s.ID },
+		equal: (*iceberg.Schema).Equal,
+	}
+	specs = evolving[*iceberg.PartitionSpec]{
+		name: "partition spec",
+		fields: func(t *iceberg.Table) (*[]*iceberg.PartitionSpec, *int, *int) {
 			return &t.Specs, &t.DefaultSpecID, &t.LastPartitionID
-		}, func(s *iceberg.PartitionSpec) int { return s.ID }, (*iceberg.PartitionSpec).Equal}
-
-	sortOrders = evolving[*iceberg.SortOrder]{"sort order", func(t *iceberg.Table) (*[]*iceberg.SortOrder, *int, *int) {
-		return &t.SortOrders, &t.DefaultSortOrderID, new(int)
-	}, func(o *iceberg.SortOrder) int { return o.ID }, (*iceberg.SortOrder).Equal}
+		},
+		id:    func(s *iceberg.PartitionSpec) int { return s.ID },
+		equal: (*iceberg.PartitionSpec).Equal,
+	}
+	sortOrders = evolving[*iceberg.SortOrder]{
+		name: "sort order",
+		fields: func(t *iceberg.Table) (*[]*iceberg.SortOrder, *int, *int) {
+			return &t.SortOrders, &t.DefaultSortOrderID, new(int)
+		},
+		id:    func(o *iceberg.SortOrder) int { return o.ID },
+		equal: (*iceberg.SortOrder).Equal,
+	}
 )
 
 // same compares the whole list and its counter. A change that was undone has still used up ids.
@@ -187,9 +200,10 @@ func carryStatistics(
 ) []*iceberg.StatisticsFile {
 	for _, file := range source {
 		isNew := !slices.ContainsFunc(base, func(old *iceberg.StatisticsFile) bool { return old.Path == file.Path })
-		if isNew && has(file.SnapshotID) && !slices.ContainsFunc(target, func(own *iceberg.StatisticsFile) bool {
+		isTaken := slices.ContainsFunc(target, func(own *iceberg.StatisticsFile) bool {
 			return own.SnapshotID == file.SnapshotID
-		}) {
+		})
+		if isNew && has(file.SnapshotID) && !isTaken {
 			target = append(target, file)
 		}
 	}

@@ -12,8 +12,10 @@ const sampleFunctionJSON = `{"function-uuid": "` + sampleUUID +
 	`", "format-version": 1, "location": "s3://lake/f", "secure": false, "x-function": [1],
  "definitions": [{"definition-id": "list<int>", "function-type": "udf", "current-version-id": 1,
   "parameters": [{"name": "xs", "type": {"type": "list", "element": "int"}}],
-  "return-type": {"type": "struct", "fields": [{"name": "m", "type": {"type": "map", "key": "string", "value": "int"}}]},
-  "versions": [{"version-id": 1, "timestamp-ms": 5, "on-null-input": "call", "representations": [{"type": "sql", "dialect": "trino", "sql": "f(xs)"}]}]}],
+  "return-type": {"type": "struct", "fields": [{"name": "m",
+   "type": {"type": "map", "key": "string", "value": "int"}}]},
+  "versions": [{"version-id": 1, "timestamp-ms": 5, "on-null-input": "call",
+   "representations": [{"type": "sql", "dialect": "trino", "sql": "f(xs)"}]}]}],
  "definition-log": [{"timestamp-ms": 5, "definition-versions": [{"definition-id": "list<int>", "version-id": 1}]}]}`
 
 func TestParseFunctionKeepsAllButNulls(t *testing.T) {

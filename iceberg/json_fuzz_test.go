@@ -115,7 +115,8 @@ func FuzzViewUpdates(f *testing.F) {
 			require.Equal(t, view.JSON(), parsedView(t, string(view.JSON())).JSON())
 		}
 	}, `[{"action":"add-schema","schema":`+oneFieldSchema("int", "")+`},`+replaceViewUpdates("select 2", "spark")+`,
-		{"action":"set-properties","updates":{"version.history.num-entries":"1"}},{"action":"remove-properties","removals":["a"]},
+		{"action":"set-properties","updates":{"version.history.num-entries":"1"}},
+			{"action":"remove-properties","removals":["a"]},
 		{"action":"set-location","location":"s3://lake/w"}]`)
 }
 

@@ -8,12 +8,16 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-const sampleDefinitionJSON = `{"location": "s3://lake/t/", "properties": {"format-version": "1", "uuid": "reserved", "a": "b"},
+const sampleDefinitionJSON = `{"location": "s3://lake/t/",
+	"properties": {"format-version": "1", "uuid": "reserved", "a": "b"},
  "schema": {"type": "struct", "schema-id": 4, "identifier-field-ids": [0], "fields": [
-  {"id": 20, "name": "s", "required": false, "type": {"type": "struct", "fields": [{"id": 21, "name": "n", "required": false, "type": "int"}]}},
+  {"id": 20, "name": "s", "required": false,
+   "type": {"type": "struct", "fields": [{"id": 21, "name": "n", "required": false, "type": "int"}]}},
   {"id": 0, "name": "id", "required": true, "type": "long"}]},
- "partition-spec": {"spec-id": 3, "fields": [{"source-id": 0, "field-id": 1007, "name": "b", "transform": "bucket[2]"}]},
- "write-order": {"order-id": 5, "fields": [{"source-id": 21, "transform": "identity", "direction": "asc", "null-order": "nulls-last"}]}}`
+ "partition-spec": {"spec-id": 3, "fields": [{"source-id": 0, "field-id": 1007, "name": "b",
+  "transform": "bucket[2]"}]},
+ "write-order": {"order-id": 5, "fields": [{"source-id": 21, "transform": "identity", "direction": "asc",
+  "null-order": "nulls-last"}]}}`
 
 func TestNewTableAssignsFreshIDs(t *testing.T) {
 	def := decodedAs[TableDefinition](t, sampleDefinitionJSON)
@@ -52,7 +56,8 @@ func TestNewTableRefusals(t *testing.T) {
 }
 
 func TestStagedCreateStartsFromNothing(t *testing.T) {
-	const updates = `{"action":"add-schema","schema":{"type":"struct","fields":[{"id":1,"name":"id","required":true,"type":"long"}]}},
+	const updates = `{"action":"add-schema","schema":{"type":"struct",
+		"fields":[{"id":1,"name":"id","required":true,"type":"long"}]}},
 		{"action":"set-current-schema","schema-id":-1},{"action":"set-location","location":"s3://lake/t"}`
 
 	table, err := commitUpdates(NewTableEdit(), "["+updates+"]", sampleNow())

@@ -27,17 +27,20 @@ func TestTableEditAppliesEveryAction(t *testing.T) {
 		"default-spec-id": 2, "last-partition-id": 1001, "partition-specs": [`+string(rawjson.Encode(base.Specs[1].write))+`,
 			{"spec-id": 2, "fields": [{"name": "b", "transform": "bucket[8]", "source-id": 1, "field-id": 1001}]}],
 		"default-sort-order-id": 2, "sort-orders": [`+string(rawjson.Encode(base.SortOrders[0].write))+`,
-			{"order-id": 2, "fields": [{"transform": "identity", "source-id": 10, "direction": "desc", "null-order": "nulls-last"}]}],
+			{"order-id": 2, "fields": [{"transform": "identity", "source-id": 10, "direction": "desc",
+				"null-order": "nulls-last"}]}],
 		"properties": {"a": "b"}, "current-snapshot-id": 4,
 		"refs": {"main": {"snapshot-id": 4, "type": "branch", "max-ref-age-ms": 1}},
 		"snapshots": [`+string(base.Snapshot(1).raw)+`,`+string(base.Snapshot(3).raw)+`,
 			{"snapshot-id": 4, "parent-snapshot-id": 3, "sequence-number": 4, "timestamp-ms": 1799999999000,
 			 "manifest-list": "s3://lake/4.avro", "summary": {"operation": "append"}, "first-row-id": 30, "added-rows": 5}],
-		"statistics": [{"snapshot-id": 4, "statistics-path": "s3://lake/4.puffin", "file-size-in-bytes": 9, "file-footer-size-in-bytes": 3,
+		"statistics": [{"snapshot-id": 4, "statistics-path": "s3://lake/4.puffin", "file-size-in-bytes": 9,
+			"file-footer-size-in-bytes": 3,
 			"blob-metadata": [{"type": "ndv", "snapshot-id": 4, "sequence-number": 4, "fields": [1]}]}],
 		"partition-statistics": [{"snapshot-id": 4, "statistics-path": "s3://lake/4.parquet", "file-size-in-bytes": 9}],
 		"encryption-keys": [{"key-id": "k2", "encrypted-key-metadata": "YWJj"}],
-		"snapshot-log": [{"snapshot-id": 3, "timestamp-ms": 1799999003000}, {"snapshot-id": 4, "timestamp-ms": 1799999999000}],
+		"snapshot-log": [{"snapshot-id": 3, "timestamp-ms": 1799999003000},
+			{"snapshot-id": 4, "timestamp-ms": 1799999999000}],
 		"metadata-log": [{"metadata-file": "s3://lake/0.json", "timestamp-ms": 1799999002000},
 			{"metadata-file": "s3://lake/previous.json", "timestamp-ms": 1799999003000}],
 		"x-table": {"big": 123456789012345678901234567890}}`)), jsonTree(t, table.JSON()))
@@ -57,7 +60,8 @@ func TestTableEditRefusals(t *testing.T) {
 	changedAppend := func(old, replacement string) string {
 		return replacedOnce(t, appendUpdates(4, sampleNowMS), old, replacement)
 	}
-	const id, at = `{"id":1,"name":"id","required":true,"type":"long"}`, `{"id":2,"name":"at","required":false,"type":"date"}`
+	const id, at = `{"id":1,"name":"id","required":true,"type":"long"}`, `{"id":2,"name":"at","required":false,
+		"type":"date"}`
 	for _, c := range []struct{ updates, want string }{
 		{`null`, "table update must be an object, not null"},
 		{`{"action":"compact"}`, `unknown action "compact"`},

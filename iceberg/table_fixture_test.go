@@ -29,7 +29,8 @@ const sampleTableJSON = `{
   {"id": 3, "name": "tags", "required": false, "type":
    {"type": "list", "element-id": 5, "element": "string", "element-required": true, "x-type": 1}},
   {"id": 4, "name": "prices", "required": false, "type":
-   {"type": "map", "key-id": 6, "key": "string", "value-id": 7, "value-required": false, "value": {"type": "struct", "fields": [
+   {"type": "map", "key-id": 6, "key": "string", "value-id": 7, "value-required": false,
+    "value": {"type": "struct", "fields": [
     {"id": 8, "name": "net", "required": true, "type": "decimal(9, 2)", "initial-default": "0.00"}]}}},
   {"id": 9, "name": "note", "required": false, "type": "string"}]}],
  "default-spec-id": 1, "last-partition-id": 1000,
@@ -54,7 +55,8 @@ const sampleTableJSON = `{
   "file-footer-size-in-bytes": 3, "blob-metadata": [
    {"type": "ndv", "snapshot-id": 1, "sequence-number": 1, "fields": [1], "properties": {"ndv": "2"}}]}],
  "partition-statistics": [{"snapshot-id": 1, "statistics-path": "s3://lake/1.parquet", "file-size-in-bytes": 9}],
- "encryption-keys": [{"key-id": "k1", "encrypted-key-metadata": "YQ==", "encrypted-by-id": "kms", "properties": {"a": "b"}}],
+ "encryption-keys": [{"key-id": "k1", "encrypted-key-metadata": "YQ==", "encrypted-by-id": "kms",
+  "properties": {"a": "b"}}],
  "snapshot-log": [{"snapshot-id": 1, "timestamp-ms": 1799999001000}, {"snapshot-id": 2, "timestamp-ms": 1799999002000},
   {"snapshot-id": 3, "timestamp-ms": 1799999003000}],
  "metadata-log": [{"metadata-file": "s3://lake/0.json", "timestamp-ms": 1799999002000}],
@@ -75,24 +77,29 @@ const sampleUpdatesJSON = `[
   {"id": 10, "name": "score", "required": false, "type": "double", "initial-default": 1}]}},
  {"action": "set-current-schema", "schema-id": -1},
  {"action": "remove-schemas", "schema-ids": [0]},
- {"action": "add-spec", "spec": {"spec-id": 9, "fields": [{"name": "b", "transform": "bucket[8]", "source-id": 1, "field-id": 1001}]}},
+ {"action": "add-spec", "spec": {"spec-id": 9,
+  "fields": [{"name": "b", "transform": "bucket[8]", "source-id": 1, "field-id": 1001}]}},
  {"action": "set-default-spec", "spec-id": -1},
  {"action": "remove-partition-specs", "spec-ids": [0]},
  {"action": "add-sort-order", "sort-order": {"order-id": 9, "fields": [
   {"transform": "identity", "source-id": 10, "direction": "desc", "null-order": "nulls-last"}]}},
  {"action": "set-default-sort-order", "sort-order-id": -1},
  {"action": "add-snapshot", "snapshot": {"snapshot-id": 4, "parent-snapshot-id": 3, "sequence-number": 4,
-  "timestamp-ms": 1799999999000, "manifest-list": "s3://lake/4.avro", "summary": {"operation": "append"}, "first-row-id": 30, "added-rows": 5}},
+  "timestamp-ms": 1799999999000, "manifest-list": "s3://lake/4.avro", "summary": {"operation": "append"},
+   "first-row-id": 30, "added-rows": 5}},
  {"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": 4, "max-ref-age-ms": 1},
  {"action": "remove-snapshot-ref", "ref-name": "audited"},
  {"action": "remove-snapshots", "snapshot-ids": [2]},
  {"action": "set-location", "location": "s3://lake/moved/"},
  {"action": "set-properties", "updates": {"a": "b"}},
  {"action": "remove-properties", "removals": ["owner"]},
- {"action": "set-statistics", "statistics": {"snapshot-id": 4, "statistics-path": "s3://lake/4.puffin", "file-size-in-bytes": 9,
-  "file-footer-size-in-bytes": 3, "blob-metadata": [{"type": "ndv", "snapshot-id": 4, "sequence-number": 4, "fields": [1], "properties": null}]}},
+ {"action": "set-statistics", "statistics": {"snapshot-id": 4, "statistics-path": "s3://lake/4.puffin",
+  "file-size-in-bytes": 9,
+  "file-footer-size-in-bytes": 3, "blob-metadata": [{"type": "ndv", "snapshot-id": 4, "sequence-number": 4,
+   "fields": [1], "properties": null}]}},
  {"action": "remove-statistics", "snapshot-id": 1},
- {"action": "set-partition-statistics", "partition-statistics": {"snapshot-id": 4, "statistics-path": "s3://lake/4.parquet", "file-size-in-bytes": 9}},
+ {"action": "set-partition-statistics", "partition-statistics": {"snapshot-id": 4,
+  "statistics-path": "s3://lake/4.parquet", "file-size-in-bytes": 9}},
  {"action": "remove-partition-statistics", "snapshot-id": 1},
  {"action": "add-encryption-key", "encryption-key": {"key-id": "k2", "encrypted-key-metadata": "YWJj"}},
  {"action": "remove-encryption-key", "key-id": "k1"}]`
@@ -164,7 +171,9 @@ func requireFaultText(t testing.TB, err error, kind fault.Kind, text string) {
 
 // appendUpdates adds snapshot id, with that sequence number, on top of the one before it and makes it current.
 func appendUpdates(id, timestampMS int64) string {
-	return fmt.Sprintf(`{"action":"add-snapshot","snapshot":{"snapshot-id":%[1]d,"parent-snapshot-id":%[2]d,"sequence-number":%[1]d,
-		"timestamp-ms":%[3]d,"manifest-list":"s3://lake/%[1]d.avro","summary":{"operation":"append"},"first-row-id":%[4]d,"added-rows":10}},
+	return fmt.Sprintf(`{"action":"add-snapshot",
+		"snapshot":{"snapshot-id":%[1]d,"parent-snapshot-id":%[2]d,"sequence-number":%[1]d,
+		"timestamp-ms":%[3]d,"manifest-list":"s3://lake/%[1]d.avro",
+		"summary":{"operation":"append"},"first-row-id":%[4]d,"added-rows":10}},
 		{"action":"set-snapshot-ref","ref-name":"main","type":"branch","snapshot-id":%[1]d}`, id, id-1, timestampMS, id*10)
 }

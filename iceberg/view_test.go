@@ -14,8 +14,10 @@ const sampleViewJSON = `{"view-uuid": "` + sampleUUID +
 	`", "format-version": 1, "location": "s3://lake/v", "properties": {"a": "b"},
  "schemas": [{"type": "struct", "schema-id": 0, "fields": [{"id": 0, "name": "n", "required": false, "type": "int"}]}],
  "current-version-id": 1,
- "versions": [{"version-id": 1, "timestamp-ms": 10, "schema-id": 0, "summary": {"engine": "spark"}, "default-catalog": "c",
-  "default-namespace": ["sales"], "x-version": 1, "representations": [{"type": "sql", "sql": "select 1", "dialect": "spark", "x-query": 1}]}],
+ "versions": [{"version-id": 1, "timestamp-ms": 10, "schema-id": 0, "summary": {"engine": "spark"},
+  "default-catalog": "c",
+  "default-namespace": ["sales"], "x-version": 1,
+   "representations": [{"type": "sql", "sql": "select 1", "dialect": "spark", "x-query": 1}]}],
  "version-log": [{"timestamp-ms": 10, "version-id": 1}], "x-view": 1}`
 
 func viewVersionJSON(sql, dialect string) string {

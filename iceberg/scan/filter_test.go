@@ -22,7 +22,8 @@ const filterSchema = `{"type": "struct", "fields": [
 	{"id": 4, "name": "at", "type": "timestamptz", "required": false},
 	{"id": 5, "name": "text", "type": "string", "required": false},
 	{"id": 6, "name": "TEXT", "type": "decimal(9,2)", "required": false},
-	{"id": 7, "name": "place", "required": false, "type": {"type": "struct", "fields": [{"id": 8, "name": "zip", "type": "int", "required": true}]}},
+	{"id": 7, "name": "place", "required": false,
+		"type": {"type": "struct", "fields": [{"id": 8, "name": "zip", "type": "int", "required": true}]}},
 	{"id": 9, "name": "points", "required": false, "type": {"type": "list", "element-id": 10, "element-required": true,
 		"element": {"type": "struct", "fields": [{"id": 11, "name": "y", "type": "int", "required": true}]}}},
 	{"id": 12, "name": "nanos", "type": "timestamp_ns", "required": false}]}`
@@ -47,7 +48,11 @@ func sampleSpan(f field) span {
 	}[f.id], new(manifest.Metrics{}.Column(f.id))))
 }
 
-const refN, refX, refAt = `{"type": "reference", "name": "n"}`, `{"type": "reference", "id": 3}`, `{"type": "reference", "name": "at"}`
+const (
+	refN  = `{"type": "reference", "name": "n"}`
+	refX  = `{"type": "reference", "id": 3}`
+	refAt = `{"type": "reference", "name": "at"}`
+)
 
 func comparison(op, left, right string) string {
 	return fmt.Sprintf(`{"type": %q, "left": %s, "right": %s}`, op, left, right)

@@ -91,7 +91,8 @@ func newTypedTable(t testing.TB, partitionBy map[int]string) *typedTable {
 		}
 	}
 	table.fixture = newFixture(t, decode[iceberg.TableDefinition](t, fmt.Sprintf(
-		`{"schema": {"type": "struct", "fields": [%s]}, "partition-spec": {"fields": [%s]}, "properties": {"format-version": "3"}}`,
+		`{"schema": {"type": "struct", "fields": [%s]}, "partition-spec": {"fields": [%s]},
+			"properties": {"format-version": "3"}}`,
 		strings.Join(fields, ","), strings.Join(spec, ","))))
 	var err error
 	table.schema, err = table.table.Schema().Native()

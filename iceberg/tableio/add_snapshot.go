@@ -49,8 +49,8 @@ func (b *Batch) AddSnapshot(ctx context.Context, e *iceberg.TableEdit, change ma
 	}
 	s = s.WithSummary(summaryOf(change, before))
 	if err := b.checkWritten(ctx, &e.Table, parent, s, change); err != nil {
-		return fmt.Errorf("the new snapshot does not read back as it was meant, so nothing was changed: %v",
-			err) //nolint:errorlint // it is no conflict, whatever its cause
+		// The cause is not wrapped, since a bad file here is a bug and no conflict.
+		return fmt.Errorf("the new snapshot does not read back as it was meant, so nothing was changed: %s", err.Error())
 	}
 	if err := e.AddSnapshot(s); err != nil {
 		return err
