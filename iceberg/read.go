@@ -62,8 +62,7 @@ func inflateMetadata(data []byte, limit int) ([]byte, error) {
 	return data, nil
 }
 
-// NestedDeeperThan reports whether data is JSON with more than limit levels.
+// NestedDeeperThan reports whether JSON text passes so many levels, before any syntax error.
 func NestedDeeperThan(data []byte, limit int) bool {
-	_, err := rawjson.Compact(data, limit)
-	return errors.Is(err, rawjson.ErrTooDeep)
+	return errors.Is(rawjson.CheckLimits(data, limit), rawjson.ErrTooDeep)
 }

@@ -2,11 +2,14 @@ package rawjson
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
+	"sync"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -19,98 +22,83 @@ const (
 // ErrTooDeep marks input that passes the limit on nesting.
 var ErrTooDeep = errors.New("nested")
 
-// Value is one value, valid and without white space. The functions that
-// walk it rely on both, so input becomes Value only through Compact.
+// Value is one value, valid and without white space. Input becomes a Value only through Compact.
 type Value []byte
 
-// Compact checks data and returns a compact copy of it.
+// lenient accepts half a surrogate pair, as Java does. Object refuses repeated keys itself, with a better message.
+var lenient = []jsontext.Options{
+	jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true),
+}
+
+// Compact checks data and returns a compact copy of it, with its strings and numbers spelled as they were.
 func Compact(data []byte, maxDepth int) (Value, error) {
+	if err := CheckLimits(data, maxDepth); err != nil {
+		return nil, err
+	}
 	if !utf8.Valid(data) {
 		return nil, errors.New("not valid UTF-8")
 	}
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, data); err != nil {
+	compact, err := jsontext.AppendFormat(make([]byte, 0, len(data)), data, lenient...)
+	if err != nil {
 		return nil, fmt.Errorf("not valid JSON: %w", err)
 	}
-	value := Value(compact.Bytes())
-	return value[:len(value):len(value)], value.checkLimits(maxDepth)
+	return slices.Clip(compact), nil
 }
 
-func (v Value) checkLimits(maxDepth int) error {
-	depth := 0
-	for i := 0; i < len(v); {
-		end, limit := i+1, 1
-		switch v[i] {
-		case '{', '[':
-			depth++
-			if depth > maxDepth {
+// CheckLimits refuses data that is nested too deeply, or has too long a token. It stops at a syntax error.
+func CheckLimits(data []byte, maxDepth int) error {
+	d := newDecoder(data)
+	defer decoders.Put(d)
+	for {
+		kind := d.PeekKind()
+		if kind != '"' && kind != '0' {
+			if _, err := d.ReadToken(); err != nil {
+				return nil
+			}
+			if d.StackDepth() > maxDepth {
 				return fmt.Errorf("%w more than %d levels deep", ErrTooDeep, maxDepth)
 			}
-		case '}', ']':
-			depth--
-		case ',', ':':
-		case '"':
-			end, limit = v.stringEnd(i), maxStringBytes
-			if end < len(v) && v[end] == ':' {
-				limit = maxKeyBytes
-			}
-		default:
-			end, limit = v.valueEnd(i), maxNumberBytes
+			continue
 		}
-		if end-i > limit {
-			return fmt.Errorf("%s is longer than %d bytes", v[i:end].Excerpt(), limit)
+		token, err := d.ReadValue()
+		if err != nil {
+			return nil
 		}
-		i = end
-	}
-	return nil
-}
-
-// stringEnd returns the offset after the string that opens at start.
-func (v Value) stringEnd(start int) int {
-	for end := start + 1; ; end++ {
-		end += bytes.IndexByte(v[end:], '"')
-		escapes := 0
-		for v[end-1-escapes] == '\\' {
-			escapes++
+		limit := maxStringBytes
+		if within, tokens := d.StackIndex(d.StackDepth()); kind == '0' {
+			limit = maxNumberBytes
+		} else if within == '{' && tokens%2 == 1 {
+			limit = maxKeyBytes
 		}
-		if escapes%2 == 0 {
-			return end + 1
+		if len(token) > limit {
+			return fmt.Errorf("%s is longer than %d bytes", Value(token).Excerpt(), limit)
 		}
 	}
 }
 
-// valueEnd returns the offset after the value that begins at start.
-func (v Value) valueEnd(start int) int {
-	depth := 0
-	for i := start; i < len(v); i++ {
-		switch v[i] {
-		case '"':
-			i = v.stringEnd(i) - 1
-		case '{', '[':
-			depth++
-		case '}', ']':
-			if depth == 0 {
-				return i
-			}
-			depth--
-		case ',':
-			if depth == 0 {
-				return i
-			}
-		}
-	}
-	return len(v)
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+// newDecoder reads data in place, since it is given as a bytes.Buffer.
+func newDecoder(data []byte) *jsontext.Decoder {
+	d := decoders.Get().(*jsontext.Decoder)
+	d.Reset(bytes.NewBuffer(data), lenient...)
+	return d
 }
 
-// Elements walks an array.
+// Elements walks an array. In an object, it yields keys and values alternately.
 func (v Value) Elements() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
-		for i := 1; i < len(v)-1; {
-			end := v.valueEnd(i)
-			if !yield(v[i:end:end]) {
+		d := newDecoder(v)
+		defer decoders.Put(d)
+		if _, err := d.ReadToken(); err != nil {
+			return
+		}
+		for d.PeekKind() != ']' && d.PeekKind() != '}' {
+			element, err := d.ReadValue()
+			end := int(d.InputOffset())
+			if err != nil || !yield(v[end-len(element):end:end]) {
 				return
 			}
-			i = end + 1
 		}
 	}
 }
@@ -118,13 +106,16 @@ func (v Value) Elements() iter.Seq[Value] {
 // Members walks an object. The keys come with their quotes.
 func (v Value) Members() iter.Seq2[Value, Value] {
 	return func(yield func(key, value Value) bool) {
-		for i := 1; i < len(v)-1; {
-			colon := v.stringEnd(i)
-			end := v.valueEnd(colon + 1)
-			if !yield(v[i:colon], v[colon+1:end:end]) {
+		var key Value
+		for element := range v.Elements() {
+			if key == nil {
+				key = element
+				continue
+			}
+			if !yield(key, element) {
 				return
 			}
-			i = end + 1
+			key = nil
 		}
 	}
 }
@@ -134,9 +125,9 @@ func (v Value) Unquoted() []byte {
 	if bytes.IndexByte(v, '\\') < 0 {
 		return v[1 : len(v)-1]
 	}
-	var text string
-	_ = json.Unmarshal(v, &text) // a valid string always decodes
-	return []byte(text)
+	// The only error in a Value is half a surrogate pair, which becomes U+FFFD.
+	text, _ := jsontext.AppendUnquote(nil, v)
+	return text
 }
 
 func (v Value) IsObject() bool { return len(v) > 0 && v[0] == '{' }

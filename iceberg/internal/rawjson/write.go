@@ -4,7 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Writer appends compact JSON and places the commas. Unlike encoding/json
@@ -77,19 +78,9 @@ func (w *Writer) Flag(b bool) {
 }
 
 func (w *Writer) Text(s string) {
-	const hexDigits = "0123456789abcdef"
-	w.Open('"')
-	for _, r := range s {
-		switch {
-		case r == '"' || r == '\\':
-			w.Buf = append(w.Buf, '\\', byte(r))
-		case r < ' ':
-			w.Buf = append(w.Buf, '\\', 'u', '0', '0', hexDigits[r>>4], hexDigits[r&0xf])
-		default:
-			w.Buf = utf8.AppendRune(w.Buf, r)
-		}
-	}
-	w.Close('"')
+	w.Separate()
+	// The only error is invalid UTF-8, which becomes U+FFFD.
+	w.Buf, _ = jsontext.AppendQuote(w.Buf, s)
 }
 
 func (w *Writer) TextMap(texts map[string]string) {
