@@ -10,26 +10,27 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// maxBackups is low because each holds one of the database's connections for as long as its client takes.
+// maxBackups is low because each backup holds a database connection until its client has read all of it.
 const maxBackups = 2
 
-var errBackingUp = fault.Unavailable.Errorf(
+var errTooManyBackups = fault.Unavailable.Errorf(
 	"the server is sending %d backups, which is its limit; try again when one has ended", maxBackups)
 
 func serveBackup(lake *branching.Lake, authenticated bool) echo.HandlerFunc {
-	turns := semaphore.NewWeighted(maxBackups)
+	slots := semaphore.NewWeighted(maxBackups)
 	return func(c echo.Context) error {
 		if err := administer(c, authenticated, "back up the lake"); err != nil {
 			return err
 		}
-		if !turns.TryAcquire(1) {
-			return errBackingUp
+		if !slots.TryAcquire(1) {
+			return errTooManyBackups
 		}
-		defer turns.Release(1)
+		defer slots.Release(1)
 		response := c.Response()
 		response.Before(func() {
-			// Until the first byte, the answer may still be an error.
-			if header := response.Header(); header.Get(echo.HeaderContentType) == "" {
+			// Set the headers at the first byte, since until then the response may still be an error.
+			header := response.Header()
+			if header.Get(echo.HeaderContentType) == "" {
 				header.Set(echo.HeaderContentType, echo.MIMEOctetStream)
 				header.Set(echo.HeaderCacheControl, "no-store")
 				header.Set(gzhttp.HeaderNoCompression, "1")

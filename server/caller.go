@@ -19,8 +19,8 @@ import (
 
 const maxIdempotencyKeyBytes = 255
 
-// identifyCaller puts what the headers of a write say into its context.
-func identifyCaller(next echo.HandlerFunc) echo.HandlerFunc {
+// readCallerHeaders puts the author, message, properties and idempotency key of a write into its context.
+func readCallerHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r := c.Request()
 		if r.Method == http.MethodGet || r.Method == http.MethodHead {
@@ -51,7 +51,7 @@ func identifyCaller(next echo.HandlerFunc) echo.HandlerFunc {
 			}
 			hash := sha256.Sum256(fmt.Appendf(nil, "%s %s\n%s", r.Method, r.URL.RequestURI(), body))
 			caller.RequestHash = hash[:]
-			// Nobody can use up another's key, or be given the answer to it. No name has a line break.
+			// Scope the key to the principal, so that nobody else can use it up or read its response. Names have no line breaks.
 			if principal := access.Of(r.Context()).Principal(); principal != "" {
 				caller.IdempotencyKey = principal + "\n" + key
 			}
@@ -61,7 +61,7 @@ func identifyCaller(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// headerText undoes percent-encoding, which is how a header can carry a line break or any script.
+// headerText undoes percent-encoding, which lets a header carry line breaks and non-ASCII text.
 func headerText(value string) string {
 	if decoded, err := url.PathUnescape(value); err == nil && utf8.ValidString(decoded) {
 		return decoded

@@ -1,4 +1,4 @@
-// Package server is Icefork's HTTP side: what all routes share, with the Iceberg
-// REST protocol in rest and the branch API in branchapi. A handler decodes, makes
-// one call and encodes. None knows SQL or the rules of merging.
+// Package server holds the router and what all routes share: limits, errors, logs, metrics and probes. The Iceberg REST
+// protocol is in rest, and the branch API in branchapi. A handler decodes, makes one call and encodes. No handler knows
+// SQL or the merge rules.
 package server

@@ -46,8 +46,8 @@ var statuses = map[fault.Kind]int{
 	fault.Unavailable:         http.StatusServiceUnavailable,
 }
 
-// answerError sends an error in Iceberg's shape, unless an answer has begun.
-func answerError(err error, c echo.Context) {
+// sendError sends an error in Iceberg's format, unless the response has already begun.
+func sendError(err error, c echo.Context) {
 	if c.Response().Committed {
 		return
 	}
@@ -64,23 +64,24 @@ func answerError(err error, c echo.Context) {
 	if errors.Is(err, fault.ErrPanic) {
 		failure.Detail.Message = fault.ErrPanic.Error()
 	} else if failure.Detail.Code >= http.StatusInternalServerError {
-		failure.Detail.Message = withoutSecrets(failure.Detail.Message)
+		failure.Detail.Message = redactSecrets(failure.Detail.Message)
 	}
-	if header := c.Response().Header(); invitesRepeat(err) && header.Get(echo.HeaderRetryAfter) == "" {
+	header := c.Response().Header()
+	if isRetryable(err) && header.Get(echo.HeaderRetryAfter) == "" {
 		header.Set(echo.HeaderRetryAfter, "1")
 	}
 	request.Drain(c)
-	// An error here means that the client has gone.
+	// An error here means that the client has disconnected.
 	_ = c.JSON(failure.Detail.Code, failure)
 }
 
-// invitesRepeat is true of the errors that promise that nothing was changed, and on which clients send a request again.
-func invitesRepeat(err error) bool {
+// isRetryable reports whether err guarantees that nothing was changed. Clients retry on such an error.
+func isRetryable(err error) bool {
 	return fault.KindOf(err) == fault.Unavailable
 }
 
-// nameFullDisk says which disk is full, if that is what err comes from.
-func nameFullDisk(err error) error {
+// explainFullDisk adds which disk is full, if a full disk caused err.
+func explainFullDisk(err error) error {
 	var full string
 	switch {
 	case store.IsDiskFull(err):

@@ -21,18 +21,19 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// NewLogger returns a log whose lines name the request and the principal of their context, and hold no secret.
+// NewLogger returns a logger that adds the context's request id and principal to each line, and redacts secrets.
 func NewLogger(to io.Writer, asJSON bool, level slog.Level) *slog.Logger {
-	options := &slog.HandlerOptions{Level: level, ReplaceAttr: makeSafe}
+	options := &slog.HandlerOptions{Level: level, ReplaceAttr: sanitizeAttr}
 	if asJSON {
-		return slog.New(requestNamer{slog.NewJSONHandler(to, options)})
+		return slog.New(contextHandler{slog.NewJSONHandler(to, options)})
 	}
-	return slog.New(requestNamer{slog.NewTextHandler(to, options)})
+	return slog.New(contextHandler{slog.NewTextHandler(to, options)})
 }
 
-type requestNamer struct{ slog.Handler }
+// contextHandler is a slog.Handler that adds the request id and the principal to each record.
+type contextHandler struct{ slog.Handler }
 
-func (h requestNamer) Handle(ctx context.Context, line slog.Record) error {
+func (h contextHandler) Handle(ctx context.Context, line slog.Record) error {
 	if scope := request.ScopeOf(ctx); scope != nil {
 		line.AddAttrs(slog.String("request-id", scope.ID))
 	}
@@ -42,46 +43,47 @@ func (h requestNamer) Handle(ctx context.Context, line slog.Record) error {
 	return h.Handler.Handle(ctx, line)
 }
 
-func (h requestNamer) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return requestNamer{h.Handler.WithAttrs(attrs)}
+func (h contextHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return contextHandler{h.Handler.WithAttrs(attrs)}
 }
 
-func (h requestNamer) WithGroup(name string) slog.Handler {
-	return requestNamer{h.Handler.WithGroup(name)}
+func (h contextHandler) WithGroup(name string) slog.Handler {
+	return contextHandler{h.Handler.WithGroup(name)}
 }
 
-func makeSafe(_ []string, a slog.Attr) slog.Attr {
+func sanitizeAttr(_ []string, a slog.Attr) slog.Attr {
 	switch kind := a.Value.Kind(); {
 	case kind == slog.KindDuration:
-		// JSON would have nanoseconds, without saying so.
+		// The JSON handler would write nanoseconds without a unit.
 		a.Value = slog.StringValue(a.Value.String())
 	case kind == slog.KindString, kind == slog.KindAny && a.Key != slog.LevelKey:
 		// JSON allows some control characters raw, though a terminal would obey them.
-		a.Value = slog.StringValue(escape.Text(withoutSecrets(a.Value.String())))
+		a.Value = slog.StringValue(escape.Text(redactSecrets(a.Value.String())))
 	}
 	return a
 }
 
-// secrets matches the forms in which libraries quote credentials in their errors. Its groups are what leads up to one.
+// secrets matches the forms in which libraries quote credentials in their errors. The groups capture the text around a
+// credential.
 var secrets = regexp.MustCompile(`(?i)(://[^/\s:@"]*:)[^\s/"]*(@)` + // a URL's password
 	`|(://[^\s?"]*\?)[^\s"]+` + // a URL's query
 	`|((?:password|secret|token|signature|\bsig|credential|account_?key)=)(?:'[^']*'|[^\s&;,"]+)` +
 	`|(\b(?:bearer|basic) )[\w.~+/=-]{16,}` +
 	`|\beyJ[\w-]+\.[\w-]+\.[\w-]*`) // a JWT
 
-// withoutSecrets is the last line of defence: nothing here logs a header, a query or a body.
-func withoutSecrets(text string) string {
+// redactSecrets is a second line of defence. The first is that the server never logs a header, a query or a body.
+func redactSecrets(text string) string {
 	if !strings.ContainsAny(text, ":=. ") {
 		return text
 	}
 	return secrets.ReplaceAllString(text, "${1}${3}${4}${5}REDACTED${2}")
 }
 
-// requestID is the client's, if that is short and plain.
+// requestID returns the client's request id if it is short and has only safe characters, or else a random id.
 func requestID(r *http.Request) string {
 	const maxBytes, plain = 128, "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_.:/+="
-	if given := r.Header[echo.HeaderXRequestID]; len(given) > 0 && given[0] != "" && len(given[0]) <= maxBytes &&
-		strings.Trim(given[0], plain) == "" {
+	given := r.Header[echo.HeaderXRequestID]
+	if len(given) > 0 && given[0] != "" && len(given[0]) <= maxBytes && strings.Trim(given[0], plain) == "" {
 		return given[0]
 	}
 	var random [8]byte
@@ -89,21 +91,21 @@ func requestID(r *http.Request) string {
 	return hex.EncodeToString(random[:])
 }
 
-func (g *gate) logRequest(c echo.Context, o outcome, took time.Duration, err error) {
+func (l *limiter) logRequest(c echo.Context, o outcome, took time.Duration, err error) {
 	r := c.Request()
 	level, message := slog.LevelDebug, "request"
 	switch {
 	case o.status == http.StatusServiceUnavailable:
 		level, message = slog.LevelWarn, "request refused"
-	// A stream can fail after its status has gone out.
+	// A streamed response can fail after its status was sent.
 	case o.status >= http.StatusInternalServerError, err != nil && o.status < http.StatusBadRequest:
 		level, message = slog.LevelError, "request failed"
 	case o.status == http.StatusUnauthorized, o.status == http.StatusForbidden:
 		level, message = slog.LevelInfo, "request refused"
-	case g.LogRequests && !isWatcher(r.URL.Path):
+	case l.LogRequests && !isMonitoringPath(r.URL.Path):
 		level = slog.LevelInfo
 	}
-	if !g.log.Enabled(r.Context(), level) {
+	if !l.log.Enabled(r.Context(), level) {
 		return
 	}
 	attrs := []slog.Attr{
@@ -115,10 +117,10 @@ func (g *gate) logRequest(c echo.Context, o outcome, took time.Duration, err err
 	if err != nil {
 		attrs = append(attrs, describeError(o.status, err))
 	}
-	g.log.LogAttrs(r.Context(), level, message, attrs...)
+	l.log.LogAttrs(r.Context(), level, message, attrs...)
 }
 
-// describeError gives only the kind of a client's mistake, since its message may quote the request.
+// describeError gives only the kind of a 4xx error, since its message may quote the request.
 func describeError(status int, err error) slog.Attr {
 	if status >= http.StatusBadRequest && status < http.StatusInternalServerError {
 		return slog.String("error", string(fault.KindOf(err)))

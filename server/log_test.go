@@ -26,13 +26,13 @@ func TestSecretsAreTakenOutOfLibrariesErrors(t *testing.T) {
 		`sent Bearer 0123456789abcdef0123, got 401`:                       `sent Bearer REDACTED, got 401`,
 		`bad token eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhIn0.c2lnbmF0dXJl: no`: `bad token REDACTED: no`,
 	} {
-		require.Equal(t, want, withoutSecrets(text))
+		require.Equal(t, want, redactSecrets(text))
 	}
 	for _, harmless := range []string{
 		"this server needs a bearer token", "abfss://lake@acme.dfs.core.windows.net/a/day=1/f.parquet",
 		"http://127.0.0.1:8181/a@b",
 	} {
-		require.Equal(t, harmless, withoutSecrets(harmless))
+		require.Equal(t, harmless, redactSecrets(harmless))
 	}
 }
 

@@ -16,10 +16,10 @@ import (
 	"github.com/icefork/icefork/branching/store"
 )
 
-// other stands for a route or method that the server does not have, so that no client can make up a series.
+// other is the label of every unknown route and method, so that clients cannot create new series.
 const other = "other"
 
-// metrics are what /metrics shows. A scrape asks nothing of the database or the warehouse that it has to wait for.
+// metrics serves /metrics. A scrape never blocks on the database or the warehouse.
 type metrics struct {
 	registry      *prometheus.Registry
 	requests      *prometheus.CounterVec
@@ -30,7 +30,7 @@ type metrics struct {
 	log           *slog.Logger
 
 	routes func() map[route]bool
-	// series saves a request the hashing of its labels.
+	// series caches the series of each outcome, so that a request does not hash its labels.
 	mu     sync.RWMutex
 	series map[outcome]series
 }
@@ -50,7 +50,8 @@ type series struct {
 func newMetrics(e *echo.Echo, options Options) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	add, labels := promauto.With(registry), []string{"method", "route", "status"}
+	add := promauto.With(registry)
+	labels := []string{"method", "route", "status"}
 	return &metrics{
 		registry: registry, authenticated: options.Auth != nil, log: options.Log, series: map[outcome]series{},
 		requests: add.NewCounterVec(prometheus.CounterOpts{
@@ -66,7 +67,7 @@ func newMetrics(e *echo.Echo, options Options) *metrics {
 		storage: storageGauges{keeper: options.Keeper, log: options.Log, failures: add.NewCounter(prometheus.CounterOpts{
 			Name: "icefork_storage_report_failures_total", Help: "Storage reports that failed, leaving the gauges as they were.",
 		})},
-		// Most routes are added after this.
+		// Computed on first use, since most routes are not registered yet.
 		routes: sync.OnceValue(func() map[route]bool {
 			routes := map[route]bool{}
 			for _, r := range e.Routes() {
@@ -85,10 +86,8 @@ func (m *metrics) addGauge(name, help string, read func() int64) {
 
 func (m *metrics) addStore(s *store.Store) {
 	add := func(name, help string, pick func(store.Stats) int64) {
-		promauto.With(m.registry).NewCounterFunc(prometheus.CounterOpts{
-			Name: "icefork_database_" + name + "_total", Help: help,
-		},
-			func() float64 { return float64(pick(s.Stats())) })
+		options := prometheus.CounterOpts{Name: "icefork_database_" + name + "_total", Help: help}
+		promauto.With(m.registry).NewCounterFunc(options, func() float64 { return float64(pick(s.Stats())) })
 	}
 	add("queries", "Statements that read.", func(s store.Stats) int64 { return s.Queries })
 	add("statements", "Statements that wrote.", func(s store.Stats) int64 { return s.Statements })

@@ -14,16 +14,16 @@ import (
 )
 
 const (
-	// reportShare keeps storage reports to about this fraction of the time, however often the gauges are scraped.
+	// reportShare limits storage reports to 1/reportShare of the time, however often the gauges are scraped.
 	reportShare = 20
-	// reportWait is how long a scrape waits for a report that it began. One that takes longer is there for the next.
+	// reportWait is how long a scrape waits for a report that it started. A slower report serves the next scrape.
 	reportWait    = 250 * time.Millisecond
 	reportTimeout = time.Hour
 	// reportRetry is the pause after a report that failed.
 	reportRetry = 10 * time.Second
 )
 
-// storageGauges shows the latest storage report to Prometheus.
+// storageGauges exports the latest storage report to Prometheus.
 type storageGauges struct {
 	keeper   *retention.Keeper
 	log      *slog.Logger
@@ -54,7 +54,8 @@ func (g *storageGauges) latest(withNames bool) prometheus.Gatherers {
 	return prometheus.Gatherers{g.totals}
 }
 
-// refresh begins a report if one is due, and else returns nil.
+// refresh starts a report if one is due, and returns a channel that closes when the report ends. Otherwise it returns
+// nil.
 func (g *storageGauges) refresh() <-chan struct{} {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -69,13 +70,15 @@ func (g *storageGauges) refresh() <-chan struct{} {
 		totals, named, err := g.report(began)
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		if g.reporting = false; err != nil {
+		g.reporting = false
+		if err != nil {
 			g.failures.Inc()
 			g.log.Warn("the storage report for the metrics failed", "error", err)
 			g.freshUntil = time.Now().Add(reportRetry)
 			return
 		}
-		g.totals, g.named, g.freshUntil = totals, named, began.Add(reportShare*time.Since(began))
+		g.totals, g.named = totals, named
+		g.freshUntil = began.Add(reportShare * time.Since(began))
 	}()
 	return done
 }
@@ -85,13 +88,14 @@ func (g *storageGauges) report(began time.Time) (totals, named *prometheus.Regis
 	ctx, cancel := context.WithTimeout(context.Background(), reportTimeout)
 	defer cancel()
 	report, err := g.keeper.Storage(ctx, "", spec.Retention{})
-	if err == nil {
-		totals, named = gaugesOf(report, began)
+	if err != nil {
+		return nil, nil, err
 	}
-	return totals, named, err
+	totals, named = gaugesOf(report, began)
+	return totals, named, nil
 }
 
-// gaugesOf keeps apart the gauges that name a table, a ref or an owner.
+// gaugesOf returns the totals, and separately the gauges that name a table, a ref or an owner.
 func gaugesOf(report spec.Storage, made time.Time) (totals, named *prometheus.Registry) {
 	totals, named = prometheus.NewRegistry(), prometheus.NewRegistry()
 	totals.MustRegister(prometheus.NewGaugeFunc(

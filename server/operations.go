@@ -10,7 +10,7 @@ import (
 	"github.com/icefork/icefork/server/request"
 )
 
-// The limits of a server whose operator chose none.
+// The default limits.
 const (
 	DefaultRequestTimeout = 2 * time.Minute
 	DefaultMaxRequests    = 1024
@@ -24,38 +24,38 @@ const (
 	backupPath    = "/v1/backup"
 )
 
-// Operations are the operator's choices of logs and limits. A limit of zero means its default.
+// Operations configures logging and limits. A limit of zero means its default.
 type Operations struct {
-	// RequestTimeout ends a request that has changed nothing by then.
+	// RequestTimeout cancels a request that has changed nothing by then.
 	RequestTimeout time.Duration
-	// MaxRequests bounds the requests under way, and MaxBodyMemory the bytes of their large bodies.
+	// MaxRequests limits the requests in flight, and MaxBodyMemory the total bytes of their large bodies.
 	MaxRequests, MaxBodyMemory int64
 	// LogRequests logs every request at the info level, and not only at debug.
 	LogRequests bool
-	// Draining is closed once the server wants no more traffic.
+	// Draining is closed when shutdown begins. The readiness probe then fails.
 	Draining <-chan struct{}
 }
 
-// registerOperations comes first, so that its middleware sees every request.
+// registerOperations must be called first, so that its middleware sees every request.
 func registerOperations(e *echo.Echo, lake *branching.Lake, options Options) {
-	chosen := options.Operations
-	chosen.RequestTimeout = cmp.Or(chosen.RequestTimeout, DefaultRequestTimeout)
-	chosen.MaxRequests = cmp.Or(chosen.MaxRequests, DefaultMaxRequests)
+	limits := options.Operations
+	limits.RequestTimeout = cmp.Or(limits.RequestTimeout, DefaultRequestTimeout)
+	limits.MaxRequests = cmp.Or(limits.MaxRequests, DefaultMaxRequests)
 	m := newMetrics(e, options)
-	g := &gate{
-		Operations: chosen, log: options.Log, metrics: m,
-		memory: request.Memory{Limit: cmp.Or(chosen.MaxBodyMemory, DefaultMaxBodyMemory)},
+	l := &limiter{
+		Operations: limits, log: options.Log, metrics: m,
+		memory: request.Memory{Limit: cmp.Or(limits.MaxBodyMemory, DefaultMaxBodyMemory)},
 	}
-	m.addGauge("icefork_http_requests_in_flight", "Requests under way, but for probes and scrapes.", g.inFlight.Load)
-	m.addGauge("icefork_http_body_memory_bytes", "What the large bodies of those requests hold.", g.memory.Held)
+	m.addGauge("icefork_http_requests_in_flight", "Requests under way, but for probes and scrapes.", l.inFlight.Load)
+	m.addGauge("icefork_http_body_memory_bytes", "What the large bodies of those requests hold.", l.memory.Reserved)
 	m.addStore(lake.Store())
-	for limit := range g.limits() {
+	for limit := range limitErrors() {
 		m.refusals.WithLabelValues(limit)
 	}
 
-	e.HTTPErrorHandler = answerError
-	e.Pre(g.pass)
-	p := &probes{lake: lake, draining: chosen.Draining, log: options.Log}
+	e.HTTPErrorHandler = sendError
+	e.Pre(l.middleware)
+	p := &probes{lake: lake, draining: limits.Draining, log: options.Log}
 	e.GET(healthPath, p.health)
 	e.GET(readinessPath, p.readiness)
 	e.GET(metricsPath, m.serve)

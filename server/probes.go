@@ -15,8 +15,8 @@ import (
 
 const probeTimeout = 5 * time.Second
 
-// probes answer anyone and meet no limit. So they share the checks that are under way, and only the log says why one
-// failed.
+// probes serves /healthz and /readyz, which need no authentication and are exempt from the limits. So concurrent
+// requests share one check, and the cause of a failure goes only to the log.
 type probes struct {
 	lake     *branching.Lake
 	draining <-chan struct{}
@@ -50,7 +50,7 @@ func (p *probes) readiness(c echo.Context) error {
 }
 
 func (p *probes) check(c echo.Context, part string, ping func(context.Context) error) error {
-	// A call on a disk that hangs heeds no context, so the wait has a limit of its own.
+	// A call on a hung disk ignores its context, so the select below has its own timeout.
 	result := p.checks.DoChan(part, func() (_ any, err error) {
 		defer fault.Recover(&err)
 		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
@@ -60,9 +60,10 @@ func (p *probes) check(c echo.Context, part string, ping func(context.Context) e
 	err := context.DeadlineExceeded
 	select {
 	case r := <-result:
-		if err = r.Err; err == nil {
+		if r.Err == nil {
 			return nil
 		}
+		err = r.Err
 	case <-time.After(probeTimeout):
 	}
 	p.log.WarnContext(c.Request().Context(), "a probe failed", "part", part, "error", err)

@@ -18,7 +18,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// Options are the operator's choices.
+// Options configures a server.
 type Options struct {
 	Catalog catalog.Options
 	// DefaultNamespace is where clients resolve a bare table name.
@@ -28,11 +28,11 @@ type Options struct {
 	Keeper *retention.Keeper
 	// Auth is nil for a server without authentication.
 	Auth *auth.Service
-	// AnyHost serves every Host header without authentication too.
+	// AnyHost accepts every Host header, even without authentication.
 	AnyHost    bool
 	Storage    rest.Storage
 	Operations Operations
-	// Log receives the faults of the server.
+	// Log receives the server's log.
 	Log *slog.Logger
 }
 
@@ -47,11 +47,11 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 	}
 	e := echo.New()
 	registerOperations(e, lake, options)
-	e.Pre(refuseForeignCallers(options.AnyHost || options.Auth != nil), routeOnEscapedPath)
+	e.Pre(refuseCrossSite(options.AnyHost || options.Auth != nil), routeOnEscapedPath)
 	if options.Auth != nil {
 		e.Use(options.Auth.RequireToken)
 	}
-	e.Use(identifyCaller)
+	e.Use(readCallerHeaders)
 
 	tables := catalog.New(lake, options.Catalog)
 	e.GET("/v1/openapi.yaml", func(c echo.Context) error {
@@ -62,15 +62,15 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 	branchapi.RegisterImport(e, tables)
 	branchapi.RegisterPrincipals(e, options.Auth)
 	rest.Register(e, lake, tables, options.DefaultNamespace, options.Storage)
-	ui.Register(e, ui.Parts{
+	ui.Register(e, ui.Services{
 		Lake: lake, Catalog: tables, Keeper: options.Keeper, Auth: options.Auth, Statuses: statuses,
 		EngineDefaults: options.Storage.Defaults(lake.Files().Warehouse().Root()),
 	})
 	return e
 }
 
-// routeOnEscapedPath keeps an escaped slash inside its segment. Left alone, echo
-// routes on the decoded path whenever Go would have escaped that the same way.
+// routeOnEscapedPath keeps an escaped slash inside its segment. By default, echo routes on the decoded path whenever Go
+// would have escaped the path the same way.
 func routeOnEscapedPath(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		if address := c.Request().URL; address.RawPath == "" {

@@ -1,6 +1,6 @@
 package spec
 
-// Privilege is a kind of thing that a grant allows.
+// Privilege is a kind of action that a grant allows.
 type Privilege string
 
 // The privileges.
@@ -13,12 +13,12 @@ const (
 	PrivilegeAdmin Privilege = "admin"
 )
 
-// Grant allows one thing. What no grant allows is refused.
+// Grant allows one privilege. An action that no grant allows is refused.
 type Grant struct {
 	Privilege Privilege `json:"privilege"`
-	// Namespace limits read and write to one namespace and those beneath it. None means all.
+	// Namespace limits read and write to one namespace and its descendants. Empty means all.
 	Namespace Namespace `json:"namespace,omitempty"`
-	// Pattern limits write and merge to branches, tag to tags, and check to checks, by name.
-	// In it, * is any text and {user} is the principal's name. None means all.
+	// Pattern limits write and merge to branches, tag to tags, and check to checks, by name. In the pattern, * is any text
+	// and {user} is the principal's name. Empty means all.
 	Pattern string `json:"pattern,omitempty"`
 }

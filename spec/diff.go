@@ -37,7 +37,7 @@ type Change struct {
 	Identifier  Identifier  `json:"identifier"`
 	Change      string      `json:"change"`
 	RenamedFrom *Identifier `json:"renamed-from,omitempty"`
-	// Resolution says how a merge settled an entry that changed on both sides.
+	// Resolution says how a merge resolved an entry that changed on both sides.
 	Resolution string `json:"resolution,omitempty"`
 	// Properties lists the keys that were set, changed or removed. Only a diff fills it in.
 	Properties []string `json:"properties,omitempty"`
@@ -45,7 +45,7 @@ type Change struct {
 	Details *TableDetails `json:"details,omitempty"`
 }
 
-// TableDetails is a change to a table as a reviewer wants to see it.
+// TableDetails summarizes a change to a table, for a reviewer.
 type TableDetails struct {
 	// Replaced is set for another table under the same name, and for CREATE OR REPLACE.
 	Replaced bool `json:"replaced,omitempty"`
@@ -57,7 +57,7 @@ type TableDetails struct {
 	Partitions     []string       `json:"partitions,omitempty"`
 	PartitionCount int            `json:"partition-count"`
 	Columns        []ColumnChange `json:"columns,omitempty"`
-	// Unreadable says why files could not be counted, if so.
+	// Unreadable is the error, if the files could not be counted.
 	Unreadable string `json:"unreadable,omitempty"`
 }
 

@@ -1,3 +1,3 @@
-// Package spec is the contract of the branch API: its OpenAPI document and the
-// types that travel on the wire. It knows nothing of the rest of Icefork.
+// Package spec is the contract of the branch API: its OpenAPI document and its wire types. It knows nothing of the rest
+// of Icefork.
 package spec

@@ -26,7 +26,7 @@ func ParseDuration(text string) (Duration, error) {
 		rest = "0s" + match[2]
 	}
 	short, err := time.ParseDuration(rest)
-	// Whoever writes 6M may mean months, and must not get six minutes of history.
+	// Refuse M: a user who writes 6M may mean months, and must not get six minutes of history.
 	if err != nil || strings.Contains(text, "M") || short < 0 || days+short.Hours()/24 > maxDays {
 		return 0, fmt.Errorf("%.40q is not a duration of at most 100 years in the units s, m, h or d, such as 90s or 1d12h",
 			text)

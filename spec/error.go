@@ -2,8 +2,8 @@ package spec
 
 import "github.com/icefork/icefork/spec/fault"
 
-// Failure is the body of every answer that is not a success. It is also an
-// error, for which errors.Is matches the fault.Kind of its type.
+// Failure is the body of every error response. It is also an error, for which errors.Is matches the fault.Kind of its
+// type.
 type Failure struct {
 	Detail     ErrorDetail `json:"error"`
 	Conflicts  []Conflict  `json:"conflicts,omitempty"`

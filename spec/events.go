@@ -24,7 +24,7 @@ type Event struct {
 	// Branch is empty in the events of a tag.
 	Branch string `json:"branch,omitempty"`
 	Tag    string `json:"tag,omitempty"`
-	// Hash is the ref's head after the event, or its last one.
+	// Hash is the ref's head after the event, or the last head of a deleted ref.
 	Hash  string `json:"hash"`
 	Owner string `json:"owner,omitempty"`
 

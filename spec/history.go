@@ -34,7 +34,7 @@ type CommitList struct {
 	NextPageToken string   `json:"next-page-token,omitempty"`
 }
 
-// LogFilter chooses commits. A commit must pass every field that is set.
+// LogFilter selects commits. A commit must match every field that is set.
 type LogFilter struct {
 	// Ref is where the log starts. Empty means main.
 	Ref string
@@ -64,7 +64,7 @@ type Entry struct {
 
 // EntryList is one page of a ref's contents.
 type EntryList struct {
-	// Hash is the commit that was listed. Later pages list the same one.
+	// Hash is the commit that was listed. Later pages list the same commit.
 	Hash          string  `json:"hash"`
 	Entries       []Entry `json:"entries"`
 	NextPageToken string  `json:"next-page-token,omitempty"`

@@ -1,13 +1,13 @@
 package spec
 
-// ImportRequest brings one entry of another catalog onto a branch: a table or view by its
-// metadata file, or a namespace, whose identifier has no name. A dry run judges the entry
-// alone: its namespace need not exist yet, and the branch's rules are not applied.
+// ImportRequest imports one entry of another catalog onto a branch: a table or view by its metadata file, or a
+// namespace, whose identifier has no name. A dry run validates only the entry: its namespace need not exist yet, and
+// the branch's rules are not applied.
 type ImportRequest struct {
 	Identifier          Identifier        `json:"identifier"`
 	MetadataLocation    string            `json:"metadata-location,omitempty"`
 	NamespaceProperties map[string]string `json:"namespace-properties,omitempty"`
-	// Take, TakeSource or TakeTarget, settles a name that would otherwise be refused.
+	// Take is TakeSource or TakeTarget. It resolves a name conflict that would otherwise be refused.
 	Take string `json:"take,omitempty"`
 	CommitOptions
 }
@@ -15,16 +15,16 @@ type ImportRequest struct {
 // The statuses of an Imported.
 const (
 	ImportAdded = "added"
-	// ImportUpdated is for an earlier import that moved on at the source alone.
+	// ImportUpdated means that the entry was imported before, and has since changed only at the source.
 	ImportUpdated = "updated"
-	// ImportReplaced is for what had the name, and gave way to TakeSource.
+	// ImportReplaced means that TakeSource replaced the entry that had the name.
 	ImportReplaced  = "replaced"
 	ImportUnchanged = "unchanged"
-	// ImportKept is for an earlier import that moved on here alone, and for TakeTarget.
+	// ImportKept means that the entry was imported before and has since changed only here, or that TakeTarget kept it.
 	ImportKept = "kept"
 )
 
-// Imported is the answer to an ImportRequest.
+// Imported is the response to an ImportRequest.
 type Imported struct {
 	Kind       Kind       `json:"kind"`
 	Identifier Identifier `json:"identifier"`
@@ -33,22 +33,23 @@ type Imported struct {
 	Warning    string     `json:"warning,omitempty"`
 }
 
-// AdoptRequest lists what GC would delete in the folders of imported tables, or with Confirm hands them to GC.
+// AdoptRequest lists what GC would delete in the folders of imported tables. With Confirm, it lets GC sweep the
+// folders.
 type AdoptRequest struct {
 	// Branch has the tables, and is main if empty.
 	Branch string `json:"branch,omitempty"`
-	// Only narrows it to these tables. An identifier with no name is a whole namespace.
+	// Only limits the request to these tables. An identifier with no name is a whole namespace.
 	Only []Identifier `json:"only,omitempty"`
 	Retention
 	// Confirm is the Token of a listing.
 	Confirm string `json:"confirm,omitempty"`
 }
 
-// Adoption lists the folders of imported tables that GC stays out of.
-// With Adopted, those without a Refusal are now GC's.
+// Adoption lists the folders of imported tables that GC does not sweep. If Adopted is set, GC now sweeps the folders
+// without a Refusal.
 type Adoption struct {
 	Adopted bool `json:"adopted"`
-	// Token stands for the folders that can be adopted, and for the files in them that nothing here ever referred to.
+	// Token identifies the folders that can be adopted, and the files in them that the lake never referred to.
 	Token   string           `json:"token"`
 	Folders []AdoptionFolder `json:"folders"`
 }
@@ -61,7 +62,7 @@ type AdoptionFolder struct {
 	Refusal string `json:"refusal,omitempty"`
 	Files   int64  `json:"files"`
 	Bytes   int64  `json:"bytes"`
-	// Garbage names those files, up to 100,000 in a whole answer.
+	// Garbage lists the files that GC would delete, up to 100,000 in a whole response.
 	Garbage []GarbageFile `json:"garbage,omitempty"`
 }
 
@@ -69,6 +70,6 @@ type AdoptionFolder struct {
 type GarbageFile struct {
 	Location string `json:"location"`
 	Bytes    int64  `json:"bytes"`
-	// Young is set while the minimum file age spares it.
+	// Young is set if the file is younger than the minimum file age, so GC keeps it for now.
 	Young bool `json:"young,omitempty"`
 }

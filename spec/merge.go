@@ -15,7 +15,7 @@ const (
 	TakeTarget = "target"
 )
 
-// How a merge settled an entry, besides taking a side.
+// How a merge resolved an entry, other than by taking a side.
 const (
 	ResolvedByUnion      = "union"
 	ResolvedByPartition  = "partition"
@@ -65,8 +65,7 @@ type MergeOptions struct {
 	Resolutions []Resolution `json:"resolutions,omitempty"`
 }
 
-// Resolution settles the conflict of one entry, of some of a table's
-// partitions, or of everything in a namespace.
+// Resolution resolves the conflict of one entry, of some of a table's partitions, or of everything in a namespace.
 type Resolution struct {
 	Identifier Identifier `json:"identifier"`
 	Take       string     `json:"take"`
@@ -115,7 +114,7 @@ type StatementRequest struct {
 	Statement string `json:"statement"`
 }
 
-// Outcome is the answer to a merge or an undo.
+// Outcome is the response to a merge or an undo.
 type Outcome struct {
 	Status string `json:"status"`
 	// Hash is the branch's head after the call.
@@ -126,7 +125,7 @@ type Outcome struct {
 	Warnings []Warning `json:"warnings"`
 }
 
-// Warning points at a change that went through and that someone should know of.
+// Warning describes a change that was applied but may be a surprise.
 type Warning struct {
 	Code       string     `json:"code"`
 	Identifier Identifier `json:"identifier,omitzero"`
@@ -136,7 +135,7 @@ type Warning struct {
 	Files int64 `json:"files,omitempty"`
 }
 
-// Conflict is one entry that a merge could not settle.
+// Conflict is one entry that a merge could not resolve.
 type Conflict struct {
 	Kind       Kind       `json:"kind"`
 	Identifier Identifier `json:"identifier"`

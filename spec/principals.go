@@ -19,7 +19,7 @@ type Principal struct {
 	Name      string    `json:"name"`
 	Roles     []string  `json:"roles"`
 	CreatedAt time.Time `json:"created-at"`
-	// Secret is only in the answer of the call that drew it.
+	// Secret is set only in the response of the call that generated it.
 	Secret string `json:"secret,omitempty"`
 }
 
@@ -35,7 +35,7 @@ type CreatePrincipalRequest struct {
 	Roles []string `json:"roles,omitempty"`
 }
 
-// UpdatePrincipalRequest gives and takes roles. Those that it does not name stay as they are.
+// UpdatePrincipalRequest adds and removes roles. Other roles stay as they are.
 type UpdatePrincipalRequest struct {
 	AddRoles    []string `json:"add-roles,omitempty"`
 	RemoveRoles []string `json:"remove-roles,omitempty"`
@@ -59,7 +59,7 @@ type SetRoleRequest struct {
 	Grants []Grant `json:"grants"`
 }
 
-// Identity is who the server takes the caller for. With authentication off, it is an administrator without a name.
+// Identity describes the authenticated caller. With authentication off, the caller is an administrator without a name.
 type Identity struct {
 	// Name is the committer of the caller's commits, and what {user} stands for in a grant.
 	Name   string   `json:"name,omitempty"`

@@ -13,7 +13,7 @@ const (
 type Branch struct {
 	Name string `json:"name"`
 	Hash string `json:"hash"`
-	// Upstream is the branch that this one came from. Only main has none.
+	// Upstream is the branch that this branch was created from. Only main has none.
 	Upstream    string    `json:"upstream,omitempty"`
 	Owner       string    `json:"owner"`
 	State       string    `json:"state"`
@@ -23,14 +23,14 @@ type Branch struct {
 	ArchiveAt *time.Time `json:"archive-at,omitempty"`
 	// RemindedAt is set while a reminder is pending.
 	RemindedAt *time.Time `json:"reminded-at,omitempty"`
-	// ArchivedAt and ReleaseAt, when it stops keeping its files, are set for an archived branch.
+	// ArchivedAt and ReleaseAt are set for an archived branch. After ReleaseAt, the branch no longer keeps its files.
 	ArchivedAt *time.Time `json:"archived-at,omitempty"`
 	ReleaseAt  *time.Time `json:"release-at,omitempty"`
 	// Keep exempts the branch from being archived.
 	Keep bool `json:"keep,omitempty"`
 	// Protected is set if the branch has rules.
 	Protected bool `json:"protected,omitempty"`
-	// Storage is set in the answer to creating a branch.
+	// Storage is set in the response to creating a branch.
 	Storage *BranchCost `json:"storage,omitempty"`
 }
 
@@ -48,7 +48,7 @@ type BranchList struct {
 	NextPageToken string   `json:"next-page-token,omitempty"`
 }
 
-// CreateBranchRequest opens a branch at From, which is main if empty.
+// CreateBranchRequest creates a branch at From, which is main if empty.
 type CreateBranchRequest struct {
 	Name        string         `json:"name"`
 	From        string         `json:"from,omitempty"`

@@ -11,14 +11,14 @@ const (
 	CheckFailed = "failed"
 )
 
-// CheckRequest reports a check. It replaces an earlier one of that name on the same commit.
+// CheckRequest reports a check. It replaces an earlier check of the same name on the same commit.
 type CheckRequest struct {
 	Name    string `json:"name"`
 	Status  string `json:"status"`
 	Details string `json:"details,omitempty"`
 }
 
-// Check is a named verdict on one commit.
+// Check is a named result, passed or failed, on one commit.
 type Check struct {
 	CheckRequest
 	ReportedBy string    `json:"reported-by"`
@@ -31,10 +31,11 @@ type CheckList struct {
 	Checks []Check `json:"checks"`
 }
 
-// Rules guard a branch. Having any, even the zero value, refuses breaking schema changes and replaced tables.
+// Rules protect a branch. A branch with rules, even the zero value, refuses breaking schema changes and replaced tables
+// unless the rules allow them.
 type Rules struct {
 	MergeOnly bool `json:"merge-only"`
-	// MergeOnlyExcept lists the tables and namespaces that take direct writes all the same.
+	// MergeOnlyExcept lists the tables and namespaces that still accept direct writes.
 	MergeOnlyExcept       []Identifier `json:"merge-only-except,omitempty"`
 	RequiredChecks        []string     `json:"required-checks,omitempty"`
 	Contracts             []Contract   `json:"contracts,omitempty"`
@@ -51,7 +52,7 @@ type Contract struct {
 	AppendOnly   bool             `json:"append-only,omitempty"`
 }
 
-// ColumnContract is what must hold of one column. A nested one is named with dots.
+// ColumnContract is what must hold of one column. A nested column is named with dots.
 type ColumnContract struct {
 	Name    string `json:"name"`
 	Type    string `json:"type,omitempty"`

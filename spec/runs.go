@@ -9,8 +9,8 @@ const (
 	RunFailed    = "failed"
 )
 
-// Run is a transaction over many tables: work on a branch of its own, which lands on the target in one commit or not at
-// all.
+// Run is a transaction over many tables. Its work is done on its own branch, and is merged into the target in one
+// commit or not at all.
 type Run struct {
 	ID     string `json:"id"`
 	Branch string `json:"branch"`
@@ -33,7 +33,7 @@ type Run struct {
 	ExpiresAt *time.Time `json:"expires-at,omitempty"`
 	EndedAt   *time.Time `json:"ended-at,omitempty"`
 
-	// These say why a failed run did.
+	// These fields say why a run failed.
 	Error      string      `json:"error,omitempty"`
 	ExitStatus *int        `json:"exit-status,omitempty"`
 	Conflicts  []Conflict  `json:"conflicts,omitempty"`
@@ -49,13 +49,13 @@ type RunList struct {
 	NextPageToken string `json:"next-page-token,omitempty"`
 }
 
-// RunFilter narrows a list of runs. An empty field passes all.
+// RunFilter narrows a list of runs. An empty field matches every run.
 type RunFilter struct {
 	State, Target, JobID, ProjectID string
 }
 
-// OpenRunRequest opens a run on Target, which is main if empty. If a run of the
-// same job, project and target is open, that one is the answer, with its lease renewed.
+// OpenRunRequest opens a run on Target, which is main if empty. If a run of the same job, project and target is already
+// open, its lease is renewed and it is returned.
 type OpenRunRequest struct {
 	Target    string `json:"target,omitempty"`
 	JobID     string `json:"job-id,omitempty"`
@@ -79,7 +79,7 @@ type FailRunRequest struct {
 	ExitStatus *int   `json:"exit-status,omitempty"`
 }
 
-// RenewRunRequest is a heartbeat or a resumption. What it sets replaces what the run had.
+// RenewRunRequest is the body of a heartbeat or a resume. Each field that is set replaces the run's value.
 type RenewRunRequest struct {
 	LeaseSeconds *int64   `json:"lease-seconds,omitempty"`
 	Command      []string `json:"command,omitempty"`

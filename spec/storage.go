@@ -30,7 +30,7 @@ type Storage struct {
 	// TotalBytes is all that is in the tables' own folders, and what is referenced elsewhere.
 	TotalBytes int64 `json:"total-bytes"`
 	MainBytes  int64 `json:"main-bytes"`
-	// ReferencedBytes is what branches and tags keep together, and HistoryBytes what only past commits do.
+	// ReferencedBytes is what branches and tags keep together, and HistoryBytes what only past commits keep.
 	ReferencedBytes  int64 `json:"referenced-bytes"`
 	HistoryBytes     int64 `json:"history-bytes"`
 	ReclaimableBytes int64 `json:"reclaimable-bytes"`
@@ -39,12 +39,13 @@ type Storage struct {
 	Tags     []RefStorage   `json:"tags"`
 	Tables   []TableStorage `json:"tables"`
 	Owners   []OwnerStorage `json:"owners"`
-	// Unreadable tells of files that are missing or malformed, below which nothing is counted. GC spares their tables.
+	// Unreadable describes missing or malformed files. The files that they refer to are not counted, and GC skips their
+	// tables.
 	Unreadable []string `json:"unreadable,omitempty"`
 }
 
-// Holding is what a ref keeps alive. ExclusiveBytes, which no other ref keeps, is
-// WrittenBytes, which it wrote, plus PinnedBytes, which its upstream has since let go.
+// Holding is what a ref keeps alive. ExclusiveBytes is what no other ref keeps. It is the sum of WrittenBytes, which
+// the ref wrote, and PinnedBytes, which its upstream no longer refers to.
 type Holding struct {
 	ReferencedBytes int64 `json:"referenced-bytes"`
 	ExclusiveBytes  int64 `json:"exclusive-bytes"`
@@ -70,14 +71,14 @@ type TableHolding struct {
 	Holding
 }
 
-// TableStorage is one table over all refs. A file that tables share counts for the first.
+// TableStorage is one table over all refs. A file that tables share counts for the first table.
 type TableStorage struct {
 	Identifier      Identifier `json:"identifier"`
 	ReferencedBytes int64      `json:"referenced-bytes"`
 	MainBytes       int64      `json:"main-bytes"`
 }
 
-// OwnerStorage is what only the refs of one owner keep alive, main aside.
+// OwnerStorage is what only the refs of one owner keep alive, excluding main.
 type OwnerStorage struct {
 	Owner          string `json:"owner"`
 	Refs           int    `json:"refs"`
@@ -90,12 +91,11 @@ type GCRequest struct {
 	Retention
 	// Tables shortens the history of single tables.
 	Tables []TableRetention `json:"tables,omitempty"`
-	// ConfirmOwner says that this database is the only one that uses its tables' folders, whatever the marks in storage
-	// say.
+	// ConfirmOwner confirms that no other database uses the tables' folders, whatever the owner marks in storage say.
 	ConfirmOwner bool `json:"confirm-owner,omitempty"`
 }
 
-// TableRetention is a shorter history for whatever table has, or had, a name.
+// TableRetention is a shorter history for every table that has, or had, a name.
 type TableRetention struct {
 	Table         Identifier `json:"table"`
 	RetainHistory *Duration  `json:"retain-history"`
@@ -108,7 +108,7 @@ const (
 	JobFailed    = "failed"
 )
 
-// GCJob is a collection. Files and Bytes count what it has freed, or in a dry run what it would.
+// GCJob is a collection. Files and Bytes count what it has freed, or in a dry run what it would free.
 type GCJob struct {
 	ID    string `json:"id"`
 	State string `json:"state"`
@@ -117,13 +117,13 @@ type GCJob struct {
 	Phase string `json:"phase,omitempty"`
 	Files int64  `json:"files"`
 	Bytes int64  `json:"bytes"`
-	// KeptFiles are those found to be needed, and ListedFiles those that the sweep has looked at so far.
+	// KeptFiles counts the files found to be needed, and ListedFiles the files that the sweep has listed so far.
 	KeptFiles   int64 `json:"kept-files"`
 	ListedFiles int64 `json:"listed-files"`
 	TreeNodes   int64 `json:"tree-nodes"`
-	// Sample names the first of the files.
+	// Sample names the first of the files that Files counts.
 	Sample []string `json:"sample,omitempty"`
-	// Spared names the first of the SparedCount folders that were left alone.
+	// Spared names the first of the SparedCount folders that were skipped.
 	Spared      []SparedFolder `json:"spared,omitempty"`
 	SparedCount int64          `json:"spared-count,omitempty"`
 	// Left names the first of the LeftCount files that could not be deleted, and folders that could not be swept.
@@ -136,13 +136,14 @@ type GCJob struct {
 	Error     string     `json:"error,omitempty"`
 }
 
-// Leftover is a file or a folder at which storage kept failing. The next collection tries it again.
+// Leftover is a file or a folder on which storage kept failing. The next collection retries it.
 type Leftover struct {
 	Location string `json:"location"`
 	Error    string `json:"error"`
 }
 
-// SparedFolder is a folder that a damaged table may need, or an adopted one that something else has come to use.
+// SparedFolder is a folder that GC skipped: a damaged table may need it, or it was adopted and something else now uses
+// it.
 type SparedFolder struct {
 	Location string `json:"location"`
 	Reason   string `json:"reason"`
@@ -150,14 +151,14 @@ type SparedFolder struct {
 
 // ExpireRequest expires snapshots on a branch by each table's history.expire.* properties.
 type ExpireRequest struct {
-	// Table narrows it to one table.
+	// Table limits the request to one table.
 	Table *Identifier `json:"table,omitempty"`
-	// OlderThan takes the place of the tables' own age and count, and spares nothing for streams or merges.
+	// OlderThan overrides the tables' own age and count, and keeps no extra snapshots for streams or merges.
 	OlderThan *Duration `json:"older-than,omitempty"`
 	CommitOptions
 }
 
-// Expiry is the answer to an ExpireRequest. Hash is the branch's head afterwards.
+// Expiry is the response to an ExpireRequest. Hash is the branch's head afterwards.
 type Expiry struct {
 	Status string        `json:"status"`
 	Hash   string        `json:"hash"`
@@ -165,7 +166,7 @@ type Expiry struct {
 	Tables []TableExpiry `json:"tables"`
 }
 
-// TableExpiry counts what one table lost, or says why it was passed over.
+// TableExpiry counts what expired in one table, or says why the table was skipped.
 type TableExpiry struct {
 	Identifier Identifier `json:"identifier"`
 	Snapshots  int        `json:"snapshots"`
@@ -184,12 +185,12 @@ const (
 // Holders lists all that keeps a table's data files from before a commit.
 type Holders struct {
 	Holders []Holder `json:"holders"`
-	// PendingDeletes is set if the table had delete files at that commit.
-	// The rows that those hide are still in its live files.
+	// PendingDeletes is set if the table had delete files at that commit. The deleted rows are still in its live data
+	// files.
 	PendingDeletes bool `json:"pending-deletes"`
 }
 
-// Holder is a branch or tag, the merge base of one, or a stretch of history.
+// Holder is a branch or tag, the merge base of a branch, or a range of history.
 type Holder struct {
 	Kind string `json:"kind"`
 	// Name is empty for the history of branches that are gone.

@@ -1,10 +1,10 @@
 package spec
 
-// HeaderAccessDelegation is how an engine asks for access to a table's files.
-// It lists the ways that the engine can use.
+// HeaderAccessDelegation is how an engine asks for access to a table's files. It lists the delegation modes that the
+// engine supports.
 const HeaderAccessDelegation = "X-Iceberg-Access-Delegation"
 
-// The ways to access a table's files without keys of one's own.
+// The delegation modes, which give an engine access to a table's files without its own keys.
 const (
 	VendedCredentials = "vended-credentials"
 	RemoteSigning     = "remote-signing"
@@ -14,7 +14,7 @@ const (
 const (
 	// SettingStorage is the scheme of the warehouse: file, s3, gs or abfss.
 	SettingStorage = "icefork.storage"
-	// SettingAccessDelegation lists the ways that the server offers, best first.
-	// Java and PyIceberg send it back as the header.
+	// SettingAccessDelegation lists the modes that the server offers, best first. Java and PyIceberg send it back as the
+	// header.
 	SettingAccessDelegation = "header." + HeaderAccessDelegation
 )

@@ -17,7 +17,7 @@ type Credential struct{ name, secret string }
 // chosenSecret has no character that some clients escape in a Basic header and others do not.
 var chosenSecret = regexp.MustCompile(`^[A-Za-z0-9_-]{32,256}$`)
 
-// ParseCredential reads NAME:SECRET, where an operator chose the secret. Its error never quotes that.
+// ParseCredential reads NAME:SECRET, where an operator chose the secret. Its error never quotes the secret.
 func ParseCredential(text string) (Credential, error) {
 	name, secret, _ := strings.Cut(text, ":")
 	if !chosenSecret.MatchString(secret) {
@@ -27,8 +27,8 @@ func ParseCredential(text string) (Credential, error) {
 	return Credential{name, secret}, checkPrincipalName(name)
 }
 
-// Bootstrap makes c the first administrator, if the lake has no principal. So any number of
-// servers can start with it at once, and a restart does not bring back a secret that was rotated.
+// Bootstrap makes c the first administrator, if the lake has no principal. So any number of servers can start with the
+// same credential, and a restart does not bring back a secret that was rotated.
 func (s *Service) Bootstrap(ctx context.Context, c Credential) error {
 	if has, err := s.HasPrincipals(ctx); has || err != nil {
 		return err
@@ -49,8 +49,8 @@ func (s *Service) HasPrincipals(ctx context.Context) (bool, error) {
 	return err == nil && len(d.principals) > 0, err
 }
 
-// MakeAdmin gives a principal, which need not exist, the admin role and a new secret. It is for whoever
-// holds the database and no credential. With newKey, every token that the lake has issued stops working.
+// MakeAdmin gives a principal the admin role and a new secret, and creates the principal if needed. It is for an
+// operator with access to the database but no credential. newKey also revokes every token that the lake has issued.
 func MakeAdmin(
 	ctx context.Context, database *store.Store, name string, newKey bool, now time.Time,
 ) (spec.Principal, error) {
@@ -61,17 +61,21 @@ func MakeAdmin(
 	secret := newSecret()
 	makeAdmin := func(e *edit) error {
 		var exists bool
-		if p, exists = e.principals[name]; !exists {
+		p, exists = e.principals[name]
+		if !exists {
 			p = newPrincipal(name, nil, now)
 		}
 		p.Roles = append(p.Roles, spec.RoleAdmin)
 		p.setSecret(secret)
-		if err := e.putPrincipal(&p); err != nil || !newKey {
+		if err := e.putPrincipal(&p); err != nil {
 			return err
+		}
+		if !newKey {
+			return nil
 		}
 		return e.tx.SetSigningKey(newSecret())
 	}
-	if err := database.Write(ctx, func(tx *store.Tx) error { return revise(ctx, tx, makeAdmin) }); err != nil {
+	if err := database.Write(ctx, func(tx *store.Tx) error { return applyEdit(ctx, tx, makeAdmin) }); err != nil {
 		return spec.Principal{}, err
 	}
 	p.Secret = secret

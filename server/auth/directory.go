@@ -13,7 +13,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// directory is the principals and roles at one revision. Only an edit changes one, and that has its own.
+// directory is the principals and roles at one revision. It is immutable, except for the private copy of an edit.
 type directory struct {
 	revision   int64
 	key        []byte
@@ -50,7 +50,7 @@ func decodeDirectory(stored store.Directory) (*directory, error) {
 	return d, nil
 }
 
-// grantsOf passes over a role that does not exist, which the mapping of an OIDC group may name.
+// grantsOf skips roles that do not exist, which the mapping of an OIDC group may name.
 func (d *directory) grantsOf(roles []string) []spec.Grant {
 	grants := []spec.Grant{}
 	for _, name := range roles {
@@ -68,14 +68,14 @@ func (d *directory) hasAdmin() bool {
 	return false
 }
 
-// checkedDirectory was the database's at that time, as the check of that number found.
-type checkedDirectory struct {
+// cachedDirectory is a directory, with the time and the sequence number of the refresh that last found it current.
+type cachedDirectory struct {
 	*directory
 	at     time.Time
 	number int64
 }
 
-// recent returns a directory that is at most MaxStaleness behind, as a rule without a query.
+// recent returns a directory that is at most MaxStaleness old, usually without a query.
 func (s *Service) recent(ctx context.Context) (*directory, error) {
 	known := s.directory.Load()
 	if age := s.lake.Now().Sub(known.at); age >= 0 && age < MaxStaleness {
@@ -87,37 +87,47 @@ func (s *Service) recent(ctx context.Context) (*directory, error) {
 // latest returns a directory with every change that was made before the call.
 // Callers that wait together share one query.
 func (s *Service) latest(ctx context.Context) (*directory, error) {
-	started := s.checks.Load()
-	s.checking.Lock()
-	defer s.checking.Unlock()
+	started := s.refreshes.Load()
+	s.refreshLock.Lock()
+	defer s.refreshLock.Unlock()
 	known := s.directory.Load()
 	if known.number > started {
 		return known.directory, nil
 	}
-	checked := &checkedDirectory{known.directory, s.lake.Now(), s.checks.Add(1)}
-	revision, err := s.lake.Store().DirectoryRevision(ctx)
-	if err == nil && revision != known.revision {
-		var stored store.Directory
-		if stored, err = s.lake.Store().Directory(ctx); err == nil {
-			checked.directory, err = decodeDirectory(stored)
-		}
-	}
+	at, number := s.lake.Now(), s.refreshes.Add(1)
+	d, err := s.reloadIfChanged(ctx, known.directory)
 	if err != nil {
-		return nil, outage(ctx, s.log, "principals and roles cannot be read", err)
+		return nil, unavailable(ctx, s.log, "principals and roles cannot be read", err)
 	}
-	s.directory.Store(checked)
-	return checked.directory, nil
+	s.directory.Store(&cachedDirectory{d, at, number})
+	return d, nil
 }
 
-// forget makes the next request see a change that this server has made.
-func (s *Service) forget() {
-	s.checking.Lock()
-	defer s.checking.Unlock()
-	s.directory.Store(&checkedDirectory{directory: s.directory.Load().directory})
+func (s *Service) reloadIfChanged(ctx context.Context, known *directory) (*directory, error) {
+	revision, err := s.lake.Store().DirectoryRevision(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if revision == known.revision {
+		return known, nil
+	}
+	stored, err := s.lake.Store().Directory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return decodeDirectory(stored)
 }
 
-// outage logs a cause, which may name hosts and users, and keeps it from a caller who has not signed in.
-func outage(ctx context.Context, log *slog.Logger, what string, cause error) error {
+// invalidate expires the cached directory, so that the next request sees this server's change.
+func (s *Service) invalidate() {
+	s.refreshLock.Lock()
+	defer s.refreshLock.Unlock()
+	s.directory.Store(&cachedDirectory{directory: s.directory.Load().directory})
+}
+
+// unavailable logs a cause, and returns an error without it: the cause may name hosts and users, and the caller has not
+// signed in.
+func unavailable(ctx context.Context, log *slog.Logger, what string, cause error) error {
 	if ctx.Err() == nil {
 		log.WarnContext(ctx, what, "error", cause)
 	}

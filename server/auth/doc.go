@@ -1,3 +1,3 @@
-// Package auth finds out who makes a request, and puts their rights into its
-// context. It does not know what those rights allow.
+// Package auth authenticates requests, and puts the caller's rights into the context. It also manages principals and
+// roles. It does not know what the rights allow.
 package auth

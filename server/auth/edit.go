@@ -13,14 +13,14 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// edit changes the directory in one transaction, and keeps its own copy in step.
+// edit changes the directory in one transaction, and applies each change to its own copy too.
 type edit struct {
 	*directory
 	tx *store.Tx
 }
 
-// revise makes a change, unless that takes away the last administrator.
-func revise(ctx context.Context, tx *store.Tx, change func(*edit) error) error {
+// applyEdit makes a change in tx, and fails if the change removes the last administrator.
+func applyEdit(ctx context.Context, tx *store.Tx, change func(*edit) error) error {
 	stored, err := tx.ReviseDirectory(ctx)
 	if err != nil {
 		return err
@@ -39,22 +39,22 @@ func revise(ctx context.Context, tx *store.Tx, change func(*edit) error) error {
 	return nil
 }
 
-// write makes a change that leaves no idempotency receipt, as one must whose answer holds a secret.
+// write makes a change without an idempotency record, which would store any secret in the response.
 func (s *Service) write(ctx context.Context, change func(*edit) error) error {
-	defer s.forget()
-	return s.lake.Store().Write(ctx, func(tx *store.Tx) error { return revise(ctx, tx, change) })
+	defer s.invalidate()
+	return s.lake.Store().Write(ctx, func(tx *store.Tx) error { return applyEdit(ctx, tx, change) })
 }
 
-// writeOnce makes an administrator's change at most once for an idempotency key.
-func writeOnce[T any](
+// writeIdempotent makes an administrator's change, at most once for each idempotency key.
+func writeIdempotent[T any](
 	ctx context.Context, s *Service, action string, change func(*edit) (T, error),
 ) (none T, err error) {
-	if err := s.administer(ctx, action); err != nil {
+	if err := s.authorizeAdmin(ctx, action); err != nil {
 		return none, err
 	}
-	defer s.forget()
+	defer s.invalidate()
 	return branching.Transact(ctx, s.lake, func(tx *store.Tx) (result T, err error) {
-		err = revise(ctx, tx, func(e *edit) (err error) {
+		err = applyEdit(ctx, tx, func(e *edit) (err error) {
 			result, err = change(e)
 			return err
 		})
@@ -64,7 +64,7 @@ func writeOnce[T any](
 
 // read returns the directory to an administrator.
 func (s *Service) read(ctx context.Context, action string) (*directory, error) {
-	if err := s.administer(ctx, action); err != nil {
+	if err := s.authorizeAdmin(ctx, action); err != nil {
 		return nil, err
 	}
 	return s.latest(ctx)
@@ -72,15 +72,15 @@ func (s *Service) read(ctx context.Context, action string) (*directory, error) {
 
 const authenticationIsOff = "this server runs without authentication: start it with --auth"
 
-// administer guards every call on principals and roles. A nil service refuses them all.
-func (s *Service) administer(ctx context.Context, action string) error {
+// authorizeAdmin authorizes every call on principals and roles. A nil service refuses them all.
+func (s *Service) authorizeAdmin(ctx context.Context, action string) error {
 	if s == nil {
 		return fault.Forbidden.Errorf("cannot %s: %s", action, authenticationIsOff)
 	}
 	return access.Of(ctx).Administer(action)
 }
 
-// setSecret also ends the tokens of the former secret. A fast hash is enough, since a secret is too long to guess.
+// setSecret also revokes the tokens of the old secret. A fast hash is enough, since a secret is too long to guess.
 func (p *principal) setSecret(secret string) {
 	hash := sha256.Sum256([]byte(secret))
 	p.secretID, p.secretHash = rand.Text(), hash[:]
@@ -110,7 +110,7 @@ func (d *directory) checkRoles(names []string) error {
 	return nil
 }
 
-// distinct returns the names in order, each once. It is never nil, which JSON would show as null.
+// distinct returns the names sorted and without duplicates. It never returns nil, which JSON would show as null.
 func distinct(names []string) []string {
 	return append([]string{}, slices.Compact(slices.Sorted(slices.Values(names)))...)
 }

@@ -12,7 +12,7 @@ import (
 
 const maxTokenBytes = 32 << 10
 
-// caller is what a token amounted to at one revision of the directory.
+// caller is a verified token's subject and rights, at one revision of the directory.
 type caller struct {
 	subject
 	grants   []spec.Grant
@@ -20,7 +20,7 @@ type caller struct {
 	revision int64
 }
 
-func (who subject) isFromOIDC() bool { return strings.HasPrefix(who.name, oidcMark) }
+func (who subject) isFromOIDC() bool { return strings.HasPrefix(who.name, oidcPrefix) }
 
 type callerKey struct{}
 
@@ -59,8 +59,8 @@ func (s *Service) callerOf(ctx context.Context, token string) (*caller, error) {
 		return nil, err
 	}
 	hash := sha256.Sum256([]byte(token))
-	if known, ok := s.callers.GetIfPresent(hash); ok && known.revision == d.revision &&
-		s.lake.Now().Before(known.expires) {
+	known, ok := s.callers.GetIfPresent(hash)
+	if ok && known.revision == d.revision && s.lake.Now().Before(known.expires) {
 		return known, nil
 	}
 	// The token may come from a server that knows of a newer principal or secret.
@@ -78,11 +78,11 @@ func (s *Service) callerOf(ctx context.Context, token string) (*caller, error) {
 }
 
 func (s *Service) subjectOf(ctx context.Context, d *directory, token string) (subject, error) {
-	claimed, err := peek(token)
+	unverified, err := unverifiedClaims(token)
 	switch {
 	case err != nil:
 		return subject{}, err
-	case claimed.Issuer == issuer:
+	case unverified.Issuer == issuer:
 		return d.verify(token, s.lake.Now)
 	case s.provider == nil:
 		return subject{}, errForeignToken

@@ -11,7 +11,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// isPublic takes a route's pattern, which no spelling of a path can change. The UI looks at a cookie of its own.
+// isPublic takes a route's pattern, which does not depend on how the path is spelled. The UI checks its own cookie.
 func isPublic(route string) bool {
 	switch route {
 	case "/healthz", "/readyz", TokenPath, "/", "/favicon.ico", "/ui":
@@ -29,7 +29,7 @@ func (s *Service) RequireToken(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r := c.Request()
 		if isPublic(c.Path()) {
-			// A key belongs to a principal, and would have the whole body read.
+			// An idempotency key needs a principal, and would make the server read the whole body.
 			r.Header.Del(spec.HeaderIdempotencyKey)
 			c.SetRequest(r.WithContext(withoutRights(r.Context())))
 			return next(c)
@@ -53,8 +53,9 @@ func (s *Service) RequireToken(next echo.HandlerFunc) echo.HandlerFunc {
 
 func bearerToken(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get(echo.HeaderAuthorization), " ")
+	token = strings.TrimSpace(token)
 	// PyIceberg sends the word None when it has no token.
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "None" {
+	if !strings.EqualFold(scheme, "Bearer") || token == "None" {
 		return ""
 	}
 	return token

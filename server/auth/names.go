@@ -12,17 +12,17 @@ import (
 const (
 	// anonymous is the name of a caller who has not signed in.
 	anonymous = "anonymous"
-	// oidcMark starts the name of everyone whom the OIDC provider vouches for, and of no principal.
-	oidcMark = "oidc/"
+	// oidcPrefix starts the name of every OIDC user, and of no principal.
+	oidcPrefix = "oidc/"
 	// maxOIDCNameBytes leaves room for the rest of a branch's name.
 	maxOIDCNameBytes = 200
 )
 
-// A principal's name stands for {user} in patterns of branch names, which match in any letter case. So it is in
-// lower case and has no dot: ada.* would else fit the branches of ada.lovelace. No client has to escape it either.
+// A principal's name replaces {user} in patterns of branch names, which match in any letter case. So a name is in lower
+// case. It has no dot, or ada.* would match the branches of ada.lovelace. No client has to escape it.
 var validName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,63}$`)
 
-// checkName takes the name of a principal or a role.
+// checkName validates the name of a principal or a role.
 func checkName(name string) error {
 	if !validName.MatchString(name) {
 		return fault.BadRequest.Errorf("%.80q is not a name: use up to 64 of a-z, 0-9, - and _, starting with a letter", name)
@@ -31,15 +31,15 @@ func checkName(name string) error {
 }
 
 func checkPrincipalName(name string) error {
-	// The lake signs commits with the first two. With the others, {user}/* would fit the branches of all OIDC users, or of
-	// all runs.
+	// The first two are authors of the server's own commits. With the last two, {user}/* would match the branches of all
+	// OIDC users, or of all runs.
 	if slices.Contains([]string{anonymous, "icefork", "oidc", "run"}, name) {
 		return fault.BadRequest.Errorf("the name %s is the server's own: choose another", name)
 	}
 	return checkName(name)
 }
 
-// oidcName is the name in the lake of the user whom the provider calls claim.
+// oidcName returns an OIDC user's name in the lake, given the value of the name claim.
 func oidcName(claim string) (string, error) {
 	unprintable := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
 	if strings.TrimSpace(claim) == "" || len(claim) > maxOIDCNameBytes || strings.ContainsFunc(claim, unprintable) {
@@ -47,5 +47,5 @@ func oidcName(claim string) (string, error) {
 			"%.80q cannot name a user, which takes 1 to %d bytes of printable text: see --oidc-name-claim",
 			claim, maxOIDCNameBytes)
 	}
-	return oidcMark + claim, nil
+	return oidcPrefix + claim, nil
 }

@@ -17,14 +17,14 @@ import (
 
 const providerTimeout = 10 * time.Second
 
-// OIDC says which provider's tokens are taken, and what they amount to.
+// OIDC configures which provider's tokens are accepted, and how they map to names and roles.
 type OIDC struct {
 	Issuer string
-	// Audience must be among those of a bearer token.
+	// Audience must be one of a bearer token's audiences.
 	Audience string
 	// NameClaim and GroupsClaim are claims, or dotted paths into them.
 	NameClaim, GroupsClaim string
-	// Roles gives the roles of each group. Those of AnyGroup go to everyone.
+	// Roles gives the roles of each group. Every user gets the roles of AnyGroup.
 	Roles map[string][]string
 	// ClientID turns on sign-in from a browser. A public client has no secret.
 	ClientID, ClientSecret string
@@ -33,7 +33,8 @@ type OIDC struct {
 // AnyGroup stands for every user of the provider.
 const AnyGroup = "*"
 
-// provider is first called when a token needs it, so that the server starts while it is down.
+// provider is an OIDC provider. It is first contacted when a token needs it, so the server can start while the provider
+// is down.
 type provider struct {
 	OIDC
 	now        func() time.Time
@@ -51,12 +52,12 @@ type discovery struct {
 
 func newProvider(config OIDC, now func() time.Time, log *slog.Logger) *provider {
 	return &provider{
-		OIDC: config, now: now, log: log, client: &http.Client{Timeout: providerTimeout, Transport: newSparingTransport(now)},
+		OIDC: config, now: now, log: log, client: &http.Client{Timeout: providerTimeout, Transport: newCachingTransport(now)},
 	}
 }
 
-func (p *provider) outage(ctx context.Context, cause error) error {
-	return outage(ctx, p.log, "the OIDC provider gives no usable answer", cause)
+func (p *provider) unavailable(ctx context.Context, cause error) error {
+	return unavailable(ctx, p.log, "the OIDC provider gives no usable answer", cause)
 }
 
 func (p *provider) discover(ctx context.Context) (*discovery, error) {
@@ -65,24 +66,24 @@ func (p *provider) discover(ctx context.Context) (*discovery, error) {
 	}
 	described, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.Issuer)
 	if err != nil {
-		return nil, p.outage(ctx, err)
+		return nil, p.unavailable(ctx, err)
 	}
 	found := &discovery{Provider: described}
 	if err := described.Claims(found); err != nil {
-		return nil, p.outage(ctx, err)
+		return nil, p.unavailable(ctx, err)
 	}
 	found.keys = oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), p.client), found.KeysURL)
 	p.discovered.Store(found)
 	return found, nil
 }
 
-// watchedKeys keeps the error of a key set, which the verifier passes on as text only.
-type watchedKeys struct {
+// recordingKeySet records the error of a key set, which the verifier passes on only as text.
+type recordingKeySet struct {
 	oidc.KeySet
 	err error
 }
 
-func (w *watchedKeys) VerifySignature(ctx context.Context, token string) (payload []byte, err error) {
+func (w *recordingKeySet) VerifySignature(ctx context.Context, token string) (payload []byte, err error) {
 	payload, w.err = w.KeySet.VerifySignature(ctx, token)
 	return payload, w.err
 }
@@ -92,28 +93,31 @@ func (p *provider) verify(ctx context.Context, token, audience string) (subject,
 	if err != nil {
 		return subject{}, err
 	}
-	keys := &watchedKeys{KeySet: found.keys}
-	verified, err := oidc.NewVerifier(p.Issuer, keys,
-		&oidc.Config{ClientID: audience, Now: p.now, SupportedSigningAlgs: []string{
-			oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512,
-			oidc.EdDSA,
-		}}).Verify(ctx, token)
+	keys := &recordingKeySet{KeySet: found.keys}
+	config := &oidc.Config{ClientID: audience, Now: p.now, SupportedSigningAlgs: []string{
+		oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512,
+		oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA,
+	}}
+	verified, err := oidc.NewVerifier(p.Issuer, keys, config).Verify(ctx, token)
 	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
 		return subject{}, errExpired
 	}
 	if errors.Is(keys.err, fault.Unavailable) {
-		return subject{}, p.outage(ctx, keys.err)
-	}
-	var content map[string]any
-	if err == nil {
-		err = verified.Claims(&content)
+		return subject{}, p.unavailable(ctx, keys.err)
 	}
 	if err != nil {
-		return subject{}, fault.NotAuthorized.Errorf("the token is refused: %.300s",
-			strings.TrimPrefix(err.Error(), "oidc: "))
+		return subject{}, errInvalidToken(err)
+	}
+	var content map[string]any
+	if err := verified.Claims(&content); err != nil {
+		return subject{}, errInvalidToken(err)
 	}
 	name, err := p.nameIn(content)
 	return subject{name: name, roles: p.rolesIn(content), expires: verified.Expiry}, err
+}
+
+func errInvalidToken(cause error) error {
+	return fault.NotAuthorized.Errorf("the token is refused: %.300s", strings.TrimPrefix(cause.Error(), "oidc: "))
 }
 
 func (p *provider) nameIn(content map[string]any) (string, error) {

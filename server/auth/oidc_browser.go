@@ -11,11 +11,11 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// HasBrowserSignIn reports whether people can sign in at the OIDC provider. It does not call that.
+// HasBrowserSignIn reports whether people can sign in at the OIDC provider. It does not contact the provider.
 func (s *Service) HasBrowserSignIn() bool { return s.provider != nil && s.provider.ClientID != "" }
 
-// SignInURL returns the provider's page to send a browser to, or "" if none is configured. The caller
-// draws state and the PKCE verifier at random, and checks state when the browser comes back to redirect.
+// SignInURL returns the provider's page to send a browser to, or "" if none is configured. The caller generates a
+// random state and PKCE verifier, and checks state when the browser comes back to redirect.
 func (s *Service) SignInURL(ctx context.Context, redirect, state, verifier string) (string, error) {
 	if !s.HasBrowserSignIn() {
 		return "", nil
@@ -45,7 +45,7 @@ func (s *Service) FinishSignIn(ctx context.Context, redirect, code, verifier str
 			refusal.ErrorCode)
 	}
 	if err != nil {
-		return Session{}, p.outage(ctx, err)
+		return Session{}, p.unavailable(ctx, err)
 	}
 	idToken, _ := tokens.Extra("id_token").(string)
 	who, err := p.verify(ctx, idToken, p.ClientID)

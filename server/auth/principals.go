@@ -11,7 +11,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// maxPrincipals bounds the directory, which every server holds whole.
+// maxPrincipals limits the directory, which every server keeps in memory.
 const maxPrincipals = 10_000
 
 func newPrincipal(name string, roles []string, now time.Time) principal {
@@ -61,7 +61,7 @@ func (s *Service) Principal(ctx context.Context, name string) (spec.Principal, e
 
 // CreatePrincipal adds a principal, and returns it with its secret.
 func (s *Service) CreatePrincipal(ctx context.Context, request spec.CreatePrincipalRequest) (spec.Principal, error) {
-	return s.drawSecret(ctx, "create principals", func(d *directory) (principal, error) {
+	return s.generateSecret(ctx, "create principals", func(d *directory) (principal, error) {
 		if _, taken := d.principals[request.Name]; taken {
 			return principal{}, fault.AlreadyExists.Errorf(
 				"the principal %s exists; for a new secret: icefork principal rotate %[1]s", request.Name)
@@ -74,42 +74,43 @@ func (s *Service) CreatePrincipal(ctx context.Context, request spec.CreatePrinci
 	})
 }
 
-// RotateSecret gives a principal a new secret, which it returns. The old one and its tokens stop working.
+// RotateSecret gives a principal a new secret, and returns it. The old secret and its tokens stop working.
 func (s *Service) RotateSecret(ctx context.Context, name string) (spec.Principal, error) {
-	return s.drawSecret(ctx, "rotate secrets", func(d *directory) (principal, error) { return d.principal(name) })
+	return s.generateSecret(ctx, "rotate secrets", func(d *directory) (principal, error) { return d.principal(name) })
 }
 
-func (s *Service) drawSecret(
-	ctx context.Context, action string, whose func(*directory) (principal, error),
+func (s *Service) generateSecret(
+	ctx context.Context, action string, pick func(*directory) (principal, error),
 ) (spec.Principal, error) {
-	if err := s.administer(ctx, action); err != nil {
+	if err := s.authorizeAdmin(ctx, action); err != nil {
 		return spec.Principal{}, err
 	}
 	var p principal
 	secret := newSecret()
-	if err := s.write(ctx, func(e *edit) (err error) {
-		if p, err = whose(e.directory); err != nil {
+	err := s.write(ctx, func(e *edit) (err error) {
+		if p, err = pick(e.directory); err != nil {
 			return err
 		}
 		p.setSecret(secret)
 		return e.putPrincipal(&p)
-	}); err != nil {
+	})
+	if err != nil {
 		return spec.Principal{}, err
 	}
 	p.Secret = secret
 	return p.Principal, nil
 }
 
-// UpdatePrincipal gives and takes roles.
+// UpdatePrincipal adds and removes roles.
 func (s *Service) UpdatePrincipal(
 	ctx context.Context, name string, request spec.UpdatePrincipalRequest,
 ) (spec.Principal, error) {
-	return writeOnce(ctx, s, "change principals", func(e *edit) (spec.Principal, error) {
+	return writeIdempotent(ctx, s, "change principals", func(e *edit) (spec.Principal, error) {
 		p, err := e.principal(name)
 		if err != nil {
 			return p.Principal, err
 		}
-		// A misspelt name must not pass for a role that was taken away.
+		// Removing a misspelt role must not look like success.
 		if err := e.checkRoles(request.RemoveRoles); err != nil {
 			return p.Principal, err
 		}
@@ -122,9 +123,9 @@ func (s *Service) UpdatePrincipal(
 	})
 }
 
-// DeletePrincipal removes a principal, and so ends its tokens. Its branches and commits stay.
+// DeletePrincipal removes a principal, which revokes its tokens. Its branches and commits stay.
 func (s *Service) DeletePrincipal(ctx context.Context, name string) error {
-	_, err := writeOnce(ctx, s, "delete principals", func(e *edit) (none struct{}, err error) {
+	_, err := writeIdempotent(ctx, s, "delete principals", func(e *edit) (none struct{}, err error) {
 		if _, err := e.principal(name); err != nil {
 			return none, err
 		}

@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -20,7 +19,8 @@ const (
 
 func builtInRoles() map[string]spec.Role {
 	const own = "{user}.*"
-	read, roles := spec.Grant{Privilege: spec.PrivilegeRead}, map[string]spec.Role{}
+	read := spec.Grant{Privilege: spec.PrivilegeRead}
+	roles := map[string]spec.Role{}
 	for name, grants := range map[string][]spec.Grant{
 		spec.RoleAdmin: {{Privilege: spec.PrivilegeAdmin}},
 		spec.RoleMaintainer: {
@@ -66,7 +66,7 @@ func (s *Service) Role(ctx context.Context, name string) (spec.Role, error) {
 
 // SetRole creates a role, or replaces its grants.
 func (s *Service) SetRole(ctx context.Context, name string, request spec.SetRoleRequest) (spec.Role, error) {
-	return writeOnce(ctx, s, "change roles", func(e *edit) (spec.Role, error) {
+	return writeIdempotent(ctx, s, "change roles", func(e *edit) (spec.Role, error) {
 		role := spec.Role{Name: name, Grants: request.Grants}
 		if err := checkRole(role); err != nil {
 			return role, err
@@ -91,7 +91,10 @@ func checkRole(role spec.Role) error {
 		return fault.BadRequest.Errorf(`a role needs "grants", a list of at most %d`, maxGrantsPerRole)
 	}
 	for _, grant := range role.Grants {
-		if err := cmp.Or(access.Validate(grant), access.CheckLimits(grant)); err != nil {
+		if err := access.Validate(grant); err != nil {
+			return err
+		}
+		if err := access.CheckLimits(grant); err != nil {
 			return err
 		}
 	}
@@ -100,7 +103,7 @@ func checkRole(role spec.Role) error {
 
 // DeleteRole removes a role that no principal has.
 func (s *Service) DeleteRole(ctx context.Context, name string) error {
-	_, err := writeOnce(ctx, s, "delete roles", func(e *edit) (none struct{}, err error) {
+	_, err := writeIdempotent(ctx, s, "delete roles", func(e *edit) (none struct{}, err error) {
 		role, err := e.role(name)
 		if err != nil {
 			return none, err
@@ -108,10 +111,10 @@ func (s *Service) DeleteRole(ctx context.Context, name string) error {
 		if role.BuiltIn {
 			return none, errBuiltIn(name)
 		}
-		for _, holder := range slices.Sorted(maps.Keys(e.principals)) {
-			if slices.Contains(e.principals[holder].Roles, name) {
+		for _, member := range slices.Sorted(maps.Keys(e.principals)) {
+			if slices.Contains(e.principals[member].Roles, name) {
 				return none, fault.BadRequest.Errorf("%s has the role %s; first: icefork principal revoke %[1]s %[2]s",
-					holder, name)
+					member, name)
 			}
 		}
 		return none, e.tx.DeleteRole(name)

@@ -20,18 +20,18 @@ import (
 const (
 	// DefaultTokenLifetime is how long a token lasts, unless the operator says otherwise.
 	DefaultTokenLifetime = time.Hour
-	// MaxStaleness is how long a server may go on with principals and roles that another one has changed.
+	// MaxStaleness is how long a server may use cached principals and roles after another server has changed them.
 	MaxStaleness = 2 * time.Second
 
 	maxCachedTokens = 20_000
 )
 
-// Config is the operator's choices.
+// Config configures a Service.
 type Config struct {
 	TokenLifetime time.Duration
 	// OIDC is off unless it has an issuer.
 	OIDC OIDC
-	// Log is told why the database or the provider did not answer. It may be nil.
+	// Log records failures of the database and the provider. It may be nil.
 	Log *slog.Logger
 }
 
@@ -43,10 +43,10 @@ type Service struct {
 	// provider is nil without OIDC.
 	provider *provider
 
-	directory atomic.Pointer[checkedDirectory]
-	checking  sync.Mutex
-	checks    atomic.Int64
-	// callers holds the tokens that were found good, by their hash.
+	directory   atomic.Pointer[cachedDirectory]
+	refreshLock sync.Mutex
+	refreshes   atomic.Int64
+	// callers caches verified tokens by their hash.
 	callers cached.Map[[sha256.Size]byte, *caller]
 }
 
@@ -61,7 +61,7 @@ func Open(ctx context.Context, lake *branching.Lake, config Config) (*Service, e
 	if config.OIDC.Issuer != "" {
 		s.provider = newProvider(config.OIDC, lake.Now, s.log)
 	}
-	s.directory.Store(&checkedDirectory{directory: &directory{revision: -1}})
+	s.directory.Store(&cachedDirectory{directory: &directory{revision: -1}})
 	if d, err := s.latest(ctx); err != nil || len(d.key) > 0 {
 		return s, err
 	}
@@ -73,8 +73,8 @@ func Open(ctx context.Context, lake *branching.Lake, config Config) (*Service, e
 	})
 }
 
-// WasOn reports whether a lake has had principals, or has been served with authentication.
-func WasOn(ctx context.Context, database *store.Store) (bool, error) {
+// WasEnabled reports whether a lake has had principals, or has been served with authentication.
+func WasEnabled(ctx context.Context, database *store.Store) (bool, error) {
 	revision, err := database.DirectoryRevision(ctx)
 	return revision > 0, err
 }

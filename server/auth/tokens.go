@@ -22,16 +22,16 @@ type Session struct {
 	Expires time.Time
 }
 
-// subject is whom a token stands for, and until when.
+// subject is the user that a token identifies, and the token's expiry.
 type subject struct {
 	name string
-	// secretID is set for a principal, whose roles are in the directory. An OIDC user brings roles instead.
+	// secretID is set for a principal, whose roles are in the directory. An OIDC user's roles are in the token.
 	secretID string
 	roles    []string
 	expires  time.Time
 }
 
-// claims are the content of the server's own tokens. Those are JWTs, since Java's client reads their expiry.
+// claims are the content of the server's own tokens. The tokens are JWTs, since Java's client reads their expiry.
 type claims struct {
 	jwt.RegisteredClaims
 	SecretID string   `json:"sid,omitempty"`
@@ -45,13 +45,14 @@ func (s *Service) SignIn(ctx context.Context, clientID, secret string) (Session,
 		return Session{}, err
 	}
 	p, exists := d.principals[clientID]
-	if hash := sha256.Sum256([]byte(secret)); subtle.ConstantTimeCompare(hash[:], p.secretHash) != 1 || !exists {
+	hash := sha256.Sum256([]byte(secret))
+	if subtle.ConstantTimeCompare(hash[:], p.secretHash) != 1 || !exists {
 		return Session{}, fault.NotAuthorized.Errorf("the name or the secret is wrong")
 	}
 	return d.sign(subject{name: p.Name, secretID: p.secretID, expires: s.expiry()})
 }
 
-// expiry is when a token that is issued now ends. A JWT counts whole seconds, so this rounds up.
+// expiry returns when a token issued now expires. A JWT counts whole seconds, so it rounds up.
 func (s *Service) expiry() time.Time {
 	return s.lake.Now().Add(s.lifetime + time.Second - 1).Truncate(time.Second)
 }
@@ -90,8 +91,8 @@ func (d *directory) verify(token string, now func() time.Time) (subject, error) 
 
 var errForeignToken = fault.NotAuthorized.Errorf("the token is not one that this lake issued or trusts")
 
-// peek reads what a token says of itself, and proves nothing.
-func peek(token string) (c jwt.RegisteredClaims, err error) {
+// unverifiedClaims reads a token's claims without checking its signature.
+func unverifiedClaims(token string) (c jwt.RegisteredClaims, err error) {
 	parsed, _, err := jwt.NewParser().ParseUnverified(token, &c)
 	if err != nil || parsed.Method == jwt.SigningMethodNone {
 		return c, errForeignToken

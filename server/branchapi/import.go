@@ -8,5 +8,5 @@ import (
 
 // RegisterImport adds the one route that works on the catalog rather than on the lake.
 func RegisterImport(e *echo.Echo, tables *catalog.Catalog) {
-	e.POST("/v1/branches/:name/import", on("name", tables.Import))
+	e.POST("/v1/branches/:name/import", byNameWithBody("name", tables.Import))
 }

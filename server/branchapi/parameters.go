@@ -12,8 +12,8 @@ import (
 // propertyParameter is the one parameter that may be repeated.
 const propertyParameter = "property"
 
-// checkParameters refuses what the query holds beyond the known parameters. To
-// pass over a safeguard or a filter would do more than the caller asked for.
+// checkParameters refuses unknown and repeated query parameters. Ignoring a safeguard or a filter would do more than
+// the caller asked for.
 func checkParameters(c echo.Context, known ...string) error {
 	for name, values := range c.QueryParams() {
 		switch {

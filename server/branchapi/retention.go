@@ -22,7 +22,7 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 		return lake.Events(c.Request().Context(), int64(after), page)
 	}, "after"))
 
-	e.GET("/v1/storage", answer(func(c echo.Context) (none spec.Storage, err error) {
+	e.GET("/v1/storage", respond(func(c echo.Context) (none spec.Storage, err error) {
 		var kept spec.Retention
 		if kept.RetainHistory, err = duration(c, "retain-history"); err != nil {
 			return none, err
@@ -32,7 +32,7 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 		}
 		return keeper.Storage(c.Request().Context(), c.QueryParam("branch"), kept)
 	}, append([]string{"branch", "retain-history", "min-file-age"}, paging...)...))
-	e.GET("/v1/storage/holders", answer(func(c echo.Context) (spec.Holders, error) {
+	e.GET("/v1/storage/holders", respond(func(c echo.Context) (spec.Holders, error) {
 		parts, err := spec.SplitName(c.QueryParam("table"))
 		if err != nil {
 			return spec.Holders{}, fault.BadRequest.Errorf("table: %w", err)
@@ -41,7 +41,7 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 		return keeper.Holders(c.Request().Context(), spec.Identifier{Namespace: parts[:last], Name: parts[last]},
 			c.QueryParam("before"))
 	}, "table", "before"))
-	e.POST("/v1/storage/adopt", answer(func(c echo.Context) (spec.Adoption, error) {
+	e.POST("/v1/storage/adopt", respond(func(c echo.Context) (spec.Adoption, error) {
 		body, err := request.StrictJSON[spec.AdoptRequest](c)
 		if err != nil {
 			return spec.Adoption{}, err
@@ -49,13 +49,13 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 		return keeper.Adopt(c.Request().Context(), body)
 	}))
 
-	e.POST("/v1/branches/:name/expire-snapshots", on("name", keeper.ExpireSnapshots))
+	e.POST("/v1/branches/:name/expire-snapshots", byNameWithBody("name", keeper.ExpireSnapshots))
 	e.POST("/v1/gc", func(c echo.Context) error {
 		body, err := request.StrictJSON[spec.GCRequest](c)
-		if err == nil {
-			err = checkParameters(c)
-		}
 		if err != nil {
+			return err
+		}
+		if err := checkParameters(c); err != nil {
 			return err
 		}
 		job, err := keeper.StartGC(c.Request().Context(), body)
@@ -64,8 +64,8 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 		}
 		return c.JSON(http.StatusAccepted, job)
 	})
-	e.GET("/v1/gc/:id", show("id", keeper.GC))
-	e.GET("/v1/verify", answer(func(c echo.Context) (spec.Verification, error) {
+	e.GET("/v1/gc/:id", byName("id", keeper.GC))
+	e.GET("/v1/verify", respond(func(c echo.Context) (spec.Verification, error) {
 		return keeper.Verify(c.Request().Context())
 	}))
 }

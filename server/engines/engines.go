@@ -10,14 +10,14 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// Connection is what an engine is to connect to.
+// Connection describes what an engine connects to.
 type Connection struct {
 	URI, Ref string
 	// Authenticated makes the engine sign in with the credential in $ICEFORK_CREDENTIAL.
 	Authenticated bool
-	// WithToken makes it send $ICEFORK_TOKEN instead.
+	// WithToken makes the engine send $ICEFORK_TOKEN instead.
 	WithToken bool
-	// Defaults are those of the server's /v1/config, which describe its storage. Nil stands for a local disk.
+	// Defaults are the defaults of the server's /v1/config, which describe its storage. Nil means a local disk.
 	Defaults map[string]string
 }
 
@@ -39,7 +39,7 @@ func Settings(engine string, c Connection) (text string, known bool) {
 	return write(c), true
 }
 
-// PyIceberg returns Python, which reads Go's quoted strings as Go does.
+// PyIceberg returns a Python script. Python reads a string quoted with %q as Go does.
 func PyIceberg(c Connection) string {
 	imports, signIn := "", ""
 	switch {
@@ -51,7 +51,7 @@ func PyIceberg(c Connection) string {
 	}
 	return fmt.Sprintf(`%s%sfrom pyiceberg.catalog import load_catalog
 catalog = load_catalog("icefork", type="rest", uri=%q, warehouse=%q%s)
-`, c.pyIcebergNeeds(), imports, c.URI, c.Ref, signIn)
+`, c.pyIcebergPreamble(), imports, c.URI, c.Ref, signIn)
 }
 
 func spark(c Connection) string {
@@ -69,8 +69,8 @@ func spark(c Connection) string {
 	} {
 		command += flag + ShellQuote(setting)
 	}
-	if way := c.way(); way != "" {
-		command += flag + catalog + "." + spec.SettingAccessDelegation + "=" + way
+	if mode := c.mode(); mode != "" {
+		command += flag + catalog + "." + spec.SettingAccessDelegation + "=" + mode
 	}
 	switch {
 	case c.WithToken:

@@ -7,37 +7,37 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-func (c Connection) ways() []string {
+func (c Connection) modes() []string {
 	return strings.Split(c.Defaults[spec.SettingAccessDelegation], ",")
 }
 
-func (c Connection) vends() bool { return slices.Contains(c.ways(), spec.VendedCredentials) }
+func (c Connection) vends() bool { return slices.Contains(c.modes(), spec.VendedCredentials) }
 
-// way is the server's best way to a table's files, or "" if engines bring keys.
-func (c Connection) way() string {
-	if way := c.ways()[0]; way == spec.VendedCredentials || way == spec.RemoteSigning {
-		return way
+// mode returns the server's best delegation mode, or "" if engines need their own keys.
+func (c Connection) mode() string {
+	if mode := c.modes()[0]; mode == spec.VendedCredentials || mode == spec.RemoteSigning {
+		return mode
 	}
 	return ""
 }
 
 // storage is the scheme of the files that the settings are for.
 func (c Connection) storage() string {
-	if c.way() != "" {
+	if c.mode() != "" {
 		return "s3"
 	}
 	return c.Defaults[spec.SettingStorage]
 }
 
-// pyIcebergNeeds opens the script. PyIceberg takes the settings themselves from the server.
-func (c Connection) pyIcebergNeeds() string {
+// pyIcebergPreamble returns the start of the script. PyIceberg gets the storage settings from the server.
+func (c Connection) pyIcebergPreamble() string {
 	switch {
-	case c.way() == spec.RemoteSigning:
+	case c.mode() == spec.RemoteSigning:
 		return `# Needs pyiceberg[s3fs], and no S3 keys: the catalog signs each request.
 import s3fs
 s3fs.S3FileSystem.cachable = False  # else PyIceberg's threads now and then send a request unsigned
 `
-	case c.way() == spec.VendedCredentials:
+	case c.mode() == spec.VendedCredentials:
 		return "# Needs no S3 keys: the catalog vends them.\n"
 	case c.storage() == "abfss":
 		return "# Needs pyiceberg[adlfs].\n"
@@ -76,7 +76,7 @@ local.location=/
 `
 }
 
-// duckDBStorage returns a comment and an option of ATTACH. Left alone, DuckDB counts on vended credentials.
+// duckDBStorage returns a comment and an option of ATTACH. By default, DuckDB expects vended credentials.
 func (c Connection) duckDBStorage() (note, option string) {
 	if c.vends() || !slices.Contains([]string{"s3", "gs", "abfss"}, c.storage()) {
 		return "", ""

@@ -1,4 +1,4 @@
-// Package escape makes other people's text safe to show in a terminal, a log or a page.
+// Package escape makes untrusted text safe to show in a terminal, a log or a page.
 package escape
 
 import (

@@ -22,7 +22,7 @@ func Path(text string) (string, error) {
 	if strings.Contains(path, "://") {
 		return "", errors.New("expected the path of a local file or folder, not a URL")
 	}
-	// The errors repeat no more than they must, since what is not a path may hold a password.
+	// The errors quote as little as possible, since text that is not a path may hold a password.
 	if strayQuote.MatchString(path) && !exists(path) {
 		return "", errors.New("the path has a quote without its partner")
 	}
@@ -33,14 +33,14 @@ func Path(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return unlessLiteral(text, path)
+	return unlessAmbiguous(text, path)
 }
 
-// Location reads a URL or a Path. It refuses a URL with a slip in it, which would otherwise become a new folder.
+// Location reads a URL or a Path. It refuses a mistyped URL, which would otherwise become a new folder.
 func Location(text string) (string, error) {
 	location := Unquote(text)
 	if strings.Contains(location, "://") || strings.HasPrefix(location, "file:/") {
-		return unlessLiteral(text, location)
+		return unlessAmbiguous(text, location)
 	}
 	if brokenURL.MatchString(location) && filepath.VolumeName(location) == "" {
 		return "", errors.New("it is neither a URL nor a plain path: " +
@@ -49,8 +49,8 @@ func Location(text string) (string, error) {
 	return Path(text)
 }
 
-// unlessLiteral refuses to choose when the text as typed names a file too: a lake may be in it.
-func unlessLiteral(typed, cleaned string) (string, error) {
+// unlessAmbiguous returns cleaned, but fails if the text as typed also names a file, which may hold a lake.
+func unlessAmbiguous(typed, cleaned string) (string, error) {
 	if cleaned == typed || !exists(typed) {
 		return cleaned, nil
 	}

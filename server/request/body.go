@@ -1,5 +1,5 @@
-// Package request reads the parts of an HTTP request, for both of the server's
-// APIs. Every error that it returns names the part at fault.
+// Package request reads the parts of an HTTP request, for both of the server's APIs. Each error names the part that is
+// wrong.
 package request
 
 import (
@@ -22,9 +22,9 @@ import (
 )
 
 const (
-	// MaxBodyBytes is the limit on a body, after inflating.
+	// MaxBodyBytes is the limit on a body, after decompression.
 	MaxBodyBytes = 16 << 20
-	// smallBodyBytes is what a body may hold without counting against Memory, so that large ones cannot crowd out ordinary
+	// smallBodyBytes is the largest body that does not count against Memory, so that large bodies cannot block ordinary
 	// commits.
 	smallBodyBytes = 64 << 10
 	// maxDepth leaves room for a scan's filter, which is the deepest thing that a request holds.
@@ -32,7 +32,7 @@ const (
 	bodyKey  = "body"
 )
 
-// The refusals of a body.
+// The errors of a body that exceeds a limit.
 var (
 	ErrTooLarge = fault.TooLarge.Errorf("the request body is over the limit of %d MiB", MaxBodyBytes>>20)
 	ErrTooDeep  = fault.BadRequest.Errorf("the request body is nested more than %d levels deep", maxDepth)
@@ -41,7 +41,7 @@ var (
 		"the server holds as many large request bodies as --max-body-memory allows; nothing was changed, so try again")
 )
 
-// Body returns the whole body, inflated. It can be called again.
+// Body returns the whole body, decompressed. It can be called again.
 func Body(c echo.Context) ([]byte, error) {
 	if body, ok := c.Get(bodyKey).([]byte); ok {
 		return body, nil
@@ -54,11 +54,11 @@ func Body(c echo.Context) ([]byte, error) {
 	switch encoding := strings.ToLower(r.Header.Get(echo.HeaderContentEncoding)); encoding {
 	case "", "identity":
 	case "gzip":
-		inflater, err := gzip.NewReader(io.LimitReader(reader, MaxBodyBytes))
+		unzipped, err := gzip.NewReader(io.LimitReader(reader, MaxBodyBytes))
 		if err != nil {
 			return nil, fault.BadRequest.Errorf("the request body is not gzip: %w", err)
 		}
-		reader = inflater
+		reader = unzipped
 	default:
 		return nil, fault.BadRequest.Errorf("the Content-Encoding %.40q is not supported: use gzip, or none", encoding)
 	}
@@ -73,10 +73,10 @@ func Body(c echo.Context) ([]byte, error) {
 	return body, nil
 }
 
-// readAll takes memory as bytes arrive, since a promise of a large body costs its sender nothing.
-func readAll(reader io.Reader, promised int64, scope *Scope) ([]byte, error) {
-	// The byte to spare finds the end.
-	body := make([]byte, 0, min(max(promised, 512), smallBodyBytes)+1)
+// readAll allocates as bytes arrive, since a client can declare a large Content-Length and never send it.
+func readAll(reader io.Reader, declared int64, scope *Scope) ([]byte, error) {
+	// The extra byte lets a read detect EOF without growing the buffer.
+	body := make([]byte, 0, min(max(declared, 512), smallBodyBytes)+1)
 	for {
 		n, err := reader.Read(body[len(body):cap(body)])
 		body = body[:len(body)+n]
@@ -93,40 +93,44 @@ func readAll(reader io.Reader, promised int64, scope *Scope) ([]byte, error) {
 			continue
 		}
 		size := min(2*int64(len(body)-1), MaxBodyBytes)
-		if promised >= int64(len(body)) {
-			size = min(size, promised)
+		if declared >= int64(len(body)) {
+			size = min(size, declared)
 		}
-		if size > smallBodyBytes && !scope.hold(size) {
+		if size > smallBodyBytes && !scope.reserve(size) {
 			return nil, ErrNoMemory
 		}
 		body = append(make([]byte, 0, size+1), body...)
 	}
 }
 
-// Drain reads what is left of a refused body, within reason. A client that is
-// still sending would otherwise see a broken connection, and never the answer.
+// Drain discards the rest of a refused body, up to a limit. A client that is still sending would otherwise see a broken
+// connection instead of the response.
 func Drain(c echo.Context) {
-	const limit, patience = 4 * MaxBodyBytes, 10 * time.Second
+	const limit, timeout = 4 * MaxBodyBytes, 10 * time.Second
 	r := c.Request()
 	if c.Get(bodyKey) != nil || r.Context().Err() != nil || r.ContentLength == 0 || r.ContentLength > limit ||
 		r.Header.Get("Expect") != "" {
 		return
 	}
-	_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(patience))
+	_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(timeout))
 	_, _ = io.CopyN(io.Discard, r.Body, limit)
 }
 
-// JSON decodes the body, and passes over fields that it does not know, as Iceberg's protocol asks.
+// JSON decodes the body and ignores unknown fields, as Iceberg's protocol requires.
 func JSON[T any](c echo.Context) (T, error) { return decode[T](c, false) }
 
-// StrictJSON decodes the body, and refuses fields that it does not know.
+// StrictJSON decodes the body and refuses unknown fields.
 func StrictJSON[T any](c echo.Context) (T, error) { return decode[T](c, true) }
 
-// decode takes no body for an object without fields.
+// decode treats an empty body as an empty object.
 func decode[T any](c echo.Context, strict bool) (value T, err error) {
 	body, err := Body(c)
-	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); err != nil || len(body) == 0 {
+	if err != nil {
 		return value, err
+	}
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	if len(body) == 0 {
+		return value, nil
 	}
 	if !utf8.Valid(body) {
 		return value, fault.BadRequest.Errorf("malformed JSON: the request body is not UTF-8")
@@ -139,7 +143,7 @@ func decode[T any](c echo.Context, strict bool) (value T, err error) {
 		decoder.DisallowUnknownFields()
 	}
 	if err := decoder.Decode(&value); err != nil {
-		return value, explain(err)
+		return value, explainJSONError(err)
 	}
 	if end := decoder.InputOffset(); end < int64(len(body)) {
 		return value, fault.BadRequest.Errorf("malformed JSON: text follows the object, at byte %d", end)
@@ -147,7 +151,7 @@ func decode[T any](c echo.Context, strict bool) (value T, err error) {
 	return value, nil
 }
 
-func explain(err error) error {
+func explainJSONError(err error) error {
 	if fault.KindOf(err) == fault.BadRequest {
 		return err
 	}
@@ -158,7 +162,7 @@ func explain(err error) error {
 		return fault.BadRequest.Errorf("malformed JSON: the request body ends too soon")
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		// A field without a tag comes under its Go name.
+		// A field without a tag is reported under its Go name.
 		field := strings.ToLower(mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:])
 		return fault.BadRequest.Errorf("the field %.100q takes %s, not the JSON %.60s",
 			field, jsonTypeOf(mistyped.Type), mistyped.Value)
@@ -181,7 +185,7 @@ func jsonTypeOf(t reflect.Type) string {
 	}
 }
 
-// isTooDeep parses only a body that has enough brackets to pass the limit.
+// isTooDeep scans a body only if it has enough brackets to exceed the limit.
 func isTooDeep(body []byte, limit int) bool {
 	return bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) > limit && iceberg.NestedDeeperThan(body, limit)
 }

@@ -20,7 +20,7 @@ func TestABodyIsReadWholeWhateverWasPromised(t *testing.T) {
 			require.NoError(t, err)
 			require.True(t, text == string(body), "%d bytes, of %d promised", size, promised)
 			scope.Release()
-			require.Zero(t, scope.Memory.Held())
+			require.Zero(t, scope.Memory.Reserved())
 		}
 	}
 }
@@ -36,7 +36,7 @@ func TestOnlyLargeBodiesWaitForMemory(t *testing.T) {
 	require.NoError(t, err)
 	_, err = read(700_000)
 	require.ErrorIs(t, err, ErrNoMemory)
-	require.EqualValues(t, 700_000, memory.Held())
+	require.EqualValues(t, 700_000, memory.Reserved())
 	_, err = read(memory.Limit - 700_000)
 	require.NoError(t, err)
 	_, err = read(smallBodyBytes)

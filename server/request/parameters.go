@@ -46,13 +46,16 @@ func Flag(c echo.Context, name string) (bool, error) {
 // Page returns pageSize and pageToken.
 func Page(c echo.Context) (spec.Page, error) {
 	page := spec.Page{Token: c.QueryParam("pageToken")}
-	if text := c.QueryParam("pageSize"); text != "" {
-		var err error
-		// A size past the range of an int comes back as the largest one, which is fine for an upper bound.
-		if page.Size, err = strconv.Atoi(text); page.Size < 1 || err != nil && !errors.Is(err, strconv.ErrRange) {
-			return page, fault.BadRequest.Errorf("pageSize is a whole number from 1, not %.40q", text)
-		}
+	text := c.QueryParam("pageSize")
+	if text == "" {
+		return page, nil
 	}
+	// Atoi returns the largest int for a size that is out of range, which is fine for an upper bound.
+	size, err := strconv.Atoi(text)
+	if size < 1 || err != nil && !errors.Is(err, strconv.ErrRange) {
+		return page, fault.BadRequest.Errorf("pageSize is a whole number from 1, not %.40q", text)
+	}
+	page.Size = size
 	return page, nil
 }
 

@@ -5,13 +5,13 @@ import (
 	"sync/atomic"
 )
 
-// Scope is the context of one request: its id, and what its body holds of the server's memory.
+// Scope is the context of one request. It has the request's id, and the memory reserved for its body.
 type Scope struct {
-	context.Context //nolint:containedctx // it is one
+	context.Context //nolint:containedctx // a Scope is itself a context
 	ID              string
 	Memory          *Memory
 
-	held int64
+	reserved int64
 }
 
 type scopeKey struct{}
@@ -30,35 +30,35 @@ func (s *Scope) Value(key any) any {
 	return s.Context.Value(key)
 }
 
-// Memory bounds the bytes of large bodies that all requests hold at once.
+// Memory limits the total bytes of the large bodies of all requests in flight.
 type Memory struct {
-	Limit int64
-	held  atomic.Int64
+	Limit    int64
+	reserved atomic.Int64
 }
 
-// Held returns the bytes that are held now.
-func (m *Memory) Held() int64 { return m.held.Load() }
+// Reserved returns the bytes that are reserved now.
+func (m *Memory) Reserved() int64 { return m.reserved.Load() }
 
-// hold raises what the request holds to that many bytes, if there is room.
-func (s *Scope) hold(bytes int64) bool {
+// reserve raises the request's reservation to bytes, and reports whether there was room.
+func (s *Scope) reserve(bytes int64) bool {
 	if s == nil {
 		return true
 	}
-	more := bytes - s.held
-	if s.Memory.held.Add(more) > s.Memory.Limit {
-		// All of it goes back at once, so that of two bodies which fit only singly, one gets through.
-		s.Memory.held.Add(-bytes)
-		s.held = 0
+	more := bytes - s.reserved
+	if s.Memory.reserved.Add(more) > s.Memory.Limit {
+		// Release the whole reservation now, so that if only one of two bodies fits, one succeeds.
+		s.Memory.reserved.Add(-bytes)
+		s.reserved = 0
 		return false
 	}
-	s.held = bytes
+	s.reserved = bytes
 	return true
 }
 
-// Release gives back what the request holds.
+// Release frees the request's reservation.
 func (s *Scope) Release() {
-	if s.held > 0 {
-		s.Memory.held.Add(-s.held)
-		s.held = 0
+	if s.reserved > 0 {
+		s.Memory.reserved.Add(-s.reserved)
+		s.reserved = 0
 	}
 }

@@ -34,8 +34,8 @@ func (s Storage) vend(ctx context.Context, scope delegation.Scope) (map[string]s
 	}), nil
 }
 
-// vendedAccess names each folder, so that an engine with one list of credentials for all tables finds the right ones.
-// The config has them too, for older clients, staged tables and paths that are spelled s3a://.
+// vendedAccess lists a credential for each folder, so that an engine with one list for all tables finds the right
+// credential. Config has the keys too, for older clients, staged tables and s3a:// paths.
 func (s Storage) vendedAccess(
 	ctx context.Context, scope delegation.Scope, name catalog.Name, uuid string,
 ) (fileAccess, error) {
@@ -51,14 +51,15 @@ func (s Storage) vendedAccess(
 	return granted, nil
 }
 
-// loadCredentials gives one credential for all the folders, since Java refuses more.
-// It gives none where a load would not try to.
+// loadCredentials returns one credential for all the folders, since Java refuses more. It returns none if loadTable
+// would not vend any.
 func (a *api) loadCredentials(c echo.Context, t target) error {
-	ctx, credentials := c.Request().Context(), []storageCredential{}
+	ctx := c.Request().Context()
 	scope, err := a.scopeOf(ctx, t.Name, c.QueryParam(uuidParameter))
 	if err != nil {
 		return err
 	}
+	credentials := []storageCredential{}
 	if folders := scope.OnS3(); len(folders) > 0 && a.storage.offers(spec.VendedCredentials) {
 		keys, err := a.storage.vend(ctx, scope)
 		if err != nil {
@@ -70,7 +71,7 @@ func (a *api) loadCredentials(c echo.Context, t target) error {
 	return c.JSON(http.StatusOK, map[string]any{"storage-credentials": credentials})
 }
 
-// commonFolder ends in a slash.
+// commonFolder returns the deepest folder that contains all the folders, with a trailing slash.
 func commonFolder(folders []string) string {
 	common := folders[0] + "/"
 	for _, folder := range folders {

@@ -16,7 +16,7 @@ func (a *api) exists(c echo.Context, t target) error {
 	return noContent(c, a.catalog.Exists(c.Request().Context(), t.kind, t.Name))
 }
 
-// drop pays no heed to purgeRequested, as only the catalog's GC may delete files.
+// drop ignores purgeRequested, since only the catalog's GC may delete files.
 func (a *api) drop(c echo.Context, t target) error {
 	return noContent(c, a.catalog.Drop(c.Request().Context(), t.kind, t.Name))
 }
@@ -41,7 +41,7 @@ func (a *api) rename(c echo.Context, t target) error {
 		return fault.BadRequest.Errorf("a rename stays on one branch, but the source is on %q and the destination on %q",
 			from.Ref, to.Ref)
 	}
-	return noContent(c, from.blameName(a.catalog.Rename(c.Request().Context(), t.kind, from.Name, to.Identifier)))
+	return noContent(c, from.asMissingName(a.catalog.Rename(c.Request().Context(), t.kind, from.Name, to.Identifier)))
 }
 
 func (a *api) list(kind spec.Kind) func(echo.Context, target) error {
@@ -50,7 +50,7 @@ func (a *api) list(kind spec.Kind) func(echo.Context, target) error {
 	}
 }
 
-// listAs answers with the target's children. A client that does not ask for pages gets them all.
+// listAs responds with the target's children. A client that does not ask for pages gets them all.
 func listAs[T any](a *api, c echo.Context, t target, kind spec.Kind, field string, form func(spec.Identifier) T) error {
 	page, err := request.Page(c)
 	if err != nil {
@@ -66,13 +66,13 @@ func listAs[T any](a *api, c echo.Context, t target, kind spec.Kind, field strin
 	}
 	listed := make([]T, len(ids))
 	for i, id := range ids {
-		listed[i] = form(t.asGiven(id))
+		listed[i] = form(t.withSuffix(id))
 	}
-	answer := map[string]any{field: listed, "next-page-token": nil}
+	body := map[string]any{field: listed, "next-page-token": nil}
 	if next != "" {
-		answer["next-page-token"] = next
+		body["next-page-token"] = next
 	}
-	return c.JSON(http.StatusOK, answer)
+	return c.JSON(http.StatusOK, body)
 }
 
 func noContent(c echo.Context, err error) error {
@@ -86,7 +86,7 @@ func missingField(name string) error {
 	return fault.BadRequest.Errorf("the request has no %s", name)
 }
 
-// sendMetadata answers with a document's stored bytes, which are neither parsed nor copied.
+// sendMetadata responds with a document's stored bytes, without parsing or copying them.
 func sendMetadata(c echo.Context, location string, document []byte, access fileAccess) error {
 	head := []byte(`{"metadata":`)
 	if location != "" {
@@ -100,7 +100,7 @@ func sendMetadata(c echo.Context, location string, document []byte, access fileA
 	if err != nil {
 		return err
 	}
-	tail[0] = ',' // Its fields follow the metadata, and its brace closes the answer.
+	tail[0] = ',' // Its fields follow the metadata, and its brace closes the response.
 	response := c.Response()
 	response.Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
 	response.Header().Set(echo.HeaderContentLength, strconv.Itoa(len(head)+len(document)+len(tail)))

@@ -25,7 +25,7 @@ func (a *api) listNamespaces(c echo.Context, t target) (err error) {
 			return err
 		}
 	}
-	return t.blameName(listAs(a, c, t, spec.KindNamespace, "namespaces", func(id spec.Identifier) spec.Namespace {
+	return t.asMissingName(listAs(a, c, t, spec.KindNamespace, "namespaces", func(id spec.Identifier) spec.Namespace {
 		return id.Namespace
 	}))
 }
@@ -57,7 +57,7 @@ func (a *api) loadNamespace(c echo.Context, t target) error {
 	if err != nil {
 		return err
 	}
-	return c.JSON(http.StatusOK, namespaceBody{t.asGiven(t.Identifier).Namespace, properties})
+	return c.JSON(http.StatusOK, namespaceBody{t.withSuffix(t.Identifier).Namespace, properties})
 }
 
 func (a *api) updateNamespace(c echo.Context, t target) error {

@@ -3,6 +3,7 @@
 package rest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,7 +26,7 @@ type api struct {
 	storage          Storage
 }
 
-// route is an operation under /v1/{prefix}. Its handler gets the thing of that kind which the path names.
+// route is an operation under /v1/{prefix}. kind is the kind of entry that its path names.
 type route struct {
 	method, path string
 	kind         spec.Kind
@@ -102,23 +103,17 @@ func (a *api) handler(r route) echo.HandlerFunc {
 		if err != nil {
 			return err
 		}
-		return t.blameName(r.handle(c, t))
+		return t.asMissingName(r.handle(c, t))
 	}
 }
 
 func (a *api) config(c echo.Context) error {
-	at := ref.Ref{Name: ref.Main}
-	if warehouse := c.QueryParam("warehouse"); warehouse != "" && !a.lake.Files().Warehouse().IsRoot(warehouse) {
-		var err error
-		if at, err = ref.Parse(warehouse); err == nil {
-			_, err = a.lake.At(c.Request().Context(), at)
-		}
-		if errors.Is(err, fault.NoSuchRef) || errors.Is(err, fault.BadRequest) {
-			return fault.NoSuchWarehouse.Errorf("the warehouse setting names a branch, a tag or another ref: %w", err)
-		}
-		if err != nil {
-			return err
-		}
+	at, err := a.refOfWarehouse(c.Request().Context(), c.QueryParam("warehouse"))
+	if errors.Is(err, fault.NoSuchRef) || errors.Is(err, fault.BadRequest) {
+		return fault.NoSuchWarehouse.Errorf("the warehouse setting names a branch, a tag or another ref: %w", err)
+	}
+	if err != nil {
+		return err
 	}
 	defaults := a.storage.Defaults(a.lake.Files().Warehouse().Root())
 	defaults["icefork.default-namespace"] = a.defaultNamespace
@@ -128,4 +123,18 @@ func (a *api) config(c echo.Context) error {
 		"endpoints":                a.endpoints,
 		"idempotency-key-lifetime": fmt.Sprintf("PT%.0fH", branching.IdempotencyLifetime.Hours()),
 	})
+}
+
+// refOfWarehouse returns the ref that a client's warehouse setting names. No setting, or the warehouse's own location,
+// means main.
+func (a *api) refOfWarehouse(ctx context.Context, setting string) (ref.Ref, error) {
+	if setting == "" || a.lake.Files().Warehouse().IsRoot(setting) {
+		return ref.Ref{Name: ref.Main}, nil
+	}
+	at, err := ref.Parse(setting)
+	if err != nil {
+		return at, err
+	}
+	_, err = a.lake.At(ctx, at)
+	return at, err
 }

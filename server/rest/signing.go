@@ -32,8 +32,8 @@ func (s Storage) signedAccess(scope delegation.Scope, name catalog.Name, uuid st
 			"s3.signer.endpoint": endpoint,
 			"s3.signer":          "S3V4RestSigner",
 			"py-io-impl":         "pyiceberg.io.fsspec.FsspecFileIO",
-			// s3fs shares one client, and with it one signer, among all tables whose settings for S3 are equal.
-			// This one is never sent.
+			// s3fs shares one client, and so one signer, among all tables with equal S3 settings. This token only makes the
+			// settings differ, and is never sent.
 			"client.session-token": version,
 		}),
 	}
@@ -60,7 +60,7 @@ func (a *api) signRequest(c echo.Context, t target) error {
 	if err != nil {
 		return err
 	}
-	// Java's cache goes by method and URI alone, whoever asks.
+	// Java caches signatures by method and URI alone, whoever the caller is.
 	c.Response().Header().Set(echo.HeaderCacheControl, "no-cache")
 	return c.JSON(http.StatusOK, signed)
 }

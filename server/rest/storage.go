@@ -19,23 +19,23 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// Storage is how clients are given access to a table's files.
+// Storage configures how clients get access to a table's files.
 type Storage struct {
-	// Settings lead an engine to the storage. They hold no secret.
+	// Settings tell an engine how to reach the storage. They hold no secret.
 	Settings map[string]string
-	// Ways are those in which Delegate is offered, best first: spec.VendedCredentials and spec.RemoteSigning.
-	Ways     []string
+	// Modes lists the delegation modes on offer, best first: spec.VendedCredentials and spec.RemoteSigning.
+	Modes    []string
 	Delegate *delegation.Delegate
-	// Log is told why a table came without the credentials that were asked for.
+	// Log records why a table was sent without the requested credentials.
 	Log *slog.Logger
 }
 
-// Defaults are what /v1/config says of the storage of the warehouse at root.
+// Defaults returns the storage defaults of /v1/config, for the warehouse at root.
 func (s Storage) Defaults(root string) map[string]string {
 	scheme, _, _ := warehouse.SplitObject(root)
 	defaults := s.settingsWith(map[string]string{spec.SettingStorage: scheme})
-	if len(s.Ways) > 0 {
-		defaults[spec.SettingAccessDelegation] = strings.Join(s.Ways, ",")
+	if len(s.Modes) > 0 {
+		defaults[spec.SettingAccessDelegation] = strings.Join(s.Modes, ",")
 	}
 	return defaults
 }
@@ -45,13 +45,13 @@ func (s Storage) settingsWith(more map[string]string) map[string]string {
 	return more
 }
 
-// fileAccess is the part of an answer that leads to a table's files.
+// fileAccess is the part of a response that gives access to a table's files.
 type fileAccess struct {
 	Config      map[string]string   `json:"config"`
 	Credentials []storageCredential `json:"storage-credentials,omitempty"`
 	Signing     *signingConfig      `json:"remote-signing-config,omitempty"`
 
-	// version changes whenever the rest does, and is empty for plain access.
+	// version changes whenever the other fields do, and is empty for plain access.
 	version string
 }
 
@@ -62,23 +62,26 @@ func (s Storage) plainAccess() fileAccess {
 	return fileAccess{Config: s.Settings}
 }
 
-// wayFor returns the best way that the request asks for too, or "".
-func (s Storage) wayFor(c echo.Context) string {
-	for _, way := range s.Ways {
-		for asked := range strings.SplitSeq(strings.Join(c.Request().Header.Values(spec.HeaderAccessDelegation), ","), ",") {
+// modeFor returns the best delegation mode that the request accepts, or "".
+func (s Storage) modeFor(c echo.Context) string {
+	accepted := strings.Join(c.Request().Header.Values(spec.HeaderAccessDelegation), ",")
+	for _, mode := range s.Modes {
+		for asked := range strings.SplitSeq(accepted, ",") {
 			// Some clients write vended_credentials.
-			if strings.EqualFold(strings.ReplaceAll(strings.TrimSpace(asked), "_", "-"), way) {
-				return way
+			if strings.EqualFold(strings.ReplaceAll(strings.TrimSpace(asked), "_", "-"), mode) {
+				return mode
 			}
 		}
 	}
 	return ""
 }
 
-// accessTo is plain for a table to which no access can be delegated. The engine may have keys of its own.
+// accessTo falls back to plain access if access to the table cannot be delegated, since the engine may have its own
+// keys.
 func (a *api) accessTo(c echo.Context, name catalog.Name, uuid string) (fileAccess, error) {
-	ctx, way := c.Request().Context(), a.storage.wayFor(c)
-	if way == "" {
+	ctx := c.Request().Context()
+	mode := a.storage.modeFor(c)
+	if mode == "" {
 		return a.storage.plainAccess(), nil
 	}
 	scope, err := a.scopeOf(ctx, name, uuid)
@@ -86,11 +89,15 @@ func (a *api) accessTo(c echo.Context, name catalog.Name, uuid string) (fileAcce
 		return a.storage.plainAccess(), err
 	}
 	var granted fileAccess
-	if way == spec.RemoteSigning {
+	if mode == spec.RemoteSigning {
 		granted = a.storage.signedAccess(scope, name, uuid)
-	} else if granted, err = a.storage.vendedAccess(ctx, scope, name, uuid); errors.Is(err, fault.Forbidden) {
+	} else {
+		granted, err = a.storage.vendedAccess(ctx, scope, name, uuid)
+	}
+	if errors.Is(err, fault.Forbidden) {
 		return a.storage.withoutCredentials(ctx, name, err), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return granted, err
 	}
 	// Java would try to delete the files of a failed or empty write, and some releases fail the job if they cannot.
@@ -109,17 +116,15 @@ func (a *api) scopeOf(ctx context.Context, name catalog.Name, uuid string) (dele
 	return delegation.Scope{Principal: access.Of(ctx).Principal(), Read: reach.Read, Write: reach.Write}, err
 }
 
-// uuidParameter ties a route to one table. It may be a staged one, and is never another that took the name.
+// uuidParameter ties a route to one table, which may be staged. Another table that later takes the name does not match.
 const uuidParameter = "table-uuid"
 
 // endpointOf returns a route of a table, relative to the catalog's URI.
 func endpointOf(name catalog.Name, uuid, route string) string {
 	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 	namespace := escape(strings.Join(name.Namespace, levelSeparator))
-	return strings.Join([]string{
-		"v1", name.Ref.Prefix(), "namespaces", namespace, "tables", escape(name.Name), route,
-	}, "/") +
-		"?" + uuidParameter + "=" + escape(uuid)
+	segments := []string{"v1", name.Ref.Prefix(), "namespaces", namespace, "tables", escape(name.Name), route}
+	return strings.Join(segments, "/") + "?" + uuidParameter + "=" + escape(uuid)
 }
 
-func (s Storage) offers(way string) bool { return slices.Contains(s.Ways, way) }
+func (s Storage) offers(mode string) bool { return slices.Contains(s.Modes, mode) }

@@ -66,7 +66,9 @@ func newBucketSite(t *testing.T, ways ...string) *bucketSite {
 			}, s.stsFailure
 		},
 	}, func() time.Time { return s.clock })
-	s.handler = server.New(lake, server.Options{Log: log, Storage: rest.Storage{Ways: ways, Delegate: delegate, Log: log}})
+	s.handler = server.New(lake, server.Options{
+		Log: log, Storage: rest.Storage{Modes: ways, Delegate: delegate, Log: log},
+	})
 	s.want(200, "POST /v1/namespaces", `{"namespace": ["sales"]}`)
 	return s
 }

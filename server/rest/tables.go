@@ -22,7 +22,8 @@ const (
 	refSnapshots = "refs"
 )
 
-// etag rests on metadata files never changing. It covers vended credentials, or a client would keep expired ones.
+// etag relies on metadata files never changing. It covers vended credentials, or a client would keep using them after
+// they expire.
 func etag(location, snapshots string, access fileAccess) string {
 	hash := sha256.Sum256([]byte(snapshots + location + access.version))
 	return fmt.Sprintf(`"%x"`, hash[:16])
@@ -35,7 +36,7 @@ func (a *api) sendTable(c echo.Context, table catalog.Table, err error) error {
 	return sendTableWith(c, table, a.storage.plainAccess())
 }
 
-// sendNewTable answers with success even if it gets no credentials, since the table is there.
+// sendNewTable responds with success even if vending credentials fails, since the table has been created.
 func (a *api) sendNewTable(c echo.Context, name catalog.Name, table catalog.Table, err error) error {
 	if err != nil {
 		return err
@@ -70,8 +71,8 @@ func (a *api) loadTable(c echo.Context, t target) error {
 	tag := etag(table.Location, snapshots, access)
 	c.Response().Header().Set("ETag", tag)
 	// The tag may come in a list, marked as weak, or without its quotes.
-	if known := c.Request().Header.Get("If-None-Match"); known == "*" && access.Credentials == nil ||
-		strings.Contains(known, strings.Trim(tag, `"`)) {
+	known := c.Request().Header.Get("If-None-Match")
+	if known == "*" && access.Credentials == nil || strings.Contains(known, strings.Trim(tag, `"`)) {
 		return c.NoContent(http.StatusNotModified)
 	}
 	if snapshots == refSnapshots {
@@ -105,10 +106,13 @@ type registration struct {
 
 func readRegistration(c echo.Context) (registration, error) {
 	body, err := request.JSON[registration](c)
-	if err == nil && body.Location == "" {
-		err = missingField("metadata-location")
+	if err != nil {
+		return body, err
 	}
-	return body, err
+	if body.Location == "" {
+		return body, missingField("metadata-location")
+	}
+	return body, nil
 }
 
 func (a *api) registerTable(c echo.Context, t target) error {
@@ -161,7 +165,8 @@ func (a *api) commitTransaction(c echo.Context, t target) error {
 	if body.Changes == nil {
 		return missingField("table-changes")
 	}
-	first, changes := t, make([]catalog.TableChange, len(body.Changes))
+	first := t
+	changes := make([]catalog.TableChange, len(body.Changes))
 	for i, commit := range body.Changes {
 		if commit.Identifier == nil {
 			return missingField(fmt.Sprintf("identifier in table-changes[%d]", i))
@@ -181,10 +186,10 @@ func (a *api) commitTransaction(c echo.Context, t target) error {
 			return err
 		}
 	}
-	return noContent(c, first.blameName(a.catalog.CommitTransaction(c.Request().Context(), first.Ref, changes)))
+	return noContent(c, first.asMissingName(a.catalog.CommitTransaction(c.Request().Context(), first.Ref, changes)))
 }
 
-// reportMetrics takes a client's scan or commit report, and keeps nothing of it.
+// reportMetrics accepts a client's scan or commit report, and discards it.
 func (a *api) reportMetrics(c echo.Context, t target) error {
 	body, err := request.JSON[struct {
 		Type string `json:"report-type"`

@@ -17,7 +17,7 @@ import (
 
 const levelSeparator = "\x1f"
 
-// target is what a request is about.
+// target is the ref and the entry that a request names.
 type target struct {
 	catalog.Name
 	kind spec.Kind
@@ -25,7 +25,7 @@ type target struct {
 	suffix string
 }
 
-// at moves the target to an identifier, and to the ref that its namespace names if it does.
+// at returns the target for an identifier. An @ref suffix on its namespace replaces the target's ref.
 func (t target) at(id spec.Identifier) (target, error) {
 	id.Namespace = rejoinRef(id.Namespace)
 	t.Identifier = id
@@ -45,7 +45,7 @@ func (t target) at(id spec.Identifier) (target, error) {
 	return t, nil
 }
 
-// rejoinRef mends a ref with dots in it. DuckDB sends "sales@v1.0" as the levels sales@v1 and 0.
+// rejoinRef rejoins a ref that was split at its dots. DuckDB sends "sales@v1.0" as the levels sales@v1 and 0.
 func rejoinRef(levels spec.Namespace) spec.Namespace {
 	for i, level := range levels {
 		if strings.Contains(level, "@") {
@@ -66,8 +66,8 @@ func (t target) named(name string) catalog.Name {
 	return t.Name
 }
 
-// asGiven puts the suffix back, so that what an answer names can be asked for in turn.
-func (t target) asGiven(id spec.Identifier) spec.Identifier {
+// withSuffix puts the @ref suffix back, so that a client can use the names in a response as they are.
+func (t target) withSuffix(id spec.Identifier) spec.Identifier {
 	if t.suffix != "" {
 		id.Namespace = slices.Clone(id.Namespace)
 		id.Namespace[len(id.Namespace)-1] += t.suffix
@@ -75,18 +75,19 @@ func (t target) asGiven(id spec.Identifier) spec.Identifier {
 	return id
 }
 
-// blameName turns a suffix that leads to no commit into a missing name, since to an engine namespace@ref is just that.
-func (t target) blameName(err error) error {
+// asMissingName reports an unknown ref in the suffix as a missing entry, since to an engine namespace@ref is only a
+// name.
+func (t target) asMissingName(err error) error {
 	if t.suffix != "" && errors.Is(err, fault.NoSuchRef) {
-		return fmt.Errorf("%w (%s)", catalog.Missing(t.kind, t.asGiven(t.Identifier)), err.Error())
+		return fmt.Errorf("%w (%s)", catalog.Missing(t.kind, t.withSuffix(t.Identifier)), err.Error())
 	}
 	return err
 }
 
 func (t target) sameRef(other target) bool { return t.Ref.Prefix() == other.Ref.Prefix() }
 
-// targetOf reads the path. A raw plus there is a space from Java and a plus from
-// iceberg-go. From any other client it is a plus, unless only the other reading exists.
+// targetOf parses the path. A raw plus means a space from Java, and a plus from iceberg-go. From any other client it
+// means a plus, unless only the name with a space exists.
 func (a *api) targetOf(c echo.Context, kind spec.Kind) (target, error) {
 	namespace, name := c.Param("namespace"), c.Param("name")
 	literal, err := readTarget(c, kind, namespace, name)

@@ -32,10 +32,10 @@ func readAssets() (map[string]asset, error) {
 	return assets, nil
 }
 
-// assetAddress changes with the content, so a browser can keep what it gets there for good.
-func (s *site) assetAddress(name string) (string, error) {
+// assetURL changes with the asset's content, so a browser can cache the response forever.
+func (s *site) assetURL(name string) (string, error) {
 	assets, err := s.assets()
-	return amend("/ui/static/"+name, "v", assets[name].version), err
+	return withQuery("/ui/static/"+name, "v", assets[name].version), err
 }
 
 func (s *site) serveAsset(c echo.Context, name string) error {

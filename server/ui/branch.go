@@ -39,7 +39,7 @@ func (s *site) branch(c echo.Context) error {
 	}
 	view.Commits = commitList{b.Name, log.Commits}
 	view.Rules, err = s.Lake.Rules(ctx, b.Name)
-	if err := s.tolerate(err, &view.RulesNote); err != nil {
+	if err := s.showInline(err, &view.RulesNote); err != nil {
 		return err
 	}
 	return s.show(c, "branch", view)
@@ -63,9 +63,10 @@ func (s *site) updateBranch(c echo.Context) error {
 
 func (s *site) deleteBranch(c echo.Context) error {
 	shown, err := shownHash(c, "hash")
-	if err == nil {
-		err = s.Lake.DeleteBranch(c.Request().Context(), c.FormValue("name"), shown)
+	if err != nil {
+		return err
 	}
+	err = s.Lake.DeleteBranch(c.Request().Context(), c.FormValue("name"), shown)
 	switch {
 	case errors.Is(err, fault.HeadMoved):
 		return goBack(c, "target-moved")
@@ -75,7 +76,8 @@ func (s *site) deleteBranch(c echo.Context) error {
 	return seeOther(c, "/", noticeParameter, "deleted")
 }
 
-// shownHash returns the commit that a form's page showed. Without one, the write would go to whatever is there now.
+// shownHash returns the commit that a form's page showed. Without it, the write would apply to a head that the user has
+// not seen.
 func shownHash(c echo.Context, field string) (string, error) {
 	if c.FormValue(field) == "" {
 		return "", fault.BadRequest.Errorf("the form has no %s: load its page again", field)
@@ -85,7 +87,7 @@ func shownHash(c echo.Context, field string) (string, error) {
 
 type engineSettings struct{ Name, Text string }
 
-// engines are the settings that `icefork connect` prints for a ref.
+// engines returns the settings that `icefork connect` prints for a ref.
 func (s *site) engines(c echo.Context, at string) (all []engineSettings) {
 	for _, name := range []string{"PyIceberg", "Spark", "Trino", "DuckDB"} {
 		text, _ := engines.Settings(strings.ToLower(name), engines.Connection{

@@ -18,22 +18,22 @@ import (
 // maxCounted is where a count of commits turns into "99+".
 const maxCounted = 99
 
-// distance is how far two refs have drifted apart.
-type distance struct{ Ahead, Behind lead }
+// distance counts the commits that each of two refs has and the other lacks.
+type distance struct{ Ahead, Behind commitCount }
 
-type lead struct{ query.Commits }
+type commitCount struct{ query.Commits }
 
-func (l lead) Any() bool { return l.More || len(l.Hashes) > 0 }
+func (n commitCount) Any() bool { return n.More || len(n.Hashes) > 0 }
 
-func (l lead) String() string {
-	if l.More {
-		return strconv.Itoa(len(l.Hashes)) + "+"
+func (n commitCount) String() string {
+	if n.More {
+		return strconv.Itoa(len(n.Hashes)) + "+"
 	}
-	return strconv.Itoa(len(l.Hashes))
+	return strconv.Itoa(len(n.Hashes))
 }
 
-// Width grows quickly at first, so that one commit shows and a hundred fit.
-func (l lead) Width() string { return percent(int64(len(l.Hashes)), int64(len(l.Hashes))+8) }
+// Width is the length of the count's bar. It grows quickly at first, so that one commit shows and a hundred fit.
+func (n commitCount) Width() string { return percent(int64(len(n.Hashes)), int64(len(n.Hashes))+8) }
 
 func (s *site) distance(ctx context.Context, at, from string) (d distance, err error) {
 	d.Ahead.Commits, d.Behind.Commits, err = s.queries.AheadBehind(ctx, at, from, maxCounted)
@@ -53,8 +53,9 @@ func (s *site) rowOf(ctx context.Context, b spec.Branch, measured measurement) (
 		return row, nil
 	}
 	// The upstream may have been deleted since the branch was read.
-	if row.distance, err = s.distance(ctx, "@"+b.Hash, b.Upstream); errors.Is(err, fault.NoSuchRef) {
-		err = nil
+	row.distance, err = s.distance(ctx, "@"+b.Hash, b.Upstream)
+	if errors.Is(err, fault.NoSuchRef) {
+		return row, nil
 	}
 	return row, err
 }
@@ -73,14 +74,15 @@ func (s *site) branches(c echo.Context) error {
 	ctx, page := c.Request().Context(), pageOf(c)
 	view := branchesView{frame: s.frame(c, inBranches, "Branches")}
 	view.Filter = spec.RefFilter{
-		State: cmp.Or(c.QueryParam("state"), spec.StateActive), Name: typed(c, "name"), Owner: typed(c, "owner"),
+		State: cmp.Or(c.QueryParam("state"), spec.StateActive), Name: trimmedField(c, "name"),
+		Owner: trimmedField(c, "owner"),
 	}
 	list, err := s.Lake.Branches(ctx, view.Filter, page)
 	if err != nil {
 		return err
 	}
 	view.Pager = view.pager(c, list.NextPageToken)
-	// Main leads a list that is not filtered, wherever its name would put it.
+	// An unfiltered list starts with main, wherever its name would sort.
 	if view.Filter.State != spec.StateArchived && view.Filter.Name+view.Filter.Owner == "" {
 		list.Branches = slices.DeleteFunc(list.Branches, func(b spec.Branch) bool { return b.Name == mainBranch })
 		if page.Token == "" {
@@ -114,7 +116,9 @@ type tagsView struct {
 
 func (s *site) tags(c echo.Context) error {
 	view := tagsView{
-		frame: s.frame(c, inBranches, "Tags"), Filter: spec.RefFilter{Name: typed(c, "name"), Owner: typed(c, "owner")},
+		frame: s.frame(c, inBranches, "Tags"), Filter: spec.RefFilter{
+			Name: trimmedField(c, "name"), Owner: trimmedField(c, "owner"),
+		},
 	}
 	list, err := s.Lake.Tags(c.Request().Context(), view.Filter, pageOf(c))
 	if err != nil {
@@ -126,7 +130,9 @@ func (s *site) tags(c echo.Context) error {
 
 // suggestRefs completes a field that takes a ref.
 func (s *site) suggestRefs(c echo.Context) error {
-	ctx, filter, few := c.Request().Context(), spec.RefFilter{Name: typed(c, "name")}, spec.Page{Size: 12}
+	ctx := c.Request().Context()
+	filter := spec.RefFilter{Name: trimmedField(c, "name")}
+	few := spec.Page{Size: 12}
 	branches, err := s.Lake.Branches(ctx, filter, few)
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 
 type compareView struct {
 	frame
-	proposal
+	mergeForm
 	distance
 	// Suggestions are offered while there is no source, and Problem says what is wrong with a ref.
 	Suggestions []spec.Branch
@@ -19,16 +19,16 @@ type compareView struct {
 
 	Commits commitList
 	Changes changeList
-	trial
+	mergePreview
 	Checks    []checkRow
 	Contracts []contractRow
-	// CanForward offers to update the source first, and CanDelete to delete it afterwards.
-	CanForward, CanDelete bool
+	// CanFastForward offers to update the source first, and CanDelete to delete it afterwards.
+	CanFastForward, CanDelete bool
 }
 
 func (s *site) compare(c echo.Context) error {
 	ctx := c.Request().Context()
-	view := compareView{frame: s.frame(c, inCompare, "Compare and merge"), proposal: readProposal(c)}
+	view := compareView{frame: s.frame(c, inCompare, "Compare and merge"), mergeForm: readMergeForm(c)}
 	if view.Source == "" {
 		list, err := s.Lake.Branches(ctx, spec.RefFilter{}, spec.Page{Size: rowsPerPage})
 		if err != nil {
@@ -41,35 +41,41 @@ func (s *site) compare(c echo.Context) error {
 
 	// From here on, every part of the page is about these two commits.
 	source, err := s.queries.Commit(ctx, view.Source)
-	var target spec.Commit
-	if err == nil {
-		target, err = s.queries.Commit(ctx, view.Target)
-	}
 	if err != nil {
-		if s.tolerate(err, &view.Problem) != nil {
-			return err
-		}
-		return s.render(c, s.statusOf(err), "compare", view)
+		return s.showBadRef(c, view, err)
+	}
+	target, err := s.queries.Commit(ctx, view.Target)
+	if err != nil {
+		return s.showBadRef(c, view, err)
 	}
 	view.SourceHash, view.TargetHash = source.Hash, target.Hash
 	if err := s.listCommits(ctx, &view); err != nil {
 		return err
 	}
-	if view.trial, err = s.try(c, &view.proposal); err != nil {
+	if view.mergePreview, err = s.previewMerge(c, &view.mergeForm); err != nil {
 		return err
 	}
 	if err := s.listChanges(c, &view); err != nil {
 		return err
 	}
-	if err := s.judge(ctx, &view); err != nil {
+	if err := s.listRules(ctx, &view); err != nil {
 		return err
 	}
-	if b, err := s.Lake.Branch(ctx, view.Source); err == nil && !view.Forward {
-		view.CanForward = view.Behind.Any() && b.Upstream == view.Target && b.State == spec.StateActive &&
+	if b, err := s.Lake.Branch(ctx, view.Source); err == nil && !view.FastForward {
+		view.CanFastForward = view.Behind.Any() && b.Upstream == view.Target && b.State == spec.StateActive &&
 			view.Rights.Merges(b)
 		view.CanDelete = b.Name != mainBranch && !b.Protected && view.Rights.Manages(b)
 	}
 	return s.show(c, "compare", view)
+}
+
+// showBadRef renders the compare form with the error of its source or target.
+func (s *site) showBadRef(c echo.Context, view compareView, err error) error {
+	if s.isServerError(err) {
+		return err
+	}
+	view.Problem = err.Error()
+	return s.render(c, s.statusOf(err), "compare", view)
 }
 
 func (s *site) listCommits(ctx context.Context, view *compareView) (err error) {
@@ -89,13 +95,13 @@ func (s *site) listCommits(ctx context.Context, view *compareView) (err error) {
 	return nil
 }
 
-// listChanges shows what the source did since the two parted, with how the merge would settle each.
+// listChanges lists the source's changes since the merge base, and how the merge would resolve each.
 func (s *site) listChanges(c echo.Context, view *compareView) error {
 	ctx := c.Request().Context()
 	query := spec.DiffQuery{From: "@" + view.TargetHash, To: "@" + view.SourceHash, MergeBase: true}
 	diff, err := s.queries.Diff(ctx, query, pageOf(c))
 	if err == nil && diff.To != view.SourceHash {
-		// The token is of a source that has moved on since, and the button would merge what it is now.
+		// The page token is for an older source commit than the button would merge, so go back to the first page.
 		diff, err = s.queries.Diff(ctx, query, spec.Page{Size: rowsPerPage})
 	}
 	for i, change := range diff.Changes {
@@ -104,5 +110,5 @@ func (s *site) listChanges(c echo.Context, view *compareView) error {
 	view.Changes = changeList{
 		Before: "@" + diff.From, After: view.PinnedSource(), Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken),
 	}
-	return s.tolerate(err, &view.Changes.Note)
+	return s.showInline(err, &view.Changes.Note)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// checkRow is a check on the source. One that is required and was never reported has no status.
+// checkRow is a check on the source. A required check that was never reported has no status.
 type checkRow struct {
 	spec.Check
 	Required bool
@@ -15,22 +15,22 @@ type checkRow struct {
 
 // contractRow is a contract of the target on a table that the merge changes.
 type contractRow struct {
-	Table    spec.Identifier
-	Breaches []string
-	// Judged is false while the merge does not get as far as its rules.
-	Judged bool
+	Table      spec.Identifier
+	Violations []string
+	// Checked is false if the merge failed before its rules were checked.
+	Checked bool
 }
 
-// judge sets the target's rules beside what the trial found.
-// It leaves in the trial only the violations that have no row.
-func (s *site) judge(ctx context.Context, view *compareView) error {
-	// A target that is no branch has no rules, and the trial tells of whatever else is refused.
+// listRules lists the target's required checks and contracts, with their results in the dry run. It removes from
+// view.Violations each violation that a row now shows.
+func (s *site) listRules(ctx context.Context, view *compareView) error {
+	// A target that is not a branch has no rules, and the dry run reports any other error.
 	rules, err := s.Lake.Rules(ctx, view.Target)
-	if err := s.tolerate(err, new("")); err != nil {
+	if s.isServerError(err) {
 		return err
 	}
 	checks, err := s.Lake.Checks(ctx, "@"+view.SourceHash)
-	if err := s.tolerate(err, new("")); err != nil {
+	if s.isServerError(err) {
 		return err
 	}
 	for _, check := range checks.Checks {
@@ -50,17 +50,18 @@ func (s *site) judge(ctx context.Context, view *compareView) error {
 	for _, change := range changes {
 		changed[dotted(change.Identifier)] = true
 	}
-	judged := view.Outcome != nil || len(view.Violations) > 0
+	checked := view.Outcome != nil || len(view.Violations) > 0
 	for _, contract := range rules.Contracts {
-		row, name := contractRow{Table: contract.Table, Judged: judged}, dotted(contract.Table)
+		row := contractRow{Table: contract.Table, Checked: checked}
+		name := dotted(contract.Table)
 		view.Violations = slices.DeleteFunc(view.Violations, func(v spec.Violation) bool {
-			breach := v.Rule == spec.RuleContracts && dotted(v.Identifier) == name
-			if breach {
-				row.Breaches = append(row.Breaches, v.Message)
+			matches := v.Rule == spec.RuleContracts && dotted(v.Identifier) == name
+			if matches {
+				row.Violations = append(row.Violations, v.Message)
 			}
-			return breach
+			return matches
 		})
-		if changed[name] || row.Breaches != nil {
+		if changed[name] || row.Violations != nil {
 			view.Contracts = append(view.Contracts, row)
 		}
 	}

@@ -18,10 +18,15 @@ func (s *site) statusOf(err error) int {
 	return cmp.Or(s.Statuses[fault.KindOf(err)], http.StatusInternalServerError)
 }
 
-// tolerate puts a refusal into words for one part of a page, so that the rest can be shown.
-// It returns only a fault of the server.
-func (s *site) tolerate(err error, into *string) error {
-	if err != nil && s.statusOf(err) < http.StatusInternalServerError {
+// isServerError reports whether err is a 5xx. A page fails on such an error, but renders without a part that got a 4xx.
+func (s *site) isServerError(err error) bool {
+	return err != nil && s.statusOf(err) >= http.StatusInternalServerError
+}
+
+// showInline stores the message of a 4xx error, for one part of a page to show, and returns nil. It returns any other
+// error.
+func (s *site) showInline(err error, into *string) error {
+	if err != nil && !s.isServerError(err) {
 		*into = err.Error()
 		return nil
 	}
@@ -37,7 +42,7 @@ type errorView struct {
 	Back string
 }
 
-// showError returns a fault of the server too, for the log.
+// showError renders err as a page. It also returns a 5xx error, so that the error is logged.
 func (s *site) showError(c echo.Context, err error) error {
 	view := errorView{Failure: branching.AsFailure(err), Status: s.statusOf(err)}
 	title := "That did not work"
@@ -48,8 +53,8 @@ func (s *site) showError(c echo.Context, err error) error {
 			view.Advice = "It may have been renamed or dropped, or be on another branch."
 		}
 	case http.StatusGone:
-		title, view.Advice = "This is no longer kept",
-			"Garbage collection has freed this part of the history. A tag keeps a state for good."
+		title = "This is no longer kept"
+		view.Advice = "Garbage collection has freed this part of the history. A tag keeps a state for good."
 	case http.StatusForbidden:
 		title = "This is not allowed"
 	case http.StatusInternalServerError, http.StatusServiceUnavailable:
@@ -58,7 +63,7 @@ func (s *site) showError(c echo.Context, err error) error {
 	view.frame = s.frame(c, "", title)
 	view.Notice = notice{}
 	if back := c.Request().PostForm.Get("back"); back != "" {
-		view.Back = localAddress(back)
+		view.Back = localURL(back)
 	}
 	if failed := s.render(c, view.Status, "error", view); failed != nil || view.Status >= http.StatusInternalServerError {
 		return errors.Join(err, failed)

@@ -20,7 +20,7 @@ import (
 // functions are what templates call. Each returns plain text, which the template escapes.
 func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
-		"asset": s.assetAddress, "link": amend, "pin": pin, "dotted": dotted, "digest": digest, "encoded": url.QueryEscape,
+		"asset": s.assetURL, "link": withQuery, "pin": pin, "dotted": dotted, "digest": digest, "encoded": url.QueryEscape,
 		"short": ref.ShortHash, "label": labelOf, "subject": subjectOf, "body": bodyOf, "sentence": sentence,
 		"join":    strings.Join,
 		"percent": percent,
@@ -28,10 +28,10 @@ func (s *site) functions() template.FuncMap {
 			return len(names) > 1 || len(names) == 1 && names[0] != manifest.Unpartitioned
 		},
 		"bytes":    func(n int64) string { return humanize.Bytes(uint64(max(n, 0))) },
-		"number":   func(n any) string { return humanize.Comma(whole(n)) },
-		"max":      func(a, b any) int64 { return max(whole(a), whole(b)) },
+		"number":   func(n any) string { return humanize.Comma(toInt64(n)) },
+		"max":      func(a, b any) int64 { return max(toInt64(a), toInt64(b)) },
 		"noun":     nounFor,
-		"count":    func(n any, noun string) string { return humanize.Comma(whole(n)) + " " + nounFor(n, noun) },
+		"count":    func(n any, noun string) string { return humanize.Comma(toInt64(n)) + " " + nounFor(n, noun) },
 		"relative": func(t time.Time) string { return relativeTime(t, s.Lake.Now()) },
 		"utc":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 		"rfc3339":  func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
@@ -41,10 +41,10 @@ func (s *site) functions() template.FuncMap {
 	}
 }
 
-// whole takes an integer of any size, since a template converts none.
-func whole(n any) int64 { return reflect.ValueOf(n).Int() }
+// toInt64 takes an integer of any size, since templates do not convert integers.
+func toInt64(n any) int64 { return reflect.ValueOf(n).Int() }
 
-func nounFor(n any, noun string) string { return english.PluralWord(int(whole(n)), noun, "") }
+func nounFor(n any, noun string) string { return english.PluralWord(int(toInt64(n)), noun, "") }
 
 // labelOf shortens the hash in a ref.
 func labelOf(at string) string {
@@ -89,7 +89,7 @@ func relativeTime(t, now time.Time) string {
 	case distance < time.Minute:
 		return "just now"
 	case distance >= day && distance < 60*day:
-		// A new branch has all of its 7 days, while what is past is told in whole days, as the command line does.
+		// Round future times, so that a new branch shows all 7 days. Truncate past times, as the CLI does.
 		if t.After(now) {
 			distance = distance.Round(day)
 		}
@@ -101,7 +101,7 @@ func relativeTime(t, now time.Time) string {
 	return text + " ago"
 }
 
-// percent is a length in a chart.
+// percent formats the length of a bar in a chart.
 func percent(part, all int64) string {
 	return fmt.Sprintf("%.2f%%", 100*float64(max(part, 0))/float64(max(all, 1)))
 }

@@ -18,8 +18,8 @@ const (
 	laneColours   = 5
 )
 
-// graph lays commits out in lanes, newest first. Each lane waits for one commit, by its short hash, or is free.
-// A first parent stays in its child's lane, so the first lane is the states that the ref's readers saw.
+// graph lays commits out in lanes, newest first. Each lane holds the short hash of its next commit, or "" if it is
+// free. A first parent stays in its child's lane, so the first lane shows the states that the ref's readers saw.
 type graph struct {
 	lanes  []string
 	widest int
@@ -51,26 +51,28 @@ func (g *graph) String() string {
 	return strings.Join(g.lanes, ".")
 }
 
-// Width is that of the rows added so far.
+// Width is the width of the widest row so far.
 func (g *graph) Width() int { return laneWidth * min(max(g.widest, 1), maxDrawnLanes) }
 
 func laneX(lane int) int { return laneWidth*min(lane, maxDrawnLanes-1) + laneWidth/2 }
 
-// laneOf returns the lane that waits for a commit, and opens one if none does.
+// laneOf returns the lane whose next commit is hash, and opens a lane if there is none.
 func (g *graph) laneOf(hash string) int {
 	lane := slices.Index(g.lanes, hash)
 	if lane < 0 {
 		lane = slices.Index(g.lanes, "")
 	}
 	if lane < 0 {
-		lane, g.lanes = len(g.lanes), append(g.lanes, "")
+		lane = len(g.lanes)
+		g.lanes = append(g.lanes, "")
 	}
 	g.lanes[lane] = hash
 	return lane
 }
 
 func (g *graph) add(hash string, parents []string) graphRow {
-	hash, above := ref.ShortHash(hash), slices.Clone(g.lanes)
+	hash = ref.ShortHash(hash)
+	above := slices.Clone(g.lanes)
 	own := g.laneOf(hash)
 	row := graphRow{X: laneX(own), Colour: own % laneColours}
 	draw := func(from, top, to, bottom, lane int) {
@@ -78,11 +80,11 @@ func (g *graph) add(hash string, parents []string) graphRow {
 		path := fmt.Sprintf("M%d %dC%[1]d %[3]d %[4]d %[3]d %[4]d %[5]d", laneX(from), top, middle, laneX(to), bottom)
 		row.Strokes = append(row.Strokes, stroke{path, lane % laneColours})
 	}
-	for lane, awaited := range above {
-		if awaited == hash {
+	for lane, next := range above {
+		if next == hash {
 			draw(lane, 0, own, 50, lane)
 			g.lanes[lane] = ""
-		} else if awaited != "" && lane < maxDrawnLanes {
+		} else if next != "" && lane < maxDrawnLanes {
 			draw(lane, 0, lane, 100, lane)
 		}
 	}

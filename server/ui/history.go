@@ -11,7 +11,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// commitList is commits as they are reached through a ref.
+// commitList is commits, and the ref through which they were reached.
 type commitList struct {
 	Ref     string
 	Commits []spec.Commit
@@ -26,7 +26,7 @@ type historyRow struct {
 type historyView struct {
 	frame
 	Filter spec.LogFilter
-	// Filtered is set if commits are left out between those that are shown, which are then not joined.
+	// Filtered is set if commits may be missing between the rows. The graph then draws no edges.
 	Filtered bool
 	Rows     []historyRow
 	Graph    *graph
@@ -35,15 +35,19 @@ type historyView struct {
 
 func (s *site) history(c echo.Context) error {
 	ctx := c.Request().Context()
-	view := historyView{frame: s.frame(c, inHistory, "History"), Graph: resumeGraph(c.QueryParam(lanesParameter)),
-		Filter: spec.LogFilter{
-			Ref: cmp.Or(typed(c, "ref"), mainBranch), Author: typed(c, "author"), Message: typed(c, "message"),
-			Table: typed(c, "table"),
-			Since: typed(c, "since"), Until: typed(c, "until"), FirstParent: c.QueryParam("first-parent") != "",
-		}}
+	view := historyView{frame: s.frame(c, inHistory, "History"), Graph: resumeGraph(c.QueryParam(lanesParameter))}
+	view.Filter = spec.LogFilter{
+		Ref:         cmp.Or(trimmedField(c, "ref"), mainBranch),
+		Author:      trimmedField(c, "author"),
+		Message:     trimmedField(c, "message"),
+		Table:       trimmedField(c, "table"),
+		Since:       trimmedField(c, "since"),
+		Until:       trimmedField(c, "until"),
+		FirstParent: c.QueryParam("first-parent") != "",
+	}
 	filter := view.Filter
 	view.Filtered = filter.Author+filter.Message+filter.Table != ""
-	// To the lake a date alone is its midnight, but whoever picks a last day means all of it.
+	// The lake reads a bare date as its midnight, but a user who picks an end date means the whole day.
 	if _, err := time.Parse(time.DateOnly, filter.Until); err == nil {
 		filter.Until += "T23:59:59.999999Z"
 	}
@@ -64,16 +68,17 @@ func (s *site) history(c echo.Context) error {
 		}
 		view.Rows = append(view.Rows, historyRow{commit, view.Graph.add(commit.Hash, parents), tags[commit.Hash]})
 	}
-	if view.Pager = view.pager(c, log.NextPageToken); view.Pager.Next != "" {
-		view.Pager.Next = amend(view.Pager.Next, lanesParameter, view.Graph.String())
+	view.Pager = view.pager(c, log.NextPageToken)
+	if view.Pager.Next != "" {
+		view.Pager.Next = withQuery(view.Pager.Next, lanesParameter, view.Graph.String())
 	}
 	return s.show(c, "history", view)
 }
 
-// tagsByCommit knows the first 10,000 tags, and a few on each commit.
+// tagsByCommit reads the first 10,000 tags, and returns a few for each commit.
 func (s *site) tagsByCommit(ctx context.Context) (map[string][]string, error) {
-	const known, shown = 10_000, 5
-	list, err := s.Lake.Tags(ctx, spec.RefFilter{}, spec.Page{Size: known})
+	const maxTags, shown = 10_000, 5
+	list, err := s.Lake.Tags(ctx, spec.RefFilter{}, spec.Page{Size: maxTags})
 	tags := map[string][]string{}
 	for _, tag := range list.Tags {
 		if len(tags[tag.Hash]) < shown {
@@ -103,7 +108,7 @@ type commitView struct {
 }
 
 func (s *site) commit(c echo.Context) error {
-	ctx, at := c.Request().Context(), cmp.Or(typed(c, "ref"), mainBranch)
+	ctx, at := c.Request().Context(), cmp.Or(trimmedField(c, "ref"), mainBranch)
 	commit, err := s.queries.Commit(ctx, at)
 	if err != nil {
 		return err
@@ -116,7 +121,7 @@ func (s *site) commit(c echo.Context) error {
 		return err
 	}
 	checks, err := s.Lake.Checks(ctx, view.Ref)
-	if err := s.tolerate(err, new("")); err != nil {
+	if s.isServerError(err) {
 		return err
 	}
 	view.Tags, view.Checks = tags[commit.Hash], checks.Checks
@@ -127,7 +132,7 @@ func (s *site) commit(c echo.Context) error {
 			Before: before, After: view.Ref, Changes: diff.Changes, RestoreOn: view.restoreOn(at),
 			Pager: view.pager(c, diff.NextPageToken),
 		}
-		if err := s.tolerate(err, &view.Changes.Note); err != nil {
+		if err := s.showInline(err, &view.Changes.Note); err != nil {
 			return err
 		}
 	}

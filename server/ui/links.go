@@ -22,22 +22,24 @@ const (
 	rowsPerPage = 30
 )
 
-// amend sets parameters of a local address, given as names and values in turn. An empty value removes one.
-func amend(address string, pairs ...string) string {
+// withQuery sets query parameters of a local URL, given as name and value pairs. An empty value removes the parameter.
+func withQuery(address string, pairs ...string) string {
 	page, query, _ := strings.Cut(address, "?")
-	// What does not parse is left out.
+	// Parameters that do not parse are dropped.
 	values, _ := url.ParseQuery(query)
 	for pair := range slices.Chunk(pairs, 2) {
-		if values.Set(pair[0], pair[1]); pair[1] == "" {
+		if pair[1] == "" {
 			values.Del(pair[0])
+		} else {
+			values.Set(pair[0], pair[1])
 		}
 	}
-	// Names with slashes are common, and a query may hold those as they are.
+	// Names often have slashes, and a query may hold slashes unescaped.
 	return strings.TrimSuffix(page+"?"+strings.ReplaceAll(values.Encode(), "%2F", "/"), "?")
 }
 
-// localAddress returns the page of this site that text names, or else the front page.
-func localAddress(text string) string {
+// localURL returns the page of this site that text names, or else the front page.
+func localURL(text string) string {
 	address, err := url.Parse(text)
 	if err != nil || address.Scheme != "" || address.Host != "" {
 		return "/"
@@ -46,16 +48,16 @@ func localAddress(text string) string {
 	if page != "/" && !strings.HasPrefix(page, "/ui/") {
 		return "/"
 	}
-	return amend((&url.URL{Path: page}).EscapedPath() + "?" + address.RawQuery)
+	return withQuery((&url.URL{Path: page}).EscapedPath() + "?" + address.RawQuery)
 }
 
 func seeOther(c echo.Context, address string, pairs ...string) error {
-	return c.Redirect(http.StatusSeeOther, amend(address, pairs...))
+	return c.Redirect(http.StatusSeeOther, withQuery(address, pairs...))
 }
 
 // goBack returns to the page that sent a form.
 func goBack(c echo.Context, notice string) error {
-	return seeOther(c, localAddress(c.FormValue("back")), noticeParameter, notice)
+	return seeOther(c, localURL(c.FormValue("back")), noticeParameter, notice)
 }
 
 // origin is the server's address as the browser knows it.
@@ -70,22 +72,22 @@ func origin(c echo.Context) string {
 
 func isSecure(c echo.Context) bool { return strings.HasPrefix(c.Scheme(), "https") }
 
-// typed returns a field that a person fills in, without the spaces that come of pasting.
-func typed(c echo.Context, name string) string { return strings.TrimSpace(c.FormValue(name)) }
+// trimmedField returns a form field without the surrounding spaces that pasting adds.
+func trimmedField(c echo.Context, name string) string { return strings.TrimSpace(c.FormValue(name)) }
 
 func pageOf(c echo.Context) spec.Page {
 	return spec.Page{Size: rowsPerPage, Token: c.QueryParam("page")}
 }
 
-// pager leads on through a list, and back to its start. Either may be empty.
+// pager has the links to a list's first and next page. Either may be empty.
 type pager struct{ First, Next string }
 
 func (f frame) pager(c echo.Context, token string) (p pager) {
 	if c.QueryParam("page") != "" {
-		p.First = amend(f.Here, "page", "", lanesParameter, "")
+		p.First = withQuery(f.URL, "page", "", lanesParameter, "")
 	}
 	if token != "" {
-		p.Next = amend(f.Here, "page", token)
+		p.Next = withQuery(f.URL, "page", token)
 	}
 	return p
 }
@@ -96,7 +98,7 @@ func nameIn(at string) string {
 	return string(r.Name)
 }
 
-// pin names one commit for good, and keeps the name that it was reached through.
+// pin returns a ref that always means one commit, and keeps the branch or tag name of at.
 func pin(at, hash string) string { return nameIn(at) + "@" + hash }
 
 // dotted is a name as it is typed, with quotes where it needs them.
@@ -115,7 +117,7 @@ func parseIdentifier(text string) (spec.Identifier, error) {
 	return spec.Identifier{Namespace: parts[:len(parts)-1], Name: parts[len(parts)-1]}, nil
 }
 
-// digest stands for any text in the id of an element, or the name of a field.
+// digest hashes any text into a string that is safe as an element's id or a field's name.
 func digest(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:10])

@@ -13,44 +13,44 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// proposal is a merge as the compare page shows it, and as its button sends it back.
-type proposal struct {
+// mergeForm is a merge as the compare page shows it, and as its button posts it.
+type mergeForm struct {
 	Source, Target         string
 	SourceHash, TargetHash string
-	// Forward makes it a fast-forward of the target.
-	Forward bool
+	// FastForward makes the merge a fast-forward of the target.
+	FastForward bool
 	spec.MergeOptions
 }
 
-func readProposal(c echo.Context) proposal {
-	return proposal{
-		Source: typed(c, "source"), Target: cmp.Or(typed(c, "target"), mainBranch),
-		Forward:      c.FormValue("fast-forward") != "",
+func readMergeForm(c echo.Context) mergeForm {
+	return mergeForm{
+		Source: trimmedField(c, "source"), Target: cmp.Or(trimmedField(c, "target"), mainBranch),
+		FastForward:  c.FormValue("fast-forward") != "",
 		MergeOptions: spec.MergeOptions{Granularity: c.FormValue("granularity"), OnConflict: c.FormValue("on-conflict")},
 	}
 }
 
-// PinnedSource stays the commit that was shown, whatever is written to the source.
-func (p proposal) PinnedSource() string { return pin(p.Source, p.SourceHash) }
+// PinnedSource names the commit that was shown, even if the source has moved since.
+func (p mergeForm) PinnedSource() string { return pin(p.Source, p.SourceHash) }
 
-// Message is the lake's own, but for the hash that pins the source.
-func (p proposal) Message() string {
-	if p.Forward {
+// Message is the lake's default commit message, without the hash that pins the source.
+func (p mergeForm) Message() string {
+	if p.FastForward {
 		return fmt.Sprintf("Fast-forward %s to the latest of %s", p.Target, labelOf(p.Source))
 	}
 	return fmt.Sprintf("Merge %s into %s", labelOf(p.Source), p.Target)
 }
 
-// Choices are the resolutions, for a hidden field.
-func (p proposal) Choices() (string, error) {
+// Choices encodes the resolutions for a hidden field.
+func (p mergeForm) Choices() (string, error) {
 	encoded, err := json.Marshal(p.Resolutions)
 	return string(encoded), err
 }
 
-func (s *site) carryOut(
-	ctx context.Context, p proposal, options spec.CommitOptions, deleteSource bool,
+func (s *site) applyMerge(
+	ctx context.Context, p mergeForm, options spec.CommitOptions, deleteSource bool,
 ) (*spec.Outcome, error) {
-	if p.Forward {
+	if p.FastForward {
 		return s.merges.FastForward(ctx, p.Target, spec.FastForwardRequest{
 			From: p.PinnedSource(), MergeOptions: p.MergeOptions, CommitOptions: options,
 		})
@@ -60,24 +60,27 @@ func (s *site) carryOut(
 	})
 }
 
-func readPostedProposal(c echo.Context) (p proposal, err error) {
-	p = readProposal(c)
+func readPostedMergeForm(c echo.Context) (p mergeForm, err error) {
+	p = readMergeForm(c)
 	if p.SourceHash, err = shownHash(c, "source-hash"); err != nil {
 		return p, err
 	}
 	if p.TargetHash, err = shownHash(c, "target-hash"); err != nil {
 		return p, err
 	}
-	choices, err := exactValue(c, "resolutions")
-	if err == nil && choices != "" && json.Unmarshal([]byte(choices), &p.Resolutions) != nil {
-		err = fault.BadRequest.Errorf("the form's resolutions are malformed: load its page again")
+	choices, err := encodedField(c, "resolutions")
+	if err != nil {
+		return p, err
 	}
-	return p, err
+	if choices != "" && json.Unmarshal([]byte(choices), &p.Resolutions) != nil {
+		return p, fault.BadRequest.Errorf("the form's resolutions are malformed: load its page again")
+	}
+	return p, nil
 }
 
 func (s *site) merge(c echo.Context) error {
 	ctx := c.Request().Context()
-	p, err := readPostedProposal(c)
+	p, err := readPostedMergeForm(c)
 	if err != nil {
 		return err
 	}
@@ -85,8 +88,8 @@ func (s *site) merge(c echo.Context) error {
 		now, err := s.queries.Commit(ctx, at)
 		return err == nil && now.Hash != hash
 	}
-	options := spec.CommitOptions{ExpectedHash: p.TargetHash, Message: cmp.Or(typed(c, "message"), p.Message())}
-	outcome, err := s.carryOut(ctx, p, options, c.FormValue("delete-source") != "")
+	options := spec.CommitOptions{ExpectedHash: p.TargetHash, Message: cmp.Or(trimmedField(c, "message"), p.Message())}
+	outcome, err := s.applyMerge(ctx, p, options, c.FormValue("delete-source") != "")
 	switch {
 	case errors.Is(err, fault.HeadMoved) && moved(p.Target, p.TargetHash):
 		return goBack(c, "target-moved")
@@ -96,7 +99,7 @@ func (s *site) merge(c echo.Context) error {
 		return err
 	case moved(p.Source, p.SourceHash):
 		return seeOutcome(c, p.Target, outcome, "merged-as-shown")
-	case p.Forward:
+	case p.FastForward:
 		return seeOutcome(c, p.Target, outcome, "forwarded")
 	}
 	return seeOutcome(c, p.Target, outcome, "merged")

@@ -25,15 +25,16 @@ type newBranchView struct {
 	Plan   []planRow
 	Tables []spec.Entry
 	Cost   spec.BranchCost
-	// CostNote says why there is no estimate, and Refusal why no branch was made.
-	CostNote, Refusal string
+	// CostNote says why there is no estimate, and Error why the branch was not created.
+	CostNote, Error string
 }
 
-// readBranchForm returns the form even with the error of its write plan.
+// readBranchForm returns the filled-in form even if its write plan is invalid.
 func (s *site) readBranchForm(c echo.Context) (view newBranchView, err error) {
 	view.frame = s.frame(c, inBranches, "New branch")
 	view.Request = spec.CreateBranchRequest{
-		Name: typed(c, "name"), From: cmp.Or(typed(c, "from"), mainBranch), SchemaOnly: c.FormValue("schema-only") != "",
+		Name: trimmedField(c, "name"), From: cmp.Or(trimmedField(c, "from"), mainBranch),
+		SchemaOnly: c.FormValue("schema-only") != "",
 	}
 	form := c.Request().Form
 	for i := range min(len(form["table"]), len(form["operation"]), len(form["size"]), rowsPerPage) {
@@ -42,8 +43,9 @@ func (s *site) readBranchForm(c echo.Context) (view newBranchView, err error) {
 			continue
 		}
 		write, invalid := row.parse()
-		view.Plan, view.Request.WritePlan, err = append(view.Plan, row), append(view.Request.WritePlan, write), cmp.Or(err,
-			invalid)
+		view.Plan = append(view.Plan, row)
+		view.Request.WritePlan = append(view.Request.WritePlan, write)
+		err = cmp.Or(err, invalid)
 	}
 	if len(view.Plan) < rowsPerPage {
 		view.Plan = append(view.Plan, planRow{})
@@ -90,7 +92,7 @@ func readWriteSize(text string, write *spec.PlannedWrite) error {
 
 func (s *site) newBranch(c echo.Context) error {
 	view, invalid := s.readBranchForm(c)
-	// Someone who may not take just any name most likely has those that begin with their own.
+	// A user who may not create every name can probably create names that begin with their own.
 	for _, separator := range []string{".", "/"} {
 		prefix := access.UserInNames(view.Rights.Principal()) + separator
 		if view.Request.Name == "" && !view.Rights.Creates("new") && view.Rights.Creates(prefix+"new") {
@@ -104,10 +106,12 @@ func (s *site) showBranchForm(c echo.Context, status int, view newBranchView, in
 	const suggested = 200
 	ctx := c.Request().Context()
 	entries, err := s.Lake.Entries(ctx, view.Request.From, "", spec.Page{Size: suggested})
-	if view.Tables, err = entries.Entries, cmp.Or(invalid, err); err == nil {
+	view.Tables = entries.Entries
+	err = cmp.Or(invalid, err)
+	if err == nil {
 		view.Cost, err = s.Lake.EstimateBranch(ctx, view.Request)
 	}
-	if err := s.tolerate(err, &view.CostNote); err != nil {
+	if err := s.showInline(err, &view.CostNote); err != nil {
 		return err
 	}
 	return s.render(c, status, "new_branch", view)
@@ -115,15 +119,16 @@ func (s *site) showBranchForm(c echo.Context, status int, view newBranchView, in
 
 func (s *site) createBranch(c echo.Context) error {
 	view, invalid := s.readBranchForm(c)
-	refusal := invalid
+	failure := invalid
 	if invalid == nil {
 		created, err := s.Lake.CreateBranch(c.Request().Context(), view.Request)
-		if refusal = err; err == nil {
+		if err == nil {
 			return seeOther(c, "/ui/branch", "name", created.Ref.Name, noticeParameter, "created")
 		}
+		failure = err
 	}
-	if err := s.tolerate(refusal, &view.Refusal); err != nil {
+	if err := s.showInline(failure, &view.Error); err != nil {
 		return err
 	}
-	return s.showBranchForm(c, s.statusOf(refusal), view, invalid)
+	return s.showBranchForm(c, s.statusOf(failure), view, invalid)
 }

@@ -1,7 +1,7 @@
 package ui
 
-// noticeParameter names what a page says of the action that led to it. It holds
-// a code and never text, so that no link can put words in the server's mouth.
+// noticeParameter selects the notice that a page shows after an action. It holds a code and never text, so that a link
+// cannot make the server show arbitrary text.
 const noticeParameter = "notice"
 
 type notice struct{ Tone, Text string }

@@ -29,21 +29,22 @@ const (
 // frame is what every page has around its content.
 type frame struct {
 	Section, Title string
-	// Here is the page's own address, without its notice.
-	Here   string
+	// URL is the page's own URL, without its notice.
+	URL    string
 	Notice notice
-	// Key goes in each form that writes, and makes a second click a repeat.
+	// Key goes in each form that writes, and makes a second click idempotent.
 	Key    string
 	Rights *access.Rights
-	// Bare leaves out the navigation, for someone who has not signed in.
-	Bare bool
+	// HideNavigation is set for a user who has not signed in.
+	HideNavigation bool
 }
 
 func (s *site) frame(c echo.Context, section, title string) frame {
 	return frame{
-		Section: section, Title: title, Here: amend(c.Request().URL.RequestURI(), noticeParameter, "", measureParameter, ""),
+		Section: section, Title: title,
+		URL:    withQuery(c.Request().URL.RequestURI(), noticeParameter, "", measureParameter, ""),
 		Notice: noticeOf(c.QueryParam(noticeParameter)), Key: rand.Text(), Rights: access.Of(c.Request().Context()),
-		Bare: s.Auth != nil && c.Get(signedInKey) == nil,
+		HideNavigation: s.Auth != nil && c.Get(signedInKey) == nil,
 	}
 }
 

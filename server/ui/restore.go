@@ -25,10 +25,10 @@ type restoreView struct {
 	// Now and Then are the table before and after, where it has rows.
 	Now, Then *snapshotRow
 	Outcome   *spec.Outcome
-	Refusal   *spec.Failure
+	Failure   *spec.Failure
 }
 
-// restoreOn is the branch that a restore from a ref is first offered on, or "" for a user who writes nowhere.
+// restoreOn returns the default branch for a restore from a ref, or "" if the user cannot write to any branch.
 func (f frame) restoreOn(at string) string {
 	if !f.Rights.HasAny(spec.PrivilegeWrite) {
 		return ""
@@ -52,7 +52,7 @@ func restoreRequest(c echo.Context, name string) (request spec.RestoreTableReque
 func (s *site) previewRestore(c echo.Context) error {
 	ctx := c.Request().Context()
 	view := restoreView{
-		Name: c.QueryParam("name"), Branch: cmp.Or(typed(c, "branch"), mainBranch), Snapshot: c.QueryParam("snapshot"),
+		Name: c.QueryParam("name"), Branch: cmp.Or(trimmedField(c, "branch"), mainBranch), Snapshot: c.QueryParam("snapshot"),
 	}
 	view.frame = s.frame(c, inTables, "Restore "+view.Name)
 	request, err := restoreRequest(c, view.Name)
@@ -66,20 +66,31 @@ func (s *site) previewRestore(c echo.Context) error {
 		}
 		request.From = pin(request.From, from.Hash)
 	}
-	branch, err := s.Lake.Branch(ctx, view.Branch)
-	if view.From, view.Hash, request.DryRun = request.From, branch.Hash, true; err == nil {
-		view.Now = s.snapshotAt(ctx, "@"+branch.Hash, request.Table, nil)
-		view.Then = s.snapshotAt(ctx, cmp.Or(request.From, "@"+branch.Hash), request.Table, request.SnapshotID)
-		view.Outcome, err = s.merges.RestoreTable(ctx, view.Branch, request)
-	}
-	if view.Refusal = branching.AsFailure(err); s.tolerate(err, new("")) != nil {
+	view.From = request.From
+	err = s.dryRunRestore(ctx, &view, request)
+	if s.isServerError(err) {
 		return err
 	}
+	view.Failure = branching.AsFailure(err)
 	return s.show(c, "restore", view)
 }
 
-// snapshotAt returns a table's current snapshot, or the one with an id. A table that is
-// missing or damaged gives nil: it is the very one that someone needs to restore.
+func (s *site) dryRunRestore(ctx context.Context, view *restoreView, request spec.RestoreTableRequest) error {
+	branch, err := s.Lake.Branch(ctx, view.Branch)
+	if err != nil {
+		return err
+	}
+	head := "@" + branch.Hash
+	view.Hash = branch.Hash
+	view.Now = s.snapshotAt(ctx, head, request.Table, nil)
+	view.Then = s.snapshotAt(ctx, cmp.Or(request.From, head), request.Table, request.SnapshotID)
+	request.DryRun = true
+	view.Outcome, err = s.merges.RestoreTable(ctx, view.Branch, request)
+	return err
+}
+
+// snapshotAt returns a table's current snapshot, or the snapshot with an id. It returns nil rather than an error for a
+// missing or damaged table, since such a table is what users need to restore.
 func (s *site) snapshotAt(ctx context.Context, at string, table spec.Identifier, id *int64) *snapshotRow {
 	r, err := ref.Parse(at)
 	if err != nil {
@@ -100,7 +111,7 @@ func (s *site) snapshotAt(ctx context.Context, at string, table spec.Identifier,
 }
 
 func (s *site) restore(c echo.Context) error {
-	name, err := exactValue(c, "name")
+	name, err := encodedField(c, "name")
 	if err != nil {
 		return err
 	}
@@ -111,7 +122,7 @@ func (s *site) restore(c echo.Context) error {
 	if request.ExpectedHash, err = shownHash(c, "hash"); err != nil {
 		return err
 	}
-	request.Message = typed(c, "message")
+	request.Message = trimmedField(c, "message")
 	outcome, err := s.merges.RestoreTable(c.Request().Context(), c.FormValue("branch"), request)
 	switch {
 	case errors.Is(err, fault.HeadMoved):
@@ -122,8 +133,8 @@ func (s *site) restore(c echo.Context) error {
 	return seeOutcome(c, c.FormValue("branch"), outcome, "restored")
 }
 
-// exactValue reads a hidden field that its template has encoded.
-func exactValue(c echo.Context, field string) (string, error) {
+// encodedField reads a hidden field that its template has URL-encoded.
+func encodedField(c echo.Context, field string) (string, error) {
 	value, err := url.QueryUnescape(c.FormValue(field))
 	if err != nil {
 		return "", fault.BadRequest.Errorf("the form's %s is malformed: %w", field, err)
@@ -131,7 +142,7 @@ func exactValue(c echo.Context, field string) (string, error) {
 	return value, nil
 }
 
-// seeOutcome goes to the commit that a write made.
+// seeOutcome redirects to the commit that a write made.
 func seeOutcome(c echo.Context, branch string, outcome *spec.Outcome, notice string) error {
 	if outcome.Status == spec.StatusUpToDate {
 		return goBack(c, "unchanged")

@@ -16,10 +16,9 @@ type runsView struct {
 }
 
 func (s *site) listRuns(c echo.Context) error {
-	view := runsView{
-		frame: s.frame(c, inRuns, "Runs"), Filter: spec.RunFilter{
-			State: c.QueryParam("state"), JobID: typed(c, "job"), Target: typed(c, "target"),
-		},
+	view := runsView{frame: s.frame(c, inRuns, "Runs")}
+	view.Filter = spec.RunFilter{
+		State: c.QueryParam("state"), JobID: trimmedField(c, "job"), Target: trimmedField(c, "target"),
 	}
 	list, err := s.runs.List(c.Request().Context(), view.Filter, pageOf(c))
 	if err != nil {
@@ -33,7 +32,7 @@ type runView struct {
 	frame
 	Run    spec.Run
 	Checks []spec.Check
-	// Changes is what the run landed, or what its branch holds.
+	// Changes is what the run committed, or else what its branch holds.
 	Changes changeList
 }
 
@@ -44,20 +43,22 @@ func (s *site) run(c echo.Context) error {
 		return err
 	}
 	view := runView{frame: s.frame(c, inRuns, "Run "+cmp.Or(run.JobID, run.ID)), Run: run}
-	work, query := "@"+run.Hash, spec.DiffQuery{From: run.Target, To: "@" + run.Hash, MergeBase: true}
+	work := "@" + run.Hash
+	query := spec.DiffQuery{From: run.Target, To: work, MergeBase: true}
 	if run.State == spec.RunCommitted {
 		commit, err := s.queries.Commit(ctx, work)
 		if err != nil {
 			return err
 		}
-		// A run that wrote nothing made no commit: its hash is of somebody else's.
+		// A run that wrote nothing made no commit, so its hash names someone else's commit.
 		if run.Outcome == nil || run.Outcome.Status != spec.StatusApplied || len(commit.Parents) < 2 {
 			return s.show(c, "run", view)
 		}
-		work, query.From, query.MergeBase = "@"+commit.Parents[1], "@"+commit.Parents[0], false
+		work = "@" + commit.Parents[1]
+		query.From, query.MergeBase = "@"+commit.Parents[0], false
 	}
 	checks, err := s.Lake.Checks(ctx, work)
-	if err := s.tolerate(err, new("")); err != nil {
+	if s.isServerError(err) {
 		return err
 	}
 	diff, err := s.queries.Diff(ctx, query, pageOf(c))
@@ -65,7 +66,7 @@ func (s *site) run(c echo.Context) error {
 	view.Changes = changeList{
 		Before: "@" + diff.From, After: query.To, Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken),
 	}
-	if err := s.tolerate(err, &view.Changes.Note); err != nil {
+	if err := s.showInline(err, &view.Changes.Note); err != nil {
 		return err
 	}
 	return s.show(c, "run", view)

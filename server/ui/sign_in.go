@@ -21,11 +21,11 @@ const (
 	signInPath   = "/ui/sign-in"
 	callbackPath = signInPath + "/callback"
 
-	// sessionCookie holds a token like any other. The API does not look at it.
+	// sessionCookie holds an ordinary token. The API ignores the cookie.
 	sessionCookie = "icefork-session"
-	// errandCookie holds what a browser needs when it is back from the OIDC provider.
-	errandCookie   = "icefork-sign-in"
-	errandLifetime = 10 * time.Minute
+	// oidcCookie holds the state, the verifier and the next page while the browser is at the OIDC provider.
+	oidcCookie         = "icefork-sign-in"
+	oidcCookieLifetime = 10 * time.Minute
 
 	signedInKey = "signed-in"
 )
@@ -46,8 +46,9 @@ func cookieValue(c echo.Context, name string) string {
 	return cookie.Value
 }
 
-// signedIn gives a request the rights of its session. While authentication is on, nothing gets past it without.
-func (s *site) signedIn(next echo.HandlerFunc) echo.HandlerFunc {
+// requireSession gives a request the rights of its session. While authentication is on, a request without a session is
+// redirected to sign in.
+func (s *site) requireSession(next echo.HandlerFunc) echo.HandlerFunc {
 	if s.Auth == nil {
 		return next
 	}
@@ -74,43 +75,43 @@ func (s *site) signedIn(next echo.HandlerFunc) echo.HandlerFunc {
 
 type signInView struct {
 	frame
-	Next, Name, Refusal string
-	HasProvider         bool
+	Next, Name, Error string
+	HasProvider       bool
 }
 
-// showSignIn takes the refusal of an attempt, or nil.
-func (s *site) showSignIn(c echo.Context, next string, refusal error) error {
+// showSignIn renders the form, with the error of a failed attempt if there is one.
+func (s *site) showSignIn(c echo.Context, next string, failure error) error {
 	view := signInView{
-		frame: s.frame(c, "", "Sign in"), Next: localAddress(next), Name: typed(c, "name"),
+		frame: s.frame(c, "", "Sign in"), Next: localURL(next), Name: trimmedField(c, "name"),
 		HasProvider: s.Auth.HasBrowserSignIn(),
 	}
-	if refusal == nil {
+	if failure == nil {
 		return s.show(c, "sign_in", view)
 	}
-	if err := s.tolerate(refusal, &view.Refusal); err != nil {
+	if err := s.showInline(failure, &view.Error); err != nil {
 		return err
 	}
-	return s.render(c, s.statusOf(refusal), "sign_in", view)
+	return s.render(c, s.statusOf(failure), "sign_in", view)
 }
 
 func (s *site) signInPage(c echo.Context) error { return s.showSignIn(c, c.QueryParam("next"), nil) }
 
 func (s *site) signIn(c echo.Context) error {
-	session, err := s.Auth.SignIn(c.Request().Context(), typed(c, "name"), typed(c, "secret"))
+	session, err := s.Auth.SignIn(c.Request().Context(), trimmedField(c, "name"), trimmedField(c, "secret"))
 	if err != nil {
 		return s.showSignIn(c, c.FormValue("next"), err)
 	}
-	return s.begin(c, session, c.FormValue("next"))
+	return s.startSession(c, session, c.FormValue("next"))
 }
 
-func (s *site) begin(c echo.Context, session auth.Session, next string) error {
-	// A browser would drop a longer cookie without a word, and come back here for ever.
+func (s *site) startSession(c echo.Context, session auth.Session, next string) error {
+	// A browser would silently drop a longer cookie, and loop back to the sign-in page.
 	const maxTokenBytes = 3900
 	if len(session.Token) > maxTokenBytes {
 		return fault.TooLarge.Errorf("the session does not fit in a cookie: have the provider send fewer roles")
 	}
 	setCookie(c, sessionCookie, session.Token, session.Expires.Sub(s.Lake.Now()))
-	return seeOther(c, localAddress(next))
+	return seeOther(c, localURL(next))
 }
 
 func signOut(c echo.Context) error {
@@ -118,7 +119,7 @@ func signOut(c echo.Context) error {
 	return seeOther(c, signInPath, noticeParameter, "signed-out")
 }
 
-func (s *site) leaveForProvider(c echo.Context) error {
+func (s *site) redirectToProvider(c echo.Context) error {
 	state, verifier := rand.Text(), oauth2.GenerateVerifier()
 	provider, err := s.Auth.SignInURL(c.Request().Context(), origin(c)+callbackPath, state, verifier)
 	if err != nil {
@@ -127,27 +128,27 @@ func (s *site) leaveForProvider(c echo.Context) error {
 	if provider == "" {
 		return noSuchPage(c)
 	}
-	errand := url.Values{"state": {state}, "verifier": {verifier}, "next": {localAddress(c.QueryParam("next"))}}
-	setCookie(c, errandCookie, errand.Encode(), errandLifetime)
+	pending := url.Values{"state": {state}, "verifier": {verifier}, "next": {localURL(c.QueryParam("next"))}}
+	setCookie(c, oidcCookie, pending.Encode(), oidcCookieLifetime)
 	return c.Redirect(http.StatusSeeOther, provider)
 }
 
-func (s *site) returnFromProvider(c echo.Context) error {
-	// What does not parse has no state.
-	errand, _ := url.ParseQuery(cookieValue(c, errandCookie))
-	setCookie(c, errandCookie, "", 0)
-	state, next := errand.Get("state"), errand.Get("next")
+func (s *site) providerCallback(c echo.Context) error {
+	// A cookie that does not parse has no state, and is refused below.
+	pending, _ := url.ParseQuery(cookieValue(c, oidcCookie))
+	setCookie(c, oidcCookie, "", 0)
+	state, next := pending.Get("state"), pending.Get("next")
 	if state == "" || subtle.ConstantTimeCompare([]byte(state), []byte(c.QueryParam("state"))) != 1 {
 		return s.showSignIn(c, next,
 			fault.NotAuthorized.Errorf("this sign-in took too long, or began in another browser: start again"))
 	}
-	if refusal := c.QueryParam("error"); refusal != "" {
-		return s.showSignIn(c, next, fault.NotAuthorized.Errorf("the provider refused the sign-in with %.40q", refusal))
+	if failure := c.QueryParam("error"); failure != "" {
+		return s.showSignIn(c, next, fault.NotAuthorized.Errorf("the provider refused the sign-in with %.40q", failure))
 	}
 	session, err := s.Auth.FinishSignIn(c.Request().Context(), origin(c)+callbackPath, c.QueryParam("code"),
-		errand.Get("verifier"))
+		pending.Get("verifier"))
 	if err != nil {
 		return s.showSignIn(c, next, err)
 	}
-	return s.begin(c, session, next)
+	return s.startSession(c, session, next)
 }

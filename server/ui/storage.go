@@ -11,8 +11,8 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// measureParameter makes a page wait for the storage report. A page comes first
-// without it, and its script then asks again with it, and fills in the figures.
+// measureParameter makes a page wait for the storage report. A page first loads without the parameter. Its script then
+// requests the page again with the parameter, and fills in the figures.
 const measureParameter = "measure"
 
 // measurement is a storage report, or why a page has none.
@@ -25,25 +25,25 @@ type measurement struct {
 	Note    string
 }
 
-// meter shares one report among all pages. Whoever may have a report gets the same.
-type meter struct {
+// reportCache caches one storage report for all pages and all users who may see it.
+type reportCache struct {
 	keeper *retention.Keeper
-	// turn is held while the fields below are used.
-	turn    chan struct{}
+	// lock guards the fields below. It is a channel so that waiting can be cancelled.
+	lock    chan struct{}
 	last    measurement
 	expires time.Time
 }
 
-func newMeter(keeper *retention.Keeper) *meter {
-	return &meter{keeper: keeper, turn: make(chan struct{}, 1)}
+func newReportCache(keeper *retention.Keeper) *reportCache {
+	return &reportCache{keeper: keeper, lock: make(chan struct{}, 1)}
 }
 
-// read keeps a report for ten times as long as it took. So a small lake's is
-// always fresh, and browsing a large one takes a tenth of a core at most.
-func (m *meter) read(ctx context.Context, now func() time.Time) (measurement, error) {
+// read caches a report for ten times as long as it took. So a small lake's report is always fresh, and browsing a large
+// lake takes at most a tenth of a core.
+func (m *reportCache) read(ctx context.Context, now func() time.Time) (measurement, error) {
 	select {
-	case m.turn <- struct{}{}:
-		defer func() { <-m.turn }()
+	case m.lock <- struct{}{}:
+		defer func() { <-m.lock }()
 	case <-ctx.Done():
 		return measurement{}, ctx.Err()
 	}
@@ -51,7 +51,7 @@ func (m *meter) read(ctx context.Context, now func() time.Time) (measurement, er
 	if began.Before(m.expires) {
 		return m.last, nil
 	}
-	// Someone who goes on to the next page would otherwise start it over.
+	// Ignore cancellation, or a user who moves to the next page would restart the report.
 	report, err := m.keeper.Storage(context.WithoutCancel(ctx), "", spec.Retention{})
 	if err != nil {
 		return measurement{}, err
@@ -71,16 +71,16 @@ func (s *site) measure(c echo.Context, f frame) measurement {
 		return measurement{Note: err.Error()}
 	}
 	if c.QueryParam(measureParameter) == "" {
-		return measurement{Pending: amend(f.Here, measureParameter, "now")}
+		return measurement{Pending: withQuery(f.URL, measureParameter, "now")}
 	}
-	measured, err := s.meter.read(c.Request().Context(), s.Lake.Now)
+	measured, err := s.reports.read(c.Request().Context(), s.Lake.Now)
 	if err != nil {
 		measured.Note = "the storage could not be measured: " + err.Error()
 	}
 	return measured
 }
 
-// share is one part of the bar of all storage. Start is the sum of those before it.
+// share is one part of the bar of all storage. Start is the sum of the parts before it.
 type share struct {
 	Class, Name, Meaning string
 	Start, Bytes         int64

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -31,7 +32,7 @@ type tableView struct {
 	frame
 	Ref, Name, Tab string
 	Identifier     spec.Identifier
-	Trail          []namespaceLink
+	Breadcrumbs    []namespaceLink
 	// Table is nil for a view.
 	Table            *iceberg.Table
 	Current          *snapshotRow
@@ -53,7 +54,9 @@ type tableView struct {
 
 func (s *site) table(c echo.Context) error {
 	ctx := c.Request().Context()
-	view := tableView{Ref: cmp.Or(typed(c, "ref"), mainBranch), Name: c.QueryParam("name"), Tab: c.QueryParam("tab")}
+	view := tableView{
+		Ref: cmp.Or(trimmedField(c, "ref"), mainBranch), Name: c.QueryParam("name"), Tab: c.QueryParam("tab"),
+	}
 	at, err := ref.Parse(view.Ref)
 	if err != nil {
 		return err
@@ -61,21 +64,11 @@ func (s *site) table(c echo.Context) error {
 	if view.Identifier, err = parseIdentifier(view.Name); err != nil {
 		return err
 	}
-	view.frame, view.Trail = s.frame(c, inTables, view.Name), trail(view.Identifier.Namespace)
+	view.frame = s.frame(c, inTables, view.Name)
+	view.Breadcrumbs = breadcrumbs(view.Identifier.Namespace)
 	view.RestoreOn = view.restoreOn(view.Ref)
 
-	name := catalog.Name{Ref: at, Identifier: view.Identifier}
-	table, err := s.Catalog.LoadTable(ctx, name)
-	if err == nil {
-		view.describeTable(table)
-	} else if errors.Is(err, fault.NoSuchTable) {
-		if loaded, missing := s.Catalog.LoadView(ctx, name); missing == nil {
-			err = view.describeView(loaded)
-		} else if !errors.Is(missing, fault.NoSuchView) {
-			err = missing
-		}
-	}
-	if err != nil {
+	if err := s.describeEntry(ctx, &view, catalog.Name{Ref: at, Identifier: view.Identifier}); err != nil {
 		return err
 	}
 
@@ -93,10 +86,30 @@ func (s *site) table(c echo.Context) error {
 	default:
 		view.Tab = ""
 	}
-	if err := s.tolerate(err, &view.Note); err != nil {
+	if err := s.showInline(err, &view.Note); err != nil {
 		return err
 	}
 	return s.show(c, "table", view)
+}
+
+// describeEntry fills v from the table that has the name, or else from the view.
+func (s *site) describeEntry(ctx context.Context, v *tableView, name catalog.Name) error {
+	table, tableErr := s.Catalog.LoadTable(ctx, name)
+	if tableErr == nil {
+		v.describeTable(table)
+		return nil
+	}
+	if !errors.Is(tableErr, fault.NoSuchTable) {
+		return tableErr
+	}
+	view, err := s.Catalog.LoadView(ctx, name)
+	if errors.Is(err, fault.NoSuchView) {
+		return tableErr
+	}
+	if err != nil {
+		return err
+	}
+	return v.describeView(view)
 }
 
 func (v *tableView) describeTable(loaded catalog.Table) {
@@ -133,7 +146,7 @@ func (v *tableView) describeView(loaded catalog.View) error {
 }
 
 func columnsOf(schema *iceberg.Schema, partitioning []iceberg.PartitionField) (rows []columnRow) {
-	// A schema that iceberg-go cannot take is shown without its comments.
+	// A schema that iceberg-go cannot parse is shown without its comments.
 	native, err := schema.Native()
 	for _, column := range schema.Columns() {
 		row := columnRow{Column: column}
@@ -151,8 +164,8 @@ func columnsOf(schema *iceberg.Schema, partitioning []iceberg.PartitionField) (r
 	return rows
 }
 
-// window is one page of a list that is in memory. Its token is a position.
-func window[T any](c echo.Context, f frame, all []T) ([]T, pager) {
+// slicePage returns one page of a list that is in memory. The page token is an index.
+func slicePage[T any](c echo.Context, f frame, all []T) ([]T, pager) {
 	start, _ := strconv.Atoi(c.QueryParam("page"))
 	start = min(max(start, 0), len(all))
 	if end := start + rowsPerPage; end < len(all) {

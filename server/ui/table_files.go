@@ -32,11 +32,16 @@ func rowOfSnapshot(t *iceberg.Table, s *iceberg.Snapshot) snapshotRow {
 		return n
 	}
 	row := snapshotRow{
-		ID: strconv.FormatInt(s.ID, 10), Operation: s.Operation(), At: time.UnixMilli(s.TimestampMS),
-		Current: s == t.Current(),
-		Rows:    figure("total-records"), Files: figure("total-data-files") + figure("total-delete-files"),
-		Bytes:     figure("total-files-size"),
-		AddedRows: figure("added-records"), RemovedRows: figure("deleted-records"), Counted: summary["total-records"] != "",
+		ID:          strconv.FormatInt(s.ID, 10),
+		Operation:   s.Operation(),
+		At:          time.UnixMilli(s.TimestampMS),
+		Current:     s == t.Current(),
+		Rows:        figure("total-records"),
+		Files:       figure("total-data-files") + figure("total-delete-files"),
+		Bytes:       figure("total-files-size"),
+		AddedRows:   figure("added-records"),
+		RemovedRows: figure("deleted-records"),
+		Counted:     summary["total-records"] != "",
 	}
 	for name, r := range t.Refs {
 		if r.SnapshotID == s.ID && name != iceberg.CurrentRef {
@@ -50,7 +55,7 @@ func rowOfSnapshot(t *iceberg.Table, s *iceberg.Snapshot) snapshotRow {
 func (v *tableView) listSnapshots(c echo.Context) {
 	snapshots := slices.Clone(v.Table.Snapshots)
 	slices.Reverse(snapshots)
-	snapshots, v.Pager = window(c, v.frame, snapshots)
+	snapshots, v.Pager = slicePage(c, v.frame, snapshots)
 	for _, s := range snapshots {
 		v.Snapshots = append(v.Snapshots, rowOfSnapshot(v.Table, s))
 	}
@@ -73,13 +78,14 @@ func (s *site) listPartitions(c echo.Context, v *tableView) error {
 		}
 		totals[name].Add(&e.File)
 	}
-	// Where partitions are by time, the last are the ones that people look for.
+	// With time partitions, users look for the latest first.
 	sorted := slices.Sorted(maps.Keys(totals))
 	slices.Reverse(sorted)
-	sorted, v.Pager = window(c, v.frame, sorted)
+	sorted, v.Pager = slicePage(c, v.frame, sorted)
 	for _, name := range sorted {
 		row := partitionRow{name, *totals[name]}
-		v.Partitions, v.Largest = append(v.Partitions, row), max(v.Largest, row.Bytes)
+		v.Partitions = append(v.Partitions, row)
+		v.Largest = max(v.Largest, row.Bytes)
 	}
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// trail is a namespace after those that enclose it.
-func trail(namespace spec.Namespace) (steps []namespaceLink) {
+// breadcrumbs returns links to a namespace and its ancestors, outermost first.
+func breadcrumbs(namespace spec.Namespace) (steps []namespaceLink) {
 	for i := range namespace {
 		steps = append(steps, linkTo(namespace[:i+1]))
 	}
@@ -28,9 +28,9 @@ func linkTo(namespace spec.Namespace) namespaceLink {
 type tablesView struct {
 	frame
 	Ref, Namespace string
-	Trail          []namespaceLink
+	Breadcrumbs    []namespaceLink
 	Children       []namespaceLink
-	// MoreChildren leads to the next page of those.
+	// MoreChildren is the URL of the next page of Children.
 	MoreChildren string
 	Properties   map[string]string
 	List         spec.EntryList
@@ -41,7 +41,8 @@ type tablesView struct {
 func (s *site) tables(c echo.Context) error {
 	ctx := c.Request().Context()
 	view := tablesView{
-		frame: s.frame(c, inTables, "Tables"), Ref: cmp.Or(typed(c, "ref"), mainBranch), Namespace: c.QueryParam("namespace"),
+		frame: s.frame(c, inTables, "Tables"), Ref: cmp.Or(trimmedField(c, "ref"), mainBranch),
+		Namespace: c.QueryParam("namespace"),
 	}
 	at, err := ref.Parse(view.Ref)
 	if err != nil {
@@ -53,16 +54,15 @@ func (s *site) tables(c echo.Context) error {
 			return err
 		}
 		view.Properties, err = s.Catalog.NamespaceProperties(ctx, parent)
-		if err := s.tolerate(err, new("")); err != nil {
+		if s.isServerError(err) {
 			return err
 		}
 	}
 	if view.List, err = s.Lake.Entries(ctx, view.Ref, view.Namespace, pageOf(c)); err != nil {
 		return err
 	}
-	children, next, err := s.Catalog.List(ctx, spec.KindNamespace, parent, &spec.Page{
-		Size: rowsPerPage, Token: c.QueryParam("namespaces"),
-	})
+	page := spec.Page{Size: rowsPerPage, Token: c.QueryParam("namespaces")}
+	children, next, err := s.Catalog.List(ctx, spec.KindNamespace, parent, &page)
 	if err != nil {
 		return err
 	}
@@ -70,9 +70,10 @@ func (s *site) tables(c echo.Context) error {
 		view.Children = append(view.Children, linkTo(child.Namespace))
 	}
 	if next != "" {
-		view.MoreChildren = amend(view.Here, "namespaces", next)
+		view.MoreChildren = withQuery(view.URL, "namespaces", next)
 	}
-	view.Trail, view.Pager, view.Engines = trail(parent.Namespace), view.pager(c, view.List.NextPageToken), s.engines(c,
-		at.String())
+	view.Breadcrumbs = breadcrumbs(parent.Namespace)
+	view.Pager = view.pager(c, view.List.NextPageToken)
+	view.Engines = s.engines(c, at.String())
 	return s.show(c, "tables", view)
 }

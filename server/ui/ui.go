@@ -16,8 +16,8 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// Parts are what the pages call.
-type Parts struct {
+// Services are what the pages call.
+type Services struct {
 	Lake    *branching.Lake
 	Catalog *catalog.Catalog
 	Keeper  *retention.Keeper
@@ -30,25 +30,25 @@ type Parts struct {
 }
 
 type site struct {
-	Parts
+	Services
 	merges  *merge.Service
 	queries *query.Service
 	runs    *runs.Runs
-	meter   *meter
-	// Both are made by the first request for a page, so that a server starts no slower for them.
+	reports *reportCache
+	// Templates and assets are loaded on first use, so that they do not slow the server's start.
 	templates func() (*template.Template, error)
 	assets    func() (map[string]asset, error)
 }
 
 // Register adds the front page, and the others under /ui.
-func Register(e *echo.Echo, parts Parts) {
+func Register(e *echo.Echo, parts Services) {
 	s := &site{
-		Parts: parts, merges: merge.New(parts.Lake), queries: query.New(parts.Lake), runs: runs.New(parts.Lake),
-		meter: newMeter(parts.Keeper), assets: sync.OnceValues(readAssets),
+		Services: parts, merges: merge.New(parts.Lake), queries: query.New(parts.Lake), runs: runs.New(parts.Lake),
+		reports: newReportCache(parts.Keeper), assets: sync.OnceValues(readAssets),
 	}
 	s.templates = sync.OnceValues(s.parseTemplates)
 
-	// Names travel in the query: in a path, a browser would take a table called ".." for a step up.
+	// Names go in the query: in a path, a browser would resolve a table called ".." as the parent folder.
 	for path, page := range map[string]echo.HandlerFunc{
 		"/":                s.branches,
 		"/ui/branch":       s.branch,
@@ -66,7 +66,7 @@ func Register(e *echo.Echo, parts Parts) {
 		"/ui/storage":      s.storage,
 		"/ui/*":            noSuchPage,
 	} {
-		e.GET(path, page, s.asPage, s.signedIn)
+		e.GET(path, page, s.asPage, s.requireSession)
 	}
 	for path, action := range map[string]echo.HandlerFunc{
 		"/ui/branches/new":  s.createBranch,
@@ -75,17 +75,17 @@ func Register(e *echo.Echo, parts Parts) {
 		"/ui/merge":         s.merge,
 		"/ui/restore":       s.restore,
 	} {
-		e.POST(path, action, s.asPage, s.signedIn, readForm)
+		e.POST(path, action, s.asPage, s.requireSession, readForm)
 	}
 
-	// Only these are open to someone who has not signed in.
+	// Only these routes work without signing in.
 	e.GET("/ui", func(c echo.Context) error { return seeOther(c, "/") })
 	e.GET("/favicon.ico", func(c echo.Context) error { return s.serveAsset(c, "icon.svg") }, s.asPage)
 	e.GET("/ui/static/:name", func(c echo.Context) error { return s.serveAsset(c, c.Param("name")) }, s.asPage)
 	if parts.Auth != nil {
 		e.GET(signInPath, s.signInPage, s.asPage)
-		e.GET(signInPath+"/provider", s.leaveForProvider, s.asPage)
-		e.GET(callbackPath, s.returnFromProvider, s.asPage)
+		e.GET(signInPath+"/provider", s.redirectToProvider, s.asPage)
+		e.GET(callbackPath, s.providerCallback, s.asPage)
 		e.POST(signInPath, s.signIn, s.asPage, readForm)
 		e.POST("/ui/sign-out", signOut, s.asPage, readForm)
 	}

@@ -1,5 +1,5 @@
-// Package webhook posts the lake's events to a URL: in order, signed, and at
-// least once. Its place in the feed is kept in the database, so a restart goes on from there.
+// Package webhook posts the lake's events to a URL: in order, signed, and at least once. Its position in the feed is
+// stored in the database, so delivery resumes after a restart.
 package webhook
 
 import (
@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	pollInterval   = 500 * time.Millisecond
-	longestBackoff = 5 * time.Minute
-	answerTimeout  = 15 * time.Second
-	eventsPerRound = 100
+	pollInterval    = 500 * time.Millisecond
+	maxBackoff      = 5 * time.Minute
+	responseTimeout = 15 * time.Second
+	eventsPerPage   = 100
 )
 
 // Sender delivers the feed to one URL.
@@ -40,7 +40,7 @@ type Sender struct {
 	sent   int64
 }
 
-// Open returns the sender for a URL. One that is new to the lake gets the events from now on.
+// Open returns the sender for a URL. A URL that is new to the lake gets only future events.
 func Open(ctx context.Context, lake *branching.Lake, address, secret string) (*Sender, error) {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" {
@@ -53,8 +53,8 @@ func Open(ctx context.Context, lake *branching.Lake, address, secret string) (*S
 		lake: lake, address: parsed, secret: []byte(secret),
 		reader: fmt.Sprintf("webhook %x", sha256.Sum256([]byte(address))),
 		client: &http.Client{
-			Timeout: answerTimeout,
-			// Events go where the operator said, and nowhere else.
+			Timeout: responseTimeout,
+			// Do not follow redirects: events go only to the configured URL.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 	}
@@ -73,14 +73,16 @@ func (s *Sender) Duty(log *slog.Logger) duty.Duty {
 	}}
 }
 
-// run delivers until ctx ends. It never passes over an event: a receiver that fails holds up those that follow.
+// run delivers until ctx ends. It never skips an event: a failed delivery is retried with backoff, and blocks later
+// events.
 func (s *Sender) run(ctx context.Context, log *slog.Logger) {
 	backoff := pollInterval
 	for {
 		wait := pollInterval
-		switch more, err := s.deliver(ctx); {
+		more, err := s.deliver(ctx)
+		switch {
 		case err != nil && ctx.Err() == nil:
-			wait, backoff = backoff, min(2*backoff, longestBackoff)
+			wait, backoff = backoff, min(2*backoff, maxBackoff)
 			log.Warn("a webhook failed", "host", s.address.Host, "retry-in", wait, "error", err)
 		case more:
 			wait, backoff = 0, pollInterval
@@ -95,9 +97,9 @@ func (s *Sender) run(ctx context.Context, log *slog.Logger) {
 	}
 }
 
-// deliver posts one round of events, and records how far it got.
+// deliver posts one page of events, and stores the new position.
 func (s *Sender) deliver(ctx context.Context) (more bool, err error) {
-	list, err := s.lake.Events(ctx, s.sent, spec.Page{Size: eventsPerRound})
+	list, err := s.lake.Events(ctx, s.sent, spec.Page{Size: eventsPerPage})
 	before := s.sent
 	for _, event := range list.Events {
 		if err = s.post(ctx, event); err != nil {
@@ -111,7 +113,7 @@ func (s *Sender) deliver(ctx context.Context) (more bool, err error) {
 	return list.NextPageToken != "", err
 }
 
-// post signs as the Standard Webhooks specification does.
+// post sends one event, signed according to the Standard Webhooks specification.
 func (s *Sender) post(ctx context.Context, event spec.Event) error {
 	body, err := json.Marshal(event)
 	if err != nil {

@@ -159,7 +159,7 @@ func (s *authSettings) apply(ctx context.Context, lake *branching.Lake, options 
 		return nil
 	}
 	if !s.isOn() {
-		if wasOn, err := auth.WasOn(ctx, lake.Store()); !wasOn {
+		if wasOn, err := auth.WasEnabled(ctx, lake.Store()); !wasOn {
 			return err
 		}
 		return term.UsageErrorf("this lake has had authentication: serve it with --auth, or with --insecure-no-auth to let " +

@@ -87,7 +87,7 @@ func (s *storageSettings) checkDelegation() error {
 
 // apply gives the server's options their ways to delegate access to files.
 func (s *storageSettings) apply(ctx context.Context, files *warehouse.Warehouse, options *server.Options) (err error) {
-	options.Storage = rest.Storage{Settings: s.clouds.ClientSettings(), Ways: s.ways, Log: options.Log}
+	options.Storage = rest.Storage{Settings: s.clouds.ClientSettings(), Modes: s.ways, Log: options.Log}
 	if len(s.ways) == 0 {
 		return nil
 	}

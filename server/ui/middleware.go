@@ -17,7 +17,7 @@ import (
 const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// asPage keeps other sites from using a route, and shows its error as a page.
+// asPage sets the security headers, refuses cross-origin forms, and renders errors as pages.
 func (s *site) asPage(next echo.HandlerFunc) echo.HandlerFunc {
 	origins := http.NewCrossOriginProtection()
 	return func(c echo.Context) (err error) {
@@ -38,7 +38,7 @@ func (s *site) asPage(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// readForm parses a posted form, and makes its write happen at most once.
+// readForm parses a posted form, and gives its write an idempotency key.
 func readForm(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		const maxFormBytes = 1 << 20
@@ -58,7 +58,7 @@ func readForm(next echo.HandlerFunc) echo.HandlerFunc {
 		if r.Form.Get("key") == "" {
 			return fault.BadRequest.Errorf("the form has no key: load its page again")
 		}
-		// The forms of one page share its key, and one that is corrected and sent again is another request.
+		// All forms of a page share its key. Hashing the body makes each form, and each correction, a separate request.
 		hash := sha256.Sum256(fmt.Appendf(nil, "%s\n%s", r.URL.Path, body))
 		caller := branching.Caller{IdempotencyKey: fmt.Sprintf("ui-%x", hash), RequestHash: hash[:]}
 		c.SetRequest(r.WithContext(branching.WithCaller(r.Context(), caller)))

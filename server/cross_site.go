@@ -18,10 +18,10 @@ func IsLoopback(host string) bool {
 	return strings.EqualFold(strings.TrimSuffix(host, "."), "localhost") || err == nil && address.IsLoopback()
 }
 
-// refuseForeignCallers keeps the pages of other sites out. A page gets to a server by asking
-// outright, which its Origin shows, or by pointing its own host name there, which the Host
-// shows. The second way brings no credentials along, so with authentication any Host will do.
-func refuseForeignCallers(anyHost bool) echo.MiddlewareFunc {
+// refuseCrossSite refuses requests from the pages of other sites. A page can call the server directly, which the Origin
+// header shows, or by DNS rebinding, which the Host header shows. Rebinding carries no credentials, so with
+// authentication any Host is safe.
+func refuseCrossSite(anyHost bool) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			r := c.Request()
@@ -38,7 +38,7 @@ func refuseForeignCallers(anyHost bool) echo.MiddlewareFunc {
 	}
 }
 
-// isOwnOrigin can believe a proxy's headers, since a browser lets no page of another site send them.
+// isOwnOrigin can trust a proxy's headers, since browsers do not let a cross-site page send them.
 func isOwnOrigin(r *http.Request, origin string, mayBeProxied bool) bool {
 	hosts, secure := []string{r.Host}, r.TLS != nil
 	if mayBeProxied {
@@ -46,8 +46,12 @@ func isOwnOrigin(r *http.Request, origin string, mayBeProxied bool) bool {
 		secure = secure || firstForwarded(r, echo.HeaderXForwardedProto) == "https"
 	}
 	return slices.ContainsFunc(hosts, func(host string) bool {
-		return host != "" && (!secure && strings.EqualFold(origin, "http://"+strings.TrimSuffix(host, ":80")) ||
-			(secure || mayBeProxied) && strings.EqualFold(origin, "https://"+strings.TrimSuffix(host, ":443")))
+		if host == "" {
+			return false
+		}
+		asHTTP := strings.EqualFold(origin, "http://"+strings.TrimSuffix(host, ":80"))
+		asHTTPS := strings.EqualFold(origin, "https://"+strings.TrimSuffix(host, ":443"))
+		return asHTTP && !secure || asHTTPS && (secure || mayBeProxied)
 	})
 }
 
