@@ -27,7 +27,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// rank orders the built-in roles, of which each may do all that the one before may.
+// rank orders the built-in roles. Each may do everything that the previous role may.
 type rank int
 
 const (
@@ -42,8 +42,8 @@ func (r rank) roles() []string {
 	return [][]string{nil, {spec.RoleReader}, {spec.RoleWriter}, {spec.RoleMaintainer}, {spec.RoleAdmin}}[r]
 }
 
-// gatedSite is a server with authentication, and the principal ann. Its own client is an administrator.
-type gatedSite struct {
+// authSite is a server with authentication, and the principal ann. Its own client is an administrator.
+type authSite struct {
 	*site
 	router *echo.Echo
 	ann    string
@@ -53,13 +53,13 @@ type gatedSite struct {
 	tried     map[string]bool
 }
 
-func newGatedSite(t *testing.T, r rank) *gatedSite {
+func newAuthSite(t *testing.T, r rank) *authSite {
 	t.Parallel()
 	var ahead atomic.Int64
 	lake := laketest.Open(t, t.TempDir(), func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) })
 	service, keeper := authtest.Open(t, lake.Lake), retention.New(lake.Lake)
 	t.Cleanup(keeper.Close)
-	g := &gatedSite{
+	g := &authSite{
 		site: &site{T: t, lake: lake, engine: sim.NewEngine()}, rank: r, tried: map[string]bool{},
 		router: server.NewRouter(lake.Lake, server.Options{
 			Auth: service, Keeper: keeper, Log: slog.New(slog.DiscardHandler),
@@ -89,16 +89,17 @@ func newGatedSite(t *testing.T, r rank) *gatedSite {
 }
 
 // as sends a token both as the API and as the UI takes it.
-func (g *gatedSite) as(token string) *site {
+func (g *authSite) as(token string) *site {
 	client := *g.site
-	if client.headers = nil; token != "" {
+	client.headers = nil
+	if token != "" {
 		client.headers = []string{"Authorization", "Bearer " + token, "Cookie", "icefork-session=" + token}
 	}
 	return &client
 }
 
-// everything is what a refused call must leave as it was.
-func (g *gatedSite) everything() []string {
+// snapshot returns the state that a refused call must not change.
+func (g *authSite) snapshot() []string {
 	state := g.files(g.warehouse())
 	for _, list := range []string{"branches", "tags", "runs", "events", "principals", "roles", "commits/main/checks"} {
 		state = append(state, g.get("/v1/"+list).body)
@@ -106,9 +107,9 @@ func (g *gatedSite) everything() []string {
 	return state
 }
 
-// admits has ann make a call. Below the least role she must be refused without a trace, and an administrator makes it
-// instead.
-func (g *gatedSite) admits(least rank, call, body string) reply {
+// checkAuthorized makes a call as ann. If her role is below least, the call must be refused and change nothing, and an
+// administrator then makes it instead.
+func (g *authSite) checkAuthorized(least rank, call, body string) reply {
 	g.Helper()
 	method, address, _ := strings.Cut(call, " ")
 	path, _, _ := strings.Cut(address, "?")
@@ -118,33 +119,33 @@ func (g *gatedSite) admits(least rank, call, body string) reply {
 
 	client := g.as(g.ann)
 	if g.rank < least {
-		before := g.everything()
+		before := g.snapshot()
 		if refusal := client.want(403, call, body); method != http.MethodHead {
 			require.Equal(g, fault.Forbidden, decode[spec.Failure](refusal).Detail.Type, call)
 		}
-		require.Equal(g, before, g.everything(), call)
+		require.Equal(g, before, g.snapshot(), call)
 		client = g.site
 	}
 	return client.send(call, body)
 }
 
-// takes is admits for a call that must then succeed.
-func (g *gatedSite) takes(least rank, call, body string) reply {
+// mustSucceed is checkAuthorized for a call that must then succeed.
+func (g *authSite) mustSucceed(least rank, call, body string) reply {
 	g.Helper()
-	answer := g.admits(least, call, body)
+	answer := g.checkAuthorized(least, call, body)
 	require.Equal(g, 2, answer.status/100, "%s: %d %s", call, answer.status, answer.body)
 	return answer
 }
 
-func (g *gatedSite) reads(least rank, paths ...string) {
+func (g *authSite) reads(least rank, paths ...string) {
 	g.Helper()
 	for _, path := range paths {
-		g.takes(least, "GET "+path, "")
+		g.mustSucceed(least, "GET "+path, "")
 	}
 }
 
 // routes returns those of the API, and those of the web UI. Echo lists its own handlers for unknown paths too.
-func (g *gatedSite) routes() (api, pages []string) {
+func (g *authSite) routes() (api, pages []string) {
 	for _, route := range g.router.Routes() {
 		switch call := route.Method + " " + route.Path; {
 		case route.Method == echo.RouteNotFound || slices.Contains(publicRoutes, call):
@@ -163,10 +164,10 @@ var publicRoutes = []string{
 }
 
 func TestEveryRouteRefusesABadToken(t *testing.T) {
-	g := newGatedSite(t, noRole)
+	g := newAuthSite(t, noRole)
 	g.createNamespace("sales")
 	g.http.Client().CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	before := g.everything()
+	before := g.snapshot()
 	api, pages := g.routes()
 	require.Greater(t, len(api), 100)
 	fill := strings.NewReplacer(":prefix", "main", ":namespace", "sales", ":name", "main", ":ref", "main")
@@ -184,15 +185,15 @@ func TestEveryRouteRefusesABadToken(t *testing.T) {
 	for _, route := range pages {
 		assert.Equal(t, 403, g.as(g.ann).with("Origin", g.http.URL).send(route, "").status, "%s, without a role", route)
 	}
-	require.Equal(t, before, g.everything())
+	require.Equal(t, before, g.snapshot())
 }
 
 func TestEveryRouteTakesItsRole(t *testing.T) {
 	for r := range admin + 1 {
 		t.Run(fmt.Sprint(r.roles()), func(t *testing.T) {
-			g := newGatedSite(t, r)
-			g.takes(maintainer, "POST /v1/namespaces", `{"namespace": ["base"]}`)
-			g.takes(writer, "POST /v1/branches", `{"name": "ann.dev"}`)
+			g := newAuthSite(t, r)
+			g.mustSucceed(maintainer, "POST /v1/namespaces", `{"namespace": ["base"]}`)
+			g.mustSucceed(writer, "POST /v1/branches", `{"name": "ann.dev"}`)
 			g.useCatalog(maintainer, "/v1")
 			g.useCatalog(writer, g.at("ann.dev", "/v1"))
 			g.useBranch(maintainer, "main")
@@ -209,47 +210,48 @@ func TestEveryRouteTakesItsRole(t *testing.T) {
 }
 
 // useCatalog calls Iceberg REST below root, and leaves the table sales.orders there.
-func (g *gatedSite) useCatalog(writes rank, root string) {
+func (g *authSite) useCatalog(writes rank, root string) {
 	namespace := root + "/namespaces/sales"
 	table, view, function := namespace+"/tables/orders", namespace+"/views/v", namespace+"/functions/f"
-	g.takes(writes, "POST "+root+"/namespaces", `{"namespace": ["sales"]}`)
-	g.takes(writes, "POST "+namespace+"/properties", `{"updates": {"k": "v"}}`)
-	g.takes(writes, "DELETE "+root+"/namespaces/base", "")
-	g.takes(writes, "POST "+namespace+"/tables", extended(g.tableBody("staged", withProperties()), `"stage-create": true`))
-	g.takes(writes, "POST "+namespace+"/tables", g.tableBody("orders", withProperties()))
-	g.takes(writes, "POST "+table, g.plan(table, add(1)))
-	g.takes(writes, "POST "+root+"/transactions/commit", transaction("sales.orders", updates(setProperty("k", "v"))))
-	g.takes(writes, "POST "+namespace+"/views", viewBody("v"))
-	viewFile := g.takes(writes, "POST "+view, updates(setProperty("k", "v"))).location()
-	g.takes(writes, "POST "+namespace+"/register-function", functionBody("f"))
+	g.mustSucceed(writes, "POST "+root+"/namespaces", `{"namespace": ["sales"]}`)
+	g.mustSucceed(writes, "POST "+namespace+"/properties", `{"updates": {"k": "v"}}`)
+	g.mustSucceed(writes, "DELETE "+root+"/namespaces/base", "")
+	g.mustSucceed(writes, "POST "+namespace+"/tables",
+		extended(g.tableBody("staged", withProperties()), `"stage-create": true`))
+	g.mustSucceed(writes, "POST "+namespace+"/tables", g.tableBody("orders", withProperties()))
+	g.mustSucceed(writes, "POST "+table, g.plan(table, add(1)))
+	g.mustSucceed(writes, "POST "+root+"/transactions/commit", transaction("sales.orders", updates(setProperty("k", "v"))))
+	g.mustSucceed(writes, "POST "+namespace+"/views", viewBody("v"))
+	viewFile := g.mustSucceed(writes, "POST "+view, updates(setProperty("k", "v"))).location()
+	g.mustSucceed(writes, "POST "+namespace+"/register-function", functionBody("f"))
 
 	g.reads(reader, root+"/namespaces", namespace, namespace+"/tables", namespace+"/views", namespace+"/functions", table,
 		view, function)
 	for _, path := range []string{namespace, table, view} {
-		g.takes(reader, "HEAD "+path, "")
+		g.mustSucceed(reader, "HEAD "+path, "")
 	}
-	g.takes(reader, "POST "+table+"/metrics", `{"report-type": "scan-report"}`)
-	plan := table + "/plan/" + strings.Trim(g.takes(reader, "POST "+table+"/plan", "{}").field("plan-id"), `"`)
+	g.mustSucceed(reader, "POST "+table+"/metrics", `{"report-type": "scan-report"}`)
+	plan := table + "/plan/" + strings.Trim(g.mustSucceed(reader, "POST "+table+"/plan", "{}").field("plan-id"), `"`)
 	g.reads(reader, plan)
-	g.takes(reader, "DELETE "+plan, "")
+	g.mustSucceed(reader, "DELETE "+plan, "")
 	// A real task takes a table of over a thousand files.
-	require.Contains(g, g.admits(reader, "POST "+table+"/tasks", `{"plan-task": "x"}`).body, "NoSuchPlanTask")
+	require.Contains(g, g.checkAuthorized(reader, "POST "+table+"/tasks", `{"plan-task": "x"}`).body, "NoSuchPlanTask")
 	g.reads(reader, table+"/credentials")
-	require.Contains(g, g.admits(reader, "POST "+table+"/sign", "{}").body, "signs no requests")
+	require.Contains(g, g.checkAuthorized(reader, "POST "+table+"/sign", "{}").body, "signs no requests")
 
-	tableFile := g.takes(admin, "POST "+table+"/unregister", "").location()
-	g.takes(admin, "POST "+namespace+"/register", registering("orders", tableFile))
-	g.takes(writes, "POST "+root+"/views/rename", renaming("sales.v", "sales.w"))
-	g.takes(writes, "DELETE "+namespace+"/views/w", "")
-	g.takes(admin, "POST "+namespace+"/register-view", registering("v", viewFile))
-	g.takes(writes, "DELETE "+function, "")
+	tableFile := g.mustSucceed(admin, "POST "+table+"/unregister", "").location()
+	g.mustSucceed(admin, "POST "+namespace+"/register", registering("orders", tableFile))
+	g.mustSucceed(writes, "POST "+root+"/views/rename", renaming("sales.v", "sales.w"))
+	g.mustSucceed(writes, "DELETE "+namespace+"/views/w", "")
+	g.mustSucceed(admin, "POST "+namespace+"/register-view", registering("v", viewFile))
+	g.mustSucceed(writes, "DELETE "+function, "")
 	g.createTable(namespace, "t")
-	g.takes(writes, "POST "+root+"/tables/rename", renaming("sales.t", "sales.u"))
-	g.takes(writes, "DELETE "+namespace+"/tables/u", "")
+	g.mustSucceed(writes, "POST "+root+"/tables/rename", renaming("sales.t", "sales.u"))
+	g.mustSucceed(writes, "DELETE "+namespace+"/tables/u", "")
 }
 
 // useBranch moves a branch in every way but Iceberg's.
-func (g *gatedSite) useBranch(writes rank, name string) {
+func (g *authSite) useBranch(writes rank, name string) {
 	branch, side := "POST /v1/branches/"+name, "side-"+name
 	g.want(201, "POST /v1/branches", fmt.Sprintf(`{"name": %q, "from": %q}`, side, name))
 	for _, move := range [][2]string{
@@ -263,57 +265,57 @@ func (g *gatedSite) useBranch(writes rank, name string) {
 		{branch + "/expire-snapshots", `{"older-than": "0s"}`},
 	} {
 		g.write(g.at(side, orders), add(2))
-		g.takes(writes, move[0], move[1])
+		g.mustSucceed(writes, move[0], move[1])
 	}
 
-	run := "/v1/runs/" + decode[spec.Run](g.takes(writes, "POST /v1/runs", fmt.Sprintf(`{"target": %q}`, name))).ID
+	run := "/v1/runs/" + decode[spec.Run](g.mustSucceed(writes, "POST /v1/runs", fmt.Sprintf(`{"target": %q}`, name))).ID
 	g.reads(reader, run, "/v1/runs")
 	for _, action := range []string{"heartbeat", "fail", "resume", "commit"} {
-		g.takes(writes, "POST "+run+"/"+action, "{}")
+		g.mustSucceed(writes, "POST "+run+"/"+action, "{}")
 	}
-	g.takes(admin, "PUT /v1/branches/"+name+"/rules", `{"merge-only": true}`)
+	g.mustSucceed(admin, "PUT /v1/branches/"+name+"/rules", `{"merge-only": true}`)
 	g.reads(reader, "/v1/branches/"+name+"/rules")
-	g.takes(admin, "DELETE /v1/branches/"+name+"/rules", "")
+	g.mustSucceed(admin, "DELETE /v1/branches/"+name+"/rules", "")
 }
 
-func (g *gatedSite) useRefs() {
-	g.takes(maintainer, "POST /v1/branches", `{"name": "shared"}`)
-	g.takes(maintainer, "POST /v1/tags", `{"name": "v1"}`)
-	g.takes(maintainer, "POST /v1/commits/main/checks", `{"name": "audit", "status": "passed"}`)
-	g.takes(reader, "HEAD /v1/branches/main", "")
+func (g *authSite) useRefs() {
+	g.mustSucceed(maintainer, "POST /v1/branches", `{"name": "shared"}`)
+	g.mustSucceed(maintainer, "POST /v1/tags", `{"name": "v1"}`)
+	g.mustSucceed(maintainer, "POST /v1/commits/main/checks", `{"name": "audit", "status": "passed"}`)
+	g.mustSucceed(reader, "HEAD /v1/branches/main", "")
 	g.reads(reader, "/v1/branches", "/v1/branches/main", "/v1/tags", "/v1/tags/v1", "/v1/commits", "/v1/commits/main",
 		"/v1/commits/main/checks",
 		"/v1/commits/"+url.PathEscape("@"+g.head("main").Hash), "/v1/diff?from=main&to=ann.dev", "/v1/entries", "/v1/events",
 		"/v1/config?warehouse=main",
 		"/v1/storage", "/v1/storage/holders?table=sales.orders&before=main")
 	g.reads(noRole, "/v1/config", "/v1/whoami", "/v1/openapi.yaml")
-	g.takes(maintainer, "DELETE /v1/tags/v1", "")
+	g.mustSucceed(maintainer, "DELETE /v1/tags/v1", "")
 	for name, least := range map[string]rank{"ann.dev": writer, "shared": maintainer} {
-		g.takes(least, "PATCH /v1/branches/"+name, fmt.Sprintf(`{"name": "%s2"}`, name))
-		g.takes(least, "DELETE /v1/branches/"+name+"2", "")
+		g.mustSucceed(least, "PATCH /v1/branches/"+name, fmt.Sprintf(`{"name": "%s2"}`, name))
+		g.mustSucceed(least, "DELETE /v1/branches/"+name+"2", "")
 	}
 }
 
-func (g *gatedSite) administer() {
-	g.takes(admin, "PUT /v1/roles/analyst", `{"grants": [{"privilege": "read"}]}`)
-	g.takes(admin, "POST /v1/principals", `{"name": "bob"}`)
-	g.takes(admin, "PATCH /v1/principals/ann", `{"add-roles": ["analyst"]}`)
+func (g *authSite) administer() {
+	g.mustSucceed(admin, "PUT /v1/roles/analyst", `{"grants": [{"privilege": "read"}]}`)
+	g.mustSucceed(admin, "POST /v1/principals", `{"name": "bob"}`)
+	g.mustSucceed(admin, "PATCH /v1/principals/ann", `{"add-roles": ["analyst"]}`)
 	g.want(200, "PATCH /v1/principals/ann", `{"remove-roles": ["analyst"]}`)
-	g.takes(admin, "POST /v1/principals/bob/rotate-secret", "{}")
+	g.mustSucceed(admin, "POST /v1/principals/bob/rotate-secret", "{}")
 	g.reads(admin, "/v1/principals", "/v1/principals/ann", "/v1/roles", "/v1/roles/analyst", "/v1/backup", "/v1/verify")
-	g.takes(admin, "DELETE /v1/principals/bob", "")
-	g.takes(admin, "DELETE /v1/roles/analyst", "")
-	g.takes(admin, "POST /v1/branches/main/import", `{"identifier": {"namespace": ["imported"]}}`)
-	g.takes(admin, "POST /v1/storage/adopt", "{}")
+	g.mustSucceed(admin, "DELETE /v1/principals/bob", "")
+	g.mustSucceed(admin, "DELETE /v1/roles/analyst", "")
+	g.mustSucceed(admin, "POST /v1/branches/main/import", `{"identifier": {"namespace": ["imported"]}}`)
+	g.mustSucceed(admin, "POST /v1/storage/adopt", "{}")
 
 	// Any token scrapes the totals. Only an administrator's gets the names.
 	require.Eventually(g, func() bool {
 		return strings.Contains(g.send("GET /metrics", "").body, `table="sales.orders"`)
 	}, 5*time.Minute, 10*time.Millisecond)
-	metrics := g.takes(noRole, "GET /metrics", "").body
+	metrics := g.mustSucceed(noRole, "GET /metrics", "").body
 	assert.Contains(g, metrics, "icefork_storage_total_bytes")
 	assert.Equal(g, g.rank == admin, strings.Contains(metrics, "sales"))
 
-	job := "/v1/gc/" + decode[spec.GCJob](g.takes(admin, "POST /v1/gc", "{}")).ID
+	job := "/v1/gc/" + decode[spec.GCJob](g.mustSucceed(admin, "POST /v1/gc", "{}")).ID
 	g.reads(admin, job)
 }

@@ -107,7 +107,7 @@ func TestABadNameOfARefIsRefused(t *testing.T) {
 	s.refused(400, fault.BadRequest, "a b", "GET /v1/branches/"+url.PathEscape("a b"), "")
 }
 
-// To pass over a safeguard or a filter would do more than the caller asked for.
+// Ignoring a safeguard or a filter would do more than the caller asked for.
 func TestTheBranchAPIIgnoresNothingInARequest(t *testing.T) {
 	s := salesSite(t)
 	const remove, reset = "DELETE /v1/branches/etl%2Flog", "POST /v1/branches/main/reset"

@@ -13,15 +13,15 @@ import (
 	"github.com/icefork/icefork/server"
 )
 
-// cost is the work that one request makes. Unlike its time, that is the same on any machine.
+// cost is the work that one request causes. Unlike its time, the work is the same on any machine.
 type cost struct {
 	queries, statements, transactions  int64
 	objectReads, objectWrites, lookups int64
 	allocations                        int64
 }
 
-// TestCostOfOperations holds each operation, with warm caches, to what it costs today. Lower a bound when you beat it.
-// It is not parallel, as allocations are counted for the whole process.
+// TestCostOfOperations limits each operation, with warm caches, to what it costs today. Lower a bound when you beat it.
+// The test is not parallel, since allocations are counted for the whole process.
 func TestCostOfOperations(t *testing.T) {
 	const tables, repeats = 48, 8
 	// The drivers allocate differently.
@@ -76,7 +76,7 @@ func TestCostOfOperations(t *testing.T) {
 			assert.LessOrEqual(t, spent.objectWrites, operation.bound.objectWrites, "object writes of %s", operation.name)
 			assert.LessOrEqual(t, spent.lookups, operation.bound.lookups, "object lookups of %s", operation.name)
 		}
-		// Pools that have run dry and the caches' own goroutines only ever add to the count.
+		// Empty pools and the caches' own goroutines can only add to the count.
 		assert.LessOrEqual(t, fewest, operation.bound.allocations, "allocations of %s", operation.name)
 	}
 }

@@ -33,7 +33,7 @@ func (s *site) requireProtected(r reply) {
 	require.Empty(s, s.files(table.Location), "Trino's orphan removal sweeps this folder")
 }
 
-func TestEveryWayInGivesATableItsSafeguards(t *testing.T) {
+func TestEveryNewTableGetsItsSafeguards(t *testing.T) {
 	s := salesSite(t)
 	s.requireProtected(s.write(orders, add(1)))
 	s.requireProtected(s.createTable(sales, "eager", deleteAfterCommit, "true"))

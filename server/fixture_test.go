@@ -29,8 +29,9 @@ const (
 	sales  = "/v1/namespaces/sales"
 	orders = sales + "/tables/orders"
 
-	schemaJSON = `{"type": "struct", "schema-id": 0, "fields": [{"id": 1, "name": "id", "type": "long", "required": true}]}`
-	someUUID   = "0f6f1c5e-3b0e-4a52-9d0c-6a1f2b7c8d9e"
+	schemaJSON = `{"type": "struct", "schema-id": 0,
+		"fields": [{"id": 1, "name": "id", "type": "long", "required": true}]}`
+	someUUID = "0f6f1c5e-3b0e-4a52-9d0c-6a1f2b7c8d9e"
 )
 
 // site is a server on loopback, with a client and an engine.
@@ -297,7 +298,8 @@ func viewBody(name string) string {
 }
 
 func functionJSON(sql string) string {
-	return fmt.Sprintf(`{"function-uuid": %q, "format-version": 1, "definition-log": [], "definitions": [{"definition-id": "d",
+	return fmt.Sprintf(`{"function-uuid": %q, "format-version": 1, "definition-log": [],
+		"definitions": [{"definition-id": "d",
 		"function-type": "udf", "current-version-id": 1, "parameters": [], "return-type": "int", "versions": [
 		{"version-id": 1, "timestamp-ms": 1, "representations": [{"type": "sql", "dialect": "spark", "sql": %q}]}]}]}`,
 		someUUID, sql)

@@ -59,7 +59,7 @@ func TestEveryWriteWithAKeyHappensOnce(t *testing.T) {
 	require.Equal(t, before, s.state())
 }
 
-func TestAKeyMakesRefusalsAndIdleWritesFinal(t *testing.T) {
+func TestAKeyMakesRefusalsAndNoOpWritesFinal(t *testing.T) {
 	s := salesSite(t)
 	s.keyed("drop").refused(404, fault.NoSuchTable, "sales.later", "DELETE "+sales+"/tables/later", "")
 	s.createTable(sales, "later")
@@ -84,7 +84,7 @@ func TestADryRunDoesNotUseUpItsKey(t *testing.T) {
 	s.want(404, "HEAD "+orders, "")
 }
 
-func TestAFailedDatabaseWriteIsA503ThatCanBeRepeated(t *testing.T) {
+func TestAFailedDatabaseWriteIsA503ThatCanBeRetried(t *testing.T) {
 	for _, table := range []string{"commits", "receipts"} {
 		t.Run(table, func(t *testing.T) {
 			s := salesSite(t)
@@ -103,7 +103,7 @@ func TestAFailedDatabaseWriteIsA503ThatCanBeRepeated(t *testing.T) {
 }
 
 // An engine deletes its new files after a 4xx.
-func TestARepeatOfACommitThatLandedIsNeverA4xx(t *testing.T) {
+func TestARetryOfAStoredCommitIsNeverA4xx(t *testing.T) {
 	s := salesSite(t)
 	commit := s.plan(orders, add(1))
 	landed := s.keyed("k").want(200, "POST "+orders, commit)
@@ -112,7 +112,7 @@ func TestARepeatOfACommitThatLandedIsNeverA4xx(t *testing.T) {
 	require.Contains(t, s.restart().keyed("k").want(500, "POST "+orders, commit).body, "was carried out")
 }
 
-func TestARepeatWithoutAKeySucceedsOnce(t *testing.T) {
+func TestARetryWithoutAKeySucceedsOnce(t *testing.T) {
 	s := salesSite(t)
 	s.createTable(sales, "items")
 	for _, next := range []func() step{

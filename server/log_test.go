@@ -15,18 +15,21 @@ import (
 	"github.com/icefork/icefork/branching/laketest"
 )
 
-func TestSecretsAreTakenOutOfLibrariesErrors(t *testing.T) {
-	for text, want := range map[string]string{
-		`dial postgres://app:hun@ter2@db:5432/lake: refused`:              `dial postgres://app:REDACTED@db:5432/lake: refused`,
-		`Get "https://a.blob.example/c/f?sv=2020&sig=hunter2": EOF`:       `Get "https://a.blob.example/c/f?REDACTED": EOF`,
-		`host=db password='hunter 2' user=app`:                            `host=db password=REDACTED user=app`,
-		`AccountName=a;AccountKey=hunter2==;EndpointSuffix=x`:             `AccountName=a;AccountKey=REDACTED;EndpointSuffix=x`,
-		`client_secret=hunter2&scope=catalog`:                             `client_secret=REDACTED&scope=catalog`,
-		`AWS4-HMAC-SHA256 Credential=AKIA/2025, Signature=abc123`:         `AWS4-HMAC-SHA256 Credential=REDACTED, Signature=REDACTED`,
-		`sent Bearer 0123456789abcdef0123, got 401`:                       `sent Bearer REDACTED, got 401`,
-		`bad token eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhIn0.c2lnbmF0dXJl: no`: `bad token REDACTED: no`,
+func TestSecretsInLibraryErrorsAreRedacted(t *testing.T) {
+	for _, c := range []struct{ text, want string }{
+		{`dial postgres://app:hun@ter2@db:5432/lake: refused`, `dial postgres://app:REDACTED@db:5432/lake: refused`},
+		{`Get "https://a.blob.example/c/f?sv=2020&sig=hunter2": EOF`, `Get "https://a.blob.example/c/f?REDACTED": EOF`},
+		{`host=db password='hunter 2' user=app`, `host=db password=REDACTED user=app`},
+		{`AccountName=a;AccountKey=hunter2==;EndpointSuffix=x`, `AccountName=a;AccountKey=REDACTED;EndpointSuffix=x`},
+		{`client_secret=hunter2&scope=catalog`, `client_secret=REDACTED&scope=catalog`},
+		{
+			`AWS4-HMAC-SHA256 Credential=AKIA/2025, Signature=abc123`,
+			`AWS4-HMAC-SHA256 Credential=REDACTED, Signature=REDACTED`,
+		},
+		{`sent Bearer 0123456789abcdef0123, got 401`, `sent Bearer REDACTED, got 401`},
+		{`bad token eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhIn0.c2lnbmF0dXJl: no`, `bad token REDACTED: no`},
 	} {
-		require.Equal(t, want, redactSecrets(text))
+		require.Equal(t, c.want, redactSecrets(c.text))
 	}
 	for _, harmless := range []string{
 		"this server needs a bearer token", "abfss://lake@acme.dfs.core.windows.net/a/day=1/f.parquet",
@@ -54,7 +57,7 @@ func TestAPanicIsLoggedWithItsRequestAndKeptFromTheClient(t *testing.T) {
 		Log: NewLogger(&log, false, slog.LevelInfo), Operations: Operations{MaxRequests: 1},
 	})
 	e.GET("/bug", func(echo.Context) error { panic("the cause") })
-	// The second would find the server full if the first had kept its place.
+	// The second request would find the server full if the first had not released its slot.
 	for range 2 {
 		answer := httptest.NewRecorder()
 		e.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "http://localhost/bug", nil))
@@ -64,8 +67,8 @@ func TestAPanicIsLoggedWithItsRequestAndKeptFromTheClient(t *testing.T) {
 	}
 }
 
-// BenchmarkGate is what ids, limits, metrics and logs add to a request that succeeds.
-func BenchmarkGate(b *testing.B) {
+// BenchmarkLimiter measures what ids, limits, metrics and logs add to a request that succeeds.
+func BenchmarkLimiter(b *testing.B) {
 	for _, name := range []string{"without", "with"} {
 		b.Run(name, func(b *testing.B) {
 			e := echo.New()

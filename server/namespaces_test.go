@@ -87,7 +87,8 @@ func TestPagesShowOneStateWhateverIsWrittenMeanwhile(t *testing.T) {
 			if pages == 1 {
 				s.want(204, "DELETE "+list.drop, "")
 			}
-			if token = decode[spec.TagList](page).NextPageToken; token == "" {
+			token = decode[spec.TagList](page).NextPageToken
+			if token == "" {
 				require.Equal(t, 3, pages)
 				break
 			}

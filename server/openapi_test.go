@@ -31,7 +31,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// contract holds a real server to the OpenAPI document.
+// contract validates a real server against the OpenAPI document.
 type contract struct {
 	t         *testing.T
 	server    *echo.Echo
@@ -97,7 +97,7 @@ func (c *contract) send(status int, call, body string, headers ...string) (*http
 	return newRequest(), answer
 }
 
-// check is send for a call of the document. It validates the answer, and the request too if the server took it.
+// check is send for a documented call. It validates the response, and the request too if the server accepted it.
 func (c *contract) check(status int, call, body string, headers ...string) []byte {
 	c.t.Helper()
 	r, answer := c.send(status, call, body, headers...)
@@ -231,8 +231,9 @@ func (c *contract) checkRunsAndRules() {
 	c.check(200, "GET /v1/commits/main/checks", "")
 	c.check(200, "GET /v1/branches/main/rules", "")
 	c.check(200, "PUT /v1/branches/main/rules", `{"merge-only": true, "merge-only-except": [{"namespace": ["streams"]}],
-		"required-checks": ["totals"], "contracts": [{"table": {"namespace": ["sales"], "name": "refunds"}, "exact-columns": true,
-		"append-only": true, "columns": [{"name": "id", "type": "long", "not-null": true, "min": 0, "max": 9}]}]}`)
+		"required-checks": ["totals"], "contracts": [{"table": {"namespace": ["sales"], "name": "refunds"},
+		"exact-columns": true, "append-only": true,
+		"columns": [{"name": "id", "type": "long", "not-null": true, "min": 0, "max": 9}]}]}`)
 	c.check(200, "GET /v1/branches/main", "")
 
 	const open = `{"job-id": "nightly", "project-id": "sales", "strict": false, "lease-seconds": 600, "command": ["load"]}`

@@ -105,7 +105,7 @@ func TestASuffixOnTheNamespaceReachesAnotherRef(t *testing.T) {
 	s.requireRows(there+"*"+strings.ToLower(first.CommitDate.Format(time.RFC3339Nano))+"/tables/orders", 1)
 	s.requireRows(s.at("etl/log", sales+"@main/tables/orders"))
 
-	// What a listing names can be asked for in turn.
+	// The names in a listing can be used as they are.
 	require.JSONEq(t, "["+identifier("sales@etl/log.b")+","+identifier("sales@etl/log.orders")+"]",
 		s.get(there+"/tables").field("identifiers"))
 	require.JSONEq(t, `[["sales", "eu@etl/log"]]`, s.get("/v1/namespaces?parent=sales@etl/log").field("namespaces"))

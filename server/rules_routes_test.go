@@ -32,36 +32,36 @@ var routesThatMoveNoBranch = []string{
 	"POST /v1/principals/:name/rotate-secret", "PUT /v1/roles/:name", "DELETE /v1/roles/:name",
 }
 
-// formsThatMoveABranch take no JSON, and are held to the rules by the tests of the web UI.
+// formsThatMoveABranch take no JSON. The web UI's tests check that they obey the rules.
 var formsThatMoveABranch = []string{"POST /ui/merge", "POST /ui/restore"}
 
-// expiryRoute moves a branch past its rules, as housekeeping that changes no row.
+// expiryRoute is exempt from a branch's rules, as housekeeping that changes no row.
 const expiryRoute = "POST /v1/branches/:name/expire-snapshots"
 
-// guardRail is one rule alone, and a change to sales.orders that breaks it.
-type guardRail struct {
+// ruleCase is a single rule, and a change to sales.orders that breaks it.
+type ruleCase struct {
 	name   string
 	rules  spec.Rules
 	damage sim.Operation
 }
 
 var (
-	railMergeOnly = guardRail{
+	ruleMergeOnly = ruleCase{
 		spec.RuleMergeOnly, spec.Rules{MergeOnly: true, AllowBreakingChanges: true, AllowTableReplacement: true},
 		sales.Add(3),
 	}
-	railChecks = guardRail{
+	ruleChecks = ruleCase{
 		spec.RuleRequiredChecks, spec.Rules{
 			RequiredChecks: []string{"audit"}, AllowBreakingChanges: true, AllowTableReplacement: true,
 		}, sales.Add(3),
 	}
-	railBreaking = guardRail{
+	ruleBreaking = ruleCase{
 		spec.WarningBreakingSchemaChange, spec.Rules{AllowTableReplacement: true}, sim.DropColumn("value"),
 	}
-	railReplaced = guardRail{
+	ruleReplaced = ruleCase{
 		spec.WarningTableReplaced, spec.Rules{AllowBreakingChanges: true}, sim.ReplaceTable(sim.Row{ID: 3}),
 	}
-	railContracts = guardRail{spec.RuleContracts,
+	ruleContracts = ruleCase{spec.RuleContracts,
 		spec.Rules{AllowBreakingChanges: true, AllowTableReplacement: true, Contracts: []spec.Contract{
 			{Table: sales.Orders, Columns: []spec.ColumnContract{{Name: "id", Min: json.RawMessage("0")}}},
 			{Table: sales.Table("planned"), MinRows: 1},
@@ -71,53 +71,53 @@ var (
 // branchMove is one way in which a route moves a branch. In its strings, {target} is the branch, {at} the
 // namespace's suffix if the branch is named that way, and {made} what prepare returns.
 type branchMove struct {
-	rails           []guardRail
+	cases           []ruleCase
 	namespace, name string
 	body            string
-	prepare         func(s *guardedServer, target string, damage sim.Operation) string
+	prepare         func(s *rulesServer, target string, damage sim.Operation) string
 }
 
 func routesThatMoveABranch() map[string][]branchMove {
 	var (
-		direct  = []guardRail{railMergeOnly}
-		names   = []guardRail{railMergeOnly, railContracts}
-		writes  = []guardRail{railMergeOnly, railContracts, railBreaking, railReplaced}
-		merges  = []guardRail{railChecks, railContracts, railBreaking, railReplaced}
-		undoing = []guardRail{railMergeOnly, railChecks, railContracts, railBreaking, railReplaced}
+		direct  = []ruleCase{ruleMergeOnly}
+		names   = []ruleCase{ruleMergeOnly, ruleContracts}
+		writes  = []ruleCase{ruleMergeOnly, ruleContracts, ruleBreaking, ruleReplaced}
+		merges  = []ruleCase{ruleChecks, ruleContracts, ruleBreaking, ruleReplaced}
+		undoing = []ruleCase{ruleMergeOnly, ruleChecks, ruleContracts, ruleBreaking, ruleReplaced}
 	)
-	onSide := func(s *guardedServer, target string, damage sim.Operation) string {
+	onSide := func(s *rulesServer, target string, damage sim.Operation) string {
 		s.sides++
 		side := fmt.Sprint("side", s.sides)
 		s.NewBranch(side, target, damage)
 		return side
 	}
-	inRun := func(s *guardedServer, target string, damage sim.Operation) string {
+	inRun := func(s *rulesServer, target string, damage sim.Operation) string {
 		var run spec.Run
 		s.OK(json.Unmarshal(s.must("POST /v1/runs", `{"target": "`+target+`", "strict": false}`), &run))
 		s.Write(run.Branch, damage)
 		return run.ID
 	}
-	undone := func(s *guardedServer, target string, damage sim.Operation) string {
+	undone := func(s *rulesServer, target string, damage sim.Operation) string {
 		s.Write(target, damage)
 		s.must("POST /v1/branches/"+target+"/reset", `{"to": "`+target+`^1"}`)
 		return target
 	}
-	rolledBack := func(s *guardedServer, target string, damage sim.Operation) string {
+	rolledBack := func(s *rulesServer, target string, damage sim.Operation) string {
 		good := s.Load(target, sales.Orders).Metadata.Current().ID
 		s.Write(target, damage, sim.Tag("bad"))
 		bad := s.Load(target, sales.Orders).Metadata.Current().ID
 		s.Write(target, sim.SetCurrent(good))
 		return fmt.Sprint(bad)
 	}
-	planned := func(s *guardedServer, target string, damage sim.Operation) string {
+	planned := func(s *rulesServer, target string, damage sim.Operation) string {
 		commit, err := s.Engine.Plan(s.Load(target, sales.Orders).Metadata, damage)
 		s.OK(err)
 		return strings.TrimSuffix(strings.TrimPrefix(string(commit.JSON()), "{"), "}")
 	}
-	inFile := func(s *guardedServer, target string, damage sim.Operation) string {
+	inFile := func(s *rulesServer, target string, damage sim.Operation) string {
 		return s.Load(onSide(s, target, damage), sales.Orders).Location
 	}
-	viewFile := func(s *guardedServer, target string, _ sim.Operation) string {
+	viewFile := func(s *rulesServer, target string, _ sim.Operation) string {
 		view, err := s.Catalog.LoadView(s.T.Context(), s.Name(target, sales.Table("report")))
 		s.OK(err)
 		return view.Location
@@ -126,78 +126,79 @@ func routesThatMoveABranch() map[string][]branchMove {
 	const in = "/v1/namespaces/:namespace"
 	return map[string][]branchMove{
 		"POST /v1/branches/:name/merge": {
-			{rails: merges, body: `{"source": "{made}"}`, prepare: onSide},
+			{cases: merges, body: `{"source": "{made}"}`, prepare: onSide},
 			{
-				rails: merges, body: `{"source": "{made}", "resolutions": [{"identifier": ` + id("orders") +
+				cases: merges, body: `{"source": "{made}", "resolutions": [{"identifier": ` + id("orders") +
 					`, "take": "source"}]}`, prepare: onSide,
 			},
 		},
-		"POST /v1/branches/:name/fast-forward": {{rails: merges, body: `{"from": "{made}"}`, prepare: onSide}},
+		"POST /v1/branches/:name/fast-forward": {{cases: merges, body: `{"from": "{made}"}`, prepare: onSide}},
 		"POST /v1/statements": {
-			{rails: merges, body: `{"statement": "MERGE BRANCH {made} INTO {target}"}`, prepare: onSide},
+			{cases: merges, body: `{"statement": "MERGE BRANCH {made} INTO {target}"}`, prepare: onSide},
 		},
-		"POST /v1/runs/:id/commit":            {{rails: merges, body: `{}`, prepare: inRun}},
-		"POST /v1/branches/:name/reset":       {{rails: undoing, body: `{"to": "{made}"}`, prepare: onSide}},
-		"POST /v1/branches/:name/cherry-pick": {{rails: undoing, body: `{"commit": "{made}"}`, prepare: onSide}},
-		"POST /v1/branches/:name/revert":      {{rails: undoing, body: `{"commit": "{made}"}`, prepare: undone}},
+		"POST /v1/runs/:id/commit":            {{cases: merges, body: `{}`, prepare: inRun}},
+		"POST /v1/branches/:name/reset":       {{cases: undoing, body: `{"to": "{made}"}`, prepare: onSide}},
+		"POST /v1/branches/:name/cherry-pick": {{cases: undoing, body: `{"commit": "{made}"}`, prepare: onSide}},
+		"POST /v1/branches/:name/revert":      {{cases: undoing, body: `{"commit": "{made}"}`, prepare: undone}},
 		"POST /v1/branches/:name/import": {
 			{
-				rails: writes, body: `{"identifier": ` + id("orders") + `, "take": "source", "metadata-location": "{made}"}`,
+				cases: writes, body: `{"identifier": ` + id("orders") + `, "take": "source", "metadata-location": "{made}"}`,
 				prepare: inFile,
 			},
 		},
 		"POST /v1/branches/:name/restore-table": {
-			{rails: undoing, body: `{"table": ` + id("orders") + `, "from": "{made}"}`, prepare: onSide},
-			{rails: undoing[:3], body: `{"table": ` + id("orders") + `, "snapshot-id": {made}}`, prepare: rolledBack},
-			{rails: undoing[:3], body: `{"table": ` + id("orders") + `, "table-tag": "bad"}`, prepare: rolledBack},
+			{cases: undoing, body: `{"table": ` + id("orders") + `, "from": "{made}"}`, prepare: onSide},
+			{cases: undoing[:3], body: `{"table": ` + id("orders") + `, "snapshot-id": {made}}`, prepare: rolledBack},
+			{cases: undoing[:3], body: `{"table": ` + id("orders") + `, "table-tag": "bad"}`, prepare: rolledBack},
 		},
 
-		"POST /v1/namespaces":        {{rails: direct, body: `{"namespace": ["fresh{at}"]}`}},
-		"DELETE " + in:               {{rails: direct, namespace: "empty"}},
-		"POST " + in + "/properties": {{rails: direct, body: `{"updates": {"owner": "ada"}}`}},
+		"POST /v1/namespaces":        {{cases: direct, body: `{"namespace": ["fresh{at}"]}`}},
+		"DELETE " + in:               {{cases: direct, namespace: "empty"}},
+		"POST " + in + "/properties": {{cases: direct, body: `{"updates": {"owner": "ada"}}`}},
 
-		"POST " + in + "/tables": {{rails: names, body: `{"name": "planned", "schema": ` + guardedSchema + `}`}},
+		"POST " + in + "/tables": {{cases: names, body: `{"name": "planned", "schema": ` + sampleSchema + `}`}},
 		"POST " + in + "/tables/:name": {
-			{rails: writes, name: "orders", body: `{{made}}`, prepare: planned},
-			{rails: names, name: "planned", body: `{"requirements": [{"type": "assert-create"}], "updates": [
-				{"action": "add-schema", "schema": ` + guardedSchema + `}, {"action": "set-current-schema", "schema-id": -1},
+			{cases: writes, name: "orders", body: `{{made}}`, prepare: planned},
+			{cases: names, name: "planned", body: `{"requirements": [{"type": "assert-create"}], "updates": [
+				{"action": "add-schema", "schema": ` + sampleSchema + `}, {"action": "set-current-schema", "schema-id": -1},
 				{"action": "add-spec", "spec": {"fields": []}}, {"action": "set-default-spec", "spec-id": -1},
-				{"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}}, {"action": "set-default-sort-order", "sort-order-id": -1}]}`},
+				{"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}},
+				{"action": "set-default-sort-order", "sort-order-id": -1}]}`},
 		},
 		"POST /v1/transactions/commit": {
-			{rails: writes, body: `{"table-changes": [{"identifier": ` + id("orders") + `, {made}}]}`, prepare: planned},
+			{cases: writes, body: `{"table-changes": [{"identifier": ` + id("orders") + `, {made}}]}`, prepare: planned},
 		},
 		"POST " + in + "/register": {
-			{rails: writes, body: `{"name": "orders", "overwrite": true, "metadata-location": "{made}"}`, prepare: inFile},
+			{cases: writes, body: `{"name": "orders", "overwrite": true, "metadata-location": "{made}"}`, prepare: inFile},
 		},
 		"POST /v1/tables/rename": {
-			{rails: names, body: `{"source": ` + id("orders") + `, "destination": ` + id("moved") + `}`},
+			{cases: names, body: `{"source": ` + id("orders") + `, "destination": ` + id("moved") + `}`},
 		},
 
-		"DELETE " + in + "/tables/:name":          {{rails: names, name: "orders"}},
-		"POST " + in + "/tables/:name/unregister": {{rails: names, name: "orders"}},
+		"DELETE " + in + "/tables/:name":          {{cases: names, name: "orders"}},
+		"POST " + in + "/tables/:name/unregister": {{cases: names, name: "orders"}},
 
-		"POST " + in + "/views": {{rails: names, body: `{"name": "planned", ` + guardedView + `}`}},
+		"POST " + in + "/views": {{cases: names, body: `{"name": "planned", ` + sampleView + `}`}},
 		"POST " + in + "/register-view": {
-			{rails: names, body: `{"name": "planned", "metadata-location": "{made}"}`, prepare: viewFile},
+			{cases: names, body: `{"name": "planned", "metadata-location": "{made}"}`, prepare: viewFile},
 		},
 		"POST " + in + "/views/:name": {
-			{rails: direct, name: "report", body: `{"updates": [{"action": "set-properties", "updates": {"a": "b"}}]}`},
+			{cases: direct, name: "report", body: `{"updates": [{"action": "set-properties", "updates": {"a": "b"}}]}`},
 		},
-		"DELETE " + in + "/views/:name": {{rails: direct, name: "report"}},
+		"DELETE " + in + "/views/:name": {{cases: direct, name: "report"}},
 		"POST /v1/views/rename": {
-			{rails: names, body: `{"source": ` + id("report") + `, "destination": ` + id("planned") + `}`},
+			{cases: names, body: `{"source": ` + id("report") + `, "destination": ` + id("planned") + `}`},
 		},
 
 		"POST " + in + "/register-function": {
-			{rails: direct, body: `{"name": "other", "metadata": ` + guardedFunction + `}`},
+			{cases: direct, body: `{"name": "other", "metadata": ` + sampleFunction + `}`},
 		},
-		"DELETE " + in + "/functions/:name": {{rails: direct, name: "tax"}},
+		"DELETE " + in + "/functions/:name": {{cases: direct, name: "tax"}},
 	}
 }
 
-func TestNoRouteGetsRoundARule(t *testing.T) {
-	s, moves := newGuardedServer(t), routesThatMoveABranch()
+func TestNoRouteBypassesARule(t *testing.T) {
+	s, moves := newRulesServer(t), routesThatMoveABranch()
 	known := map[string]bool{expiryRoute: true}
 	for route := range moves {
 		known[route] = true
@@ -215,16 +216,16 @@ func TestNoRouteGetsRoundARule(t *testing.T) {
 		require.True(t, known[class], "say whether %s moves a branch, and if so how", call)
 		served[class] = true
 		for _, move := range moves[class] {
-			for _, rail := range move.rails {
+			for _, rule := range move.cases {
 				switch {
 				case call != class:
-					s.tryMove(call, move, rail, "prod", "")
+					s.tryMove(call, move, rule, "prod", "")
 				case strings.Contains(call, "namespaces") || strings.Contains(call, "rename") ||
 					strings.Contains(call, "transactions"):
-					s.tryMove(call, move, rail, "prod", "@prod")
+					s.tryMove(call, move, rule, "prod", "@prod")
 					fallthrough
 				default:
-					s.tryMove(call, move, rail, "main", "")
+					s.tryMove(call, move, rule, "main", "")
 				}
 			}
 		}
@@ -233,10 +234,10 @@ func TestNoRouteGetsRoundARule(t *testing.T) {
 }
 
 // tryMove requires that the rule stops a move, and that nothing else does.
-func (s *guardedServer) tryMove(call string, move branchMove, rail guardRail, target, suffix string) {
+func (s *rulesServer) tryMove(call string, move branchMove, rule ruleCase, target, suffix string) {
 	t, made := s.T, ""
 	if move.prepare != nil {
-		made = move.prepare(s, target, rail.damage)
+		made = move.prepare(s, target, rule.damage)
 	}
 	call = strings.NewReplacer(
 		":prefix", s.Name(target, sales.Orders).Ref.Prefix(), ":namespace", cmp.Or(move.namespace, "sales")+suffix,
@@ -244,11 +245,11 @@ func (s *guardedServer) tryMove(call string, move branchMove, rail guardRail, ta
 	body := strings.NewReplacer("{target}", target, "{at}", suffix, "{made}", made).Replace(move.body)
 	head := s.Head(target)
 
-	s.Guard(target, rail.rules)
+	s.Guard(target, rule.rules)
 	answer := s.call(call, body)
-	about := fmt.Sprintf("%s against %s on %s: %s", call, rail.name, target, answer.Body)
+	about := fmt.Sprintf("%s against %s on %s: %s", call, rule.name, target, answer.Body)
 	status := http.StatusConflict
-	if rail.name == spec.RuleMergeOnly {
+	if rule.name == spec.RuleMergeOnly {
 		status = http.StatusForbidden
 	}
 	require.Equal(t, status, answer.Code, about)
@@ -256,7 +257,7 @@ func (s *guardedServer) tryMove(call string, move branchMove, rail guardRail, ta
 	s.OK(json.Unmarshal(answer.Body.Bytes(), &failure))
 	require.NotEmpty(t, failure.Violations, about)
 	for _, violation := range failure.Violations {
-		require.Equal(t, rail.name, violation.Rule, about)
+		require.Equal(t, rule.name, violation.Rule, about)
 	}
 	require.Equal(t, head, s.Head(target), about)
 
@@ -270,31 +271,31 @@ func (s *guardedServer) tryMove(call string, move branchMove, rail guardRail, ta
 }
 
 func TestExpiryPassesEveryRuleAndChangesNoRow(t *testing.T) {
-	s := newGuardedServer(t)
-	appendOnly := guardRail{
+	s := newRulesServer(t)
+	appendOnly := ruleCase{
 		name: "append-only", rules: spec.Rules{Contracts: []spec.Contract{{Table: sales.Orders, AppendOnly: true}}},
 	}
-	for i, rail := range []guardRail{railMergeOnly, railChecks, railBreaking, railReplaced, railContracts, appendOnly} {
+	for i, rule := range []ruleCase{ruleMergeOnly, ruleChecks, ruleBreaking, ruleReplaced, ruleContracts, appendOnly} {
 		s.Write("prod", sales.Add(int64(100+i)), sales.Add(int64(200+i)))
 		before := s.Load("prod", sales.Orders).Metadata
 		rows, err := s.Engine.Scan(before)
 		s.OK(err)
 
-		s.Guard("prod", rail.rules)
+		s.Guard("prod", rule.rules)
 		s.must(strings.Replace(expiryRoute, ":name", "prod", 1), `{"older-than": "0s"}`)
 		s.must("DELETE /v1/branches/prod/rules", "")
 
 		after := s.Load("prod", sales.Orders).Metadata
-		require.Less(t, len(after.Snapshots), len(before.Snapshots), rail.name)
-		require.Equal(t, before.Current().ID, after.Current().ID, rail.name)
+		require.Less(t, len(after.Snapshots), len(before.Snapshots), rule.name)
+		require.Equal(t, before.Current().ID, after.Current().ID, rule.name)
 		left, err := s.Engine.Scan(after)
 		s.OK(err)
-		require.ElementsMatch(t, rows, left, rail.name)
+		require.ElementsMatch(t, rows, left, rule.name)
 	}
 }
 
 func TestRulesAreNotWipedByARequestThatLostItsBody(t *testing.T) {
-	s := newGuardedServer(t)
+	s := newRulesServer(t)
 	s.must("PUT /v1/branches/main/rules", `{"merge-only": true}`)
 	for _, body := range []string{"", " \n", "\ufeff", "null", `{"merge_only": true}`} {
 		require.Equal(t, http.StatusBadRequest, s.call("PUT /v1/branches/main/rules", body).Code, "%q", body)
@@ -303,41 +304,45 @@ func TestRulesAreNotWipedByARequestThatLostItsBody(t *testing.T) {
 }
 
 const (
-	guardedSchema = `{"type": "struct", "schema-id": 0, "fields": [{"id": 1, "name": "id", "type": "long", "required": false}]}`
-	guardedView   = `"schema": ` + guardedSchema +
+	sampleSchema = `{"type": "struct", "schema-id": 0,
+		"fields": [{"id": 1, "name": "id", "type": "long", "required": false}]}`
+	sampleView = `"schema": ` + sampleSchema +
 		`, "properties": {}, "view-version": {"version-id": 1, "timestamp-ms": 5, "schema-id": 0,
-		"summary": {}, "default-namespace": ["sales"], "representations": [{"type": "sql", "dialect": "trino", "sql": "SELECT 1"}]}`
-	guardedFunction = `{"function-uuid": "6f1e7b1c-0000-4000-8000-000000000000", "format-version": 1, "definition-log": [],
-		"definitions": [{"definition-id": "int", "function-type": "udf", "current-version-id": 1, "return-type": "int", "parameters": [{"name": "x", "type": "int"}],
-		"versions": [{"version-id": 1, "timestamp-ms": 5, "representations": [{"type": "sql", "dialect": "trino", "sql": "x"}]}]}]}`
+		"summary": {}, "default-namespace": ["sales"],
+		"representations": [{"type": "sql", "dialect": "trino", "sql": "SELECT 1"}]}`
+	sampleFunction = `{"function-uuid": "6f1e7b1c-0000-4000-8000-000000000000", "format-version": 1, "definition-log": [],
+		"definitions": [{"definition-id": "int", "function-type": "udf", "current-version-id": 1, "return-type": "int",
+		"parameters": [{"name": "x", "type": "int"}],
+		"versions": [{"version-id": 1, "timestamp-ms": 5,
+		"representations": [{"type": "sql", "dialect": "trino", "sql": "x"}]}]}]}`
 )
 
-// guardedServer has main, prod and the tag start at one state, with a table, a view, a function and an empty namespace.
-type guardedServer struct {
+// rulesServer has main, prod and the tag start at one state, with a table, a view, a function and an empty namespace.
+type rulesServer struct {
 	*sales.Lake
 	router *echo.Echo
 	sides  int
 }
 
-func newGuardedServer(t *testing.T) *guardedServer {
-	s := &guardedServer{Lake: sales.New(t)}
+func newRulesServer(t *testing.T) *rulesServer {
+	s := &rulesServer{Lake: sales.New(t)}
 	s.router = newRouter(s.Lake.Lake.Lake, Options{Log: slog.New(slog.DiscardHandler)})
 	s.must("POST /v1/namespaces", `{"namespace": ["empty"]}`)
-	s.must("POST /v1/namespaces/sales/views", `{"name": "report", `+guardedView+`}`)
-	s.must("POST /v1/namespaces/sales/register-function", `{"name": "tax", "metadata": `+guardedFunction+`}`)
+	s.must("POST /v1/namespaces/sales/views", `{"name": "report", `+sampleView+`}`)
+	s.must("POST /v1/namespaces/sales/register-function", `{"name": "tax", "metadata": `+sampleFunction+`}`)
 	s.must("POST /v1/tags", `{"name": "start"}`)
 	s.NewBranch("prod", "main")
 	return s
 }
 
-func (s *guardedServer) call(call, body string) *httptest.ResponseRecorder {
+func (s *rulesServer) call(call, body string) *httptest.ResponseRecorder {
 	method, path, _ := strings.Cut(call, " ")
 	answer := httptest.NewRecorder()
 	s.router.ServeHTTP(answer, httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body)))
 	return answer
 }
 
-func (s *guardedServer) must(call, body string) []byte {
+func (s *rulesServer) must(call, body string) []byte {
 	s.T.Helper()
 	answer := s.call(call, body)
 	require.Less(s.T, answer.Code, http.StatusMultipleChoices, "%s: %s", call, answer.Body)

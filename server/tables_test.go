@@ -45,7 +45,7 @@ func TestATableKeepsItsSnapshotsAndTheLakeItsVersions(t *testing.T) {
 	s.requireRows(s.at("etl/log", orders))
 }
 
-func TestAMissingTableIsNeverBlamedOnItsNamespace(t *testing.T) {
+func TestAMissingTableIsNeverReportedAsAMissingNamespace(t *testing.T) {
 	s := salesSite(t)
 	s.want(200, "POST "+sales+"/views", viewBody("v"))
 	for name, path := range map[string]string{
@@ -220,8 +220,9 @@ func bareSnapshots(table *iceberg.Table, first, last int) (list []string) {
 			parent = fmt.Sprintf(`"parent-snapshot-id": %d,`, id-1)
 		}
 		list = append(list,
-			fmt.Sprintf(`{"action": "add-snapshot", "snapshot": {"snapshot-id": %d, %s "sequence-number": %[1]d, "timestamp-ms": %[3]d,
-			"manifest-list": "%[4]s/snap-%[1]d.avro", "summary": {"operation": "append", "total-records": "%[1]d", "total-files-size": "%[1]d"}}}`,
+			fmt.Sprintf(`{"action": "add-snapshot", "snapshot": {"snapshot-id": %d, %s "sequence-number": %[1]d,
+			"timestamp-ms": %[3]d, "manifest-list": "%[4]s/snap-%[1]d.avro",
+			"summary": {"operation": "append", "total-records": "%[1]d", "total-files-size": "%[1]d"}}}`,
 				id, parent, table.LastUpdatedMS, table.MetadataFolder()))
 	}
 	return append(list,

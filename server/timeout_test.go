@@ -14,18 +14,18 @@ import (
 // it may time out before it gets there, and must then have changed nothing.
 func TestAWriteThatIsStoredAfterItsTimeoutSucceeds(t *testing.T) {
 	s := salesSite(t)
-	hasty, timeout := s, time.Duration(0)
+	limited, timeout := s, time.Duration(0)
 	allow := func(limit time.Duration) {
 		options := s.options
 		options.Operations = server.Operations{RequestTimeout: limit}
-		hasty, timeout = startSite(t, s.lake.Folder, options), limit
+		limited, timeout = startSite(t, s.lake.Folder, options), limit
 	}
 	allow(25 * time.Millisecond)
 	refs := func() string { return s.get("/v1/branches").body + s.get("/v1/tags").body }
 	for _, w := range append(s.everyWrite(), step{201, "POST /v1/runs", `{}`}) {
 		before := refs()
 		for {
-			blocking, lake, pause := make(chan struct{}, 1), hasty.lake, 2*timeout
+			blocking, lake, pause := make(chan struct{}, 1), limited.lake, 2*timeout
 			go func() {
 				_ = lake.Store().Write(t.Context(), func(*store.Tx) error {
 					blocking <- struct{}{}
@@ -34,7 +34,7 @@ func TestAWriteThatIsStoredAfterItsTimeoutSucceeds(t *testing.T) {
 				})
 			}()
 			<-blocking
-			r := hasty.send(w.call, w.body)
+			r := limited.send(w.call, w.body)
 			if r.status == w.status {
 				break
 			}

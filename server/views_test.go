@@ -45,7 +45,8 @@ func TestViewsAreVersionedLikeTables(t *testing.T) {
 func TestTablesAndViewsShareNamesButNotRoutes(t *testing.T) {
 	s := salesSite(t)
 	view := s.want(200, "POST "+sales+"/views", viewBody("v")).location()
-	const table, asView = "Table with same name already exists: sales.orders", "View with same name already exists: sales.v"
+	const table = "Table with same name already exists: sales.orders"
+	const asView = "View with same name already exists: sales.v"
 	s.refused(409, fault.AlreadyExists, table, "POST "+sales+"/views", viewBody("orders"))
 	s.refused(409, fault.AlreadyExists, table, "POST "+sales+"/register-view", registering("orders", view))
 	s.refused(409, fault.AlreadyExists, asView, "POST "+sales+"/tables", s.tableBody("v", withProperties()))

@@ -31,7 +31,8 @@ func federate(t *testing.T, nameClaim, groupsClaim string) *federation {
 	f := &federation{mock: mock}
 	require.NoError(t, mock.AddMiddleware(func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if f.requests.Add(1); f.down.Load() {
+			f.requests.Add(1)
+			if f.down.Load() {
 				w.WriteHeader(http.StatusBadGateway)
 				return
 			}
@@ -109,7 +110,7 @@ func TestUnknownKeysDoNotFloodTheProvider(t *testing.T) {
 	require.Equal(t, "oidc/ada", f.holderOf(f.issue(stranger, nil)).Name)
 }
 
-func TestAProviderThatIsDownIsNoVerdictAndSparesPrincipals(t *testing.T) {
+func TestAProviderOutageIsUnavailableAndDoesNotAffectPrincipals(t *testing.T) {
 	f := federate(t, "sub", "groups")
 	f.down.Store(true)
 	_, own := f.add("job")

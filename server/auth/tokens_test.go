@@ -127,7 +127,7 @@ func TestAnExchangeRenewsATokenForItsOwnSubjectOnly(t *testing.T) {
 	r.pass(50 * time.Minute)
 	require.Equal(t, "ada", r.holderOf(renewed.Token).Name)
 
-	// An expired token takes its own principal's secret.
+	// Renewing an expired token needs its own principal's secret.
 	require.Equal(t, "ada", r.holderOf(r.post("", exchangeOf(token), "ada:"+secret).Token).Name)
 	require.Equal(t, invalidGrant, r.post("", exchangeOf(token), "").Code)
 	require.Equal(t, invalidClient, r.post("", exchangeOf(token), "ada:wrong").Code)

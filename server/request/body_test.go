@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestABodyIsReadWholeWhateverWasPromised(t *testing.T) {
+func TestABodyIsReadWholeWhateverItsContentLength(t *testing.T) {
 	for _, size := range []int{0, 1, 511, 512, 513, 514, smallBodyBytes, smallBodyBytes + 1, smallBodyBytes + 2, 300_000} {
-		// A gzipped body is longer than its promise, and a chunked one makes none.
+		// A gzipped body is longer than its Content-Length, and a chunked body has no Content-Length.
 		for _, promised := range []int{-1, size / 3, size - 1, size} {
 			text, scope := strings.Repeat("x", size), &Scope{Memory: &Memory{Limit: 1 << 20}}
 			body, err := readAll(iotest.HalfReader(strings.NewReader(text)), int64(promised), scope)

@@ -44,7 +44,7 @@ type bucketSite struct {
 	stsFailure error
 }
 
-func newBucketSite(t *testing.T, ways ...string) *bucketSite {
+func newBucketSite(t *testing.T, modes ...string) *bucketSite {
 	s := &bucketSite{T: t, clock: time.Now()}
 	inMemory := func(context.Context, string, string) (*blob.Bucket, error) { return memblob.OpenBucket(nil), nil }
 	files, err := warehouse.OpenWith(t.Context(), inMemory, "s3://lake/wh", nil)
@@ -67,7 +67,7 @@ func newBucketSite(t *testing.T, ways ...string) *bucketSite {
 		},
 	}, func() time.Time { return s.clock })
 	s.handler = server.New(lake, server.Options{
-		Log: log, Storage: rest.Storage{Modes: ways, Delegate: delegate, Log: log},
+		Log: log, Storage: rest.Storage{Modes: modes, Delegate: delegate, Log: log},
 	})
 	s.want(200, "POST /v1/namespaces", `{"namespace": ["sales"]}`)
 	return s
@@ -88,7 +88,7 @@ type tableAnswer struct {
 	header http.Header
 }
 
-// want makes the call "METHOD /path", which by default asks for both ways. Headers are name and value in turn.
+// want makes the call "METHOD /path", which by default asks for both modes. Headers are name and value in turn.
 func (s *bucketSite) want(status int, call, body string, headers ...string) (answer tableAnswer) {
 	s.Helper()
 	method, path, _ := strings.Cut(call, " ")
@@ -130,7 +130,7 @@ func TestALoadAfterTheCredentialsExpiredIsNotAnswered304(t *testing.T) {
 	s.want(304, "GET "+ordersTable, "", "If-None-Match", plainTag, spec.HeaderAccessDelegation, "")
 }
 
-func TestTheWayIsTheServersBestThatWasAskedFor(t *testing.T) {
+func TestTheBestDelegationModeThatTheClientAcceptsIsUsed(t *testing.T) {
 	s := newBucketSite(t, spec.RemoteSigning, spec.VendedCredentials)
 	s.create("orders", "")
 	for asked, want := range map[string][2]bool{

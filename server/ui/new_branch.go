@@ -107,8 +107,9 @@ func (s *site) showBranchForm(c echo.Context, status int, view newBranchView, in
 	ctx := c.Request().Context()
 	entries, err := s.Lake.Entries(ctx, view.Request.From, "", spec.Page{Size: suggested})
 	view.Tables = entries.Entries
-	err = cmp.Or(invalid, err)
-	if err == nil {
+	if invalid != nil {
+		err = invalid
+	} else if err == nil {
 		view.Cost, err = s.Lake.EstimateBranch(ctx, view.Request)
 	}
 	if err := s.showInline(err, &view.CostNote); err != nil {

@@ -18,7 +18,7 @@ import (
 )
 
 func TestAReaderIsOfferedNoWriteAndIsRefusedEveryOne(t *testing.T) {
-	g := guard(withWork(newLake(t)))
+	g := serveWithAuth(withWork(newLake(t)))
 	reader, before := g.as(spec.RoleReader), g.refs()
 	reader.get(compareWork).says(200, "sales.orders", "For reading only", "reader may not change main")
 	for _, p := range reader.crawl() {
@@ -31,7 +31,7 @@ func TestAReaderIsOfferedNoWriteAndIsRefusedEveryOne(t *testing.T) {
 }
 
 func TestAWriterWorksOnTheirOwnBranchesAndAMaintainerMerges(t *testing.T) {
-	g := guard(newLake(t))
+	g := serveWithAuth(newLake(t))
 	writer, maintainer := g.as(spec.RoleWriter), g.as(spec.RoleMaintainer)
 	create := writer.get("/ui/branches/new").form("Create branch")
 	require.Equal(t, "writer.", create.fields.Get("name"))
@@ -50,7 +50,7 @@ func TestAWriterWorksOnTheirOwnBranchesAndAMaintainerMerges(t *testing.T) {
 }
 
 func TestSomeoneWithoutAGrantSeesNothing(t *testing.T) {
-	g := guard(withWork(newLake(t)))
+	g := serveWithAuth(withWork(newLake(t)))
 	nobody, v := authtest.WithGrants(t, g.service, "nobody"), g.visitor()
 	v.get("/").press("Sign in", "name", nobody.Name, "secret", nobody.Secret).says(403, "has no grant", "Sign out")
 	v.get("/ui/refs").says(403)
@@ -85,11 +85,11 @@ func withPayroll(l *sales.Lake) *sales.Lake {
 }
 
 func TestNoPageShowsANamespaceThatItsReaderMayNotRead(t *testing.T) {
-	g := guard(withPayroll(newLake(t)))
+	g := serveWithAuth(withPayroll(newLake(t)))
 	names := regexp.MustCompile(`payroll|salaries`)
 	var addresses []string
 	showing := map[string]bool{}
-	// The administrator goes first, so that whatever the server remembers between requests holds it all.
+	// The administrator goes first, so that any cache in the server holds every namespace.
 	for _, p := range g.as(spec.RoleAdmin).crawl() {
 		addresses = append(addresses, p.address.RequestURI())
 		showing[p.address.Path] = showing[p.address.Path] || names.MatchString(p.source)
@@ -123,7 +123,7 @@ func TestNoPageShowsANamespaceThatItsReaderMayNotRead(t *testing.T) {
 }
 
 func TestTheProjectedCostIsWhatCreatingTheBranchAnswers(t *testing.T) {
-	g := guard(withPayroll(newLake(t)))
+	g := serveWithAuth(withPayroll(newLake(t)))
 	pinned := map[string]int64{}
 	for name, reads := range map[string]spec.Grant{"all": {Privilege: spec.PrivilegeRead}, "some": readsSales} {
 		grants := []spec.Grant{reads, {Privilege: spec.PrivilegeWrite}}

@@ -17,30 +17,30 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// guarded is a site with authentication on.
-type guarded struct {
+// authSite is a site with authentication on.
+type authSite struct {
 	site
 	service *auth.Service
 }
 
-func guard(lake *sales.Lake) guarded {
+func serveWithAuth(lake *sales.Lake) authSite {
 	service := authtest.Open(lake.T, lake.Lake.Lake)
-	return guarded{serve(lake, service), service}
+	return authSite{serve(lake, service), service}
 }
 
-func (g guarded) signIn(user authtest.User) visitor {
+func (g authSite) signIn(user authtest.User) visitor {
 	v := g.visitor()
 	v.get("/").press("Sign in", "name", user.Name, "secret", user.Secret).says(200, "Sign out")
 	return v
 }
 
 // as signs in a new principal that is named for its role.
-func (g guarded) as(role string) visitor {
+func (g authSite) as(role string) visitor {
 	return g.signIn(authtest.WithRoles(g.T, g.service, role, role))
 }
 
 func TestNoPageAndNoFormIsOpenWithoutSigningIn(t *testing.T) {
-	g := guard(withWork(newLake(t)))
+	g := serveWithAuth(withWork(newLake(t)))
 	admin, stranger, before := g.as(spec.RoleAdmin), g.visitor(), g.refs()
 	for _, p := range admin.crawl("/ui/refs") {
 		require.Equal(t, "/ui/sign-in", stranger.get(p.address.RequestURI()).address.Path, p.address)
@@ -52,7 +52,7 @@ func TestNoPageAndNoFormIsOpenWithoutSigningIn(t *testing.T) {
 }
 
 func TestASessionBeginsWithACredentialAndEnds(t *testing.T) {
-	g := guard(newLake(t))
+	g := serveWithAuth(newLake(t))
 	ada, v := authtest.WithRoles(t, g.service, "ada", spec.RoleReader), g.visitor()
 	refused := v.get("/ui/table?name=sales.orders").press("Sign in", "name", "ada", "secret", "mistyped").says(401)
 	require.NotContains(t, refused.source, "mistyped")
@@ -70,7 +70,7 @@ func TestASessionBeginsWithACredentialAndEnds(t *testing.T) {
 }
 
 func TestASessionIsOutOfReachOfScriptsAndOtherSites(t *testing.T) {
-	g := guard(withWork(newLake(t)))
+	g := serveWithAuth(withWork(newLake(t)))
 	ada, v := authtest.WithRoles(t, g.service, "ada", spec.RoleAdmin), g.visitor()
 	signIn := v.get("/").form("Sign in").with("name", "ada", "secret", ada.Secret, "next", "https://elsewhere.example/")
 	v.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
@@ -115,7 +115,8 @@ func TestSigningInAtAProvider(t *testing.T) {
 	// A sign-in that one browser began cannot be finished in another.
 	first, callback := s.visitor(), &url.URL{}
 	first.http.CheckRedirect = func(r *http.Request, _ []*http.Request) error {
-		if callback = r.URL; r.URL.Path == "/ui/sign-in/callback" {
+		callback = r.URL
+		if r.URL.Path == "/ui/sign-in/callback" {
 			return http.ErrUseLastResponse
 		}
 		return nil

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// markup gets out of text, of an attribute and of the elements that hold raw text. A name may hold it, but no escapes.
+	// markup would break out of text, an attribute or a raw-text element. A name may hold it, but no escapes.
 	markup       = `'" injected></textarea></title><injected>` + "\u202e"
 	escapes      = markup + "\x1b[2J\a\u009b"
 	shownMarkup  = `'" injected></textarea></title><injected>\u202e`
