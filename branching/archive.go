@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -67,6 +68,9 @@ func (l *Lake) archived(branch store.Ref) store.Ref {
 
 // SweepIdleBranches sends the reminders that are due, and archives the branches whose notice has run out.
 func (l *Lake) SweepIdleBranches(ctx context.Context) error {
+	if err := access.Of(ctx).Administer("sweep idle branches"); err != nil {
+		return err
+	}
 	busy, err := l.store.BusyBranches(ctx, l.now().UnixMicro())
 	if err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -19,7 +19,7 @@ type idleLake struct{ *feedLake }
 
 func newIdleLake(t *testing.T) idleLake {
 	l := idleLake{newFeedLake(t)}
-	l.NewBranch("dev", "main", sales.Add(3))
+	l.NewBranch("dev", "main", laketest.Add(3))
 	l.news()
 	return l
 }
@@ -28,20 +28,20 @@ func newIdleLake(t *testing.T) idleLake {
 func (l idleLake) sweepAfter(d time.Duration) []string {
 	l.T.Helper()
 	l.news()
-	l.Pass(d)
-	l.OK(l.SweepIdleBranches(l.T.Context()))
+	l.Clock.Advance(d)
+	l.OK(l.SweepIdleBranches(l.Ctx))
 	return l.news()
 }
 
 func (l idleLake) show(name string) spec.Branch {
 	l.T.Helper()
-	b, err := l.Branch(l.T.Context(), name)
+	b, err := l.Branch(l.Ctx, name)
 	l.OK(err)
 	return b
 }
 
 func (l *feedLake) update(name string, request spec.UpdateBranchRequest) error {
-	return errorOf(l.UpdateBranch(l.T.Context(), name, request))
+	return laketest.ErrorOf(l.UpdateBranch(l.Ctx, name, request))
 }
 
 func (l *feedLake) setState(name, state string) error {
@@ -77,23 +77,23 @@ func TestAnIdleBranchIsRemindedAndThenArchived(t *testing.T) {
 
 func TestWeeksWithoutASweepDoNotShortenTheNotice(t *testing.T) {
 	l := newIdleLake(t)
-	l.Pass(40 * day)
+	l.Clock.Advance(40 * day)
 	require.Equal(t, new(l.Now().Add(72*time.Hour)), l.show("dev").ArchiveAt)
 	l.requireWholeNotice(0)
 }
 
 func TestAWriteCancelsTheReminder(t *testing.T) {
 	for name, write := range map[string]func(l idleLake){
-		"an append": func(l idleLake) { l.Write("dev", sales.Add(4)) },
+		"an append": func(l idleLake) { l.Write("dev", laketest.Add(4)) },
 		"a fast-forward": func(l idleLake) {
-			l.Write("main", sales.Add(4))
-			l.OK(errorOf(l.FastForward(l.T.Context(), "dev", spec.FastForwardRequest{})))
+			l.Write("main", laketest.Add(4))
+			l.OK(laketest.ErrorOf(l.FastForward(l.Ctx, "dev", spec.FastForwardRequest{})))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newIdleLake(t)
 			require.Equal(t, []string{"archive-reminder dev"}, l.sweepAfter(5*day))
-			l.Pass(10 * day)
+			l.Clock.Advance(10 * day)
 			write(l)
 			require.Nil(t, l.show("dev").RemindedAt)
 			require.Empty(t, l.sweepAfter(4*day-time.Second))
@@ -109,26 +109,26 @@ func TestAnExemptBranchStaysAndGetsANewNoticeAfterwards(t *testing.T) {
 			return func() { l.OK(l.update("dev", spec.UpdateBranchRequest{Keep: new(false)})) }
 		},
 		"rules": func(l idleLake) func() {
-			l.Guard("dev", spec.Rules{})
+			l.MustSetRules("dev", spec.Rules{})
 			l.Refused(l.setState("dev", spec.StateArchived), fault.RuleViolation, "archive")
-			return func() { l.OK(l.DeleteRules(l.T.Context(), "dev")) }
+			return func() { l.OK(l.DeleteRules(l.Ctx, "dev")) }
 		},
 		"an open run": func(l idleLake) func() {
-			all := runs.New(l.Lake.Lake.Lake)
-			run, err := all.Open(l.T.Context(), spec.OpenRunRequest{Target: "dev", LeaseSeconds: new(int64(300 * 86400))})
+			all := runs.New(l.Lake.Lake)
+			run, err := all.Open(l.Ctx, spec.OpenRunRequest{Target: "dev", LeaseSeconds: new(int64(300 * 86400))})
 			l.OK(err)
 			require.Nil(l.T, l.show(run.Ref.Branch).ArchiveAt)
 			l.Refused(l.setState("dev", spec.StateArchived), fault.RunState, "open run")
 			l.Refused(l.setState(run.Ref.Branch, spec.StateArchived), fault.RunState, "open run")
 			return func() {
-				l.OK(errorOf(all.Fail(l.T.Context(), run.Ref.ID, spec.FailRunRequest{})))
-				l.OK(l.DeleteBranch(l.T.Context(), run.Ref.Branch, ""))
+				l.OK(laketest.ErrorOf(all.Fail(l.Ctx, run.Ref.ID, spec.FailRunRequest{})))
+				l.OK(l.DeleteBranch(l.Ctx, run.Ref.Branch, ""))
 			}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newIdleLake(t)
-			l.OK(errorOf(l.CreateTag(t.Context(), spec.CreateTagRequest{Name: "v1"})))
+			l.OK(laketest.ErrorOf(l.CreateTag(laketest.Context(t), spec.CreateTagRequest{Name: "v1"})))
 			require.Equal(t, []string{"archive-reminder dev"}, l.sweepAfter(5*day))
 			end := exempt(l)
 			require.Empty(t, l.sweepAfter(50*day))
@@ -142,8 +142,8 @@ func TestAnExemptBranchStaysAndGetsANewNoticeAfterwards(t *testing.T) {
 }
 
 func TestAnArchivedBranchIsReadOnlyAndHiddenUntilItIsRestored(t *testing.T) {
-	l, ctx := newIdleLake(t), t.Context()
-	l.Write("main", sales.Add(9))
+	l, ctx := newIdleLake(t), laketest.Context(t)
+	l.Write("main", laketest.Add(9))
 	l.requireWholeNotice(5 * day)
 	listed := func(state string) (names []string) {
 		list, err := l.Branches(ctx, spec.RefFilter{State: state}, spec.Page{})
@@ -158,14 +158,14 @@ func TestAnArchivedBranchIsReadOnlyAndHiddenUntilItIsRestored(t *testing.T) {
 	})
 	require.Equal(t, []int64{1, 2, 3}, l.IDs("dev"))
 	for _, err := range []error{
-		l.Try("dev", sales.Orders, sales.Add(4)),
-		l.Create("dev", sales.Table("other")),
-		l.Catalog.Drop(ctx, spec.KindTable, l.Name("dev", sales.Orders)),
-		errorOf(l.Merge(ctx, "dev", spec.MergeRequest{Source: "main"})),
-		errorOf(l.FastForward(ctx, "dev", spec.FastForwardRequest{})),
-		errorOf(l.Reset(ctx, "dev", spec.ResetRequest{To: "main"})),
-		errorOf(runs.New(l.Lake.Lake.Lake).Open(ctx, spec.OpenRunRequest{Target: "dev"})),
-		errorOf(l.SetRules(ctx, "dev", spec.Rules{})),
+		l.TryWrite("dev", laketest.Orders, laketest.Add(4)),
+		l.TryCreateTable("dev", "sales.other"),
+		l.Catalog.Drop(ctx, spec.KindTable, l.Name("dev", laketest.OrdersID)),
+		laketest.ErrorOf(l.Merge(ctx, "dev", spec.MergeRequest{Source: "main"})),
+		laketest.ErrorOf(l.FastForward(ctx, "dev", spec.FastForwardRequest{})),
+		laketest.ErrorOf(l.Reset(ctx, "dev", spec.ResetRequest{To: "main"})),
+		laketest.ErrorOf(runs.New(l.Lake.Lake).Open(ctx, spec.OpenRunRequest{Target: "dev"})),
+		laketest.ErrorOf(l.SetRules(ctx, "dev", spec.Rules{})),
 		l.update("dev", spec.UpdateBranchRequest{Keep: new(true)}),
 	} {
 		l.Refused(err, fault.Forbidden, "branch restore")
@@ -173,7 +173,7 @@ func TestAnArchivedBranchIsReadOnlyAndHiddenUntilItIsRestored(t *testing.T) {
 	l.OK(l.setState("dev", spec.StateArchived))
 	require.Empty(t, l.news())
 
-	l.Pass(10 * day)
+	l.Clock.Advance(10 * day)
 	l.OK(l.setState("dev", spec.StateActive))
 	require.Equal(t, []string{"branch-restored dev"}, l.news())
 	require.Equal(t, []string{"dev", "main"}, listed(""))
@@ -182,7 +182,7 @@ func TestAnArchivedBranchIsReadOnlyAndHiddenUntilItIsRestored(t *testing.T) {
 	l.requireWholeNotice(time.Second)
 
 	l.OK(l.update("dev", spec.UpdateBranchRequest{State: new(spec.StateActive), Keep: new(true)}))
-	l.Write("dev", sales.Add(4))
+	l.Write("dev", laketest.Add(4))
 	require.Empty(t, l.sweepAfter(100*day))
 }
 

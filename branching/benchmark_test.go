@@ -32,7 +32,7 @@ func BenchmarkScale(b *testing.B) {
 		b.Run(operation.name, func(b *testing.B) {
 			var took [len(lakes)][]time.Duration
 			for _, l := range lakes {
-				l.t, l.other.t = b, b
+				l.T, l.other.T = b, b
 			}
 			for b.Loop() {
 				for _, i := range rand.Perm(len(lakes)) {
@@ -74,18 +74,18 @@ type largeLake struct {
 
 func newLargeLake(b *testing.B, tables int) *largeLake {
 	l := &largeLake{lake: newLake(b), tables: tables, stored: map[int]bool{}}
-	builder := l.secondServer()
+	builder := &lake{l.Replica()}
 	const perCommit = 250_000
 	for first := 0; first < tables; first += perCommit {
-		l.ok(builder.write("main", func(d *branching.Draft) error {
+		l.OK(builder.write("main", func(d *branching.Draft) error {
 			for i := first; i < min(first+perCommit, tables); i++ {
 				id, e := l.tableAt(i)
 				if i%tablesPerNamespace == 0 {
-					l.ok(d.Put(l.ctx, l.namespaceKey(id.Namespace...), &entry.Entry{Kind: spec.KindNamespace}))
+					l.OK(d.Put(l.Ctx, l.namespaceKey(id.Namespace...), &entry.Entry{Kind: spec.KindNamespace}))
 				}
 				key, err := entry.Relations.Key(id)
 				if err == nil {
-					err = d.Put(l.ctx, key, e)
+					err = d.Put(l.Ctx, key, e)
 				}
 				if err != nil {
 					return err
@@ -95,7 +95,7 @@ func newLargeLake(b *testing.B, tables int) *largeLake {
 		}))
 	}
 	builder.Close()
-	l.other = l.secondServer()
+	l.other = &lake{l.Replica()}
 	return l
 }
 
@@ -118,8 +118,8 @@ func (l *largeLake) randomTable() string {
 		files, definition := l.Files().Warehouse(), sim.Definition(2, "month")
 		definition.Location = fmt.Sprintf("%s/%s/%s-%s", files.Root(), id.Namespace, id.Name, e.UUID)
 		table, err := iceberg.NewTable(definition, e.UUID, l.Now())
-		l.ok(err)
-		l.ok(files.Write(l.ctx, e.MetadataLocation, table.JSON()))
+		l.OK(err)
+		l.OK(files.Write(l.Ctx, e.MetadataLocation, table.JSON()))
 		l.stored[i] = true
 	}
 	return id.String()
@@ -132,12 +132,12 @@ func (l *largeLake) nextName() string {
 
 func (l *largeLake) nextBranch() func() {
 	name := l.nextName()
-	return func() { l.branch(name, "main") }
+	return func() { l.NewBranch(name, "main") }
 }
 
 func (l *largeLake) nextCommit() func() {
 	table, value := l.randomTable(), l.nextName()
-	return func() { l.ok(l.setProperty("main", table, "job", value)) }
+	return func() { l.OK(l.TrySetProperty("main", table, "job", value)) }
 }
 
 // nextMerge merges a branch that wrote one table, into a main that has written another since.
@@ -146,12 +146,12 @@ func (l *largeLake) nextMerge() func() {
 	for another == table {
 		another = l.randomTable()
 	}
-	l.other.branch(name, "main")
-	l.ok(l.other.setProperty(name, table, "job", name))
-	l.ok(l.other.setProperty("main", another, "job", name))
+	l.other.NewBranch(name, "main")
+	l.OK(l.other.TrySetProperty(name, table, "job", name))
+	l.OK(l.other.TrySetProperty("main", another, "job", name))
 	return func() {
-		if outcome := l.merge(name, "main"); len(outcome.Changes) != 1 {
-			l.t.Fatalf("the merge made %d changes", len(outcome.Changes))
+		if outcome := l.MustMerge(name, "main"); len(outcome.Changes) != 1 {
+			l.T.Fatalf("the merge made %d changes", len(outcome.Changes))
 		}
 	}
 }

@@ -9,18 +9,17 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/laketest/sales"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
 func TestABranchWithRulesKeepsItsName(t *testing.T) {
-	l, ctx := sales.New(t), t.Context()
-	l.NewBranch("dev", "main", sales.Add(3))
-	l.Guard("dev", spec.Rules{})
+	l, ctx := laketest.WithOrders(t), laketest.Context(t)
+	l.NewBranch("dev", "main", laketest.Add(3))
+	l.MustSetRules("dev", spec.Rules{})
 	for _, err := range []error{
-		l.DeleteBranch(ctx, "DEV", ""), l.Rename("dev", "other"), l.Rename("dev", "Dev"),
+		l.DeleteBranch(ctx, "DEV", ""), l.TryRenameBranch("dev", "other"), l.TryRenameBranch("dev", "Dev"),
 		mergeDev(l, spec.MergeRequest{DeleteSource: true}),
 		mergeDev(l, spec.MergeRequest{DeleteSource: true, CommitOptions: spec.CommitOptions{DryRun: true}}),
 	} {
@@ -34,16 +33,16 @@ func TestABranchWithRulesKeepsItsName(t *testing.T) {
 }
 
 func TestRulesAreStoredWithTheirBranchAlone(t *testing.T) {
-	l, ctx := sales.New(t), t.Context()
-	rules := spec.Rules{MergeOnly: true, Contracts: []spec.Contract{{Table: sales.Orders, MinRows: 100}}}
-	l.Guard("main", rules)
-	l.Refused(sales.ErrorOf(l.SetRules(ctx, "main", spec.Rules{RequiredChecks: []string{""}})), fault.BadRequest,
+	l, ctx := laketest.WithOrders(t), laketest.Context(t)
+	rules := spec.Rules{MergeOnly: true, Contracts: []spec.Contract{{Table: laketest.OrdersID, MinRows: 100}}}
+	l.MustSetRules("main", rules)
+	l.Refused(laketest.ErrorOf(l.SetRules(ctx, "main", spec.Rules{RequiredChecks: []string{""}})), fault.BadRequest,
 		"required-checks[0]")
 	l.Refused(
-		sales.ErrorOf(l.SetRules(ctx, "main",
+		laketest.ErrorOf(l.SetRules(ctx, "main",
 			spec.Rules{RequiredChecks: slices.Repeat([]string{strings.Repeat("c", 255)}, 5000)})), fault.BadRequest,
 		"at most 1048576 bytes")
-	l.Refused(sales.ErrorOf(l.SetRules(ctx, "missing", rules)), fault.NoSuchRef, "missing")
+	l.Refused(laketest.ErrorOf(l.SetRules(ctx, "missing", rules)), fault.NoSuchRef, "missing")
 	stored, err := laketest.Open(t, l.Folder, l.Now).Rules(ctx, "main")
 	l.OK(err)
 	require.Equal(t, rules, stored)
@@ -59,9 +58,9 @@ func TestRulesAreStoredWithTheirBranchAlone(t *testing.T) {
 }
 
 func TestACheckStaysWithItsCommit(t *testing.T) {
-	l, ctx := sales.New(t), branching.WithCaller(t.Context(), branching.Caller{Principal: "ada"})
-	l.OK(l.Check("main", "totals", spec.CheckPassed))
-	l.OK(l.Check("main", "keys", spec.CheckPassed))
+	l, ctx := laketest.WithOrders(t), branching.WithCaller(laketest.Context(t), branching.Caller{Principal: "ada"})
+	l.OK(l.TryReportCheck("main", "totals", spec.CheckPassed))
+	l.OK(l.TryReportCheck("main", "keys", spec.CheckPassed))
 	again := spec.CheckRequest{Name: "totals", Status: spec.CheckFailed, Details: "line\x00\n"}
 	reported, err := l.ReportCheck(ctx, "@"+l.Head("main"), again)
 	l.OK(err)
@@ -73,21 +72,21 @@ func TestACheckStaysWithItsCommit(t *testing.T) {
 		{CheckRequest: again, ReportedBy: "ada", ReportedAt: l.Now()},
 	}}, reported)
 
-	l.Write("main", sales.Add(3))
+	l.Write("main", laketest.Add(3))
 	for at, want := range map[string][]spec.Check{"main": {}, "main^1": reported.Checks} {
 		list, err := l.Checks(ctx, at)
 		l.OK(err)
 		require.Equal(t, want, list.Checks)
 	}
 
-	l.Refused(l.Check("main", "a\tb", spec.CheckPassed), fault.BadRequest, "name")
-	l.Refused(l.Check("main", "a", "ok"), fault.BadRequest, "passed or failed")
-	l.Refused(l.Check("missing", "a", spec.CheckPassed), fault.NoSuchRef, "missing")
+	l.Refused(l.TryReportCheck("main", "a\tb", spec.CheckPassed), fault.BadRequest, "name")
+	l.Refused(l.TryReportCheck("main", "a", "ok"), fault.BadRequest, "passed or failed")
+	l.Refused(l.TryReportCheck("missing", "a", spec.CheckPassed), fault.NoSuchRef, "missing")
 	again.Details = strings.Repeat("d", 64<<10+1)
-	l.Refused(sales.ErrorOf(l.ReportCheck(ctx, "main", again)), fault.BadRequest, "details")
+	l.Refused(laketest.ErrorOf(l.ReportCheck(ctx, "main", again)), fault.BadRequest, "details")
 
 	l.Exec(t, `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 998)
 		INSERT INTO checks SELECT (SELECT MIN(commit_id) FROM checks), i, 'passed', x'00', '', 0 FROM n`)
-	l.Refused(l.Check("main^1", "one more", spec.CheckPassed), fault.BadRequest, "at most 1000 checks")
-	l.OK(l.Check("main^1", "keys", spec.CheckFailed))
+	l.Refused(l.TryReportCheck("main^1", "one more", spec.CheckPassed), fault.BadRequest, "at most 1000 checks")
+	l.OK(l.TryReportCheck("main^1", "keys", spec.CheckFailed))
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/laketest/sales"
 	"github.com/icefork/icefork/branching/merge"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
@@ -20,21 +19,24 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-func mergeDev(l *sales.Lake, request spec.MergeRequest) error {
+func mergeDev(l *laketest.Lake, request spec.MergeRequest) error {
 	request.Source = "dev"
-	return sales.ErrorOf(l.Merge(l.T.Context(), "main", request))
+	return laketest.ErrorOf(l.Merge(l.Ctx, "main", request))
 }
 
 func underContract(c spec.Contract) spec.Rules {
-	c.Table = sales.Orders
+	c.Table = laketest.OrdersID
 	return spec.Rules{Contracts: []spec.Contract{c}, AllowBreakingChanges: true, AllowTableReplacement: true}
 }
 
 func TestContractsAreJudgedOnTheMergedTable(t *testing.T) {
 	type ops = []sim.Operation
-	const limits, appendOnly, more = `{"columns": [{"name": "id", "min": 0,
-		"max": 9}]}`, `{"append-only": true}`, "does more than append"
-	add, first, compact := sales.Add, sim.WithIDs(1), sim.Compact(sim.All)
+	const (
+		limits     = `{"columns": [{"name": "id", "min": 0, "max": 9}]}`
+		appendOnly = `{"append-only": true}`
+		more       = "does more than append"
+	)
+	add, first, compact := laketest.Add, sim.WithIDs(1), sim.Compact(sim.All)
 	for name, c := range map[string]struct {
 		contract  string
 		main, dev ops
@@ -91,13 +93,13 @@ func TestContractsAreJudgedOnTheMergedTable(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			l := sales.New(t)
+			l := laketest.WithOrders(t)
 			l.NewBranch("dev", "main", c.dev...)
-			l.OK(l.Create("dev", sales.Table("other")))
+			l.OK(l.TryCreateTable("dev", "sales.other"))
 			l.Write("main", c.main...)
 			var contract spec.Contract
 			l.OK(json.Unmarshal([]byte(c.contract), &contract))
-			l.Guard("main", underContract(contract))
+			l.MustSetRules("main", underContract(contract))
 			head := l.Head("main")
 			for _, dryRun := range []bool{true, false} {
 				if err := mergeDev(l, spec.MergeRequest{CommitOptions: spec.CommitOptions{DryRun: dryRun}}); c.want == "" {
@@ -105,7 +107,7 @@ func TestContractsAreJudgedOnTheMergedTable(t *testing.T) {
 				} else {
 					l.Refused(err, fault.RuleViolation, c.want)
 					v := branching.AsFailure(err).Violations[0]
-					require.Equal(t, spec.Violation{Rule: spec.RuleContracts, Identifier: sales.Orders, Message: v.Message}, v)
+					require.Equal(t, spec.Violation{Rule: spec.RuleContracts, Identifier: laketest.OrdersID, Message: v.Message}, v)
 				}
 			}
 			require.Equal(t, c.want == "", head != l.Head("main"))
@@ -114,16 +116,16 @@ func TestContractsAreJudgedOnTheMergedTable(t *testing.T) {
 }
 
 func TestATableUnderContractKeepsItsName(t *testing.T) {
-	l, ctx := sales.New(t), t.Context()
-	l.Guard("main", underContract(spec.Contract{AppendOnly: true}))
-	orders := l.Name("dev", sales.Orders)
+	l, ctx := laketest.WithOrders(t), laketest.Context(t)
+	l.MustSetRules("main", underContract(spec.Contract{AppendOnly: true}))
+	orders := l.Name("dev", laketest.OrdersID)
 	drop := func() { l.OK(l.Catalog.Drop(ctx, spec.KindTable, orders)) }
-	rename := func() { l.OK(l.Catalog.Rename(ctx, spec.KindTable, orders, sales.Table("old"))) }
+	rename := func() { l.OK(l.Catalog.Rename(ctx, spec.KindTable, orders, laketest.ID("sales.old"))) }
 	for _, remove := range []func(){drop, rename} {
 		l.NewBranch("dev", "main")
 		remove()
 		l.Refused(mergeDev(l, spec.MergeRequest{}), fault.RuleViolation, "would no longer be a table's")
-		l.OK(l.Create("dev", sales.Orders))
+		l.OK(l.TryCreateTable("dev", laketest.Orders))
 		l.Refused(mergeDev(l, spec.MergeRequest{}), fault.RuleViolation, "append-only")
 		l.OK(l.DeleteBranch(ctx, "dev", ""))
 	}
@@ -131,84 +133,84 @@ func TestATableUnderContractKeepsItsName(t *testing.T) {
 }
 
 func TestAContractFailsWhereAManifestListIsGone(t *testing.T) {
-	l := sales.New(t)
-	l.NewBranch("dev", "main", sales.Add(3))
-	l.Guard("main", underContract(spec.Contract{MinRows: 1}))
-	l.OK(os.Remove(strings.TrimPrefix(l.Load("dev", sales.Orders).Metadata.Current().ManifestList, "file://")))
+	l := laketest.WithOrders(t)
+	l.NewBranch("dev", "main", laketest.Add(3))
+	l.MustSetRules("main", underContract(spec.Contract{MinRows: 1}))
+	l.OK(os.Remove(strings.TrimPrefix(l.Load("dev", laketest.Orders).Metadata.Current().ManifestList, "file://")))
 	uncached := laketest.Open(t, l.Folder, l.Now)
-	l.Refused(sales.ErrorOf(uncached.Merge(t.Context(), "main", spec.MergeRequest{Source: "dev"})), fault.RuleViolation,
+	l.Refused(laketest.ErrorOf(uncached.Merge(laketest.Context(t), "main", spec.MergeRequest{Source: "dev"})), fault.RuleViolation,
 		"a file cannot be read")
 }
 
 func TestMergeOnlyLetsItsExceptionsThrough(t *testing.T) {
-	l, ctx := sales.New(t), t.Context()
+	l, ctx := laketest.WithOrders(t), laketest.Context(t)
 	namespace := func(levels ...string) error {
 		return l.Catalog.CreateNamespace(ctx, l.Name("main", spec.Identifier{Namespace: levels}), nil)
 	}
-	l.Guard("main", spec.Rules{
-		MergeOnly: true, MergeOnlyExcept: []spec.Identifier{sales.Orders, {Namespace: spec.Namespace{"streams"}}},
+	l.MustSetRules("main", spec.Rules{
+		MergeOnly: true, MergeOnlyExcept: []spec.Identifier{laketest.OrdersID, {Namespace: spec.Namespace{"streams"}}},
 	})
-	l.Write("main", sales.Add(3))
+	l.Write("main", laketest.Add(3))
 	l.OK(namespace("streams", "web"))
-	l.OK(l.Create("main", spec.Identifier{Namespace: spec.Namespace{"streams", "web"}, Name: "clicks"}))
-	l.OK(sales.ErrorOf(l.Reset(ctx, "main", spec.ResetRequest{To: "main^1"})))
+	l.OK(l.TryCreateTable("main", "streams.web.clicks"))
+	l.OK(laketest.ErrorOf(l.Reset(ctx, "main", spec.ResetRequest{To: "main^1"})))
 	for _, err := range []error{
 		namespace("streams2"),
 		namespace("sales", "orders"),
-		l.Create("main", sales.Table("orders2")),
-		sales.ErrorOf(l.Catalog.StageTable(ctx, l.Name("main", sales.Table("orders2")), sim.Definition(2))),
-		l.Catalog.Rename(ctx, spec.KindTable, l.Name("main", sales.Orders), sales.Table("moved")),
+		l.TryCreateTable("main", "sales.orders2"),
+		laketest.ErrorOf(l.Catalog.StageTable(ctx, l.Name("main", laketest.ID("sales.orders2")), sim.Definition(2))),
+		l.Catalog.Rename(ctx, spec.KindTable, l.Name("main", laketest.OrdersID), laketest.ID("sales.moved")),
 	} {
 		l.Refused(err, fault.Forbidden, "merge-only")
 	}
-	l.Refused(l.Try("main", sales.Orders, sim.DropColumn("value")), fault.RuleViolation, "allow-breaking-changes")
+	l.Refused(l.TryWrite("main", laketest.Orders, sim.DropColumn("value")), fault.RuleViolation, "allow-breaking-changes")
 }
 
 func TestAMergeOnlyBranchIsUndoneThroughAnother(t *testing.T) {
-	l := sales.New(t)
-	l.Write("main", sales.Add(3))
-	l.Guard("main", spec.Rules{MergeOnly: true})
+	l := laketest.WithOrders(t)
+	l.Write("main", laketest.Add(3))
+	l.MustSetRules("main", spec.Rules{MergeOnly: true})
 	l.NewBranch("dev", "main")
-	l.OK(sales.ErrorOf(l.Reset(t.Context(), "dev", spec.ResetRequest{To: "main^1"})))
+	l.OK(laketest.ErrorOf(l.Reset(laketest.Context(t), "dev", spec.ResetRequest{To: "main^1"})))
 	l.OK(mergeDev(l, spec.MergeRequest{DeleteSource: true}))
 	require.Equal(t, []int64{1, 2}, l.IDs("main"))
 }
 
 func TestEachCallNeedsTheChecksOfTheCommitThatItTakesFrom(t *testing.T) {
-	for checked, calls := range map[string][]func(*sales.Lake) (*spec.Outcome, error){
+	for checked, calls := range map[string][]func(*laketest.Lake) (*spec.Outcome, error){
 		"dev": {
-			func(l *sales.Lake) (*spec.Outcome, error) {
-				return l.Merge(t.Context(), "main", spec.MergeRequest{Source: "dev"})
+			func(l *laketest.Lake) (*spec.Outcome, error) {
+				return l.Merge(laketest.Context(t), "main", spec.MergeRequest{Source: "dev"})
 			},
-			func(l *sales.Lake) (*spec.Outcome, error) {
-				return l.FastForward(t.Context(), "main", spec.FastForwardRequest{From: "dev"})
+			func(l *laketest.Lake) (*spec.Outcome, error) {
+				return l.FastForward(laketest.Context(t), "main", spec.FastForwardRequest{From: "dev"})
 			},
-			func(l *sales.Lake) (*spec.Outcome, error) {
-				return l.Reset(t.Context(), "main", spec.ResetRequest{To: "dev"})
+			func(l *laketest.Lake) (*spec.Outcome, error) {
+				return l.Reset(laketest.Context(t), "main", spec.ResetRequest{To: "dev"})
 			},
-			func(l *sales.Lake) (*spec.Outcome, error) {
-				return l.CherryPick(t.Context(), "main", spec.PickRequest{Commit: "dev"})
+			func(l *laketest.Lake) (*spec.Outcome, error) {
+				return l.CherryPick(laketest.Context(t), "main", spec.PickRequest{Commit: "dev"})
 			},
-			func(l *sales.Lake) (*spec.Outcome, error) {
-				return l.RestoreTable(t.Context(), "main", spec.RestoreTableRequest{Table: sales.Orders, From: "dev"})
+			func(l *laketest.Lake) (*spec.Outcome, error) {
+				return l.RestoreTable(laketest.Context(t), "main", spec.RestoreTableRequest{Table: laketest.OrdersID, From: "dev"})
 			},
 		},
-		"main^1": {func(l *sales.Lake) (*spec.Outcome, error) {
-			return l.Revert(t.Context(), "main", spec.PickRequest{Commit: "main"})
+		"main^1": {func(l *laketest.Lake) (*spec.Outcome, error) {
+			return l.Revert(laketest.Context(t), "main", spec.PickRequest{Commit: "main"})
 		}},
 	} {
 		for _, call := range calls {
-			l := sales.New(t)
-			l.Guard("main", spec.Rules{RequiredChecks: []string{"audit"}})
-			l.Write("main", sales.Add(3))
+			l := laketest.WithOrders(t)
+			l.MustSetRules("main", spec.Rules{RequiredChecks: []string{"audit"}})
+			l.Write("main", laketest.Add(3))
 			l.NewBranch("dev", "main")
-			l.OK(l.Check("dev", "audit", spec.CheckPassed))
-			l.Write("dev", sales.Add(4))
-			l.OK(l.Check(checked, "another", spec.CheckPassed))
-			l.Refused(sales.ErrorOf(call(l)), fault.RuleViolation, `"audit" has not been reported`)
-			l.OK(l.Check(checked, "audit", spec.CheckFailed))
-			l.Refused(sales.ErrorOf(call(l)), fault.RuleViolation, `"audit" failed on `+l.Head(checked)[:8])
-			l.OK(l.Check(checked, "audit", spec.CheckPassed))
+			l.OK(l.TryReportCheck("dev", "audit", spec.CheckPassed))
+			l.Write("dev", laketest.Add(4))
+			l.OK(l.TryReportCheck(checked, "another", spec.CheckPassed))
+			l.Refused(laketest.ErrorOf(call(l)), fault.RuleViolation, `"audit" has not been reported`)
+			l.OK(l.TryReportCheck(checked, "audit", spec.CheckFailed))
+			l.Refused(laketest.ErrorOf(call(l)), fault.RuleViolation, `"audit" failed on `+l.Head(checked)[:8])
+			l.OK(l.TryReportCheck(checked, "audit", spec.CheckPassed))
 			outcome, err := call(l)
 			l.OK(err)
 			require.Equal(t, spec.StatusApplied, outcome.Status)
@@ -217,29 +219,29 @@ func TestEachCallNeedsTheChecksOfTheCommitThatItTakesFrom(t *testing.T) {
 }
 
 func TestRulesSetDuringAWriteBindIt(t *testing.T) {
-	l := sales.New(t)
-	key, err := entry.Relations.Key(sales.Orders)
+	l := laketest.WithOrders(t)
+	key, err := entry.Relations.Key(laketest.OrdersID)
 	l.OK(err)
-	l.Refused(sales.ErrorOf(branching.Write(t.Context(), l.Lake.Lake, l.Name("main", sales.Orders).Ref,
+	l.Refused(laketest.ErrorOf(branching.Write(laketest.Context(t), l.Lake, l.Name("main", laketest.OrdersID).Ref,
 		spec.CommitOptions{}, func(d *branching.Draft) (int, error) {
-			l.Guard("main", spec.Rules{MergeOnly: true})
-			return 0, d.Put(t.Context(), key, nil)
+			l.MustSetRules("main", spec.Rules{MergeOnly: true})
+			return 0, d.Put(laketest.Context(t), key, nil)
 		})), fault.Forbidden, "merge-only")
 	require.Equal(t, []int64{1, 2}, l.IDs("main"))
 }
 
 func TestWhatChangesBeforeAMergeLandsBindsIt(t *testing.T) {
-	for says, happen := range map[string]func(*sales.Lake){
-		`"audit" failed`:       func(l *sales.Lake) { l.OK(l.Check("dev", "audit", spec.CheckFailed)) },
-		"has 3 rows":           func(l *sales.Lake) { l.Guard("main", underContract(spec.Contract{MinRows: 9})) },
-		"the branch has rules": func(l *sales.Lake) { l.Guard("dev", spec.Rules{}) },
+	for says, happen := range map[string]func(*laketest.Lake){
+		`"audit" failed`:       func(l *laketest.Lake) { l.OK(l.TryReportCheck("dev", "audit", spec.CheckFailed)) },
+		"has 3 rows":           func(l *laketest.Lake) { l.MustSetRules("main", underContract(spec.Contract{MinRows: 9})) },
+		"the branch has rules": func(l *laketest.Lake) { l.MustSetRules("dev", spec.Rules{}) },
 	} {
-		l := sales.New(t)
-		l.NewBranch("dev", "main", sales.Add(3))
-		l.Guard("main", spec.Rules{RequiredChecks: []string{"audit"}})
-		l.OK(l.Check("dev", "audit", spec.CheckPassed))
+		l := laketest.WithOrders(t)
+		l.NewBranch("dev", "main", laketest.Add(3))
+		l.MustSetRules("main", spec.Rules{RequiredChecks: []string{"audit"}})
+		l.OK(l.TryReportCheck("dev", "audit", spec.CheckPassed))
 		head := l.Head("main")
-		_, err := l.MergeWith(t.Context(), "main", spec.MergeRequest{Source: "dev", DeleteSource: true},
+		_, err := l.MergeWith(laketest.Context(t), "main", spec.MergeRequest{Source: "dev", DeleteSource: true},
 			whilePrepared(func() { happen(l) }))
 		l.Refused(err, fault.RuleViolation, says)
 		require.Equal(t, head, l.Head("main"))
@@ -248,26 +250,26 @@ func TestWhatChangesBeforeAMergeLandsBindsIt(t *testing.T) {
 }
 
 func TestACheckThatFailsAfterTheRulesPassedStopsTheMerge(t *testing.T) {
-	l := sales.New(t)
-	l.NewBranch("dev", "main", sales.Add(3))
-	l.Guard("main", spec.Rules{RequiredChecks: []string{"audit"}})
-	l.OK(l.Check("dev", "audit", spec.CheckPassed))
+	l := laketest.WithOrders(t)
+	l.NewBranch("dev", "main", laketest.Add(3))
+	l.MustSetRules("main", spec.Rules{RequiredChecks: []string{"audit"}})
+	l.OK(l.TryReportCheck("dev", "audit", spec.CheckPassed))
 	head, attempts := l.Head("main"), 0
 	hooks := whilePrepared(func() {
 		attempts++
 		if attempts > 1 {
-			l.OK(l.Check("dev", "audit", spec.CheckFailed))
+			l.OK(l.TryReportCheck("dev", "audit", spec.CheckFailed))
 		}
 	})
 	// To the commit, this looks like a check that came just ahead of it in the queue.
 	hooks.InTx = func(tx *store.Tx) error {
-		dev, err := tx.Ref(t.Context(), "dev")
+		dev, err := tx.Ref(laketest.Context(t), "dev")
 		if err != nil {
 			return err
 		}
 		return tx.PutCheck(store.Check{CommitID: dev.HeadID, Name: "audit", Status: spec.CheckFailed})
 	}
-	_, err := l.MergeWith(t.Context(), "main", spec.MergeRequest{Source: "dev"}, hooks)
+	_, err := l.MergeWith(laketest.Context(t), "main", spec.MergeRequest{Source: "dev"}, hooks)
 	l.Refused(err, fault.RuleViolation, `"audit" failed`)
 	require.Equal(t, head, l.Head("main"))
 }

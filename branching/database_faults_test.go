@@ -12,12 +12,12 @@ import (
 
 func TestARefusalThatCannotBeRecordedIsNotFinal(t *testing.T) {
 	l := salesLake(t)
-	keyed := l.as(branching.Caller{IdempotencyKey: "k", RequestHash: []byte{1}})
+	keyed := l.As(branching.Caller{IdempotencyKey: "k", RequestHash: []byte{1}})
 	l.Exec(t, "CREATE TRIGGER fail BEFORE INSERT ON receipts BEGIN SELECT RAISE(ABORT, 'no room'); END")
-	l.refused(keyed.createNamespace("main", "sales"), fault.Unavailable, "same idempotency key")
+	l.Refused(keyed.TryCreateNamespace("main", "sales"), fault.Unavailable, "same idempotency key")
 
 	l.Exec(t, "DROP TRIGGER fail")
-	l.refused(keyed.createNamespace("main", "sales"), fault.AlreadyExists, "sales")
+	l.Refused(keyed.TryCreateNamespace("main", "sales"), fault.AlreadyExists, "sales")
 }
 
 // loseHead takes a branch's last commit and the last reservation of ids out of the database, as a failover may.
@@ -29,17 +29,17 @@ func (l *lake) loseHead(t *testing.T, branch string) {
 
 func TestNoWriteLandsOnACommitThatTheDatabaseHasLost(t *testing.T) {
 	l := salesLake(t)
-	l.step("dev", "lost")
+	l.NewCommit("dev", "lost")
 	_, err := l.overtaken("dev", func() { l.loseHead(t, "dev") }, "late")
-	l.refused(err, fault.Unavailable, "has lost the commit")
+	l.Refused(err, fault.Unavailable, "has lost the commit")
 	require.Equal(t, []string{"sales", "sales.orders"}, l.names("dev"))
 }
 
 func TestNoMergeBringsACommitThatTheDatabaseHasLost(t *testing.T) {
 	l := salesLake(t)
-	before := l.commit("main")
-	l.step("dev", "lost")
-	_, err := l.MergeWith(l.ctx, "main", spec.MergeRequest{Source: "dev"}, whilePrepared(func() { l.loseHead(t, "dev") }))
-	l.refused(err, fault.Unavailable, "has lost the commit")
-	require.Equal(t, before, l.commit("main"))
+	before := l.HeadCommit("main")
+	l.NewCommit("dev", "lost")
+	_, err := l.MergeWith(l.Ctx, "main", spec.MergeRequest{Source: "dev"}, whilePrepared(func() { l.loseHead(t, "dev") }))
+	l.Refused(err, fault.Unavailable, "has lost the commit")
+	require.Equal(t, before, l.HeadCommit("main"))
 }

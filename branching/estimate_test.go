@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -18,7 +18,7 @@ import (
 
 // plannedLake has flights, with 4 months of 2 files of 99 rows and 1,000 bytes, and the table empty.
 type plannedLake struct {
-	*sales.Lake
+	*laketest.Lake
 	branches int
 }
 
@@ -31,10 +31,10 @@ func flightsOf(month int32, count int) (rows []sim.Row) {
 
 func newPlannedLake(t *testing.T) *plannedLake {
 	t.Parallel()
-	l := &plannedLake{Lake: sales.New(t)}
-	l.OK(l.Create("main", sales.Table("empty")))
-	l.OK(errorOf(l.Catalog.CreateTable(t.Context(), l.Name("main", sales.Table("flights")), sim.Definition(2, "month"))))
-	l.OK(l.Try("main", sales.Table("flights"),
+	l := &plannedLake{Lake: laketest.WithOrders(t)}
+	l.OK(l.TryCreateTable("main", "sales.empty"))
+	l.OK(laketest.ErrorOf(l.Catalog.CreateTable(laketest.Context(t), l.Name("main", laketest.ID("sales.flights")), sim.Definition(2, "month"))))
+	l.OK(l.TryWrite("main", "sales.flights",
 		sim.Append(slices.Concat(flightsOf(1, 198), flightsOf(2, 198), flightsOf(3, 198), flightsOf(4, 198))...).
 			RowsPerFile(99)))
 	return l
@@ -49,9 +49,9 @@ func (l *plannedLake) plan(writes ...string) (spec.Branch, error) {
 	for i, write := range writes {
 		parts := append(strings.SplitN(write, " ", 3), "")
 		l.OK(json.Unmarshal([]byte("{"+parts[2]+"}"), &request.WritePlan[i]))
-		request.WritePlan[i].Table, request.WritePlan[i].Operation = sales.Table(parts[0]), parts[1]
+		request.WritePlan[i].Table, request.WritePlan[i].Operation = laketest.ID("sales."+parts[0]), parts[1]
 	}
-	created, err := l.CreateBranch(l.T.Context(), request)
+	created, err := l.CreateBranch(l.Ctx, request)
 	return created.Ref, err
 }
 
@@ -102,8 +102,8 @@ func TestAProjectionIsCloseToWhatIsThenWritten(t *testing.T) {
 	} {
 		b, err := l.plan(write)
 		l.OK(err)
-		l.OK(l.Try(b.Name, sales.Table("flights"), op))
-		written, err := strconv.Atoi(l.Load(b.Name, sales.Table("flights")).Metadata.Current().Summary()["added-files-size"])
+		l.OK(l.TryWrite(b.Name, "sales.flights", op))
+		written, err := strconv.Atoi(l.Load(b.Name, "sales.flights").Metadata.Current().Summary()["added-files-size"])
 		l.OK(err)
 		require.InEpsilon(t, written, b.Storage.ProjectedDeltaBytes, 0.1, write)
 	}
@@ -130,9 +130,9 @@ func TestABadWritePlanOpensNoBranch(t *testing.T) {
 		l.Refused(err, fault.BadRequest, text)
 		require.ErrorContains(t, err, "write-plan[1]")
 	}
-	l.Refused(errorOf(l.plan("new append")), fault.NoSuchTable, "in bytes")
-	l.Refused(errorOf(l.plan(slices.Repeat([]string{"orders append"}, 1001)...)), fault.BadRequest, "at most 1000")
-	list, err := l.Branches(t.Context(), spec.RefFilter{}, spec.Page{})
+	l.Refused(laketest.ErrorOf(l.plan("new append")), fault.NoSuchTable, "in bytes")
+	l.Refused(laketest.ErrorOf(l.plan(slices.Repeat([]string{"orders append"}, 1001)...)), fault.BadRequest, "at most 1000")
+	list, err := l.Branches(laketest.Context(t), spec.RefFilter{}, spec.Page{})
 	l.OK(err)
 	require.Len(t, list.Branches, 1)
 }

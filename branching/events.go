@@ -58,10 +58,16 @@ func (l *Lake) Events(ctx context.Context, after int64, page spec.Page) (list sp
 
 // FeedPosition returns the last event that a named reader has processed. A new reader starts at the end of the feed.
 func (l *Lake) FeedPosition(ctx context.Context, reader string) (int64, error) {
+	if err := access.Of(ctx).Administer("read a feed position"); err != nil {
+		return 0, err
+	}
 	return l.store.FeedPosition(ctx, reader)
 }
 
 // AdvanceFeed records that a reader has processed the events up to id.
 func (l *Lake) AdvanceFeed(ctx context.Context, reader string, id int64) error {
+	if err := access.Of(ctx).Administer("move a feed position"); err != nil {
+		return err
+	}
 	return l.store.AdvanceFeed(ctx, reader, id)
 }

@@ -8,20 +8,19 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/laketest/sales"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
 // feedLake follows its feed.
 type feedLake struct {
-	*sales.Lake
+	*laketest.Lake
 	last spec.Event
 }
 
 func newFeedLake(t *testing.T) *feedLake {
 	t.Parallel()
-	l := &feedLake{Lake: sales.New(t)}
+	l := &feedLake{Lake: laketest.WithOrders(t)}
 	l.news()
 	return l
 }
@@ -30,7 +29,7 @@ func newFeedLake(t *testing.T) *feedLake {
 func (l *feedLake) unread() (events []spec.Event) {
 	l.T.Helper()
 	for after, page := l.last.ID, (spec.Page{Size: 3}); ; {
-		list, err := l.Events(l.T.Context(), after, page)
+		list, err := l.Events(l.Ctx, after, page)
 		l.OK(err)
 		for _, e := range list.Events {
 			require.Equal(l.T, l.last.ID+1, e.ID)
@@ -54,18 +53,18 @@ func (l *feedLake) news() (lines []string) {
 
 func TestEveryChangeToARefIsInTheFeed(t *testing.T) {
 	l := newFeedLake(t)
-	ctx := branching.WithCaller(t.Context(), branching.Caller{Principal: "ann"})
+	ctx := branching.WithCaller(laketest.Context(t), branching.Caller{Principal: "ann"})
 	forked := l.Head("main")
-	l.Pass(day)
-	l.OK(errorOf(l.CreateBranch(ctx, spec.CreateBranchRequest{Name: "dev"})))
-	l.Write("dev", sales.Add(3))
+	l.Clock.Advance(day)
+	l.OK(laketest.ErrorOf(l.CreateBranch(ctx, spec.CreateBranchRequest{Name: "dev"})))
+	l.Write("dev", laketest.Add(3))
 	written := l.Head("dev")
-	l.OK(l.Rename("dev", "etl"))
+	l.OK(l.TryRenameBranch("dev", "etl"))
 	l.OK(l.setState("etl", spec.StateArchived))
 	l.OK(l.setState("etl", spec.StateActive))
-	l.OK(errorOf(l.CreateTag(ctx, spec.CreateTagRequest{Name: "v1", From: "etl"})))
+	l.OK(laketest.ErrorOf(l.CreateTag(ctx, spec.CreateTagRequest{Name: "v1", From: "etl"})))
 	l.OK(l.DeleteTag(ctx, "v1", ""))
-	l.OK(errorOf(l.Merge(ctx, "main", spec.MergeRequest{Source: "etl", DeleteSource: true})))
+	l.OK(laketest.ErrorOf(l.Merge(ctx, "main", spec.MergeRequest{Source: "etl", DeleteSource: true})))
 
 	want := []spec.Event{
 		{Type: "branch-created", Branch: "dev", Hash: forked, Owner: "ann"},
@@ -85,16 +84,16 @@ func TestEveryChangeToARefIsInTheFeed(t *testing.T) {
 }
 
 func TestWhatChangesNothingIsNotInTheFeed(t *testing.T) {
-	l, ctx := newFeedLake(t), t.Context()
+	l, ctx := newFeedLake(t), laketest.Context(t)
 	keyed := branching.WithCaller(ctx, branching.Caller{IdempotencyKey: "k", RequestHash: []byte("k")})
-	l.OK(errorOf(l.CreateBranch(keyed, spec.CreateBranchRequest{Name: "dev"})))
-	l.Write("dev", sales.Add(3))
+	l.OK(laketest.ErrorOf(l.CreateBranch(keyed, spec.CreateBranchRequest{Name: "dev"})))
+	l.Write("dev", laketest.Add(3))
 	require.Equal(t, []string{"branch-created dev", "commit dev"}, l.news())
 
-	l.OK(errorOf(l.CreateBranch(keyed, spec.CreateBranchRequest{Name: "dev"})))
-	l.OK(errorOf(l.CreateBranch(ctx, spec.CreateBranchRequest{Name: "dev", IfNotExists: true})))
-	l.OK(errorOf(l.Merge(ctx, "main", spec.MergeRequest{Source: "dev", CommitOptions: spec.CommitOptions{DryRun: true}})))
-	l.OK(errorOf(l.Merge(ctx, "dev", spec.MergeRequest{Source: "main"})))
+	l.OK(laketest.ErrorOf(l.CreateBranch(keyed, spec.CreateBranchRequest{Name: "dev"})))
+	l.OK(laketest.ErrorOf(l.CreateBranch(ctx, spec.CreateBranchRequest{Name: "dev", IfNotExists: true})))
+	l.OK(laketest.ErrorOf(l.Merge(ctx, "main", spec.MergeRequest{Source: "dev", CommitOptions: spec.CommitOptions{DryRun: true}})))
+	l.OK(laketest.ErrorOf(l.Merge(ctx, "dev", spec.MergeRequest{Source: "main"})))
 	// The rename is announced before the state is refused.
 	l.Refused(l.update("dev", spec.UpdateBranchRequest{Name: new("etl"), State: new("asleep")}), fault.BadRequest,
 		"asleep")
@@ -106,11 +105,11 @@ func TestAChangeAndItsEventAreStoredTogetherOrNotAtAll(t *testing.T) {
 		t.Run(failing, func(t *testing.T) {
 			l := newIdleLake(t)
 			head := l.Head("dev")
-			l.Pass(5 * day)
+			l.Clock.Advance(5 * day)
 			l.Exec(t, "CREATE TRIGGER broken BEFORE "+failing+" BEGIN SELECT RAISE(ABORT, 'disk full'); END")
-			require.ErrorContains(t, l.Try("dev", sales.Orders, sales.Add(4)), "disk full")
+			require.ErrorContains(t, l.TryWrite("dev", laketest.Orders, laketest.Add(4)), "disk full")
 			require.ErrorContains(t, l.setState("dev", spec.StateArchived), "disk full")
-			require.ErrorContains(t, l.SweepIdleBranches(t.Context()), "disk full")
+			require.ErrorContains(t, l.SweepIdleBranches(laketest.Context(t)), "disk full")
 			l.Exec(t, "DROP TRIGGER broken")
 			require.Empty(t, l.news())
 			require.Equal(t, head, l.Head("dev"))
@@ -123,7 +122,7 @@ func TestConcurrentCommitsAreInTheFeedInTheOrderOfTheLog(t *testing.T) {
 	l := newFeedLake(t)
 	const writers = 24
 	for _, err := range laketest.Together(writers, func(i int) error {
-		return l.Create("main", sales.Table(fmt.Sprint("t", i)))
+		return l.TryCreateTable("main", "sales."+fmt.Sprint("t", i))
 	}) {
 		l.OK(err)
 	}
@@ -137,14 +136,14 @@ func TestConcurrentCommitsAreInTheFeedInTheOrderOfTheLog(t *testing.T) {
 
 func TestADeletedBranchIsMadeAgainFromItsEvent(t *testing.T) {
 	l := newIdleLake(t)
-	l.OK(l.DeleteBranch(t.Context(), "dev", ""))
+	l.OK(l.DeleteBranch(laketest.Context(t), "dev", ""))
 	require.Equal(t, []string{"branch-deleted dev"}, l.news())
 	l.NewBranch(l.last.Branch, "@"+l.last.Hash)
 	require.Equal(t, []int64{1, 2, 3}, l.IDs("dev"))
 }
 
 func TestAReaderStartsAtTheEndAndOnlyMovesOn(t *testing.T) {
-	l, ctx := newFeedLake(t), t.Context()
+	l, ctx := newFeedLake(t), laketest.Context(t)
 	position := func(reader string) int64 {
 		id, err := l.FeedPosition(ctx, reader)
 		l.OK(err)
@@ -153,7 +152,7 @@ func TestAReaderStartsAtTheEndAndOnlyMovesOn(t *testing.T) {
 	start := l.last.ID
 	require.Positive(t, start)
 	require.Equal(t, start, position("first"))
-	l.NewBranch("dev", "main", sales.Add(3))
+	l.NewBranch("dev", "main", laketest.Add(3))
 	require.Equal(t, []int64{start, start + 2}, []int64{position("first"), position("second")})
 	l.OK(l.AdvanceFeed(ctx, "first", start+1))
 	l.OK(l.AdvanceFeed(ctx, "first", start))
@@ -162,5 +161,5 @@ func TestAReaderStartsAtTheEndAndOnlyMovesOn(t *testing.T) {
 	list, err := l.Events(ctx, start+100, spec.Page{})
 	l.OK(err)
 	require.Equal(t, spec.EventList{Events: []spec.Event{}}, list)
-	require.ErrorIs(t, errorOf(l.Events(ctx, 0, spec.Page{Token: "not a token"})), fault.BadRequest)
+	require.ErrorIs(t, laketest.ErrorOf(l.Events(ctx, 0, spec.Page{Token: "not a token"})), fault.BadRequest)
 }

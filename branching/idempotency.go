@@ -28,6 +28,9 @@ type Recorder[T any] func(*store.Tx, T) error
 // A success or a 4xx is recorded as the answer; a server error is not. Any write that do makes through the lake is
 // part of this request, and must take WithoutKey(ctx).
 func Idempotent[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, error)) (result T, err error) {
+	if err := access.Require(ctx); err != nil {
+		return result, err
+	}
 	caller := callerOf(ctx)
 	if err := caller.check(); err != nil {
 		return result, err
@@ -81,7 +84,7 @@ func Idempotent[T any](ctx context.Context, l *Lake, do func(Recorder[T]) (T, er
 
 // idempotencyKey gives each principal keys of its own, so that no principal gets another's answer.
 func idempotencyKey(ctx context.Context, caller Caller) string {
-	if rights := access.Of(ctx); rights != nil {
+	if rights := access.Of(ctx); !rights.IsUnrestricted() {
 		return strconv.Quote(rights.Principal()) + caller.IdempotencyKey
 	}
 	return caller.IdempotencyKey

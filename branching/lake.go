@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/tableio"
@@ -66,7 +67,12 @@ func (l *Lake) Store() *store.Store { return l.store }
 func (l *Lake) Now() time.Time { return l.now() }
 
 // Ping reports whether the lake can serve.
-func (l *Lake) Ping(ctx context.Context) error { return l.store.Ping(ctx) }
+func (l *Lake) Ping(ctx context.Context) error {
+	if err := access.Require(ctx); err != nil {
+		return err
+	}
+	return l.store.Ping(ctx)
+}
 
 // tick returns the time at stored precision, and never the same one twice, so
 // that equal changes on two branches are still two commits.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/laketest/sales"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/runs"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
@@ -21,12 +20,12 @@ import (
 func FuzzPageToken(f *testing.F) {
 	l := laketest.Open(f, f.TempDir(), time.Now)
 	tables, main := catalog.New(l.Lake, catalog.Options{}), ref.Ref{Name: ref.Main}
-	require.NoError(f, tables.CreateNamespace(f.Context(), catalog.Name{Ref: main, Identifier: sales.Table("")}, nil))
+	require.NoError(f, tables.CreateNamespace(laketest.Context(f), catalog.Name{Ref: main, Identifier: laketest.NamespaceID("sales")}, nil))
 	for _, name := range []string{"a", "b"} {
 		require.NoError(f,
-			sales.ErrorOf(tables.CreateTable(f.Context(), catalog.Name{Ref: main, Identifier: sales.Table(name)},
+			laketest.ErrorOf(tables.CreateTable(laketest.Context(f), catalog.Name{Ref: main, Identifier: laketest.ID("sales." + name)},
 				sim.Definition(2))))
-		require.NoError(f, sales.ErrorOf(runs.New(l.Lake).Open(f.Context(), spec.OpenRunRequest{})))
+		require.NoError(f, laketest.ErrorOf(runs.New(l.Lake).Open(laketest.Context(f), spec.OpenRunRequest{})))
 	}
 	lists := func(t testing.TB, page spec.Page) (next []string) {
 		took := func(token string, err error) {
@@ -35,17 +34,17 @@ func FuzzPageToken(f *testing.F) {
 				require.ErrorIs(t, err, fault.BadRequest)
 			}
 		}
-		entries, err := l.Entries(t.Context(), "main", "", page)
+		entries, err := l.Entries(laketest.Context(t), "main", "", page)
 		took(entries.NextPageToken, err)
-		log, err := l.Log(t.Context(), spec.LogFilter{Table: "sales.a"}, page)
+		log, err := l.Log(laketest.Context(t), spec.LogFilter{Table: "sales.a"}, page)
 		took(log.NextPageToken, err)
-		diff, err := l.Diff(t.Context(), spec.DiffQuery{From: "main^3", To: "main", MergeBase: true}, page)
+		diff, err := l.Diff(laketest.Context(t), spec.DiffQuery{From: "main^3", To: "main", MergeBase: true}, page)
 		took(diff.NextPageToken, err)
-		branches, err := l.Branches(t.Context(), spec.RefFilter{}, page)
+		branches, err := l.Branches(laketest.Context(t), spec.RefFilter{}, page)
 		took(branches.NextPageToken, err)
-		events, err := l.Events(t.Context(), 0, page)
+		events, err := l.Events(laketest.Context(t), 0, page)
 		took(events.NextPageToken, err)
-		opened, err := runs.New(l.Lake).List(t.Context(), spec.RunFilter{}, page)
+		opened, err := runs.New(l.Lake).List(laketest.Context(t), spec.RunFilter{}, page)
 		took(opened.NextPageToken, err)
 		return next
 	}

@@ -26,7 +26,7 @@ func inOneServerAndInTwo(t *testing.T, test func(t *testing.T, l, other *lake)) 
 	})
 	t.Run("two servers", func(t *testing.T) {
 		l := salesLake(t)
-		test(t, l, l.secondServer())
+		test(t, l, (&lake{l.Replica()}))
 	})
 }
 
@@ -38,16 +38,18 @@ func TestACreateRacesWithTheDropOfItsNamespace(t *testing.T) {
 	inOneServerAndInTwo(t, func(t *testing.T, l, other *lake) {
 		for round := range raceRounds {
 			namespace := fmt.Sprint("n", round)
-			l.step("main", namespace)
+			l.NewCommit("main", namespace)
 			errs := race(
-				func() error { return l.createTable("main", namespace+".t") },
-				func() error { return other.catalog.Drop(l.ctx, spec.KindNamespace, namespaceOn("main", namespace)) })
+				func() error { return l.TryCreateTable("main", namespace+".t") },
+				func() error {
+					return other.Catalog.Drop(l.Ctx, spec.KindNamespace, l.Name("main", laketest.NamespaceID(namespace)))
+				})
 			created, names := errs[0] == nil, l.names("main")
 			if created {
 				require.ErrorIs(t, errs[1], fault.NamespaceNotEmpty)
 			} else {
 				require.ErrorIs(t, errs[0], fault.NoSuchNamespace)
-				l.ok(errs[1])
+				l.OK(errs[1])
 			}
 			require.Equal(t, created, slices.Contains(names, namespace))
 			require.Equal(t, created, slices.Contains(names, namespace+".t"))
@@ -58,16 +60,18 @@ func TestACreateRacesWithTheDropOfItsNamespace(t *testing.T) {
 func TestOneOfManyCreatorsOfANameWins(t *testing.T) {
 	inOneServerAndInTwo(t, func(t *testing.T, l, other *lake) {
 		for _, create := range []func(*lake) error{
-			func(l *lake) error { return l.createTable("main", "sales.new") },
-			func(l *lake) error { return l.createNamespace("main", "a.b") },
-			func(l *lake) error { return errorOf(l.CreateBranch(l.ctx, spec.CreateBranchRequest{Name: "new"})) },
+			func(l *lake) error { return l.TryCreateTable("main", "sales.new") },
+			func(l *lake) error { return l.TryCreateNamespace("main", "a.b") },
+			func(l *lake) error {
+				return laketest.ErrorOf(l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: "new"}))
+			},
 		} {
 			errs := laketest.Together(8, func(i int) error { return create([]*lake{l, other}[i%2]) })
 			require.Equal(t, []error{nil}, slices.DeleteFunc(errs, func(err error) bool {
 				return errors.Is(err, fault.AlreadyExists)
 			}))
 		}
-		require.Equal(t, l.commit("dev"), l.commit("main^2"))
+		require.Equal(t, l.HeadCommit("dev"), l.HeadCommit("main^2"))
 	})
 }
 
@@ -75,11 +79,11 @@ func TestEveryWriterOfOneTableLands(t *testing.T) {
 	inOneServerAndInTwo(t, func(t *testing.T, l, other *lake) {
 		const writers = 40
 		before := len(l.properties("main", "sales.orders"))
-		l.ok(errors.Join(laketest.Together(writers, func(i int) error {
-			return []*lake{l, other}[i%2].setProperty("main", "sales.orders", fmt.Sprint("k", i), "v")
+		l.OK(errors.Join(laketest.Together(writers, func(i int) error {
+			return []*lake{l, other}[i%2].TrySetProperty("main", "sales.orders", fmt.Sprint("k", i), "v")
 		})...))
 		require.Len(t, l.properties("main", "sales.orders"), before+writers)
-		require.Equal(t, l.commit("dev"), l.commit(fmt.Sprint("main^", writers)))
+		require.Equal(t, l.HeadCommit("dev"), l.HeadCommit(fmt.Sprint("main^", writers)))
 	})
 }
 
@@ -92,13 +96,13 @@ func TestARenameOfABranchKeepsEveryWriteThatSucceeded(t *testing.T) {
 			const renamer = 2
 			for i, err := range laketest.Together(5, func(i int) error {
 				if i == renamer {
-					return other.renameBranch(from, to)
+					return other.TryRenameBranch(from, to)
 				}
-				return l.createNamespace(from, namespace(i))
+				return l.TryCreateNamespace(from, namespace(i))
 			}) {
 				switch {
 				case i == renamer:
-					l.ok(err)
+					l.OK(err)
 				case err == nil:
 					want = append(want, namespace(i))
 				default:
@@ -114,24 +118,24 @@ func TestDeleteSourceLosesNoWriteToTheSource(t *testing.T) {
 	inOneServerAndInTwo(t, func(t *testing.T, l, other *lake) {
 		for round := range raceRounds {
 			job, late := fmt.Sprint("job", round), fmt.Sprint("late", round)
-			l.branch(job, "main")
+			l.NewBranch(job, "main")
 			// In the other rounds the merge has nothing to do but delete.
 			if round%2 == 0 {
-				l.step(job, job)
+				l.NewCommit(job, job)
 			}
-			before := l.commit("main")
+			before := l.HeadCommit("main")
 			errs := race(
 				func() error {
-					return errorOf(l.Merge(l.ctx, "main", spec.MergeRequest{Source: job, DeleteSource: true}))
+					return laketest.ErrorOf(l.Merge(l.Ctx, "main", spec.MergeRequest{Source: job, DeleteSource: true}))
 				},
-				func() error { return other.createNamespace(job, late) })
+				func() error { return other.TryCreateNamespace(job, late) })
 			if errs[0] != nil {
 				require.ErrorIs(t, errs[0], fault.HeadMoved)
-				require.Equal(t, before, l.commit("main"))
+				require.Equal(t, before, l.HeadCommit("main"))
 				require.Contains(t, l.names(job), late)
 				continue
 			}
-			require.ErrorIs(t, errorOf(l.Branch(l.ctx, job)), fault.NoSuchRef)
+			require.ErrorIs(t, laketest.ErrorOf(l.Branch(l.Ctx, job)), fault.NoSuchRef)
 			require.Equal(t, errs[1] == nil, slices.Contains(l.names("main"), late))
 		}
 	})
@@ -140,20 +144,20 @@ func TestDeleteSourceLosesNoWriteToTheSource(t *testing.T) {
 func TestAResetUnderWritersHoldsExactlyTheStateItNames(t *testing.T) {
 	inOneServerAndInTwo(t, func(t *testing.T, l, other *lake) {
 		const writers, writes = 4, 15
-		l.step("main", "first")
-		l.ok(errors.Join(laketest.Together(writers+1, func(i int) (err error) {
+		l.NewCommit("main", "first")
+		l.OK(errors.Join(laketest.Together(writers+1, func(i int) (err error) {
 			for n := 0; n < writes && err == nil; n++ {
 				if i == writers {
-					err = errorOf(l.Reset(l.ctx, "main", spec.ResetRequest{To: "dev"}))
+					err = laketest.ErrorOf(l.Reset(l.Ctx, "main", spec.ResetRequest{To: "dev"}))
 				} else {
-					err = other.createNamespace("main", fmt.Sprint("n", i, "_", n))
+					err = other.TryCreateNamespace("main", fmt.Sprint("n", i, "_", n))
 				}
 			}
 			return err
 		})...))
 
 		created := 0
-		for _, c := range l.log(spec.LogFilter{}, 100) {
+		for _, c := range l.WholeLog(spec.LogFilter{}, 100) {
 			if name, ok := strings.CutPrefix(c.Message, "Create namespace n"); ok {
 				created++
 				require.ElementsMatch(t, append(l.names("@"+c.Parents[0]), "n"+name), l.names("@"+c.Hash))

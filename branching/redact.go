@@ -107,6 +107,9 @@ func RedactOutcome(rights *access.Rights, outcome *spec.Outcome) *spec.Outcome {
 // KeysOnMain returns the names that a table has on main, whether or not the caller reads them.
 // Never show them to the caller.
 func (l *Lake) KeysOnMain(ctx context.Context, uuid string) ([]entry.Key, error) {
+	if err := access.Require(ctx); err != nil {
+		return nil, err
+	}
 	main, err := FindBranch(ctx, l.store.Reader, string(ref.Main))
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -45,12 +46,12 @@ func (h history) newestFirst(set map[string]bool) (commits []spec.Commit) {
 func randomLake(t *testing.T, random *rand.Rand) (l *lake, h history, branches []string) {
 	now := noon
 	l, branches = openLake(t, t.TempDir(), func() time.Time { return now }), []string{"main", "etl/a", "b"}
-	l.branch(branches[1], "main")
-	l.branch(branches[2], "main")
+	l.NewBranch(branches[1], "main")
+	l.NewBranch(branches[2], "main")
 	h = history{}
 	for {
 		for _, branch := range branches {
-			c := l.commit(branch)
+			c := l.HeadCommit(branch)
 			h[c.Hash] = c
 		}
 		if len(h) >= 150 {
@@ -58,14 +59,14 @@ func randomLake(t *testing.T, random *rand.Rand) (l *lake, h history, branches [
 		}
 		now = now.Add(time.Duration(random.IntN(5)-1) * time.Minute)
 		a, b := branches[random.IntN(3)], branches[random.IntN(3)]
-		switch before := "@" + l.commit(b).Hash; random.IntN(12) {
+		switch before := "@" + l.HeadCommit(b).Hash; random.IntN(12) {
 		case 0:
-			l.merge(a, b)
+			l.MustMerge(a, b)
 		case 1:
-			l.merge(a, b)
-			l.merge(before, a)
+			l.MustMerge(a, b)
+			l.MustMerge(before, a)
 		default:
-			l.step(a, fmt.Sprint("n", len(h)))
+			l.NewCommit(a, fmt.Sprint("n", len(h)))
 		}
 	}
 }
@@ -77,7 +78,7 @@ func TestRefsAndTheLogAgreeWithAModel(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			built, h, branches := randomLake(t, random)
 			// Another server has none of it in its caches.
-			l := built.secondServer()
+			l := &lake{built.Replica()}
 			for _, c := range h {
 				for _, parent := range c.Parents {
 					require.True(t, c.CommitDate.After(h[parent].CommitDate))
@@ -93,35 +94,35 @@ func TestRefsAndTheLogAgreeWithAModel(t *testing.T) {
 }
 
 func checkSteps(l *lake, h history, branch string) {
-	chain := h.newestFirst(h.ancestors(l.commit(branch).Hash, true))
+	chain := h.newestFirst(h.ancestors(l.HeadCommit(branch).Hash, true))
 	for back, want := range chain {
-		require.Equal(l.t, want, l.commit(fmt.Sprint(branch, "^", back)))
-		require.Equal(l.t, want, l.commit(branch+"*"+stamp(want.CommitDate)))
+		require.Equal(l.T, want, l.HeadCommit(fmt.Sprint(branch, "^", back)))
+		require.Equal(l.T, want, l.HeadCommit(branch+"*"+stamp(want.CommitDate)))
 		if back > 0 {
-			require.Equal(l.t, want, l.commit(branch+"*"+stamp(chain[back-1].CommitDate.Add(-1))))
+			require.Equal(l.T, want, l.HeadCommit(branch+"*"+stamp(chain[back-1].CommitDate.Add(-1))))
 		}
 	}
 	for _, past := range []string{fmt.Sprint("^", len(chain)), "*" + stamp(chain[len(chain)-1].CommitDate.Add(-1))} {
-		l.refused(errorOf(l.Commit(l.ctx, branch+past)), fault.NoSuchRef, "before the first commit")
+		l.Refused(laketest.ErrorOf(l.Commit(l.Ctx, branch+past)), fault.NoSuchRef, "before the first commit")
 	}
 }
 
 func checkHashes(l *lake, h history, branch string) {
-	reached := h.ancestors(l.commit(branch).Hash, false)
+	reached := h.ancestors(l.HeadCommit(branch).Hash, false)
 	for hash, want := range h {
 		if reached[hash] {
-			require.Equal(l.t, want, l.commit(branch+"@"+hash[:12]))
+			require.Equal(l.T, want, l.HeadCommit(branch+"@"+hash[:12]))
 		} else {
-			l.refused(errorOf(l.Commit(l.ctx, branch+"@"+hash[:12])), fault.NoSuchRef, "is not in the history of")
+			l.Refused(laketest.ErrorOf(l.Commit(l.Ctx, branch+"@"+hash[:12])), fault.NoSuchRef, "is not in the history of")
 		}
 	}
 }
 
 func checkLog(l *lake, h history, branch string, random *rand.Rand) {
 	for _, firstParent := range []bool{false, true} {
-		all := h.newestFirst(h.ancestors(l.commit(branch).Hash, firstParent))
+		all := h.newestFirst(h.ancestors(l.HeadCommit(branch).Hash, firstParent))
 		for _, size := range []int{1, 7, len(all)} {
-			require.Equal(l.t, hashes(all...), hashes(l.log(spec.LogFilter{Ref: branch, FirstParent: firstParent}, size)...))
+			require.Equal(l.T, laketest.Hashes(all...), laketest.Hashes(l.WholeLog(spec.LogFilter{Ref: branch, FirstParent: firstParent}, size)...))
 		}
 		for range 20 {
 			newest := random.IntN(len(all))
@@ -129,7 +130,7 @@ func checkLog(l *lake, h history, branch string, random *rand.Rand) {
 			filter := spec.LogFilter{
 				Ref: branch, FirstParent: firstParent, Since: stamp(all[oldest].CommitDate), Until: stamp(all[newest].CommitDate),
 			}
-			require.Equal(l.t, hashes(all[newest:oldest+1]...), hashes(l.log(filter, 1+random.IntN(9))...))
+			require.Equal(l.T, laketest.Hashes(all[newest:oldest+1]...), laketest.Hashes(l.WholeLog(filter, 1+random.IntN(9))...))
 		}
 	}
 }
@@ -137,14 +138,14 @@ func checkLog(l *lake, h history, branch string, random *rand.Rand) {
 func TestEveryFormOfRef(t *testing.T) {
 	now := noon.AddDate(0, 0, -1)
 	l := openLake(t, t.TempDir(), func() time.Time { return now })
-	root := l.commit("main")
+	root := l.HeadCommit("main")
 	now = noon
-	first := l.step("main", "a")
+	first := l.NewCommit("main", "a")
 	now = noon.Add(time.Hour)
-	second := l.step("main", "b")
-	l.tag("v1.0", "main")
-	l.branch("Etl/Log", "main")
-	aside := l.step("etl/log", "c")
+	second := l.NewCommit("main", "b")
+	l.NewTag("v1.0", "main")
+	l.NewBranch("Etl/Log", "main")
+	aside := l.NewCommit("etl/log", "c")
 
 	for text, want := range map[string]spec.Commit{
 		"main": second, "MAIN": second, "v1.0": second, "etl/LOG": aside,
@@ -155,36 +156,36 @@ func TestEveryFormOfRef(t *testing.T) {
 		"main*2025-05-19T14:00:00+02:00": first, "main*2025-05-19T15:00:00 02:00": second, "main*2025-05-19": root,
 		"main*2999-01-01": second, "main*2025-05-19T12:30:00Z^1": root, "main^1*2999-01-01": first,
 	} {
-		require.Equal(t, want, l.commit(text), text)
+		require.Equal(t, want, l.HeadCommit(text), text)
 	}
 	for text, want := range map[string]string{
 		"nowhere": `no branch or tag is named "nowhere"`, "abcdef12": "a commit is written @abcdef12",
 		"main@" + aside.Hash[:8]: "write @" + aside.Hash[:8], "@" + strings.Repeat("0", 64): "no commit begins with",
 		"main^9223372036854775807": "before the first commit", "main^3*2999-01-01": "before the first commit",
 	} {
-		l.refused(errorOf(l.Commit(l.ctx, text)), fault.NoSuchRef, want)
+		l.Refused(laketest.ErrorOf(l.Commit(l.Ctx, text)), fault.NoSuchRef, want)
 	}
 	for _, text := range []string{"main@abc", "main^", "main^-1", "main*soon", "a..b", "@"} {
-		l.refused(errorOf(l.Commit(l.ctx, text)), fault.BadRequest, text)
+		l.Refused(laketest.ErrorOf(l.Commit(l.Ctx, text)), fault.BadRequest, text)
 	}
 }
 
 func TestDatesRiseThoughTheNextServersClockIsBehind(t *testing.T) {
 	ahead := openLake(t, t.TempDir(), func() time.Time { return noon })
 	behind := openLake(t, ahead.Folder, func() time.Time { return noon.Add(-time.Hour) })
-	behind.branch("dev", "main")
-	behind.step("dev", "early")
-	late := ahead.step("main", "late")
+	behind.NewBranch("dev", "main")
+	behind.NewCommit("dev", "early")
+	late := ahead.NewCommit("main", "late")
 
-	later := behind.step("main", "later")
+	later := behind.NewCommit("main", "later")
 	require.Equal(t, late.CommitDate.Add(time.Microsecond), later.CommitDate)
 	require.WithinDuration(t, noon.Add(-time.Hour), later.AuthorDate, time.Second)
-	behind.merge("main", "dev")
-	require.Equal(t, later.CommitDate.Add(time.Microsecond), behind.commit("dev").CommitDate)
+	behind.MustMerge("main", "dev")
+	require.Equal(t, later.CommitDate.Add(time.Microsecond), behind.HeadCommit("dev").CommitDate)
 }
 
 func TestTheSameChangeOnTwoBranchesIsTwoCommitsThoughTheClockStandsStill(t *testing.T) {
 	l := openLake(t, t.TempDir(), func() time.Time { return noon })
-	l.branch("dev", "main")
-	require.NotEqual(t, l.step("main", "sales").Hash, l.step("dev", "sales").Hash)
+	l.NewBranch("dev", "main")
+	require.NotEqual(t, l.NewCommit("main", "sales").Hash, l.NewCommit("dev", "sales").Hash)
 }

@@ -26,7 +26,10 @@ func newFolderCache() folderCache {
 // A table's writers can overwrite its manifests after the commit. So this check runs each time that a manifest is
 // opened, and for an administrator too, whose merge would copy what it read.
 func (l *Lake) CheckTablePath(ctx context.Context, uuid, location string) error {
-	if access.Of(ctx) == nil {
+	if err := access.Require(ctx); err != nil {
+		return err
+	}
+	if access.Of(ctx).IsUnrestricted() {
 		return nil
 	}
 	canonical, err := warehouse.Canonical(location)

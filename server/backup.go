@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/backup"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -16,10 +17,10 @@ const maxBackups = 2
 var errTooManyBackups = fault.Unavailable.Errorf(
 	"the server is sending %d backups, which is its limit; try again when one has ended", maxBackups)
 
-func serveBackup(lake *branching.Lake, authenticated bool) echo.HandlerFunc {
+func serveBackup(lake *branching.Lake) echo.HandlerFunc {
 	slots := semaphore.NewWeighted(maxBackups)
 	return func(c echo.Context) error {
-		if err := administer(c, authenticated, "back up the lake"); err != nil {
+		if err := access.Of(c.Request().Context()).Administer("back up the lake"); err != nil {
 			return err
 		}
 		if !slots.TryAcquire(1) {

@@ -12,7 +12,6 @@ import (
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/server"
-	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -97,9 +96,7 @@ func TestEnginesAreNeverAllowedToDelete(t *testing.T) {
 func TestATableThatWasStoredWithGCEnabledIsServedWithout(t *testing.T) {
 	s := salesSite(t)
 	s.write(orders, add(1), add(2))
-	laketest.StoreProperty(t, s.lake.Lake, "main", spec.Identifier{
-		Namespace: []string{"sales"}, Name: "orders",
-	}, "gc.enabled", "true")
+	s.lake.StoreProperty("main", laketest.Orders, "gc.enabled", "true")
 	s.want(201, "POST /v1/tags", `{"name": "v1"}`)
 	stored := s.get(orders).location()
 	require.Contains(t, s.readFile(stored), `"gc.enabled":"true"`)

@@ -21,13 +21,12 @@ const other = "other"
 
 // metrics serves /metrics. A scrape never blocks on the database or the warehouse.
 type metrics struct {
-	registry      *prometheus.Registry
-	requests      *prometheus.CounterVec
-	latency       *prometheus.HistogramVec
-	refusals      *prometheus.CounterVec
-	storage       storageGauges
-	authenticated bool
-	log           *slog.Logger
+	registry *prometheus.Registry
+	requests *prometheus.CounterVec
+	latency  *prometheus.HistogramVec
+	refusals *prometheus.CounterVec
+	storage  storageGauges
+	log      *slog.Logger
 
 	routes func() map[route]bool
 	// series caches the series of each outcome, so that a request does not hash its labels.
@@ -53,7 +52,7 @@ func newMetrics(e *echo.Echo, options Options) *metrics {
 	add := promauto.With(registry)
 	labels := []string{"method", "route", "status"}
 	return &metrics{
-		registry: registry, authenticated: options.Auth != nil, log: options.Log, series: map[outcome]series{},
+		registry: registry, log: options.Log, series: map[outcome]series{},
 		requests: add.NewCounterVec(prometheus.CounterOpts{
 			Name: "icefork_http_requests_total", Help: "Requests that were answered.",
 		}, labels),
@@ -122,19 +121,10 @@ func (m *metrics) count(o outcome, took time.Duration) {
 }
 
 func (m *metrics) serve(c echo.Context) error {
-	withNames := administer(c, m.authenticated, "see the names in the metrics") == nil
+	withNames := access.Of(c.Request().Context()).IsAdmin()
 	promhttp.HandlerFor(append(m.storage.latest(withNames), m.registry), promhttp.HandlerOpts{
 		DisableCompression: true, ErrorHandling: promhttp.ContinueOnError,
 		ErrorLog: slog.NewLogLogger(m.log.Handler(), slog.LevelWarn),
 	}).ServeHTTP(c.Response(), c.Request())
 	return nil
-}
-
-// administer also refuses a request without rights, which elsewhere is the server's own, if it should have had some.
-func administer(c echo.Context, authenticated bool, action string) error {
-	rights := access.Of(c.Request().Context())
-	if rights == nil && authenticated {
-		rights = access.New("anonymous", nil)
-	}
-	return rights.Administer(action)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -85,7 +86,7 @@ func (g *storageGauges) refresh() <-chan struct{} {
 
 func (g *storageGauges) report(began time.Time) (totals, named *prometheus.Registry, err error) {
 	defer fault.Recover(&err)
-	ctx, cancel := context.WithTimeout(context.Background(), reportTimeout)
+	ctx, cancel := context.WithTimeout(access.AsServer(context.Background()), reportTimeout)
 	defer cancel()
 	report, err := g.keeper.Storage(ctx, "", spec.Retention{})
 	if err != nil {

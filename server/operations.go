@@ -59,5 +59,5 @@ func registerOperations(e *echo.Echo, lake *branching.Lake, options Options) {
 	e.GET(healthPath, p.health)
 	e.GET(readinessPath, p.readiness)
 	e.GET(metricsPath, m.serve)
-	e.GET(backupPath, serveBackup(lake, options.Auth != nil))
+	e.GET(backupPath, serveBackup(lake))
 }

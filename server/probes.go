@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -53,7 +54,7 @@ func (p *probes) check(c echo.Context, part string, ping func(context.Context) e
 	// A call on a hung disk ignores its context, so the select below has its own timeout.
 	result := p.checks.DoChan(part, func() (_ any, err error) {
 		defer fault.Recover(&err)
-		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+		ctx, cancel := context.WithTimeout(access.AsServer(context.Background()), probeTimeout)
 		defer cancel()
 		return nil, ping(ctx)
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/stretchr/testify/require"
 
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 )
@@ -48,12 +48,12 @@ type ruleCase struct {
 var (
 	ruleMergeOnly = ruleCase{
 		spec.RuleMergeOnly, spec.Rules{MergeOnly: true, AllowBreakingChanges: true, AllowTableReplacement: true},
-		sales.Add(3),
+		laketest.Add(3),
 	}
 	ruleChecks = ruleCase{
 		spec.RuleRequiredChecks, spec.Rules{
 			RequiredChecks: []string{"audit"}, AllowBreakingChanges: true, AllowTableReplacement: true,
-		}, sales.Add(3),
+		}, laketest.Add(3),
 	}
 	ruleBreaking = ruleCase{
 		spec.WarningBreakingSchemaChange, spec.Rules{AllowTableReplacement: true}, sim.DropColumn("value"),
@@ -63,9 +63,9 @@ var (
 	}
 	ruleContracts = ruleCase{spec.RuleContracts,
 		spec.Rules{AllowBreakingChanges: true, AllowTableReplacement: true, Contracts: []spec.Contract{
-			{Table: sales.Orders, Columns: []spec.ColumnContract{{Name: "id", Min: json.RawMessage("0")}}},
-			{Table: sales.Table("planned"), MinRows: 1},
-		}}, sales.Add(-1)}
+			{Table: laketest.OrdersID, Columns: []spec.ColumnContract{{Name: "id", Min: json.RawMessage("0")}}},
+			{Table: laketest.ID("sales.planned"), MinRows: 1},
+		}}, laketest.Add(-1)}
 )
 
 // branchMove is one way in which a route moves a branch. In its strings, {target} is the branch, {at} the
@@ -103,22 +103,22 @@ func routesThatMoveABranch() map[string][]branchMove {
 		return target
 	}
 	rolledBack := func(s *rulesServer, target string, damage sim.Operation) string {
-		good := s.Load(target, sales.Orders).Metadata.Current().ID
+		good := s.Load(target, laketest.Orders).Metadata.Current().ID
 		s.Write(target, damage, sim.Tag("bad"))
-		bad := s.Load(target, sales.Orders).Metadata.Current().ID
+		bad := s.Load(target, laketest.Orders).Metadata.Current().ID
 		s.Write(target, sim.SetCurrent(good))
 		return fmt.Sprint(bad)
 	}
 	planned := func(s *rulesServer, target string, damage sim.Operation) string {
-		commit, err := s.Engine.Plan(s.Load(target, sales.Orders).Metadata, damage)
+		commit, err := s.Engine.Plan(s.Load(target, laketest.Orders).Metadata, damage)
 		s.OK(err)
 		return strings.TrimSuffix(strings.TrimPrefix(string(commit.JSON()), "{"), "}")
 	}
 	inFile := func(s *rulesServer, target string, damage sim.Operation) string {
-		return s.Load(onSide(s, target, damage), sales.Orders).Location
+		return s.Load(onSide(s, target, damage), laketest.Orders).Location
 	}
 	viewFile := func(s *rulesServer, target string, _ sim.Operation) string {
-		view, err := s.Catalog.LoadView(s.T.Context(), s.Name(target, sales.Table("report")))
+		view, err := s.Catalog.LoadView(s.Ctx, s.Name(target, laketest.ID("sales.report")))
 		s.OK(err)
 		return view.Location
 	}
@@ -240,12 +240,12 @@ func (s *rulesServer) tryMove(call string, move branchMove, rule ruleCase, targe
 		made = move.prepare(s, target, rule.damage)
 	}
 	call = strings.NewReplacer(
-		":prefix", s.Name(target, sales.Orders).Ref.Prefix(), ":namespace", cmp.Or(move.namespace, "sales")+suffix,
+		":prefix", s.Name(target, laketest.OrdersID).Ref.Prefix(), ":namespace", cmp.Or(move.namespace, "sales")+suffix,
 		":name", cmp.Or(move.name, target), ":id", made).Replace(call)
 	body := strings.NewReplacer("{target}", target, "{at}", suffix, "{made}", made).Replace(move.body)
 	head := s.Head(target)
 
-	s.Guard(target, rule.rules)
+	s.MustSetRules(target, rule.rules)
 	answer := s.call(call, body)
 	about := fmt.Sprintf("%s against %s on %s: %s", call, rule.name, target, answer.Body)
 	status := http.StatusConflict
@@ -273,19 +273,19 @@ func (s *rulesServer) tryMove(call string, move branchMove, rule ruleCase, targe
 func TestExpiryPassesEveryRuleAndChangesNoRow(t *testing.T) {
 	s := newRulesServer(t)
 	appendOnly := ruleCase{
-		name: "append-only", rules: spec.Rules{Contracts: []spec.Contract{{Table: sales.Orders, AppendOnly: true}}},
+		name: "append-only", rules: spec.Rules{Contracts: []spec.Contract{{Table: laketest.OrdersID, AppendOnly: true}}},
 	}
 	for i, rule := range []ruleCase{ruleMergeOnly, ruleChecks, ruleBreaking, ruleReplaced, ruleContracts, appendOnly} {
-		s.Write("prod", sales.Add(int64(100+i)), sales.Add(int64(200+i)))
-		before := s.Load("prod", sales.Orders).Metadata
+		s.Write("prod", laketest.Add(int64(100+i)), laketest.Add(int64(200+i)))
+		before := s.Load("prod", laketest.Orders).Metadata
 		rows, err := s.Engine.Scan(before)
 		s.OK(err)
 
-		s.Guard("prod", rule.rules)
+		s.MustSetRules("prod", rule.rules)
 		s.must(strings.Replace(expiryRoute, ":name", "prod", 1), `{"older-than": "0s"}`)
 		s.must("DELETE /v1/branches/prod/rules", "")
 
-		after := s.Load("prod", sales.Orders).Metadata
+		after := s.Load("prod", laketest.Orders).Metadata
 		require.Less(t, len(after.Snapshots), len(before.Snapshots), rule.name)
 		require.Equal(t, before.Current().ID, after.Current().ID, rule.name)
 		left, err := s.Engine.Scan(after)
@@ -319,14 +319,14 @@ const (
 
 // rulesServer has main, prod and the tag start at one state, with a table, a view, a function and an empty namespace.
 type rulesServer struct {
-	*sales.Lake
+	*laketest.Lake
 	router *echo.Echo
 	sides  int
 }
 
 func newRulesServer(t *testing.T) *rulesServer {
-	s := &rulesServer{Lake: sales.New(t)}
-	s.router = newRouter(s.Lake.Lake.Lake, Options{Log: slog.New(slog.DiscardHandler)})
+	s := &rulesServer{Lake: laketest.WithOrders(t)}
+	s.router = newRouter(s.Lake.Lake, Options{Log: slog.New(slog.DiscardHandler)})
 	s.must("POST /v1/namespaces", `{"namespace": ["empty"]}`)
 	s.must("POST /v1/namespaces/sales/views", `{"name": "report", `+sampleView+`}`)
 	s.must("POST /v1/namespaces/sales/register-function", `{"name": "tax", "metadata": `+sampleFunction+`}`)

@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/server/auth"
@@ -50,6 +51,8 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 	e.Pre(refuseCrossSite(options.AnyHost || options.Auth != nil), routeOnEscapedPath)
 	if options.Auth != nil {
 		e.Use(options.Auth.RequireToken)
+	} else {
+		e.Use(allowEveryone)
 	}
 	e.Use(readCallerHeaders)
 
@@ -67,6 +70,15 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 		EngineDefaults: options.Storage.Defaults(lake.Files().Warehouse().Root()),
 	})
 	return e
+}
+
+// allowEveryone gives each request all rights, on a server without authentication.
+func allowEveryone(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		r := c.Request()
+		c.SetRequest(r.WithContext(access.AsOpenMode(r.Context())))
+		return next(c)
+	}
 }
 
 // routeOnEscapedPath keeps an escaped slash inside its segment. By default, echo routes on the decoded path whenever Go

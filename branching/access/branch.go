@@ -7,15 +7,14 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// RunPrefix starts the name of a run's branch. No pattern covers those: each belongs to whoever opened the run.
+// RunPrefix starts the name of a run's branch. No pattern covers such a branch: it belongs to the run's owner.
 const RunPrefix = "run/"
 
 func isRun(name string) bool {
 	return len(name) >= len(RunPrefix) && strings.EqualFold(name[:len(RunPrefix)], RunPrefix)
 }
 
-// The predicates below go by a branch's name, its owner, and whether it is protected.
-// They do not look at its rules or state.
+// The predicates below use a branch's name, its owner, and whether it is protected. They ignore its rules and state.
 
 func (r *Rights) coversBranch(g spec.Grant, b spec.Branch) bool {
 	if isRun(b.Name) {
@@ -25,7 +24,7 @@ func (r *Rights) coversBranch(g spec.Grant, b spec.Branch) bool {
 }
 
 // Writes reports whether the principal may change a namespace, and what is in it, on a branch.
-// That takes reading it too.
+// Writing also requires the read privilege.
 func (r *Rights) Writes(b spec.Branch, namespace spec.Namespace) bool {
 	return r.Reads(namespace) &&
 		r.granted(spec.PrivilegeWrite, func(g spec.Grant) bool {
@@ -38,11 +37,10 @@ func (r *Rights) WritesOn(b spec.Branch) bool {
 	return r.granted(spec.PrivilegeWrite, func(g spec.Grant) bool { return r.coversBranch(g, b) })
 }
 
-// Creates reports whether the principal may give a branch that name.
+// Creates reports whether the principal may create a branch with the name.
 func (r *Rights) Creates(name string) bool { return r.WritesOn(spec.Branch{Name: name}) }
 
-// owns reports whether a branch is the principal's own: one that it writes on, and either created or has through
-// {user}.
+// owns reports whether the principal may write on a branch, and either created the branch or has it through {user}.
 func (r *Rights) owns(b spec.Branch) bool {
 	if isRun(b.Name) {
 		return r.Is(b.Owner)

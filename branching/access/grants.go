@@ -12,7 +12,17 @@ import (
 
 const maxPatternBytes = 255
 
-// CheckLimits refuses a grant whose namespace or pattern is malformed, or is one that its privilege does not take.
+// Validate refuses a grant with an unknown privilege.
+func Validate(g spec.Grant) error {
+	switch g.Privilege {
+	case spec.PrivilegeRead, spec.PrivilegeWrite, spec.PrivilegeMerge, spec.PrivilegeTag, spec.PrivilegeCheck,
+		spec.PrivilegeAdmin:
+		return nil
+	}
+	return fault.BadRequest.Errorf("a privilege is read, write, merge, tag, check or admin, not %.40q", g.Privilege)
+}
+
+// CheckLimits refuses a grant whose namespace or pattern is malformed, or does not apply to the grant's privilege.
 func CheckLimits(g spec.Grant) error {
 	switch {
 	case misplacesNamespace(g):
@@ -37,40 +47,19 @@ func misplacesPattern(g spec.Grant) bool {
 	return g.Pattern != "" && (g.Privilege == spec.PrivilegeRead || g.Privilege == spec.PrivilegeAdmin)
 }
 
-// IsAdmin reports whether Administer would pass. An administrator has every other privilege too.
-func (r *Rights) IsAdmin() bool {
-	return r == nil || slices.ContainsFunc(r.grants, func(g spec.Grant) bool { return g.Privilege == spec.PrivilegeAdmin })
-}
-
-// granted reports whether a grant of the privilege fits. One with a limit that cannot be honoured allows nothing.
+// granted reports whether a grant of the privilege fits. A grant with a misplaced limit allows nothing.
 func (r *Rights) granted(privilege spec.Privilege, fits func(spec.Grant) bool) bool {
 	return r.IsAdmin() || slices.ContainsFunc(r.grants, func(g spec.Grant) bool {
 		return g.Privilege == privilege && !misplacesNamespace(g) && !misplacesPattern(g) && fits(g)
 	})
 }
 
-// Enter refuses a principal without any grant. All others may see the lake's refs and the shape of its history.
-func (r *Rights) Enter() error {
-	if r == nil || len(r.grants) > 0 {
-		return nil
-	}
-	return fault.Forbidden.Errorf("%s has no grant in this lake: ask an administrator for one", r.principal)
-}
-
-// Refuse returns the error for an action, which completes "may not", and what it would take.
-func (r *Rights) Refuse(action, takes string) error {
-	return fault.Forbidden.Errorf("%s may not %s: that takes %s", r.Principal(), action, takes)
-}
-
-// Is reports whether the principal is the one that a record names.
-func (r *Rights) Is(name string) bool { return r != nil && r.principal == name }
-
-// Checks reports whether the principal may report the check of that name.
+// Checks reports whether the principal may report the named check.
 func (r *Rights) Checks(name string) bool {
 	return r.granted(spec.PrivilegeCheck, func(g spec.Grant) bool { return matches(g.Pattern, r.principal, name) })
 }
 
-// Tags reports whether the principal may create a tag, for which its name is enough, or delete it.
+// Tags reports whether the principal may create or delete a tag. For creating, only t.Name is needed.
 func (r *Rights) Tags(t spec.Tag) bool {
 	return r.granted(spec.PrivilegeTag, func(g spec.Grant) bool { return r.covers(g.Pattern, t.Name, t.Owner) })
 }

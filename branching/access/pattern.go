@@ -10,7 +10,7 @@ import (
 const userMark = "{user}"
 
 // UserInNames returns what {user} stands for: the principal's name, with _ for
-// each character that no branch name can hold. So a * in it is no wildcard.
+// each character that no branch name can hold. So a * in the name is not a wildcard.
 func UserInNames(principal string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || strings.ContainsRune("-./", r) {
@@ -33,10 +33,12 @@ func matches(pattern, user, name string) bool {
 	}
 	for {
 		var part string
-		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
+		part, pattern, wild = strings.Cut(pattern, "*")
+		if !wild {
 			return strings.HasSuffix(rest, part)
 		}
-		if _, rest, ok = strings.Cut(rest, part); !ok {
+		_, rest, ok = strings.Cut(rest, part)
+		if !ok {
 			return false
 		}
 	}
@@ -44,13 +46,18 @@ func matches(pattern, user, name string) bool {
 
 func isPersonal(pattern string) bool { return strings.Contains(pattern, userMark) }
 
-// covers reports whether a pattern gives the principal a branch or tag, whose owner is "" if it is yet to be made.
+// covers reports whether a pattern gives the principal a branch or tag, whose owner is "" before it is created.
 //
-// {user}.* fits ann.b.x for both ann and ann.b, and ann.x for both ann and Ann. Such a name is its creator's alone.
+// {user}.* fits ann.b.x for both ann and ann.b, and ann.x for both ann and Ann. Only its creator has such a name.
 func (r *Rights) covers(pattern, name, owner string) bool {
 	if !matches(pattern, r.principal, name) {
 		return false
 	}
-	return !isPersonal(pattern) ||
-		!ref.Name(name).IsMain() && (owner == "" || owner == r.principal || !matches(pattern, owner, name))
+	if !isPersonal(pattern) {
+		return true
+	}
+	if ref.Name(name).IsMain() {
+		return false
+	}
+	return owner == "" || owner == r.principal || !matches(pattern, owner, name)
 }

@@ -19,7 +19,7 @@ func (r *Rights) Reads(namespace spec.Namespace) bool {
 	return r.granted(spec.PrivilegeRead, func(g spec.Grant) bool { return encloses(g.Namespace, namespace) })
 }
 
-// Sees reports whether the principal may know that a namespace exists: it is read, or is on the way to one that is.
+// Sees reports whether the principal may know that a namespace exists: it is or encloses a readable namespace.
 func (r *Rights) Sees(namespace spec.Namespace) bool {
 	return r.granted(spec.PrivilegeRead, func(g spec.Grant) bool {
 		return encloses(g.Namespace, namespace) || encloses(namespace, g.Namespace)

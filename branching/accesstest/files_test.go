@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/catalog"
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
@@ -62,7 +62,7 @@ func (l *lake) complete(
 		change.Updates = append(change.Updates, planned.Updates...)
 	}
 	change.Table = table
-	return failure(l.Catalog.CommitTable(ctx, l.Name(branch, table).Ref, change))
+	return laketest.ErrorOf(l.Catalog.CommitTable(ctx, l.Name(branch, table).Ref, change))
 }
 
 // foreign stores a table that no catalog knows, and returns its metadata file.
@@ -78,14 +78,14 @@ func (l *lake) foreign(location string, ops ...sim.Operation) string {
 
 func TestReachIsWritableOnlyWhereAWriteWouldLand(t *testing.T) {
 	l := newLake(t)
-	ann, table := l.ann(writeSales), l.Load("main", orders).Metadata
+	ann, table := l.ann(writeSales), l.Load("main", laketest.Orders).Metadata
 	own := []string{table.Location, filesFolder(table)}
 	assert.ElementsMatch(t, own, l.reach(ann, "ann.dev", orders).Write)
 
 	l.must(l.CreateTag(l.root, spec.CreateTagRequest{Name: "v1"}))
 	l.NewBranch("old", "main")
 	l.must(l.UpdateBranch(l.root, "old", spec.UpdateBranchRequest{State: new(spec.StateArchived)}))
-	l.Guard("main", spec.Rules{MergeOnly: true})
+	l.MustSetRules("main", spec.Rules{MergeOnly: true})
 	for _, reach := range []catalog.AllowedFolders{
 		l.reach(l.as("reader", readAll), "ann.dev", orders),
 		l.reach(l.as("reviewer", readAll, grant(spec.PrivilegeMerge, "", "")), "ann.dev", orders),
@@ -95,15 +95,15 @@ func TestReachIsWritableOnlyWhereAWriteWouldLand(t *testing.T) {
 		assert.ElementsMatch(t, own, reach.Read)
 		assert.Empty(t, reach.Write)
 	}
-	for _, other := range []string{l.Load("main", secret).Metadata.UUID, "\x00"} {
-		require.ErrorIs(t, failure(l.Catalog.AllowedFolders(ann, l.Name("ann.dev", orders), other)), fault.NoSuchTable)
+	for _, other := range []string{l.Load("main", secret.String()).Metadata.UUID, "\x00"} {
+		require.ErrorIs(t, laketest.ErrorOf(l.Catalog.AllowedFolders(ann, l.Name("ann.dev", orders), other)), fault.NoSuchTable)
 	}
 }
 
 func TestTableThatMovedOutOfSightIsOutOfReachOnOldRefs(t *testing.T) {
 	l := newLake(t)
 	ann := l.ann()
-	l.OK(l.rename(l.root, "main", orders, id(marker+".orders")))
+	l.OK(l.rename(l.root, "main", orders, laketest.ID(marker+".orders")))
 	assert.Equal(t, catalog.AllowedFolders{}, l.reach(ann, "ann.dev", orders))
 	reach := l.reach(l.as("ann", readAll, writeOwn), "ann.dev", orders)
 	assert.NotEmpty(t, reach.Read)
@@ -114,36 +114,36 @@ func TestStagedCreateIsItsCreators(t *testing.T) {
 	l := newLake(t)
 	ann, bob := l.ann(writeSales), l.as("bob", readSales, writeSales)
 	for table, location := range map[string]string{"spark": "", "trino": l.place("sales/trino" + trinoSuffix)} {
-		name := l.Name("main", sales.Table(table))
+		name := l.Name("main", laketest.ID("sales."+table))
 		staged, err := l.Catalog.StageTable(ann, name, at(location))
 		l.OK(err)
 		reach, err := l.Catalog.AllowedFolders(ann, name, staged.Metadata.UUID)
 		l.OK(err)
 		assert.ElementsMatch(t, []string{staged.Metadata.Location, filesFolder(staged.Metadata)}, reach.Write)
-		require.ErrorIs(t, failure(l.Catalog.AllowedFolders(bob, name, staged.Metadata.UUID)), fault.NoSuchTable)
-		require.ErrorIs(t, failure(l.Catalog.AllowedFolders(ann, l.Name("main", sales.Table("other")), staged.Metadata.UUID)),
+		require.ErrorIs(t, laketest.ErrorOf(l.Catalog.AllowedFolders(bob, name, staged.Metadata.UUID)), fault.NoSuchTable)
+		require.ErrorIs(t, laketest.ErrorOf(l.Catalog.AllowedFolders(ann, l.Name("main", laketest.ID("sales.other")), staged.Metadata.UUID)),
 			fault.NoSuchTable)
 
 		l.forbidden(l.complete(bob, "main", name.Identifier, staged.Metadata))
-		l.forbidden(l.complete(ann, "main", sales.Table("other"), staged.Metadata))
-		l.OK(l.complete(ann, "main", name.Identifier, staged.Metadata, sales.Add(1)))
+		l.forbidden(l.complete(ann, "main", laketest.ID("sales.other"), staged.Metadata))
+		l.OK(l.complete(ann, "main", name.Identifier, staged.Metadata, laketest.Add(1)))
 		assert.Equal(t, reach, l.reach(bob, "main", name.Identifier))
 		l.forbidden(l.complete(ann, "ann.dev", name.Identifier, staged.Metadata))
 	}
-	l.forbidden(l.complete(ann, "main", sales.Table("mine"), l.Load("main", secret).Metadata))
+	l.forbidden(l.complete(ann, "main", laketest.ID("sales.mine"), l.Load("main", secret.String()).Metadata))
 }
 
 func TestNoLocationOrPathReachesAnotherTable(t *testing.T) {
 	l := newLake(t)
 	ann := l.ann()
-	l.OK(l.Create("main", sales.Table("neighbour")))
-	victim := l.Load("main", secret).Metadata
-	neighbour := l.Load("main", sales.Table("neighbour")).Metadata
+	l.OK(l.TryCreateTable("main", "sales.neighbour"))
+	victim := l.Load("main", secret.String()).Metadata
+	neighbour := l.Load("main", "sales.neighbour").Metadata
 	before := l.reach(ann, "ann.dev", orders)
 	occupied := l.place("sales/foreign" + trinoSuffix)
 	l.foreign(occupied)
-	own := l.Load("main", orders).Metadata.UUID
-	l.must(l.Catalog.CreateView(ann, l.Name("ann.dev", sales.Table("view")), l.view(l.place("sales/view"+trinoSuffix))))
+	own := l.Load("main", laketest.Orders).Metadata.UUID
+	l.must(l.Catalog.CreateView(ann, l.Name("ann.dev", laketest.ID("sales.view")), l.view(l.place("sales/view"+trinoSuffix))))
 	for _, folder := range []string{
 		victim.Location, victim.MetadataFolder(), filesFolder(victim) + "/" + own, l.place(marker),
 		l.place(marker + "/new" + trinoSuffix),
@@ -152,12 +152,12 @@ func TestNoLocationOrPathReachesAnotherTable(t *testing.T) {
 	} {
 		move := map[string]any{"action": "set-location", "location": folder}
 		l.forbidden(l.commit(ann, "ann.dev", orders, sim.Updates(move)))
-		l.forbidden(failure(l.Catalog.CreateTable(ann, l.Name("ann.dev", sales.Table("new")), at(folder))))
-		l.forbidden(failure(l.Catalog.StageTable(ann, l.Name("ann.dev", sales.Table("new")), at(folder))))
-		l.forbidden(failure(l.Catalog.CreateView(ann, l.Name("ann.dev", sales.Table("new")), l.view(folder))))
-		l.forbidden(failure(l.Catalog.CommitView(ann, l.Name("ann.dev", sales.Table("view")), nil,
+		l.forbidden(laketest.ErrorOf(l.Catalog.CreateTable(ann, l.Name("ann.dev", laketest.ID("sales.new")), at(folder))))
+		l.forbidden(laketest.ErrorOf(l.Catalog.StageTable(ann, l.Name("ann.dev", laketest.ID("sales.new")), at(folder))))
+		l.forbidden(laketest.ErrorOf(l.Catalog.CreateView(ann, l.Name("ann.dev", laketest.ID("sales.new")), l.view(folder))))
+		l.forbidden(laketest.ErrorOf(l.Catalog.CommitView(ann, l.Name("ann.dev", laketest.ID("sales.view")), nil,
 			decode[[]iceberg.ViewUpdate](l, `[{"action": "set-location", "location": %q}]`, folder))))
-		l.forbidden(l.Catalog.CreateNamespace(ann, l.Name("ann.dev", id("sales.eu.")), map[string]string{"location": folder}))
+		l.forbidden(l.Catalog.CreateNamespace(ann, l.Name("ann.dev", laketest.ID("sales.eu.")), map[string]string{"location": folder}))
 		for _, property := range []string{
 			iceberg.DataPathProperty, iceberg.MetadataPathProperty, "write.object-storage.path", "write.folder-storage.path",
 		} {
@@ -172,13 +172,13 @@ func TestNoLocationOrPathReachesAnotherTable(t *testing.T) {
 	l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(iceberg.DataPathProperty, plain)))
 	assert.Equal(t, before, l.reach(ann, "ann.dev", orders))
 	moved := l.place("sales/cold-" + own)
-	l.OK(l.commit(ann, "ann.dev", orders, sim.SetProperty(iceberg.DataPathProperty, moved+"/data"), sales.Add(3)))
+	l.OK(l.commit(ann, "ann.dev", orders, sim.SetProperty(iceberg.DataPathProperty, moved+"/data"), laketest.Add(3)))
 	assert.ElementsMatch(t, append(before.Write, moved), l.reach(ann, "ann.dev", orders).Write)
 }
 
 func TestOnlyAnAdministratorConfiguresATablesReaders(t *testing.T) {
 	l := newLake(t)
-	ann, name := l.ann(), l.Name("ann.dev", sales.Table("new"))
+	ann, name := l.ann(), l.Name("ann.dev", laketest.ID("sales.new"))
 	staged, err := l.Catalog.StageTable(ann, name, at(""))
 	l.OK(err)
 	for _, property := range []string{
@@ -186,43 +186,43 @@ func TestOnlyAnAdministratorConfiguresATablesReaders(t *testing.T) {
 	} {
 		definition := at("")
 		definition.Properties[property] = "a"
-		l.Refused(failure(l.Catalog.CreateTable(ann, name, definition)), fault.Forbidden, property)
+		l.Refused(laketest.ErrorOf(l.Catalog.CreateTable(ann, name, definition)), fault.Forbidden, property)
 		l.Refused(l.complete(ann, "ann.dev", name.Identifier, staged.Metadata, sim.SetProperty(property, "a")),
 			fault.Forbidden, property)
 		l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(property, "a")))
 		l.OK(l.commit(l.root, "ann.dev", orders, sim.SetProperty(property, "a")))
 		l.forbidden(l.commit(ann, "ann.dev", orders, sim.SetProperty(property, "b")))
 	}
-	l.OK(l.commit(ann, "ann.dev", orders, sim.SetProperty("client", "a"), sales.Add(3)))
+	l.OK(l.commit(ann, "ann.dev", orders, sim.SetProperty("client", "a"), laketest.Add(3)))
 }
 
 func TestOnlyAnAdministratorRegisters(t *testing.T) {
 	l := newLake(t)
-	ann, name, victim := l.ann(), l.Name("ann.dev", sales.Table("mine")), l.Load("main", secret)
+	ann, name, victim := l.ann(), l.Name("ann.dev", laketest.ID("sales.mine")), l.Load("main", secret.String())
 	for _, location := range []string{victim.Location, victim.Location + ".missing"} {
-		l.forbidden(failure(l.Catalog.RegisterTable(ann, name, location, false)))
-		l.forbidden(failure(l.Catalog.RegisterView(ann, name, location)))
-		l.forbidden(failure(l.Catalog.RegisterFunction(ann, name, catalog.Function{Location: location}, false)))
+		l.forbidden(laketest.ErrorOf(l.Catalog.RegisterTable(ann, name, location, false)))
+		l.forbidden(laketest.ErrorOf(l.Catalog.RegisterView(ann, name, location)))
+		l.forbidden(laketest.ErrorOf(l.Catalog.RegisterFunction(ann, name, catalog.Function{Location: location}, false)))
 	}
-	l.forbidden(failure(l.Catalog.RegisterFunction(ann, name, l.function(victim.Metadata.UUID), false)))
+	l.forbidden(laketest.ErrorOf(l.Catalog.RegisterFunction(ann, name, l.function(victim.Metadata.UUID), false)))
 	l.must(l.Catalog.RegisterFunction(ann, name, l.function(uuid.NewString()), false))
 }
 
 func TestRegisteredTableReachesItsOwnFoldersWhichGCLeavesAlone(t *testing.T) {
 	l := newLake(t)
 	ann, outer, inner := l.as("ann", readSales, writeSales), l.place("hive/db"), l.place("hive/db/pay")
-	l.must(l.Catalog.RegisterTable(l.root, l.Name("main", sales.Table("old")), l.foreign(outer, sales.Add(1)), false))
-	table := l.Load("main", sales.Table("old")).Metadata
-	assert.ElementsMatch(t, []string{outer, filesFolder(table)}, l.reach(ann, "main", sales.Table("old")).Write)
-	l.OK(l.commit(ann, "main", sales.Table("old"), sales.Add(2)))
-	_, page, err := l.Catalog.PlanScan(ann, l.Name("main", sales.Table("old")), scan.Request{})
+	l.must(l.Catalog.RegisterTable(l.root, l.Name("main", laketest.ID("sales.old")), l.foreign(outer, laketest.Add(1)), false))
+	table := l.Load("main", "sales.old").Metadata
+	assert.ElementsMatch(t, []string{outer, filesFolder(table)}, l.reach(ann, "main", laketest.ID("sales.old")).Write)
+	l.OK(l.commit(ann, "main", laketest.ID("sales.old"), laketest.Add(2)))
+	_, page, err := l.Catalog.PlanScan(ann, l.Name("main", laketest.ID("sales.old")), scan.Request{})
 	l.OK(err)
 	assert.Len(t, page.Tasks(scan.Standard).FileTasks, 2)
 
-	l.must(l.Catalog.RegisterTable(l.root, l.Name("main", id(marker+".old")), l.foreign(inner, sales.Add(1)), false))
+	l.must(l.Catalog.RegisterTable(l.root, l.Name("main", laketest.ID(marker+".old")), l.foreign(inner, laketest.Add(1)), false))
 	assert.ElementsMatch(t, []string{outer + "/data", outer + "/metadata", filesFolder(table)},
-		l.reach(ann, "main", sales.Table("old")).Read)
-	assert.Contains(t, l.reach(l.root, "main", id(marker+".old")).Read, inner)
+		l.reach(ann, "main", laketest.ID("sales.old")).Read)
+	assert.Contains(t, l.reach(l.root, "main", laketest.ID(marker+".old")).Read, inner)
 	swept, err := l.Store().FoldersOf(t.Context(), table.UUID)
 	l.OK(err)
 	assert.Empty(t, swept)
@@ -230,14 +230,14 @@ func TestRegisteredTableReachesItsOwnFoldersWhichGCLeavesAlone(t *testing.T) {
 
 func TestCommitNamesNoOtherTablesFiles(t *testing.T) {
 	l := newLake(t)
-	ann, list := l.ann(), l.Load("main", secret).Metadata.Current().ManifestList
+	ann, list := l.ann(), l.Load("main", secret.String()).Metadata.Current().ManifestList
 	for _, update := range []map[string]any{
 		{"action": "add-snapshot", "snapshot": map[string]any{
 			"snapshot-id": 5, "sequence-number": 5, "timestamp-ms": l.Now().UnixMilli(), "manifest-list": list,
 			"summary": map[string]string{"operation": "append"},
 		}},
 		{"action": "set-partition-statistics", "partition-statistics": map[string]any{
-			"snapshot-id": l.Load("main", orders).Metadata.Current().ID, "statistics-path": list, "file-size-in-bytes": 1,
+			"snapshot-id": l.Load("main", laketest.Orders).Metadata.Current().ID, "statistics-path": list, "file-size-in-bytes": 1,
 		}},
 	} {
 		l.Refused(l.commit(ann, "ann.dev", orders, sim.Updates(update)), fault.BadRequest, "outside the table's own folders")
@@ -262,10 +262,10 @@ func TestOverwrittenFilesLeadTheServerToNoOtherTable(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := newLake(t)
 			ann := l.ann()
-			l.OK(l.commit(ann, "ann.dev", orders, sales.Add(3)))
-			l.Write("main", sales.Add(4))
-			own := l.Load("ann.dev", orders)
-			l.OK(overwrite(l, own, l.Load("main", secret)))
+			l.OK(l.commit(ann, "ann.dev", orders, laketest.Add(3)))
+			l.Write("main", laketest.Add(4))
+			own := l.Load("ann.dev", laketest.Orders)
+			l.OK(overwrite(l, own, l.Load("main", secret.String())))
 			l.Files().Forget(own.Location)
 
 			_, _, err := l.Catalog.PlanScan(ann, l.Name("ann.dev", orders), scan.Request{})
@@ -275,7 +275,7 @@ func TestOverwrittenFilesLeadTheServerToNoOtherTable(t *testing.T) {
 			assert.Regexp(t, "outside the table's own folders|overwritten", diff.Changes[0].Details.Unreadable)
 			assert.Zero(t, diff.Changes[0].Details.Added)
 			require.ErrorIs(t, l.merge(l.root, "ann.dev", "main"), fault.MergeConflict)
-			l.Guard("ann.dev", spec.Rules{
+			l.MustSetRules("ann.dev", spec.Rules{
 				Contracts: []spec.Contract{{Table: orders, Columns: []spec.ColumnContract{{Name: "id", Max: []byte("0")}}}},
 			})
 			_, err = l.Catalog.CommitTable(ann, l.Name("ann.dev", orders).Ref, catalog.TableChange{
@@ -295,8 +295,8 @@ func TestOverwrittenFilesLeadTheServerToNoOtherTable(t *testing.T) {
 func TestOverwrittenPathsGiveNoClaim(t *testing.T) {
 	l := newLake(t)
 	ann := l.ann()
-	own, before, victim := l.Load("ann.dev", orders), l.reach(ann, "ann.dev", orders), l.reach(l.root, "main", secret)
-	inside := filesFolder(l.Load("main", secret).Metadata) + "/" + own.Metadata.UUID
+	own, before, victim := l.Load("ann.dev", laketest.Orders), l.reach(ann, "ann.dev", orders), l.reach(l.root, "main", secret)
+	inside := filesFolder(l.Load("main", secret.String()).Metadata) + "/" + own.Metadata.UUID
 	overwritten, err := l.Engine.Apply(own.Metadata, sim.SetProperty("write.object-storage.path", inside))
 	l.OK(err)
 	l.OK(l.Engine.WriteFile(own.Location, overwritten.JSON()))
@@ -306,7 +306,7 @@ func TestOverwrittenPathsGiveNoClaim(t *testing.T) {
 	l.forbidden(l.commit(ann, "ann.dev", orders, sim.Updates(map[string]any{
 		"action": "set-location", "location": inside,
 	})))
-	l.OK(l.commit(ann, "ann.dev", orders, sales.Add(3)))
+	l.OK(l.commit(ann, "ann.dev", orders, laketest.Add(3)))
 	assert.Equal(t, before, l.reach(ann, "ann.dev", orders))
 	assert.Equal(t, victim, l.reach(l.root, "main", secret))
 }
@@ -314,28 +314,28 @@ func TestOverwrittenPathsGiveNoClaim(t *testing.T) {
 func TestImportAndAdoptionTakeNoOtherTablesFolder(t *testing.T) {
 	l := newLake(t)
 	ann, victim := l.as("ann", readSales, writeSales), l.reach(l.root, "main", secret)
-	inside := filesFolder(l.Load("main", secret).Metadata)
-	request := spec.ImportRequest{Identifier: sales.Table("old"), MetadataLocation: l.foreign(inside)}
-	l.forbidden(failure(l.Catalog.Import(ann, "main", request)))
-	l.forbidden(failure(l.keeper.Adopt(ann, spec.AdoptRequest{})))
+	inside := filesFolder(l.Load("main", secret.String()).Metadata)
+	request := spec.ImportRequest{Identifier: laketest.ID("sales.old"), MetadataLocation: l.foreign(inside)}
+	l.forbidden(laketest.ErrorOf(l.Catalog.Import(ann, "main", request)))
+	l.forbidden(laketest.ErrorOf(l.keeper.Adopt(ann, spec.AdoptRequest{})))
 
 	l.must(l.Catalog.Import(l.root, "main", request))
 	listing, err := l.keeper.Adopt(l.root, spec.AdoptRequest{})
 	l.OK(err)
 	l.must(l.keeper.Adopt(l.root, spec.AdoptRequest{Confirm: listing.Token}))
-	assert.Equal(t, []string{filesFolder(l.Load("main", request.Identifier).Metadata)},
+	assert.Equal(t, []string{filesFolder(l.Load("main", request.Identifier.String()).Metadata)},
 		l.reach(ann, "main", request.Identifier).Read)
 	assert.Equal(t, victim, l.reach(l.root, "main", secret))
 }
 
 func TestRegisterUnderANewUUIDIsCheckedAgainstGC(t *testing.T) {
 	l := newLake(t)
-	original := l.Load("main", orders).Metadata
+	original := l.Load("main", laketest.Orders).Metadata
 	clone := l.place("elsewhere/clone.metadata.json")
 	l.OK(l.Engine.WriteFile(clone, bytes.Replace(original.JSON(), []byte(`"table-uuid":"`+original.UUID),
 		[]byte(`"table-uuid":"`+uuid.NewString()), 1)))
 	register := func(name, location string) error {
-		return failure(l.Catalog.RegisterTable(l.root, l.Name("main", sales.Table(name)), location, false))
+		return laketest.ErrorOf(l.Catalog.RegisterTable(l.root, l.Name("main", laketest.ID("sales."+name)), location, false))
 	}
 	job := store.GCJob{ID: "job", Running: true, Applies: true, AliveAt: l.Now().UnixMicro(), Record: []byte("{}")}
 	l.OK(l.Store().WriteAlone(t.Context(), func(tx *store.Tx) error {
@@ -350,16 +350,16 @@ func TestRegisterUnderANewUUIDIsCheckedAgainstGC(t *testing.T) {
 		l.OK(err)
 		l.OK(l.Engine.WriteFile(folder+"/view.json", view.JSON()))
 		l.OK(l.Engine.WriteFile(folder+"/function.json", l.function(uuid.NewString()).Metadata.JSON()))
-		name := l.Name("main", sales.Table(path.Base(folder)))
-		require.ErrorIs(t, failure(l.Catalog.RegisterView(l.root, name, folder+"/view.json")), refusal)
+		name := l.Name("main", laketest.ID("sales."+path.Base(folder)))
+		require.ErrorIs(t, laketest.ErrorOf(l.Catalog.RegisterView(l.root, name, folder+"/view.json")), refusal)
 		require.ErrorIs(t,
-			failure(l.Catalog.RegisterFunction(l.root, name, catalog.Function{Location: folder + "/function.json"}, false)),
+			laketest.ErrorOf(l.Catalog.RegisterFunction(l.root, name, catalog.Function{Location: folder + "/function.json"}, false)),
 			refusal)
 	}
-	l.OK(register("apart", l.foreign(l.place("hive/apart"), sales.Add(1))))
+	l.OK(register("apart", l.foreign(l.place("hive/apart"), laketest.Add(1))))
 
 	// The collection is taken for dead, after it deleted the data files.
 	l.OK(os.RemoveAll(strings.TrimPrefix(filesFolder(original), "file://") + "/data"))
-	l.Pass(24 * time.Hour)
+	l.Clock.Advance(24 * time.Hour)
 	l.Refused(register("clone", clone), fault.Gone, path.Base(filesFolder(original))+"/data")
 }

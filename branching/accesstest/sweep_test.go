@@ -12,7 +12,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/catalog"
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/spec"
@@ -53,22 +53,22 @@ func (l *lake) fill() []string {
 	noisy := branching.WithCaller(l.root, branching.Caller{
 		Message: "About " + marker, Properties: map[string]string{marker: marker},
 	})
-	l.must(l.Catalog.CreateView(noisy, l.Name("main", id(marker+".view")), l.view("")))
-	l.must(l.Catalog.RegisterFunction(noisy, l.Name("main", id(marker+".function")),
+	l.must(l.Catalog.CreateView(noisy, l.Name("main", laketest.ID(marker+".view")), l.view("")))
+	l.must(l.Catalog.RegisterFunction(noisy, l.Name("main", laketest.ID(marker+".function")),
 		l.function("6f1e7b1c-0000-4000-8000-000000000000"), false))
-	l.OK(l.Create("main", id("sales.leaving")))
+	l.OK(l.TryCreateTable("main", "sales.leaving"))
 	for _, name := range []string{"ann.dev", "ann.clash", "pay", "moves"} {
 		l.NewBranch(name, "main")
 	}
 	l.OK(l.commit(noisy, "pay", secret, sim.Overwrite(sim.All, sim.Rows(2, 8)...), sim.DropColumn(marker)))
 	l.OK(l.commit(noisy, "ann.clash", secret, sim.Overwrite(sim.All, sim.Rows(3, 9)...)))
-	l.OK(l.commit(noisy, "main", secret, sales.Add(10)))
-	l.OK(l.commit(l.root, "ann.clash", id("sales.leaving"), sales.Add(1)))
-	l.OK(l.rename(l.root, "moves", orders, id(marker+"."+marker+"_orders")))
-	l.OK(l.rename(l.root, "main", id("sales.leaving"), id(marker+"."+marker+"_left")))
-	l.Write("ann.dev", sales.Add(3))
-	l.must(l.Catalog.UpdateNamespace(noisy, l.Name("main", id(marker+".")), map[string]string{marker + "2": marker}, nil))
-	l.Guard("main", spec.Rules{
+	l.OK(l.commit(noisy, "main", secret, laketest.Add(10)))
+	l.OK(l.commit(l.root, "ann.clash", laketest.ID("sales.leaving"), laketest.Add(1)))
+	l.OK(l.rename(l.root, "moves", orders, laketest.ID(marker+"."+marker+"_orders")))
+	l.OK(l.rename(l.root, "main", laketest.ID("sales.leaving"), laketest.ID(marker+"."+marker+"_left")))
+	l.Write("ann.dev", laketest.Add(3))
+	l.must(l.Catalog.UpdateNamespace(noisy, l.Name("main", laketest.ID(marker+".")), map[string]string{marker + "2": marker}, nil))
+	l.MustSetRules("main", spec.Rules{
 		MergeOnlyExcept: []spec.Identifier{secret}, Contracts: []spec.Contract{
 			{Table: secret, MinRows: 100}, {Table: orders},
 		},
@@ -139,7 +139,7 @@ func TestNoAnswerTellsOfAHiddenNamespace(t *testing.T) {
 	assert.Contains(t, l.told(l.Merge(l.root, "ann.clash", spec.MergeRequest{Source: "main", CommitOptions: dry})), marker)
 	assert.Contains(t, l.told(l.Log(ann, spec.LogFilter{}, spec.Page{})), "Append to sales.orders")
 	assert.Contains(t, l.told(l.Rules(ann, "main")), "orders")
-	gone := []spec.Change{{Kind: spec.KindTable, Identifier: id("sales.leaving"), Change: spec.ChangeDeleted}}
+	gone := []spec.Change{{Kind: spec.KindTable, Identifier: laketest.ID("sales.leaving"), Change: spec.ChangeDeleted}}
 	outcome, err := l.FastForward(ann, "ann.dev", spec.FastForwardRequest{})
 	l.OK(err)
 	assert.Equal(t, gone, outcome.Changes)
@@ -171,7 +171,7 @@ func TestHiddenTableAnswersLikeAMissingOne(t *testing.T) {
 		look(nil, l.Catalog.Drop(ann, spec.KindNamespace, namespace))
 		look(nil, l.Catalog.Drop(ann, spec.KindTable, name))
 		look(nil, l.rename(ann, "ann.dev", orders, table))
-		look(nil, l.rename(ann, "ann.dev", table, id("sales.mine")))
+		look(nil, l.rename(ann, "ann.dev", table, laketest.ID("sales.mine")))
 		_, _, err := l.Catalog.PlanScan(ann, name, scan.Request{})
 		look(nil, err)
 		_, _, err = l.Catalog.List(ann, spec.KindTable, namespace, nil)
@@ -193,7 +193,7 @@ func TestHiddenTableAnswersLikeAMissingOne(t *testing.T) {
 		}))
 		return strings.Join(all, "\n")
 	}
-	assert.Equal(t, answers(id("okapi.okapi_pay")), strings.ReplaceAll(answers(secret), marker, "okapi"))
+	assert.Equal(t, answers(laketest.ID("okapi.okapi_pay")), strings.ReplaceAll(answers(secret), marker, "okapi"))
 }
 
 func TestPinnedBytesCountOnlyWhatIsRead(t *testing.T) {
@@ -212,6 +212,6 @@ func TestPlanOfAHiddenTableIsOfNoUse(t *testing.T) {
 	plan, _, err := l.Catalog.PlanScan(l.root, l.Name("main", secret), scan.Request{})
 	l.OK(err)
 	ann := l.ann()
-	require.ErrorIs(t, failure(l.Catalog.PlanningResult(ann, l.Name("main", secret), plan)), fault.NoSuchTable)
-	require.ErrorIs(t, failure(l.Catalog.PlanningResult(ann, l.Name("main", orders), plan)), fault.NoSuchPlan)
+	require.ErrorIs(t, laketest.ErrorOf(l.Catalog.PlanningResult(ann, l.Name("main", secret), plan)), fault.NoSuchTable)
+	require.ErrorIs(t, laketest.ErrorOf(l.Catalog.PlanningResult(ann, l.Name("main", orders), plan)), fault.NoSuchPlan)
 }

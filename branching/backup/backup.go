@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 )
 
@@ -43,6 +44,9 @@ type Summary struct {
 
 // Write backs up a lake's database as it is at one moment. What it has written when it fails will never pass Check.
 func Write(ctx context.Context, lake *branching.Lake, to io.Writer) error {
+	if err := access.Of(ctx).Administer("back up the lake"); err != nil {
+		return err
+	}
 	header := Header{Schema: lake.Store().Schema(), TakenAt: lake.Now().UTC(), Warehouse: lake.Files().Warehouse().Root()}
 	return write(to, header, func(sink store.Sink) error { return lake.Store().Dump(ctx, sink) })
 }
@@ -60,6 +64,9 @@ func Check(from io.Reader) (Summary, error) {
 
 // Restore fills the empty database at that address, wholly or not at all, and holds its GC.
 func Restore(ctx context.Context, from io.Reader, database string) error {
+	if err := access.Of(ctx).Administer("restore a backup"); err != nil {
+		return err
+	}
 	return read(from, func(h Header, replay func(store.Sink) error) error {
 		return store.Load(ctx, database, h.Schema, h.TakenAt, replay)
 	})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/iceberg"
@@ -29,6 +30,9 @@ type File struct {
 // NewerFiles lists, oldest first, the metadata files that were written around or after a backup and
 // that the lake restored from it does not know. Outside the warehouse it looks only in the folders of known tables.
 func NewerFiles(ctx context.Context, lake *branching.Lake, takenAt time.Time) ([]File, error) {
+	if err := access.Of(ctx).Administer("list the files that are newer than a backup"); err != nil {
+		return nil, err
+	}
 	seen, err := committedSince(ctx, lake.Store(), takenAt.Add(-2*overlap))
 	if err != nil {
 		return nil, err

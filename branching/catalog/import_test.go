@@ -7,9 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/access"
-	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/laketest/sales"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -17,47 +15,48 @@ import (
 
 // move is a lake that has imported sales.orders from an old one.
 type move struct {
-	*sales.Lake
-	old *sales.Lake
+	*laketest.Lake
+	old *laketest.Lake
 }
 
 func newMove(t *testing.T) move {
-	old := sales.New(t)
+	old := laketest.WithOrders(t)
 	lake := laketest.Open(t, t.TempDir(), time.Now, old.Folder)
-	m := move{&sales.Lake{Lake: lake, T: t, Catalog: catalog.New(lake.Lake, catalog.Options{}), Engine: old.Engine}, old}
-	m.requireStatus(spec.ImportAdded, "main", spec.ImportRequest{Identifier: sales.Table("")})
+	lake.Engine = old.Engine
+	m := move{lake, old}
+	m.requireStatus(spec.ImportAdded, "main", spec.ImportRequest{Identifier: laketest.NamespaceID("sales")})
 	m.requireStatus(spec.ImportAdded, "main", m.orders())
 	return m
 }
 
 // orders asks for the table as the old lake has it now.
 func (m move) orders() spec.ImportRequest {
-	return spec.ImportRequest{Identifier: sales.Orders, MetadataLocation: m.old.Load("main", sales.Orders).Location}
+	return spec.ImportRequest{Identifier: laketest.OrdersID, MetadataLocation: m.old.Load("main", laketest.Orders).Location}
 }
 
 func (m move) writeAtSource(ids ...int64) {
-	m.old.Pass(time.Second)
-	m.old.Write("main", sales.Add(ids...))
+	m.old.Clock.Advance(time.Second)
+	m.old.Write("main", laketest.Add(ids...))
 }
 
 func (m move) requireStatus(status, branch string, request spec.ImportRequest) {
 	m.T.Helper()
-	result, err := m.Catalog.Import(m.T.Context(), branch, request)
+	result, err := m.Catalog.Import(m.Ctx, branch, request)
 	m.OK(err)
 	require.Equal(m.T, status, result.Status)
 }
 
 func (m move) requireConflict(text string, request spec.ImportRequest) {
 	m.T.Helper()
-	m.Refused(sales.ErrorOf(m.Catalog.Import(m.T.Context(), "main", request)), fault.AlreadyExists, text)
+	m.Refused(laketest.ErrorOf(m.Catalog.Import(m.Ctx, "main", request)), fault.AlreadyExists, text)
 }
 
 func TestExpiryIsNoWriteThatAnImportWouldDiscard(t *testing.T) {
 	m := newMove(t)
 	m.writeAtSource(3)
 	m.requireStatus(spec.ImportUpdated, "main", m.orders())
-	expiry, err := retention.New(m.Lake.Lake.Lake).
-		ExpireSnapshots(t.Context(), "main", spec.ExpireRequest{OlderThan: new(spec.Duration(0))})
+	expiry, err := retention.New(m.Lake.Lake).
+		ExpireSnapshots(laketest.Context(t), "main", spec.ExpireRequest{OlderThan: new(spec.Duration(0))})
 	m.OK(err)
 	require.Equal(t, spec.StatusApplied, expiry.Status)
 
@@ -72,7 +71,7 @@ func TestAnImportOnAnotherBranchSaysNothingAboutThisOne(t *testing.T) {
 	m.NewBranch("trial", "main")
 	m.writeAtSource(3)
 	m.requireStatus(spec.ImportUpdated, "trial", m.orders())
-	m.Write("main", sales.Add(4))
+	m.Write("main", laketest.Add(4))
 	m.requireConflict("both at the source and here", m.orders())
 }
 
@@ -90,7 +89,7 @@ func TestAnOlderFileDoesNotPassForAnUpdate(t *testing.T) {
 
 func TestARenamedTableIsNotImportedTwice(t *testing.T) {
 	m := newMove(t)
-	m.OK(m.Catalog.Rename(t.Context(), spec.KindTable, m.Name("main", sales.Orders), sales.Table("sold")))
+	m.OK(m.Catalog.Rename(laketest.Context(t), spec.KindTable, m.Name("main", laketest.OrdersID), laketest.ID("sales.sold")))
 	request := m.orders()
 	request.Take = spec.TakeSource
 	m.requireConflict("already here as sales.sold", request)
@@ -99,12 +98,12 @@ func TestARenamedTableIsNotImportedTwice(t *testing.T) {
 func TestANamespaceLosesOnlyALocationThatIsNotAllowed(t *testing.T) {
 	m := newMove(t)
 	hr := spec.Identifier{Namespace: spec.Namespace{"hr"}}
-	result, err := m.Catalog.Import(t.Context(), "main", spec.ImportRequest{
+	result, err := m.Catalog.Import(laketest.Context(t), "main", spec.ImportRequest{
 		Identifier: hr, NamespaceProperties: map[string]string{"location": "hdfs://old/hr.db", "owner": "ada"},
 	})
 	m.OK(err)
 	require.Contains(t, result.Warning, "--allow-location")
-	properties, err := m.Catalog.NamespaceProperties(t.Context(), m.Name("main", hr))
+	properties, err := m.Catalog.NamespaceProperties(laketest.Context(t), m.Name("main", hr))
 	m.OK(err)
 	require.Equal(t, map[string]string{"location": m.Files().Warehouse().Root() + "/hr", "owner": "ada"}, properties)
 }
@@ -116,5 +115,5 @@ func TestOnlyAnAdministratorImports(t *testing.T) {
 	}))
 	request := m.orders()
 	request.DryRun = true
-	m.Refused(sales.ErrorOf(m.Catalog.Import(writer, "main", request)), fault.Forbidden, "admin")
+	m.Refused(laketest.ErrorOf(m.Catalog.Import(writer, "main", request)), fault.Forbidden, "admin")
 }

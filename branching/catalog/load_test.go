@@ -11,7 +11,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/catalog"
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/store/storetest"
@@ -21,7 +21,7 @@ import (
 )
 
 func TestLoadOfACachedTableAsksObjectStorageNothing(t *testing.T) {
-	ctx, main := t.Context(), ref.Ref{Name: ref.Main}
+	ctx, main := laketest.Context(t), ref.Ref{Name: ref.Main}
 	inMemory := func(context.Context, string, string) (*blob.Bucket, error) { return memblob.OpenBucket(nil), nil }
 	files, err := warehouse.OpenWith(ctx, inMemory, "s3://lake/warehouse", nil)
 	require.NoError(t, err)
@@ -33,8 +33,8 @@ func TestLoadOfACachedTableAsksObjectStorageNothing(t *testing.T) {
 	})
 	lake, err := branching.Open(ctx, database, tableio.NewFiles(files), time.Now)
 	require.NoError(t, err)
-	tables, name := catalog.New(lake, catalog.Options{}), catalog.Name{Ref: main, Identifier: sales.Orders}
-	require.NoError(t, tables.CreateNamespace(ctx, catalog.Name{Ref: main, Identifier: sales.Table("")}, nil))
+	tables, name := catalog.New(lake, catalog.Options{}), catalog.Name{Ref: main, Identifier: laketest.OrdersID}
+	require.NoError(t, tables.CreateNamespace(ctx, catalog.Name{Ref: main, Identifier: laketest.NamespaceID("sales")}, nil))
 	created, err := tables.CreateTable(ctx, name, sim.Definition(2))
 	require.NoError(t, err)
 

@@ -35,7 +35,7 @@ func (r *replicas) after(passed time.Duration) int {
 		return nil
 	}}
 	require.NoError(r.t, errors.Join(laketest.Together(len(r.servers), func(i int) error {
-		_, err := d.turn(r.t.Context(), r.servers[i].Lake)
+		_, err := d.turn(laketest.Context(r.t), r.servers[i].Lake)
 		return err
 	})...))
 	return int(done.Load())
@@ -56,7 +56,7 @@ func TestWorkPassesToAnotherServerOnlyOnceItsLeaseHasRunOut(t *testing.T) {
 		require.Equal(t, 0, r.after(term-time.Second))
 		require.Equal(t, 1, r.after(term+time.Second))
 		return nil
-	}}.turn(t.Context(), r.servers[0].Lake)
+	}}.turn(laketest.Context(t), r.servers[0].Lake)
 	require.ErrorIs(t, err, errLost)
 }
 
@@ -64,7 +64,7 @@ func TestWorkThatAShutdownCutShortIsTakenUpAtOnce(t *testing.T) {
 	r := newReplicas(t)
 	r.after(0)
 	r.elapsed.Add(int64(time.Hour))
-	ctx, shutDown := context.WithCancel(t.Context())
+	ctx, shutDown := context.WithCancel(laketest.Context(t))
 	_, err := Duty{Name: "sweep", Interval: time.Hour, Do: func(ctx context.Context) error {
 		shutDown()
 		return ctx.Err()
@@ -75,7 +75,7 @@ func TestWorkThatAShutdownCutShortIsTakenUpAtOnce(t *testing.T) {
 
 func TestWorkThatPanicsIsReportedAndDoneAgain(t *testing.T) {
 	lake := laketest.Open(t, t.TempDir(), time.Now)
-	ctx, stop := context.WithCancel(t.Context())
+	ctx, stop := context.WithCancel(laketest.Context(t))
 	var failures []error
 	buggy := Duty{Name: "sweep", Interval: time.Millisecond, Do: func(context.Context) error { panic("the cause") }}
 	buggy.Serve(ctx, lake.Lake, func(err error) {

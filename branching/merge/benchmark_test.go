@@ -25,28 +25,28 @@ func BenchmarkUnion(b *testing.B) {
 	for _, files := range []int{1_000, 100_000} {
 		b.Run(fmt.Sprint(files, " files"), func(b *testing.B) {
 			l := emptyLake(b)
-			l.createNamespace("main", "sales")
-			l.createTable("main", orders, 2, "month")
+			l.CreateNamespace("main", "sales")
+			l.CreateTable("main", orders, 2, "month")
 			for first := 0; first < files; first += filesPerManifest {
-				l.write("main", appendFiles(int64(first), filesPerManifest))
+				l.Write("main", appendFiles(int64(first), filesPerManifest))
 			}
-			l.branch("dev", "main")
-			l.write("main", appendFiles(int64(files), 10))
-			l.write("dev", appendFiles(int64(files+10), 10))
+			l.NewBranch("dev", "main")
+			l.Write("main", appendFiles(int64(files), 10))
+			l.Write("dev", appendFiles(int64(files+10), 10))
 			// The engine's memory would otherwise be the collector's work.
-			l.engine = nil
+			l.Engine = nil
 
 			for b.Loop() {
 				b.StopTimer()
-				l.start(l.Files().Warehouse())
-				l.branch("trial", "main")
+				l.ForgetFiles()
+				l.NewBranch("trial", "main")
 				b.StartTimer()
-				outcome, err := l.Merge(l.ctx, "trial", spec.MergeRequest{Source: "dev"})
+				outcome, err := l.Merge(l.Ctx, "trial", spec.MergeRequest{Source: "dev"})
 				b.StopTimer()
 				require.NoError(b, err)
 				require.Equal(b, spec.ResolvedByUnion, outcome.Changes[0].Resolution)
-				require.Equal(b, fmt.Sprint(files+20), l.table("trial").Current().Summary()["total-data-files"])
-				l.ok(l.DeleteBranch(l.ctx, "trial", ""))
+				require.Equal(b, fmt.Sprint(files+20), l.Metadata("trial").Current().Summary()["total-data-files"])
+				l.OK(l.DeleteBranch(l.Ctx, "trial", ""))
 				b.StartTimer()
 			}
 		})

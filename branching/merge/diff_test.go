@@ -6,21 +6,22 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 )
 
 func (l *lake) diff(from, to string) []spec.Change {
-	l.t.Helper()
-	diff, err := l.Diff(l.ctx, spec.DiffQuery{From: from, To: to}, spec.Page{})
-	l.ok(err)
+	l.T.Helper()
+	diff, err := l.Diff(l.Ctx, spec.DiffQuery{From: from, To: to}, spec.Page{})
+	l.OK(err)
 	return diff.Changes
 }
 
 func TestADiffSaysWhatHappenedToATable(t *testing.T) {
 	l := forked(t, 2)
-	l.write("dev",
-		overwrite(1, 5, 6, 7), add(3, 8), add(3, 9), sim.DeleteByPosition(sim.WithIDs(5, 6)),
+	l.Write("dev",
+		laketest.Overwrite(1, 5, 6, 7), laketest.AddIn(3, 8), laketest.AddIn(3, 9), sim.DeleteByPosition(sim.WithIDs(5, 6)),
 		sim.AddColumn("note", "string", false), sim.DropColumn("region"), sim.AlterColumn("value", "name", "amount"),
 		sim.AlterColumn("month", "type", "long"), sim.SetProperty("owner", "ann"))
 	changes := l.diff("main", "dev")
@@ -47,29 +48,29 @@ func TestADiffSaysWhatHappenedToATable(t *testing.T) {
 
 func TestADiffTellsRenamedFromReplaced(t *testing.T) {
 	l := forked(t, 2)
-	l.rename("dev", orders, "sales.renamed")
-	from := tableID(orders)
+	l.RenameTable("dev", orders, "sales.renamed")
+	from := laketest.ID(orders)
 	changes := l.diff("main", "dev")
 	require.Len(t, changes, 1)
-	require.Equal(t, []any{tableID("sales.renamed"), spec.ChangeRenamed, &from}, []any{
+	require.Equal(t, []any{laketest.ID("sales.renamed"), spec.ChangeRenamed, &from}, []any{
 		changes[0].Identifier, changes[0].Change, changes[0].RenamedFrom,
 	})
 
-	l.write("main", sim.ReplaceTable(sim.Rows(1, 5)...))
+	l.Write("main", sim.ReplaceTable(sim.Rows(1, 5)...))
 	require.True(t, l.diff("main^1", "main")[0].Details.Replaced)
-	l.drop("main", orders)
+	l.DropTable("main", orders)
 	require.Equal(t, spec.ChangeDeleted, l.diff("main^1", "main")[0].Change)
-	l.createTable("main", orders, 2)
+	l.CreateTable("main", orders, 2)
 	require.Equal(t, spec.ChangeAdded, l.diff("main^1", "main")[0].Change)
 	require.True(t, l.diff("main^2", "main")[0].Details.Replaced)
 }
 
 func TestADiffFromTheMergeBaseLeavesOutWhatTheTargetDid(t *testing.T) {
 	l := forked(t, 2)
-	l.write("main", add(1, 5, 6))
-	l.write("dev", add(1, 7))
+	l.Write("main", laketest.AddIn(1, 5, 6))
+	l.Write("dev", laketest.AddIn(1, 7))
 	require.EqualValues(t, 2, l.diff("main", "dev")[0].Details.Removed.Rows)
-	diff, err := l.Diff(l.ctx, spec.DiffQuery{From: "main", To: "dev", MergeBase: true}, spec.Page{})
+	diff, err := l.Diff(l.Ctx, spec.DiffQuery{From: "main", To: "dev", MergeBase: true}, spec.Page{})
 	require.NoError(t, err)
 	require.EqualValues(t, 1, diff.Changes[0].Details.Added.Rows)
 	require.Zero(t, diff.Changes[0].Details.Removed)
@@ -78,12 +79,12 @@ func TestADiffFromTheMergeBaseLeavesOutWhatTheTargetDid(t *testing.T) {
 func TestADiffComesInPagesThatKeepARenameWhole(t *testing.T) {
 	l := forked(t, 2)
 	for i := range 4 {
-		l.createTable("dev", fmt.Sprint("sales.t", i), 2)
+		l.CreateTable("dev", fmt.Sprint("sales.t", i), 2)
 	}
-	l.rename("dev", orders, "sales.z")
+	l.RenameTable("dev", orders, "sales.z")
 	var paged []spec.Change
 	for page := (spec.Page{Size: 2}); ; {
-		diff, err := l.Diff(l.ctx, spec.DiffQuery{From: "main", To: "dev"}, page)
+		diff, err := l.Diff(l.Ctx, spec.DiffQuery{From: "main", To: "dev"}, page)
 		require.NoError(t, err)
 		require.LessOrEqual(t, len(diff.Changes), 2)
 		paged, page.Token = append(paged, diff.Changes...), diff.NextPageToken

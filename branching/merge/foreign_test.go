@@ -5,7 +5,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
@@ -17,17 +16,17 @@ import (
 
 // asOldDuckDB gives a write the summary that DuckDB 1.5.3 gives to all of its writes.
 func asOldDuckDB(op sim.Operation) sim.Operation {
-	return op.Mislabelled(iceberg.OperationOverwrite).WithSummary(pairs("deleted-data-files", "0", "total-files-size", ""))
+	return op.Mislabelled(iceberg.OperationOverwrite).WithSummary(laketest.Pairs("deleted-data-files", "0", "total-files-size", ""))
 }
 
 func TestAnInsertThatIsLabelledAnOverwriteIsJudgedByItsFiles(t *testing.T) {
 	l := forked(t, 2)
-	l.write("main", asOldDuckDB(add(1, 5)))
-	l.write("dev", asOldDuckDB(add(1, 6)), add(1, 7), sim.Expire(1))
+	l.Write("main", asOldDuckDB(laketest.AddIn(1, 5)))
+	l.Write("dev", asOldDuckDB(laketest.AddIn(1, 6)), laketest.AddIn(1, 7), sim.Expire(1))
 	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6, 7)
 
-	l.write("main", add(1, 8))
-	l.write("dev", asOldDuckDB(sim.DeleteByPosition(sim.WithIDs(1))))
+	l.Write("main", laketest.AddIn(1, 8))
+	l.Write("dev", asOldDuckDB(sim.DeleteByPosition(sim.WithIDs(1))))
 	l.merge("dev", "main", byDefault).clashes()
 }
 
@@ -53,29 +52,25 @@ func TestTheNameMappingFollowsTheOtherSidesColumns(t *testing.T) {
 			`[{"field-id":1,"names":["id","key"]},{"field-id":2,"names":["month"]},{"field-id":5,"names":["note"]}]`,
 		},
 	} {
-		for mapper, other := range pairs("dev", "main", "main", "dev") {
+		for mapper, other := range laketest.Pairs("dev", "main", "main", "dev") {
 			l := forked(t, 2)
-			l.write(mapper, setMapping, add(1, 5))
-			l.write(other, append(c.other, add(1, 6))...)
+			l.Write(mapper, setMapping, laketest.AddIn(1, 5))
+			l.Write(other, append(c.other, laketest.AddIn(1, 6))...)
 			l.merge("dev", "main", byDefault).succeeds()
-			require.Equal(t, c.want, l.table("main").Properties[iceberg.NameMappingProperty], name)
+			require.Equal(t, c.want, l.Metadata("main").Properties[iceberg.NameMappingProperty], name)
 		}
 	}
 }
 
 func TestOnlyTheFilesThatDifferCountAgainstTheMemoryBudget(t *testing.T) {
 	l := forked(t, 2, appendFiles(100, 2000))
-	var err error
-	l.Lake, err = branching.Open(l.ctx, l.store,
-		tableio.NewFiles(l.Files().Warehouse()).WithBudget(memory.NewBudget(500_000)), l.Now)
-	l.ok(err)
-	l.Services = laketest.ServicesOf(l.Lake)
-	l.write("main", sim.RewriteManifests(), add(1, 5))
-	l.write("dev", add(1, 6))
+	l.UseFiles(tableio.NewFiles(l.Files().Warehouse()).WithBudget(memory.NewBudget(500_000)))
+	l.Write("main", sim.RewriteManifests(), laketest.AddIn(1, 5))
+	l.Write("dev", laketest.AddIn(1, 6))
 	l.merge("dev", "main", byDefault).succeeds()
 
-	l.write("main", add(1, 7))
-	l.write("dev", appendFiles(10_000, 2000))
+	l.Write("main", laketest.AddIn(1, 7))
+	l.Write("dev", appendFiles(10_000, 2000))
 	require.EqualValues(t, 2000, l.diff("dev^1", "dev")[0].Details.Added.Files)
 	refused := l.merge("dev", "main", spec.MergeOptions{})
 	refused.fails(fault.TooLarge)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/iceberg/entry"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
@@ -14,13 +15,13 @@ import (
 
 // isFull reports whether the table is there, and not schema-only.
 func (h *history) isFull(at string) bool {
-	name := h.lake.name(at, tableID(orders))
-	state, err := h.At(h.ctx, name.Ref)
-	h.ok(err)
+	name := h.lake.Name(at, laketest.ID(orders))
+	state, err := h.At(h.Ctx, name.Ref)
+	h.OK(err)
 	key, err := entry.Relations.Key(name.Identifier)
-	h.ok(err)
-	e, err := state.Get(h.ctx, key)
-	h.ok(err)
+	h.OK(err)
+	e, err := state.Get(h.Ctx, key)
+	h.OK(err)
 	return e != nil && !e.SchemaOnly
 }
 
@@ -39,9 +40,9 @@ func (h *history) emptyStep() {
 		return
 	}
 	h.logf("start again from %s, schema-only", name)
-	h.ok(h.DeleteBranch(h.ctx, h.on, ""))
-	_, err := h.CreateBranch(h.ctx, spec.CreateBranchRequest{Name: h.on, From: from.ref, SchemaOnly: true})
-	h.ok(err)
+	h.OK(h.DeleteBranch(h.Ctx, h.on, ""))
+	_, err := h.CreateBranch(h.Ctx, spec.CreateBranchRequest{Name: h.on, From: from.ref, SchemaOnly: true})
+	h.OK(err)
 	h.heads[h.on] = from
 	h.record(from.rows)
 }
@@ -59,14 +60,14 @@ func (h *history) meddleStep() {
 		} else if a := h.revert(h.on, h.on); a.err != nil {
 			a.conflicts()
 		}
-	case !h.exists(h.on, orders) || h.oneIn(2):
+	case !h.HasTable(h.on, orders) || h.oneIn(2):
 		return
 	case h.oneIn(3):
 		h.logf("drop the table")
-		h.drop(h.on, orders)
+		h.DropTable(h.on, orders)
 	default:
 		h.logf("write to the emptied table")
-		h.write(h.on, sim.Append(h.newRows(h.month(), 1)...))
+		h.Write(h.on, sim.Append(h.newRows(h.month(), 1)...))
 	}
 	h.arriveUnlessEmptied(h.rows(), false)
 }
@@ -90,7 +91,7 @@ func (h *history) mergeEmptiedStep() {
 		h.logf("… refused; take the target")
 		// A dropped table has no entry to remember that the source's rows were declined, so they are discarded as in Git.
 		a = call(taking(byDefault, spec.TakeTarget))
-		if wasFull || !h.exists(h.on, orders) {
+		if wasFull || !h.HasTable(h.on, orders) {
 			want = h.rows()
 		}
 	}

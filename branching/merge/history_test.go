@@ -32,19 +32,19 @@ type history struct {
 }
 
 func (h *history) begin(formatVersion int) {
-	h.createNamespace("main", "sales")
+	h.CreateNamespace("main", "sales")
 	// The unpartitioned spec that the table starts with is for global deletes.
-	h.createTable("main", orders, formatVersion)
-	h.write("main", sim.PartitionBy("month"))
+	h.CreateTable("main", orders, formatVersion)
+	h.Write("main", sim.PartitionBy("month"))
 	first := &version{rows: rowSet{}}
 	for month := range int32(len(branchNames) - 1) {
 		rows := h.newRows(month+1, 2)
-		h.write("main", sim.Append(rows...))
+		h.Write("main", sim.Append(rows...))
 		first.rows = first.rows.with(rows...)
 	}
-	first.ref, h.versions, h.heads = h.head("main"), []*version{first}, map[string]*version{"main": first}
+	first.ref, h.versions, h.heads = h.HeadRef("main"), []*version{first}, map[string]*version{"main": first}
 	for _, name := range branchNames[1:] {
-		h.branch(name, "main")
+		h.NewBranch(name, "main")
 		h.heads[name] = first
 	}
 }
@@ -68,15 +68,15 @@ func (h *history) rows() rowSet { return h.heads[h.on].rows }
 // arriveAt checks the branch against the model, and records its new commit if it has one.
 func (h *history) arriveAt(rows rowSet, otherParents ...*version) {
 	got := []sim.Row{}
-	for _, row := range h.scan(h.on, orders) {
+	for _, row := range h.Scan(h.on, orders) {
 		got = append(got, row.Row)
 	}
-	require.Equal(h.t, fmt.Sprint(rows.sorted()), fmt.Sprint(got), "rows were lost, doubled or brought back")
+	require.Equal(h.T, fmt.Sprint(rows.sorted()), fmt.Sprint(got), "rows were lost, doubled or brought back")
 	h.record(rows, otherParents...)
 }
 
 func (h *history) record(rows rowSet, otherParents ...*version) {
-	if ref := h.head(h.on); ref != h.heads[h.on].ref {
+	if ref := h.HeadRef(h.on); ref != h.heads[h.on].ref {
 		h.heads[h.on] = &version{ref, rows, append([]*version{h.heads[h.on]}, otherParents...)}
 		h.versions = append(h.versions, h.heads[h.on])
 	}
@@ -99,8 +99,8 @@ func (h *history) forkStep() {
 	}
 	from, name := h.pickSource()
 	h.logf("start again from %s", name)
-	h.ok(h.DeleteBranch(h.ctx, h.on, ""))
-	h.branch(h.on, from.ref)
+	h.OK(h.DeleteBranch(h.Ctx, h.on, ""))
+	h.NewBranch(h.on, from.ref)
 	h.heads[h.on] = from
 }
 
@@ -120,7 +120,7 @@ func (h *history) join(fastForward bool) {
 	want, a := merged(source, target).rows, call(options)
 	if a.err != nil {
 		if message := a.conflicts()[0].Message; !h.excuses(message) {
-			require.Fail(h.t, "the merge should not conflict", message)
+			require.Fail(h.T, "the merge should not conflict", message)
 		}
 		h.seen["conflict"]++
 		if options, want = h.resolve(a.conflicts()[0], options, want, source); want == nil {
@@ -137,7 +137,7 @@ func (h *history) join(fastForward bool) {
 	h.arriveAt(want, source)
 	// Under other specs, rows of one month can be in partitions that are apart.
 	if options.Resolutions == nil && (!h.evolves || options.Granularity != spec.GranularityPartition) {
-		require.False(h.t, mustConflict(source, target, options), "the strategy forbids this merge")
+		require.False(h.T, mustConflict(source, target, options), "the strategy forbids this merge")
 	}
 	if len(mergeBases(source, target)) > 1 {
 		h.seen["criss-cross"]++
@@ -188,31 +188,31 @@ func (h *history) resolve(
 // checkCombined checks what the target's readers and writers rely on, and a scan does not show.
 func (h *history) checkCombined(target *version, union bool, outcome *spec.Outcome) {
 	if i := slices.Index(warningCodes(outcome), spec.WarningHistoryReplaced); i >= 0 {
-		require.True(h.t, h.excuses(outcome.Warnings[i].Message), outcome.Warnings[i].Message)
+		require.True(h.T, h.excuses(outcome.Warnings[i].Message), outcome.Warnings[i].Message)
 		return
 	}
-	before := h.table(target.ref)
-	if _, err := h.engine.AppendedSince(h.table(h.on), before.Current()); !h.expires || union {
-		h.ok(err)
+	before := h.Metadata(target.ref)
+	if _, err := h.Engine.AppendedSince(h.Metadata(h.on), before.Current()); !h.expires || union {
+		h.OK(err)
 		h.requireHistoryKept(h.on, before)
 	}
 	if !union {
 		return
 	}
 	old := map[sim.Row]int64{}
-	for _, row := range h.scan(target.ref, orders) {
+	for _, row := range h.Scan(target.ref, orders) {
 		old[row.Row] = row.RowID
 	}
 	var gained []int64
-	for _, row := range h.scan(h.on, orders) {
+	for _, row := range h.Scan(h.on, orders) {
 		if rowID, kept := old[row.Row]; !kept {
 			gained = append(gained, row.ID)
 		} else if rowID >= 0 {
-			require.Equal(h.t, rowID, row.RowID, "the row id of %v", row.Row)
+			require.Equal(h.T, rowID, row.RowID, "the row id of %v", row.Row)
 		}
 	}
 	if !h.expires && !h.mayConflict {
-		require.Equal(h.t, gained, h.appendedSince(h.on, before), "what an incremental reader gets")
+		require.Equal(h.T, gained, h.appendedSince(h.on, before), "what an incremental reader gets")
 	}
 }
 
@@ -235,12 +235,12 @@ func (h *history) restoreStep() {
 }
 
 func (h *history) rollBackStep() {
-	ancestors := sim.History(h.table(h.on))
+	ancestors := sim.History(h.Metadata(h.on))
 	back := min(len(ancestors)-1, 1+h.random.IntN(2))
 	h.logf("roll back %d snapshots", back)
 	want := h.rowsOf(ancestors[back])
 	if h.oneIn(2) {
-		h.write(h.on, sim.SetCurrent(ancestors[back].ID))
+		h.Write(h.on, sim.SetCurrent(ancestors[back].ID))
 	} else {
 		h.restore(h.on, spec.RestoreTableRequest{SnapshotID: &ancestors[back].ID}).succeeds()
 	}
@@ -248,8 +248,8 @@ func (h *history) rollBackStep() {
 }
 
 func (h *history) rowsOf(s *iceberg.Snapshot) rowSet {
-	scanned, err := h.engine.ScanSnapshot(s)
-	h.ok(err)
+	scanned, err := h.Engine.ScanSnapshot(s)
+	h.OK(err)
 	rows := rowSet{}
 	for _, row := range scanned {
 		rows[row.ID] = row.Row

@@ -39,7 +39,7 @@ func (h *history) run(op sim.Operation, want rowSet, format string, args ...any)
 		op, format = op.MergingManifests(), format+", merging manifests"
 	}
 	h.logf(format, args...)
-	h.write(h.on, op)
+	h.Write(h.on, op)
 	h.arriveAt(want)
 }
 
@@ -90,7 +90,7 @@ func (h *history) deleteStep() {
 	row := h.victim()
 	match := sim.WithIDs(row.ID)
 	op, how := sim.Delete(match), "copy-on-write"
-	if h.table(h.on).FormatVersion > 1 && !h.oneIn(3) {
+	if h.Metadata(h.on).FormatVersion > 1 && !h.oneIn(3) {
 		op, how = sim.DeleteByPosition(match), "by position"
 	}
 	h.change(op, h.rows().without(match), "delete %v %s", row, how)
@@ -103,7 +103,7 @@ func (h *history) updateStep() {
 	}
 	row.Value = 1 + h.random.Int64N(1<<20)
 	op, how := sim.Update(sim.WithIDs(row.ID), row.Value), "copy-on-write"
-	if h.table(h.on).FormatVersion > 1 && h.oneIn(2) {
+	if h.Metadata(h.on).FormatVersion > 1 && h.oneIn(2) {
 		op, how = sim.UpdateByPosition(sim.WithIDs(row.ID), row.Value), "by position"
 	}
 	h.change(op, h.rows().with(row), "update to %v %s", row, how)
@@ -112,7 +112,7 @@ func (h *history) updateStep() {
 // equalityStep also names ids that other branches have just added or are about
 // to. They are not in this table, so no merge may let the delete reach them.
 func (h *history) equalityStep() {
-	table := h.table(h.on)
+	table := h.Metadata(h.on)
 	if table.FormatVersion == 1 {
 		return
 	}
@@ -142,7 +142,7 @@ func (h *history) replaceStep() {
 }
 
 func (h *history) evolveStep() {
-	switch version := h.table(h.on).FormatVersion; {
+	switch version := h.Metadata(h.on).FormatVersion; {
 	case version < 3 && (version == 1 || h.oneIn(3)):
 		h.run(sim.Upgrade(version+1), h.rows(), "upgrade to v%d", version+1)
 	case h.oneIn(4):

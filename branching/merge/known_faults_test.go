@@ -8,31 +8,32 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/spec"
 )
 
 func TestBranchesOfAnEmptyLakeMerge(t *testing.T) {
 	l := emptyLake(t)
-	l.branch("etl/log", "main")
-	for branch, table := range pairs("main", "sales.a", "etl/log", "sales.b") {
-		l.createNamespace(branch, "sales")
-		l.createTable(branch, table, 2)
+	l.NewBranch("etl/log", "main")
+	for branch, table := range laketest.Pairs("main", "sales.a", "etl/log", "sales.b") {
+		l.CreateNamespace(branch, "sales")
+		l.CreateTable(branch, table, 2)
 	}
 	l.merge("etl/log", "main", byDefault).succeeds()
-	require.True(t, l.exists("main", "sales.a"))
-	require.True(t, l.exists("main", "sales.b"))
+	require.True(t, l.HasTable("main", "sales.a"))
+	require.True(t, l.HasTable("main", "sales.b"))
 }
 
 func TestMergingAgainAndThenBackDoublesNothing(t *testing.T) {
 	inVersions(t, 1, func(t *testing.T, version int) {
 		l := forked(t, version)
-		l.write("main", add(1, 5))
-		l.write("dev", add(1, 6))
+		l.Write("main", laketest.AddIn(1, 5))
+		l.Write("dev", laketest.AddIn(1, 6))
 		l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
-		l.write("main", compact)
-		l.write("dev", add(1, 7), compact)
+		l.Write("main", compact)
+		l.Write("dev", laketest.AddIn(1, 7), compact)
 		l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6, 7)
-		l.write("dev", add(1, 8))
+		l.Write("dev", laketest.AddIn(1, 8))
 		l.merge("main", "dev", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8)
 		require.Empty(t, l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8).Warnings)
 	})
@@ -42,19 +43,19 @@ func TestMergingAgainAndThenBackDoublesNothing(t *testing.T) {
 func TestAMergeFinishesWhileWritersCommitToOtherTables(t *testing.T) {
 	const writers = 8
 	l := forked(t, 2)
-	l.write("main", add(1, 5))
-	l.write("dev", add(1, 6))
+	l.Write("main", laketest.AddIn(1, 5))
+	l.Write("dev", laketest.AddIn(1, 6))
 	var group errgroup.Group
 	var stop atomic.Bool
 	var written [writers][]int64
 	started := make(chan struct{}, writers)
 	for i := range writers {
-		l.createTable("main", fmt.Sprint("sales.t", i), 2)
+		l.CreateTable("main", fmt.Sprint("sales.t", i), 2)
 	}
 	for i := range writers {
 		group.Go(func() (err error) {
 			for id := int64(1); err == nil && (id == 1 || !stop.Load()); id++ {
-				err, written[i] = l.tryWrite("main", fmt.Sprint("sales.t", i), add(1, id)), append(written[i], id)
+				err, written[i] = l.TryWrite("main", fmt.Sprint("sales.t", i), laketest.AddIn(1, id)), append(written[i], id)
 				if id == 1 {
 					started <- struct{}{}
 				}
@@ -65,23 +66,23 @@ func TestAMergeFinishesWhileWritersCommitToOtherTables(t *testing.T) {
 	for range writers {
 		<-started
 	}
-	_, err := l.Merge(l.ctx, "main", spec.MergeRequest{Source: "dev"})
+	_, err := l.Merge(l.Ctx, "main", spec.MergeRequest{Source: "dev"})
 	stop.Store(true)
 	require.NoError(t, group.Wait())
 	require.NoError(t, err)
-	l.requireRows("main", 1, 2, 3, 4, 5, 6)
+	l.RequireRows("main", 1, 2, 3, 4, 5, 6)
 	for i, ids := range written {
-		l.requireRowsOf("main", fmt.Sprint("sales.t", i), ids...)
+		l.RequireRowsOf("main", fmt.Sprint("sales.t", i), ids...)
 	}
 }
 
 func TestFiftyBranchesMergeTheirAppendsAtOnce(t *testing.T) {
 	t.Parallel()
 	l := forked(t, 3)
-	before, ids := l.table("main"), []int64{1, 2, 3, 4}
+	before, ids := l.Metadata("main"), []int64{1, 2, 3, 4}
 	for id := int64(5); id < 55; id++ {
-		l.branch(fmt.Sprint("b", id), "main")
-		l.write(fmt.Sprint("b", id), add(1, id))
+		l.NewBranch(fmt.Sprint("b", id), "main")
+		l.Write(fmt.Sprint("b", id), laketest.AddIn(1, id))
 		ids = append(ids, id)
 	}
 	var group errgroup.Group
@@ -89,13 +90,13 @@ func TestFiftyBranchesMergeTheirAppendsAtOnce(t *testing.T) {
 		// Each is merged twice, as by a client that gave up waiting.
 		for range 2 {
 			group.Go(func() error {
-				_, err := l.Merge(l.ctx, "main", spec.MergeRequest{Source: fmt.Sprint("b", id)})
+				_, err := l.Merge(l.Ctx, "main", spec.MergeRequest{Source: fmt.Sprint("b", id)})
 				return err
 			})
 		}
 	}
 	require.NoError(t, group.Wait())
-	l.requireRows("main", ids...)
+	l.RequireRows("main", ids...)
 	require.Equal(t, ids[4:], l.appendedSince("main", before))
-	require.Equal(t, l.head("dev"), l.head("main^50"))
+	require.Equal(t, l.HeadRef("dev"), l.HeadRef("main^50"))
 }

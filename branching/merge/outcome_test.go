@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -23,7 +24,7 @@ var (
 // taking adds a resolution for orders.
 func taking(options spec.MergeOptions, side string, partitions ...string) spec.MergeOptions {
 	options.Resolutions = append(options.Resolutions, spec.Resolution{
-		Identifier: tableID(orders), Take: side, Partitions: partitions,
+		Identifier: laketest.ID(orders), Take: side, Partitions: partitions,
 	})
 	return options
 }
@@ -37,30 +38,36 @@ type attempt struct {
 }
 
 func (l *lake) try(branch string, call func() (*spec.Outcome, error)) attempt {
-	a := attempt{l: l, branch: branch, before: l.head(branch)}
+	a := attempt{l: l, branch: branch, before: l.HeadRef(branch)}
 	a.outcome, a.err = call()
 	return a
 }
 
 func (l *lake) merge(source, target string, options spec.MergeOptions) attempt {
 	return l.try(target, func() (*spec.Outcome, error) {
-		return l.Merge(l.ctx, target, spec.MergeRequest{Source: source, MergeOptions: options})
+		return l.Merge(l.Ctx, target, spec.MergeRequest{Source: source, MergeOptions: options})
 	})
 }
 
 func (l *lake) fastForward(branch, from string, options spec.MergeOptions) attempt {
 	return l.try(branch, func() (*spec.Outcome, error) {
-		return l.FastForward(l.ctx, branch, spec.FastForwardRequest{From: from, MergeOptions: options})
+		return l.FastForward(l.Ctx, branch, spec.FastForwardRequest{From: from, MergeOptions: options})
 	})
 }
 
+// tryUndo first writes the data files, since an undo checks that the files which it brings back exist.
+func (l *lake) tryUndo(branch string, call func() (*spec.Outcome, error)) attempt {
+	l.OK(l.Engine.WriteSkippedFiles())
+	return l.try(branch, call)
+}
+
 func (l *lake) reset(branch, to string) attempt {
-	return l.try(branch, func() (*spec.Outcome, error) { return l.Reset(l.ctx, branch, spec.ResetRequest{To: to}) })
+	return l.tryUndo(branch, func() (*spec.Outcome, error) { return l.Reset(l.Ctx, branch, spec.ResetRequest{To: to}) })
 }
 
 func (l *lake) restore(branch string, request spec.RestoreTableRequest) attempt {
-	request.Table = tableID(orders)
-	return l.try(branch, func() (*spec.Outcome, error) { return l.RestoreTable(l.ctx, branch, request) })
+	request.Table = laketest.ID(orders)
+	return l.tryUndo(branch, func() (*spec.Outcome, error) { return l.RestoreTable(l.Ctx, branch, request) })
 }
 
 func (l *lake) restoreFrom(branch, from string) attempt {
@@ -68,23 +75,23 @@ func (l *lake) restoreFrom(branch, from string) attempt {
 }
 
 func (l *lake) revert(branch, commit string, resolutions ...spec.Resolution) attempt {
-	return l.try(branch, func() (*spec.Outcome, error) {
-		return l.Revert(l.ctx, branch, spec.PickRequest{Commit: commit, Resolutions: resolutions})
+	return l.tryUndo(branch, func() (*spec.Outcome, error) {
+		return l.Revert(l.Ctx, branch, spec.PickRequest{Commit: commit, Resolutions: resolutions})
 	})
 }
 
 func (l *lake) cherryPick(branch, commit string, resolutions ...spec.Resolution) attempt {
-	return l.try(branch, func() (*spec.Outcome, error) {
-		return l.CherryPick(l.ctx, branch, spec.PickRequest{Commit: commit, Resolutions: resolutions})
+	return l.tryUndo(branch, func() (*spec.Outcome, error) {
+		return l.CherryPick(l.Ctx, branch, spec.PickRequest{Commit: commit, Resolutions: resolutions})
 	})
 }
 
 // succeeds checks that the branch gained one commit, or none if it was up to date.
 func (a attempt) succeeds() *spec.Outcome {
-	t := a.l.t
+	t := a.l.T
 	t.Helper()
 	require.NoError(t, a.err)
-	head := a.l.commit(a.branch)
+	head := a.l.HeadCommit(a.branch)
 	require.Equal(t, head.Hash, a.outcome.Hash)
 	if a.outcome.Status == spec.StatusUpToDate {
 		require.Equal(t, a.before, "@"+head.Hash)
@@ -97,39 +104,39 @@ func (a attempt) succeeds() *spec.Outcome {
 
 // gives checks that the attempt succeeded and left these rows in orders.
 func (a attempt) gives(ids ...int64) *spec.Outcome {
-	a.l.t.Helper()
+	a.l.T.Helper()
 	outcome := a.succeeds()
-	a.l.requireRows(a.branch, ids...)
+	a.l.RequireRows(a.branch, ids...)
 	return outcome
 }
 
 // fails checks the kind of the error, and that nothing was changed.
 func (a attempt) fails(kind fault.Kind) {
-	a.l.t.Helper()
-	require.ErrorIs(a.l.t, a.err, kind)
-	require.Equal(a.l.t, a.before, a.l.head(a.branch))
+	a.l.T.Helper()
+	require.ErrorIs(a.l.T, a.err, kind)
+	require.Equal(a.l.T, a.before, a.l.HeadRef(a.branch))
 }
 
 func (a attempt) conflicts() []spec.Conflict {
-	a.l.t.Helper()
+	a.l.T.Helper()
 	a.fails(fault.MergeConflict)
 	var failure *spec.Failure
-	require.ErrorAs(a.l.t, a.err, &failure)
-	require.NotEmpty(a.l.t, failure.Conflicts)
+	require.ErrorAs(a.l.T, a.err, &failure)
+	require.NotEmpty(a.l.T, failure.Conflicts)
 	return failure.Conflicts
 }
 
 // conflictsAs checks that there is one conflict, for this reason.
 func (a attempt) conflictsAs(reason string) spec.Conflict {
-	a.l.t.Helper()
+	a.l.T.Helper()
 	conflicts := a.conflicts()
-	require.Len(a.l.t, conflicts, 1)
-	require.Equal(a.l.t, reason, conflicts[0].Reason, conflicts[0].Message)
+	require.Len(a.l.T, conflicts, 1)
+	require.Equal(a.l.T, reason, conflicts[0].Reason, conflicts[0].Message)
 	return conflicts[0]
 }
 
 func (a attempt) clashes() spec.Conflict {
-	a.l.t.Helper()
+	a.l.T.Helper()
 	return a.conflictsAs(spec.ReasonBothChanged)
 }
 

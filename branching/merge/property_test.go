@@ -126,12 +126,11 @@ func TestRandomHistories(t *testing.T) {
 
 // play runs a history in a new lake. If it fails, it returns the steps and what went wrong.
 func (p profile) play(t *testing.T, formatVersion int, steps []draw, seen map[string]int) (failure string) {
-	folder := t.TempDir()
-	defer os.RemoveAll(folder)
-	l, closeLake := openLake(t, folder)
-	defer closeLake()
-	h, stop := &history{lake: l, profile: p, seen: seen}, &stopper{}
-	l.t = stop
+	l := emptyLake(t)
+	defer os.RemoveAll(l.Folder)
+	defer l.Close()
+	h, stop := &history{lake: l, profile: p, seen: seen}, &stopper{TB: t}
+	l.T = stop
 	defer func() {
 		if cause := recover(); cause == stop {
 			failure = strings.Join(h.log, "\n") + stop.message
@@ -164,7 +163,10 @@ func shrink(steps []draw, failure string, play func([]draw) string) string {
 }
 
 // stopper ends a history at its first failed assertion, without ending the test.
-type stopper struct{ message string }
+type stopper struct {
+	testing.TB
+	message string
+}
 
 func (s *stopper) Errorf(format string, args ...any) { s.message = fmt.Sprintf(format, args...) }
 func (s *stopper) FailNow()                          { panic(s) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -13,8 +14,8 @@ import (
 // overwrittenTwice has a clash in January, and work in other months on each side.
 func overwrittenTwice(t *testing.T, version int) *lake {
 	l := forked(t, version)
-	l.write("main", overwrite(1, 5, 6), add(2, 7))
-	l.write("dev", overwrite(1, 8), add(3, 9))
+	l.Write("main", laketest.Overwrite(1, 5, 6), laketest.AddIn(2, 7))
+	l.Write("dev", laketest.Overwrite(1, 8), laketest.AddIn(3, 9))
 	return l
 }
 
@@ -44,7 +45,7 @@ func TestTakingATable(t *testing.T) {
 func TestTakingPartitionsCombinesTheRest(t *testing.T) {
 	inVersions(t, 1, func(t *testing.T, version int) {
 		l := overwrittenTwice(t, version)
-		before := l.table("main")
+		before := l.Metadata("main")
 		requireDiscarded(t, l.merge("dev", "main", taking(partitionOrFail, spec.TakeSource, "month=1")).gives(3, 4, 7, 8, 9),
 			2, 1)
 		l.requireHistoryKept("main", before)
@@ -62,7 +63,7 @@ func TestTakingPartitionsNeedsNoStrategy(t *testing.T) {
 
 func TestEachClashingPartitionNeedsASide(t *testing.T) {
 	l := overwrittenTwice(t, 2)
-	l.write("dev", overwrite(2, 10))
+	l.Write("dev", laketest.Overwrite(2, 10))
 	january := taking(partitionOrUnion, spec.TakeSource, "month=1")
 	require.Equal(t, []string{"month=2"}, l.merge("dev", "main", january).clashes().Partitions)
 	l.merge("dev", "main", taking(january, spec.TakeTarget, "month=2")).gives(3, 4, 7, 8, 9)
@@ -71,38 +72,38 @@ func TestEachClashingPartitionNeedsASide(t *testing.T) {
 func TestTakingAPartitionDropsTheOtherSidesDeletes(t *testing.T) {
 	inVersions(t, 2, func(t *testing.T, version int) {
 		l := forked(t, version)
-		l.write("main", sim.DeleteByPosition(sim.WithIDs(1)), sim.DeleteByEquality(sim.Rows(1, 5)...))
-		l.write("dev", sim.DeleteByPosition(sim.WithIDs(2)), add(1, 5))
+		l.Write("main", sim.DeleteByPosition(sim.WithIDs(1)), sim.DeleteByEquality(sim.Rows(1, 5)...))
+		l.Write("dev", sim.DeleteByPosition(sim.WithIDs(2)), laketest.AddIn(1, 5))
 		l.merge("dev", "main", taking(partitionOrFail, spec.TakeSource, "month=1")).gives(1, 3, 4, 5)
 	})
 }
 
 func TestANamespaceResolutionSettlesOnlyTheConflictsInIt(t *testing.T) {
 	l := forked(t, 2)
-	l.createTable("main", "sales.events", 2)
-	l.createNamespace("main", "hr")
+	l.CreateTable("main", "sales.events", 2)
+	l.CreateNamespace("main", "hr")
 	l.merge("main", "dev", byDefault).succeeds()
 	for i, branch := range []string{"main", "dev"} {
-		l.write(branch, overwrite(1, int64(5+i)))
-		l.writeTo(branch, "sales.events", add(1, int64(5+i)))
-		l.createTable(branch, "hr.staff", 2)
+		l.Write(branch, laketest.Overwrite(1, int64(5+i)))
+		l.WriteTo(branch, "sales.events", laketest.AddIn(1, int64(5+i)))
+		l.CreateTable(branch, "hr.staff", 2)
 	}
-	options := spec.MergeOptions{Resolutions: []spec.Resolution{{Identifier: namespaceID("sales"), Take: spec.TakeSource}}}
-	require.Equal(t, tableID("hr.staff"), l.merge("dev", "main", options).conflictsAs(spec.ReasonBothCreated).Identifier)
+	options := spec.MergeOptions{Resolutions: []spec.Resolution{{Identifier: laketest.NamespaceID("sales"), Take: spec.TakeSource}}}
+	require.Equal(t, laketest.ID("hr.staff"), l.merge("dev", "main", options).conflictsAs(spec.ReasonBothCreated).Identifier)
 
-	staff := l.load("main", "hr.staff").Location
+	staff := l.Load("main", "hr.staff").Location
 	options.Resolutions = append(options.Resolutions, spec.Resolution{
-		Identifier: namespaceID("hr"), Take: spec.TakeTarget,
+		Identifier: laketest.NamespaceID("hr"), Take: spec.TakeTarget,
 	})
 	l.merge("dev", "main", options).gives(3, 4, 6)
-	l.requireRowsOf("main", "sales.events", 5, 6)
-	require.Equal(t, staff, l.load("main", "hr.staff").Location)
+	l.RequireRowsOf("main", "sales.events", 5, 6)
+	require.Equal(t, staff, l.Load("main", "hr.staff").Location)
 }
 
 func TestTakingAWrittenTableBringsItsNamespaceBack(t *testing.T) {
 	l := forked(t, 2)
-	l.write("dev", add(1, 5))
-	l.drop("main", orders)
+	l.Write("dev", laketest.AddIn(1, 5))
+	l.DropTable("main", orders)
 	l.dropNamespace("main", "sales")
 	l.merge("dev", "main", taking(byDefault, spec.TakeSource)).gives(1, 2, 3, 4, 5)
 	require.Empty(t, l.namespaceProperties("main", "sales"))
@@ -110,10 +111,10 @@ func TestTakingAWrittenTableBringsItsNamespaceBack(t *testing.T) {
 
 func TestTakingADropWarnsOfTheRowsThatTheTargetGained(t *testing.T) {
 	l := forked(t, 2)
-	l.write("main", add(1, 5))
-	l.drop("dev", orders)
+	l.Write("main", laketest.AddIn(1, 5))
+	l.DropTable("dev", orders)
 	requireDiscarded(t, l.merge("dev", "main", taking(byDefault, spec.TakeSource)).succeeds(), 1, 1)
-	require.False(t, l.exists("main", orders))
+	require.False(t, l.HasTable("main", orders))
 }
 
 func TestResolutionsThatMakeNoSenseAreRefused(t *testing.T) {
@@ -129,14 +130,14 @@ func TestResolutionsThatMakeNoSenseAreRefused(t *testing.T) {
 
 func TestWarningsOfAMerge(t *testing.T) {
 	t.Parallel()
-	write := func(op sim.Operation) func(*lake) { return func(l *lake) { l.write("dev", op) } }
+	write := func(op sim.Operation) func(*lake) { return func(l *lake) { l.Write("dev", op) } }
 	for name, c := range map[string]struct {
 		change func(*lake)
 		codes  []string
 	}{
 		"another table": {func(l *lake) {
-			l.drop("dev", orders)
-			l.createTable("dev", orders, 2)
+			l.DropTable("dev", orders)
+			l.CreateTable("dev", orders, 2)
 		}, []string{spec.WarningTableReplaced}},
 		"create or replace":  {write(sim.ReplaceTable(sim.Rows(1, 5)...)), []string{spec.WarningTableReplaced}},
 		"a dropped column":   {write(sim.DropColumn("value")), []string{spec.WarningBreakingSchemaChange}},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 )
@@ -12,46 +13,46 @@ import (
 // withSchemaOnly returns a forked lake that also has the schema-only branch bare, made from the given ref.
 func withSchemaOnly(t *testing.T, from string, onDev ...sim.Operation) *lake {
 	l := forked(t, 2)
-	l.write("dev", onDev...)
-	_, err := l.CreateBranch(l.ctx, spec.CreateBranchRequest{Name: "bare", From: from, SchemaOnly: true})
-	l.ok(err)
-	l.requireRows("bare")
+	l.Write("dev", onDev...)
+	_, err := l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: "bare", From: from, SchemaOnly: true})
+	l.OK(err)
+	l.RequireRows("bare")
 	return l
 }
 
 // waysToBare returns refs that all lead to what bare holds now.
 func (l *lake) waysToBare() []string {
-	l.branch("child", "bare")
-	l.createNamespace("child", "hr")
-	_, err := l.CreateTag(l.ctx, spec.CreateTagRequest{Name: "tag", From: "bare"})
-	l.ok(err)
-	return []string{"bare", "child", "tag", l.head("bare")}
+	l.NewBranch("child", "bare")
+	l.CreateNamespace("child", "hr")
+	_, err := l.CreateTag(l.Ctx, spec.CreateTagRequest{Name: "tag", From: "bare"})
+	l.OK(err)
+	return []string{"bare", "child", "tag", l.HeadRef("bare")}
 }
 
 func TestTablesThatASchemaOnlyBranchDidNotWriteStayOutOfAMerge(t *testing.T) {
 	l := withSchemaOnly(t, "main")
-	require.Equal(t, l.table("main").Schema().Columns(), l.table("bare").Schema().Columns())
-	l.createTable("bare", "sales.new", 2)
-	l.writeTo("bare", "sales.new", add(1, 9))
-	l.write("main", add(1, 5))
+	require.Equal(t, l.Metadata("main").Schema().Columns(), l.Metadata("bare").Schema().Columns())
+	l.CreateTable("bare", "sales.new", 2)
+	l.WriteTo("bare", "sales.new", laketest.AddIn(1, 9))
+	l.Write("main", laketest.AddIn(1, 5))
 	for i, source := range l.waysToBare() {
 		for target, rows := range map[string][]int64{"main": {1, 2, 3, 4, 5}, "dev": {1, 2, 3, 4}} {
-			l.branch("trial", target)
+			l.NewBranch("trial", target)
 			l.merge(source, "trial", strategies[i]).gives(rows...)
-			l.requireRowsOf("trial", "sales.new", 9)
-			l.ok(l.DeleteBranch(l.ctx, "trial", ""))
+			l.RequireRowsOf("trial", "sales.new", 9)
+			l.OK(l.DeleteBranch(l.Ctx, "trial", ""))
 		}
 	}
 }
 
 func TestWhatASchemaOnlyBranchDidToATableNeedsAResolution(t *testing.T) {
 	for name, change := range map[string]func(*lake){
-		"append":          func(l *lake) { l.write("bare", add(1, 9)) },
-		"property":        func(l *lake) { l.write("bare", sim.SetProperty("k", "v")) },
-		"replace":         func(l *lake) { l.write("bare", sim.ReplaceTable(sim.Rows(1, 9)...)) },
-		"rename":          func(l *lake) { l.rename("bare", orders, "sales.renamed") },
-		"drop":            func(l *lake) { l.drop("bare", orders) },
-		"drop and create": func(l *lake) { l.drop("bare", orders); l.createTable("bare", orders, 2) },
+		"append":          func(l *lake) { l.Write("bare", laketest.AddIn(1, 9)) },
+		"property":        func(l *lake) { l.Write("bare", sim.SetProperty("k", "v")) },
+		"replace":         func(l *lake) { l.Write("bare", sim.ReplaceTable(sim.Rows(1, 9)...)) },
+		"rename":          func(l *lake) { l.RenameTable("bare", orders, "sales.renamed") },
+		"drop":            func(l *lake) { l.DropTable("bare", orders) },
+		"drop and create": func(l *lake) { l.DropTable("bare", orders); l.CreateTable("bare", orders, 2) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -68,7 +69,7 @@ func TestWhatASchemaOnlyBranchDidToATableNeedsAResolution(t *testing.T) {
 
 func TestATakenSchemaOnlyTableIsAFullOne(t *testing.T) {
 	l := withSchemaOnly(t, "main")
-	l.write("bare", add(1, 9))
+	l.Write("bare", laketest.AddIn(1, 9))
 	requireDiscarded(t, l.merge("bare", "main", taking(byDefault, spec.TakeSource)).gives(9), 4, 2)
 	l.merge("main", "dev", byDefault).gives(9)
 }
@@ -76,38 +77,38 @@ func TestATakenSchemaOnlyTableIsAFullOne(t *testing.T) {
 func TestASecondMergeOfASchemaOnlyBranchEmptiesNothingEither(t *testing.T) {
 	l := withSchemaOnly(t, "main")
 	l.merge("bare", "main", byDefault).gives(1, 2, 3, 4)
-	l.write("bare", add(1, 9))
+	l.Write("bare", laketest.AddIn(1, 9))
 	l.merge("bare", "main", partitionOrUnion).conflictsAs(spec.ReasonSchemaOnly)
 	l.merge("bare", "main", taking(byDefault, spec.TakeTarget)).gives(1, 2, 3, 4)
-	l.write("bare", add(1, 10))
+	l.Write("bare", laketest.AddIn(1, 10))
 	l.merge("bare", "main", partitionOrUnion).conflictsAs(spec.ReasonSchemaOnly)
-	l.drop("bare", orders)
+	l.DropTable("bare", orders)
 	l.merge("bare", "main", partitionOrUnion).conflictsAs(spec.ReasonSchemaOnly)
 }
 
 func TestASchemaOnlyBranchTakesDefinitionsAndNoRows(t *testing.T) {
 	l := withSchemaOnly(t, "main")
-	l.write("main", sim.AddColumn("note", "string", false), add(1, 5))
+	l.Write("main", sim.AddColumn("note", "string", false), laketest.AddIn(1, 5))
 	l.fastForward("bare", "", byDefault).gives()
-	require.Equal(t, l.table("main").Schema().Columns(), l.table("bare").Schema().Columns())
+	require.Equal(t, l.Metadata("main").Schema().Columns(), l.Metadata("bare").Schema().Columns())
 	l.merge("bare", "main", byDefault).gives(1, 2, 3, 4, 5)
 	l.merge("bare", "dev", byDefault).gives(1, 2, 3, 4, 5)
 }
 
 func TestRowsAreNotLostOnTheWayThroughASchemaOnlyBranch(t *testing.T) {
-	l := withSchemaOnly(t, "dev", add(1, 5))
-	l.write("main", add(1, 6))
+	l := withSchemaOnly(t, "dev", laketest.AddIn(1, 5))
+	l.Write("main", laketest.AddIn(1, 6))
 	l.merge("bare", "main", byDefault).succeeds()
 	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
 }
 
 func TestChildrenOfASchemaOnlyBranchMergeWithEachOther(t *testing.T) {
 	l := withSchemaOnly(t, "main")
-	l.branch("child", "bare")
-	l.write("child", add(1, 8))
+	l.NewBranch("child", "bare")
+	l.Write("child", laketest.AddIn(1, 8))
 	l.merge("child", "bare", byDefault).gives(8)
-	l.write("bare", add(1, 9))
-	l.write("child", add(1, 10))
+	l.Write("bare", laketest.AddIn(1, 9))
+	l.Write("child", laketest.AddIn(1, 10))
 	l.merge("child", "bare", byDefault).gives(8, 9, 10)
 	l.merge("bare", "main", byDefault).conflictsAs(spec.ReasonSchemaOnly)
 }
@@ -115,9 +116,9 @@ func TestChildrenOfASchemaOnlyBranchMergeWithEachOther(t *testing.T) {
 func TestAPickFromASchemaOnlyBranchEmptiesNothing(t *testing.T) {
 	l := withSchemaOnly(t, "main")
 	l.cherryPick("main", "bare").gives(1, 2, 3, 4)
-	l.write("bare", add(1, 9))
+	l.Write("bare", laketest.AddIn(1, 9))
 	l.cherryPick("main", "bare").conflictsAs(spec.ReasonSchemaOnly)
-	l.drop("bare", orders)
+	l.DropTable("bare", orders)
 	l.cherryPick("main", "bare").conflicts()
 }
 
@@ -135,7 +136,7 @@ func TestGoingBackOnASchemaOnlyBranchTakesNoRowsFromTheTarget(t *testing.T) {
 		func(l *lake) attempt { return l.merge("main", "bare", taking(byDefault, spec.TakeTarget)) },
 	} {
 		l := withSchemaOnly(t, "main")
-		l.write("main", add(1, 5))
+		l.Write("main", laketest.AddIn(1, 5))
 		goBack(l).gives()
 		l.merge("bare", "main", byDefault).conflictsAs(spec.ReasonSchemaOnly)
 	}
@@ -143,8 +144,8 @@ func TestGoingBackOnASchemaOnlyBranchTakesNoRowsFromTheTarget(t *testing.T) {
 
 func TestASchemaOnlyDropIsStillOneAfterABranchThatNeverHadTheTable(t *testing.T) {
 	l := withSchemaOnly(t, "main")
-	l.branch("old", "main^3")
-	l.drop("bare", orders)
+	l.NewBranch("old", "main^3")
+	l.DropTable("bare", orders)
 	l.merge("bare", "old", byDefault).succeeds()
 	l.merge("old", "main", byDefault).conflictsAs(spec.ReasonSchemaOnly)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
@@ -35,30 +36,30 @@ func TestStrategies(t *testing.T) {
 		// clashing is what the last strategy names, if it refuses.
 		clashing []string
 	}{
-		{"appends to two partitions", ops{add(1, 5)}, ops{add(2, 6)}, anyButFirst, []int64{1, 2, 3, 4, 5, 6}, nil},
-		{"appends to one partition", ops{add(1, 5)}, ops{add(1, 6)}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil},
-		{"an append and a compaction", ops{add(1, 5)}, ops{compact}, anyButFirst, []int64{1, 2, 3, 4, 5}, nil},
+		{"appends to two partitions", ops{laketest.AddIn(1, 5)}, ops{laketest.AddIn(2, 6)}, anyButFirst, []int64{1, 2, 3, 4, 5, 6}, nil},
+		{"appends to one partition", ops{laketest.AddIn(1, 5)}, ops{laketest.AddIn(1, 6)}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil},
+		{"an append and a compaction", ops{laketest.AddIn(1, 5)}, ops{compact}, anyButFirst, []int64{1, 2, 3, 4, 5}, nil},
 		{"two compactions", ops{compact}, ops{compact}, anyButFirst, []int64{1, 2, 3, 4}, nil},
 		{
-			"appends compacted on both sides", ops{add(1, 5), compact}, ops{add(1, 6), compact}, byUnion,
+			"appends compacted on both sides", ops{laketest.AddIn(1, 5), compact}, ops{laketest.AddIn(1, 6), compact}, byUnion,
 			[]int64{1, 2, 3, 4, 5, 6}, nil,
 		},
 		{
-			"appends compacted and expired on one side", ops{add(1, 5), compact, sim.Expire(1)}, ops{add(1, 6)}, byUnion,
+			"appends compacted and expired on one side", ops{laketest.AddIn(1, 5), compact, sim.Expire(1)}, ops{laketest.AddIn(1, 6)}, byUnion,
 			[]int64{1, 2, 3, 4, 5, 6}, nil,
 		},
 		{
-			"appends compacted and expired on both sides", ops{add(1, 5), compact, sim.Expire(1)},
-			ops{add(1, 6), compact, sim.Expire(1)}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil,
+			"appends compacted and expired on both sides", ops{laketest.AddIn(1, 5), compact, sim.Expire(1)},
+			ops{laketest.AddIn(1, 6), compact, sim.Expire(1)}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil,
 		},
 		{
-			"appends and a property", ops{add(1, 5), sim.SetProperty("k", "v")}, ops{add(1, 6), sim.RewriteManifests()}, byUnion,
+			"appends and a property", ops{laketest.AddIn(1, 5), sim.SetProperty("k", "v")}, ops{laketest.AddIn(1, 6), sim.RewriteManifests()}, byUnion,
 			[]int64{1, 2, 3, 4, 5, 6}, nil,
 		},
 
-		{"an overwrite and an append elsewhere", ops{overwrite(1, 5)}, ops{add(2, 6)}, byPartition, []int64{3, 4, 5, 6}, nil},
+		{"an overwrite and an append elsewhere", ops{laketest.Overwrite(1, 5)}, ops{laketest.AddIn(2, 6)}, byPartition, []int64{3, 4, 5, 6}, nil},
 		{
-			"an overwrite and a compaction of it", ops{overwrite(1, 5)}, ops{add(2, 6), compact}, byPartition,
+			"an overwrite and a compaction of it", ops{laketest.Overwrite(1, 5)}, ops{laketest.AddIn(2, 6), compact}, byPartition,
 			[]int64{3, 4, 5, 6}, nil,
 		},
 		{
@@ -70,16 +71,16 @@ func TestStrategies(t *testing.T) {
 			[]int64{2, 3, 4}, nil,
 		},
 		{
-			"overwrites apart and appends together", ops{overwrite(1, 5), add(3, 7)}, ops{overwrite(2, 6), add(3, 8)}, onlyLast,
+			"overwrites apart and appends together", ops{laketest.Overwrite(1, 5), laketest.AddIn(3, 7)}, ops{laketest.Overwrite(2, 6), laketest.AddIn(3, 8)}, onlyLast,
 			[]int64{5, 6, 7, 8}, nil,
 		},
 
 		{
-			"an overwrite and an append to it", ops{overwrite(1, 5)}, ops{add(1, 6), add(2, 7)}, never, nil, []string{"month=1"},
+			"an overwrite and an append to it", ops{laketest.Overwrite(1, 5)}, ops{laketest.AddIn(1, 6), laketest.AddIn(2, 7)}, never, nil, []string{"month=1"},
 		},
-		{"two overwrites of an empty partition", ops{overwrite(3, 5)}, ops{overwrite(3, 6)}, never, nil, []string{"month=3"}},
+		{"two overwrites of an empty partition", ops{laketest.Overwrite(3, 5)}, ops{laketest.Overwrite(3, 6)}, never, nil, []string{"month=3"}},
 		{
-			"an overwrite of an empty partition and an append to it", ops{overwrite(3, 5)}, ops{add(3, 6)}, never, nil,
+			"an overwrite of an empty partition and an append to it", ops{laketest.Overwrite(3, 5)}, ops{laketest.AddIn(3, 6)}, never, nil,
 			[]string{"month=3"},
 		},
 		{
@@ -87,57 +88,57 @@ func TestStrategies(t *testing.T) {
 			never, nil, []string{"month=1"},
 		},
 		{
-			"an equality delete and an append to it", ops{sim.DeleteByEquality(sim.Rows(1, 1, 6)...)}, ops{add(1, 6)}, never,
+			"an equality delete and an append to it", ops{sim.DeleteByEquality(sim.Rows(1, 1, 6)...)}, ops{laketest.AddIn(1, 6)}, never,
 			nil, []string{"month=1"},
 		},
 		{
-			"an overwrite that expired", ops{overwrite(3, 5), add(4, 7), add(4, 8), sim.Expire(1)}, ops{add(3, 6)}, never, nil,
+			"an overwrite that expired", ops{laketest.Overwrite(3, 5), laketest.AddIn(4, 7), laketest.AddIn(4, 8), sim.Expire(1)}, ops{laketest.AddIn(3, 6)}, never, nil,
 			[]string{"month=3"},
 		},
-		{"a replaced table", ops{sim.ReplaceTable(sim.Rows(1, 5)...)}, ops{add(3, 6)}, never, nil, nil},
+		{"a replaced table", ops{sim.ReplaceTable(sim.Rows(1, 5)...)}, ops{laketest.AddIn(3, 6)}, never, nil, nil},
 
-		{"an overwrite labelled append", ops{asAppend(overwrite(1, 5, 7))}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
+		{"an overwrite labelled append", ops{asAppend(laketest.Overwrite(1, 5, 7))}, ops{laketest.AddIn(1, 6)}, never, nil, []string{"month=1"}},
 		{
-			"a delete file labelled append", ops{asAppend(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil,
+			"a delete file labelled append", ops{asAppend(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{laketest.AddIn(1, 6)}, never, nil,
 			[]string{"month=1"},
 		},
 		{
-			"a delete labelled replace", ops{asReplace(sim.Delete(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil,
+			"a delete labelled replace", ops{asReplace(sim.Delete(sim.WithIDs(1)))}, ops{laketest.AddIn(1, 6)}, never, nil,
 			[]string{"month=1"},
 		},
-		{"new rows labelled replace", ops{asReplace(overwrite(1, 5, 7, 8))}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
+		{"new rows labelled replace", ops{asReplace(laketest.Overwrite(1, 5, 7, 8))}, ops{laketest.AddIn(1, 6)}, never, nil, []string{"month=1"}},
 		{
-			"a delete file labelled replace", ops{asReplace(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil,
+			"a delete file labelled replace", ops{asReplace(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{laketest.AddIn(1, 6)}, never, nil,
 			[]string{"month=1"},
 		},
 		{
-			"a mislabelled overwrite hidden by compaction", ops{asAppend(overwrite(1, 5, 7)), compact}, ops{add(1, 6)}, never,
+			"a mislabelled overwrite hidden by compaction", ops{asAppend(laketest.Overwrite(1, 5, 7)), compact}, ops{laketest.AddIn(1, 6)}, never,
 			nil, []string{"month=1"},
 		},
 		{
-			"a mislabelled overwrite that expired", ops{asAppend(overwrite(1, 5, 7)), add(3, 8), add(3, 9), sim.Expire(1)},
-			ops{add(1, 6)}, never, nil, []string{"month=1"},
+			"a mislabelled overwrite that expired", ops{asAppend(laketest.Overwrite(1, 5, 7)), laketest.AddIn(3, 8), laketest.AddIn(3, 9), sim.Expire(1)},
+			ops{laketest.AddIn(1, 6)}, never, nil, []string{"month=1"},
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			inVersions(t, 2, func(t *testing.T, version int) {
 				l := forked(t, version)
-				l.write("main", c.one...)
-				l.write("dev", c.other...)
+				l.Write("main", c.one...)
+				l.Write("dev", c.other...)
 				for i, strategy := range strategies {
 					for _, way := range [][2]string{{"main", "dev"}, {"dev", "main"}} {
 						t.Log(way, strategy)
-						l.branch("trial", way[1])
+						l.NewBranch("trial", way[1])
 						switch a := l.merge(way[0], "trial", strategy); {
 						case c.merges[i]:
 							a.gives(c.rows...)
-							l.requireHistoryKept("trial", l.table(way[1]))
+							l.requireHistoryKept("trial", l.Metadata(way[1]))
 						case strategy.Granularity == spec.GranularityPartition && c.clashing != nil:
 							require.Equal(t, c.clashing, a.clashes().Partitions)
 						default:
 							a.clashes()
 						}
-						l.ok(l.DeleteBranch(l.ctx, "trial", ""))
+						l.OK(l.DeleteBranch(l.Ctx, "trial", ""))
 					}
 				}
 			})
@@ -147,13 +148,13 @@ func TestStrategies(t *testing.T) {
 
 func TestARewoundSideTouchedEveryPartition(t *testing.T) {
 	for name, rewind := range map[string]func(l *lake){
-		"rollback": func(l *lake) { l.write("dev", sim.SetCurrent(*l.table("dev").Current().ParentID)) },
+		"rollback": func(l *lake) { l.Write("dev", sim.SetCurrent(*l.Metadata("dev").Current().ParentID)) },
 		"restore":  func(l *lake) { l.restoreFrom("dev", "dev^1").succeeds() },
 		"reset":    func(l *lake) { l.reset("dev", "dev^1").succeeds() },
 		"revert":   func(l *lake) { l.revert("dev", "dev").succeeds() },
 		"cherry-pick": func(l *lake) {
-			l.branch("fix", "dev")
-			l.write("fix", add(4, 9))
+			l.NewBranch("fix", "dev")
+			l.Write("fix", laketest.AddIn(4, 9))
 			l.cherryPick("dev", "fix").succeeds()
 		},
 	} {
@@ -161,8 +162,8 @@ func TestARewoundSideTouchedEveryPartition(t *testing.T) {
 			t.Parallel()
 			l := forked(t, 2)
 			rewind(l)
-			l.write("dev", add(2, 5))
-			l.write("main", add(3, 6))
+			l.Write("dev", laketest.AddIn(2, 5))
+			l.Write("main", laketest.AddIn(3, 6))
 			for _, strategy := range strategies {
 				l.merge("dev", "main", strategy).clashes()
 				l.merge("main", "dev", strategy).clashes()
@@ -174,10 +175,10 @@ func TestARewoundSideTouchedEveryPartition(t *testing.T) {
 func TestAResolutionEndsTheProofOfAppendOnly(t *testing.T) {
 	for _, side := range []string{spec.TakeSource, spec.TakeTarget} {
 		l := forked(t, 2)
-		l.write("main", add(1, 5))
-		l.write("dev", add(1, 6))
-		l.branch("other", "dev")
-		l.write("other", add(1, 7))
+		l.Write("main", laketest.AddIn(1, 5))
+		l.Write("dev", laketest.AddIn(1, 6))
+		l.NewBranch("other", "dev")
+		l.Write("other", laketest.AddIn(1, 7))
 		l.merge("dev", "main", taking(tableOrFail, side)).succeeds()
 		l.merge("other", "main", byDefault).clashes()
 	}
@@ -185,10 +186,10 @@ func TestAResolutionEndsTheProofOfAppendOnly(t *testing.T) {
 
 func TestAMergedOverwriteEndsTheProofOfAppendOnly(t *testing.T) {
 	l := forked(t, 2)
-	l.branch("other", "main")
-	l.write("main", add(1, 5))
-	l.write("dev", overwrite(3, 6))
-	l.write("other", add(3, 7))
+	l.NewBranch("other", "main")
+	l.Write("main", laketest.AddIn(1, 5))
+	l.Write("dev", laketest.Overwrite(3, 6))
+	l.Write("other", laketest.AddIn(3, 7))
 	l.merge("dev", "main", partitionOrFail).gives(1, 2, 3, 4, 5, 6)
 	l.merge("other", "main", byDefault).clashes()
 	l.merge("other", "main", partitionOrUnion).clashes()
@@ -196,10 +197,10 @@ func TestAMergedOverwriteEndsTheProofOfAppendOnly(t *testing.T) {
 
 func TestAMergedAppendIsStillAnAppendBesideAMergedOverwrite(t *testing.T) {
 	l := forked(t, 2)
-	l.branch("other", "main")
-	l.write("main", add(2, 5))
-	l.write("dev", overwrite(1, 6), add(3, 7))
-	l.write("other", add(3, 8))
+	l.NewBranch("other", "main")
+	l.Write("main", laketest.AddIn(2, 5))
+	l.Write("dev", laketest.Overwrite(1, 6), laketest.AddIn(3, 7))
+	l.Write("other", laketest.AddIn(3, 8))
 	l.merge("dev", "main", partitionOrFail).gives(3, 4, 5, 6, 7)
 	l.merge("other", "main", partitionOrUnion).gives(3, 4, 5, 6, 7, 8)
 }
@@ -207,14 +208,14 @@ func TestAMergedAppendIsStillAnAppendBesideAMergedOverwrite(t *testing.T) {
 func TestPartitionsOfDifferentSpecsAreSharedUnlessProvablyApart(t *testing.T) {
 	bothWays(t, func(t *testing.T, source, target string) {
 		l := forked(t, 2)
-		l.write("main", overwrite(1, 5))
-		l.write("dev", sim.PartitionBy("month", "region"), add(2, 6))
+		l.Write("main", laketest.Overwrite(1, 5))
+		l.Write("dev", sim.PartitionBy("month", "region"), laketest.AddIn(2, 6))
 		l.merge(source, target, partitionOrFail).gives(3, 4, 5, 6)
 
 		for _, fields := range [][]string{{"month", "region"}, {"region"}, {}} {
 			l = forked(t, 2)
-			l.write("main", overwrite(1, 5))
-			l.write("dev", sim.PartitionBy(fields...), add(1, 6))
+			l.Write("main", laketest.Overwrite(1, 5))
+			l.Write("dev", sim.PartitionBy(fields...), laketest.AddIn(1, 6))
 			l.merge(source, target, partitionOrUnion).clashes()
 		}
 	})
@@ -223,8 +224,8 @@ func TestPartitionsOfDifferentSpecsAreSharedUnlessProvablyApart(t *testing.T) {
 func TestAnUnpartitionedEqualityDeleteTouchesEveryPartition(t *testing.T) {
 	bothWays(t, func(t *testing.T, source, target string) {
 		l := forked(t, 2, sim.PartitionBy(), sim.PartitionBy("month"))
-		l.write("main", sim.DeleteEverywhere(1, 6))
-		l.write("dev", add(9, 6))
+		l.Write("main", sim.DeleteEverywhere(1, 6))
+		l.Write("dev", laketest.AddIn(9, 6))
 		l.merge(source, target, partitionOrUnion).clashes()
 	})
 }
@@ -232,8 +233,8 @@ func TestAnUnpartitionedEqualityDeleteTouchesEveryPartition(t *testing.T) {
 func TestACompactionIntoAnotherSpecGivesWayToAnOverwrite(t *testing.T) {
 	bothWays(t, func(t *testing.T, source, target string) {
 		l := forked(t, 2)
-		l.write("main", sim.PartitionBy("region"), compact)
-		l.write("dev", overwrite(1, 5))
+		l.Write("main", sim.PartitionBy("region"), compact)
+		l.Write("dev", laketest.Overwrite(1, 5))
 		l.merge(source, target, partitionOrFail).gives(3, 4, 5)
 	})
 }

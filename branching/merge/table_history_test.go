@@ -6,18 +6,19 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 )
 
 func flinkCommit(job, checkpoint string, op sim.Operation) sim.Operation {
-	return op.WithSummary(pairs("flink.job-id", job, "flink.operator-id", "sink", "flink.max-committed-checkpoint-id",
+	return op.WithSummary(laketest.Pairs("flink.job-id", job, "flink.operator-id", "sink", "flink.max-committed-checkpoint-id",
 		checkpoint))
 }
 
 // lastSummaryWith finds a writer's last commit as Flink and Kafka Connect do: the nearest ancestor with its key.
 func (l *lake) lastSummaryWith(at, key, value string) map[string]string {
-	for _, s := range sim.History(l.table(at)) {
+	for _, s := range sim.History(l.Metadata(at)) {
 		if found, has := s.Summary()[key]; has && (value == "" || found == value) {
 			return s.Summary()
 		}
@@ -33,8 +34,8 @@ func (l *lake) checkpoint(at, job string) string {
 // main. Only dev has changed since, but main's snapshot is not among dev's ancestors.
 func mergedBack(t *testing.T, version int) *lake {
 	l := forked(t, version)
-	l.write("main", flinkCommit("job", "7", add(1, 5)))
-	l.write("dev", add(2, 6))
+	l.Write("main", flinkCommit("job", "7", laketest.AddIn(1, 5)))
+	l.Write("dev", laketest.AddIn(2, 6))
 	l.merge("main", "dev", byDefault).gives(1, 2, 3, 4, 5, 6)
 	return l
 }
@@ -42,7 +43,7 @@ func mergedBack(t *testing.T, version int) *lake {
 func TestATableChangedOnTheSourceAloneIsCombinedOntoTheTargetsHistory(t *testing.T) {
 	inVersions(t, 1, func(t *testing.T, version int) {
 		l := mergedBack(t, version)
-		before := l.table("main")
+		before := l.Metadata("main")
 		require.Empty(t, l.merge("dev", "main", tableOrFail).gives(1, 2, 3, 4, 5, 6).Warnings)
 		l.requireHistoryKept("main", before)
 		require.Equal(t, "7", l.checkpoint("main", "job"))
@@ -53,7 +54,7 @@ func TestATableChangedOnTheSourceAloneIsCombinedOntoTheTargetsHistory(t *testing
 func TestEvenAnOverwriteIsCombinedOntoTheTargetsHistory(t *testing.T) {
 	inVersions(t, 1, func(t *testing.T, version int) {
 		l := mergedBack(t, version)
-		l.write("dev", overwrite(1, 7))
+		l.Write("dev", laketest.Overwrite(1, 7))
 		require.Empty(t, l.merge("dev", "main", tableOrFail).gives(3, 4, 6, 7).Warnings)
 		require.Equal(t, "7", l.checkpoint("main", "job"))
 	})
@@ -61,18 +62,18 @@ func TestEvenAnOverwriteIsCombinedOntoTheTargetsHistory(t *testing.T) {
 
 func TestWhatCannotBeCombinedIsTakenWholeWithAWarning(t *testing.T) {
 	l := mergedBack(t, 3)
-	l.write("dev", sim.Update(sim.WithIDs(6), 9))
+	l.Write("dev", sim.Update(sim.WithIDs(6), 9))
 	outcome := l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
 	require.Equal(t, []string{spec.WarningHistoryReplaced}, warningCodes(outcome))
-	require.Equal(t, l.table("dev").Current().ID, l.table("main").Current().ID)
+	require.Equal(t, l.Metadata("dev").Current().ID, l.Metadata("main").Current().ID)
 }
 
 func TestARestoredTableIsTakenWhole(t *testing.T) {
 	l := forked(t, 2)
 	l.restoreFrom("dev", "dev^1").succeeds()
-	l.write("dev", add(2, 5))
+	l.Write("dev", laketest.AddIn(2, 5))
 	l.merge("dev", "main", tableOrFail).gives(1, 2, 5)
-	require.Equal(t, l.table("dev").Current().ID, l.table("main").Current().ID)
+	require.Equal(t, l.Metadata("dev").Current().ID, l.Metadata("main").Current().ID)
 }
 
 func TestExpiryOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
@@ -82,17 +83,17 @@ func TestExpiryOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
 		rows          []int64
 	}{
 		"expiry alone":                 {nil, ops{sim.Expire(1)}, []int64{1, 2, 3, 4, 5}},
-		"one append":                   {nil, ops{add(1, 6), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6}},
-		"two appends":                  {nil, ops{add(1, 6), add(1, 7), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6, 7}},
-		"the target's current is kept": {nil, ops{overwrite(1, 6), sim.Expire(2)}, []int64{3, 4, 6}},
+		"one append":                   {nil, ops{laketest.AddIn(1, 6), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6}},
+		"two appends":                  {nil, ops{laketest.AddIn(1, 6), laketest.AddIn(1, 7), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6, 7}},
+		"the target's current is kept": {nil, ops{laketest.Overwrite(1, 6), sim.Expire(2)}, []int64{3, 4, 6}},
 		"a property on the target": {
-			ops{sim.SetProperty("k", "v")}, ops{add(1, 6), sim.Expire(2)}, []int64{1, 2, 3, 4, 5, 6},
+			ops{sim.SetProperty("k", "v")}, ops{laketest.AddIn(1, 6), sim.Expire(2)}, []int64{1, 2, 3, 4, 5, 6},
 		},
 	} {
-		l := forked(t, 2, flinkCommit("job", "7", add(1, 5)), compact)
-		l.write("main", c.onMain...)
-		l.write("dev", c.onDev...)
-		l.branch("follower", "main")
+		l := forked(t, 2, flinkCommit("job", "7", laketest.AddIn(1, 5)), compact)
+		l.Write("main", c.onMain...)
+		l.Write("dev", c.onDev...)
+		l.NewBranch("follower", "main")
 		l.merge("dev", "main", byDefault).gives(c.rows...)
 		require.Equal(t, "7", l.checkpoint("main", "job"), name)
 		l.fastForward("follower", "dev", byDefault).gives(c.rows...)
@@ -102,14 +103,14 @@ func TestExpiryOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
 
 func TestARepeatOfAnOldCheckpointDoesNotHideANewerOne(t *testing.T) {
 	l := forked(t, 2)
-	l.write("main", add(1, 5))
-	l.engine.Now = func() time.Time { return time.Now().Add(time.Second) }
-	l.write("dev", flinkCommit("job", "7", add(1, 6)))
-	l.branch("copy", "dev")
-	l.engine.Now = func() time.Time { return time.Now().Add(2 * time.Second) }
-	l.write("dev", flinkCommit("job", "8", add(1, 7)))
-	l.engine.Now = func() time.Time { return time.Now().Add(10 * time.Second) }
-	l.write("main", add(1, 8))
+	l.Write("main", laketest.AddIn(1, 5))
+	l.Engine.Now = func() time.Time { return time.Now().Add(time.Second) }
+	l.Write("dev", flinkCommit("job", "7", laketest.AddIn(1, 6)))
+	l.NewBranch("copy", "dev")
+	l.Engine.Now = func() time.Time { return time.Now().Add(2 * time.Second) }
+	l.Write("dev", flinkCommit("job", "8", laketest.AddIn(1, 7)))
+	l.Engine.Now = func() time.Time { return time.Now().Add(10 * time.Second) }
+	l.Write("main", laketest.AddIn(1, 8))
 	l.fastForward("copy", "main", byDefault).succeeds()
 	l.fastForward("dev", "copy", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8)
 	require.Equal(t, "8", l.checkpoint("dev", "job"))
@@ -119,38 +120,38 @@ func TestFastForwardReplaysTheBranchOnTheUpstreamsSnapshots(t *testing.T) {
 	inVersions(t, 1, func(t *testing.T, version int) {
 		const offsets = "kafka.connect.offsets.control.group"
 		l := forked(t, version)
-		l.write("main", flinkCommit("upstream", "3", add(1, 5)))
-		l.write("dev",
-			flinkCommit("one", "1", add(1, 6)), add(1, 7).WithSummary(pairs(offsets, `{"0":10}`)),
-			flinkCommit("one", "2", add(1, 8)),
-			flinkCommit("two", "9", add(1, 9)), add(1, 10).WithSummary(pairs(offsets, `{"0":20}`)), add(1, 11))
-		dev, main := l.commit("dev").Hash, l.commit("main").Hash
+		l.Write("main", flinkCommit("upstream", "3", laketest.AddIn(1, 5)))
+		l.Write("dev",
+			flinkCommit("one", "1", laketest.AddIn(1, 6)), laketest.AddIn(1, 7).WithSummary(laketest.Pairs(offsets, `{"0":10}`)),
+			flinkCommit("one", "2", laketest.AddIn(1, 8)),
+			flinkCommit("two", "9", laketest.AddIn(1, 9)), laketest.AddIn(1, 10).WithSummary(laketest.Pairs(offsets, `{"0":20}`)), laketest.AddIn(1, 11))
+		dev, main := l.HeadCommit("dev").Hash, l.HeadCommit("main").Hash
 		l.fastForward("dev", "", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11)
-		require.Equal(t, []string{dev, main}, l.commit("dev").Parents)
-		l.requireHistoryKept("dev", l.table("main"))
-		require.Equal(t, []int64{6, 7, 8, 9, 10, 11}, l.appendedSince("dev", l.table("main")))
+		require.Equal(t, []string{dev, main}, l.HeadCommit("dev").Parents)
+		l.requireHistoryKept("dev", l.Metadata("main"))
+		require.Equal(t, []int64{6, 7, 8, 9, 10, 11}, l.appendedSince("dev", l.Metadata("main")))
 
 		requireCheckpoints := func(upstream string) {
-			for job, checkpoint := range pairs("upstream", upstream, "one", "2", "two", "9") {
+			for job, checkpoint := range laketest.Pairs("upstream", upstream, "one", "2", "two", "9") {
 				require.Equal(t, checkpoint, l.checkpoint("dev", job), job)
 			}
 			require.JSONEq(t, `{"0":20}`, l.lastSummaryWith("dev", offsets, "")[offsets])
 		}
 		requireCheckpoints("3")
-		l.write("main", flinkCommit("upstream", "4", add(1, 12)))
+		l.Write("main", flinkCommit("upstream", "4", laketest.AddIn(1, 12)))
 		l.fastForward("dev", "", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12)
 		requireCheckpoints("4")
 
 		require.Equal(t, spec.StatusUpToDate, l.fastForward("dev", "", byDefault).succeeds().Status)
 		l.merge("dev", "main", tableOrFail).succeeds()
-		require.Equal(t, l.table("dev").Current().ID, l.table("main").Current().ID, "the branch now follows from main")
+		require.Equal(t, l.Metadata("dev").Current().ID, l.Metadata("main").Current().ID, "the branch now follows from main")
 	})
 }
 
 func TestFastForwardKeepsTheCheckpointsOfABranchThatWasMergedUp(t *testing.T) {
 	l := forked(t, 2)
-	l.write("main", add(1, 5))
-	l.write("dev", flinkCommit("job", "7", add(1, 6)))
+	l.Write("main", laketest.AddIn(1, 5))
+	l.Write("dev", flinkCommit("job", "7", laketest.AddIn(1, 6)))
 	l.merge("dev", "main", byDefault).succeeds()
 	l.fastForward("dev", "", byDefault).gives(1, 2, 3, 4, 5, 6)
 	require.Equal(t, "7", l.checkpoint("dev", "job"))
@@ -158,8 +159,8 @@ func TestFastForwardKeepsTheCheckpointsOfABranchThatWasMergedUp(t *testing.T) {
 
 func TestFastForwardKeepsACheckpointThatWroteNoFile(t *testing.T) {
 	l := forked(t, 2)
-	l.write("main", add(1, 5))
-	l.write("dev", flinkCommit("job", "7", sim.Append()))
+	l.Write("main", laketest.AddIn(1, 5))
+	l.Write("dev", flinkCommit("job", "7", sim.Append()))
 	l.fastForward("dev", "", byDefault).gives(1, 2, 3, 4, 5)
 	require.Equal(t, "7", l.checkpoint("dev", "job"))
 }
@@ -167,8 +168,8 @@ func TestFastForwardKeepsACheckpointThatWroteNoFile(t *testing.T) {
 func TestFastForwardResolvesWithTheUpstreamAsSource(t *testing.T) {
 	for side, rows := range map[string][]int64{spec.TakeSource: {3, 4, 5, 7}, spec.TakeTarget: {3, 4, 6, 7}} {
 		l := forked(t, 2)
-		l.write("main", overwrite(1, 5), add(2, 7))
-		l.write("dev", overwrite(1, 6))
+		l.Write("main", laketest.Overwrite(1, 5), laketest.AddIn(2, 7))
+		l.Write("dev", laketest.Overwrite(1, 6))
 		l.fastForward("dev", "", partitionOrFail).clashes()
 		l.fastForward("dev", "", taking(partitionOrFail, side, "month=1")).gives(rows...)
 	}
@@ -176,15 +177,15 @@ func TestFastForwardResolvesWithTheUpstreamAsSource(t *testing.T) {
 
 func TestAResolutionOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
 	l := forked(t, 2)
-	l.write("main", overwrite(1, 5), flinkCommit("job", "7", add(2, 6)))
-	l.write("dev", overwrite(1, 7))
+	l.Write("main", laketest.Overwrite(1, 5), flinkCommit("job", "7", laketest.AddIn(2, 6)))
+	l.Write("dev", laketest.Overwrite(1, 7))
 	l.merge("main", "dev", taking(partitionOrFail, spec.TakeTarget, "month=1")).gives(3, 4, 6, 7)
 	require.Empty(t, l.merge("dev", "main", byDefault).gives(3, 4, 6, 7).Warnings)
 	require.Equal(t, "7", l.checkpoint("main", "job"))
 }
 
 func TestARestoreToBeforeACheckpointMergesWithAWarning(t *testing.T) {
-	l := forked(t, 2, flinkCommit("job", "7", add(1, 5)))
+	l := forked(t, 2, flinkCommit("job", "7", laketest.AddIn(1, 5)))
 	l.restoreFrom("dev", "dev^1").succeeds()
 	require.Equal(t, []string{spec.WarningHistoryReplaced},
 		warningCodes(l.merge("dev", "main", byDefault).gives(1, 2, 3, 4)))

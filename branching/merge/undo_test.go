@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -12,30 +13,30 @@ import (
 
 func TestResetGivesABranchAnotherRefsWholeState(t *testing.T) {
 	l := forked(t, 2)
-	l.write("main", add(1, 5, 6))
-	l.createTable("main", "sales.ours", 2)
-	l.write("dev", add(2, 7))
-	l.createTable("dev", "sales.theirs", 2)
+	l.Write("main", laketest.AddIn(1, 5, 6))
+	l.CreateTable("main", "sales.ours", 2)
+	l.Write("dev", laketest.AddIn(2, 7))
+	l.CreateTable("dev", "sales.theirs", 2)
 
 	requireDiscarded(t, l.reset("main", "dev").gives(1, 2, 3, 4, 7), 2, 1)
-	require.False(t, l.exists("main", "sales.ours"))
-	require.True(t, l.exists("main", "sales.theirs"))
+	require.False(t, l.HasTable("main", "sales.ours"))
+	require.True(t, l.HasTable("main", "sales.theirs"))
 	require.Empty(t, l.diff("main", "dev"))
 	require.Equal(t, spec.StatusUpToDate, l.reset("main", "dev").succeeds().Status)
 
 	l.reset("main", "main^1").gives(1, 2, 3, 4, 5, 6)
-	require.True(t, l.exists("main", "sales.ours"))
+	require.True(t, l.HasTable("main", "sales.ours"))
 }
 
 func TestRestoreTouchesOneTable(t *testing.T) {
 	inVersions(t, 1, func(t *testing.T, version int) {
 		l := forked(t, version, sim.Tag("good"))
-		good := l.table("main").Current().ID
-		l.createTable("main", "sales.other", 2)
+		good := l.Metadata("main").Current().ID
+		l.CreateTable("main", "sales.other", 2)
 		for _, request := range []spec.RestoreTableRequest{{From: "dev"}, {SnapshotID: &good}, {TableTag: "good"}} {
-			l.write("main", overwrite(1, 5, 6, 7))
+			l.Write("main", laketest.Overwrite(1, 5, 6, 7))
 			requireDiscarded(t, l.restore("main", request).gives(1, 2, 3, 4), 3, 1)
-			require.True(t, l.exists("main", "sales.other"))
+			require.True(t, l.HasTable("main", "sales.other"))
 			require.Equal(t, spec.StatusUpToDate, l.restore("main", request).succeeds().Status)
 		}
 		l.revert("main", "main").gives(3, 4, 5, 6, 7)
@@ -44,10 +45,10 @@ func TestRestoreTouchesOneTable(t *testing.T) {
 
 func TestRestoreBringsBackADroppedTableAndItsNamespace(t *testing.T) {
 	l := forked(t, 2)
-	l.drop("main", orders)
+	l.DropTable("main", orders)
 	l.dropNamespace("main", "sales")
 	require.Empty(t, l.restoreFrom("main", "main^2").gives(1, 2, 3, 4).Warnings)
-	l.createTable("main", "sales.other", 2)
+	l.CreateTable("main", "sales.other", 2)
 }
 
 func TestRestoreRefusesWhatItCannotFind(t *testing.T) {
@@ -62,42 +63,42 @@ func TestRestoreRefusesWhatItCannotFind(t *testing.T) {
 
 func TestATableIsRepairedOnASideBranchAndSwappedInByOneCommit(t *testing.T) {
 	l := forked(t, 3)
-	l.write("main", overwrite(1, 99), add(2, 5))
-	l.branch("repair", "main")
+	l.Write("main", laketest.Overwrite(1, 99), laketest.AddIn(2, 5))
+	l.NewBranch("repair", "main")
 	l.restoreFrom("repair", "main^2").gives(1, 2, 3, 4)
-	l.write("repair", add(2, 5))
+	l.Write("repair", laketest.AddIn(2, 5))
 	l.merge("repair", "main", byDefault).gives(1, 2, 3, 4, 5)
-	l.requireRows("main^1", 3, 4, 5, 99)
+	l.RequireRows("main^1", 3, 4, 5, 99)
 }
 
 func TestRevertUndoesOneCommitUnlessItsTableMovedOn(t *testing.T) {
 	l := forked(t, 2)
-	l.write("main", add(1, 5))
-	bad := l.head("main")
-	l.createTable("main", "sales.other", 2)
-	l.branch("later", "main")
+	l.Write("main", laketest.AddIn(1, 5))
+	bad := l.HeadRef("main")
+	l.CreateTable("main", "sales.other", 2)
+	l.NewBranch("later", "main")
 
 	requireDiscarded(t, l.revert("main", bad).gives(1, 2, 3, 4), 1, 1)
-	require.True(t, l.exists("main", "sales.other"))
-	require.Len(t, l.commit("main").Parents, 1)
+	require.True(t, l.HasTable("main", "sales.other"))
+	require.Len(t, l.HeadCommit("main").Parents, 1)
 	l.revert("main", "main").gives(1, 2, 3, 4, 5)
 
-	l.write("later", add(2, 6))
+	l.Write("later", laketest.AddIn(2, 6))
 	l.revert("later", bad).clashes()
-	l.revert("later", bad, spec.Resolution{Identifier: tableID(orders), Take: spec.TakeSource}).gives(1, 2, 3, 4)
+	l.revert("later", bad, spec.Resolution{Identifier: laketest.ID(orders), Take: spec.TakeSource}).gives(1, 2, 3, 4)
 }
 
 func TestCommitsAreRevertedOneAfterAnother(t *testing.T) {
 	l := forked(t, 2)
-	l.write("main", add(1, 5), add(1, 6))
+	l.Write("main", laketest.AddIn(1, 5), laketest.AddIn(1, 6))
 	l.revert("main", "main").gives(1, 2, 3, 4, 5)
 	l.revert("main", "main^2").gives(1, 2, 3, 4)
 }
 
 func TestARevertedMergeStaysReverted(t *testing.T) {
 	l := forked(t, 2)
-	l.write("main", add(1, 5))
-	l.write("dev", add(1, 6))
+	l.Write("main", laketest.AddIn(1, 5))
+	l.Write("dev", laketest.AddIn(1, 6))
 	l.merge("dev", "main", byDefault).succeeds()
 	l.revert("main", "main").gives(1, 2, 3, 4, 5)
 	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5)
@@ -106,25 +107,25 @@ func TestARevertedMergeStaysReverted(t *testing.T) {
 
 func TestRevertUndoesACreateADropAndARename(t *testing.T) {
 	l := forked(t, 2)
-	l.createTable("main", "sales.other", 2)
+	l.CreateTable("main", "sales.other", 2)
 	l.revert("main", "main").succeeds()
-	require.False(t, l.exists("main", "sales.other"))
-	l.drop("main", orders)
+	require.False(t, l.HasTable("main", "sales.other"))
+	l.DropTable("main", orders)
 	l.revert("main", "main").gives(1, 2, 3, 4)
-	l.rename("main", orders, "sales.renamed")
-	l.writeTo("main", "sales.renamed", add(1, 5))
+	l.RenameTable("main", orders, "sales.renamed")
+	l.WriteTo("main", "sales.renamed", laketest.AddIn(1, 5))
 	l.revert("main", "main^1").gives(1, 2, 3, 4, 5)
 }
 
 func TestCherryPickTakesOneCommitUnlessItsTableMovedOn(t *testing.T) {
 	l := forked(t, 2)
-	l.createTable("dev", "sales.other", 2)
-	l.write("dev", add(1, 5), add(1, 6))
+	l.CreateTable("dev", "sales.other", 2)
+	l.Write("dev", laketest.AddIn(1, 5), laketest.AddIn(1, 6))
 	l.cherryPick("main", "dev").clashes()
 	l.cherryPick("main", "dev^1").gives(1, 2, 3, 4, 5)
 	require.Equal(t, spec.StatusUpToDate, l.cherryPick("main", "dev^1").succeeds().Status)
 	l.cherryPick("main", "dev").gives(1, 2, 3, 4, 5, 6)
-	require.False(t, l.exists("main", "sales.other"))
-	require.Len(t, l.commit("main").Parents, 1)
+	require.False(t, l.HasTable("main", "sales.other"))
+	require.Len(t, l.HeadCommit("main").Parents, 1)
 	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
 }

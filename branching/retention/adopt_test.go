@@ -12,6 +12,7 @@ import (
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
@@ -28,13 +29,12 @@ type move struct {
 // newMove has imported orders, with the row 1, from the folder db/orders.
 func newMove(t *testing.T, properties func(m move) map[string]string, allowed ...string) move {
 	m := move{emptyLake(t), emptyLake(t)}
-	m.old.catalog, m.engine = catalog.New(m.old.Lake.Lake, catalog.Options{FilesInTableLocation: true}), m.old.engine
+	m.old.Catalog, m.Engine = catalog.New(m.old.Lake.Lake, catalog.Options{FilesInTableLocation: true}), m.old.Engine
 	roots := []string{m.at("")}
 	for _, folder := range allowed {
 		roots = append(roots, m.at(folder))
 	}
-	m.Close()
-	m.serve(m.Folder, roots...)
+	m.restart(roots...)
 	if properties == nil {
 		properties = func(move) map[string]string { return nil }
 	}
@@ -49,28 +49,28 @@ func (m move) at(path string) string { return m.old.Files().Warehouse().Root() +
 func (m move) createOld(table, folder string, properties map[string]string) {
 	definition := sim.Definition(2, "month")
 	definition.Location, definition.Properties = m.at(folder), properties
-	_, err := m.old.catalog.CreateTable(m.ctx, m.name("main", tableID(table)), definition)
-	m.ok(err)
-	m.old.writeTo("main", table, add(1, 1))
+	_, err := m.old.Catalog.CreateTable(m.Ctx, m.Name("main", laketest.ID(table)), definition)
+	m.OK(err)
+	m.old.WriteTo("main", table, laketest.AddIn(1, 1))
 }
 
 func (m move) bring(table string) {
-	_, err := m.catalog.Import(m.ctx, "main", spec.ImportRequest{
-		Identifier: tableID(table), MetadataLocation: m.old.load("main", table).Location,
+	_, err := m.Catalog.Import(m.Ctx, "main", spec.ImportRequest{
+		Identifier: laketest.ID(table), MetadataLocation: m.old.Load("main", table).Location,
 	})
-	m.ok(err)
+	m.OK(err)
 }
 
 func (m move) put(path string) {
-	m.ok(m.Files().Warehouse().Write(m.ctx, m.at(path), []byte("{}")))
+	m.OK(m.Files().Warehouse().Write(m.Ctx, m.at(path), []byte("{}")))
 }
 
 // adoptAndCollect returns the refusals by folder. Only the adopted folders may lose files.
 func (m move) adoptAndCollect() map[string]string {
-	listing, err := m.keeper.Adopt(m.ctx, spec.AdoptRequest{})
-	m.ok(err)
-	adoption, err := m.keeper.Adopt(m.ctx, spec.AdoptRequest{Confirm: listing.Token})
-	m.ok(err)
+	listing, err := m.keeper.Adopt(m.Ctx, spec.AdoptRequest{})
+	m.OK(err)
+	adoption, err := m.keeper.Adopt(m.Ctx, spec.AdoptRequest{Confirm: listing.Token})
+	m.OK(err)
 	refusals, spared := map[string]string{}, m.old.onDisk()
 	for _, folder := range adoption.Folders {
 		if folder.Refusal != "" {
@@ -82,7 +82,7 @@ func (m move) adoptAndCollect() map[string]string {
 		})
 	}
 	m.collectLater()
-	require.Subset(m.t, m.old.onDisk(), spared)
+	require.Subset(m.T, m.old.onDisk(), spared)
 	return refusals
 }
 
@@ -108,7 +108,7 @@ func TestAFolderThatMayNotBeTheTablesAloneIsNotAdopted(t *testing.T) {
 			m.bring("sales.b")
 		}, refusal: "a folder of another table"},
 		"linked to by a known table": {arrange: func(m move) {
-			m.ok(os.Symlink("orders", pathOf(m.at("db/link"))))
+			m.OK(os.Symlink("orders", pathOf(m.at("db/link"))))
 			m.createOld("sales.b", "db/b", map[string]string{iceberg.DataPathProperty: m.at("db/link/b")})
 			m.bring("sales.b")
 		}, refusal: "a folder of another table"},
@@ -121,12 +121,12 @@ func TestAFolderThatMayNotBeTheTablesAloneIsNotAdopted(t *testing.T) {
 			m.put("db/orders/_delta_log/0.json")
 		}, refusal: "another format"},
 		"written to at the source": {arrange: func(m move) {
-			m.old.clock.advance(time.Second)
-			m.old.write("main", add(1, 2))
+			m.old.Clock.Advance(time.Second)
+			m.old.Write("main", laketest.AddIn(1, 2))
 		}, refusal: "another catalog has written"},
 		"altered at the source": {arrange: func(m move) {
-			m.old.clock.advance(time.Second)
-			m.old.write("main", sim.DropColumn("value"))
+			m.old.Clock.Advance(time.Second)
+			m.old.Write("main", sim.DropColumn("value"))
 		}, refusal: "another catalog has written"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -137,7 +137,7 @@ func TestAFolderThatMayNotBeTheTablesAloneIsNotAdopted(t *testing.T) {
 			m.put("db/orders/data/orphan")
 			require.Contains(t, m.adoptAndCollect()[m.at("db/orders")], c.refusal)
 			require.FileExists(t, pathOf(m.at("db/orders/data/orphan")))
-			m.old.requireOnDisk(m.old.load("main", orders).Metadata)
+			m.old.requireOnDisk(m.old.Load("main", orders).Metadata)
 			m.requireVerified()
 		})
 	}
@@ -173,8 +173,8 @@ func TestAFolderOfDataAloneIsNotAdopted(t *testing.T) {
 	refusals := m.adoptAndCollect()
 	require.Len(t, refusals, 1)
 	require.Contains(t, refusals[m.at("data")], "other tables may use it too")
-	m.requireRows("main", 1)
-	m.old.requireOnDisk(m.old.load("main", "sales.b").Metadata)
+	m.requireRowsOnDisk("main", 1)
+	m.old.requireOnDisk(m.old.Load("main", "sales.b").Metadata)
 }
 
 func TestWritesMadeHereDoNotLookLikeTheSources(t *testing.T) {
@@ -183,11 +183,11 @@ func TestWritesMadeHereDoNotLookLikeTheSources(t *testing.T) {
 	}
 	for _, properties := range []func(move) map[string]string{nil, inPlace} {
 		m := newMove(t, properties)
-		m.write("main", add(1, 2), add(1, 3))
+		m.Write("main", laketest.AddIn(1, 2), laketest.AddIn(1, 3))
 		m.collectLater()
-		m.write("main", add(1, 4), add(1, 5))
+		m.Write("main", laketest.AddIn(1, 4), laketest.AddIn(1, 5))
 		require.Empty(t, m.adoptAndCollect())
-		m.requireRows("main", 1, 2, 3, 4, 5)
+		m.requireRowsOnDisk("main", 1, 2, 3, 4, 5)
 	}
 }
 
@@ -195,44 +195,44 @@ func TestAnAdoptedTableIsCollectedOnceDropped(t *testing.T) {
 	m := newMove(t, nil)
 	m.createOld("sales.b", "db/orders-2", nil)
 	require.Empty(t, m.adoptAndCollect())
-	m.drop("main", orders)
+	m.DropTable("main", orders)
 	m.collectLater()
 	for path := range m.old.onDisk() {
 		require.Equal(t, "orders-2", filepath.Base(filepath.Dir(filepath.Dir(path))))
 	}
-	m.old.requireOnDisk(m.old.load("main", "sales.b").Metadata)
+	m.old.requireOnDisk(m.old.Load("main", "sales.b").Metadata)
 }
 
 func TestAdoptionWaitsForACollectionThatMayNotKnowTheTable(t *testing.T) {
 	m := newMove(t, nil)
-	listing, err := m.keeper.Adopt(m.ctx, spec.AdoptRequest{})
-	m.ok(err)
-	m.ok(m.Store().Write(m.ctx, func(tx *store.Tx) error {
+	listing, err := m.keeper.Adopt(m.Ctx, spec.AdoptRequest{})
+	m.OK(err)
+	m.OK(m.Store().Write(m.Ctx, func(tx *store.Tx) error {
 		return tx.PutGCJob(store.GCJob{
 			ID: "busy", Running: true, Applies: true, AliveAt: m.Now().Add(day).UnixMicro(), Record: []byte("{}"),
 		})
 	}))
-	_, err = m.keeper.Adopt(m.ctx, spec.AdoptRequest{Confirm: listing.Token})
+	_, err = m.keeper.Adopt(m.Ctx, spec.AdoptRequest{Confirm: listing.Token})
 	require.ErrorIs(t, err, fault.Unavailable)
 }
 
 func TestAdoptionTakesAnAdministratorAndNamesThatExist(t *testing.T) {
 	m := newMove(t, nil)
-	writer := access.With(m.ctx, access.New("ada", []spec.Grant{
+	writer := access.With(m.Ctx, access.New("ada", []spec.Grant{
 		{Privilege: spec.PrivilegeRead}, {Privilege: spec.PrivilegeWrite},
 	}))
 	_, err := m.keeper.Adopt(writer, spec.AdoptRequest{})
 	require.ErrorIs(t, err, fault.Forbidden)
-	_, err = m.keeper.Adopt(m.ctx, spec.AdoptRequest{Only: []spec.Identifier{tableID("sales.misspelt")}})
+	_, err = m.keeper.Adopt(m.Ctx, spec.AdoptRequest{Only: []spec.Identifier{laketest.ID("sales.misspelt")}})
 	require.ErrorIs(t, err, fault.NotFound)
 
 	m.createOld("sales.b", "db/b", nil)
 	m.bring("sales.b")
-	listing, err := m.keeper.Adopt(m.ctx, spec.AdoptRequest{Only: []spec.Identifier{tableID("sales.b")}})
-	m.ok(err)
+	listing, err := m.keeper.Adopt(m.Ctx, spec.AdoptRequest{Only: []spec.Identifier{laketest.ID("sales.b")}})
+	m.OK(err)
 	require.Len(t, listing.Folders, 2)
 	for _, folder := range listing.Folders {
-		require.Equal(t, tableID("sales.b"), folder.Table)
+		require.Equal(t, laketest.ID("sales.b"), folder.Table)
 	}
 }
 
@@ -240,7 +240,7 @@ func TestDamagedTableKeepsItsAdoptedFolder(t *testing.T) {
 	m := newMove(t, nil)
 	require.Empty(t, m.adoptAndCollect())
 	data := m.dataFiles("main", 1)[0]
-	m.plant(pathOf(m.table("main").Current().ManifestList))
+	m.plant(pathOf(m.Metadata("main").Current().ManifestList))
 	require.NotEmpty(t, m.collectLater().Spared)
 	require.FileExists(t, data)
 }
@@ -249,7 +249,7 @@ func TestDamagedTableIsNotAdopted(t *testing.T) {
 	m := newMove(t, nil)
 	m.createOld("sales.b", "db/b", nil)
 	m.bring("sales.b")
-	m.plant(pathOf(m.table("main").Current().ManifestList))
+	m.plant(pathOf(m.Metadata("main").Current().ManifestList))
 	refusals := m.adoptAndCollect()
 	require.Contains(t, refusals[m.at("db/orders")], "not all files of sales.orders are known")
 	require.NotContains(t, refusals, m.at("db/b"))

@@ -19,10 +19,10 @@ func BenchmarkLargeLake(b *testing.B) {
 		b.Run(fmt.Sprint("files=", files), func(b *testing.B) {
 			l := largeLake(b, files, 500)
 			folder := l.dataFolder()
-			l.clock.advance(31 * day)
+			l.Clock.Advance(31 * day)
 			b.Run("report", func(b *testing.B) {
 				measureCold(b, l, func() {}, func() {
-					report, err := l.keeper.Storage(l.ctx, "", spec.Retention{})
+					report, err := l.keeper.Storage(l.Ctx, "", spec.Retention{})
 					require.NoError(b, err)
 					require.Len(b, report.Branches, 501)
 				})
@@ -50,9 +50,9 @@ func largeLake(b *testing.B, files, branches int) *lake {
 	l, tables := emptyLake(b), files/filesPerTable
 	// An engine remembers all that it wrote, so each table gets its own.
 	turnTo := func(table int) string {
-		l.engine = sim.NewEngine()
-		write := l.engine.WriteFile
-		l.engine.WriteFile = func(location string, data []byte) error {
+		l.Engine = sim.NewEngine()
+		write := l.Engine.WriteFile
+		l.Engine.WriteFile = func(location string, data []byte) error {
 			if strings.HasSuffix(location, ".parquet") {
 				data = nil
 			}
@@ -65,16 +65,16 @@ func largeLake(b *testing.B, files, branches int) *lake {
 	}
 	for table := range tables {
 		name := turnTo(table)
-		l.createTable("main", name)
+		l.CreateTable("main", name, 2, "month")
 		for range filesPerTable / filesPerCommit {
-			l.writeTo("main", name, add(1, make([]int64, filesPerCommit)...).RowsPerFile(1))
+			l.WriteTo("main", name, laketest.AddIn(1, make([]int64, filesPerCommit)...).RowsPerFile(1))
 		}
 	}
 	for table := range tables {
 		name := turnTo(table)
 		for i := table; i < branches; i += tables {
-			l.branch(fmt.Sprint("branch-", i), "main")
-			l.writeTo(fmt.Sprint("branch-", i), name, add(2, 1))
+			l.NewBranch(fmt.Sprint("branch-", i), "main")
+			l.WriteTo(fmt.Sprint("branch-", i), name, laketest.AddIn(2, 1))
 		}
 	}
 	turnTo(0)

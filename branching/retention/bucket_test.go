@@ -13,14 +13,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/driver"
 	"gocloud.dev/gcerrors"
 
 	"github.com/icefork/icefork/branching/laketest"
-	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/iceberg/warehouse"
-	"github.com/icefork/icefork/spec"
 )
 
 const bucketRoot = "abfss://lake@account.dfs.core.windows.net"
@@ -40,16 +39,15 @@ type bucket struct {
 // bucketLake is newLake in a bucket.
 func bucketLake(t *testing.T, rename func(string) string) (*lake, *bucket) {
 	b := &bucket{rename: rename, objects: map[string][]byte{}}
-	l := &lake{t: t, ctx: t.Context(), clock: &clock{}, engine: sim.NewEngine()}
 	open := func(context.Context, string, string) (*blob.Bucket, error) { return blob.NewBucket(b), nil }
-	files, err := warehouse.OpenWith(l.ctx, open, bucketRoot, nil)
-	l.ok(err)
-	l.engine.WriteFile = func(location string, data []byte) error { return b.put(keyOf(location), data) }
-	l.engine.ReadFile = func(location string) ([]byte, error) { return b.get("read", keyOf(location)) }
-	l.use(laketest.OpenOn(t, t.TempDir(), files, l.clock.now))
-	l.ok(l.catalog.CreateNamespace(l.ctx, l.name("main", spec.Identifier{Namespace: []string{"sales"}}), nil))
-	l.createTable("main", orders)
-	l.write("main", add(1, 1, 2), add(2, 3, 4))
+	files, err := warehouse.OpenWith(t.Context(), open, bucketRoot, nil)
+	require.NoError(t, err)
+	l := withKeeper(laketest.OpenOn(t, t.TempDir(), files, time.Now))
+	l.Engine.WriteFile = func(location string, data []byte) error { return b.put(keyOf(location), data) }
+	l.Engine.ReadFile = func(location string) ([]byte, error) { return b.get("read", keyOf(location)) }
+	l.CreateNamespace("main", "sales")
+	l.CreateTable("main", orders, 2, "month")
+	l.Write("main", laketest.AddIn(1, 1, 2), laketest.AddIn(2, 3, 4))
 	return l, b
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
@@ -26,15 +27,15 @@ func TestExpiryGoesByPropertiesRefSettingsAndStreams(t *testing.T) {
 	// A table has six snapshots, whose sequence numbers are 1 to 6, and which are 6.5 to 1.5 days old.
 	l := emptyLake(t)
 	build := func(table string, summaries map[int64]map[string]string) {
-		l.createTable("main", table)
+		l.CreateTable("main", table, 2, "month")
 		for n := int64(1); n <= 6; n++ {
-			l.writeTo("main", table, add(1, n).WithSummary(summaries[n]))
-			l.clock.advance(day)
+			l.WriteTo("main", table, laketest.AddIn(1, n).WithSummary(summaries[n]))
+			l.Clock.Advance(day)
 		}
-		l.clock.advance(day / 2)
+		l.Clock.Advance(day / 2)
 	}
 	build(orders, nil)
-	snapshots := l.table("main").Snapshots
+	snapshots := l.Metadata("main").Snapshots
 	days := func(n int) int64 { return (time.Duration(n) * day).Milliseconds() }
 	property := func(key string, n int64) sim.Operation {
 		return sim.SetProperty("history.expire."+key, strconv.FormatInt(n, 10))
@@ -90,11 +91,11 @@ func TestExpiryGoesByPropertiesRefSettingsAndStreams(t *testing.T) {
 		},
 	} {
 		// The branch's snapshots all lie before its fork, so no merge needs them.
-		l.branch(name, "main")
-		l.write(name, c.setUp...)
-		refs := l.table(name).Refs
+		l.NewBranch(name, "main")
+		l.Write(name, c.setUp...)
+		refs := l.Metadata(name).Refs
 		result := l.expireOn(name, spec.ExpireRequest{OlderThan: c.olderThan})
-		table := l.table(name)
+		table := l.Metadata(name)
 		require.Equal(t, c.left, sequenceNumbers(table), name)
 		require.Equal(t, c.lostRefs, slices.Sorted(func(yield func(string) bool) {
 			for ref := range refs {
@@ -105,7 +106,7 @@ func TestExpiryGoesByPropertiesRefSettingsAndStreams(t *testing.T) {
 		}), name)
 		if len(c.left) < 6 {
 			require.Equal(t, []spec.TableExpiry{
-				{Identifier: tableID(orders), Snapshots: 6 - len(c.left), Refs: len(c.lostRefs)},
+				{Identifier: laketest.ID(orders), Snapshots: 6 - len(c.left), Refs: len(c.lostRefs)},
 			}, result.Tables, name)
 		}
 	}
@@ -118,9 +119,9 @@ func TestExpiryGoesByPropertiesRefSettingsAndStreams(t *testing.T) {
 		wait time.Duration
 		left []int64
 	}{{10 * day, []int64{2, 3, 4, 5, 6}}, {15 * day, []int64{3, 4, 5, 6}}, {day, []int64{4, 5, 6}}, {day, []int64{6}}} {
-		l.clock.advance(step.wait)
+		l.Clock.Advance(step.wait)
 		l.expireOn("main", spec.ExpireRequest{})
-		require.Equal(t, step.left, sequenceNumbers(l.load("main", stream).Metadata),
+		require.Equal(t, step.left, sequenceNumbers(l.Load("main", stream).Metadata),
 			"a stream is live for 30 days after its last checkpoint")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
@@ -20,7 +21,7 @@ func unchanged(key string) string { return key }
 
 // plantOrphans puts files that nothing refers to in a table's data folder.
 func (l *lake) plantOrphans(table string, count int) (orphans []string) {
-	folder := l.load("main", table).Metadata.Properties[iceberg.DataPathProperty]
+	folder := l.Load("main", table).Metadata.Properties[iceberg.DataPathProperty]
 	for i := range count {
 		orphans = append(orphans, l.plant(fmt.Sprintf("%s/orphan-%02d", folder, i)))
 	}
@@ -48,8 +49,8 @@ func TestGCOutlastsFailedRequests(t *testing.T) {
 
 func TestGCGoesOnPastWhatStorageKeepsRefusingAndListsIt(t *testing.T) {
 	l, b := bucketLake(t, unchanged)
-	l.createTable("main", "sales.unlisted")
-	unlisted := l.load("main", "sales.unlisted").Metadata.UUID
+	l.CreateTable("main", "sales.unlisted", 2, "month")
+	unlisted := l.Load("main", "sales.unlisted").Metadata.UUID
 	orphans := l.plantOrphans(orders, 30)
 	locked, free := orphans[:25], orphans[25:]
 	b.refuse(func(action, key string) bool {
@@ -87,23 +88,23 @@ func TestGCStopsAskingStorageThatIsDown(t *testing.T) {
 
 func TestFailedReadIsNeitherDamageNorGarbage(t *testing.T) {
 	l, b := bucketLake(t, unchanged)
-	l.createTable("main", "sales.other")
+	l.CreateTable("main", "sales.other", 2, "month")
 	orphan := l.plantOrphans("sales.other", 1)[0]
 	for _, suffix := range []string{
-		".metadata.json", l.table("main").Current().ManifestList[len(bucketRoot)+1:], "-m0.avro",
+		".metadata.json", l.Metadata("main").Current().ManifestList[len(bucketRoot)+1:], "-m0.avro",
 	} {
 		b.refuse(func(action, key string) bool { return action == "read" && strings.HasSuffix(key, suffix) })
 		job, err := l.tryGC(everything)
-		l.ok(err)
+		l.OK(err)
 		require.Contains(t, job.Error, "nothing was deleted", suffix)
 		require.True(t, b.has(orphan))
-		_, err = l.keeper.Verify(l.ctx)
+		_, err = l.keeper.Verify(l.Ctx)
 		require.ErrorIs(t, err, fault.Unavailable)
-		_, err = l.keeper.Storage(l.ctx, "", spec.Retention{})
+		_, err = l.keeper.Storage(l.Ctx, "", spec.Retention{})
 		require.ErrorIs(t, err, fault.Unavailable)
 	}
 	b.refuse(func(action, _ string) bool { return action == "size" })
-	_, err := l.keeper.Verify(l.ctx)
+	_, err := l.keeper.Verify(l.Ctx)
 	require.ErrorIs(t, err, fault.Unavailable)
 
 	b.refuse(nil)
@@ -114,7 +115,7 @@ func TestFailedReadIsNeitherDamageNorGarbage(t *testing.T) {
 func TestDatabaseThatCannotBeReadIsNotDamaged(t *testing.T) {
 	l := newLake(t)
 	l.Exec(t, `ALTER TABLE nodes RENAME TO hidden`)
-	_, err := l.keeper.Verify(l.ctx)
+	_, err := l.keeper.Verify(l.Ctx)
 	require.ErrorIs(t, err, fault.Unavailable)
 }
 
@@ -122,7 +123,7 @@ func TestGCNeedsNoWriteToStorage(t *testing.T) {
 	l, b := bucketLake(t, unchanged)
 	orphan := l.plantOrphans(orders, 1)[0]
 	b.refuse(func(action, _ string) bool { return action == "write" })
-	require.Error(t, l.keeper.MarkOwner(l.ctx))
+	require.Error(t, l.keeper.MarkOwner(l.Ctx))
 	l.gc(everything)
 	require.False(t, b.has(orphan))
 }
@@ -148,8 +149,8 @@ func TestFileThatIsListedUnderAnotherNameIsKept(t *testing.T) {
 		t.Run(partition, func(t *testing.T) {
 			t.Parallel()
 			l, b := bucketLake(t, rename)
-			folder := l.table("main").Properties[iceberg.DataPathProperty] + "/" + partition
-			l.write("main", sim.SetProperty(iceberg.DataPathProperty, folder), add(3, 9))
+			folder := l.Metadata("main").Properties[iceberg.DataPathProperty] + "/" + partition
+			l.Write("main", sim.SetProperty(iceberg.DataPathProperty, folder), laketest.AddIn(3, 9))
 			orphan := l.plant(folder + "/orphan")
 			l.gc(everything)
 			require.False(t, b.has(orphan))

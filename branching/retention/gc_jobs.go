@@ -109,6 +109,9 @@ func interrupt(tx *store.Tx, row *store.GCJob) error {
 // EndInterruptedGC is for a server that starts. A job that is recorded as running
 // either died with the last one or is another replica's, so it is watched for a sign of life.
 func (k *Keeper) EndInterruptedGC(ctx context.Context) error {
+	if err := access.Of(ctx).Administer("end a collection"); err != nil {
+		return err
+	}
 	seen, err := k.lake.Store().RunningGCJob(ctx)
 	if seen == nil {
 		return err
@@ -125,6 +128,9 @@ func (k *Keeper) EndInterruptedGC(ctx context.Context) error {
 
 // EndLastServersGC is EndInterruptedGC for a server that has no replicas, and so need not watch.
 func (k *Keeper) EndLastServersGC(ctx context.Context) error {
+	if err := access.Of(ctx).Administer("end a collection"); err != nil {
+		return err
+	}
 	seen, err := k.lake.Store().RunningGCJob(ctx)
 	if seen == nil {
 		return err

@@ -28,26 +28,26 @@ type pausedGC struct {
 func (l *lake) pauseGC(request spec.GCRequest, function string, nth int32) pausedGC {
 	arrived, resumed := make(chan struct{}), make(chan struct{})
 	var looks atomic.Int32
-	server := laketest.Open(l.t, l.Folder, func() time.Time {
+	server := laketest.Open(l.T, l.Folder, func() time.Time {
 		if bytes.Contains(debug.Stack(), []byte(")."+function+"(")) && looks.Add(1) == nth {
 			close(arrived)
 			<-resumed
 		}
-		return l.clock.now()
+		return l.Clock.Now()
 	})
 	p := pausedGC{keeper: retention.New(server.Lake), resume: sync.OnceFunc(func() { close(resumed) })}
-	l.t.Cleanup(p.keeper.Close)
-	l.t.Cleanup(p.resume)
-	job, err := p.keeper.StartGC(l.ctx, request)
-	l.ok(err)
+	l.T.Cleanup(p.keeper.Close)
+	l.T.Cleanup(p.resume)
+	job, err := p.keeper.StartGC(l.Ctx, request)
+	l.OK(err)
 	for p.id = job.ID; ; time.Sleep(time.Millisecond) {
 		select {
 		case <-arrived:
 			return p
 		default:
-			job, err = l.keeper.GC(l.ctx, p.id)
-			l.ok(err)
-			require.Equal(l.t, spec.JobRunning, job.State, "it ended without a pause in %s: %s", function, job.Error)
+			job, err = l.keeper.GC(l.Ctx, p.id)
+			l.OK(err)
+			require.Equal(l.T, spec.JobRunning, job.State, "it ended without a pause in %s: %s", function, job.Error)
 		}
 	}
 }
@@ -55,10 +55,10 @@ func (l *lake) pauseGC(request spec.GCRequest, function string, nth int32) pause
 // pauseBeforeHorizon stops a collection that has just read the refs within a function.
 // It looks at the clock for an archived one.
 func (l *lake) pauseBeforeHorizon(request spec.GCRequest, function string) pausedGC {
-	l.branch("archived", "main")
-	_, err := l.UpdateBranch(l.ctx, "archived", spec.UpdateBranchRequest{State: new(spec.StateArchived)})
-	l.ok(err)
-	l.clock.advance(time.Minute)
+	l.NewBranch("archived", "main")
+	_, err := l.UpdateBranch(l.Ctx, "archived", spec.UpdateBranchRequest{State: new(spec.StateArchived)})
+	l.OK(err)
+	l.Clock.Advance(time.Minute)
 	return l.pauseGC(request, function, 1)
 }
 
@@ -66,18 +66,18 @@ func (l *lake) finish(p pausedGC) (job spec.GCJob) {
 	p.resume()
 	for job.State = spec.JobRunning; job.State == spec.JobRunning; time.Sleep(time.Millisecond) {
 		var err error
-		job, err = l.keeper.GC(l.ctx, p.id)
-		l.ok(err)
+		job, err = l.keeper.GC(l.Ctx, p.id)
+		l.OK(err)
 	}
 	return job
 }
 
 func TestOneCollectionRunsAtATime(t *testing.T) {
 	l, replaced := withGarbage(t)
-	l.clock.advance(time.Minute)
+	l.Clock.Advance(time.Minute)
 	first := l.pauseGC(everything, "sweepFiles", 1)
 	for _, request := range []spec.GCRequest{{}, everything} {
-		_, err := l.keeper.StartGC(l.ctx, request)
+		_, err := l.keeper.StartGC(l.Ctx, request)
 		require.ErrorIs(t, err, fault.GCRefused)
 		require.ErrorContains(t, err, first.id)
 	}
@@ -85,7 +85,7 @@ func TestOneCollectionRunsAtATime(t *testing.T) {
 	require.NoFileExists(t, replaced)
 	l.gc(everything)
 
-	_, err := l.keeper.GC(l.ctx, "no-such-job")
+	_, err := l.keeper.GC(l.Ctx, "no-such-job")
 	require.ErrorIs(t, err, fault.NotFound)
 }
 
@@ -94,66 +94,66 @@ func TestCollectionThatDiesMidwayCostsNoNeededFile(t *testing.T) {
 		t.Run(fmt.Sprint("after ", deleted), func(t *testing.T) {
 			t.Parallel()
 			l, replaced := withGarbage(t)
-			old, before := l.head("main^2"), len(l.onDisk())
-			l.clock.advance(time.Minute)
+			old, before := l.HeadRef("main^2"), len(l.onDisk())
+			l.Clock.Advance(time.Minute)
 			dead := l.pauseGC(everything, "sweepFiles", int32(deleted+1))
 			require.Len(t, l.onDisk(), before-deleted)
 
 			l.restart()
-			l.clock.advance(time.Minute)
-			l.ok(l.keeper.EndInterruptedGC(l.ctx))
-			job, err := l.keeper.GC(l.ctx, dead.id)
-			l.ok(err)
+			l.Clock.Advance(time.Minute)
+			l.OK(l.keeper.EndInterruptedGC(l.Ctx))
+			job, err := l.keeper.GC(l.Ctx, dead.id)
+			l.OK(err)
 			require.Equal(t, spec.JobFailed, job.State)
 			require.Contains(t, job.Error, "interrupted")
-			_, err = l.CreateTag(l.ctx, spec.CreateTagRequest{Name: "half-deleted", From: old})
+			_, err = l.CreateTag(l.Ctx, spec.CreateTagRequest{Name: "half-deleted", From: old})
 			require.ErrorIs(t, err, fault.Gone)
 			l.requireVerified()
 
 			l.gc(everything)
 			require.NoFileExists(t, replaced)
-			l.requireRows("main", 3, 4, 5)
+			l.requireRowsOnDisk("main", 3, 4, 5)
 		})
 	}
 }
 
 func TestCollectionThatWasTakenForDeadDeletesNoMore(t *testing.T) {
 	l := newLake(t)
-	dropped := l.load("main", orders)
-	l.drop("main", orders)
-	l.clock.advance(time.Minute)
+	dropped := l.Load("main", orders)
+	l.DropTable("main", orders)
+	l.Clock.Advance(time.Minute)
 	sleeper := l.pauseGC(everything, "sweepFiles", 1)
 	register := func() error {
-		_, err := l.catalog.RegisterTable(l.ctx, l.name("main", tableID(orders)), dropped.Location, false)
+		_, err := l.Catalog.RegisterTable(l.Ctx, l.Name("main", laketest.ID(orders)), dropped.Location, false)
 		return err
 	}
 	require.ErrorIs(t, register(), fault.Unavailable)
 
 	// Its server has no other way to show life than to write this row.
 	l.Exec(t, `CREATE TRIGGER asleep BEFORE UPDATE ON gc_jobs BEGIN SELECT RAISE(ABORT, 'asleep'); END`)
-	l.clock.advance(time.Hour)
-	l.ok(register())
+	l.Clock.Advance(time.Hour)
+	l.OK(register())
 	l.Exec(t, `DROP TRIGGER asleep`)
 	sleeper.resume()
 	require.Eventually(t, func() bool {
-		row, err := l.Store().RunningGCJob(l.ctx)
+		row, err := l.Store().RunningGCJob(l.Ctx)
 		return row == nil && err == nil
 	}, time.Minute, time.Millisecond)
 	require.Equal(t, spec.JobFailed, l.finish(sleeper).State)
-	l.requireRows("main", 1, 2, 3, 4)
+	l.requireRowsOnDisk("main", 1, 2, 3, 4)
 	l.requireVerified()
 }
 
 func TestWhatLandsWhileGCMarksIsKept(t *testing.T) {
 	l, _ := withGarbage(t)
-	old := l.head("main^2")
+	old := l.HeadRef("main^2")
 	marking := l.pauseBeforeHorizon(everything, "findPins")
-	l.tag("late", old)
-	l.write("main", add(3, 9))
+	l.NewTag("late", old)
+	l.Write("main", laketest.AddIn(3, 9))
 	require.Equal(t, spec.JobSucceeded, l.finish(marking).State)
 	l.restart()
-	l.requireRows("late", 1, 2, 3, 4)
-	l.requireRows("main", 3, 4, 5, 9)
+	l.requireRowsOnDisk("late", 1, 2, 3, 4)
+	l.requireRowsOnDisk("main", 3, 4, 5, 9)
 	l.requireVerified()
 }
 
@@ -161,25 +161,25 @@ func TestCollectReturnsTheFailure(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)
 	l.Exec(t, `UPDATE nodes SET data = x'00'`)
-	_, err := l.keeper.Collect(l.ctx, everything)
+	_, err := l.keeper.Collect(l.Ctx, everything)
 	require.ErrorContains(t, err, "nothing was deleted: the database is damaged")
 }
 
 func TestAServerThatStartsSparesAnotherReplicasCollection(t *testing.T) {
 	t.Parallel()
 	l, replaced := withGarbage(t)
-	l.clock.advance(time.Minute)
+	l.Clock.Advance(time.Minute)
 	live := l.pauseGC(everything, "sweepFiles", 1)
 
 	watched := make(chan error)
-	go func() { watched <- l.keeper.EndInterruptedGC(l.ctx) }()
+	go func() { watched <- l.keeper.EndInterruptedGC(l.Ctx) }()
 	for running := true; running; {
 		select {
 		case err := <-watched:
-			l.ok(err)
+			l.OK(err)
 			running = false
 		case <-time.After(100 * time.Millisecond):
-			l.clock.advance(time.Millisecond)
+			l.Clock.Advance(time.Millisecond)
 		}
 	}
 	live.resume()

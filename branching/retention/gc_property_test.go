@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -63,7 +64,7 @@ func TestGCBesideAnythingLosesNothing(t *testing.T) {
 				freed += m.collect(time.Duration(random.IntN(3)) * 50 * time.Millisecond)
 				m.requireVerified()
 			}
-			m.clock.advance(time.Minute)
+			m.Clock.Advance(time.Minute)
 			require.Positive(t, freed+m.collect(0))
 			m.restart()
 			m.requireVerified()
@@ -75,11 +76,11 @@ func TestGCBesideAnythingLosesNothing(t *testing.T) {
 func newTurmoil(t *testing.T) *turmoil {
 	m := &turmoil{lake: newLake(t)}
 	m.lastID.Store(100)
-	m.branch("a", "main")
-	m.branch("b", "main")
-	m.commits, m.versions = []string{m.head("main")}, []string{m.load("main", orders).Location}
-	write := m.engine.WriteFile
-	m.engine.WriteFile = func(location string, data []byte) error {
+	m.NewBranch("a", "main")
+	m.NewBranch("b", "main")
+	m.commits, m.versions = []string{m.HeadRef("main")}, []string{m.Load("main", orders).Location}
+	write := m.Engine.WriteFile
+	m.Engine.WriteFile = func(location string, data []byte) error {
 		path, future := pathOf(location), time.Now().Add(time.Hour)
 		m.written = append(m.written, path)
 		// The file never shows in the warehouse with the present time.
@@ -102,7 +103,7 @@ func (m *turmoil) collect(retain time.Duration) (freed int64) {
 	m.settled = nil
 	m.mu.Unlock()
 	for _, path := range settled {
-		m.ok(os.Chtimes(path, past, past))
+		m.OK(os.Chtimes(path, past, past))
 	}
 	request := everything
 	request.RetainHistory = duration(retain)
@@ -112,7 +113,7 @@ func (m *turmoil) collect(retain time.Duration) (freed int64) {
 func (m *turmoil) step(random *rand.Rand) error {
 	branches := []string{"main", "a", "b"}
 	branch, other, spare := branches[random.IntN(3)], branches[random.IntN(3)], fmt.Sprint("spare", random.IntN(3))
-	name, month, back := m.name(branch, tableID(orders)), 1+random.Int32N(3), random.IntN(8)
+	name, month, back := m.Name(branch, laketest.ID(orders)), 1+random.Int32N(3), random.IntN(8)
 	m.mu.Lock()
 	commit, version := m.commits[max(0, len(m.commits)-1-back)], m.versions[max(0, len(m.versions)-1-back)]
 	m.mu.Unlock()
@@ -120,39 +121,39 @@ func (m *turmoil) step(random *rand.Rand) error {
 
 	switch random.IntN(18) {
 	case 0, 1, 2, 3:
-		return m.engineWrite(branch, add(month, m.lastID.Add(1)))
+		return m.engineWrite(branch, laketest.AddIn(month, m.lastID.Add(1)))
 	case 4:
-		return m.engineWrite(branch, overwrite(month, m.lastID.Add(1)))
+		return m.engineWrite(branch, laketest.Overwrite(month, m.lastID.Add(1)))
 	case 5:
 		return m.engineWrite(branch, sim.Compact(sim.All))
 	case 6, 7:
-		return failureOf(m.keeper.ExpireSnapshots(m.ctx, branch, spec.ExpireRequest{OlderThan: duration(0)}))
+		return failureOf(m.keeper.ExpireSnapshots(m.Ctx, branch, spec.ExpireRequest{OlderThan: duration(0)}))
 	case 8, 9:
-		return failureOf(m.Merge(m.ctx, branch, spec.MergeRequest{
+		return failureOf(m.Merge(m.Ctx, branch, spec.MergeRequest{
 			Source: other, MergeOptions: spec.MergeOptions{Granularity: "partition"},
 		}))
 	case 10:
-		return failureOf(m.FastForward(m.ctx, branch, spec.FastForwardRequest{From: commit}))
+		return failureOf(m.FastForward(m.Ctx, branch, spec.FastForwardRequest{From: commit}))
 	case 11:
-		return failureOf(m.RestoreTable(m.ctx, branch, spec.RestoreTableRequest{Table: name.Identifier, From: commit}))
+		return failureOf(m.RestoreTable(m.Ctx, branch, spec.RestoreTableRequest{Table: name.Identifier, From: commit}))
 	case 12:
-		return failureOf(m.Reset(m.ctx, branch, spec.ResetRequest{To: commit}))
+		return failureOf(m.Reset(m.Ctx, branch, spec.ResetRequest{To: commit}))
 	case 13:
-		return failureOf(m.Revert(m.ctx, branch, spec.PickRequest{Commit: commit}))
+		return failureOf(m.Revert(m.Ctx, branch, spec.PickRequest{Commit: commit}))
 	case 14:
-		return failureOf(m.catalog.RegisterTable(m.ctx, name, version, true))
+		return failureOf(m.Catalog.RegisterTable(m.Ctx, name, version, true))
 	case 15:
-		return failureOf(m.CreateBranch(m.ctx, spec.CreateBranchRequest{Name: spare, From: commit, SchemaOnly: back%2 == 0}))
+		return failureOf(m.CreateBranch(m.Ctx, spec.CreateBranchRequest{Name: spare, From: commit, SchemaOnly: back%2 == 0}))
 	case 16:
-		return failureOf(m.CreateTag(m.ctx, spec.CreateTagRequest{Name: fmt.Sprint("tag", m.lastID.Add(1)), From: commit}))
+		return failureOf(m.CreateTag(m.Ctx, spec.CreateTagRequest{Name: fmt.Sprint("tag", m.lastID.Add(1)), From: commit}))
 	default:
-		return m.DeleteBranch(m.ctx, spare, "")
+		return m.DeleteBranch(m.Ctx, spare, "")
 	}
 }
 
 func (m *turmoil) remember(branch string) {
-	commit, noCommit := m.Commit(m.ctx, branch)
-	table, noTable := m.catalog.LoadTable(m.ctx, m.name(branch, tableID(orders)))
+	commit, noCommit := m.Commit(m.Ctx, branch)
+	table, noTable := m.Catalog.LoadTable(m.Ctx, m.Name(branch, laketest.ID(orders)))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if noCommit == nil && noTable == nil {
@@ -161,18 +162,18 @@ func (m *turmoil) remember(branch string) {
 }
 
 func (m *turmoil) engineWrite(branch string, op sim.Operation) error {
-	name := m.name(branch, tableID(orders))
-	loaded, err := m.catalog.LoadTable(m.ctx, name)
+	name := m.Name(branch, laketest.ID(orders))
+	loaded, err := m.Catalog.LoadTable(m.Ctx, name)
 	if err != nil {
 		return err
 	}
 	m.mu.Lock()
-	commit, err := m.engine.Plan(loaded.Metadata, op)
+	commit, err := m.Engine.Plan(loaded.Metadata, op)
 	written := m.written
 	m.written = nil
 	m.mu.Unlock()
 	if err == nil {
-		err = m.send(name, commit)
+		err = m.TrySend(name, commit)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -181,13 +182,13 @@ func (m *turmoil) engineWrite(branch string, op sim.Operation) error {
 }
 
 func (m *turmoil) requireEverySnapshotScans() {
-	refs, err := m.Store().AllRefs(m.ctx)
-	m.ok(err)
+	refs, err := m.Store().AllRefs(m.Ctx)
+	m.OK(err)
 	for _, r := range refs {
-		table := m.table(string(r.Name))
+		table := m.Metadata(string(r.Name))
 		m.requireOnDisk(table)
 		for _, s := range table.Snapshots {
-			m.ok(failureOf(m.engine.ScanSnapshot(s)))
+			m.OK(failureOf(m.Engine.ScanSnapshot(s)))
 		}
 	}
 }

@@ -27,23 +27,23 @@ var (
 
 // dataFiles returns the paths of the files that the current rows of orders are in.
 func (l *lake) dataFiles(at string, ids ...int64) (paths []string) {
-	rows, err := l.engine.Scan(l.table(at))
-	l.ok(err)
+	rows, err := l.Engine.Scan(l.Metadata(at))
+	l.OK(err)
 	for _, row := range rows {
 		if slices.Contains(ids, row.ID) {
 			paths = append(paths, pathOf(row.File()))
 		}
 	}
-	require.Len(l.t, paths, len(ids))
+	require.Len(l.T, paths, len(ids))
 	return paths
 }
 
 func (l *lake) dataFolder() string {
-	return pathOf(l.table("main").Properties[iceberg.DataPathProperty])
+	return pathOf(l.Metadata("main").Properties[iceberg.DataPathProperty])
 }
 
 func (l *lake) plant(path string) string {
-	l.ok(l.engine.WriteFile(path, []byte("planted")))
+	l.OK(l.Engine.WriteFile(path, []byte("planted")))
 	return path
 }
 
@@ -51,18 +51,18 @@ func (l *lake) plant(path string) string {
 func withGarbage(t testing.TB) (l *lake, replaced string) {
 	l = newLake(t)
 	replaced = l.dataFiles("main", 1)[0]
-	l.write("main", overwrite(1, 5), sim.Expire(1))
+	l.Write("main", laketest.Overwrite(1, 5), sim.Expire(1))
 	return l, replaced
 }
 
 func TestDryRunDeletesNothingAndPredictsTheRealRun(t *testing.T) {
 	l, replaced := withGarbage(t)
-	l.clock.advance(31 * day)
+	l.Clock.Advance(31 * day)
 	before := l.onDisk()
 
 	dry := l.gc(spec.GCRequest{})
 	require.Equal(t, before, l.onDisk())
-	l.requireRows("main^2", 1, 2, 3, 4)
+	l.requireRowsOnDisk("main^2", 1, 2, 3, 4)
 
 	applied := l.gc(spec.GCRequest{Apply: true})
 	require.NoFileExists(t, replaced)
@@ -74,7 +74,7 @@ func TestDryRunDeletesNothingAndPredictsTheRealRun(t *testing.T) {
 	want := []int64{int64(len(before) - len(after)), freed, applied.TreeNodes}
 	require.Equal(t, want, []int64{dry.Files, dry.Bytes, dry.TreeNodes})
 	require.Equal(t, want, []int64{applied.Files, applied.Bytes, applied.TreeNodes})
-	l.requireRows("main", 3, 4, 5)
+	l.requireRowsOnDisk("main", 3, 4, 5)
 
 	again := l.gc(spec.GCRequest{Apply: true})
 	require.Zero(t, again.Files+again.TreeNodes)
@@ -82,16 +82,16 @@ func TestDryRunDeletesNothingAndPredictsTheRealRun(t *testing.T) {
 
 func TestDroppedTableLosesAllItsFiles(t *testing.T) {
 	l := newLake(t)
-	statistics := l.plant(pathOf(l.table("main").MetadataFolder()) + "/columns.stats")
-	l.write("main", sim.DeleteByPosition(sim.WithIDs(1)), setStatistics(l.table("main"), statistics))
+	statistics := l.plant(pathOf(l.Metadata("main").MetadataFolder()) + "/columns.stats")
+	l.Write("main", sim.DeleteByPosition(sim.WithIDs(1)), setStatistics(l.Metadata("main"), statistics))
 	l.collectLater()
 	require.FileExists(t, statistics)
-	l.requireRows("main", 2, 3, 4)
+	l.requireRowsOnDisk("main", 2, 3, 4)
 
-	l.drop("main", orders)
-	l.clock.advance(29 * day)
+	l.DropTable("main", orders)
+	l.Clock.Advance(29 * day)
 	require.Zero(t, l.gc(spec.GCRequest{Apply: true}).Files, "the drop can still be undone")
-	l.requireRows("main^1", 2, 3, 4)
+	l.requireRowsOnDisk("main^1", 2, 3, 4)
 
 	l.collectLater()
 	require.Empty(t, l.onDisk())
@@ -107,33 +107,33 @@ func setStatistics(table *iceberg.Table, location string) sim.Operation {
 
 func TestEverySnapshotOfEveryRefOutlivesGC(t *testing.T) {
 	l := newLake(t)
-	l.tag("v1", "main")
-	l.branch("dev", "main")
-	l.write("dev", overwrite(2, 6), sim.DeleteByPosition(sim.WithIDs(1)), sim.Tag("table-tag"),
-		add(3, 7).OnBranch("audit"))
-	_, err := l.CreateBranch(l.ctx, spec.CreateBranchRequest{Name: "empty", SchemaOnly: true})
-	l.ok(err)
-	l.write("main", overwrite(1, 5), sim.Compact(sim.All), sim.Expire(1))
+	l.NewTag("v1", "main")
+	l.NewBranch("dev", "main")
+	l.Write("dev", laketest.Overwrite(2, 6), sim.DeleteByPosition(sim.WithIDs(1)), sim.Tag("table-tag"),
+		laketest.AddIn(3, 7).OnBranch("audit"))
+	_, err := l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: "empty", SchemaOnly: true})
+	l.OK(err)
+	l.Write("main", laketest.Overwrite(1, 5), sim.Compact(sim.All), sim.Expire(1))
 
 	require.Positive(t, l.collectLater().Files)
 	l.restart()
-	l.requireRows("main", 3, 4, 5)
-	l.requireRows("v1", 1, 2, 3, 4)
-	l.requireRows("dev", 2, 6)
-	require.Empty(t, l.table("empty").Snapshots)
+	l.requireRowsOnDisk("main", 3, 4, 5)
+	l.requireRowsOnDisk("v1", 1, 2, 3, 4)
+	l.requireRowsOnDisk("dev", 2, 6)
+	require.Empty(t, l.Metadata("empty").Snapshots)
 	l.requireVerified()
 }
 
 func TestDeletedBranchCanComeBackWhileHistoryIsKept(t *testing.T) {
 	l := newLake(t)
-	l.branch("dev", "main")
-	l.write("dev", add(3, 9))
-	head, file := l.head("dev"), l.dataFiles("dev", 9)[0]
-	l.clock.advance(100 * day)
-	l.ok(l.DeleteBranch(l.ctx, "dev", ""))
+	l.NewBranch("dev", "main")
+	l.Write("dev", laketest.AddIn(3, 9))
+	head, file := l.HeadRef("dev"), l.dataFiles("dev", 9)[0]
+	l.Clock.Advance(100 * day)
+	l.OK(l.DeleteBranch(l.Ctx, "dev", ""))
 
 	l.gc(spec.GCRequest{Apply: true})
-	l.requireRows(head, 1, 2, 3, 4, 9)
+	l.requireRowsOnDisk(head, 1, 2, 3, 4, 9)
 	l.collectLater()
 	require.NoFileExists(t, file)
 }
@@ -142,30 +142,30 @@ func TestUncommittedFilesGoOnlyOnceTheyAreOld(t *testing.T) {
 	l := newLake(t)
 	l.gc(noHistory)
 	committed := l.onDisk()
-	stale := l.table("main")
-	refused, err := l.engine.Plan(stale, add(3, 8))
-	l.ok(err)
-	staged, err := l.catalog.StageTable(l.ctx, l.name("main", tableID("sales.abandoned")), sim.Definition(2))
-	l.ok(err)
-	_, err = l.engine.Plan(staged.Metadata, add(1, 1))
-	l.ok(err)
+	stale := l.Metadata("main")
+	refused, err := l.Engine.Plan(stale, laketest.AddIn(3, 8))
+	l.OK(err)
+	staged, err := l.Catalog.StageTable(l.Ctx, l.Name("main", laketest.ID("sales.abandoned")), sim.Definition(2))
+	l.OK(err)
+	_, err = l.Engine.Plan(staged.Metadata, laketest.AddIn(1, 1))
+	l.OK(err)
 	uncommitted := l.onDisk()
 	maps.DeleteFunc(uncommitted, func(path string, _ int64) bool { return committed[path] > 0 })
 	require.Len(t, uncommitted, 6)
 
-	slow, err := l.engine.Plan(stale, add(3, 9))
-	l.ok(err)
-	l.clock.advance(2 * day)
+	slow, err := l.Engine.Plan(stale, laketest.AddIn(3, 9))
+	l.OK(err)
+	l.Clock.Advance(2 * day)
 	require.Zero(t, l.gc(noHistory).Files)
-	l.ok(l.send(l.name("main", tableID(orders)), slow))
-	require.Error(t, l.send(l.name("main", tableID(orders)), refused))
+	l.OK(l.TrySend(l.Name("main", laketest.ID(orders)), slow))
+	require.Error(t, l.TrySend(l.Name("main", laketest.ID(orders)), refused))
 
-	l.clock.advance(2 * day)
+	l.Clock.Advance(2 * day)
 	l.gc(noHistory)
 	for path := range uncommitted {
 		require.NoFileExists(t, path)
 	}
-	l.requireRows("main", 1, 2, 3, 4, 9)
+	l.requireRowsOnDisk("main", 1, 2, 3, 4, 9)
 }
 
 func TestForeignFoldersAreNeverSwept(t *testing.T) {
@@ -174,25 +174,25 @@ func TestForeignFoldersAreNeverSwept(t *testing.T) {
 	definition := sim.Definition(2)
 	definition.Location = root + "/shared"
 	definition.Properties[iceberg.DataPathProperty] = root + "/shared/data"
-	_, err := l.catalog.CreateTable(l.ctx, l.name("main", tableID("sales.placed")), definition)
-	l.ok(err)
+	_, err := l.Catalog.CreateTable(l.Ctx, l.Name("main", laketest.ID("sales.placed")), definition)
+	l.OK(err)
 
 	const uuid = "11111111-2222-4333-8444-555555555555"
 	definition = sim.Definition(2)
 	definition.Location = root + "/imported-" + uuid
-	imported, err := iceberg.NewTable(definition, uuid, l.clock.now())
-	l.ok(err)
-	imported, err = l.engine.Apply(imported, add(1, 1))
-	l.ok(err)
+	imported, err := iceberg.NewTable(definition, uuid, l.Clock.Now())
+	l.OK(err)
+	imported, err = l.Engine.Apply(imported, laketest.AddIn(1, 1))
+	l.OK(err)
 	location := definition.Location + "/metadata/v1.metadata.json"
-	l.ok(l.engine.WriteFile(location, imported.JSON()))
-	_, err = l.catalog.RegisterTable(l.ctx, l.name("main", tableID("sales.imported")), location, false)
-	l.ok(err)
-	l.writeTo("main", "sales.imported", sim.SetProperty(iceberg.DataPathProperty, definition.Location+"/moved"))
-	l.drop("main", "sales.imported")
+	l.OK(l.Engine.WriteFile(location, imported.JSON()))
+	_, err = l.Catalog.RegisterTable(l.Ctx, l.Name("main", laketest.ID("sales.imported")), location, false)
+	l.OK(err)
+	l.WriteTo("main", "sales.imported", sim.SetProperty(iceberg.DataPathProperty, definition.Location+"/moved"))
+	l.DropTable("main", "sales.imported")
 
 	outside := l.plant(filepath.Join(t.TempDir(), "precious"))
-	l.ok(os.Symlink(filepath.Dir(outside), l.dataFolder()+"/link"))
+	l.OK(os.Symlink(filepath.Dir(outside), l.dataFolder()+"/link"))
 	foreign := []string{
 		outside, location, l.plant(root + "/notes"), l.plant(root + "/sales/notes"), l.plant(root + "/shared/data/theirs"),
 		l.plant(filepath.Dir(l.dataFolder()) + "-copy/file"), l.plant(definition.Location + "/moved/theirs"),
@@ -208,24 +208,24 @@ func TestForeignFoldersAreNeverSwept(t *testing.T) {
 
 func TestUnregisteredTableIsSparedEvenIfItIsRegisteredAgain(t *testing.T) {
 	l, replaced := withGarbage(t)
-	name := l.name("main", tableID(orders))
-	given, err := l.catalog.UnregisterTable(l.ctx, name)
-	l.ok(err)
+	name := l.Name("main", laketest.ID(orders))
+	given, err := l.Catalog.UnregisterTable(l.Ctx, name)
+	l.OK(err)
 	before := l.onDisk()
 	l.collectLater()
 	require.Equal(t, before, l.onDisk())
 
-	_, err = l.catalog.RegisterTable(l.ctx, name, given.Location, false)
-	l.ok(err)
+	_, err = l.Catalog.RegisterTable(l.Ctx, name, given.Location, false)
+	l.OK(err)
 	l.collectLater()
 	require.FileExists(t, replaced)
 	require.Equal(t, before, l.onDisk())
-	l.requireRows("main", 3, 4, 5)
+	l.requireRowsOnDisk("main", 3, 4, 5)
 }
 
 func TestTwoSpellingsAreOneFile(t *testing.T) {
 	linked := func(l *lake, folder, link string) string {
-		l.ok(os.Symlink(folder, link))
+		l.OK(os.Symlink(folder, link))
 		return link
 	}
 	for name, respell := range map[string]func(l *lake, folder string) string{
@@ -243,11 +243,11 @@ func TestTwoSpellingsAreOneFile(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			l := newLake(t)
-			folder, write := l.dataFolder(), l.engine.WriteFile
-			l.engine.WriteFile = func(location string, data []byte) error {
+			folder, write := l.dataFolder(), l.Engine.WriteFile
+			l.Engine.WriteFile = func(location string, data []byte) error {
 				return write(strings.TrimPrefix(location, "FILE://localhost"), data)
 			}
-			l.write("main", sim.SetProperty(iceberg.DataPathProperty, respell(l, folder)), add(3, 9))
+			l.Write("main", sim.SetProperty(iceberg.DataPathProperty, respell(l, folder)), laketest.AddIn(3, 9))
 			file := filepath.Base(l.dataFiles("main", 9)[0])
 			checksum, orphan := l.plant(folder+"/."+file+".crc"), l.plant(folder+"/orphan")
 			l.collectLater()
@@ -264,9 +264,9 @@ func TestFolderThatIsListedInAnotherCaseKeepsItsFiles(t *testing.T) {
 	folder := l.dataFolder()
 	var listed []string
 	for id, names := range [][2]string{{"/region=EU", "/region=eu"}, {"/region=us", "/region=US"}} {
-		l.write("main", sim.SetProperty(iceberg.DataPathProperty, folder+names[0]), add(3, int64(10+id)))
+		l.Write("main", sim.SetProperty(iceberg.DataPathProperty, folder+names[0]), laketest.AddIn(3, int64(10+id)))
 		listed = append(listed, folder+names[1]+"/"+filepath.Base(l.dataFiles("main", int64(10+id))[0]))
-		l.ok(os.Rename(folder+names[0], folder+names[1]))
+		l.OK(os.Rename(folder+names[0], folder+names[1]))
 	}
 	orphan := l.plant(folder + "/region=US/orphan")
 	l.collectLater()
@@ -278,11 +278,11 @@ func TestFolderThatIsListedInAnotherCaseKeepsItsFiles(t *testing.T) {
 
 func TestManifestThatIsAlsoNamedAsStatisticsIsStillRead(t *testing.T) {
 	l := newLake(t)
-	l.createTable("main", "sales.a")
-	l.writeTo("main", "sales.a", add(1, 1))
-	l.writeTo("main", "sales.a", setStatistics(l.load("main", "sales.a").Metadata, l.table("main").Current().ManifestList))
+	l.CreateTable("main", "sales.a", 2, "month")
+	l.WriteTo("main", "sales.a", laketest.AddIn(1, 1))
+	l.WriteTo("main", "sales.a", setStatistics(l.Load("main", "sales.a").Metadata, l.Metadata("main").Current().ManifestList))
 	l.collectLater()
-	l.requireRows("main", 1, 2, 3, 4)
+	l.requireRowsOnDisk("main", 1, 2, 3, 4)
 }
 
 // avroBlocks cuts a file after its header and after each block.
@@ -294,16 +294,16 @@ func avroBlocks(data []byte) [][]byte {
 
 func TestDamagedFileSparesItsTableAndNoOther(t *testing.T) {
 	l, replaced := withGarbage(t)
-	l.createTable("main", "sales.other")
-	other := pathOf(l.load("main", "sales.other").Metadata.MetadataFolder())
-	l.clock.advance(31 * day)
-	loaded := l.load("main", orders)
-	entries, err := l.engine.Entries(loaded.Metadata.Current())
-	l.ok(err)
+	l.CreateTable("main", "sales.other", 2, "month")
+	other := pathOf(l.Load("main", "sales.other").Metadata.MetadataFolder())
+	l.Clock.Advance(31 * day)
+	loaded := l.Load("main", orders)
+	entries, err := l.Engine.Entries(loaded.Metadata.Current())
+	l.OK(err)
 	for _, location := range []string{loaded.Location, loaded.Metadata.Current().ManifestList, entries[0].Manifest} {
 		path := pathOf(location)
 		whole, err := os.ReadFile(path)
-		l.ok(err)
+		l.OK(err)
 		damages := map[string][]byte{
 			"missing": nil, "empty": {}, "noise": []byte("noise"), "halved": whole[:len(whole)/2],
 			"two bytes short": whole[:len(whole)-2],
@@ -312,8 +312,8 @@ func TestDamagedFileSparesItsTableAndNoOther(t *testing.T) {
 			damages["header alone"] = avroBlocks(whole)[0]
 		}
 		for damage, data := range damages {
-			if l.ok(os.Remove(path)); data != nil {
-				l.ok(os.WriteFile(path, data, 0o666))
+			if l.OK(os.Remove(path)); data != nil {
+				l.OK(os.WriteFile(path, data, 0o666))
 			}
 			before := l.onDisk()
 			l.plant(other + "/orphan")
@@ -322,35 +322,35 @@ func TestDamagedFileSparesItsTableAndNoOther(t *testing.T) {
 			require.NotEmpty(t, job.Spared)
 			require.Contains(t, job.Spared[0].Reason, orders)
 			require.Contains(t, job.Spared[0].Reason, filepath.Base(path))
-			l.ok(os.WriteFile(path, whole, 0o666))
+			l.OK(os.WriteFile(path, whole, 0o666))
 		}
 	}
-	l.requireRows("main", 3, 4, 5)
+	l.requireRowsOnDisk("main", 3, 4, 5)
 	require.Empty(t, l.gc(spec.GCRequest{Apply: true}).Spared)
 	require.NoFileExists(t, replaced)
 }
 
 func TestDamagedTableSparesTheFoldersThatItPointsInto(t *testing.T) {
 	l := newLake(t)
-	l.createTable("main", "sales.lender")
-	l.createTable("main", "sales.other")
-	lent := l.load("main", "sales.lender").Metadata.Properties[iceberg.DataPathProperty]
-	orphan := l.plant(pathOf(l.load("main", "sales.other").Metadata.MetadataFolder()) + "/orphan")
-	laketest.StoreProperty(t, l.Lake.Lake, "main", tableID(orders), iceberg.DataPathProperty, lent+"/a")
-	l.write("main", add(3, 8))
-	laketest.StoreProperty(t, l.Lake.Lake, "main", tableID(orders), iceberg.DataPathProperty, lent+"/b")
-	l.write("main", add(4, 9))
+	l.CreateTable("main", "sales.lender", 2, "month")
+	l.CreateTable("main", "sales.other", 2, "month")
+	lent := l.Load("main", "sales.lender").Metadata.Properties[iceberg.DataPathProperty]
+	orphan := l.plant(pathOf(l.Load("main", "sales.other").Metadata.MetadataFolder()) + "/orphan")
+	l.StoreProperty("main", orders, iceberg.DataPathProperty, lent+"/a")
+	l.Write("main", laketest.AddIn(3, 8))
+	l.StoreProperty("main", orders, iceberg.DataPathProperty, lent+"/b")
+	l.Write("main", laketest.AddIn(4, 9))
 	hidden := l.dataFiles("main", 9)[0]
-	entries, err := l.engine.Entries(l.table("main").Current())
-	l.ok(err)
+	entries, err := l.Engine.Entries(l.Metadata("main").Current())
+	l.OK(err)
 	for _, e := range entries {
 		if pathOf(e.Path) == hidden {
 			l.plant(pathOf(e.Manifest))
 		}
 	}
-	l.drop("main", "sales.lender")
+	l.DropTable("main", "sales.lender")
 
-	l.clock.advance(31 * day)
+	l.Clock.Advance(31 * day)
 	reclaimable := l.storageOf("").ReclaimableBytes
 	require.Equal(t, reclaimable, l.gc(spec.GCRequest{Apply: true}).Bytes)
 	require.FileExists(t, hidden)
@@ -359,19 +359,19 @@ func TestDamagedTableSparesTheFoldersThatItPointsInto(t *testing.T) {
 
 func TestListWithFewerFilesThanItsSnapshotSparesThatTable(t *testing.T) {
 	l := newLake(t)
-	shorter, err := os.ReadFile(pathOf(l.table("main^1").Current().ManifestList))
-	l.ok(err)
+	shorter, err := os.ReadFile(pathOf(l.Metadata("main^1").Current().ManifestList))
+	l.OK(err)
 	unlisted := l.dataFiles("main", 3)[0]
-	l.createTable("main", "sales.other")
-	orphan := l.plant(pathOf(l.load("main", "sales.other").Metadata.MetadataFolder()) + "/orphan")
+	l.CreateTable("main", "sales.other", 2, "month")
+	orphan := l.plant(pathOf(l.Load("main", "sales.other").Metadata.MetadataFolder()) + "/orphan")
 	// This is how a list reads that has lost its last block.
-	l.ok(os.WriteFile(pathOf(l.table("main").Current().ManifestList), shorter, 0o666))
+	l.OK(os.WriteFile(pathOf(l.Metadata("main").Current().ManifestList), shorter, 0o666))
 
 	l.collectLater()
 	require.FileExists(t, unlisted)
 	require.NoFileExists(t, orphan)
-	result, err := l.keeper.Verify(l.ctx)
-	l.ok(err)
+	result, err := l.keeper.Verify(l.Ctx)
+	l.OK(err)
 	require.Len(t, result.Problems, 1)
 	require.Contains(t, result.Problems[0].Message, "lists 1 files, and its snapshot says 2")
 }

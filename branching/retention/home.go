@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec/fault"
@@ -14,6 +15,9 @@ import (
 // as the former warehouse. And it holds GC wherever the database now looks like a copy: the marks cannot
 // show that until the original has written its next one, and the first release marked no allowed location.
 func (k *Keeper) RecordHome(ctx context.Context, databaseFile, formerWarehouse string) error {
+	if err := access.Of(ctx).Administer("record the lake's warehouse"); err != nil {
+		return err
+	}
 	view := k.lake.Store().Reader
 	home := store.Home{Warehouse: k.lake.Files().Warehouse().Root(), DatabaseFile: databaseFile}
 	recorded, err := view.Home(ctx)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
@@ -117,6 +118,9 @@ func (k *Keeper) markedRoots(ctx context.Context) ([]store.Root, error) {
 
 // MarkOwner brings the mark of each root up to date, or contests one that is not this database's.
 func (k *Keeper) MarkOwner(ctx context.Context) error {
+	if err := access.Of(ctx).Administer("mark the warehouse"); err != nil {
+		return err
+	}
 	k.markMu.Lock()
 	defer k.markMu.Unlock()
 	roots, err := k.markedRoots(ctx)

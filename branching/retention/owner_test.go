@@ -17,70 +17,68 @@ import (
 
 // copyDatabase returns a server on a copy of the database, and on the same warehouse.
 func (l *lake) copyDatabase() *lake {
-	l.ok(l.keeper.MarkOwner(l.ctx))
-	folder := l.t.TempDir()
-	storetest.Copy(l.t, l.Folder, folder)
+	l.OK(l.keeper.MarkOwner(l.Ctx))
+	folder := l.T.TempDir()
+	storetest.Copy(l.T, l.Folder, folder)
 	roots := l.Files().Warehouse().Roots()
 	return l.serverOn(folder, roots[0], roots[1:]...)
 }
 
 // serverOn returns a server on the database of a folder.
 func (l *lake) serverOn(folder, root string, allowed ...string) *lake {
-	files, err := warehouse.Open(l.ctx, root, allowed)
-	l.ok(err)
-	other := *l
-	other.use(laketest.OpenOn(l.t, folder, files, l.clock.now))
-	return &other
+	files, err := warehouse.Open(l.Ctx, root, allowed)
+	l.OK(err)
+	return withKeeper(l.ServerOn(folder, files))
 }
 
 // copyFolder returns a folder with a copy of the database and of the warehouse.
 func (l *lake) copyFolder() string {
-	l.ok(l.keeper.MarkOwner(l.ctx))
-	folder := l.t.TempDir()
-	storetest.Copy(l.t, l.Folder, folder)
-	l.ok(os.CopyFS(folder+"/warehouse", os.DirFS(l.Folder+"/warehouse")))
+	l.OK(l.keeper.MarkOwner(l.Ctx))
+	folder := l.T.TempDir()
+	storetest.Copy(l.T, l.Folder, folder)
+	l.OK(os.CopyFS(folder+"/warehouse", os.DirFS(l.Folder+"/warehouse")))
 	return folder
 }
 
 // start does what a server does before it takes requests.
 func (l *lake) start(formerWarehouse string) error {
-	if err := l.keeper.RecordHome(l.ctx, l.Folder+"/lake.db", formerWarehouse); err != nil {
+	if err := l.keeper.RecordHome(l.Ctx, l.Folder+"/lake.db", formerWarehouse); err != nil {
 		return err
 	}
-	return l.keeper.MarkOwner(l.ctx)
+	return l.keeper.MarkOwner(l.Ctx)
 }
 
 // lakeAllowing has started, and then put orders in an allowed root.
 func lakeAllowing(t *testing.T, root string) *lake {
 	l := emptyLake(t)
 	l = l.serverOn(l.Folder, l.Folder+"/warehouse", root)
-	l.ok(l.start(""))
+	l.OK(l.start(""))
 	definition := sim.Definition(2, "month")
 	definition.Location = root + "/orders"
-	_, err := l.catalog.CreateTable(l.ctx, l.name("main", tableID(orders)), definition)
-	l.ok(err)
-	l.write("main", add(1, 1))
+	_, err := l.Catalog.CreateTable(l.Ctx, l.Name("main", laketest.ID(orders)), definition)
+	l.OK(err)
+	l.Write("main", laketest.AddIn(1, 1))
 	return l
 }
 
 func (l *lake) requireGCRefused() {
-	l.t.Helper()
-	_, err := l.keeper.StartGC(l.ctx, everything)
-	require.ErrorIs(l.t, err, fault.GCRefused)
-	require.ErrorContains(l.t, err, "confirm-owner")
+	l.T.Helper()
+	_, err := l.keeper.StartGC(l.Ctx, everything)
+	require.ErrorIs(l.T, err, fault.GCRefused)
+	require.ErrorContains(l.T, err, "confirm-owner")
 }
 
 func TestRestoredDatabaseCollectsOnlyOnceConfirmed(t *testing.T) {
 	l := newLake(t)
 	restored := l.copyDatabase()
-	l.write("main", add(3, 9))
+	l.Write("main", laketest.AddIn(3, 9))
 	unknown := l.dataFiles("main", 9)[0]
-	l.ok(l.keeper.MarkOwner(l.ctx))
-	l.clock.advance(31 * day)
+	l.OK(l.keeper.MarkOwner(l.Ctx))
+	l.Clock.Advance(31 * day)
 
 	restored.requireGCRefused()
-	restored.write("main", add(3, 10), add(3, 11))
-	l.ok(restored.keeper.MarkOwner(l.ctx))
+	restored.Write("main", laketest.AddIn(3, 10), laketest.AddIn(3, 11))
+	l.OK(restored.keeper.MarkOwner(l.Ctx))
 	restored.requireGCRefused()
 	require.Positive(t, restored.gc(spec.GCRequest{}).Files, "a dry run shows what confirming costs")
 	require.FileExists(t, unknown)
@@ -88,15 +86,15 @@ func TestRestoredDatabaseCollectsOnlyOnceConfirmed(t *testing.T) {
 	restored.gc(spec.GCRequest{Apply: true, ConfirmOwner: true})
 	require.NoFileExists(t, unknown)
 	restored.gc(spec.GCRequest{Apply: true})
-	restored.requireRows("main", 1, 2, 3, 4, 10, 11)
+	restored.requireRowsOnDisk("main", 1, 2, 3, 4, 10, 11)
 }
 
 func TestNeitherOfTwoLiveCopiesCollects(t *testing.T) {
 	l := newLake(t)
 	copied := l.copyDatabase()
 	for _, server := range []*lake{copied, l, copied, l} {
-		server.write("main", add(3, 9))
-		l.ok(server.keeper.MarkOwner(l.ctx))
+		server.Write("main", laketest.AddIn(3, 9))
+		l.OK(server.keeper.MarkOwner(l.Ctx))
 	}
 	l.requireGCRefused()
 	copied.requireGCRefused()
@@ -105,11 +103,11 @@ func TestNeitherOfTwoLiveCopiesCollects(t *testing.T) {
 func TestCopyThatLacksOnlyATagDoesNotCollect(t *testing.T) {
 	l, _ := withGarbage(t)
 	copied := l.copyDatabase()
-	l.tag("v1", "main^2")
-	l.ok(l.keeper.MarkOwner(l.ctx))
+	l.NewTag("v1", "main^2")
+	l.OK(l.keeper.MarkOwner(l.Ctx))
 	copied.requireGCRefused()
 	l.collectLater()
-	l.requireRows("v1", 1, 2, 3, 4)
+	l.requireRowsOnDisk("v1", 1, 2, 3, 4)
 }
 
 func TestUnreadableMarkIsNobodys(t *testing.T) {
@@ -124,34 +122,34 @@ func TestCopyHeedsTheMarkOfAnAllowedWarehouse(t *testing.T) {
 	l := newLake(t)
 	folder := l.copyFolder()
 	copied := l.serverOn(folder, folder+"/warehouse", l.Folder+"/warehouse")
-	l.write("main", add(3, 9))
-	l.ok(l.keeper.MarkOwner(l.ctx))
+	l.Write("main", laketest.AddIn(3, 9))
+	l.OK(l.keeper.MarkOwner(l.Ctx))
 	copied.requireGCRefused()
 }
 
 func TestDatabaseRefusesAnotherWarehouse(t *testing.T) {
 	l := newLake(t)
-	l.ok(l.start(""))
+	l.OK(l.start(""))
 	original, folder := l.Files().Warehouse().Root(), l.copyFolder()
 	copied := l.serverOn(folder, folder+"/warehouse", original)
 	require.ErrorContains(t, copied.start(""), "--warehouse "+original)
 	require.ErrorContains(t, copied.start(folder), "--former-warehouse "+original)
 
-	l.ok(copied.start(pathOf(original)))
-	l.ok(copied.start(""))
+	l.OK(copied.start(pathOf(original)))
+	l.OK(copied.start(""))
 	copied.requireGCRefused()
 	copied.gc(spec.GCRequest{Apply: true, ConfirmOwner: true})
-	l.ok(copied.start(original))
+	l.OK(copied.start(original))
 	copied.gc(everything)
-	copied.requireRows("main", 1, 2, 3, 4)
+	copied.requireRowsOnDisk("main", 1, 2, 3, 4)
 }
 
 func TestCopiedDatabaseFileDoesNotWaitForTheOriginalsMark(t *testing.T) {
 	l := newLake(t)
-	l.ok(l.start(""))
+	l.OK(l.start(""))
 	copied := l.copyDatabase()
-	l.ok(copied.start(""))
-	l.write("main", add(3, 9))
+	l.OK(copied.start(""))
+	l.Write("main", laketest.AddIn(3, 9))
 	copied.requireGCRefused()
 	l.gc(everything)
 }
@@ -163,10 +161,10 @@ func TestDatabaseThatHasRecordedNoWarehouse(t *testing.T) {
 		folder := l.copyFolder()
 		require.ErrorContains(t, l.serverOn(folder, folder+"/warehouse").start(""), "none of this database's tables")
 		copied := l.serverOn(folder, folder+"/warehouse", allowed)
-		l.ok(copied.start(""))
+		l.OK(copied.start(""))
 		copied.requireGCRefused()
 	}
-	l.ok(l.start(""))
+	l.OK(l.start(""))
 	l.gc(everything)
 }
 
@@ -176,11 +174,11 @@ func TestCopiesThatShareAnAllowedRootDoNotCollect(t *testing.T) {
 	folder := l.copyFolder()
 	// The copy's root is wider, and it is confirmed though the original is alive.
 	copied := l.serverOn(folder, folder+"/warehouse", filepath.Dir(shared))
-	l.ok(copied.start(l.Folder + "/warehouse"))
+	l.OK(copied.start(l.Folder + "/warehouse"))
 	copied.gc(spec.GCRequest{Apply: true, ConfirmOwner: true})
 
-	l.write("main", add(3, 9))
-	l.ok(l.keeper.MarkOwner(l.ctx))
+	l.Write("main", laketest.AddIn(3, 9))
+	l.OK(l.keeper.MarkOwner(l.Ctx))
 	copied.requireGCRefused()
 }
 
@@ -189,10 +187,10 @@ func TestUnrelatedLakesShareAnAllowedRoot(t *testing.T) {
 	lakes := []*lake{lakeAllowing(t, shared), lakeAllowing(t, shared)}
 	for range 2 {
 		for _, l := range lakes {
-			l.write("main", overwrite(1, 2))
-			l.ok(l.start(""))
+			l.Write("main", laketest.Overwrite(1, 2))
+			l.OK(l.start(""))
 			l.gc(everything)
-			l.requireRows("main", 2)
+			l.requireRowsOnDisk("main", 2)
 		}
 	}
 }
@@ -201,10 +199,10 @@ func TestAllowedRootIsMarkedOnlyOnceGCHasFoldersThere(t *testing.T) {
 	m := newMove(t, nil)
 	marks := func() []string {
 		found, err := filepath.Glob(pathOf(m.at(".icefork*")))
-		m.ok(err)
+		m.OK(err)
 		return found
 	}
-	m.ok(m.start(""))
+	m.OK(m.start(""))
 	m.gc(everything)
 	require.Empty(t, marks())
 	require.Empty(t, m.adoptAndCollect())

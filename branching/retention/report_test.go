@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -20,16 +21,16 @@ type pathSet map[string]bool
 
 // referencedAt lists the files of tables by the engine's reading of them, which shares no code with the report.
 func (l *lake) referencedAt(at string, tables ...string) pathSet {
-	l.t.Helper()
+	l.T.Helper()
 	const removed = 2
 	paths := pathSet{}
 	for _, table := range tables {
-		loaded := l.load(at, table)
+		loaded := l.Load(at, table)
 		paths[pathOf(loaded.Location)] = true
 		for _, s := range loaded.Metadata.Snapshots {
 			paths[pathOf(s.ManifestList)] = true
-			entries, err := l.engine.Entries(s)
-			l.ok(err)
+			entries, err := l.Engine.Entries(s)
+			l.OK(err)
 			for _, e := range entries {
 				if paths[pathOf(e.Manifest)] = true; e.Status != removed {
 					paths[pathOf(e.Path)] = true
@@ -98,15 +99,15 @@ func reportedHoldings(report spec.Storage) map[string]spec.Holding {
 }
 
 func (l *lake) storageOf(branch string) spec.Storage {
-	l.t.Helper()
-	report, err := l.keeper.Storage(l.ctx, branch, spec.Retention{})
-	l.ok(err)
+	l.T.Helper()
+	report, err := l.keeper.Storage(l.Ctx, branch, spec.Retention{})
+	l.OK(err)
 	return report
 }
 
 func (l *lake) ownedBy(owner string) *lake {
 	other := *l
-	other.ctx = branching.WithCaller(l.ctx, branching.Caller{Principal: owner})
+	other.Lake = l.As(branching.Caller{Principal: owner})
 	return &other
 }
 
@@ -114,20 +115,20 @@ func TestStorageIsToldByRefByTableAndByOwner(t *testing.T) {
 	t.Parallel()
 	const returns = "sales.returns"
 	l := newLake(t)
-	l.createTable("main", returns)
-	l.writeTo("main", returns, add(1, 1))
+	l.CreateTable("main", returns, 2, "month")
+	l.WriteTo("main", returns, laketest.AddIn(1, 1))
 	replaceOnMain := func(id int64) {
-		l.write("main", overwrite(1, id))
+		l.Write("main", laketest.Overwrite(1, id))
 		l.expireAllButCurrent("main")
 	}
-	tagged := l.head("main")
-	l.ownedBy("bob").tag("v1", "main")
+	tagged := l.HeadRef("main")
+	l.ownedBy("bob").NewTag("v1", "main")
 	replaceOnMain(5)
-	fork := l.head("main")
-	l.ownedBy("ann").branch("first", "main")
-	l.write("first", overwrite(2, 6, 7, 8))
-	l.ownedBy("ann").branch("second", "main")
-	l.writeTo("second", returns, add(1, 2))
+	fork := l.HeadRef("main")
+	l.ownedBy("ann").NewBranch("first", "main")
+	l.Write("first", laketest.Overwrite(2, 6, 7, 8))
+	l.ownedBy("ann").NewBranch("second", "main")
+	l.WriteTo("second", returns, laketest.AddIn(1, 2))
 	replaceOnMain(9)
 
 	sizes, report := l.onDisk(), l.storageOf("")
@@ -166,10 +167,10 @@ func TestStorageIsToldByRefByTableAndByOwner(t *testing.T) {
 	for _, table := range []string{orders, returns} {
 		kept := keptOf(table)
 		tables = append(tables, spec.TableStorage{
-			Identifier: tableID(table), ReferencedBytes: everything(kept).bytes(sizes),
+			Identifier: laketest.ID(table), ReferencedBytes: everything(kept).bytes(sizes),
 			MainBytes: kept["main"].head.bytes(sizes),
 		})
-		ofFirst = append(ofFirst, spec.TableHolding{Identifier: tableID(table), Holding: countHoldings(kept, sizes)["first"]})
+		ofFirst = append(ofFirst, spec.TableHolding{Identifier: laketest.ID(table), Holding: countHoldings(kept, sizes)["first"]})
 	}
 	require.Equal(t, tables, report.Tables)
 	require.Equal(t,
@@ -177,7 +178,7 @@ func TestStorageIsToldByRefByTableAndByOwner(t *testing.T) {
 		l.storageOf("FIRST").Branches)
 
 	for _, name := range []string{"nowhere", "v1"} {
-		_, err := l.keeper.Storage(l.ctx, name, spec.Retention{})
+		_, err := l.keeper.Storage(l.Ctx, name, spec.Retention{})
 		require.ErrorIs(t, err, fault.NoSuchRef)
 	}
 }
@@ -185,10 +186,10 @@ func TestStorageIsToldByRefByTableAndByOwner(t *testing.T) {
 func TestABranchOfABranchDidNotWriteWhatItFound(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)
-	l.branch("dev", "main")
-	l.write("dev", overwrite(1, 5))
-	l.branch("idle", "dev")
-	l.write("dev", overwrite(1, 6))
+	l.NewBranch("dev", "main")
+	l.Write("dev", laketest.Overwrite(1, 5))
+	l.NewBranch("idle", "dev")
+	l.Write("dev", laketest.Overwrite(1, 6))
 	l.expireAllButCurrent("dev")
 
 	replaced := l.referencedAt("idle", orders).without(l.referencedAt("dev", orders).with(l.referencedAt("main", orders))).
@@ -201,7 +202,7 @@ func TestABranchOfABranchDidNotWriteWhatItFound(t *testing.T) {
 func TestALakeWithoutTablesStoresNothing(t *testing.T) {
 	t.Parallel()
 	l := emptyLake(t)
-	l.tag("root", "main^1")
+	l.NewTag("root", "main^1")
 	report := l.storageOf("")
 	require.Equal(t, map[string]spec.Holding{"main": {}, "root": {}}, reportedHoldings(report))
 	require.Zero(t, report.TotalBytes)
@@ -210,20 +211,20 @@ func TestALakeWithoutTablesStoresNothing(t *testing.T) {
 func TestAStrayFileIsReclaimableOnceItIsOldAndAllElseIsReadable(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)
-	list := pathOf(l.table("main").Current().ManifestList)
-	l.ok(os.WriteFile(filepath.Join(filepath.Dir(list), "failed-write.avro"), make([]byte, 77), 0o600))
+	list := pathOf(l.Metadata("main").Current().ManifestList)
+	l.OK(os.WriteFile(filepath.Join(filepath.Dir(list), "failed-write.avro"), make([]byte, 77), 0o600))
 	require.Equal(t, l.bytesOnDisk(), l.storageOf("").TotalBytes)
 	require.Zero(t, l.storageOf("").ReclaimableBytes)
 
-	l.clock.advance(4 * day)
+	l.Clock.Advance(4 * day)
 	l.restart()
-	l.ok(os.Rename(list, list+".away"))
+	l.OK(os.Rename(list, list+".away"))
 	report := l.storageOf("")
 	require.Len(t, report.Unreadable, 1)
 	require.Contains(t, report.Unreadable[0], orders)
 	require.Zero(t, report.ReclaimableBytes)
 
-	l.ok(os.Rename(list+".away", list))
+	l.OK(os.Rename(list+".away", list))
 	report = l.storageOf("")
 	require.Empty(t, report.Unreadable)
 	require.EqualValues(t, 77, report.ReclaimableBytes)
@@ -232,25 +233,25 @@ func TestAStrayFileIsReclaimableOnceItIsOldAndAllElseIsReadable(t *testing.T) {
 func TestAReportReadsEachManifestOnce(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)
-	first, list := l.storageOf(""), pathOf(l.table("main").Current().ManifestList)
-	l.ok(os.WriteFile(list, make([]byte, l.onDisk()[list]), 0o600))
+	first, list := l.storageOf(""), pathOf(l.Metadata("main").Current().ManifestList)
+	l.OK(os.WriteFile(list, make([]byte, l.onDisk()[list]), 0o600))
 	require.Equal(t, first, l.storageOf(""))
 }
 
 func TestAReportSeesWhatAnotherServerErased(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)
-	l.write("main", overwrite(1, 5))
+	l.Write("main", laketest.Overwrite(1, 5))
 	l.expireAllButCurrent("main")
 	other := retention.New(l.Lake.Lake)
 	defer other.Close()
-	before, err := other.Storage(l.ctx, "", spec.Retention{})
-	l.ok(err)
+	before, err := other.Storage(l.Ctx, "", spec.Retention{})
+	l.OK(err)
 
-	l.clock.advance(4 * day)
-	l.gc(spec.GCRequest{Apply: true, Tables: []spec.TableRetention{{Table: tableID(orders), RetainHistory: duration(0)}}})
-	after, err := other.Storage(l.ctx, "", spec.Retention{})
-	l.ok(err)
+	l.Clock.Advance(4 * day)
+	l.gc(spec.GCRequest{Apply: true, Tables: []spec.TableRetention{{Table: laketest.ID(orders), RetainHistory: duration(0)}}})
+	after, err := other.Storage(l.Ctx, "", spec.Retention{})
+	l.OK(err)
 	require.Less(t, l.bytesOnDisk(), before.TotalBytes)
 	require.Equal(t, l.bytesOnDisk(), after.TotalBytes)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 )
@@ -40,7 +41,7 @@ type Keeper struct {
 // New returns the keeper of a lake.
 func New(lake *branching.Lake) *Keeper {
 	k := &Keeper{lake: lake, retryPause: defaultRetryPause}
-	k.lifetime, k.stop = context.WithCancel(context.Background())
+	k.lifetime, k.stop = context.WithCancel(access.AsServer(context.Background()))
 	return k
 }
 

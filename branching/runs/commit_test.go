@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -17,16 +17,16 @@ import (
 func TestACommitLandsEveryTableAndSaysWhoseItIs(t *testing.T) {
 	l := newLake(t)
 	r := l.as(branching.Caller{Principal: "ada"}).open(spec.OpenRunRequest{JobID: "nightly", ProjectID: "sales"},
-		sales.Add(3))
-	l.OK(l.Create(r.Branch, sales.Table("totals")))
+		laketest.Add(3))
+	l.OK(l.TryCreateTable(r.Branch, "sales.totals"))
 	parents := []string{l.Head("main"), l.Head(r.Branch)}
 
 	scheduler := l.as(branching.Caller{Principal: "airflow", Properties: map[string]string{"host": "w1", "user": "eve"}})
-	committed, err := l.runs.Commit(scheduler.ctx, r.ID, spec.CommitRunRequest{CommitOptions: spec.CommitOptions{
+	committed, err := l.runs.Commit(scheduler.Ctx, r.ID, spec.CommitRunRequest{CommitOptions: spec.CommitOptions{
 		Message: "Load May", Properties: map[string]string{"ticket": "7", "job-id": "other"},
 	}})
 	l.OK(err)
-	commit, err := l.Commit(l.ctx, "main")
+	commit, err := l.Commit(l.Ctx, "main")
 	l.OK(err)
 	require.Equal(t, parents, commit.Parents)
 	require.Equal(t, []string{"Load May", "airflow"}, []string{commit.Message, commit.Committer.Name})
@@ -37,14 +37,14 @@ func TestACommitLandsEveryTableAndSaysWhoseItIs(t *testing.T) {
 	require.Len(t, committed.Outcome.Changes, 2)
 	l.requireState(r, spec.RunCommitted)
 
-	l.Write("main", sales.Add(4))
+	l.Write("main", laketest.Add(4))
 	require.Equal(t, committed, l.commit(r), "a repeat gives the first answer")
-	l.requireRows("main", 1, 2, 3, 4)
+	l.RequireRows("main", 1, 2, 3, 4)
 }
 
 func TestARunThatWroteNothingMakesNoCommit(t *testing.T) {
 	l := newLake(t)
-	l.Guard("main", spec.Rules{MergeOnly: true, RequiredChecks: []string{"audit"}})
+	l.MustSetRules("main", spec.Rules{MergeOnly: true, RequiredChecks: []string{"audit"}})
 	head, r := l.Head("main"), l.open(spec.OpenRunRequest{})
 	committed := l.commit(r)
 	require.Equal(t, []string{spec.StatusUpToDate, head, head}, []string{
@@ -56,13 +56,13 @@ func TestARunThatWroteNothingMakesNoCommit(t *testing.T) {
 func TestAConflictFailsTheRunAndAResolutionMendsIt(t *testing.T) {
 	l := newLake(t)
 	r := l.open(spec.OpenRunRequest{}, sim.Overwrite(sim.All, sim.Row{ID: 9}))
-	l.Write("main", sales.Add(3))
+	l.Write("main", laketest.Add(3))
 	l.Refused(l.commitWith(r, spec.CommitOptions{DryRun: true}), fault.MergeConflict, "1 conflict")
 	l.requireState(r, spec.RunOpen)
 
 	l.Refused(l.withKey("first").tryCommit(r), fault.MergeConflict, "1 conflict")
 	l.requireState(r, spec.RunFailed)
-	l.requireRows("main", 1, 2, 3)
+	l.RequireRows("main", 1, 2, 3)
 	conflicts := l.show(r).Conflicts
 	require.Len(t, conflicts, 1)
 	require.Equal(t, conflicts, branching.AsFailure(l.tryCommit(r)).Conflicts)
@@ -70,56 +70,56 @@ func TestAConflictFailsTheRunAndAResolutionMendsIt(t *testing.T) {
 	l.OK(l.resume(r))
 	l.Refused(l.withKey("first").tryCommit(r), fault.MergeConflict, "1 conflict")
 	l.requireState(r, spec.RunOpen)
-	committed, err := l.runs.Commit(l.ctx, r.ID, spec.CommitRunRequest{MergeOptions: spec.MergeOptions{
-		Resolutions: []spec.Resolution{{Identifier: sales.Orders, Take: spec.TakeSource}},
+	committed, err := l.runs.Commit(l.Ctx, r.ID, spec.CommitRunRequest{MergeOptions: spec.MergeOptions{
+		Resolutions: []spec.Resolution{{Identifier: laketest.OrdersID, Take: spec.TakeSource}},
 	}})
 	l.OK(err)
 	require.Empty(t, committed.Conflicts)
-	l.requireRows("main", 9)
+	l.RequireRows("main", 9)
 }
 
 func TestABrokenRuleFailsTheRun(t *testing.T) {
 	l := newLake(t)
-	l.Guard("main", spec.Rules{RequiredChecks: []string{"audit"}})
-	r := l.open(spec.OpenRunRequest{Strict: new(false)}, sales.Add(3))
+	l.MustSetRules("main", spec.Rules{RequiredChecks: []string{"audit"}})
+	r := l.open(spec.OpenRunRequest{Strict: new(false)}, laketest.Add(3))
 	l.Refused(l.tryCommit(r), fault.RuleViolation, `"audit" has not been reported`)
 	l.requireState(r, spec.RunFailed)
 	require.Equal(t, spec.RuleRequiredChecks, l.show(r).Violations[0].Rule)
 
-	l.OK(l.Check(r.Branch, "audit", spec.CheckPassed))
+	l.OK(l.TryReportCheck(r.Branch, "audit", spec.CheckPassed))
 	l.OK(l.resume(r))
 	require.Empty(t, l.commit(r).Violations)
 }
 
 func TestAMistakeInTheRequestLeavesTheRunOpen(t *testing.T) {
 	l := newLake(t)
-	r := l.open(spec.OpenRunRequest{}, sales.Add(3))
+	r := l.open(spec.OpenRunRequest{}, laketest.Add(3))
 	l.Refused(l.commitWith(r, spec.CommitOptions{ExpectedHash: l.Head("main^1")}), fault.HeadMoved, "not at the expected")
 	l.Refused(l.commitWith(r, spec.CommitOptions{Properties: map[string]string{"": "x"}}), fault.BadRequest, "needs a key")
-	l.Refused(sales.ErrorOf(l.runs.Commit(l.ctx, r.ID,
+	l.Refused(laketest.ErrorOf(l.runs.Commit(l.Ctx, r.ID,
 		spec.CommitRunRequest{MergeOptions: spec.MergeOptions{Granularity: "row"}})), fault.BadRequest, "granularity")
 
-	dry, err := l.runs.Commit(l.withKey("k").ctx, r.ID, spec.CommitRunRequest{
+	dry, err := l.runs.Commit(l.withKey("k").Ctx, r.ID, spec.CommitRunRequest{
 		CommitOptions: spec.CommitOptions{DryRun: true},
 	})
 	l.OK(err)
 	require.Len(t, dry.Outcome.Changes, 1)
 	l.requireState(r, spec.RunOpen)
-	l.requireRows("main", 1, 2)
+	l.RequireRows("main", 1, 2)
 	l.withKey("k").commit(r)
 }
 
 func TestAFailedCheckBlocksAStrictRunUntilAWriteOrAPassVoidsIt(t *testing.T) {
 	l := newLake(t)
 	for i, void := range []func(spec.Run){
-		func(r spec.Run) { l.Write(r.Branch, sales.Add(9)) },
-		func(r spec.Run) { l.OK(l.Check(r.Branch, "totals", spec.CheckPassed)) },
+		func(r spec.Run) { l.Write(r.Branch, laketest.Add(9)) },
+		func(r spec.Run) { l.OK(l.TryReportCheck(r.Branch, "totals", spec.CheckPassed)) },
 	} {
-		head, r := l.Head("main"), l.open(spec.OpenRunRequest{}, sales.Add(int64(3+i)))
-		l.OK(sales.ErrorOf(l.ReportCheck(l.ctx, r.Branch, spec.CheckRequest{
+		head, r := l.Head("main"), l.open(spec.OpenRunRequest{}, laketest.Add(int64(3+i)))
+		l.OK(laketest.ErrorOf(l.ReportCheck(l.Ctx, r.Branch, spec.CheckRequest{
 			Name: "totals", Status: spec.CheckFailed, Details: "2 are negative",
 		})))
-		l.OK(l.Check(r.Branch, "keys", spec.CheckPassed))
+		l.OK(l.TryReportCheck(r.Branch, "keys", spec.CheckPassed))
 		l.Refused(l.commitWith(r, spec.CommitOptions{DryRun: true}), fault.RuleViolation, "totals")
 		l.Refused(l.tryCommit(r), fault.RuleViolation, "totals")
 		require.Equal(t, []spec.Violation{
@@ -131,14 +131,14 @@ func TestAFailedCheckBlocksAStrictRunUntilAWriteOrAPassVoidsIt(t *testing.T) {
 		void(r)
 		require.Empty(t, l.commit(r).Outcome.Warnings)
 	}
-	l.requireRows("main", 1, 2, 3, 4, 9)
+	l.RequireRows("main", 1, 2, 3, 4, 9)
 }
 
 func TestARunDoesNotInheritAFailedCheck(t *testing.T) {
 	l := newLake(t)
 	first := l.open(spec.OpenRunRequest{})
-	l.OK(l.Check(first.Branch, "arrived", spec.CheckFailed))
-	l.Pass(time.Second)
+	l.OK(l.TryReportCheck(first.Branch, "arrived", spec.CheckFailed))
+	l.Clock.Advance(time.Second)
 
 	require.Empty(t, l.commit(l.open(spec.OpenRunRequest{})).Outcome.Warnings)
 	l.Refused(l.tryCommit(first), fault.RuleViolation, "arrived")
@@ -146,8 +146,8 @@ func TestARunDoesNotInheritAFailedCheck(t *testing.T) {
 
 func TestAFailedCheckIsOneWarningInALaxRun(t *testing.T) {
 	l := newLake(t)
-	r := l.open(spec.OpenRunRequest{Strict: new(false)}, sales.Add(3))
-	l.OK(l.Check(r.Branch, "totals", spec.CheckFailed))
+	r := l.open(spec.OpenRunRequest{Strict: new(false)}, laketest.Add(3))
+	l.OK(l.TryReportCheck(r.Branch, "totals", spec.CheckFailed))
 	want := []spec.Warning{{Code: spec.WarningCheckFailed, Message: `the check "totals" failed`}}
 	require.Equal(t, want, l.commit(r).Outcome.Warnings)
 	require.Equal(t, want, l.show(r).Outcome.Warnings)
@@ -155,7 +155,7 @@ func TestAFailedCheckIsOneWarningInALaxRun(t *testing.T) {
 
 func TestAFailingDatabaseLeavesTheRunUnmergedAndOpen(t *testing.T) {
 	l := newLake(t)
-	r := l.open(spec.OpenRunRequest{}, sales.Add(3))
+	r := l.open(spec.OpenRunRequest{}, laketest.Add(3))
 	head := l.Head("main")
 	for _, statement := range []string{
 		"UPDATE ON runs", "INSERT ON nodes", "INSERT ON commits", "DELETE ON refs", "UPDATE ON refs", "INSERT ON receipts",
@@ -172,5 +172,5 @@ func TestAFailingDatabaseLeavesTheRunUnmergedAndOpen(t *testing.T) {
 		}
 	}
 	l.withKey("k").commit(r)
-	l.requireRows("main", 1, 2, 3)
+	l.RequireRows("main", 1, 2, 3)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/laketest/sales"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -20,24 +19,24 @@ import (
 func commitDespite(t *testing.T, happen func(*lake, spec.Run)) (*lake, spec.Run, error) {
 	l := newLake(t)
 	l.NewBranch("dev", "main")
-	r := l.open(spec.OpenRunRequest{Target: "dev"}, sales.Add(3))
-	l.Write("dev", sales.Add(4))
+	r := l.open(spec.OpenRunRequest{Target: "dev"}, laketest.Add(3))
+	l.Write("dev", laketest.Add(4))
 	readings := 0
-	l.OnClock = func() {
+	l.Clock.OnRead = func() {
 		if readings++; readings == 2 {
-			l.OnClock = nil
+			l.Clock.OnRead = nil
 			happen(l, r)
 		}
 	}
 	err := l.tryCommit(r)
-	require.Nil(t, l.OnClock)
+	require.Nil(t, l.Clock.OnRead)
 	return l, r, err
 }
 
 func TestWhatHappensDuringACommit(t *testing.T) {
 	unmerged, merged := []int64{1, 2, 4}, []int64{1, 2, 3, 4}
-	renameTarget := func(l *lake, _ spec.Run) { l.OK(l.Rename("dev", "staging")) }
-	deleteTarget := func(l *lake, _ spec.Run) { l.OK(l.DeleteBranch(l.ctx, "dev", "")) }
+	renameTarget := func(l *lake, _ spec.Run) { l.OK(l.TryRenameBranch("dev", "staging")) }
+	deleteTarget := func(l *lake, _ spec.Run) { l.OK(l.DeleteBranch(l.Ctx, "dev", "")) }
 	thenReuseName := func(first func(*lake, spec.Run)) func(*lake, spec.Run) {
 		return func(l *lake, r spec.Run) {
 			first(l, r)
@@ -55,19 +54,19 @@ func TestWhatHappensDuringACommit(t *testing.T) {
 			fault.RunState, "out of memory", spec.RunFailed, map[string][]int64{"dev": unmerged},
 		},
 		"its lease runs out": {
-			func(l *lake, _ spec.Run) { l.Pass(time.Hour) },
+			func(l *lake, _ spec.Run) { l.Clock.Advance(time.Hour) },
 			fault.RunState, "the lease ran out", spec.RunFailed, map[string][]int64{"dev": unmerged},
 		},
 		"a check fails": {
-			func(l *lake, r spec.Run) { l.OK(l.Check(r.Branch, "late", spec.CheckFailed)) },
+			func(l *lake, r spec.Run) { l.OK(l.TryReportCheck(r.Branch, "late", spec.CheckFailed)) },
 			fault.RuleViolation, `"late" failed`, spec.RunFailed, map[string][]int64{"dev": unmerged},
 		},
 		"the target gets a rule": {
-			func(l *lake, _ spec.Run) { l.Guard("dev", spec.Rules{RequiredChecks: []string{"audit"}}) },
+			func(l *lake, _ spec.Run) { l.MustSetRules("dev", spec.Rules{RequiredChecks: []string{"audit"}}) },
 			fault.RuleViolation, "audit", spec.RunFailed, map[string][]int64{"dev": unmerged},
 		},
 		"its branch is written": {
-			func(l *lake, r spec.Run) { l.Write(r.Branch, sales.Add(5)) },
+			func(l *lake, r spec.Run) { l.Write(r.Branch, laketest.Add(5)) },
 			fault.HeadMoved, "was written to during the merge", spec.RunOpen, map[string][]int64{"dev": unmerged},
 		},
 		"the target is deleted": {deleteTarget, fault.NoSuchRef, "its target, dev, has been deleted", spec.RunFailed, nil},
@@ -79,7 +78,7 @@ func TestWhatHappensDuringACommit(t *testing.T) {
 			happen: func(l *lake, r spec.Run) { l.commit(r) }, state: spec.RunCommitted, rows: map[string][]int64{"dev": merged},
 		},
 		"the target is written": {
-			happen: func(l *lake, _ spec.Run) { l.Write("dev", sales.Add(5)) }, state: spec.RunCommitted,
+			happen: func(l *lake, _ spec.Run) { l.Write("dev", laketest.Add(5)) }, state: spec.RunCommitted,
 			rows: map[string][]int64{"dev": {1, 2, 3, 4, 5}},
 		},
 		"the target is renamed": {
@@ -106,7 +105,7 @@ func TestWhatHappensDuringACommit(t *testing.T) {
 			}
 			l.requireState(r, c.state)
 			for branch, ids := range c.rows {
-				l.requireRows(branch, ids...)
+				l.RequireRows(branch, ids...)
 			}
 		})
 	}
@@ -115,12 +114,12 @@ func TestWhatHappensDuringACommit(t *testing.T) {
 func TestOfACommitAndItsRivalExactlyOneWins(t *testing.T) {
 	for name, rival := range map[string]func(*lake, spec.Run) error{
 		"fail":  (*lake).fail,
-		"check": func(l *lake, r spec.Run) error { return l.Check(r.Branch, "late", spec.CheckFailed) },
+		"check": func(l *lake, r spec.Run) error { return l.TryReportCheck(r.Branch, "late", spec.CheckFailed) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			l, want := newLake(t), []int64{1, 2}
 			for id := int64(3); id < 15; id++ {
-				r := l.open(spec.OpenRunRequest{}, sales.Add(id))
+				r := l.open(spec.OpenRunRequest{}, laketest.Add(id))
 				errs := laketest.Together(2, func(i int) error {
 					if i == 0 {
 						return l.tryCommit(r)
@@ -139,7 +138,7 @@ func TestOfACommitAndItsRivalExactlyOneWins(t *testing.T) {
 					l.requireState(r, spec.RunFailed)
 				}
 			}
-			l.requireRows("main", want...)
+			l.RequireRows("main", want...)
 		})
 	}
 }
@@ -149,9 +148,9 @@ func TestConcurrentRepeatsOfACommitMakeOne(t *testing.T) {
 	for round, key := range []func(int) string{
 		func(int) string { return "" }, func(int) string { return "one" }, func(i int) string { return fmt.Sprint(i) },
 	} {
-		before, r := l.Head("main"), l.open(spec.OpenRunRequest{}, sales.Add(int64(3+round)))
+		before, r := l.Head("main"), l.open(spec.OpenRunRequest{}, laketest.Add(int64(3+round)))
 		hashes := laketest.Together(8, func(i int) string {
-			committed, err := l.runs.Commit(l.withKey(key(i)).ctx, r.ID, spec.CommitRunRequest{})
+			committed, err := l.runs.Commit(l.withKey(key(i)).Ctx, r.ID, spec.CommitRunRequest{})
 			return fmt.Sprint(committed.State, committed.Hash, err)
 		})
 		for _, hash := range hashes {
@@ -159,14 +158,14 @@ func TestConcurrentRepeatsOfACommitMakeOne(t *testing.T) {
 		}
 		require.Equal(t, before, l.Head("main^1"))
 	}
-	l.requireRows("main", 1, 2, 3, 4, 5)
+	l.RequireRows("main", 1, 2, 3, 4, 5)
 }
 
 func TestFiftyRunsAppendToOneTableAtOnce(t *testing.T) {
 	const count = 50
 	l, want := newLake(t), []int64{1, 2}
-	l.Guard("main", spec.Rules{
-		MergeOnly: true, Contracts: []spec.Contract{{Table: sales.Orders, AppendOnly: true, MinRows: 1}},
+	l.MustSetRules("main", spec.Rules{
+		MergeOnly: true, Contracts: []spec.Contract{{Table: laketest.OrdersID, AppendOnly: true, MinRows: 1}},
 	})
 	before := l.Head("main")
 	opened := make([]spec.Run, count)
@@ -174,9 +173,9 @@ func TestFiftyRunsAppendToOneTableAtOnce(t *testing.T) {
 		opened[i], want = l.open(spec.OpenRunRequest{}), append(want, int64(3+i))
 	}
 	l.OK(errors.Join(laketest.Together(count, func(i int) error {
-		return errors.Join(l.Try(opened[i].Branch, sales.Orders, sales.Add(int64(3+i))), l.tryCommit(opened[i]))
+		return errors.Join(l.TryWrite(opened[i].Branch, laketest.Orders, laketest.Add(int64(3+i))), l.tryCommit(opened[i]))
 	})...))
-	l.requireRows("main", want...)
+	l.RequireRows("main", want...)
 	require.Equal(t, before, l.Head(fmt.Sprint("main^", count)))
 	for _, r := range opened {
 		l.requireState(r, spec.RunCommitted)

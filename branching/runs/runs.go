@@ -42,7 +42,7 @@ func (rs *Runs) Open(ctx context.Context, request spec.OpenRunRequest) (branchin
 			return created, err
 		}
 		r, err := rs.openRunOfJob(ctx, tx, request.JobID, request.ProjectID, target.ID)
-		if rights := access.Of(ctx); r != nil && rights != nil && !rights.Is(r.User) {
+		if rights := access.Of(ctx); r != nil && !rights.IsUnrestricted() && !rights.Is(r.User) {
 			return created, fault.RunState.Errorf(
 				"another principal has an open run of the job %q on %s: wait for it to end, or use another job-id",
 				request.JobID, target.Name)
@@ -149,8 +149,10 @@ func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequ
 // Sweep records the failure of runs whose leases have run out. Reads show them as failed even before.
 // A run that cannot be swept does not hold up the others. The error names the first few.
 func (rs *Runs) Sweep(ctx context.Context) error {
+	if err := access.Of(ctx).Administer("sweep runs"); err != nil {
+		return err
+	}
 	const maxNamed = 10
-	ctx = access.With(ctx, nil)
 	ids, err := rs.lake.Store().LapsedRuns(ctx, rs.now().UnixMicro())
 	if err != nil {
 		return err

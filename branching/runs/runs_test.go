@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/laketest/sales"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -19,34 +18,34 @@ const day = 24 * time.Hour
 func TestAFailedRunKeepsItsWorkAndCanBeResumed(t *testing.T) {
 	l := newLake(t)
 	before, opened := l.Head("main"), l.Now()
-	r := l.open(spec.OpenRunRequest{Command: []string{"python", "load.py"}}, sales.Add(3))
+	r := l.open(spec.OpenRunRequest{Command: []string{"python", "load.py"}}, laketest.Add(3))
 	require.Equal(t, spec.Run{
 		ID: r.ID, Branch: "run/" + r.ID, Target: "main", State: spec.RunOpen, Hash: before, User: "anonymous", Strict: true,
 		Command: []string{"python", "load.py"}, LeaseSeconds: 3600, OpenedAt: opened, ExpiresAt: new(opened.Add(time.Hour)),
 	}, r)
 
-	l.Pass(time.Minute)
-	failed, err := l.runs.Fail(l.ctx, r.ID, spec.FailRunRequest{Error: "killed", ExitStatus: new(137)})
+	l.Clock.Advance(time.Minute)
+	failed, err := l.runs.Fail(l.Ctx, r.ID, spec.FailRunRequest{Error: "killed", ExitStatus: new(137)})
 	l.OK(err)
 	want := r
 	want.State, want.Hash, want.Error, want.ExitStatus = spec.RunFailed, l.Head(r.Branch), "killed", new(137)
 	want.ExpiresAt, want.EndedAt = nil, new(l.Now())
 	require.Equal(t, want, failed)
 	require.Equal(t, before, l.Head("main"))
-	l.requireRows(r.Branch, 1, 2, 3)
+	l.RequireRows(r.Branch, 1, 2, 3)
 
-	l.Pass(30 * day)
+	l.Clock.Advance(30 * day)
 	l.OK(l.fail(r))
 	require.Equal(t, want, l.show(r), "a second failure changes nothing")
 
-	resumed, err := l.runs.Resume(l.ctx, strings.ToUpper(r.ID), spec.RenewRunRequest{Command: []string{"again"}})
+	resumed, err := l.runs.Resume(l.Ctx, strings.ToUpper(r.ID), spec.RenewRunRequest{Command: []string{"again"}})
 	l.OK(err)
 	want = r
 	want.Hash, want.Command, want.ExpiresAt = l.Head(r.Branch), []string{"again"}, new(l.Now().Add(time.Hour))
 	require.Equal(t, want, resumed)
-	l.Write(r.Branch, sales.Add(4))
+	l.Write(r.Branch, laketest.Add(4))
 	l.commit(r)
-	l.requireRows("main", 1, 2, 3, 4)
+	l.RequireRows("main", 1, 2, 3, 4)
 }
 
 func TestEveryCallInEveryState(t *testing.T) {
@@ -62,7 +61,7 @@ func TestEveryCallInEveryState(t *testing.T) {
 		{committed, "it is committed", l.tryCommit, [4]string{committed, refused, refused, refused}},
 		{failed, "out of memory", l.fail, [4]string{refused, failed, refused, open}},
 		{failed, "the lease ran out", func(spec.Run) error {
-			l.Pass(time.Hour)
+			l.Clock.Advance(time.Hour)
 			return nil
 		}, [4]string{refused, failed, refused, open}},
 	} {
@@ -87,7 +86,7 @@ func TestEveryCallInEveryState(t *testing.T) {
 
 func TestARefusedOpeningLeavesNoBranch(t *testing.T) {
 	l := newLake(t)
-	l.OK(sales.ErrorOf(l.CreateTag(l.ctx, spec.CreateTagRequest{Name: "v1"})))
+	l.OK(laketest.ErrorOf(l.CreateTag(l.Ctx, spec.CreateTagRequest{Name: "v1"})))
 	for _, c := range []struct {
 		request spec.OpenRunRequest
 		kind    fault.Kind
@@ -102,9 +101,9 @@ func TestARefusedOpeningLeavesNoBranch(t *testing.T) {
 		{spec.OpenRunRequest{LeaseSeconds: new(int64(1 << 62))}, fault.BadRequest, "lease-seconds"},
 		{spec.OpenRunRequest{Command: []string{strings.Repeat("c", maxCommandBytes+1)}}, fault.BadRequest, "command"},
 	} {
-		l.Refused(sales.ErrorOf(l.runs.Open(l.ctx, c.request)), c.kind, c.says)
+		l.Refused(laketest.ErrorOf(l.runs.Open(l.Ctx, c.request)), c.kind, c.says)
 	}
-	list, err := l.Branches(l.ctx, spec.RefFilter{}, spec.Page{})
+	list, err := l.Branches(l.Ctx, spec.RefFilter{}, spec.Page{})
 	l.OK(err)
 	require.Len(t, list.Branches, 1)
 }
@@ -112,7 +111,7 @@ func TestARefusedOpeningLeavesNoBranch(t *testing.T) {
 func TestALongErrorKeepsItsStartAndItsEnd(t *testing.T) {
 	l := newLake(t)
 	r := l.open(spec.OpenRunRequest{})
-	failed, err := l.runs.Fail(l.ctx, r.ID, spec.FailRunRequest{
+	failed, err := l.runs.Fail(l.Ctx, r.ID, spec.FailRunRequest{
 		Error: "start" + strings.Repeat("€", maxErrorBytes) + "end",
 	})
 	l.OK(err)
@@ -131,7 +130,7 @@ func TestAJobHasOneOpenRun(t *testing.T) {
 		err     error
 	}
 	for _, o := range laketest.Together(20, func(int) opening {
-		created, err := l.runs.Open(l.ctx, job)
+		created, err := l.runs.Open(l.Ctx, job)
 		return opening{created.Ref.ID, created.Existed, err}
 	}) {
 		l.OK(o.err)
@@ -142,7 +141,7 @@ func TestAJobHasOneOpenRun(t *testing.T) {
 	require.Len(t, ids, 1)
 	require.Equal(t, 1, made)
 
-	l.Pass(time.Minute)
+	l.Clock.Advance(time.Minute)
 	first := l.open(job)
 	require.Contains(t, ids, first.ID)
 	require.Equal(t, l.Now().Add(time.Hour), *first.ExpiresAt)
@@ -156,11 +155,11 @@ func TestAJobHasOneOpenRun(t *testing.T) {
 		ids[id] = true
 	}
 
-	l.Pass(time.Hour)
+	l.Clock.Advance(time.Hour)
 	second := l.open(job)
 	require.NotEqual(t, first.ID, second.ID, "a lapsed run frees its job")
 	l.Refused(l.resume(first), fault.RunState, "its job has another open run, "+second.ID)
-	l.Pass(time.Hour)
+	l.Clock.Advance(time.Hour)
 	l.OK(l.resume(first))
 	l.requireState(second, spec.RunFailed)
 	require.Equal(t, first.ID, l.open(job).ID)
@@ -172,10 +171,10 @@ func TestALeaseLapsesAlikeWithAndWithoutASweep(t *testing.T) {
 	for name, sweeps := range map[string]bool{"swept": true, "unswept": false} {
 		t.Run(name, func(t *testing.T) {
 			l := newLake(t)
-			r := l.open(spec.OpenRunRequest{JobID: "weekly", LeaseSeconds: new(int64(3 * day / time.Second))}, sales.Add(3))
+			r := l.open(spec.OpenRunRequest{JobID: "weekly", LeaseSeconds: new(int64(3 * day / time.Second))}, laketest.Add(3))
 			pass := func(d time.Duration) {
-				if l.Pass(d); sweeps {
-					l.OK(l.runs.Sweep(l.ctx))
+				if l.Clock.Advance(d); sweeps {
+					l.OK(l.runs.Sweep(l.Ctx))
 				}
 			}
 			pass(2 * day)
@@ -190,44 +189,44 @@ func TestALeaseLapsesAlikeWithAndWithoutASweep(t *testing.T) {
 			lapsed := l.show(r)
 			require.Equal(t, deadline, *lapsed.EndedAt)
 			require.Contains(t, lapsed.Error, "the lease ran out")
-			row, err := l.Store().Run(l.ctx, r.ID)
+			row, err := l.Store().Run(l.Ctx, r.ID)
 			l.OK(err)
 			require.Equal(t, sweeps, row.State == spec.RunFailed)
 			l.Refused(l.tryCommit(r), fault.RunState, "the lease ran out")
-			l.requireRows("main", 1, 2)
+			l.RequireRows("main", 1, 2)
 
 			l.OK(l.resume(r))
 			require.Equal(t, l.Now().Add(3*day), *l.show(r).ExpiresAt)
 			l.commit(r)
 			pass(30 * day)
 			l.requireState(r, spec.RunCommitted)
-			l.requireRows("main", 1, 2, 3)
+			l.RequireRows("main", 1, 2, 3)
 		})
 	}
 }
 
 func TestTheBranchOfAnOpenRunStays(t *testing.T) {
 	l := newLake(t)
-	r := l.open(spec.OpenRunRequest{}, sales.Add(3))
+	r := l.open(spec.OpenRunRequest{}, laketest.Add(3))
 	merge := func(dryRun bool) error {
-		return sales.ErrorOf(l.Merge(l.ctx, "main", spec.MergeRequest{
+		return laketest.ErrorOf(l.Merge(l.Ctx, "main", spec.MergeRequest{
 			Source: r.Branch, DeleteSource: true, CommitOptions: spec.CommitOptions{DryRun: dryRun},
 		}))
 	}
 	for _, err := range []error{
-		l.DeleteBranch(l.ctx, r.Branch, ""), l.Rename(r.Branch, "mine"), merge(false), merge(true),
+		l.DeleteBranch(l.Ctx, r.Branch, ""), l.TryRenameBranch(r.Branch, "mine"), merge(false), merge(true),
 	} {
 		l.Refused(err, fault.RunState, "the branch of the open run "+r.ID)
 	}
-	l.requireRows("main", 1, 2)
+	l.RequireRows("main", 1, 2)
 
-	l.Pass(time.Hour)
-	l.OK(l.Rename(r.Branch, "mine"))
-	l.NewBranch(r.Branch, "main", sales.Add(9))
+	l.Clock.Advance(time.Hour)
+	l.OK(l.TryRenameBranch(r.Branch, "mine"))
+	l.NewBranch(r.Branch, "main", laketest.Add(9))
 	l.OK(l.resume(r))
 	require.Equal(t, "mine", l.commit(r).Branch)
-	l.requireRows("main", 1, 2, 3)
-	l.requireRows(r.Branch, 1, 2, 9)
+	l.RequireRows("main", 1, 2, 3)
+	l.RequireRows(r.Branch, 1, 2, 9)
 }
 
 func TestARunThatLostABranchCannotBeResumed(t *testing.T) {
@@ -239,7 +238,7 @@ func TestARunThatLostABranchCannotBeResumed(t *testing.T) {
 	} {
 		r := l.open(spec.OpenRunRequest{Target: "dev"})
 		l.OK(l.fail(r))
-		l.OK(l.DeleteBranch(l.ctx, lose(r), ""))
+		l.OK(l.DeleteBranch(l.Ctx, lose(r), ""))
 		l.NewBranch(lose(r), "main")
 		l.Refused(l.resume(r), fault.RunState, says)
 		require.Equal(t, lose(r) == r.Branch, l.show(r).BranchDeleted)
@@ -250,7 +249,7 @@ func TestTheListFiltersAndPages(t *testing.T) {
 	l := newLake(t)
 	l.NewBranch("Dev", "main")
 	open := func(request spec.OpenRunRequest) spec.Run {
-		l.Pass(time.Second)
+		l.Clock.Advance(time.Second)
 		return l.open(request)
 	}
 	a := l.commit(open(spec.OpenRunRequest{JobID: "load", ProjectID: "sales"}))
@@ -258,11 +257,11 @@ func TestTheListFiltersAndPages(t *testing.T) {
 	c := open(spec.OpenRunRequest{Target: "dev", ProjectID: "sales"})
 	d := open(spec.OpenRunRequest{})
 	l.OK(l.fail(d))
-	l.OK(l.Rename("dev", "Staging"))
+	l.OK(l.TryRenameBranch("dev", "Staging"))
 
 	listed := func(filter spec.RunFilter, size int) (ids []string) {
 		for page := (spec.Page{Size: size}); ; {
-			list, err := l.runs.List(l.ctx, filter, page)
+			list, err := l.runs.List(l.Ctx, filter, page)
 			l.OK(err)
 			require.LessOrEqual(t, len(list.Runs), size)
 			for _, r := range list.Runs {
@@ -300,12 +299,12 @@ func TestTheListFiltersAndPages(t *testing.T) {
 	}
 	require.ElementsMatch(t, twins, listed(spec.RunFilter{ProjectID: "one instant"}, 2))
 
-	branches, err := l.Branches(l.ctx, spec.RefFilter{}, spec.Page{Size: 1})
+	branches, err := l.Branches(l.Ctx, spec.RefFilter{}, spec.Page{Size: 1})
 	l.OK(err)
 	for _, token := range []string{"?", branches.NextPageToken} {
-		l.Refused(sales.ErrorOf(l.runs.List(l.ctx, spec.RunFilter{}, spec.Page{Token: token})), fault.BadRequest, "pageToken")
+		l.Refused(laketest.ErrorOf(l.runs.List(l.Ctx, spec.RunFilter{}, spec.Page{Token: token})), fault.BadRequest, "pageToken")
 	}
-	l.Refused(sales.ErrorOf(l.runs.List(l.ctx, spec.RunFilter{State: "done"}, spec.Page{})), fault.BadRequest,
+	l.Refused(laketest.ErrorOf(l.runs.List(l.Ctx, spec.RunFilter{State: "done"}, spec.Page{})), fault.BadRequest,
 		"state is open")
 }
 
@@ -313,11 +312,11 @@ func TestTheListNeverShowsAnOpenRunWithoutItsBranch(t *testing.T) {
 	l := newLake(t)
 	r := l.open(spec.OpenRunRequest{})
 	// The list reads the clock between a run's row and its branch.
-	l.OnClock = func() {
-		l.OnClock = nil
+	l.Clock.OnRead = func() {
+		l.Clock.OnRead = nil
 		l.commit(r)
 	}
-	list, err := l.runs.List(l.ctx, spec.RunFilter{}, spec.Page{})
+	list, err := l.runs.List(l.Ctx, spec.RunFilter{}, spec.Page{})
 	l.OK(err)
 	require.Equal(t, spec.RunCommitted, list.Runs[0].State)
 	require.False(t, list.Runs[0].BranchDeleted)
@@ -332,11 +331,11 @@ func TestRunsThatCannotBeSweptDoNotBlockTheOthers(t *testing.T) {
 	// One record is not JSON. The other is {"state":"open"}, whose missing lease makes the sweep panic.
 	l.Exec(t, `UPDATE runs SET record = x'7b' WHERE id = '`+opened[0].ID+`';
 		UPDATE runs SET record = x'7b227374617465223a226f70656e227d' WHERE id = '`+opened[2].ID+`'`)
-	l.Pass(day)
+	l.Clock.Advance(day)
 
-	err := l.runs.Sweep(l.ctx)
+	err := l.runs.Sweep(l.Ctx)
 	for _, r := range []spec.Run{opened[1], opened[3]} {
-		row, err := l.Store().Run(l.ctx, r.ID)
+		row, err := l.Store().Run(l.Ctx, r.ID)
 		l.OK(err)
 		require.Equal(t, spec.RunFailed, row.State)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/branching/merge"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/runs"
@@ -25,7 +26,7 @@ import (
 
 func openSample(t *testing.T) *branching.Lake {
 	t.Helper()
-	ctx, home := t.Context(), filepath.Join(t.TempDir(), "a folder")
+	ctx, home := laketest.Context(t), filepath.Join(t.TempDir(), "a folder")
 	database, folder := filepath.Join(home, "lake.db"), filepath.Join(home, "warehouse")
 	require.NoError(t, sample.Write(ctx, database, folder, time.Now()))
 	files, err := warehouse.Open(ctx, folder, nil)
@@ -42,7 +43,7 @@ func openSample(t *testing.T) *branching.Lake {
 // scan reads every table of a ref with iceberg-go, and returns the lowest amount of an order.
 func scan(t *testing.T, lake *branching.Lake, at string) float64 {
 	t.Helper()
-	entries, err := lake.Entries(t.Context(), at, "", spec.Page{})
+	entries, err := lake.Entries(laketest.Context(t), at, "", spec.Page{})
 	require.NoError(t, err)
 	lowest := math.Inf(1)
 	for _, e := range entries.Entries {
@@ -67,7 +68,7 @@ func scan(t *testing.T, lake *branching.Lake, at string) float64 {
 }
 
 func TestTheSampleHoldsWhatTheDemoPromises(t *testing.T) {
-	ctx, lake := t.Context(), openSample(t)
+	ctx, lake := laketest.Context(t), openSample(t)
 
 	failed, err := runs.New(lake).List(ctx, spec.RunFilter{State: spec.RunFailed}, spec.Page{})
 	require.NoError(t, err)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/merge"
 	"github.com/icefork/icefork/branching/ref"
@@ -23,6 +24,7 @@ import (
 
 // Write makes the sample in a new SQLite file and a new folder. Its history ends shortly before now.
 func Write(ctx context.Context, database, folder string, now time.Time) (err error) {
+	ctx = access.AsServer(ctx)
 	files, err := warehouse.Open(ctx, folder, nil)
 	if err != nil {
 		return err

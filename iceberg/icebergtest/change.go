@@ -172,8 +172,7 @@ func (c *change) add(b *icebergo.DataFileBuilder, p partition, sequence int64, c
 	f := &file{DataFile: b.Build(), partition: p, partitionKey: p.key(), sequence: sequence}
 	c.added = append(c.added, f)
 	c.engine.contents.Store(f.id(), content)
-	// The catalog opens no data file, but GC, verify and undo look for it.
-	c.fail(c.engine.WriteFile(f.FilePath(), make([]byte, f.FileSizeBytes())))
+	c.fail(c.engine.writeDataFile(f.FilePath(), f.FileSizeBytes()))
 }
 
 // removeData removes a data file with its vector, as the format demands.

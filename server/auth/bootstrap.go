@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -30,6 +31,9 @@ func ParseCredential(text string) (Credential, error) {
 // Bootstrap makes c the first administrator, if the lake has no principal. So any number of servers can start with the
 // same credential, and a restart does not bring back a secret that was rotated.
 func (s *Service) Bootstrap(ctx context.Context, c Credential) error {
+	if err := access.Of(ctx).Administer("create the first administrator"); err != nil {
+		return err
+	}
 	if has, err := s.HasPrincipals(ctx); has || err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (r replica) pass(d time.Duration) { r.clock.Add(int64(d)) }
 
 func (r replica) add(name string, roles ...string) (secret, token string) {
 	r.t.Helper()
-	p, err := r.CreatePrincipal(r.t.Context(), spec.CreatePrincipalRequest{Name: name, Roles: roles})
+	p, err := r.CreatePrincipal(laketest.Context(r.t), spec.CreatePrincipalRequest{Name: name, Roles: roles})
 	require.NoError(r.t, err)
 	session, err := r.SignIn(r.t.Context(), name, p.Secret)
 	require.NoError(r.t, err)

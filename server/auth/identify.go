@@ -28,13 +28,13 @@ type callerKey struct{}
 func (s *Service) Identify(ctx context.Context, token string) (context.Context, error) {
 	c, err := s.callerOf(ctx, token)
 	if err != nil {
-		return withoutRights(ctx), err
+		return asAnonymous(ctx), err
 	}
 	return access.With(context.WithValue(ctx, callerKey{}, c), c.rights), nil
 }
 
-// withoutRights returns a context that may do nothing. One that was never given rights may do everything.
-func withoutRights(ctx context.Context) context.Context {
+// asAnonymous returns a context with the rights of a caller who has not signed in, who has no grant.
+func asAnonymous(ctx context.Context) context.Context {
 	return access.With(ctx, access.New(anonymous, nil))
 }
 

@@ -24,14 +24,14 @@ var errNoToken = fault.NotAuthorized.Errorf("this server needs a bearer token: s
 	"ICEFORK_TOKEN, or in an engine the catalog's credential or token")
 
 // RequireToken is the middleware of all routes. It gives a request the rights of its
-// bearer token, or refuses it. On a public route, a request has no rights at all.
+// bearer token, or refuses it. On a public route, a request has no grant.
 func (s *Service) RequireToken(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r := c.Request()
 		if isPublic(c.Path()) {
 			// An idempotency key needs a principal, and would make the server read the whole body.
 			r.Header.Del(spec.HeaderIdempotencyKey)
-			c.SetRequest(r.WithContext(withoutRights(r.Context())))
+			c.SetRequest(r.WithContext(asAnonymous(r.Context())))
 			return next(c)
 		}
 		token := bearerToken(r)

@@ -18,13 +18,13 @@ func TestNoSecretIsStored(t *testing.T) {
 	require.NoError(t, err)
 	p := stored.Principals[0]
 	require.NotContains(t, stored.SigningKey+p.SecretID+string(p.SecretHash)+string(p.Roles), secret[:16])
-	shown, err := r.Principal(t.Context(), "ada")
+	shown, err := r.Principal(laketest.Context(t), "ada")
 	require.NoError(t, err)
 	require.Empty(t, shown.Secret)
 }
 
 func TestTheLastAdministratorStays(t *testing.T) {
-	one, ctx := openReplica(t, Config{}), t.Context()
+	one, ctx := openReplica(t, Config{}), laketest.Context(t)
 	_, err := one.SetRole(ctx, "boss", spec.SetRoleRequest{Grants: []spec.Grant{{Privilege: spec.PrivilegeAdmin}}})
 	require.NoError(t, err)
 	names, replicas := []string{"ada", "bob"}, []replica{one, one.another()}
@@ -51,13 +51,13 @@ func TestANameCannotPassForAnother(t *testing.T) {
 		"", "Ada", "ada.lovelace", "ada*", "ada:x", "ada\n", "oidc/ada", "oidc", "run", "anonymous", "icefork",
 		strings.Repeat("a", 65),
 	} {
-		_, err := r.CreatePrincipal(t.Context(), spec.CreatePrincipalRequest{Name: name})
+		_, err := r.CreatePrincipal(laketest.Context(t), spec.CreatePrincipalRequest{Name: name})
 		require.ErrorIs(t, err, fault.BadRequest, "%q", name)
 	}
 }
 
 func TestBootstrapActsOnceAndMakeAdminAlways(t *testing.T) {
-	one, ctx := openReplica(t, Config{}), t.Context()
+	one, ctx := openReplica(t, Config{}), laketest.Context(t)
 	secret := strings.Repeat("s", 32)
 	first, err := ParseCredential("root:" + secret)
 	require.NoError(t, err)

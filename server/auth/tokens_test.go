@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -53,7 +54,7 @@ func TestOnlyTheLakesOwnSignatureCounts(t *testing.T) {
 }
 
 func TestAChangeHoldsAtOnceHereAndSoonOnOtherReplicas(t *testing.T) {
-	one, ctx := openReplica(t, Config{}), t.Context()
+	one, ctx := openReplica(t, Config{}), laketest.Context(t)
 	two := one.another()
 	secret, token := one.add("ada", spec.RoleWriter)
 	_, leaving := one.add("bob", spec.RoleWriter)
@@ -139,7 +140,7 @@ func TestAnExchangeRenewsATokenForItsOwnSubjectOnly(t *testing.T) {
 	require.Contains(t, r.post("", exchangeOf(unsigned), "root:"+adminSecret).Description,
 		"no client can act for another user")
 
-	_, err = r.RotateSecret(t.Context(), "ada")
+	_, err = r.RotateSecret(laketest.Context(t), "ada")
 	require.NoError(t, err)
 	require.Contains(t, r.post("", exchangeOf(renewed.Token), "").Description, "revoked")
 }
@@ -163,7 +164,7 @@ func FuzzIdentify(f *testing.F) {
 func FuzzTokenRequest(f *testing.F) {
 	const secret = "0123456789abcdef0123456789abcdef"
 	r := openReplica(f, Config{})
-	require.NoError(f, r.Bootstrap(f.Context(), Credential{"ada", secret}))
+	require.NoError(f, r.Bootstrap(laketest.Context(f), Credential{"ada", secret}))
 	session, err := r.SignIn(f.Context(), "ada", secret)
 	require.NoError(f, err)
 	f.Add("grant_type=client_credentials&client_id=ada&client_secret="+secret, "")

@@ -12,23 +12,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/laketest/sales"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/server"
 	"github.com/icefork/icefork/spec"
 )
 
-var events = sales.Table("events")
+var events = laketest.ID("sales.events")
 
 // BenchmarkLargeTable measures memory on a server that has just started. The table has 1,000 partitions, and its files
 // have statistics for 10 columns. Since work left main, both have appended, and main has rewritten every manifest.
 func BenchmarkLargeTable(b *testing.B) {
 	for _, files := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint("files=", files), func(b *testing.B) {
-			l := sales.New(b)
+			l := laketest.WithOrders(b)
 			l.NewBranch("empty", "main")
-			l.OK(sales.ErrorOf(l.Catalog.CreateTable(b.Context(), l.Name("main", events), sim.Definition(2, "month"))))
+			l.OK(laketest.ErrorOf(l.Catalog.CreateTable(laketest.Context(b), l.Name("main", events), sim.Definition(2, "month"))))
 			commitFiles(l, "main", "append", 0, files)
 			l.NewBranch("work", "main")
 			commitFiles(l, "main", "replace", 0, files)
@@ -47,24 +46,24 @@ func BenchmarkLargeTable(b *testing.B) {
 			}
 			for name, from := range map[string]string{"diff": "work", "diff-of-all": "empty"} {
 				measure(name, func() {
-					diff, err := l.Diff(b.Context(), spec.DiffQuery{From: from, To: "main"}, spec.Page{})
+					diff, err := l.Diff(laketest.Context(b), spec.DiffQuery{From: from, To: "main"}, spec.Page{})
 					require.NoError(b, err)
 					require.EqualValues(b, map[string]int{"work": 1, "empty": files + 1}[from], diff.Changes[0].Details.Added.Files)
 				})
 			}
 			measure("compare-page", func() {
 				page := httptest.NewRecorder()
-				handler := server.New(l.Lake.Lake, server.Options{Log: slog.New(slog.DiscardHandler)})
+				handler := server.New(l.Lake, server.Options{Log: slog.New(slog.DiscardHandler)})
 				handler.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "http://127.0.0.1/ui/compare?source=work", nil))
 				require.Contains(b, page.Body.String(), "Merge into main")
 			})
 			measure("union", func() {
 				l.NewBranch("trial", "main")
-				outcome, err := l.Merge(b.Context(), "trial", spec.MergeRequest{Source: "work"})
+				outcome, err := l.Merge(laketest.Context(b), "trial", spec.MergeRequest{Source: "work"})
 				require.NoError(b, err)
 				require.Equal(b, spec.ResolvedByUnion, outcome.Changes[0].Resolution)
-				require.Equal(b, fmt.Sprint(files+2), l.Load("trial", events).Metadata.Current().Summary()["total-records"])
-				l.OK(l.DeleteBranch(b.Context(), "trial", ""))
+				require.Equal(b, fmt.Sprint(files+2), l.Load("trial", events.String()).Metadata.Current().Summary()["total-records"])
+				l.OK(l.DeleteBranch(laketest.Context(b), "trial", ""))
 			})
 		})
 	}
@@ -72,9 +71,9 @@ func BenchmarkLargeTable(b *testing.B) {
 
 // commitFiles commits a snapshot with new manifests for the files numbered from first up to end. An append keeps the
 // manifests that there are. No data file exists.
-func commitFiles(l *sales.Lake, branch, operation string, first, end int) {
+func commitFiles(l *laketest.Lake, branch, operation string, first, end int) {
 	const filesPerManifest = 10_000
-	ctx, table, id := l.T.Context(), l.Load(branch, events).Metadata, rand.Int64()
+	ctx, table, id := l.Ctx, l.Load(branch, events.String()).Metadata, rand.Int64()
 	layout, sequence := table.ManifestLayout(0), table.LastSequenceNumber+1
 	list, err := l.Files().LiveManifests(ctx, table, table.Current())
 	l.OK(err)
@@ -120,7 +119,7 @@ func commitFiles(l *sales.Lake, branch, operation string, first, end int) {
 	if parent := table.Current(); parent != nil {
 		snapshot["parent-snapshot-id"] = parent.ID
 	}
-	l.OK(l.Try(branch, events, sim.Updates(
+	l.OK(l.TryWrite(branch, events.String(), sim.Updates(
 		object{"action": "add-snapshot", "snapshot": snapshot},
 		object{"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": id},
 	)))

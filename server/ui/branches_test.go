@@ -9,16 +9,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/laketest/sales"
 	"github.com/icefork/icefork/spec"
 )
 
 // addBranches makes job-00000 and so on. They are made together, so that they share transactions.
-func addBranches(l *sales.Lake, from, to int) {
+func addBranches(l *laketest.Lake, from, to int) {
 	const writers = 100
 	for _, err := range laketest.Together(writers, func(writer int) (err error) {
 		for i := from + writer; i < to && err == nil; i += writers {
-			_, err = l.CreateBranch(l.T.Context(), spec.CreateBranchRequest{Name: fmt.Sprintf("job-%05d", i), From: "main^1"})
+			_, err = l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: fmt.Sprintf("job-%05d", i), From: "main^1"})
 		}
 		return err
 	}) {
@@ -59,10 +58,10 @@ func TestPagesDoTheSameWorkWith10000BranchesAsWith100(t *testing.T) {
 
 func TestABranchShowsItsDistanceItsBytesAndItsCountdown(t *testing.T) {
 	s := serve(newLake(t), nil)
-	s.NewBranch("work", "main", sales.Add(3), sales.Add(4))
-	s.Write("main", sales.Add(5))
-	s.Pass((5*24 + 20) * time.Hour)
-	s.OK(s.SweepIdleBranches(t.Context()))
+	s.NewBranch("work", "main", laketest.Add(3), laketest.Add(4))
+	s.Write("main", laketest.Add(5))
+	s.Clock.Advance((5*24 + 20) * time.Hour)
+	s.OK(s.SweepIdleBranches(laketest.Context(t)))
 	v := s.visitor()
 	front := v.get("/").says(200, "written 5 days ago", "in 3 days")
 	require.Contains(t, front.source, "1 behind and 2 ahead of main")

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/net/html"
 
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/server"
 	"github.com/icefork/icefork/server/auth"
 	"github.com/icefork/icefork/spec"
@@ -24,18 +24,18 @@ import (
 
 // site is the whole server on loopback, over a lake whose main has sales.orders with the rows 1 and 2.
 type site struct {
-	*sales.Lake
+	*laketest.Lake
 	uri string
 }
 
-func newLake(t *testing.T) *sales.Lake {
+func newLake(t *testing.T) *laketest.Lake {
 	t.Parallel()
-	return sales.New(t)
+	return laketest.WithOrders(t)
 }
 
 // serve takes nil for a server without authentication.
-func serve(lake *sales.Lake, service *auth.Service) site {
-	listening := httptest.NewServer(server.New(lake.Lake.Lake, server.Options{
+func serve(lake *laketest.Lake, service *auth.Service) site {
+	listening := httptest.NewServer(server.New(lake.Lake, server.Options{
 		Auth: service, Log: slog.New(slog.DiscardHandler),
 	}))
 	lake.T.Cleanup(listening.Close)
@@ -44,7 +44,7 @@ func serve(lake *sales.Lake, service *auth.Service) site {
 
 // refs is all that a form can change.
 func (s site) refs() []spec.Branch {
-	list, err := s.Branches(s.T.Context(), spec.RefFilter{State: spec.StateAll}, spec.Page{})
+	list, err := s.Branches(s.Ctx, spec.RefFilter{State: spec.StateAll}, spec.Page{})
 	s.OK(err)
 	return list.Branches
 }
@@ -73,7 +73,7 @@ type page struct {
 
 func (v visitor) send(method, address, body string) page {
 	v.T.Helper()
-	request, err := http.NewRequestWithContext(v.T.Context(), method, v.uri+address, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(v.Ctx, method, v.uri+address, strings.NewReader(body))
 	v.OK(err)
 	for name, value := range v.headers {
 		request.Header.Set(name, value)
@@ -259,8 +259,8 @@ func (v visitor) everyWrite() []form {
 }
 
 // withWork adds the branches that everyWrite needs.
-func withWork(lake *sales.Lake) *sales.Lake {
-	lake.NewBranch("work", "main", sales.Add(3))
+func withWork(lake *laketest.Lake) *laketest.Lake {
+	lake.NewBranch("work", "main", laketest.Add(3))
 	lake.NewBranch("spare", "main")
 	return lake
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 )
@@ -13,7 +13,7 @@ import (
 const compareWork = "/ui/compare?source=work"
 
 func (s site) parents(at string) []string {
-	commit, err := s.Commit(s.T.Context(), at)
+	commit, err := s.Commit(s.Ctx, at)
 	s.OK(err)
 	return commit.Parents
 }
@@ -23,7 +23,7 @@ func replaceWith(ids ...int64) sim.Operation { return sim.Overwrite(sim.All, sim
 func TestTheButtonMergesTheCommitShownThoughTheSourceHasMoved(t *testing.T) {
 	s := serve(withWork(newLake(t)), nil)
 	shown, commits := s.visitor().get(compareWork).says(200, "Ready to merge"), []string{s.Head("main"), s.Head("work")}
-	s.Write("work", sales.Add(4))
+	s.Write("work", laketest.Add(4))
 
 	shown.press("Merge into main").says(200, "those newer commits are not in this merge")
 	require.Equal(t, commits, s.parents("main"))
@@ -34,7 +34,7 @@ func TestTheButtonMergesTheCommitShownThoughTheSourceHasMoved(t *testing.T) {
 func TestTheButtonMergesNothingIntoATargetThatHasMoved(t *testing.T) {
 	s := serve(withWork(newLake(t)), nil)
 	shown := s.visitor().get(compareWork)
-	s.Write("main", sales.Add(4))
+	s.Write("main", laketest.Add(4))
 	before, commits := s.refs(), []string{s.Head("main"), s.Head("work")}
 
 	again := shown.press("Merge into main").says(200, "nothing was changed", "1 behind", "all rows are kept")
@@ -48,7 +48,7 @@ func TestTheButtonMergesNothingIntoATargetThatHasMoved(t *testing.T) {
 func TestASourceThatHasMovedIsNotDeleted(t *testing.T) {
 	s := serve(withWork(newLake(t)), nil)
 	shown := s.visitor().get(compareWork)
-	s.Write("work", sales.Add(4))
+	s.Write("work", laketest.Add(4))
 	before := s.refs()
 	shown.press("Merge into main", "delete-source", "on").says(200, "deleting it would have lost that")
 	require.Equal(t, before, s.refs())
@@ -57,8 +57,8 @@ func TestASourceThatHasMovedIsNotDeleted(t *testing.T) {
 func TestANewBranchOfTheSameNameIsNotMerged(t *testing.T) {
 	s := serve(withWork(newLake(t)), nil)
 	shown := s.visitor().get(compareWork)
-	s.OK(s.DeleteBranch(t.Context(), "work", ""))
-	s.NewBranch("work", "main", sales.Add(9))
+	s.OK(s.DeleteBranch(laketest.Context(t), "work", ""))
+	s.NewBranch("work", "main", laketest.Add(9))
 	shown.press("Merge into main").says(404, "work")
 	require.Equal(t, []int64{1, 2}, s.IDs("main"))
 }
@@ -80,11 +80,11 @@ func TestAChoiceOfSideDoesNotCoverWorkThatCameAfterIt(t *testing.T) {
 	for _, moved := range []string{"main", "work"} {
 		t.Run(moved, func(t *testing.T) {
 			s := serve(withWork(newLake(t)), nil)
-			s.Write("main", replaceWith(7), sales.Add(8))
+			s.Write("main", replaceWith(7), laketest.Add(8))
 			chosen := s.visitor().get(compareWork).take(spec.TakeSource).says(200, "Ready to merge")
-			s.OK(s.Create(moved, sales.Table("unrelated")))
+			s.OK(s.TryCreateTable(moved, "sales.unrelated"))
 			chosen.get(chosen.address.RequestURI()).says(200, "Ready to merge")
-			s.Write(moved, sales.Add(9))
+			s.Write(moved, laketest.Add(9))
 			chosen.get(chosen.address.RequestURI()).says(200, "1 conflict to resolve")
 		})
 	}
@@ -92,9 +92,9 @@ func TestAChoiceOfSideDoesNotCoverWorkThatCameAfterIt(t *testing.T) {
 
 func TestFastForwardBringsInTheCommitShown(t *testing.T) {
 	s := serve(withWork(newLake(t)), nil)
-	s.Write("main", sales.Add(4))
+	s.Write("main", laketest.Add(4))
 	shown := s.visitor().get("/ui/branch?name=work").follow("Fast-forward to latest").says(200, "Ready to fast-forward")
-	s.Write("main", sales.Add(5))
+	s.Write("main", laketest.Add(5))
 	shown.press("Fast-forward to latest").says(200)
 	require.Equal(t, []int64{1, 2, 3, 4}, s.IDs("work"))
 }
@@ -103,8 +103,8 @@ func TestRulesHoldOnThePageAndBehindIt(t *testing.T) {
 	s := serve(withWork(newLake(t)), nil)
 	v := s.visitor()
 	early := v.get(compareWork).form("Merge into main")
-	s.Guard("main", spec.Rules{
-		RequiredChecks: []string{"audit"}, Contracts: []spec.Contract{{Table: sales.Orders, MinRows: 4}},
+	s.MustSetRules("main", spec.Rules{
+		RequiredChecks: []string{"audit"}, Contracts: []spec.Contract{{Table: laketest.OrdersID, MinRows: 4}},
 	})
 
 	refused := v.get(compareWork).says(200, "The rules of main refuse this", "audit is not reported",
@@ -113,8 +113,8 @@ func TestRulesHoldOnThePageAndBehindIt(t *testing.T) {
 	v.submit(early).says(409, "audit")
 	require.Equal(t, []int64{1, 2}, s.IDs("main"))
 
-	s.Write("work", sales.Add(4))
-	s.OK(s.Check("work", "audit", spec.CheckPassed))
+	s.Write("work", laketest.Add(4))
+	s.OK(s.TryReportCheck("work", "audit", spec.CheckPassed))
 	v.get(compareWork).says(200, "audit passed", "Contract on sales.orders holds").press("Merge into main").
 		says(200, "Merged.")
 	require.Equal(t, []int64{1, 2, 3, 4}, s.IDs("main"))
@@ -124,7 +124,7 @@ func TestARestoreIsHeldToTheRules(t *testing.T) {
 	s := serve(withWork(newLake(t)), nil)
 	v, address := s.visitor(), "/ui/restore?name=sales.orders&from=work"
 	early := v.get(address).form("Restore the table")
-	s.Guard("main", spec.Rules{MergeOnly: true})
+	s.MustSetRules("main", spec.Rules{MergeOnly: true})
 	v.get(address).says(200, "It cannot be restored on main", "merge-only")
 	v.submit(early).says(403, "merge-only")
 	require.Equal(t, []int64{1, 2}, s.IDs("main"))
@@ -135,7 +135,7 @@ func TestRestoreAndDeleteLeaveABranchThatHasMoved(t *testing.T) {
 	v := s.visitor()
 	restore := v.get("/ui/table?ref=work&name=sales.orders&tab=snapshots").follow("Restore…").says(200, "3 rows", "2 rows")
 	branch := v.get("/ui/branch?name=work")
-	s.Write("work", sales.Add(4))
+	s.Write("work", laketest.Add(4))
 	before := s.refs()
 
 	branch.press("Delete the branch").says(200, "nothing was changed")
@@ -147,7 +147,7 @@ func TestRestoreAndDeleteLeaveABranchThatHasMoved(t *testing.T) {
 
 func TestADroppedTableIsRestoredFromTheCommitThatDroppedIt(t *testing.T) {
 	s := serve(newLake(t), nil)
-	s.OK(s.Catalog.Drop(t.Context(), spec.KindTable, s.Name("main", sales.Orders)))
+	s.OK(s.Catalog.Drop(laketest.Context(t), spec.KindTable, s.Name("main", laketest.OrdersID)))
 	s.visitor().get("/ui/commit").follow("Restore…").press("Restore the table").says(200, "The table is restored")
 	require.Equal(t, []int64{1, 2}, s.IDs("main"))
 }

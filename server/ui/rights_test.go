@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/access"
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/branching/runs"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/server/auth/authtest"
@@ -37,8 +37,8 @@ func TestAWriterWorksOnTheirOwnBranchesAndAMaintainerMerges(t *testing.T) {
 	require.Equal(t, "writer.", create.fields.Get("name"))
 	writer.submit(create.with("name", "work")).says(403, "may not have a branch named")
 	writer.submit(create.with("name", "writer.work")).says(200, "The branch is ready")
-	g.Write("writer.work", sales.Add(3))
-	g.Write("main", sales.Add(4))
+	g.Write("writer.work", laketest.Add(3))
+	g.Write("main", laketest.Add(4))
 	writer.get("/ui/branch?name=writer.work").follow("Fast-forward to latest").press("Fast-forward to latest").
 		says(200, "up to date")
 
@@ -63,24 +63,24 @@ var (
 
 // withPayroll puts another namespace wherever a page could show one: in commits, a conflict, a contract, a check and a
 // run.
-func withPayroll(l *sales.Lake) *sales.Lake {
-	ctx := l.T.Context()
+func withPayroll(l *laketest.Lake) *laketest.Lake {
+	ctx := l.Ctx
 	l.OK(l.Catalog.CreateNamespace(ctx, l.Name("main", spec.Identifier{Namespace: salaries.Namespace}),
 		map[string]string{"comment": "classified"}))
-	l.OK(l.Create("main", salaries))
-	l.OK(l.Try("main", salaries, sim.AddColumn("classified", "long", false)))
+	l.OK(l.TryCreateTable("main", salaries.String()))
+	l.OK(l.TryWrite("main", salaries.String(), sim.AddColumn("classified", "long", false)))
 	withWork(l)
-	l.OK(l.Try("work", salaries, replaceWith(1)))
-	l.OK(l.Try("main", salaries, replaceWith(2)))
-	l.OK(sales.ErrorOf(l.ReportCheck(ctx, "work", spec.CheckRequest{
+	l.OK(l.TryWrite("work", salaries.String(), replaceWith(1)))
+	l.OK(l.TryWrite("main", salaries.String(), replaceWith(2)))
+	l.OK(laketest.ErrorOf(l.ReportCheck(ctx, "work", spec.CheckRequest{
 		Name: "audit", Status: spec.CheckFailed, Details: "payroll.salaries is off",
 	})))
-	l.Guard("main", spec.Rules{Contracts: []spec.Contract{{Table: salaries, AppendOnly: true}}})
-	jobs := runs.New(l.Lake.Lake)
+	l.MustSetRules("main", spec.Rules{Contracts: []spec.Contract{{Table: salaries, AppendOnly: true}}})
+	jobs := runs.New(l.Lake)
 	run, err := jobs.Open(ctx, spec.OpenRunRequest{JobID: "nightly", Command: []string{"load", "payroll"}})
 	l.OK(err)
-	l.OK(l.Try(run.Ref.Branch, salaries, replaceWith(3)))
-	require.ErrorContains(l.T, sales.ErrorOf(jobs.Commit(ctx, run.Ref.ID, spec.CommitRunRequest{})), "payroll.salaries")
+	l.OK(l.TryWrite(run.Ref.Branch, salaries.String(), replaceWith(3)))
+	require.ErrorContains(l.T, laketest.ErrorOf(jobs.Commit(ctx, run.Ref.ID, spec.CommitRunRequest{})), "payroll.salaries")
 	return l
 }
 
@@ -127,7 +127,7 @@ func TestTheProjectedCostIsWhatCreatingTheBranchAnswers(t *testing.T) {
 	pinned := map[string]int64{}
 	for name, reads := range map[string]spec.Grant{"all": {Privilege: spec.PrivilegeRead}, "some": readsSales} {
 		grants := []spec.Grant{reads, {Privilege: spec.PrivilegeWrite}}
-		plan := []spec.PlannedWrite{{Table: sales.Orders, Operation: "overwrite", Fraction: new(0.5)}}
+		plan := []spec.PlannedWrite{{Table: laketest.OrdersID, Operation: "overwrite", Fraction: new(0.5)}}
 		created, err := g.CreateBranch(access.With(t.Context(), access.New(name, grants)),
 			spec.CreateBranchRequest{Name: name, WritePlan: plan})
 		g.OK(err)

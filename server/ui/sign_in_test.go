@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/laketest/sales"
 	"github.com/icefork/icefork/server/auth"
 	"github.com/icefork/icefork/server/auth/authtest"
 	"github.com/icefork/icefork/spec"
@@ -23,8 +22,8 @@ type authSite struct {
 	service *auth.Service
 }
 
-func serveWithAuth(lake *sales.Lake) authSite {
-	service := authtest.Open(lake.T, lake.Lake.Lake)
+func serveWithAuth(lake *laketest.Lake) authSite {
+	service := authtest.Open(lake.T, lake.Lake)
 	return authSite{serve(lake, service), service}
 }
 
@@ -61,11 +60,11 @@ func TestASessionBeginsWithACredentialAndEnds(t *testing.T) {
 
 	table.press("Sign out").says(200, "You are signed out")
 	v.get("/").press("Sign in", "name", "ada", "secret", ada.Secret).says(200, "Sign out")
-	g.Pass(auth.DefaultTokenLifetime + time.Minute)
+	g.Clock.Advance(auth.DefaultTokenLifetime + time.Minute)
 	require.Equal(t, "/ui/sign-in", v.get("/").address.Path)
 
 	v = g.signIn(ada)
-	g.OK(g.service.DeletePrincipal(t.Context(), "ada"))
+	g.OK(g.service.DeletePrincipal(laketest.Context(t), "ada"))
 	require.Equal(t, "/ui/sign-in", v.get("/").address.Path)
 }
 
@@ -100,8 +99,8 @@ func TestSigningInAtAProvider(t *testing.T) {
 	require.NoError(t, provider.Start(listener, nil))
 	t.Cleanup(func() { require.NoError(t, provider.Server.Close()) })
 	// The provider's tokens are of the real time.
-	lake := &sales.Lake{T: t, Lake: laketest.Open(t, t.TempDir(), time.Now)}
-	service, err := auth.Open(t.Context(), lake.Lake.Lake, auth.Config{OIDC: auth.OIDC{
+	lake := laketest.New(t)
+	service, err := auth.Open(t.Context(), lake.Lake, auth.Config{OIDC: auth.OIDC{
 		Issuer: provider.Issuer(), Audience: provider.ClientID, NameClaim: "sub", GroupsClaim: "groups",
 		ClientID: provider.ClientID, ClientSecret: provider.ClientSecret,
 		Roles: map[string][]string{auth.AnyGroup: {spec.RoleReader}},

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/branching/runs"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
@@ -33,37 +33,38 @@ func (p page) requireOnlyText() {
 
 func TestWhatUsersWroteStaysTextOnEveryPage(t *testing.T) {
 	s := serve(newLake(t), nil)
-	ctx := branching.WithCaller(t.Context(), branching.Caller{
+	ctx := branching.WithCaller(laketest.Context(t), branching.Caller{
 		Author: spec.Person{Name: "author" + markup, Email: markup}, Message: "subject" + escapes + "\nbody" + escapes,
 		Properties: map[string]string{escapes: "property" + escapes},
 	})
-	table := spec.Identifier{Namespace: spec.Namespace{markup}, Name: markup}
+	dotted := markup + "." + markup
+	table := laketest.ID(dotted)
 	s.OK(s.Catalog.CreateNamespace(ctx, s.Name("main", spec.Identifier{Namespace: table.Namespace}),
 		map[string]string{"comment": "comment" + escapes}))
-	s.OK(sales.ErrorOf(s.Catalog.CreateTable(ctx, s.Name("main", table), sim.Definition(2, "region"))))
-	s.OK(sales.ErrorOf(s.CreateBranch(ctx, spec.CreateBranchRequest{Name: "work"})))
+	s.OK(laketest.ErrorOf(s.Catalog.CreateTable(ctx, s.Name("main", table), sim.Definition(2, "region"))))
+	s.OK(laketest.ErrorOf(s.CreateBranch(ctx, spec.CreateBranchRequest{Name: "work"})))
 	row := sim.Rows(1, 1)
 	row[0].Region = "region" + escapes
 	for _, op := range []sim.Operation{
 		sim.AddColumn("column"+escapes, "long", false), sim.SetProperty(escapes, "value"+escapes), sim.Append(row...),
 		sim.Tag("tag" + escapes),
 	} {
-		s.OK(s.Try("work", table, op))
+		s.OK(s.TryWrite("work", dotted, op))
 	}
-	s.OK(s.Try("main", table, sim.AddColumn("other", "long", false)))
-	s.OK(sales.ErrorOf(s.ReportCheck(ctx, "work", spec.CheckRequest{
+	s.OK(s.TryWrite("main", dotted, sim.AddColumn("other", "long", false)))
+	s.OK(laketest.ErrorOf(s.ReportCheck(ctx, "work", spec.CheckRequest{
 		Name: "audit", Status: spec.CheckFailed, Details: "details" + escapes,
 	})))
-	s.Guard("main", spec.Rules{
+	s.MustSetRules("main", spec.Rules{
 		AllowBreakingChanges: true, Contracts: []spec.Contract{
 			{Table: table, Columns: []spec.ColumnContract{{Name: "id", NotNull: true}}},
 		},
 	})
-	run, err := runs.New(s.Lake.Lake.Lake).Open(ctx, spec.OpenRunRequest{
+	run, err := runs.New(s.Lake.Lake).Open(ctx, spec.OpenRunRequest{
 		JobID: "job" + markup, ProjectID: markup, Command: []string{"command" + escapes},
 	})
 	s.OK(err)
-	s.OK(sales.ErrorOf(runs.New(s.Lake.Lake.Lake).Fail(ctx, run.Ref.ID, spec.FailRunRequest{Error: "cause" + escapes})))
+	s.OK(laketest.ErrorOf(runs.New(s.Lake.Lake).Fail(ctx, run.Ref.ID, spec.FailRunRequest{Error: "cause" + escapes})))
 
 	v := s.visitor()
 	var all strings.Builder
@@ -83,10 +84,10 @@ func TestWhatUsersWroteStaysTextOnEveryPage(t *testing.T) {
 	// Forms carry such names back exactly.
 	v.get(compareWork).take(spec.TakeSource).press("Merge into main", "message", escapes).says(200, shownEscapes).
 		requireOnlyText()
-	require.Equal(t, s.Load("work", table).Metadata.Current().ID, s.Load("main", table).Metadata.Current().ID)
+	require.Equal(t, s.Load("work", dotted).Metadata.Current().ID, s.Load("main", dotted).Metadata.Current().ID)
 	v.get("/ui/restore?branch=work&from=main^1&name="+url.QueryEscape(spec.JoinName([]string{markup, markup}))).
 		press("Restore the table").says(200, "is restored")
-	require.Nil(t, s.Load("work", table).Metadata.Current())
+	require.Nil(t, s.Load("work", dotted).Metadata.Current())
 }
 
 func TestWhatAnAddressHoldsStaysText(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 )
 
 func TestEventsArriveSignedAndInOrderThroughFailuresAndRestarts(t *testing.T) {
-	ctx, lake := t.Context(), laketest.Open(t, t.TempDir(), time.Now)
+	ctx, lake := laketest.Context(t), laketest.Open(t, t.TempDir(), time.Now)
 	received, statuses := make(chan string, 10), make(chan int, 10)
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -78,8 +78,8 @@ func TestEventsArriveSignedAndInOrderThroughFailuresAndRestarts(t *testing.T) {
 
 func TestAWebhookNeedsAURLAndASecret(t *testing.T) {
 	lake := laketest.Open(t, t.TempDir(), time.Now)
-	_, err := Open(t.Context(), lake.Lake, "localhost:1", "secret")
+	_, err := Open(laketest.Context(t), lake.Lake, "localhost:1", "secret")
 	require.ErrorContains(t, err, "http or https")
-	_, err = Open(t.Context(), lake.Lake, "http://127.0.0.1:1", "")
+	_, err = Open(laketest.Context(t), lake.Lake, "http://127.0.0.1:1", "")
 	require.ErrorContains(t, err, "secret")
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
@@ -25,7 +26,7 @@ import (
 
 func main() {
 	debug.SetGCPercent(300)
-	if err := run(context.Background(), os.Args[1:]); err != nil {
+	if err := run(access.AsServer(context.Background()), os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "seed:", err)
 		os.Exit(1)
 	}

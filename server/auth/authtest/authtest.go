@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/server/auth"
 	"github.com/icefork/icefork/spec"
 )
@@ -26,7 +27,7 @@ type User struct{ Name, Secret, Token string }
 // WithRoles adds a principal that has these roles, such as spec.RoleAdmin.
 func WithRoles(t testing.TB, s *auth.Service, name string, roles ...string) User {
 	t.Helper()
-	created, err := s.CreatePrincipal(context.Background(), spec.CreatePrincipalRequest{Name: name, Roles: roles})
+	created, err := s.CreatePrincipal(access.AsServer(context.Background()), spec.CreatePrincipalRequest{Name: name, Roles: roles})
 	require.NoError(t, err)
 	session, err := s.SignIn(context.Background(), name, created.Secret)
 	require.NoError(t, err)
@@ -36,7 +37,7 @@ func WithRoles(t testing.TB, s *auth.Service, name string, roles ...string) User
 // WithGrants adds a principal that has these grants, through a role of its own.
 func WithGrants(t testing.TB, s *auth.Service, name string, grants ...spec.Grant) User {
 	t.Helper()
-	role, err := s.SetRole(context.Background(), name+"-role",
+	role, err := s.SetRole(access.AsServer(context.Background()), name+"-role",
 		spec.SetRoleRequest{Grants: append([]spec.Grant{}, grants...)})
 	require.NoError(t, err)
 	return WithRoles(t, s, name, role.Name)

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 	"github.com/icefork/icefork/server"
 	"github.com/icefork/icefork/server/auth"
@@ -174,7 +175,7 @@ func (s *authSettings) apply(ctx context.Context, lake *branching.Lake, options 
 		log.Warn("secrets and tokens travel in clear unless a proxy adds TLS: see --tls-cert")
 	}
 	if s.bootstrap != "" {
-		return options.Auth.Bootstrap(ctx, s.firstAdmin)
+		return options.Auth.Bootstrap(access.AsServer(ctx), s.firstAdmin)
 	}
 	hasPrincipals, err := options.Auth.HasPrincipals(ctx)
 	if err == nil && !hasPrincipals && s.oidc.Issuer == "" {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
@@ -87,7 +88,7 @@ func (s *lakeSettings) openKeeper(
 	}
 	keeper := retention.New(lake)
 	keeper.Reserve = store.ReserveFor(databaseFile)
-	if err := keeper.RecordHome(ctx, databaseFile, s.storage.former); err != nil {
+	if err := keeper.RecordHome(access.AsServer(ctx), databaseFile, s.storage.former); err != nil {
 		return nil, err
 	}
 	if err := keeper.Reserve.Fill(); err != nil {

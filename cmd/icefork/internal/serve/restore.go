@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/backup"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/cmd/icefork/internal/command"
@@ -82,7 +83,7 @@ func (s *lakeSettings) restore(ctx context.Context, name string) (summary backup
 	if err := s.checkReaches(ctx, summary.Warehouse); err != nil {
 		return summary, err
 	}
-	return summary, backup.Restore(ctx, file, s.databaseAddress())
+	return summary, backup.Restore(access.AsServer(ctx), file, s.databaseAddress())
 }
 
 func (s *lakeSettings) checkReaches(ctx context.Context, warehouse string) error {
@@ -99,6 +100,7 @@ func (s *lakeSettings) checkReaches(ctx context.Context, warehouse string) error
 }
 
 func (s *lakeSettings) inspect(ctx context.Context, result *restoration) (err error) {
+	ctx = access.AsServer(ctx)
 	lake, closeLake, err := s.openLake(ctx)
 	if err != nil {
 		return err

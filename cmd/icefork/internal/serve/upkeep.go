@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/duty"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/runs"
@@ -51,6 +52,7 @@ func (u *upkeep) addFlags(flags *pflag.FlagSet) {
 
 // start returns a stop that waits for all the work to end.
 func (u *upkeep) start(ctx context.Context, lake *branching.Lake, options *server.Options) (stop func(), err error) {
+	ctx = access.AsServer(ctx)
 	lake.Archiving = u.archiving
 	keeper := options.Keeper
 	report := func(name string) func(error) {

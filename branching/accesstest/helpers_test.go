@@ -11,7 +11,7 @@ import (
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/catalog"
-	"github.com/icefork/icefork/branching/laketest/sales"
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/branching/retention"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/iceberg"
@@ -24,15 +24,9 @@ import (
 const marker = "zebra"
 
 var (
-	orders = sales.Orders
-	secret = id(marker + "." + marker + "_pay")
+	orders = laketest.OrdersID
+	secret = laketest.ID(marker + "." + marker + "_pay")
 )
-
-// id splits a table's dotted name. One that ends in a dot is a namespace.
-func id(dotted string) spec.Identifier {
-	parts := strings.Split(dotted, ".")
-	return spec.Identifier{Namespace: parts[:len(parts)-1], Name: parts[len(parts)-1]}
-}
 
 func grant(privilege spec.Privilege, namespace, pattern string) spec.Grant {
 	g := spec.Grant{Privilege: privilege, Pattern: pattern}
@@ -52,7 +46,7 @@ var (
 
 // lake has sales.orders and the secret table on main. What it does without a context, it does with every right.
 type lake struct {
-	*sales.Lake
+	*laketest.Lake
 	runs   *runs.Runs
 	keeper *retention.Keeper
 	root   context.Context
@@ -60,19 +54,19 @@ type lake struct {
 
 func newLake(t *testing.T) *lake {
 	t.Parallel()
-	l := &lake{Lake: sales.New(t)}
-	l.runs, l.keeper, l.root = runs.New(l.Lake.Lake.Lake), retention.New(l.Lake.Lake.Lake), l.as("root",
+	l := &lake{Lake: laketest.WithOrders(t)}
+	l.runs, l.keeper, l.root = runs.New(l.Lake.Lake), retention.New(l.Lake.Lake), l.as("root",
 		grant(spec.PrivilegeAdmin, "", ""))
 	t.Cleanup(l.keeper.Close)
-	l.OK(l.Catalog.CreateNamespace(l.root, l.Name("main", id(marker+".")), map[string]string{marker: marker}))
+	l.OK(l.Catalog.CreateNamespace(l.root, l.Name("main", laketest.ID(marker+".")), map[string]string{marker: marker}))
 	l.must(l.Catalog.CreateTable(l.root, l.Name("main", secret), sim.Definition(2, "month")))
-	l.OK(l.commit(l.root, "main", secret, sales.Add(7), sim.SetProperty(marker, marker),
+	l.OK(l.commit(l.root, "main", secret, laketest.Add(7), sim.SetProperty(marker, marker),
 		sim.AddColumn(marker, "int", false)))
 	return l
 }
 
 func (l *lake) as(principal string, grants ...spec.Grant) context.Context {
-	return access.With(l.T.Context(), access.New(principal, grants))
+	return access.With(l.Ctx, access.New(principal, grants))
 }
 
 // ann reads sales, writes it on her own branches, and has made ann.dev.
@@ -92,14 +86,12 @@ func (l *lake) forbidden(err error) {
 	require.ErrorIs(l.T, err, fault.Forbidden)
 }
 
-func failure[T any](_ T, err error) error { return err }
-
 func (l *lake) branch(ctx context.Context, name, from string) error {
-	return failure(l.CreateBranch(ctx, spec.CreateBranchRequest{Name: name, From: from}))
+	return laketest.ErrorOf(l.CreateBranch(ctx, spec.CreateBranchRequest{Name: name, From: from}))
 }
 
 func (l *lake) merge(ctx context.Context, source, target string) error {
-	return failure(l.Merge(ctx, target, spec.MergeRequest{Source: source}))
+	return laketest.ErrorOf(l.Merge(ctx, target, spec.MergeRequest{Source: source}))
 }
 
 func (l *lake) rename(ctx context.Context, branch string, from, to spec.Identifier) error {
@@ -109,7 +101,7 @@ func (l *lake) rename(ctx context.Context, branch string, from, to spec.Identifi
 // commit plans each operation with every right, and commits it with those of ctx.
 func (l *lake) commit(ctx context.Context, branch string, table spec.Identifier, ops ...sim.Operation) error {
 	for _, op := range ops {
-		planned, err := l.Engine.Plan(l.Load(branch, table).Metadata, op)
+		planned, err := l.Engine.Plan(l.Load(branch, table.String()).Metadata, op)
 		l.OK(err)
 		change := catalog.TableChange{Table: table, Requirements: planned.Requirements, Updates: planned.Updates}
 		if _, err := l.Catalog.CommitTable(ctx, l.Name(branch, table).Ref, change); err != nil {
