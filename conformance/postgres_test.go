@@ -20,7 +20,7 @@ func TestTheLakesOwnTestsPassOnPostgres(t *testing.T) {
 	t.Cleanup(func() { require.NoError(t, postgres.Close()) })
 
 	suite := exec.Command("go", "test", "-vet=off", "-count=1", "-tags=disable_grpc_modules,conformance",
-		"./branching/store", "./branching", "./branching/runs", "./branching/retention", "./branching/duty", "./server")
+		"./branching/store", "./branching", "./branching/runs", "./branching/retention", "./branching/upkeep", "./server")
 	suite.Dir, suite.Env = "..", append(os.Environ(), "ICEFORK_TEST_POSTGRES="+postgres.URL("postgres"))
 	output, err := suite.CombinedOutput()
 	require.NoError(t, err, "%s", output)

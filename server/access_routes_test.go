@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/gc"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/server"
 	"github.com/icefork/icefork/server/auth"
@@ -57,12 +57,12 @@ func newAuthSite(t *testing.T, r rank) *authSite {
 	t.Parallel()
 	var ahead atomic.Int64
 	lake := laketest.Open(t, t.TempDir(), func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) })
-	service, keeper := authtest.Open(t, lake.Lake), retention.New(lake.Lake)
-	t.Cleanup(keeper.Close)
+	service, collector := authtest.Open(t, lake.Lake), gc.New(lake.Lake)
+	t.Cleanup(collector.Close)
 	g := &authSite{
 		site: &site{T: t, lake: lake, engine: sim.NewEngine()}, rank: r, tried: map[string]bool{},
 		router: server.NewRouter(lake.Lake, server.Options{
-			Auth: service, Keeper: keeper, Log: slog.New(slog.DiscardHandler),
+			Auth: service, Collector: collector, Log: slog.New(slog.DiscardHandler),
 		}),
 	}
 	g.http = httptest.NewServer(g.router)

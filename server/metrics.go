@@ -63,7 +63,7 @@ func newMetrics(e *echo.Echo, options Options) *metrics {
 		refusals: add.NewCounterVec(prometheus.CounterOpts{
 			Name: "icefork_http_refusals_total", Help: "Requests that met a limit.",
 		}, []string{"limit"}),
-		storage: storageGauges{keeper: options.Keeper, log: options.Log, failures: add.NewCounter(prometheus.CounterOpts{
+		storage: storageGauges{reporter: options.Reporter, log: options.Log, failures: add.NewCounter(prometheus.CounterOpts{
 			Name: "icefork_storage_report_failures_total", Help: "Storage reports that failed, leaving the gauges as they were.",
 		})},
 		// Computed on first use, since most routes are not registered yet.

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/icefork/icefork/branching/access"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -26,7 +26,7 @@ const (
 
 // storageGauges exports the latest storage report to Prometheus.
 type storageGauges struct {
-	keeper   *retention.Keeper
+	reporter *usage.Reporter
 	log      *slog.Logger
 	failures prometheus.Counter
 
@@ -88,7 +88,7 @@ func (g *storageGauges) report(began time.Time) (totals, named *prometheus.Regis
 	defer fault.Recover(&err)
 	ctx, cancel := context.WithTimeout(access.AsServer(context.Background()), reportTimeout)
 	defer cancel()
-	report, err := g.keeper.Storage(ctx, "", spec.Retention{})
+	report, err := g.reporter.Storage(ctx, "", spec.Retention{})
 	if err != nil {
 		return nil, nil, err
 	}

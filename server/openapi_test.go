@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/gc"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/warehouse"
@@ -55,8 +55,8 @@ func newContract(t *testing.T) *contract {
 	})
 	lake, err := branching.Open(t.Context(), database, tableio.NewFiles(files), time.Now)
 	require.NoError(t, err)
-	keeper := retention.New(lake)
-	t.Cleanup(keeper.Close)
+	collector := gc.New(lake)
+	t.Cleanup(collector.Close)
 
 	document, err := openapi3.NewLoader().LoadFromData(spec.OpenAPI())
 	require.NoError(t, err)
@@ -73,7 +73,7 @@ func newContract(t *testing.T) *contract {
 		t: t, document: document, finder: finder, files: files, succeeded: map[*openapi3.Operation]bool{},
 		token: authtest.WithRoles(t, service, "admin", spec.RoleAdmin).Token,
 		server: newRouter(lake, Options{
-			DefaultNamespace: "default", Keeper: keeper, Auth: service, Log: slog.New(slog.DiscardHandler),
+			DefaultNamespace: "default", Collector: collector, Auth: service, Log: slog.New(slog.DiscardHandler),
 		}),
 	}
 }

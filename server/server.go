@@ -10,7 +10,8 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/catalog"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/gc"
+	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/server/auth"
 	"github.com/icefork/icefork/server/branchapi"
 	"github.com/icefork/icefork/server/request"
@@ -24,9 +25,11 @@ type Options struct {
 	Catalog catalog.Options
 	// DefaultNamespace is where clients resolve a bare table name.
 	DefaultNamespace string
-	// Keeper runs collections, which outlive their requests, so whoever makes it closes it.
+	// Collector runs collections, which outlive their requests, so whoever makes it closes it.
 	// Nil makes one that is never closed.
-	Keeper *retention.Keeper
+	Collector *gc.Collector
+	// Reporter makes storage reports. Nil makes a new reporter.
+	Reporter *usage.Reporter
 	// Auth is nil for a server without authentication.
 	Auth *auth.Service
 	// AnyHost accepts every Host header, even without authentication.
@@ -43,8 +46,11 @@ func New(lake *branching.Lake, options Options) http.Handler {
 }
 
 func newRouter(lake *branching.Lake, options Options) *echo.Echo {
-	if options.Keeper == nil {
-		options.Keeper = retention.New(lake)
+	if options.Collector == nil {
+		options.Collector = gc.New(lake)
+	}
+	if options.Reporter == nil {
+		options.Reporter = usage.New(lake)
 	}
 	e := echo.New()
 	registerOperations(e, lake, options)
@@ -61,12 +67,12 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 		return c.Blob(http.StatusOK, "application/yaml", spec.OpenAPI())
 	})
 	e.POST(auth.TokenPath, options.Auth.ServeToken)
-	branchapi.Register(e, lake, options.Keeper)
+	branchapi.Register(e, lake, options.Collector, options.Reporter)
 	branchapi.RegisterImport(e, tables)
 	branchapi.RegisterPrincipals(e, options.Auth)
 	rest.Register(e, lake, tables, options.DefaultNamespace, options.Storage)
 	ui.Register(e, ui.Services{
-		Lake: lake, Catalog: tables, Keeper: options.Keeper, Auth: options.Auth, Statuses: statuses,
+		Lake: lake, Catalog: tables, Reporter: options.Reporter, Auth: options.Auth, Statuses: statuses,
 		EngineDefaults: options.Storage.Defaults(lake.Files().Warehouse().Root()),
 	})
 	return e

@@ -317,12 +317,12 @@ func TestImportAndAdoptionTakeNoOtherTablesFolder(t *testing.T) {
 	inside := filesFolder(l.Load("main", secret.String()).Metadata)
 	request := spec.ImportRequest{Identifier: laketest.ID("sales.old"), MetadataLocation: l.foreign(inside)}
 	l.forbidden(laketest.ErrorOf(l.Catalog.Import(ann, "main", request)))
-	l.forbidden(laketest.ErrorOf(l.keeper.Adopt(ann, spec.AdoptRequest{})))
+	l.forbidden(laketest.ErrorOf(l.collector.Adopt(ann, spec.AdoptRequest{})))
 
 	l.must(l.Catalog.Import(l.root, "main", request))
-	listing, err := l.keeper.Adopt(l.root, spec.AdoptRequest{})
+	listing, err := l.collector.Adopt(l.root, spec.AdoptRequest{})
 	l.OK(err)
-	l.must(l.keeper.Adopt(l.root, spec.AdoptRequest{Confirm: listing.Token}))
+	l.must(l.collector.Adopt(l.root, spec.AdoptRequest{Confirm: listing.Token}))
 	assert.Equal(t, []string{filesFolder(l.Load("main", request.Identifier.String()).Metadata)},
 		l.reach(ann, "main", request.Identifier).Read)
 	assert.Equal(t, victim, l.reach(l.root, "main", secret))

@@ -12,8 +12,10 @@ import (
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/gc"
+	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/branching/runs"
+	"github.com/icefork/icefork/branching/upkeep"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
@@ -47,17 +49,20 @@ var (
 // lake has sales.orders and the secret table on main. What it does without a context, it does with every right.
 type lake struct {
 	*laketest.Lake
-	runs   *runs.Runs
-	keeper *retention.Keeper
-	root   context.Context
+	runs      *runs.Runs
+	collector *gc.Collector
+	reporter  *usage.Reporter
+	expirer   *upkeep.Expirer
+	root      context.Context
 }
 
 func newLake(t *testing.T) *lake {
 	t.Parallel()
 	l := &lake{Lake: laketest.WithOrders(t)}
-	l.runs, l.keeper, l.root = runs.New(l.Lake.Lake), retention.New(l.Lake.Lake), l.as("root",
+	l.reporter, l.expirer = usage.New(l.Lake.Lake), upkeep.NewExpirer(l.Lake.Lake)
+	l.runs, l.collector, l.root = runs.New(l.Lake.Lake), gc.New(l.Lake.Lake), l.as("root",
 		grant(spec.PrivilegeAdmin, "", ""))
-	t.Cleanup(l.keeper.Close)
+	t.Cleanup(l.collector.Close)
 	l.OK(l.Catalog.CreateNamespace(l.root, l.Name("main", laketest.ID(marker+".")), map[string]string{marker: marker}))
 	l.must(l.Catalog.CreateTable(l.root, l.Name("main", secret), sim.Definition(2, "month")))
 	l.OK(l.commit(l.root, "main", secret, laketest.Add(7), sim.SetProperty(marker, marker),

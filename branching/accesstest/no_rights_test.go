@@ -69,7 +69,8 @@ func entryPointArguments(ctx context.Context, method reflect.Type) []reflect.Val
 func TestEveryMethodRefusesAContextWithoutRights(t *testing.T) {
 	l := newLake(t)
 	lake, head := l.Lake.Lake, l.Head("main")
-	for _, service := range []any{lake, merge.New(lake), query.New(lake), l.Catalog, l.runs, l.keeper} {
+	services := []any{lake, merge.New(lake), query.New(lake), l.Catalog, l.runs, l.collector, l.reporter, l.expirer}
+	for _, service := range services {
 		value, called := reflect.ValueOf(service), 0
 		for i := range value.NumMethod() {
 			arguments := entryPointArguments(t.Context(), value.Method(i).Type())

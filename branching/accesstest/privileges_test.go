@@ -198,8 +198,8 @@ func TestAdministrationTakesAdmin(t *testing.T) {
 	for _, call := range []func(context.Context) error{
 		func(ctx context.Context) error { return laketest.ErrorOf(l.SetRules(ctx, "main", spec.Rules{})) },
 		func(ctx context.Context) error { return l.DeleteRules(ctx, "main") },
-		func(ctx context.Context) error { return laketest.ErrorOf(l.keeper.Verify(ctx)) },
-		l.keeper.ExpireEverywhere,
+		func(ctx context.Context) error { return laketest.ErrorOf(l.reporter.Verify(ctx)) },
+		l.expirer.ExpireEverywhere,
 		func(ctx context.Context) error {
 			return laketest.ErrorOf(l.Catalog.UnregisterTable(ctx, l.Name("main", orders)))
 		},
@@ -207,7 +207,7 @@ func TestAdministrationTakesAdmin(t *testing.T) {
 		l.forbidden(call(all))
 		l.OK(call(l.root))
 	}
-	l.must(l.keeper.Storage(all, "", spec.Retention{}))
+	l.must(l.reporter.Storage(all, "", spec.Retention{}))
 }
 
 func TestExpiryKeepsToWhatTheCallerWrites(t *testing.T) {
@@ -216,8 +216,8 @@ func TestExpiryKeepsToWhatTheCallerWrites(t *testing.T) {
 	l.OK(l.commit(l.root, "main", secret, laketest.Add(8)))
 	l.Clock.Advance(1e9)
 	request := spec.ExpireRequest{OlderThan: new(spec.Duration(0))}
-	l.forbidden(laketest.ErrorOf(l.keeper.ExpireSnapshots(l.as("reader", readAll), "main", request)))
-	expired, err := l.keeper.ExpireSnapshots(l.as("ann", readAll, writeSales), "main", request)
+	l.forbidden(laketest.ErrorOf(l.expirer.ExpireSnapshots(l.as("reader", readAll), "main", request)))
+	expired, err := l.expirer.ExpireSnapshots(l.as("ann", readAll, writeSales), "main", request)
 	l.OK(err)
 	assert.Equal(t, []spec.TableExpiry{{Identifier: orders, Snapshots: 1}}, expired.Tables)
 	assert.Len(t, l.Load("main", secret.String()).Metadata.Snapshots, 2)

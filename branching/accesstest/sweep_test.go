@@ -95,8 +95,8 @@ func TestNoAnswerTellsOfAHiddenNamespace(t *testing.T) {
 	look(l.runs.List(ann, spec.RunFilter{}, spec.Page{}))
 	look(l.Branches(ann, spec.RefFilter{}, spec.Page{}))
 	look(l.Tags(ann, spec.RefFilter{}, spec.Page{}))
-	look(l.keeper.Storage(ann, "", spec.Retention{}))
-	look(l.keeper.Verify(ann))
+	look(l.reporter.Storage(ann, "", spec.Retention{}))
+	look(l.reporter.Verify(ann))
 	for i, at := range refs {
 		pages(look, func(p spec.Page) (spec.EntryList, error) {
 			return l.Entries(ann, at, "", p)
@@ -109,7 +109,7 @@ func TestNoAnswerTellsOfAHiddenNamespace(t *testing.T) {
 		assert.Empty(t, next)
 		look(l.Commit(ann, at))
 		look(l.Checks(ann, at))
-		look(l.keeper.Holders(ann, orders, at))
+		look(l.reporter.Holders(ann, orders, at))
 		look(l.Catalog.AllowedFolders(ann, l.Name(at, orders), ""))
 		look(l.CreateBranch(ann, spec.CreateBranchRequest{Name: fmt.Sprint("ann.", i), From: at, SchemaOnly: true}))
 		for _, branch := range branches {
@@ -130,8 +130,8 @@ func TestNoAnswerTellsOfAHiddenNamespace(t *testing.T) {
 	for _, branch := range branches {
 		look(l.Branch(ann, branch))
 		look(l.Rules(ann, branch))
-		look(l.keeper.Storage(ann, branch, spec.Retention{}))
-		look(l.keeper.ExpireSnapshots(ann, branch, spec.ExpireRequest{OlderThan: new(spec.Duration(0)), CommitOptions: dry}))
+		look(l.reporter.Storage(ann, branch, spec.Retention{}))
+		look(l.expirer.ExpireSnapshots(ann, branch, spec.ExpireRequest{OlderThan: new(spec.Duration(0)), CommitOptions: dry}))
 	}
 
 	// The same calls do tell someone who may know, and do tell ann what is hers.
@@ -182,7 +182,7 @@ func TestHiddenTableAnswersLikeAMissingOne(t *testing.T) {
 		look(l.Log(ann, spec.LogFilter{Properties: map[string]string{table.Namespace[0]: table.Namespace[0]}}, spec.Page{}))
 		look(l.runs.List(ann, spec.RunFilter{JobID: table.Namespace[0]}, spec.Page{}))
 		look(l.RestoreTable(ann, "ann.dev", spec.RestoreTableRequest{Table: table, From: "main"}))
-		look(l.keeper.ExpireSnapshots(ann, "ann.dev", spec.ExpireRequest{Table: &table}))
+		look(l.expirer.ExpireSnapshots(ann, "ann.dev", spec.ExpireRequest{Table: &table}))
 		look(l.CreateBranch(ann, spec.CreateBranchRequest{
 			Name: "ann.plan", WritePlan: []spec.PlannedWrite{{Table: table, Operation: "compact"}},
 		}))

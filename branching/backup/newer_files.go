@@ -59,19 +59,19 @@ func NewerFiles(ctx context.Context, lake *branching.Lake, takenAt time.Time) ([
 func walkOutside(
 	ctx context.Context, s *store.Store, files *warehouse.Warehouse, visit func(warehouse.Object) error,
 ) error {
-	const run = 10_000
-	for after := ""; ; {
-		folders, err := s.Folders(ctx, after, run)
-		for _, folder := range folders {
-			after = folder.Location
-			if err == nil && !folder.Unregistered && !strings.HasPrefix(after, files.Root()+"/") && files.Check(after) == nil {
-				err = files.Walk(ctx, after, visit)
-			}
+	for folder, err := range s.Folders(ctx) {
+		if err != nil {
+			return err
 		}
-		if err != nil || len(folders) < run {
+		inWarehouse := strings.HasPrefix(folder.Location, files.Root()+"/")
+		if folder.Unregistered || inWarehouse || files.Check(folder.Location) != nil {
+			continue
+		}
+		if err := files.Walk(ctx, folder.Location, visit); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 // committedSince returns the metadata locations that commits since then have brought in.

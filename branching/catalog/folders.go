@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/reach"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/warehouse"
@@ -74,6 +74,6 @@ func (c *Catalog) takeBack(ctx context.Context, d *branching.Draft, uuid string)
 	if err != nil || len(folders) == 0 {
 		return false, err
 	}
-	d.InTx(func(tx *store.Tx) error { return retention.CheckNotDeleting(ctx, c.lake, tx.Reader) })
-	return true, retention.CheckNotDeleting(ctx, c.lake, c.lake.Store().Reader)
+	d.InTx(func(tx *store.Tx) error { return reach.CheckNotDeleting(ctx, c.lake, tx.Reader) })
+	return true, reach.CheckNotDeleting(ctx, c.lake, c.lake.Store().Reader)
 }

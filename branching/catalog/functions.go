@@ -6,7 +6,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/reach"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -32,7 +32,7 @@ func (c *Catalog) RegisterFunction(ctx context.Context, name Name, given Functio
 		}
 		if function.Location != "" {
 			if function.Metadata, err = readForeign(ctx, c, function.Location, d.Batch.Function); err == nil {
-				err = retention.CheckBorrowed(ctx, c.lake, function.Location, nil)
+				err = reach.CheckFilesExist(ctx, c.lake, function.Location, nil)
 			}
 		} else if err = c.checkUUIDFree(ctx, function.Metadata.UUID); err == nil {
 			function.Location, err = storeFunction(ctx, d, item.Entry, function.Metadata,

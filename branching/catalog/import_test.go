@@ -8,7 +8,7 @@ import (
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/upkeep"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -55,7 +55,7 @@ func TestExpiryIsNoWriteThatAnImportWouldDiscard(t *testing.T) {
 	m := newMove(t)
 	m.writeAtSource(3)
 	m.requireStatus(spec.ImportUpdated, "main", m.orders())
-	expiry, err := retention.New(m.Lake.Lake).
+	expiry, err := upkeep.NewExpirer(m.Lake.Lake).
 		ExpireSnapshots(laketest.Context(t), "main", spec.ExpireRequest{OlderThan: new(spec.Duration(0))})
 	m.OK(err)
 	require.Equal(t, spec.StatusApplied, expiry.Status)

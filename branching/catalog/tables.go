@@ -8,7 +8,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/reach"
 	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
@@ -137,9 +137,9 @@ func (c *Catalog) registerTable(
 	}
 	madeHere, err := c.takeBack(ctx, d, found.UUID)
 	if madeHere && err == nil {
-		err = retention.CheckIntact(ctx, c.lake, location)
+		err = reach.CheckIntact(ctx, c.lake, location)
 	} else if err == nil {
-		err = retention.CheckBorrowed(ctx, c.lake, location, found)
+		err = reach.CheckFilesExist(ctx, c.lake, location, found)
 	}
 	if err != nil {
 		return Table{}, err

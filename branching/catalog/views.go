@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/reach"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -97,7 +97,7 @@ func (c *Catalog) registerView(
 	if _, err := c.takeBack(ctx, d, view.UUID); err != nil {
 		return View{}, err
 	}
-	if err := retention.CheckBorrowed(ctx, c.lake, location, nil); err != nil {
+	if err := reach.CheckFilesExist(ctx, c.lake, location, nil); err != nil {
 		return View{}, err
 	}
 	if err := c.claim(ctx, d, namespace, places{}, viewPlaces(view)); err != nil {

@@ -67,9 +67,9 @@ func (m move) put(path string) {
 
 // adoptAndCollect returns the refusals by folder. Only the adopted folders may lose files.
 func (m move) adoptAndCollect() map[string]string {
-	listing, err := m.keeper.Adopt(m.Ctx, spec.AdoptRequest{})
+	listing, err := m.collector.Adopt(m.Ctx, spec.AdoptRequest{})
 	m.OK(err)
-	adoption, err := m.keeper.Adopt(m.Ctx, spec.AdoptRequest{Confirm: listing.Token})
+	adoption, err := m.collector.Adopt(m.Ctx, spec.AdoptRequest{Confirm: listing.Token})
 	m.OK(err)
 	refusals, spared := map[string]string{}, m.old.onDisk()
 	for _, folder := range adoption.Folders {
@@ -205,14 +205,14 @@ func TestAnAdoptedTableIsCollectedOnceDropped(t *testing.T) {
 
 func TestAdoptionWaitsForACollectionThatMayNotKnowTheTable(t *testing.T) {
 	m := newMove(t, nil)
-	listing, err := m.keeper.Adopt(m.Ctx, spec.AdoptRequest{})
+	listing, err := m.collector.Adopt(m.Ctx, spec.AdoptRequest{})
 	m.OK(err)
 	m.OK(m.Store().Write(m.Ctx, func(tx *store.Tx) error {
 		return tx.PutGCJob(store.GCJob{
 			ID: "busy", Running: true, Applies: true, AliveAt: m.Now().Add(day).UnixMicro(), Record: []byte("{}"),
 		})
 	}))
-	_, err = m.keeper.Adopt(m.Ctx, spec.AdoptRequest{Confirm: listing.Token})
+	_, err = m.collector.Adopt(m.Ctx, spec.AdoptRequest{Confirm: listing.Token})
 	require.ErrorIs(t, err, fault.Unavailable)
 }
 
@@ -221,14 +221,14 @@ func TestAdoptionTakesAnAdministratorAndNamesThatExist(t *testing.T) {
 	writer := access.With(m.Ctx, access.New("ada", []spec.Grant{
 		{Privilege: spec.PrivilegeRead}, {Privilege: spec.PrivilegeWrite},
 	}))
-	_, err := m.keeper.Adopt(writer, spec.AdoptRequest{})
+	_, err := m.collector.Adopt(writer, spec.AdoptRequest{})
 	require.ErrorIs(t, err, fault.Forbidden)
-	_, err = m.keeper.Adopt(m.Ctx, spec.AdoptRequest{Only: []spec.Identifier{laketest.ID("sales.misspelt")}})
+	_, err = m.collector.Adopt(m.Ctx, spec.AdoptRequest{Only: []spec.Identifier{laketest.ID("sales.misspelt")}})
 	require.ErrorIs(t, err, fault.NotFound)
 
 	m.createOld("sales.b", "db/b", nil)
 	m.bring("sales.b")
-	listing, err := m.keeper.Adopt(m.Ctx, spec.AdoptRequest{Only: []spec.Identifier{laketest.ID("sales.b")}})
+	listing, err := m.collector.Adopt(m.Ctx, spec.AdoptRequest{Only: []spec.Identifier{laketest.ID("sales.b")}})
 	m.OK(err)
 	require.Len(t, listing.Folders, 2)
 	for _, folder := range listing.Folders {

@@ -22,7 +22,7 @@ func BenchmarkLargeLake(b *testing.B) {
 			l.Clock.Advance(31 * day)
 			b.Run("report", func(b *testing.B) {
 				measureCold(b, l, func() {}, func() {
-					report, err := l.keeper.Storage(l.Ctx, "", spec.Retention{})
+					report, err := l.reporter.Storage(l.Ctx, "", spec.Retention{})
 					require.NoError(b, err)
 					require.Len(b, report.Branches, 501)
 				})

@@ -42,7 +42,7 @@ func bucketLake(t *testing.T, rename func(string) string) (*lake, *bucket) {
 	open := func(context.Context, string, string) (*blob.Bucket, error) { return blob.NewBucket(b), nil }
 	files, err := warehouse.OpenWith(t.Context(), open, bucketRoot, nil)
 	require.NoError(t, err)
-	l := withKeeper(laketest.OpenOn(t, t.TempDir(), files, time.Now))
+	l := withCollector(laketest.OpenOn(t, t.TempDir(), files, time.Now))
 	l.Engine.WriteFile = func(location string, data []byte) error { return b.put(keyOf(location), data) }
 	l.Engine.ReadFile = func(location string) ([]byte, error) { return b.get("read", keyOf(location)) }
 	l.CreateNamespace("main", "sales")

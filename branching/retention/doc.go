@@ -1,4 +1,8 @@
-// Package retention says what the lake's files cost, and gives storage back:
-// reports, snapshot expiry, garbage collection and verification. It is the only
-// code that deletes a file. It knows nothing of HTTP.
+// Package retention has no code. It holds the tests that span the packages which decide how long files stay:
+//
+//   - reach finds the commits to keep, and every file that they refer to.
+//   - gc deletes the files and tree nodes that reach did not find. No other package deletes a table's file.
+//   - usage reports what the files cost, which refs keep them, and whether they are intact.
+//
+// Snapshot expiry, which turns a table's old files into garbage, is in branching/upkeep and is tested here too.
 package retention

@@ -22,7 +22,7 @@ func erasing(minFileAge time.Duration) spec.GCRequest {
 
 // holders returns the kind and the name of each.
 func (l *lake) holders(before string) (named []string, pendingDeletes bool) {
-	result, err := l.keeper.Holders(l.Ctx, laketest.ID(orders), before)
+	result, err := l.reporter.Holders(l.Ctx, laketest.ID(orders), before)
 	l.OK(err)
 	for _, h := range result.Holders {
 		require.Positive(l.T, h.Bytes)
@@ -54,7 +54,7 @@ func TestErasureStepsEndWithTheBytesGone(t *testing.T) {
 		"branch main", "history main", "branch dev", "merge-base dev", "history dev", "tag v1",
 	}, named)
 
-	l.OK(failureOf(l.keeper.ExpireSnapshots(l.Ctx, "main", spec.ExpireRequest{OlderThan: duration(0)})))
+	l.OK(failureOf(l.expirer.ExpireSnapshots(l.Ctx, "main", spec.ExpireRequest{OlderThan: duration(0)})))
 	l.OK(l.DeleteBranch(l.Ctx, "dev", ""))
 	l.Clock.Advance(time.Minute)
 	l.gc(erasing(0))
@@ -126,6 +126,6 @@ func TestErasureRefusesWhatItCannotMean(t *testing.T) {
 	require.Contains(t, job.Error, "Table does not exist")
 	request.Tables[0].RetainHistory = nil
 	require.ErrorIs(t, failureOf(l.tryGC(request)), fault.BadRequest)
-	require.ErrorIs(t, failureOf(l.keeper.Holders(l.Ctx, laketest.ID(orders), "")), fault.BadRequest)
+	require.ErrorIs(t, failureOf(l.reporter.Holders(l.Ctx, laketest.ID(orders), "")), fault.BadRequest)
 	require.Equal(t, before, l.onDisk())
 }

@@ -17,7 +17,7 @@ import (
 
 func (l *lake) expireOn(branch string, request spec.ExpireRequest) spec.Expiry {
 	l.T.Helper()
-	result, err := l.keeper.ExpireSnapshots(l.Ctx, branch, request)
+	result, err := l.expirer.ExpireSnapshots(l.Ctx, branch, request)
 	l.OK(err)
 	return result
 }
@@ -144,13 +144,13 @@ func TestATableLevelRefThatOneSideMovedIsNotExpiredOnTheOther(t *testing.T) {
 		l.Write("dev", laketest.AddIn(1, 6))
 		l.Write(mover, sim.Tag("latest"))
 		moved := l.Metadata(mover).Refs["latest"]
-		l.OK(l.keeper.ExpireEverywhere(l.Ctx))
+		l.OK(l.expirer.ExpireEverywhere(l.Ctx))
 		l.MustMerge("dev", "main")
 		require.Equal(t, moved, l.Metadata("main").Refs["latest"], mover)
 		l.requireRowsOnDisk("main", 1, 2, 3, 4, 5, 6)
 
 		l.Clock.Advance(2 * day)
-		l.OK(l.keeper.ExpireEverywhere(l.Ctx))
+		l.OK(l.expirer.ExpireEverywhere(l.Ctx))
 		require.NotContains(t, l.Metadata("main").Refs, "latest", "once dev is merged, nothing spares it")
 	}
 }
@@ -196,7 +196,7 @@ func TestScheduledExpiryLeavesAloneWhatItCannotFree(t *testing.T) {
 	before := heads()
 
 	l.Clock.Advance(6 * day)
-	l.OK(l.keeper.ExpireEverywhere(l.Ctx))
+	l.OK(l.expirer.ExpireEverywhere(l.Ctx))
 	require.Equal(t, before, heads())
 	require.Len(t, l.Metadata("main").Snapshots, 1, "no branch wrote to orders, so none holds main back")
 	require.Len(t, l.Load("busy", "sales.own").Metadata.Snapshots, 1)
@@ -224,7 +224,7 @@ func TestAnExpiryRequestIsCheckedAndHappensOnce(t *testing.T) {
 		{"main", spec.ExpireRequest{Table: &spec.Identifier{}}, fault.BadRequest},
 		{"main", spec.ExpireRequest{CommitOptions: spec.CommitOptions{ExpectedHash: l.HeadRef("main^1")[1:]}}, fault.HeadMoved},
 	} {
-		_, err := l.keeper.ExpireSnapshots(l.Ctx, c.at, c.request)
+		_, err := l.expirer.ExpireSnapshots(l.Ctx, c.at, c.request)
 		require.ErrorIs(t, err, c.want, c.at)
 	}
 	require.Equal(t, spec.StatusUpToDate, l.expireOn("main", spec.ExpireRequest{OlderThan: duration(7 * day)}).Status)
@@ -289,7 +289,7 @@ func TestAfterAThousandSnapshotsExpiryShrinksTheMetadata(t *testing.T) {
 	require.Equal(t, []int{1002, 111, 100}, lengths)
 
 	l.Clock.Advance(6 * day)
-	l.OK(l.keeper.ExpireEverywhere(l.Ctx))
+	l.OK(l.expirer.ExpireEverywhere(l.Ctx))
 	after, lengths := measure()
 	require.Equal(t, []int{1, 1, 100}, lengths)
 	require.Less(t, after, before/10)

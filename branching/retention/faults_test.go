@@ -98,13 +98,13 @@ func TestFailedReadIsNeitherDamageNorGarbage(t *testing.T) {
 		l.OK(err)
 		require.Contains(t, job.Error, "nothing was deleted", suffix)
 		require.True(t, b.has(orphan))
-		_, err = l.keeper.Verify(l.Ctx)
+		_, err = l.reporter.Verify(l.Ctx)
 		require.ErrorIs(t, err, fault.Unavailable)
-		_, err = l.keeper.Storage(l.Ctx, "", spec.Retention{})
+		_, err = l.reporter.Storage(l.Ctx, "", spec.Retention{})
 		require.ErrorIs(t, err, fault.Unavailable)
 	}
 	b.refuse(func(action, _ string) bool { return action == "size" })
-	_, err := l.keeper.Verify(l.Ctx)
+	_, err := l.reporter.Verify(l.Ctx)
 	require.ErrorIs(t, err, fault.Unavailable)
 
 	b.refuse(nil)
@@ -115,7 +115,7 @@ func TestFailedReadIsNeitherDamageNorGarbage(t *testing.T) {
 func TestDatabaseThatCannotBeReadIsNotDamaged(t *testing.T) {
 	l := newLake(t)
 	l.Exec(t, `ALTER TABLE nodes RENAME TO hidden`)
-	_, err := l.keeper.Verify(l.Ctx)
+	_, err := l.reporter.Verify(l.Ctx)
 	require.ErrorIs(t, err, fault.Unavailable)
 }
 
@@ -123,7 +123,7 @@ func TestGCNeedsNoWriteToStorage(t *testing.T) {
 	l, b := bucketLake(t, unchanged)
 	orphan := l.plantOrphans(orders, 1)[0]
 	b.refuse(func(action, _ string) bool { return action == "write" })
-	require.Error(t, l.keeper.MarkOwner(l.Ctx))
+	require.Error(t, l.collector.MarkOwner(l.Ctx))
 	l.gc(everything)
 	require.False(t, b.has(orphan))
 }

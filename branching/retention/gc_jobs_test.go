@@ -12,16 +12,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/gc"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
 // pausedGC is a collection on a second server, which stands still where it looks at the clock.
 type pausedGC struct {
-	id     string
-	keeper *retention.Keeper
-	resume func()
+	id        string
+	collector *gc.Collector
+	resume    func()
 }
 
 // pauseGC starts a collection, and returns once that looks at the clock for the nth time within a function.
@@ -35,17 +35,17 @@ func (l *lake) pauseGC(request spec.GCRequest, function string, nth int32) pause
 		}
 		return l.Clock.Now()
 	})
-	p := pausedGC{keeper: retention.New(server.Lake), resume: sync.OnceFunc(func() { close(resumed) })}
-	l.T.Cleanup(p.keeper.Close)
+	p := pausedGC{collector: gc.New(server.Lake), resume: sync.OnceFunc(func() { close(resumed) })}
+	l.T.Cleanup(p.collector.Close)
 	l.T.Cleanup(p.resume)
-	job, err := p.keeper.StartGC(l.Ctx, request)
+	job, err := p.collector.Start(l.Ctx, request)
 	l.OK(err)
 	for p.id = job.ID; ; time.Sleep(time.Millisecond) {
 		select {
 		case <-arrived:
 			return p
 		default:
-			job, err = l.keeper.GC(l.Ctx, p.id)
+			job, err = l.collector.Job(l.Ctx, p.id)
 			l.OK(err)
 			require.Equal(l.T, spec.JobRunning, job.State, "it ended without a pause in %s: %s", function, job.Error)
 		}
@@ -66,7 +66,7 @@ func (l *lake) finish(p pausedGC) (job spec.GCJob) {
 	p.resume()
 	for job.State = spec.JobRunning; job.State == spec.JobRunning; time.Sleep(time.Millisecond) {
 		var err error
-		job, err = l.keeper.GC(l.Ctx, p.id)
+		job, err = l.collector.Job(l.Ctx, p.id)
 		l.OK(err)
 	}
 	return job
@@ -77,7 +77,7 @@ func TestOneCollectionRunsAtATime(t *testing.T) {
 	l.Clock.Advance(time.Minute)
 	first := l.pauseGC(everything, "sweepFiles", 1)
 	for _, request := range []spec.GCRequest{{}, everything} {
-		_, err := l.keeper.StartGC(l.Ctx, request)
+		_, err := l.collector.Start(l.Ctx, request)
 		require.ErrorIs(t, err, fault.GCRefused)
 		require.ErrorContains(t, err, first.id)
 	}
@@ -85,7 +85,7 @@ func TestOneCollectionRunsAtATime(t *testing.T) {
 	require.NoFileExists(t, replaced)
 	l.gc(everything)
 
-	_, err := l.keeper.GC(l.Ctx, "no-such-job")
+	_, err := l.collector.Job(l.Ctx, "no-such-job")
 	require.ErrorIs(t, err, fault.NotFound)
 }
 
@@ -101,8 +101,8 @@ func TestCollectionThatDiesMidwayCostsNoNeededFile(t *testing.T) {
 
 			l.restart()
 			l.Clock.Advance(time.Minute)
-			l.OK(l.keeper.EndInterruptedGC(l.Ctx))
-			job, err := l.keeper.GC(l.Ctx, dead.id)
+			l.OK(l.collector.EndInterrupted(l.Ctx))
+			job, err := l.collector.Job(l.Ctx, dead.id)
 			l.OK(err)
 			require.Equal(t, spec.JobFailed, job.State)
 			require.Contains(t, job.Error, "interrupted")
@@ -161,7 +161,7 @@ func TestCollectReturnsTheFailure(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)
 	l.Exec(t, `UPDATE nodes SET data = x'00'`)
-	_, err := l.keeper.Collect(l.Ctx, everything)
+	_, err := l.collector.Collect(l.Ctx, everything)
 	require.ErrorContains(t, err, "nothing was deleted: the database is damaged")
 }
 
@@ -172,7 +172,7 @@ func TestAServerThatStartsSparesAnotherReplicasCollection(t *testing.T) {
 	live := l.pauseGC(everything, "sweepFiles", 1)
 
 	watched := make(chan error)
-	go func() { watched <- l.keeper.EndInterruptedGC(l.Ctx) }()
+	go func() { watched <- l.collector.EndInterrupted(l.Ctx) }()
 	for running := true; running; {
 		select {
 		case err := <-watched:

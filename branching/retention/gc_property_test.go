@@ -127,7 +127,7 @@ func (m *turmoil) step(random *rand.Rand) error {
 	case 5:
 		return m.engineWrite(branch, sim.Compact(sim.All))
 	case 6, 7:
-		return failureOf(m.keeper.ExpireSnapshots(m.Ctx, branch, spec.ExpireRequest{OlderThan: duration(0)}))
+		return failureOf(m.expirer.ExpireSnapshots(m.Ctx, branch, spec.ExpireRequest{OlderThan: duration(0)}))
 	case 8, 9:
 		return failureOf(m.Merge(m.Ctx, branch, spec.MergeRequest{
 			Source: other, MergeOptions: spec.MergeOptions{Granularity: "partition"},

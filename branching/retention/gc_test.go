@@ -370,7 +370,7 @@ func TestListWithFewerFilesThanItsSnapshotSparesThatTable(t *testing.T) {
 	l.collectLater()
 	require.FileExists(t, unlisted)
 	require.NoFileExists(t, orphan)
-	result, err := l.keeper.Verify(l.Ctx)
+	result, err := l.reporter.Verify(l.Ctx)
 	l.OK(err)
 	require.Len(t, result.Problems, 1)
 	require.Contains(t, result.Problems[0].Message, "lists 1 files, and its snapshot says 2")

@@ -11,7 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/gc"
+	"github.com/icefork/icefork/branching/retention/reach"
+	"github.com/icefork/icefork/branching/retention/usage"
+	"github.com/icefork/icefork/branching/upkeep"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/spec"
 )
@@ -21,22 +24,25 @@ const (
 	day    = 24 * time.Hour
 )
 
-// lake adds the keeper, and the helpers that collect and look at the disk.
+// lake adds the collector, and the helpers that collect and look at the disk.
 type lake struct {
 	*laketest.Lake
-	keeper *retention.Keeper
+	collector *gc.Collector
+	reporter  *usage.Reporter
+	expirer   *upkeep.Expirer
 }
 
-func withKeeper(server *laketest.Lake) *lake {
-	l := &lake{Lake: server, keeper: retention.New(server.Lake)}
-	l.keeper.RetryAtOnce()
-	l.T.Cleanup(l.keeper.Close)
+func withCollector(server *laketest.Lake) *lake {
+	l := &lake{Lake: server, collector: gc.New(server.Lake)}
+	l.reporter, l.expirer = usage.New(server.Lake), upkeep.NewExpirer(server.Lake)
+	l.collector.RetryPause = 10 * time.Microsecond
+	l.T.Cleanup(l.collector.Close)
 	return l
 }
 
 // emptyLake has the namespace sales and nothing else.
 func emptyLake(t testing.TB) *lake {
-	l := withKeeper(laketest.New(t))
+	l := withCollector(laketest.New(t))
 	l.CreateNamespace("main", "sales")
 	return l
 }
@@ -49,11 +55,11 @@ func newLake(t testing.TB) *lake {
 	return l
 }
 
-// restart is Restart with a new keeper.
+// restart is Restart with a new collector.
 func (l *lake) restart(allowed ...string) {
-	l.keeper.Close()
+	l.collector.Close()
 	l.Restart(allowed...)
-	*l = *withKeeper(l.Lake)
+	*l = *withCollector(l.Lake)
 }
 
 func duration(d time.Duration) *spec.Duration { return new(spec.Duration(d)) }
@@ -111,10 +117,10 @@ func (l *lake) bytesOnDisk() (total int64) {
 
 // tryGC returns a collection once it has ended, well or not. It may be called from any goroutine.
 func (l *lake) tryGC(request spec.GCRequest) (spec.GCJob, error) {
-	job, err := l.keeper.StartGC(l.Ctx, request)
+	job, err := l.collector.Start(l.Ctx, request)
 	for err == nil && job.State == spec.JobRunning {
 		time.Sleep(2 * time.Millisecond)
-		job, err = l.keeper.GC(l.Ctx, job.ID)
+		job, err = l.collector.Job(l.Ctx, job.ID)
 	}
 	return job, err
 }
@@ -130,13 +136,13 @@ func (l *lake) gc(request spec.GCRequest) spec.GCJob {
 // collectLater moves the clock past the default retention, and collects.
 func (l *lake) collectLater() spec.GCJob {
 	l.T.Helper()
-	l.Clock.Advance(retention.DefaultRetainHistory + day)
+	l.Clock.Advance(reach.DefaultRetainHistory + day)
 	return l.gc(spec.GCRequest{Apply: true})
 }
 
 func (l *lake) requireVerified() {
 	l.T.Helper()
-	result, err := l.keeper.Verify(l.Ctx)
+	result, err := l.reporter.Verify(l.Ctx)
 	l.OK(err)
 	require.Empty(l.T, result.Problems)
 }

@@ -127,7 +127,7 @@ func TestAbandonedBranchesShowTheirCostAndGiveItBack(t *testing.T) {
 	t.Logf("on the last day of grace: %d bytes", l.bytesOnDisk())
 
 	l.Clock.Advance(day)
-	l.OK(l.keeper.ExpireEverywhere(l.Ctx))
+	l.OK(l.expirer.ExpireEverywhere(l.Ctx))
 	l.Clock.Advance(31 * day)
 	reclaimable := l.storageOf("").ReclaimableBytes
 	job := l.gc(spec.GCRequest{Apply: true})
@@ -169,7 +169,7 @@ func TestAnArchivedBranchKeepsItsFilesForItsGracePeriod(t *testing.T) {
 	require.ErrorIs(t, l.putInState("lost", spec.StateActive), fault.Gone)
 	_, err := l.Catalog.LoadTable(l.Ctx, l.Name("lost", laketest.ID(orders)))
 	require.ErrorIs(t, err, fault.Gone)
-	l.OK(l.keeper.ExpireEverywhere(l.Ctx))
+	l.OK(l.expirer.ExpireEverywhere(l.Ctx))
 	l.requireVerified()
 	l.OK(l.DeleteBranch(l.Ctx, "lost", ""))
 }

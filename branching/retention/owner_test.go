@@ -17,7 +17,7 @@ import (
 
 // copyDatabase returns a server on a copy of the database, and on the same warehouse.
 func (l *lake) copyDatabase() *lake {
-	l.OK(l.keeper.MarkOwner(l.Ctx))
+	l.OK(l.collector.MarkOwner(l.Ctx))
 	folder := l.T.TempDir()
 	storetest.Copy(l.T, l.Folder, folder)
 	roots := l.Files().Warehouse().Roots()
@@ -28,12 +28,12 @@ func (l *lake) copyDatabase() *lake {
 func (l *lake) serverOn(folder, root string, allowed ...string) *lake {
 	files, err := warehouse.Open(l.Ctx, root, allowed)
 	l.OK(err)
-	return withKeeper(l.ServerOn(folder, files))
+	return withCollector(l.ServerOn(folder, files))
 }
 
 // copyFolder returns a folder with a copy of the database and of the warehouse.
 func (l *lake) copyFolder() string {
-	l.OK(l.keeper.MarkOwner(l.Ctx))
+	l.OK(l.collector.MarkOwner(l.Ctx))
 	folder := l.T.TempDir()
 	storetest.Copy(l.T, l.Folder, folder)
 	l.OK(os.CopyFS(folder+"/warehouse", os.DirFS(l.Folder+"/warehouse")))
@@ -42,10 +42,10 @@ func (l *lake) copyFolder() string {
 
 // start does what a server does before it takes requests.
 func (l *lake) start(formerWarehouse string) error {
-	if err := l.keeper.RecordHome(l.Ctx, l.Folder+"/lake.db", formerWarehouse); err != nil {
+	if err := l.collector.RecordHome(l.Ctx, l.Folder+"/lake.db", formerWarehouse); err != nil {
 		return err
 	}
-	return l.keeper.MarkOwner(l.Ctx)
+	return l.collector.MarkOwner(l.Ctx)
 }
 
 // lakeAllowing has started, and then put orders in an allowed root.
@@ -63,7 +63,7 @@ func lakeAllowing(t *testing.T, root string) *lake {
 
 func (l *lake) requireGCRefused() {
 	l.T.Helper()
-	_, err := l.keeper.StartGC(l.Ctx, everything)
+	_, err := l.collector.Start(l.Ctx, everything)
 	require.ErrorIs(l.T, err, fault.GCRefused)
 	require.ErrorContains(l.T, err, "confirm-owner")
 }
@@ -73,12 +73,12 @@ func TestRestoredDatabaseCollectsOnlyOnceConfirmed(t *testing.T) {
 	restored := l.copyDatabase()
 	l.Write("main", laketest.AddIn(3, 9))
 	unknown := l.dataFiles("main", 9)[0]
-	l.OK(l.keeper.MarkOwner(l.Ctx))
+	l.OK(l.collector.MarkOwner(l.Ctx))
 	l.Clock.Advance(31 * day)
 
 	restored.requireGCRefused()
 	restored.Write("main", laketest.AddIn(3, 10), laketest.AddIn(3, 11))
-	l.OK(restored.keeper.MarkOwner(l.Ctx))
+	l.OK(restored.collector.MarkOwner(l.Ctx))
 	restored.requireGCRefused()
 	require.Positive(t, restored.gc(spec.GCRequest{}).Files, "a dry run shows what confirming costs")
 	require.FileExists(t, unknown)
@@ -94,7 +94,7 @@ func TestNeitherOfTwoLiveCopiesCollects(t *testing.T) {
 	copied := l.copyDatabase()
 	for _, server := range []*lake{copied, l, copied, l} {
 		server.Write("main", laketest.AddIn(3, 9))
-		l.OK(server.keeper.MarkOwner(l.Ctx))
+		l.OK(server.collector.MarkOwner(l.Ctx))
 	}
 	l.requireGCRefused()
 	copied.requireGCRefused()
@@ -104,7 +104,7 @@ func TestCopyThatLacksOnlyATagDoesNotCollect(t *testing.T) {
 	l, _ := withGarbage(t)
 	copied := l.copyDatabase()
 	l.NewTag("v1", "main^2")
-	l.OK(l.keeper.MarkOwner(l.Ctx))
+	l.OK(l.collector.MarkOwner(l.Ctx))
 	copied.requireGCRefused()
 	l.collectLater()
 	l.requireRowsOnDisk("v1", 1, 2, 3, 4)
@@ -123,7 +123,7 @@ func TestCopyHeedsTheMarkOfAnAllowedWarehouse(t *testing.T) {
 	folder := l.copyFolder()
 	copied := l.serverOn(folder, folder+"/warehouse", l.Folder+"/warehouse")
 	l.Write("main", laketest.AddIn(3, 9))
-	l.OK(l.keeper.MarkOwner(l.Ctx))
+	l.OK(l.collector.MarkOwner(l.Ctx))
 	copied.requireGCRefused()
 }
 
@@ -178,7 +178,7 @@ func TestCopiesThatShareAnAllowedRootDoNotCollect(t *testing.T) {
 	copied.gc(spec.GCRequest{Apply: true, ConfirmOwner: true})
 
 	l.Write("main", laketest.AddIn(3, 9))
-	l.OK(l.keeper.MarkOwner(l.Ctx))
+	l.OK(l.collector.MarkOwner(l.Ctx))
 	copied.requireGCRefused()
 }
 

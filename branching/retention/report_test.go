@@ -11,7 +11,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/laketest"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -100,7 +100,7 @@ func reportedHoldings(report spec.Storage) map[string]spec.Holding {
 
 func (l *lake) storageOf(branch string) spec.Storage {
 	l.T.Helper()
-	report, err := l.keeper.Storage(l.Ctx, branch, spec.Retention{})
+	report, err := l.reporter.Storage(l.Ctx, branch, spec.Retention{})
 	l.OK(err)
 	return report
 }
@@ -178,7 +178,7 @@ func TestStorageIsToldByRefByTableAndByOwner(t *testing.T) {
 		l.storageOf("FIRST").Branches)
 
 	for _, name := range []string{"nowhere", "v1"} {
-		_, err := l.keeper.Storage(l.Ctx, name, spec.Retention{})
+		_, err := l.reporter.Storage(l.Ctx, name, spec.Retention{})
 		require.ErrorIs(t, err, fault.NoSuchRef)
 	}
 }
@@ -243,8 +243,7 @@ func TestAReportSeesWhatAnotherServerErased(t *testing.T) {
 	l := newLake(t)
 	l.Write("main", laketest.Overwrite(1, 5))
 	l.expireAllButCurrent("main")
-	other := retention.New(l.Lake.Lake)
-	defer other.Close()
+	other := usage.New(l.Lake.Lake)
 	before, err := other.Storage(l.Ctx, "", spec.Retention{})
 	l.OK(err)
 

@@ -63,7 +63,7 @@ func TestVerifyNamesWhatDamageAffects(t *testing.T) {
 			l.Write("dev", laketest.AddIn(3, 9))
 			l.requireVerified()
 			c.damage(l)
-			result, err := l.keeper.Verify(l.Ctx)
+			result, err := l.reporter.Verify(l.Ctx)
 			l.OK(err)
 			require.Len(t, result.Problems, 1)
 			require.Contains(t, result.Problems[0].Message, c.want.Message)

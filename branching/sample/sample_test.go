@@ -14,7 +14,7 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/branching/merge"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/branching/sample"
 	"github.com/icefork/icefork/branching/store"
@@ -91,11 +91,11 @@ func TestTheSampleHoldsWhatTheDemoPromises(t *testing.T) {
 	require.NoError(t, err)
 	require.NotNil(t, idle.RemindedAt)
 
-	keeper := retention.New(lake)
-	storage, err := keeper.Storage(ctx, "", spec.Retention{})
+	reporter := usage.New(lake)
+	storage, err := reporter.Storage(ctx, "", spec.Retention{})
 	require.NoError(t, err)
 	require.Positive(t, storage.ReclaimableBytes)
-	verified, err := keeper.Verify(ctx)
+	verified, err := reporter.Verify(ctx)
 	require.NoError(t, err)
 	require.Empty(t, verified.Problems)
 }

@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"iter"
+)
 
 // Folder was made for the files of one table, view or function.
 type Folder struct {
@@ -25,11 +28,31 @@ func (tx *Tx) MarkUnregistered(uuid string) error {
 	return tx.execNow(`UPDATE folders SET released = TRUE WHERE uuid = ?`, uuid)
 }
 
-// Folders returns up to limit folders whose locations sort after the given one.
-func (r Reader) Folders(ctx context.Context, after string, limit int) (folders []Folder, err error) {
-	err = r.list(ctx, &folders,
-		`SELECT location, uuid, released FROM folders WHERE location > ? ORDER BY location LIMIT ?`, after, limit)
-	return folders, err
+// Folders yields every folder, in the order of their locations. It reads a page at a time.
+func (r Reader) Folders(ctx context.Context) iter.Seq2[Folder, error] {
+	const (
+		query    = `SELECT location, uuid, released FROM folders WHERE location > ? ORDER BY location LIMIT ?`
+		pageSize = 10_000
+	)
+	return func(yield func(Folder, error) bool) {
+		after := ""
+		for {
+			var page []Folder
+			if err := r.list(ctx, &page, query, after, pageSize); err != nil {
+				yield(Folder{}, err)
+				return
+			}
+			for _, folder := range page {
+				if !yield(folder, nil) {
+					return
+				}
+			}
+			if len(page) < pageSize {
+				return
+			}
+			after = page[len(page)-1].Location
+		}
+	}
 }
 
 // FoldersOf returns the folders of one table.

@@ -10,14 +10,15 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/merge"
 	"github.com/icefork/icefork/branching/query"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/gc"
+	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec"
 )
 
 // Register adds the routes.
-func Register(e *echo.Echo, lake *branching.Lake, keeper *retention.Keeper) {
+func Register(e *echo.Echo, lake *branching.Lake, collector *gc.Collector, reporter *usage.Reporter) {
 	merges, queries := merge.New(lake), query.New(lake)
 	e.GET("/v1/branches", listRefs(lake.Branches))
 	e.POST("/v1/branches", create(lake.CreateBranch))
@@ -45,7 +46,7 @@ func Register(e *echo.Echo, lake *branching.Lake, keeper *retention.Keeper) {
 
 	registerRules(e, lake)
 	registerRuns(e, runs.New(lake))
-	registerRetention(e, lake, keeper)
+	registerRetention(e, lake, collector, reporter)
 
 	e.GET("/v1/tags", listRefs(lake.Tags))
 	e.POST("/v1/tags", create(lake.CreateTag))

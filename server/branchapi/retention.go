@@ -7,13 +7,15 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/gc"
+	"github.com/icefork/icefork/branching/retention/usage"
+	"github.com/icefork/icefork/branching/upkeep"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
-func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Keeper) {
+func registerRetention(e *echo.Echo, lake *branching.Lake, collector *gc.Collector, reporter *usage.Reporter) {
 	e.GET("/v1/events", paged(func(c echo.Context, page spec.Page) (spec.EventList, error) {
 		after, err := strconv.ParseUint(c.QueryParam("after"), 10, 63)
 		if err != nil && c.QueryParam("after") != "" {
@@ -30,7 +32,7 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 		if kept.MinFileAge, err = duration(c, "min-file-age"); err != nil {
 			return none, err
 		}
-		return keeper.Storage(c.Request().Context(), c.QueryParam("branch"), kept)
+		return reporter.Storage(c.Request().Context(), c.QueryParam("branch"), kept)
 	}, append([]string{"branch", "retain-history", "min-file-age"}, paging...)...))
 	e.GET("/v1/storage/holders", respond(func(c echo.Context) (spec.Holders, error) {
 		parts, err := spec.SplitName(c.QueryParam("table"))
@@ -38,7 +40,7 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 			return spec.Holders{}, fault.BadRequest.Errorf("table: %w", err)
 		}
 		last := len(parts) - 1
-		return keeper.Holders(c.Request().Context(), spec.Identifier{Namespace: parts[:last], Name: parts[last]},
+		return reporter.Holders(c.Request().Context(), spec.Identifier{Namespace: parts[:last], Name: parts[last]},
 			c.QueryParam("before"))
 	}, "table", "before"))
 	e.POST("/v1/storage/adopt", respond(func(c echo.Context) (spec.Adoption, error) {
@@ -46,10 +48,10 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 		if err != nil {
 			return spec.Adoption{}, err
 		}
-		return keeper.Adopt(c.Request().Context(), body)
+		return collector.Adopt(c.Request().Context(), body)
 	}))
 
-	e.POST("/v1/branches/:name/expire-snapshots", byNameWithBody("name", keeper.ExpireSnapshots))
+	e.POST("/v1/branches/:name/expire-snapshots", byNameWithBody("name", upkeep.NewExpirer(lake).ExpireSnapshots))
 	e.POST("/v1/gc", func(c echo.Context) error {
 		body, err := request.StrictJSON[spec.GCRequest](c)
 		if err != nil {
@@ -58,15 +60,15 @@ func registerRetention(e *echo.Echo, lake *branching.Lake, keeper *retention.Kee
 		if err := checkParameters(c); err != nil {
 			return err
 		}
-		job, err := keeper.StartGC(c.Request().Context(), body)
+		job, err := collector.Start(c.Request().Context(), body)
 		if err != nil {
 			return err
 		}
 		return c.JSON(http.StatusAccepted, job)
 	})
-	e.GET("/v1/gc/:id", byName("id", keeper.GC))
+	e.GET("/v1/gc/:id", byName("id", collector.Job))
 	e.GET("/v1/verify", respond(func(c echo.Context) (spec.Verification, error) {
-		return keeper.Verify(c.Request().Context())
+		return reporter.Verify(c.Request().Context())
 	}))
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -27,15 +27,15 @@ type measurement struct {
 
 // reportCache caches one storage report for all pages and all users who may see it.
 type reportCache struct {
-	keeper *retention.Keeper
+	reporter *usage.Reporter
 	// lock guards the fields below. It is a channel so that waiting can be cancelled.
 	lock    chan struct{}
 	last    measurement
 	expires time.Time
 }
 
-func newReportCache(keeper *retention.Keeper) *reportCache {
-	return &reportCache{keeper: keeper, lock: make(chan struct{}, 1)}
+func newReportCache(reporter *usage.Reporter) *reportCache {
+	return &reportCache{reporter: reporter, lock: make(chan struct{}, 1)}
 }
 
 // read caches a report for ten times as long as it took. So a small lake's report is always fresh, and browsing a large
@@ -52,7 +52,7 @@ func (m *reportCache) read(ctx context.Context, now func() time.Time) (measureme
 		return m.last, nil
 	}
 	// Ignore cancellation, or a user who moves to the next page would restart the report.
-	report, err := m.keeper.Storage(context.WithoutCancel(ctx), "", spec.Retention{})
+	report, err := m.reporter.Storage(context.WithoutCancel(ctx), "", spec.Retention{})
 	if err != nil {
 		return measurement{}, err
 	}
@@ -66,7 +66,7 @@ func (m *reportCache) read(ctx context.Context, now func() time.Time) (measureme
 
 // measure never fails a page, which has more to show than storage.
 func (s *site) measure(c echo.Context, f frame) measurement {
-	// The keeper would refuse too, but is not asked while a report is fresh.
+	// The reporter would refuse too, but is not asked while a report is fresh.
 	if err := f.Rights.ReadAll("see the storage report"); err != nil {
 		return measurement{Note: err.Error()}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/merge"
 	"github.com/icefork/icefork/branching/query"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/server/auth"
 	"github.com/icefork/icefork/spec/fault"
@@ -18,9 +18,9 @@ import (
 
 // Services are what the pages call.
 type Services struct {
-	Lake    *branching.Lake
-	Catalog *catalog.Catalog
-	Keeper  *retention.Keeper
+	Lake     *branching.Lake
+	Catalog  *catalog.Catalog
+	Reporter *usage.Reporter
 	// Auth is nil while authentication is off.
 	Auth *auth.Service
 	// EngineDefaults describe the storage, as /v1/config does.
@@ -44,7 +44,7 @@ type site struct {
 func Register(e *echo.Echo, parts Services) {
 	s := &site{
 		Services: parts, merges: merge.New(parts.Lake), queries: query.New(parts.Lake), runs: runs.New(parts.Lake),
-		reports: newReportCache(parts.Keeper), assets: sync.OnceValues(readAssets),
+		reports: newReportCache(parts.Reporter), assets: sync.OnceValues(readAssets),
 	}
 	s.templates = sync.OnceValues(s.parseTemplates)
 

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/duty"
+	"github.com/icefork/icefork/branching/upkeep"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -62,9 +62,9 @@ func Open(ctx context.Context, lake *branching.Lake, address, secret string) (*S
 	return s, err
 }
 
-// Duty is the sender's work, of which one server at a time does all.
-func (s *Sender) Duty(log *slog.Logger) duty.Duty {
-	return duty.Duty{Name: s.reader, Do: func(ctx context.Context) (err error) {
+// Job is the sender's work, of which one server at a time does all.
+func (s *Sender) Job(log *slog.Logger) upkeep.Job {
+	return upkeep.Job{Name: s.reader, Run: func(ctx context.Context) (err error) {
 		// Another server may have got further.
 		if s.sent, err = s.lake.FeedPosition(ctx, s.reader); err == nil {
 			s.run(ctx, log)

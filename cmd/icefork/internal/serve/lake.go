@@ -13,7 +13,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/gc"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 	"github.com/icefork/icefork/iceberg/memory"
@@ -78,21 +78,21 @@ func (s *lakeSettings) openLake(ctx context.Context) (lake *branching.Lake, clos
 	return lake, closeLake, nil
 }
 
-// openKeeper refuses a lake whose database belongs with another warehouse.
-func (s *lakeSettings) openKeeper(
+// openCollector refuses a lake whose database belongs with another warehouse.
+func (s *lakeSettings) openCollector(
 	ctx context.Context, lake *branching.Lake, log *slog.Logger,
-) (*retention.Keeper, error) {
+) (*gc.Collector, error) {
 	databaseFile, err := store.FileOf(s.databaseAddress())
 	if err != nil {
 		return nil, err
 	}
-	keeper := retention.New(lake)
-	keeper.Reserve = store.ReserveFor(databaseFile)
-	if err := keeper.RecordHome(access.AsServer(ctx), databaseFile, s.storage.former); err != nil {
+	collector := gc.New(lake)
+	collector.Reserve = store.ReserveFor(databaseFile)
+	if err := collector.RecordHome(access.AsServer(ctx), databaseFile, s.storage.former); err != nil {
 		return nil, err
 	}
-	if err := keeper.Reserve.Fill(); err != nil {
+	if err := collector.Reserve.Fill(); err != nil {
 		log.Warn("cannot set aside space for GC on the database's disk", "error", err)
 	}
-	return keeper, nil
+	return collector, nil
 }

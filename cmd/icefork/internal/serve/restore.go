@@ -13,7 +13,7 @@ import (
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/backup"
-	"github.com/icefork/icefork/branching/retention"
+	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/cmd/icefork/internal/command"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 	"github.com/icefork/icefork/server/engines"
@@ -106,9 +106,8 @@ func (s *lakeSettings) inspect(ctx context.Context, result *restoration) (err er
 		return err
 	}
 	defer func() { err = errors.Join(err, closeLake()) }()
-	keeper := retention.New(lake)
-	defer keeper.Close()
-	if result.Verification, err = keeper.Verify(ctx); err != nil {
+	reporter := usage.New(lake)
+	if result.Verification, err = reporter.Verify(ctx); err != nil {
 		return err
 	}
 	result.NewerFiles, err = backup.NewerFiles(ctx, lake, result.TakenAt)

@@ -20,7 +20,7 @@ import (
 type serveSettings struct {
 	lakeSettings
 	auth       authSettings
-	upkeep     upkeep
+	upkeep     upkeepSettings
 	operations operationsSettings
 	server     server.Options
 
@@ -82,7 +82,7 @@ func (s *serveSettings) serve(ctx context.Context, logs io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, closeLake()) }()
-	if s.server.Keeper, err = s.openKeeper(ctx, lake, s.server.Log); err != nil {
+	if s.server.Collector, err = s.openCollector(ctx, lake, s.server.Log); err != nil {
 		return err
 	}
 	files := lake.Files().Warehouse()

@@ -1,0 +1,129 @@
+package gc
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/icefork/icefork/branching/retention/reach"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+)
+
+// collection is one GC job: it marks what must stay, sets the horizon, and sweeps files and then tree nodes.
+//
+// These invariants make it safe to interrupt anywhere, and to run beside any write:
+//   - Nothing is deleted before all that must stay has been read. A failed read is retried, and ends the job if it
+//     keeps failing. Only a missing or malformed file is skipped, and its table is spared.
+//   - Nothing is deleted before the horizon is on disk. From then on no write can reuse a collected commit, so new
+//     commits refer only to marked files and to new files.
+//   - The commits that stay are listed in the transaction that sets the horizon, and that transaction runs alone.
+//   - A file or tree node that was written after the job began is never deleted.
+type collection struct {
+	*Collector
+	request spec.GCRequest
+	job     *job
+	began   time.Time
+	graph   *reach.Graph
+}
+
+func (c *collection) run(ctx context.Context) error {
+	var nodes idSet
+	err := c.retry(ctx, func() (err error) {
+		nodes, err = storedNodes(ctx, c.lake.Store())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	marked, err := c.markAndSetHorizon(ctx)
+	if err != nil {
+		return fmt.Errorf("nothing was deleted: %w", err)
+	}
+	if err := c.sweepFiles(ctx, marked); err != nil {
+		return err
+	}
+	return c.sweepNodes(ctx, nodes, marked)
+}
+
+func (c *collection) markAndSetHorizon(ctx context.Context) (*reach.Marking, error) {
+	retain := reach.RetainHistory(c.request.Retention)
+	var kept reach.Roots
+	var erasure map[store.Version]bool
+	err := c.retry(ctx, func() (err error) {
+		if kept, err = reach.FindRoots(ctx, c.lake, c.lake.Store().Reader, c.began, retain); err != nil {
+			return err
+		}
+		erasure, err = c.planErasure(ctx, kept)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for version := range erasure {
+		c.graph.Erase(version)
+	}
+	// Mark before setting the horizon, so that a lake which cannot be read loses no history.
+	marked, err := c.mark(ctx, kept)
+	if err != nil || !c.request.Apply {
+		return marked, err
+	}
+	err = c.retry(ctx, func() error {
+		return c.Reserve.Spend(func() (err error) {
+			kept, err = c.setHorizon(ctx, retain, erasure)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	// Mark again, for the commits that were made meanwhile.
+	return c.mark(ctx, kept)
+}
+
+// mark is Graph.Mark with retries. It updates the job's progress.
+func (c *collection) mark(ctx context.Context, kept reach.Roots) (marked *reach.Marking, err error) {
+	err = c.retry(ctx, func() (err error) {
+		marked, err = c.graph.Mark(ctx, kept)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.job.update(func(j *spec.GCJob) {
+		j.KeptFiles = c.graph.CountFiles()
+		j.Horizon = time.UnixMicro(kept.Horizon).UTC()
+	})
+	return marked, nil
+}
+
+// setHorizon makes every commit that is not a root count as collected, and returns the roots.
+func (c *collection) setHorizon(
+	ctx context.Context, retain time.Duration, erasure map[store.Version]bool,
+) (kept reach.Roots, err error) {
+	var reused []store.Version
+	err = c.lake.Store().WriteAlone(ctx, func(tx *store.Tx) (err error) {
+		if kept, err = reach.FindRoots(ctx, c.lake, tx.Reader, c.began, retain); err != nil {
+			return err
+		}
+		if reused, err = c.recordErasure(ctx, tx, kept, erasure); err != nil {
+			return err
+		}
+		var older []int64
+		err = kept.Each(ctx, c.lake.Store(), func(commit *store.Commit) error {
+			if commit.CommitDate.UnixMicro() < kept.Horizon {
+				older = append(older, commit.ID)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		setAt := max(c.lake.Now().UnixMicro(), tx.CachedHorizon().SetAt+1)
+		return tx.SetHorizon(store.Horizon{At: kept.Horizon, SetAt: setAt}, older)
+	})
+	for _, version := range reused {
+		c.graph.Unerase(ctx, version)
+	}
+	return kept, err
+}

@@ -1,0 +1,167 @@
+package reach
+
+import (
+	"context"
+	"crypto/sha256"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+)
+
+// Vertex is a tree node, an entry or a file in a graph. Vertices are numbered from 0.
+type Vertex = int32
+
+// None is the tree of an empty lake. It has no children and no bytes.
+const None Vertex = 0
+
+// Graph holds what commits refer to, down to data files. Each vertex is read once and kept as a number, so a million
+// files take some tens of megabytes. A Graph is not safe for concurrent use.
+type Graph struct {
+	// Retry, if set, wraps every read. A GC job uses it to wait for an outage to end.
+	Retry func(ctx context.Context, read func() error) error
+	// OnTable, if set, is called with each version of a table that is read.
+	OnTable func(*iceberg.Table)
+
+	lake *branching.Lake
+	// checkFiles makes a missing data, delete or statistics file count as damage.
+	checkFiles bool
+	// failure is the first read error that was not damage. After it the graph reads no more, and must not be used.
+	failure error
+	// erased holds the locations of the metadata files to skip.
+	erased map[string]bool
+	// folders are the folders that GC sweeps, as AddRoots last found them.
+	folders FolderSet
+
+	treeNodes map[int64]Vertex
+	// byDigest finds files by canonical location, and entries by key and location.
+	byDigest map[digest]Vertex
+	// outsideNames holds the last segments of locations outside the warehouse. A link or an odd spelling may lead from
+	// such a location to a file inside, so every file with one of these names is spared.
+	outsideNames map[digest]bool
+	// folded holds the folded form of each location that differs from it. See fold.
+	folded map[digest]bool
+	// realFolders caches where folders lead through symbolic links.
+	realFolders map[string]string
+
+	// These slices are indexed by vertex. folderOf points into folders, and is nil for a file that GC does not sweep.
+	kinds    []kind
+	bytes    []int64
+	children [][]Vertex
+	folderOf []*string
+
+	entries map[Vertex]entry.Item
+	// damage says what is missing or malformed about a vertex. Not all children of such a vertex are known.
+	damage map[Vertex]error
+	// maybeTruncated holds the manifest lists that list less than their snapshot's summary counts. Either the list was
+	// cut short, or an engine miscounted.
+	maybeTruncated map[Vertex]error
+}
+
+type kind uint8
+
+const (
+	treeNode kind = iota
+	treeEntry
+	otherFile
+	dataFile
+)
+
+type digest [16]byte
+
+func digestOf(text string) digest {
+	sum := sha256.Sum256([]byte(text))
+	return digest(sum[:])
+}
+
+// NewGraph returns an empty graph.
+func NewGraph(lake *branching.Lake) *Graph {
+	g := &Graph{
+		lake:           lake,
+		erased:         map[string]bool{},
+		treeNodes:      map[int64]Vertex{},
+		byDigest:       map[digest]Vertex{},
+		outsideNames:   map[digest]bool{},
+		folded:         map[digest]bool{},
+		realFolders:    map[string]string{},
+		entries:        map[Vertex]entry.Item{},
+		damage:         map[Vertex]error{},
+		maybeTruncated: map[Vertex]error{},
+	}
+	g.add(treeNode) // None
+	return g
+}
+
+// NewCheckingGraph returns an empty graph that also checks that each data, delete and statistics file exists.
+func NewCheckingGraph(lake *branching.Lake) *Graph {
+	g := NewGraph(lake)
+	g.checkFiles = true
+	return g
+}
+
+func (g *Graph) add(k kind) Vertex {
+	g.kinds = append(g.kinds, k)
+	g.bytes = append(g.bytes, 0)
+	g.children = append(g.children, nil)
+	g.folderOf = append(g.folderOf, nil)
+	return Vertex(len(g.kinds) - 1)
+}
+
+// link sets the children of v. Add them all first, since adding a vertex may move the slices.
+func (g *Graph) link(v Vertex, children []Vertex, damage error) {
+	g.children[v] = slices.Clip(children)
+	if damage != nil {
+		g.damage[v] = damage
+	}
+}
+
+// Len returns the number of vertices.
+func (g *Graph) Len() int { return len(g.kinds) }
+
+// Bytes returns the size of a file, and 0 for any other vertex.
+func (g *Graph) Bytes(v Vertex) int64 { return g.bytes[v] }
+
+// Children returns what v refers to. The caller must not change the slice.
+func (g *Graph) Children(v Vertex) []Vertex { return g.children[v] }
+
+// IsDataFile reports whether v is a data file.
+func (g *Graph) IsDataFile(v Vertex) bool { return g.kinds[v] == dataFile }
+
+// Key returns the key of an entry.
+func (g *Graph) Key(v Vertex) entry.Key { return g.entries[v].Key }
+
+// TreesOf returns the trees of commits that have been added.
+func (g *Graph) TreesOf(commits ...*store.Commit) []Vertex {
+	trees := make([]Vertex, len(commits))
+	for i, c := range commits {
+		trees[i] = g.treeNodes[c.Tree.ID]
+	}
+	return trees
+}
+
+// CountTreeNodes returns the number of tree nodes.
+func (g *Graph) CountTreeNodes() int64 { return int64(len(g.treeNodes)) }
+
+// CountFiles returns the number of files.
+func (g *Graph) CountFiles() int64 {
+	var files int64
+	for _, k := range g.kinds {
+		if k >= otherFile {
+			files++
+		}
+	}
+	return files
+}
+
+// IsDamaged reports whether anything that was read is missing or malformed.
+func (g *Graph) IsDamaged() bool { return len(g.damage) > 0 }
+
+// Problems returns all damage, and the manifest lists that may be truncated.
+func (g *Graph) Problems() map[Vertex]error {
+	problems := maps.Clone(g.damage)
+	maps.Copy(problems, g.maybeTruncated)
+	return problems
+}

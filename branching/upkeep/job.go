@@ -1,0 +1,153 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+const (
+	// leaseTerm is how long a job stays blocked after the server that ran it has died.
+	leaseTerm       = 15 * time.Second
+	renewalInterval = leaseTerm / 3
+)
+
+var errLeaseLost = errors.New("another server has taken the work over")
+
+// Job is recurring work that one server at a time does for the whole lake.
+type Job struct {
+	// Name is the key of the job's lease. It is stored, and must be the same on every server.
+	Name string
+	// Every counts from when the job last ended on any server, or at first from when its lease was created.
+	Every time.Duration
+	// Run may last as long as its context. A panic in it counts as an error.
+	Run func(context.Context) error
+}
+
+// Serve runs the job whenever it is due, until ctx ends. It passes each error to onError.
+func (j Job) Serve(ctx context.Context, lake *branching.Lake, onError func(error)) {
+	for {
+		wait, err := j.runIfDue(ctx, lake)
+		if err != nil && ctx.Err() == nil {
+			onError(err)
+			wait = min(max(j.Every, time.Second), time.Minute)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+// runIfDue runs the job if it is due and no other server holds its lease. It returns when to check again.
+func (j Job) runIfDue(ctx context.Context, lake *branching.Lake) (wait time.Duration, err error) {
+	defer fault.Recover(&err)
+	holder := uuid.NewString()
+	wait, err = j.acquire(ctx, lake, holder)
+	if err != nil || wait > 0 {
+		return wait, err
+	}
+	failure := j.runAndRenew(ctx, lake, holder)
+	return j.Every, errors.Join(failure, j.release(ctx, lake, holder))
+}
+
+// acquire takes the lease if the job is due. Otherwise it returns a positive time to wait.
+func (j Job) acquire(ctx context.Context, lake *branching.Lake, holder string) (wait time.Duration, err error) {
+	// Most checks find nothing to do, and need no transaction.
+	seen, err := lake.Store().Lease(ctx, j.Name)
+	if err != nil {
+		return 0, err
+	}
+	if seen != nil {
+		if wait := j.untilDue(*seen, lake.Now()); wait > 0 {
+			return wait, nil
+		}
+	}
+	err = j.updateLease(ctx, lake, func(l *store.Lease, now time.Time) error {
+		wait = j.untilDue(*l, now)
+		if wait <= 0 {
+			l.Holder, l.HeldUntil = holder, now.Add(leaseTerm).UnixMicro()
+		}
+		return nil
+	})
+	return wait, err
+}
+
+func (j Job) untilDue(l store.Lease, now time.Time) time.Duration {
+	if now.UnixMicro() < l.HeldUntil {
+		return min(max(j.Every, time.Second), renewalInterval)
+	}
+	return min(time.UnixMicro(l.DoneAt).Add(j.Every).Sub(now), j.Every)
+}
+
+// runAndRenew renews the lease while the job runs, and cancels the job if the lease is lost.
+func (j Job) runAndRenew(ctx context.Context, lake *branching.Lake, holder string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	done := make(chan error, 1)
+	go func() { done <- runRecovering(ctx, j.Run) }()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(renewalInterval):
+		}
+		if err := j.renew(ctx, lake, holder); errors.Is(err, errLeaseLost) {
+			cancel()
+		}
+	}
+}
+
+func runRecovering(ctx context.Context, run func(context.Context) error) (err error) {
+	defer fault.Recover(&err)
+	return run(ctx)
+}
+
+func (j Job) renew(ctx context.Context, lake *branching.Lake, holder string) error {
+	return j.updateLease(ctx, lake, func(l *store.Lease, now time.Time) error {
+		if l.Holder != holder {
+			return errLeaseLost
+		}
+		l.HeldUntil = now.Add(leaseTerm).UnixMicro()
+		return nil
+	})
+}
+
+func (j Job) release(ctx context.Context, lake *branching.Lake, holder string) error {
+	return j.updateLease(context.WithoutCancel(ctx), lake, func(l *store.Lease, now time.Time) error {
+		if l.Holder != holder {
+			return errLeaseLost
+		}
+		l.Holder, l.HeldUntil = "", 0
+		// A job that a shutdown cut short is still due.
+		if ctx.Err() == nil {
+			l.DoneAt = now.UnixMicro()
+		}
+		return nil
+	})
+}
+
+// updateLease changes the lease in a transaction, and creates the lease if there is none.
+func (j Job) updateLease(ctx context.Context, lake *branching.Lake, change func(*store.Lease, time.Time) error) error {
+	return lake.Store().Write(ctx, func(tx *store.Tx) error {
+		now := lake.Now()
+		lease, err := tx.Lease(ctx, j.Name)
+		if err != nil {
+			return err
+		}
+		if lease == nil {
+			lease = &store.Lease{Name: j.Name, DoneAt: now.UnixMicro()}
+		}
+		if err := change(lease, now); err != nil {
+			return err
+		}
+		return tx.PutLease(*lease)
+	})
+}

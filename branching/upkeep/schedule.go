@@ -1,0 +1,90 @@
+package upkeep
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/retention/gc"
+	"github.com/icefork/icefork/branching/runs"
+	"github.com/icefork/icefork/spec"
+)
+
+const markOwnerJob = "marking the warehouse"
+
+// Schedule is all the upkeep of one server. An interval of 0 turns its jobs off.
+type Schedule struct {
+	Lake      *branching.Lake
+	Collector *gc.Collector
+
+	SweepEvery, ExpireEvery, GCEvery time.Duration
+	// GCRetention is what scheduled GC keeps.
+	GCRetention spec.Retention
+	// Webhooks holds a job for each receiver. Such a job runs until the server stops or loses the lease.
+	Webhooks []Job
+
+	// OnGC is called with the result of each scheduled GC.
+	OnGC func(spec.GCJob)
+	// OnError is called with each failure, and the name of the work that failed.
+	OnError func(work string, err error)
+}
+
+// jobs lists the recurring jobs. The names are stored as the keys of their leases, so do not change them.
+func (s Schedule) jobs() []Job {
+	return []Job{
+		{Name: "the sweep of runs", Every: s.SweepEvery, Run: runs.New(s.Lake).Sweep},
+		{Name: "the sweep of idle branches", Every: s.SweepEvery, Run: s.Lake.SweepIdleBranches},
+		{Name: markOwnerJob, Every: s.SweepEvery, Run: s.Collector.MarkOwner},
+		{Name: "snapshot expiry", Every: s.ExpireEvery, Run: NewExpirer(s.Lake).ExpireEverywhere},
+		{Name: "garbage collection", Every: s.GCEvery, Run: s.collect},
+	}
+}
+
+// Start runs the jobs in the background. Stop ends them, closes the collector, and waits for both.
+func (s Schedule) Start(ctx context.Context) (stop func()) {
+	s.markOwner(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	if s.Lake.Store().IsEmbedded() {
+		s.endInterruptedGC(ctx, s.Collector.EndInterruptedNow)
+	} else {
+		running.Go(func() { s.endInterruptedGC(ctx, s.Collector.EndInterrupted) })
+	}
+	serve := func(job Job, work string) {
+		running.Go(func() { job.Serve(ctx, s.Lake, func(err error) { s.OnError(work, err) }) })
+	}
+	for _, job := range s.Webhooks {
+		serve(job, "a webhook")
+	}
+	for _, job := range s.jobs() {
+		if job.Every > 0 {
+			serve(job, job.Name)
+		}
+	}
+	return func() {
+		cancel()
+		running.Wait()
+		s.Collector.Close()
+		s.markOwner(context.WithoutCancel(ctx))
+	}
+}
+
+// markOwner only reports a failure. It fails on a full disk, and only a running server can free the disk.
+func (s Schedule) markOwner(ctx context.Context) {
+	if err := s.Collector.MarkOwner(ctx); err != nil {
+		s.OnError(markOwnerJob, err)
+	}
+}
+
+func (s Schedule) endInterruptedGC(ctx context.Context, end func(context.Context) error) {
+	if err := runRecovering(ctx, end); err != nil && ctx.Err() == nil {
+		s.OnError("ending an interrupted collection", err)
+	}
+}
+
+func (s Schedule) collect(ctx context.Context) error {
+	job, err := s.Collector.Collect(ctx, spec.GCRequest{Apply: true, Retention: s.GCRetention})
+	s.OnGC(job)
+	return err
+}
