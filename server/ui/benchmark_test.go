@@ -27,7 +27,8 @@ func BenchmarkLargeTable(b *testing.B) {
 		b.Run(fmt.Sprint("files=", files), func(b *testing.B) {
 			l := laketest.WithOrders(b)
 			l.NewBranch("empty", "main")
-			l.OK(laketest.ErrorOf(l.Catalog.CreateTable(laketest.Context(b), l.Name("main", events), sim.Definition(2, "month"))))
+			l.OK(laketest.ErrorOf(l.Catalog.CreateTable(laketest.Context(b), l.Name("main", events),
+				sim.Definition(2, "month"))))
 			commitFiles(l, "main", "append", 0, files)
 			l.NewBranch("work", "main")
 			commitFiles(l, "main", "replace", 0, files)
@@ -62,7 +63,8 @@ func BenchmarkLargeTable(b *testing.B) {
 				outcome, err := l.Merge(laketest.Context(b), "trial", spec.MergeRequest{Source: "work"})
 				require.NoError(b, err)
 				require.Equal(b, spec.ResolvedByUnion, outcome.Changes[0].Resolution)
-				require.Equal(b, fmt.Sprint(files+2), l.Load("trial", events.String()).Metadata.Current().Summary()["total-records"])
+				require.Equal(b, fmt.Sprint(files+2),
+					l.Load("trial", events.String()).Metadata.Current().Summary()["total-records"])
 				l.OK(l.DeleteBranch(laketest.Context(b), "trial", ""))
 			})
 		})

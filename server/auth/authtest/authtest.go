@@ -27,7 +27,8 @@ type User struct{ Name, Secret, Token string }
 // WithRoles adds a principal that has these roles, such as spec.RoleAdmin.
 func WithRoles(t testing.TB, s *auth.Service, name string, roles ...string) User {
 	t.Helper()
-	created, err := s.CreatePrincipal(access.AsServer(context.Background()), spec.CreatePrincipalRequest{Name: name, Roles: roles})
+	created, err := s.CreatePrincipal(access.AsServer(context.Background()),
+		spec.CreatePrincipalRequest{Name: name, Roles: roles})
 	require.NoError(t, err)
 	session, err := s.SignIn(context.Background(), name, created.Secret)
 	require.NoError(t, err)
