@@ -70,11 +70,14 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict or broken rule.`,
 	addGroup("Start", serve.NewDemoCommand(a), serve.NewCommand(), cli.NewConnectCommand(a))
 	addGroup("Branch", cli.NewBranchCommand(a), cli.NewTagCommand(a), cli.NewCheckoutCommand(a))
 	addGroup("Inspect", cli.NewLogCommand(a), cli.NewDiffCommand(a), cli.NewTablesCommand(a), cli.NewEventsCommand(a))
-	addGroup("Merge", cli.NewMergeCommand(a), cli.NewFastForwardCommand(a), cli.NewCherryPickCommand(a), cli.NewSQLCommand(a))
-	addGroup("Guard", runner.NewRunCommand(a), runner.NewRunsCommand(a), runner.NewChecksCommand(a), cli.NewRulesCommand(a))
+	addGroup("Merge", cli.NewMergeCommand(a), cli.NewFastForwardCommand(a), cli.NewCherryPickCommand(a),
+		cli.NewSQLCommand(a))
+	addGroup("Guard", runner.NewRunCommand(a), runner.NewRunsCommand(a), runner.NewChecksCommand(a),
+		cli.NewRulesCommand(a))
 	addGroup("Undo", cli.NewResetCommand(a), cli.NewRestoreTableCommand(a), cli.NewRevertCommand(a))
 	addGroup("Reclaim", cli.NewStorageCommand(a), cli.NewExpireCommand(a), cli.NewGCCommand(a), cli.NewVerifyCommand(a))
-	addGroup("Operate", cli.NewWhoAmICommand(a), principal, cli.NewRoleCommand(a), cli.NewBackupCommand(a), serve.NewRestoreCommand(a),
+	addGroup("Operate", cli.NewWhoAmICommand(a), principal, cli.NewRoleCommand(a), cli.NewBackupCommand(a),
+		serve.NewRestoreCommand(a),
 		importer.NewImportCommand(a), cli.NewAdoptCommand(a))
 	root.AddCommand(cli.NewVersionCommand(a, version))
 	return root

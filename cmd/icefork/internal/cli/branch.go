@@ -45,7 +45,8 @@ func newBranchListCommand(a *command.App) *cobra.Command {
 						mark = "* "
 					}
 					rows = append(rows, []string{
-						mark + b.Name, term.ShortHash(b.Hash), cmp.Or(b.Upstream, "-"), b.Owner, humanize.Time(b.LastWriteAt), archiveCell(b),
+						mark + b.Name, term.ShortHash(b.Hash), cmp.Or(b.Upstream, "-"), b.Owner, humanize.Time(b.LastWriteAt),
+						archiveCell(b),
 					})
 				}
 				a.Out.Table("", rows)
@@ -85,7 +86,8 @@ func newBranchCreateCommand(a *command.App) *cobra.Command {
 			})
 		}),
 	}
-	command.AddRefFlag(cmd, &request.From, "from", "REF", a.CompleteRefs, "where the branch starts (default: the active branch)")
+	command.AddRefFlag(cmd, &request.From, "from", "REF", a.CompleteRefs,
+		"where the branch starts (default: the active branch)")
 	cmd.Flags().BoolVar(&request.IfNotExists, "if-not-exists", false,
 		"succeed if the branch exists, and leave it as it is")
 	cmd.Flags().BoolVar(&request.SchemaOnly, "schema-only", false, "give every table its schema and no rows")

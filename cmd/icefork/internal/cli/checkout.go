@@ -47,7 +47,8 @@ It is remembered for each server. ICEFORK_REF overrides it. Engines are not affe
 		}),
 	}
 	cmd.Flags().BoolVarP(&create, "create", "b", false, "create the branch first")
-	command.AddRefFlag(cmd, &from, "from", "REF", a.CompleteRefs, "with -b, where the branch starts (default: the active branch)")
+	command.AddRefFlag(cmd, &from, "from", "REF", a.CompleteRefs,
+		"with -b, where the branch starts (default: the active branch)")
 	return cmd
 }
 

@@ -47,7 +47,8 @@ This is a housekeeping commit: it changes no row, passes the branch's rules, and
 			return a.AnswerOrFail(expiry, passedOver(expiry), func() { printExpiry(a, branch, expiry) })
 		}),
 	}
-	command.AddRefFlag(cmd, &branch, "branch", "BRANCH", a.CompleteBranches, "the branch to change (default: the active branch)")
+	command.AddRefFlag(cmd, &branch, "branch", "BRANCH", a.CompleteBranches,
+		"the branch to change (default: the active branch)")
 	cmd.Flags().BoolVar(&everywhere, "all-branches", false, "every branch but archived ones and those of open runs")
 	cmd.Flags().Var(term.NonBlank(&table, "NAME"), "table", "only this table")
 	addAgeFlag(cmd, &request.OlderThan, "older-than",

@@ -152,7 +152,8 @@ func printGC(a *command.App, job spec.GCJob) {
 		}
 	case job.Apply:
 		a.Out.Line("Freed %s.", freed)
-		a.Out.Line("Kept %s, and the history since %s.", term.Count(job.KeptFiles, "needed file"), term.FormatDate(job.Horizon))
+		a.Out.Line("Kept %s, and the history since %s.",
+			term.Count(job.KeptFiles, "needed file"), term.FormatDate(job.Horizon))
 	default:
 		a.Out.Line("Would free %s.", freed)
 		for _, location := range job.Sample {
@@ -161,7 +162,8 @@ func printGC(a *command.App, job spec.GCJob) {
 		if more := job.Files - int64(len(job.Sample)); more > 0 {
 			a.Out.Line("  and %s more", humanize.Comma(more))
 		}
-		a.Out.Line("Would keep %s, and the history since %s.", term.Count(job.KeptFiles, "needed file"), term.FormatDate(job.Horizon))
+		a.Out.Line("Would keep %s, and the history since %s.",
+			term.Count(job.KeptFiles, "needed file"), term.FormatDate(job.Horizon))
 		a.Out.Line("Nothing was deleted. To do it, repeat with --apply.")
 	}
 }

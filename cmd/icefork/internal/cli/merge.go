@@ -57,10 +57,13 @@ On a conflict nothing changes, and the exit status is 3.`,
 			if request.DeleteSource && !request.DryRun {
 				defer noteSourceDeleted(a, request.Source, target)
 			}
-			return a.AnswerOutcome(term.Action{Verb: "merge", Done: "Merged", Object: request.Source + " into " + target}, outcome)
+			return a.AnswerOutcome(term.Action{
+				Verb: "merge", Done: "Merged", Object: request.Source + " into " + target,
+			}, outcome)
 		}),
 	}
-	command.AddRefFlag(cmd, &into, "into", "BRANCH", a.CompleteBranches, "the branch to merge into (default: the active branch)")
+	command.AddRefFlag(cmd, &into, "into", "BRANCH", a.CompleteBranches,
+		"the branch to merge into (default: the active branch)")
 	cmd.Flags().BoolVar(&request.DeleteSource, "delete-source", false, "delete the source branch once it is merged")
 	command.AddStrategyFlags(cmd, &request.MergeOptions)
 	command.AddTakeFlag(cmd, &takes)
@@ -104,7 +107,9 @@ The branch keeps its own work. For --take, the upstream is the source and the br
 		if err != nil {
 			return err
 		}
-		return a.AnswerOutcome(term.Action{Verb: "fast-forward", Done: "Fast-forwarded", Object: branch + " to " + cmp.Or(request.From, "latest")}, outcome)
+		return a.AnswerOutcome(term.Action{
+			Verb: "fast-forward", Done: "Fast-forwarded", Object: branch + " to " + cmp.Or(request.From, "latest"),
+		}, outcome)
 	})
 	command.AddRefFlag(cmd, &request.From, "from", "REF", a.CompleteRefs,
 		"where the changes come from (default: the branch's upstream)")
@@ -115,10 +120,12 @@ The branch keeps its own work. For --take, the upstream is the source and the br
 
 // changeBranch makes cmd a command that adds one commit to --branch, by default the active one.
 func changeBranch(
-	a *command.App, cmd *cobra.Command, options *spec.CommitOptions, body func(ctx context.Context, branch string, args []string) error,
+	a *command.App, cmd *cobra.Command, options *spec.CommitOptions,
+	body func(ctx context.Context, branch string, args []string) error,
 ) {
 	var named string
-	command.AddRefFlag(cmd, &named, "branch", "BRANCH", a.CompleteBranches, "the branch to change (default: the active branch)")
+	command.AddRefFlag(cmd, &named, "branch", "BRANCH", a.CompleteBranches,
+		"the branch to change (default: the active branch)")
 	command.AddCommitFlags(cmd, options)
 	cmd.RunE = a.WithServer(func(ctx context.Context, args []string) error {
 		branch, err := a.BranchOrActive(ctx, named)

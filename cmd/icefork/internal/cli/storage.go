@@ -121,6 +121,7 @@ func holdingHeading(first ...string) []string {
 }
 
 func holdingRow(h spec.Holding, first ...string) []string {
-	return append(first, term.FormatBytes(h.ReferencedBytes), term.FormatBytes(h.ExclusiveBytes), term.FormatBytes(h.WrittenBytes),
+	return append(first, term.FormatBytes(h.ReferencedBytes), term.FormatBytes(h.ExclusiveBytes),
+		term.FormatBytes(h.WrittenBytes),
 		term.FormatBytes(h.PinnedBytes))
 }

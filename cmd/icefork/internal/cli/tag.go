@@ -61,7 +61,8 @@ func newTagCreateCommand(a *command.App) *cobra.Command {
 			return a.Answer(tag, func() { printCreated(a, "tag", tag.Name, tag.Hash, created) })
 		}),
 	}
-	command.AddRefFlag(cmd, &request.From, "from", "REF", a.CompleteRefs, "the commit to name (default: the active branch)")
+	command.AddRefFlag(cmd, &request.From, "from", "REF", a.CompleteRefs,
+		"the commit to name (default: the active branch)")
 	cmd.Flags().BoolVar(&request.IfNotExists, "if-not-exists", false, "succeed if the tag exists, and leave it as it is")
 	return cmd
 }

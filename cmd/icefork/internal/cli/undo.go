@@ -58,7 +58,9 @@ func NewRestoreTableCommand(a *command.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.AnswerOutcome(term.Action{Verb: "restore", Done: "Restored", Object: term.DottedName(request.Table) + " on " + branch}, outcome)
+		return a.AnswerOutcome(term.Action{
+			Verb: "restore", Done: "Restored", Object: term.DottedName(request.Table) + " on " + branch,
+		}, outcome)
 	})
 	command.AddRefFlag(cmd, &request.From, "from", "REF", a.CompleteRefs, "take the table as this ref holds it")
 	cmd.Flags().Var(term.NonBlank(&request.TableTag, "TAG"), "table-tag", "go back to one of the table's own Iceberg tags")

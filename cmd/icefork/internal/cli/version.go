@@ -18,7 +18,9 @@ func NewVersionCommand(a *command.App, linked string) *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			answer := map[string]string{"version": buildVersion(linked), "go": runtime.Version(), "platform": platform}
-			return a.Answer(answer, func() { a.Out.Line("icefork %s (%s, %s)", buildVersion(linked), runtime.Version(), platform) })
+			return a.Answer(answer, func() {
+				a.Out.Line("icefork %s (%s, %s)", buildVersion(linked), runtime.Version(), platform)
+			})
 		},
 	}
 }

@@ -75,7 +75,9 @@ func parseWriteSize(size string, write *spec.PlannedWrite) error {
 	return nil
 }
 
-func resolveWritePlan(ctx context.Context, a *command.App, plan []plannedWrite) (writes []spec.PlannedWrite, err error) {
+func resolveWritePlan(
+	ctx context.Context, a *command.App, plan []plannedWrite,
+) (writes []spec.PlannedWrite, err error) {
 	for _, planned := range plan {
 		if planned.write.Table, err = a.ResolveTable(ctx, planned.name); err != nil {
 			return nil, err

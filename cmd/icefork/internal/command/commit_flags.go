@@ -49,7 +49,9 @@ func AddCommitFlags(cmd *cobra.Command, options *spec.CommitOptions) {
 }
 
 func AddStrategyFlags(cmd *cobra.Command, options *spec.MergeOptions) {
-	term.AddChoiceFlag(cmd, &options.Granularity, "granularity", []string{spec.GranularityTable, spec.GranularityPartition},
+	term.AddChoiceFlag(cmd, &options.Granularity, "granularity", []string{
+		spec.GranularityTable, spec.GranularityPartition,
+	},
 		"the unit in which the two sides can clash (default: table)")
 	term.AddChoiceFlag(cmd, &options.OnConflict, "on-conflict", []string{spec.OnConflictFail, spec.OnConflictUnionAppends},
 		"what to do where both sides only appended (default: union-appends)")

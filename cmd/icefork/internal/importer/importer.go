@@ -105,7 +105,8 @@ func (im *importer) check(ctx context.Context, entries []importsource.Entry) (pe
 		}
 		if other, twice := names[result.UUID]; twice && result.UUID != "" {
 			im.report.fail(result.Identifier,
-				fmt.Errorf("it is the same %s as %s, and cannot have two names: leave one out", result.Kind, term.DottedName(other)))
+				fmt.Errorf("it is the same %s as %s, and cannot have two names: leave one out",
+					result.Kind, term.DottedName(other)))
 		}
 		names[result.UUID], changes[entryKey(result.Identifier)] = result.Identifier, result.Status != spec.ImportUnchanged
 	}
@@ -135,10 +136,11 @@ func (im *importer) land(ctx context.Context, entries, pending []importsource.En
 	if err == nil && len(im.report.Failures) == 0 {
 		// A table that was written on the target meanwhile is a conflict, even if both sides only appended.
 		var committed spec.Run
-		committed, err = runner.CommitRun(ctx, im.App, run.ID, runner.CommitPlan{RetryFor: command.RestartTimeout, Request: spec.CommitRunRequest{
-			MergeOptions:  spec.MergeOptions{OnConflict: spec.OnConflictFail},
-			CommitOptions: spec.CommitOptions{Message: im.commitMessage()},
-		}})
+		committed, err = runner.CommitRun(ctx, im.App, run.ID,
+			runner.CommitPlan{RetryFor: command.RestartTimeout, Request: spec.CommitRunRequest{
+				MergeOptions:  spec.MergeOptions{OnConflict: spec.OnConflictFail},
+				CommitOptions: spec.CommitOptions{Message: im.commitMessage()},
+			}})
 		if err == nil || command.IsTransient(err) {
 			im.report.landed(committed)
 			return err

@@ -153,7 +153,9 @@ func (r *importReport) print(a *command.App) error {
 			r.printEntries(a.Out)
 		}
 	})
-	if errors.Is(err, term.ErrReported) && !slices.ContainsFunc(r.Failures, func(f importNote) bool { return !f.Conflict }) {
+	if errors.Is(err, term.ErrReported) && !slices.ContainsFunc(r.Failures, func(f importNote) bool {
+		return !f.Conflict
+	}) {
 		return term.WithStatus(term.ExitConflict, err)
 	}
 	return err

@@ -42,8 +42,9 @@ func (im *importer) namedFiles(ctx context.Context, args []string) (entries []im
 	for _, arg := range args {
 		name, location, _ := term.CutOutsideQuotes(arg, '=')
 		if location == "" || strings.Contains(name, ":/") {
-			return nil, term.UsageErrorf("write %q as NAME=LOCATION, as in sales.orders=s3://lake/orders/metadata/v3.metadata.json",
-				arg)
+			return nil,
+				term.UsageErrorf("write %q as NAME=LOCATION, as in sales.orders=s3://lake/orders/metadata/v3.metadata.json",
+					arg)
 		}
 		entry, err := importsource.NamedFile(name, input.Unquote(location))
 		if err != nil {

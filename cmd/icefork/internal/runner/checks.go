@@ -86,7 +86,8 @@ func newChecksReportCommand(a *command.App) *cobra.Command {
 		}
 		return reportCheck(ctx, a, check, ref, commit.Hash, nil)
 	})
-	command.AddRefFlag(cmd, &typed, "ref", "REF", a.CompleteRefs, "the commit that was checked (default: the active branch)")
+	command.AddRefFlag(cmd, &typed, "ref", "REF", a.CompleteRefs,
+		"the commit that was checked (default: the active branch)")
 	return cmd
 }
 

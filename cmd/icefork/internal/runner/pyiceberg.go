@@ -26,7 +26,9 @@ var nameInVariable = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
 // pointPyIceberg returns env, changed so that the PyIceberg catalogs of these names open ref.
 // With no name, those are "default" and the one that a bare load_catalog() opens.
-func pointPyIceberg(env, catalogs []string, uri, ref string, as command.SignIn) (changed []string, cleanUp func(), err error) {
+func pointPyIceberg(
+	env, catalogs []string, uri, ref string, as command.SignIn,
+) (changed []string, cleanUp func(), err error) {
 	config, configErr := readPyIcebergConfig()
 	if len(catalogs) == 0 {
 		catalogs = []string{"default"}

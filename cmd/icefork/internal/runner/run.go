@@ -90,7 +90,9 @@ func (w *wrapper) run(ctx context.Context, argv []string) error {
 	case err == nil:
 		return w.finish(committed, term.ExitDone)
 	case ctx.Err() != nil:
-		return w.fail(ctx, run, spec.FailRunRequest{Error: "interrupted before the commit", ExitStatus: new(0)}, term.ExitFailed)
+		return w.fail(ctx, run, spec.FailRunRequest{
+			Error: "interrupted before the commit", ExitStatus: new(0),
+		}, term.ExitFailed)
 	case command.IsTransient(err):
 		return err
 	}
@@ -158,9 +160,10 @@ func (w *wrapper) fail(ctx context.Context, run spec.Run, request spec.FailRunRe
 		return err
 	})
 	if err != nil {
-		return term.WithStatus(status, fmt.Errorf("%s, and the server could not be told: %w\nAn open run fails when its lease "+
-			"runs out. See: icefork runs show %s",
-			request.Error, err, run.ID))
+		return term.WithStatus(status,
+			fmt.Errorf("%s, and the server could not be told: %w\nAn open run fails when its lease "+
+				"runs out. See: icefork runs show %s",
+				request.Error, err, run.ID))
 	}
 	if ended.State == spec.RunCommitted && *request.ExitStatus == 0 {
 		status = term.ExitDone // the commit landed before the interrupt

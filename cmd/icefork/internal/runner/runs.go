@@ -58,7 +58,8 @@ func addOpenRunFlags(a *command.App, cmd *cobra.Command, request *spec.OpenRunRe
 		"the branch on which the run lands (default: the active branch)")
 	cmd.Flags().Var(term.NonBlank(&request.JobID, "ID"), "job-id",
 		"the scheduler's name for this work, kept in the commit's properties")
-	cmd.Flags().Var(term.NonBlank(&request.ProjectID, "ID"), "project-id", "the job's project, kept in the commit's properties")
+	cmd.Flags().Var(term.NonBlank(&request.ProjectID, "ID"), "project-id",
+		"the job's project, kept in the commit's properties")
 	request.Strict = cmd.Flags().
 		Bool("strict", true, "a failed check blocks the commit; with --strict=false it is a warning")
 	addLeaseFlag(cmd, &request.LeaseSeconds, defaultLease)
@@ -171,7 +172,9 @@ func newRunsHeartbeatCommand(a *command.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.Answer(run, func() { a.Out.Line("Run %s is open until %s.", run.ID, term.FormatOptionalDate(run.ExpiresAt)) })
+		return a.Answer(run, func() {
+			a.Out.Line("Run %s is open until %s.", run.ID, term.FormatOptionalDate(run.ExpiresAt))
+		})
 	})
 	addLeaseFlag(cmd, &request.LeaseSeconds, "as before")
 	return cmd

@@ -107,7 +107,9 @@ func printCommittedRun(a *command.App, run spec.Run) {
 		a.Out.Line("Committed run %s to %s as %s.", run.ID, run.Target, term.ShortHash(run.Hash))
 		return
 	}
-	a.PrintOutcome(term.Action{Verb: "commit", Done: "Committed", Object: fmt.Sprintf("run %s to %s", run.ID, run.Target)}, *run.Outcome)
+	a.PrintOutcome(term.Action{
+		Verb: "commit", Done: "Committed", Object: fmt.Sprintf("run %s to %s", run.ID, run.Target),
+	}, *run.Outcome)
 }
 
 // printFailedRun says why a run failed, where its writes are, and how to go on.

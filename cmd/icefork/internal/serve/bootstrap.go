@@ -52,7 +52,8 @@ The flags have environment variables, as those of serve do.`,
 			if main, err := database.Ref(ctx, ref.Main); main == nil {
 				return cmp.Or(err, errNoLakeToBootstrap)
 			}
-			return a.AnswerCredential(auth.MakeAdmin(ctx, database, cmp.Or(term.OptionalArg(args, 0), "admin"), signOutAll, time.Now()))
+			return a.AnswerCredential(auth.MakeAdmin(ctx, database, cmp.Or(term.OptionalArg(args, 0), "admin"), signOutAll,
+				time.Now()))
 		},
 	}
 	cmd.Flags().Var(dataDirFlag(&lake.dataDir), "data-dir", "the server's --data-dir")

@@ -21,8 +21,9 @@ func (s *operationsSettings) startProfiler(ctx context.Context, log *slog.Logger
 		return func() {}, nil
 	}
 	if host, _, err := net.SplitHostPort(s.profileAddress); err != nil || !server.IsLoopback(host) {
-		return nil, term.UsageErrorf("--profile-listen %q is refused: profiles are served on loopback only, as in 127.0.0.1:6060",
-			s.profileAddress)
+		return nil,
+			term.UsageErrorf("--profile-listen %q is refused: profiles are served on loopback only, as in 127.0.0.1:6060",
+				s.profileAddress)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.profileAddress)
 	if err != nil {
