@@ -10,8 +10,8 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// Backup streams a backup of the server's database, which the caller must close. A server
-// that fails midway just ends the stream: only the checksum, which `icefork backup` checks, shows that it is whole.
+// Backup streams a backup of the server's database. The caller must close the stream. If the server fails midway, the
+// stream just ends: only the checksum, which `icefork backup` checks, shows that a backup is whole.
 func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
 	r := request{method: http.MethodGet, path: "/v1/backup"}
 	response, err := c.send(ctx, r)

@@ -7,8 +7,8 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// Import brings one namespace, table or view of another catalog onto a branch, and is safe to repeat.
-// A name that holds something which the import would discard is fault.AlreadyExists.
+// Import brings one namespace, table or view of another catalog onto a branch, and is safe to retry. If the import
+// would discard what the name holds now, the error is fault.AlreadyExists.
 func (c *Client) Import(ctx context.Context, branch string, entry spec.ImportRequest) (spec.Imported, error) {
 	return fetch[spec.Imported](ctx, c, request{
 		method: http.MethodPost, path: branchPath(branch) + "/import", body: entry, answerKey: "status",

@@ -17,17 +17,15 @@ const (
 func principalPath(name string) string { return principalsPath + "/" + percentEncode(name) }
 func rolePath(name string) string      { return rolesPath + "/" + percentEncode(name) }
 
-// WhoAmI returns who the server takes this client for. The other calls on principals and roles take an administrator.
+// WhoAmI returns this client's identity and grants. The other calls on principals and roles need an administrator.
 func (c *Client) WhoAmI(ctx context.Context) (spec.Identity, error) {
 	return fetch[spec.Identity](ctx, c, request{method: http.MethodGet, path: "/v1/whoami", answerKey: "grants"})
 }
 
 // Principals lists principals in order of name.
 func (c *Client) Principals(ctx context.Context) iter.Seq2[spec.Principal, error] {
-	all := pages(ctx, c, request{
-		method: http.MethodGet, path: principalsPath, query: url.Values{}, answerKey: "principals",
-	},
-		func(page spec.PrincipalList) string { return page.NextPageToken })
+	first := request{method: http.MethodGet, path: principalsPath, query: url.Values{}, answerKey: "principals"}
+	all := pages(ctx, c, first, func(page spec.PrincipalList) string { return page.NextPageToken })
 	return items(all, func(page spec.PrincipalList) []spec.Principal { return page.Principals })
 }
 
@@ -43,7 +41,7 @@ func (c *Client) CreatePrincipal(ctx context.Context, create spec.CreatePrincipa
 	})
 }
 
-// UpdatePrincipal gives and takes roles.
+// UpdatePrincipal grants and revokes roles.
 func (c *Client) UpdatePrincipal(
 	ctx context.Context, name string, update spec.UpdatePrincipalRequest,
 ) (spec.Principal, error) {
@@ -52,7 +50,7 @@ func (c *Client) UpdatePrincipal(
 	})
 }
 
-// RotateSecret gives a principal a new secret, which the answer has. The old one and its tokens stop working.
+// RotateSecret returns a principal with a new secret. The old secret and its tokens stop working.
 func (c *Client) RotateSecret(ctx context.Context, name string) (spec.Principal, error) {
 	return fetch[spec.Principal](ctx, c, request{
 		method: http.MethodPost, path: principalPath(name) + "/rotate-secret", answerKey: "secret",

@@ -29,13 +29,12 @@ func (c *Client) Branch(ctx context.Context, name string) (spec.Branch, error) {
 	return fetch[spec.Branch](ctx, c, request{method: http.MethodGet, path: branchPath(name), answerKey: "hash"})
 }
 
-// CreateBranch opens a branch. With IfNotExists, created is false if it was there already.
+// CreateBranch creates a branch. With IfNotExists, created is false if it was there already.
 func (c *Client) CreateBranch(
 	ctx context.Context, create spec.CreateBranchRequest,
 ) (branch spec.Branch, created bool, err error) {
-	status, err := c.do(ctx, request{
-		method: http.MethodPost, path: branchesPath, body: create, answerKey: "hash",
-	}, &branch)
+	r := request{method: http.MethodPost, path: branchesPath, body: create, answerKey: "hash"}
+	status, err := c.do(ctx, r, &branch)
 	return branch, err == nil && status == http.StatusCreated, err
 }
 

@@ -64,7 +64,7 @@ func (c *Client) do(ctx context.Context, r request, answer any) (int, error) {
 	return response.StatusCode, c.notIcefork(fmt.Sprintf("%s %s gave %s, %.80q", r.method, r.path, response.Status, body))
 }
 
-// send makes a request. After a 401, which means that nothing was done, it signs in anew and tries once more.
+// send makes a request. After a 401, which means that nothing was done, it signs in again and retries once.
 func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	for retried := false; ; retried = true {
 		encoded, err := c.encode(ctx, r)
@@ -107,7 +107,7 @@ func (c *Client) encode(ctx context.Context, r request) (*http.Request, error) {
 		encoded.Header.Set("Content-Type", "application/json")
 	}
 	if r.isWrite() {
-		// With this header, net/http itself repeats a write whose idle connection turns out to be closed.
+		// With this header, net/http itself retries a write whose idle connection turns out to be closed.
 		key, err := uuid.NewV7()
 		if err != nil {
 			return nil, err

@@ -27,13 +27,14 @@ func (c *Client) Run(ctx context.Context, id string) (spec.Run, error) {
 	return fetch[spec.Run](ctx, c, request{method: http.MethodGet, path: runPath(id), answerKey: "target"})
 }
 
-// OpenRun forks a run's branch from its target. If the job had an open run, that is the answer, and created is false.
+// OpenRun opens a run on a new branch from its target. If the job already has an open run, OpenRun returns that run,
+// and created is false.
 func (c *Client) OpenRun(ctx context.Context, open spec.OpenRunRequest) (run spec.Run, created bool, err error) {
 	status, err := c.do(ctx, request{method: http.MethodPost, path: runsPath, body: open, answerKey: "target"}, &run)
 	return run, err == nil && status == http.StatusCreated, err
 }
 
-// CommitRun merges a run into its target, and is safe to repeat. A conflict or
+// CommitRun merges a run into its target, and is safe to retry. A conflict or
 // a broken rule fails the run, and the *spec.Failure lists every one.
 func (c *Client) CommitRun(ctx context.Context, id string, commit spec.CommitRunRequest) (spec.Run, error) {
 	return c.changeRun(ctx, runPath(id)+"/commit", commit)

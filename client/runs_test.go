@@ -21,6 +21,8 @@ func TestCallsOnRunsChecksAndRules(t *testing.T) {
 		Table:   spec.Identifier{Namespace: spec.Namespace{"s"}, Name: "t"},
 		Columns: []spec.ColumnContract{{Name: "id", Max: []byte("9007199254740993")}},
 	}}}
+	const exactJSON = `{"merge-only":false,"contracts":[{"table":{"namespace":["s"],"name":"t"},` +
+		`"columns":[{"name":"id","max":9007199254740993}]}],"allow-breaking-changes":false,"allow-table-replacement":false}`
 	for want, call := range map[string]func(*client.Client) error{
 		`GET /v1/runs/a%2Fb `: func(c *client.Client) error { return errorOf(c.Run(ctx, "a/b")) },
 		`GET /v1/runs?job-id=j&project-id=p&state=open&target=etl%2Fx `: func(c *client.Client) (err error) {
@@ -49,8 +51,7 @@ func TestCallsOnRunsChecksAndRules(t *testing.T) {
 		},
 		`GET /v1/branches/etl%2Fx/rules `: func(c *client.Client) error { return errorOf(c.Rules(ctx, "etl/x")) },
 		`DELETE /v1/branches/etl/rules `:  func(c *client.Client) error { return c.DeleteRules(ctx, "etl") },
-		`PUT /v1/branches/etl/rules {"merge-only":false,"contracts":[{"table":{"namespace":["s"],"name":"t"},` +
-			`"columns":[{"name":"id","max":9007199254740993}]}],"allow-breaking-changes":false,"allow-table-replacement":false}`: func(c *client.Client) error {
+		`PUT /v1/branches/etl/rules ` + exactJSON: func(c *client.Client) error {
 			return errorOf(c.SetRules(ctx, "etl", exact))
 		},
 	} {

@@ -10,8 +10,8 @@ import (
 
 const gcPath = "/v1/gc"
 
-// Storage reports what every ref keeps alive, or with a name just that branch, table by table.
-// What is reclaimable is what a collection with that retention would free.
+// Storage reports the bytes that each ref keeps or, given a branch, that branch's bytes by table. The reclaimable bytes
+// are what GC would free with this retention.
 func (c *Client) Storage(ctx context.Context, branch string, retention spec.Retention) (spec.Storage, error) {
 	query := queryOf(map[string]string{"branch": branch})
 	if retention.RetainHistory != nil {
@@ -25,7 +25,7 @@ func (c *Client) Storage(ctx context.Context, branch string, retention spec.Rete
 	})
 }
 
-// Holders names all that keeps a table's data files from before a ref.
+// Holders lists every ref and range of history that keeps a table's data files from before a ref.
 func (c *Client) Holders(ctx context.Context, table spec.Identifier, before string) (spec.Holders, error) {
 	name := spec.JoinName(append(slices.Clone(table.Namespace), table.Name))
 	query := queryOf(map[string]string{"table": name, "before": before})
@@ -41,19 +41,19 @@ func (c *Client) ExpireSnapshots(ctx context.Context, branch string, expire spec
 	})
 }
 
-// StartGC begins a collection, which goes on whatever becomes of ctx.
+// StartGC starts a GC job. The job continues on the server after ctx ends.
 func (c *Client) StartGC(ctx context.Context, start spec.GCRequest) (spec.GCJob, error) {
 	return fetch[spec.GCJob](ctx, c, request{method: http.MethodPost, path: gcPath, body: start, answerKey: "horizon"})
 }
 
-// GC returns a collection's progress or its result. A job that has failed is an answer, not an error.
+// GC returns a job's progress or result. A failed job is a result, not an error.
 func (c *Client) GC(ctx context.Context, id string) (spec.GCJob, error) {
 	return fetch[spec.GCJob](ctx, c, request{
 		method: http.MethodGet, path: gcPath + "/" + percentEncode(id), answerKey: "horizon",
 	})
 }
 
-// Verify checks the lake for damage. The problems that it finds are an answer, not an error.
+// Verify checks the lake for damage. The problems that it finds are a result, not an error.
 func (c *Client) Verify(ctx context.Context) (spec.Verification, error) {
 	return fetch[spec.Verification](ctx, c, request{
 		method: http.MethodGet, path: "/v1/verify", answerKey: "problem-count",

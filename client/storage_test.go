@@ -43,8 +43,8 @@ func TestCallsOnStorageAndEvents(t *testing.T) {
 		require.NoError(t, call(clientOf(t, func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
 			sent <- r.Method + " " + r.RequestURI + " " + string(body)
-			_, _ = io.WriteString(w,
-				`{"total-bytes": 0, "holders": [], "tables": [], "horizon": "2025-05-19T00:00:00Z", "problem-count": 0, "events": []}`)
+			_, _ = io.WriteString(w, `{"total-bytes": 0, "holders": [], "tables": [],
+			"horizon": "2025-05-19T00:00:00Z", "problem-count": 0, "events": []}`)
 		})), want)
 		require.Equal(t, want, <-sent)
 		require.ErrorIs(t, call(clientOf(t, answerWith(http.StatusOK, `{"id": "1"}`))), fault.Unavailable,

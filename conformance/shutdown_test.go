@@ -67,8 +67,9 @@ func (b *heldBody) Read(p []byte) (int, error) {
 
 func listens(s *server) bool {
 	connection, err := net.Dial("tcp", strings.TrimPrefix(s.uri, "http://"))
-	if err == nil {
-		connection.Close()
+	if err != nil {
+		return false
 	}
-	return err == nil
+	connection.Close()
+	return true
 }

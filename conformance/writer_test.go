@@ -174,7 +174,8 @@ func (w *writer) requireStored(t *testing.T, s *server) (pendingLanded bool) {
 	slices.Reverse(stored)
 
 	expected := w.acknowledged
-	if pendingLanded = w.pending != nil && slices.Contains(stored, w.pending.snapshotID); pendingLanded {
+	pendingLanded = w.pending != nil && slices.Contains(stored, w.pending.snapshotID)
+	if pendingLanded {
 		expected = append(slices.Clone(expected), w.pending.snapshotID)
 	}
 	require.Equal(t, expected, stored, "snapshots of %s", w.table)

@@ -1,4 +1,16 @@
-// Command icefork is the Icefork server and its command line. Only serve wires
-// the server's parts; every other command calls package client, and knows
-// nothing of SQL or of Iceberg's files.
+// Command icefork is the Icefork server and its command line. This package only registers the commands, which are in
+// the packages under internal:
+//
+//	cli        commands that call a server: branch, merge, log, gc and most others
+//	runner     run, runs and checks, which start a user's process
+//	importer   import
+//	serve      serve, demo, restore and principal bootstrap, which open a lake themselves
+//
+// They share two packages: command (the client, the active branch, retries) and term (flags, output, exit statuses).
+//
+// To add a command:
+//
+//  1. Write its constructor in a new file in internal/cli. verify.go is the smallest example.
+//  2. Add the constructor to a group in newRootCommand, in main.go.
+//  3. Add a script to testdata, and run "make docs".
 package main

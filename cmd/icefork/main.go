@@ -57,28 +57,65 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict or broken rule.`,
 		"the author of new commits, as 'Name <email>' (default: $ICEFORK_AUTHOR, else the OS user)")
 	flags.BoolVar(&a.JSON, "json", false, "print answers and errors as JSON")
 
-	addGroup := func(title string, commands ...*cobra.Command) {
-		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
-		for _, cmd := range commands {
-			cmd.GroupID = title
-			root.AddCommand(cmd)
-		}
-	}
 	principal := cli.NewPrincipalCommand(a)
 	principal.AddCommand(serve.NewBootstrapCommand(a))
 
-	addGroup("Start", serve.NewDemoCommand(a), serve.NewCommand(), cli.NewConnectCommand(a))
-	addGroup("Branch", cli.NewBranchCommand(a), cli.NewTagCommand(a), cli.NewCheckoutCommand(a))
-	addGroup("Inspect", cli.NewLogCommand(a), cli.NewDiffCommand(a), cli.NewTablesCommand(a), cli.NewEventsCommand(a))
-	addGroup("Merge", cli.NewMergeCommand(a), cli.NewFastForwardCommand(a), cli.NewCherryPickCommand(a),
-		cli.NewSQLCommand(a))
-	addGroup("Guard", runner.NewRunCommand(a), runner.NewRunsCommand(a), runner.NewChecksCommand(a),
-		cli.NewRulesCommand(a))
-	addGroup("Undo", cli.NewResetCommand(a), cli.NewRestoreTableCommand(a), cli.NewRevertCommand(a))
-	addGroup("Reclaim", cli.NewStorageCommand(a), cli.NewExpireCommand(a), cli.NewGCCommand(a), cli.NewVerifyCommand(a))
-	addGroup("Operate", cli.NewWhoAmICommand(a), principal, cli.NewRoleCommand(a), cli.NewBackupCommand(a),
+	addGroup(root, "Start",
+		serve.NewDemoCommand(a),
+		serve.NewServeCommand(a),
+		cli.NewConnectCommand(a),
+	)
+	addGroup(root, "Branch",
+		cli.NewBranchCommand(a),
+		cli.NewTagCommand(a),
+		cli.NewCheckoutCommand(a),
+	)
+	addGroup(root, "Inspect",
+		cli.NewLogCommand(a),
+		cli.NewDiffCommand(a),
+		cli.NewTablesCommand(a),
+		cli.NewEventsCommand(a),
+	)
+	addGroup(root, "Merge",
+		cli.NewMergeCommand(a),
+		cli.NewFastForwardCommand(a),
+		cli.NewCherryPickCommand(a),
+		cli.NewSQLCommand(a),
+	)
+	addGroup(root, "Guard",
+		runner.NewRunCommand(a),
+		runner.NewRunsCommand(a),
+		runner.NewChecksCommand(a),
+		cli.NewRulesCommand(a),
+	)
+	addGroup(root, "Undo",
+		cli.NewResetCommand(a),
+		cli.NewRestoreTableCommand(a),
+		cli.NewRevertCommand(a),
+	)
+	addGroup(root, "Reclaim",
+		cli.NewStorageCommand(a),
+		cli.NewExpireCommand(a),
+		cli.NewGCCommand(a),
+		cli.NewVerifyCommand(a),
+	)
+	addGroup(root, "Operate",
+		cli.NewWhoAmICommand(a),
+		principal,
+		cli.NewRoleCommand(a),
+		cli.NewBackupCommand(a),
 		serve.NewRestoreCommand(a),
-		importer.NewImportCommand(a), cli.NewAdoptCommand(a))
+		importer.NewImportCommand(a),
+		cli.NewAdoptCommand(a),
+	)
 	root.AddCommand(cli.NewVersionCommand(a, version))
 	return root
+}
+
+func addGroup(root *cobra.Command, heading string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: heading, Title: heading + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = heading
+		root.AddCommand(cmd)
+	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// scriptedServer answers each call with what answer returns for its number, from 1. Nothing is a 503.
+// scriptedServer responds to call number n, from 1, with the body that answer returns. An empty body is a 503.
 func scriptedServer(t *testing.T, answer func(n int32, r *http.Request) string) string {
 	var calls atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -71,9 +71,8 @@ func TestFollowingEventsPrintsEachOnceThroughAnOutage(t *testing.T) {
 		if n == 2 {
 			return ""
 		}
-		next, more := map[string]string{
-			"after=7": `[{"id": 8}]`, "after=8": `[{"id": 9}], "next-page-token": "p"`,
-		}[r.URL.RawQuery]
+		pages := map[string]string{"after=7": `[{"id": 8}]`, "after=8": `[{"id": 9}], "next-page-token": "p"`}
+		next, more := pages[r.URL.RawQuery]
 		if !more {
 			interrupt()
 			return ""
@@ -81,9 +80,8 @@ func TestFollowingEventsPrintsEachOnceThroughAnOutage(t *testing.T) {
 		return `{"events": ` + next + `}`
 	})
 	var stdout strings.Builder
-	require.Equal(t, term.ExitDone, run(ctx, []string{
-		"events", "--follow", "--after", "7", "--json", "--uri", uri,
-	}, nil, &stdout, io.Discard))
+	args := []string{"events", "--follow", "--after", "7", "--json", "--uri", uri}
+	require.Equal(t, term.ExitDone, run(ctx, args, nil, &stdout, io.Discard))
 	var ids []int64
 	for events := json.NewDecoder(strings.NewReader(stdout.String())); events.More(); {
 		var event spec.Event

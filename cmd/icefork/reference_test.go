@@ -22,7 +22,7 @@ func TestTheReferencesAreCurrent(t *testing.T) {
 	root := newRootCommand(&command.App{})
 	for name, write := range map[string]func(*page){
 		"cli.md":      func(p *page) { p.commands(root) },
-		"settings.md": func(p *page) { p.settings(serve.NewCommand()) },
+		"settings.md": func(p *page) { p.settings(serve.NewServeCommand(&command.App{})) },
 		"api.md":      func(p *page) { p.api(t) },
 	} {
 		p, path := &page{}, filepath.Join("..", "..", "docs", "reference", name)
@@ -56,7 +56,8 @@ func (p *page) table(header []string, rows [][]string) {
 		for _, cell := range row {
 			p.WriteString("| " + inCell.Replace(strings.TrimSpace(cell)) + " ")
 		}
-		if p.WriteString("|\n"); i == 0 {
+		p.WriteString("|\n")
+		if i == 0 {
 			p.WriteString(strings.Repeat("|---", len(header)) + "|\n")
 		}
 	}
@@ -75,7 +76,8 @@ func flagRows(flags *pflag.FlagSet, extra func(*pflag.Flag) []string) (rows [][]
 	plainText := strings.NewReplacer("<", "&lt;", "*", `\*`, "$", `\$`)
 	flags.VisitAll(func(f *pflag.Flag) {
 		value, usage := pflag.UnquoteUsage(f)
-		form, fallback := strings.TrimSpace("--"+f.Name+" "+strings.TrimSuffix(value, "Array")), f.DefValue
+		form := strings.TrimSpace("--" + f.Name + " " + strings.TrimSuffix(value, "Array"))
+		fallback := f.DefValue
 		if f.Shorthand != "" {
 			form = "-" + f.Shorthand + ", " + form
 		}

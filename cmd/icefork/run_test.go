@@ -27,7 +27,8 @@ type flakyLake struct {
 	direct *client.Client
 }
 
-// newFlakyLake hands each call of this verb to intercept, with its number from 1 and the way to the server.
+// newFlakyLake passes each request whose path ends in verb to intercept, with the request's number, from 1, and a
+// function that forwards the request.
 func newFlakyLake(
 	t *testing.T, verb string, intercept func(n int32, w http.ResponseWriter, pass func(http.ResponseWriter)),
 ) flakyLake {
@@ -54,7 +55,7 @@ func newFlakyLake(
 	return flakyLake{t, proxy.URL, direct}
 }
 
-// wrap is "icefork run" of a command that ends with its input. It returns the exit status and standard output.
+// wrap runs "icefork run" on a command that exits when stdin closes. It returns the exit status and standard output.
 func (l flakyLake) wrap(ctx context.Context, stdin io.Reader, flags ...string) (int, string) {
 	var stdout strings.Builder
 	args := append([]string{"run", "--json", "--uri", l.proxy, "--on", "main"}, flags...)
@@ -107,9 +108,8 @@ func TestCommitLearnsOfARefusalWhoseAnswerWasLost(t *testing.T) {
 	require.NoError(t, err)
 
 	var stdout strings.Builder
-	status := run(t.Context(), []string{
-		"runs", "commit", opened.ID, "--json", "--uri", lake.proxy,
-	}, nil, &stdout, io.Discard)
+	args := []string{"runs", "commit", opened.ID, "--json", "--uri", lake.proxy}
+	status := run(t.Context(), args, nil, &stdout, io.Discard)
 	require.Equal(t, term.ExitConflict, status, stdout.String())
 	var failure spec.Failure
 	require.NoError(t, json.Unmarshal([]byte(stdout.String()), &failure))
@@ -170,7 +170,7 @@ func TestRunNeverCommitsWhatSomeoneElseResumed(t *testing.T) {
 	require.Equal(t, spec.RunOpen, lake.onlyRun().State)
 }
 
-// watcher is a standard error that ends the command's input once it is sent some text.
+// watcher is a standard error that closes the command's input when text is written to it.
 type watcher struct {
 	text  string
 	input io.Closer

@@ -40,8 +40,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("TZ", "UTC")
 			env.Setenv("CLEAR_SCREEN", "\x1b[2J")
-			writer := icebergtest.NewEngine()
-			env.Values[fileWriterKey{}] = writer
+			env.Values[fileWriterKey{}] = icebergtest.NewEngine()
 			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -58,8 +57,8 @@ func startServer(dataDir string, atEnd func(func()), flags ...string) (string, e
 	go func() {
 		defer close(stopped)
 		defer printed.Close()
-		run(ctx, append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", dataDir}, flags...), strings.NewReader(""),
-			printed, printed)
+		args := append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", dataDir}, flags...)
+		run(ctx, args, strings.NewReader(""), printed, printed)
 	}()
 	atEnd(func() {
 		stop()
@@ -68,7 +67,8 @@ func startServer(dataDir string, atEnd func(func()), flags ...string) (string, e
 
 	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
 	var seen []string
-	for lines := bufio.NewScanner(output); lines.Scan(); seen = append(seen, lines.Text()) {
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		seen = append(seen, lines.Text())
 		if uri := address.FindString(lines.Text()); uri != "" {
 			go io.Copy(io.Discard, output) //nolint:errcheck // it only keeps the server's log from blocking
 			return uri, nil

@@ -27,15 +27,19 @@ func TestServeTakesFromTheEnvironmentWhatTheFlagsLeaveOut(t *testing.T) {
 	status := make(chan int, 1)
 	go func() {
 		defer out.Close()
-		status <- run(ctx, []string{"serve", "--json", "--warehouse", folder + "/files"}, strings.NewReader(""), out,
-			t.Output())
+		args := []string{"serve", "--json", "--warehouse", folder + "/files"}
+		status <- run(ctx, args, strings.NewReader(""), out, t.Output())
 	}()
 	var serving struct{ URI, Warehouse string }
 	require.NoError(t, json.NewDecoder(announced).Decode(&serving))
 	require.Equal(t, "file://"+folder+"/files", serving.Warehouse)
 	require.FileExists(t, filepath.Join(folder, "icefork.db"))
 
-	answer := func(response *http.Response, err error) string {
+	call := func(method, path, content string) string {
+		request, err := http.NewRequest(method, serving.URI+path, strings.NewReader(content))
+		require.NoError(t, err)
+		request.Header.Set("Content-Type", "application/json")
+		response, err := http.DefaultClient.Do(request)
 		require.NoError(t, err)
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
@@ -43,11 +47,8 @@ func TestServeTakesFromTheEnvironmentWhatTheFlagsLeaveOut(t *testing.T) {
 		require.Equal(t, http.StatusOK, response.StatusCode, "%s", body)
 		return string(body)
 	}
-	require.Contains(t, answer(http.Get(serving.URI+"/v1/config")),
-		`"icefork.default-namespace":"sales"`) //nolint:bodyclose // answer does
-	placed := `{"namespace": ["n"], "properties": {"location": "` + folder + `/b"}}`
-	answer(http.Post(serving.URI+"/v1/namespaces", "application/json",
-		strings.NewReader(placed))) //nolint:bodyclose // answer does
+	require.Contains(t, call(http.MethodGet, "/v1/config", ""), `"icefork.default-namespace":"sales"`)
+	call(http.MethodPost, "/v1/namespaces", `{"namespace": ["n"], "properties": {"location": "`+folder+`/b"}}`)
 	stop()
 	require.Zero(t, <-status)
 }
@@ -64,7 +65,7 @@ func TestServeRefusesToListenBeyondLoopback(t *testing.T) {
 	}
 }
 
-func TestASettingWithASlipIsNamedAndCreatesNothing(t *testing.T) {
+func TestABadSettingIsNamedAndCreatesNothing(t *testing.T) {
 	for setting, cause := range map[string]string{
 		"ICEFORK_WAREHOUSE=s3:/bucket":        "neither a URL nor a plain path",
 		"ICEFORK_WAREHOUSE=$HOME/lake":        "nothing has expanded $HOME",

@@ -32,10 +32,10 @@ func (s *server) at(name string) (*branch, error) {
 func (s *server) fork(from string) (*branch, error) {
 	name := s.freshName()
 	create, err := branching(s.control(), name, from)
-	if err == nil {
-		err = create()
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := create(); err != nil {
 		return nil, err
 	}
 	return s.at(name)

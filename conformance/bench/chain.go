@@ -104,7 +104,8 @@ func (s snapshot) json(folder string, parent int64, at time.Time) string {
 	return fmt.Sprintf(`{"sequence-number":%d,"snapshot-id":%d,%s"timestamp-ms":%d,"summary":{"operation":"append",`+
 		`"added-data-files":"1","added-records":"%d","added-files-size":"%d","changed-partition-count":"1",`+
 		`"total-records":"%d","total-files-size":"%d","total-data-files":"%d",`+
-		`"total-delete-files":"0","total-position-deletes":"0","total-equality-deletes":"0"},"manifest-list":%q,"schema-id":0}`,
+		`"total-delete-files":"0","total-position-deletes":"0","total-equality-deletes":"0"},`+
+		`"manifest-list":%q,"schema-id":0}`,
 		s.sequence, s.id, parentMember, at.UnixMilli(), rowsPerFile, bytesPerFile, s.files*rowsPerFile, s.files*bytesPerFile,
 		s.files, s.listIn(folder))
 }

@@ -11,9 +11,11 @@ import (
 
 // The chart paints its own background, so it reads on a page whose theme is not the browser's.
 const chartStyle = `<style>
-svg { --paper: #ffffff; --ink: #1f2328; --faint: #59636e; --subject: #0969da; --other: #afb8c1; --met: #1a7f37; --missed: #cf222e }
+svg { --paper: #ffffff; --ink: #1f2328; --faint: #59636e; --subject: #0969da;
+  --other: #afb8c1; --met: #1a7f37; --missed: #cf222e }
 @media (prefers-color-scheme: dark) {
-  svg { --paper: #0d1117; --ink: #f0f6fc; --faint: #9198a1; --subject: #4493f8; --other: #59636e; --met: #3fb950; --missed: #f85149 }
+  svg { --paper: #0d1117; --ink: #f0f6fc; --faint: #9198a1; --subject: #4493f8;
+    --other: #59636e; --met: #3fb950; --missed: #f85149 }
 }
 text { font: 12px system-ui, sans-serif; fill: var(--ink) }
 line { stroke: var(--ink) }
@@ -51,7 +53,8 @@ func (r report) chart() string {
 		}
 		y += (lines + 3) * lineHeight
 	}
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">`+"\n"+
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" `+
+		`viewBox="0 0 %[1]d %[2]d" role="img">`+"\n"+
 		`<title>Icefork's benchmark</title>`+"\n"+`%s<rect class="paper" width="100%%" height="100%%" rx="6"/>`+
 		"\n%s</svg>\n",
 		margin+panelColumns*panelWidth, y, chartStyle, c.String())

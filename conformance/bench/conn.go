@@ -113,9 +113,10 @@ func (c *conn) post(path string, body []byte) ([]byte, error) {
 }
 
 func decode[T any](answer []byte, err error) (value T, _ error) {
-	if err == nil {
-		err = json.Unmarshal(answer, &value)
+	if err != nil {
+		return value, err
 	}
+	err = json.Unmarshal(answer, &value)
 	return value, err
 }
 

@@ -40,7 +40,8 @@ func summarize(c contender, warmUps, rounds []sample) series {
 		s.Rounds = append(s.Rounds, c.figure.of(one))
 	}
 	s.Operations, s.MedianMS, s.P99MS = len(all.latencies), medianLatency.of(all), p99Latency.of(all)
-	if s.Figure = median(s.Rounds); c.figure == p99Latency {
+	s.Figure = median(s.Rounds)
+	if c.figure == p99Latency {
 		s.Figure = s.P99MS
 	}
 	count := int64(max(s.Operations, 1))

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -56,7 +55,10 @@ func branching(c *conn, name, from string) (func() error, error) {
 	body, err := json.Marshal(spec.CreateBranchRequest{Name: name, From: from})
 	return func() error {
 		made, err := decode[spec.Branch](c.expect(http.StatusCreated, http.MethodPost, "/v1/branches", body))
-		return cmp.Or(err, check("the new branch's head", made.Hash, start.Hash))
+		if err != nil {
+			return err
+		}
+		return check("the new branch's head", made.Hash, start.Hash)
 	}, err
 }
 
@@ -66,7 +68,12 @@ func merging(c *conn, source, target string, tables int) (func() error, error) {
 	path := fmt.Sprintf("/v1/branches/%s/merge", target)
 	return func() error {
 		outcome, err := decode[spec.Outcome](c.post(path, body))
-		return cmp.Or(err, check("the merge", outcome.Status, spec.StatusApplied),
-			check("the count of merged tables", len(outcome.Changes), tables))
+		if err != nil {
+			return err
+		}
+		if err := check("the merge", outcome.Status, spec.StatusApplied); err != nil {
+			return err
+		}
+		return check("the count of merged tables", len(outcome.Changes), tables)
 	}, err
 }

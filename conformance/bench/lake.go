@@ -53,29 +53,32 @@ type step func(s *sample) error
 
 func (l *lake) branchStep(s *sample) error {
 	create, err := branching(l.control(), l.freshName(), l.name)
-	if err == nil {
-		s.time(create)
+	if err != nil {
+		return err
 	}
-	return err
+	s.time(create)
+	return nil
 }
 
 // passingBranchStep leaves Icefork with as many branches as it had.
 func (l *lake) passingBranchStep(s *sample) error {
 	name := l.freshName()
 	create, err := branching(l.control(), name, l.name)
-	if err == nil {
-		s.time(create)
-		_, err = l.control().expect(http.StatusNoContent, http.MethodDelete, "/v1/branches/"+name, nil)
+	if err != nil {
+		return err
 	}
+	s.time(create)
+	_, err = l.control().expect(http.StatusNoContent, http.MethodDelete, "/v1/branches/"+name, nil)
 	return err
 }
 
 func (l *lake) commitStep(s *sample) error {
 	next, err := l.take(1)[0].next(l.branch)
-	if err == nil {
-		s.time(func() error { return next.send(l.control()) })
+	if err != nil {
+		return err
 	}
-	return err
+	s.time(func() error { return next.send(l.control()) })
+	return nil
 }
 
 // mergeStep merges so many tables into a target that has written another since the branch was made.

@@ -26,7 +26,8 @@ func (r *rig) race(contenders ...contender) ([]series, error) {
 			return err
 		}
 		s, err := contenders[i].round()
-		if into[i] = append(into[i], s); err != nil {
+		into[i] = append(into[i], s)
+		if err != nil {
 			return fmt.Errorf("%s: %w", contenders[i].name, err)
 		}
 		return nil

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -112,7 +111,10 @@ func (r report) markdown() string {
 
 func (r report) save(folder string) error {
 	data, err := json.MarshalIndent(r, "", "  ")
-	if err := cmp.Or(err, os.MkdirAll(folder, 0o777)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}
 	write := func(name, text string) error { return os.WriteFile(filepath.Join(folder, name), []byte(text), 0o666) }

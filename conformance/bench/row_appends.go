@@ -112,9 +112,14 @@ func (s *server) contendRound(appends int) (sample, error) {
 	}
 	all := s.load(len(lines), func(writer int, c *conn, own *sample) { t.contend(b, c, lines[writer], own) })
 	found, err := decode[loaded](s.control().get(b.base + t.path()))
-	all.note(cmp.Or(err,
+	if err != nil {
+		all.note(err)
+		return all, nil
+	}
+	all.note(errors.Join(
 		check("the table's last sequence number", found.Metadata.Sequence, int64(appends)),
-		check("the count of accepted commits", len(all.latencies), appends)))
+		check("the count of accepted commits", len(all.latencies), appends),
+	))
 	return all, nil
 }
 
@@ -124,7 +129,8 @@ func (t *table) contend(b *branch, c *conn, line chain, own *sample) {
 	for range 10 * len(line) {
 		answer, err := c.get(b.base + t.path())
 		sequence, sequenceErr := number(answer, "last-sequence-number")
-		if own.note(cmp.Or(err, sequenceErr)); own.errors > 0 || sequence >= int64(len(line)) {
+		own.note(cmp.Or(err, sequenceErr))
+		if own.errors > 0 || sequence >= int64(len(line)) {
 			return
 		}
 		var parent int64

@@ -30,9 +30,10 @@ func (s *server) mergeRound(size size, writers int) (sample, error) {
 	l := newLake(b, tables[:len(merges)])
 	for i := range merges {
 		side, _, err := l.diverge(1)
-		if err == nil {
-			merges[i], err = merging(s.control(), side.name, b.name, 1)
+		if err != nil {
+			return sample{}, err
 		}
+		merges[i], err = merging(s.control(), side.name, b.name, 1)
 		if err != nil {
 			return sample{}, err
 		}

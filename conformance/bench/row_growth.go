@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os/exec"
@@ -70,10 +69,15 @@ func timeGet[T any](s *sample, c *conn, path string, verify func(T) error) {
 		answer, err = c.get(path)
 		return err
 	})
-	if s.errors == 0 {
-		value, err := decode[T](answer, nil)
-		s.note(cmp.Or(err, verify(value)))
+	if s.errors > 0 {
+		return
 	}
+	value, err := decode[T](answer, nil)
+	if err != nil {
+		s.note(err)
+		return
+	}
+	s.note(verify(value))
 }
 
 // seed has a program that knows the internals make what would take too long over HTTP. It

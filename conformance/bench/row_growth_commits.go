@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net/url"
@@ -51,10 +50,10 @@ func (r *rig) seededHistory(length int, flags []string) (_ *history, err error) 
 			return nil, err
 		}
 		side, err := h.server.fork("@" + base.Hash)
-		if err == nil {
-			err = side.createNamespace(side.name)
-		}
 		if err != nil {
+			return nil, err
+		}
+		if err := side.createNamespace(side.name); err != nil {
 			return nil, err
 		}
 		h.forks = append(h.forks, fork{side.name, base.Hash})
@@ -94,7 +93,10 @@ func (h *history) mergeBaseStep(s *sample) error {
 	next := h.forks[0]
 	h.forks = h.forks[1:]
 	timeGet(s, h.server.control(), "/v1/diff?merge-base=true&from=main&to="+next.branch, func(diff spec.Diff) error {
-		return cmp.Or(check("the merge base", diff.From, next.base), check("the count of changes", len(diff.Changes), 1))
+		if err := check("the merge base", diff.From, next.base); err != nil {
+			return err
+		}
+		return check("the count of changes", len(diff.Changes), 1)
 	})
 	return nil
 }

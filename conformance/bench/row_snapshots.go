@@ -4,7 +4,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -115,10 +114,19 @@ func (r *rig) writeAndSendStep(b *branch, t *table) (step, error) {
 	answer, err := b.control().get(b.base + t.path())
 	answer = bytes.Clone(answer)
 	document, err := metadataIn(answer, err)
+	if err != nil {
+		return nil, err
+	}
 	files := folder(r.freshPath())
+	if err := files.makeFolder(files.root()); err != nil {
+		return nil, err
+	}
 	conns := r.serve(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		_, err := io.Copy(io.Discard, request.Body)
-		if err := cmp.Or(err, files.put(files.root()+"/"+uuid.NewString(), document)); err != nil {
+		if _, err := io.Copy(io.Discard, request.Body); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		if err := files.put(files.root()+"/"+uuid.NewString(), document); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
 		}
@@ -131,5 +139,5 @@ func (r *rig) writeAndSendStep(b *branch, t *table) (step, error) {
 	return func(s *sample) error {
 		s.time(func() error { return next.send(&conns[0]) })
 		return nil
-	}, cmp.Or(err, files.makeFolder(files.root()))
+	}, nil
 }

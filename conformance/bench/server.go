@@ -80,10 +80,10 @@ func (s *server) freshName() string {
 // peakMemory is the most that the process has had resident.
 func (s *server) peakMemory() (kilobytes int64, err error) {
 	status, err := s.proc("status", "VmHWM:")
-	if err == nil {
-		kilobytes, err = strconv.ParseInt(string(status[0]), 10, 64)
+	if err != nil {
+		return 0, err
 	}
-	return kilobytes, err
+	return strconv.ParseInt(string(status[0]), 10, 64)
 }
 
 // cpu is the processor time that the process has used, or 0 where that cannot be told.

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -48,8 +47,10 @@ func (t *table) appending(b *branch, s snapshot, parent int64) commit {
 		expected = strconv.FormatInt(parent, 10)
 	}
 	return commit{b.base + t.path(), fmt.Appendf(nil,
-		`{"requirements":[{"type":"assert-table-uuid","uuid":%q},{"type":"assert-ref-snapshot-id","ref":"main","snapshot-id":%s}],`+
-			`"updates":[{"action":"add-snapshot","snapshot":%s},{"action":"set-snapshot-ref","ref-name":"main","type":"branch","snapshot-id":%d}]}`,
+		`{"requirements":[{"type":"assert-table-uuid","uuid":%q},`+
+			`{"type":"assert-ref-snapshot-id","ref":"main","snapshot-id":%s}],`+
+			`"updates":[{"action":"add-snapshot","snapshot":%s},`+
+			`{"action":"set-snapshot-ref","ref-name":"main","type":"branch","snapshot-id":%d}]}`,
 		t.UUID, expected, s.json(t.Folder, parent, time.Now()), s.id), s.id}
 }
 
@@ -75,7 +76,10 @@ func (t *table) appendNow(b *branch, c *conn) error {
 // verify parses the whole table, and checks that its last append is there.
 func (t *table) verify(b *branch, c *conn) error {
 	found, err := decode[loaded](c.get(b.base + t.path()))
-	return cmp.Or(err, check("the current snapshot of "+t.Name, found.Metadata.Current, t.current))
+	if err != nil {
+		return err
+	}
+	return check("the current snapshot of "+t.Name, found.Metadata.Current, t.current)
 }
 
 func (m commit) send(c *conn) error {
@@ -88,7 +92,10 @@ func (m commit) send(c *conn) error {
 
 func checkCurrent(answer []byte, want int64) error {
 	current, err := number(answer, "current-snapshot-id")
-	return cmp.Or(err, check("the current snapshot", current, want))
+	if err != nil {
+		return err
+	}
+	return check("the current snapshot", current, want)
 }
 
 // metadataIn returns the metadata file that an answer holds.

@@ -50,15 +50,20 @@ func start(t *testing.T, arguments ...string) *server {
 	cmd.Dir, cmd.Env = s.home, append(cmd.Env, "TMPDIR="+s.home)
 	s.Process, err = parts.Start(cmd, log, func(context.Context) error {
 		printed, err := os.ReadFile(log)
-		if lines := printed[:strings.LastIndex(string(printed), "\n")+1]; addressPattern.Match(lines) {
-			s.uri = string(addressPattern.Find(lines))
-			return nil
+		if err != nil {
+			return err
 		}
-		return cmp.Or(err, errors.New("it printed no address"))
+		lines := printed[:strings.LastIndex(string(printed), "\n")+1]
+		s.uri = string(addressPattern.Find(lines))
+		if s.uri == "" {
+			return errors.New("it printed no address")
+		}
+		return nil
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		if s.End(os.Interrupt); t.Failed() {
+		s.End(os.Interrupt)
+		if t.Failed() {
 			t.Logf("log of %s:\n%s", s.uri, s.Log())
 		}
 	})

@@ -57,7 +57,8 @@ func (s *server) openTab() *tab {
 		b.read(`String(console.log("` + last + `"))`)
 		var messages []string
 		for message, err := range console {
-			if require.NoError(s.t, err); message.Text == last {
+			require.NoError(s.t, err)
+			if message.Text == last {
 				break
 			}
 			if message.Source == "network" && strings.Contains(message.Text, "status of 4") && b.refusals > 0 {
@@ -121,7 +122,8 @@ func (b *tab) visit(address string) {
 // given.
 func (b *tab) control(text string, beside ...string) chromedp.JSPath {
 	b.t.Helper()
-	path := fmt.Sprintf(`[...document.querySelectorAll("a, button, label, summary")].find((e) => e.checkVisibility() && !e.disabled &&
+	path := fmt.Sprintf(`[...document.querySelectorAll("a, button, label, summary")].find((e) =>
+		e.checkVisibility() && !e.disabled &&
 		e.textContent.trim().startsWith(%q) && (e.closest("tr, li, nav, .card") ?? e).textContent.includes(%q))`,
 		text, strings.Join(beside, ""))
 	b.await(path)
@@ -141,9 +143,8 @@ func (b *tab) follow(text string, beside ...string) {
 // enter types at the end of the first field of that name.
 func (b *tab) enter(field, text string) {
 	b.t.Helper()
-	b.read(
-		fmt.Sprintf(
-			`{ const e = document.querySelector("[name=%s]"); e.focus(); e.setSelectionRange(e.value.length, e.value.length); "" }`, field))
+	b.read(fmt.Sprintf(`{ const e = document.querySelector("[name=%s]");
+		e.focus(); e.setSelectionRange(e.value.length, e.value.length); "" }`, field))
 	run(b, chromedp.KeyEvent(text))
 }
 

@@ -24,7 +24,8 @@ type smallDisk struct {
 
 func newSmallDisk(t *testing.T) smallDisk {
 	d := smallDisk{t: t, folder: t.TempDir()}
-	if d.mounted = syscall.Mount("tmpfs", d.folder, "tmpfs", 0, fmt.Sprint("size=", diskBytes)) == nil; d.mounted {
+	d.mounted = syscall.Mount("tmpfs", d.folder, "tmpfs", 0, fmt.Sprint("size=", diskBytes)) == nil
+	if d.mounted {
 		t.Cleanup(func() { require.NoError(t, syscall.Unmount(d.folder, syscall.MNT_DETACH)) })
 	}
 	return d

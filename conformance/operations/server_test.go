@@ -82,7 +82,8 @@ func start(t *testing.T, flags ...string) *server {
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		if s.End(os.Kill); t.Failed() {
+		s.End(os.Kill)
+		if t.Failed() {
 			t.Logf("log of %s:\n%.20000s", address, s.Log())
 		}
 	})

@@ -91,8 +91,8 @@ func TestMetricsCountByRouteAndShowNamesOnlyToAdmins(t *testing.T) {
 	s.send("BREW /made/up", "")
 
 	s.awaitMetric(`icefork_http_requests_total{method="POST",route="/v1/namespaces/:namespace/tables",status="200"}`, 2)
-	s.awaitMetric(
-		`icefork_http_request_duration_seconds_count{method="GET",route="/v1/namespaces/:namespace/tables/:name",status="404"}`, 1)
+	s.awaitMetric(`icefork_http_request_duration_seconds_count`+
+		`{method="GET",route="/v1/namespaces/:namespace/tables/:name",status="404"}`, 1)
 	s.await("a storage report", func() bool { return s.metric(`icefork_storage_table_bytes{table="sales.payroll"}`) > 0 })
 
 	ana := s.as(s.newReader("ana"))

@@ -115,10 +115,11 @@ func (r *replica) launch() error {
 		time.Sleep(20 * time.Millisecond)
 		return healthy(ctx, "http://"+address)
 	})
-	if err == nil {
-		r.front.target.Store(&address)
+	if err != nil {
+		return err
 	}
-	return err
+	r.front.target.Store(&address)
+	return nil
 }
 
 // relaunch tries again as a supervisor would, since another fault may hit a replica as it starts.
@@ -133,7 +134,8 @@ func (r *replica) relaunch() (err error) {
 
 func (r *replica) end(signal os.Signal) {
 	r.deaths.Add(1)
-	if r.front.target.Store(nil); r.process != nil {
+	r.front.target.Store(nil)
+	if r.process != nil {
 		r.process.End(signal)
 	}
 }

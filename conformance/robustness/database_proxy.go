@@ -143,12 +143,16 @@ func (s *session) relayAnswers() {
 			s.refused <- struct{}{}
 		}
 		if !s.muted.Load() {
-			if _, _ = s.toReplica.Write(buffer[:n]); err != nil {
+			_, _ = s.toReplica.Write(buffer[:n])
+			if err != nil {
 				_ = s.toReplica.Close()
 			}
-		} else if withheld = append(withheld, buffer[:n]...); !confirmed && bytes.Contains(withheld, []byte(commitComplete)) {
-			confirmed = true
-			close(s.committed)
+		} else {
+			withheld = append(withheld, buffer[:n]...)
+			if !confirmed && bytes.Contains(withheld, []byte(commitComplete)) {
+				confirmed = true
+				close(s.committed)
+			}
 		}
 		if err != nil {
 			return

@@ -43,7 +43,8 @@ func (u *user) perform(
 		if content, err = json.Marshal(body); err != nil {
 			return false, err
 		}
-		if o.Keyed = u.habit == repeatsWithKey; o.Keyed {
+		o.Keyed = u.habit == repeatsWithKey
+		if o.Keyed {
 			key = uuid.Must(uuid.NewV7()).String()
 		}
 	}
@@ -76,16 +77,19 @@ func (u *user) perform(
 
 func send(through *http.Client, request *http.Request, a *attempt) (body []byte) {
 	answer, err := through.Do(request)
-	if err == nil {
-		defer answer.Body.Close()
-		body, err = io.ReadAll(answer.Body)
+	if err != nil {
+		a.Error = err.Error()
+		return nil
 	}
+	defer answer.Body.Close()
+	body, err = io.ReadAll(answer.Body)
 	if err != nil {
 		a.Error = err.Error()
 		return nil
 	}
 	var failure spec.Failure
-	if a.Status = answer.StatusCode; !a.succeeded() && json.Unmarshal(body, &failure) == nil {
+	a.Status = answer.StatusCode
+	if !a.succeeded() && json.Unmarshal(body, &failure) == nil {
 		a.Type, a.Error = failure.Detail.Type, failure.Detail.Message
 	}
 	return body

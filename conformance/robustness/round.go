@@ -98,7 +98,8 @@ func (s *suite) injectLane(ctx context.Context, random *rand.Rand, l lane, fault
 		limited, cancel := context.WithTimeout(ctx, patience)
 		own := rand.New(rand.NewPCG(random.Uint64(), 0))
 		err := (&saboteur{cluster: s.cluster, ctx: limited, random: own, anyCommit: own.IntN(5) == 0}).inject(kind, s.log)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return err
 		}
 	}
@@ -121,10 +122,10 @@ func (s *suite) mustCreateBranch(ctx context.Context, from string) (name string,
 func (s *suite) eachBranch(ctx context.Context, what string, do func(context.Context, spec.Branch) error) error {
 	return eventually(ctx, what, func(ctx context.Context) error {
 		for branch, err := range s.api().Branches(ctx, spec.RefFilter{Name: branchPrefix}) {
-			if err == nil {
-				err = do(ctx, branch)
-			}
 			if err != nil {
+				return err
+			}
+			if err := do(ctx, branch); err != nil {
 				return err
 			}
 		}

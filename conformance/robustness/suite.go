@@ -139,7 +139,8 @@ func post(ctx context.Context, url string, body object) error {
 	}
 	request.Header.Set("Content-Type", "application/json")
 	var a attempt
-	if send(http.DefaultClient, request, &a); !a.succeeded() {
+	send(http.DefaultClient, request, &a)
+	if !a.succeeded() {
 		return fmt.Errorf("POST %s: %d %s", url, a.Status, a.Error)
 	}
 	return nil

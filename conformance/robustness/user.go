@@ -156,7 +156,8 @@ func (u *user) merge(ctx context.Context, source, target, expectedHash string) e
 		o.Source, o.ExpectedHash = source, expectedHash
 		var answer spec.Outcome
 		_, err := u.perform(ctx, o, "/v1/branches/"+target+"/merge", request, u.habit == repeatsWithKey, &answer)
-		if o.Hash = answer.Hash; err != nil || o.last().final() || u.habit != repeatsWithoutKey {
+		o.Hash = answer.Hash
+		if err != nil || o.last().final() || u.habit != repeatsWithoutKey {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// NewAdoptCommand returns "icefork adopt".
 func NewAdoptCommand(a *command.App) *cobra.Command {
 	var (
 		request    spec.AdoptRequest
@@ -24,9 +25,11 @@ func NewAdoptCommand(a *command.App) *cobra.Command {
 Repeated with the listing's --confirm, it hands those folders to GC for good. It deletes nothing itself.
 
 Adopt only once no other catalog uses the tables. A folder is refused if it overlaps another table's
-or a root of the storage, has the metadata of a table unknown here, or was written to by another catalog since the import.`,
-		Example: "  icefork adopt\n  icefork adopt --namespace sales\n  icefork adopt --namespace sales --confirm " +
-			"5f0c2a9e41b7d386",
+or a root of the storage, has the metadata of a table unknown here, or was written to by another
+catalog since the import.`,
+		Example: `  icefork adopt
+  icefork adopt --namespace sales
+  icefork adopt --namespace sales --confirm 5f0c2a9e41b7d386`,
 		RunE: a.WithServer(func(ctx context.Context, args []string) (err error) {
 			if request.Branch, err = a.BranchOrActive(ctx, request.Branch); err != nil {
 				return err
@@ -65,7 +68,9 @@ func printAdoption(a *command.App, adoption spec.Adoption) {
 	var folders, files, bytes int64
 	for _, folder := range adoption.Folders {
 		if folder.Refusal == "" {
-			folders, files, bytes = folders+1, files+folder.Files, bytes+folder.Bytes
+			folders++
+			files += folder.Files
+			bytes += folder.Bytes
 		}
 		if folder.Refusal != "" || !adoption.Adopted {
 			printAdoptionFolder(a, folder)

@@ -18,6 +18,7 @@ import (
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 )
 
+// NewBackupCommand returns "icefork backup".
 func NewBackupCommand(a *command.App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "backup FILE",
@@ -44,10 +45,12 @@ With authentication on, this takes the admin privilege.`,
 			}
 			defer func() { _ = stream.Close() }()
 			saved := savedBackup{File: file}
-			err = writeAtomically(file, func(draft *os.File) (err error) {
-				if saved.Summary, err = backup.Check(io.TeeReader(stream, draft)); err == nil {
-					saved.Bytes, err = draft.Seek(0, io.SeekCurrent)
+			err = writeAtomically(file, func(temp *os.File) (err error) {
+				saved.Summary, err = backup.Check(io.TeeReader(stream, temp))
+				if err != nil {
+					return err
 				}
+				saved.Bytes, err = temp.Seek(0, io.SeekCurrent)
 				return err
 			})
 			if errors.Is(err, backup.ErrDamaged) {
@@ -69,7 +72,7 @@ type savedBackup struct {
 	backup.Summary
 }
 
-// checkReplaceable keeps a slip from putting the backup in the place of, say, the database.
+// checkReplaceable keeps a mistyped name from overwriting another file, such as the database.
 func checkReplaceable(name string) error {
 	info, err := os.Lstat(name)
 	switch {
@@ -95,25 +98,33 @@ func beginsWith(name, prefix string) bool {
 	return string(start) == prefix
 }
 
-// writeAtomically gives the name to a file that only its owner can read, once that is whole and on disk.
+// writeAtomically writes a file that only its owner can read. The file gets its name once it is whole and on disk.
 func writeAtomically(name string, fill func(*os.File) error) error {
-	draft, err := os.CreateTemp(filepath.Dir(name), ".icefork-*.tmp")
+	temp, err := os.CreateTemp(filepath.Dir(name), ".icefork-*.tmp")
 	if err != nil {
 		return err
 	}
-	if err = fill(draft); err == nil {
-		err = draft.Sync()
+	if err := fillAndClose(temp, fill); err != nil {
+		return errors.Join(err, os.Remove(temp.Name()))
 	}
-	if err = errors.Join(err, draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), name)
+	if err := os.Rename(temp.Name(), name); err != nil {
+		return errors.Join(err, os.Remove(temp.Name()))
 	}
-	if err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
+	return syncFolder(filepath.Dir(name))
+}
+
+func fillAndClose(file *os.File, fill func(*os.File) error) error {
+	if err := fill(file); err != nil {
+		return errors.Join(err, file.Close())
 	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+func syncFolder(path string) error {
 	if runtime.GOOS == "windows" {
-		return nil // It cannot sync a folder.
+		return nil // Windows cannot sync a folder.
 	}
-	folder, err := os.Open(filepath.Dir(name))
+	folder, err := os.Open(path)
 	if err != nil {
 		return err
 	}

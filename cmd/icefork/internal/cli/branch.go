@@ -14,6 +14,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// NewBranchCommand returns "icefork branch".
 func NewBranchCommand(a *command.App) *cobra.Command {
 	cmd := &cobra.Command{Use: "branch", Short: "List, create, show, rename, archive and delete branches"}
 	cmd.AddCommand(newBranchListCommand(a), newBranchCreateCommand(a), newBranchShowCommand(a),
@@ -68,8 +69,8 @@ func newBranchCreateCommand(a *command.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create NAME",
 		Short: "Create a branch; no file is copied",
-		Example: "  icefork branch create etl/backfill --write-plan sales.orders:append:bytes=2GB\n  icefork branch create " +
-			"dev --from v1.0 --schema-only",
+		Example: `  icefork branch create etl/backfill --write-plan sales.orders:append:bytes=2GB
+  icefork branch create dev --from v1.0 --schema-only`,
 		Args: term.Args(1, 1),
 		RunE: a.WithServer(func(ctx context.Context, args []string) (err error) {
 			request.Name = args[0]
@@ -175,7 +176,7 @@ func newBranchDeleteCommand(a *command.App) *cobra.Command {
 	return cmd
 }
 
-// printCreated serves branches and tags, as does printDeleted.
+// printCreated prints the creation of a branch or a tag.
 func printCreated(a *command.App, kind, name, hash string, created bool) {
 	if created {
 		a.Out.Line("Created %s %s at %s.", kind, name, term.ShortHash(hash))

@@ -61,7 +61,7 @@ func newBranchKeepCommand(a *command.App) *cobra.Command {
 }
 
 // updateBranch makes cmd a command that sends request for the branch which its one argument names.
-func updateBranch(a *command.App, cmd *cobra.Command, request *spec.UpdateBranchRequest, forPeople func(spec.Branch)) {
+func updateBranch(a *command.App, cmd *cobra.Command, request *spec.UpdateBranchRequest, printText func(spec.Branch)) {
 	cmd.Args = term.Args(1, 1)
 	command.AddExpectedHashFlag(cmd, &request.ExpectedHash)
 	cmd.RunE = a.WithServer(func(ctx context.Context, args []string) error {
@@ -69,7 +69,7 @@ func updateBranch(a *command.App, cmd *cobra.Command, request *spec.UpdateBranch
 		if err != nil {
 			return err
 		}
-		return a.Answer(branch, func() { forPeople(branch) })
+		return a.Answer(branch, func() { printText(branch) })
 	})
 }
 
@@ -94,7 +94,7 @@ func archiveCell(b spec.Branch) string {
 	return "-"
 }
 
-// timeLeft rounds to the nearest unit, where humanize would call a fresh 7 days 6.
+// timeLeft rounds to the nearest unit. Package humanize rounds down, and would show a fresh 7 days as 6.
 func timeLeft(until time.Time) string {
 	const day = 24 * time.Hour
 	switch left := time.Until(until); {
@@ -133,20 +133,20 @@ func archiveFacts(b spec.Branch) [][]string {
 
 func printReminders(a *command.App, branches []spec.Branch) {
 	var rows [][]string
-	stop := "NAME"
 	for _, b := range branches {
 		if b.RemindedAt != nil && b.ArchiveAt != nil {
-			rows, stop = append(rows, []string{b.Name, b.Owner, term.FormatDate(*b.ArchiveAt)}), asArgument(b.Name)
+			rows = append(rows, []string{b.Name, b.Owner, term.FormatDate(*b.ArchiveAt)})
 		}
 	}
 	if len(rows) == 0 {
 		return
 	}
-	if len(rows) > 1 {
-		stop = "NAME"
+	name := "NAME"
+	if len(rows) == 1 {
+		name = asArgument(rows[0][0])
 	}
 	a.Out.Blank()
 	a.Out.Line("Idle, and about to be archived:")
 	a.Out.Table("  ", rows)
-	a.Out.Line("To stop that, write to the branch, or run: icefork branch keep %s", stop)
+	a.Out.Line("To stop that, write to the branch, or run: icefork branch keep %s", name)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// NewCheckoutCommand returns "icefork checkout".
 func NewCheckoutCommand(a *command.App) *cobra.Command {
 	var (
 		create bool
@@ -21,7 +22,8 @@ func NewCheckoutCommand(a *command.App) *cobra.Command {
 		Short: "Choose the active branch, or print it",
 		Long: `Choose the active branch: the one that commands work on when they are given none.
 It is remembered for each server. ICEFORK_REF overrides it. Engines are not affected.`,
-		Example:           "  icefork checkout -b etl/backfill\n  icefork checkout main",
+		Example: `  icefork checkout -b etl/backfill
+  icefork checkout main`,
 		Args:              term.Args(0, 1),
 		ValidArgsFunction: command.CompleteFirst(1, a.CompleteBranches),
 		RunE: a.WithServer(func(ctx context.Context, args []string) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/icefork/icefork/server/escape"
 )
 
+// NewConnectCommand returns "icefork connect".
 func NewConnectCommand(a *command.App) *cobra.Command {
 	names := engines.Names()
 	return &cobra.Command{
@@ -22,8 +23,9 @@ func NewConnectCommand(a *command.App) *cobra.Command {
 
 If $ICEFORK_CREDENTIAL or $ICEFORK_TOKEN is set, the settings sign in with that variable. They never hold its value.
 They also fit the server's storage, and its vending of credentials or signing of requests.`,
-		Example: "  icefork connect pyiceberg etl/backfill\n  icefork connect trino v1.0 > etc/catalog/icefork.properties",
-		Args:    term.Args(1, 2),
+		Example: `  icefork connect pyiceberg etl/backfill
+  icefork connect trino v1.0 > etc/catalog/icefork.properties`,
+		Args: term.Args(1, 2),
 		ValidArgsFunction: func(
 			cmd *cobra.Command, args []string, typed string,
 		) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -43,7 +45,7 @@ They also fit the server's storage, and its vending of credentials or signing of
 			if escape.Line(ref) != ref {
 				return term.UsageErrorf("%q is not a ref", ref)
 			}
-			connection := a.SignIn.Connection(a.Client.URI(), ref)
+			connection := a.Credentials.Connection(a.Client.URI(), ref)
 			if connection.Defaults, err = a.Client.Defaults(ctx); err != nil {
 				a.Notes.Text("",
 					"warning: these settings are for a warehouse on local disk, since the server could not be asked: "+err.Error())

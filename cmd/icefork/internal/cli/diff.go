@@ -14,6 +14,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
+// NewDiffCommand returns "icefork diff".
 func NewDiffCommand(a *command.App) *cobra.Command {
 	var mergeBase bool
 	cmd := &cobra.Command{
@@ -25,7 +26,9 @@ bytes, partitions and columns.
 FROM...TO, like --merge-base, shows only what TO did since the two parted: what
 merging it would bring. A ref that is left out is the active branch. With no
 argument, diff shows what the active branch did since it parted from its upstream.`,
-		Example:           "  icefork diff main...etl/backfill\n  icefork diff v1.0 main\n  icefork diff main^1",
+		Example: `  icefork diff main...etl/backfill
+  icefork diff v1.0 main
+  icefork diff main^1`,
 		Args:              term.Args(0, 2),
 		ValidArgsFunction: command.CompleteFirst(2, a.CompleteRefs),
 		RunE: a.WithServer(func(ctx context.Context, args []string) error {
@@ -39,9 +42,10 @@ argument, diff shows what the active branch did since it parted from its upstrea
 				if err != nil {
 					return err
 				}
-				diff.From, diff.To, diff.Changes = page.From, page.To, append(diff.Changes, page.Changes...)
+				diff.From, diff.To = page.From, page.To
+				diff.Changes = append(diff.Changes, page.Changes...)
 			}
-			return a.Answer(diff, func() { printReview(a.Out, query, diff) })
+			return a.Answer(diff, func() { printDiff(a.Out, query, diff) })
 		}),
 	}
 	cmd.Flags().BoolVar(&mergeBase, "merge-base", false, "compare TO with the merge base of FROM and TO")

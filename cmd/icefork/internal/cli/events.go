@@ -16,16 +16,18 @@ import (
 
 const eventsInterval = time.Second
 
+// NewEventsCommand returns "icefork events".
 func NewEventsCommand(a *command.App) *cobra.Command {
 	var (
 		after  int64
 		follow bool
 	)
 	cmd := &cobra.Command{
-		Use:     "events",
-		Short:   "List what happened to branches and tags, oldest first",
-		Example: "  icefork events --after 1200\n  icefork events --follow --json",
-		Args:    term.Args(0, 0),
+		Use:   "events",
+		Short: "List what happened to branches and tags, oldest first",
+		Example: `  icefork events --after 1200
+  icefork events --follow --json`,
+		Args: term.Args(0, 0),
 		RunE: a.WithServer(func(ctx context.Context, _ []string) error {
 			switch {
 			case follow:
@@ -51,7 +53,7 @@ func NewEventsCommand(a *command.App) *cobra.Command {
 	return cmd
 }
 
-// followEvents takes an interrupt as its normal end. Only a server that has answered once is waited for.
+// followEvents polls until an interrupt, which is its normal end. It retries only after the server has answered once.
 func followEvents(ctx context.Context, a *command.App, after int64) error {
 	poll := func() error { return printEvents(ctx, a, &after) }
 	err := poll()
@@ -64,21 +66,27 @@ func followEvents(ctx context.Context, a *command.App, after int64) error {
 	return err
 }
 
-// printEvents moves *after past each event that it prints, so that a repeat prints none twice.
+// printEvents moves *after past each event that it prints, so that a retry prints none twice.
 func printEvents(ctx context.Context, a *command.App, after *int64) error {
 	for e, err := range a.Client.Events(ctx, *after) {
-		if err == nil {
-			err = a.Answer(e, func() {
-				a.Out.Line("%-6d %s  %-16s  %s  %s%s",
-					e.ID, e.Time.Local().Format(time.RFC3339), e.Type, term.ShortHash(e.Hash), cmp.Or(e.Branch, e.Tag), eventDetail(e))
-			})
+		if err != nil {
+			return err
 		}
-		if err = cmp.Or(err, a.Out.Err()); err != nil {
+		if err := a.Answer(e, func() { printEvent(a.Out, e) }); err != nil {
+			return err
+		}
+		if err := a.Out.Err(); err != nil {
 			return err
 		}
 		*after = e.ID
 	}
 	return nil
+}
+
+func printEvent(out *term.Printer, e spec.Event) {
+	when := e.Time.Local().Format(time.RFC3339)
+	out.Line("%-6d %s  %-16s  %s  %s%s",
+		e.ID, when, e.Type, term.ShortHash(e.Hash), cmp.Or(e.Branch, e.Tag), eventDetail(e))
 }
 
 func eventDetail(e spec.Event) string {

@@ -13,6 +13,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
+// NewExpireCommand returns "icefork expire-snapshots".
 func NewExpireCommand(a *command.App) *cobra.Command {
 	var (
 		request       spec.ExpireRequest
@@ -24,8 +25,8 @@ func NewExpireCommand(a *command.App) *cobra.Command {
 		Short: "Drop old snapshots from tables, so that GC can free their files",
 		Long: `Drop old snapshots from tables, by each table's history.expire.* properties.
 This is a housekeeping commit: it changes no row, passes the branch's rules, and deletes no file.`,
-		Example: "  icefork expire-snapshots --all-branches --dry-run\n  icefork expire-snapshots --table crm.people " +
-			"--older-than 0s",
+		Example: `  icefork expire-snapshots --all-branches --dry-run
+  icefork expire-snapshots --table crm.people --older-than 0s`,
 		Args: term.Args(0, 0),
 		RunE: a.WithServer(func(ctx context.Context, _ []string) (err error) {
 			if table != "" {
@@ -44,7 +45,7 @@ This is a housekeeping commit: it changes no row, passes the branch's rules, and
 			if err != nil {
 				return err
 			}
-			return a.AnswerOrFail(expiry, passedOver(expiry), func() { printExpiry(a, branch, expiry) })
+			return a.AnswerOrFail(expiry, hasSkippedTables(expiry), func() { printExpiry(a, branch, expiry) })
 		}),
 	}
 	command.AddRefFlag(cmd, &branch, "branch", "BRANCH", a.CompleteBranches,
@@ -66,7 +67,7 @@ type branchExpiry struct {
 	Error string `json:"error,omitempty"`
 }
 
-// expireEverywhere goes on past a branch that fails, and still tells of the commits that it made before.
+// expireEverywhere continues after a branch fails, and always prints the commits that it made.
 func expireEverywhere(ctx context.Context, a *command.App, request spec.ExpireRequest) error {
 	branches, err := branchesToExpire(ctx, a)
 	if err != nil {
@@ -80,9 +81,11 @@ func expireEverywhere(ctx context.Context, a *command.App, request spec.ExpireRe
 		case errors.Is(err, fault.NoSuchTable), errors.Is(err, fault.NoSuchRef):
 			absent = err
 		case err != nil:
-			results, failed = append(results, branchExpiry{Branch: b.Name, Error: err.Error()}), true
+			results = append(results, branchExpiry{Branch: b.Name, Error: err.Error()})
+			failed = true
 		default:
-			results, failed = append(results, branchExpiry{Branch: b.Name, Expiry: &expiry}), failed || passedOver(expiry)
+			results = append(results, branchExpiry{Branch: b.Name, Expiry: &expiry})
+			failed = failed || hasSkippedTables(expiry)
 		}
 		if err != nil && ctx.Err() != nil {
 			break
@@ -109,12 +112,15 @@ func branchesToExpire(ctx context.Context, a *command.App) ([]spec.Branch, error
 		return nil, err
 	}
 	open, err := term.Collect(a.Client.Runs(ctx, spec.RunFilter{State: spec.RunOpen}))
+	if err != nil {
+		return nil, err
+	}
 	return slices.DeleteFunc(branches, func(b spec.Branch) bool {
 		return slices.ContainsFunc(open, func(run spec.Run) bool { return run.Branch == b.Name })
-	}), err
+	}), nil
 }
 
-func passedOver(expiry spec.Expiry) bool {
+func hasSkippedTables(expiry spec.Expiry) bool {
 	return slices.ContainsFunc(expiry.Tables, func(t spec.TableExpiry) bool { return t.Error != "" })
 }
 
@@ -130,7 +136,8 @@ func printExpiry(a *command.App, branch string, expiry spec.Expiry) {
 		if t.Refs > 0 {
 			lost += ", " + term.Count(t.Refs, "table-level ref")
 		}
-		rows, snapshots = append(rows, []string{term.DottedName(t.Identifier), lost}), snapshots+t.Snapshots
+		rows = append(rows, []string{term.DottedName(t.Identifier), lost})
+		snapshots += t.Snapshots
 	}
 	switch {
 	case len(rows) == 0:

@@ -27,6 +27,7 @@ type tableHistory struct {
 	retain spec.Duration
 }
 
+// NewGCCommand returns "icefork gc".
 func NewGCCommand(a *command.App) *cobra.Command {
 	var (
 		request spec.GCRequest
@@ -39,8 +40,10 @@ func NewGCCommand(a *command.App) *cobra.Command {
 		Long: `Delete the files that no branch, tag or recent commit needs. Without --apply it only counts them.
 Older commits stay in the log, but can no longer be read. The job runs on the server, and outlives this command.
 If it fails, or leaves files that storage would not delete, the exit status is 1.`,
-		Example: "  icefork gc\n  icefork gc --apply --retain-history 14d\n  icefork gc --apply --table crm.people=0s",
-		Args:    term.Args(0, 0),
+		Example: `  icefork gc
+  icefork gc --apply --retain-history 14d
+  icefork gc --apply --table crm.people=0s`,
+		Args: term.Args(0, 0),
 		RunE: a.WithServer(func(ctx context.Context, _ []string) (err error) {
 			var job spec.GCJob
 			if id != "" {
@@ -78,9 +81,10 @@ func parseTableHistory(text string) (table tableHistory, err error) {
 	if !found {
 		return table, errors.New("write it as NAME=DURATION, as in crm.people=0s")
 	}
-	if table.name, err = spec.SplitName(name); err == nil {
-		table.retain, err = spec.ParseDuration(length)
+	if table.name, err = spec.SplitName(name); err != nil {
+		return table, err
 	}
+	table.retain, err = spec.ParseDuration(length)
 	return table, err
 }
 
@@ -95,15 +99,16 @@ func startGC(ctx context.Context, a *command.App, request spec.GCRequest, tables
 	if err := ctx.Err(); err != nil {
 		return spec.GCJob{}, err
 	}
-	// An interrupt waits for the answer, or a job would run whose id nobody knows.
+	// Wait for the response even after an interrupt, or the job would run and nobody would know its id.
 	return a.Client.StartGC(context.WithoutCancel(ctx), request)
 }
 
 // followGC polls until the job ends. It notes each new phase, and the counts every few seconds.
 func followGC(ctx context.Context, a *command.App, job spec.GCJob) (spec.GCJob, error) {
+	id := job.ID
 	var (
-		id, notedPhase = job.ID, ""
-		notedAt        time.Time
+		notedPhase string
+		notedAt    time.Time
 	)
 	for pause := gcFirstPoll; job.State == spec.JobRunning; pause = min(2*pause, gcLongestPoll) {
 		if job.Phase != notedPhase || time.Since(notedAt) >= gcProgressInterval {

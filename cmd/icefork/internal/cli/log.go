@@ -14,6 +14,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// NewLogCommand returns "icefork log".
 func NewLogCommand(a *command.App) *cobra.Command {
 	var (
 		filter  spec.LogFilter
@@ -21,9 +22,10 @@ func NewLogCommand(a *command.App) *cobra.Command {
 		oneline bool
 	)
 	cmd := &cobra.Command{
-		Use:               "log [REF]",
-		Short:             "Show the commits of a ref, newest first",
-		Example:           "  icefork log -n 5\n  icefork log main --table sales.orders --since 2025-05-01 --oneline",
+		Use:   "log [REF]",
+		Short: "Show the commits of a ref, newest first",
+		Example: `  icefork log -n 5
+  icefork log main --table sales.orders --since 2025-05-01 --oneline`,
 		Args:              term.Args(0, 1),
 		ValidArgsFunction: command.CompleteFirst(1, a.CompleteRefs),
 	}

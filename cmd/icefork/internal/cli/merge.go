@@ -12,6 +12,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// NewMergeCommand returns "icefork merge".
 func NewMergeCommand(a *command.App) *cobra.Command {
 	var (
 		request spec.MergeRequest
@@ -57,9 +58,8 @@ On a conflict nothing changes, and the exit status is 3.`,
 			if request.DeleteSource && !request.DryRun {
 				defer noteSourceDeleted(a, request.Source, target)
 			}
-			return a.AnswerOutcome(term.Action{
-				Verb: "merge", Done: "Merged", Object: request.Source + " into " + target,
-			}, outcome)
+			action := term.Action{Verb: "merge", Done: "Merged", Object: request.Source + " into " + target}
+			return a.AnswerOutcome(action, outcome)
 		}),
 	}
 	command.AddRefFlag(cmd, &into, "into", "BRANCH", a.CompleteBranches,
@@ -76,6 +76,7 @@ func noteSourceDeleted(a *command.App, source, target string) {
 	a.MoveActiveBranch(source, target)
 }
 
+// NewFastForwardCommand returns "icefork fast-forward".
 func NewFastForwardCommand(a *command.App) *cobra.Command {
 	var (
 		request spec.FastForwardRequest
@@ -107,9 +108,10 @@ The branch keeps its own work. For --take, the upstream is the source and the br
 		if err != nil {
 			return err
 		}
-		return a.AnswerOutcome(term.Action{
+		action := term.Action{
 			Verb: "fast-forward", Done: "Fast-forwarded", Object: branch + " to " + cmp.Or(request.From, "latest"),
-		}, outcome)
+		}
+		return a.AnswerOutcome(action, outcome)
 	})
 	command.AddRefFlag(cmd, &request.From, "from", "REF", a.CompleteRefs,
 		"where the changes come from (default: the branch's upstream)")

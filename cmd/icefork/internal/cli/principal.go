@@ -12,6 +12,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// NewPrincipalCommand returns "icefork principal".
 func NewPrincipalCommand(a *command.App) *cobra.Command {
 	principal := &cobra.Command{
 		Use:   "principal",
@@ -21,19 +22,23 @@ func NewPrincipalCommand(a *command.App) *cobra.Command {
 A principal's credential is NAME:SECRET. Commands read it from $ICEFORK_CREDENTIAL,
 and engines take it as their OAuth2 client id and secret.`,
 	}
+	grant := func(roles []string) spec.UpdatePrincipalRequest { return spec.UpdatePrincipalRequest{AddRoles: roles} }
+	revoke := func(roles []string) spec.UpdatePrincipalRequest {
+		return spec.UpdatePrincipalRequest{RemoveRoles: roles}
+	}
 	principal.AddCommand(
-		newPrincipalListCommand(a), newPrincipalCreateCommand(a), newPrincipalShowCommand(a),
-		newPrincipalRolesCommand(a, "grant", "Give roles to a principal", func(roles []string) spec.UpdatePrincipalRequest {
-			return spec.UpdatePrincipalRequest{AddRoles: roles}
-		}),
-		newPrincipalRolesCommand(a, "revoke", "Take roles from a principal",
-			func(roles []string) spec.UpdatePrincipalRequest {
-				return spec.UpdatePrincipalRequest{RemoveRoles: roles}
-			}),
-		newPrincipalRotateCommand(a), newPrincipalDeleteCommand(a))
+		newPrincipalListCommand(a),
+		newPrincipalCreateCommand(a),
+		newPrincipalShowCommand(a),
+		newPrincipalRolesCommand(a, "grant", "Give roles to a principal", grant),
+		newPrincipalRolesCommand(a, "revoke", "Take roles from a principal", revoke),
+		newPrincipalRotateCommand(a),
+		newPrincipalDeleteCommand(a),
+	)
 	return principal
 }
 
+// NewWhoAmICommand returns "icefork whoami".
 func NewWhoAmICommand(a *command.App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "whoami",
@@ -89,11 +94,15 @@ func newPrincipalCreateCommand(a *command.App) *cobra.Command {
 		Short: "Add a principal, and print its credential once",
 		Long: "Add a principal, and print its credential once. A name is up to 64 of a-z, 0-9, - and _, starting " +
 			"with a letter.",
-		Example: "  icefork principal create ada --role writer\n  icefork principal create nightly --role maintainer > " +
-			"nightly.credential",
+		Example: `  icefork principal create ada --role writer
+  icefork principal create nightly --role maintainer > nightly.credential`,
 		Args: term.Args(1, 1),
 		RunE: a.WithServer(func(ctx context.Context, args []string) error {
-			return a.AnswerCredential(a.Client.CreatePrincipal(ctx, spec.CreatePrincipalRequest{Name: args[0], Roles: roles}))
+			p, err := a.Client.CreatePrincipal(ctx, spec.CreatePrincipalRequest{Name: args[0], Roles: roles})
+			if err != nil {
+				return err
+			}
+			return a.AnswerCredential(p)
 		}),
 	}
 	cmd.Flags().StringSliceVar(&roles, "role", nil,
@@ -107,7 +116,11 @@ func newPrincipalRotateCommand(a *command.App) *cobra.Command {
 		Short: "Print a new credential for a principal; the old one and its tokens stop working",
 		Args:  term.Args(1, 1),
 		RunE: a.WithServer(func(ctx context.Context, args []string) error {
-			return a.AnswerCredential(a.Client.RotateSecret(ctx, args[0]))
+			p, err := a.Client.RotateSecret(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.AnswerCredential(p)
 		}),
 	}
 }
@@ -159,10 +172,10 @@ func newPrincipalDeleteCommand(a *command.App) *cobra.Command {
 		Args:  term.Args(1, 1),
 		RunE: a.WithServer(func(ctx context.Context, args []string) error {
 			p, err := a.Client.Principal(ctx, args[0])
-			if err == nil {
-				err = a.Client.DeletePrincipal(ctx, p.Name)
-			}
 			if err != nil {
+				return err
+			}
+			if err := a.Client.DeletePrincipal(ctx, p.Name); err != nil {
 				return err
 			}
 			return a.Answer(p, func() { a.Out.Line("Deleted principal %s.", p.Name) })

@@ -13,6 +13,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// NewRoleCommand returns "icefork role".
 func NewRoleCommand(a *command.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "role",
@@ -82,8 +83,8 @@ func newRoleSetCommand(a *command.App) *cobra.Command {
   admin                         everything
 
 A part that is left out means all. In a pattern, * is any text and {user} is the caller's name.`,
-		Example: "  icefork role set analyst read:sales 'write:sales@{user}.*'\n  icefork role set release read " +
-			"merge@main 'tag@v*'",
+		Example: `  icefork role set analyst read:sales 'write:sales@{user}.*'
+  icefork role set release read merge@main 'tag@v*'`,
 		Args: term.Args(2, math.MaxInt),
 		RunE: a.WithServer(func(ctx context.Context, args []string) error {
 			var request spec.SetRoleRequest
@@ -110,10 +111,10 @@ func newRoleDeleteCommand(a *command.App) *cobra.Command {
 		Args:  term.Args(1, 1),
 		RunE: a.WithServer(func(ctx context.Context, args []string) error {
 			role, err := a.Client.Role(ctx, args[0])
-			if err == nil {
-				err = a.Client.DeleteRole(ctx, role.Name)
-			}
 			if err != nil {
+				return err
+			}
+			if err := a.Client.DeleteRole(ctx, role.Name); err != nil {
 				return err
 			}
 			return a.Answer(role, func() { a.Out.Line("Deleted role %s.", role.Name) })

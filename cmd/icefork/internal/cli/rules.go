@@ -18,6 +18,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
+// NewRulesCommand returns "icefork rules".
 func NewRulesCommand(a *command.App) *cobra.Command {
 	cmd := &cobra.Command{Use: "rules", Short: "Show, apply and delete the rules that guard a branch"}
 	cmd.AddCommand(newRulesShowCommand(a), newRulesApplyCommand(a), newRulesDeleteCommand(a))
@@ -97,7 +98,8 @@ allow-breaking-changes or allow-table-replacement is true.`,
 		rules, err := a.Client.SetRules(ctx, branch.Name, file.Rules)
 		if errors.Is(err, fault.BadRequest) {
 			return fmt.Errorf("%s: %w", source, file.Locate(err))
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		defer noteMissingNames(ctx, a, branch.Name, rules)
@@ -109,54 +111,35 @@ allow-breaking-changes or allow-table-replacement is true.`,
 	})
 }
 
-// readFileArgument reads a file, or stdin for "-". It gives up at an interrupt, which a read would not notice.
+// readFileArgument reads a file, or stdin for "-". It also returns a name for the source, for errors.
 func readFileArgument(ctx context.Context, path string, stdin io.Reader) (source string, content []byte, err error) {
-	if path != "-" {
-		path, err = term.PathArgument(path)
-		if err != nil {
-			return "", nil, err
-		}
-		content, err = os.ReadFile(path)
-		return path, content, err
+	if path == "-" {
+		text, err := readAll(ctx, stdin)
+		return "standard input", []byte(text), err
 	}
-	var typed []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		typed, err = io.ReadAll(stdin)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return "standard input", typed, err
-	case <-ctx.Done():
-		return "", nil, ctx.Err()
+	path, err = term.PathArgument(path)
+	if err != nil {
+		return "", nil, err
 	}
+	content, err = os.ReadFile(path)
+	return path, content, err
 }
 
-// noteMissingNames points at rules that bear on nothing yet, as one with a misspelt name never will.
+// noteMissingNames warns of rules that name a missing table or namespace, since the name may be misspelt.
 func noteMissingNames(ctx context.Context, a *command.App, branch string, rules spec.Rules) {
 	named := slices.Clone(rules.MergeOnlyExcept)
 	for _, contract := range rules.Contracts {
 		named = append(named, contract.Table)
 	}
-	// found has the names of each namespace that was listed, and "" if it exists.
-	found := map[string]map[string]bool{}
+	found := map[string]map[string]bool{} // by namespace
 	for _, id := range named {
 		namespace := spec.JoinName(id.Namespace)
 		if found[namespace] == nil {
-			found[namespace] = map[string]bool{}
-			for page, err := range a.Client.Entries(ctx, branch, id.Namespace) {
-				if err != nil && !errors.Is(err, fault.NoSuchNamespace) {
-					return // the rules are in place, and this is only advice
-				}
-				found[namespace][""] = err == nil
-				for _, entry := range page.Entries {
-					if slices.Equal(entry.Identifier.Namespace, id.Namespace) {
-						found[namespace][entry.Identifier.Name] = true
-					}
-				}
+			names, err := namesIn(ctx, a, branch, id.Namespace)
+			if err != nil {
+				return // the rules are in place, and this is only advice
 			}
+			found[namespace] = names
 		}
 		kind := spec.KindTable
 		if id.Name == "" {
@@ -167,6 +150,25 @@ func noteMissingNames(ctx context.Context, a *command.App, branch string, rules 
 				branch, kind, engines.ShellQuote(term.DottedName(id)))
 		}
 	}
+}
+
+// namesIn returns the names directly in a namespace. If the namespace exists, the names include "".
+func namesIn(ctx context.Context, a *command.App, branch string, namespace spec.Namespace) (map[string]bool, error) {
+	names := map[string]bool{"": true}
+	for page, err := range a.Client.Entries(ctx, branch, namespace) {
+		if errors.Is(err, fault.NoSuchNamespace) {
+			return map[string]bool{}, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range page.Entries {
+			if slices.Equal(entry.Identifier.Namespace, namespace) {
+				names[entry.Identifier.Name] = true
+			}
+		}
+	}
+	return names, nil
 }
 
 func newRulesDeleteCommand(a *command.App) *cobra.Command {

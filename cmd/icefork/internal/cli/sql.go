@@ -12,6 +12,7 @@ import (
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 )
 
+// NewSQLCommand returns "icefork sql".
 func NewSQLCommand(a *command.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sql [STATEMENT]",
@@ -21,8 +22,9 @@ func NewSQLCommand(a *command.App) *cobra.Command {
   MERGE BRANCH source INTO target
     [ON CONFLICT (table | partition) FAIL | UNION ALL WHEN APPEND_ONLY]
     [DRY RUN];`,
-		Example: "  icefork sql 'MERGE BRANCH etl INTO main DRY RUN'\n  icefork sql < publish.sql",
-		Args:    term.Args(0, 1),
+		Example: `  icefork sql 'MERGE BRANCH etl INTO main DRY RUN'
+  icefork sql < publish.sql`,
+		Args: term.Args(0, 1),
 	}
 	cmd.RunE = a.WithServer(func(ctx context.Context, args []string) (err error) {
 		statement := term.OptionalArg(args, 0)

@@ -12,6 +12,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// NewStorageCommand returns "icefork storage".
 func NewStorageCommand(a *command.App) *cobra.Command {
 	var (
 		by, branch string
@@ -24,8 +25,10 @@ func NewStorageCommand(a *command.App) *cobra.Command {
 
 Of the bytes that a ref references, the exclusive ones are those that no other ref keeps.
 It has either written them, or it pins them after its upstream let them go.`,
-		Example: "  icefork storage\n  icefork storage --by owner\n  icefork storage --branch etl/backfill",
-		Args:    term.Args(0, 0),
+		Example: `  icefork storage
+  icefork storage --by owner
+  icefork storage --branch etl/backfill`,
+		Args: term.Args(0, 0),
 		RunE: a.WithServer(func(ctx context.Context, _ []string) error {
 			if branch != "" && by == "owner" {
 				return term.UsageErrorf("--by owner is about the whole lake, so it cannot go with --branch")
@@ -122,6 +125,5 @@ func holdingHeading(first ...string) []string {
 
 func holdingRow(h spec.Holding, first ...string) []string {
 	return append(first, term.FormatBytes(h.ReferencedBytes), term.FormatBytes(h.ExclusiveBytes),
-		term.FormatBytes(h.WrittenBytes),
-		term.FormatBytes(h.PinnedBytes))
+		term.FormatBytes(h.WrittenBytes), term.FormatBytes(h.PinnedBytes))
 }

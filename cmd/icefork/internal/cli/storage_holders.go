@@ -69,7 +69,7 @@ func printHolders(a *command.App, table, before string, found spec.Holders) {
 	}
 }
 
-// holderRemedies always ends with history, since whatever a ref lets go of becomes that.
+// holderRemedies always ends with history, since history keeps the files that a ref has released.
 func holderRemedies(table string, holders []spec.Holder) [][]string {
 	remedies := slices.DeleteFunc([][]string{
 		{spec.HolderMergeBase, "fast-forward the branch, or delete it"},

@@ -11,13 +11,15 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// NewTablesCommand returns "icefork tables".
 func NewTablesCommand(a *command.App) *cobra.Command {
 	var namespace spec.Namespace
 	cmd := &cobra.Command{
-		Use:               "tables [REF]",
-		Short:             "List the tables and views of a ref",
-		Long:              "List the tables, views and functions of a ref. Rows are counted before delete files are applied.",
-		Example:           "  icefork tables\n  icefork tables v1.0 --namespace sales",
+		Use:   "tables [REF]",
+		Short: "List the tables and views of a ref",
+		Long:  "List the tables, views and functions of a ref. Rows are counted before delete files are applied.",
+		Example: `  icefork tables
+  icefork tables v1.0 --namespace sales`,
 		Args:              term.Args(0, 1),
 		ValidArgsFunction: command.CompleteFirst(1, a.CompleteRefs),
 		RunE: a.WithServer(func(ctx context.Context, args []string) error {
@@ -30,7 +32,8 @@ func NewTablesCommand(a *command.App) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				list.Hash, list.Entries = page.Hash, append(list.Entries, page.Entries...)
+				list.Hash = page.Hash
+				list.Entries = append(list.Entries, page.Entries...)
 			}
 			return a.Answer(list, func() { printEntries(a.Out, list.Entries) })
 		}),

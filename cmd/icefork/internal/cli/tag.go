@@ -12,6 +12,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// NewTagCommand returns "icefork tag".
 func NewTagCommand(a *command.App) *cobra.Command {
 	cmd := &cobra.Command{Use: "tag", Short: "List, create, show and delete tags"}
 	cmd.AddCommand(newTagListCommand(a), newTagCreateCommand(a), newTagShowCommand(a), newTagDeleteCommand(a))
@@ -45,10 +46,11 @@ func newTagListCommand(a *command.App) *cobra.Command {
 func newTagCreateCommand(a *command.App) *cobra.Command {
 	var request spec.CreateTagRequest
 	cmd := &cobra.Command{
-		Use:     "create NAME",
-		Short:   "Give a commit a name that never moves",
-		Example: "  icefork tag create v1.0\n  icefork tag create end-of-may --from 'main*2025-06-01'",
-		Args:    term.Args(1, 1),
+		Use:   "create NAME",
+		Short: "Give a commit a name that never moves",
+		Example: `  icefork tag create v1.0
+  icefork tag create end-of-may --from 'main*2025-06-01'`,
+		Args: term.Args(1, 1),
 		RunE: a.WithServer(func(ctx context.Context, args []string) (err error) {
 			request.Name = args[0]
 			if request.From, err = a.ResolveRef(ctx, request.From); err != nil {

@@ -13,13 +13,16 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// NewResetCommand returns "icefork reset".
 func NewResetCommand(a *command.App) *cobra.Command {
 	var request spec.ResetRequest
 	cmd := &cobra.Command{
-		Use:               "reset REF",
-		Short:             "Give a branch another ref's whole state",
-		Long:              "Give a branch another ref's whole state. This adds one commit and rewrites none, so it can be undone too.",
-		Example:           "  icefork reset main^1 --branch main\n  icefork reset 'main*2025-05-19T06:00:00Z' --branch main --dry-run",
+		Use:   "reset REF",
+		Short: "Give a branch another ref's whole state",
+		Long: "Give a branch another ref's whole state. " +
+			"This adds one commit and rewrites none, so it can be undone too.",
+		Example: `  icefork reset main^1 --branch main
+  icefork reset 'main*2025-05-19T06:00:00Z' --branch main --dry-run`,
 		Args:              term.Args(1, 1),
 		ValidArgsFunction: command.CompleteFirst(1, a.CompleteRefs),
 	}
@@ -36,6 +39,7 @@ func NewResetCommand(a *command.App) *cobra.Command {
 	return cmd
 }
 
+// NewRestoreTableCommand returns "icefork restore-table".
 func NewRestoreTableCommand(a *command.App) *cobra.Command {
 	var request spec.RestoreTableRequest
 	cmd := &cobra.Command{
@@ -58,9 +62,8 @@ func NewRestoreTableCommand(a *command.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.AnswerOutcome(term.Action{
-			Verb: "restore", Done: "Restored", Object: term.DottedName(request.Table) + " on " + branch,
-		}, outcome)
+		action := term.Action{Verb: "restore", Done: "Restored", Object: term.DottedName(request.Table) + " on " + branch}
+		return a.AnswerOutcome(action, outcome)
 	})
 	command.AddRefFlag(cmd, &request.From, "from", "REF", a.CompleteRefs, "take the table as this ref holds it")
 	cmd.Flags().Var(term.NonBlank(&request.TableTag, "TAG"), "table-tag", "go back to one of the table's own Iceberg tags")
@@ -77,6 +80,7 @@ func NewRestoreTableCommand(a *command.App) *cobra.Command {
 	return cmd
 }
 
+// NewRevertCommand returns "icefork revert".
 func NewRevertCommand(a *command.App) *cobra.Command {
 	return newPickCommand(a, "Reverted", (*client.Client).Revert, &cobra.Command{
 		Use:   "revert COMMIT",
@@ -87,6 +91,7 @@ if a table has moved on. For --take, the source is the table as it was before th
 	})
 }
 
+// NewCherryPickCommand returns "icefork cherry-pick".
 func NewCherryPickCommand(a *command.App) *cobra.Command {
 	return newPickCommand(a, "Cherry-picked", (*client.Client).CherryPick, &cobra.Command{
 		Use:   "cherry-pick COMMIT",

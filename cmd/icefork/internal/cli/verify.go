@@ -9,6 +9,7 @@ import (
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 )
 
+// NewVerifyCommand returns "icefork verify".
 func NewVerifyCommand(a *command.App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "verify",

@@ -10,22 +10,22 @@ import (
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 )
 
-func NewVersionCommand(a *command.App, linked string) *cobra.Command {
+// NewVersionCommand returns "icefork version".
+func NewVersionCommand(a *command.App, release string) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version of this program",
 		Args:  term.Args(0, 0),
 		RunE: func(*cobra.Command, []string) error {
+			version := buildVersion(release)
 			platform := runtime.GOOS + "/" + runtime.GOARCH
-			answer := map[string]string{"version": buildVersion(linked), "go": runtime.Version(), "platform": platform}
-			return a.Answer(answer, func() {
-				a.Out.Line("icefork %s (%s, %s)", buildVersion(linked), runtime.Version(), platform)
-			})
+			answer := map[string]string{"version": version, "go": runtime.Version(), "platform": platform}
+			return a.Answer(answer, func() { a.Out.Line("icefork %s (%s, %s)", version, runtime.Version(), platform) })
 		},
 	}
 }
 
-// buildVersion prefers the version that a release build set to the module's.
+// buildVersion returns the version that a release build set, or else the module's version.
 func buildVersion(version string) string {
 	info, ok := debug.ReadBuildInfo()
 	if version != "dev" || !ok || info.Main.Version == "" || info.Main.Version == "(devel)" {

@@ -44,7 +44,8 @@ func parsePlannedWrite(text string) (planned plannedWrite, err error) {
 	if !slices.Contains([]string{"append", "overwrite", "delete", "compact"}, operation) {
 		return planned, fmt.Errorf("the operation is append, overwrite, delete or compact, not %q", operation)
 	}
-	if planned.write.Operation = operation; sized {
+	planned.write.Operation = operation
+	if sized {
 		err = parseWriteSize(size, &planned.write)
 	}
 	return planned, err
@@ -66,7 +67,8 @@ func parseWriteSize(size string, write *spec.PlannedWrite) error {
 		write.Fraction = &fraction
 		return err
 	case "filter":
-		if write.Filter = json.RawMessage(value); !json.Valid(write.Filter) {
+		write.Filter = json.RawMessage(value)
+		if !json.Valid(write.Filter) {
 			return errors.New(`filter is an Iceberg expression in JSON, such as {"type":"eq","term":"month","value":3}`)
 		}
 	default:

@@ -18,8 +18,8 @@ import (
 // RefVariable overrides the branch that checkout remembered.
 const RefVariable = "ICEFORK_REF"
 
-// ActiveRef is what a command works on when it is given no ref. If someone else
-// deleted the remembered branch, it fails: a write meant for that branch must not land on main.
+// ActiveRef returns the ref that a command works on by default. It fails if someone else deleted the remembered branch,
+// because a write meant for that branch must not go to main.
 func (a *App) ActiveRef(ctx context.Context) (string, error) {
 	name, err := a.UncheckedActiveRef()
 	if err != nil || name == MainBranch || term.Getenv(RefVariable) != "" {
@@ -40,7 +40,7 @@ func (a *App) BranchOrActive(ctx context.Context, name string) (string, error) {
 	return a.ActiveRef(ctx)
 }
 
-// UncheckedActiveRef is activeRef without a call to the server.
+// UncheckedActiveRef is ActiveRef without a call to the server.
 func (a *App) UncheckedActiveRef() (string, error) {
 	if ref := term.Getenv(RefVariable); ref != "" {
 		return ref, nil
@@ -48,7 +48,7 @@ func (a *App) UncheckedActiveRef() (string, error) {
 	return a.rememberedBranch()
 }
 
-// activeBranchFile is one file for each server, so that no two checkouts overwrite each other's.
+// activeBranchFile returns a file for this server alone, so that a checkout does not affect other servers.
 func (a *App) activeBranchFile() (string, error) {
 	dir, err := os.UserConfigDir()
 	return filepath.Join(dir, "icefork", "active-branch", url.QueryEscape(a.Client.URI())), err
@@ -69,42 +69,49 @@ func (a *App) rememberedBranch() (string, error) {
 	return MainBranch, nil
 }
 
+// RememberBranch makes name the active branch.
 func (a *App) RememberBranch(name string) error {
-	file, err := a.activeBranchFile()
-	if err == nil {
-		err = replaceFile(file, name+"\n")
-	}
-	if err != nil {
+	if err := a.writeActiveBranch(name); err != nil {
 		return fmt.Errorf("cannot remember the active branch: %w\nSet %s instead", err, RefVariable)
 	}
 	return nil
 }
 
-// replaceFile never shows a reader an empty file, which would mean main.
-func replaceFile(path, content string) error {
+// writeActiveBranch replaces the file atomically, because a reader would take an empty file for main.
+func (a *App) writeActiveBranch(name string) error {
+	path, err := a.activeBranchFile()
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	draft := fmt.Sprintf("%s.%d", path, os.Getpid())
-	if err := os.WriteFile(draft, []byte(content), 0o600); err != nil {
+	temp := fmt.Sprintf("%s.%d", path, os.Getpid())
+	if err := os.WriteFile(temp, []byte(name+"\n"), 0o600); err != nil {
 		return err
 	}
-	return os.Rename(draft, path)
+	return os.Rename(temp, path)
 }
 
-// MoveActiveBranch makes next the active branch if gone, just renamed or deleted, was.
-// The server has made its change by now, so a failure here is only a warning.
+// MoveActiveBranch is called after the branch gone was renamed or deleted. If gone was the active branch, next
+// becomes active. The server has already made its change, so a failure here is only a warning.
 func (a *App) MoveActiveBranch(gone, next string) {
-	remembered, err := a.rememberedBranch()
-	if err == nil && strings.EqualFold(remembered, gone) {
-		if err = a.RememberBranch(next); err == nil {
-			a.Notes.Line("The active branch was %s, and is now %s.", remembered, next)
-		}
-	}
-	if err != nil {
+	if err := a.replaceRememberedBranch(gone, next); err != nil {
 		a.Notes.Text("", "warning: "+err.Error())
 	}
 	if ref := term.Getenv(RefVariable); strings.EqualFold(ref, gone) && !strings.EqualFold(ref, next) {
 		a.Notes.Line("warning: %s still names %s", RefVariable, ref)
 	}
+}
+
+func (a *App) replaceRememberedBranch(gone, next string) error {
+	remembered, err := a.rememberedBranch()
+	if err != nil || !strings.EqualFold(remembered, gone) {
+		return err
+	}
+	if err := a.RememberBranch(next); err != nil {
+		return err
+	}
+	a.Notes.Line("The active branch was %s, and is now %s.", remembered, next)
+	return nil
 }

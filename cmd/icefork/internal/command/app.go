@@ -17,33 +17,35 @@ import (
 )
 
 const (
+	// DefaultURI is the server's address, unless --uri or $ICEFORK_URI gives another.
 	DefaultURI = "http://127.0.0.1:8181"
+	// MainBranch is the active branch until another is checked out.
 	MainBranch = "main"
 )
 
 // App is what the commands share: the global flags, the output, and the server.
 type App struct {
 	term.Output
-	URI    string
-	Author string
-	SignIn SignIn
-	// Client is set by connect.
+	URI         string
+	Author      string
+	Credentials Credentials
+	// Client is nil outside WithServer.
 	Client *client.Client
 }
 
-func (a *App) connect() (err error) {
-	if err := a.SignIn.complete(); err != nil {
+func (a *App) connect() error {
+	if err := a.Credentials.readEnvironment(); err != nil {
 		return err
 	}
-	transport, err := a.SignIn.transport()
+	transport, err := a.Credentials.transport()
 	if err != nil {
 		return term.UsageErrorf("%w", err)
 	}
 	a.Client, err = client.New(client.Config{
 		URI:        cmp.Or(a.URI, term.Getenv("ICEFORK_URI"), DefaultURI),
 		Author:     cmp.Or(a.Author, term.Getenv("ICEFORK_AUTHOR"), osUser()),
-		Credential: a.SignIn.Credential,
-		Token:      a.SignIn.Token,
+		Credential: a.Credentials.Credential,
+		Token:      a.Credentials.Token,
 		Transport:  transport,
 	})
 	if err != nil {
@@ -59,7 +61,7 @@ func osUser() string {
 	return os.Getenv("USER")
 }
 
-// WithServer makes the body of a command that uses a.client.
+// WithServer returns a RunE that sets a.Client and then calls body.
 func (a *App) WithServer(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := a.connect(); err != nil {
@@ -99,7 +101,7 @@ func (a *App) ResolveTable(ctx context.Context, parts []string) (spec.Identifier
 	return spec.Identifier{Namespace: namespace, Name: parts[last]}, err
 }
 
-// ParseTable is table for a dotted name as typed.
+// ParseTable is ResolveTable for a dotted name as typed.
 func (a *App) ParseTable(ctx context.Context, typed string) (spec.Identifier, error) {
 	parts, err := term.ParseName(typed)
 	if err != nil {

@@ -19,10 +19,12 @@ func AddRefFlag(
 	term.CompleteFlag(cmd, name, complete)
 }
 
+// AddExpectedHashFlag adds --expected-hash.
 func AddExpectedHashFlag(cmd *cobra.Command, target *string) {
 	cmd.Flags().Var(term.NonBlank(target, "HASH"), "expected-hash", "fail with status 3 unless the head is this commit")
 }
 
+// AddPropertyFlag adds the repeatable --property KEY=VALUE.
 func AddPropertyFlag(cmd *cobra.Command, target *map[string]string, usage string) {
 	cmd.Flags().Var(term.NewFlag("KEY=VALUE", func(pair string) error {
 		key, value, found := strings.Cut(pair, "=")
@@ -41,6 +43,7 @@ func AddPropertyFlag(cmd *cobra.Command, target *map[string]string, usage string
 	}), "property", usage+" (repeatable)")
 }
 
+// AddCommitFlags adds the flags of every command that makes a commit.
 func AddCommitFlags(cmd *cobra.Command, options *spec.CommitOptions) {
 	cmd.Flags().StringVarP(&options.Message, "message", "m", "", "the commit's message")
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would happen, and change nothing")
@@ -48,11 +51,11 @@ func AddCommitFlags(cmd *cobra.Command, options *spec.CommitOptions) {
 	AddExpectedHashFlag(cmd, &options.ExpectedHash)
 }
 
+// AddStrategyFlags adds the flags that say how to merge a table that both sides changed.
 func AddStrategyFlags(cmd *cobra.Command, options *spec.MergeOptions) {
-	term.AddChoiceFlag(cmd, &options.Granularity, "granularity", []string{
-		spec.GranularityTable, spec.GranularityPartition,
-	},
-		"the unit in which the two sides can clash (default: table)")
+	granularities := []string{spec.GranularityTable, spec.GranularityPartition}
+	term.AddChoiceFlag(cmd, &options.Granularity, "granularity", granularities,
+		"the unit in which the two sides can conflict (default: table)")
 	term.AddChoiceFlag(cmd, &options.OnConflict, "on-conflict", []string{spec.OnConflictFail, spec.OnConflictUnionAppends},
 		"what to do where both sides only appended (default: union-appends)")
 }

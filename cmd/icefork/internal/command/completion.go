@@ -16,6 +16,7 @@ import (
 // completionTimeout keeps a slow server from freezing the shell.
 const completionTimeout = 2 * time.Second
 
+// CompleteBranches completes the name of a branch that is not archived.
 func (a *App) CompleteBranches(
 	cmd *cobra.Command, _ []string, typed string,
 ) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -24,6 +25,7 @@ func (a *App) CompleteBranches(
 	}, func(branch spec.Branch) string { return branch.Name })
 }
 
+// CompleteArchivedBranches completes the name of an archived branch.
 func (a *App) CompleteArchivedBranches(
 	cmd *cobra.Command, _ []string, typed string,
 ) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -32,6 +34,7 @@ func (a *App) CompleteArchivedBranches(
 	}, func(branch spec.Branch) string { return branch.Name })
 }
 
+// CompleteTags completes the name of a tag.
 func (a *App) CompleteTags(
 	cmd *cobra.Command, _ []string, typed string,
 ) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -40,6 +43,7 @@ func (a *App) CompleteTags(
 	}, func(tag spec.Tag) string { return tag.Name })
 }
 
+// CompleteRefs completes the name of a branch or a tag.
 func (a *App) CompleteRefs(
 	cmd *cobra.Command, args []string, typed string,
 ) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -48,7 +52,7 @@ func (a *App) CompleteRefs(
 	return append(branches, tags...), directive
 }
 
-// completeNames offers what it could read: in the middle of a command line there is no room for an error.
+// completeNames ignores errors, which a shell cannot show in the middle of a command line.
 func completeNames[Ref any](
 	a *App, cmd *cobra.Command, typed string, list func(context.Context) iter.Seq2[Ref, error], nameOf func(Ref) string,
 ) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -76,7 +80,7 @@ func CompleteFirst(n int, complete cobra.CompletionFunc) cobra.CompletionFunc {
 	}
 }
 
-// CompleteRuns offers the latest runs only, since a lake has no end of them.
+// CompleteRuns completes a run's id. It offers only the latest runs, since their number has no bound.
 func (a *App) CompleteRuns(
 	cmd *cobra.Command, _ []string, typed string,
 ) ([]cobra.Completion, cobra.ShellCompDirective) {

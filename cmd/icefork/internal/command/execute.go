@@ -10,7 +10,7 @@ import (
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 )
 
-// Execute runs the command of root that args name, prints its error, and returns the exit status.
+// Execute runs the command that args name, prints any error, and returns the exit status.
 func (a *App) Execute(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SetArgs(args)
 	root.InitDefaultCompletionCmd()

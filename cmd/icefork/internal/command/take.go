@@ -21,6 +21,7 @@ type Take struct {
 	Side        string
 }
 
+// AddTakeFlag adds the repeatable --take.
 func AddTakeFlag(cmd *cobra.Command, takes *[]Take) {
 	cmd.Flags().Var(term.NewFlag("NAME=source|target", func(text string) error {
 		parsed, err := ParseTake(text)
@@ -29,6 +30,7 @@ func AddTakeFlag(cmd *cobra.Command, takes *[]Take) {
 	}), "take", "keep one side of a table, of every conflict in a namespace, or of 'TABLE[PARTITION]' (repeatable)")
 }
 
+// ParseTake parses the value of one --take.
 func ParseTake(text string) (Take, error) {
 	name, side := text, ""
 	if i := strings.LastIndex(text, "="); i >= 0 {
@@ -42,13 +44,15 @@ func ParseTake(text string) (Take, error) {
 		if r != '[' {
 			continue
 		}
-		if parts, err := spec.SplitName(name[:i]); err == nil {
-			partition, closed := strings.CutSuffix(name[i+1:], "]")
-			if !closed || !strings.Contains(partition, "=") {
-				return Take{}, errors.New("write a partition like sales.orders[month=3]=source")
-			}
-			return Take{Name: parts, Partitions: []string{partition}, Side: side}, nil
+		parts, err := spec.SplitName(name[:i])
+		if err != nil {
+			continue
 		}
+		partition, closed := strings.CutSuffix(name[i+1:], "]")
+		if !closed || !strings.Contains(partition, "=") {
+			return Take{}, errors.New("write a partition like sales.orders[month=3]=source")
+		}
+		return Take{Name: parts, Partitions: []string{partition}, Side: side}, nil
 	}
 	name, isNamespace := strings.CutSuffix(name, ".*")
 	parts, err := spec.SplitName(name)
@@ -99,7 +103,7 @@ func meansNamespace(name []string, asTable spec.Resolution, conflicts []spec.Con
 	if inNamespace {
 		return true
 	}
-	// A script passes its --take on the nights without a conflict too. The server refuses a table that neither side has.
+	// A script passes its --take even when there is no conflict. The server refuses a table that neither side has.
 	_, err := try([]spec.Resolution{asTable})
 	return errors.Is(err, fault.BadRequest)
 }

@@ -17,6 +17,7 @@ import (
 
 const maxImportParallel = 64
 
+// NewImportCommand returns "icefork import".
 func NewImportCommand(a *command.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import {--from URL | --list FILE | NAME=LOCATION...}",
@@ -25,7 +26,7 @@ func NewImportCommand(a *command.App) *cobra.Command {
 metadata files. No file is copied or changed. All of it lands as one run, or nothing does.
 
 Repeating it updates what has moved on at the source, and keeps what has changed only here. A table that
-has changed on both sides, or a name that something else has, is a conflict (exit status 3) until --take settles it.
+has changed on both sides, or a name that something else has, is a conflict (exit status 3) until --take resolves it.
 
 A list is CSV whose rows are NAME,LOCATION or NAMESPACE,NAME,LOCATION, with commas, tabs or semicolons.
 The server reads the files, so they must be in its warehouse or under one of its --allow-location roots.
@@ -43,7 +44,7 @@ GC stays out of the imported folders until "icefork adopt".`,
 		return im.run(ctx, args)
 	})
 	flags := cmd.Flags()
-	// A flag that refuses a value repeats it, so those that may hold a secret take any.
+	// A flag's error quotes the bad value, so flags that may hold a secret are checked later.
 	flags.StringVar(&im.from.URI, "from", "", "the `URL` of an Iceberg REST catalog, without /v1")
 	flags.Var(term.NonBlank(&im.from.Warehouse, "NAME"), "from-warehouse", "the source's warehouse setting")
 	flags.StringVar(&im.from.Token, "from-token", "", "a bearer `TOKEN` for the source (default: $"+fromTokenVariable+")")
@@ -61,13 +62,16 @@ GC stays out of the imported folders until "icefork adopt".`,
 		"the branch on which the import lands (default: the active branch)")
 	flags.Var(term.NewFlag("NAME=source|target", func(text string) error {
 		parsed, err := command.ParseTake(text)
-		if im.takes = append(im.takes, parsed); parsed.Partitions != nil {
+		if err != nil {
+			return err
+		}
+		if parsed.Partitions != nil {
 			return errors.New("an import takes whole tables")
 		}
-		return err
-	}), "take",
-		"settle the conflict of a table, or all in a namespace: source discards what is here, and target keeps it "+
-			"(repeatable)")
+		im.takes = append(im.takes, parsed)
+		return nil
+	}), "take", "resolve the conflict of a table, or all in a namespace: "+
+		"source discards what is here, and target keeps it (repeatable)")
 	flags.BoolVar(&im.allowChanges, "allow-changes", false,
 		"land even if the source catalog changes meanwhile, and only warn of that")
 	im.from.Parallel = 8
@@ -86,9 +90,10 @@ func (im *importer) checkUsage(cmd *cobra.Command, args []string) error {
 	if fromCatalog && im.from.URI == "" {
 		return term.UsageErrorf("invalid --from: %w", term.ErrBlank)
 	}
-	for _, name := range []string{
+	catalogFlags := []string{
 		"from-warehouse", "from-token", "from-credential", "from-oauth-uri", "from-scope", "from-header", "allow-changes",
-	} {
+	}
+	for _, name := range catalogFlags {
 		if !fromCatalog && cmd.Flags().Changed(name) {
 			return term.UsageErrorf("--%s needs --from", name)
 		}

@@ -14,21 +14,22 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// importReport is the answer of an import. With failures nothing has landed, and the entries say what would have.
-type importReport struct {
+// report is the answer of an import. If it has failures, nothing was committed, and Entries says what would have
+// been.
+type report struct {
 	Target string `json:"target"`
 	DryRun bool   `json:"dry-run,omitempty"`
 	RunID  string `json:"run-id,omitempty"`
-	// Hash is the commit that landed, if one did.
+	// Hash is the import's commit, if it made one.
 	Hash     string          `json:"hash,omitempty"`
 	Entries  []spec.Imported `json:"entries"`
-	Failures []importNote    `json:"failures"`
-	Warnings []importNote    `json:"warnings"`
+	Failures []note          `json:"failures"`
+	Warnings []note          `json:"warnings"`
 
 	mu sync.Mutex
 }
 
-type importNote struct {
+type note struct {
 	Identifier spec.Identifier `json:"identifier,omitzero"`
 	Message    string          `json:"message"`
 	// Conflict is set for a name that something else has, a write on both sides, and a broken rule.
@@ -36,7 +37,7 @@ type importNote struct {
 	cause    error
 }
 
-func (r *importReport) add(result spec.Imported) {
+func (r *report) add(result spec.Imported) {
 	if result.Warning != "" {
 		r.warn(result.Identifier, result.Warning)
 		result.Warning = ""
@@ -46,40 +47,36 @@ func (r *importReport) add(result spec.Imported) {
 	r.Entries = append(r.Entries, result)
 }
 
-func (r *importReport) fail(id spec.Identifier, err error) {
+func (r *report) fail(id spec.Identifier, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.Failures = append(r.Failures, importNote{
+	r.Failures = append(r.Failures, note{
 		Identifier: id, Message: err.Error(), Conflict: errors.Is(err, fault.AlreadyExists), cause: err,
 	})
 }
 
-// failAll takes the conflicts and violations of a refused commit, and returns any other error.
-func (r *importReport) failAll(err error) error {
-	refusal := term.AsFailure(err)
-	for _, c := range refusal.Conflicts {
-		r.Failures = append(r.Failures, importNote{Identifier: c.Identifier, Message: c.Message, Conflict: true})
+// addConflicts adds the conflicts and violations of a rejected commit to the failures.
+func (r *report) addConflicts(failure *spec.Failure) {
+	for _, c := range failure.Conflicts {
+		r.Failures = append(r.Failures, note{Identifier: c.Identifier, Message: c.Message, Conflict: true})
 	}
-	for _, v := range refusal.Violations {
-		r.Failures = append(r.Failures, importNote{Identifier: v.Identifier, Message: v.Message, Conflict: true})
+	for _, v := range failure.Violations {
+		r.Failures = append(r.Failures, note{Identifier: v.Identifier, Message: v.Message, Conflict: true})
 	}
-	if len(r.Failures) > 0 {
-		return nil
-	}
-	return err
 }
 
-func (r *importReport) warn(id spec.Identifier, message string) {
+func (r *report) warn(id spec.Identifier, message string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// The source is read twice.
-	if len(id.Namespace) > 0 || !slices.ContainsFunc(r.Warnings, func(w importNote) bool { return w.Message == message }) {
-		r.Warnings = append(r.Warnings, importNote{Identifier: id, Message: message})
+	// The source is read twice, so a warning about the whole source comes twice.
+	if len(id.Namespace) > 0 || !slices.ContainsFunc(r.Warnings, func(w note) bool { return w.Message == message }) {
+		r.Warnings = append(r.Warnings, note{Identifier: id, Message: message})
 	}
 }
 
-func (r *importReport) landed(run spec.Run) {
-	if r.Hash = run.Hash; run.Outcome == nil {
+func (r *report) setCommit(run spec.Run) {
+	r.Hash = run.Hash
+	if run.Outcome == nil {
 		return
 	}
 	for _, w := range run.Outcome.Warnings {
@@ -90,19 +87,18 @@ func (r *importReport) landed(run spec.Run) {
 	}
 }
 
-func (r *importReport) sort() {
+func (r *report) sort() {
 	slices.SortFunc(r.Entries, func(a, b spec.Imported) int { return compareNames(a.Identifier, b.Identifier) })
-	for _, notes := range [][]importNote{r.Failures, r.Warnings} {
-		slices.SortStableFunc(notes, func(a, b importNote) int { return compareNames(a.Identifier, b.Identifier) })
+	for _, notes := range [][]note{r.Failures, r.Warnings} {
+		slices.SortStableFunc(notes, func(a, b note) int { return compareNames(a.Identifier, b.Identifier) })
 	}
 }
 
-// tally is as in "2 namespaces, 40 tables added; 1 view unchanged".
-func (r *importReport) tally() string {
+// tally counts the entries, as in "2 namespaces, 40 tables added; 1 view unchanged".
+func (r *report) tally() string {
 	var parts []string
-	for _, status := range []string{
-		spec.ImportAdded, spec.ImportUpdated, spec.ImportReplaced, spec.ImportKept, spec.ImportUnchanged,
-	} {
+	statuses := []string{spec.ImportAdded, spec.ImportUpdated, spec.ImportReplaced, spec.ImportKept, spec.ImportUnchanged}
+	for _, status := range statuses {
 		kinds := map[spec.Kind]int{}
 		for _, e := range r.Entries {
 			if e.Status == status {
@@ -122,8 +118,8 @@ func (r *importReport) tally() string {
 	return strings.Join(parts, "; ")
 }
 
-// summary words the failures for the run's record.
-func (r *importReport) summary() string {
+// summary lists the failures, for the run's record.
+func (r *report) summary() string {
 	lines := []string{fmt.Sprintf("the import had %s", term.Count(len(r.Failures), "failure"))}
 	for _, row := range noteRows(r.Failures[:min(len(r.Failures), 100)]) {
 		lines = append(lines, strings.Join(row, ": "))
@@ -131,18 +127,19 @@ func (r *importReport) summary() string {
 	return strings.Join(lines, "\n")
 }
 
-func noteRows(notes []importNote) (rows [][]string) {
+func noteRows(notes []note) (rows [][]string) {
 	for _, note := range notes {
 		rows = append(rows, []string{term.DottedName(note.Identifier), note.Message})
 	}
 	return rows
 }
 
-func (r *importReport) print(a *command.App) error {
+func (r *report) print(a *command.App) error {
 	r.sort()
 	// JSON would print nil as null.
-	r.Entries, r.Failures, r.Warnings = append([]spec.Imported{}, r.Entries...), append([]importNote{}, r.Failures...),
-		append([]importNote{}, r.Warnings...)
+	r.Entries = append([]spec.Imported{}, r.Entries...)
+	r.Failures = append([]note{}, r.Failures...)
+	r.Warnings = append([]note{}, r.Warnings...)
 	err := a.AnswerOrFail(r, len(r.Failures) > 0, func() {
 		for _, row := range noteRows(r.Warnings) {
 			a.Notes.Line("warning: %s", strings.TrimPrefix(strings.Join(row, ": "), ": "))
@@ -153,21 +150,20 @@ func (r *importReport) print(a *command.App) error {
 			r.printEntries(a.Out)
 		}
 	})
-	if errors.Is(err, term.ErrReported) && !slices.ContainsFunc(r.Failures, func(f importNote) bool {
-		return !f.Conflict
-	}) {
+	onlyConflicts := !slices.ContainsFunc(r.Failures, func(f note) bool { return !f.Conflict })
+	if errors.Is(err, term.ErrReported) && onlyConflicts {
 		return term.WithStatus(term.ExitConflict, err)
 	}
 	return err
 }
 
-func (r *importReport) printEntries(p *term.Printer) {
+func (r *report) printEntries(p *term.Printer) {
 	var rows [][]string
 	changes := false
 	for _, e := range r.Entries {
 		if e.Status != spec.ImportUnchanged {
-			rows, changes = append(rows, []string{e.Status, string(e.Kind), term.DottedName(e.Identifier)}), changes ||
-				e.Status != spec.ImportKept
+			rows = append(rows, []string{e.Status, string(e.Kind), term.DottedName(e.Identifier)})
+			changes = changes || e.Status != spec.ImportKept
 		}
 	}
 	if len(rows) > 0 {
@@ -184,14 +180,14 @@ func (r *importReport) printEntries(p *term.Printer) {
 	}
 }
 
-func (r *importReport) printFailures(p *term.Printer) {
+func (r *report) printFailures(p *term.Printer) {
 	p.Line("cannot import into %s: %s", r.Target, term.Count(len(r.Failures), "failure"))
 	p.Blank()
 	p.Table("  ", noteRows(r.Failures))
 	p.Blank()
 	p.Line("Nothing was changed on %s. Mend these, or leave them out with --exclude, and import again.", r.Target)
 	causedBy := func(cause error) int {
-		return slices.IndexFunc(r.Failures, func(f importNote) bool { return errors.Is(f.cause, cause) })
+		return slices.IndexFunc(r.Failures, func(f note) bool { return errors.Is(f.cause, cause) })
 	}
 	if i := causedBy(fault.AlreadyExists); i >= 0 {
 		name := term.DottedName(r.Failures[i].Identifier)

@@ -20,15 +20,15 @@ const (
 	fromCredentialVariable = "ICEFORK_FROM_CREDENTIAL"
 )
 
-// gather returns what there is to import, by name. A problem with one entry goes in the report.
-func (im *importer) gather(ctx context.Context, args []string) (entries []importsource.Entry, err error) {
+// gather returns what there is to import. A problem with one entry goes in the report.
+func (im *importer) gather(ctx context.Context, args []string) ([]importsource.Entry, error) {
 	if im.from.URI == "" {
-		entries, err = im.namedFiles(ctx, args)
-	} else if err = im.openCatalog(ctx); err == nil {
-		entries, err = im.readCatalog(ctx, "Reading the source")
+		return im.namedFiles(ctx, args)
 	}
-	slices.SortStableFunc(entries, func(a, b importsource.Entry) int { return compareNames(a.Identifier, b.Identifier) })
-	return entries, err
+	if err := im.openCatalog(ctx); err != nil {
+		return nil, err
+	}
+	return im.readCatalog(ctx, "Reading the source")
 }
 
 func compareNames(a, b spec.Identifier) int {
@@ -42,9 +42,8 @@ func (im *importer) namedFiles(ctx context.Context, args []string) (entries []im
 	for _, arg := range args {
 		name, location, _ := term.CutOutsideQuotes(arg, '=')
 		if location == "" || strings.Contains(name, ":/") {
-			return nil,
-				term.UsageErrorf("write %q as NAME=LOCATION, as in sales.orders=s3://lake/orders/metadata/v3.metadata.json",
-					arg)
+			return nil, term.UsageErrorf(
+				"write %q as NAME=LOCATION, as in sales.orders=s3://lake/orders/metadata/v3.metadata.json", arg)
 		}
 		entry, err := importsource.NamedFile(name, input.Unquote(location))
 		if err != nil {
@@ -66,10 +65,14 @@ func (im *importer) namedFiles(ctx context.Context, args []string) (entries []im
 			}
 			e.Namespace = defaultNamespace
 		}
-		switch earlier, repeated := locations[term.DottedName(e.Identifier)]; {
-		case !im.filter.Passes(e):
+		if !im.filter.Passes(e) {
+			continue
+		}
+		name := term.DottedName(e.Identifier)
+		switch earlier, repeated := locations[name]; {
 		case !repeated:
-			wanted, locations[term.DottedName(e.Identifier)] = append(wanted, e), e.Location
+			wanted = append(wanted, e)
+			locations[name] = e.Location
 		case earlier != e.Location:
 			im.report.fail(e.Identifier, fmt.Errorf("it is given twice: as %s, and as %s", earlier, e.Location))
 		}
@@ -139,7 +142,8 @@ func (im *importer) confirmSource(ctx context.Context, before []importsource.Ent
 		return err
 	}
 	changed := func(e importsource.Entry, how string) {
-		if err := fmt.Errorf("it was %s %w", how, errSourceChanged); im.allowChanges {
+		err := fmt.Errorf("it was %s %w", how, errSourceChanged)
+		if im.allowChanges {
 			im.report.warn(e.Identifier, err.Error())
 		} else {
 			im.report.fail(e.Identifier, err)

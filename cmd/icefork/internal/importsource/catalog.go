@@ -24,8 +24,8 @@ type Catalog struct {
 	parallel  int
 }
 
-// Open asks a catalog for its configuration. It follows no address that the answer gives, so the secrets go only where
-// they were meant to.
+// Open fetches a catalog's configuration. It ignores any address in the response, so that the secrets go only to the
+// addresses in config.
 func Open(ctx context.Context, config Config) (*Catalog, error) {
 	config.URI = strings.TrimRight(config.URI, "/")
 	conn, err := connect(ctx, config)
@@ -79,10 +79,13 @@ func (c *Catalog) Locate(ctx context.Context, e Entry) (string, error) {
 		query.Set("snapshots", "refs")
 	}
 	err := c.get(ctx, fmt.Sprintf("%s/%ss/%s", c.address(e.Namespace), e.Kind, escape(e.Name)), query, &answer)
-	if err == nil && answer.Location == "" {
-		err = errors.New("the source names no metadata file for it")
+	if err != nil {
+		return "", err
 	}
-	return answer.Location, err
+	if answer.Location == "" {
+		return "", errors.New("the source names no metadata file for it")
+	}
+	return answer.Location, nil
 }
 
 func (c *Catalog) properties(ctx context.Context, namespace spec.Namespace) (map[string]string, error) {
@@ -91,7 +94,7 @@ func (c *Catalog) properties(ctx context.Context, namespace spec.Namespace) (map
 	return answer.Properties, err
 }
 
-// page is one of any list.
+// page is one page of any list.
 type page struct {
 	Namespaces  []spec.Namespace
 	Identifiers []spec.Identifier
@@ -107,8 +110,8 @@ func (c *Catalog) pages(ctx context.Context, address string, parameters url.Valu
 		if err := c.get(ctx, address, query, &next); err != nil {
 			return all, err
 		}
-		all.Namespaces, all.Identifiers = append(all.Namespaces, next.Namespaces...), append(all.Identifiers,
-			next.Identifiers...)
+		all.Namespaces = append(all.Namespaces, next.Namespaces...)
+		all.Identifiers = append(all.Identifiers, next.Identifiers...)
 		if next.Next == "" {
 			return all, nil
 		}
@@ -155,7 +158,7 @@ func (c *Catalog) relations(
 	return entries, err
 }
 
-// isUnsupported is true of the ways in which catalogs turn down what they do not implement.
+// isUnsupported reports whether err has a status with which catalogs reject what they do not implement.
 func isUnsupported(err error) bool {
 	return slices.Contains([]int{
 		http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented,

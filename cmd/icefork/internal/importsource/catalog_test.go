@@ -67,7 +67,7 @@ func TestAFilterStartsAtItsNamespaceWithTheCatalogsSeparator(t *testing.T) {
 	require.Empty(t, listing.Problems)
 }
 
-func TestPagesThatNeverEndAreRefused(t *testing.T) {
+func TestPagesThatNeverEndAreAnError(t *testing.T) {
 	const again = `{"namespaces": [], "next-page-token": "x"}`
 	_, err := canned(t, map[string]string{
 		"/v1/config": `{}`, "/v1/namespaces": again, "/v1/namespaces?pageToken=x": again,

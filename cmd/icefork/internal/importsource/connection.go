@@ -20,16 +20,16 @@ import (
 const (
 	requestTimeout = 2 * time.Minute
 	maxAnswerBytes = 256 << 20
-	attempts       = 4
-	firstPause     = 250 * time.Millisecond
-	longestPause   = 30 * time.Second
+	maxAttempts    = 4
+	firstBackoff   = 250 * time.Millisecond
+	maxBackoff     = 30 * time.Second
 )
 
 // Config says how to reach a REST catalog.
 type Config struct {
 	URI, Warehouse string
-	// Token is a bearer token. Credential, as ID:SECRET, buys tokens for Scope at OAuthURI, which is the catalog's own if
-	// empty.
+	// Token is a bearer token. Credential, as ID:SECRET, is exchanged for tokens for Scope at OAuthURI.
+	// An empty OAuthURI means the catalog's own endpoint.
 	Token, Credential string
 	OAuthURI, Scope   string
 	Headers           http.Header
@@ -37,8 +37,7 @@ type Config struct {
 	Parallel int
 }
 
-// connection makes GET requests. It shares nothing with the client of Icefork, whose token therefore cannot reach the
-// source.
+// connection makes GET requests. It shares nothing with the Icefork client, so Icefork's token cannot reach the source.
 type connection struct {
 	http *http.Client
 	// tokens is nil for a source without authentication.
@@ -46,24 +45,29 @@ type connection struct {
 	secrets []string
 }
 
-// refusal is an answer other than a success.
-type refusal struct {
+// statusError is a response other than a success.
+type statusError struct {
 	status int
 	text   string
-	// wait is what the source asked for before the next try.
+	// wait is the response's Retry-After.
 	wait time.Duration
 }
 
-func (r *refusal) Error() string { return r.text }
+func (r *statusError) Error() string { return r.text }
+
+func (r *statusError) isRetryable() bool {
+	return r.status == http.StatusTooManyRequests ||
+		r.status >= http.StatusInternalServerError && r.status != http.StatusNotImplemented
+}
 
 func statusOf(err error) int {
-	if r, ok := errors.AsType[*refusal](err); ok {
+	if r, ok := errors.AsType[*statusError](err); ok {
 		return r.status
 	}
 	return 0
 }
 
-// checkAddress does not repeat a bad address, which may hold a password.
+// checkAddress does not quote a bad address, which may hold a password.
 func checkAddress(what, text string) error {
 	address, err := url.Parse(text)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.User != nil ||
@@ -76,7 +80,10 @@ func checkAddress(what, text string) error {
 
 func connect(ctx context.Context, config Config) (*connection, error) {
 	oauthURI := cmp.Or(config.OAuthURI, config.URI+"/v1/oauth/tokens")
-	if err := cmp.Or(checkAddress("the source", config.URI), checkAddress("the token endpoint", oauthURI)); err != nil {
+	if err := checkAddress("the source", config.URI); err != nil {
+		return nil, err
+	}
+	if err := checkAddress("the token endpoint", oauthURI); err != nil {
 		return nil, err
 	}
 	transport := &http.Transport{
@@ -97,12 +104,12 @@ func connect(ctx context.Context, config Config) (*connection, error) {
 		if !found {
 			id, secret = "", id
 		}
-		buyer := clientcredentials.Config{
+		oauth := clientcredentials.Config{
 			ClientID: id, ClientSecret: secret, TokenURL: oauthURI, Scopes: strings.Fields(config.Scope),
 			AuthStyle: oauth2.AuthStyleInParams,
 		}
-		c.tokens, c.secrets = buyer.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, c.http)),
-			[]string{secret, url.QueryEscape(secret)}
+		c.tokens = oauth.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, c.http))
+		c.secrets = []string{secret, url.QueryEscape(secret)}
 	}
 	for _, values := range config.Headers {
 		c.secrets = append(c.secrets, values...)
@@ -123,26 +130,26 @@ func (t withHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
 	return t.RoundTripper.RoundTrip(r)
 }
 
-// get decodes an answer, and tries again while the source is busy, failing or out of reach.
+// get decodes a response into answer. It retries while the source is busy, failing or unreachable.
 func (c *connection) get(ctx context.Context, address string, query url.Values, answer any) error {
 	if len(query) > 0 {
 		address += "?" + strings.ReplaceAll(query.Encode(), "+", "%20")
 	}
-	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, 2*pause {
+	for attempt, pause := 1, firstBackoff; ; attempt, pause = attempt+1, 2*pause {
 		err := c.try(ctx, address, answer)
-		if r, refused := errors.AsType[*refusal](err); refused {
-			if pause = max(pause, r.wait); r.status != http.StatusTooManyRequests &&
-				(r.status < http.StatusInternalServerError || r.status == http.StatusNotImplemented) {
+		if err == nil || attempt == maxAttempts {
+			return err
+		}
+		if r, ok := errors.AsType[*statusError](err); ok {
+			if !r.isRetryable() {
 				return err
 			}
-		}
-		if err == nil || attempt == attempts {
-			return err
+			pause = max(pause, r.wait)
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(min(pause, longestPause)):
+		case <-time.After(min(pause, maxBackoff)):
 		}
 	}
 }
@@ -170,10 +177,10 @@ func (c *connection) try(ctx context.Context, address string, answer any) error 
 	case err != nil:
 		return fmt.Errorf("the source's answer broke off: %w", err)
 	case response.StatusCode != http.StatusOK:
-		return c.refusalOf("the source", response, body, token.AccessToken)
+		return c.responseError("the source", response, body, token.AccessToken)
 	case json.Unmarshal(body, answer) != nil:
 		// A table's answer may hold storage credentials, so none is shown.
-		return &refusal{status: response.StatusCode, text: "the source's answer is not that of an Iceberg REST catalog"}
+		return &statusError{status: response.StatusCode, text: "the source's answer is not that of an Iceberg REST catalog"}
 	}
 	return nil
 }
@@ -183,12 +190,12 @@ var ErrUnreachable = errors.New("cannot reach the source")
 
 func (c *connection) tokenFailure(err error) error {
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		return c.refusalOf("the source's token endpoint", refused.Response, refused.Body, "")
+		return c.responseError("the source's token endpoint", refused.Response, refused.Body, "")
 	}
 	return fmt.Errorf("cannot get a token for the source: %s", c.redact(err.Error(), ""))
 }
 
-func (c *connection) refusalOf(who string, response *http.Response, body []byte, token string) error {
+func (c *connection) responseError(who string, response *http.Response, body []byte, token string) error {
 	var iceberg struct{ Error struct{ Message string } }
 	text := string(body)
 	if json.Unmarshal(body, &iceberg) == nil && iceberg.Error.Message != "" {
@@ -198,14 +205,14 @@ func (c *connection) refusalOf(who string, response *http.Response, body []byte,
 		text = "a redirect, which is not followed, to " + to
 	}
 	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-	return &refusal{
+	return &statusError{
 		status: response.StatusCode, wait: time.Duration(seconds) * time.Second,
 		text: fmt.Sprintf("%s answered %d: %.400s",
 			who, response.StatusCode, strings.Join(strings.Fields(c.redact(text, token)), " ")),
 	}
 }
 
-// redact is for the source's own words, which may quote the request.
+// redact hides secrets in text from the source, which may quote the request.
 func (c *connection) redact(text, token string) string {
 	for _, secret := range append([]string{token}, c.secrets...) {
 		if secret != "" {

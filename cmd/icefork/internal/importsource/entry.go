@@ -6,7 +6,8 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// Entry is a namespace, table or view of a source. A list does not say which of the last two, and leaves Kind empty.
+// Entry is a namespace, table or view of a source. A list of files does not tell tables from views, and leaves Kind
+// empty.
 type Entry struct {
 	Kind spec.Kind
 	spec.Identifier
@@ -39,8 +40,8 @@ type Problem struct {
 	Err error
 }
 
-// Filter narrows an import to some namespaces, if it has any, and leaves out names.
-// Both reach all that is beneath them.
+// Filter narrows an import to Namespaces, if there are any, and leaves out Excluded. Each name includes all that is
+// beneath it.
 type Filter struct {
 	Namespaces, Excluded [][]string
 }

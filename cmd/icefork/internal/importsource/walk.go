@@ -21,7 +21,7 @@ const maxDepth = 32
 type Listing struct {
 	Entries  []Entry
 	Problems []Problem
-	// Flat is the catalog's refusal to list namespaces within namespaces, if it gave one.
+	// Flat is the catalog's error, if it does not support listing nested namespaces.
 	Flat error
 }
 
@@ -36,8 +36,8 @@ type walk struct {
 	waiting []Entry
 }
 
-// List finds all that passes the filter, with the namespaces around it. Its error is that of a
-// catalog which cannot be listed at all; what concerns one namespace is among the problems.
+// List finds all that passes the filter, and the enclosing namespaces. It fails only if the catalog cannot be listed at
+// all. An error in one namespace goes in the listing's Problems.
 func (c *Catalog) List(ctx context.Context, filter Filter) (Listing, error) {
 	w := &walk{Catalog: c, filter: filter, seen: map[string]bool{}}
 	var top []Entry
@@ -50,7 +50,8 @@ func (c *Catalog) List(ctx context.Context, filter Filter) (Listing, error) {
 			return Listing{}, fmt.Errorf("cannot list the namespaces: %w", err)
 		}
 	}
-	for w.found(top); len(w.waiting) > 0; {
+	w.add(top)
+	for len(w.waiting) > 0 {
 		level := w.waiting
 		w.waiting = nil
 		if err := w.each(ctx, level, w.visit); err != nil {
@@ -70,28 +71,32 @@ func (w *walk) each(ctx context.Context, namespaces []Entry, visit func(context.
 			if err == nil || errors.Is(err, ErrUnreachable) {
 				return err
 			}
-			w.note(func(l *Listing) { l.Problems = append(l.Problems, Problem{namespace.Identifier, err}) })
+			w.update(func(l *Listing) { l.Problems = append(l.Problems, Problem{namespace.Identifier, err}) })
 			return nil
 		})
 	}
-	return cmp.Or(group.Wait(), ctx.Err())
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
 }
 
-func (w *walk) note(change func(*Listing)) {
+func (w *walk) update(change func(*Listing)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	change(&w.listing)
 }
 
-// found takes each name once, since pages may overlap while the catalog changes.
-func (w *walk) found(entries []Entry) {
-	w.note(func(l *Listing) {
+// add adds each name only once, since pages may overlap while the catalog changes.
+func (w *walk) add(entries []Entry) {
+	w.update(func(l *Listing) {
 		for _, e := range entries {
 			key := string(e.Kind) + " " + spec.JoinName(e.Path())
 			if w.seen[key] || !w.filter.Passes(e) {
 				continue
 			}
-			if w.seen[key] = true; e.Kind == spec.KindNamespace {
+			w.seen[key] = true
+			if e.Kind == spec.KindNamespace {
 				w.waiting = append(w.waiting, e)
 			} else {
 				l.Entries = append(l.Entries, e)
@@ -107,27 +112,28 @@ func (w *walk) visit(ctx context.Context, namespace Entry) (err error) {
 	if namespace.Properties, err = w.properties(ctx, namespace.Namespace); err != nil {
 		return err
 	}
-	w.note(func(l *Listing) { l.Entries = append(l.Entries, namespace) })
+	w.update(func(l *Listing) { l.Entries = append(l.Entries, namespace) })
 	tables, tablesErr := w.relations(ctx, spec.KindTable, namespace.Namespace)
 	views, viewsErr := w.relations(ctx, spec.KindView, namespace.Namespace)
 	children, err := w.children(ctx, namespace.Namespace)
 	if isUnsupported(err) {
-		w.note(func(l *Listing) { l.Flat, err = err, nil })
+		w.update(func(l *Listing) { l.Flat = err })
+		err = nil
 	}
-	w.found(slices.Concat(tables, views, children))
+	w.add(slices.Concat(tables, views, children))
 	if err = cmp.Or(tablesErr, viewsErr, err); err != nil {
 		return fmt.Errorf("cannot list what it holds: %w", err)
 	}
 	return nil
 }
 
-// visitEnclosing does without the properties of a namespace that was not asked for, and that the source keeps to itself
-// or only implies.
+// visitEnclosing adds a namespace that was not asked for. If the source hides the namespace, or only implies it, the
+// namespace gets no properties.
 func (w *walk) visitEnclosing(ctx context.Context, namespace Entry) (err error) {
 	namespace.Properties, err = w.properties(ctx, namespace.Namespace)
 	if status := statusOf(err); err != nil && status != http.StatusForbidden && status != http.StatusNotFound {
 		return err
 	}
-	w.note(func(l *Listing) { l.Entries = append(l.Entries, namespace) })
+	w.update(func(l *Listing) { l.Entries = append(l.Entries, namespace) })
 	return nil
 }

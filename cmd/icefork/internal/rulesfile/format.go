@@ -70,7 +70,8 @@ func formatIdentifier(id spec.Identifier) string {
 		parts = append(parts, id.Name)
 	}
 	for i, part := range parts {
-		if parts[i] = spec.JoinName([]string{part}); parts[i] == part && strings.ContainsAny(part, "*,") {
+		parts[i] = spec.JoinName([]string{part})
+		if parts[i] == part && strings.ContainsAny(part, "*,") {
 			parts[i] = `"` + part + `"`
 		}
 	}

@@ -55,8 +55,9 @@ func (v value) rules() (rules spec.Rules) {
 func (v value) contract() (contract spec.Contract) {
 	v.mapping(fields{
 		"table": func(v value) {
-			if contract.Table = v.identifier(); contract.Table.Name == "" {
-				v.refuse("a contract is for one table, not for a namespace")
+			contract.Table = v.identifier()
+			if contract.Table.Name == "" {
+				v.fail("a contract is for one table, not for a namespace")
 			}
 		},
 		"columns":       func(v value) { contract.Columns = list(v, value.column) },
@@ -98,9 +99,9 @@ func (v value) identifier() (id spec.Identifier) {
 	parts, err := spec.SplitName(dotted)
 	switch last := len(parts) - 1; {
 	case err != nil:
-		v.refuse("%s", err)
+		v.fail("%s", err)
 	case strings.ContainsAny(dotted, "*,") && !strings.ContainsAny(dotted, "\"`"):
-		v.refuse("%q is not one name: write a table like sales.orders, or a namespace like sales.*", v.node.Value)
+		v.fail("%q is not one name: write a table like sales.orders, or a namespace like sales.*", v.node.Value)
 	case isNamespace:
 		id.Namespace = parts
 	case last == 0:

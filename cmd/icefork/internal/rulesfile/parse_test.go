@@ -130,16 +130,18 @@ func TestAnchorsShareRules(t *testing.T) {
 }
 
 func TestMistakesNameTheirLine(t *testing.T) {
-	const column = "contracts:\n- table: t\n  columns:\n  - name: c\n    "
+	const table = "contracts:\n- table: t\n  "
+	const column = table + "columns:\n  - name: c\n    "
 	for text, want := range map[string]string{
 		"":                               "there are no rules in it",
 		"\ufeff---\n# none\n":            "there are no rules in it",
 		"```yaml\nmerge-only: true\n```": "line 1: remove the ``` lines",
-		"merge-only: true\n\t# note\n\tcontracts: []":      "line 2: YAML is indented with spaces",
-		"\xff\xfe\x00\x00a\x00\x00\x00":                    "save the file as UTF-8",
-		"contracts:\n- table: t\n  min-rows: 1.000":        `line 3: contracts[0].min-rows: expected a whole number such as 1000, not "1.000"`,
-		column + "min: 1,5":                                "line 5: contracts[0].columns[0].min: 1,5 has a comma",
-		"contracts:\n- table: t\n  columns: [name: ' c ']": `line 3: contracts[0].columns[0].name: " c " has spaces around it`,
+		"merge-only: true\n\t# note\n\tcontracts: []": "line 2: YAML is indented with spaces",
+		"\xff\xfe\x00\x00a\x00\x00\x00":               "save the file as UTF-8",
+		table + "min-rows: 1.000": `line 3: contracts[0].min-rows: expected a whole number such as 1000, ` +
+			`not "1.000"`,
+		column + "min: 1,5":                      "line 5: contracts[0].columns[0].min: 1,5 has a comma",
+		table + "columns: [name: ' c ']":         `line 3: contracts[0].columns[0].name: " c " has spaces around it`,
 		"- merge-only":                           "line 1: expected lines of key: value",
 		"\nMerge_Only: true":                     `line 2: unknown key "Merge_Only": did you mean merge-only?`,
 		"rules: {}":                              `line 1: unknown key "rules": the keys here are allow-breaking-changes, `,
@@ -165,12 +167,13 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		column + "name: d":                       `line 5: mapping key "name" already defined at line 4`,
 		column + "min: 1\n   max: 2":             "did not find expected key",
 
-		"contracts:\n- table: t\n  min-rows: 1.5":                   "line 3: contracts[0].min-rows: expected a whole number",
-		"contracts:\n- table: t\n  columns: [{type: decimal(9,2)}]": `line 3: contracts[0].columns[0].type: "decimal(9" is cut short`,
-		"merge-only: true\n---\ncontracts: []":                      "line 3: a second document",
-		"merge-only: true\nmerge-only-except:\n- *\n":               "line 3: ",
-		"{\r\n\"merge-only\": true,\r\n\"merge-only\": false}":      `line 3: mapping key "merge-only" already defined at line 2`,
-		"{\n/* a\nb */\n\"merge-only\": true\n\"contracts\": []}":   "line 5, column 1: invalid character",
+		table + "min-rows: 1.5":                       "line 3: contracts[0].min-rows: expected a whole number",
+		table + "columns: [{type: decimal(9,2)}]":     `line 3: contracts[0].columns[0].type: "decimal(9" is cut short`,
+		"merge-only: true\n---\ncontracts: []":        "line 3: a second document",
+		"merge-only: true\nmerge-only-except:\n- *\n": "line 3: ",
+
+		"{\r\n\"merge-only\": true,\r\n\"merge-only\": false}":    `line 3: mapping key "merge-only" already defined at line 2`,
+		"{\n/* a\nb */\n\"merge-only\": true\n\"contracts\": []}": "line 5, column 1: invalid character",
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := parse(text)

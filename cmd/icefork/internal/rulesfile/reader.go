@@ -40,12 +40,12 @@ func (r *reader) at(node *yaml.Node, path string, line int) value {
 	}
 	v := value{r, node, path, line}
 	if tag := node.ShortTag(); !strings.HasPrefix(tag, "!!") {
-		v.refuse("the YAML tag %s means nothing here; quote a value that starts with !", tag)
+		v.fail("the YAML tag %s means nothing here; quote a value that starts with !", tag)
 	}
 	return v
 }
 
-func (v value) refuse(format string, args ...any) {
+func (v value) fail(format string, args ...any) {
 	if v.err != nil {
 		return
 	}
@@ -62,13 +62,13 @@ func (v value) isBlank() bool { return v.node.ShortTag() == nullTag && v.node.Va
 func (v value) mapping(known fields, required ...string) {
 	names := slices.Sorted(maps.Keys(known))
 	if v.node.Kind != yaml.MappingNode {
-		v.refuse("expected lines of key: value, with keys from %s", strings.Join(names, ", "))
+		v.fail("expected lines of key: value, with keys from %s", strings.Join(names, ", "))
 		return
 	}
 	// The decoder follows "<<", and refuses a repeated key and aliases without end.
 	var nodes map[string]yaml.Node
 	if err := v.node.Decode(&nodes); err != nil {
-		v.refuse("%s", decoderPrefix.ReplaceAllString(err.Error(), ""))
+		v.fail("%s", decoderPrefix.ReplaceAllString(err.Error(), ""))
 		return
 	}
 	keys := slices.Sorted(maps.Keys(nodes))
@@ -81,13 +81,13 @@ func (v value) mapping(known fields, required ...string) {
 		line := cmp.Or(v.lineOfKey(key), node.Line)
 		read, isKnown := known[key]
 		if !isKnown {
-			v.at(v.node, v.path, line).refuse("unknown key %q: %s", key, suggest(key, names))
+			v.at(v.node, v.path, line).fail("unknown key %q: %s", key, suggest(key, names))
 			return
 		}
 		field := v.at(&node, strings.TrimPrefix(v.path+"."+key, "."), line)
 		v.lines[field.path] = field.line
 		if field.isBlank() {
-			field.refuse("it has no value; give it one, or remove the key")
+			field.fail("it has no value; give it one, or remove the key")
 		} else if field.node.ShortTag() != nullTag && v.err == nil {
 			given[key] = true
 			read(field)
@@ -95,7 +95,7 @@ func (v value) mapping(known fields, required ...string) {
 	}
 	for _, name := range required {
 		if !given[name] {
-			v.refuse("%s is missing", name)
+			v.fail("%s is missing", name)
 		}
 	}
 }
@@ -134,7 +134,7 @@ func suggest(typed string, names []string) string {
 // list reads a sequence, each item with read.
 func list[T any](v value, read func(value) T) []T {
 	if v.node.Kind != yaml.SequenceNode {
-		v.refuse(`expected a list: write [a, b], or each item on a line after "- "`)
+		v.fail(`expected a list: write [a, b], or each item on a line after "- "`)
 		return nil
 	}
 	var items []T
@@ -142,7 +142,7 @@ func list[T any](v value, read func(value) T) []T {
 		item := v.at(node, fmt.Sprintf("%s[%d]", v.path, i), node.Line)
 		v.lines[item.path] = item.line
 		if item.node.ShortTag() == nullTag {
-			item.refuse("the item is empty")
+			item.fail("the item is empty")
 		}
 		if v.err != nil {
 			return nil

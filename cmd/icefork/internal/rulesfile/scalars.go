@@ -23,16 +23,16 @@ func (v value) text() string {
 	text := v.node.Value
 	switch {
 	case v.node.Kind != yaml.ScalarNode:
-		v.refuse("expected one value, not a list or a mapping")
+		v.fail("expected one value, not a list or a mapping")
 	case strings.ContainsRune(text, utf8.RuneError):
-		v.refuse("%q holds bytes that are not text; save the file as UTF-8", text)
+		v.fail("%q holds bytes that are not text; save the file as UTF-8", text)
 	case v.isQuoted():
 	case strings.IndexAny(text, "“”„‘’") == 0:
-		v.refuse("%s is in curly quotes; use straight ones", text)
+		v.fail("%s is in curly quotes; use straight ones", text)
 	case strings.ContainsFunc(text, isInvisible):
-		v.refuse("%q holds an invisible character; remove it, or quote the value", text)
+		v.fail("%q holds an invisible character; remove it, or quote the value", text)
 	case strings.Contains(text, " - "):
-		v.refuse("%q looks like list items that are not aligned; align them, or quote the value", text)
+		v.fail("%q looks like list items that are not aligned; align them, or quote the value", text)
 	}
 	return text
 }
@@ -44,7 +44,7 @@ func isInvisible(r rune) bool { return !unicode.IsPrint(r) && !unicode.Is(unicod
 func (v value) name() string {
 	text := v.text()
 	if strings.TrimSpace(text) == "" {
-		v.refuse("it is blank")
+		v.fail("it is blank")
 	}
 	if v.node.Style&yaml.TaggedStyle != 0 {
 		return text
@@ -56,7 +56,7 @@ func (v value) name() string {
 func (v value) exactName() string {
 	name := v.name()
 	if name != v.node.Value {
-		v.refuse("%q has spaces around it; remove them, or write !!str %[1]q to keep them", v.node.Value)
+		v.fail("%q has spaces around it; remove them, or write !!str %[1]q to keep them", v.node.Value)
 	}
 	return name
 }
@@ -65,7 +65,7 @@ func (v value) exactName() string {
 func (v value) columnType() string {
 	text := v.name()
 	if strings.Count(text, "(") > strings.Count(text, ")") {
-		v.refuse(`%q is cut short; inside { }, quote a type that holds a comma, as in "decimal(10,2)"`, text)
+		v.fail(`%q is cut short; inside { }, quote a type that holds a comma, as in "decimal(10,2)"`, text)
 	}
 	return text
 }
@@ -73,7 +73,7 @@ func (v value) columnType() string {
 func (v value) boolean() bool {
 	on, err := input.Switch(v.text())
 	if err != nil {
-		v.refuse("%s", err)
+		v.fail("%s", err)
 	}
 	return on
 }
@@ -112,7 +112,7 @@ func jsonNumber(text string) (number string, ok bool) {
 func (v value) number() (string, bool) {
 	text := v.text()
 	if leadingZero.MatchString(text) {
-		v.refuse("%s may be octal, decimal or text; drop the leading zero, or quote it as text", text)
+		v.fail("%s may be octal, decimal or text; drop the leading zero, or quote it as text", text)
 	}
 	return jsonNumber(text)
 }
@@ -125,7 +125,7 @@ func (v value) count() int64 {
 	}
 	count, err := input.Count(v.text())
 	if err != nil {
-		v.refuse("%s", err)
+		v.fail("%s", err)
 	}
 	return count
 }
@@ -137,10 +137,10 @@ func (v value) bound(columnType string) json.RawMessage {
 			return json.RawMessage(number)
 		}
 		if commaNumber.MatchString(v.node.Value) {
-			v.refuse("%s has a comma; write a number like 1234.5, or quote it as text", v.node.Value)
+			v.fail("%s has a comma; write a number like 1234.5, or quote it as text", v.node.Value)
 		}
 		if notFinite.MatchString(v.node.Value) {
-			v.refuse("%s bounds nothing; remove the key", v.node.Value)
+			v.fail("%s bounds nothing; remove the key", v.node.Value)
 		}
 	}
 	text := v.text()

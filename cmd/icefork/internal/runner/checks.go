@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -16,9 +15,10 @@ import (
 
 const checkHelp = `
 A check belongs to one commit, so a later write voids it. Give its --status, or a
-command that decides: that reads the commit through the settings of "icefork run",
-and passes by exiting with status 0. The exit status is then the command's.`
+command. The command reads the commit through the settings of "icefork run", and the
+check passes if it exits with status 0. The exit status is then the command's.`
 
+// NewChecksCommand returns "icefork checks".
 func NewChecksCommand(a *command.App) *cobra.Command {
 	cmd := &cobra.Command{Use: "checks", Short: "List and report the checks of a commit"}
 	cmd.AddCommand(newChecksListCommand(a), newChecksReportCommand(a))
@@ -67,11 +67,11 @@ func newChecksReportCommand(a *command.App) *cobra.Command {
 		Use:   "report NAME [-- COMMAND...]",
 		Short: "Report a check on a ref's commit",
 		Long:  "Report a check on a ref's commit.\n" + checkHelp,
-		Example: "  icefork checks report review --ref etl --status passed\n  icefork checks report totals --ref etl -- " +
-			"python check_totals.py",
+		Example: `  icefork checks report review --ref etl --status passed
+  icefork checks report totals --ref etl -- python check_totals.py`,
 		Args: argumentsBeforeDash(1, 1),
 	}
-	check := newVerdict(cmd)
+	check := newCheckArgs(cmd)
 	cmd.RunE = a.WithServer(func(ctx context.Context, args []string) error {
 		if _, err := check.takeArguments(args); err != nil {
 			return err
@@ -96,12 +96,12 @@ func newRunsCheckCommand(a *command.App) *cobra.Command {
 		Use:   "check [ID] NAME [-- COMMAND...]",
 		Short: "Report a check on the head of a run's branch",
 		Long:  "Report a check on the head of a run's branch.\n" + checkHelp,
-		Example: "  icefork runs check totals --status failed --details '3 negative totals'\n  icefork runs " +
-			"check totals -- python check_totals.py",
+		Example: `  icefork runs check totals --status failed --details '3 negative totals'
+  icefork runs check totals -- python check_totals.py`,
 		Args:              argumentsBeforeDash(1, 2),
 		ValidArgsFunction: command.CompleteFirst(1, a.CompleteRuns),
 	}
-	check := newVerdict(cmd)
+	check := newCheckArgs(cmd)
 	cmd.RunE = a.WithServer(func(ctx context.Context, args []string) error {
 		args, err := check.takeArguments(args)
 		if err != nil {
@@ -115,21 +115,21 @@ func newRunsCheckCommand(a *command.App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		held := HoldLease(ctx, a, run)
-		defer held.Release()
-		return reportCheck(ctx, a, check, run.Branch, run.Hash, held)
+		lease := HoldLease(ctx, a, run)
+		defer lease.Release()
+		return reportCheck(ctx, a, check, run.Branch, run.Hash, lease)
 	})
 	return cmd
 }
 
-// verdict is a check as typed: with its status, or with a command that decides.
-type verdict struct {
+// checkArgs is a check as typed: with its status, or with a command whose exit status decides it.
+type checkArgs struct {
 	spec.CheckRequest
-	judge *child
+	child *child
 }
 
-func newVerdict(cmd *cobra.Command) *verdict {
-	v := &verdict{judge: newChild(cmd)}
+func newCheckArgs(cmd *cobra.Command) *checkArgs {
+	v := &checkArgs{child: newChild(cmd)}
 	term.AddChoiceFlag(cmd, &v.Status, "status", []string{spec.CheckPassed, spec.CheckFailed},
 		"the result, if no command decides it")
 	cmd.Flags().StringVar(&v.Details, "details", "", "what was found")
@@ -137,9 +137,9 @@ func newVerdict(cmd *cobra.Command) *verdict {
 }
 
 // takeArguments takes "NAME [-- COMMAND...]" off the end of args, and returns the rest.
-func (v *verdict) takeArguments(args []string) ([]string, error) {
-	args, v.judge.argv = splitAtDash(v.judge.parent, args)
-	if (v.Status == "") == (len(v.judge.argv) == 0) {
+func (v *checkArgs) takeArguments(args []string) ([]string, error) {
+	args, v.child.argv = splitAtDash(v.child.parent, args)
+	if (v.Status == "") == (len(v.child.argv) == 0) {
 		return nil, term.UsageErrorf("give either --status, or a command after --")
 	}
 	last := len(args) - 1
@@ -147,18 +147,22 @@ func (v *verdict) takeArguments(args []string) ([]string, error) {
 	return args[:last], nil
 }
 
-// reportCheck reports on hash, where ref was at the start, so that no write made meanwhile passes for checked.
-func reportCheck(ctx context.Context, a *command.App, check *verdict, ref, hash string, held *Lease) error {
-	var end ending
+// reportCheck reports on hash, the head of ref when the check began, so that a later write does not count as checked.
+func reportCheck(ctx context.Context, a *command.App, check *checkArgs, ref, hash string, lease *Lease) error {
+	var end childResult
 	pinned := "@" + hash
 	if check.Status == "" {
 		check.Status = spec.CheckPassed
-		if end = runChild(ctx, a, check.judge, pinned, held); end.status != 0 {
-			check.Status, check.Details = spec.CheckFailed, strings.TrimSpace(check.Details+"\n"+end.reason)
+		end = runChild(ctx, a, check.child, pinned, lease)
+		if end.status != 0 {
+			check.Status = spec.CheckFailed
+			check.Details = strings.TrimSpace(check.Details + "\n" + end.reason)
 		}
-		check.Details = cmp.Or(check.Details, commandLine(check.judge.argv))
+		if check.Details == "" {
+			check.Details = commandLine(check.child.argv)
+		}
 	}
-	// A check that was interrupted has not passed, and a strict run must hear of it.
+	// Report even after an interrupt: the check has failed, which must block a strict run.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), command.CallTimeout)
 	defer cancel()
 	checks, err := a.Client.ReportCheck(ctx, pinned, check.CheckRequest)

@@ -39,13 +39,13 @@ type child struct {
 	catalogs []string
 }
 
-// ending is how a child ended. Only a success has status 0, and no reason.
-type ending struct {
+// childResult is how a child ended. Only a success has status 0, and no reason.
+type childResult struct {
 	status int
 	reason string
 }
 
-func (e ending) asError() error { return term.WithStatus(e.status, errors.New(e.reason)) }
+func (e childResult) asError() error { return term.WithStatus(e.status, errors.New(e.reason)) }
 
 // newChild adds to cmd the flag that a child needs.
 func newChild(cmd *cobra.Command) *child {
@@ -68,7 +68,8 @@ func newChild(cmd *cobra.Command) *child {
 	return c
 }
 
-// catalogFlags repeats cmd's --catalog for a suggested command line, which would write outside the run without it.
+// catalogFlags repeats cmd's --catalog flags for a suggested command line. Without them, the command would write
+// outside the run.
 func catalogFlags(cmd *cobra.Command) (flags []string) {
 	names, _ := cmd.Flags().GetStringArray("catalog") // not every command has the flag
 	for _, name := range names {
@@ -77,15 +78,15 @@ func catalogFlags(cmd *cobra.Command) (flags []string) {
 	return flags
 }
 
-// splitAtDash parts icefork's own arguments from the command after "--".
-func splitAtDash(cmd *cobra.Command, args []string) (own, command []string) {
+// splitAtDash separates icefork's own arguments from the command after "--".
+func splitAtDash(cmd *cobra.Command, args []string) (own, argv []string) {
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		return args[:dash], args[dash:]
 	}
 	return args, nil
 }
 
-// argumentsBeforeDash is arguments for a command line that may end in "-- COMMAND...".
+// argumentsBeforeDash is term.Args for a command line that may end in "-- COMMAND...".
 func argumentsBeforeDash(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		own, _ := splitAtDash(cmd, args)
@@ -93,8 +94,8 @@ func argumentsBeforeDash(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// notStarted is the ending of a command that could not start.
-func (c *child) notStarted(err error) ending {
+// notStarted returns the result of a command that could not start.
+func (c *child) notStarted(err error) childResult {
 	status := exitCannotStart
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		status = exitNotFound
@@ -102,21 +103,21 @@ func (c *child) notStarted(err error) ending {
 	if lookup, ok := errors.AsType[*exec.Error](err); ok {
 		err = lookup.Err
 	}
-	return ending{status, fmt.Sprintf("cannot start %s: %s", c.argv[0], err)}
+	return childResult{status, fmt.Sprintf("cannot start %s: %s", c.argv[0], err)}
 }
 
-// runChild runs c on ref, and passes signals on until it ends. If it works for a run, held is that run's lease.
-func runChild(ctx context.Context, a *command.App, c *child, ref string, held *Lease) ending {
+// runChild runs c on ref, and forwards signals to it until it exits. The lease is nil if c is not part of a run.
+func runChild(ctx context.Context, a *command.App, c *child, ref string, lease *Lease) childResult {
 	var (
 		run  spec.Run
 		lost <-chan error
 	)
-	if held != nil {
-		run, lost = held.run, held.Lost
+	if lease != nil {
+		run, lost = lease.run, lease.Lost
 	}
-	env, cleanUp, err := pointPyIceberg(os.Environ(), c.catalogs, a.Client.URI(), ref, a.SignIn)
+	env, cleanUp, err := pointPyIceberg(os.Environ(), c.catalogs, a.Client.URI(), ref, a.Credentials)
 	if err != nil {
-		return ending{term.ExitFailed, err.Error()}
+		return childResult{term.ExitFailed, err.Error()}
 	}
 	defer cleanUp()
 
@@ -139,7 +140,7 @@ func runChild(ctx context.Context, a *command.App, c *child, ref string, held *L
 	}
 	defer signal.Stop(signals)
 	if ctx.Err() != nil {
-		return ending{term.ExitFailed, "interrupted before the command started"}
+		return childResult{term.ExitFailed, "interrupted before the command started"}
 	}
 	if err := process.Start(); err != nil {
 		return c.notStarted(err)
@@ -151,7 +152,7 @@ func runChild(ctx context.Context, a *command.App, c *child, ref string, held *L
 	for {
 		select {
 		case s := <-signals:
-			// Nothing tells a key from a kill, so a repeated signal is always passed on.
+			// Ctrl-C cannot be told apart from kill, so a repeated signal is always forwarded.
 			if received != nil || !terminalSends(s) {
 				_ = process.Process.Signal(s) // it fails only if the child has just ended
 			}
@@ -159,11 +160,12 @@ func runChild(ctx context.Context, a *command.App, c *child, ref string, held *L
 		case err := <-lost:
 			a.Notes.Text("", fmt.Sprintf("warning: the run is no longer open: %s", err))
 		case err := <-done:
-			// Stop waits for a signal that is on its way: a child may answer Ctrl-C sooner than we hear of it.
-			if signal.Stop(signals); len(signals) > 0 {
+			// Stop waits for a signal that is being delivered: the child may exit on Ctrl-C before we receive it.
+			signal.Stop(signals)
+			if len(signals) > 0 {
 				received = <-signals
 			}
-			return endingOf(process.ProcessState, err, received)
+			return resultOf(process.ProcessState, err, received)
 		}
 	}
 }
@@ -173,8 +175,8 @@ func childVariables(a *command.App, ref, runID string) []string {
 	if runID != "" {
 		variables = append(variables, runVariable+"="+runID)
 	}
-	if a.SignIn.CACert != "" {
-		variables = append(variables, command.CACertVariable+"="+a.SignIn.CACert)
+	if a.Credentials.CACert != "" {
+		variables = append(variables, command.CACertVariable+"="+a.Credentials.CACert)
 	}
 	if a.Author != "" {
 		variables = append(variables, "ICEFORK_AUTHOR="+a.Author)
@@ -182,18 +184,9 @@ func childVariables(a *command.App, ref, runID string) []string {
 	return variables
 }
 
-// endingOf never counts an interrupted command as a success: one that stops cleanly has still not finished its work.
-func endingOf(state *os.ProcessState, waitErr error, received os.Signal) ending {
-	var end ending
-	if state == nil || state.Success() && waitErr != nil {
-		end = ending{term.ExitFailed, fmt.Sprintf("cannot wait for the command: %s", waitErr)}
-	} else if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		end = ending{
-			exitSignalBase + int(status.Signal()), fmt.Sprintf("the command was ended by signal %d (%[1]s)", status.Signal()),
-		}
-	} else if !state.Success() {
-		end = ending{state.ExitCode(), fmt.Sprintf("the command exited with status %d", state.ExitCode())}
-	}
+// resultOf never counts an interrupted command as a success: even if it exits cleanly, it has not finished its work.
+func resultOf(state *os.ProcessState, waitErr error, received os.Signal) childResult {
+	end := waitResult(state, waitErr)
 	if number, ok := received.(syscall.Signal); ok {
 		if end.status == 0 {
 			end.status = exitSignalBase + int(number)
@@ -203,7 +196,21 @@ func endingOf(state *os.ProcessState, waitErr error, received os.Signal) ending 
 	return end
 }
 
-// commandLine spells a command so that it can be pasted into a shell.
+func waitResult(state *os.ProcessState, waitErr error) childResult {
+	if state == nil || state.Success() && waitErr != nil {
+		return childResult{term.ExitFailed, fmt.Sprintf("cannot wait for the command: %s", waitErr)}
+	}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		reason := fmt.Sprintf("the command was ended by signal %d (%[1]s)", status.Signal())
+		return childResult{exitSignalBase + int(status.Signal()), reason}
+	}
+	if !state.Success() {
+		return childResult{state.ExitCode(), fmt.Sprintf("the command exited with status %d", state.ExitCode())}
+	}
+	return childResult{}
+}
+
+// commandLine quotes a command so that it can be pasted into a shell.
 func commandLine(argv []string) string {
 	words := make([]string, len(argv))
 	for i, arg := range argv {

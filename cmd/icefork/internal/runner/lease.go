@@ -17,16 +17,17 @@ import (
 // Lease keeps a run open with heartbeats, until it is released.
 type Lease struct {
 	run spec.Run
-	// Lost gets the server's answer if something else ends the run, and isLost stays set.
-	Lost    chan error
-	isLost  atomic.Bool
+	// Lost receives the server's error if something else ends the run.
+	Lost chan error
+	// Release stops the heartbeats.
 	Release func()
+	isLost  atomic.Bool
 }
 
-// HoldLease goes on through an interrupt, since the command may take its time to stop.
+// HoldLease starts the heartbeats. They continue after an interrupt, since the command may take time to stop.
 func HoldLease(ctx context.Context, a *command.App, run spec.Run) *Lease {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	held := &Lease{run: run, Lost: make(chan error, 1), Release: cancel}
+	lease := &Lease{run: run, Lost: make(chan error, 1), Release: cancel}
 	interval := time.Duration(max(run.LeaseSeconds, 1)) * time.Second / 3
 	go func() {
 		for pause := interval; command.Sleep(ctx, pause); {
@@ -34,16 +35,17 @@ func HoldLease(ctx context.Context, a *command.App, run spec.Run) *Lease {
 				return a.Client.HeartbeatRun(ctx, run.ID, spec.RenewRunRequest{})
 			})
 			if errors.Is(err, fault.RunState) || errors.Is(err, fault.NoSuchRun) {
-				held.isLost.Store(true)
-				held.Lost <- err
+				lease.isLost.Store(true)
+				lease.Lost <- err
 				return
 			}
-			if pause = interval; err != nil {
+			pause = interval
+			if err != nil {
 				pause = min(interval, command.MaxBackoff)
 			}
 		}
 	}()
-	return held
+	return lease
 }
 
 // addLeaseFlag leaves *seconds nil unless the flag is given.

@@ -21,13 +21,14 @@ const (
 	pyicebergHome = "PYICEBERG_HOME"
 )
 
-// nameInVariable matches the catalog names that a variable can spell. PyIceberg reads each "_" of one as "-".
+// nameInVariable matches the catalog names that an environment variable can hold. PyIceberg reads each "_" in a
+// variable's name as "-".
 var nameInVariable = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
-// pointPyIceberg returns env, changed so that the PyIceberg catalogs of these names open ref.
-// With no name, those are "default" and the one that a bare load_catalog() opens.
+// pointPyIceberg returns env, changed so that the named PyIceberg catalogs open ref. If none is named, it changes
+// "default" and the catalog that a bare load_catalog() opens.
 func pointPyIceberg(
-	env, catalogs []string, uri, ref string, as command.SignIn,
+	env, catalogs []string, uri, ref string, as command.Credentials,
 ) (changed []string, cleanUp func(), err error) {
 	config, configErr := readPyIcebergConfig()
 	if len(catalogs) == 0 {
@@ -106,11 +107,11 @@ func readPyIcebergConfig() (map[string]any, error) {
 		if dir == "" || errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		var document yaml.Node
-		if err == nil {
-			err = yaml.Unmarshal(content, &document)
-		}
 		if err != nil {
+			return map[string]any{}, fmt.Errorf("%s: %w", path, err)
+		}
+		var document yaml.Node
+		if err := yaml.Unmarshal(content, &document); err != nil {
 			return map[string]any{}, fmt.Errorf("%s: %w", path, err)
 		}
 		for _, root := range document.Content {

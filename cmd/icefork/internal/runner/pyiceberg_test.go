@@ -23,7 +23,7 @@ func usePyIcebergConfig(t *testing.T, content string) {
 func TestPyIcebergsDefaultCatalogJoinsTheRun(t *testing.T) {
 	usePyIcebergConfig(t, "Default-Catalog: Prod-EU\n")
 	env, _, err := pointPyIceberg([]string{"pyiceberg_catalog__prod-eu__warehouse=main", "OTHER=1"}, nil, lakeURI, "work",
-		command.SignIn{})
+		command.Credentials{})
 	require.NoError(t, err)
 	require.Equal(t, []string{
 		"OTHER=1",
@@ -33,7 +33,7 @@ func TestPyIcebergsDefaultCatalogJoinsTheRun(t *testing.T) {
 		"PYICEBERG_CATALOG__PROD_EU__WAREHOUSE=work",
 	}, env)
 
-	env, _, err = pointPyIceberg(nil, []string{"lake"}, lakeURI, "work", command.SignIn{})
+	env, _, err = pointPyIceberg(nil, []string{"lake"}, lakeURI, "work", command.Credentials{})
 	require.NoError(t, err)
 	require.NotContains(t, strings.Join(env, " "), "PROD", "a named catalog is the only one")
 }
@@ -41,7 +41,7 @@ func TestPyIcebergsDefaultCatalogJoinsTheRun(t *testing.T) {
 func TestACatalogThatNoVariableCanSpellGetsACopyOfTheSettings(t *testing.T) {
 	usePyIcebergConfig(t,
 		"catalog:\n  My_Lake:\n    Warehouse: main\n    s3.access-key-id: 007\n  glue:\n    type: glue\n")
-	env, cleanUp, err := pointPyIceberg(nil, []string{"MY_lake"}, lakeURI, "work", command.SignIn{})
+	env, cleanUp, err := pointPyIceberg(nil, []string{"MY_lake"}, lakeURI, "work", command.Credentials{})
 	require.NoError(t, err)
 	require.Len(t, env, 1)
 	home := strings.TrimPrefix(env[0], pyicebergHome+"=")
@@ -53,6 +53,6 @@ func TestACatalogThatNoVariableCanSpellGetsACopyOfTheSettings(t *testing.T) {
 	require.NoDirExists(t, home)
 
 	usePyIcebergConfig(t, "catalog: [")
-	_, _, err = pointPyIceberg(nil, []string{"my_lake"}, lakeURI, "work", command.SignIn{})
+	_, _, err = pointPyIceberg(nil, []string{"my_lake"}, lakeURI, "work", command.Credentials{})
 	require.ErrorContains(t, err, pyicebergFile)
 }

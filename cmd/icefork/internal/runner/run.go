@@ -19,8 +19,8 @@ import (
 // ShortLeaseSeconds is short, so that the run of a killed "icefork run" soon shows as failed.
 const ShortLeaseSeconds int64 = 60
 
-// wrapper is "icefork run": one command from the opening of its run to the end.
-type wrapper struct {
+// runWrapper is the state of "icefork run", which opens a run, runs one command in it, and commits or fails the run.
+type runWrapper struct {
 	*command.App
 	child  *child
 	open   spec.OpenRunRequest
@@ -28,6 +28,7 @@ type wrapper struct {
 	commit CommitPlan
 }
 
+// NewRunCommand returns "icefork run".
 func NewRunCommand(a *command.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [--on BRANCH] -- COMMAND...",
@@ -46,7 +47,7 @@ The exit status is the command's, or 3 for a conflict or a broken rule.`,
   icefork run --resume RUN_ID -- python pipeline.py`,
 		Args: func(cmd *cobra.Command, args []string) error { return term.Args(1, 1)(cmd, args[:min(len(args), 1)]) },
 	}
-	w := &wrapper{App: a, child: newChild(cmd)}
+	w := &runWrapper{App: a, child: newChild(cmd)}
 	cmd.RunE = a.WithServer(w.run)
 	cmd.Flags().SetInterspersed(false) // the flags after the command's name are its own
 	addOpenRunFlags(a, cmd, &w.open, "60s")
@@ -60,7 +61,7 @@ The exit status is the command's, or 3 for a conflict or a broken rule.`,
 	return cmd
 }
 
-func (w *wrapper) run(ctx context.Context, argv []string) error {
+func (w *runWrapper) run(ctx context.Context, argv []string) error {
 	w.child.argv, w.open.Command = argv, argv
 	w.open.LeaseSeconds = cmp.Or(w.open.LeaseSeconds, new(ShortLeaseSeconds))
 	if _, err := exec.LookPath(argv[0]); err != nil {
@@ -75,13 +76,13 @@ func (w *wrapper) run(ctx context.Context, argv []string) error {
 		return err
 	}
 	w.Notes.Line("Run %s on %s writes to the branch %s.", run.ID, run.Target, run.Branch)
-	held := HoldLease(ctx, w.App, run)
-	defer held.Release()
+	lease := HoldLease(ctx, w.App, run)
+	defer lease.Release()
 
-	end := runChild(ctx, w.App, w.child, run.Branch, held)
+	end := runChild(ctx, w.App, w.child, run.Branch, lease)
 	switch {
-	case held.isLost.Load():
-		return w.leave(ctx, run, end)
+	case lease.isLost.Load():
+		return w.handleLostLease(ctx, run, end)
 	case end.status != 0:
 		return w.fail(ctx, run, spec.FailRunRequest{Error: end.reason, ExitStatus: &end.status}, end.status)
 	}
@@ -90,27 +91,25 @@ func (w *wrapper) run(ctx context.Context, argv []string) error {
 	case err == nil:
 		return w.finish(committed, term.ExitDone)
 	case ctx.Err() != nil:
-		return w.fail(ctx, run, spec.FailRunRequest{
-			Error: "interrupted before the commit", ExitStatus: new(0),
-		}, term.ExitFailed)
+		request := spec.FailRunRequest{Error: "interrupted before the commit", ExitStatus: new(0)}
+		return w.fail(ctx, run, request, term.ExitFailed)
 	case command.IsTransient(err):
 		return err
 	}
-	// A conflict or a broken rule has failed the run already. Any other refusal has left it open.
+	// A conflict or a broken rule has failed the run already. Any other error has left it open.
 	return w.fail(ctx, run, spec.FailRunRequest{Error: err.Error(), ExitStatus: new(0)}, term.ExitStatus(err))
 }
 
-// openRun never joins the open run of the same job: that holds the partial writes of a command that is still going, or
-// was killed.
-func (w *wrapper) openRun(ctx context.Context) (run spec.Run, err error) {
+// openRun never joins an open run of the same job. Such a run holds the partial writes of a command that is still
+// running, or was killed.
+func (w *runWrapper) openRun(ctx context.Context) (run spec.Run, err error) {
 	if w.open.Target, err = w.BranchOrActive(ctx, w.open.Target); err != nil {
 		return run, err
 	}
-	// Looking first leaves the other run's lease alone, which opening would renew.
+	// List first, because OpenRun would renew the other run's lease.
 	if w.open.JobID != "" {
-		for other, err := range w.Client.Runs(ctx, spec.RunFilter{
-			State: spec.RunOpen, Target: w.open.Target, JobID: w.open.JobID,
-		}) {
+		filter := spec.RunFilter{State: spec.RunOpen, Target: w.open.Target, JobID: w.open.JobID}
+		for other, err := range w.Client.Runs(ctx, filter) {
 			if err != nil {
 				return run, err
 			}
@@ -120,10 +119,13 @@ func (w *wrapper) openRun(ctx context.Context) (run spec.Run, err error) {
 		}
 	}
 	run, created, err := w.Client.OpenRun(ctx, w.open)
-	if err == nil && !created {
-		err = errJobIsRunning(run)
+	if err != nil {
+		return run, err
 	}
-	return run, err
+	if !created {
+		return run, errJobIsRunning(run)
+	}
+	return run, nil
 }
 
 func errJobIsRunning(run spec.Run) error {
@@ -131,7 +133,7 @@ func errJobIsRunning(run spec.Run) error {
 		run.JobID, run.ID)
 }
 
-func (w *wrapper) resumeRun(ctx context.Context) (spec.Run, error) {
+func (w *runWrapper) resumeRun(ctx context.Context) (spec.Run, error) {
 	run, err := w.Client.Run(ctx, w.resume)
 	switch {
 	case err != nil:
@@ -146,8 +148,8 @@ func (w *wrapper) resumeRun(ctx context.Context) (spec.Run, error) {
 	})
 }
 
-// fail ends the run, even after an interrupt. If the run has ended already, it tells how.
-func (w *wrapper) fail(ctx context.Context, run spec.Run, request spec.FailRunRequest, status int) error {
+// fail ends the run, even after an interrupt. If the run has already ended, fail prints how.
+func (w *runWrapper) fail(ctx context.Context, run spec.Run, request spec.FailRunRequest, status int) error {
 	var ended spec.Run
 	err := w.Retry(ctx, min(w.commit.RetryFor, command.CallTimeout), func() (err error) {
 		ended, err = command.WithTimeout(context.WithoutCancel(ctx), func(ctx context.Context) (spec.Run, error) {
@@ -160,10 +162,8 @@ func (w *wrapper) fail(ctx context.Context, run spec.Run, request spec.FailRunRe
 		return err
 	})
 	if err != nil {
-		return term.WithStatus(status,
-			fmt.Errorf("%s, and the server could not be told: %w\nAn open run fails when its lease "+
-				"runs out. See: icefork runs show %s",
-				request.Error, err, run.ID))
+		return term.WithStatus(status, fmt.Errorf("%s, and the server could not be told: %w\n"+
+			"An open run fails when its lease runs out. See: icefork runs show %s", request.Error, err, run.ID))
 	}
 	if ended.State == spec.RunCommitted && *request.ExitStatus == 0 {
 		status = term.ExitDone // the commit landed before the interrupt
@@ -171,27 +171,28 @@ func (w *wrapper) fail(ctx context.Context, run spec.Run, request spec.FailRunRe
 	return w.finish(ended, status)
 }
 
-// leave never commits a run that something else ended, since another command may have resumed it by now.
-func (w *wrapper) leave(ctx context.Context, run spec.Run, end ending) error {
+// handleLostLease handles a run that something else ended.
+// It never commits the run, since another command may have resumed it by now.
+func (w *runWrapper) handleLostLease(ctx context.Context, run spec.Run, end childResult) error {
 	now, err := command.WithTimeout(context.WithoutCancel(ctx), func(ctx context.Context) (spec.Run, error) {
 		return w.Client.Run(ctx, run.ID)
 	})
-	if err == nil && now.State == spec.RunOpen {
-		err = runStateErrorf("the run %s failed and was resumed by someone else, so it is theirs to commit", run.ID)
-	}
-	if err != nil {
-		return term.WithStatus(cmp.Or(end.status, term.ExitFailed), err)
-	}
-	if now.State == spec.RunFailed {
+	failedStatus := cmp.Or(end.status, term.ExitFailed)
+	switch {
+	case err != nil:
+		return term.WithStatus(failedStatus, err)
+	case now.State == spec.RunOpen:
+		return term.WithStatus(failedStatus,
+			runStateErrorf("the run %s failed and was resumed by someone else, so it is theirs to commit", run.ID))
+	case now.State == spec.RunFailed:
 		// This only records the exit status: a failed run keeps its first error.
-		return w.fail(ctx, now, spec.FailRunRequest{Error: now.Error, ExitStatus: &end.status},
-			cmp.Or(end.status, term.ExitFailed))
+		return w.fail(ctx, now, spec.FailRunRequest{Error: now.Error, ExitStatus: &end.status}, failedStatus)
 	}
 	return w.finish(now, end.status)
 }
 
-// finish tells how the run ended. Standard output is the command's, except under --json.
-func (w *wrapper) finish(run spec.Run, status int) error {
+// finish prints how the run ended. Standard output belongs to the child, except under --json.
+func (w *runWrapper) finish(run spec.Run, status int) error {
 	notesOnly := *w.App
 	if !w.JSON {
 		notesOnly.Out = w.Notes

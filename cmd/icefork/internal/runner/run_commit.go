@@ -20,7 +20,7 @@ import (
 type CommitPlan struct {
 	Request spec.CommitRunRequest
 	takes   []command.Take
-	// RetryFor is how long to go on asking a server that fails or does not answer.
+	// RetryFor is how long to retry while the server fails or does not answer.
 	RetryFor time.Duration
 }
 
@@ -29,26 +29,13 @@ func (c *CommitPlan) addFlags(cmd *cobra.Command) {
 	command.AddTakeFlag(cmd, &c.takes)
 	c.RetryFor = 2 * time.Minute
 	cmd.Flags().Var((*term.DurationFlag)(&c.RetryFor), "retry-for",
-		"how long to repeat the commit while the server fails or does not answer")
+		"how long to retry the commit while the server fails or does not answer")
 }
 
-// CommitRun repeats its call through lost connections and 5xx, which is safe: a run lands only once.
+// CommitRun commits a run. It retries after a lost connection or a 5xx, which is safe: a run commits only once.
 func CommitRun(ctx context.Context, a *command.App, id string, commit CommitPlan) (run spec.Run, err error) {
 	err = a.Retry(ctx, commit.RetryFor, func() (err error) {
-		request := commit.Request
-		request.Resolutions, err = a.Resolutions(ctx, commit.takes,
-			func(resolutions []spec.Resolution) (spec.Outcome, error) {
-				trial := request
-				trial.DryRun, trial.Resolutions = true, resolutions
-				_, err := a.Client.CommitRun(ctx, id, trial)
-				if errors.Is(err, fault.RuleViolation) {
-					err = nil // for the real call to find, which fails the run
-				}
-				return spec.Outcome{}, err
-			})
-		if err == nil {
-			run, err = a.Client.CommitRun(ctx, id, request)
-		}
+		run, err = commitOnce(ctx, a, id, commit)
 		return err
 	})
 	if command.IsTransient(err) && !commit.Request.DryRun {
@@ -58,7 +45,26 @@ func CommitRun(ctx context.Context, a *command.App, id string, commit CommitPlan
 	return run, err
 }
 
-// runStateErrorf words a refusal as the server's own for a run in the wrong state.
+func commitOnce(ctx context.Context, a *command.App, id string, commit CommitPlan) (spec.Run, error) {
+	dryRun := func(resolutions []spec.Resolution) (spec.Outcome, error) {
+		trial := commit.Request
+		trial.DryRun, trial.Resolutions = true, resolutions
+		_, err := a.Client.CommitRun(ctx, id, trial)
+		if errors.Is(err, fault.RuleViolation) {
+			return spec.Outcome{}, nil // the real call finds the violation, and fails the run
+		}
+		return spec.Outcome{}, err
+	}
+	resolutions, err := a.Resolutions(ctx, commit.takes, dryRun)
+	if err != nil {
+		return spec.Run{}, err
+	}
+	request := commit.Request
+	request.Resolutions = resolutions
+	return a.Client.CommitRun(ctx, id, request)
+}
+
+// runStateErrorf returns an error like the server's for a run in the wrong state.
 func runStateErrorf(format string, args ...any) error {
 	return &spec.Failure{
 		Detail: spec.ErrorDetail{Message: fmt.Sprintf(format, args...), Type: fault.RunState, Code: http.StatusConflict},

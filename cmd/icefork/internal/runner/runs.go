@@ -15,6 +15,7 @@ import (
 // runVariable names the run for a command that is given no id.
 const runVariable = "ICEFORK_RUN_ID"
 
+// NewRunsCommand returns "icefork runs".
 func NewRunsCommand(a *command.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "runs",
@@ -60,8 +61,8 @@ func addOpenRunFlags(a *command.App, cmd *cobra.Command, request *spec.OpenRunRe
 		"the scheduler's name for this work, kept in the commit's properties")
 	cmd.Flags().Var(term.NonBlank(&request.ProjectID, "ID"), "project-id",
 		"the job's project, kept in the commit's properties")
-	request.Strict = cmd.Flags().
-		Bool("strict", true, "a failed check blocks the commit; with --strict=false it is a warning")
+	request.Strict = cmd.Flags().Bool("strict", true,
+		"a failed check blocks the commit; with --strict=false it is a warning")
 	addLeaseFlag(cmd, &request.LeaseSeconds, defaultLease)
 }
 
@@ -104,7 +105,8 @@ The exit status is the command's. Whatever it is, the run stays open.`,
 	}
 	step := newChild(cmd)
 	cmd.RunE = a.WithServer(func(ctx context.Context, args []string) error {
-		if args, step.argv = splitAtDash(cmd, args); len(step.argv) == 0 {
+		args, step.argv = splitAtDash(cmd, args)
+		if len(step.argv) == 0 {
 			return term.UsageErrorf("give the command after --")
 		}
 		id, err := runID(term.OptionalArg(args, 0))
@@ -115,12 +117,12 @@ The exit status is the command's. Whatever it is, the run stays open.`,
 		if err != nil {
 			return err
 		}
-		held := HoldLease(ctx, a, run)
-		defer held.Release()
-		if end := runChild(ctx, a, step, run.Branch, held); end.status != 0 {
+		lease := HoldLease(ctx, a, run)
+		defer lease.Release()
+		if end := runChild(ctx, a, step, run.Branch, lease); end.status != 0 {
 			return end.asError()
 		}
-		// The next step gets a whole lease, and this one fails if the run did meanwhile.
+		// The next step gets a whole lease, and this step fails if the run failed meanwhile.
 		if run, err = a.Client.HeartbeatRun(ctx, id, spec.RenewRunRequest{}); err != nil {
 			return err
 		}

@@ -39,9 +39,8 @@ func newRunsListCommand(a *command.App) *cobra.Command {
 			a.Out.Table("", rows)
 		})
 	})
-	term.AddChoiceFlag(cmd, &filter.State, "state", []string{
-		spec.RunOpen, spec.RunCommitted, spec.RunFailed,
-	}, "only those in this state")
+	states := []string{spec.RunOpen, spec.RunCommitted, spec.RunFailed}
+	term.AddChoiceFlag(cmd, &filter.State, "state", states, "only those in this state")
 	command.AddRefFlag(cmd, &filter.Target, "on", "BRANCH", a.CompleteBranches, "only those with this target")
 	cmd.Flags().Var(term.NonBlank(&filter.JobID, "ID"), "job-id", "only those of this job")
 	cmd.Flags().Var(term.NonBlank(&filter.ProjectID, "ID"), "project-id", "only those of this project")
@@ -107,9 +106,8 @@ func printCommittedRun(a *command.App, run spec.Run) {
 		a.Out.Line("Committed run %s to %s as %s.", run.ID, run.Target, term.ShortHash(run.Hash))
 		return
 	}
-	a.PrintOutcome(term.Action{
-		Verb: "commit", Done: "Committed", Object: fmt.Sprintf("run %s to %s", run.ID, run.Target),
-	}, *run.Outcome)
+	action := term.Action{Verb: "commit", Done: "Committed", Object: fmt.Sprintf("run %s to %s", run.ID, run.Target)}
+	a.PrintOutcome(action, *run.Outcome)
 }
 
 // printFailedRun says why a run failed, where its writes are, and how to go on.
@@ -135,8 +133,8 @@ func printFailedRun(p *term.Printer, cmd *cobra.Command, run spec.Run) {
 		hints = append(hints, []string{"Commit it as it is:", commit})
 	}
 	if len(run.Command) > 0 {
-		resume := commandLine(slices.Concat([]string{"icefork", "run", "--resume", run.ID}, catalogFlags(cmd), []string{"--"},
-			run.Command))
+		prefix := []string{"icefork", "run", "--resume", run.ID}
+		resume := commandLine(slices.Concat(prefix, catalogFlags(cmd), []string{"--"}, run.Command))
 		if cmd.Flags().Lookup("catalog") == nil { // a run does not record it
 			resume += "   # with its --catalog, if it had one"
 		}

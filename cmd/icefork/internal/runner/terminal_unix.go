@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// terminalSends says whether s may have come from a key, in which case the child got it too.
-// Passing it on would interrupt the child's cleanup.
+// terminalSends reports whether s may have come from the keyboard, in which case the child got s too. Forwarding s
+// would interrupt the child's cleanup.
 func terminalSends(s os.Signal) bool {
 	if s != unix.SIGINT && s != unix.SIGQUIT {
 		return false

@@ -80,7 +80,8 @@ func (s *authSettings) check() (err error) {
 	case s.isOn() && s.insecure:
 		return term.UsageErrorf("--insecure-no-auth cannot go with --auth, --bootstrap-credential or --oidc-issuer")
 	case !s.isOn() && !s.insecure && !s.isOnLoopback():
-		return term.UsageErrorf("--listen %q is refused: without authentication the server listens on loopback only, as in 127.0.0.1:8181\n"+
+		return term.UsageErrorf("--listen %q is refused: "+
+			"without authentication the server listens on loopback only, as in 127.0.0.1:8181\n"+
 			"Add --auth, or --insecure-no-auth to let everyone who reaches it do everything", s.address)
 	case (s.certificate.certFile == "") != (s.certificate.keyFile == ""):
 		return term.UsageErrorf("--tls-cert and --tls-key go together")
@@ -104,9 +105,8 @@ func (s *authSettings) checkOIDC() error {
 		}
 		return nil
 	}
-	switch issuer, err := url.Parse(o.Issuer); {
-	case err != nil || issuer.Host == "" ||
-		issuer.Scheme != "https" && (issuer.Scheme != "http" || !server.IsLoopback(issuer.Hostname())):
+	switch {
+	case !isSecureURL(o.Issuer):
 		return term.UsageErrorf("--oidc-issuer is an https:// URL, exactly as in the iss claim of the provider's tokens")
 	case o.Audience == "":
 		return term.UsageErrorf(
@@ -116,7 +116,7 @@ func (s *authSettings) checkOIDC() error {
 	}
 	o.Roles = map[string][]string{}
 	for _, pair := range s.groupRoles {
-		// A group from LDAP has = in its name. No role has.
+		// A group from LDAP has "=" in its name, and a role never does.
 		at := strings.LastIndex(pair, "=")
 		group, role := strings.TrimSpace(pair[:max(at, 0)]), strings.TrimSpace(pair[at+1:])
 		if group == "" || role == "" {
@@ -125,6 +125,15 @@ func (s *authSettings) checkOIDC() error {
 		o.Roles[group] = append(o.Roles[group], role)
 	}
 	return nil
+}
+
+// isSecureURL reports whether text is an HTTPS URL, or an HTTP URL on loopback.
+func isSecureURL(text string) bool {
+	address, err := url.Parse(text)
+	if err != nil || address.Host == "" {
+		return false
+	}
+	return address.Scheme == "https" || address.Scheme == "http" && server.IsLoopback(address.Hostname())
 }
 
 // listen also returns the server's URL.
@@ -166,9 +175,8 @@ func (s *authSettings) apply(ctx context.Context, lake *branching.Lake, options 
 		return term.UsageErrorf("this lake has had authentication: serve it with --auth, or with --insecure-no-auth to let " +
 			"everyone do everything")
 	}
-	if options.Auth, err = auth.Open(ctx, lake, auth.Config{
-		TokenLifetime: time.Duration(s.tokenLifetime), OIDC: s.oidc, Log: log,
-	}); err != nil {
+	config := auth.Config{TokenLifetime: time.Duration(s.tokenLifetime), OIDC: s.oidc, Log: log}
+	if options.Auth, err = auth.Open(ctx, lake, config); err != nil {
 		return err
 	}
 	if !s.isOnLoopback() && s.certificate.certFile == "" {
@@ -178,8 +186,11 @@ func (s *authSettings) apply(ctx context.Context, lake *branching.Lake, options 
 		return options.Auth.Bootstrap(access.AsServer(ctx), s.firstAdmin)
 	}
 	hasPrincipals, err := options.Auth.HasPrincipals(ctx)
-	if err == nil && !hasPrincipals && s.oidc.Issuer == "" {
+	if err != nil {
+		return err
+	}
+	if !hasPrincipals && s.oidc.Issuer == "" {
 		log.Warn("nobody can sign in yet: make an administrator with icefork principal bootstrap")
 	}
-	return err
+	return nil
 }

@@ -19,6 +19,7 @@ import (
 var errNoLakeToBootstrap = errors.New(
 	"no lake is in that database: give the server's --data-dir or --database, after its first start")
 
+// NewBootstrapCommand returns "icefork principal bootstrap".
 func NewBootstrapCommand(a *command.App) *cobra.Command {
 	var (
 		lake       lakeSettings
@@ -40,7 +41,7 @@ The flags have environment variables, as those of serve do.`,
 				return err
 			}
 			ctx, address := cmd.Context(), lake.databaseAddress()
-			// Opening would create the file, and the credential would be of no server.
+			// Opening would create the file, and no server would accept the credential.
 			if _, err := os.Stat(address); errors.Is(err, os.ErrNotExist) && !strings.Contains(address, "://") {
 				return errNoLakeToBootstrap
 			}
@@ -49,11 +50,19 @@ The flags have environment variables, as those of serve do.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, database.Close()) }()
-			if main, err := database.Ref(ctx, ref.Main); main == nil {
-				return cmp.Or(err, errNoLakeToBootstrap)
+			main, err := database.Ref(ctx, ref.Main)
+			if err != nil {
+				return err
 			}
-			return a.AnswerCredential(auth.MakeAdmin(ctx, database, cmp.Or(term.OptionalArg(args, 0), "admin"), signOutAll,
-				time.Now()))
+			if main == nil {
+				return errNoLakeToBootstrap
+			}
+			name := cmp.Or(term.OptionalArg(args, 0), "admin")
+			admin, err := auth.MakeAdmin(ctx, database, name, signOutAll, time.Now())
+			if err != nil {
+				return err
+			}
+			return a.AnswerCredential(admin)
 		},
 	}
 	cmd.Flags().Var(dataDirFlag(&lake.dataDir), "data-dir", "the server's --data-dir")

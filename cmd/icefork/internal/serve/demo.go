@@ -18,6 +18,7 @@ import (
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 )
 
+// NewDemoCommand returns "icefork demo".
 func NewDemoCommand(a *command.App) *cobra.Command {
 	// The demo takes the defaults of serve, and none of its flags or variables, which could name a real lake.
 	var s serveSettings
@@ -31,12 +32,13 @@ It holds two weeks of a web shop in real Parquet files: branches to merge, a
 conflict, a failed run and more. Open its address in a browser, or point an
 engine or the other commands at it. The lake is in a temporary folder, which is
 removed when the demo ends.`,
-		Example: "  icefork demo\n  icefork demo --listen 127.0.0.1:8282",
-		Args:    cobra.NoArgs,
+		Example: `  icefork demo
+  icefork demo --listen 127.0.0.1:8282`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !s.auth.isOnLoopback() {
-				return term.UsageErrorf("the demo has no sign-in, so --listen takes a loopback address such as 127.0.0.1:8282, not %q",
-					s.auth.address)
+				return term.UsageErrorf(
+					"the demo has no sign-in, so --listen takes a loopback address such as 127.0.0.1:8282, not %q", s.auth.address)
 			}
 			s.ready = func(uri, warehouse string) error { return announceDemo(cmd.OutOrStdout(), uri, warehouse, a.JSON) }
 			return demo(cmd.Context(), &s, cmd.ErrOrStderr())
@@ -51,7 +53,8 @@ func demo(ctx context.Context, s *serveSettings, logs io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(s.dataDir)) }()
-	s.database, s.storage.warehouse = filepath.Join(s.dataDir, "icefork.db"), filepath.Join(s.dataDir, "warehouse")
+	s.database = filepath.Join(s.dataDir, "icefork.db")
+	s.storage.warehouse = filepath.Join(s.dataDir, "warehouse")
 	s.server.DefaultNamespace = "sales"
 	if err := sample.Write(ctx, s.database, s.storage.warehouse, time.Now()); err != nil {
 		return fmt.Errorf("cannot write the sample lake: %w", err)

@@ -49,7 +49,7 @@ func setFromVariable(flag pflag.Value, name string) error {
 	return flag.Set(strconv.FormatBool(on))
 }
 
-// textFlag is a setting whose reader gets the value with its quotes, since they matter in a path or a name.
+// textFlag is a setting that is parsed with its quotes, since quotes matter in a path or a name.
 type textFlag struct {
 	target *string
 	read   func(text string) (string, error)

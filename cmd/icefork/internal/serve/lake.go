@@ -39,10 +39,14 @@ func (s *lakeSettings) addFlags(flags *pflag.FlagSet) {
 func (s *lakeSettings) addBudgetFlag(flags *pflag.FlagSet) {
 	const least = 64 << 20
 	set := func(text string) (err error) {
-		if s.memoryBudget, err = input.Size(text); err == nil && s.memoryBudget < least {
+		s.memoryBudget, err = input.Size(text)
+		if err != nil {
+			return err
+		}
+		if s.memoryBudget < least {
 			return errors.New("it is a size such as 2GiB, and at least 64 MiB")
 		}
-		return err
+		return nil
 	}
 	usage := "how much memory merges, diffs and plans can hold for manifests together; more wait their turn"
 	flags.VarPF(term.NewFlag("size", set), "memory-budget", "", usage).DefValue = humanize.IBytes(memory.DefaultLimit)

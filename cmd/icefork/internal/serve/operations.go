@@ -26,7 +26,7 @@ const (
 	maxHeaderBytes = 256 << 10
 )
 
-// operationsSettings say how a server is watched, and how much it takes on.
+// operationsSettings configure a server's logs, profiles and limits.
 type operationsSettings struct {
 	server.Operations
 	logAsJSON      bool
@@ -58,9 +58,10 @@ func (s *operationsSettings) addFlags(flags *pflag.FlagSet) {
 }
 
 func (s *operationsSettings) setLogFormat(text string) error {
-	if s.logAsJSON = text == "json"; !s.logAsJSON && text != "text" {
+	if text != "text" && text != "json" {
 		return errors.New("choose text or json")
 	}
+	s.logAsJSON = text == "json"
 	return nil
 }
 

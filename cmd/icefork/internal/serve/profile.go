@@ -39,15 +39,15 @@ func (s *operationsSettings) startProfiler(ctx context.Context, log *slog.Logger
 	routes.HandleFunc("/debug/pprof/profile", pprof.Profile)
 	routes.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
 	routes.HandleFunc("/debug/pprof/trace", pprof.Trace)
-	profiler := &http.Server{ReadHeaderTimeout: time.Minute,
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			// A web page can point its own host name at loopback.
-			if !server.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
-				http.Error(w, "only localhost and loopback addresses are served", http.StatusForbidden)
-				return
-			}
-			routes.ServeHTTP(w, r)
-		})}
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A web page can point its own host name at loopback.
+		if !server.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
+			http.Error(w, "only localhost and loopback addresses are served", http.StatusForbidden)
+			return
+		}
+		routes.ServeHTTP(w, r)
+	})
+	profiler := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
 	go func() { _ = profiler.Serve(listener) }()
 	log.Info("serving profiles", "url", "http://"+listener.Addr().String()+"/debug/pprof/")
 	return func() { _ = profiler.Close() }, nil

@@ -26,6 +26,7 @@ type restoration struct {
 	NewerFiles   []backup.File     `json:"newer-files"`
 }
 
+// NewRestoreCommand returns "icefork restore".
 func NewRestoreCommand(a *command.App) *cobra.Command {
 	var s lakeSettings
 	cmd := &cobra.Command{
@@ -39,8 +40,9 @@ Then verify the lake, and list the metadata files that were written after the ba
 commits are lost, but each can be registered as a table. GC deletes nothing until
 icefork gc --apply --confirm-owner. If verify finds a problem, the database stays restored,
 and the exit status is 1.`,
-		Example: "  icefork restore lake.backup --database postgres://icefork@db/icefork --warehouse s3://acme-lake/warehouse",
-		Args:    term.Args(1, 1),
+		Example: "  icefork restore lake.backup --database postgres://icefork@db/icefork " +
+			"--warehouse s3://acme-lake/warehouse",
+		Args: term.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := flagsFromEnvironment(cmd.LocalFlags()); err != nil {
 				return err
@@ -67,26 +69,27 @@ and the exit status is 1.`,
 	return cmd
 }
 
-// restore touches the database only once the file has proved whole.
+// restore checks the whole file before it touches the database.
 func (s *lakeSettings) restore(ctx context.Context, name string) (summary backup.Summary, err error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return summary, err
 	}
 	defer func() { _ = file.Close() }()
-	if summary, err = backup.Check(file); err == nil {
-		_, err = file.Seek(0, io.SeekStart)
-	}
+	summary, err = backup.Check(file)
 	if err != nil {
 		return summary, fmt.Errorf("cannot restore %s: %w", name, err)
 	}
-	if err := s.checkReaches(ctx, summary.Warehouse); err != nil {
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return summary, fmt.Errorf("cannot restore %s: %w", name, err)
+	}
+	if err := s.checkWarehouse(ctx, summary.Warehouse); err != nil {
 		return summary, err
 	}
 	return summary, backup.Restore(access.AsServer(ctx), file, s.databaseAddress())
 }
 
-func (s *lakeSettings) checkReaches(ctx context.Context, warehouse string) error {
+func (s *lakeSettings) checkWarehouse(ctx context.Context, warehouse string) error {
 	files, err := s.storage.open(ctx, s.dataDir)
 	if err != nil {
 		return err
@@ -139,6 +142,7 @@ func printRestoration(out *term.Printer, file string, r restoration) {
 	out.Line("GC is held. Once no server uses the old database, release it with: icefork gc --apply --confirm-owner")
 }
 
+// DescribeBackup says what a backup holds, as the object of a sentence.
 func DescribeBackup(s backup.Summary) string {
 	return fmt.Sprintf("%s and %s, as of %s,",
 		term.Count(s.Rows["commits"], "commit"), term.Count(s.Rows["refs"], "ref"), term.FormatDate(s.TakenAt))

@@ -24,11 +24,12 @@ type serveSettings struct {
 	operations operationsSettings
 	server     server.Options
 
-	// ready is told the server's URL and its warehouse once requests are taken.
+	// ready is called with the server's URL and warehouse once the server accepts requests.
 	ready func(uri, warehouse string) error
 }
 
-func NewCommand() *cobra.Command {
+// NewServeCommand returns "icefork serve".
+func NewServeCommand(a *command.App) *cobra.Command {
 	var s serveSettings
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -42,8 +43,7 @@ The variable of a repeatable flag takes several values, separated by commas.`,
 			if err := flagsFromEnvironment(cmd.LocalFlags()); err != nil {
 				return err
 			}
-			asJSON, _ := cmd.Flags().GetBool("json")
-			s.ready = func(uri, warehouse string) error { return s.announce(cmd.OutOrStdout(), uri, warehouse, asJSON) }
+			s.ready = func(uri, warehouse string) error { return s.announce(cmd.OutOrStdout(), uri, warehouse, a.JSON) }
 			return s.serve(cmd.Context(), cmd.ErrOrStderr())
 		},
 	}
@@ -87,7 +87,10 @@ func (s *serveSettings) serve(ctx context.Context, logs io.Writer) (err error) {
 	}
 	files := lake.Files().Warehouse()
 	s.operations.apply(ctx, &s.server)
-	if err := errors.Join(s.auth.apply(ctx, lake, &s.server), s.storage.apply(ctx, files, &s.server)); err != nil {
+	if err := s.auth.apply(ctx, lake, &s.server); err != nil {
+		return err
+	}
+	if err := s.storage.apply(ctx, files, &s.server); err != nil {
 		return err
 	}
 	stopUpkeep, err := s.upkeep.start(ctx, lake, &s.server)

@@ -26,9 +26,9 @@ type storageSettings struct {
 	allowed   []string
 	clouds    cloud.Clouds
 
-	ways     []string
-	role     string
-	lifetime term.DurationFlag
+	delegation []string
+	role       string
+	lifetime   term.DurationFlag
 }
 
 func (s *storageSettings) addFlags(flags *pflag.FlagSet) {
@@ -42,7 +42,7 @@ func (s *storageSettings) addFlags(flags *pflag.FlagSet) {
 		"where a bucket's name goes in an S3 URL: path or virtual (default: path for a custom endpoint, virtual for AWS)")
 	flags.StringVar(&s.clouds.S3Options.ClientEndpoint, "s3-client-endpoint", "",
 		"the S3 endpoint that engines are told to use (default: the server's own)")
-	flags.StringSliceVar(&s.ways, "s3-delegation", nil,
+	flags.StringSliceVar(&s.delegation, "s3-delegation", nil,
 		"let engines without keys at a table's files, by vended-credentials or remote-signing; repeatable, best first")
 	flags.StringVar(&s.role, "s3-role", "", "the ARN of the role that the server assumes on an engine's behalf")
 	s.lifetime = term.DurationFlag(time.Hour)
@@ -71,15 +71,15 @@ func (s *storageSettings) open(ctx context.Context, dataDir string) (*warehouse.
 }
 
 func (s *storageSettings) checkDelegation() error {
-	for _, way := range s.ways {
+	for _, way := range s.delegation {
 		if way != spec.VendedCredentials && way != spec.RemoteSigning {
 			return term.UsageErrorf("--s3-delegation is %s or %s, not %q", spec.VendedCredentials, spec.RemoteSigning, way)
 		}
 	}
 	switch lifetime := time.Duration(s.lifetime); {
-	case s.role != "" && len(s.ways) == 0:
+	case s.role != "" && len(s.delegation) == 0:
 		return term.UsageErrorf("--s3-role has no use without --s3-delegation")
-	case len(s.ways) > 0 && (lifetime < 15*time.Minute || lifetime > 12*time.Hour):
+	case len(s.delegation) > 0 && (lifetime < 15*time.Minute || lifetime > 12*time.Hour):
 		return term.UsageErrorf("--s3-credential-lifetime is from 15m to 12h, as STS allows, not %s", &s.lifetime)
 	}
 	return nil
@@ -87,12 +87,12 @@ func (s *storageSettings) checkDelegation() error {
 
 // apply gives the server's options their ways to delegate access to files.
 func (s *storageSettings) apply(ctx context.Context, files *warehouse.Warehouse, options *server.Options) (err error) {
-	options.Storage = rest.Storage{Settings: s.clouds.ClientSettings(), Modes: s.ways, Log: options.Log}
-	if len(s.ways) == 0 {
+	options.Storage = rest.Storage{Settings: s.clouds.ClientSettings(), Modes: s.delegation, Log: options.Log}
+	if len(s.delegation) == 0 {
 		return nil
 	}
 	chosen := cloud.DelegationOptions{
-		Vending: slices.Contains(s.ways, spec.VendedCredentials), Role: s.role, Lifetime: time.Duration(s.lifetime),
+		Vending: slices.Contains(s.delegation, spec.VendedCredentials), Role: s.role, Lifetime: time.Duration(s.lifetime),
 	}
 	if options.Storage.Delegate, err = s.clouds.Delegate(ctx, files, chosen, time.Now); err != nil {
 		return fmt.Errorf("cannot use --s3-delegation: %w", err)

@@ -17,7 +17,7 @@ type certificateFiles struct {
 	// log must be set before a connection is accepted.
 	log *slog.Logger
 
-	mutex sync.Mutex
+	mu sync.Mutex
 	// certPEM and keyPEM are what was last read, whether or not it was good.
 	certPEM, keyPEM []byte
 	current         *tls.Certificate
@@ -39,11 +39,11 @@ func (f *certificateFiles) secure(listener net.Listener) (net.Listener, error) {
 	}), nil
 }
 
-// load returns the last good certificate, and an error once for each change to files that are no good.
-// Reading them costs little beside a handshake, and no swap of links or dates can hide a change.
+// load returns the last good certificate. If the files have changed and are invalid, it also returns an error, once. It
+// compares their contents, which costs little beside a handshake, and which no change of links or dates can fool.
 func (f *certificateFiles) load() (*tls.Certificate, error) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	certPEM, certErr := os.ReadFile(f.certFile)
 	keyPEM, keyErr := os.ReadFile(f.keyFile)
 	if f.current != nil && bytes.Equal(certPEM, f.certPEM) && bytes.Equal(keyPEM, f.keyPEM) {
@@ -54,8 +54,9 @@ func (f *certificateFiles) load() (*tls.Certificate, error) {
 		return f.current, err
 	}
 	pair, err := tls.X509KeyPair(certPEM, keyPEM)
-	if err == nil {
-		f.current = &pair
+	if err != nil {
+		return f.current, err
 	}
-	return f.current, err
+	f.current = &pair
+	return f.current, nil
 }

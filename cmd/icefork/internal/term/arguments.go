@@ -12,11 +12,11 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// A blank argument is nearly always a script's unset variable. Read as "use the
-// default", it would send a merge to the wrong branch or switch off --expected-hash.
+// ErrBlank rejects a blank argument, which is nearly always a script's unset variable. Read as "use the default", it
+// would send a merge to the wrong branch or switch off --expected-hash.
 var ErrBlank = errors.New("it is blank")
 
-// Args checks a command's positional arguments.
+// Args requires from least to most positional arguments, none of them blank.
 func Args(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		usage := strings.TrimSuffix(cmd.UseLine(), " [flags]")
@@ -35,7 +35,7 @@ func Args(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// OptionalArg returns the argument at index i, or nothing if it was left out.
+// OptionalArg returns the argument at index i, or "" if it was left out.
 func OptionalArg(args []string, i int) string {
 	if i < len(args) {
 		return strings.TrimSpace(args[i])
@@ -43,6 +43,7 @@ func OptionalArg(args []string, i int) string {
 	return ""
 }
 
+// PathArgument reads a local path as typed. A bad path is a usage error.
 func PathArgument(text string) (string, error) {
 	path, err := input.Path(text)
 	if err != nil {
@@ -51,6 +52,7 @@ func PathArgument(text string) (string, error) {
 	return path, nil
 }
 
+// ParseName splits a dotted name into its levels. A bad name is a usage error.
 func ParseName(dotted string) ([]string, error) {
 	parts, err := spec.SplitName(dotted)
 	if err != nil {
@@ -59,7 +61,7 @@ func ParseName(dotted string) ([]string, error) {
 	return parts, nil
 }
 
-// CutOutsideQuotes is strings.Cut that passes over the quoted levels of a name.
+// CutOutsideQuotes is strings.Cut, but skips the quoted levels of a name.
 func CutOutsideQuotes(text string, separator byte) (before, after string, found bool) {
 	var quote byte
 	for i := range len(text) {

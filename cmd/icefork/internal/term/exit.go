@@ -10,6 +10,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
+// The exit statuses of the program.
 const (
 	ExitDone     = 0
 	ExitFailed   = 1
@@ -19,7 +20,7 @@ const (
 
 type usageError struct{ error }
 
-// UsageErrorf makes an error that ends the program with the status for wrong usage.
+// UsageErrorf returns an error that ends the program with the status for wrong usage.
 func UsageErrorf(format string, args ...any) error {
 	return usageError{fmt.Errorf(format, args...)}
 }
@@ -31,14 +32,15 @@ type statusError struct {
 	error
 }
 
+func (e statusError) Unwrap() error { return e.error }
+
 // WithStatus makes err end the program with a status of its own, such as a child process's.
 func WithStatus(status int, err error) error { return statusError{status, err} }
 
-func (e statusError) Unwrap() error { return e.error }
-
-// ErrReported is the error of a command that has itself said what went wrong.
+// ErrReported is returned by a command that has already printed what went wrong.
 var ErrReported = errors.New("the failure was reported")
 
+// ExitStatus returns the status with which err ends the program.
 func ExitStatus(err error) int {
 	if own, ok := errors.AsType[statusError](err); ok {
 		return own.status
@@ -57,14 +59,16 @@ func ExitStatus(err error) int {
 	return ExitFailed
 }
 
-// AsFailure gives the API's error shape to errors that did not come from the server, too.
+// AsFailure returns any error in the API's shape, whether or not it came from the server.
 func AsFailure(err error) *spec.Failure {
 	failure := spec.Failure{Detail: spec.ErrorDetail{Type: fault.Internal, Code: http.StatusInternalServerError}}
-	if refusal, ok := errors.AsType[*spec.Failure](err); ok {
-		failure = *refusal
-	} else if isUsageError(err) || errors.Is(err, fault.BadRequest) {
+	fromServer, isFromServer := errors.AsType[*spec.Failure](err)
+	switch {
+	case isFromServer:
+		failure = *fromServer
+	case isUsageError(err), errors.Is(err, fault.BadRequest):
 		failure.Detail = spec.ErrorDetail{Type: fault.BadRequest, Code: http.StatusBadRequest}
-	} else if errors.Is(err, fault.Unavailable) || errors.Is(err, context.Canceled) {
+	case errors.Is(err, fault.Unavailable), errors.Is(err, context.Canceled):
 		failure.Detail = spec.ErrorDetail{Type: fault.Unavailable, Code: http.StatusServiceUnavailable}
 	}
 	failure.Detail.Message = err.Error()

@@ -14,10 +14,17 @@ import (
 
 // ReportError prints the error with which cmd ended. Under --json it is the command's answer.
 func (o *Output) ReportError(cmd *cobra.Command, err error) {
+	if errors.Is(err, ErrReported) {
+		return
+	}
 	failure := AsFailure(err)
+	if o.JSON {
+		// If standard output fails, the error still goes to standard error.
+		if err := o.Out.JSON(failure); err == nil && o.Out.Err() == nil {
+			return
+		}
+	}
 	switch {
-	case errors.Is(err, ErrReported):
-	case o.JSON && o.Out.JSON(failure) == nil && o.Out.Err() == nil:
 	case errors.Is(err, fault.RunState): // its conflicts and violations are those of an earlier call
 		o.Notes.Text("", "icefork: "+err.Error())
 	case len(failure.Conflicts) > 0:
@@ -31,6 +38,7 @@ func (o *Output) ReportError(cmd *cobra.Command, err error) {
 	}
 }
 
+// ConflictRows returns conflicts as rows for Printer.Table.
 func ConflictRows(conflicts []spec.Conflict) [][]string {
 	var rows [][]string
 	for _, conflict := range conflicts {
@@ -55,7 +63,8 @@ func (o *Output) reportConflicts(cmd *cobra.Command, failure *spec.Failure) {
 	o.Notes.Line("Nothing was changed. Keep one side with %s, or redo the work on a new branch.", hint)
 }
 
-// SuggestTake offers the least that settles a conflict, since taking a side discards the other's rows.
+// SuggestTake returns the narrowest --take that resolves a conflict, since taking one side discards the other side's
+// rows.
 func SuggestTake(cmd *cobra.Command, conflict spec.Conflict) string {
 	name := DottedName(conflict.Identifier)
 	if cmd.Flags().Changed("granularity") && len(conflict.Partitions) > 0 {

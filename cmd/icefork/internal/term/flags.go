@@ -29,6 +29,7 @@ func (f checkedFlag) Set(value string) error { return f.set(value) }
 func (f checkedFlag) Type() string           { return f.placeholder }
 func (f checkedFlag) String() string         { return "" }
 
+// NonBlank returns a string flag that rejects a blank value.
 func NonBlank(target *string, placeholder string) pflag.Value {
 	return NewFlag(placeholder, func(value string) error {
 		*target = strings.TrimSpace(value)
@@ -39,7 +40,7 @@ func NonBlank(target *string, placeholder string) pflag.Value {
 	})
 }
 
-// CountFlag is a whole number from 1. pflag's own would read 010 as octal.
+// CountFlag is a whole number from 1. The int flag of pflag would read 010 as octal.
 type CountFlag int
 
 func (f *CountFlag) Set(text string) error {
@@ -57,6 +58,7 @@ func (f *CountFlag) Set(text string) error {
 func (f *CountFlag) Type() string   { return "int" }
 func (f *CountFlag) String() string { return strconv.Itoa(int(*f)) }
 
+// AddChoiceFlag adds a flag whose value is one of choices.
 func AddChoiceFlag(cmd *cobra.Command, target *string, name string, choices []string, usage string) {
 	cmd.Flags().Var(NewFlag(strings.Join(choices, "|"), func(value string) error {
 		if !slices.Contains(choices, value) {
@@ -68,12 +70,14 @@ func AddChoiceFlag(cmd *cobra.Command, target *string, name string, choices []st
 	CompleteFlag(cmd, name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 }
 
+// CompleteFlag sets the shell completion of a flag.
 func CompleteFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
 	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
 		panic(err) // only a mistyped flag name gets here
 	}
 }
 
+// AddNamesFlag adds a repeatable flag that takes one dotted name.
 func AddNamesFlag(cmd *cobra.Command, names *[][]string, name, usage string) {
 	cmd.Flags().Var(NewFlag("NAME", func(text string) error {
 		// Read as one name, a list would match nothing, and --exclude would leave nothing out.

@@ -12,15 +12,16 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// ShortHash is here because most commands have a variable named ref.
+// ShortHash is ref.ShortHash, which most commands cannot call because they have a variable named ref.
 func ShortHash(hash string) string { return ref.ShortHash(hash) }
 
-// FormatDate has the look of git's dates, in the local time zone.
+// FormatDate formats t as Git does, in the local time zone.
 func FormatDate(t time.Time) string { return t.Local().Format("Mon Jan 2 15:04:05 2006 -0700") }
 
+// FormatBytes formats a size, as in "1.2 MB".
 func FormatBytes(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
 
-// Count is "1 row" or "1,200 rows".
+// Count formats a number with its noun, as in "1 row" or "1,200 rows".
 func Count[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -28,7 +29,7 @@ func Count[N int | int64](n N, noun string) string {
 	return humanize.Comma(int64(n)) + " " + noun
 }
 
-// SomeOf names the first few of total things.
+// SomeOf lists the first few names, and says how many more of total there are.
 func SomeOf(names []string, total int) string {
 	const most = 10
 	shown := names[:min(len(names), most)]
@@ -47,6 +48,7 @@ func DottedName(id spec.Identifier) string {
 	return spec.JoinName(parts)
 }
 
+// FormatOptionalDate is FormatDate, or "" for nil.
 func FormatOptionalDate(t *time.Time) string {
 	if t == nil {
 		return ""
@@ -54,6 +56,7 @@ func FormatOptionalDate(t *time.Time) string {
 	return FormatDate(*t)
 }
 
+// WordsOrNone joins words with spaces, or returns "(none)".
 func WordsOrNone(words []string) string {
 	if len(words) == 0 {
 		return "(none)"

@@ -19,7 +19,8 @@ func AtMost[T any](limit int, list iter.Seq2[T, error]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		seen := 0
 		for item, err := range list {
-			if seen++; !yield(item, err) || seen == limit {
+			seen++
+			if !yield(item, err) || seen == limit {
 				return
 			}
 		}

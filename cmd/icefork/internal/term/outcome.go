@@ -6,23 +6,26 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// Action words what a command does, as in "Merged" or "Would merge", "etl into main".
+// Action names what a command does, as in {"merge", "Merged", "etl into main"}.
 type Action struct {
 	Verb, Done, Object string
 }
 
-func (o *Output) AnswerOutcome(did Action, outcome spec.Outcome) error {
-	return o.Answer(outcome, func() { o.PrintOutcome(did, outcome) })
+// AnswerOutcome makes an outcome the command's answer.
+func (o *Output) AnswerOutcome(action Action, outcome spec.Outcome) error {
+	return o.Answer(outcome, func() { o.PrintOutcome(action, outcome) })
 }
 
-func (o *Output) PrintOutcome(did Action, outcome spec.Outcome) {
+// PrintOutcome prints an outcome as text, with its changes and warnings.
+func (o *Output) PrintOutcome(action Action, outcome spec.Outcome) {
 	switch {
 	case outcome.Status == spec.StatusUpToDate:
 		o.Out.Line("Already up to date (%s).", ShortHash(outcome.Hash))
 	case outcome.DryRun:
-		o.Out.Line("Would %s %s: %s", did.Verb, did.Object, Count(len(outcome.Changes), "change"))
+		o.Out.Line("Would %s %s: %s", action.Verb, action.Object, Count(len(outcome.Changes), "change"))
 	default:
-		o.Out.Line("%s %s as %s: %s", did.Done, did.Object, ShortHash(outcome.Hash), Count(len(outcome.Changes), "change"))
+		o.Out.Line("%s %s as %s: %s",
+			action.Done, action.Object, ShortHash(outcome.Hash), Count(len(outcome.Changes), "change"))
 	}
 	var rows [][]string
 	for _, change := range outcome.Changes {
@@ -55,7 +58,7 @@ func formatResolution(resolution string) string {
 	return fmt.Sprintf("(took the %s)", resolution)
 }
 
-// ChangeHeading is what happened, to what kind of entry, and to which.
+// ChangeHeading returns what happened to an entry, the entry's kind, and its name.
 func ChangeHeading(change spec.Change) []string {
 	name := DottedName(change.Identifier)
 	if change.RenamedFrom != nil {

@@ -10,18 +10,18 @@ type Output struct {
 	JSON bool
 }
 
-// Answer prints value as JSON under --json, and otherwise calls forPeople.
-func (o *Output) Answer(value any, forPeople func()) error {
+// Answer prints value as JSON under --json, and otherwise calls printText.
+func (o *Output) Answer(value any, printText func()) error {
 	if o.JSON {
 		return o.Out.JSON(value)
 	}
-	forPeople()
+	printText()
 	return nil
 }
 
-// AnswerOrFail is answer for a result that may itself be bad news, which makes the exit status 1.
-func (o *Output) AnswerOrFail(value any, failed bool, forPeople func()) error {
-	if err := o.Answer(value, forPeople); err != nil || !failed {
+// AnswerOrFail is Answer for a result that may report a failure. If failed is set, the exit status is 1.
+func (o *Output) AnswerOrFail(value any, failed bool, printText func()) error {
+	if err := o.Answer(value, printText); err != nil || !failed {
 		return err
 	}
 	return ErrReported

@@ -11,9 +11,8 @@ import (
 	"github.com/icefork/icefork/server/escape"
 )
 
-// Printer is the only way from a command to the terminal. Names, messages and
-// errors are other people's text, so it escapes the control characters of every
-// line that it prints.
+// Printer is the only way from a command to the terminal. Names, messages and errors are untrusted text, so a Printer
+// escapes the control characters of every line.
 type Printer struct {
 	to  io.Writer
 	err error
@@ -61,7 +60,7 @@ func (p *Printer) Table(indent string, rows [][]string) {
 	p.Text(indent, aligned.String())
 }
 
-// JSON prints value with JSON's own escapes, also for the controls that JSON allows raw.
+// JSON prints value as JSON. It also escapes the control characters that JSON allows raw.
 func (p *Printer) JSON(value any) error {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)

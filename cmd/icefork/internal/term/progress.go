@@ -25,21 +25,30 @@ type Progress struct {
 	notedAt time.Time
 }
 
+// StartProgress starts a phase of total steps.
 func (o *Output) StartProgress(phase string, total int) *Progress {
 	p := &Progress{notes: o.Notes, phase: phase, total: total, notedAt: time.Now()}
-	if file, ok := o.Notes.to.(*os.File); ok && xterm.IsTerminal(int(file.Fd())) && total > 0 {
-		p.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(phase),
-			progressbar.OptionShowCount(),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true),
-			progressbar.OptionOnCompletion(o.Notes.Blank))
+	file, isFile := o.Notes.to.(*os.File)
+	if !isFile || !xterm.IsTerminal(int(file.Fd())) || total <= 0 {
+		return p
 	}
+	p.bar = progressbar.NewOptions(total,
+		progressbar.OptionSetWriter(file),
+		progressbar.OptionSetDescription(phase),
+		progressbar.OptionShowCount(),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionSetRenderBlankState(true),
+		progressbar.OptionOnCompletion(o.Notes.Blank),
+	)
 	return p
 }
 
+// Advance counts one step as done.
 func (p *Progress) Advance() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch p.done++; {
+	p.done++
+	switch {
 	case p.bar != nil:
 		_ = p.bar.Add(1) // a terminal that has gone is no reason to stop
 	case p.done == p.total || time.Since(p.notedAt) >= progressLineInterval:
@@ -48,7 +57,7 @@ func (p *Progress) Advance() {
 	}
 }
 
-// Abandon ends the bar's line, so that an error starts on its own.
+// Abandon ends the bar's line, so that an error starts on a new line.
 func (p *Progress) Abandon() {
 	if p.bar != nil {
 		p.notes.Blank()

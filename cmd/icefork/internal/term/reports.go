@@ -8,6 +8,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// PrintVerification prints the problems that verify found, and what it checked.
 func PrintVerification(out *Printer, v spec.Verification) {
 	for _, problem := range v.Problems {
 		out.Line("%s", problem.Message)
@@ -35,7 +36,7 @@ func PrintVerification(out *Printer, v spec.Verification) {
 		Count(v.Commits, "commit"), Count(v.TreeNodes, "tree node"), Count(v.Files, "file"), found)
 }
 
-// GCWarnings tells of the garbage that a job did not free.
+// GCWarnings describes the garbage that a job did not free.
 func GCWarnings(job spec.GCJob) (warnings []string) {
 	for _, folder := range job.Spared {
 		warnings = append(warnings, fmt.Sprintf("%s is left alone, since %s", folder.Location, folder.Reason))
@@ -53,10 +54,7 @@ func GCWarnings(job spec.GCJob) (warnings []string) {
 }
 
 // AnswerCredential prints nothing but the credential on standard output, for a script to keep.
-func (o *Output) AnswerCredential(p spec.Principal, err error) error {
-	if err != nil {
-		return err
-	}
+func (o *Output) AnswerCredential(p spec.Principal) error {
 	return o.Answer(p, func() {
 		o.Notes.Line("The credential of %s, with the roles %s. It is not shown again:", p.Name, WordsOrNone(p.Roles))
 		o.Out.Line("%s:%s", p.Name, p.Secret)

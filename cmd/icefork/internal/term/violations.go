@@ -20,17 +20,19 @@ func (o *Output) reportViolations(failure *spec.Failure) {
 // Headline drops the violations from the end of a message.
 // The server repeats them there for engines, which show nothing else.
 func Headline(message string, violations []spec.Violation) string {
-	if len(violations) > 0 {
-		first := violations[0]
-		for _, repeated := range []string{first.Identifier.String() + ": " + first.Message, first.Message} {
-			if before, _, found := strings.Cut(message, ": "+repeated); found {
-				return before
-			}
+	if len(violations) == 0 {
+		return message
+	}
+	first := violations[0]
+	for _, repeated := range []string{first.Identifier.String() + ": " + first.Message, first.Message} {
+		if before, _, found := strings.Cut(message, ": "+repeated); found {
+			return before
 		}
 	}
 	return message
 }
 
+// ViolationRows returns violations as rows for Printer.Table.
 func ViolationRows(violations []spec.Violation) [][]string {
 	named := slices.ContainsFunc(violations, func(v spec.Violation) bool { return DottedName(v.Identifier) != "" })
 	var rows [][]string

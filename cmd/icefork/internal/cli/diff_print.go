@@ -10,8 +10,8 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// printReview prints a diff for a person who must decide whether to merge it.
-func printReview(out *term.Printer, query spec.DiffQuery, diff spec.Diff) {
+// printDiff prints a diff for a person who must decide whether to merge it.
+func printDiff(out *term.Printer, query spec.DiffQuery, diff spec.Diff) {
 	from := query.From
 	if query.MergeBase {
 		from = "the merge base with " + from

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -14,38 +13,37 @@ import (
 	"github.com/icefork/icefork/server/input"
 )
 
-// Secrets have no flags, since other users of a machine can see those.
+// Secrets have no flags, since other users of a machine can see a command line.
 const (
 	credentialVariable = "ICEFORK_CREDENTIAL"
 	tokenVariable      = "ICEFORK_TOKEN"
 	CACertVariable     = "ICEFORK_CA_CERT"
 )
 
-// SignIn is how a command proves itself to the server, and the server to it.
-type SignIn struct {
-	// At most one of credential and token is set.
+// Credentials holds the credentials with which a command authenticates, and the authority that it trusts.
+type Credentials struct {
+	// At most one of Credential and Token is set.
 	Credential, Token string
 	// CACert is a file of the only authorities to trust, or empty for the system's.
 	CACert string
 }
 
-// complete adds what the environment says.
-func (s *SignIn) complete() error {
+func (s *Credentials) readEnvironment() error {
 	s.Token = term.Getenv(tokenVariable)
 	if s.Token == "" {
 		s.Credential = term.Getenv(credentialVariable)
 	}
-	path, err := input.Path(cmp.Or(s.CACert, os.Getenv(CACertVariable)))
+	path, err := input.Path(os.Getenv(CACertVariable))
 	if err != nil {
 		return term.UsageErrorf("%s: %w", CACertVariable, err)
 	}
 	if path != "" {
-		s.CACert, err = filepath.Abs(path) // a child may change its folder
+		s.CACert, err = filepath.Abs(path) // a child process may change its directory
 	}
 	return err
 }
 
-func (s *SignIn) transport() (http.RoundTripper, error) {
+func (s *Credentials) transport() (http.RoundTripper, error) {
 	if s.CACert == "" {
 		return http.DefaultTransport, nil
 	}
@@ -62,7 +60,7 @@ func (s *SignIn) transport() (http.RoundTripper, error) {
 	return transport, nil
 }
 
-// Connection makes an engine sign in as this command does.
-func (s *SignIn) Connection(uri, ref string) engines.Connection {
+// Connection describes an engine's connection that signs in as this command does.
+func (s *Credentials) Connection(uri, ref string) engines.Connection {
 	return engines.Connection{URI: uri, Ref: ref, Authenticated: s.Credential != "", WithToken: s.Token != ""}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-func TestReviewShowsEveryDetail(t *testing.T) {
+func TestDiffShowsEveryDetail(t *testing.T) {
 	sales := spec.Namespace{"sales"}
 	diff := spec.Diff{From: "0123456789", To: "abcdefabcdef", Changes: []spec.Change{
 		{
@@ -39,7 +39,7 @@ func TestReviewShowsEveryDetail(t *testing.T) {
 		},
 	}}
 	var printed strings.Builder
-	printReview(term.NewPrinter(&printed), spec.DiffQuery{From: "main", To: "etl"}, diff)
+	printDiff(term.NewPrinter(&printed), spec.DiffQuery{From: "main", To: "etl"}, diff)
 
 	require.Equal(t, `3 changes from main (01234567) to etl (abcdefab)
 
