@@ -23,7 +23,7 @@ const tokensPath = "/v1/oauth/tokens"
 // tokens holds a client's credentials, and caches its bearer token.
 type tokens struct {
 	fixed, name, secret string
-	// cached is the cached token and its lock. Callers share one sign-in, and each can stop waiting when its context ends.
+	// cached holds the token, and is its lock. Callers share one sign-in, and each can stop waiting.
 	cached chan cachedToken
 }
 

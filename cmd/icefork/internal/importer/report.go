@@ -128,8 +128,8 @@ func (r *report) summary() string {
 }
 
 func noteRows(notes []note) (rows [][]string) {
-	for _, note := range notes {
-		rows = append(rows, []string{term.DottedName(note.Identifier), note.Message})
+	for _, n := range notes {
+		rows = append(rows, []string{term.DottedName(n.Identifier), n.Message})
 	}
 	return rows
 }

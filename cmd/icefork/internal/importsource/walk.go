@@ -87,7 +87,7 @@ func (w *walk) update(change func(*Listing)) {
 	change(&w.listing)
 }
 
-// add adds each name only once, since pages may overlap while the catalog changes.
+// add skips a name that it has seen, since pages may overlap while the catalog changes.
 func (w *walk) add(entries []Entry) {
 	w.update(func(l *Listing) {
 		for _, e := range entries {

@@ -172,7 +172,8 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"merge-only: true\n---\ncontracts: []":        "line 3: a second document",
 		"merge-only: true\nmerge-only-except:\n- *\n": "line 3: ",
 
-		"{\r\n\"merge-only\": true,\r\n\"merge-only\": false}":    `line 3: mapping key "merge-only" already defined at line 2`,
+		"{\r\n\"merge-only\": true,\r\n\"merge-only\": false}": `line 3: mapping key "merge-only" already defined at line 2`,
+
 		"{\n/* a\nb */\n\"merge-only\": true\n\"contracts\": []}": "line 5, column 1: invalid character",
 	} {
 		t.Run(want, func(t *testing.T) {

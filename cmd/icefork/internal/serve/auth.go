@@ -116,7 +116,7 @@ func (s *authSettings) checkOIDC() error {
 	}
 	o.Roles = map[string][]string{}
 	for _, pair := range s.groupRoles {
-		// A group from LDAP has "=" in its name, and a role never does.
+		// A group from LDAP may have "=" in its name, and a role never does.
 		at := strings.LastIndex(pair, "=")
 		group, role := strings.TrimSpace(pair[:max(at, 0)]), strings.TrimSpace(pair[at+1:])
 		if group == "" || role == "" {
