@@ -103,13 +103,20 @@ func (b *bare) appends(writers, tablesEach int, versions [][]byte) round {
 // versions returns the metadata files that Icefork writes for so many appends, for the floor to write too.
 func (s *server) versions(appends int) ([][]byte, error) {
 	b, tables, err := s.freshTables(1, appends)
+	if err != nil {
+		return nil, err
+	}
 	versions := make([][]byte, appends)
-	for i := 0; i < appends && err == nil; i++ {
-		if err = b.appendToEach(tables); err == nil {
-			versions[i], err = metadataIn(s.control().get(b.base + tables[0].path()))
+	for i := range versions {
+		if err := b.appendToEach(tables); err != nil {
+			return nil, err
+		}
+		versions[i], err = metadataIn(s.control().get(b.base + tables[0].path()))
+		if err != nil {
+			return nil, err
 		}
 	}
-	return versions, err
+	return versions, nil
 }
 
 // serve puts a handler on loopback, and returns a connection for each reader.

@@ -105,12 +105,12 @@ func (r *rig) clear() (err error) {
 
 // compare races the contenders, and records how the first stands against the targets.
 func (r *rig) compare(work string, contenders []contender, targets ...target) error {
-	f := finding{Work: work, Subject: contenders[0].name, Targets: targets}
-	var err error
-	if f.Series, err = r.race(contenders...); err == nil {
-		r.record(f)
+	series, err := r.race(contenders...)
+	if err != nil {
+		return err
 	}
-	return err
+	r.record(finding{Work: work, Subject: contenders[0].name, Targets: targets, Series: series})
+	return nil
 }
 
 func (r *rig) record(f finding) {

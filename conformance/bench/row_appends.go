@@ -105,9 +105,8 @@ func (s *server) contendRound(appends int) (sample, error) {
 		lines[i] = lines[i][:appends]
 	}
 	lists := slices.Concat(lines...)
-	if err := s.each(len(lists), func(i int, _ *conn) error {
-		return s.files.put(lists[i].listIn(t.Folder), lists[i].manifestList)
-	}); err != nil {
+	putList := func(i int, _ *conn) error { return s.files.put(lists[i].listIn(t.Folder), lists[i].manifestList) }
+	if err := s.each(len(lists), putList); err != nil {
 		return sample{}, err
 	}
 	all := s.load(len(lines), func(writer int, c *conn, own *sample) { t.contend(b, c, lines[writer], own) })

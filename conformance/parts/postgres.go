@@ -43,10 +43,10 @@ func startPostgres(settings []string, fill func(*Postgres) error) (p *Postgres, 
 	if p.home, err = os.MkdirTemp("", "icefork-postgres-"); err != nil {
 		return nil, err
 	}
-	if err = p.create(fill); err == nil {
-		err = p.Start()
+	if err := p.create(fill); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(p.home))
 	}
-	if err != nil {
+	if err := p.Start(); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(p.home))
 	}
 	return p, nil

@@ -104,9 +104,8 @@ func (s *suite) playRounds(ctx context.Context, plan []faultKind, progress func(
 
 func (s *suite) awaitRecovery(ctx context.Context) error {
 	for _, r := range s.replicas {
-		if err := eventually(ctx, r.name+" did not recover", func(ctx context.Context) error {
-			return healthy(ctx, r.front.URL)
-		}); err != nil {
+		isHealthy := func(ctx context.Context) error { return healthy(ctx, r.front.URL) }
+		if err := eventually(ctx, r.name+" did not recover", isHealthy); err != nil {
 			return err
 		}
 	}
@@ -119,9 +118,8 @@ func createTables(ctx context.Context, uri string) error {
 	}
 	for _, name := range tableNames() {
 		properties := object{"format-version": fmt.Sprint(formatVersion), "write.metadata.previous-versions-max": "3"}
-		if err := post(ctx, uri+"/v1/namespaces/"+namespace+"/tables", object{
-			"name": name, "schema": tableSchema(), "properties": properties,
-		}); err != nil {
+		table := object{"name": name, "schema": tableSchema(), "properties": properties}
+		if err := post(ctx, uri+"/v1/namespaces/"+namespace+"/tables", table); err != nil {
 			return err
 		}
 	}
