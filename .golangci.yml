@@ -57,6 +57,7 @@ linters:
         - name: waitgroup-by-value
 
     # Imports point down this list and never up: cmd, client, server, branching, conflict, iceberg, spec.
+    # Within a folder, the rules cover the arrows that an import cycle would not catch. docs/architecture.md has the order.
     # The longer match wins, so a rule that denies the whole module lists the parts that it allows.
     depguard:
       rules:
@@ -66,6 +67,15 @@ linters:
             - {pkg: database/sql, desc: the binary knows no SQL}
             - {pkg: github.com/jmoiron/sqlx, desc: the binary knows no SQL}
             - {pkg: github.com/apache/iceberg-go, desc: the binary knows no Iceberg files}
+        client-commands:
+          files:
+            - "${base-path}/cmd/**"
+            - "!${base-path}/cmd/icefork/internal/serve/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/icefork/icefork/branching$, desc: only serve opens a lake}
+            - {pkg: github.com/icefork/icefork/branching/store, desc: only serve opens a lake}
+            - {pkg: github.com/icefork/icefork/iceberg, desc: only serve opens a lake}
         client:
           files: ["${base-path}/client/**"]
           list-mode: lax
@@ -101,6 +111,40 @@ linters:
             - {pkg: github.com/icefork/icefork, desc: imports point down the layout}
             - {pkg: github.com/labstack/echo, desc: the lake knows no HTTP}
             - {pkg: net/http, desc: the lake knows no HTTP}
+        below-upkeep:
+          files:
+            - "${base-path}/branching/{catalog,runs,retention,query,merge}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/icefork/icefork/branching/upkeep, desc: imports point down the layout}
+            - {pkg: github.com/icefork/icefork/branching/backup, desc: imports point down the layout}
+            - {pkg: github.com/icefork/icefork/branching/sample, desc: imports point down the layout}
+        below-the-catalog:
+          files:
+            - "${base-path}/branching/{retention,query,merge}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/icefork/icefork/branching/catalog, desc: imports point down the layout}
+            - {pkg: github.com/icefork/icefork/branching/runs, desc: imports point down the layout}
+        below-retention:
+          files:
+            - "${base-path}/branching/{query,merge}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/icefork/icefork/branching/retention, desc: imports point down the layout}
+        below-the-lake:
+          files:
+            - "${base-path}/branching/{access,diff,history,rules,state,statement}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/icefork/icefork/branching$, desc: imports point down the layout}
+        pure-iceberg:
+          files:
+            - "${base-path}/iceberg/*.go"
+            - "${base-path}/iceberg/{entry,internal,manifest,value}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/icefork/icefork/iceberg/warehouse, desc: documents and values do no I/O}
         foundations:
           files: ["${base-path}/branching/ref/**", "${base-path}/branching/tree/**", "${base-path}/branching/store/**"]
           list-mode: lax
@@ -125,6 +169,8 @@ linters:
           deny:
             - {pkg: database, desc: decisions do no I/O}
             - {pkg: github.com/icefork/icefork/iceberg/warehouse, desc: decisions do no I/O}
+            - {pkg: github.com/icefork/icefork/iceberg/tableio, desc: decisions do no I/O}
+            - {pkg: github.com/icefork/icefork/iceberg/scan, desc: decisions do no I/O}
             - {pkg: gocloud.dev, desc: decisions do no I/O}
             - {pkg: io, desc: decisions do no I/O}
             - {pkg: log, desc: decisions do no I/O}
