@@ -35,7 +35,7 @@ type Name struct {
 	spec.Identifier
 }
 
-// Loaded is a metadata document with the place where it is stored, which is empty for a staged table.
+// Loaded is a metadata document and its location. The location is empty for a staged table.
 type Loaded[T any] struct {
 	Location string
 	Metadata T
@@ -69,51 +69,56 @@ func Missing(kind spec.Kind, id spec.Identifier) error {
 	}[kind].Errorf("%s does not exist: %s", title(kind), id)
 }
 
-func taken(wanted spec.Kind, occupant entry.Item) error {
+func alreadyExists(wanted spec.Kind, occupant entry.Item) error {
 	if occupant.Kind != wanted {
 		return fault.AlreadyExists.Errorf("%s with same name already exists: %s", title(occupant.Kind), occupant.Key)
 	}
 	return fault.AlreadyExists.Errorf("%s already exists: %s", title(occupant.Kind), occupant.Key)
 }
 
-// entries is a state of the lake, or a draft of one.
+// entries is a state of the lake, or a draft.
 type entries interface {
 	Get(ctx context.Context, key entry.Key) (*entry.Entry, error)
 }
 
-// lookUp returns what is under the name that a thing of this kind would have. Its entry may be nil.
-// A state lacks what the caller may not read. A draft has it all, so the name is judged first.
+// lookUp returns the item under the key that a name of this kind has. The item's entry is nil if the name is free.
+// A state omits what the caller may not read. A draft omits nothing, so lookUp authorizes the write first.
 func lookUp(ctx context.Context, in entries, kind spec.Kind, id spec.Identifier) (item entry.Item, err error) {
-	item.Key, err = keyOf(kind, id)
-	if d, writing := in.(*branching.Draft); writing && err == nil {
-		err = d.CanWrite(item.Key)
+	if item.Key, err = keyOf(kind, id); err != nil {
+		return item, err
 	}
-	if err == nil {
-		item.Entry, err = in.Get(ctx, item.Key)
+	if d, writing := in.(*branching.Draft); writing {
+		if err := d.CanWrite(item.Key); err != nil {
+			return item, err
+		}
 	}
+	item.Entry, err = in.Get(ctx, item.Key)
 	return item, err
 }
 
-// existing never blames the namespace: Java asks for the table [ns, t].snapshots
-// before it tries the metadata table of ns.t, and goes on only after a missing table.
+// existing is lookUp for a name that must exist. It never reports a missing namespace: Java asks for the table [ns,
+// t].snapshots before it tries the metadata table of ns.t, and continues only after a missing table.
 func existing(ctx context.Context, in entries, kind spec.Kind, id spec.Identifier) (entry.Item, error) {
 	item, err := lookUp(ctx, in, kind, id)
-	if err == nil && (item.Entry == nil || item.Kind != kind) {
-		err = Missing(kind, id)
+	if err != nil {
+		return item, err
 	}
-	return item, err
+	if item.Entry == nil || item.Kind != kind {
+		return item, Missing(kind, id)
+	}
+	return item, nil
 }
 
-// vacant checks that something new can take the name, or with overwrite that it
-// can replace its like. It returns what is there now, and the namespace.
-func vacant(
+// checkNameFree fails if the name is in use, unless overwrite is set and the entry is of the same kind. It returns the
+// current item and its namespace.
+func checkNameFree(
 	ctx context.Context, at state.State, in entries, kind spec.Kind, id spec.Identifier, overwrite bool,
 ) (item, namespace entry.Item, err error) {
 	if item, err = lookUp(ctx, in, kind, id); err != nil {
 		return item, namespace, err
 	}
 	if item.Entry != nil && (!overwrite || item.Kind != kind) {
-		return item, namespace, taken(kind, item)
+		return item, namespace, alreadyExists(kind, item)
 	}
 	namespace, err = at.Namespace(ctx, id.Namespace)
 	return item, namespace, err
@@ -127,7 +132,7 @@ func (c *Catalog) find(ctx context.Context, kind spec.Kind, name Name) (entry.It
 	return existing(ctx, at, kind, name.Identifier)
 }
 
-// Exists returns nil if the name is one of that kind.
+// Exists returns nil if the name exists and is of that kind.
 func (c *Catalog) Exists(ctx context.Context, kind spec.Kind, name Name) error {
 	_, err := c.find(ctx, kind, name)
 	return err
@@ -148,7 +153,7 @@ func (c *Catalog) List(
 	return ids, next, err
 }
 
-// load reads the document of an entry. A local file that is gone is not served from the cache.
+// load reads the document of an entry. A local file that has been deleted is not served from the cache.
 func load[T any](
 	ctx context.Context, c *Catalog, kind spec.Kind, name Name, read func(*entry.Entry) (T, error),
 ) (loaded Loaded[T], err error) {
@@ -173,13 +178,14 @@ func load[T any](
 
 func (c *Catalog) checkExists(ctx context.Context, location string) error {
 	exists, err := c.lake.Files().Warehouse().Exists(ctx, location)
-	if err == nil && !exists {
-		err = fault.NotFound.Errorf("Failed to open input stream for file: %s: the metadata file does not exist", location)
+	if err != nil || exists {
+		return err
 	}
-	return err
+	return fault.NotFound.Errorf("Failed to open input stream for file: %s: the metadata file does not exist", location)
 }
 
-// write makes a commit whose answer is one document. Only a repeated request reads it from the warehouse.
+// write makes a commit whose result is one document. Only a repeat of an idempotent request reads the document from the
+// warehouse.
 func write[T any](
 	ctx context.Context, c *Catalog, at ref.Ref, read func(context.Context, string) (T, error),
 	prepare func(*branching.Draft) (Loaded[T], error),
@@ -190,17 +196,18 @@ func write[T any](
 			loaded, err = prepare(d)
 			return loaded.Location, err
 		})
-	if err == nil && location != loaded.Location {
-		loaded.Location = location
-		if loaded.Metadata, err = read(ctx, location); err != nil {
-			// A client deletes its new files after a 4xx, and this commit needs them.
-			err = fault.Internal.Errorf("the request was carried out, but its answer cannot be read again: %w", err)
-		}
+	if err != nil || location == loaded.Location {
+		return loaded, err
 	}
-	return loaded, err
+	loaded.Location = location
+	if loaded.Metadata, err = read(ctx, location); err != nil {
+		// A client deletes its new files after a 4xx, and this commit needs them.
+		return loaded, fault.Internal.Errorf("the request was carried out, but its answer cannot be read again: %w", err)
+	}
+	return loaded, nil
 }
 
-// change makes a commit that has no answer.
+// change makes a commit that has no result.
 func (c *Catalog) change(ctx context.Context, at ref.Ref, prepare func(*branching.Draft) error) error {
 	_, err := branching.Write(ctx, c.lake, at, spec.CommitOptions{}, func(d *branching.Draft) (none struct{}, _ error) {
 		return none, prepare(d)

@@ -9,7 +9,7 @@ import (
 	"github.com/icefork/icefork/branching/access"
 )
 
-// isClientSetting reports whether PyIceberg would take a table's property for a setting of its own.
+// isClientSetting reports whether PyIceberg would use a table property as a setting of its client.
 func isClientSetting(property string) bool {
 	family, _, dotted := strings.Cut(property, ".")
 	return dotted && slices.Contains([]string{"s3", "gcs", "adls", "hdfs", "hf", "client", "auth"}, family) ||
@@ -25,9 +25,8 @@ func checkClientSettings(ctx context.Context, before, after map[string]string) e
 	}
 	for property, value := range after {
 		if old, had := before[property]; (!had || old != value) && isClientSetting(property) {
-			return rights.Refuse(fmt.Sprintf("set the table property %.100q, which would configure its readers' clients",
-				property),
-				"the admin privilege; set it in your own client instead")
+			action := fmt.Sprintf("set the table property %.100q, which would configure its readers' clients", property)
+			return rights.Refuse(action, "the admin privilege; set it in your own client instead")
 		}
 	}
 	return nil

@@ -9,8 +9,8 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// With gc.enabled=true, an engine deletes the files that its one branch has no more use for. Other branches,
-// tags and past commits may need them. So no version is stored with that value, and none is served with it.
+// With gc.enabled=true, an engine deletes the files that its branch no longer uses. Other branches, tags and past
+// commits may need those files. So no version is stored or served with that value.
 
 const useCatalogGC = "Use `icefork expire-snapshots` and `icefork gc`, which know of all branches"
 
@@ -19,7 +19,7 @@ func enginesMayDelete(properties map[string]string) bool {
 	return !strings.EqualFold(properties[iceberg.GCEnabledProperty], "false")
 }
 
-// checkEngineGC refuses a commit that enables an engine's deletions, or that they may follow.
+// checkEngineGC refuses a commit that lets engines delete files, or after which an engine may delete files.
 func checkEngineGC(before *iceberg.Table, edit *iceberg.TableEdit, change TableChange) error {
 	if !enginesMayDelete(before.Properties) {
 		if strings.EqualFold(edit.Properties[iceberg.GCEnabledProperty], "true") {

@@ -22,21 +22,19 @@ func (c *Catalog) LoadFunction(ctx context.Context, name Name) (Function, error)
 	})
 }
 
-// RegisterFunction adopts the file at given.Location, or if that is empty stores given.Metadata.
+// RegisterFunction registers the file at given.Location. If the location is empty, it stores given.Metadata.
 func (c *Catalog) RegisterFunction(ctx context.Context, name Name, given Function, overwrite bool) (Function, error) {
 	return write(ctx, c, name.Ref, c.lake.Files().Function, func(d *branching.Draft) (Function, error) {
 		function := given
-		item, namespace, err := vacant(ctx, d.Head, d, spec.KindFunction, name.Identifier, overwrite)
+		item, namespace, err := checkNameFree(ctx, d.Head, d, spec.KindFunction, name.Identifier, overwrite)
 		if err != nil {
 			return function, err
 		}
 		if function.Location != "" {
-			if function.Metadata, err = readForeign(ctx, c, function.Location, d.Batch.Function); err == nil {
-				err = reach.CheckFilesExist(ctx, c.lake, function.Location, nil)
-			}
-		} else if err = c.checkUUIDFree(ctx, function.Metadata.UUID); err == nil {
-			function.Location, err = storeFunction(ctx, d, item.Entry, function.Metadata,
-				c.defaultLocation(namespace, name.Name, function.Metadata.UUID))
+			function.Metadata, err = c.readForeignFunction(ctx, d, function.Location)
+		} else {
+			folder := c.defaultLocation(namespace, name.Name, function.Metadata.UUID)
+			function.Location, err = c.storeFunction(ctx, d, item.Entry, function.Metadata, folder)
 		}
 		if err != nil {
 			return function, err
@@ -48,27 +46,41 @@ func (c *Catalog) RegisterFunction(ctx context.Context, name Name, given Functio
 	})
 }
 
-// checkUUIDFree keeps a function, whose UUID is the client's choice, from passing for another name of a table or view.
+// checkUUIDFree keeps a function from using the UUID of a table or view, since the client chooses a function's UUID.
 func (c *Catalog) checkUUIDFree(ctx context.Context, uuid string) error {
 	rights := access.Of(ctx)
 	if rights.IsAdmin() {
 		return nil
 	}
-	claims, err := c.lake.Store().TableFoldersOf(ctx, uuid)
-	if len(claims) > 0 {
+	folders, err := c.lake.Store().TableFoldersOf(ctx, uuid)
+	if len(folders) > 0 {
 		return rights.Refuse("give a function the UUID "+uuid, "the admin privilege; draw a new one")
 	}
 	return err
 }
 
-func storeFunction(
+func (c *Catalog) readForeignFunction(
+	ctx context.Context, d *branching.Draft, location string,
+) (*iceberg.Function, error) {
+	function, err := readForeign(ctx, c, location, d.Batch.Function)
+	if err != nil {
+		return nil, err
+	}
+	return function, reach.CheckFilesExist(ctx, c.lake, location, nil)
+}
+
+// storeFunction adds the function's file to the draft, unless the old entry's file has the same content.
+func (c *Catalog) storeFunction(
 	ctx context.Context, d *branching.Draft, old *entry.Entry, function *iceberg.Function, folder string,
 ) (location string, err error) {
+	if err := c.checkUUIDFree(ctx, function.UUID); err != nil {
+		return "", err
+	}
 	if old == nil {
 		return d.Batch.PutFunction(function, folder, "")
 	}
-	if stored, err := d.Batch.Function(ctx, old.MetadataLocation); err == nil &&
-		bytes.Equal(stored.JSON(), function.JSON()) {
+	stored, err := d.Batch.Function(ctx, old.MetadataLocation)
+	if err == nil && bytes.Equal(stored.JSON(), function.JSON()) {
 		return old.MetadataLocation, nil
 	}
 	return d.Batch.PutFunction(function, folder, old.MetadataLocation)

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -17,11 +16,17 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// Import is registering that can be repeated: it remembers where each table or
-// view came from, and so can tell which side has moved on since.
+// Import registers a table, view or namespace, and can be repeated. It records where each table or view came from, so a
+// later import can tell which side has changed.
 func (c *Catalog) Import(ctx context.Context, branch string, request spec.ImportRequest) (spec.Imported, error) {
+	if err := access.Of(ctx).Administer("import"); err != nil {
+		return spec.Imported{}, err
+	}
 	at, err := ref.Parse(branch)
-	if err = cmp.Or(access.Of(ctx).Administer("import"), err, checkImport(request)); err != nil {
+	if err != nil {
+		return spec.Imported{}, err
+	}
+	if err := checkImport(request); err != nil {
 		return spec.Imported{}, err
 	}
 	name := Name{at, request.Identifier}
@@ -39,7 +44,8 @@ func (c *Catalog) Import(ctx context.Context, branch string, request spec.Import
 }
 
 func checkImport(request spec.ImportRequest) error {
-	switch isNamespace := request.Identifier.Name == ""; {
+	isNamespace := request.Identifier.Name == ""
+	switch {
 	case request.Take != "" && request.Take != spec.TakeSource && request.Take != spec.TakeTarget:
 		return fault.BadRequest.Errorf("take is source or target, not %.40q", request.Take)
 	case isNamespace != (request.MetadataLocation == ""), !isNamespace && len(request.NamespaceProperties) > 0:
@@ -51,7 +57,7 @@ func checkImport(request spec.ImportRequest) error {
 	return nil
 }
 
-// importNamespace leaves one that exists as it is.
+// importNamespace does not change a namespace that exists.
 func (c *Catalog) importNamespace(
 	ctx context.Context, d *branching.Draft, name Name, request spec.ImportRequest,
 ) (spec.Imported, error) {
@@ -61,10 +67,9 @@ func (c *Catalog) importNamespace(
 		return result, err
 	}
 	result.Status = spec.ImportAdded
-	// The location only says where new tables go, which is no reason to refuse those that exist.
+	// The location only says where new tables go, so a bad location must not block the import of existing tables.
 	properties := maps.Clone(request.NamespaceProperties)
-	if location := properties[locationProperty]; location != "" &&
-		c.lake.Files().Warehouse().Check(strings.TrimRight(location, "/")+"/table") != nil {
+	if location := properties[locationProperty]; location != "" && c.checkCanHoldTables(location) != nil {
 		delete(properties, locationProperty)
 		result.Warning = fmt.Sprintf("its location %.400q is left out, so new tables go in the warehouse; the server's "+
 			"--allow-location can permit it", location)
@@ -94,7 +99,7 @@ func (c *Catalog) readIncoming(ctx context.Context, d *branching.Draft, location
 		in.kind, in.uuid = spec.KindTable, in.table.UUID
 		return in, nil
 	}
-	if view, notAView := d.Batch.View(ctx, location); notAView == nil {
+	if view, viewErr := d.Batch.View(ctx, location); viewErr == nil {
 		return incoming{kind: spec.KindView, uuid: view.UUID, source: in.source, view: view}, nil
 	}
 	return in, err
@@ -112,15 +117,15 @@ func (c *Catalog) importFile(
 		return result, err
 	}
 	result = spec.Imported{Kind: in.kind, Identifier: name.Identifier, UUID: in.uuid}
-	if result.Status, err = c.judgeImport(ctx, d, item, in, request.Take); err != nil ||
-		result.Status == spec.ImportUnchanged || result.Status == spec.ImportKept {
+	result.Status, err = c.importStatus(ctx, d, item, in, request.Take)
+	if err != nil || result.Status == spec.ImportUnchanged || result.Status == spec.ImportKept {
 		return result, err
 	}
 	if err := c.checkIncoming(ctx, in); err != nil || request.DryRun {
 		return result, err
 	}
 
-	// With the name free, a table can take a view's place, and it gets tokens that no other import has.
+	// Freeing the name first lets a table replace a view, and gives the entry epochs that no other import has.
 	if err := d.Put(ctx, item.Key, nil); err != nil {
 		return result, err
 	}
@@ -144,17 +149,21 @@ func (c *Catalog) importFile(
 	return result, nil
 }
 
-// checkIncoming refuses what would point outside the allowed locations, and a table whose current snapshot has lost its
-// manifest list.
+// checkIncoming refuses metadata that points outside the allowed locations, and a table whose current manifest list
+// cannot be read.
 func (c *Catalog) checkIncoming(ctx context.Context, in incoming) error {
 	if in.view != nil {
 		return c.checkLocations(in.view.Location, in.view.Properties)
 	}
-	err := c.checkLocations(in.table.Location, in.table.Properties)
-	if current := in.table.Current(); err == nil && current != nil {
-		if _, _, err = c.lake.Files().ManifestsUncached(ctx, current); err != nil {
-			return fmt.Errorf("its current snapshot cannot be read: %w", err)
-		}
+	if err := c.checkLocations(in.table.Location, in.table.Properties); err != nil {
+		return err
 	}
-	return err
+	current := in.table.Current()
+	if current == nil {
+		return nil
+	}
+	if _, _, err := c.lake.Files().ManifestsUncached(ctx, current); err != nil {
+		return fmt.Errorf("its current snapshot cannot be read: %w", err)
+	}
+	return nil
 }

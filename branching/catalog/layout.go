@@ -14,7 +14,7 @@ import (
 
 const (
 	locationProperty = "location"
-	// besideSuffix tells a table's folder of files from a location that is itself named by the UUID.
+	// besideSuffix keeps a table's folder of files apart from a location whose name is the UUID.
 	besideSuffix = "-files"
 )
 
@@ -45,12 +45,11 @@ func (c *Catalog) defaultLocation(namespace entry.Item, name, uuid string) strin
 	return strings.TrimRight(c.namespaceFolder(namespace), "/") + "/" + folderName(name) + "-" + uuid
 }
 
-// protect keeps engines, which see one branch, from deleting files that others need.
+// addSafeguards keeps engines, which see one branch, from deleting files that other refs need.
 //
-// Spark's clean-ups heed gc.enabled. Trino's orphan removal heeds nothing, and
-// sweeps the table's location, so the files go beside that. PyIceberg and
-// iceberg-go delete old metadata files when a property tells them to.
-func (c *Catalog) protect(t *iceberg.TableEdit) error {
+// Spark's clean-ups obey gc.enabled. Trino's orphan removal ignores it and sweeps the table's location, so the files go
+// beside the location. PyIceberg and iceberg-go delete old metadata files when a property tells them to.
+func (c *Catalog) addSafeguards(t *iceberg.TableEdit) error {
 	if enginesMayDelete(t.Properties) {
 		t.Properties[iceberg.GCEnabledProperty] = "false"
 	}
@@ -73,9 +72,9 @@ func (c *Catalog) protect(t *iceberg.TableEdit) error {
 	return nil
 }
 
-// dropBorrowedFolders removes path properties that name another table's folder.
-// They come along when a table is created from another's definition.
-func dropBorrowedFolders(t *iceberg.TableEdit) {
+// dropCopiedPaths removes path properties that name another table's folder. They are copied when a table is created
+// from another table's definition.
+func dropCopiedPaths(t *iceberg.TableEdit) {
 	for property, folder := range fileFolders {
 		owner := strings.TrimSuffix(path.Base(path.Dir(t.Properties[property])), besideSuffix)
 		if path.Base(t.Properties[property]) == folder && owner != t.UUID && len(owner) == len(t.UUID) &&

@@ -13,10 +13,10 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// A namespace's properties are kept in the tree, where every neighbour's commit copies them.
+// A namespace's properties are stored in a tree node, which is copied by every commit to a neighbouring entry.
 const maxNamespacePropertyBytes = 64 << 10
 
-// CreateNamespace creates a namespace, and those that should enclose it and do not exist.
+// CreateNamespace creates a namespace, and any of its parents that do not exist.
 func (c *Catalog) CreateNamespace(ctx context.Context, name Name, properties map[string]string) error {
 	return c.change(ctx, name.Ref, func(d *branching.Draft) error {
 		return c.createNamespace(ctx, d, name, properties)
@@ -34,7 +34,7 @@ func (c *Catalog) createNamespace(
 		return err
 	}
 	if item.Entry != nil {
-		return taken(spec.KindNamespace, item)
+		return alreadyExists(spec.KindNamespace, item)
 	}
 	d.Message = "Create namespace " + name.String()
 	if err := c.putNamespace(ctx, d, entry.Item{Key: item.Key, Entry: &entry.Entry{}}, properties); err != nil {
@@ -63,18 +63,23 @@ func (c *Catalog) putNamespace(
 			maxNamespacePropertyBytes, size)
 	}
 	if location := properties[locationProperty]; location != "" && location != old.Properties[locationProperty] {
-		// Its writers may claim folders below it. An engine may send back the location that it was shown.
+		// The namespace's writers can get table folders below the location, so only an administrator may choose it. An engine
+		// may send back the location that it was shown.
 		if location != c.namespaceFolder(old) {
 			if err := access.Of(ctx).Administer("choose a namespace's location"); err != nil {
 				return err
 			}
 		}
-		// The warehouse itself will do, as tables go beneath.
-		if err := c.lake.Files().Warehouse().Check(strings.TrimRight(location, "/") + "/table"); err != nil {
+		if err := c.checkCanHoldTables(location); err != nil {
 			return fault.BadRequest.Errorf("the namespace's location cannot hold tables: %w", err)
 		}
 	}
 	return d.Put(ctx, old.Key, &entry.Entry{Kind: spec.KindNamespace, Properties: properties})
+}
+
+// checkCanHoldTables accepts the root of the warehouse too, since tables go below a namespace's location.
+func (c *Catalog) checkCanHoldTables(location string) error {
+	return c.lake.Files().Warehouse().Check(strings.TrimRight(location, "/") + "/table")
 }
 
 // NamespaceProperties always includes a location, without which Trino creates no table.

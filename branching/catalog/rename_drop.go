@@ -17,7 +17,7 @@ func (c *Catalog) Rename(ctx context.Context, kind spec.Kind, from Name, to spec
 		if err != nil {
 			return err
 		}
-		destination, _, err := vacant(ctx, d.Head, d, kind, to, false)
+		destination, _, err := checkNameFree(ctx, d.Head, d, kind, to, false)
 		if destination.Entry != nil {
 			return fault.AlreadyExists.Errorf("Cannot rename %s to %s. %s already exists", from, to, title(destination.Kind))
 		}
@@ -34,7 +34,7 @@ func (c *Catalog) Rename(ctx context.Context, kind spec.Kind, from Name, to spec
 	})
 }
 
-// Drop removes an entry, and never a file: other refs and the past may need them.
+// Drop removes an entry. It deletes no file, since other refs and past commits may need the files.
 func (c *Catalog) Drop(ctx context.Context, kind spec.Kind, name Name) error {
 	return c.change(ctx, name.Ref, func(d *branching.Draft) error {
 		item, err := existing(ctx, d, kind, name.Identifier)

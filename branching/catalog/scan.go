@@ -59,8 +59,8 @@ func (c *Catalog) scanPage(
 	return plan.Page(ctx, c.lake.Files(), filesPerScanPage)
 }
 
-// resumePlan takes only a commit from the token. The ref and the table's name are the
-// request's, so a token reaches nothing that loading the table at ref@commit would not.
+// resumePlan takes only the commit from the token. The ref and the table's name come from the request, so a token gives
+// no more access than loading the table at ref@commit.
 func (c *Catalog) resumePlan(
 	ctx context.Context, name Name, parse func(string) (scan.Token, error), text string,
 ) (*scan.Plan, error) {

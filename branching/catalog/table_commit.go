@@ -26,7 +26,7 @@ type TableChange struct {
 	Updates      []iceberg.TableUpdate
 }
 
-// CommitTable checks the requirements and applies the updates. A repeat of a commit that landed succeeds.
+// CommitTable checks the requirements and applies the updates. A retry of a commit that was stored succeeds.
 func (c *Catalog) CommitTable(ctx context.Context, at ref.Ref, change TableChange) (Table, error) {
 	return withoutEngineGC(write(ctx, c, at, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
 		return c.applyChange(ctx, d, change)
@@ -47,7 +47,8 @@ func (c *Catalog) CommitTransaction(ctx context.Context, at ref.Ref, changes []T
 			}
 		}
 		const maxLines = 100
-		if d.Message = strings.Join(messages[:min(len(messages), maxLines)], "\n"); len(messages) > 1 {
+		d.Message = strings.Join(messages[:min(len(messages), maxLines)], "\n")
+		if len(messages) > 1 {
 			d.Message = fmt.Sprintf("Commit a transaction of %d changes\n\n%s", len(messages), d.Message)
 		}
 		return nil
@@ -73,7 +74,7 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 	edit := before.Edit()
 	if err := apply(edit, before, change); err != nil {
 		read := func(location string) (*iceberg.Table, error) { return d.Batch.Table(ctx, location) }
-		if before.Repeats(change.Requirements, change.Updates, c.protect, read) {
+		if before.Repeats(change.Requirements, change.Updates, c.addSafeguards, read) {
 			return unchanged, nil
 		}
 		return Table{}, err
@@ -88,19 +89,19 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 	if err := checkClientSettings(ctx, before.Properties, after.Properties); err != nil {
 		return Table{}, err
 	}
-	if err := c.claimMove(ctx, d, change.Table, tablePlaces(before), tablePlaces(after)); err != nil {
+	if err := c.assignMovedFolders(ctx, d, change.Table, tablePaths(before), tablePaths(after)); err != nil {
 		return Table{}, err
 	}
 	if err := c.checkNewFiles(ctx, before, after, change.Updates); err != nil {
 		return Table{}, err
 	}
-	followMove(ctx, d, before, after)
-	impact, verb, err := impactOf(ctx, d.Batch.Files, before, after, change.Updates)
+	recordMovedGCFolders(ctx, d, before, after)
+	kind, verb, err := classifyChange(ctx, d.Batch.Files, before, after, change.Updates)
 	if err != nil {
 		return Table{}, err
 	}
 	d.Message = verb + " " + change.Table.String()
-	return putTable(ctx, d, item, after, impact)
+	return putTable(ctx, d, item, after, kind)
 }
 
 func apply(edit *iceberg.TableEdit, before *iceberg.Table, change TableChange) error {
@@ -113,7 +114,7 @@ func apply(edit *iceberg.TableEdit, before *iceberg.Table, change TableChange) e
 }
 
 func (c *Catalog) completeCreate(ctx context.Context, d *branching.Draft, change TableChange) (Table, error) {
-	item, namespace, err := vacant(ctx, d.Head, d, spec.KindTable, change.Table, false)
+	item, namespace, err := checkNameFree(ctx, d.Head, d, spec.KindTable, change.Table, false)
 	if err != nil {
 		return Table{}, err
 	}
@@ -122,10 +123,14 @@ func (c *Catalog) completeCreate(ctx context.Context, d *branching.Draft, change
 		return Table{}, err
 	}
 	if rights := access.Of(ctx); edit.UUID != "" && !rights.IsAdmin() {
-		// The UUID brings a table's folders with it.
-		if staged, err := c.stagedByCaller(ctx, item.Key, edit.UUID); !staged {
-			return Table{}, cmp.Or(err, rights.Refuse("choose the UUID of "+change.Table.String(),
-				"the admin privilege; stage the create, and commit the UUID that it gives"))
+		// Whoever chooses a UUID gets the folders that are recorded for it.
+		staged, err := c.stagedByCaller(ctx, item.Key, edit.UUID)
+		if err != nil {
+			return Table{}, err
+		}
+		if !staged {
+			return Table{}, rights.Refuse("choose the UUID of "+change.Table.String(),
+				"the admin privilege; stage the create, and commit the UUID that it gives")
 		}
 	}
 	edit.UUID = cmp.Or(edit.UUID, uuid.NewString())
@@ -134,15 +139,18 @@ func (c *Catalog) completeCreate(ctx context.Context, d *branching.Draft, change
 	if err != nil {
 		return Table{}, err
 	}
-	claim, err := c.claimNew(ctx, namespace, tablePlaces(table), tableFolders(table))
-	if err == nil {
-		err = cmp.Or(checkClientSettings(ctx, nil, table.Properties), c.checkNewFiles(ctx, nil, table, change.Updates))
-	}
+	recordFolders, err := c.authorizeCreate(ctx, namespace, tablePaths(table), gcFolders(table))
 	if err != nil {
 		return Table{}, err
 	}
+	if err := checkClientSettings(ctx, nil, table.Properties); err != nil {
+		return Table{}, err
+	}
+	if err := c.checkNewFiles(ctx, nil, table, change.Updates); err != nil {
+		return Table{}, err
+	}
 	d.Message = "Create table " + change.Table.String()
-	d.InTx(claim)
+	d.InTx(recordFolders)
 	d.InTx(func(tx *store.Tx) error { return tx.EndStaging(table.UUID) })
 	return putTable(ctx, d, item, table, entry.NewDefinition)
 }

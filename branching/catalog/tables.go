@@ -37,7 +37,7 @@ func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.
 	if err != nil {
 		return Table{}, err
 	}
-	_, table, claim, err := c.defineTable(ctx, at, at, name, definition)
+	_, table, recordFolders, err := c.defineTable(ctx, at, at, name, definition)
 	if err != nil {
 		return Table{}, err
 	}
@@ -47,12 +47,11 @@ func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.
 	}
 	// If the create never completes, GC still finds its files.
 	err = c.lake.Store().Write(ctx, func(tx *store.Tx) error {
-		if err := tx.AddStaging(store.Staging{
-			UUID: table.UUID, Principal: access.Of(ctx).Principal(), Key: []byte(key),
-		}); err != nil {
+		staging := store.Staging{UUID: table.UUID, Principal: access.Of(ctx).Principal(), Key: []byte(key)}
+		if err := tx.AddStaging(staging); err != nil {
 			return err
 		}
-		return claim(tx)
+		return recordFolders(tx)
 	})
 	if err != nil {
 		return Table{}, err
@@ -63,21 +62,21 @@ func (c *Catalog) StageTable(ctx context.Context, name Name, definition iceberg.
 // CreateTable creates an empty table.
 func (c *Catalog) CreateTable(ctx context.Context, name Name, definition iceberg.TableDefinition) (Table, error) {
 	return write(ctx, c, name.Ref, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
-		item, table, claim, err := c.defineTable(ctx, d.Head, d, name, definition)
+		item, table, recordFolders, err := c.defineTable(ctx, d.Head, d, name, definition)
 		if err != nil {
 			return Table{}, err
 		}
 		d.Message = "Create table " + name.String()
-		d.InTx(claim)
+		d.InTx(recordFolders)
 		return putTable(ctx, d, item, table, entry.NewDefinition)
 	})
 }
 
-// defineTable also returns the work of recording the table's folders.
+// defineTable also returns a write that records the table's folders.
 func (c *Catalog) defineTable(
 	ctx context.Context, at state.State, in entries, name Name, definition iceberg.TableDefinition,
 ) (entry.Item, *iceberg.Table, func(*store.Tx) error, error) {
-	item, namespace, err := vacant(ctx, at, in, spec.KindTable, name.Identifier, false)
+	item, namespace, err := checkNameFree(ctx, at, in, spec.KindTable, name.Identifier, false)
 	if err != nil {
 		return item, nil, nil, err
 	}
@@ -88,33 +87,36 @@ func (c *Catalog) defineTable(
 		return item, nil, nil, err
 	}
 	edit := table.Edit()
-	dropBorrowedFolders(edit)
+	dropCopiedPaths(edit)
 	if table, err = c.finish(edit, ""); err != nil {
 		return item, nil, nil, err
 	}
-	claim, err := c.claimNew(ctx, namespace, tablePlaces(table), tableFolders(table))
-	return item, table, claim, cmp.Or(err, checkClientSettings(ctx, nil, table.Properties))
+	recordFolders, err := c.authorizeCreate(ctx, namespace, tablePaths(table), gcFolders(table))
+	if err != nil {
+		return item, nil, nil, err
+	}
+	return item, table, recordFolders, checkClientSettings(ctx, nil, table.Properties)
 }
 
 func (c *Catalog) finish(edit *iceberg.TableEdit, previous string) (*iceberg.Table, error) {
-	if err := c.protect(edit); err != nil {
+	if err := c.addSafeguards(edit); err != nil {
 		return nil, err
 	}
 	return edit.Finish(previous, c.lake.Now())
 }
 
-// putTable stages a new version of the table at old, whose entry is nil for the first.
+// putTable adds a new version of a table to the draft. old.Entry is nil for the first version.
 func putTable(
-	ctx context.Context, d *branching.Draft, old entry.Item, table *iceberg.Table, impact entry.ChangeKind,
+	ctx context.Context, d *branching.Draft, old entry.Item, table *iceberg.Table, kind entry.ChangeKind,
 ) (Table, error) {
-	e, err := d.Batch.PutVersion(ctx, old.Entry, table, impact)
+	e, err := d.Batch.PutVersion(ctx, old.Entry, table, kind)
 	if err != nil {
 		return Table{}, err
 	}
 	return Table{e.MetadataLocation, table}, d.Put(ctx, old.Key, e)
 }
 
-// RegisterTable adopts a metadata file. If that lacks the catalog's safeguards, a next version adds them.
+// RegisterTable registers a metadata file. If the file lacks the catalog's safeguards, a new version adds them.
 func (c *Catalog) RegisterTable(ctx context.Context, name Name, location string, overwrite bool) (Table, error) {
 	return withoutEngineGC(write(ctx, c, name.Ref, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
 		return c.registerTable(ctx, d, name, location, overwrite)
@@ -124,7 +126,7 @@ func (c *Catalog) RegisterTable(ctx context.Context, name Name, location string,
 func (c *Catalog) registerTable(
 	ctx context.Context, d *branching.Draft, name Name, location string, overwrite bool,
 ) (Table, error) {
-	item, namespace, err := vacant(ctx, d.Head, d, spec.KindTable, name.Identifier, overwrite)
+	item, namespace, err := checkNameFree(ctx, d.Head, d, spec.KindTable, name.Identifier, overwrite)
 	if err != nil {
 		return Table{}, err
 	}
@@ -135,10 +137,13 @@ func (c *Catalog) registerTable(
 	if item.Entry != nil && item.MetadataLocation == location {
 		return Table{location, found}, nil
 	}
-	madeHere, err := c.takeBack(ctx, d, found.UUID)
-	if madeHere && err == nil {
+	createdHere, err := c.checkReregister(ctx, d, found.UUID)
+	if err != nil {
+		return Table{}, err
+	}
+	if createdHere {
 		err = reach.CheckIntact(ctx, c.lake, location)
-	} else if err == nil {
+	} else {
 		err = reach.CheckFilesExist(ctx, c.lake, location, found)
 	}
 	if err != nil {
@@ -146,13 +151,15 @@ func (c *Catalog) registerTable(
 	}
 	stored := location
 	table, err := c.finish(found.Edit(), location)
-	if err == nil && table != found {
-		stored, err = d.Batch.PutTable(table, location)
-	}
 	if err != nil {
 		return Table{}, err
 	}
-	if err := c.claim(ctx, d, namespace, places{}, tablePlaces(table), formerFolders(found)...); err != nil {
+	if table != found {
+		if stored, err = d.Batch.PutTable(table, location); err != nil {
+			return Table{}, err
+		}
+	}
+	if err := c.assignFolders(ctx, d, namespace, filePaths{}, tablePaths(table), formerFolders(found)...); err != nil {
 		return Table{}, err
 	}
 	d.Message = "Register table " + name.String()
@@ -163,8 +170,8 @@ func (c *Catalog) registerTable(
 	return Table{stored, table}, d.Put(ctx, item.Key, e)
 }
 
-// readForeign reads a file that a client names, which may have gone or changed since it was cached.
-// That may be any table's, and may itself name any folder, so only an administrator can vouch for it.
+// readForeign reads a file that a client names, bypassing the cache, since the file may have changed or been deleted.
+// The file may belong to any table and may name any folder, so only an administrator may register it.
 func readForeign[T any](
 	ctx context.Context, c *Catalog, location string, read func(context.Context, string) (T, error),
 ) (found T, err error) {
@@ -181,7 +188,7 @@ func readForeign[T any](
 // UnregisterTable removes a table's entry, and returns its last metadata for another catalog to register.
 func (c *Catalog) UnregisterTable(ctx context.Context, name Name) (Table, error) {
 	return write(ctx, c, name.Ref, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
-		// It takes the table's folders from GC for good, whatever the branch.
+		// This keeps GC out of the table's folders for good, whatever the branch.
 		if err := access.Of(ctx).Administer("unregister a table"); err != nil {
 			return Table{}, err
 		}
@@ -194,7 +201,8 @@ func (c *Catalog) UnregisterTable(ctx context.Context, name Name) (Table, error)
 			return Table{}, err
 		}
 		d.Message = "Unregister table " + name.String()
-		release(d, table.UUID)
+		// Registering the table here again does not undo this, since the other catalog may still write to its folders.
+		d.InTx(func(tx *store.Tx) error { return tx.MarkUnregistered(table.UUID) })
 		return Table{item.MetadataLocation, table}, d.Put(ctx, item.Key, nil)
 	})
 }

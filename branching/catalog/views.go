@@ -26,7 +26,7 @@ func (c *Catalog) LoadView(ctx context.Context, name Name) (View, error) {
 // CreateView creates a view with one version.
 func (c *Catalog) CreateView(ctx context.Context, name Name, definition iceberg.ViewDefinition) (View, error) {
 	return write(ctx, c, name.Ref, c.lake.Files().View, func(d *branching.Draft) (View, error) {
-		item, namespace, err := vacant(ctx, d.Head, d, spec.KindView, name.Identifier, false)
+		item, namespace, err := checkNameFree(ctx, d.Head, d, spec.KindView, name.Identifier, false)
 		if err != nil {
 			return View{}, err
 		}
@@ -36,12 +36,12 @@ func (c *Catalog) CreateView(ctx context.Context, name Name, definition iceberg.
 		if err != nil {
 			return View{}, err
 		}
-		claim, err := c.claimNew(ctx, namespace, viewPlaces(view), ownFolders(id, view.Location))
+		recordFolders, err := c.authorizeCreate(ctx, namespace, viewPaths(view), foldersNamedFor(id, view.Location))
 		if err != nil {
 			return View{}, err
 		}
 		d.Message = "Create view " + name.String()
-		d.InTx(claim)
+		d.InTx(recordFolders)
 		return c.putView(ctx, d, item.Key, view, "")
 	})
 }
@@ -68,7 +68,7 @@ func (c *Catalog) CommitView(
 		if err != nil || after == before {
 			return View{item.MetadataLocation, before}, err
 		}
-		if err := c.claimMove(ctx, d, name.Identifier, viewPlaces(before), viewPlaces(after)); err != nil {
+		if err := c.assignMovedFolders(ctx, d, name.Identifier, viewPaths(before), viewPaths(after)); err != nil {
 			return View{}, err
 		}
 		d.Message = "Update view " + name.String()
@@ -76,7 +76,7 @@ func (c *Catalog) CommitView(
 	})
 }
 
-// RegisterView adopts a view's metadata file.
+// RegisterView registers a view's metadata file.
 func (c *Catalog) RegisterView(ctx context.Context, name Name, location string) (View, error) {
 	return write(ctx, c, name.Ref, c.lake.Files().View, func(d *branching.Draft) (View, error) {
 		return c.registerView(ctx, d, name, location, false)
@@ -86,7 +86,7 @@ func (c *Catalog) RegisterView(ctx context.Context, name Name, location string) 
 func (c *Catalog) registerView(
 	ctx context.Context, d *branching.Draft, name Name, location string, overwrite bool,
 ) (View, error) {
-	item, namespace, err := vacant(ctx, d.Head, d, spec.KindView, name.Identifier, overwrite)
+	item, namespace, err := checkNameFree(ctx, d.Head, d, spec.KindView, name.Identifier, overwrite)
 	if err != nil {
 		return View{}, err
 	}
@@ -94,17 +94,17 @@ func (c *Catalog) registerView(
 	if err != nil {
 		return View{}, err
 	}
-	if _, err := c.takeBack(ctx, d, view.UUID); err != nil {
+	if _, err := c.checkReregister(ctx, d, view.UUID); err != nil {
 		return View{}, err
 	}
 	if err := reach.CheckFilesExist(ctx, c.lake, location, nil); err != nil {
 		return View{}, err
 	}
-	if err := c.claim(ctx, d, namespace, places{}, viewPlaces(view)); err != nil {
+	if err := c.assignFolders(ctx, d, namespace, filePaths{}, viewPaths(view)); err != nil {
 		return View{}, err
 	}
 	d.Message = "Register view " + name.String()
-	return c.enterView(ctx, d, item.Key, View{location, view})
+	return c.putViewEntry(ctx, d, item.Key, View{location, view})
 }
 
 func (c *Catalog) putView(
@@ -114,10 +114,10 @@ func (c *Catalog) putView(
 	if err != nil {
 		return View{}, err
 	}
-	return c.enterView(ctx, d, key, View{location, view})
+	return c.putViewEntry(ctx, d, key, View{location, view})
 }
 
-func (c *Catalog) enterView(ctx context.Context, d *branching.Draft, key entry.Key, view View) (View, error) {
+func (c *Catalog) putViewEntry(ctx context.Context, d *branching.Draft, key entry.Key, view View) (View, error) {
 	if err := c.checkLocations(view.Metadata.Location, view.Metadata.Properties); err != nil {
 		return View{}, err
 	}

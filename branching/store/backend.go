@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 
@@ -13,25 +14,25 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// backend is what SQLite and PostgreSQL do differently. All else is one set of queries, with ? for each argument.
+// backend is what SQLite and PostgreSQL do differently. They share all other queries, with ? for each argument.
 type backend interface {
 	// String names the database, without its password.
 	fmt.Stringer
 	querier
-	// begin waits until no server is writing, and keeps all others from it until the transaction ends.
-	begin(ctx context.Context) (transaction, opening, error)
-	// probeWrite runs emptyWrite without waiting for a write that is under way.
+	// begin takes the lake's write lock, which the transaction holds until it ends.
+	begin(ctx context.Context) (transaction, txState, error)
+	// probeWrite runs emptyWrite without waiting for the write lock.
 	probeWrite(ctx context.Context) error
-	// forLongRead returns where to read from at the pace of a client, without harm to writes.
+	// forLongRead returns a database that a slow client can read without harming writes.
 	forLongRead(ctx context.Context) (_ *sqlx.DB, release func())
-	// era changes when the database is another process than before, which may know less: see failover.go.
-	era() int64
+	// serverEpoch changes when the database server restarts or fails over. See failover.go.
+	serverEpoch() int64
 
 	dialect() goose.Dialect
-	// translate adapts a migration.
+	// translate adapts a migration to the dialect.
 	translate(script string) string
-	// alone runs migrations while no other server does.
-	alone(ctx context.Context, migrate func() error) error
+	// withMigrationLock calls migrate while no other server is migrating.
+	withMigrationLock(ctx context.Context, migrate func() error) error
 }
 
 type querier interface {
@@ -42,17 +43,17 @@ type querier interface {
 type transaction interface {
 	querier
 	exec(ctx context.Context, s statement) error
-	// commit runs the last statements, and ends the transaction whatever happens.
+	// commit runs the last statements, and always ends the transaction.
 	// Nothing was stored if it fails, unless the error is errUnconfirmed.
 	commit(ctx context.Context, last []statement) error
-	// landed finds out whether a commit that failed with errUnconfirmed was stored.
-	landed(ctx context.Context) (bool, error)
+	// wasCommitted finds out whether a commit that failed with errUnconfirmed was stored.
+	wasCommitted(ctx context.Context) (bool, error)
 	// rollback does nothing once the transaction has ended.
 	rollback(ctx context.Context)
 }
 
 var (
-	// errDisconnected marks a failure that is not the statement's fault, and that a later try may not meet.
+	// errDisconnected marks a failure of the connection, and not of the statement. A retry may succeed.
 	errDisconnected = errors.New("the database cannot be reached")
 	errUnconfirmed  = errors.New("the database did not confirm the write")
 )
@@ -62,18 +63,18 @@ type statement struct {
 	args  []any
 }
 
-// opening is what every transaction needs to know, read as it begins.
-type opening struct {
+// txState is what every transaction reads as it begins.
+type txState struct {
 	Horizon
 	NextID    int64 `db:"next_id"`
 	LastEvent int64 `db:"last_event"`
 	Schema    int64 `db:"version"`
 }
 
-const selectOpening = `SELECT at, set_at, (SELECT next_id FROM id_counter) AS next_id,
+const selectTxState = `SELECT at, set_at, (SELECT next_id FROM id_counter) AS next_id,
 	(SELECT COALESCE(MAX(id), 0) FROM events) AS last_event, (` + selectSchema + `) AS version FROM horizon`
 
-// checkText refuses what PostgreSQL cannot store as text, so that a lake can always move there.
+// checkText rejects text that PostgreSQL cannot store, so that a lake on SQLite can always move there.
 func checkText(args []any) error {
 	for _, arg := range args {
 		if text, ok := arg.(string); ok && !isText(text) {
@@ -84,3 +85,24 @@ func checkText(args []any) error {
 }
 
 func isText(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
+
+// script is statements whose results nobody reads, so that they can go to the database together.
+type script []statement
+
+func (s *script) add(query string, args ...any) { *s = append(*s, statement{query, args}) }
+
+// insertRows adds INSERT statements for the rows. The number of rows in each statement is a power of two, so that few
+// distinct statements need to be prepared.
+func insertRows[T any](s *script, tableAndColumns string, rows []T, values func(T) []any) {
+	const maxRows = 64
+	for len(rows) > 0 {
+		count := min(1<<(bits.Len(uint(len(rows)))-1), maxRows)
+		args := values(rows[0])
+		marks := "(?" + strings.Repeat(", ?", len(args)-1) + ")"
+		for _, row := range rows[1:count] {
+			args = append(args, values(row)...)
+		}
+		s.add("INSERT INTO "+tableAndColumns+" VALUES "+marks+strings.Repeat(", "+marks, count-1), args...)
+		rows = rows[count:]
+	}
+}

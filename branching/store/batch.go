@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -13,24 +12,23 @@ import (
 
 const idsPerReservation = 1 << 14
 
-// batch is one SQL transaction. Its writes work in memory until flush, or behind
-// a savepoint, so a refused one leaves no trace.
+// batch is one SQL transaction, shared by several writes. A write changes memory until the batch commits, or runs
+// statements after a savepoint, so a failed write can be rolled back alone.
 type batch struct {
 	ctx         context.Context //nolint:containedctx // a batch lives for one transaction
 	store       *Store
 	transaction transaction
 	lastEvent   int64
 
-	nodes    *tree.Overlay
-	commits  []madeCommit
-	receipts []IdempotencyRecord
-	events   []Event
-	horizon  Horizon
-	// storedRefs and refs hold, by name key, each ref as it was read and as it is now. Nil means none.
+	nodes   *tree.Overlay
+	commits []madeCommit
+	records []IdempotencyRecord
+	events  []Event
+	horizon Horizon
+	// storedRefs holds each ref as it was read, and refs as it is now, by name key. A nil value means no such ref.
 	storedRefs, refs map[string]*Ref
-	// broken is the first failure of a statement.
-	// The database may have ended the transaction then, so nothing more is run.
-	broken error
+	// err is the first failure of a statement. The database may have ended the transaction, so no later statement runs.
+	err error
 }
 
 type madeCommit struct {
@@ -38,28 +36,28 @@ type madeCommit struct {
 	body []byte
 }
 
-func newBatch(ctx context.Context, s *Store, t transaction, opened opening) *batch {
+func newBatch(ctx context.Context, s *Store, t transaction, state txState) *batch {
 	b := &batch{
-		ctx: ctx, store: s, transaction: t, horizon: opened.Horizon, lastEvent: opened.LastEvent,
+		ctx: ctx, store: s, transaction: t, horizon: state.Horizon, lastEvent: state.LastEvent,
 		storedRefs: map[string]*Ref{}, refs: map[string]*Ref{},
 	}
 	b.nodes = tree.NewOverlay(s, b.newID)
 	return b
 }
 
-// run calls write, and takes back all that it did if it fails.
+// run calls write, and rolls back its changes if it fails.
 func (b *batch) run(write func(*Tx) error) (err error) {
-	nodes, commits, receipts, events := len(b.nodes.Made()), len(b.commits), len(b.receipts), len(b.events)
+	nodes, commits, records, events := len(b.nodes.Made()), len(b.commits), len(b.records), len(b.events)
 	horizon := b.horizon
 	tx := &Tx{Reader: Reader{store: b.store, batch: b, ownRefs: map[string]*Ref{}}}
 	defer func() {
-		if tx.saved {
+		if tx.hasSavepoint {
 			if err != nil {
-				b.mustExec(`ROLLBACK TO SAVEPOINT one_write`)
-				// That may have taken back a reservation of ids too.
+				b.exec(`ROLLBACK TO SAVEPOINT one_write`)
+				// The rollback may have undone a reservation of ids too.
 				b.store.ids = idRange{}
 			}
-			b.mustExec(`RELEASE SAVEPOINT one_write`)
+			b.exec(`RELEASE SAVEPOINT one_write`)
 		}
 		if err == nil {
 			maps.Copy(b.refs, tx.ownRefs)
@@ -67,7 +65,7 @@ func (b *batch) run(write func(*Tx) error) (err error) {
 		}
 		b.nodes.Rewind(nodes)
 		b.horizon = horizon
-		b.commits, b.receipts, b.events = b.commits[:commits], b.receipts[:receipts], b.events[:events]
+		b.commits, b.records, b.events = b.commits[:commits], b.records[:records], b.events[:events]
 	}()
 	defer fault.Recover(&err)
 	return write(tx)
@@ -88,27 +86,28 @@ func (b *batch) newID() (int64, error) {
 	return ids.next - 1, nil
 }
 
-// get and list take no caller's context: interrupting a query would roll back what other writes share.
+// get and list ignore the caller's context: canceling a query would roll back the other writes of the batch.
 func (b *batch) get(_ context.Context, into any, query string, args []any) error {
-	return b.unlessBroken(func() error { return b.transaction.get(b.ctx, into, query, args) })
+	return b.unlessFailed(func() error { return b.transaction.get(b.ctx, into, query, args) })
 }
 
 func (b *batch) list(_ context.Context, into any, query string, args []any) error {
-	return b.unlessBroken(func() error { return b.transaction.list(b.ctx, into, query, args) })
+	return b.unlessFailed(func() error { return b.transaction.list(b.ctx, into, query, args) })
 }
 
-func (b *batch) mustExec(query string, args ...any) {
+// exec leaves any failure in b.err.
+func (b *batch) exec(query string, args ...any) {
 	b.store.counters.statements.Add(1)
-	_ = b.unlessBroken(func() error { return b.transaction.exec(b.ctx, statement{query, args}) })
+	_ = b.unlessFailed(func() error { return b.transaction.exec(b.ctx, statement{query, args}) })
 }
 
-func (b *batch) unlessBroken(call func() error) error {
-	if b.broken != nil {
-		return b.broken
+func (b *batch) unlessFailed(call func() error) error {
+	if b.err != nil {
+		return b.err
 	}
 	err := call()
 	if !errors.Is(err, sql.ErrNoRows) {
-		b.broken = err
+		b.err = err
 	}
 	return err
 }
@@ -123,24 +122,47 @@ func (b *batch) commit() error {
 	})
 	b.writeRefs(&last)
 	b.writeEvents(&last)
-	b.writeReceipts(&last)
+	b.writeIdempotencyRecords(&last)
 	for _, s := range last {
-		b.broken = cmp.Or(b.broken, checkText(s.args))
+		if b.err == nil {
+			b.err = checkText(s.args)
+		}
 	}
-	if b.broken != nil {
+	if b.err != nil {
 		b.transaction.rollback(b.ctx)
-		return b.broken
+		return b.err
 	}
 	b.store.counters.statements.Add(int64(len(last)))
 	return b.transaction.commit(b.ctx, last)
 }
 
-// cache runs once the batch is durable. Until then its ids might go to other rows.
+// cache must run only after the batch has committed. Until then, its ids might be given to other rows.
 func (b *batch) cache() {
 	for _, made := range b.nodes.Made() {
 		b.store.nodes.Set(made.Pointer, made.Node)
 	}
 	for _, made := range b.commits {
-		b.store.commits.Set(commitKey{b.store.batchEra, made.ID}, made.Commit)
+		b.store.commits.Set(commitKey{b.store.batchServerEpoch, made.ID}, made.Commit)
 	}
+}
+
+// Tx is one write within a batch. It reads what is stored, and what the earlier writes of the batch did. It holds the
+// write lock, so nothing that it reads can change before it commits.
+type Tx struct {
+	Reader
+	// hasSavepoint is set once the write has run a statement.
+	hasSavepoint bool
+}
+
+// execNow runs a statement at once, so that later reads of the batch see its effect.
+func (tx *Tx) execNow(query string, args ...any) error {
+	if err := checkText(args); err != nil {
+		return err
+	}
+	if !tx.hasSavepoint {
+		tx.batch.exec(`SAVEPOINT one_write`)
+		tx.hasSavepoint = true
+	}
+	tx.batch.exec(query, args...)
+	return tx.batch.err
 }

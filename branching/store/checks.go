@@ -20,15 +20,16 @@ func (r Reader) Checks(ctx context.Context, commitID int64) (checks []Check, err
 	return checks, err
 }
 
-// PutCheck stores a check, in place of one of that name on that commit.
+// PutCheck stores a check, replacing any check of the same name on the commit.
 func (tx *Tx) PutCheck(c Check) error {
-	return tx.execNow(`INSERT INTO checks (commit_id, name, status, details, reported_by, reported_at) VALUES (?, ?, ?, ?, ?, ?)
+	return tx.execNow(`INSERT INTO checks (commit_id, name, status, details, reported_by, reported_at)
+		VALUES (?, ?, ?, ?, ?, ?)
 		ON CONFLICT (commit_id, name) DO UPDATE SET status = excluded.status, details = excluded.details,
 			reported_by = excluded.reported_by, reported_at = excluded.reported_at`,
 		c.CommitID, c.Name, c.Status, append([]byte{}, c.Details...), c.ReportedBy, c.ReportedAt)
 }
 
-// CopyChecks gives a commit the checks of another.
+// CopyChecks copies the checks of one commit to another commit.
 func (tx *Tx) CopyChecks(from, to int64) error {
 	return tx.execNow(`INSERT INTO checks (commit_id, name, status, details, reported_by, reported_at)
 		SELECT CAST(? AS BIGINT), name, status, details, reported_by, reported_at FROM checks WHERE commit_id = ?`, to, from)

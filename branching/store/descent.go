@@ -15,7 +15,7 @@ func (s *Store) AtDepth(ctx context.Context, c *Commit, depth int64) (*Commit, e
 	})
 }
 
-// AtOrBefore returns the last of c and its first parents that is no later than limit, or else the root.
+// AtOrBefore returns the newest of c and its first-parent ancestors that is no later than limit, or else the root.
 func (s *Store) AtOrBefore(ctx context.Context, c *Commit, limit time.Time) (*Commit, error) {
 	return s.descend(ctx, c, descent{
 		bound: limit.UnixMicro(), query: selectAtOrBefore,
@@ -24,7 +24,7 @@ func (s *Store) AtOrBefore(ctx context.Context, c *Commit, limit time.Time) (*Co
 	})
 }
 
-// AtFloor follows first parents from c for as long as all that it leaves behind lies above generation.
+// AtFloor follows first parents from c while every commit that it passes over is above generation.
 func (s *Store) AtFloor(ctx context.Context, c *Commit, generation int64) (*Commit, error) {
 	return s.descend(ctx, c, descent{
 		bound: generation, query: selectAtFloor,
@@ -42,10 +42,12 @@ type descent struct {
 	maySkip func(c, skip *Commit) bool
 }
 
-// A walk's rows hold the id of a commit, and that of the next, which is NULL at its end. An id of 0 is past the root.
+// Each row of a walk holds the id of a commit and the id of the next, which is NULL at the end and 0 past the root.
 const (
-	beginWalk = `WITH RECURSIVE walk (id, next, bound) AS (SELECT CAST(0 AS BIGINT), CAST(? AS BIGINT), CAST(? AS BIGINT) UNION ALL SELECT c.id, CASE `
-	endWalk   = ` THEN c.skip_id ELSE c.parent_id END, bound FROM walk JOIN commits c ON c.id = walk.next)
+	beginWalk = `WITH RECURSIVE walk (id, next, bound) AS (
+		SELECT CAST(0 AS BIGINT), CAST(? AS BIGINT), CAST(? AS BIGINT)
+		UNION ALL SELECT c.id, CASE `
+	endWalk = ` THEN c.skip_id ELSE c.parent_id END, bound FROM walk JOIN commits c ON c.id = walk.next)
 		SELECT id FROM walk WHERE next IS NULL OR next = 0`
 
 	selectAtDepth    = beginWalk + `WHEN c.depth <= bound THEN NULL WHEN c.skip_depth >= bound` + endWalk
@@ -54,7 +56,7 @@ const (
 	selectAtFloor = beginWalk + `WHEN c.step_floor <= bound THEN NULL WHEN c.skip_floor > bound` + endWalk
 )
 
-// descend walks in the cache while it can. The rest is one query, where a query for each commit would be dozens.
+// descend walks through cached commits while it can, and does the rest in one query rather than one per commit.
 func (s *Store) descend(ctx context.Context, c *Commit, d descent) (*Commit, error) {
 	for c.ParentID != 0 && d.above(c) {
 		next, cached := s.commits.GetIfPresent(s.commitKey(c.SkipID))

@@ -2,11 +2,10 @@ package store
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 )
 
-// Directory is all that the database knows of who may call the server.
+// Directory holds the principals and roles, and the key that signs tokens.
 type Directory struct {
 	Revision   int64  `db:"revision"`
 	SigningKey string `db:"signing_key"`
@@ -31,41 +30,45 @@ type Role struct {
 	Grants []byte `db:"grants"`
 }
 
-const (
-	selectDirectory  = `SELECT revision, signing_key FROM directory`
-	selectPrincipals = `SELECT name, secret_id, secret_hash, roles, created_at FROM principals`
-	selectRoles      = `SELECT name, grants FROM roles`
-)
-
-// DirectoryRevision returns a number that every change of the directory raises.
+// DirectoryRevision returns a number that increases with every change to the directory.
 func (r Reader) DirectoryRevision(ctx context.Context) (revision int64, err error) {
 	err = r.get(ctx, &revision, `SELECT revision FROM directory`)
 	return revision, err
 }
 
-// Directory returns the directory as it was at one moment.
+// Directory returns a consistent snapshot of the directory. It retries if the directory changes during the read.
 func (r Reader) Directory(ctx context.Context) (Directory, error) {
 	for {
-		var d Directory
-		if err := errors.Join(r.get(ctx, &d, selectDirectory),
-			r.list(ctx, &d.Principals, selectPrincipals), r.list(ctx, &d.Roles, selectRoles)); err != nil {
+		d, err := r.readDirectory(ctx)
+		if err != nil {
 			return d, err
 		}
-		if revision, err := r.DirectoryRevision(ctx); err != nil || revision == d.Revision {
+		revision, err := r.DirectoryRevision(ctx)
+		if err != nil || revision == d.Revision {
 			return d, err
 		}
 	}
 }
 
-// ReviseDirectory raises the revision and returns the directory. It must come before any change to that.
-func (tx *Tx) ReviseDirectory(ctx context.Context) (d Directory, err error) {
-	// The step is random, so that a change after a failover does not get the revision of one that was lost.
-	if err := tx.execNow(`UPDATE directory SET revision = revision + ?`, 1+rand.Int64N(1<<30)); err != nil {
+func (r Reader) readDirectory(ctx context.Context) (d Directory, err error) {
+	if err := r.get(ctx, &d, `SELECT revision, signing_key FROM directory`); err != nil {
 		return d, err
 	}
-	err = errors.Join(tx.get(ctx, &d, selectDirectory),
-		tx.list(ctx, &d.Principals, selectPrincipals), tx.list(ctx, &d.Roles, selectRoles))
+	err = r.list(ctx, &d.Principals, `SELECT name, secret_id, secret_hash, roles, created_at FROM principals`)
+	if err != nil {
+		return d, err
+	}
+	err = r.list(ctx, &d.Roles, `SELECT name, grants FROM roles`)
 	return d, err
+}
+
+// ReviseDirectory increases the revision and returns the directory. Call it before any change to the directory.
+func (tx *Tx) ReviseDirectory(ctx context.Context) (Directory, error) {
+	// The step is random, so that a change after a failover does not reuse the revision of a lost change.
+	if err := tx.execNow(`UPDATE directory SET revision = revision + ?`, 1+rand.Int64N(1<<30)); err != nil {
+		return Directory{}, err
+	}
+	return tx.readDirectory(ctx)
 }
 
 // SetSigningKey replaces the key that signs tokens.
@@ -73,10 +76,11 @@ func (tx *Tx) SetSigningKey(key string) error {
 	return tx.execNow(`UPDATE directory SET signing_key = ?`, key)
 }
 
-// PutPrincipal stores a principal, in place of one of that name.
+// PutPrincipal inserts or updates a principal.
 func (tx *Tx) PutPrincipal(p Principal) error {
 	return tx.execNow(`INSERT INTO principals (name, secret_id, secret_hash, roles, created_at) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (name) DO UPDATE SET secret_id = excluded.secret_id, secret_hash = excluded.secret_hash, roles = excluded.roles`,
+		ON CONFLICT (name) DO UPDATE
+		SET secret_id = excluded.secret_id, secret_hash = excluded.secret_hash, roles = excluded.roles`,
 		p.Name, p.SecretID, p.SecretHash, p.Roles, p.CreatedAt)
 }
 
@@ -85,11 +89,10 @@ func (tx *Tx) DeletePrincipal(name string) error {
 	return tx.execNow(`DELETE FROM principals WHERE name = ?`, name)
 }
 
-// PutRole stores a role, in place of one of that name.
+// PutRole inserts or updates a role.
 func (tx *Tx) PutRole(r Role) error {
-	return tx.execNow(
-		`INSERT INTO roles (name, grants) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET grants = excluded.grants`, r.Name,
-		r.Grants)
+	return tx.execNow(`INSERT INTO roles (name, grants) VALUES (?, ?)
+		ON CONFLICT (name) DO UPDATE SET grants = excluded.grants`, r.Name, r.Grants)
 }
 
 // DeleteRole removes a role.

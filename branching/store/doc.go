@@ -1,7 +1,7 @@
-// Package store keeps a lake in SQLite or PostgreSQL: tree nodes, commits, refs,
-// and the receipts of requests. Writes go through one queue that shares a
-// transaction, and so a sync to disk, among all that wait.
+// Package store keeps a lake in SQLite or PostgreSQL: tree nodes, commits, refs, and the other records of a server.
+// Reads go through a Reader (reader.go). Writes go through one queue (queue.go), which runs all waiting writes in one
+// transaction (batch.go) and retries it while the database is busy or unreachable.
 //
-// Only immutable things are cached, so several servers can share one database.
-// The package knows nothing of what a tree holds or of when a write is allowed.
+// Only immutable rows are cached, so several servers can share one database. The package does not know what a tree
+// holds, or when a write is allowed.
 package store

@@ -14,7 +14,7 @@ type Event struct {
 // AddEvent appends to the feed. The event gets its id as it is stored.
 func (tx *Tx) AddEvent(e Event) { tx.batch.events = append(tx.batch.events, e) }
 
-// writeEvents numbers them inside the transaction, so a reader never sees an id before a lower one.
+// writeEvents assigns the ids under the write lock, so events become visible in the order of their ids.
 func (b *batch) writeEvents(s *script) {
 	insertRows(s, `events (id, type, at, commit_id, record)`, b.events, func(e Event) []any {
 		b.lastEvent++
@@ -22,28 +22,49 @@ func (b *batch) writeEvents(s *script) {
 	})
 }
 
-// Events returns up to limit events that follow the one with that id.
+// Events returns up to limit events, in order, starting after the given id.
 func (r Reader) Events(ctx context.Context, after int64, limit int) (events []Event, err error) {
 	err = r.list(ctx, &events, `SELECT id, type, at, commit_id, record FROM events WHERE id > ? ORDER BY id LIMIT ?`,
 		after, limit)
 	return events, err
 }
 
-// FeedPosition returns the last event that a reader has taken. A new reader starts at the end of the feed.
-func (s *Store) FeedPosition(ctx context.Context, reader string) (id int64, err error) {
+// FeedPosition returns the id of the last event that a consumer has handled. A new consumer starts at the end.
+func (s *Store) FeedPosition(ctx context.Context, consumer string) (id int64, err error) {
 	err = s.Write(ctx, func(tx *Tx) error {
-		if err := tx.execNow(`INSERT INTO feed_positions (reader, event_id) VALUES (?, (SELECT COALESCE(MAX(id), 0) FROM events))
-			ON CONFLICT (reader) DO NOTHING`, reader); err != nil {
+		err := tx.execNow(`INSERT INTO feed_positions (reader, event_id)
+			VALUES (?, (SELECT COALESCE(MAX(id), 0) FROM events))
+			ON CONFLICT (reader) DO NOTHING`, consumer)
+		if err != nil {
 			return err
 		}
-		return tx.get(ctx, &id, `SELECT event_id FROM feed_positions WHERE reader = ?`, reader)
+		return tx.get(ctx, &id, `SELECT event_id FROM feed_positions WHERE reader = ?`, consumer)
 	})
 	return id, err
 }
 
-// AdvanceFeed records that a reader has taken the events up to id.
-func (s *Store) AdvanceFeed(ctx context.Context, reader string, id int64) error {
+// AdvanceFeed records that a consumer has handled the events up to id.
+func (s *Store) AdvanceFeed(ctx context.Context, consumer string, id int64) error {
 	return s.Write(ctx, func(tx *Tx) error {
-		return tx.execNow(`UPDATE feed_positions SET event_id = ? WHERE reader = ? AND event_id < ?`, id, reader, id)
+		return tx.execNow(`UPDATE feed_positions SET event_id = ? WHERE reader = ? AND event_id < ?`, id, consumer, id)
 	})
+}
+
+// NewestEvent returns the id and the time of the last event, or zeros.
+func (r Reader) NewestEvent(ctx context.Context) (id, at int64, err error) {
+	type stamp struct {
+		ID int64 `db:"id"`
+		At int64 `db:"at"`
+	}
+	newest, err := optional[stamp](ctx, r, `SELECT id, at FROM events ORDER BY id DESC LIMIT 1`)
+	if newest == nil {
+		return 0, 0, err
+	}
+	return newest.ID, newest.At, nil
+}
+
+// HasEvent reports whether the feed has an event of that id and time.
+func (r Reader) HasEvent(ctx context.Context, id, at int64) (found bool, err error) {
+	err = r.get(ctx, &found, `SELECT EXISTS (SELECT 1 FROM events WHERE id = ? AND at = ?)`, id, at)
+	return found, err
 }

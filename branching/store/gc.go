@@ -1,16 +1,8 @@
 package store
 
-import (
-	"context"
-	"fmt"
-	"slices"
-	"strings"
+import "context"
 
-	"github.com/icefork/icefork/branching/ref"
-	"github.com/icefork/icefork/branching/tree"
-)
-
-// GCJob is a job's row. AliveAt is its last sign of life, in microseconds.
+// GCJob is a GC job's row. AliveAt is its last heartbeat, in microseconds.
 type GCJob struct {
 	ID      string `db:"id"`
 	Running bool   `db:"running"`
@@ -31,87 +23,90 @@ func (r Reader) RunningGCJob(ctx context.Context) (*GCJob, error) {
 	return optional[GCJob](ctx, r, selectGCJobs+`WHERE running`)
 }
 
-// PutGCJob stores a new job, or the new state of one.
+// PutGCJob inserts or updates a job.
 func (tx *Tx) PutGCJob(j GCJob) error {
 	return tx.execNow(`INSERT INTO gc_jobs (id, running, applies, alive_at, record) VALUES (?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET running = excluded.running, alive_at = excluded.alive_at, record = excluded.record`,
 		j.ID, j.Running, j.Applies, j.AliveAt, j.Record)
 }
 
-// NodeIDs returns up to limit ids of tree nodes, from those above the given one.
-func (r Reader) NodeIDs(ctx context.Context, after int64, limit int) (ids []int64, err error) {
-	err = r.list(ctx, &ids, `SELECT id FROM nodes WHERE id > ? ORDER BY id LIMIT ?`, after, limit)
+// GCHold returns nil unless GC is on hold after a restore. It then returns the time of the backup, in microseconds.
+func (r Reader) GCHold(ctx context.Context) (backupAt *int64, err error) {
+	return optional[int64](ctx, r, `SELECT backup_at FROM gc_hold`)
+}
+
+// ReleaseGCHold lets GC delete again.
+func (tx *Tx) ReleaseGCHold() error { return tx.execNow(`DELETE FROM gc_hold`) }
+
+// Horizon is the time before which commits are collected, and when it was last set, in microseconds.
+// Both are 0 before the first GC.
+type Horizon struct {
+	At    int64 `db:"at"`
+	SetAt int64 `db:"set_at"`
+}
+
+// Horizon returns the horizon.
+func (r Reader) Horizon(ctx context.Context) (h Horizon, err error) {
+	err = r.get(ctx, &h, `SELECT at, set_at FROM horizon`)
+	return h, err
+}
+
+// CachedHorizon is Horizon without a query.
+func (tx *Tx) CachedHorizon() Horizon { return tx.batch.horizon }
+
+// Collected reports whether GC has collected the state of a commit.
+func (r Reader) Collected(ctx context.Context, c *Commit) (collected bool, err error) {
+	err = r.get(ctx, &collected,
+		`SELECT at > ? AND NOT EXISTS (SELECT 1 FROM kept_commits WHERE id = ?) FROM horizon`, c.CommitDate.UnixMicro(), c.ID)
+	return collected, err
+}
+
+// KeptCommits returns the commits that the last GC kept from before its horizon.
+func (r Reader) KeptCommits(ctx context.Context) (ids []int64, err error) {
+	err = r.list(ctx, &ids, `SELECT id FROM kept_commits`)
 	return ids, err
 }
 
-// DeleteNodes removes tree nodes.
-func (tx *Tx) DeleteNodes(ids []int64) error {
-	const width = 100
-	for chunk := range slices.Chunk(ids, width) {
-		// A short run repeats its last id, so that one statement serves all.
-		args := make([]any, width)
-		for i := range args {
-			args[i] = chunk[min(i, len(chunk)-1)]
-		}
-		if err := tx.execNow(`DELETE FROM nodes WHERE id IN (?`+strings.Repeat(", ?", width-1)+`)`, args...); err != nil {
+// SetHorizon marks every commit before the horizon as collected, except for the kept commits.
+func (tx *Tx) SetHorizon(h Horizon, kept []int64) error {
+	tx.batch.horizon = h
+	s := script{{query: `DELETE FROM kept_commits`}}
+	insertRows(&s, `kept_commits (id)`, kept, func(id int64) []any { return []any{id} })
+	for _, statement := range s {
+		if err := tx.execNow(statement.query, statement.args...); err != nil {
 			return err
 		}
 	}
-	return nil
+	return tx.execNow(`UPDATE horizon SET at = ?, set_at = ?`, h.At, h.SetAt)
 }
 
-// NodeUncached reads a node past the cache.
-func (s *Store) NodeUncached(ctx context.Context, p tree.Pointer) (*tree.Node, error) {
-	var data []byte
-	if err := s.get(ctx, &data, `SELECT data FROM nodes WHERE id = ?`, p.ID); err != nil {
-		return nil, fmt.Errorf("read tree node %d: %w", p.ID, err)
-	}
-	node, err := tree.Decode(p, data)
-	if err != nil {
-		return nil, damageError{err}
-	}
-	return node, nil
+// Version is one metadata file of a table.
+type Version struct {
+	UUID     string `db:"uuid"`
+	Location string `db:"location"`
 }
 
-// AllCommitIDs returns up to limit ids of commits, from those above the given one.
-func (r Reader) AllCommitIDs(ctx context.Context, after int64, limit int) (ids []int64, err error) {
-	err = r.list(ctx, &ids, `SELECT id FROM commits WHERE id > ? ORDER BY id LIMIT ?`, after, limit)
-	return ids, err
+// ErasedTables returns the UUIDs of the tables that have erased versions.
+func (r Reader) ErasedTables(ctx context.Context) (uuids []string, err error) {
+	err = r.list(ctx, &uuids, `SELECT DISTINCT uuid FROM erased_versions`)
+	return uuids, err
 }
 
-// FirstCommit returns the hash of the commit that created the lake.
-func (r Reader) FirstCommit(ctx context.Context) (ref.Hash, error) {
-	var hash []byte
-	if err := r.get(ctx, &hash, `SELECT hash FROM commits ORDER BY id LIMIT 1`); err != nil {
-		return ref.Hash{}, err
-	}
-	return ref.Hash(hash), nil
+// ErasedVersions returns all erased versions.
+func (r Reader) ErasedVersions(ctx context.Context) (versions []Version, err error) {
+	err = r.list(ctx, &versions, `SELECT uuid, location FROM erased_versions`)
+	return versions, err
 }
 
-// NewestCommit returns the hash of the commit with the latest date.
-func (r Reader) NewestCommit(ctx context.Context) (ref.Hash, error) {
-	var hash []byte
-	if err := r.get(ctx, &hash, `SELECT hash FROM commits ORDER BY committed_at DESC LIMIT 1`); err != nil {
-		return ref.Hash{}, err
-	}
-	return ref.Hash(hash), nil
+// Erased reports whether a version was collected earlier than the commits that hold it.
+func (r Reader) Erased(ctx context.Context, version Version) (erased bool, err error) {
+	err = r.get(ctx, &erased,
+		`SELECT EXISTS (SELECT 1 FROM erased_versions WHERE uuid = ? AND location = ?)`, version.UUID, version.Location)
+	return erased, err
 }
 
-// NewestEvent returns the id and the time of the last event, or zeros.
-func (r Reader) NewestEvent(ctx context.Context) (id, at int64, err error) {
-	type stamp struct {
-		ID int64 `db:"id"`
-		At int64 `db:"at"`
-	}
-	newest, err := optional[stamp](ctx, r, `SELECT id, at FROM events ORDER BY id DESC LIMIT 1`)
-	if newest == nil {
-		return 0, 0, err
-	}
-	return newest.ID, newest.At, nil
-}
-
-// HasEvent reports whether the feed has an event of that id and time.
-func (r Reader) HasEvent(ctx context.Context, id, at int64) (found bool, err error) {
-	err = r.get(ctx, &found, `SELECT EXISTS (SELECT 1 FROM events WHERE id = ? AND at = ?)`, id, at)
-	return found, err
+// Erase marks a version as collected.
+func (tx *Tx) Erase(version Version) error {
+	return tx.execNow(`INSERT INTO erased_versions (uuid, location) VALUES (?, ?) ON CONFLICT DO NOTHING`, version.UUID,
+		version.Location)
 }

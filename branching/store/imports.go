@@ -2,8 +2,8 @@ package store
 
 import "context"
 
-// Import records that a table or view was taken from another catalog's metadata file. It
-// belongs to no branch: the tokens tell which entries descend from it. A view's are zero.
+// Import records that a table or view was imported from another catalog's metadata file. It belongs to no branch:
+// Definition and Revision are the entry's epochs, which show the entries that descend from it. For a view they are 0.
 type Import struct {
 	UUID       string `db:"uuid"`
 	Definition int64  `db:"definition"`
@@ -13,7 +13,7 @@ type Import struct {
 	SourceMS int64  `db:"source_ms"`
 }
 
-// AddImport records an import, unless it is known.
+// AddImport records an import, unless it is recorded already.
 func (tx *Tx) AddImport(i Import) error {
 	return tx.execNow(`INSERT INTO imports (uuid, definition, revision, source, source_ms) VALUES (?, ?, ?, ?, ?)
 		ON CONFLICT (uuid, definition, source) DO NOTHING`, i.UUID, i.Definition, i.Revision, i.Source, i.SourceMS)

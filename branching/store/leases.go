@@ -2,7 +2,7 @@ package store
 
 import "context"
 
-// Lease is the state of work that one server does for all. Its times are in microseconds.
+// Lease says which server may run a job that must run on one server at a time. Its times are in microseconds.
 type Lease struct {
 	Name      string `db:"name"`
 	Holder    string `db:"holder"`
@@ -16,9 +16,10 @@ func (r Reader) Lease(ctx context.Context, name string) (*Lease, error) {
 		name)
 }
 
-// PutLease stores a new lease, or the new state of one.
+// PutLease inserts or updates a lease.
 func (tx *Tx) PutLease(l Lease) error {
 	return tx.execNow(`INSERT INTO leases (name, holder, held_until, done_at) VALUES (?, ?, ?, ?)
-		ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until, done_at = excluded.done_at`,
+		ON CONFLICT (name) DO UPDATE
+		SET holder = excluded.holder, held_until = excluded.held_until, done_at = excluded.done_at`,
 		l.Name, l.Holder, l.HeldUntil, l.DoneAt)
 }

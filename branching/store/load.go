@@ -12,11 +12,11 @@ import (
 	"github.com/pressly/goose/v3/database"
 )
 
-// A load sends its rows once it has this many, or this many bytes.
+// A loader flushes its rows once it has this many, or this many bytes.
 const loadRows, loadBytes = 1024, 4 << 20
 
-// Load fills an empty database with what Dump gave at that schema and time, migrates it, and holds
-// its GC. All that is one transaction, so the database is still empty if it fails.
+// Load fills an empty database with the output of Dump at that schema and time, migrates it, and puts GC on hold. It
+// does so in one transaction, so the database is still empty if it fails.
 func Load(ctx context.Context, address string, schema int64, dumpedAt time.Time, replay func(Sink) error) (err error) {
 	scripts, err := migrationScripts()
 	if err != nil {
@@ -33,7 +33,7 @@ func Load(ctx context.Context, address string, schema int64, dumpedAt time.Time,
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	err = backend.alone(ctx, func() error {
+	err = backend.withMigrationLock(ctx, func() error {
 		if db.GetContext(ctx, new(int64), selectSchema) == nil {
 			return errors.New("it holds a lake already, as any does on which a server has started; name a new, empty one")
 		}
@@ -54,7 +54,8 @@ func Load(ctx context.Context, address string, schema int64, dumpedAt time.Time,
 	return nil
 }
 
-// loader is the Sink that stores. It takes names only from the migrations, so nothing in a backup becomes SQL.
+// loader is the Sink that inserts rows. Its table and column names come from the migrations, so nothing in a backup
+// becomes SQL.
 type loader struct {
 	ctx     context.Context //nolint:containedctx // a loader lives for one transaction
 	backend backend
@@ -82,7 +83,7 @@ func (l *loader) load(scripts []string, schema int, dumpedAt time.Time, replay f
 	}
 	var emptying script
 	for _, t := range slices.Backward(l.missing) {
-		// A migration may have given it a first row.
+		// A migration may have inserted a row.
 		emptying.add("DELETE FROM " + t.name)
 	}
 	if err := l.run(emptying); err != nil {
@@ -111,11 +112,15 @@ func (l *loader) recordVersions(latest int) error {
 	if err != nil {
 		return err
 	}
-	err = versions.CreateVersionTable(l.ctx, l.tx)
-	for version := 0; err == nil && version <= latest; version++ {
-		err = versions.Insert(l.ctx, l.tx, database.InsertRequest{Version: int64(version)})
+	if err := versions.CreateVersionTable(l.ctx, l.tx); err != nil {
+		return err
 	}
-	return err
+	for version := range latest + 1 {
+		if err := versions.Insert(l.ctx, l.tx, database.InsertRequest{Version: int64(version)}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *loader) migrate(scripts []string) error {
@@ -165,7 +170,8 @@ func (l *loader) Row(values []any) error {
 			l.bytes += len(v)
 		}
 	}
-	if l.rows = append(l.rows, values); len(l.rows) < loadRows && l.bytes < loadBytes {
+	l.rows = append(l.rows, values)
+	if len(l.rows) < loadRows && l.bytes < loadBytes {
 		return nil
 	}
 	return l.flush()

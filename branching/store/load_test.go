@@ -15,7 +15,7 @@ import (
 	"github.com/icefork/icefork/branching/store/storetest"
 )
 
-// content is a Sink that remembers.
+// content is a Sink that keeps everything in memory.
 type content []dumpedTable
 
 type dumpedTable struct {
@@ -63,8 +63,8 @@ func layoutAt(t *testing.T, schema int) []table {
 	return tables
 }
 
-// madeUp has rows for every table of a schema, with the values that drivers are apt to get wrong.
-func madeUp(t *testing.T, schema int) *content {
+// sampleContent has rows for every table of a schema, with the values that drivers are apt to get wrong.
+func sampleContent(t *testing.T, schema int) *content {
 	c := new(content)
 	for _, table := range layoutAt(t, schema) {
 		require.NoError(t, c.Table(table.name, table.columnNames()))
@@ -92,7 +92,7 @@ func load(t *testing.T, address string, schema int64, c *content) testStore {
 
 func TestEveryTableSurvivesADumpAndALoad(t *testing.T) {
 	fresh := newStore(t)
-	want := madeUp(t, int(fresh.schema))
+	want := sampleContent(t, int(fresh.schema))
 	first := load(t, storetest.Address(t, t.TempDir()), fresh.schema, want)
 	second := load(t, filepath.Join(t.TempDir(), "lake.db"), fresh.schema, first.dump())
 
@@ -170,21 +170,21 @@ func TestALoadTakesMoreRowsThanOneStatement(t *testing.T) {
 	require.Equal(t, c.table("nodes"), load(t, storetest.Address(t, t.TempDir()), source.schema, c).dump().table("nodes"))
 }
 
-// meddler writes to the store before each table is dumped.
-type meddler struct {
+// writingSink writes to the store before each table is dumped.
+type writingSink struct {
 	content
 	store testStore
 }
 
-func (m *meddler) Table(name string, columns []string) error {
+func (m *writingSink) Table(name string, columns []string) error {
 	m.store.write(put("main", name))
 	return m.content.Table(name, columns)
 }
 
-func TestADumpShowsOneMomentAndHoldsUpNoWrite(t *testing.T) {
+func TestADumpIsASnapshotAndBlocksNoWrite(t *testing.T) {
 	s := newStore(t)
 	s.write(put("main", "a"))
-	before, during := s.dump(), &meddler{store: s}
+	before, during := s.dump(), &writingSink{store: s}
 	require.NoError(t, s.Dump(t.Context(), during))
 	require.Equal(t, *before, during.content)
 	require.Equal(t, 1+len(*before), s.count("commits"))

@@ -30,29 +30,25 @@ func checkSchema(stored, known int64) error {
 	return nil
 }
 
-// migrate brings a database up to a version, and returns the one that it has then.
+// migrate brings a database up to a version, and returns its version afterwards.
 func migrate(ctx context.Context, db *sqlx.DB, backend backend, version int64) (int64, error) {
-	files, err := migrationFiles.ReadDir("migrations")
+	scripts, err := migrationScripts()
 	if err != nil {
 		return 0, err
 	}
-	version = min(version, int64(len(files)))
+	version = min(version, int64(len(scripts)))
 	if err := db.PingContext(ctx); err != nil {
 		return 0, err
 	}
 	var stored int64
 	if db.GetContext(ctx, &stored, selectSchema) == nil && stored >= version {
-		return stored, checkSchema(stored, int64(len(files)))
+		return stored, checkSchema(stored, int64(len(scripts)))
 	}
 
 	migrations := make([]*goose.Migration, version)
 	for i := range migrations {
-		script, err := migrationFiles.ReadFile("migrations/" + files[i].Name())
-		if err != nil {
-			return 0, err
-		}
 		migrations[i] = goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
-			_, err := tx.ExecContext(ctx, backend.translate(string(script)))
+			_, err := tx.ExecContext(ctx, backend.translate(scripts[i]))
 			return err
 		}}, nil)
 	}
@@ -61,8 +57,25 @@ func migrate(ctx context.Context, db *sqlx.DB, backend backend, version int64) (
 	if err != nil {
 		return 0, err
 	}
-	return version, backend.alone(ctx, func() error {
+	return version, backend.withMigrationLock(ctx, func() error {
 		_, err := provider.Up(ctx)
 		return err
 	})
+}
+
+// migrationScripts returns the migration to each version, from 1.
+func migrationScripts() ([]string, error) {
+	files, err := migrationFiles.ReadDir("migrations")
+	if err != nil {
+		return nil, err
+	}
+	scripts := make([]string, len(files))
+	for i, file := range files {
+		script, err := migrationFiles.ReadFile("migrations/" + file.Name())
+		if err != nil {
+			return nil, err
+		}
+		scripts[i] = string(script)
+	}
+	return scripts, nil
 }

@@ -9,8 +9,8 @@ import (
 )
 
 func TestADatabaseAtTheFirstMigrationOpensWhole(t *testing.T) {
-	current := openStore(t, filepath.Join(t.TempDir(), "lake.db"))
-	current.write(then(put("main", "a"), receipt("key")))
+	current := newSQLiteStore(t)
+	current.write(then(put("main", "a"), putRecord("key")))
 	current.write(then(put("main", "b"), put("dev", "c")))
 
 	first, err := migrationFiles.ReadFile("migrations/0001_lake.sql")
@@ -20,13 +20,15 @@ func TestADatabaseAtTheFirstMigrationOpensWhole(t *testing.T) {
 	require.NoError(t, err)
 	_, err = old.ExecContext(t.Context(), strings.ReplaceAll(string(first), "BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY")+`
 		ATTACH '`+current.path+`' AS current;
-		CREATE TABLE schema_versions (id INTEGER PRIMARY KEY AUTOINCREMENT, version_id INTEGER NOT NULL, is_applied INTEGER NOT NULL, tstamp TIMESTAMP DEFAULT (datetime('now')));
+		CREATE TABLE schema_versions (id INTEGER PRIMARY KEY AUTOINCREMENT, version_id INTEGER NOT NULL,
+			is_applied INTEGER NOT NULL, tstamp TIMESTAMP DEFAULT (datetime('now')));
 		INSERT INTO schema_versions (version_id, is_applied) VALUES (0, 1), (1, 1);
 		UPDATE id_counter SET next_id = (SELECT next_id FROM current.id_counter);
 		INSERT INTO nodes SELECT * FROM current.nodes;
 		INSERT INTO commits SELECT * FROM current.commits;
 		INSERT INTO receipts SELECT * FROM current.receipts;
-		INSERT INTO refs SELECT id, name_key, name, kind, head_id, upstream_id, owner, state, created_at, last_write_at FROM current.refs`)
+		INSERT INTO refs SELECT id, name_key, name, kind, head_id, upstream_id, owner, state, created_at, last_write_at
+			FROM current.refs`)
 	require.NoError(t, err)
 	require.NoError(t, old.Close())
 

@@ -27,14 +27,15 @@ import (
 const (
 	postgresConnections = 16
 	// rowTimeout is for connecting, and for reading one row. listTimeout is for any other statement.
-	rowTimeout  = 5 * time.Second
-	listTimeout = 2 * time.Minute
-	readTries   = 3
+	rowTimeout   = 5 * time.Second
+	listTimeout  = 2 * time.Minute
+	readAttempts = 3
 	// lockClass sets Icefork's advisory locks apart from those of other programs.
 	lockClass = "7407"
 )
 
-// Every query has an index. A plan that was prepared while a table was small would go on scanning it once it is large.
+// Every query has an index. Without this setting, a plan prepared while a table was small would keep scanning the table
+// once it is large.
 const sessionSettings = `SET enable_seqscan = off; SET jit = off`
 
 type postgres struct {
@@ -52,10 +53,10 @@ type postgres struct {
 func connectPostgres(address string) (*sqlx.DB, backend, error) {
 	config, err := pgx.ParseConfig(address)
 	if err != nil {
-		// The parser's own message can quote a password that it did not recognise as one.
-		return nil, nil,
-			errors.New("the database URL is not valid: write it like postgres://user:password@host:5432/name?sslmode=verify-full, " +
-				"percent-encode the password, and check the files that it names")
+		// The parser's error can quote a password that it failed to recognise.
+		return nil, nil, errors.New("the database URL is not valid: " +
+			"write it like postgres://user:password@host:5432/name?sslmode=verify-full, " +
+			"percent-encode the password, and check the files that it names")
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = rowTimeout
@@ -63,7 +64,7 @@ func connectPostgres(address string) (*sqlx.DB, backend, error) {
 	if _, named := config.RuntimeParams["application_name"]; !named {
 		config.RuntimeParams["application_name"] = "icefork"
 	}
-	// A standby would serve stale reads. Of several hosts, this picks the one that is not.
+	// A standby would serve stale reads. Of several hosts, this picks the primary.
 	if config.ValidateConnect == nil {
 		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
 	}
@@ -88,26 +89,26 @@ func (p *postgres) openSession(ctx context.Context, conn *pgx.Conn) error {
 	return nil
 }
 
-func (p *postgres) era() int64 { return p.startedAt.Load() }
+func (p *postgres) serverEpoch() int64 { return p.startedAt.Load() }
 
 func (p *postgres) String() string { return p.name }
 
 func (*postgres) dialect() goose.Dialect { return goose.DialectPostgres }
 
-// translate has text sort by its bytes, as in SQLite, whatever the database's locale.
+// translate makes text sort by its bytes, as in SQLite, whatever the database's locale.
 func (*postgres) translate(script string) string {
 	return strings.ReplaceAll(script, " TEXT", ` TEXT COLLATE "C"`)
 }
 
-func (p *postgres) alone(ctx context.Context, migrate func() error) error {
+func (p *postgres) withMigrationLock(ctx context.Context, migrate func() error) error {
 	tx, err := p.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
 	var encoding string
-	if err := tx.QueryRowContext(ctx, `SELECT current_setting('server_encoding') FROM pg_advisory_xact_lock(`+lockClass+
-		`, 0)`).Scan(&encoding); err != nil {
+	const lock = `SELECT current_setting('server_encoding') FROM pg_advisory_xact_lock(` + lockClass + `, 0)`
+	if err := tx.QueryRowContext(ctx, lock).Scan(&encoding); err != nil {
 		return err
 	}
 	if encoding != "UTF8" {
@@ -132,29 +133,30 @@ func (p *postgres) rebind(query string) string {
 }
 
 func (p *postgres) get(ctx context.Context, into any, query string, args []any) error {
-	return read(ctx, rowTimeout, func(ctx context.Context) error {
+	return retryRead(ctx, rowTimeout, func(ctx context.Context) error {
 		return p.db.GetContext(ctx, into, p.rebind(query), args...)
 	})
 }
 
 func (p *postgres) list(ctx context.Context, into any, query string, args []any) error {
-	return read(ctx, listTimeout, func(ctx context.Context) error {
+	return retryRead(ctx, listTimeout, func(ctx context.Context) error {
 		return p.db.SelectContext(ctx, into, p.rebind(query), args...)
 	})
 }
 
-// read tries again on another connection, since the pool learns only by use that one has died.
-func read(ctx context.Context, timeout time.Duration, query func(context.Context) error) (err error) {
-	for range readTries {
-		if err = within(ctx, timeout, query); !errors.Is(err, errDisconnected) {
+// retryRead retries a query on another connection, since the pool finds a dead connection only by using it.
+func retryRead(ctx context.Context, timeout time.Duration, query func(context.Context) error) (err error) {
+	for range readAttempts {
+		err = callWithTimeout(ctx, timeout, query)
+		if !errors.Is(err, errDisconnected) {
 			return err
 		}
 	}
 	return fault.Unavailable.Errorf("%w", err)
 }
 
-// within runs a call on the database for a limited time, and marks a failure to reach it.
-func within(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
+// callWithTimeout calls the database, and wraps a connection failure in errDisconnected.
+func callWithTimeout(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := call(limited)
@@ -164,7 +166,7 @@ func within(ctx context.Context, timeout time.Duration, call func(context.Contex
 	return err
 }
 
-// isPostgresOutage goes by the class of SQLSTATE: a rollback, resources, a lock, a cancellation, the system.
+// isPostgresOutage checks the class of the SQLSTATE: rollback, lack of resources, lock, cancellation or system error.
 func isPostgresOutage(err error) bool {
 	reported, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && slices.Contains([]string{"40", "53", "55", "57", "58"}, reported.Code[:min(2, len(reported.Code))])

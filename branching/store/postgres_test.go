@@ -25,29 +25,31 @@ func postgresAddress(t *testing.T) string {
 	return storetest.Address(t, t.TempDir())
 }
 
-// mishap is what becomes of a message to the database, and of its connection.
-type mishap func(message []byte, client, server net.Conn)
+// networkFault handles a message to the database in place of forwarding it.
+type networkFault func(message []byte, client, server net.Conn)
 
 const doomedKey = "doomed"
 
-// through returns an address that leads to the same database. The first message that holds doomedKey meets the mishap.
-func through(t *testing.T, address string, meet mishap) string {
+// throughProxy returns the address of a proxy to the database. It passes the first message that holds doomedKey to
+// inject.
+func throughProxy(t *testing.T, address string, inject networkFault) string {
 	target, err := url.Parse(address)
 	require.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
-	var met atomic.Bool
+	var injected atomic.Bool
 	relay := func(client, server net.Conn) {
 		context.AfterFunc(t.Context(), func() { _ = errors.Join(client.Close(), server.Close()) })
 		go func() { _, _ = io.Copy(client, server) }()
 		for message := make([]byte, 1<<16); ; {
 			n, err := client.Read(message)
-			if bytes.Contains(message[:n], []byte(doomedKey)) && !met.Swap(true) {
-				meet(message[:n], client, server)
+			if bytes.Contains(message[:n], []byte(doomedKey)) && !injected.Swap(true) {
+				inject(message[:n], client, server)
 				return
 			}
-			if _, _ = server.Write(message[:n]); err != nil {
+			_, _ = server.Write(message[:n])
+			if err != nil {
 				_ = server.Close()
 				return
 			}
@@ -66,8 +68,8 @@ func through(t *testing.T, address string, meet mishap) string {
 
 func TestACommitThatIsCutOffIsSettledAndStoredOnce(t *testing.T) {
 	for name, c := range map[string]struct {
-		runs int
-		meet mishap
+		runs   int
+		inject networkFault
 	}{
 		"before it arrives": {2, func(_ []byte, client, server net.Conn) { _ = errors.Join(client.Close(), server.Close()) }},
 		"before its answer": {1, func(message []byte, client, server net.Conn) {
@@ -87,7 +89,7 @@ func TestACommitThatIsCutOffIsSettledAndStoredOnce(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			address, runs := postgresAddress(t), 0
-			s := openStore(t, through(t, address, c.meet))
+			s := openStore(t, throughProxy(t, address, c.inject))
 			s.write(put("main", "before"))
 			s.write(then(put("main", doomedKey), func(*Tx) error {
 				runs++
@@ -126,10 +128,12 @@ func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 	errs := make([]error, 4)
 	for i := range errs {
 		group.Go(func() {
-			var s *Store
-			if s, errs[i] = Open(t.Context(), address); s != nil {
-				errs[i] = s.Close()
+			s, err := Open(t.Context(), address)
+			if err != nil {
+				errs[i] = err
+				return
 			}
+			errs[i] = s.Close()
 		})
 	}
 	group.Wait()
@@ -154,7 +158,7 @@ func TestEndedSessionsCostNoRequest(t *testing.T) {
 	s.requireKeys("main", "a", "b")
 }
 
-func TestADatabaseOutOfReachIsUnavailable(t *testing.T) {
+func TestADatabaseThatIsUnreachableIsUnavailable(t *testing.T) {
 	t.Parallel()
 	s := openStore(t, postgresAddress(t))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

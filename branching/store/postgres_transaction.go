@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// A transaction shows a sign of life this often, and others end one that has shown none for 8 seconds.
+	// A transaction sends a heartbeat this often. Other servers terminate a lock holder that is silent for 8 seconds.
 	heartbeatInterval = 2 * time.Second
 	commitTimeout     = 30 * time.Second
 
@@ -28,53 +28,55 @@ const (
 		WHERE locktype = 'advisory' AND granted AND (classid::int, objid::int) = (` + lakeLock +
 		`) AND datname = current_database()
 			AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '8 seconds'`
-	recordBatch = `INSERT INTO writers (id, batch, at) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET batch = excluded.batch, at = excluded.at`
+	recordBatch = `INSERT INTO writers (id, batch, at) VALUES ($1, $2, $3)
+		ON CONFLICT (id) DO UPDATE SET batch = excluded.batch, at = excluded.at`
 )
 
-// postgresTransaction holds the lake's one write lock. It begins in one round trip, and stores and commits in another.
+// postgresTransaction holds the lake's write lock. It begins in one round trip, and stores and commits in another.
 //
 // Invariants:
-//   - Its commit records its number in its server's row of the writers table.
-//   - Whoever takes the lock after it finds it ended, so that row then says for good whether it was stored.
+//   - A commit records the transaction's number in this server's row of the writers table.
+//   - The lock is free only after the transaction has ended. So for the next holder of the lock, that row is the
+//     final answer to whether the transaction committed.
 type postgresTransaction struct {
 	database *postgres
 	number   int64
 
-	// mu keeps the heartbeat off a connection that is in use. Conn is nil once the transaction has ended.
+	// mu keeps the heartbeat off a connection that is in use. conn is nil once the transaction has ended.
 	mu        sync.Mutex
 	conn      *sqlx.Conn
 	heartbeat *time.Timer
 }
 
-func (p *postgres) begin(ctx context.Context) (transaction, opening, error) { return p.lock(ctx) }
+func (p *postgres) begin(ctx context.Context) (transaction, txState, error) { return p.lock(ctx) }
 
-func (p *postgres) lock(ctx context.Context) (_ *postgresTransaction, o opening, err error) {
+func (p *postgres) lock(ctx context.Context) (_ *postgresTransaction, state txState, err error) {
 	tx := &postgresTransaction{database: p}
-	err = within(ctx, rowTimeout, func(ctx context.Context) (err error) {
+	err = callWithTimeout(ctx, rowTimeout, func(ctx context.Context) (err error) {
 		if tx.conn, err = p.db.Connx(ctx); err != nil {
 			return err
 		}
 		var start pgx.Batch
 		start.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
 		start.Queue(takeLock)
-		start.Queue(selectOpening).QueryRow(func(row pgx.Row) error {
-			return row.Scan(&o.At, &o.SetAt, &o.NextID, &o.LastEvent, &o.Schema)
+		start.Queue(selectTxState).QueryRow(func(row pgx.Row) error {
+			return row.Scan(&state.At, &state.SetAt, &state.NextID, &state.LastEvent, &state.Schema)
 		})
 		return tx.send(ctx, &start)
 	})
-	if err == nil {
-		tx.mu.Lock()
-		defer tx.mu.Unlock()
-		tx.heartbeat = time.AfterFunc(heartbeatInterval, func() { tx.beat(ctx) })
-		return tx, o, nil
+	if err != nil {
+		tx.rollback(ctx)
+		if reported, ok := errors.AsType[*pgconn.PgError](err); ok && reported.Code == lockNotAvailable {
+			// If this fails, the holder keeps the lock until PostgreSQL finds its connection dead.
+			_ = p.list(ctx, new([]bool), evictSilentHolder, nil)
+			return nil, state, errBusy
+		}
+		return nil, state, err
 	}
-	tx.rollback(ctx)
-	if reported, ok := errors.AsType[*pgconn.PgError](err); ok && reported.Code == lockNotAvailable {
-		// If this fails, the holder keeps the lock until PostgreSQL finds its connection dead.
-		_ = p.list(ctx, new([]bool), evictSilentHolder, nil)
-		err = errBusy
-	}
-	return nil, o, err
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	tx.heartbeat = time.AfterFunc(heartbeatInterval, func() { tx.beat(ctx) })
+	return tx, state, nil
 }
 
 func (tx *postgresTransaction) send(ctx context.Context, statements *pgx.Batch) error {
@@ -84,11 +86,11 @@ func (tx *postgresTransaction) send(ctx context.Context, statements *pgx.Batch) 
 	})
 }
 
-// beat is for a write that works long without a statement, as GC's does.
+// beat keeps the lock for a write that works for long between statements, as GC does.
 func (tx *postgresTransaction) beat(ctx context.Context) {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
-	if tx.conn != nil && within(ctx, commitTimeout, tx.conn.PingContext) == nil {
+	if tx.conn != nil && callWithTimeout(ctx, commitTimeout, tx.conn.PingContext) == nil {
 		tx.heartbeat.Reset(heartbeatInterval)
 	}
 }
@@ -96,7 +98,7 @@ func (tx *postgresTransaction) beat(ctx context.Context) {
 func (tx *postgresTransaction) use(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
-	return within(ctx, timeout, call)
+	return callWithTimeout(ctx, timeout, call)
 }
 
 func (tx *postgresTransaction) get(ctx context.Context, into any, query string, args []any) error {
@@ -132,22 +134,22 @@ func (tx *postgresTransaction) commit(ctx context.Context, last []statement) err
 	end.Queue(recordBatch, p.writer, tx.number, now.UnixMicro())
 	end.Queue(`COMMIT`)
 
-	// A small write that has no answer by then will get none. A large one may take longer.
+	// A small write that has no answer by this timeout will get none. A large write may take longer.
 	timeout := 2*rowTimeout + time.Duration(len(last))*10*time.Millisecond
 	err := tx.finish(ctx, timeout, &end)
 	if err == nil {
 		return nil
 	}
-	// Only the database's own refusal proves that nothing was stored.
+	// Only an error from the database itself proves that nothing was stored.
 	if _, refused := errors.AsType[*pgconn.PgError](err); refused && !errors.Is(err, errDisconnected) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", errUnconfirmed, err)
 }
 
-// landed writes the row that it looks for. A commit that was cut off while it waited for a
-// synchronous standby is visible on the primary alone, until a later one has been confirmed.
-func (tx *postgresTransaction) landed(ctx context.Context) (landed bool, err error) {
+// wasCommitted updates the row that it looks for, rather than reading it. A commit that was cut off while it waited for
+// a synchronous standby exists on the primary alone, until a later commit has been confirmed.
+func (tx *postgresTransaction) wasCommitted(ctx context.Context) (committed bool, err error) {
 	later, _, err := tx.database.lock(ctx)
 	if err != nil {
 		return false, err
@@ -155,15 +157,15 @@ func (tx *postgresTransaction) landed(ctx context.Context) (landed bool, err err
 	var look pgx.Batch
 	look.Queue(`UPDATE writers SET at = at WHERE id = $1 AND batch = $2`, tx.database.writer, tx.number).
 		Exec(func(done pgconn.CommandTag) error {
-			landed = done.RowsAffected() > 0
+			committed = done.RowsAffected() > 0
 			return nil
 		})
 	look.Queue(`COMMIT`)
 	err = later.finish(ctx, rowTimeout, &look)
-	return landed, err
+	return committed, err
 }
 
-// finish sends statements that end in COMMIT, and gives the connection back.
+// finish sends statements that end in COMMIT, and returns the connection to the pool.
 func (tx *postgresTransaction) finish(ctx context.Context, timeout time.Duration, statements *pgx.Batch) error {
 	err := tx.use(ctx, timeout, func(ctx context.Context) error { return tx.send(ctx, statements) })
 	if err != nil {
@@ -176,13 +178,14 @@ func (tx *postgresTransaction) finish(ctx context.Context, timeout time.Duration
 
 // rollback can ignore a failure, since the pool drops a connection that is still in a transaction.
 func (tx *postgresTransaction) rollback(ctx context.Context) {
-	if tx.conn != nil {
-		_ = tx.use(ctx, time.Second, func(ctx context.Context) error {
-			_, err := tx.conn.ExecContext(ctx, `ROLLBACK`)
-			return err
-		})
-		tx.release()
+	if tx.conn == nil {
+		return
 	}
+	_ = tx.use(ctx, time.Second, func(ctx context.Context) error {
+		_, err := tx.conn.ExecContext(ctx, `ROLLBACK`)
+		return err
+	})
+	tx.release()
 }
 
 func (tx *postgresTransaction) release() {

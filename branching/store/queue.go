@@ -14,11 +14,13 @@ import (
 
 const (
 	maxBatch = 128
-	// patience is how long a batch waits for the lock, or to learn its outcome.
-	patience = 30 * time.Second
-	// outagePatience is how long writes wait for a database that cannot be reached, counted from its first failure.
-	outagePatience = 5 * time.Second
-	retryPause     = 50 * time.Millisecond
+	// lockTimeout is how long a batch retries to get the write lock.
+	lockTimeout = 30 * time.Second
+	// outcomeTimeout is how long a batch tries to learn the outcome of an unconfirmed commit.
+	outcomeTimeout = 30 * time.Second
+	// outageTimeout is how long writes retry a database that cannot be reached, counted from its first failure.
+	outageTimeout = 5 * time.Second
+	retryPause    = 50 * time.Millisecond
 )
 
 var (
@@ -26,14 +28,13 @@ var (
 	errBusy    = errors.New("another server has held the database's write lock for too long")
 )
 
-// queue is the group commit. One goroutine takes every write that is waiting
-// and runs them, in turn, in one transaction.
+// queue is the group commit. One goroutine takes every waiting write, and runs them in order in one transaction.
 //
 // Invariants:
-//   - No write is answered before its whole batch is on disk, or has failed. That
-//     holds for refusals too, since they may rest on an earlier write of the batch.
-//   - A write that is answered with an error changed nothing, unless the error is
-//     fault.CommitStateUnknown. Every other failure of the database is fault.Unavailable.
+//   - No write returns before its whole batch is on disk, or has failed. This includes a write that returns its own
+//     error, since the error may depend on an earlier write of the batch.
+//   - A write that returns an error changed nothing, unless the error is fault.CommitStateUnknown. Every other
+//     failure of the database is fault.Unavailable.
 type queue struct {
 	jobs, loneJobs  chan *job
 	closing, closed chan struct{}
@@ -42,12 +43,12 @@ type queue struct {
 	unwritable atomic.Bool
 
 	// Only the queue's goroutine touches these.
-	ids              idRange
-	batchEra         int64
-	receiptsSweptAt  int64
-	unreachableSince time.Time
-	// crowded is set while batches hold several writes. A lone writer never waits for company.
-	crowded bool
+	ids                idRange
+	batchServerEpoch   int64
+	idempotencySweptAt int64
+	unreachableSince   time.Time
+	// lastBatchWasShared makes the next batch wait for more writes. A single writer never waits.
+	lastBatchWasShared bool
 }
 
 type idRange struct{ next, end int64 }
@@ -58,8 +59,8 @@ type job struct {
 	done  chan struct{}
 }
 
-// Write runs write alone against the latest state, and returns once its changes
-// are on disk. It must be quick, as every other write waits, and may run again if its batch was not stored.
+// Write calls write under the write lock, against the latest state, and returns once its changes are on disk. write
+// must be quick, since every other write waits for it. It may be called again if its batch was not stored.
 func (s *Store) Write(ctx context.Context, write func(*Tx) error) error {
 	return s.enqueue(ctx, s.jobs, write)
 }
@@ -107,8 +108,8 @@ func (s *Store) serveQueue() {
 
 func (s *Store) gather(first *job) []*job {
 	jobs := []*job{first}
-	defer func() { s.crowded = len(jobs) > 1 }()
-	if s.crowded {
+	defer func() { s.lastBatchWasShared = len(jobs) > 1 }()
+	if s.lastBatchWasShared {
 		jobs = s.linger(jobs)
 	}
 	for len(jobs) < maxBatch {
@@ -139,7 +140,7 @@ func (s *Store) linger(jobs []*job) []*job {
 
 func (s *Store) serve(jobs []*job) {
 	err := s.storeBatch(context.Background(), jobs)
-	// One write may have spoiled the batch for all, so each gets a try of its own.
+	// One write may have failed the whole batch, so each write is retried in a batch of its own.
 	retry := errors.Is(err, errRefused) && len(jobs) > 1
 	for _, j := range jobs {
 		if retry {
@@ -154,7 +155,7 @@ func (s *Store) serve(jobs []*job) {
 	}
 }
 
-// storeBatch runs a batch, and again while the database is busy or out of reach.
+// storeBatch runs a batch, and retries it while the database is busy or unreachable.
 func (s *Store) storeBatch(ctx context.Context, jobs []*job) error {
 	began, reconnected := time.Now(), false
 	for {
@@ -180,16 +181,16 @@ func (s *Store) storeBatch(ctx context.Context, jobs []*job) error {
 			if s.unreachableSince.IsZero() {
 				s.unreachableSince = time.Now()
 			}
-			if time.Since(s.unreachableSince) < outagePatience && time.Since(began) < patience {
+			if time.Since(s.unreachableSince) < outageTimeout && time.Since(began) < lockTimeout {
 				time.Sleep(retryPause)
 				continue
 			}
 		case errors.Is(err, errBusy):
-			if time.Since(began) < patience {
+			if time.Since(began) < lockTimeout {
 				continue
 			}
 		case err != nil && fault.KindOf(err) == fault.Internal:
-			// A 500 would tell an engine that its commit may have landed.
+			// A 500 would tell an engine that its commit may have been stored.
 			return fault.Unavailable.Errorf("%w", err)
 		default:
 			return err
@@ -200,51 +201,56 @@ func (s *Store) storeBatch(ctx context.Context, jobs []*job) error {
 
 func (s *Store) runBatch(ctx context.Context, jobs []*job) (err error) {
 	defer fault.Recover(&err)
-	sql, opened, err := s.backend.begin(ctx)
+	tx, state, err := s.backend.begin(ctx)
 	if errors.Is(err, errDisconnected) || errors.Is(err, errBusy) || isReadOnly(err) {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("the database takes no writes, and nothing was changed: %w", err)
 	}
 	// This releases the lock after a panic too, and does nothing after a commit.
-	defer sql.rollback(ctx)
+	defer tx.rollback(ctx)
 	s.counters.transactions.Add(1)
 	s.unreachableSince = time.Time{}
-	if err := checkSchema(opened.Schema, s.schema); err != nil {
+	if err := checkSchema(state.Schema, s.schema); err != nil {
 		return fmt.Errorf("the database takes no more writes from this server: %w", err)
 	}
-	s.checkReservation(opened)
-	b := newBatch(ctx, s, sql, opened)
+	s.checkReservation(state)
+	b := newBatch(ctx, s, tx, state)
 	for _, j := range jobs {
 		j.err = b.run(j.write)
 	}
-	if err = b.commit(); errors.Is(err, errUnconfirmed) {
-		err = s.settle(ctx, sql, err)
+	err = b.commit()
+	if errors.Is(err, errUnconfirmed) {
+		err = s.lookUpOutcome(ctx, tx, err)
 	}
 	switch {
 	case err == nil:
 		b.cache()
 	case isReadOnly(err):
-		// That is no single write's doing, so none gets a try of its own.
+		// No single write caused this, so the writes are not retried separately.
 	case !errors.Is(err, errDisconnected) && !errors.Is(err, fault.CommitStateUnknown):
 		err = fmt.Errorf("%w: %w", errRefused, err)
 	}
 	return err
 }
 
-// settle looks up what became of a commit that got no answer. It returns nil if that was stored.
-func (s *Store) settle(ctx context.Context, sql transaction, unconfirmed error) error {
-	for began := time.Now(); ; time.Sleep(retryPause) {
-		landed, err := sql.landed(ctx)
-		switch {
-		case err == nil:
-			if s.counters.settled.Add(1); landed {
+// lookUpOutcome finds out whether a commit that got no answer was stored. It returns nil if so.
+func (s *Store) lookUpOutcome(ctx context.Context, tx transaction, unconfirmed error) error {
+	began := time.Now()
+	for {
+		committed, err := tx.wasCommitted(ctx)
+		if err == nil {
+			s.counters.settled.Add(1)
+			if committed {
 				return nil
 			}
 			return unconfirmed
-		case errors.Is(err, errors.ErrUnsupported) || time.Since(began) > patience:
+		}
+		if errors.Is(err, errors.ErrUnsupported) || time.Since(began) > outcomeTimeout {
 			s.counters.unsettled.Add(1)
 			return fault.CommitStateUnknown.Errorf("%w; look before you repeat it", unconfirmed)
 		}
+		time.Sleep(retryPause)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -37,7 +36,7 @@ func then(first, second func(*Tx) error) func(*Tx) error {
 	}
 }
 
-func receipt(key string) func(*Tx) error {
+func putRecord(key string) func(*Tx) error {
 	return func(tx *Tx) error {
 		tx.AddIdempotencyRecord(IdempotencyRecord{Key: key, RequestHash: []byte{1}, Answer: []byte{1}})
 		return nil
@@ -51,27 +50,29 @@ func move(from, to ref.Name) func(*Tx) error {
 		if err != nil {
 			return err
 		}
-		if tx.DeleteRef(r); to == "" {
+		tx.DeleteRef(r)
+		if to == "" {
 			return nil
 		}
 		moved := *r
 		moved.Name = to
-		if _, err = tx.Ref(context.Background(), to); err == nil {
-			_, err = tx.PutRef(moved)
+		if _, err := tx.Ref(context.Background(), to); err != nil {
+			return err
 		}
+		_, err = tx.PutRef(moved)
 		return err
 	}
 }
 
-func TestOneBadWriteSparesTheRestOfItsBatch(t *testing.T) {
+func TestOneBadWriteDoesNotFailTheRestOfItsBatch(t *testing.T) {
 	for want, spoil := range map[string]func(*Tx) error{
 		"refused":             func(*Tx) error { return errors.New("refused") },
 		"met a bug":           func(*Tx) error { panic("bug") },
-		"nothing was changed": receipt("taken"),
+		"nothing was changed": putRecord("taken"),
 	} {
 		s := newStore(t)
-		s.write(receipt("taken"))
-		bad := then(then(put("main", "bad"), put("stray", "bad")), then(receipt("bad"), spoil))
+		s.write(putRecord("taken"))
+		bad := then(then(put("main", "bad"), put("stray", "bad")), then(putRecord("bad"), spoil))
 		errs := s.inOneBatch(put("main", "a"), bad, put("main", "b"))
 		require.NoError(t, errors.Join(errs[0], errs[2]))
 		require.ErrorContains(t, errs[1], want)
@@ -113,14 +114,14 @@ func TestAFailedDatabaseWriteIsAnErrorAndCostsNoEarlierSuccess(t *testing.T) {
 				s.sql(fmt.Sprintf("CREATE TRIGGER fail BEFORE %s BEGIN SELECT RAISE(%s, 'no room'); END", event, effect))
 				s = s.reopen()
 
-				errs := s.inOneBatch(then(put("main", "lost"), receipt("k")), move("dev", "next"))
+				errs := s.inOneBatch(then(put("main", "lost"), putRecord("k")), move("dev", "next"))
 				require.ErrorContains(t, errs[0], "no room")
 				require.Equal(t, fault.Unavailable, fault.KindOf(errs[0]))
 				require.NoError(t, errs[1])
 				s.requireKeys("main", "before")
 
 				s.sql("DROP TRIGGER fail")
-				s.write(then(put("main", "after"), receipt("k")))
+				s.write(then(put("main", "after"), putRecord("k")))
 				s = s.reopen()
 				s.requireKeys("main", "before", "after")
 				s.requireKeys("next", "before")
@@ -130,7 +131,7 @@ func TestAFailedDatabaseWriteIsAnErrorAndCostsNoEarlierSuccess(t *testing.T) {
 }
 
 func TestACommitThatFailsInSQLiteIsOfUnknownStateAndTheStoreGoesOn(t *testing.T) {
-	s := openStore(t, filepath.Join(t.TempDir(), "lake.db"))
+	s := newSQLiteStore(t)
 	s.write(put("main", "before"))
 	// A deferred constraint makes COMMIT itself fail. Each connection must be told to enforce it.
 	var held []*sql.Conn
@@ -156,7 +157,7 @@ func TestACommitThatFailsInSQLiteIsOfUnknownStateAndTheStoreGoesOn(t *testing.T)
 	s.reopen().requireKeys("main", "before", "after")
 }
 
-func TestCloseFinishesTheWriteUnderWayAndRefusesLaterOnes(t *testing.T) {
+func TestCloseFinishesTheWriteInProgressAndRefusesLaterOnes(t *testing.T) {
 	s := newStore(t)
 	closed := make(chan error)
 	s.write(then(put("main", "a"), func(*Tx) error {
@@ -172,20 +173,20 @@ func TestCloseFinishesTheWriteUnderWayAndRefusesLaterOnes(t *testing.T) {
 // buggyBackend panics in the commit of its first transaction.
 type buggyBackend struct {
 	backend
-	met bool
+	panicked bool
 }
 
 type buggyTransaction struct{ transaction }
 
 func (buggyTransaction) commit(context.Context, []statement) error { panic("the cause") }
 
-func (b *buggyBackend) begin(ctx context.Context) (transaction, opening, error) {
-	tx, opened, err := b.backend.begin(ctx)
-	if b.met {
-		return tx, opened, err
+func (b *buggyBackend) begin(ctx context.Context) (transaction, txState, error) {
+	tx, state, err := b.backend.begin(ctx)
+	if b.panicked {
+		return tx, state, err
 	}
-	b.met = true
-	return buggyTransaction{tx}, opened, err
+	b.panicked = true
+	return buggyTransaction{tx}, state, err
 }
 
 func TestAPanicInTheQueueFailsOneBatchAndReleasesTheLock(t *testing.T) {

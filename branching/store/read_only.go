@@ -8,10 +8,10 @@ import (
 	codes "modernc.org/sqlite/lib"
 )
 
-// emptyWrite stores nothing, but a database that is read-only refuses it.
+// emptyWrite changes nothing, but fails on a read-only database.
 const emptyWrite = `UPDATE writers SET at = at WHERE false RETURNING at`
 
-// CheckWritable reports whether the database takes writes. Unless a write has failed, it waits for no lock.
+// CheckWritable checks that the database accepts writes. It waits for the write lock only after a write has failed.
 func (s *Store) CheckWritable(ctx context.Context) error {
 	err := s.backend.probeWrite(ctx)
 	if isReadOnly(err) {
@@ -21,19 +21,20 @@ func (s *Store) CheckWritable(ctx context.Context) error {
 	if err != nil || !s.unwritable.Load() {
 		return err
 	}
-	// Only a real write shows that a disk has recovered. Reserving ids is a harmless one.
+	// Only a real write shows that a disk has recovered. Reserving ids is a harmless write.
 	err = s.Write(ctx, func(tx *Tx) error {
 		s.ids = idRange{}
 		_, err := tx.batch.newID()
 		return err
 	})
-	if err == nil {
-		s.unwritable.Store(false)
+	if err != nil {
+		return err
 	}
-	return err
+	s.unwritable.Store(false)
+	return nil
 }
 
-// reconnect closes the idle connections. One that was opened read-only stays so after the database has recovered.
+// reconnect closes the idle connections. A connection that was opened read-only stays so after a recovery.
 func (s *Store) reconnect() {
 	s.db.SetMaxIdleConns(0)
 	s.db.SetMaxIdleConns(s.db.Stats().MaxOpenConnections)

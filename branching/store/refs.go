@@ -3,8 +3,10 @@ package store
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // RefKind tells branches from tags, which share one set of names.
@@ -35,7 +37,7 @@ type Ref struct {
 	CreatedAt   int64 `db:"created_at"`
 	LastWriteAt int64 `db:"last_write_at"`
 
-	// HeadHash and Upstream are read along, and never written. Upstream is empty once that branch is gone.
+	// HeadHash and Upstream come from joins, and are never written. Upstream is empty if that branch was deleted.
 	HeadHash []byte   `db:"head_hash"`
 	Upstream ref.Name `db:"upstream"`
 }
@@ -100,7 +102,7 @@ func (r Reader) queryRef(ctx context.Context, query string, arg any) (*Ref, erro
 	return found, nil
 }
 
-// checkHead keeps a ref whose commit is lost from passing for one that does not exist.
+// checkHead reports a ref whose head commit is lost as damaged, so that it is not mistaken for a missing ref.
 func (r *Ref) checkHead() error {
 	if len(r.HeadHash) != len(ref.Hash{}) {
 		return fmt.Errorf("the %s %q is damaged: its head, commit %d, is missing or has no hash", r.Kind, r.Name, r.HeadID)
@@ -135,17 +137,22 @@ func (r Reader) RefByID(ctx context.Context, id int64) (*Ref, error) {
 	return current, nil
 }
 
-// Refs returns up to limit refs of one kind whose names sort after the given one.
+// Refs returns up to limit refs of one kind, in order, starting after the given name.
 func (r Reader) Refs(ctx context.Context, kind RefKind, after ref.Name, limit int) ([]Ref, error) {
 	var refs []Ref
 	// No name holds a NUL. Adding one also keeps the argument from being empty, which drivers send as NULL.
 	from := []byte(after.Key() + "\x00")
 	err := r.list(ctx, &refs, selectRefs+` WHERE r.kind = ? AND r.name_key >= ? ORDER BY r.name_key LIMIT ?`, kind,
 		from, limit)
-	for i := 0; i < len(refs) && err == nil; i++ {
-		err = refs[i].checkHead()
+	if err != nil {
+		return nil, err
 	}
-	return refs, err
+	for i := range refs {
+		if err := refs[i].checkHead(); err != nil {
+			return nil, err
+		}
+	}
+	return refs, nil
 }
 
 // IdleBranches returns the active branches that have been idle since the given time or longer.
@@ -161,9 +168,9 @@ func (r *Ref) changing() []any {
 	return []any{string(r.Name), r.State, r.LastWriteAt, r.Rules, r.Keep, r.IdleSince, r.RemindedAt, r.ArchivedAt}
 }
 
-// writeRefs stores the difference between the refs as the batch read them and
-// as it leaves them. A move is a compare-and-swap: any head but the one that was
-// read becomes NULL, which fails the transaction without an answer having to be awaited.
+// writeRefs stores the difference between the refs as the batch read them and as it leaves them. A move is a
+// compare-and-swap: if the head is not the head that was read, it is set to NULL. That fails the transaction without a
+// round trip to check the result.
 func (b *batch) writeRefs(s *script) {
 	for key, stored := range b.storedRefs {
 		if current := b.refs[key]; stored != nil && (current == nil || current.ID != stored.ID) {
@@ -186,4 +193,82 @@ func (b *batch) writeRefs(s *script) {
 		func(r *Ref) []any {
 			return append(r.changing(), r.HeadID, r.ID, []byte(r.Name.Key()), string(r.Kind), r.UpstreamID, r.Owner, r.CreatedAt)
 		})
+}
+
+// PutRef stores r under its name, which the caller must have looked up with Ref. It assigns an id if r has none.
+func (tx *Tx) PutRef(r Ref) (*Ref, error) {
+	if r.ID == 0 {
+		var err error
+		if r.ID, err = tx.batch.newID(); err != nil {
+			return nil, err
+		}
+	}
+	tx.ownRefs[r.Name.Key()] = &r
+	return &r, nil
+}
+
+// DeleteRef removes a ref that Ref has returned.
+func (tx *Tx) DeleteRef(r *Ref) { tx.ownRefs[r.Name.Key()] = nil }
+
+// AllRefs returns every branch and tag.
+func (r Reader) AllRefs(ctx context.Context) (refs []Ref, err error) {
+	err = r.list(ctx, &refs, selectRefs+` ORDER BY r.name_key`)
+	return refs, err
+}
+
+// sharedReads lets concurrent readers of the same mutable row share a query.
+//
+// Invariant: a caller gets the result of a query that began after its call. It never joins a query in progress, which
+// could miss a write that the caller has seen.
+type sharedReads[T any] struct {
+	mu    sync.Mutex
+	byKey map[string]*pendingReads[T]
+}
+
+type pendingReads[T any] struct{ running, next *sharedRead[T] }
+
+type sharedRead[T any] struct {
+	done  chan struct{}
+	value T
+	err   error
+}
+
+func (s *sharedReads[T]) read(key string, query func() (T, error)) (T, error) {
+	s.mu.Lock()
+	pending := s.byKey[key]
+	if pending != nil && pending.next != nil {
+		joined := pending.next
+		s.mu.Unlock()
+		<-joined.done
+		return joined.value, joined.err
+	}
+	own := &sharedRead[T]{done: make(chan struct{})}
+	if pending == nil {
+		if s.byKey == nil {
+			s.byKey = map[string]*pendingReads[T]{}
+		}
+		pending = &pendingReads[T]{running: own}
+		s.byKey[key] = pending
+	} else {
+		pending.next = own
+	}
+	ahead := pending.running
+	s.mu.Unlock()
+	if ahead != own {
+		<-ahead.done
+	}
+
+	defer func() {
+		s.mu.Lock()
+		pending.running, pending.next = pending.next, nil
+		if pending.running == nil {
+			delete(s.byKey, key)
+		}
+		s.mu.Unlock()
+		close(own.done)
+	}()
+	// If the query panics, the callers that joined it must not mistake the zero value for a result.
+	own.err = fault.ErrPanic
+	own.value, own.err = query()
+	return own.value, own.err
 }

@@ -23,8 +23,8 @@ func FileOf(address string) (string, error) {
 	return filepath.Abs(address)
 }
 
-// Reserve is a file that holds some space on the disk of a SQLite database. When the disk is full, it gives
-// that space to the writes that GC needs to free more. The zero Reserve, which is PostgreSQL's, holds nothing.
+// Reserve is a file that holds some space on the disk of a SQLite database. When the disk is full, the reserve shrinks
+// so that GC can make the writes that it needs to free more. The zero Reserve, for PostgreSQL, holds nothing.
 type Reserve struct{ path string }
 
 // ReserveFor returns the reserve beside a result of FileOf.
@@ -35,7 +35,7 @@ func ReserveFor(databaseFile string) Reserve {
 	return Reserve{databaseFile + "-reserve"}
 }
 
-// Fill takes as much of the reserve's space as the disk has.
+// Fill grows the reserve to its full size, or as far as the disk allows.
 func (r Reserve) Fill() error {
 	if r.path == "" {
 		return nil
@@ -45,15 +45,16 @@ func (r Reserve) Fill() error {
 		return err
 	}
 	size, err := file.Seek(0, io.SeekEnd)
-	if err == nil {
-		// Zeros take no space on a file system that compresses.
-		_, err = io.CopyN(file, rand.Reader, max(0, reserveBytes-size))
+	if err != nil {
+		return errors.Join(err, file.Close())
 	}
+	// Zeros take no space on a file system that compresses.
+	_, err = io.CopyN(file, rand.Reader, max(0, reserveBytes-size))
 	return errors.Join(err, file.Close())
 }
 
-// Spend calls write until it fails for another reason than a full disk, or the reserve is used up.
-// It frees a little at a time, since other writers soon take what is left over.
+// Spend calls write, and retries it with a smaller reserve while the disk is full. It frees a little at a time, since
+// other writers soon use any spare space.
 func (r Reserve) Spend(write func() error) error {
 	for {
 		err := write()

@@ -9,7 +9,7 @@ type Home struct {
 	DatabaseFile string `db:"database_file"`
 }
 
-// Home returns nil until a server has recorded one.
+// Home returns the lake's home, or nil if no server has recorded it.
 func (r Reader) Home(ctx context.Context) (*Home, error) {
 	return optional[Home](ctx, r, `SELECT warehouse, database_file FROM home`)
 }
@@ -35,7 +35,7 @@ func (r Reader) Roots(ctx context.Context) (roots []Root, err error) {
 	return roots, err
 }
 
-// PutRoots stores new roots, or the new state of recorded ones.
+// PutRoots inserts or updates roots.
 func (tx *Tx) PutRoots(roots []Root) error {
 	for _, root := range roots {
 		err := tx.execNow(`INSERT INTO roots (location, confirmed) VALUES (?, ?)

@@ -25,14 +25,14 @@ func (r Reader) Run(ctx context.Context, id string) (*Run, error) {
 	return optional[Run](ctx, r, selectRuns+`WHERE id = ?`, id)
 }
 
-// Runs returns up to limit runs, newest first, from those that sort before the given time and id.
+// Runs returns up to limit runs, newest first, starting before the given time and id.
 func (r Reader) Runs(ctx context.Context, openedAt int64, id string, limit int) (runs []Run, err error) {
 	err = r.list(ctx, &runs, selectRuns+`WHERE (opened_at, id) < (?, ?) ORDER BY opened_at DESC, id DESC LIMIT ?`,
 		openedAt, id, limit)
 	return runs, err
 }
 
-// LapsedRuns returns the ids of the open runs whose leases had run out by now.
+// LapsedRuns returns the ids of the open runs whose leases have expired at now.
 func (r Reader) LapsedRuns(ctx context.Context, now int64) (ids []string, err error) {
 	err = r.list(ctx, &ids, `SELECT id FROM runs WHERE state = 'open' AND expires_at <= ?`, now)
 	return ids, err
@@ -49,7 +49,7 @@ func (r Reader) OpenRunOn(ctx context.Context, branchID, now int64) (*Run, error
 	return optional[Run](ctx, r, selectRuns+`WHERE branch_id = ? AND state = 'open' AND expires_at > ?`, branchID, now)
 }
 
-// PutRun stores a new run, or the new state of one.
+// PutRun inserts or updates a run.
 func (tx *Tx) PutRun(r Run) error {
 	return tx.execNow(`INSERT INTO runs (`+runColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET state = excluded.state, expires_at = excluded.expires_at, record = excluded.record`,

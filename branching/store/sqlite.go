@@ -32,10 +32,10 @@ type sqlite struct {
 
 func connectSQLite(path string) (*sqlx.DB, backend, error) {
 	absolute, err := filepath.Abs(path)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(absolute), 0o777)
-	}
 	if err != nil {
+		return nil, nil, fmt.Errorf("open the database %s: %w", path, err)
+	}
+	if err := os.MkdirAll(filepath.Dir(absolute), 0o777); err != nil {
 		return nil, nil, fmt.Errorf("open the database %s: %w", path, err)
 	}
 	// FULL syncs the log at every commit, and fullfsync makes that reach the disk on macOS too.
@@ -60,7 +60,7 @@ func connectSQLite(path string) (*sqlx.DB, backend, error) {
 	if target, err := filepath.EvalSymlinks(absolute); err == nil {
 		absolute = target
 	}
-	log := wal{path: absolute + "-wal", patience: checkpointPatience}
+	log := wal{path: absolute + "-wal", timeout: checkpointTimeout}
 	return db, &sqlite{db: db, path: path, address: address.String(), wal: log}, nil
 }
 
@@ -77,14 +77,14 @@ func (s *sqlite) execWithin(ctx context.Context, timeout time.Duration, query st
 	// The connection must go back to the pool with its usual timeout.
 	ctx = context.WithoutCancel(ctx)
 	_, err = conn.ExecContext(ctx, "PRAGMA "+busyPragma(timeout)+"; "+query)
-	_, unrestored := conn.ExecContext(ctx, "PRAGMA "+busyPragma(busyTimeout))
-	return errors.Join(err, unrestored, conn.Close())
+	_, restoreErr := conn.ExecContext(ctx, "PRAGMA "+busyPragma(busyTimeout))
+	return errors.Join(err, restoreErr, conn.Close())
 }
 
 func (s *sqlite) probeWrite(ctx context.Context) error {
 	err := s.execWithin(ctx, 0, emptyWrite)
 	if primaryCode(sqliteCode(err)) == codes.SQLITE_BUSY {
-		// A write is under way.
+		// A write is in progress.
 		return nil
 	}
 	return err
@@ -108,21 +108,21 @@ func isSQLiteOutage(err error) bool {
 	return false
 }
 
-// isFailedDiskWrite is true of a disk that has turned read-only, or has failed, under a file that was open.
+// isFailedDiskWrite reports whether the disk failed or became read-only while the file was open.
 func isFailedDiskWrite(err error) bool { return sqliteCode(err) == codes.SQLITE_IOERR_WRITE }
 
 func (s *sqlite) String() string { return s.path }
 
-func (*sqlite) era() int64 { return 0 }
+func (*sqlite) serverEpoch() int64 { return 0 }
 
 func (*sqlite) dialect() goose.Dialect { return goose.DialectSQLite3 }
 
-// translate uses the one type name under which SQLite stores rows by their key.
+// translate uses INTEGER PRIMARY KEY, the only type for which SQLite stores rows by their key.
 func (*sqlite) translate(script string) string {
 	return strings.ReplaceAll(script, "BIGINT PRIMARY KEY", "INTEGER PRIMARY KEY")
 }
 
-func (*sqlite) alone(_ context.Context, migrate func() error) error { return migrate() }
+func (*sqlite) withMigrationLock(_ context.Context, migrate func() error) error { return migrate() }
 
 func (s *sqlite) prepare(ctx context.Context, query string) (*sqlx.Stmt, error) {
 	cached, ok := s.statements.Load(query)
@@ -139,7 +139,7 @@ func (s *sqlite) prepare(ctx context.Context, query string) (*sqlx.Stmt, error) 
 	return statement, nil
 }
 
-// get is too short to be worth the goroutine that watching ctx would cost.
+// get ignores cancellation: the query is too short to be worth the goroutine that watching ctx costs.
 func (s *sqlite) get(ctx context.Context, into any, query string, args []any) error {
 	ctx = context.WithoutCancel(ctx)
 	prepared, err := s.prepare(ctx, query)
@@ -157,17 +157,17 @@ func (s *sqlite) list(ctx context.Context, into any, query string, args []any) e
 	return prepared.SelectContext(ctx, into, args...)
 }
 
-func (s *sqlite) begin(ctx context.Context) (_ transaction, o opening, err error) {
+func (s *sqlite) begin(ctx context.Context) (_ transaction, state txState, err error) {
 	sql, err := s.db.BeginTxx(ctx, nil)
 	if err != nil {
-		return nil, o, err
+		return nil, state, err
 	}
 	tx := &sqliteTransaction{s, sql}
-	if err := tx.get(ctx, &o, selectOpening, nil); err != nil {
+	if err := tx.get(ctx, &state, selectTxState, nil); err != nil {
 		tx.rollback(ctx)
-		return nil, o, err
+		return nil, state, err
 	}
-	return tx, o, nil
+	return tx, state, nil
 }
 
 type sqliteTransaction struct {
@@ -210,14 +210,16 @@ func (tx *sqliteTransaction) commit(ctx context.Context, last []statement) error
 		tx.database.trimWAL(ctx)
 		return nil
 	}
-	// If the disk refused a write, the log's last record, which is what commits, was not written.
+	// If a write to the disk failed, the WAL's commit record, which comes last, was not written.
 	if sqliteCode(err) == codes.SQLITE_FULL || isFailedDiskWrite(err) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", errUnconfirmed, err)
 }
 
-// landed cannot tell: after a failed sync, what the file shows now and after a crash may differ.
-func (*sqliteTransaction) landed(context.Context) (bool, error) { return false, errors.ErrUnsupported }
+// wasCommitted cannot tell: after a failed sync, the file may show one thing now and another after a crash.
+func (*sqliteTransaction) wasCommitted(context.Context) (bool, error) {
+	return false, errors.ErrUnsupported
+}
 
 func (tx *sqliteTransaction) rollback(context.Context) { _ = tx.sql.Rollback() }

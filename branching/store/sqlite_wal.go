@@ -13,20 +13,20 @@ import (
 const (
 	// walLimit is four times the size at which SQLite checkpoints by itself, unless a reader is in the way.
 	walLimit = 16 << 20
-	// checkpointPatience is how long writes are held up for the readers of a WAL that is over the limit.
-	checkpointPatience = 250 * time.Millisecond
+	// checkpointTimeout is how long writes wait for the readers of a WAL that is over the limit.
+	checkpointTimeout = 250 * time.Millisecond
 )
 
 // wal is SQLite's write-ahead log. Only the queue's goroutine touches it.
 type wal struct {
-	path     string
-	patience time.Duration
-	// blockedAt is the log's size when a reader last outlasted the patience.
+	path    string
+	timeout time.Duration
+	// blockedAt is the log's size when a checkpoint last timed out.
 	blockedAt int64
 }
 
-// trimWAL empties a log that is over the limit. SQLite's own checkpoints wait for no reader,
-// so with readers that always overlap they never get to start the log anew.
+// trimWAL empties a log that is over the limit. SQLite's own checkpoints never wait for readers, so they cannot restart
+// the log while readers keep overlapping.
 func (s *sqlite) trimWAL(ctx context.Context) {
 	info, err := os.Stat(s.wal.path)
 	if err != nil {
@@ -39,7 +39,7 @@ func (s *sqlite) trimWAL(ctx context.Context) {
 		return
 	}
 	// A failure loses nothing, and leaves the log at this size.
-	_ = s.execWithin(ctx, s.wal.patience, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	_ = s.execWithin(ctx, s.wal.timeout, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	if info, err := os.Stat(s.wal.path); err == nil {
 		s.wal.blockedAt = info.Size()
 	}
@@ -55,7 +55,7 @@ func (s *sqlite) forLongRead(ctx context.Context) (_ *sqlx.DB, release func()) {
 	return copied, func() { _ = copied.Close() }
 }
 
-// temporaryCopy is in a file without a name, which goes with its one connection, even in a crash.
+// temporaryCopy copies the database to an unnamed file, which is removed when its connection closes, even in a crash.
 func (s *sqlite) temporaryCopy(ctx context.Context) (*sqlx.DB, error) {
 	copied, err := sqlx.Open("sqlite", "")
 	if err != nil {
@@ -73,7 +73,7 @@ func (s *sqlite) temporaryCopy(ctx context.Context) (*sqlx.DB, error) {
 	return copied, nil
 }
 
-// restore fills a driver's connection in one step, and so with the source as it is at one moment.
+// restore copies the source into a driver's connection in one step, so the copy is a consistent snapshot.
 func restore(conn any, source string) error {
 	restorer, ok := conn.(interface {
 		NewRestore(source string) (*driver.Backup, error)

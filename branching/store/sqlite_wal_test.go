@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"fmt"
 	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -47,7 +46,7 @@ func (s *stuckSink) Row([]any) error {
 }
 
 func TestASlowBackupDoesNotGrowTheWAL(t *testing.T) {
-	s := openStore(t, filepath.Join(t.TempDir(), "lake.db"))
+	s := newSQLiteStore(t)
 	s.write(put("main", "before"))
 	sink := &stuckSink{rows: map[string]int{}, stall: func() {
 		for round := range 24 {
@@ -68,7 +67,7 @@ func (s testStore) beginReading() *sql.Tx {
 }
 
 func TestTheWALShrinksAfterALongReader(t *testing.T) {
-	s := openStore(t, filepath.Join(t.TempDir(), "lake.db"))
+	s := newSQLiteStore(t)
 	reader := s.beginReading()
 	for round := range 24 {
 		s.churn(round)
@@ -83,14 +82,14 @@ func TestTheWALShrinksAfterALongReader(t *testing.T) {
 
 // SQLite's own checkpoints never wait, and start the WAL anew only if no reader is in it.
 func TestReadersThatOverlapDoNotGrowTheWAL(t *testing.T) {
-	s := openStore(t, filepath.Join(t.TempDir(), "lake.db"))
-	s.backend.(*sqlite).wal.patience = time.Minute
+	s := newSQLiteStore(t)
+	s.backend.(*sqlite).wal.timeout = time.Minute
 	for round := range 24 {
 		// Each reader outlasts a commit, unless the commit waits for it.
 		reader := s.beginReading()
-		impatient := time.AfterFunc(200*time.Millisecond, func() { _ = reader.Rollback() })
+		timer := time.AfterFunc(200*time.Millisecond, func() { _ = reader.Rollback() })
 		s.churn(round)
-		impatient.Stop()
+		timer.Stop()
 		_ = reader.Rollback()
 		require.LessOrEqual(t, s.walBytes(), int64(walLimit))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/maypok86/otter/v2"
@@ -62,17 +63,18 @@ func Open(ctx context.Context, address string) (*Store, error) {
 }
 
 func connect(address string) (*sqlx.DB, backend, error) {
-	switch scheme, _, isURL := strings.Cut(address, "://"); {
-	case isURL && (strings.EqualFold(scheme, "postgres") || strings.EqualFold(scheme, "postgresql")):
+	scheme, _, isURL := strings.Cut(address, "://")
+	if isURL && (strings.EqualFold(scheme, "postgres") || strings.EqualFold(scheme, "postgresql")) {
 		return connectPostgres(strings.ToLower(scheme) + address[len(scheme):])
-	case isURL || strings.Contains(address, "password=") || strings.Contains(address, "dbname="):
-		// The address is not repeated, as it may hold a password.
+	}
+	if isURL || strings.Contains(address, "password=") || strings.Contains(address, "dbname=") {
+		// The error omits the address, which may hold a password.
 		return nil, nil, errors.New("a database is a postgres:// URL, or the path of a SQLite file")
 	}
 	return connectSQLite(address)
 }
 
-// Close finishes the writes under way and closes the database.
+// Close finishes the writes in progress and closes the database.
 func (s *Store) Close() error {
 	s.stopQueue()
 	s.nodes.StopAllGoroutines()
@@ -86,7 +88,7 @@ func (s *Store) IsEmbedded() bool {
 	return embedded
 }
 
-// Ping reports whether the database answers, and is still one that this version can write to.
+// Ping checks that the database answers, and that no newer version has migrated it.
 func (s *Store) Ping(ctx context.Context) error {
 	var stored int64
 	if err := s.get(ctx, &stored, selectSchema); err != nil {
@@ -95,14 +97,24 @@ func (s *Store) Ping(ctx context.Context) error {
 	return checkSchema(stored, s.schema)
 }
 
-// Node implements tree.Reader.
-func (s *Store) Node(ctx context.Context, p tree.Pointer) (*tree.Node, error) {
-	if n, ok := s.nodes.GetIfPresent(p); ok {
-		return n, nil
+// Stats counts the calls to the database since the store was opened.
+type Stats struct {
+	// Queries are the statements that read, and Statements those that write.
+	Queries, Statements int64
+	// Transactions counts the transactions begun, and Writes the calls of Write that they served.
+	Transactions, Writes int64
+	// Settled counts the transactions whose outcome had to be looked up, and Unsettled the failures to look it up.
+	Settled, Unsettled int64
+}
+
+type counters struct {
+	queries, statements, transactions, writes, settled, unsettled atomic.Int64
+}
+
+// Stats returns the counts so far.
+func (s *Store) Stats() Stats {
+	c := &s.counters
+	return Stats{
+		c.queries.Load(), c.statements.Load(), c.transactions.Load(), c.writes.Load(), c.settled.Load(), c.unsettled.Load(),
 	}
-	n, err := s.NodeUncached(ctx, p)
-	if err == nil {
-		s.nodes.Set(p, n)
-	}
-	return n, err
 }

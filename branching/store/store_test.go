@@ -27,7 +27,7 @@ type testStore struct {
 
 func newStore(t *testing.T) testStore { return openStore(t, storetest.Address(t, t.TempDir())) }
 
-// newSQLiteStore is for tests in a synctest bubble, whose clock stands still while a socket is being read.
+// newSQLiteStore ignores ICEFORK_TEST_POSTGRES. Tests in a synctest bubble need it, since they cannot use sockets.
 func newSQLiteStore(t *testing.T) testStore {
 	return openStore(t, filepath.Join(t.TempDir(), "lake.db"))
 }
@@ -191,7 +191,7 @@ func TestDamageIsNoticed(t *testing.T) {
 	}
 }
 
-// Whoever asks which refs hold a file must not be told of too few.
+// A short list would hide some of the refs that hold a file.
 func TestABranchThatLostItsHeadDoesNotVanishFromTheList(t *testing.T) {
 	s := newStore(t)
 	s.write(put("dev", "a"))
@@ -216,11 +216,13 @@ func TestTwoStoresOnOneDatabaseLoseNoWrite(t *testing.T) {
 	}
 }
 
-func TestAReceiptIsKeptForItsLifetime(t *testing.T) {
+func TestAnIdempotencyRecordIsKeptForItsLifetime(t *testing.T) {
 	s := newStore(t)
 	keep := func(key string, after time.Duration) {
 		s.write(func(tx *Tx) error {
-			tx.AddIdempotencyRecord(IdempotencyRecord{Key: key, RequestHash: []byte{1}, Answer: []byte(key), CreatedAt: after.Microseconds()})
+			tx.AddIdempotencyRecord(IdempotencyRecord{
+				Key: key, RequestHash: []byte{1}, Answer: []byte(key), CreatedAt: after.Microseconds(),
+			})
 			return nil
 		})
 	}
@@ -240,7 +242,7 @@ func TestAReceiptIsKeptForItsLifetime(t *testing.T) {
 func TestWhatIsNotTextIsNeitherStoredNorFound(t *testing.T) {
 	s := newStore(t)
 	for _, id := range []string{"a\x00b", "\xff"} {
-		errs := s.inOneBatch(putCheck(id), receipt(id), put("main", "a"))
+		errs := s.inOneBatch(putCheck(id), putRecord(id), put("main", "a"))
 		require.ErrorIs(t, errs[0], fault.BadRequest)
 		require.ErrorIs(t, errs[1], fault.BadRequest)
 		require.NoError(t, errs[2])
@@ -278,7 +280,7 @@ func TestABatchOfAnySizeIsStoredWhole(t *testing.T) {
 		writes := make([]func(*Tx) error, size)
 		for i := range writes {
 			name := fmt.Sprint("b", total+i)
-			writes[i] = then(then(put(ref.Name(name), "a"), receipt(name)), func(tx *Tx) error {
+			writes[i] = then(then(put(ref.Name(name), "a"), putRecord(name)), func(tx *Tx) error {
 				tx.AddEvent(Event{Type: name, Record: []byte("{}")})
 				return nil
 			})

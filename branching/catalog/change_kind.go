@@ -15,11 +15,11 @@ var operationVerbs = map[string]string{
 	iceberg.OperationAppend: "Append to", iceberg.OperationReplace: "Compact", iceberg.OperationDelete: "Delete from",
 }
 
-// impactOf says which of its tokens a commit costs a table, and names the commit.
-// It goes by the snapshots' own summaries. A merge checks those against the manifests.
-func impactOf(
+// classifyChange says which of a table's epochs a commit regenerates, and returns the verb of the commit's message. It
+// trusts the snapshots' summaries. A merge checks the summaries against the manifests.
+func classifyChange(
 	ctx context.Context, files *tableio.Files, before, after *iceberg.Table, updates []iceberg.TableUpdate,
-) (impact entry.ChangeKind, verb string, err error) {
+) (kind entry.ChangeKind, verb string, err error) {
 	// CREATE OR REPLACE keeps the UUID. It shows as a removal of the current ref.
 	if slices.ContainsFunc(updates, func(u iceberg.TableUpdate) bool {
 		return u.Action == "remove-snapshot-ref" && u.RefName == iceberg.CurrentRef
@@ -32,24 +32,25 @@ func impactOf(
 		}
 		return entry.NewRevision, "Update table", nil
 	}
-	impact, old := entry.NewRevision, before.Current()
+	kind, old := entry.NewRevision, before.Current()
 	for s := range after.Ancestry(after.Current()) {
 		keepsRows, err := files.KeepsRows(ctx, after, s)
 		if err != nil {
-			return impact, verb, err
+			return kind, verb, err
 		}
 		operation := cmp.Or(operationVerbs[s.Operation()], "Overwrite")
 		if !keepsRows {
-			impact = entry.NewRowEpoch
+			kind = entry.NewRowEpoch
 		} else if s.MayBeAppend() {
 			operation = operationVerbs[iceberg.OperationAppend]
 		}
-		if verb = cmp.Or(verb, operation); verb != operation && impact == entry.NewRowEpoch {
+		verb = cmp.Or(verb, operation)
+		if verb != operation && kind == entry.NewRowEpoch {
 			verb = "Overwrite"
 		}
 		switch {
 		case old == nil && s.ParentID == nil, old != nil && s.ParentID != nil && *s.ParentID == old.ID:
-			return impact, verb, nil
+			return kind, verb, nil
 		case s.ParentID == nil && before.Snapshot(s.ID) == nil:
 			return entry.NewDefinition, "Replace table", nil
 		}

@@ -32,5 +32,5 @@ func TestASharedReadSeesEveryWriteBeforeIt(t *testing.T) {
 	}
 	group.Wait()
 	assert.Less(t, queries.Load(), int64(readers*rounds))
-	assert.Empty(t, reads.lines)
+	assert.Empty(t, reads.byKey)
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// judgeImport returns the status of importing a file under the item's name.
-// Without a side to take, it refuses to discard anything.
-func (c *Catalog) judgeImport(
+// importStatus decides what importing a file under the item's name does. Unless take names a side, it fails rather than
+// discard a change.
+func (c *Catalog) importStatus(
 	ctx context.Context, d *branching.Draft, item entry.Item, in incoming, take string,
 ) (string, error) {
 	names, err := d.Head.WithUUID(ctx, in.uuid)
@@ -37,20 +37,21 @@ func (c *Catalog) judgeImport(
 	if err != nil {
 		return "", err
 	}
-	switch status, clash := compareImport(item.Entry, in, imports); {
-	case clash == "":
+	status, conflict := compareImport(item.Entry, in, imports)
+	switch {
+	case conflict == "":
 		return status, nil
 	case take == spec.TakeSource:
 		return spec.ImportReplaced, nil
 	case take == spec.TakeTarget:
 		return spec.ImportKept, nil
 	default:
-		return "", fault.AlreadyExists.Errorf("%s", clash)
+		return "", fault.AlreadyExists.Errorf("%s", conflict)
 	}
 }
 
-// compareImport gives either a status or the reason for having none.
-func compareImport(here *entry.Entry, in incoming, imports []store.Import) (status, clash string) {
+// compareImport returns either a status, or the conflict that prevents the import.
+func compareImport(here *entry.Entry, in incoming, imports []store.Import) (status, conflict string) {
 	if here.Kind != in.kind || here.UUID != in.uuid {
 		return "", fmt.Sprintf("another %s has this name", here.Kind)
 	}
@@ -58,8 +59,8 @@ func compareImport(here *entry.Entry, in incoming, imports []store.Import) (stat
 	if location == in.source {
 		return spec.ImportUnchanged, ""
 	}
-	// A table keeps its definition token through all writes, and its revision through the expiry of
-	// snapshots alone. A view has neither, so once it is changed here, any of its imports may be its origin.
+	// A table keeps its definition epoch through all writes, and its revision only through snapshot expiry. A view has no
+	// epochs, so once it is changed here, any of its imports may be its origin.
 	origins := slices.DeleteFunc(imports, func(i store.Import) bool { return i.Definition != int64(here.Definition) })
 	if len(origins) == 0 {
 		return "", fmt.Sprintf("this %s is already here, but was registered or replaced rather than imported", in.kind)

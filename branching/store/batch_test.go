@@ -21,7 +21,7 @@ func (s testStore) checkNames() (names []string) {
 	return names
 }
 
-func TestARefusedWriteTakesBackOnlyItsOwnRows(t *testing.T) {
+func TestARefusedWriteRollsBackOnlyItsOwnRows(t *testing.T) {
 	for want, spoil := range map[string]func(*Tx) error{
 		"refused":     func(*Tx) error { return errors.New("refused") },
 		"met a bug":   func(*Tx) error { panic("bug") },
@@ -34,7 +34,7 @@ func TestARefusedWriteTakesBackOnlyItsOwnRows(t *testing.T) {
 		var seen []Check
 		errs := s.inOneBatch(
 			putCheck("before"),
-			// This one reserves the store's first ids, behind its savepoint.
+			// This write reserves the store's first ids, behind its savepoint.
 			then(then(putCheck("lost"), put("lost", "a")), spoil),
 			then(put("after", "b"), func(tx *Tx) (err error) {
 				seen, err = tx.Checks(context.Background(), 1)
@@ -61,13 +61,14 @@ func TestARefIsFoundByItsIDAsItsBatchLeftIt(t *testing.T) {
 	var names []string
 	look := func(tx *Tx) error {
 		r, err := tx.RefByID(t.Context(), stored.ID)
-		if names = append(names, ""); r != nil {
-			names[len(names)-1] = string(r.Name)
+		name := ""
+		if r != nil {
+			name = string(r.Name)
 		}
+		names = append(names, name)
 		return err
 	}
-	require.NoError(t,
-		errors.Join(s.inOneBatch(look, then(move("a", "b"), look), put("a", "other"), look, then(move("b", ""), look),
-			look)...))
+	errs := s.inOneBatch(look, then(move("a", "b"), look), put("a", "other"), look, then(move("b", ""), look), look)
+	require.NoError(t, errors.Join(errs...))
 	require.Equal(t, []string{"a", "b", "b", "", ""}, names)
 }
