@@ -56,7 +56,7 @@ func checkContract(
 	if err != nil {
 		return nil, err
 	}
-	if broken, err = rules.Judge(c, after, files.LiveFiles(ctx, after, manifest.Everything)); err != nil {
+	if broken, err = rules.CheckContract(c, after, files.LiveFiles(ctx, after, manifest.Everything)); err != nil {
 		return nil, err
 	}
 	if !c.AppendOnly || !change.Before.IsTable() {

@@ -9,7 +9,7 @@ import (
 // maxQuoted is how many characters of a user's text an error repeats.
 const maxQuoted = 80
 
-// invalid says why text is not a valid what.
+// invalid is the error for text that does not parse. what is the kind of text, such as "ref" or "hash".
 func invalid(what, text string, cause error) error {
 	return fault.BadRequest.Errorf("invalid %s %s: %w", what, quote(text), cause)
 }

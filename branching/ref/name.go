@@ -36,7 +36,7 @@ func (n Name) Key() string {
 	if isASCII(string(n)) {
 		return strings.ToLower(string(n))
 	}
-	// Folding alone swaps the two cases of Cherokee instead of uniting them.
+	// Folding alone swaps the two cases of Cherokee instead of mapping both to one.
 	lower := strings.ToLower(norm.NFD.String(string(n)))
 	return norm.NFC.String(cases.Fold().String(lower))
 }
@@ -88,8 +88,8 @@ func checkCharacters(text string) error {
 	return nil
 }
 
-// isInvisible picks out the letters and marks that would let a name pass for
-// another, or look blank. Mongolian needs its variation selectors for spelling.
+// isInvisible matches the letters and marks that would make a name look blank, or like another name. Mongolian needs
+// its variation selectors for spelling.
 func isInvisible(r rune) bool {
 	return r >= utf8.RuneSelf && !unicode.Is(unicode.Mongolian, r) &&
 		unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// prefixMark starts every prefix, and no route word.
+// prefixMark starts every prefix. No fixed segment of a route starts with it.
 const prefixMark = "r-"
 
 // Prefix is r as the prefix of Iceberg REST routes: one path segment of

@@ -13,9 +13,9 @@ import (
 var timeSyntax = regexp.MustCompile(
 	`^(\d{4}-\d\d-\d\d)(?:[Tt ](\d\d:\d\d):(\d\d)(\.\d+)?([Zz]|[-+ ](?:[01]\d|2[0-3]):[0-5]\d)?)?$`)
 
-// ParseTime reads an RFC 3339 time in either case, and returns it in UTC. A
-// space may stand for the T, or for the + that URL decoding has eaten. No zone
-// means UTC, and a date alone its midnight. The result is never the zero time.
+// ParseTime reads an RFC 3339 time in either letter case, and returns it in UTC. A space may stand for the T, or for a
+// + that URL decoding has replaced. No zone means UTC, and a date alone means midnight. The result is never the zero
+// time.
 func ParseTime(text string) (time.Time, error) {
 	t, err := parseTime(text)
 	if err != nil {
@@ -39,8 +39,9 @@ func parseTime(text string) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, errors.New("there is no such date or time of day")
 	}
+	t = t.UTC()
 	// The zero time marks a count step, and a five-digit year would not parse again.
-	if t = t.UTC(); !t.After(time.Time{}) || t.Year() > 9999 {
+	if !t.After(time.Time{}) || t.Year() > 9999 {
 		return time.Time{}, errors.New("a time must be after 0001-01-01T00:00:00Z and before the year 10000")
 	}
 	return t, nil

@@ -183,7 +183,7 @@ func TestJudge(t *testing.T) {
 			var contract spec.Contract
 			require.NoError(t, json.Unmarshal([]byte(c.contract), &contract))
 			wasRead := false
-			breaches, err := Judge(contract, table, func(yield func(*manifest.Entry, error) bool) {
+			breaches, err := CheckContract(contract, table, func(yield func(*manifest.Entry, error) bool) {
 				wasRead = true
 				for _, e := range c.files {
 					yield(e, nil)

@@ -1,4 +1,4 @@
-// Package rules checks a branch's rules for mistakes, and judges a table against
-// its contract from metadata and file statistics. What those cannot prove is a
-// breach. The package does no I/O: the write path gives it what it needs.
+// Package rules validates a branch's rules, and checks a table against its contract using metadata and file statistics.
+// Whatever the statistics cannot prove counts as a violation. The package does no I/O: the write path passes in what it
+// needs.
 package rules

@@ -10,7 +10,7 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// statistics sums up what the data files tell of one column.
+// statistics aggregates the statistics of one column over all data files.
 type statistics struct {
 	iceberg.Column
 	nulls  int64

@@ -17,7 +17,7 @@ import (
 
 const maxCheckNameBytes = 255
 
-// CheckName refuses a name that no check can have.
+// CheckName validates the name of a check.
 func CheckName(name string) error {
 	if strings.TrimSpace(name) == "" || len(name) > maxCheckNameBytes || strings.ContainsFunc(name, unicode.IsControl) {
 		return fault.BadRequest.Errorf("a check's name is 1 to %d bytes, without control characters", maxCheckNameBytes)
@@ -74,16 +74,8 @@ func validateColumn(c spec.ColumnContract, names map[string]bool) (field string,
 	}
 	names[c.Name] = true
 	if c.Type == "" {
-		// The limits can be read only once the table tells the type.
-		if i := slices.IndexFunc([]json.RawMessage{c.Min, c.Max}, isNested); i >= 0 {
-			return []string{"min", "max"}[i], errors.New("it takes a number or a string")
-		}
-		var low, high *float64
-		if json.Unmarshal(c.Min, &low) == nil && json.Unmarshal(c.Max, &high) == nil && low != nil && high != nil &&
-			*low > *high {
-			return "max", errCrossed(c)
-		}
-		return "", nil
+		// Without a type, the limits can be fully parsed only against the table's schema.
+		return validateUntypedLimits(c)
 	}
 	typeName, err := iceberg.NormalType(c.Type)
 	if err != nil {
@@ -94,13 +86,32 @@ func validateColumn(c spec.ColumnContract, names map[string]bool) (field string,
 		return "min", err
 	}
 	high, err := limitOf(typeName, c.Max)
-	if err == nil && low != nil && high != nil && low.Above(*high) {
-		err = errCrossed(c)
+	if err != nil {
+		return "max", err
 	}
-	return "max", err
+	if low != nil && high != nil && low.Above(*high) {
+		return "max", errMaxBelowMin(c)
+	}
+	return "", nil
 }
 
-func errCrossed(c spec.ColumnContract) error {
+func validateUntypedLimits(c spec.ColumnContract) (field string, err error) {
+	errNested := errors.New("it takes a number or a string")
+	if isNested(c.Min) {
+		return "min", errNested
+	}
+	if isNested(c.Max) {
+		return "max", errNested
+	}
+	var low, high *float64
+	numbers := json.Unmarshal(c.Min, &low) == nil && json.Unmarshal(c.Max, &high) == nil
+	if numbers && low != nil && high != nil && *low > *high {
+		return "max", errMaxBelowMin(c)
+	}
+	return "", nil
+}
+
+func errMaxBelowMin(c spec.ColumnContract) error {
 	return fmt.Errorf("%s is below the min, %s", c.Max, c.Min)
 }
 
@@ -119,7 +130,7 @@ func limitOf(typeName string, literal json.RawMessage) (*value.Limit, error) {
 	return &limit, err
 }
 
-// Exempts reports whether merge-only lets a direct write to key through.
+// Exempts reports whether the merge-only rule allows a direct write to key.
 func Exempts(r spec.Rules, key entry.Key) bool {
 	return slices.ContainsFunc(r.MergeOnlyExcept, func(id spec.Identifier) bool {
 		keys, _ := entry.KeysOf(id)

@@ -31,8 +31,7 @@ func Parse(text string) (Merge, error) {
 	return m, nil
 }
 
-// refuseMissingSource blames the right word in MERGE BRANCH INTO main, and
-// still lets a branch be called "into".
+// refuseMissingSource reports the missing source in MERGE BRANCH INTO main, and still allows a branch named "into".
 func (p *parser) refuseMissingSource() {
 	if ahead := *p; ahead.accept("INTO") && !ahead.accept("INTO") {
 		p.unexpected("the ref to merge")

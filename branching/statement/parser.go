@@ -9,8 +9,8 @@ import (
 
 const endOfStatement = "the end of the statement"
 
-// parser walks over a statement. It keeps its first error, after which nothing
-// matches, so that a grammar reads straight down.
+// parser reads a statement. It keeps its first error, after which nothing matches, so the grammar needs no error
+// checks.
 type parser struct {
 	text     string
 	offset   int      // of the next word, past white space and comments
@@ -35,7 +35,7 @@ func (p *parser) advance(length int) {
 	}
 }
 
-// accept takes a phrase of keywords if its first one is next. The others must then follow.
+// accept consumes a phrase of keywords if its first keyword is next. The other keywords must then follow.
 func (p *parser) accept(phrase ...string) bool {
 	word := leadingKeyword(p.rest())
 	if p.err != nil || !strings.EqualFold(word, phrase[0]) {
@@ -61,10 +61,11 @@ func (p *parser) expectEnd() {
 	}
 }
 
-// expectRef takes a bare or quoted ref, and returns it as it was spelled.
+// expectRef consumes a bare or quoted ref, and returns it as it was spelled.
 func (p *parser) expectRef(role string) string {
 	text, length, closed := leadingName(p.rest())
-	switch _, err := ref.Parse(text); {
+	_, err := ref.Parse(text)
+	switch {
 	case !closed:
 		p.fail("found a quoted name that never ends, expected a closing " + p.rest()[:1])
 	case length == 0:
@@ -77,7 +78,7 @@ func (p *parser) expectRef(role string) string {
 	return text
 }
 
-// unexpected fails at the next word, and lists all that could have stood there.
+// unexpected fails at the next word, and lists everything that was expected there.
 func (p *parser) unexpected(alsoExpected ...string) {
 	p.expected = append(p.expected, alsoExpected...)
 	found := endOfStatement

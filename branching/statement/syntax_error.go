@@ -33,7 +33,7 @@ func syntaxError(text string, offset int, problem string) error {
 		line, column, problem, shownLeft, printable(right), strings.Repeat(" ", displayWidth(shownLeft)))
 }
 
-// printable escapes what a terminal would obey or hide.
+// printable escapes control characters and invisible characters.
 func printable(text []rune) string {
 	var shown strings.Builder
 	for _, r := range text {

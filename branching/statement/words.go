@@ -68,7 +68,7 @@ func endsBareWord(r rune) bool {
 	return unicode.IsSpace(r) || strings.ContainsRune(punctuation+quotes, r)
 }
 
-// leadingQuotedName knows no escapes, since no ref contains a quote.
+// leadingQuotedName has no escapes, since no ref contains a quote.
 func leadingQuotedName(text string) (name string, length int, closed bool) {
 	name, rest, closed := strings.Cut(text[1:], text[:1])
 	return name, len(text) - len(rest), closed

@@ -5,7 +5,7 @@ import (
 	"iter"
 )
 
-// Difference is a key that two trees hold differently. "" means that a tree lacks it.
+// Difference is a key whose value differs between two trees. "" means that a tree lacks the key.
 type Difference struct {
 	Key, From, To string
 }

@@ -3,6 +3,6 @@
 // a listing is a range scan.
 //
 // Its invariant is that the keys alone decide the shape, so equal contents have
-// equal hashes whatever edits led to them. It knows neither what keys and
-// values mean nor where nodes are kept.
+// equal hashes whatever edits led to them. The package does not know what keys
+// and values mean, or where nodes are stored.
 package tree

@@ -30,8 +30,8 @@ func endsNode(level, count int, key string) bool {
 	return (h^h>>31)%cutOdds == 0
 }
 
-// Apply returns the root of the tree that edits make of the one at root. Keys
-// are not empty. An empty value deletes its key.
+// Apply applies edits to the tree at root, and returns the new root. Keys must not be empty. An empty value deletes its
+// key.
 func (o *Overlay) Apply(ctx context.Context, root Pointer, edits map[string]string) (Pointer, error) {
 	if len(edits) == 0 {
 		return root, nil
@@ -61,19 +61,18 @@ type builder struct {
 	open [maxLevel + 1][]item
 }
 
-// rewrite feeds n's contents, with edits applied, to the builder. An unedited
-// child is taken whole if the levels beneath stand at a cut, because cutting
-// its items again would give the same nodes.
+// rewrite feeds n's contents, with edits applied, to the builder. An unedited child is reused whole if every lower
+// level is at a cut, because cutting its items again would give the same nodes.
 func (b *builder) rewrite(ctx context.Context, n *Node, edits []item) error {
 	if n.level == 0 {
 		return b.rewriteLeaf(n.items, edits)
 	}
 	for i, it := range n.items {
-		mine := len(edits)
+		childEdits := len(edits)
 		if i < len(n.items)-1 {
-			mine = sort.Search(len(edits), func(j int) bool { return edits[j].key > it.key })
+			childEdits = sort.Search(len(edits), func(j int) bool { return edits[j].key > it.key })
 		}
-		if mine == 0 && b.atCut(n.level) {
+		if childEdits == 0 && b.atCut(n.level) {
 			if err := b.push(n.level, it); err != nil {
 				return err
 			}
@@ -83,10 +82,10 @@ func (b *builder) rewrite(ctx context.Context, n *Node, edits []item) error {
 		if err != nil {
 			return err
 		}
-		if err := b.rewrite(ctx, child, edits[:mine]); err != nil {
+		if err := b.rewrite(ctx, child, edits[:childEdits]); err != nil {
 			return err
 		}
-		edits = edits[mine:]
+		edits = edits[childEdits:]
 	}
 	return nil
 }

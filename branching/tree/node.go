@@ -20,7 +20,7 @@ var errMalformed = errors.New("tree node is malformed")
 
 // Pointer leads to a node, and so to a whole tree. The zero value is the empty tree.
 type Pointer struct {
-	// ID is where the node is stored. It is no part of any hash.
+	// ID is where the node is stored. No hash covers it.
 	ID   int64
 	Hash [sha256.Size]byte
 }
@@ -30,8 +30,8 @@ type Reader interface {
 	Node(ctx context.Context, p Pointer) (*Node, error)
 }
 
-// Node is a run of items in key order. At level 0 they are the map's pairs.
-// Above, each is a child under the highest key that the child holds.
+// Node is a list of items in key order. At level 0 they are the map's pairs. At higher levels, each item is a child,
+// keyed by the highest key in that child.
 type Node struct {
 	level int
 	items []item
@@ -89,7 +89,7 @@ func appendText(data []byte, text string) []byte {
 	return append(binary.AppendUvarint(data, uint64(len(text))), text...)
 }
 
-// Decode reads a stored node, and refuses one that is not what p promises.
+// Decode reads a stored node, and checks it against the hash in p.
 func Decode(p Pointer, data []byte) (*Node, error) {
 	n, hashed, err := decode(data)
 	if err != nil {
@@ -160,4 +160,24 @@ func (in *input) take(length uint64) []byte {
 	taken := in.rest[:length]
 	in.rest = in.rest[length:]
 	return taken
+}
+
+// Children returns the subtrees of a node, or nothing for a leaf.
+func (n *Node) Children() (children []Pointer) {
+	for _, it := range n.items {
+		if n.level > 0 {
+			children = append(children, it.child)
+		}
+	}
+	return children
+}
+
+// Pairs returns the pairs of a leaf, or nothing for another node.
+func (n *Node) Pairs() (pairs []Pair) {
+	for _, it := range n.items {
+		if n.level == 0 {
+			pairs = append(pairs, Pair{it.key, it.value})
+		}
+	}
+	return pairs
 }

@@ -2,8 +2,8 @@ package tree
 
 import "context"
 
-// Overlay holds the nodes that edits made and that are not stored yet, on top
-// of those that are. It is for one goroutine.
+// Overlay holds new nodes that are not stored yet, and reads all other nodes from a Reader. It is not safe for
+// concurrent use.
 type Overlay struct {
 	stored Reader
 	newID  func() (int64, error)
@@ -18,7 +18,7 @@ type MadeNode struct {
 	Data []byte
 }
 
-// NewOverlay returns an empty overlay. newID must never give 0, nor an id that stored knows.
+// NewOverlay returns an empty overlay. newID must never return 0, or the id of a stored node.
 func NewOverlay(stored Reader, newID func() (int64, error)) *Overlay {
 	return &Overlay{stored: stored, newID: newID, byID: map[int64]*Node{}}
 }
@@ -43,7 +43,7 @@ func (o *Overlay) Node(ctx context.Context, p Pointer) (*Node, error) {
 // Made lists the new nodes, children before their parents.
 func (o *Overlay) Made() []MadeNode { return o.made }
 
-// Rewind forgets all but the first count new nodes.
+// Rewind drops all but the first count new nodes.
 func (o *Overlay) Rewind(count int) {
 	for _, made := range o.made[count:] {
 		delete(o.byID, made.ID)

@@ -11,7 +11,7 @@ type Pair struct {
 	Key, Value string
 }
 
-// Tree is one version of the map, with the means to read it.
+// Tree is one version of the map, and the Reader of its nodes.
 type Tree struct {
 	Nodes Reader
 	Root  Pointer

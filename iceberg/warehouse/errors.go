@@ -20,7 +20,7 @@ type CloudError struct {
 func (e CloudError) Error() string { return e.Explanation }
 func (e CloudError) Unwrap() error { return e.Cause }
 
-// IsPermanent reports whether the storage refused a call, and will do so until its operator steps in.
+// IsPermanent reports whether the storage refused a call, so that a retry cannot succeed until an operator acts.
 func IsPermanent(err error) bool {
 	if reported, ok := errors.AsType[CloudError](err); ok {
 		return !reported.Transient
@@ -28,8 +28,8 @@ func IsPermanent(err error) bool {
 	return errors.Is(err, fs.ErrPermission)
 }
 
-// failed says what was being done, unless err is nil or a refusal that already does.
-// Every failure of the storage itself is fault.Unavailable: it says nothing of the file, or of the request.
+// failed adds the action and the location to err, unless err is nil or fault.BadRequest, which names them already.
+// Every failure of the storage itself is fault.Unavailable, since it says nothing about the file or the request.
 func failed(action, location string, err error) error {
 	if err == nil || errors.Is(err, fault.BadRequest) {
 		return err
@@ -57,8 +57,8 @@ func failedToList(location string, err error) error {
 
 type visitorError struct{ error }
 
-// marked tells the errors of a visitor from those of the storage.
-func marked(visit func(Object) error) func(Object) error {
+// markVisitorErrors wraps the errors of a visitor, so that they can be told from the storage's errors.
+func markVisitorErrors(visit func(Object) error) func(Object) error {
 	return func(object Object) error {
 		if err := visit(object); err != nil {
 			return visitorError{err}

@@ -12,12 +12,11 @@ import (
 	"gocloud.dev/gcerrors"
 )
 
-// folderBucket is a gocloud driver for a local folder that engines use too.
-// fileblob does not fit: it escapes keys, reserves names that end in ".attrs",
-// follows links out of its folder, blocks on a FIFO and never syncs.
+// folderBucket is a gocloud driver for a local folder that engines use too. gocloud's fileblob does not fit: it escapes
+// keys, reserves names that end in ".attrs", follows links out of its folder, blocks on a FIFO and never syncs.
 //
-// The folder is opened anew for each call, so that a key always means the file
-// that an engine finds at that path, even after the folder was replaced.
+// Each call opens the folder again, so that a key always means the file that an engine finds at that path, even after
+// the folder was replaced.
 type folderBucket struct {
 	path    string
 	durable durableFolders
@@ -25,13 +24,18 @@ type folderBucket struct {
 
 func newFolderBucket(path string) *folderBucket { return &folderBucket{path: path} }
 
-// within calls use with a handle on the folder through which no link can lead out.
-func (b *folderBucket) within(key string, use func(top *os.Root) error) error {
-	// A handle can reach deeper than a path can, but engines could not follow.
+// openTop returns a handle on the folder, which no link can lead out of. It fails if the path of key is too long.
+func (b *folderBucket) openTop(key string) (*os.Root, error) {
+	// A handle can reach deeper than a path can, but engines use paths.
 	if len(b.path)+1+len(key) > maxPathBytes() {
-		return syscall.ENAMETOOLONG
+		return nil, syscall.ENAMETOOLONG
 	}
-	top, err := openFolder(os.OpenRoot, b.path)
+	return openFolder(os.OpenRoot, b.path)
+}
+
+// within calls use with the result of openTop.
+func (b *folderBucket) within(key string, use func(top *os.Root) error) error {
+	top, err := b.openTop(key)
 	if err != nil {
 		return err
 	}
@@ -39,8 +43,7 @@ func (b *folderBucket) within(key string, use func(top *os.Root) error) error {
 	return markEscape(top, use(top))
 }
 
-// openFolder goes through the folder to its ".", so that a file in its place
-// gives ENOTDIR, and a FIFO is not opened and waited on.
+// openFolder opens name/., so that a file with that name gives ENOTDIR, and a FIFO does not block.
 func openFolder(open func(name string) (*os.Root, error), name string) (*os.Root, error) {
 	return open(name + "/.")
 }
@@ -52,7 +55,7 @@ func maxPathBytes() int {
 	return 4095
 }
 
-// As implements driver.Bucket. It gives the driver itself.
+// As implements driver.Bucket. It returns the driver itself.
 func (b *folderBucket) As(target any) bool {
 	folder, ok := target.(**folderBucket)
 	if ok {
@@ -81,7 +84,7 @@ func (*folderBucket) ErrorCode(err error) gcerrors.ErrorCode {
 var errNoFile = errors.New("no such file")
 
 func markNoFile(err error) error {
-	// ENXIO comes of opening a socket.
+	// Opening a socket gives ENXIO.
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENXIO) || whyImpossible(err) != "" {
 		return errNoFile
 	}
@@ -117,7 +120,7 @@ func whyImpossible(err error) impossiblePathError {
 	return ""
 }
 
-// The driver interface also asks for what a Warehouse never does with a bucket.
+// driver.Bucket also requires these methods, which a Warehouse never calls.
 
 func (*folderBucket) ErrorAs(error, any) bool { return false }
 func (*folderBucket) Close() error            { return nil }

@@ -17,7 +17,8 @@ const (
 	folderMode = 0o777
 )
 
-// makeFolder opens the named folder, made if need be, once its path is on disk. key is what must fit in it.
+// makeFolder opens the named folder. It creates the folder if needed, and syncs its path. It fails if the path of key
+// is too long.
 func (b *folderBucket) makeFolder(name, key string) (folder *os.Root, err error) {
 	open := func(top *os.Root) (err error) {
 		folder, err = b.durable.open(top, name)
@@ -27,9 +28,10 @@ func (b *folderBucket) makeFolder(name, key string) (folder *os.Root, err error)
 	if errors.Is(err, fs.ErrNotExist) {
 		// The root itself is missing.
 		b.durable.forgetAll()
-		if err = os.MkdirAll(b.path, folderMode); err == nil {
-			err = b.within(key, open)
+		if err := os.MkdirAll(b.path, folderMode); err != nil {
+			return nil, markImpossible(err)
 		}
+		err = b.within(key, open)
 	}
 	return folder, markImpossible(err)
 }
@@ -42,41 +44,47 @@ func (b *folderBucket) NewTypedWriter(
 	if err != nil {
 		return nil, err
 	}
-	// The draft's name is short, so that it fits wherever the final name does.
-	w := &fileWriter{ctx: ctx, folder: folder, name: path.Base(key), draftName: "." + rand.Text() + ".tmp"}
-	if w.draft, err = folder.OpenFile(w.draftName, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode); err != nil {
+	// The temporary name is short, so that it fits wherever the final name does.
+	w := &fileWriter{ctx: ctx, folder: folder, name: path.Base(key), tempName: "." + rand.Text() + ".tmp"}
+	if w.temp, err = folder.OpenFile(w.tempName, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode); err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
 	return w, nil
 }
 
-// fileWriter fills a draft, which takes the final name only when it is whole and on disk.
+// fileWriter writes a temporary file, and renames it only when it is complete and synced.
 type fileWriter struct {
-	ctx       context.Context
-	folder    *os.Root
-	name      string
-	draftName string
-	draft     *os.File
-	writeErr  error
+	ctx      context.Context
+	folder   *os.Root
+	name     string
+	tempName string
+	temp     *os.File
+	writeErr error
 }
 
 func (w *fileWriter) Write(data []byte) (int, error) {
-	n, err := w.draft.Write(data)
+	n, err := w.temp.Write(data)
 	w.writeErr = errors.Join(w.writeErr, err)
 	return n, err
 }
 
 func (w *fileWriter) Close() error {
 	defer func() { _ = w.folder.Close() }()
-	err := errors.Join(w.writeErr, w.ctx.Err())
-	if err == nil {
-		err = w.draft.Sync()
-	}
-	if err = errors.Join(err, w.draft.Close()); err == nil {
-		err = markImpossible(w.folder.Rename(w.draftName, w.name))
-	}
-	if err != nil {
-		return errors.Join(err, w.folder.Remove(w.draftName))
+	if err := w.syncAndRename(); err != nil {
+		return errors.Join(err, w.folder.Remove(w.tempName))
 	}
 	return syncFolder(w.folder.Open, ".")
+}
+
+func (w *fileWriter) syncAndRename() error {
+	if err := errors.Join(w.writeErr, w.ctx.Err()); err != nil {
+		return errors.Join(err, w.temp.Close())
+	}
+	if err := w.temp.Sync(); err != nil {
+		return errors.Join(err, w.temp.Close())
+	}
+	if err := w.temp.Close(); err != nil {
+		return err
+	}
+	return markImpossible(w.folder.Rename(w.tempName, w.name))
 }

@@ -18,7 +18,7 @@ const fileScheme = "file://"
 const maxQuoted = 400
 
 // Canonical returns the one spelling of a location by which files are compared:
-// file:///a for file:/a and /a/, s3://b/k for s3a://b/k. A location is no URL.
+// file:///a for file:/a and /a/, s3://b/k for s3a://b/k. A location is not a URL.
 // Engines do not percent-decode it, so what follows the scheme is literal.
 func Canonical(location string) (string, error) {
 	if isPlainlyCanonical(location) {
@@ -31,8 +31,8 @@ func Canonical(location string) (string, error) {
 	return canonical, nil
 }
 
-// isPlainlyCanonical spares the paths in manifests, which come by the million,
-// an allocation each. When in doubt it says no.
+// isPlainlyCanonical is a fast path that does not allocate, since manifests hold millions of paths. It may return false
+// for a canonical location.
 func isPlainlyCanonical(location string) bool {
 	for _, start := range [...]string{"file:///", "s3://", "gs://", "abfss://"} {
 		if rest, ok := strings.CutPrefix(location, start); ok {

@@ -22,7 +22,7 @@ const (
 	firstStallLimit = 5 * time.Second
 	// callTimeout covers all attempts, and so ends a transfer that only trickles.
 	callTimeout = 2 * time.Minute
-	// slowestUpload, in bytes a second, stands in for the progress that an upload does not report.
+	// slowestUpload, in bytes per second, sets the time allowed for an upload, which reports no progress.
 	slowestUpload = 256 << 10
 )
 
@@ -31,8 +31,8 @@ var (
 	errTooSlow = fmt.Errorf("the storage did not finish in %s", callTimeout)
 )
 
-// retry repeats a call on storage, with backoff, while it fails in a way that may pass. The call must be idempotent.
-// This is the only layer that retries: those of the clouds' SDKs are turned off.
+// retry repeats a call on storage, with backoff, while it fails with a transient error. The call must be idempotent.
+// This is the only layer that retries: the retries of the cloud SDKs are turned off.
 func retry(ctx context.Context, call func(context.Context, *watchdog) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, errTooSlow)
 	defer cancel()
@@ -59,8 +59,17 @@ func retry(ctx context.Context, call func(context.Context, *watchdog) error) err
 	}
 }
 
-// attempt makes the call once. If the call was cut short, the error says why, whatever the SDK made of it.
-// A missing file is errNoFile on every kind of storage.
+// retryValue is retry for a call on the local file system that returns a value.
+func retryValue[T any](ctx context.Context, call func() (T, error)) (value T, err error) {
+	err = retry(ctx, func(context.Context, *watchdog) (err error) {
+		value, err = call()
+		return err
+	})
+	return value, err
+}
+
+// attempt makes the call once. If the call was canceled, it returns the cause and not the error of the SDK. A missing
+// file is errNoFile on every kind of storage.
 func attempt(ctx context.Context, stallLimit time.Duration, call func(context.Context, *watchdog) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -97,7 +106,7 @@ type watchdog struct {
 	limit time.Duration
 }
 
-// allowUpload adds the time that it may take to send so many bytes.
+// allowUpload extends the limit by the time allowed for sending that many bytes.
 func (w *watchdog) allowUpload(bytes int) {
 	w.timer.Reset(w.limit + time.Duration(bytes)*time.Second/slowestUpload)
 }

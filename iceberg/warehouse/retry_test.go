@@ -30,7 +30,7 @@ func retryInFakeTime(
 	return attempts, failed("read", "s3://lake/a", err)
 }
 
-// work takes a time, unless it is cancelled.
+// work waits for a time, unless it is canceled.
 func work(ctx context.Context, takes time.Duration) error {
 	select {
 	case <-time.After(takes):

@@ -13,9 +13,8 @@ import (
 )
 
 // Cloud opens a bucket of object storage, given the first two parts of a canonical location: "s3" and "lake" for
-// s3://lake/a.
-// The bucket takes keys as they are, and gcerrors.NotFound from it means that the storage has no such object.
-// It makes one request for each call, and reports a failure as a CloudError.
+// s3://lake/a. The bucket must not escape keys, and must return gcerrors.NotFound only if the storage has no such
+// object. It makes one request for each call, and reports a failure as a CloudError.
 type Cloud func(ctx context.Context, scheme, bucket string) (*blob.Bucket, error)
 
 // root is a place below which files may be read and written.
@@ -26,7 +25,7 @@ type root struct {
 
 func (r root) isLocal() bool { return strings.HasPrefix(r.location, fileScheme) }
 
-// openRoot is the one place that picks a kind of storage.
+// openRoot opens a local folder itself, and leaves every other scheme to cloud.
 func openRoot(ctx context.Context, cloud Cloud, text string) (root, error) {
 	location, err := rootLocation(text)
 	if err != nil {
@@ -50,8 +49,8 @@ func openRoot(ctx context.Context, cloud Cloud, text string) (root, error) {
 	return root{location: location, bucket: bucket}, nil
 }
 
-// prepare makes sure that the root can serve as a warehouse, so that a wrong setting shows at the start and not at the
-// first commit.
+// prepare checks that the root can serve as a warehouse, so that a wrong setting fails at startup and not at the first
+// commit.
 func (r root) prepare(ctx context.Context) error {
 	if !r.isLocal() {
 		// The prefix keeps the listing short.
@@ -77,4 +76,19 @@ func rootLocation(text string) (string, error) {
 		return "", err
 	}
 	return Canonical(absolute)
+}
+
+// Roots returns the warehouse's own location and then the allowed ones, all canonical.
+func (w *Warehouse) Roots() []string {
+	locations := make([]string, len(w.roots))
+	for i, r := range w.roots {
+		locations[i] = r.location
+	}
+	return locations
+}
+
+// SameRoot reports whether what an operator typed names the root at a canonical location.
+func SameRoot(canonical, typed string) bool {
+	location, err := rootLocation(typed)
+	return err == nil && location == canonical
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"sync/atomic"
 
 	"gocloud.dev/blob"
@@ -22,7 +23,7 @@ type Warehouse struct {
 	reads, writes, lookups atomic.Int64
 }
 
-// Stats counts the calls for single files since Open. Lookups are those of Exists and Size.
+// Stats counts the calls for single files since Open. Lookups counts the calls of Exists and Size.
 type Stats struct{ Reads, Writes, Lookups int64 }
 
 // Stats returns the counts so far.
@@ -78,13 +79,13 @@ func (w *Warehouse) IsLocal(location string) bool {
 }
 
 // Check refuses a location that is not strictly below Root or an allowed root.
-// It looks at the text alone; symbolic links are judged when they are followed.
+// It looks at the text alone; symbolic links are checked when they are followed.
 func (w *Warehouse) Check(location string) error {
 	_, _, err := w.locate(location)
 	return err
 }
 
-// Read returns the file at location. It refuses one of over limit bytes unread.
+// Read returns the file at location. It refuses a file of over limit bytes without reading it.
 func (w *Warehouse) Read(ctx context.Context, location string, limit int64) ([]byte, error) {
 	w.reads.Add(1)
 	var data []byte
@@ -111,8 +112,8 @@ func (w *Warehouse) Read(ctx context.Context, location string, limit int64) ([]b
 	return data, nil
 }
 
-// Write puts data at location, whole or not at all, in place of any file there.
-// Once it has returned nil, the file survives a loss of power.
+// Write atomically creates or replaces the file at location. Once it has returned nil, the file survives a loss of
+// power.
 func (w *Warehouse) Write(ctx context.Context, location string, data []byte) error {
 	w.writes.Add(1)
 	err := w.call(ctx, location, func(ctx context.Context, bucket *blob.Bucket, key string, stalls *watchdog) error {
@@ -147,31 +148,31 @@ func (w *Warehouse) Exists(ctx context.Context, location string) (bool, error) {
 	return err == nil, err
 }
 
-// call is access for a request about one file, which is retried.
+// call is withBucket for a request about one file, and retries the request.
 func (w *Warehouse) call(
 	ctx context.Context, location string, request func(context.Context, *blob.Bucket, string, *watchdog) error,
 ) error {
-	return w.access(ctx, location, func(bucket *blob.Bucket, key string) error {
+	return w.withBucket(ctx, location, func(bucket *blob.Bucket, key string) error {
 		return retry(ctx, func(ctx context.Context, stalls *watchdog) error { return request(ctx, bucket, key, stalls) })
 	})
 }
 
-// access checks location, and calls use with the bucket and key that hold it.
-func (w *Warehouse) access(
+// withBucket checks location, and calls use with its bucket and key.
+func (w *Warehouse) withBucket(
 	ctx context.Context, location string, use func(bucket *blob.Bucket, key string) error,
 ) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	holder, key, err := w.locate(location)
+	found, key, err := w.locate(location)
 	if err != nil {
 		return err
 	}
-	if err := use(holder.bucket, key); !errors.Is(err, errLeavesRoot) {
+	if err := use(found.bucket, key); !errors.Is(err, errLeavesRoot) {
 		return err
 	}
-	if holder, key, ok := w.locateThroughLinks(holder, key); ok {
-		if err := use(holder.bucket, key); !errors.Is(err, errLeavesRoot) {
+	if found, key, ok := w.locateThroughLinks(found, key); ok {
+		if err := use(found.bucket, key); !errors.Is(err, errLeavesRoot) {
 			return err
 		}
 	}
@@ -180,7 +181,7 @@ func (w *Warehouse) access(
 		quote(location))
 }
 
-func (w *Warehouse) locate(location string) (holder root, key string, err error) {
+func (w *Warehouse) locate(location string) (found root, key string, err error) {
 	canonical, err := Canonical(location)
 	if err != nil {
 		return root{}, "", err
@@ -193,4 +194,47 @@ func (w *Warehouse) locate(location string) (holder root, key string, err error)
 	return root{}, "", fault.BadRequest.Errorf(
 		"location %s is not below the warehouse %s; the server's --allow-location can permit another root",
 		quote(location), quote(w.Root()))
+}
+
+// Size returns the length of the file at location. A missing one is fault.NotFound.
+func (w *Warehouse) Size(ctx context.Context, location string) (size int64, err error) {
+	w.lookups.Add(1)
+	err = w.call(ctx, location, func(ctx context.Context, bucket *blob.Bucket, key string, _ *watchdog) error {
+		attributes, err := bucket.Attributes(ctx, key)
+		if err != nil {
+			return err
+		}
+		size = attributes.Size
+		return nil
+	})
+	if errors.Is(err, errNoFile) {
+		return 0, fault.NotFound.Errorf("there is no file at %s", quote(location))
+	}
+	return size, failed("look for", location, err)
+}
+
+// Delete removes the file at location, if there is one.
+// It leaves the folder, into which an engine may be about to write.
+func (w *Warehouse) Delete(ctx context.Context, location string) error {
+	err := w.call(ctx, location, func(ctx context.Context, bucket *blob.Bucket, key string, _ *watchdog) error {
+		return bucket.Delete(ctx, key)
+	})
+	if errors.Is(err, errNoFile) {
+		return nil
+	}
+	return failed("delete", location, err)
+}
+
+// Ping reports whether the warehouse's own folder or bucket can be reached.
+func (w *Warehouse) Ping(ctx context.Context) error {
+	if w.roots[0].isLocal() {
+		// A read would only say that there is no such file, even with the whole folder gone.
+		_, err := os.Stat(localPath(w.Root()) + "/.")
+		return failed("use the warehouse", w.Root(), err)
+	}
+	// This is a read, since S3 gives the same answer to a HEAD whether the object or the whole bucket is missing.
+	if _, err := w.Read(ctx, w.Root()+"/.icefork-probe", 1024); !errors.Is(err, fault.NotFound) {
+		return err
+	}
+	return nil
 }

@@ -156,7 +156,7 @@ func TestPathsThatCannotHoldAFile(t *testing.T) {
 		require.ErrorIs(t, w.Write(t.Context(), w.Root()+"/"+key, []byte("x")), fault.BadRequest, key)
 		requireNoFile(t, w, w.Root()+"/"+key)
 	}
-	require.Equal(t, []string{"folder"}, namesIn(t, folder), "no draft is left")
+	require.Equal(t, []string{"folder"}, namesIn(t, folder), "no temporary file is left")
 }
 
 func TestMakeFolder(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -80,4 +82,32 @@ func TestOnlyTheUmaskNarrowsModes(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, info.Mode().Perm(), name)
 	}
+}
+
+// exhaustDescriptors makes every open fail with EMFILE for a second.
+func exhaustDescriptors(t *testing.T) {
+	var limit syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	restore := func() { _ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit) }
+	t.Cleanup(restore)
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
+	time.AfterFunc(time.Second, restore)
+}
+
+func TestAWalkOfAFolderRetriesAndVisitsEachFileOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, _ := openTemporary(t)
+		want := []string{w.Root() + "/t/a/file", w.Root() + "/t/b/file"}
+		for _, location := range want {
+			require.NoError(t, w.Write(t.Context(), location, nil))
+		}
+		var visited []string
+		exhaustDescriptors(t)
+		require.NoError(t, w.Walk(t.Context(), w.Root()+"/t", func(object Object) error {
+			visited = append(visited, object.Location)
+			exhaustDescriptors(t)
+			return nil
+		}))
+		require.ElementsMatch(t, want, visited)
+	})
 }

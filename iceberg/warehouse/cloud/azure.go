@@ -41,7 +41,7 @@ func openAzure(authority string) (objects, error) {
 	access := azureAccessTo(account, os.Getenv)
 	opened := azureContainer{}
 	if access.endpoint != "" {
-		// In spite of its name, Java takes this for the endpoint.
+		// In spite of its name, Java uses this property as the endpoint.
 		opened.settings = map[string]string{"adls.connection-string." + host: access.endpoint}
 	}
 	var err error
@@ -49,11 +49,10 @@ func openAzure(authority string) (objects, error) {
 	return opened, err
 }
 
-// azureAccess is what the environment says of one account.
+// azureAccess is the environment's settings for one account.
 type azureAccess struct{ endpoint, key, sas string }
 
-// azureAccessTo passes over variables that are about another account, whose container of the same name holds other
-// files.
+// azureAccessTo ignores variables for another account, where a container of the same name holds other files.
 func azureAccessTo(account string, getenv func(string) string) azureAccess {
 	fields := map[string]string{}
 	for field := range strings.SplitSeq(getenv("AZURE_STORAGE_CONNECTION_STRING"), ";") {
@@ -92,7 +91,7 @@ func (a azureAccess) connect(account, address string) (*container.Client, error)
 	return container.NewClient(address, identity, options)
 }
 
-// checkAzureKey refuses a name that Azure would take for another.
+// checkAzureKey refuses a name that Azure would treat as a different name.
 func checkAzureKey(key string) error {
 	if strings.Contains(key, `\`) {
 		return fault.BadRequest.Errorf("Azure takes a backslash for a slash, so %q cannot name a file", key)
@@ -173,23 +172,23 @@ func isAzureFolder(item *container.BlobItem) bool {
 	return false
 }
 
-func (azureContainer) diagnose(err error) (trouble, string) {
+func (azureContainer) classify(err error) (errorKind, string) {
 	answer, answered := errors.AsType[*azcore.ResponseError](err)
 	if !answered {
 		// The URL may end in a SAS token.
 		if failure, ok := errors.AsType[*url.Error](err); ok {
 			err = failure.Err
 		}
-		return troubleWithoutStatus(err), err.Error()
+		return kindWithoutStatus(err), err.Error()
 	}
-	words := fmt.Sprintf("%d %s", answer.StatusCode, answer.ErrorCode)
+	message := fmt.Sprintf("%d %s", answer.StatusCode, answer.ErrorCode)
 	switch {
 	case bloberror.HasCode(err, bloberror.BlobNotFound):
-		return noObject, words
+		return noObject, message
 	case bloberror.HasCode(err, bloberror.ContainerNotFound):
-		return noBucket, words
+		return noBucket, message
 	}
-	return troubleOfStatus(answer.StatusCode), words
+	return kindOfStatus(answer.StatusCode), message
 }
 
 func (c azureContainer) clientSettings() map[string]string { return c.settings }

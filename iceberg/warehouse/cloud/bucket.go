@@ -17,21 +17,20 @@ type objects interface {
 	put(ctx context.Context, key string, data []byte) error
 	remove(ctx context.Context, key string) error
 	list(ctx context.Context, prefix, token string, limit int) (*driver.ListPage, error)
-	// diagnose says what an error of the other methods means, and in the cloud's own words if it has any.
-	diagnose(err error) (_ trouble, words string)
+	// classify returns the kind of an error of the other methods, and the cloud's own message if it has one.
+	classify(err error) (kind errorKind, message string)
 	clientSettings() map[string]string
 	io.Closer
 }
 
-// bucket is the gocloud driver of all three clouds. gocloud's own do not fit.
-// They escape keys, which engines do not. They upload even a small file through
-// megabytes of buffer. And they report a missing bucket, a refusal or a failed
-// DNS look-up as a missing object, which GC must be able to believe.
+// bucket is the gocloud driver for all three clouds. gocloud's own drivers do not fit. They escape keys, which engines
+// do not. They upload even a small file through megabytes of buffer. And they report a missing bucket, a refusal or a
+// failed DNS look-up as a missing object, while GC must be able to trust that an object is missing.
 type bucket struct{ objects }
 
 // ErrorCode implements driver.Bucket.
 func (b bucket) ErrorCode(err error) gcerrors.ErrorCode {
-	if trouble, _ := b.diagnose(err); trouble == noObject {
+	if kind, _ := b.classify(err); kind == noObject {
 		return gcerrors.NotFound
 	}
 	return gcerrors.Unknown
@@ -109,7 +108,7 @@ func (w *writer) Close() error {
 	return w.bucket.explain(w.bucket.put(w.ctx, w.key, w.Bytes()))
 }
 
-// The driver interface also asks for what a Warehouse never does with a bucket.
+// driver.Bucket also requires these methods, which a Warehouse never calls.
 
 func (bucket) As(any) bool             { return false }
 func (bucket) ErrorAs(error, any) bool { return false }

@@ -17,12 +17,12 @@ const (
 	answerTimeout  = 20 * time.Second
 	// callTimeout is for the calls that do not go through a warehouse, and that the AWS SDK retries.
 	callTimeout = 2 * time.Minute
-	// Go keeps two for each host, which would have most concurrent commits open a connection.
+	// Go keeps two idle connections per host by default, so most concurrent commits would open a connection.
 	idleConnections = 256
 )
 
-// Clouds connects to each cloud when its first bucket is opened, with the credentials that its SDK finds.
-// Buckets are opened one at a time, before anything else is asked of it.
+// Clouds connects to each cloud when its first bucket is opened, with the credentials that its SDK finds. Open is not
+// safe for concurrent use, and all buckets must be opened before any other method is called.
 type Clouds struct {
 	S3Options S3Options
 
@@ -66,7 +66,7 @@ func tune(t *http.Transport) {
 	t.DialContext = (&net.Dialer{Timeout: connectTimeout}).DialContext
 	t.TLSHandshakeTimeout, t.ResponseHeaderTimeout = connectTimeout, answerTimeout
 	t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
-	// A file that was stored with a Content-Encoding must come as it is.
+	// A file that was stored with a Content-Encoding must not be decompressed.
 	t.DisableCompression = true
 }
 

@@ -85,8 +85,8 @@ func (b gcsBucket) remove(ctx context.Context, key string) error {
 
 func (b gcsBucket) list(ctx context.Context, prefix, token string, limit int) (*driver.ListPage, error) {
 	var listed []*storage.ObjectAttrs
-	next, err := iterator.NewPager(b.bucket.Objects(ctx,
-		&storage.Query{Prefix: prefix, Projection: storage.ProjectionNoACL}), limit, token).NextPage(&listed)
+	query := &storage.Query{Prefix: prefix, Projection: storage.ProjectionNoACL}
+	next, err := iterator.NewPager(b.bucket.Objects(ctx, query), limit, token).NextPage(&listed)
 	if err != nil {
 		return nil, err
 	}
@@ -100,19 +100,19 @@ func (b gcsBucket) list(ctx context.Context, prefix, token string, limit int) (*
 	return page, nil
 }
 
-func (gcsBucket) diagnose(err error) (trouble, string) {
+func (gcsBucket) classify(err error) (errorKind, string) {
 	api, answered := errors.AsType[*googleapi.Error](err)
 	switch {
-	// Asked for an object, GCS tells a missing bucket by its words alone.
+	// In a request for an object, only the message of the error shows that the bucket is missing.
 	case errors.Is(err, storage.ErrBucketNotExist),
 		answered && api.Code == http.StatusNotFound && strings.HasPrefix(api.Message, "The specified bucket"):
 		return noBucket, err.Error()
 	case errors.Is(err, storage.ErrObjectNotExist):
 		return noObject, err.Error()
 	case answered:
-		return troubleOfStatus(api.Code), fmt.Sprintf("%d %s", api.Code, cmp.Or(api.Message, http.StatusText(api.Code)))
+		return kindOfStatus(api.Code), fmt.Sprintf("%d %s", api.Code, cmp.Or(api.Message, http.StatusText(api.Code)))
 	}
-	return troubleWithoutStatus(err), err.Error()
+	return kindWithoutStatus(err), err.Error()
 }
 
 func (gcsBucket) clientSettings() map[string]string {

@@ -19,7 +19,7 @@ import (
 
 // S3Options are the operator's choices for which the AWS SDK has no variable.
 type S3Options struct {
-	// Addressing is "path" or "virtual". Empty means the first for a custom endpoint, and the second for AWS.
+	// Addressing is "path" or "virtual". Empty means "path" for a custom endpoint, and "virtual" for AWS.
 	Addressing string
 	// ClientEndpoint is where engines reach the storage, if not where the server does.
 	ClientEndpoint string
@@ -43,14 +43,15 @@ func connectS3(ctx context.Context, options S3Options) (*S3, error) {
 	s := &S3{config: loaded}
 	var endpoint string
 	s.client = s3.NewFromConfig(loaded, func(o *s3.Options) {
-		if endpoint = aws.ToString(o.BaseEndpoint); endpoint != "" {
+		endpoint = aws.ToString(o.BaseEndpoint)
+		if endpoint != "" {
 			s.config.Region = cmp.Or(o.Region, "us-east-1")
 		}
 		s.pathStyle = options.Addressing == "path" || options.Addressing == "" && endpoint != ""
 		o.Region, o.UsePathStyle = s.config.Region, s.pathStyle
 		// The SDK's retries draw on one token bucket, which sustained throttling empties for all calls.
 		o.Retryer = aws.NopRetryer{}
-		// The SDK would print each cut response to standard error, past the server's log.
+		// The SDK would print each truncated response to standard error, bypassing the server's log.
 		o.Logger = logging.Nop{}
 		// Many S3 servers refuse the newer checksums. All take Content-MD5.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
@@ -62,12 +63,16 @@ func connectS3(ctx context.Context, options S3Options) (*S3, error) {
 	}
 	s.endpoint, s.clientEndpoint = endpoint, strings.TrimRight(cmp.Or(options.ClientEndpoint, endpoint), "/")
 	for _, text := range [...]string{endpoint, options.ClientEndpoint} {
-		if u, err := url.Parse(text); text != "" &&
-			(err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil) {
+		if text != "" && !isEndpoint(text) {
 			return nil, fault.BadRequest.Errorf("an S3 endpoint is a URL such as https://s3.example.com, with no password in it")
 		}
 	}
 	return s, nil
+}
+
+func isEndpoint(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil
 }
 
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
@@ -82,7 +87,7 @@ func checkBucketName(name string) error {
 
 func (s *S3) bucket(name string) (objects, error) { return s3Bucket{s, &name}, checkBucketName(name) }
 
-// clientSettings gives some things twice, since Java and PyIceberg name them differently.
+// clientSettings gives some settings twice, since Java and PyIceberg name them differently.
 func (s *S3) clientSettings() map[string]string {
 	settings := map[string]string{"client.region": s.config.Region, "s3.region": s.config.Region}
 	if s.clientEndpoint != "" {

@@ -91,37 +91,37 @@ func (b s3Bucket) list(ctx context.Context, prefix, token string, limit int) (*d
 	return page, nil
 }
 
-func (*S3) diagnose(err error) (trouble, string) {
+func (*S3) classify(err error) (errorKind, string) {
 	answer, answered := errors.AsType[*awshttp.ResponseError](err)
 	if !answered || answer.HTTPStatusCode() < http.StatusMultipleChoices {
-		return troubleWithoutStatus(err), err.Error()
+		return kindWithoutStatus(err), err.Error()
 	}
 	status := answer.HTTPStatusCode()
 	api, isAPI := errors.AsType[smithy.APIError](err)
 	if !isAPI {
-		// The body was cut, or is a proxy's page, so a 404 does not say what is missing.
+		// The body was truncated, or is a proxy's page, so a 404 does not say what is missing.
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			return transient, err.Error()
 		}
-		return troubleOfStatus(status), err.Error()
+		return kindOfStatus(status), err.Error()
 	}
-	code, words := api.ErrorCode(), api.ErrorCode()+": "+api.ErrorMessage()
+	code, message := api.ErrorCode(), api.ErrorCode()+": "+api.ErrorMessage()
 	// The answer to a HEAD has no body, and so no code but its status.
 	call, _ := errors.AsType[*smithy.OperationError](err)
 	switch {
 	case code == "NoSuchBucket":
-		return noBucket, words
+		return noBucket, message
 	case code == "NoSuchKey", status == http.StatusNotFound && call != nil && call.OperationName == "HeadObject":
-		return noObject, words
+		return noObject, message
 	case code == "ExpiredToken", code == "InvalidToken":
-		return refused, words
+		return refused, message
 	case slices.Contains(transientS3Codes, code):
-		return transient, words
+		return transient, message
 	case status == http.StatusMovedPermanently:
-		return otherTrouble, "the bucket is in the region " + answer.Response.Header.Get("X-Amz-Bucket-Region") +
+		return otherError, "the bucket is in the region " + answer.Response.Header.Get("X-Amz-Bucket-Region") +
 			"; all buckets must be in that of AWS_REGION"
 	}
-	return troubleOfStatus(status), words
+	return kindOfStatus(status), message
 }
 
 // transientS3Codes come with a 4xx status. After RequestTimeTooSkewed, the SDK signs by the storage's clock.

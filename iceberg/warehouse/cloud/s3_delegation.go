@@ -33,8 +33,8 @@ type DelegationOptions struct {
 	Lifetime time.Duration
 }
 
-// Delegate returns the way into the warehouse's folders on S3.
-// It starts one session, so that a wrong setting shows at once.
+// Delegate returns a delegate for the warehouse's folders on S3. If the delegate needs sessions, it starts one, so that
+// a wrong setting fails at startup.
 func (c *Clouds) Delegate(
 	ctx context.Context, files *warehouse.Warehouse, options DelegationOptions, now func() time.Time,
 ) (*delegation.Delegate, error) {
@@ -54,7 +54,8 @@ func (c *Clouds) Delegate(
 	if s.isAWS() {
 		storage.Partition = role.Partition
 	}
-	switch withoutRole := options.Role == ""; {
+	withoutRole := options.Role == ""
+	switch {
 	case withoutRole && options.Vending && s.isAWS():
 		return nil, fault.BadRequest.Errorf("on AWS, vending credentials needs --s3-role")
 	case withoutRole && !options.Vending && (s.isAWS() || s.refusesUnsignedHeaders(ctx, roots[0])):
@@ -62,8 +63,8 @@ func (c *Clouds) Delegate(
 		return delegation.New(storage, now), nil
 	}
 	delegate := delegation.New(storage, now)
-	if _, err = delegate.Vend(ctx, delegation.Scope{Read: roots[:1]}); err != nil && !options.Vending &&
-		options.Role == "" {
+	_, err = delegate.Vend(ctx, delegation.Scope{Read: roots[:1]})
+	if err != nil && !options.Vending && withoutRole {
 		err = fmt.Errorf(
 			"the storage obeys headers that were not signed, so only a session can keep a signature to one table: %w", err)
 	}
@@ -97,8 +98,8 @@ func (s *S3) assume(
 			RoleArn: &role, RoleSessionName: &name, Policy: &policy, DurationSeconds: new(int32(lifetime.Seconds())),
 		})
 		if err != nil {
-			_, words := s.diagnose(err)
-			return aws.Credentials{}, errors.New(words)
+			_, message := s.classify(err)
+			return aws.Credentials{}, errors.New(message)
 		}
 		c := answer.Credentials
 		if c == nil || c.AccessKeyId == nil || c.SecretAccessKey == nil || c.SessionToken == nil || c.Expiration == nil {
@@ -111,8 +112,8 @@ func (s *S3) assume(
 	}
 }
 
-// refusesUnsignedHeaders reports whether the storage, like AWS and unlike MinIO, keeps a client from
-// adding a header to a signed request. One such header turns the writing of a file into the copying of any other.
+// refusesUnsignedHeaders reports whether the storage, like AWS and unlike MinIO, refuses a header that a client adds to
+// a signed request. One such header turns the write of a file into a copy of any other file.
 func (s *S3) refusesUnsignedHeaders(ctx context.Context, root string) bool {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -132,6 +133,6 @@ func (s *S3) refusesUnsignedHeaders(ctx context.Context, root string) bool {
 	if err == nil {
 		return false
 	}
-	trouble, _ := s.diagnose(err)
-	return trouble == refused
+	kind, _ := s.classify(err)
+	return kind == refused
 }

@@ -21,12 +21,12 @@ type Storage struct {
 	Endpoint string
 	// VirtualHosts says that a custom endpoint takes a bucket's name from the host.
 	VirtualHosts bool
-	// Partition is that of the storage's ARNs.
+	// Partition is the partition in the storage's ARNs.
 	Partition string
-	// AWS is false of other storage that speaks S3. Its endpoint does not tell, since AWS has private ones.
+	// AWS is false for other storage that speaks S3. The endpoint does not show this, since AWS has private endpoints.
 	AWS bool
 
-	// Keys sign requests. Without them, a session that reaches one folder does.
+	// Keys sign requests. If Keys is nil, a session that is limited to one folder signs each request.
 	Keys aws.CredentialsProvider
 	// AssumeRole starts a session that can do no more than the policy allows.
 	AssumeRole func(ctx context.Context, sessionName, policy string) (aws.Credentials, error)
@@ -34,14 +34,14 @@ type Storage struct {
 	Exists func(ctx context.Context, location string) (bool, error)
 }
 
-// Scope is where one principal may go: canonical folders, without a final slash.
+// Scope lists the folders that one principal may use: canonical, without a final slash.
 type Scope struct {
 	Principal string
 	// Read includes Write.
 	Read, Write []string
 }
 
-// OnS3 returns the folders to read that are this package's to open.
+// OnS3 returns the readable folders that are on S3.
 func (s Scope) OnS3() []string {
 	return slices.DeleteFunc(slices.Clone(s.Read), func(folder string) bool { return !strings.HasPrefix(folder, scheme) })
 }
@@ -77,19 +77,19 @@ func (d *Delegate) Vend(ctx context.Context, scope Scope) (aws.Credentials, erro
 	}
 	name := sessionName(scope.Principal)
 	key := name + " " + policy
-	started := func() (session, bool) {
+	cachedSession := func() (session, bool) {
 		s, ok := d.sessions.GetIfPresent(key)
 		return s, ok && d.now().Before(s.renewAt)
 	}
-	if s, ok := started(); ok {
+	if s, ok := cachedSession(); ok {
 		return s.Credentials, nil
 	}
 	answer := d.starting.DoChan(key, func() (_ any, err error) {
 		defer fault.Recover(&err)
-		if s, ok := started(); ok {
+		if s, ok := cachedSession(); ok {
 			return s.Credentials, nil
 		}
-		// Others wait for this session, so it outlasts the request that asked first.
+		// Other requests wait for this session, so canceling the first request must not cancel it.
 		return d.start(context.WithoutCancel(ctx), key, name, policy)
 	})
 	select {

@@ -1,4 +1,4 @@
-// Package delegation lets engines that hold no keys into some folders of S3: it
-// vends credentials for them, or signs single requests. Neither way deletes.
-// The package does not know tables or rights. Its caller names the folders.
+// Package delegation gives engines that hold no keys access to some folders on S3. It vends credentials for the
+// folders, or signs single requests. Neither allows a delete. The package knows nothing of tables or rights: its caller
+// names the folders.
 package delegation

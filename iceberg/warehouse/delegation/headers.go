@@ -16,18 +16,20 @@ const (
 
 var (
 	headerName = regexp.MustCompile(`^[A-Za-z0-9-]+$`)
-	// harmlessHeader leaves out those that copy, grant, tag or lock.
-	harmlessHeader = regexp.MustCompile(`^X-Amz-(Checksum-.+|Sdk-Checksum-Algorithm|Trailer|Te|Content-Sha256|Decoded-Content-Length|Mp-Object-Size|` +
-		`Server-Side-Encryption.*|Storage-Class|Request-Payer|Expected-Bucket-Owner|User-Agent|Api-Version)$`)
+	// harmlessHeader excludes the headers that copy, grant, tag or lock.
+	harmlessHeader = regexp.MustCompile(`^X-Amz-(Checksum-.+|Sdk-Checksum-Algorithm|Trailer|Te|Content-Sha256|` +
+		`Decoded-Content-Length|Mp-Object-Size|Server-Side-Encryption.*|Storage-Class|Request-Payer|` +
+		`Expected-Bucket-Owner|User-Agent|Api-Version)$`)
 	payloadHash = regexp.MustCompile(`^([0-9a-f]{64}|UNSIGNED-PAYLOAD|STREAMING-UNSIGNED-PAYLOAD-TRAILER)$`)
 )
 
-// parseHeaders returns the headers that the request is to be sent with, but for those of the signature.
+// parseHeaders returns the headers to send with the request, except for the headers that signing adds.
 func parseHeaders(given map[string][]string) (http.Header, error) {
 	headers, size := http.Header{}, 0
 	for name, values := range given {
 		value := strings.Join(values, ",")
-		if size += len(name) + len(value); size > maxHeaderBytes {
+		size += len(name) + len(value)
+		if size > maxHeaderBytes {
 			return nil, fault.BadRequest.Errorf("the headers are over the limit of %d bytes", maxHeaderBytes)
 		}
 		name = http.CanonicalHeaderKey(name)

@@ -47,7 +47,7 @@ func (s Storage) policy(scope Scope) (string, error) {
 			readOnly = append(readOnly, arn+bucket+"/"+key)
 		}
 	}
-	// To some storage, a policy without statements is no limit at all.
+	// Some storage treats a policy without statements as allowing everything.
 	if len(prefixes) == 0 {
 		return "", fault.Forbidden.Errorf("the table has no folder on S3 that is its alone")
 	}
@@ -71,9 +71,9 @@ func (s Storage) policy(scope Scope) (string, error) {
 	}
 	policy, err := json.Marshal(map[string]any{"Version": "2012-10-17", "Statement": statements})
 	if len(policy) > maxPolicyBytes {
-		return "",
-			fault.Forbidden.Errorf("the table's %d folders need a storage policy of %d bytes, and STS takes %d; remote signing has no such limit",
-				len(readOnly)+len(writable), len(policy), maxPolicyBytes)
+		return "", fault.Forbidden.Errorf(
+			"the table's %d folders need a storage policy of %d bytes, and STS takes %d; remote signing has no such limit",
+			len(readOnly)+len(writable), len(policy), maxPolicyBytes)
 	}
 	return string(policy), err
 }

@@ -27,13 +27,13 @@ type Request struct {
 
 const maxURIBytes = 8 << 10
 
-// operation is a call of S3 that can be signed.
-// S3 tells calls apart by their parameters, so each names all that it may have.
+// operation is a call of S3 that can be signed. S3 tells calls apart by their parameters, so each operation lists every
+// parameter that it may have.
 type operation struct {
 	method             string
 	required, optional []string
 	lists, writes      bool
-	// creates is true of the calls that would replace a file.
+	// creates is true for the calls that would replace an existing file.
 	creates bool
 }
 
@@ -44,7 +44,7 @@ var operations = []operation{
 		"list-type", "delimiter", "encoding-type", "max-keys", "continuation-token", "start-after", "marker", "fetch-owner",
 	}},
 	{method: http.MethodPut, writes: true, creates: true},
-	// A multipart upload: its start, a part, its end, and giving it up.
+	// A multipart upload: its start, a part, its completion, and its abort.
 	{method: http.MethodPost, writes: true, required: []string{"uploads"}},
 	{method: http.MethodPut, writes: true, required: []string{"uploadId", "partNumber"}},
 	{method: http.MethodPost, writes: true, creates: true, required: []string{"uploadId"}},
@@ -58,23 +58,23 @@ func (o operation) takes(query url.Values) bool {
 			return false
 		}
 	}
-	// Without its id, a call about an upload could pass for one about the file.
+	// Without its id, a call about an upload could be treated as a call about the file.
 	return !slices.ContainsFunc(o.required, func(name string) bool {
 		return !query.Has(name) || name != "uploads" && query.Get(name) == ""
 	})
 }
 
-// call is a request that was understood.
+// call is a parsed Request.
 type call struct {
 	operation
 	// location is the file, or for a listing what the files start with.
 	location string
-	// url is spelled anew from the parts that were judged, so that the storage cannot read it another way.
+	// url is rebuilt from the parts that were checked, so that the storage cannot read it differently.
 	url     *url.URL
 	headers http.Header
 }
 
-// parse refuses all that it does not know to be a read, a listing, or the writing of one file.
+// parse refuses everything that it does not recognise as a read, a listing, or the write of one file.
 func (s Storage) parse(r Request) (c call, err error) {
 	switch {
 	case r.Method == "" || r.URI == "":
@@ -91,9 +91,7 @@ func (s Storage) parse(r Request) (c call, err error) {
 		return c, fault.BadRequest.Errorf("the uri is not a plain URL")
 	}
 	query, err := url.ParseQuery(given.RawQuery)
-	if err != nil || slices.ContainsFunc(slices.Collect(maps.Values(query)), func(values []string) bool {
-		return len(values) > 1
-	}) {
+	if err != nil || repeatsParameter(query) {
 		return c, fault.BadRequest.Errorf("the uri's query is malformed, or repeats a parameter")
 	}
 	bucket, key, ok := s.locate(given)
@@ -120,6 +118,15 @@ func (s Storage) parse(r Request) (c call, err error) {
 	return c, err
 }
 
+func repeatsParameter(query url.Values) bool {
+	for _, values := range query {
+		if len(values) > 1 {
+			return true
+		}
+	}
+	return false
+}
+
 func operationOf(method, key string, query url.Values) (operation, error) {
 	for _, o := range operations {
 		if o.method == method && o.lists == (key == "") && o.takes(query) {
@@ -130,9 +137,9 @@ func operationOf(method, key string, query url.Values) (operation, error) {
 		return operation{}, fault.Forbidden.Errorf(
 			"no delete is signed, since other branches may need the file; icefork gc removes those that none does")
 	}
-	return operation{},
-		fault.Forbidden.Errorf("%.20q with the parameters %.200q is not signed: only reading, listing and writing a table's files is",
-			method, strings.Join(slices.Sorted(maps.Keys(query)), ", "))
+	return operation{}, fault.Forbidden.Errorf(
+		"%.20q with the parameters %.200q is not signed: only reading, listing and writing a table's files is",
+		method, strings.Join(slices.Sorted(maps.Keys(query)), ", "))
 }
 
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
@@ -173,7 +180,7 @@ func hostOf(u *url.URL) string {
 	return strings.TrimSuffix(strings.ToLower(u.Host), usualPort)
 }
 
-// isPlainKey is false of a name that a proxy, or storage on a file system, might tidy into another.
+// isPlainKey is false for a name that a proxy, or storage on a file system, might normalise into another name.
 func isPlainKey(key string) bool {
 	for segment := range strings.SplitSeq(strings.TrimSuffix(key, "/"), "/") {
 		if trimmed := strings.TrimSpace(segment); segment == "" || trimmed == "." || trimmed == ".." {

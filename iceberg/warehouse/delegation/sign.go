@@ -42,7 +42,7 @@ func (d *Delegate) Sign(ctx context.Context, scope Scope, r Request) (Signed, er
 		request.Header.Set(ifNoneMatch, "*")
 	}
 	if c.creates && c.method == http.MethodPut && !d.storage.AWS {
-		// Were this added unsigned, MinIO would unpack the body as an archive, over committed files.
+		// If a client added this header unsigned, MinIO would unpack the body as an archive, over committed files.
 		request.Header.Set("X-Amz-Meta-Snowball-Auto-Extract", "false")
 	}
 	keys, err := d.keysFor(ctx, needed)
@@ -50,15 +50,15 @@ func (d *Delegate) Sign(ctx context.Context, scope Scope, r Request) (Signed, er
 		return Signed{}, err
 	}
 	signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
-	if err := signer.SignHTTP(ctx, keys, request, c.headers.Get(payloadHeader), "s3", d.storage.Region,
-		d.now()); err != nil {
+	err = signer.SignHTTP(ctx, keys, request, c.headers.Get(payloadHeader), "s3", d.storage.Region, d.now())
+	if err != nil {
 		return Signed{}, err
 	}
 	maps.Copy(c.headers, request.Header)
 	return Signed{c.url.String(), c.headers}, nil
 }
 
-// narrowTo returns the least scope that allows a call, or refuses.
+// narrowTo returns the narrowest scope that allows a call, or refuses.
 func (s Scope) narrowTo(c call) (Scope, error) {
 	at := slices.IndexFunc(s.Read, func(folder string) bool { return strings.HasPrefix(c.location, folder+"/") })
 	if at < 0 {
@@ -75,7 +75,7 @@ func (s Scope) narrowTo(c call) (Scope, error) {
 	return narrow, nil
 }
 
-// checkNew does not leave it to If-None-Match, which some storage ignores.
+// checkNew fails if the file exists. If-None-Match is not enough, since some storage ignores it.
 func (d *Delegate) checkNew(ctx context.Context, location string) error {
 	exists, err := d.storage.Exists(ctx, location)
 	if exists {

@@ -91,7 +91,8 @@ func TestAReaderOnlyReads(t *testing.T) {
 		require.Equal(t, isWrite, strings.Contains(signed.Headers.Get("X-Amz-Security-Token"), "s3:PutObject"),
 			"the session that signs %s", call)
 
-		if _, err = f.Sign(t.Context(), reader, requestOf(call)); isWrite {
+		_, err = f.Sign(t.Context(), reader, requestOf(call))
+		if isWrite {
 			require.ErrorContains(t, err, "read-only for this caller", call)
 		} else {
 			require.NoError(t, err, call)
@@ -144,7 +145,7 @@ func TestTheHostsOfABucket(t *testing.T) {
 	}
 }
 
-func TestTheSignatureCoversWhatWasJudged(t *testing.T) {
+func TestTheSignatureCoversWhatWasChecked(t *testing.T) {
 	f := newFixture(endpoint)
 	f.storage.Keys = credentials.NewStaticCredentialsProvider("own", "secret", "")
 	signed, err := f.Sign(t.Context(), writer, requestOf("PUT "+folder+"/a+b%2F%c3%a9=",

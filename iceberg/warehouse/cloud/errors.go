@@ -10,60 +10,60 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// trouble is what a failed request means, whichever cloud it went to.
-type trouble int
+// errorKind classifies a failed request, whichever cloud it went to.
+type errorKind int
 
 const (
-	otherTrouble trouble = iota
+	otherError errorKind = iota
 	transient
 	noObject
 	noBucket
 	refused
 )
 
-// These answers would be the same on a retry.
+// These errors are permanent.
 var (
-	// errUndated keeps GC from taking a young file for an old one.
+	// errUndated keeps GC from mistaking a new file for an old file.
 	errUndated  = warehouse.CloudError{Explanation: "the storage listed a file without its date"}
 	errNoLength = warehouse.CloudError{Explanation: "the storage did not say how long the file is"}
 	errGzipped  = warehouse.CloudError{Explanation: "it is stored with Content-Encoding: gzip; store it without"}
 )
 
-// troubleOfStatus judges an error response by its HTTP status alone.
-func troubleOfStatus(status int) trouble {
+// kindOfStatus classifies an error response by its HTTP status alone.
+func kindOfStatus(status int) errorKind {
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return refused
 	case http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return transient
 	case http.StatusNotImplemented, http.StatusInsufficientStorage:
-		return otherTrouble
+		return otherError
 	}
 	if status >= http.StatusInternalServerError {
 		return transient
 	}
-	return otherTrouble
+	return otherError
 }
 
-// troubleWithoutStatus judges a request that got no whole response. Connections break in too many ways to list.
-func troubleWithoutStatus(err error) trouble {
+// kindWithoutStatus classifies a request that got no full response. Connections break in too many ways to list.
+func kindWithoutStatus(err error) errorKind {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return otherTrouble
+		return otherError
 	}
 	return transient
 }
 
-// explain turns an SDK's error into a warehouse.CloudError. The package's own errors need no explaining.
+// explain turns an SDK's error into a warehouse.CloudError. It returns this package's errors unchanged.
 func (b bucket) explain(err error) error {
 	if _, own := errors.AsType[warehouse.CloudError](err); own || err == nil || errors.Is(err, fault.BadRequest) {
 		return err
 	}
-	trouble, words := b.diagnose(err)
-	switch trouble {
+	kind, message := b.classify(err)
+	switch kind {
 	case noBucket:
-		words = "the bucket does not exist; create it, or correct its name"
+		message = "the bucket does not exist; create it, or correct its name"
 	case refused:
-		words = fmt.Sprintf("the storage refused the server's credentials (%s); check them and their permissions", words)
+		message = fmt.Sprintf("the storage refused the server's credentials (%s); check them and their permissions", message)
 	}
-	return warehouse.CloudError{Explanation: words, Cause: err, Transient: trouble == transient}
+	return warehouse.CloudError{Explanation: message, Cause: err, Transient: kind == transient}
 }

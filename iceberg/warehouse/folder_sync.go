@@ -14,25 +14,25 @@ import (
 // maxDurableFolders bounds memory. Forgetting a folder only costs syncing it again.
 const maxDurableFolders = 1 << 16
 
-// durableFolders remembers the folders of a root whose whole path is on disk.
+// durableFolders caches the folders of a root whose whole path has been synced to disk.
 //
-// That a folder exists proves nothing: another writer, or an engine, may have
-// just made it and not synced its parent. So each writer syncs the path itself
-// until one of them has finished doing so.
+// A folder that exists may not be durable: another writer, or an engine, may have just made it and not synced its
+// parent. So each writer syncs the path itself, until some writer has finished syncing it.
 type durableFolders struct {
 	mu    sync.Mutex
 	known map[string]struct{}
 }
 
-// open returns the named folder of top, made if need be, once its path is on disk.
+// open opens the named folder of top. It creates the folder if needed, and syncs its path.
 func (d *durableFolders) open(top *os.Root, name string) (*os.Root, error) {
 	folder, err := openFolder(top.OpenRoot, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		// It may have been known once, and removed since.
+		// The folder may be cached, and have been removed since.
 		d.forgetPath(name)
-		if err = top.MkdirAll(name, folderMode); err == nil {
-			folder, err = openFolder(top.OpenRoot, name)
+		if err := top.MkdirAll(name, folderMode); err != nil {
+			return nil, err
 		}
+		folder, err = openFolder(top.OpenRoot, name)
 	}
 	if err != nil || d.has(name) {
 		return folder, err
@@ -89,11 +89,11 @@ func (d *durableFolders) forgetAll() {
 	clear(d.known)
 }
 
-// syncAbove syncs the folders that lead to a root, which may be as new as it is.
+// syncAbove syncs the parent folders of a root, which may have been created along with it.
 func syncAbove(name string) error {
 	for ; filepath.Dir(name) != name; name = filepath.Dir(name) {
 		err := syncFolder(os.Open, filepath.Dir(name))
-		// A folder that is closed to us, or on a read-only file system, has no new entry of ours.
+		// This process cannot have added an entry to a folder that it may not open, or to a read-only file system.
 		if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) &&
 			!errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
 			return err

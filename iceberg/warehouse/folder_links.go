@@ -4,10 +4,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
-// errLeavesRoot is a folderBucket's answer to a symbolic link that is absolute
-// or climbs out of it. The link may still end in one of the warehouse's roots.
+// errLeavesRoot is a folderBucket's error for a symbolic link that is absolute or leads out of its folder. The link may
+// still end in one of the warehouse's roots.
 var errLeavesRoot = errors.New("a symbolic link leaves the root")
 
 // markEscape turns os.Root's refusal of a link into errLeavesRoot. The os
@@ -22,9 +23,9 @@ func markEscape(top *os.Root, err error) error {
 	return err
 }
 
-// locateThroughLinks finds the root in which a key of from really ends. A link
-// that changes afterwards does no harm, as that root's bucket confines it again.
-func (w *Warehouse) locateThroughLinks(from root, key string) (holder root, realKey string, ok bool) {
+// locateThroughLinks follows the links in a key of from, and returns the root and key that they lead to. A link that
+// changes afterwards does no harm, since the returned root's bucket checks the key again.
+func (w *Warehouse) locateThroughLinks(from root, key string) (found root, realKey string, ok bool) {
 	target := resolveLinks(filepath.Join(localPath(from.location), filepath.FromSlash(key)))
 	for _, r := range w.roots {
 		if !r.isLocal() {
@@ -47,4 +48,17 @@ func resolveLinks(name string) string {
 		return name
 	}
 	return filepath.Join(resolveLinks(parent), filepath.Base(name))
+}
+
+// RealFolder resolves the symbolic links in a canonical folder, which ends in a slash. It returns a folder outside the
+// roots unchanged.
+func (w *Warehouse) RealFolder(folder string) string {
+	found, key, err := w.locate(folder)
+	if err != nil || !found.isLocal() {
+		return folder
+	}
+	if found, key, ok := w.locateThroughLinks(found, key); ok {
+		return strings.TrimSuffix(found.location, "/") + "/" + key + "/"
+	}
+	return folder
 }
