@@ -213,8 +213,7 @@ func (c *Catalog) authorizeFolder(
 	case !shared && len(around) == 1 && around[0].UUID == uuid:
 		return false, nil
 	case shared || len(around) > 0 || !isBelow(namespaceFolder, folder) ||
-		strings.ContainsAny(folder[len(namespaceFolder):], `*?\`) ||
-		strings.Contains(folder, "${"):
+		strings.ContainsAny(folder[len(namespaceFolder):], `*?\`) || strings.Contains(folder, "${"):
 		// Refused below.
 	case namedForTable:
 		return true, nil
