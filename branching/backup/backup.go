@@ -27,7 +27,7 @@ const (
 	tagInt, tagText, tagBinary = 'i', 's', 'b'
 )
 
-// Header says what a backup is of.
+// Header describes the lake that was backed up.
 type Header struct {
 	Schema int64 `json:"schema"`
 	// TakenAt is just before the moment that the backup shows.
@@ -35,14 +35,14 @@ type Header struct {
 	Warehouse string    `json:"warehouse"`
 }
 
-// Summary describes a backup that is whole.
+// Summary describes a complete backup.
 type Summary struct {
 	Header
-	// Rows counts them by table.
+	// Rows counts the rows of each table.
 	Rows map[string]int64 `json:"rows"`
 }
 
-// Write backs up a lake's database as it is at one moment. What it has written when it fails will never pass Check.
+// Write backs up a lake's database as it is at one moment. If Write fails, its partial output never passes Check.
 func Write(ctx context.Context, lake *branching.Lake, to io.Writer) error {
 	if err := access.Of(ctx).Administer("back up the lake"); err != nil {
 		return err
@@ -51,7 +51,7 @@ func Write(ctx context.Context, lake *branching.Lake, to io.Writer) error {
 	return write(to, header, func(sink store.Sink) error { return lake.Store().Dump(ctx, sink) })
 }
 
-// Check reads a backup to its end, and refuses one that is cut short or damaged.
+// Check reads a backup to its end, and fails if the backup is cut short or damaged.
 func Check(from io.Reader) (Summary, error) {
 	counter := &rowCounter{rows: map[string]int64{}}
 	var header Header
@@ -62,7 +62,8 @@ func Check(from io.Reader) (Summary, error) {
 	return Summary{header, counter.rows}, err
 }
 
-// Restore fills the empty database at that address, wholly or not at all, and holds its GC.
+// Restore fills the empty database at the given address in one transaction.
+// It blocks that database's GC until an operator confirms the owner.
 func Restore(ctx context.Context, from io.Reader, database string) error {
 	if err := access.Of(ctx).Administer("restore a backup"); err != nil {
 		return err
@@ -78,7 +79,8 @@ type rowCounter struct {
 }
 
 func (c *rowCounter) Table(name string, _ []string) error {
-	c.table, c.rows[name] = name, 0
+	c.table = name
+	c.rows[name] = 0
 	return nil
 }
 

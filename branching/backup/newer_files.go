@@ -3,7 +3,6 @@ package backup
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -46,7 +45,10 @@ func NewerFiles(ctx context.Context, lake *branching.Lake, takenAt time.Time) ([
 		return nil
 	}
 	files := lake.Files().Warehouse()
-	if err := errors.Join(files.WalkRoot(ctx, note), walkOutside(ctx, lake.Store(), files, note)); err != nil {
+	if err := files.WalkRoot(ctx, note); err != nil {
+		return nil, err
+	}
+	if err := walkOutside(ctx, lake.Store(), files, note); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(newer, func(a, b File) int {
@@ -74,7 +76,7 @@ func walkOutside(
 	return nil
 }
 
-// committedSince returns the metadata locations that commits since then have brought in.
+// committedSince returns the metadata locations that commits have added since the given time.
 func committedSince(ctx context.Context, s *store.Store, since time.Time) (map[string]bool, error) {
 	ids, err := s.CommitsSince(ctx, since.UnixMicro())
 	if err != nil {
@@ -82,7 +84,7 @@ func committedSince(ctx context.Context, s *store.Store, since time.Time) (map[s
 	}
 	locations := map[string]bool{}
 	for _, id := range ids {
-		// A commit that GC gave up, or a damaged one, which verify reports, only makes the list longer.
+		// Skipping a collected or damaged commit only makes the list of newer files longer. Verify reports damage.
 		_ = addLocations(ctx, s, id, locations)
 	}
 	return locations, ctx.Err()
@@ -97,8 +99,8 @@ func addLocations(ctx context.Context, s *store.Store, id int64, locations map[s
 	if err != nil {
 		return err
 	}
-	for difference, err := range tree.Diff(ctx, tree.Tree{Nodes: s, Root: parent.Tree}, tree.Tree{Nodes: s, Root: c.Tree},
-		"") {
+	before, after := tree.Tree{Nodes: s, Root: parent.Tree}, tree.Tree{Nodes: s, Root: c.Tree}
+	for difference, err := range tree.Diff(ctx, before, after, "") {
 		if err != nil {
 			return err
 		}

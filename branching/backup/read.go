@@ -22,52 +22,55 @@ import (
 // ErrDamaged is the error of a backup that is not as it was written.
 var ErrDamaged = errors.New("the backup is cut short or damaged")
 
-// read gives use the header, and a way to replay the rest. That succeeds only once the checksum has been checked.
+// read calls use with the header, and a function that replays the records. The replay succeeds only if the checksum
+// matches.
 func read(from io.Reader, use func(h Header, replay func(store.Sink) error) error) error {
-	file := &summedReader{from: bufio.NewReaderSize(from, 64<<10), sum: sha256.New()}
+	file := &checksumReader{from: bufio.NewReaderSize(from, 64<<10), sum: sha256.New()}
 	if err := file.readFirstLine(); err != nil {
 		return err
 	}
-	inflated, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(windowBytes))
+	records, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(windowBytes))
 	if err != nil {
 		return err
 	}
-	defer inflated.Close()
-	r := &reader{from: bufio.NewReader(inflated), room: maxRowBytes}
+	defer records.Close()
+	r := &reader{from: bufio.NewReader(records), remaining: maxRowBytes}
 	var header Header
-	if text := r.text(); r.err == nil {
+	text := r.text()
+	if r.err == nil {
 		r.err = json.Unmarshal(text, &header)
 	}
 	if r.err != nil {
-		return file.blame(r.err)
+		return file.classify(r.err)
 	}
 	return use(header, func(to store.Sink) error {
 		if err := r.replay(to); err != nil {
 			return err
 		}
-		if r.err == nil && !file.matches() {
+		if r.err == nil && !file.checksumMatches() {
 			r.err = errors.New("its checksum does not match")
 		}
-		return file.blame(r.err)
+		return file.classify(r.err)
 	})
 }
 
-// summedReader reads and hashes a file, all but the checksum at its end.
-type summedReader struct {
+// checksumReader reads and hashes a file, all but the checksum at its end.
+type checksumReader struct {
 	from *bufio.Reader
 	sum  hash.Hash
-	// err is a failure to read, which says nothing of the file's content.
+	// err is an I/O error, which says nothing about the file's content.
 	err error
 }
 
-func (s *summedReader) readFirstLine() error {
+func (s *checksumReader) readFirstLine() error {
 	start, err := s.from.Peek(len(Magic) + 10)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	line, _, _ := strings.Cut(string(start), "\n")
 	number, isBackup := strings.CutPrefix(line, Magic)
-	switch version, _ := strconv.Atoi(number); {
+	version, _ := strconv.Atoi(number)
+	switch {
 	case !isBackup:
 		return errors.New("it is not an Icefork backup")
 	case version > format:
@@ -76,10 +79,10 @@ func (s *summedReader) readFirstLine() error {
 		return ErrDamaged
 	}
 	_, err = io.CopyN(io.Discard, s, int64(len(line))+1)
-	return s.blame(err)
+	return s.classify(err)
 }
 
-func (s *summedReader) Read(into []byte) (int, error) {
+func (s *checksumReader) Read(into []byte) (int, error) {
 	ahead, err := s.from.Peek(min(len(into)+sha256.Size, s.from.Size()))
 	if err != nil && !errors.Is(err, io.EOF) {
 		s.err = err
@@ -93,12 +96,13 @@ func (s *summedReader) Read(into []byte) (int, error) {
 	return s.from.Discard(n)
 }
 
-func (s *summedReader) matches() bool {
+func (s *checksumReader) checksumMatches() bool {
 	rest, _ := s.from.Peek(sha256.Size + 1)
 	return bytes.Equal(rest, s.sum.Sum(nil))
 }
 
-func (s *summedReader) blame(err error) error {
+// classify returns the I/O error if there was one. Any other error means that the backup is damaged.
+func (s *checksumReader) classify(err error) error {
 	if err == nil || s.err != nil {
 		return s.err
 	}
@@ -108,41 +112,49 @@ func (s *summedReader) blame(err error) error {
 // reader decodes records. After its first error it returns zeros.
 type reader struct {
 	from *bufio.Reader
-	// room is what the present record may still take.
-	room uint64
-	err  error
+	// remaining is how many more bytes the current record may have.
+	remaining uint64
+	err       error
 }
 
-// replay returns the sink's errors, and keeps its own.
-func (r *reader) replay(to store.Sink) (err error) {
+// replay passes the records to a sink. It returns the sink's error, and leaves a decoding error in r.err.
+func (r *reader) replay(to store.Sink) error {
 	const maxTables = 1000
 	var columns []string
-	for tables := 0; err == nil && r.err == nil; {
-		r.room = maxRowBytes
+	tables := 0
+	for r.err == nil {
+		r.remaining = maxRowBytes
 		switch tag := r.tag(); {
 		case tag == tagTable && tables < maxTables:
 			tables++
 			name := r.name()
-			if columns = r.columns(); r.err == nil {
-				err = to.Table(name, columns)
+			columns = r.columns()
+			if r.err != nil {
+				break
+			}
+			if err := to.Table(name, columns); err != nil {
+				return err
 			}
 		case tag == tagRow && len(columns) > 0:
 			row := make([]any, len(columns))
 			for i := range row {
 				row[i] = r.value()
 			}
-			if r.err == nil {
-				err = to.Row(row)
+			if r.err != nil {
+				break
+			}
+			if err := to.Row(row); err != nil {
+				return err
 			}
 		case tag == tagEnd:
 			_, end := r.from.ReadByte()
-			r.require(end == io.EOF, "it does not end after its last record") // An unexpected EOF will not do
+			r.require(end == io.EOF, "it does not end after its last record") // io.ErrUnexpectedEOF is damage too
 			return nil
 		default:
 			r.require(false, "a record is out of place")
 		}
 	}
-	return err
+	return nil
 }
 
 func (r *reader) require(holds bool, otherwise string) {
@@ -162,7 +174,8 @@ func (r *reader) count(limit uint64) (n uint64) {
 	if r.err == nil {
 		n, r.err = binary.ReadUvarint(r.from)
 	}
-	if r.require(n <= limit, "a length is past its limit"); r.err != nil {
+	r.require(n <= limit, "a length is past its limit")
+	if r.err != nil {
 		return 0
 	}
 	return n
@@ -170,8 +183,8 @@ func (r *reader) count(limit uint64) (n uint64) {
 
 // text grows as bytes arrive, so that a damaged length costs no memory.
 func (r *reader) text() []byte {
-	length := int(r.count(r.room))
-	r.room -= uint64(length)
+	length := int(r.count(r.remaining))
+	r.remaining -= uint64(length)
 	text := []byte{}
 	for len(text) < length && r.err == nil {
 		have := len(text)
@@ -184,7 +197,7 @@ func (r *reader) text() []byte {
 
 func (r *reader) name() string {
 	const maxNameBytes = 255
-	r.room = maxNameBytes
+	r.remaining = maxNameBytes
 	return string(r.text())
 }
 

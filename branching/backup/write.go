@@ -32,7 +32,7 @@ func write(to io.Writer, h Header, dump func(store.Sink) error) error {
 
 // seal puts records between the first line and the checksum.
 func seal(to io.Writer, fill func(records io.Writer) error) error {
-	// With the buffer, a failure to begin writes nothing, and a server can still answer it with an error.
+	// With the buffer, an early failure writes nothing, so a server can still send an error response.
 	buffered, sum := bufio.NewWriter(to), sha256.New()
 	summed := io.MultiWriter(buffered, sum)
 	if _, err := fmt.Fprintf(summed, "%s%d\n", Magic, format); err != nil {

@@ -11,26 +11,27 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// A run is recorded whole, whoever ends it, and is cut to its reader's rights as it is shown.
+// A run is stored in full, whoever ends it. It is redacted for each reader.
 
-// seenBy reports whether the rights may know of the run. Its command and error are free text, which may name anything.
-func (r *run) seenBy(rights *access.Rights) bool { return rights.ReadsAll() || rights.Is(r.User) }
+// visibleTo reports whether a caller may see the run. Its command and error are free text, and may name any table.
+func (r *run) visibleTo(rights *access.Rights) bool { return rights.ReadsAll() || rights.Is(r.User) }
 
-func (r *run) mayChange(ctx context.Context) error {
+func (r *run) authorizeChange(ctx context.Context) error {
 	if rights := access.Of(ctx); !rights.IsAdmin() && !rights.Is(r.User) {
 		return rights.Refuse("change the run "+r.ID, "having opened it, or the admin privilege")
 	}
 	return nil
 }
 
-// show leaves out what an administrator's work in the run, a check, or rights that have since shrunk may have put
-// there.
-func show(ctx context.Context, r spec.Run) spec.Run {
+// redact removes what the caller may not read. Even the caller's own run can hold such things: an administrator may
+// have written in it, a check may have reported details, or the caller may have lost rights since.
+func redact(ctx context.Context, r spec.Run) spec.Run {
 	rights := access.Of(ctx)
 	if rights.ReadsAll() {
 		return r
 	}
-	if r.Outcome = branching.RedactOutcome(rights, r.Outcome); r.Outcome != nil {
+	r.Outcome = branching.RedactOutcome(rights, r.Outcome)
+	if r.Outcome != nil {
 		for i, w := range r.Outcome.Warnings {
 			if w.Code == spec.WarningCheckFailed {
 				r.Outcome.Warnings[i].Message = withoutDetails(w.Message)
@@ -44,19 +45,19 @@ func show(ctx context.Context, r spec.Run) spec.Run {
 		return branching.Hides(rights, c.Identifier)
 	})
 	for i, c := range r.Conflicts {
-		// What each side did may tell of a rename to a hidden name.
+		// The description of each side may reveal a rename to a hidden name.
 		if strings.Contains(c.Message, "renamed") {
 			r.Conflicts[i].Message, r.Conflicts[i].Source, r.Conflicts[i].Target = branching.Redacted, "", ""
 		}
 	}
 	if len(r.Violations) > 0 {
-		r.Violations = showViolations(rights, r.Violations)
-		r.Error = refusalMessage(r.ID, r.Violations)
+		r.Violations = redactViolations(rights, r.Violations)
+		r.Error = violationMessage(r.ID, r.Violations)
 	}
 	return r
 }
 
-func showViolations(rights *access.Rights, violations []spec.Violation) []spec.Violation {
+func redactViolations(rights *access.Rights, violations []spec.Violation) []spec.Violation {
 	shown := slices.Clone(violations)
 	for i, v := range shown {
 		if branching.Hides(rights, v.Identifier) {
@@ -68,18 +69,18 @@ func showViolations(rights *access.Rights, violations []spec.Violation) []spec.V
 	return shown
 }
 
-func refusalMessage(id string, violations []spec.Violation) string {
-	return branching.AsFailure(brokenRules(id, violations)).Detail.Message
+func violationMessage(id string, violations []spec.Violation) string {
+	return branching.AsFailure(violationError(id, violations)).Detail.Message
 }
 
-// showRefusal is show for the refusal of a commit, in which the lake has already let nothing hidden stand but the
-// details of checks.
-func showRefusal(ctx context.Context, id string, refusal error) error {
+// redactError removes the details of checks from a commit's error. The lake has already redacted everything else.
+func redactError(ctx context.Context, id string, err error) error {
 	rights := access.Of(ctx)
-	if violations := branching.AsFailure(refusal).Violations; !rights.ReadsAll() && len(violations) > 0 {
-		return brokenRules(id, showViolations(rights, violations))
+	violations := branching.AsFailure(err).Violations
+	if !rights.ReadsAll() && len(violations) > 0 {
+		return violationError(id, redactViolations(rights, violations))
 	}
-	return refusal
+	return err
 }
 
 const checkStart, checkEnd = "the check ", " failed"

@@ -16,8 +16,8 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// errOvertaken says that the run, or a name that it goes by, changed during its commit.
-var errOvertaken = fault.HeadMoved.Errorf("the run kept changing during its commit, and nothing was merged")
+// errRunChanged says that the run, or the name of one of its branches, changed during its commit.
+var errRunChanged = fault.HeadMoved.Errorf("the run kept changing during its commit, and nothing was merged")
 
 // Commit merges a run into its target. A conflict, a broken rule or, if the run is
 // strict, a failed check fails the run. Committing a committed run changes nothing.
@@ -26,59 +26,73 @@ func (rs *Runs) Commit(ctx context.Context, id string, request spec.CommitRunReq
 		ctx = branching.WithoutKey(ctx)
 	}
 	return branching.Idempotent(ctx, rs.lake, func(record branching.Recorder[spec.Run]) (spec.Run, error) {
-		ctx := branching.WithoutKey(ctx)
-		const attempts = 5
-		var tried *run
-		var refusal error
-		// Whatever stopped a merge, another call may have ended the run meanwhile, so its state is read again first.
-		for attempt := 1; ; attempt++ {
-			r, err := rs.current(ctx, id)
-			switch {
-			case err != nil:
-				return spec.Run{}, cmp.Or(refusal, err)
-			case r.mayChange(ctx) != nil:
-				return spec.Run{}, r.mayChange(ctx)
-			case r.State == spec.RunCommitted:
-				return show(ctx, r.Run), nil
-			case r.State == spec.RunFailed:
-				return spec.Run{}, r.wrongState(ctx, "commit")
-			case r.lost() != "":
-				return rs.failFor(ctx, id, fault.NoSuchRef.Errorf("cannot commit the run %s: %s", r.ID, r.lost()), request.DryRun)
-			case refusal != nil && !overtaken(tried, r, refusal):
-				return rs.failFor(ctx, id, refusal, request.DryRun)
-			case attempt > attempts:
-				return spec.Run{}, errOvertaken
-			}
-			committed, err := rs.merge(ctx, r, request, record)
-			if err == nil {
-				return committed, nil
-			}
-			tried, refusal = r, err
-		}
+		return rs.commitWithRetries(branching.WithoutKey(ctx), id, request, record)
 	})
 }
 
-// overtaken reports whether a refusal may come of a change to the run or to its names, and so says nothing of its work.
-func overtaken(tried, now *run, refusal error) bool {
-	return errors.Is(refusal, errOvertaken) || errors.Is(refusal, fault.NoSuchRef) || tried.Target != now.Target ||
-		tried.Branch != now.Branch
+func (rs *Runs) commitWithRetries(
+	ctx context.Context, id string, request spec.CommitRunRequest, record branching.Recorder[spec.Run],
+) (spec.Run, error) {
+	const maxAttempts = 5
+	var tried *run
+	var mergeErr error
+	for attempt := 1; ; attempt++ {
+		// Read the run again after every failed merge, since another call may have ended the run meanwhile.
+		r, err := rs.current(ctx, id)
+		if err != nil {
+			return spec.Run{}, cmp.Or(mergeErr, err)
+		}
+		if err := r.authorizeChange(ctx); err != nil {
+			return spec.Run{}, err
+		}
+		switch {
+		case r.State == spec.RunCommitted:
+			return redact(ctx, r.Run), nil
+		case r.State == spec.RunFailed:
+			return spec.Run{}, r.wrongState(ctx, "commit")
+		case r.missingBranch() != "":
+			missing := fault.NoSuchRef.Errorf("cannot commit the run %s: %s", r.ID, r.missingBranch())
+			return rs.failWith(ctx, id, missing, request.DryRun)
+		case mergeErr != nil && !shouldRetry(tried, r, mergeErr):
+			return rs.failWith(ctx, id, mergeErr, request.DryRun)
+		case attempt > maxAttempts:
+			return spec.Run{}, errRunChanged
+		}
+		committed, err := rs.merge(ctx, r, request, record)
+		if err == nil {
+			return committed, nil
+		}
+		tried, mergeErr = r, err
+	}
 }
 
+// shouldRetry reports whether a merge may have failed because the run changed, or one of its branches was renamed.
+func shouldRetry(tried, now *run, mergeErr error) bool {
+	renamed := tried.Target != now.Target || tried.Branch != now.Branch
+	return renamed || errors.Is(mergeErr, errRunChanged) || errors.Is(mergeErr, fault.NoSuchRef)
+}
+
+// commitProperties adds the run's identity to the properties that the caller gave.
+func (r *run) commitProperties(given map[string]string) map[string]string {
+	properties := map[string]string{}
+	maps.Copy(properties, given)
+	identity := map[string]string{"run-id": r.ID, "job-id": r.JobID, "project-id": r.ProjectID, "user": r.User}
+	for key, value := range identity {
+		if value != "" {
+			properties[key] = value
+		}
+	}
+	return properties
+}
+
+// merge makes one attempt to commit the run. The merge's transaction also records the run's end.
 func (rs *Runs) merge(
 	ctx context.Context, r *run, request spec.CommitRunRequest, record branching.Recorder[spec.Run],
 ) (spec.Run, error) {
 	merging := spec.MergeRequest{
 		Source: r.Branch, DeleteSource: true, MergeOptions: request.MergeOptions, CommitOptions: request.CommitOptions,
 	}
-	merging.Properties = map[string]string{}
-	maps.Copy(merging.Properties, request.Properties)
-	for key, value := range map[string]string{
-		"run-id": r.ID, "job-id": r.JobID, "project-id": r.ProjectID, "user": r.User,
-	} {
-		if value != "" {
-			merging.Properties[key] = value
-		}
-	}
+	merging.Properties = r.commitProperties(request.Properties)
 
 	result := r.Run
 	// These describe the merge's latest attempt.
@@ -93,7 +107,7 @@ func (rs *Runs) merge(
 	outcome, err := merge.New(rs.lake).MergeWith(ctx, r.Target, merging, &merge.Hooks{
 		Check: func(from, into *store.Ref, outcome *spec.Outcome) error {
 			if from.ID != r.branchID || into.ID != r.targetID {
-				return errOvertaken
+				return errRunChanged
 			}
 			source, target, attempt, mergeWarnings = from, into, outcome, outcome.Warnings
 			return readChecks(rs.lake.Store().Reader)
@@ -105,14 +119,14 @@ func (rs *Runs) merge(
 				return err
 			}
 			if latest.State != spec.RunOpen {
-				return errOvertaken
+				return errRunChanged
 			}
 			if err := readChecks(tx.Reader); err != nil {
 				return err
 			}
 			latest.end(spec.RunCommitted, now)
 			latest.Target, latest.Hash, latest.Outcome = string(target.Name), attempt.Hash, attempt
-			result = show(ctx, latest.Run)
+			result = redact(ctx, latest.Run)
 			if err := latest.save(tx); err != nil {
 				return err
 			}
@@ -120,14 +134,17 @@ func (rs *Runs) merge(
 		},
 	})
 	result.Outcome = outcome
-	return show(ctx, result), err
+	return redact(ctx, result), err
 }
 
-// failedChecks returns a warning for each failed check on a commit, or in a strict run their refusal.
+// failedChecks returns a warning for each failed check on a commit, or in a strict run an error that lists them.
 func (r *run) failedChecks(
 	ctx context.Context, from store.Reader, commitID int64,
 ) (warnings []spec.Warning, err error) {
 	checks, err := from.Checks(ctx, commitID)
+	if err != nil {
+		return nil, err
+	}
 	slices.SortFunc(checks, func(a, b store.Check) int { return cmp.Compare(a.Name, b.Name) })
 	var violations []spec.Violation
 	for _, check := range checks {
@@ -145,32 +162,37 @@ func (r *run) failedChecks(
 			warnings = append(warnings, spec.Warning{Code: spec.WarningCheckFailed, Message: message})
 		}
 	}
-	return warnings, cmp.Or(err, brokenRules(r.ID, violations))
+	return warnings, violationError(r.ID, violations)
 }
 
-func brokenRules(id string, violations []spec.Violation) error {
+func violationError(id string, violations []spec.Violation) error {
 	return branching.RuleError(fault.RuleViolation, "cannot commit the run "+id, violations)
 }
 
-// failFor fails the run if its work is what was refused, and returns the refusal, unless another
-// call has committed the run meanwhile. A malformed request, a moved head or a fault of the server leaves it open.
-func (rs *Runs) failFor(ctx context.Context, id string, refusal error, dryRun bool) (spec.Run, error) {
-	failure := branching.AsFailure(refusal)
-	refusal = showRefusal(ctx, id, refusal)
-	if dryRun || !slices.Contains([]fault.Kind{
-		fault.MergeConflict, fault.RuleViolation, fault.NoSuchRef,
-	}, failure.Detail.Type) {
-		return spec.Run{}, refusal
+// failWith returns the error of a commit, and fails the run if the run's own work caused the error. A malformed
+// request, a moved head or a server fault leaves the run open. If another call has committed the run meanwhile,
+// failWith returns the committed run.
+func (rs *Runs) failWith(ctx context.Context, id string, cause error, dryRun bool) (spec.Run, error) {
+	failure := branching.AsFailure(cause)
+	redacted := redactError(ctx, id, cause)
+	kind := failure.Detail.Type
+	failsRun := kind == fault.MergeConflict || kind == fault.RuleViolation || kind == fault.NoSuchRef
+	if dryRun || !failsRun {
+		return spec.Run{}, redacted
 	}
 	ended, err := rs.update(ctx, id, func(_ *store.Tx, r *run) error {
 		if r.State == spec.RunOpen {
 			r.end(spec.RunFailed, rs.now())
-			r.Error, r.Conflicts, r.Violations = clip(failure.Detail.Message), failure.Conflicts, failure.Violations
+			r.Error = truncateError(failure.Detail.Message)
+			r.Conflicts, r.Violations = failure.Conflicts, failure.Violations
 		}
 		return nil
 	})
-	if err == nil && ended.State == spec.RunCommitted {
+	if err != nil {
+		return spec.Run{}, err
+	}
+	if ended.State == spec.RunCommitted {
 		return ended, nil
 	}
-	return spec.Run{}, cmp.Or(err, refusal)
+	return spec.Run{}, redacted
 }

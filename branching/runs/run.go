@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -36,36 +34,17 @@ func fromRow(row *store.Run) (*run, error) {
 	return r, json.Unmarshal(row.Record, &r.Run)
 }
 
-// read returns a run as it stands at now, when a lease that has run out has failed it.
-func read(ctx context.Context, from store.Reader, id string, now time.Time) (*run, error) {
-	missing := fault.NoSuchRun.Errorf("no run has the id %.100q", id)
-	if err := access.Of(ctx).Enter(); err != nil {
-		return nil, err
-	}
-	if checkID("id", id) != nil {
-		return nil, missing
-	}
-	row, err := from.Run(ctx, strings.ToLower(id))
-	if row == nil {
-		return nil, cmp.Or(err, missing)
-	}
-	r, err := fromRow(row)
-	if err == nil && !r.seenBy(access.Of(ctx)) {
-		return nil, missing
-	}
-	r.lapse(now)
-	return r, err
-}
-
-func (r *run) lapse(now time.Time) {
+// expireLease fails an open run whose lease has run out. It stores nothing.
+func (r *run) expireLease(now time.Time) {
 	if r.State == spec.RunOpen && !now.Before(*r.ExpiresAt) {
 		r.Error = fmt.Sprintf("the lease ran out: no heartbeat came for %s", time.Duration(r.LeaseSeconds)*time.Second)
 		r.end(spec.RunFailed, *r.ExpiresAt)
 	}
 }
 
-// lost says which of a refreshed run's branches is gone, or returns "". A new branch of the same name is another one.
-func (r *run) lost() string {
+// missingBranch says which of a refreshed run's branches is deleted, or returns "".
+// A new branch of the same name does not replace a deleted branch.
+func (r *run) missingBranch() string {
 	switch {
 	case r.BranchDeleted:
 		return "its branch has been deleted"
@@ -111,9 +90,9 @@ func (r *run) save(tx *store.Tx) error {
 	return tx.PutRun(row)
 }
 
-// wrongState is the refusal of a call that the run's state does not allow. It repeats why a failed run did.
+// wrongState returns the error for a call that the run's state does not allow. For a failed run it includes the cause.
 func (r *run) wrongState(ctx context.Context, action string) error {
-	shown := show(ctx, r.Run)
+	shown := redact(ctx, r.Run)
 	message := fmt.Sprintf("cannot %s the run %s: it is committed, as %s", action, r.ID, r.Hash)
 	if r.State == spec.RunFailed {
 		message = fmt.Sprintf("cannot %s the run %s until it is resumed, since it failed: %.1000s", action, r.ID, shown.Error)
@@ -131,8 +110,8 @@ func checkID(field, id string) error {
 	return nil
 }
 
-// clip shortens an error rather than refuse it, since a run must be able to fail.
-func clip(text string) string {
+// truncateError shortens a long error instead of rejecting it, since a run must be able to fail.
+func truncateError(text string) string {
 	if len(text) <= maxErrorBytes {
 		return text
 	}

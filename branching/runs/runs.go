@@ -31,46 +31,64 @@ func (rs *Runs) now() time.Time { return rs.lake.Now().UTC().Truncate(time.Micro
 func (rs *Runs) Open(ctx context.Context, request spec.OpenRunRequest) (branching.Created[spec.Run], error) {
 	renewal := spec.RenewRunRequest{LeaseSeconds: request.LeaseSeconds, Command: request.Command}
 	return branching.Transact(ctx, rs.lake, func(tx *store.Tx) (created branching.Created[spec.Run], err error) {
-		if err := cmp.Or(checkID("job-id", request.JobID), checkID("project-id", request.ProjectID)); err != nil {
+		if err := checkID("job-id", request.JobID); err != nil {
+			return created, err
+		}
+		if err := checkID("project-id", request.ProjectID); err != nil {
 			return created, err
 		}
 		target, err := branching.FindBranch(ctx, tx.Reader, cmp.Or(request.Target, string(ref.Main)))
-		if err == nil {
-			err = branching.CanMergeInto(ctx, target)
-		}
 		if err != nil {
 			return created, err
 		}
-		r, err := rs.openRunOfJob(ctx, tx, request.JobID, request.ProjectID, target.ID)
-		if rights := access.Of(ctx); r != nil && !rights.IsUnrestricted() && !rights.Is(r.User) {
-			return created, fault.RunState.Errorf(
-				"another principal has an open run of the job %q on %s: wait for it to end, or use another job-id",
-				request.JobID, target.Name)
+		if err := branching.CanMergeInto(ctx, target); err != nil {
+			return created, err
 		}
-		if created.Existed = r != nil; err == nil && r == nil {
-			r, err = rs.begin(ctx, tx, request, target)
+		r, existed, err := rs.findOrBegin(ctx, tx, request, target)
+		if err != nil {
+			return created, err
 		}
-		if err == nil {
-			err = r.renew(renewal, rs.now())
+		if err := r.renew(renewal, rs.now()); err != nil {
+			return created, err
 		}
-		if err == nil {
-			created.Ref, err = rs.saveAndShow(ctx, tx, r)
-		}
+		created.Existed = existed
+		created.Ref, err = rs.saveAndRedact(ctx, tx, r)
 		return created, err
 	})
 }
 
-// openRunOfJob returns nil if the job has none. It records the failure of one that has lapsed, which frees the job.
+func (rs *Runs) findOrBegin(
+	ctx context.Context, tx *store.Tx, request spec.OpenRunRequest, target *store.Ref,
+) (r *run, existed bool, err error) {
+	r, err = rs.openRunOfJob(ctx, tx, request.JobID, request.ProjectID, target.ID)
+	if err != nil {
+		return nil, false, err
+	}
+	if r == nil {
+		r, err = rs.begin(ctx, tx, request, target)
+		return r, false, err
+	}
+	if rights := access.Of(ctx); !rights.IsUnrestricted() && !rights.Is(r.User) {
+		return nil, false, fault.RunState.Errorf(
+			"another principal has an open run of the job %q on %s: wait for it to end, or use another job-id",
+			request.JobID, target.Name)
+	}
+	return r, true, nil
+}
+
+// openRunOfJob returns the job's open run, or nil. If the run's lease has run out, it stores the run as failed, so that
+// the job can open a new run.
 func (rs *Runs) openRunOfJob(ctx context.Context, tx *store.Tx, jobID, projectID string, targetID int64) (*run, error) {
 	row, err := tx.OpenRunOfJob(ctx, jobID, projectID, targetID)
-	if row == nil {
+	if err != nil || row == nil {
 		return nil, err
 	}
 	r, err := fromRow(row)
 	if err != nil {
 		return nil, err
 	}
-	if r.lapse(rs.now()); r.State != spec.RunOpen {
+	r.expireLease(rs.now())
+	if r.State != spec.RunOpen {
 		return nil, rs.save(ctx, tx, r)
 	}
 	return r, nil
@@ -109,7 +127,7 @@ func (rs *Runs) Fail(ctx context.Context, id string, request spec.FailRunRequest
 			return r.wrongState(ctx, "fail")
 		case spec.RunOpen:
 			r.end(spec.RunFailed, rs.now())
-			r.Error = clip(cmp.Or(request.Error, "no reason was given"))
+			r.Error = truncateError(cmp.Or(request.Error, "no reason was given"))
 		}
 		r.ExitStatus = cmp.Or(r.ExitStatus, request.ExitStatus)
 		return nil
@@ -125,29 +143,35 @@ func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequ
 		if err := r.refresh(ctx, tx.Reader); err != nil {
 			return err
 		}
-		if r.lost() != "" {
-			return fault.RunState.Errorf("cannot resume the run %s: %s", r.ID, r.lost())
+		if r.missingBranch() != "" {
+			return fault.RunState.Errorf("cannot resume the run %s: %s", r.ID, r.missingBranch())
 		}
 		for _, id := range []int64{r.branchID, r.targetID} {
 			branch, err := tx.RefByID(ctx, id)
-			if err == nil {
-				err = branching.CheckActive(branch)
-			}
 			if err != nil {
+				return err
+			}
+			if err := branching.CheckActive(branch); err != nil {
 				return err
 			}
 		}
 		other, err := rs.openRunOfJob(ctx, tx, r.JobID, r.ProjectID, r.targetID)
-		if err == nil && other != nil && other.ID != r.ID {
-			err = fault.RunState.Errorf("cannot resume the run %s: its job has another open run, %s", r.ID, other.ID)
+		if err != nil {
+			return err
 		}
-		// The lease may have run out since the last sweep, and the feed has yet to hear of that.
-		return cmp.Or(err, rs.save(ctx, tx, r), r.renew(request, rs.now()))
+		if other != nil && other.ID != r.ID {
+			return fault.RunState.Errorf("cannot resume the run %s: its job has another open run, %s", r.ID, other.ID)
+		}
+		// If the lease ran out since the last sweep, this save adds the failure's event.
+		if err := rs.save(ctx, tx, r); err != nil {
+			return err
+		}
+		return r.renew(request, rs.now())
 	})
 }
 
-// Sweep records the failure of runs whose leases have run out. Reads show them as failed even before.
-// A run that cannot be swept does not hold up the others. The error names the first few.
+// Sweep records the failure of runs whose leases have run out. Reads show such a run as failed even before the sweep.
+// A run that cannot be swept does not block the others. The error names the first few such runs.
 func (rs *Runs) Sweep(ctx context.Context) error {
 	if err := access.Of(ctx).Administer("sweep runs"); err != nil {
 		return err
@@ -173,27 +197,27 @@ func (rs *Runs) Sweep(ctx context.Context) error {
 func (rs *Runs) update(ctx context.Context, id string, change func(*store.Tx, *run) error) (spec.Run, error) {
 	return branching.Transact(ctx, rs.lake, func(tx *store.Tx) (spec.Run, error) {
 		r, err := read(ctx, tx.Reader, id, rs.now())
-		if err == nil {
-			err = r.mayChange(ctx)
-		}
-		if err == nil {
-			err = change(tx, r)
-		}
 		if err != nil {
 			return spec.Run{}, err
 		}
-		return rs.saveAndShow(ctx, tx, r)
+		if err := r.authorizeChange(ctx); err != nil {
+			return spec.Run{}, err
+		}
+		if err := change(tx, r); err != nil {
+			return spec.Run{}, err
+		}
+		return rs.saveAndRedact(ctx, tx, r)
 	})
 }
 
-func (rs *Runs) saveAndShow(ctx context.Context, tx *store.Tx, r *run) (spec.Run, error) {
+func (rs *Runs) saveAndRedact(ctx context.Context, tx *store.Tx, r *run) (spec.Run, error) {
 	if err := r.refresh(ctx, tx.Reader); err != nil {
 		return spec.Run{}, err
 	}
-	return show(ctx, r.Run), rs.save(ctx, tx, r)
+	return redact(ctx, r.Run), rs.save(ctx, tx, r)
 }
 
-// save stores a run, and tells the feed if that records its failure.
+// save stores a run, and adds an event if the run has newly failed.
 func (rs *Runs) save(ctx context.Context, tx *store.Tx, r *run) error {
 	if r.State != spec.RunFailed {
 		return r.save(tx)
@@ -203,22 +227,24 @@ func (rs *Runs) save(ctx context.Context, tx *store.Tx, r *run) error {
 		return err
 	}
 	if stored.State == spec.RunOpen {
-		if err := rs.announceFailure(ctx, tx, r); err != nil {
+		if err := rs.addFailureEvent(ctx, tx, r); err != nil {
 			return err
 		}
 	}
 	return r.save(tx)
 }
 
-func (rs *Runs) announceFailure(ctx context.Context, tx *store.Tx, r *run) error {
+func (rs *Runs) addFailureEvent(ctx context.Context, tx *store.Tx, r *run) error {
 	branch, err := tx.RefByID(ctx, r.branchID)
-	if branch == nil && err == nil {
-		// A branch can be deleted between the end of its lease and the sweep.
-		branch = &store.Ref{Kind: store.Branch, Name: ref.Name(r.Branch), Owner: r.User}
-		branch.HeadHash, err = hex.DecodeString(r.Hash)
-	}
 	if err != nil {
 		return err
+	}
+	if branch == nil {
+		// A branch can be deleted between the end of its lease and the sweep.
+		branch = &store.Ref{Kind: store.Branch, Name: ref.Name(r.Branch), Owner: r.User}
+		if branch.HeadHash, err = hex.DecodeString(r.Hash); err != nil {
+			return err
+		}
 	}
 	return rs.lake.AddEvent(tx, branch, spec.Event{
 		Type: spec.EventRunFailed, RunID: r.ID, Error: fmt.Sprintf("%.1000s", r.Error),

@@ -96,7 +96,8 @@ func (e *engine) writeData(ctx context.Context, to *iceberg.Table, b batch) (*ma
 		folder += "/" + file.Partition.String()
 	}
 	data := encodeParquet(vectors)
-	file.Path, file.Rows, file.HasValueCounts = folder+"/"+uuid.NewString()+".parquet", int64(b.rows), true
+	file.Path = folder + "/" + uuid.NewString() + ".parquet"
+	file.Rows, file.HasValueCounts = int64(b.rows), true
 	file.Bytes, file.FileBytes = int64(len(data)), int64(len(data))
 	return file, e.files.Warehouse().Write(ctx, file.Path, data)
 }
@@ -120,7 +121,7 @@ func bound(value any) []byte {
 	return appendPlain(nil, value)
 }
 
-// snapshot is one that is being written. Its one manifest lists all of its files.
+// snapshot is a snapshot that is being written. Its only manifest lists all of its files.
 type snapshot struct {
 	id, sequence int64
 	parent       *int64

@@ -31,7 +31,7 @@ func parquetTypeOf(icebergType string) parquetType {
 	}[icebergType]
 }
 
-// appendPlain is the PLAIN encoding. But for a string's length, it is also Iceberg's encoding of a bound.
+// appendPlain is the PLAIN encoding. Except for a string's length prefix, it is also Iceberg's encoding of a bound.
 func appendPlain(to []byte, value any) []byte {
 	switch v := value.(type) {
 	case int32:
@@ -116,7 +116,9 @@ func appendThrift(to []byte, value any) []byte {
 	last := 0
 	for id, field := range value.(thrift) {
 		if field != nil {
-			to, last = appendThrift(append(to, byte(id-last)<<4|thriftTypeOf(field)), field), id
+			to = append(to, byte(id-last)<<4|thriftTypeOf(field))
+			to = appendThrift(to, field)
+			last = id
 		}
 	}
 	return append(to, 0)

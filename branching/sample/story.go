@@ -9,42 +9,43 @@ import (
 )
 
 const (
-	storyDays  = 14
-	mainBranch = "main"
-	hour       = time.Hour
+	historyDays = 14
+	mainBranch  = "main"
+	hour        = time.Hour
 	// The lowest amount of an order, unless refunds are mistaken for orders.
 	leastAmount = 4
 )
 
-// tell plays the story, from its oldest scene to its newest.
-func (s *stage) tell() {
-	s.scene(13*day+20*hour, "data-platform")
-	s.found()
-	s.scene(13*day, "marketing")
-	s.explore("experiment/attribution", scores(named("web", "attribution"), "share_of_search"),
+// writeHistory makes all the changes of the two weeks, oldest first.
+func (s *builder) writeHistory() {
+	s.at(13*day+20*hour, "data-platform")
+	s.setUpMain()
+	s.at(13*day, "marketing")
+	s.leaveIdleBranch("experiment/attribution", scores(named("web", "attribution"), "share_of_search"),
 		"Attribute orders to the last click")
 	// Upkeep sends that branch its reminder now, and archives it three days later.
-	s.scene(8*day+20*hour, "data-platform")
-	s.abandon(batch{table: pageViews(), day: s.date(10), rows: 24_000})
-	s.scene(6*day+12*hour, "data-platform")
+	s.at(8*day+20*hour, "data-platform")
+	s.writeOrphanFile(batch{table: pageViews(), day: s.date(10), rows: 24_000})
+	s.at(6*day+12*hour, "data-platform")
 	for daysAgo := 9; daysAgo > 6; daysAgo-- {
 		s.write(mainBranch, "Backfill the orders of "+s.date(daysAgo).Format(time.DateOnly), s.orders(daysAgo))
 	}
 	s.tag("backfill-done")
 
-	s.scene(6*day+5*hour, "finance")
+	s.at(6*day+5*hour, "finance")
 	s.branch("reporting")
-	s.guard("reporting", spec.Rules{MergeOnly: true, RequiredChecks: []string{"revenue-reconciled"}})
-	s.scene(5*day+9*hour, "web-analytics")
-	s.explore("scratch/sessions", scores(named("web", "sessions"), "bounce_rate"), "Try sessions with a 30-minute gap")
+	s.setRules("reporting", spec.Rules{MergeOnly: true, RequiredChecks: []string{"revenue-reconciled"}})
+	s.at(5*day+9*hour, "web-analytics")
+	s.leaveIdleBranch("scratch/sessions", scores(named("web", "sessions"), "bounce_rate"),
+		"Try sessions with a 30-minute gap")
 
 	s.loadNightly(5)
-	s.scene(4*day+20*hour, "crm")
+	s.at(4*day+20*hour, "crm")
 	s.branch("crm/segments")
 	s.write("crm/segments", "Recompute the segments of all customers", batch{
 		table: customers(), rows: customerCount, replaces: true,
 	})
-	s.scene(4*day+14*hour, "data-science")
+	s.at(4*day+14*hour, "data-science")
 	s.branch("ml/churn-model")
 	s.keep("ml/churn-model")
 	s.namespace("ml/churn-model", "ml", "Features and predictions")
@@ -53,38 +54,38 @@ func (s *stage) tell() {
 	s.write("ml/churn-model", "Score every customer with the first model", batch{table: churn, rows: customerCount})
 
 	s.loadNightly(4)
-	s.scene(3*day+18*hour, "crm")
+	s.at(3*day+18*hour, "crm")
 	s.merge(spec.MergeRequest{Source: "crm/segments", DeleteSource: true}, mainBranch)
-	s.scene(3*day+15*hour, "finance")
+	s.at(3*day+15*hour, "finance")
 	s.check(mainBranch, "revenue-reconciled", spec.CheckPassed, "Matches the ledger to the cent")
 	s.merge(spec.MergeRequest{Source: mainBranch}, "reporting")
 	s.tag("week-close")
 	s.loadNightly(3)
-	s.scene(2*day+16*hour, "web-analytics")
+	s.at(2*day+16*hour, "web-analytics")
 	s.branch("analytics/funnel")
 	s.loadNightly(2)
 
-	s.scene(day+17*hour, "payments")
+	s.at(day+17*hour, "payments")
 	s.branch("fix/currency-rounding")
-	s.scene(day+12*hour, "data-platform")
+	s.at(day+12*hour, "data-platform")
 	s.branch("etl/late-page-views")
 	s.loadNightly(1)
-	s.scene(19*hour, "finance")
+	s.at(19*hour, "finance")
 	uncancelled := replacing(s.orders(4))
 	uncancelled.rows -= 140
 	s.write(mainBranch, "Take cancelled orders out of "+s.date(4).Format(time.DateOnly), uncancelled)
-	s.scene(9*hour, "partner-import")
+	s.at(9*hour, "partner-import")
 	s.run("", []string{"python", "import_partner_orders.py"}, func(branch string) {
 		s.write(branch, "Import the partners' orders", batch{table: orders(-120), day: s.date(1), rows: 640})
 	}, fault.RuleViolation)
-	s.scene(5*hour, "data-platform")
+	s.at(5*hour, "data-platform")
 	s.addLateViews("etl/late-page-views")
-	s.scene(2*hour, "payments")
+	s.at(2*hour, "payments")
 	s.fixRounding("fix/currency-rounding")
 }
 
-// orders has as many rows whenever the same day is written.
-func (s *stage) orders(daysAgo int) batch {
+// orders returns the orders of a day. The same day always has the same number of rows.
+func (s *builder) orders(daysAgo int) batch {
 	return batch{table: orders(leastAmount), day: s.date(daysAgo), rows: 3000 + daysAgo*677%1500}
 }
 
@@ -93,8 +94,8 @@ func replacing(b batch) batch {
 	return b
 }
 
-// found gives main its tables and its contract.
-func (s *stage) found() {
+// setUpMain gives main its tables and its contract.
+func (s *builder) setUpMain() {
 	s.namespace(mainBranch, "sales", "Orders and the customers who made them")
 	s.namespace(mainBranch, "web", "What visitors do in the shop")
 	s.namespace(mainBranch, "finance", "Figures for the books")
@@ -105,23 +106,23 @@ func (s *stage) found() {
 	large.id.Name = "large_orders"
 	s.createView(mainBranch, large, "SELECT *\nFROM sales.orders\nWHERE amount >= 500")
 	s.write(mainBranch, "Load the customers", batch{table: customers(), rows: customerCount})
-	s.guard(mainBranch,
-		spec.Rules{Contracts: []spec.Contract{{Table: orders(leastAmount).id, Columns: []spec.ColumnContract{
-			{Name: "order_id", Type: "long", NotNull: true},
-			{Name: "amount", Type: "double", NotNull: true, Min: json.RawMessage("0")},
-		}}}})
+	contract := spec.Contract{Table: orders(leastAmount).id, Columns: []spec.ColumnContract{
+		{Name: "order_id", Type: "long", NotNull: true},
+		{Name: "amount", Type: "double", NotNull: true, Min: json.RawMessage("0")},
+	}}
+	s.setRules(mainBranch, spec.Rules{Contracts: []spec.Contract{contract}})
 }
 
-// explore leaves a branch with a table of its own, which nobody comes back to.
-func (s *stage) explore(branch string, t table, message string) {
+// leaveIdleBranch leaves a branch with a table of its own, which nobody comes back to.
+func (s *builder) leaveIdleBranch(branch string, t table, message string) {
 	s.branch(branch)
 	s.create(branch, t)
 	s.write(branch, message, batch{table: t, rows: customerCount / 2})
 }
 
 // loadNightly is the run that adds a day to three tables at once.
-func (s *stage) loadNightly(daysAgo int) {
-	s.scene(time.Duration(daysAgo)*day, "nightly-load")
+func (s *builder) loadNightly(daysAgo int) {
+	s.at(time.Duration(daysAgo)*day, "nightly-load")
 	loaded := s.date(daysAgo + 1)
 	date := loaded.Format(time.DateOnly)
 	s.run("Nightly load of "+date, []string{"python", "load.py", "--day", date}, func(branch string) {
@@ -133,7 +134,7 @@ func (s *stage) loadNightly(daysAgo int) {
 }
 
 // addLateViews only appends, as main did meanwhile, so the branch merges by union.
-func (s *stage) addLateViews(branch string) {
+func (s *builder) addLateViews(branch string) {
 	for _, daysAgo := range []int{4, 3} {
 		late := batch{table: pageViews(), day: s.date(daysAgo), rows: 2000 + s.engine.random.IntN(2000)}
 		s.write(branch, "Add the page views that arrived late for "+late.day.Format(time.DateOnly), late)
@@ -142,7 +143,7 @@ func (s *stage) addLateViews(branch string) {
 }
 
 // fixRounding overwrites a day that main has overwritten too, which is a conflict.
-func (s *stage) fixRounding(branch string) {
+func (s *builder) fixRounding(branch string) {
 	withCurrency := customers(column{
 		name: "currency", kind: "string", doc: "What the customer pays in", optional: true, value: oneOf("EUR", "SEK", "PLN"),
 	})

@@ -30,8 +30,8 @@ type Job struct {
 	Run func(context.Context) error
 }
 
-// Serve runs the job whenever it is due, until ctx ends. It passes each error to onError.
-func (j Job) Serve(ctx context.Context, lake *branching.Lake, onError func(error)) {
+// serve runs the job whenever it is due, until ctx ends. It passes each error to onError.
+func (j Job) serve(ctx context.Context, lake *branching.Lake, onError func(error)) {
 	for {
 		wait, err := j.runIfDue(ctx, lake)
 		if err != nil && ctx.Err() == nil {

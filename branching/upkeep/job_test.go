@@ -2,89 +2,142 @@ package upkeep
 
 import (
 	"context"
-	"errors"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/laketest"
 )
 
-type replicas struct {
-	t       *testing.T
-	servers [3]*laketest.Lake
-	elapsed atomic.Int64
-}
-
-func newReplicas(t *testing.T) *replicas {
-	r, folder := &replicas{t: t}, t.TempDir()
-	for i := range r.servers {
-		r.servers[i] = laketest.Open(t, folder, func() time.Time { return time.Unix(1e9, r.elapsed.Load()) })
-	}
-	return r
-}
-
-// after lets time pass, gives every server a turn at once, and returns how many did the work.
-func (r *replicas) after(passed time.Duration) int {
-	r.elapsed.Add(int64(passed))
-	var done atomic.Int64
-	d := Job{Name: "sweep", Every: time.Hour, Run: func(context.Context) error {
-		done.Add(1)
-		return nil
-	}}
-	require.NoError(r.t, errors.Join(laketest.Together(len(r.servers), func(i int) error {
-		_, err := d.runIfDue(laketest.Context(r.t), r.servers[i].Lake)
-		return err
-	})...))
-	return int(done.Load())
-}
-
-func TestWorkIsDoneOnceAnIntervalHoweverManyServersThereAre(t *testing.T) {
-	r := newReplicas(t)
-	require.Equal(t, []int{0, 0, 1, 0, 1}, []int{
-		r.after(0), r.after(59 * time.Minute), r.after(time.Minute), r.after(0), r.after(5 * time.Hour),
-	})
-}
-
-func TestWorkPassesToAnotherServerOnlyOnceItsLeaseHasRunOut(t *testing.T) {
-	r := newReplicas(t)
-	r.after(0)
-	r.elapsed.Add(int64(time.Hour))
-	_, err := Job{Name: "sweep", Every: time.Hour, Run: func(context.Context) error {
-		require.Equal(t, 0, r.after(leaseTerm-time.Second))
-		require.Equal(t, 1, r.after(leaseTerm+time.Second))
-		return nil
-	}}.runIfDue(laketest.Context(t), r.servers[0].Lake)
-	require.ErrorIs(t, err, errLeaseLost)
-}
-
-func TestWorkThatAShutdownCutShortIsTakenUpAtOnce(t *testing.T) {
-	r := newReplicas(t)
-	r.after(0)
-	r.elapsed.Add(int64(time.Hour))
-	ctx, shutDown := context.WithCancel(laketest.Context(t))
-	_, err := Job{Name: "sweep", Every: time.Hour, Run: func(ctx context.Context) error {
-		shutDown()
-		return ctx.Err()
-	}}.runIfDue(ctx, r.servers[0].Lake)
-	require.ErrorIs(t, err, context.Canceled)
-	require.Equal(t, 1, r.after(0))
-}
-
-func TestWorkThatPanicsIsReportedAndDoneAgain(t *testing.T) {
-	lake := laketest.Open(t, t.TempDir(), time.Now)
-	ctx, stop := context.WithCancel(laketest.Context(t))
-	var failures []error
-	buggy := Job{Name: "sweep", Every: time.Millisecond, Run: func(context.Context) error { panic("the cause") }}
-	buggy.Serve(ctx, lake.Lake, func(err error) {
-		failures = append(failures, err)
-		if len(failures) == 2 {
-			stop()
+// withReplicas runs a test on simulated time, with three servers of one lake.
+func withReplicas(t *testing.T, test func(t *testing.T, replicas []*branching.Lake)) {
+	synctest.Test(t, func(t *testing.T) {
+		folder := t.TempDir()
+		replicas := make([]*branching.Lake, 3)
+		for i := range replicas {
+			replicas[i] = laketest.Open(t, folder, time.Now).Lake
 		}
+		test(t, replicas)
 	})
-	for _, err := range failures {
-		require.ErrorContains(t, err, "the cause")
+}
+
+// serve runs a job on each replica until stop is called, or the test ends.
+func serve(t *testing.T, job Job, onError func(error), replicas ...*branching.Lake) (stop func()) {
+	ctx, cancel := context.WithCancel(laketest.Context(t))
+	var running sync.WaitGroup
+	for _, lake := range replicas {
+		running.Go(func() { job.serve(ctx, lake, onError) })
 	}
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	t.Cleanup(stop)
+	synctest.Wait()
+	return stop
+}
+
+func noErrors(t *testing.T) func(error) { return func(err error) { assert.NoError(t, err) } }
+
+// advance moves the simulated time on, and waits until every server is idle again.
+func advance(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+// hourly returns a job that counts its runs, and then calls run.
+func hourly(count *atomic.Int32, run func(context.Context) error) Job {
+	return Job{Name: "sweep", Every: time.Hour, Run: func(ctx context.Context) error {
+		count.Add(1)
+		return run(ctx)
+	}}
+}
+
+func succeed(context.Context) error { return nil }
+
+func untilCancelled(ctx context.Context) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestAJobRunsOnceAnIntervalHoweverManyServersThereAre(t *testing.T) {
+	withReplicas(t, func(t *testing.T, replicas []*branching.Lake) {
+		var count atomic.Int32
+		stop := serve(t, hourly(&count, succeed), noErrors(t), replicas...)
+		advance(59 * time.Minute)
+		require.Zero(t, count.Load())
+		advance(time.Minute)
+		require.EqualValues(t, 1, count.Load())
+		advance(time.Hour)
+		require.EqualValues(t, 2, count.Load())
+
+		stop()
+		advance(5 * time.Hour)
+		serve(t, hourly(&count, succeed), noErrors(t), replicas...)
+		require.EqualValues(t, 3, count.Load(), "the runs that were missed are made up for by one")
+	})
+}
+
+func TestALongJobKeepsItsLease(t *testing.T) {
+	withReplicas(t, func(t *testing.T, replicas []*branching.Lake) {
+		var count atomic.Int32
+		serve(t, hourly(&count, untilCancelled), noErrors(t), replicas...)
+		advance(time.Hour + 4*leaseTerm)
+		require.EqualValues(t, 1, count.Load())
+	})
+}
+
+func TestAJobPassesToAnotherServerOnlyOnceItsLeaseHasExpired(t *testing.T) {
+	withReplicas(t, func(t *testing.T, replicas []*branching.Lake) {
+		var count atomic.Int32
+		job, ctx := hourly(&count, succeed), laketest.Context(t)
+		serve(t, job, noErrors(t), replicas...)()
+		advance(time.Hour)
+		// This server takes the lease, and is then suspended.
+		wait, err := job.acquire(ctx, replicas[0], "suspended")
+		require.NoError(t, err)
+		require.Zero(t, wait)
+
+		serve(t, job, noErrors(t), replicas[1:]...)
+		advance(leaseTerm - time.Second)
+		require.Zero(t, count.Load())
+		advance(time.Second)
+		require.EqualValues(t, 1, count.Load())
+
+		// When it resumes, its next renewal cancels its own run.
+		require.ErrorIs(t, hourly(&count, untilCancelled).runAndRenew(ctx, replicas[0], "suspended"), context.Canceled)
+		require.ErrorIs(t, job.release(ctx, replicas[0], "suspended"), errLeaseLost)
+	})
+}
+
+func TestAJobThatAShutdownCutShortIsDueAtOnce(t *testing.T) {
+	withReplicas(t, func(t *testing.T, replicas []*branching.Lake) {
+		var count atomic.Int32
+		shutDown := serve(t, hourly(&count, untilCancelled), noErrors(t), replicas[0])
+		advance(time.Hour)
+		require.EqualValues(t, 1, count.Load())
+		shutDown()
+		serve(t, hourly(&count, succeed), noErrors(t), replicas[1:]...)
+		require.EqualValues(t, 2, count.Load())
+	})
+}
+
+func TestAJobThatPanicsIsReportedAndRunsAgain(t *testing.T) {
+	withReplicas(t, func(t *testing.T, replicas []*branching.Lake) {
+		var count, reported atomic.Int32
+		buggy := hourly(&count, func(context.Context) error { panic("the cause") })
+		serve(t, buggy, func(err error) {
+			assert.ErrorContains(t, err, "the cause")
+			reported.Add(1)
+		}, replicas[0])
+		advance(2 * time.Hour)
+		require.EqualValues(t, 2, count.Load())
+		require.EqualValues(t, 2, reported.Load())
+	})
 }

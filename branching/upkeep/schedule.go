@@ -52,7 +52,7 @@ func (s Schedule) Start(ctx context.Context) (stop func()) {
 		running.Go(func() { s.endInterruptedGC(ctx, s.Collector.EndInterrupted) })
 	}
 	serve := func(job Job, work string) {
-		running.Go(func() { job.Serve(ctx, s.Lake, func(err error) { s.OnError(work, err) }) })
+		running.Go(func() { job.serve(ctx, s.Lake, func(err error) { s.OnError(work, err) }) })
 	}
 	for _, job := range s.Webhooks {
 		serve(job, "a webhook")

@@ -56,7 +56,8 @@ func (a *adoption) inspect(ctx context.Context, folder *candidate, marked *reach
 	var found []metadataFile
 	endOfTime := time.Unix(1<<40, 0)
 	err = a.lake.Files().Warehouse().Walk(ctx, folder.path, func(o warehouse.Object) error {
-		if refusal = otherFormat(o.Location); refusal != "" {
+		refusal = otherFormat(o.Location)
+		if refusal != "" {
 			return errFound
 		}
 		if iceberg.IsMetadataFile(o.Location) {

@@ -43,7 +43,8 @@ func (c *Collector) recordedNeighbours(ctx context.Context) (*neighbours, error)
 
 // comparable resolves symbolic links, and drops letter case where a file system may ignore it.
 func (n *neighbours) comparable(folder string) string {
-	if folder = n.storage.RealFolder(folder); strings.HasPrefix(folder, "file:") {
+	folder = n.storage.RealFolder(folder)
+	if strings.HasPrefix(folder, "file:") {
 		return strings.ToLower(folder)
 	}
 	return folder

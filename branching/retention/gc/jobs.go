@@ -47,7 +47,9 @@ func (c *Collector) Start(ctx context.Context, request spec.GCRequest) (spec.GCJ
 	}
 	graph := reach.NewGraph(c.lake)
 	graph.Retry = c.retry
-	work := &collection{Collector: c, request: request, job: &job{collector: c, current: fresh}, began: began, graph: graph}
+	work := &collection{
+		Collector: c, request: request, job: &job{collector: c, current: fresh}, began: began, graph: graph,
+	}
 	c.jobs.Go(work.runWithHeartbeat)
 	return started, nil
 }

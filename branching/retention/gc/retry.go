@@ -9,7 +9,8 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// The storage drivers retry for seconds. Nobody waits for a job, so it retries long enough to outlast a minute's outage.
+// The storage drivers retry for seconds. Nobody waits for a job, so it retries long enough to outlast a minute's
+// outage.
 const (
 	defaultRetryPause = 250 * time.Millisecond
 	stepAttempts      = 9

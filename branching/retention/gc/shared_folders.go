@@ -33,7 +33,8 @@ func (c *Collector) findForeignTable(
 ) (reason string, err error) {
 	var unneeded []metadataFile
 	err = c.lake.Files().Warehouse().Walk(ctx, folder.Location+"/", func(o warehouse.Object) error {
-		if reason = otherFormat(o.Location); reason != "" {
+		reason = otherFormat(o.Location)
+		if reason != "" {
 			return errFound
 		}
 		if iceberg.IsMetadataFile(o.Location) && !marked.NeedsFile(o.Location) {

@@ -36,19 +36,19 @@ func Write(ctx context.Context, database, folder string, now time.Time) (err err
 	}
 	defer func() { err = errors.Join(err, rows.Close()) }()
 
-	s := &stage{ctx: ctx, folder: folder, today: now, clock: now.Add(-storyDays * day)}
+	s := &builder{ctx: ctx, folder: folder, today: now, clock: now.Add(-historyDays * day)}
 	if s.lake, err = branching.Open(ctx, rows, tableio.NewFiles(files), func() time.Time { return s.clock }); err != nil {
 		return err
 	}
 	s.catalog, s.runs = catalog.New(s.lake, catalog.Options{}), runs.New(s.lake)
 	s.engine = engine{files: s.lake.Files(), random: rand.New(rand.NewPCG(1, 1))}
-	s.tell()
+	s.writeHistory()
 	return s.err
 }
 
-// stage is where the story is played, on a clock of its own. After the first error, every step does nothing.
-type stage struct {
-	ctx     context.Context //nolint:containedctx // a stage lasts for one call
+// builder makes the calls that build the sample, on a simulated clock. After the first error, every step does nothing.
+type builder struct {
+	ctx     context.Context //nolint:containedctx // a builder lasts for one call
 	lake    *branching.Lake
 	catalog *catalog.Catalog
 	runs    *runs.Runs
@@ -56,27 +56,28 @@ type stage struct {
 	folder  string
 
 	today, clock time.Time
-	actor        string
+	principal    string
 	err          error
 }
 
-// scene moves the clock on to some time ago, lets the server's upkeep catch up, and says who acts next.
-func (s *stage) scene(ago time.Duration, actor string) {
-	s.clock, s.actor = s.today.Add(-ago), actor
+// at sets the clock to some time ago, sweeps idle branches as a server would, and sets who makes the next calls.
+func (s *builder) at(ago time.Duration, principal string) {
+	s.clock, s.principal = s.today.Add(-ago), principal
 	s.step("", s.lake.SweepIdleBranches)
 }
 
 // date is the start of a day in the past.
-func (s *stage) date(daysAgo int) time.Time {
+func (s *builder) date(daysAgo int) time.Time {
 	return s.today.UTC().Truncate(day).AddDate(0, 0, -daysAgo)
 }
 
-// step takes a minute or so. Its message, if any, goes on the commit that it makes.
-func (s *stage) step(message string, do func(context.Context) error) {
-	if s.err == nil {
-		s.clock = s.clock.Add(time.Duration(20+s.engine.random.IntN(60)) * time.Second)
-		s.err = do(branching.WithCaller(s.ctx, branching.Caller{Principal: s.actor, Message: message}))
+// step advances the clock by about a minute, and makes one call. The message, if any, goes on the commit.
+func (s *builder) step(message string, do func(context.Context) error) {
+	if s.err != nil {
+		return
 	}
+	s.clock = s.clock.Add(time.Duration(20+s.engine.random.IntN(60)) * time.Second)
+	s.err = do(branching.WithCaller(s.ctx, branching.Caller{Principal: s.principal, Message: message}))
 }
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -85,13 +86,13 @@ func on(branch string, id spec.Identifier) catalog.Name {
 	return catalog.Name{Ref: ref.Ref{Name: ref.Name(branch)}, Identifier: id}
 }
 
-func (s *stage) namespace(branch, name, comment string) {
+func (s *builder) namespace(branch, name, comment string) {
 	s.step("", func(ctx context.Context) error {
 		return s.catalog.CreateNamespace(ctx, on(branch, named(name, "")), map[string]string{"comment": comment})
 	})
 }
 
-func (s *stage) create(branch string, t table) {
+func (s *builder) create(branch string, t table) {
 	s.step("", func(ctx context.Context) error {
 		definition, err := t.definition()
 		if err != nil {
@@ -102,7 +103,7 @@ func (s *stage) create(branch string, t table) {
 }
 
 // createView takes the columns of the view from a table's definition.
-func (s *stage) createView(branch string, like table, sql string) {
+func (s *builder) createView(branch string, like table, sql string) {
 	s.step("", func(ctx context.Context) error {
 		definition, err := decode[iceberg.ViewDefinition](object{"schema": like.schema(), "view-version": object{
 			"version-id": 1, "schema-id": 0, "timestamp-ms": s.clock.UnixMilli(), "summary": object{},
@@ -118,8 +119,8 @@ func (s *stage) createView(branch string, like table, sql string) {
 	})
 }
 
-// evolve gives a table the columns of t, which begin with those that it has.
-func (s *stage) evolve(branch, message string, t table) {
+// evolve gives a table the columns of t, which must begin with the table's current columns.
+func (s *builder) evolve(branch, message string, t table) {
 	s.step(message, func(ctx context.Context) error {
 		change, err := decode[catalog.TableChange](object{"table": t.id, "updates": []object{
 			{"action": "add-schema", "schema": t.schema()}, {"action": "set-current-schema", "schema-id": -1},
@@ -131,7 +132,7 @@ func (s *stage) evolve(branch, message string, t table) {
 	})
 }
 
-func (s *stage) write(branch, message string, b batch) {
+func (s *builder) write(branch, message string, b batch) {
 	s.step(message, func(ctx context.Context) error {
 		name := on(branch, b.table.id)
 		loaded, err := s.catalog.LoadTable(ctx, name)
@@ -146,8 +147,9 @@ func (s *stage) write(branch, message string, b batch) {
 	})
 }
 
-// abandon writes a data file that is never committed, as a job that crashes does. GC goes by the file's own age.
-func (s *stage) abandon(b batch) {
+// writeOrphanFile writes a data file that is never committed, as a job that crashes does.
+// GC goes by the file's own age.
+func (s *builder) writeOrphanFile(b batch) {
 	s.step("", func(ctx context.Context) error {
 		loaded, err := s.catalog.LoadTable(ctx, on(mainBranch, b.table.id))
 		if err != nil {
@@ -162,43 +164,43 @@ func (s *stage) abandon(b batch) {
 	})
 }
 
-func (s *stage) branch(name string) {
+func (s *builder) branch(name string) {
 	s.step("", func(ctx context.Context) error {
 		return errorOf(s.lake.CreateBranch(ctx, spec.CreateBranchRequest{Name: name}))
 	})
 }
 
-func (s *stage) keep(name string) {
+func (s *builder) keep(name string) {
 	s.step("", func(ctx context.Context) error {
 		return errorOf(s.lake.UpdateBranch(ctx, name, spec.UpdateBranchRequest{Keep: new(true)}))
 	})
 }
 
-func (s *stage) tag(name string) {
+func (s *builder) tag(name string) {
 	s.step("", func(ctx context.Context) error {
 		return errorOf(s.lake.CreateTag(ctx, spec.CreateTagRequest{Name: name}))
 	})
 }
 
-func (s *stage) merge(request spec.MergeRequest, target string) {
+func (s *builder) merge(request spec.MergeRequest, target string) {
 	s.step("", func(ctx context.Context) error { return errorOf(merge.New(s.lake).Merge(ctx, target, request)) })
 }
 
-func (s *stage) guard(branch string, rules spec.Rules) {
+func (s *builder) setRules(branch string, rules spec.Rules) {
 	s.step("", func(ctx context.Context) error { return errorOf(s.lake.SetRules(ctx, branch, rules)) })
 }
 
-func (s *stage) check(at, name, status, details string) {
+func (s *builder) check(at, name, status, details string) {
 	s.step("", func(ctx context.Context) error {
 		return errorOf(s.lake.ReportCheck(ctx, at, spec.CheckRequest{Name: name, Status: status, Details: details}))
 	})
 }
 
-// run does work in a run of the actor's job. Its commit must end in the wanted error, which may be nil.
-func (s *stage) run(message string, command []string, work func(branch string), wanted error) {
+// run does work in a run of the principal's job. Its commit must end in the wanted error, which may be nil.
+func (s *builder) run(message string, command []string, work func(branch string), wanted error) {
 	var opened branching.Created[spec.Run]
 	s.step("", func(ctx context.Context) (err error) {
-		opened, err = s.runs.Open(ctx, spec.OpenRunRequest{JobID: s.actor, ProjectID: "shop", Command: command})
+		opened, err = s.runs.Open(ctx, spec.OpenRunRequest{JobID: s.principal, ProjectID: "shop", Command: command})
 		return err
 	})
 	work(opened.Ref.Branch)

@@ -1,0 +1,43 @@
+package upkeep
+
+import (
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching/laketest"
+	"github.com/icefork/icefork/branching/retention/gc"
+	"github.com/icefork/icefork/spec"
+)
+
+func TestAScheduleMarksTheWarehouseAndRunsOnlyTheJobsThatHaveAnInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := laketest.Open(t, t.TempDir(), time.Now)
+		collected := make(chan spec.GCJob, 1)
+		stop := Schedule{
+			Lake: l.Lake, Collector: gc.New(l.Lake), SweepEvery: 20 * time.Minute, GCEvery: time.Hour,
+			OnGC:    func(job spec.GCJob) { collected <- job },
+			OnError: func(work string, err error) { assert.NoError(t, err, work) },
+		}.Start(l.Ctx)
+		defer stop()
+		require.FileExists(t, filepath.Join(l.Folder, "warehouse", ".icefork-owner.json"))
+
+		job := <-collected
+		require.Equal(t, spec.JobSucceeded, job.State)
+		require.True(t, job.Apply)
+		// Servers of different releases find each other's leases by these names.
+		scheduled := map[string]bool{
+			"the sweep of runs": true, "the sweep of idle branches": true, "marking the warehouse": true,
+			"garbage collection": true, "snapshot expiry": false,
+		}
+		for name, want := range scheduled {
+			lease, err := l.Store().Lease(l.Ctx, name)
+			require.NoError(t, err)
+			require.Equal(t, want, lease != nil, name)
+		}
+	})
+}
