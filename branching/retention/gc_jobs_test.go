@@ -29,7 +29,7 @@ func (l *lake) pauseGC(request spec.GCRequest, function string, nth int32) pause
 	arrived, resumed := make(chan struct{}), make(chan struct{})
 	var looks atomic.Int32
 	server := laketest.Open(l.T, l.Folder, func() time.Time {
-		if bytes.Contains(debug.Stack(), []byte(")."+function+"(")) && looks.Add(1) == nth {
+		if bytes.Contains(debug.Stack(), []byte("."+function+"(")) && looks.Add(1) == nth {
 			close(arrived)
 			<-resumed
 		}
@@ -147,7 +147,7 @@ func TestCollectionThatWasTakenForDeadDeletesNoMore(t *testing.T) {
 func TestWhatLandsWhileGCMarksIsKept(t *testing.T) {
 	l, _ := withGarbage(t)
 	old := l.HeadRef("main^2")
-	marking := l.pauseBeforeHorizon(everything, "findPins")
+	marking := l.pauseBeforeHorizon(everything, "findRefs")
 	l.NewTag("late", old)
 	l.Write("main", laketest.AddIn(3, 9))
 	require.Equal(t, spec.JobSucceeded, l.finish(marking).State)
