@@ -20,7 +20,7 @@ export ICEFORK_ICEBERG_TESTS_JAR := $(CACHE)/maven/org/apache/iceberg/iceberg-co
 # The documents that no artifact has. Without them, the tests that need them are skipped.
 export ICEFORK_ICEBERG_SPEC ?= $(abspath $(wildcard ../shared/iceberg-spec))
 
-.PHONY: build run docs dist fuzz bench test lint conformance conformance-jvm conformance-clients venv
+.PHONY: build run docs dist fuzz bench test test-race test-postgres test-long lint conformance conformance-jvm conformance-clients venv
 
 build:
 	go build -o bin/icefork ./cmd/icefork
@@ -35,6 +35,20 @@ bench: build
 # make lint runs vet. Here it would analyse every dependency once more.
 test:
 	go test -vet=off ./...
+
+CONCURRENT := ./branching ./branching/store ./branching/runs ./branching/retention/... ./branching/upkeep ./server
+
+# The race detector needs cgo, and so a C compiler. The binary never does.
+test-race:
+	CGO_ENABLED=1 go test -vet=off -race -short -timeout 25m $(CONCURRENT) ./server/webhook
+
+test-postgres:
+	go run ./conformance/withpostgres \
+		go test -vet=off -tags $(TAGS),conformance -short -count=1 $(CONCURRENT) ./branching/merge
+
+# The test cache cannot see that the seeds are fresh, hence -count=1.
+test-long:
+	ICEFORK_TEST_LONG=1 go test -vet=off -tags $(TAGS),reference -count=1 -timeout 2h ./...
 
 docs:
 	go test ./cmd/icefork -run TestTheReferencesAreCurrent -write-references

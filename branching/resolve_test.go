@@ -13,6 +13,7 @@ import (
 	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 var noon = time.Date(2025, 5, 19, 12, 0, 0, 0, time.UTC)
@@ -72,7 +73,7 @@ func randomLake(t *testing.T, random *rand.Rand) (l *lake, h history, branches [
 }
 
 func TestRefsAndTheLogAgreeWithAModel(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range proptest.Seeds(t, 0, 3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 0))

@@ -1,7 +1,6 @@
 package spec_test
 
 import (
-	"flag"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 func TestSplitAndJoinName(t *testing.T) {
@@ -45,9 +45,8 @@ func TestSplitNameRefuses(t *testing.T) {
 }
 
 func TestJoinedNamesSplitBack(t *testing.T) {
-	require.NoError(t, flag.Set("rapid.seed", "1"))
 	names := rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune("aé .\"`")), 1, 6, -1), 1, 4)
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		want := names.Draw(t, "parts")
 		got, err := spec.SplitName(spec.JoinName(want))
 		require.NoError(t, err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/store/storetest"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 // dateOf leaves room for a time between two commits.
@@ -39,7 +40,7 @@ func (g *graph) stored() *store.Store {
 
 // The cache fills as the test goes on, so that walks change over to SQL at every point.
 func TestWalksInTheStoreAgreeWithThoseInMemory(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range proptest.Seeds(t, 0, 12) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		g := randomGraph(t, random)
 		s := g.stored()

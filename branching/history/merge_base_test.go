@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 // graph is a history in memory, linked by the code under test, beside the set of each commit's ancestors.
@@ -128,7 +129,7 @@ func (g *graph) firstParents(c *store.Commit) (chain []*store.Commit) {
 
 func TestMergeBasesAgreeWithSetsOfAncestors(t *testing.T) {
 	var crissCrosses, jumps int
-	for seed := range uint64(60) {
+	for seed := range proptest.Seeds(t, 0, 60) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		g := randomGraph(t, random)
 		for range 150 {
@@ -157,7 +158,7 @@ func TestMergeBasesAgreeWithSetsOfAncestors(t *testing.T) {
 }
 
 func TestLinksAgreeWithSetsOfAncestors(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range proptest.Seeds(t, 0, 20) {
 		g := randomGraph(t, rand.New(rand.NewPCG(seed, 1)))
 		for _, c := range g.commits[2:] {
 			chain, highest := g.firstParents(c), g.commits[c.ParentID].Generation
@@ -175,7 +176,7 @@ func TestLinksAgreeWithSetsOfAncestors(t *testing.T) {
 }
 
 func TestJumpsLandWhereAWalkDoes(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range proptest.Seeds(t, 0, 20) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		g := randomGraph(t, random)
 		for range 10 {

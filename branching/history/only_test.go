@@ -8,11 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 func TestOnlyYieldsWhatOneCommitReachesAndTheOtherDoesNot(t *testing.T) {
 	const limit = 60
-	for seed := range uint64(20) {
+	for seed := range proptest.Seeds(t, 0, 20) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		g := randomGraph(t, random)
 		for range 100 {

@@ -1,7 +1,6 @@
 package merge_test
 
 import (
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,13 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
-var (
-	firstSeed = flag.Uint64("seed", 1, "the seed of the first random history")
-	seedCount = flag.Int("histories", 7, "how many random histories to run of each profile")
-	stepCount = flag.Int("steps", 40, "how many steps a random history has")
-)
+const historiesPerProfile, stepsPerHistory = 7, 40
 
 // profile says what a random history is made of, and what it may therefore expect.
 type profile struct {
@@ -96,24 +92,22 @@ func profiles() []profile {
 	}, schemaOnlyProfile()}
 }
 
-// TestRandomHistories checks every state of random histories against a model of
-// rows. For a long run: go test ./branching/mergetest -run Random -histories 1000
+// TestRandomHistories checks every state of random histories against a model of rows.
 func TestRandomHistories(t *testing.T) {
 	t.Parallel()
 	for _, p := range profiles() {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
 			seen := map[string]int{}
-			for i := range *seedCount {
-				seed := *firstSeed + uint64(i)
-				random, steps := rand.New(rand.NewPCG(seed, 0)), make([]draw, *stepCount)
+			for seed := range proptest.Seeds(t, 1, historiesPerProfile) {
+				random, steps := rand.New(rand.NewPCG(seed, 0)), make([]draw, stepsPerHistory)
 				for i := range steps {
 					steps[i] = draw{random.Uint64(), !p.neverCalm && i < int(seed%4)*len(steps)/8}
 				}
 				formatVersion := int(1 + seed%3)
 				play := func(steps []draw) string { return p.play(t, formatVersion, steps, seen) }
 				if failure := play(steps); failure != "" {
-					t.Fatalf("-seed %d, on format v%d:\n%s", seed, formatVersion, shrink(steps, failure, play))
+					t.Fatalf("seed %d, on format v%d:\n%s", seed, formatVersion, shrink(steps, failure, play))
 				}
 			}
 			t.Log(seen)

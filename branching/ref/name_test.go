@@ -12,6 +12,7 @@ import (
 
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 func TestParseName(t *testing.T) {
@@ -86,7 +87,7 @@ func TestEveryCasedLetterAndMarkKeepsItsKey(t *testing.T) {
 
 func TestNamesKeepTheirKey(t *testing.T) {
 	names := rapid.StringOfN(rapid.RuneFrom([]rune("aIİıΣςßẞᾼǰŉᎠꭰ각\u0301\u0307\u0316\u0345-")), 1, 8, -1)
-	rapid.Check(t, func(t *rapid.T) { checkOtherSpellings(t, names.Draw(t, "name")) })
+	proptest.Check(t, func(t *rapid.T) { checkOtherSpellings(t, names.Draw(t, "name")) })
 }
 
 func FuzzParseName(f *testing.F) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 func TestParse(t *testing.T) {
@@ -89,7 +90,7 @@ func TestLongestRefRoundTrips(t *testing.T) {
 }
 
 func TestRefsRoundTrip(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		r := ref.Ref{Hash: ref.HashPrefix(rapid.StringMatching(`([0-9a-f]{7,64})?`).Draw(t, "hash"))}
 		if r.Hash == "" || rapid.Bool().Draw(t, "named") {
 			r.Name = ref.Name(rapid.StringMatching(`[a-zA-ZİßΣ开][a-z0-9_-]{0,9}([./][A-Z]{1,5})?`).Draw(t, "name"))

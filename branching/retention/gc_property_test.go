@@ -2,7 +2,6 @@ package retention_test
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -20,9 +19,8 @@ import (
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/proptest"
 )
-
-var gcSeeds = flag.Uint64("gc-seeds", 2, "how many seeds the property test of GC tries")
 
 // turmoil is users who do anything to a lake, beside collections that keep next to no history.
 type turmoil struct {
@@ -39,7 +37,7 @@ type turmoil struct {
 
 func TestGCBesideAnythingLosesNothing(t *testing.T) {
 	const users, steps = 3, 40
-	for seed := range *gcSeeds {
+	for seed := range proptest.Seeds(t, 0, 2) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			m := newTurmoil(t)

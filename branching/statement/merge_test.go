@@ -11,6 +11,7 @@ import (
 	"github.com/icefork/icefork/branching/statement"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 func merge(source, target, granularity, onConflict string, dryRun bool) statement.Merge {
@@ -109,7 +110,7 @@ func words(m statement.Merge, quote string) []string {
 func TestSpelledMergesParseBack(t *testing.T) {
 	name := rapid.StringMatching(`[a-zA-Zé][a-z0-9_-]{0,6}([./][a-z]{1,3})?`)
 	blank := rapid.SampledFrom([]string{" ", "\t", "\r\n", "/* ' -- */", " -- /* \"\n"})
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		strategy := rapid.SampledFrom([][2]string{
 			{}, {"table", "fail"}, {"partition", "fail"}, {"table", "union-appends"}, {"partition", "union-appends"},
 		}).Draw(t, "strategy")

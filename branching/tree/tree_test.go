@@ -3,23 +3,18 @@ package tree
 import (
 	"context"
 	"encoding/hex"
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
-)
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
-	os.Exit(m.Run())
-}
+	"github.com/icefork/icefork/spec/proptest"
+)
 
 // disk keeps nodes in their stored form only, so every read goes through Decode.
 type disk struct {
@@ -56,7 +51,7 @@ func numbered(count int) map[string]string {
 
 func TestTreeAgreesWithAMap(t *testing.T) {
 	ctx := t.Context()
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		span := rapid.SampledFrom([]int{12, 300, 3000}).Draw(t, "keys")
 		key := func(i int) string { return fmt.Sprintf("%04d", i) }

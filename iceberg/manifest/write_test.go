@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/icefork/icefork/iceberg/value"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 func dataEntry(p *Partition) *Entry {
@@ -135,7 +136,7 @@ func valuesByType() map[string]*rapid.Generator[value.Value] {
 func TestEveryPartitionIsWritten(t *testing.T) {
 	values := valuesByType()
 	types := slices.Sorted(maps.Keys(values))
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		var fields []PartitionField
 		var tuple []value.Value
 		for i, name := range rapid.SliceOfNDistinct(rapid.StringN(1, 5, -1), 0, 6, rapid.ID).Draw(t, "names") {

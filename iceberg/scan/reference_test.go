@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 // reference returns the table as iceberg-go sees it.
@@ -114,12 +115,12 @@ func (t *typedTable) fill(random *rand.Rand, withStats bool, avoid func(column, 
 // Without statistics, only partitions prune.
 func forEachPartitioning(t *testing.T, check func(table *typedTable, random *rand.Rand, source int, withStats bool)) {
 	for column, c := range typedColumns() {
-		for seed, transform := range c.transforms {
+		for i, transform := range c.transforms {
 			for _, withStats := range []bool{true, false} {
 				t.Run(fmt.Sprintf("%s of %s, statistics %t", transform, c.kind, withStats), func(t *testing.T) {
 					t.Parallel()
-					check(newTypedTable(t, map[int]string{column: transform}), rand.New(rand.NewPCG(uint64(column), uint64(seed))),
-						column, withStats)
+					random := rand.New(rand.NewPCG(uint64(column), proptest.Seed(t, uint64(i))))
+					check(newTypedTable(t, map[int]string{column: transform}), random, column, withStats)
 				})
 			}
 		}
@@ -183,7 +184,7 @@ func randomOperation(random *rand.Rand) icebergtest.Operation {
 
 func TestRandomHistoriesGetTheDeletesThatIcebergGoFinds(t *testing.T) {
 	deletes := 0
-	for seed := range uint64(12) {
+	for seed := range proptest.Seeds(t, 0, 12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			f := newFixture(t, icebergtest.Definition(2+int(seed%2)))

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 func TestCanonical(t *testing.T) {
@@ -75,7 +76,7 @@ func checkCanonical(t require.TestingT, location string) {
 func TestCanonicalIsIdempotent(t *testing.T) {
 	start := rapid.SampledFrom([]string{"", "file:", "file:///", "s3://", "s3a://"})
 	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"/", "/", ".", "a", "é", " ", `\`, ":"}), 0, 8)
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		checkCanonical(t, start.Draw(t, "start")+strings.Join(pieces.Draw(t, "pieces"), ""))
 	})
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/icefork/icefork/cmd/icefork/internal/rulesfile"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/proptest"
 )
 
 func parse(text string) (*rulesfile.File, error) {
@@ -212,7 +213,7 @@ func TestWhatIsShownReadsBack(t *testing.T) {
 		rapid.StringMatching(`[a*.,"'#:/\\ \t\n\x1b\x{202e}\x{85}é😀{}0-]{1,6}`),
 		rapid.SampledFrom([]string{"null", "No", "007", "*", "<<", "a - b", "decimal(9,2)", "2024-01-01"}),
 	).Filter(func(text string) bool { return strings.TrimSpace(text) != "" })
-	rapid.Check(t, func(t *rapid.T) {
+	proptest.Check(t, func(t *rapid.T) {
 		padded := false
 		draw := func() string {
 			drawn := text.Draw(t, "text")
