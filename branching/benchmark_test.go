@@ -84,10 +84,10 @@ func newLargeLake(b *testing.B, tables int) *largeLake {
 					l.OK(d.Put(l.Ctx, l.namespaceKey(id.Namespace...), &entry.Entry{Kind: spec.KindNamespace}))
 				}
 				key, err := entry.Relations.Key(id)
-				if err == nil {
-					err = d.Put(l.Ctx, key, e)
-				}
 				if err != nil {
+					return err
+				}
+				if err := d.Put(l.Ctx, key, e); err != nil {
 					return err
 				}
 			}

@@ -138,7 +138,8 @@ func TestAContractFailsWhereAManifestListIsGone(t *testing.T) {
 	l.MustSetRules("main", underContract(spec.Contract{MinRows: 1}))
 	l.OK(os.Remove(strings.TrimPrefix(l.Load("dev", laketest.Orders).Metadata.Current().ManifestList, "file://")))
 	uncached := laketest.Open(t, l.Folder, l.Now)
-	l.Refused(laketest.ErrorOf(uncached.Merge(laketest.Context(t), "main", spec.MergeRequest{Source: "dev"})), fault.RuleViolation,
+	l.Refused(laketest.ErrorOf(uncached.Merge(laketest.Context(t), "main", spec.MergeRequest{Source: "dev"})),
+		fault.RuleViolation,
 		"a file cannot be read")
 }
 

@@ -33,7 +33,8 @@ func newPlannedLake(t *testing.T) *plannedLake {
 	t.Parallel()
 	l := &plannedLake{Lake: laketest.WithOrders(t)}
 	l.OK(l.TryCreateTable("main", "sales.empty"))
-	l.OK(laketest.ErrorOf(l.Catalog.CreateTable(laketest.Context(t), l.Name("main", laketest.ID("sales.flights")), sim.Definition(2, "month"))))
+	l.OK(laketest.ErrorOf(l.Catalog.CreateTable(laketest.Context(t), l.Name("main", laketest.ID("sales.flights")),
+		sim.Definition(2, "month"))))
 	l.OK(l.TryWrite("main", "sales.flights",
 		sim.Append(slices.Concat(flightsOf(1, 198), flightsOf(2, 198), flightsOf(3, 198), flightsOf(4, 198))...).
 			RowsPerFile(99)))
@@ -131,7 +132,8 @@ func TestABadWritePlanOpensNoBranch(t *testing.T) {
 		require.ErrorContains(t, err, "write-plan[1]")
 	}
 	l.Refused(laketest.ErrorOf(l.plan("new append")), fault.NoSuchTable, "in bytes")
-	l.Refused(laketest.ErrorOf(l.plan(slices.Repeat([]string{"orders append"}, 1001)...)), fault.BadRequest, "at most 1000")
+	l.Refused(laketest.ErrorOf(l.plan(slices.Repeat([]string{"orders append"}, 1001)...)), fault.BadRequest,
+		"at most 1000")
 	list, err := l.Branches(laketest.Context(t), spec.RefFilter{}, spec.Page{})
 	l.OK(err)
 	require.Len(t, list.Branches, 1)

@@ -92,7 +92,9 @@ func TestWhatChangesNothingIsNotInTheFeed(t *testing.T) {
 
 	l.OK(laketest.ErrorOf(l.CreateBranch(keyed, spec.CreateBranchRequest{Name: "dev"})))
 	l.OK(laketest.ErrorOf(l.CreateBranch(ctx, spec.CreateBranchRequest{Name: "dev", IfNotExists: true})))
-	l.OK(laketest.ErrorOf(l.Merge(ctx, "main", spec.MergeRequest{Source: "dev", CommitOptions: spec.CommitOptions{DryRun: true}})))
+	l.OK(laketest.ErrorOf(l.Merge(ctx, "main", spec.MergeRequest{
+		Source: "dev", CommitOptions: spec.CommitOptions{DryRun: true},
+	})))
 	l.OK(laketest.ErrorOf(l.Merge(ctx, "dev", spec.MergeRequest{Source: "main"})))
 	// The rename is announced before the state is refused.
 	l.Refused(l.update("dev", spec.UpdateBranchRequest{Name: new("etl"), State: new("asleep")}), fault.BadRequest,

@@ -20,10 +20,14 @@ import (
 func FuzzPageToken(f *testing.F) {
 	l := laketest.Open(f, f.TempDir(), time.Now)
 	tables, main := catalog.New(l.Lake, catalog.Options{}), ref.Ref{Name: ref.Main}
-	require.NoError(f, tables.CreateNamespace(laketest.Context(f), catalog.Name{Ref: main, Identifier: laketest.NamespaceID("sales")}, nil))
+	require.NoError(f, tables.CreateNamespace(laketest.Context(f), catalog.Name{
+		Ref: main, Identifier: laketest.NamespaceID("sales"),
+	}, nil))
 	for _, name := range []string{"a", "b"} {
 		require.NoError(f,
-			laketest.ErrorOf(tables.CreateTable(laketest.Context(f), catalog.Name{Ref: main, Identifier: laketest.ID("sales." + name)},
+			laketest.ErrorOf(tables.CreateTable(laketest.Context(f), catalog.Name{
+				Ref: main, Identifier: laketest.ID("sales." + name),
+			},
 				sim.Definition(2))))
 		require.NoError(f, laketest.ErrorOf(runs.New(l.Lake).Open(laketest.Context(f), spec.OpenRunRequest{})))
 	}

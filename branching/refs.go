@@ -27,7 +27,9 @@ func newRef(kind store.RefKind, name ref.Name, head *store.Commit, owner string,
 }
 
 // findRef returns the ref of that kind and name, which must have the expected hash if one is given.
-func findRef(ctx context.Context, refs store.Reader, kind store.RefKind, name, expectedHash string) (*store.Ref, error) {
+func findRef(
+	ctx context.Context, refs store.Reader, kind store.RefKind, name, expectedHash string,
+) (*store.Ref, error) {
 	if err := access.Of(ctx).Enter(); err != nil {
 		return nil, err
 	}

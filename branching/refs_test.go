@@ -57,8 +57,10 @@ func TestBranchesAndTagsShareNamesThatIgnoreCase(t *testing.T) {
 	require.Equal(t, "Été/Dev", l.show("été/dev").Name)
 
 	for _, name := range []string{"ÉTÉ/DEV", "v1", "MAIN"} {
-		l.Refused(laketest.ErrorOf(l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: name})), fault.AlreadyExists, "already exists")
-		l.Refused(laketest.ErrorOf(l.CreateTag(l.Ctx, spec.CreateTagRequest{Name: name})), fault.AlreadyExists, "already exists")
+		l.Refused(laketest.ErrorOf(l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: name})), fault.AlreadyExists,
+			"already exists")
+		l.Refused(laketest.ErrorOf(l.CreateTag(l.Ctx, spec.CreateTagRequest{Name: name})), fault.AlreadyExists,
+			"already exists")
 	}
 	sameBranch, err := l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: "été/dev", IfNotExists: true})
 	l.OK(err)
@@ -67,7 +69,8 @@ func TestBranchesAndTagsShareNamesThatIgnoreCase(t *testing.T) {
 	l.OK(err)
 	require.Equal(t, branching.Created[spec.Tag]{Ref: tag, Existed: true}, sameTag)
 
-	l.Refused(laketest.ErrorOf(l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: "v1", IfNotExists: true})), fault.AlreadyExists,
+	l.Refused(laketest.ErrorOf(l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: "v1", IfNotExists: true})),
+		fault.AlreadyExists,
 		`a tag named "V1"`)
 	l.Refused(laketest.ErrorOf(l.Branch(l.Ctx, "v1")), fault.NoSuchRef, "that is a tag")
 	l.Refused(l.DeleteBranch(l.Ctx, "v1", ""), fault.NoSuchRef, "that is a tag")
@@ -88,7 +91,8 @@ func TestABranchStartsAtAnyRefAndKnowsItsUpstream(t *testing.T) {
 		require.Equal(t, []string{c.hash, c.upstream}, []string{created.Hash, created.Upstream}, c.from)
 		require.Equal(t, created, l.show(created.Name))
 	}
-	l.Refused(laketest.ErrorOf(l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: "x", From: "gone"})), fault.NoSuchRef, "gone")
+	l.Refused(laketest.ErrorOf(l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: "x", From: "gone"})), fault.NoSuchRef,
+		"gone")
 
 	l.OK(l.TryRenameBranch("dev", "staging"))
 	require.Equal(t, "staging", l.show("b1").Upstream)
@@ -125,7 +129,8 @@ func TestExpectedHashGuardsEveryChangeOfARef(t *testing.T) {
 	l.NewTag("v1", "main")
 	for _, change := range []func(expected string) error{
 		func(expected string) error {
-			return laketest.ErrorOf(l.UpdateBranch(l.Ctx, "dev", spec.UpdateBranchRequest{Name: new("next"), ExpectedHash: expected}))
+			return laketest.ErrorOf(l.UpdateBranch(l.Ctx, "dev",
+				spec.UpdateBranchRequest{Name: new("next"), ExpectedHash: expected}))
 		},
 		func(expected string) error { return l.DeleteBranch(l.Ctx, "next", expected) },
 		func(expected string) error { return l.DeleteTag(l.Ctx, "v1", expected) },
@@ -171,7 +176,8 @@ func TestRefsAreListedInPagesAndFiltered(t *testing.T) {
 	require.Equal(t, all[1090:], l.branchNames(spec.RefFilter{Name: "B/109"}, 3))
 	require.Equal(t, []string{all[549], all[1099]}, l.branchNames(spec.RefFilter{Owner: "owner549"}, 1))
 	require.Empty(t, l.branchNames(spec.RefFilter{State: spec.StateArchived}, 1))
-	l.Refused(laketest.ErrorOf(l.Branches(l.Ctx, spec.RefFilter{State: "open"}, spec.Page{})), fault.BadRequest, `not "open"`)
+	l.Refused(laketest.ErrorOf(l.Branches(l.Ctx, spec.RefFilter{State: "open"}, spec.Page{})), fault.BadRequest,
+		`not "open"`)
 
 	first, err := l.Tags(l.Ctx, spec.RefFilter{}, spec.Page{Size: 1})
 	l.OK(err)

@@ -123,7 +123,8 @@ func checkLog(l *lake, h history, branch string, random *rand.Rand) {
 	for _, firstParent := range []bool{false, true} {
 		all := h.newestFirst(h.ancestors(l.HeadCommit(branch).Hash, firstParent))
 		for _, size := range []int{1, 7, len(all)} {
-			require.Equal(l.T, laketest.Hashes(all...), laketest.Hashes(l.WholeLog(spec.LogFilter{Ref: branch, FirstParent: firstParent}, size)...))
+			require.Equal(l.T, laketest.Hashes(all...),
+				laketest.Hashes(l.WholeLog(spec.LogFilter{Ref: branch, FirstParent: firstParent}, size)...))
 		}
 		for range 20 {
 			newest := random.IntN(len(all))
@@ -131,7 +132,8 @@ func checkLog(l *lake, h history, branch string, random *rand.Rand) {
 			filter := spec.LogFilter{
 				Ref: branch, FirstParent: firstParent, Since: stamp(all[oldest].CommitDate), Until: stamp(all[newest].CommitDate),
 			}
-			require.Equal(l.T, laketest.Hashes(all[newest:oldest+1]...), laketest.Hashes(l.WholeLog(filter, 1+random.IntN(9))...))
+			require.Equal(l.T, laketest.Hashes(all[newest:oldest+1]...),
+				laketest.Hashes(l.WholeLog(filter, 1+random.IntN(9))...))
 		}
 	}
 }

@@ -49,7 +49,8 @@ func TestAWriteThatChangesNothingMakesNoCommit(t *testing.T) {
 	before := l.show("dev")
 
 	l.OK(l.TrySetProperty("dev", "sales.orders", "k", "v"))
-	l.OK(laketest.ErrorOf(l.Catalog.UpdateNamespace(l.Ctx, l.Name("dev", laketest.NamespaceID("sales")), nil, []string{"absent"})))
+	l.OK(laketest.ErrorOf(l.Catalog.UpdateNamespace(l.Ctx, l.Name("dev", laketest.NamespaceID("sales")), nil,
+		[]string{"absent"})))
 	l.OK(l.Catalog.CommitTransaction(l.Ctx, onBranch("dev"), nil))
 	l.OK(laketest.ErrorOf(l.Reset(l.Ctx, "dev", spec.ResetRequest{To: "dev"})))
 	l.OK(l.write("dev", func(d *branching.Draft) error {

@@ -96,7 +96,8 @@ func TestReachIsWritableOnlyWhereAWriteWouldLand(t *testing.T) {
 		assert.Empty(t, reach.Write)
 	}
 	for _, other := range []string{l.Load("main", secret.String()).Metadata.UUID, "\x00"} {
-		require.ErrorIs(t, laketest.ErrorOf(l.Catalog.AllowedFolders(ann, l.Name("ann.dev", orders), other)), fault.NoSuchTable)
+		require.ErrorIs(t, laketest.ErrorOf(l.Catalog.AllowedFolders(ann, l.Name("ann.dev", orders), other)),
+			fault.NoSuchTable)
 	}
 }
 
@@ -121,7 +122,8 @@ func TestStagedCreateIsItsCreators(t *testing.T) {
 		l.OK(err)
 		assert.ElementsMatch(t, []string{staged.Metadata.Location, filesFolder(staged.Metadata)}, reach.Write)
 		require.ErrorIs(t, laketest.ErrorOf(l.Catalog.AllowedFolders(bob, name, staged.Metadata.UUID)), fault.NoSuchTable)
-		require.ErrorIs(t, laketest.ErrorOf(l.Catalog.AllowedFolders(ann, l.Name("main", laketest.ID("sales.other")), staged.Metadata.UUID)),
+		require.ErrorIs(t,
+			laketest.ErrorOf(l.Catalog.AllowedFolders(ann, l.Name("main", laketest.ID("sales.other")), staged.Metadata.UUID)),
 			fault.NoSuchTable)
 
 		l.forbidden(l.complete(bob, "main", name.Identifier, staged.Metadata))
@@ -143,7 +145,8 @@ func TestNoLocationOrPathReachesAnotherTable(t *testing.T) {
 	occupied := l.place("sales/foreign" + trinoSuffix)
 	l.foreign(occupied)
 	own := l.Load("main", laketest.Orders).Metadata.UUID
-	l.must(l.Catalog.CreateView(ann, l.Name("ann.dev", laketest.ID("sales.view")), l.view(l.place("sales/view"+trinoSuffix))))
+	l.must(l.Catalog.CreateView(ann, l.Name("ann.dev", laketest.ID("sales.view")),
+		l.view(l.place("sales/view"+trinoSuffix))))
 	for _, folder := range []string{
 		victim.Location, victim.MetadataFolder(), filesFolder(victim) + "/" + own, l.place(marker),
 		l.place(marker + "/new" + trinoSuffix),
@@ -157,7 +160,8 @@ func TestNoLocationOrPathReachesAnotherTable(t *testing.T) {
 		l.forbidden(laketest.ErrorOf(l.Catalog.CreateView(ann, l.Name("ann.dev", laketest.ID("sales.new")), l.view(folder))))
 		l.forbidden(laketest.ErrorOf(l.Catalog.CommitView(ann, l.Name("ann.dev", laketest.ID("sales.view")), nil,
 			decode[[]iceberg.ViewUpdate](l, `[{"action": "set-location", "location": %q}]`, folder))))
-		l.forbidden(l.Catalog.CreateNamespace(ann, l.Name("ann.dev", laketest.ID("sales.eu.")), map[string]string{"location": folder}))
+		l.forbidden(l.Catalog.CreateNamespace(ann, l.Name("ann.dev", laketest.ID("sales.eu.")),
+			map[string]string{"location": folder}))
 		for _, property := range []string{
 			iceberg.DataPathProperty, iceberg.MetadataPathProperty, "write.object-storage.path", "write.folder-storage.path",
 		} {
@@ -211,7 +215,8 @@ func TestOnlyAnAdministratorRegisters(t *testing.T) {
 func TestRegisteredTableReachesItsOwnFoldersWhichGCLeavesAlone(t *testing.T) {
 	l := newLake(t)
 	ann, outer, inner := l.as("ann", readSales, writeSales), l.place("hive/db"), l.place("hive/db/pay")
-	l.must(l.Catalog.RegisterTable(l.root, l.Name("main", laketest.ID("sales.old")), l.foreign(outer, laketest.Add(1)), false))
+	l.must(l.Catalog.RegisterTable(l.root, l.Name("main", laketest.ID("sales.old")), l.foreign(outer, laketest.Add(1)),
+		false))
 	table := l.Load("main", "sales.old").Metadata
 	assert.ElementsMatch(t, []string{outer, filesFolder(table)}, l.reach(ann, "main", laketest.ID("sales.old")).Write)
 	l.OK(l.commit(ann, "main", laketest.ID("sales.old"), laketest.Add(2)))
@@ -219,7 +224,8 @@ func TestRegisteredTableReachesItsOwnFoldersWhichGCLeavesAlone(t *testing.T) {
 	l.OK(err)
 	assert.Len(t, page.Tasks(scan.Standard).FileTasks, 2)
 
-	l.must(l.Catalog.RegisterTable(l.root, l.Name("main", laketest.ID(marker+".old")), l.foreign(inner, laketest.Add(1)), false))
+	l.must(l.Catalog.RegisterTable(l.root, l.Name("main", laketest.ID(marker+".old")), l.foreign(inner, laketest.Add(1)),
+		false))
 	assert.ElementsMatch(t, []string{outer + "/data", outer + "/metadata", filesFolder(table)},
 		l.reach(ann, "main", laketest.ID("sales.old")).Read)
 	assert.Contains(t, l.reach(l.root, "main", laketest.ID(marker+".old")).Read, inner)
@@ -237,7 +243,8 @@ func TestCommitNamesNoOtherTablesFiles(t *testing.T) {
 			"summary": map[string]string{"operation": "append"},
 		}},
 		{"action": "set-partition-statistics", "partition-statistics": map[string]any{
-			"snapshot-id": l.Load("main", laketest.Orders).Metadata.Current().ID, "statistics-path": list, "file-size-in-bytes": 1,
+			"snapshot-id": l.Load("main", laketest.Orders).Metadata.Current().ID, "statistics-path": list,
+			"file-size-in-bytes": 1,
 		}},
 	} {
 		l.Refused(l.commit(ann, "ann.dev", orders, sim.Updates(update)), fault.BadRequest, "outside the table's own folders")
@@ -295,7 +302,9 @@ func TestOverwrittenFilesLeadTheServerToNoOtherTable(t *testing.T) {
 func TestOverwrittenPathsGiveNoClaim(t *testing.T) {
 	l := newLake(t)
 	ann := l.ann()
-	own, before, victim := l.Load("ann.dev", laketest.Orders), l.reach(ann, "ann.dev", orders), l.reach(l.root, "main", secret)
+	own := l.Load("ann.dev", laketest.Orders)
+	before := l.reach(ann, "ann.dev", orders)
+	victim := l.reach(l.root, "main", secret)
 	inside := filesFolder(l.Load("main", secret.String()).Metadata) + "/" + own.Metadata.UUID
 	overwritten, err := l.Engine.Apply(own.Metadata, sim.SetProperty("write.object-storage.path", inside))
 	l.OK(err)
@@ -353,7 +362,8 @@ func TestRegisterUnderANewUUIDIsCheckedAgainstGC(t *testing.T) {
 		name := l.Name("main", laketest.ID("sales."+path.Base(folder)))
 		require.ErrorIs(t, laketest.ErrorOf(l.Catalog.RegisterView(l.root, name, folder+"/view.json")), refusal)
 		require.ErrorIs(t,
-			laketest.ErrorOf(l.Catalog.RegisterFunction(l.root, name, catalog.Function{Location: folder + "/function.json"}, false)),
+			laketest.ErrorOf(l.Catalog.RegisterFunction(l.root, name, catalog.Function{Location: folder + "/function.json"},
+				false)),
 			refusal)
 	}
 	l.OK(register("apart", l.foreign(l.place("hive/apart"), laketest.Add(1))))

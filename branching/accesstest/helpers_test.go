@@ -63,7 +63,8 @@ func newLake(t *testing.T) *lake {
 	l.runs, l.collector, l.root = runs.New(l.Lake.Lake), gc.New(l.Lake.Lake), l.as("root",
 		grant(spec.PrivilegeAdmin, "", ""))
 	t.Cleanup(l.collector.Close)
-	l.OK(l.Catalog.CreateNamespace(l.root, l.Name("main", laketest.ID(marker+".")), map[string]string{marker: marker}))
+	l.OK(l.Catalog.CreateNamespace(l.root, l.Name("main", laketest.NamespaceID(marker)),
+		map[string]string{marker: marker}))
 	l.must(l.Catalog.CreateTable(l.root, l.Name("main", secret), sim.Definition(2, "month")))
 	l.OK(l.commit(l.root, "main", secret, laketest.Add(7), sim.SetProperty(marker, marker),
 		sim.AddColumn(marker, "int", false)))

@@ -35,10 +35,10 @@ var hasRightsAlready = []reflect.Type{
 
 // wellFormed are arguments that pass validation where the zero value does not.
 var wellFormed = []any{
-	"main", spec.KindTable, laketest.OrdersID, ref.Ref{Name: ref.Main},
+	"main", []string{"main"}, spec.KindTable, laketest.OrdersID, ref.Ref{Name: ref.Main},
 	catalog.Name{Ref: ref.Ref{Name: ref.Main}, Identifier: laketest.OrdersID},
 	catalog.TableChange{Table: laketest.OrdersID}, []catalog.TableChange{{Table: laketest.OrdersID}},
-	spec.CreateBranchRequest{Name: "dev"}, spec.CreateTagRequest{Name: "v1"},
+	spec.CreateBranchRequest{Name: "dev", From: "main"}, spec.CreateTagRequest{Name: "v1", From: "main"},
 	spec.CheckRequest{Name: "audit", Status: spec.CheckPassed}, spec.DiffQuery{From: "main^1", To: "main"},
 	spec.MergeRequest{Source: "main^1"}, spec.ResetRequest{To: "main^1"}, spec.PickRequest{Commit: "main"},
 	spec.RestoreTableRequest{Table: laketest.OrdersID, From: "main^1"},
@@ -79,7 +79,11 @@ func TestEveryMethodRefusesAContextWithoutRights(t *testing.T) {
 			}
 			called++
 			t.Run(fmt.Sprintf("%T.%s", service, value.Type().Method(i).Name), func(t *testing.T) {
-				results := value.Method(i).Call(arguments)
+				call := value.Method(i).Call
+				if value.Method(i).Type().IsVariadic() {
+					call = value.Method(i).CallSlice
+				}
+				results := call(arguments)
 				err, _ := results[len(results)-1].Interface().(error)
 				require.ErrorIs(t, err, fault.Forbidden)
 				require.ErrorContains(t, err, access.ErrNoRights.Error())

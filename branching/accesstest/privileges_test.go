@@ -60,7 +60,8 @@ func TestNestedGrantShowsOnlyTheWayThere(t *testing.T) {
 	properties, err := l.Catalog.NamespaceProperties(ann, l.Name("main", laketest.ID(marker+".")))
 	l.OK(err)
 	assert.NotContains(t, properties, marker)
-	l.forbidden(laketest.ErrorOf(l.Catalog.UpdateNamespace(ann, l.Name("main", laketest.ID(marker+".")), nil, []string{marker})))
+	l.forbidden(laketest.ErrorOf(l.Catalog.UpdateNamespace(ann, l.Name("main", laketest.ID(marker+".")), nil,
+		[]string{marker})))
 }
 
 func TestBranchesAreManagedByTheirOwners(t *testing.T) {
@@ -173,7 +174,8 @@ func TestRenameBringsNoHiddenRowsIntoSight(t *testing.T) {
 	l.OK(l.branch(ann, "ann.dev", "@"+l.Head("release")))
 	l.forbidden(laketest.ErrorOf(l.FastForward(ann, "ann.dev", spec.FastForwardRequest{})))
 	l.forbidden(laketest.ErrorOf(l.CherryPick(ann, "ann.dev", spec.PickRequest{Commit: "main"})))
-	require.ErrorIs(t, laketest.ErrorOf(l.RestoreTable(ann, "ann.dev", spec.RestoreTableRequest{Table: published, From: "main"})),
+	require.ErrorIs(t,
+		laketest.ErrorOf(l.RestoreTable(ann, "ann.dev", spec.RestoreTableRequest{Table: published, From: "main"})),
 		fault.NoSuchTable)
 	assert.Empty(t, l.reach(ann, "ann.dev", published).Read)
 }

@@ -40,7 +40,8 @@ func pages[T any](look func(any, error), list func(spec.Page) (T, error), next f
 	for page := (spec.Page{Size: 1}); ; {
 		answer, err := list(page)
 		look(answer, err)
-		if page.Token = next(answer); page.Token == "" {
+		page.Token = next(answer)
+		if page.Token == "" {
 			return
 		}
 		position, err := base64.RawURLEncoding.DecodeString(page.Token)
@@ -67,7 +68,8 @@ func (l *lake) fill() []string {
 	l.OK(l.rename(l.root, "moves", orders, laketest.ID(marker+"."+marker+"_orders")))
 	l.OK(l.rename(l.root, "main", laketest.ID("sales.leaving"), laketest.ID(marker+"."+marker+"_left")))
 	l.Write("ann.dev", laketest.Add(3))
-	l.must(l.Catalog.UpdateNamespace(noisy, l.Name("main", laketest.ID(marker+".")), map[string]string{marker + "2": marker}, nil))
+	l.must(l.Catalog.UpdateNamespace(noisy, l.Name("main", laketest.ID(marker+".")),
+		map[string]string{marker + "2": marker}, nil))
 	l.MustSetRules("main", spec.Rules{
 		MergeOnlyExcept: []spec.Identifier{secret}, Contracts: []spec.Contract{
 			{Table: secret, MinRows: 100}, {Table: orders},

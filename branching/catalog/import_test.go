@@ -31,7 +31,9 @@ func newMove(t *testing.T) move {
 
 // orders asks for the table as the old lake has it now.
 func (m move) orders() spec.ImportRequest {
-	return spec.ImportRequest{Identifier: laketest.OrdersID, MetadataLocation: m.old.Load("main", laketest.Orders).Location}
+	return spec.ImportRequest{
+		Identifier: laketest.OrdersID, MetadataLocation: m.old.Load("main", laketest.Orders).Location,
+	}
 }
 
 func (m move) writeAtSource(ids ...int64) {
@@ -89,7 +91,8 @@ func TestAnOlderFileDoesNotPassForAnUpdate(t *testing.T) {
 
 func TestARenamedTableIsNotImportedTwice(t *testing.T) {
 	m := newMove(t)
-	m.OK(m.Catalog.Rename(laketest.Context(t), spec.KindTable, m.Name("main", laketest.OrdersID), laketest.ID("sales.sold")))
+	m.OK(m.Catalog.Rename(laketest.Context(t), spec.KindTable, m.Name("main", laketest.OrdersID),
+		laketest.ID("sales.sold")))
 	request := m.orders()
 	request.Take = spec.TakeSource
 	m.requireConflict("already here as sales.sold", request)

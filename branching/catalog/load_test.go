@@ -34,7 +34,9 @@ func TestLoadOfACachedTableAsksObjectStorageNothing(t *testing.T) {
 	lake, err := branching.Open(ctx, database, tableio.NewFiles(files), time.Now)
 	require.NoError(t, err)
 	tables, name := catalog.New(lake, catalog.Options{}), catalog.Name{Ref: main, Identifier: laketest.OrdersID}
-	require.NoError(t, tables.CreateNamespace(ctx, catalog.Name{Ref: main, Identifier: laketest.NamespaceID("sales")}, nil))
+	require.NoError(t, tables.CreateNamespace(ctx, catalog.Name{
+		Ref: main, Identifier: laketest.NamespaceID("sales"),
+	}, nil))
 	created, err := tables.CreateTable(ctx, name, sim.Definition(2))
 	require.NoError(t, err)
 

@@ -16,7 +16,6 @@ func (l *Lake) OK(err error) {
 func (l *Lake) Refused(err error, kind fault.Kind, text string) {
 	l.T.Helper()
 	require.ErrorContains(l.T, err, text)
-	require.ErrorIs(l.T, err, kind)
 	require.Equal(l.T, kind, fault.KindOf(err), err.Error())
 }
 

@@ -131,9 +131,11 @@ func TestVectorsInOneFileAreToldApart(t *testing.T) {
 func TestNewFilesKeepTheirOrderAboveTheTargets(t *testing.T) {
 	inVersions(t, 2, func(t *testing.T, version int) {
 		l := forked(t, version)
-		l.Write("main", laketest.AddIn(2, 5), laketest.AddIn(2, 6), laketest.AddIn(2, 7), laketest.AddIn(2, 8), laketest.AddIn(2, 9))
+		l.Write("main", laketest.AddIn(2, 5), laketest.AddIn(2, 6), laketest.AddIn(2, 7), laketest.AddIn(2, 8),
+			laketest.AddIn(2, 9))
 		again := sim.Row{ID: 1, Month: 1, Value: 7}
-		l.Write("dev", laketest.AddIn(1, 10, 11), sim.DeleteByEquality(sim.Rows(1, 1, 10, 12)...), sim.Append(again), laketest.AddIn(1, 12),
+		l.Write("dev", laketest.AddIn(1, 10, 11), sim.DeleteByEquality(sim.Rows(1, 1, 10, 12)...), sim.Append(again),
+			laketest.AddIn(1, 12),
 			sim.Upsert(sim.Rows(1, 2)...))
 		before := l.Metadata("main")
 		l.merge("dev", "main", partitionOrFail).gives(1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12)
@@ -163,7 +165,8 @@ func TestAnOldDeleteNeverReachesRowsThatAUnionAdds(t *testing.T) {
 func TestADeleteStillAppliesAfterTheOtherSideCompactedItsPartition(t *testing.T) {
 	bothWays(t, func(t *testing.T, source, target string) {
 		for _, version := range []int{2, 3} {
-			l := forked(t, version, laketest.AddIn(1, 5, 6), sim.DeleteByPosition(sim.WithIDs(5)), sim.DeleteByEquality(sim.Rows(1, 2)...))
+			l := forked(t, version, laketest.AddIn(1, 5, 6), sim.DeleteByPosition(sim.WithIDs(5)),
+				sim.DeleteByEquality(sim.Rows(1, 2)...))
 			l.Write("main", compact.WithNewSequence())
 			l.Write("dev", sim.DeleteByEquality(sim.Rows(1, 1)...))
 			l.merge(source, target, partitionOrFail).gives(3, 4, 6)

@@ -16,7 +16,8 @@ import (
 
 // asOldDuckDB gives a write the summary that DuckDB 1.5.3 gives to all of its writes.
 func asOldDuckDB(op sim.Operation) sim.Operation {
-	return op.Mislabelled(iceberg.OperationOverwrite).WithSummary(laketest.Pairs("deleted-data-files", "0", "total-files-size", ""))
+	return op.Mislabelled(iceberg.OperationOverwrite).
+		WithSummary(laketest.Pairs("deleted-data-files", "0", "total-files-size", ""))
 }
 
 func TestAnInsertThatIsLabelledAnOverwriteIsJudgedByItsFiles(t *testing.T) {

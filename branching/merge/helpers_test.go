@@ -45,7 +45,8 @@ func (l *lake) appendedSince(at string, older *iceberg.Table) []int64 {
 // requireHistoryKept checks that each ancestor of older's current snapshot is one of orders' at the ref.
 func (l *lake) requireHistoryKept(at string, older *iceberg.Table) {
 	l.T.Helper()
-	require.Subset(l.T, snapshotIDs(sim.History(l.Metadata(at))), snapshotIDs(sim.History(older)), "the ancestors at %s", at)
+	require.Subset(l.T, snapshotIDs(sim.History(l.Metadata(at))), snapshotIDs(sim.History(older)), "the ancestors at %s",
+		at)
 }
 
 func snapshotIDs(snapshots []*iceberg.Snapshot) []int64 {

@@ -88,8 +88,11 @@ func TestANamespaceResolutionSettlesOnlyTheConflictsInIt(t *testing.T) {
 		l.WriteTo(branch, "sales.events", laketest.AddIn(1, int64(5+i)))
 		l.CreateTable(branch, "hr.staff", 2)
 	}
-	options := spec.MergeOptions{Resolutions: []spec.Resolution{{Identifier: laketest.NamespaceID("sales"), Take: spec.TakeSource}}}
-	require.Equal(t, laketest.ID("hr.staff"), l.merge("dev", "main", options).conflictsAs(spec.ReasonBothCreated).Identifier)
+	options := spec.MergeOptions{
+		Resolutions: []spec.Resolution{{Identifier: laketest.NamespaceID("sales"), Take: spec.TakeSource}},
+	}
+	require.Equal(t, laketest.ID("hr.staff"),
+		l.merge("dev", "main", options).conflictsAs(spec.ReasonBothCreated).Identifier)
 
 	staff := l.Load("main", "hr.staff").Location
 	options.Resolutions = append(options.Resolutions, spec.Resolution{

@@ -12,7 +12,8 @@ import (
 )
 
 func flinkCommit(job, checkpoint string, op sim.Operation) sim.Operation {
-	return op.WithSummary(laketest.Pairs("flink.job-id", job, "flink.operator-id", "sink", "flink.max-committed-checkpoint-id",
+	return op.WithSummary(laketest.Pairs("flink.job-id", job, "flink.operator-id", "sink",
+		"flink.max-committed-checkpoint-id",
 		checkpoint))
 }
 
@@ -82,9 +83,11 @@ func TestExpiryOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
 		onMain, onDev ops
 		rows          []int64
 	}{
-		"expiry alone":                 {nil, ops{sim.Expire(1)}, []int64{1, 2, 3, 4, 5}},
-		"one append":                   {nil, ops{laketest.AddIn(1, 6), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6}},
-		"two appends":                  {nil, ops{laketest.AddIn(1, 6), laketest.AddIn(1, 7), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6, 7}},
+		"expiry alone": {nil, ops{sim.Expire(1)}, []int64{1, 2, 3, 4, 5}},
+		"one append":   {nil, ops{laketest.AddIn(1, 6), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6}},
+		"two appends": {
+			nil, ops{laketest.AddIn(1, 6), laketest.AddIn(1, 7), sim.Expire(1)}, []int64{1, 2, 3, 4, 5, 6, 7},
+		},
 		"the target's current is kept": {nil, ops{laketest.Overwrite(1, 6), sim.Expire(2)}, []int64{3, 4, 6}},
 		"a property on the target": {
 			ops{sim.SetProperty("k", "v")}, ops{laketest.AddIn(1, 6), sim.Expire(2)}, []int64{1, 2, 3, 4, 5, 6},
@@ -124,7 +127,8 @@ func TestFastForwardReplaysTheBranchOnTheUpstreamsSnapshots(t *testing.T) {
 		l.Write("dev",
 			flinkCommit("one", "1", laketest.AddIn(1, 6)), laketest.AddIn(1, 7).WithSummary(laketest.Pairs(offsets, `{"0":10}`)),
 			flinkCommit("one", "2", laketest.AddIn(1, 8)),
-			flinkCommit("two", "9", laketest.AddIn(1, 9)), laketest.AddIn(1, 10).WithSummary(laketest.Pairs(offsets, `{"0":20}`)), laketest.AddIn(1, 11))
+			flinkCommit("two", "9", laketest.AddIn(1, 9)),
+			laketest.AddIn(1, 10).WithSummary(laketest.Pairs(offsets, `{"0":20}`)), laketest.AddIn(1, 11))
 		dev, main := l.HeadCommit("dev").Hash, l.HeadCommit("main").Hash
 		l.fastForward("dev", "", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11)
 		require.Equal(t, []string{dev, main}, l.HeadCommit("dev").Parents)

@@ -101,7 +101,8 @@ func TestErasedVersionCannotBeRegisteredWhileItsFilesAreYoung(t *testing.T) {
 	l.DropTable("main", orders)
 	l.Clock.Advance(time.Minute)
 	require.Zero(t, l.gc(erasing(day)).Files)
-	require.ErrorIs(t, failureOf(l.Catalog.RegisterTable(l.Ctx, l.Name("main", laketest.ID(orders)), erased.Location, false)),
+	require.ErrorIs(t,
+		failureOf(l.Catalog.RegisterTable(l.Ctx, l.Name("main", laketest.ID(orders)), erased.Location, false)),
 		fault.Gone)
 }
 

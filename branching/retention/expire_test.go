@@ -76,23 +76,31 @@ func TestExpiryCausesNoConflict(t *testing.T) {
 		options                  spec.MergeOptions
 		want                     []int64
 	}{
-		"neither wrote":   {options: strict, want: []int64{1, 2, 3, 4}},
-		"only main wrote": {main: ops{laketest.Overwrite(1, 5), laketest.AddIn(1, 6)}, options: strict, want: []int64{3, 4, 5, 6}},
-		"only dev wrote":  {dev: ops{laketest.Overwrite(1, 5), laketest.AddIn(1, 6)}, options: strict, want: []int64{3, 4, 5, 6}},
+		"neither wrote": {options: strict, want: []int64{1, 2, 3, 4}},
+		"only main wrote": {
+			main: ops{laketest.Overwrite(1, 5), laketest.AddIn(1, 6)}, options: strict, want: []int64{3, 4, 5, 6},
+		},
+		"only dev wrote": {
+			dev: ops{laketest.Overwrite(1, 5), laketest.AddIn(1, 6)}, options: strict, want: []int64{3, 4, 5, 6},
+		},
 		"both appended": {
-			main: ops{laketest.AddIn(1, 5), laketest.AddIn(1, 6)}, dev: ops{laketest.AddIn(1, 7), laketest.AddIn(1, 8)}, want: []int64{1, 2, 3, 4, 5, 6, 7, 8},
+			main: ops{laketest.AddIn(1, 5), laketest.AddIn(1, 6)}, dev: ops{laketest.AddIn(1, 7), laketest.AddIn(1, 8)},
+			want: []int64{1, 2, 3, 4, 5, 6, 7, 8},
 		},
 		"partitions apart": {
-			main: ops{laketest.Overwrite(1, 5), laketest.Overwrite(1, 6)}, dev: ops{laketest.Overwrite(2, 7), laketest.Overwrite(2, 8)}, options: byPartition,
+			main: ops{laketest.Overwrite(1, 5), laketest.Overwrite(1, 6)},
+			dev:  ops{laketest.Overwrite(2, 7), laketest.Overwrite(2, 8)}, options: byPartition,
 			want: []int64{6, 8},
 		},
 		"dev appends later": {
-			main: ops{laketest.AddIn(1, 5), sim.Compact(sim.All), laketest.AddIn(1, 6)}, devAfterwards: ops{laketest.AddIn(1, 7)},
-			want: []int64{1, 2, 3, 4, 5, 6, 7},
+			main:          ops{laketest.AddIn(1, 5), sim.Compact(sim.All), laketest.AddIn(1, 6)},
+			devAfterwards: ops{laketest.AddIn(1, 7)},
+			want:          []int64{1, 2, 3, 4, 5, 6, 7},
 		},
 		"dev rewrites later": {
-			main: ops{laketest.Overwrite(1, 5), laketest.Overwrite(1, 6)}, devAfterwards: ops{laketest.Overwrite(2, 8)}, options: byPartition,
-			want: []int64{6, 8},
+			main: ops{laketest.Overwrite(1, 5), laketest.Overwrite(1, 6)}, devAfterwards: ops{laketest.Overwrite(2, 8)},
+			options: byPartition,
+			want:    []int64{6, 8},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -170,7 +178,8 @@ func TestExpiryStandsInTheWayOfNoDropAndNoEngine(t *testing.T) {
 	l.OK(l.TrySend(l.Name("main", laketest.ID(orders)), planned))
 	l.MustMerge("dev", "main")
 	l.requireRowsOnDisk("main", 1, 2, 3, 4, 5)
-	require.ErrorIs(t, l.Catalog.Exists(l.Ctx, spec.KindTable, l.Name("main", laketest.ID("sales.old"))), fault.NoSuchTable)
+	require.ErrorIs(t, l.Catalog.Exists(l.Ctx, spec.KindTable, l.Name("main", laketest.ID("sales.old"))),
+		fault.NoSuchTable)
 }
 
 func TestScheduledExpiryLeavesAloneWhatItCannotFree(t *testing.T) {
@@ -190,7 +199,8 @@ func TestScheduledExpiryLeavesAloneWhatItCannotFree(t *testing.T) {
 	l.Write("main", laketest.AddIn(1, 5), laketest.AddIn(1, 6))
 	heads := func() []string {
 		return []string{
-			l.HeadRef("idle"), l.HeadRef("archived"), l.HeadRef(run.Ref.Branch), l.HeadRef("v1"), l.Load("busy", orders).Location,
+			l.HeadRef("idle"), l.HeadRef("archived"), l.HeadRef(run.Ref.Branch), l.HeadRef("v1"),
+			l.Load("busy", orders).Location,
 		}
 	}
 	before := heads()
@@ -222,7 +232,10 @@ func TestAnExpiryRequestIsCheckedAndHappensOnce(t *testing.T) {
 		{at: "archived", want: fault.Forbidden},
 		{"main", spec.ExpireRequest{Table: new(laketest.ID("sales.none"))}, fault.NoSuchTable},
 		{"main", spec.ExpireRequest{Table: &spec.Identifier{}}, fault.BadRequest},
-		{"main", spec.ExpireRequest{CommitOptions: spec.CommitOptions{ExpectedHash: l.HeadRef("main^1")[1:]}}, fault.HeadMoved},
+		{
+			"main", spec.ExpireRequest{CommitOptions: spec.CommitOptions{ExpectedHash: l.HeadRef("main^1")[1:]}},
+			fault.HeadMoved,
+		},
 	} {
 		_, err := l.expirer.ExpireSnapshots(l.Ctx, c.at, c.request)
 		require.ErrorIs(t, err, c.want, c.at)
@@ -234,7 +247,9 @@ func TestAnExpiryRequestIsCheckedAndHappensOnce(t *testing.T) {
 	require.Equal(t, files, l.onDisk())
 
 	l.Ctx = branching.WithCaller(l.Ctx, branching.Caller{IdempotencyKey: "k", RequestHash: []byte("k")})
-	request := spec.ExpireRequest{Table: new(laketest.ID(orders)), CommitOptions: spec.CommitOptions{ExpectedHash: head[1:]}}
+	request := spec.ExpireRequest{
+		Table: new(laketest.ID(orders)), CommitOptions: spec.CommitOptions{ExpectedHash: head[1:]},
+	}
 	first := l.expireOn("main", request)
 	require.Equal(t, dry.Tables[:1], first.Tables)
 	require.Equal(t, first, l.expireOn("main", request))

@@ -280,7 +280,8 @@ func TestManifestThatIsAlsoNamedAsStatisticsIsStillRead(t *testing.T) {
 	l := newLake(t)
 	l.CreateTable("main", "sales.a", 2, "month")
 	l.WriteTo("main", "sales.a", laketest.AddIn(1, 1))
-	l.WriteTo("main", "sales.a", setStatistics(l.Load("main", "sales.a").Metadata, l.Metadata("main").Current().ManifestList))
+	l.WriteTo("main", "sales.a",
+		setStatistics(l.Load("main", "sales.a").Metadata, l.Metadata("main").Current().ManifestList))
 	l.collectLater()
 	l.requireRowsOnDisk("main", 1, 2, 3, 4)
 }
@@ -312,7 +313,8 @@ func TestDamagedFileSparesItsTableAndNoOther(t *testing.T) {
 			damages["header alone"] = avroBlocks(whole)[0]
 		}
 		for damage, data := range damages {
-			if l.OK(os.Remove(path)); data != nil {
+			l.OK(os.Remove(path))
+			if data != nil {
 				l.OK(os.WriteFile(path, data, 0o666))
 			}
 			before := l.onDisk()

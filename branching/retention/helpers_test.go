@@ -24,7 +24,7 @@ const (
 	day    = 24 * time.Hour
 )
 
-// lake adds the collector, and the helpers that collect and look at the disk.
+// lake adds the retention services, and the helpers that collect and look at the disk.
 type lake struct {
 	*laketest.Lake
 	collector *gc.Collector
@@ -100,10 +100,11 @@ func (l *lake) onDisk() map[string]int64 {
 			return err
 		}
 		info, err := os.Stat(path)
-		if err == nil {
-			sizes[path] = info.Size()
+		if err != nil {
+			return err
 		}
-		return err
+		sizes[path] = info.Size()
+		return nil
 	}))
 	return sizes
 }

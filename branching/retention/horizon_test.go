@@ -94,19 +94,24 @@ func TestBranchFromBeforeTheHorizonStillMerges(t *testing.T) {
 		want      []int64
 	}{
 		"appends": {
-			dev: []sim.Operation{laketest.AddIn(1, 5), laketest.AddIn(3, 6)}, main: []sim.Operation{laketest.AddIn(1, 7), laketest.AddIn(1, 8)},
+			dev:  []sim.Operation{laketest.AddIn(1, 5), laketest.AddIn(3, 6)},
+			main: []sim.Operation{laketest.AddIn(1, 7), laketest.AddIn(1, 8)},
 			want: []int64{1, 2, 3, 4, 5, 6, 7, 8},
 		},
 		"main compacted and expired": {
-			dev: []sim.Operation{laketest.AddIn(1, 5)}, main: []sim.Operation{laketest.AddIn(1, 7), sim.Compact(sim.All), sim.Expire(1)},
+			dev: []sim.Operation{laketest.AddIn(1, 5)}, main: []sim.Operation{
+				laketest.AddIn(1, 7), sim.Compact(sim.All), sim.Expire(1),
+			},
 			want: []int64{1, 2, 3, 4, 5, 7},
 		},
 		"both expired": {
 			dev:  []sim.Operation{laketest.AddIn(1, 5), laketest.AddIn(3, 6), sim.Expire(1)},
-			main: []sim.Operation{laketest.AddIn(1, 7), laketest.AddIn(1, 8), sim.Expire(1)}, want: []int64{1, 2, 3, 4, 5, 6, 7, 8},
+			main: []sim.Operation{laketest.AddIn(1, 7), laketest.AddIn(1, 8), sim.Expire(1)},
+			want: []int64{1, 2, 3, 4, 5, 6, 7, 8},
 		},
 		"other partitions": {
-			dev: []sim.Operation{laketest.Overwrite(1, 5), laketest.AddIn(3, 6)}, main: []sim.Operation{laketest.Overwrite(2, 7), laketest.AddIn(2, 8)},
+			dev:     []sim.Operation{laketest.Overwrite(1, 5), laketest.AddIn(3, 6)},
+			main:    []sim.Operation{laketest.Overwrite(2, 7), laketest.AddIn(2, 8)},
 			options: spec.MergeOptions{Granularity: "partition"}, want: []int64{5, 6, 7, 8},
 		},
 	} {
@@ -135,7 +140,8 @@ func TestMergeDoesNotTraceThroughCollectedCommits(t *testing.T) {
 			l.NewBranch("dev", "main")
 			l.Write("dev", laketest.AddIn(1, 5), sim.Compact(sim.All), laketest.AddIn(3, 6), sim.Expire(1))
 			l.Write("main", laketest.AddIn(1, 7))
-			if l.collectLater(); caches == "cold" {
+			l.collectLater()
+			if caches == "cold" {
 				l.restart()
 			}
 			l.MustMerge("dev", "main")

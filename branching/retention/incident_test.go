@@ -29,7 +29,8 @@ func (l *lake) countEvents(eventType string) (count int) {
 				count++
 			}
 		}
-		if page.Token = list.NextPageToken; page.Token == "" {
+		page.Token = list.NextPageToken
+		if page.Token == "" {
 			return count
 		}
 	}

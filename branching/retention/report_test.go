@@ -32,7 +32,8 @@ func (l *lake) referencedAt(at string, tables ...string) pathSet {
 			entries, err := l.Engine.Entries(s)
 			l.OK(err)
 			for _, e := range entries {
-				if paths[pathOf(e.Manifest)] = true; e.Status != removed {
+				paths[pathOf(e.Manifest)] = true
+				if e.Status != removed {
 					paths[pathOf(e.Path)] = true
 				}
 			}
@@ -76,7 +77,8 @@ func countHoldings(refs map[string]keptByRef, sizes map[string]int64) map[string
 	for name, r := range refs {
 		var h spec.Holding
 		for path := range r.head.with(r.fork) {
-			switch h.ReferencedBytes += sizes[path]; {
+			h.ReferencedBytes += sizes[path]
+			switch {
 			case keepers[path] > 1:
 			case r.fork[path]:
 				h.PinnedBytes += sizes[path]
@@ -170,7 +172,9 @@ func TestStorageIsToldByRefByTableAndByOwner(t *testing.T) {
 			Identifier: laketest.ID(table), ReferencedBytes: everything(kept).bytes(sizes),
 			MainBytes: kept["main"].head.bytes(sizes),
 		})
-		ofFirst = append(ofFirst, spec.TableHolding{Identifier: laketest.ID(table), Holding: countHoldings(kept, sizes)["first"]})
+		ofFirst = append(ofFirst, spec.TableHolding{
+			Identifier: laketest.ID(table), Holding: countHoldings(kept, sizes)["first"],
+		})
 	}
 	require.Equal(t, tables, report.Tables)
 	require.Equal(t,
@@ -248,7 +252,9 @@ func TestAReportSeesWhatAnotherServerErased(t *testing.T) {
 	l.OK(err)
 
 	l.Clock.Advance(4 * day)
-	l.gc(spec.GCRequest{Apply: true, Tables: []spec.TableRetention{{Table: laketest.ID(orders), RetainHistory: duration(0)}}})
+	l.gc(spec.GCRequest{
+		Apply: true, Tables: []spec.TableRetention{{Table: laketest.ID(orders), RetainHistory: duration(0)}},
+	})
 	after, err := other.Storage(l.Ctx, "", spec.Retention{})
 	l.OK(err)
 	require.Less(t, l.bytesOnDisk(), before.TotalBytes)

@@ -23,7 +23,8 @@ func commitDespite(t *testing.T, happen func(*lake, spec.Run)) (*lake, spec.Run,
 	l.Write("dev", laketest.Add(4))
 	readings := 0
 	l.Clock.OnRead = func() {
-		if readings++; readings == 2 {
+		readings++
+		if readings == 2 {
 			l.Clock.OnRead = nil
 			happen(l, r)
 		}

@@ -134,7 +134,8 @@ func TestAJobHasOneOpenRun(t *testing.T) {
 		return opening{created.Ref.ID, created.Existed, err}
 	}) {
 		l.OK(o.err)
-		if ids[o.id] = true; !o.existed {
+		ids[o.id] = true
+		if !o.existed {
 			made++
 		}
 	}
@@ -173,7 +174,8 @@ func TestALeaseLapsesAlikeWithAndWithoutASweep(t *testing.T) {
 			l := newLake(t)
 			r := l.open(spec.OpenRunRequest{JobID: "weekly", LeaseSeconds: new(int64(3 * day / time.Second))}, laketest.Add(3))
 			pass := func(d time.Duration) {
-				if l.Clock.Advance(d); sweeps {
+				l.Clock.Advance(d)
+				if sweeps {
 					l.OK(l.runs.Sweep(l.Ctx))
 				}
 			}
@@ -270,7 +272,8 @@ func TestTheListFiltersAndPages(t *testing.T) {
 				require.Equal(t, shown, r)
 				ids = append(ids, r.ID)
 			}
-			if page.Token = list.NextPageToken; page.Token == "" {
+			page.Token = list.NextPageToken
+			if page.Token == "" {
 				return ids
 			}
 		}
@@ -302,7 +305,8 @@ func TestTheListFiltersAndPages(t *testing.T) {
 	branches, err := l.Branches(l.Ctx, spec.RefFilter{}, spec.Page{Size: 1})
 	l.OK(err)
 	for _, token := range []string{"?", branches.NextPageToken} {
-		l.Refused(laketest.ErrorOf(l.runs.List(l.Ctx, spec.RunFilter{}, spec.Page{Token: token})), fault.BadRequest, "pageToken")
+		l.Refused(laketest.ErrorOf(l.runs.List(l.Ctx, spec.RunFilter{}, spec.Page{Token: token})), fault.BadRequest,
+			"pageToken")
 	}
 	l.Refused(laketest.ErrorOf(l.runs.List(l.Ctx, spec.RunFilter{State: "done"}, spec.Page{})), fault.BadRequest,
 		"state is open")
