@@ -54,7 +54,8 @@ func (l *lake) complete(
 ) error {
 	change := decode[catalog.TableChange](l,
 		`{"requirements": [{"type": "assert-create"}], "updates": [{"action": "assign-uuid", "uuid": %q},
-		{"action": "add-schema", "schema": %s}, {"action": "set-current-schema", "schema-id": -1}, {"action": "set-location", "location": %q}]}`,
+		{"action": "add-schema", "schema": %s}, {"action": "set-current-schema", "schema-id": -1},
+		{"action": "set-location", "location": %q}]}`,
 		staged.UUID, schemaJSON, staged.Location)
 	for _, op := range ops {
 		planned, err := l.Engine.Plan(staged, op)

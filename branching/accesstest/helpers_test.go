@@ -123,12 +123,15 @@ func decode[T any](l *lake, format string, args ...any) (value T) {
 	return value
 }
 
-const schemaJSON = `{"type": "struct", "schema-id": 0, "fields": [{"id": 1, "name": "id", "type": "long", "required": true}]}`
+const schemaJSON = `{"type": "struct", "schema-id": 0,
+	"fields": [{"id": 1, "name": "id", "type": "long", "required": true}]}`
 
 func (l *lake) view(location string) iceberg.ViewDefinition {
 	return decode[iceberg.ViewDefinition](l,
 		`{"location": %q, "schema": %s, "view-version": {"version-id": 1, "timestamp-ms": 1, "schema-id": 0,
-		"summary": {}, "default-namespace": [], "representations": [{"type": "sql", "sql": "select 1", "dialect": "spark"}]}}`, location, schemaJSON)
+		"summary": {}, "default-namespace": [],
+		"representations": [{"type": "sql", "sql": "select 1", "dialect": "spark"}]}}`,
+		location, schemaJSON)
 }
 
 func (l *lake) function(uuid string) catalog.Function {

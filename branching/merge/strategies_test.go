@@ -18,6 +18,7 @@ var compact = sim.Compact(sim.All)
 // TestStrategies merges two sides' work in both directions, by every strategy.
 func TestStrategies(t *testing.T) {
 	t.Parallel()
+	add, overwrite := laketest.AddIn, laketest.Overwrite
 	// Which strategies merge: table and fail, the default, partition and fail, partition and union.
 	var (
 		never       = [4]bool{}
@@ -36,42 +37,30 @@ func TestStrategies(t *testing.T) {
 		// clashing is what the last strategy names, if it refuses.
 		clashing []string
 	}{
-		{
-			"appends to two partitions", ops{laketest.AddIn(1, 5)}, ops{laketest.AddIn(2, 6)}, anyButFirst,
-			[]int64{1, 2, 3, 4, 5, 6}, nil,
-		},
-		{
-			"appends to one partition", ops{laketest.AddIn(1, 5)}, ops{laketest.AddIn(1, 6)}, byUnion, []int64{1, 2, 3, 4, 5, 6},
-			nil,
-		},
-		{"an append and a compaction", ops{laketest.AddIn(1, 5)}, ops{compact}, anyButFirst, []int64{1, 2, 3, 4, 5}, nil},
+		{"appends to two partitions", ops{add(1, 5)}, ops{add(2, 6)}, anyButFirst, []int64{1, 2, 3, 4, 5, 6}, nil},
+		{"appends to one partition", ops{add(1, 5)}, ops{add(1, 6)}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil},
+		{"an append and a compaction", ops{add(1, 5)}, ops{compact}, anyButFirst, []int64{1, 2, 3, 4, 5}, nil},
 		{"two compactions", ops{compact}, ops{compact}, anyButFirst, []int64{1, 2, 3, 4}, nil},
 		{
-			"appends compacted on both sides", ops{laketest.AddIn(1, 5), compact}, ops{laketest.AddIn(1, 6), compact}, byUnion,
+			"appends compacted on both sides", ops{add(1, 5), compact}, ops{add(1, 6), compact}, byUnion,
 			[]int64{1, 2, 3, 4, 5, 6}, nil,
 		},
 		{
-			"appends compacted and expired on one side", ops{laketest.AddIn(1, 5), compact, sim.Expire(1)},
-			ops{laketest.AddIn(1, 6)}, byUnion,
+			"appends compacted and expired on one side", ops{add(1, 5), compact, sim.Expire(1)}, ops{add(1, 6)}, byUnion,
 			[]int64{1, 2, 3, 4, 5, 6}, nil,
 		},
 		{
-			"appends compacted and expired on both sides", ops{laketest.AddIn(1, 5), compact, sim.Expire(1)},
-			ops{laketest.AddIn(1, 6), compact, sim.Expire(1)}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil,
+			"appends compacted and expired on both sides", ops{add(1, 5), compact, sim.Expire(1)},
+			ops{add(1, 6), compact, sim.Expire(1)}, byUnion, []int64{1, 2, 3, 4, 5, 6}, nil,
 		},
 		{
-			"appends and a property", ops{laketest.AddIn(1, 5), sim.SetProperty("k", "v")},
-			ops{laketest.AddIn(1, 6), sim.RewriteManifests()}, byUnion,
+			"appends and a property", ops{add(1, 5), sim.SetProperty("k", "v")}, ops{add(1, 6), sim.RewriteManifests()}, byUnion,
 			[]int64{1, 2, 3, 4, 5, 6}, nil,
 		},
 
+		{"an overwrite and an append elsewhere", ops{overwrite(1, 5)}, ops{add(2, 6)}, byPartition, []int64{3, 4, 5, 6}, nil},
 		{
-			"an overwrite and an append elsewhere", ops{laketest.Overwrite(1, 5)}, ops{laketest.AddIn(2, 6)}, byPartition,
-			[]int64{3, 4, 5, 6}, nil,
-		},
-		{
-			"an overwrite and a compaction of it", ops{laketest.Overwrite(1, 5)}, ops{laketest.AddIn(2, 6), compact},
-			byPartition,
+			"an overwrite and a compaction of it", ops{overwrite(1, 5)}, ops{add(2, 6), compact}, byPartition,
 			[]int64{3, 4, 5, 6}, nil,
 		},
 		{
@@ -83,22 +72,16 @@ func TestStrategies(t *testing.T) {
 			[]int64{2, 3, 4}, nil,
 		},
 		{
-			"overwrites apart and appends together", ops{laketest.Overwrite(1, 5), laketest.AddIn(3, 7)},
-			ops{laketest.Overwrite(2, 6), laketest.AddIn(3, 8)}, onlyLast,
+			"overwrites apart and appends together", ops{overwrite(1, 5), add(3, 7)}, ops{overwrite(2, 6), add(3, 8)}, onlyLast,
 			[]int64{5, 6, 7, 8}, nil,
 		},
 
 		{
-			"an overwrite and an append to it", ops{laketest.Overwrite(1, 5)}, ops{laketest.AddIn(1, 6), laketest.AddIn(2, 7)},
-			never, nil, []string{"month=1"},
+			"an overwrite and an append to it", ops{overwrite(1, 5)}, ops{add(1, 6), add(2, 7)}, never, nil, []string{"month=1"},
 		},
+		{"two overwrites of an empty partition", ops{overwrite(3, 5)}, ops{overwrite(3, 6)}, never, nil, []string{"month=3"}},
 		{
-			"two overwrites of an empty partition", ops{laketest.Overwrite(3, 5)}, ops{laketest.Overwrite(3, 6)}, never, nil,
-			[]string{"month=3"},
-		},
-		{
-			"an overwrite of an empty partition and an append to it", ops{laketest.Overwrite(3, 5)}, ops{laketest.AddIn(3, 6)},
-			never, nil,
+			"an overwrite of an empty partition and an append to it", ops{overwrite(3, 5)}, ops{add(3, 6)}, never, nil,
 			[]string{"month=3"},
 		},
 		{
@@ -106,50 +89,36 @@ func TestStrategies(t *testing.T) {
 			never, nil, []string{"month=1"},
 		},
 		{
-			"an equality delete and an append to it", ops{sim.DeleteByEquality(sim.Rows(1, 1, 6)...)}, ops{laketest.AddIn(1, 6)},
-			never,
+			"an equality delete and an append to it", ops{sim.DeleteByEquality(sim.Rows(1, 1, 6)...)}, ops{add(1, 6)}, never,
 			nil, []string{"month=1"},
 		},
 		{
-			"an overwrite that expired",
-			ops{laketest.Overwrite(3, 5), laketest.AddIn(4, 7), laketest.AddIn(4, 8), sim.Expire(1)}, ops{laketest.AddIn(3, 6)},
-			never, nil,
+			"an overwrite that expired", ops{overwrite(3, 5), add(4, 7), add(4, 8), sim.Expire(1)}, ops{add(3, 6)}, never, nil,
 			[]string{"month=3"},
 		},
-		{"a replaced table", ops{sim.ReplaceTable(sim.Rows(1, 5)...)}, ops{laketest.AddIn(3, 6)}, never, nil, nil},
+		{"a replaced table", ops{sim.ReplaceTable(sim.Rows(1, 5)...)}, ops{add(3, 6)}, never, nil, nil},
 
+		{"an overwrite labelled append", ops{asAppend(overwrite(1, 5, 7))}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
 		{
-			"an overwrite labelled append", ops{asAppend(laketest.Overwrite(1, 5, 7))}, ops{laketest.AddIn(1, 6)}, never, nil,
+			"a delete file labelled append", ops{asAppend(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil,
 			[]string{"month=1"},
 		},
 		{
-			"a delete file labelled append", ops{asAppend(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{laketest.AddIn(1, 6)},
-			never, nil,
+			"a delete labelled replace", ops{asReplace(sim.Delete(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil,
+			[]string{"month=1"},
+		},
+		{"new rows labelled replace", ops{asReplace(overwrite(1, 5, 7, 8))}, ops{add(1, 6)}, never, nil, []string{"month=1"}},
+		{
+			"a delete file labelled replace", ops{asReplace(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{add(1, 6)}, never, nil,
 			[]string{"month=1"},
 		},
 		{
-			"a delete labelled replace", ops{asReplace(sim.Delete(sim.WithIDs(1)))}, ops{laketest.AddIn(1, 6)}, never, nil,
-			[]string{"month=1"},
-		},
-		{
-			"new rows labelled replace", ops{asReplace(laketest.Overwrite(1, 5, 7, 8))}, ops{laketest.AddIn(1, 6)}, never, nil,
-			[]string{"month=1"},
-		},
-		{
-			"a delete file labelled replace", ops{asReplace(sim.DeleteByPosition(sim.WithIDs(1)))}, ops{laketest.AddIn(1, 6)},
-			never, nil,
-			[]string{"month=1"},
-		},
-		{
-			"a mislabelled overwrite hidden by compaction", ops{asAppend(laketest.Overwrite(1, 5, 7)), compact},
-			ops{laketest.AddIn(1, 6)}, never,
+			"a mislabelled overwrite hidden by compaction", ops{asAppend(overwrite(1, 5, 7)), compact}, ops{add(1, 6)}, never,
 			nil, []string{"month=1"},
 		},
 		{
-			"a mislabelled overwrite that expired", ops{
-				asAppend(laketest.Overwrite(1, 5, 7)), laketest.AddIn(3, 8), laketest.AddIn(3, 9), sim.Expire(1),
-			},
-			ops{laketest.AddIn(1, 6)}, never, nil, []string{"month=1"},
+			"a mislabelled overwrite that expired", ops{asAppend(overwrite(1, 5, 7)), add(3, 8), add(3, 9), sim.Expire(1)},
+			ops{add(1, 6)}, never, nil, []string{"month=1"},
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
