@@ -48,7 +48,7 @@ test-postgres:
 
 # The test cache cannot see that the seeds are fresh, hence -count=1.
 test-long:
-	ICEFORK_TEST_LONG=1 go test -vet=off -tags $(TAGS),reference -count=1 -timeout 2h ./...
+	ICEFORK_TEST_LONG=1 go test -vet=off -count=1 -timeout 2h ./...
 
 docs:
 	go test ./cmd/icefork -run TestTheReferencesAreCurrent -write-references

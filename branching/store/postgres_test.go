@@ -21,7 +21,7 @@ import (
 )
 
 func postgresAddress(t *testing.T) string {
-	require.NotEmpty(t, storetest.Postgres(), "`make conformance` starts PostgreSQL for these tests")
+	require.NotEmpty(t, storetest.Postgres(), "`make test-postgres` starts PostgreSQL for these tests")
 	return storetest.Address(t, t.TempDir())
 }
 
@@ -164,8 +164,10 @@ func TestADatabaseThatIsUnreachableIsUnavailable(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())
-	_, s.backend, err = connectPostgres("postgres://icefork:hunter2@" + listener.Addr().String() + "/lake")
+	db, unreachable, err := connectPostgres("postgres://icefork:hunter2@" + listener.Addr().String() + "/lake")
 	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	s.backend = unreachable
 
 	_, read := s.Ref(t.Context(), "main")
 	for _, err := range []error{read, s.Write(t.Context(), put("main", "a"))} {
