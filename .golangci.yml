@@ -25,6 +25,9 @@ linters:
 
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Tests of typed input have spaces in their keys on purpose.
+      - {path: _test\.go, linters: [gocritic], text: "^mapKey: suspicious whitespace"}
 
   settings:
     # The formatter wraps code. This finds the comments and strings that it cannot.

@@ -91,7 +91,7 @@ func (p *plan) filesWithoutNewRowIDs() map[manifest.FileID]bool {
 		parent := s.Snapshot.ParentID
 		rowsAdded, previous = rowsAdded || previous == nil || parent == nil || *parent != previous.ID, s.Snapshot
 		for _, f := range s.Added {
-			hasNoNewRowIDs[f.ID()] = !rowsAdded || s.Diff.OnlyAddsData()
+			hasNoNewRowIDs[f.ID()] = !rowsAdded || s.OnlyAddsData()
 		}
 		rowsAdded = rowsAdded || slices.ContainsFunc(s.Added, (*manifest.File).IsData)
 	}

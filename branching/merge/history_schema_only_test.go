@@ -15,7 +15,7 @@ import (
 
 // isFull reports whether the table is there, and not schema-only.
 func (h *history) isFull(at string) bool {
-	name := h.lake.Name(at, laketest.ID(orders))
+	name := h.Name(at, laketest.ID(orders))
 	state, err := h.At(h.Ctx, name.Ref)
 	h.OK(err)
 	key, err := entry.Relations.Key(name.Identifier)

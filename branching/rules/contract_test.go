@@ -22,8 +22,10 @@ const schema = `{"type": "struct", "fields": [
 	{"id": 4, "name": "price", "type": "decimal(10,2)", "required": false},
 	{"id": 5, "name": "day", "type": "date", "required": false},
 	{"id": 6, "name": "home", "required": false, "type": {"type": "struct", "fields": [
-		{"id": 9, "name": "zip", "type": "int", "required": true}, {"id": 10, "name": "city", "type": "string", "required": false}]}},
-	{"id": 7, "name": "tags", "required": false, "type": {"type": "list", "element-id": 11, "element": "int", "element-required": true}},
+		{"id": 9, "name": "zip", "type": "int", "required": true},
+			{"id": 10, "name": "city", "type": "string", "required": false}]}},
+	{"id": 7, "name": "tags", "required": false,
+		"type": {"type": "list", "element-id": 11, "element": "int", "element-required": true}},
 	{"id": 8, "name": "id.old", "type": "long", "required": false}]}`
 
 // counts are one column's statistics in a file of ten rows. A nil is left out.
@@ -88,7 +90,8 @@ func TestJudge(t *testing.T) {
 	}{
 		"types however spelt": {
 			columns(
-				`{"name": "price", "type": "DECIMAL(10,2)"}, {"name": "home", "type": "struct"}, {"name": "home.zip", "type": "int"}`), nil, "",
+				`{"name": "price", "type": "DECIMAL(10,2)"}, {"name": "home", "type": "struct"},
+					{"name": "home.zip", "type": "int"}`), nil, "",
 		},
 		"wrong types": {
 			columns(`{"name": "id", "type": "int"}, {"name": "price", "type": "decimal(12, 2)"}`), nil,

@@ -60,14 +60,16 @@ func TestParseSaysWhatItFoundAndExpected(t *testing.T) {
 		"MERGE BRANCH a\r\n\n TO b": `line 3, column 2: found "TO", expected INTO`,
 		"MERGE BRANCH a INTO;":      `line 1, column 20: found ";", expected the branch to merge into`,
 		"MERGE BRANCH 'a INTO b":    `line 1, column 14: found a quoted name that never ends, expected a closing '`,
-		"MERGE BRANCH a..b INTO b":  `line 1, column 14: expected the ref to merge, found an invalid ref "a..b": a name cannot contain ".."`,
-		start + "/* DRY RUN":        `line 1, column 23: found a comment that never ends, expected a closing */`,
+		"MERGE BRANCH a..b INTO b": `line 1, column 14: expected the ref to merge, found an ` +
+			`invalid ref "a..b": a name cannot contain ".."`,
+		start + "/* DRY RUN": `line 1, column 23: found a comment that never ends, expected a closing */`,
 		start +
 			"DRYRUN": `line 1, column 23: found "DRYRUN", expected ON CONFLICT, DRY RUN, ";" or the end of the statement`,
 		start + "DRY":     `line 1, column 26: found the end of the statement, expected RUN`,
 		start + "; MERGE": `line 1, column 25: found "MERGE", expected the end of the statement`,
 		start +
-			"ON CONFLICT row": `line 1, column 35: found "row", expected "(", TABLE, PARTITION, FAIL or UNION ALL WHEN APPEND_ONLY`,
+			"ON CONFLICT row": `line 1, column 35: found "row", ` +
+			`expected "(", TABLE, PARTITION, FAIL or UNION ALL WHEN APPEND_ONLY`,
 		start + "ON CONFLICT ()":        `line 1, column 36: found ")", expected TABLE or PARTITION`,
 		start + "ON CONFLICT (table x":  `line 1, column 42: found "x", expected ")"`,
 		start + "ON CONFLICT UNION ALL": `line 1, column 44: found the end of the statement, expected WHEN APPEND_ONLY`,

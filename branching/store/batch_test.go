@@ -30,7 +30,8 @@ func TestARefusedWriteRollsBackOnlyItsOwnRows(t *testing.T) {
 	} {
 		s := newStore(t)
 		s.sql(`CREATE TRIGGER a BEFORE INSERT ON checks WHEN new.name = 'abort' BEGIN SELECT RAISE(ABORT, 'aborted'); END;
-			CREATE TRIGGER b BEFORE INSERT ON checks WHEN new.name = 'rollback' BEGIN SELECT RAISE(ROLLBACK, 'rolled back'); END`)
+			CREATE TRIGGER b BEFORE INSERT ON checks WHEN new.name = 'rollback'
+			BEGIN SELECT RAISE(ROLLBACK, 'rolled back'); END`)
 		var seen []Check
 		errs := s.inOneBatch(
 			putCheck("before"),

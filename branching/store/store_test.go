@@ -131,7 +131,8 @@ func TestTheStoredFormOfACommit(t *testing.T) {
 	var body string
 	require.NoError(t, s.db.Get(&body, "SELECT body FROM commits"))
 	require.Equal(t, `{"format":1,"parents":["01`+zeros+`","02`+zeros+`"],"tree":"03`+zeros+`",`+
-		`"author":{"name":"Zoë","email":"zoe@example.com","at":1747635093123456},"committer":{"name":"svc","at":1747635093123457},`+
+		`"author":{"name":"Zoë","email":"zoe@example.com","at":1747635093123456},`+
+		`"committer":{"name":"svc","at":1747635093123457},`+
 		`"message":"Merge \u003cdev\u003e\n\ninto main","properties":{"a":"1","b":"2"}}`, body)
 	require.Equal(t, "bec803fb9391f4656cdb41f9ca2c088842198582bb30485fc18c183432301a2b", c.Hash.String())
 

@@ -43,7 +43,8 @@ func Copy(t testing.TB, from, to string) {
 	}
 	Exec(t, Address(t, to), `DO $$ DECLARE t record; BEGIN
 		FOR t IN SELECT * FROM pg_tables WHERE schemaname = '`+schemaOf(from)+`' LOOP
-			EXECUTE format('CREATE TABLE %2$I (LIKE %1$I.%2$I INCLUDING ALL); INSERT INTO %2$I SELECT * FROM %1$I.%2$I', t.schemaname, t.tablename);
+			EXECUTE format('CREATE TABLE %2$I (LIKE %1$I.%2$I INCLUDING ALL); INSERT INTO %2$I SELECT * FROM %1$I.%2$I',
+				t.schemaname, t.tablename);
 		END LOOP; END $$`)
 }
 

@@ -82,7 +82,8 @@ type reader struct {
 
 func (r *reader) Read(into []byte) (int, error) {
 	n, err := r.ReadCloser.Read(into)
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a cut connection
+	// A wrapped EOF is a cut connection.
+	if err == io.EOF {
 		return n, err
 	}
 	return n, r.bucket.explain(err)

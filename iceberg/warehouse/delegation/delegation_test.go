@@ -61,10 +61,14 @@ func TestThePolicyOnAWS(t *testing.T) {
 	scope := Scope{Read: []string{`s3://old/"a"`, orders, "gs://lake/t"}, Write: []string{orders}}
 	require.JSONEq(t, `{"Version": "2012-10-17", "Statement": [
 		{"Effect": "Allow", "Action": ["s3:GetObject"], "Resource": ["arn:aws:s3:::old/\"a\"/*"]},
-		{"Effect": "Allow", "Action": ["s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload"], "Resource": ["arn:aws:s3:::lake/wh/orders/*"]},
-		{"Effect": "Allow", "Action": ["s3:ListBucket"], "Resource": ["arn:aws:s3:::lake"], "Condition": {"StringLike": {"s3:prefix": ["wh/orders/*"]}}},
-		{"Effect": "Allow", "Action": ["s3:ListBucket"], "Resource": ["arn:aws:s3:::old"], "Condition": {"StringLike": {"s3:prefix": ["\"a\"/*"]}}},
-		{"Effect": "Allow", "Action": ["kms:Decrypt", "kms:GenerateDataKey"], "Resource": ["*"], "Condition": {"StringLike": {"kms:ViaService": ["s3.*"]}}}
+		{"Effect": "Allow", "Action": ["s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload"],
+			"Resource": ["arn:aws:s3:::lake/wh/orders/*"]},
+		{"Effect": "Allow", "Action": ["s3:ListBucket"], "Resource": ["arn:aws:s3:::lake"],
+			"Condition": {"StringLike": {"s3:prefix": ["wh/orders/*"]}}},
+		{"Effect": "Allow", "Action": ["s3:ListBucket"], "Resource": ["arn:aws:s3:::old"],
+			"Condition": {"StringLike": {"s3:prefix": ["\"a\"/*"]}}},
+		{"Effect": "Allow", "Action": ["kms:Decrypt", "kms:GenerateDataKey"], "Resource": ["*"],
+			"Condition": {"StringLike": {"kms:ViaService": ["s3.*"]}}}
 	]}`, newFixture("").vend(t, scope).SessionToken)
 }
 
