@@ -7,7 +7,7 @@ import (
 	"github.com/icefork/icefork/iceberg/manifest"
 )
 
-// effect is the most that a side did to the rows of a region.
+// effect is the most that a side did to the rows of a region. Each constant is worse than the one before.
 type effect int
 
 const (
@@ -55,11 +55,13 @@ func rowsGained(d manifest.Diff) int64 {
 // effectOf trusts a snapshot's label only as far as its manifests confirm it.
 // The label still counts: an overwrite of an empty partition only adds files.
 func effectOf(s iceberg.SnapshotDiff) effect {
-	switch gained := rowsGained(s.Diff); {
-	case s.Snapshot.MayBeAppend() && s.OnlyAddsData():
+	if s.Snapshot.MayBeAppend() && s.OnlyAddsData() {
 		return appended
-	case s.Snapshot.Operation() != iceberg.OperationReplace || gainsDeletes(s.Diff):
-	case gained == 0, gained < 0 && s.HadDeletes:
+	}
+	// A compaction keeps the number of rows, unless it drops rows that deletes already hid.
+	gained := rowsGained(s.Diff)
+	keepsRows := gained == 0 || gained < 0 && s.HadDeletes
+	if s.Snapshot.Operation() == iceberg.OperationReplace && keepsRows && !gainsDeletes(s.Diff) {
 		return untouched
 	}
 	return changed
@@ -79,6 +81,7 @@ func (a activity) countable(s Side) bool {
 
 // effect compares what the snapshots say with the difference in files, and takes the worse.
 func (a activity) effect(s Side) effect {
+	// In these cases the side may have changed any region, and nothing shows which.
 	if s.Rewound || !s.Complete && !s.SameEpoch {
 		return changed
 	}
@@ -88,10 +91,19 @@ func (a activity) effect(s Side) effect {
 	gained, countable := rowsGained(a.fromBase), a.countable(s)
 	grew := countable && gained > 0 || a.fromBase.OnlyAddsData()
 	switch {
-	case countable && gained < 0, !s.Complete && gainsDeletes(a.fromBase),
-		grew && !s.SameEpoch && a.bySnapshots == untouched:
+	case countable && gained < 0:
+		// Rows are gone, whatever the snapshots say.
 		return changed
-	case grew, !countable && !s.Complete:
+	case !s.Complete && gainsDeletes(a.fromBase):
+		// An expired snapshot may have added the deletes.
+		return changed
+	case grew && !s.SameEpoch && a.bySnapshots == untouched:
+		// No snapshot explains the new rows, so they may be an overwrite's.
+		return changed
+	case grew:
+		return max(a.bySnapshots, appended)
+	case !countable && !s.Complete:
+		// An expired snapshot may have appended rows that a compaction then absorbed.
 		return max(a.bySnapshots, appended)
 	}
 	return a.bySnapshots

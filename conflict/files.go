@@ -11,43 +11,12 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// Strategy says when a table that changed on both sides merges.
-type Strategy struct {
-	ByPartition, UnionAppends bool
-	// ForBase is set if the result only serves as a merge base. Nobody reads its row ids.
-	ForBase bool
-}
-
-// NewStrategy reads a request's granularity and on-conflict, either of which may be empty.
-func NewStrategy(granularity, onConflict string) (Strategy, error) {
-	s := Strategy{ByPartition: granularity == spec.GranularityPartition, UnionAppends: onConflict != spec.OnConflictFail}
-	if !s.ByPartition && cmp.Or(granularity, spec.GranularityTable) != spec.GranularityTable {
-		return s, fault.BadRequest.Errorf("granularity is table or partition, not %.40q", granularity)
-	}
-	if s.UnionAppends && cmp.Or(onConflict, spec.OnConflictUnionAppends) != spec.OnConflictUnionAppends {
-		return s, fault.BadRequest.Errorf("on-conflict is fail or union-appends, not %.40q", onConflict)
-	}
-	return s, nil
-}
-
-// Allows reports whether the entries alone leave a table a chance of merging.
-func (s Strategy) Allows(c TableCase) bool {
-	return !c.TargetChanged || s.ByPartition || c.Take != nil ||
-		s.UnionAppends && c.Source.RowEpoch == c.Base.RowEpoch && c.Target.RowEpoch == c.Base.RowEpoch
-}
-
 // Files is all that the manifests say of a table whose rows the source changed.
 type Files struct {
 	Source, Target Side
 	// TargetToSource leads from the target's files to the source's.
 	TargetToSource manifest.Diff
-	// Fork holds the source's and the base's snapshots since their histories
-	// parted. The base has some only after a union: the same rows then came into
-	// each by different snapshots.
-	Fork struct {
-		Source, Base []iceberg.SnapshotDiff
-		Complete     bool
-	}
+	Fork           Fork
 	// Shared is the newest snapshot that source and target both descend from, if
 	// one is known. Up to it, their sequence numbers and row ids mean the same.
 	Shared *iceberg.Snapshot
@@ -56,6 +25,14 @@ type Files struct {
 	FormatVersion int
 	// FullStatistics is set if the table's writers keep statistics for every column that a file has.
 	FullStatistics bool
+}
+
+// Fork holds the source's and the base's snapshots since their histories parted.
+// The base has some only after a union: the same rows then came into each by different snapshots.
+type Fork struct {
+	Source, Base []iceberg.SnapshotDiff
+	// Complete is false if some of those snapshots have expired, or were not read.
+	Complete bool
 }
 
 // NeedsCommitHistory reports whether a plan depends on snapshots that are missing: it trusts a side's
@@ -68,50 +45,29 @@ func (t *Files) NeedsCommitHistory(planned manifest.Change) bool {
 // plan collects the change to the target.
 type plan struct {
 	*Files
-	// appended are files that an append wrote. Rewritten are the others to add.
-	appended, rewritten, removed []*manifest.File
+	// appends are the added files that an append wrote, and rewritten are all other added files.
+	appends, rewritten, removed []*manifest.File
 	// replaced are the regions in which the target takes the source's files in place of its own.
 	replaced []*region
 	// inTarget holds the files that the target added itself.
 	inTarget map[manifest.FileID]bool
 }
 
-// PlanFiles returns the change that gives the target the source's changes to
-// rows, or a *Cause. Take gives the side chosen for some partitions.
-func PlanFiles(t *Files, strategy Strategy, take map[string]string) (manifest.Change, error) {
-	p := plan{Files: t, inTarget: map[manifest.FileID]bool{}}
-	for _, s := range append(slices.Clip(t.Target.Snapshots), iceberg.SnapshotDiff{Diff: t.Target.FromBase}) {
-		for _, f := range s.Added {
-			p.inTarget[f.ID()] = true
-		}
+// PlanFiles returns the change that gives the target the source's changes to rows, or a *Cause.
+// Take gives the side chosen for some partitions.
+func PlanFiles(files *Files, strategy Strategy, take map[string]string) (manifest.Change, error) {
+	p := plan{Files: files, inTarget: idsOf(files.Target.FromBase.Added)}
+	for _, s := range files.Target.Snapshots {
+		maps.Copy(p.inTarget, idsOf(s.Added))
 	}
 	cause := &Cause{Reason: spec.ReasonBothChanged}
-	unused, onlyAppended := maps.Clone(take), t.Source.SameEpoch
-	for _, r := range divideIntoRegions(t) {
-		source, target := r.source.effect(t.Source), r.target.effect(t.Target)
-		onlyAppended = onlyAppended && source != changed
+	unused, onlyAppended := maps.Clone(take), files.Source.SameEpoch
+	for _, r := range divideIntoRegions(files) {
+		onlyAppended = onlyAppended && r.source.effect(files.Source) != changed
 		maps.DeleteFunc(unused, func(name, _ string) bool { return r.touched[name] })
-		switch side := chosenSide(r, take); {
-		case side == spec.TakeSource:
-			p.takeSource(r)
-		case side == spec.TakeTarget:
-		case !strategy.ByPartition && max(source, target) == changed:
-			cause.Detail = "its manifests show more than appends, whatever its snapshots are labelled"
+		if detail, merges := p.planRegion(r, strategy, chosenSide(r, take)); !merges {
 			cause.Partitions = append(cause.Partitions, r.names()...)
-		case source == untouched:
-		case source == appended && (target == untouched || target == appended && strategy.UnionAppends):
-			if !p.union(r, target) {
-				cause.Detail = "both sides compacted these files, and the snapshots that tell which rows are new have expired or " +
-					"are mixed with other changes"
-				cause.Partitions = append(cause.Partitions, r.names()...)
-			}
-		case target == untouched:
-			p.takeSource(r)
-		default:
-			cause.Partitions = append(cause.Partitions, r.names()...)
-			if !t.Source.Complete || !t.Target.Complete {
-				cause.Detail = "snapshots since the base have expired, so what they touched is not known"
-			}
+			cause.Detail = cmp.Or(detail, cause.Detail)
 		}
 	}
 	if len(unused) > 0 {
@@ -123,6 +79,7 @@ func PlanFiles(t *Files, strategy Strategy, take map[string]string) (manifest.Ch
 		cause.Partitions = slices.Compact(cause.Partitions)
 		return manifest.Change{}, cause
 	}
+
 	change := manifest.Change{Operation: iceberg.OperationOverwrite, Add: p.number(), Remove: p.removed}
 	if onlyAppended && len(p.removed) == 0 && !slices.ContainsFunc(p.rewritten, isDelete) {
 		change.Operation = iceberg.OperationAppend
@@ -134,6 +91,36 @@ func PlanFiles(t *Files, strategy Strategy, take map[string]string) (manifest.Ch
 		return change, err
 	}
 	return change, p.checkRowIDs(change.Add)
+}
+
+// planRegion adds one region to the plan. If the region conflicts, detail may say why.
+func (p *plan) planRegion(r *region, strategy Strategy, chosen string) (detail string, merges bool) {
+	if chosen == spec.TakeSource {
+		p.takeSource(r)
+	}
+	if chosen != "" {
+		return "", true
+	}
+	source, target := r.source.effect(p.Source), r.target.effect(p.Target)
+	// By table, only sides whose epochs say that they appended get this far.
+	if !strategy.ByPartition && (source == changed || target == changed) {
+		return "its manifests show more than appends, whatever its snapshots are labelled", false
+	}
+	if source == untouched {
+		return "", true
+	}
+	if source == appended && (target == untouched || target == appended && strategy.UnionAppends) {
+		return "both sides compacted these files, and the snapshots that tell which rows are new have expired or " +
+			"are mixed with other changes", p.union(r, target)
+	}
+	if target == untouched {
+		p.takeSource(r)
+		return "", true
+	}
+	if !p.Source.Complete || !p.Target.Complete {
+		return "snapshots since the base have expired, so what they touched is not known", false
+	}
+	return "", false
 }
 
 // chosenSide returns a side only if it was chosen for all of the region.
@@ -160,7 +147,7 @@ func (p *plan) replace(r *region, remove, add []*manifest.File) {
 // union adds the rows that the source appended to a region, and reports whether it found a way.
 func (p *plan) union(r *region, target effect) bool {
 	if files, known := p.appendedFiles(r); known {
-		p.appended = append(p.appended, slices.DeleteFunc(files, p.targetAdded)...)
+		p.appends = append(p.appends, slices.DeleteFunc(files, p.targetAdded)...)
 		return true
 	}
 	// What the source may have compacted cannot be undone, so it comes along.

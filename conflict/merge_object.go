@@ -7,6 +7,7 @@ import (
 
 // mergeObject returns an object's name and entry after the merge, or a *Cause.
 func (m *merge) mergeObject(o *Object) (entry.Key, Merged, error) {
+	// Changes are judged by sides, in which an emptied table stands for its original. The object has the real entries.
 	sides := m.throughSchemaOnly(Sides{o.Base.Entry, o.Source.Entry, o.Target.Entry})
 	kept := Merged{Entry: o.Target.Entry}
 	sourceChanged := o.Source.Key != o.Base.Key || !m.unchanged(sides.Base, sides.Source)
@@ -44,12 +45,16 @@ func (m *merge) mergeObject(o *Object) (entry.Key, Merged, error) {
 	return key, merged, err
 }
 
-// mayCarryExpiry reports whether a source that changed nothing else has housekeeping to hand over.
+// mayCarryExpiry reports whether the source only expired snapshots of a table that the target left exactly as it was.
 func (m *merge) mayCarryExpiry(o *Object) bool {
-	return !m.Picking && o.Target.IsTable() && entry.SameContent(o.Base.Entry, o.Target.Entry) && !o.Target.SchemaOnly &&
-		entry.Unchanged(o.Target.Entry, o.Source.Entry) && !entry.SameContent(o.Base.Entry, o.Source.Entry)
+	if m.Picking || !o.Target.IsTable() || o.Target.SchemaOnly || !entry.SameContent(o.Base.Entry, o.Target.Entry) {
+		return false
+	}
+	// Expiry writes a new metadata file, and keeps the revision.
+	return !entry.SameContent(o.Base.Entry, o.Source.Entry) && entry.Unchanged(o.Target.Entry, o.Source.Entry)
 }
 
+// unchanged also accepts equal content in a revert or a cherry-pick, whose entries need not descend from each other.
 func (m *merge) unchanged(a, b *entry.Entry) bool {
 	return entry.Unchanged(a, b) || m.Picking && entry.SameContent(a, b)
 }

@@ -27,7 +27,7 @@ func (p *plan) checkRowIDs(additions []manifest.Addition) error {
 	hasNoNewRowIDs, isNew := p.filesWithoutNewRowIDs(), idsOf(p.Source.FromBase.Added)
 	targetGaveIDs := slices.ContainsFunc(p.removed, func(f *manifest.File) bool { return f.FirstRowID != nil })
 	doubtful := p.mergedRowsThatTheTargetMayHave()
-	for _, a := range additions[len(p.appended):] {
+	for _, a := range additions[len(p.appends):] {
 		switch {
 		case a.FirstRowID == nil || a.KeepsRowIDs:
 		case p.mayStoreNewIDs(a.File, hasNoNewRowIDs[a.ID()]):

@@ -12,73 +12,70 @@ import (
 // goes above everything in the target, in its old order. What both histories
 // share keeps its number, or older equality deletes would stop applying to it.
 func (p *plan) number() []manifest.Addition {
-	var additions []manifest.Addition
+	isShared := func(f *manifest.File) bool { return f.Sequence <= p.TargetToSource.SharedSequence }
 	var sequences []int64
-	for i, f := range slices.Concat(p.appended, p.rewritten) {
-		isRewritten := i >= len(p.appended)
-		a := manifest.Addition{File: f}
-		if first := f.FirstRowID; first != nil && isRewritten {
-			a.KeepsRowIDs = *first+f.Rows <= p.sharedRowIDs()
-		}
-		if !isRewritten || f.Sequence > p.TargetToSource.SharedSequence {
-			a.Rank, sequences = 1, append(sequences, f.Sequence)
-		}
-		additions = append(additions, a)
+	for _, f := range slices.Concat(p.appends, slices.DeleteFunc(slices.Clone(p.rewritten), isShared)) {
+		sequences = append(sequences, f.Sequence)
 	}
 	slices.Sort(sequences)
 	sequences = slices.Compact(sequences)
-	for i, a := range additions {
-		if a.Rank > 0 {
-			lower, _ := slices.BinarySearch(sequences, a.Sequence)
-			additions[i].Rank += int64(lower)
+	rankOf := func(f *manifest.File) int64 {
+		lower, _ := slices.BinarySearch(sequences, f.Sequence)
+		return int64(lower) + 1
+	}
+
+	var additions []manifest.Addition
+	for _, f := range p.appends {
+		additions = append(additions, manifest.Addition{File: f, Rank: rankOf(f)})
+	}
+	for _, f := range p.rewritten {
+		a := manifest.Addition{File: f, KeepsRowIDs: f.FirstRowID != nil && *f.FirstRowID+f.Rows <= p.sharedRowIDs()}
+		if !isShared(f) {
+			a.Rank = rankOf(f)
 		}
+		additions = append(additions, a)
 	}
 	return additions
 }
 
-// renumbered is a file's sequence number in the source, and its place in the order of the result.
+// renumbered stands for the files of one content that have one sequence number in the source, and one in the result.
 type renumbered struct {
-	before, after int64
-	equality      bool
+	content            manifest.Content
+	inSource, inResult int64
 }
 
-// checkOrder makes sure that, in each replaced region, deletes apply to the same
-// files as in the source. An earlier merge may have given a file that both sides
-// hold a different number on each.
+// checkOrder makes sure that, in each replaced region, deletes apply to the same files as in the source.
+// An earlier merge may have given a file that both sides hold a different number on each.
 func (p *plan) checkOrder(additions []manifest.Addition) error {
+	// Only the order matters, so this stands in for the target's last sequence number.
 	const aboveTarget = math.MaxInt64 / 2
-	ranks := map[*manifest.File]int64{}
+	inResult := map[*manifest.File]int64{}
 	for _, a := range additions {
-		ranks[a.File] = a.Rank
+		inResult[a.File] = a.Sequence
+		if a.Rank > 0 {
+			inResult[a.File] = aboveTarget + a.Rank
+		}
 	}
 	for _, r := range p.replaced {
 		if len(r.targetToSource.Kept) == 0 {
 			continue
 		}
-		data, deletes := map[renumbered]bool{}, map[renumbered]bool{}
-		note := func(content manifest.Content, before, after int64) {
-			if n := (renumbered{before, after, content == manifest.EqualityDeletes}); content == manifest.Data {
-				data[n] = true
-			} else {
-				deletes[n] = true
-			}
-		}
+		files := map[renumbered]bool{}
 		for _, f := range r.targetToSource.Added {
-			if rank, added := ranks[f]; rank > 0 {
-				note(f.Content, f.Sequence, aboveTarget+rank)
-			} else if added {
-				note(f.Content, f.Sequence, f.Sequence)
+			if sequence, isAdded := inResult[f]; isAdded {
+				files[renumbered{f.Content, f.Sequence, sequence}] = true
 			}
 		}
+		// The diff leads from the target to the source, and a kept file keeps the target's number.
 		for _, kept := range r.targetToSource.Kept {
-			note(kept.Content, kept.To, kept.From)
+			files[renumbered{content: kept.Content, inSource: kept.To, inResult: kept.From}] = true
 		}
-		// The files of shared manifests were not read. None is numbered above this.
+		// The files of shared manifests were not read. Assume the worst: data and equality deletes at the highest number.
 		if shared := p.TargetToSource.SharedSequence; p.TargetToSource.HadDeletes && shared > 0 {
-			data[renumbered{shared, shared, false}] = true
-			deletes[renumbered{shared, shared, true}] = true
+			files[renumbered{manifest.Data, shared, shared}] = true
+			files[renumbered{manifest.EqualityDeletes, shared, shared}] = true
 		}
-		if !keepsOrder(data, deletes) {
+		if !keepsOrder(files) {
 			cause := causef(spec.ReasonBothChanged,
 				"after earlier merges the sides order its files differently, so deletes would reach other rows")
 			cause.Partitions = r.names()
@@ -88,17 +85,27 @@ func (p *plan) checkOrder(additions []manifest.Addition) error {
 	return nil
 }
 
-func keepsOrder(data, deletes map[renumbered]bool) bool {
-	for d := range deletes {
-		for f := range data {
-			// A position delete names its files, so it can lose one but never gain one.
-			if d.equality && (f.before < d.before) != (f.after < d.after) ||
-				!d.equality && f.before <= d.before && f.after > d.after {
+func keepsOrder(files map[renumbered]bool) bool {
+	for deletes := range files {
+		if deletes.content == manifest.Data {
+			continue
+		}
+		for data := range files {
+			if data.content == manifest.Data && !appliesAlike(deletes, data) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+// appliesAlike reports whether deletes remove the same rows of data in the result as in the source.
+func appliesAlike(deletes, data renumbered) bool {
+	if deletes.content == manifest.EqualityDeletes {
+		return (data.inSource < deletes.inSource) == (data.inResult < deletes.inResult)
+	}
+	// A position delete names its files, so it can lose a file but never gain one.
+	return data.inSource > deletes.inSource || data.inResult <= deletes.inResult
 }
 
 // checkDeletes looks at the delete files that would be added.

@@ -28,7 +28,7 @@ func classifyChange(
 	}
 	if after.SameSnapshot(before) {
 		if maps.Equal(before.Refs, after.Refs) && !slices.ContainsFunc(updates, isMoreThanExpiry) {
-			return entry.Housekeeping, "Expire snapshots of", nil
+			return entry.NoNewEpoch, "Expire snapshots of", nil
 		}
 		return entry.NewRevision, "Update table", nil
 	}

@@ -159,7 +159,7 @@ func (t tableMerger) write(
 	}
 	e := new(*old)
 	if before, err := t.batch.TableOf(t.ctx, old); err != nil || table != before {
-		if e, err = t.batch.PutVersion(t.ctx, old, table, entry.Housekeeping); err != nil {
+		if e, err = t.batch.PutVersion(t.ctx, old, table, entry.NoNewEpoch); err != nil {
 			return nil, err
 		}
 	}

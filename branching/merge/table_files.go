@@ -10,8 +10,8 @@ import (
 	"github.com/icefork/icefork/iceberg/manifest"
 )
 
-// planFiles goes by the table's snapshots, which is cheap.
-// Where those do not tell enough, it retries with the lake's commits.
+// planFiles plans from the table's snapshots, which is cheap. If that gives a conflict or an unconfirmed plan, and
+// the lake's commits tell more, it plans again from those. With conflict.CombineOntoSource the sides are swapped here.
 func (t tableMerger) planFiles(
 	c conflict.TableCase, v conflict.Versions, formatVersion int, strategy conflict.Strategy,
 ) (manifest.Change, error) {
@@ -20,27 +20,35 @@ func (t tableMerger) planFiles(
 		return manifest.Change{}, asConflict(err)
 	}
 	files.FormatVersion = formatVersion
-	planned, planErr := conflict.PlanFiles(files, strategy, c.Take)
-	if planErr == nil && !files.NeedsCommitHistory(planned) {
+	planned, conflictErr := conflict.PlanFiles(files, strategy, c.Take)
+	if conflictErr == nil && !files.NeedsCommitHistory(planned) {
 		return planned, nil
 	}
-	usedForSource, err := t.useCommitHistory(&files.Source, t.sourceCommits, c.Source, v.Source, v.Base)
+	knowsMore, err := t.addCommitHistory(files, c, v)
 	if err != nil {
-		return planned, err
+		return manifest.Change{}, err
 	}
-	if usedForSource {
-		files.Fork.Source, files.Fork.Base, files.Fork.Complete = files.Source.Snapshots, nil, true
-	}
-	var usedForTarget bool
-	if c.TargetChanged {
-		if usedForTarget, err = t.useCommitHistory(&files.Target, t.targetCommits, c.Target, v.Target, v.Base); err != nil {
-			return planned, err
-		}
-	}
-	if !usedForSource && !usedForTarget {
-		return planned, planErr
+	if !knowsMore {
+		return planned, conflictErr
 	}
 	return conflict.PlanFiles(files, strategy, c.Take)
+}
+
+// addCommitHistory updates both sides of files, and reports whether the commits told more about either.
+func (t tableMerger) addCommitHistory(files *conflict.Files, c conflict.TableCase, v conflict.Versions) (bool, error) {
+	forSource, err := t.useCommitHistory(&files.Source, t.sourceCommits, c.Source, v.Source, v.Base)
+	if err != nil {
+		return false, err
+	}
+	if forSource {
+		// The commits hold exactly the writes that the base lacks, so the base has none to subtract.
+		files.Fork = conflict.Fork{Source: files.Source.Snapshots, Complete: true}
+	}
+	if !c.TargetChanged {
+		return forSource, nil
+	}
+	forTarget, err := t.useCommitHistory(&files.Target, t.targetCommits, c.Target, v.Target, v.Base)
+	return forSource || forTarget, err
 }
 
 // useCommitHistory gives a side the snapshots that the lake's commits show, unless its own are as good or the commits

@@ -217,7 +217,7 @@ func (e expiry) expireTable(ctx context.Context, d *branching.Draft, key entry.K
 	if err != nil {
 		return result, err
 	}
-	next, err := d.Batch.PutVersion(ctx, old, expired, entry.Housekeeping)
+	next, err := d.Batch.PutVersion(ctx, old, expired, entry.NoNewEpoch)
 	if err != nil {
 		return result, err
 	}

@@ -7,6 +7,7 @@
 //	serve      serve, demo, restore and principal bootstrap, which open a lake themselves
 //
 // They share two packages: command (the client, the active branch, retries) and term (flags, output, exit statuses).
+// rulesfile and importsource read the files that users write.
 //
 // To add a command:
 //
