@@ -26,7 +26,8 @@ func SplitName(text string) ([]string, error) {
 			return nil, fault.BadRequest.Errorf("invalid name %.200q: %w", text, err)
 		}
 		parts = append(parts, part)
-		if rest = after; rest == "" {
+		rest = after
+		if rest == "" {
 			return parts, nil
 		}
 	}

@@ -63,12 +63,26 @@ func (c *fileCheck) table(ctx context.Context, d *branching.Draft, wanted *entry
 	if err != nil {
 		return unlessMalformed(err)
 	}
-	present, err := c.headsAt(ctx, d.Head, wanted.UUID)
+	present, err := c.presentVersions(ctx, d.Head, wanted.UUID)
 	if err != nil {
 		return err
 	}
+	var currents, heads []*iceberg.Snapshot
+	for _, version := range present {
+		heads = append(heads, headsOf(version)...)
+		if current := version.Current(); current != nil {
+			currents = append(currents, current)
+		}
+	}
+	// A table stays readable when a file that only a tag needs is gone, so a tag proves nothing for the current snapshot.
+	if current := table.Current(); current != nil {
+		if err := c.snapshot(ctx, wanted.UUID, current, currents); err != nil {
+			return err
+		}
+		heads = append(heads, current)
+	}
 	for _, head := range headsOf(table) {
-		if err := c.snapshot(ctx, wanted.UUID, head, present); err != nil {
+		if err := c.snapshot(ctx, wanted.UUID, head, heads); err != nil {
 			return err
 		}
 	}
@@ -85,8 +99,10 @@ func headsOf(table *iceberg.Table) (heads []*iceberg.Snapshot) {
 	return heads
 }
 
-// headsAt skips a damaged table, which is exactly what someone needs to restore.
-func (c *fileCheck) headsAt(ctx context.Context, at state.State, uuid string) (heads []*iceberg.Snapshot, err error) {
+// presentVersions skips a damaged table, which is exactly what someone needs to restore.
+func (c *fileCheck) presentVersions(
+	ctx context.Context, at state.State, uuid string,
+) (found []*iceberg.Table, err error) {
 	items, err := at.WithUUID(ctx, uuid)
 	if err != nil {
 		return nil, err
@@ -99,9 +115,9 @@ func (c *fileCheck) headsAt(ctx context.Context, at state.State, uuid string) (h
 		if err != nil {
 			return nil, err
 		}
-		heads = append(heads, headsOf(table)...)
+		found = append(found, table)
 	}
-	return heads, nil
+	return found, nil
 }
 
 // snapshot looks for the files of one snapshot that none of the held snapshots has.

@@ -154,6 +154,17 @@ func TestCopiedDatabaseFileDoesNotWaitForTheOriginalsMark(t *testing.T) {
 	l.gc(everything)
 }
 
+func TestACopyIsKnownInARootThatItIsAllowedOnlyLater(t *testing.T) {
+	shared := t.TempDir() + "/shared"
+	l := lakeAllowing(t, shared)
+	folder := l.copyFolder()
+	l.OK(l.serverOn(folder, folder+"/warehouse").start(l.Files().Warehouse().Root()))
+	copied := l.serverOn(folder, folder+"/warehouse", shared)
+	l.OK(copied.start(""))
+	l.Write("main", laketest.AddIn(3, 9))
+	copied.requireGCRefused()
+}
+
 func TestDatabaseThatHasRecordedNoWarehouse(t *testing.T) {
 	l := newLake(t)
 	original := l.Files().Warehouse().Root()

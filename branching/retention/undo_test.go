@@ -90,6 +90,20 @@ func TestUndoToFilesThatSomeoneDeletedIsRefused(t *testing.T) {
 	l.requireRowsOnDisk("picker", 1, 2, 3, 4, 50)
 }
 
+func TestRestoreToATagWhoseFileIsGoneIsRefused(t *testing.T) {
+	l := newLake(t)
+	file := l.dataFiles("main", 1)[0]
+	l.Write("main", sim.Tag("v1"), sim.Overwrite(sim.All, sim.Rows(4, 20)...))
+	request := spec.RestoreTableRequest{Table: laketest.ID(orders), TableTag: "v1"}
+	l.without(file, func() {
+		_, err := l.RestoreTable(l.Ctx, "main", request)
+		require.ErrorIs(t, err, fault.Gone)
+	})
+	_, err := l.RestoreTable(l.Ctx, "main", request)
+	l.OK(err)
+	l.requireRowsOnDisk("main", 1, 2, 3, 4)
+}
+
 func (l *lake) without(location string, do func()) {
 	path := pathOf(location)
 	l.OK(os.Rename(path, path+".away"))

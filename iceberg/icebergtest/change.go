@@ -43,7 +43,8 @@ func (e *Engine) newChange(table *iceberg.Table, op Operation) (c *change, err e
 	if head, found := table.Refs[op.branchName()]; found {
 		c.parent = table.Snapshot(head.SnapshotID)
 	}
-	if c.read = c.parent; op.plannedAt != nil {
+	c.read = c.parent
+	if op.plannedAt != nil {
 		c.read = op.plannedAt.Current()
 	}
 	c.live, err = e.liveFiles(c.parent)

@@ -142,7 +142,8 @@ func (e *Engine) read(data *file, deletes []*file) (task, error) {
 // History returns the current snapshot and those of its ancestors that have not expired, newest first.
 func History(t *iceberg.Table) (history []*iceberg.Snapshot) {
 	for s := t.Current(); s != nil; s = t.Snapshot(*s.ParentID) {
-		if history = append(history, s); s.ParentID == nil {
+		history = append(history, s)
+		if s.ParentID == nil {
 			break
 		}
 	}

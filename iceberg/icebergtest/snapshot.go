@@ -66,12 +66,14 @@ func (c *change) arrangeManifests() (drafts []*draftManifest, kept []icebergo.Ma
 		removals := 0
 		for _, f := range files {
 			if f.isLive() {
-				if live = append(live, f); c.removed[f.id()] != nil {
+				live = append(live, f)
+				if c.removed[f.id()] != nil {
 					removals++
 				}
 			}
 		}
-		switch found += removals; {
+		found += removals
+		switch {
 		case len(live) == 0:
 		case removals == 0 && !c.op.mergesManifests:
 			kept = append(kept, m)
@@ -143,7 +145,10 @@ func (c *change) writeList(snapshot object, list []icebergo.ManifestFile) (err e
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(out.AddManifests(list), out.Close()); err != nil {
+	if err := out.AddManifests(list); err != nil {
+		return err
+	}
+	if err := out.Close(); err != nil {
 		return err
 	}
 	if next := out.NextRowID(); next != nil {

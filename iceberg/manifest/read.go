@@ -59,6 +59,9 @@ func ReadList(data []byte) (list []*Manifest, err error) {
 		if m.Path == "" {
 			return list, errors.New("a manifest has no path")
 		}
+		if m.Content != 0 && m.Content != 1 {
+			return list, fmt.Errorf("%.400q has the unknown content %d", m.Path, m.Content)
+		}
 		list = append(list, m)
 	}
 	return list, nil

@@ -153,6 +153,15 @@ func TestAnyFieldMayBeNullableRenamedMovedOrUnknown(t *testing.T) {
 	require.Equal(t, []*Manifest{{Path: "m", SpecID: 2, AddedFiles: new(int64(1))}}, manifests)
 }
 
+func TestAListWithAnUnknownContentIsRefused(t *testing.T) {
+	m := &Manifest{Path: "m", Content: 2}
+	m.ResetCounts()
+	data, err := encode(listSchema(2), nil, []*Manifest{m})
+	require.NoError(t, err)
+	_, err = ReadList(data)
+	require.ErrorContains(t, err, "unknown content 2")
+}
+
 func TestEveryCodecIsRead(t *testing.T) {
 	for _, codec := range []ocf.Codec{
 		nil, ocf.DeflateCodec(flate.BestSpeed), ocf.SnappyCodec(), ocf.MustZstdCodec(nil, nil),

@@ -2,6 +2,7 @@ package tableio
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -49,8 +50,7 @@ func (b *Batch) AddSnapshot(ctx context.Context, e *iceberg.TableEdit, change ma
 	}
 	s = s.WithSummary(summaryOf(change, before))
 	if err := b.checkWritten(ctx, &e.Table, parent, s, change); err != nil {
-		// The cause is not wrapped, since a bad file here is a bug and no conflict.
-		return fmt.Errorf("the new snapshot does not read back as it was meant, so nothing was changed: %s", err.Error())
+		return err
 	}
 	if err := e.AddSnapshot(s); err != nil {
 		return err
@@ -95,12 +95,17 @@ func (f *Files) checkWritten(
 		}
 		return nil
 	})
+	const mismatch = "the new snapshot does not read back as it was meant, so nothing was changed: "
+	if IsBadFile(err) {
+		// The cause is not wrapped, since a bad file here is a bug and no conflict.
+		return errors.New(mismatch + err.Error())
+	}
 	if err != nil {
 		return err
 	}
 	for id, difference := range meant {
 		if difference != 0 {
-			return fmt.Errorf("%.400q is listed %+d times", id.Path, -difference)
+			return fmt.Errorf(mismatch+"%.400q is listed %+d times", id.Path, -difference)
 		}
 	}
 	return nil

@@ -90,10 +90,12 @@ func CheckListed(s *iceberg.Snapshot, manifests []Manifest) error {
 func (f *Files) FilesUncached(ctx context.Context, m Manifest) ([]FileRef, int64, error) {
 	ctx, scope, done := f.scope(ctx)
 	defer done()
-	if err := scope.account.Take(ctx, memoryToRead(m.listed)); err != nil {
+	// GC reads one manifest at a time, and must not fail for the whole lake because one is larger than the budget.
+	bytes := min(memoryToRead(m.listed), batchBytes)
+	if err := scope.account.Take(ctx, bytes); err != nil {
 		return nil, 0, err
 	}
-	defer scope.account.Release(memoryToRead(m.listed))
+	defer scope.account.Release(bytes)
 	return readUncached(ctx, f, m.Location(), func(data []byte) (files []FileRef, _ error) {
 		for e, err := range manifest.Read(data, m.listed, nil, manifest.Paths) {
 			if err != nil {

@@ -92,7 +92,8 @@ func (c *Collector) checkReachesTables(ctx context.Context) error {
 		"Start with the --warehouse and --allow-location that they were created with", files.Root(), unreachable)
 }
 
-// rootsToRecord returns the roots that are new to the database, and after a move also the swept roots, unconfirmed.
+// rootsToRecord returns the roots that are new to the database, and after a move also the roots that hold folders,
+// unconfirmed.
 func (c *Collector) rootsToRecord(ctx context.Context, moved bool) ([]store.Root, error) {
 	recorded, err := c.lake.Store().Roots(ctx)
 	if err != nil {
@@ -111,10 +112,19 @@ func (c *Collector) rootsToRecord(ctx context.Context, moved bool) ([]store.Root
 			roots = append(roots, store.Root{Location: location, Confirmed: confirmed})
 		}
 	}
-	if moved {
-		for _, root := range swept {
-			roots = append(roots, store.Root{Location: root.Location})
+	if !moved {
+		return roots, nil
+	}
+	// This includes the roots that this server is not allowed, since a later start with them is no longer a move.
+	var folders []string
+	for folder, err := range c.lake.Store().Folders(ctx) {
+		if err != nil {
+			return nil, err
 		}
+		folders = append(folders, asFolder(folder.Location))
+	}
+	for _, root := range slices.Concat(swept, rootsHolding(recorded, folders)) {
+		roots = append(roots, store.Root{Location: root.Location})
 	}
 	return roots, nil
 }
@@ -139,17 +149,20 @@ func (c *Collector) sweptRoots(ctx context.Context) ([]store.Root, error) {
 	if err != nil {
 		return nil, err
 	}
+	return rootsHolding(roots, scope.Folders), nil
+}
+
+// rootsHolding returns the roots that are the innermost root of some folder. It changes both arguments.
+func rootsHolding(roots []store.Root, folders []string) (holding []store.Root) {
 	slices.SortFunc(roots, func(a, b store.Root) int { return len(b.Location) - len(a.Location) })
-	var swept []store.Root
-	folders := scope.Folders
 	for _, root := range roots {
 		prefix, before := asFolder(root.Location), len(folders)
 		folders = slices.DeleteFunc(folders, func(folder string) bool { return isBelow(prefix, folder) })
 		if len(folders) < before {
-			swept = append(swept, root)
+			holding = append(holding, root)
 		}
 	}
-	return swept, nil
+	return holding
 }
 
 func isBelow(folder, location string) bool {
