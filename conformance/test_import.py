@@ -275,7 +275,11 @@ def test_gc_stays_out_until_adoption_and_then_deletes_exactly_what_was_listed(se
     assert old.files().keys() >= listed
     collect(server)
 
-    assert old.files() == {path: digest for path, digest in files.items() if path not in listed}
+    left = old.files()
+    (owner_mark,) = left.keys() - files.keys()
+    assert owner_mark.name.startswith(".icefork-owner-")
+    del left[owner_mark]
+    assert left == {path: digest for path, digest in files.items() if path not in listed}
     assert numbers.read(server, "main", "sales.orders") == [3, 4]
     assert numbers.read(server, "main", "sales.refunds") == [10]
     assert old.sql.load_table("hr.people").scan().to_arrow()["id"].to_pylist() == [1]

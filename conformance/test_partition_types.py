@@ -108,10 +108,16 @@ def assert_merged(server, sides, rows):
     for value in (value for value in set(rows.values()) if not isinstance(value, UUID)):
         found = merged.scan(IsNull("value") if value is None else EqualTo("value", value)).to_arrow()
         assert sorted(found["id"].to_pylist()) == sorted(id for id in rows if rows[id] == value), value
+    by_engine = {manifest.manifest_path for side in sides for manifest in side.current_snapshot().manifests(side.io)}
     for manifest in merged.current_snapshot().manifests(merged.io):
         entries = manifest.fetch_manifest_entry(merged.io, discard_deleted=False)
         partitions = [entry.data_file.partition for entry in entries]
-        assert manifest.partitions == construct_partition_summaries(merged.spec(), merged.schema(), partitions)
+        bounds = construct_partition_summaries(merged.spec(), merged.schema(), partitions)
+        # Java orders the two UUIDs the other way round, so any bounds would hide rows from some reader.
+        is_uuid = merged.schema().find_type("value") == types.UUIDType()
+        if is_uuid and bounds[0].lower_bound != bounds[0].upper_bound and manifest.manifest_path not in by_engine:
+            bounds = None
+        assert manifest.partitions == bounds
 
     def describe(file):
         return file.partition, file.record_count, file.lower_bounds, file.upper_bounds, file.null_value_counts

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching/store/storetest"
 )
 
 func putCheck(name string) func(*Tx) error {
@@ -21,6 +23,19 @@ func (s testStore) checkNames() (names []string) {
 	return names
 }
 
+// refusingTriggers makes the database refuse the checks named abort and rollback.
+func refusingTriggers() string {
+	if storetest.Postgres() == "" {
+		return `CREATE TRIGGER a BEFORE INSERT ON checks WHEN new.name = 'abort' BEGIN SELECT RAISE(ABORT, 'aborted'); END;
+			CREATE TRIGGER b BEFORE INSERT ON checks WHEN new.name = 'rollback'
+			BEGIN SELECT RAISE(ROLLBACK, 'rolled back'); END`
+	}
+	return `CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''%'', TG_ARGV[0]; END';
+		CREATE TRIGGER a BEFORE INSERT ON checks FOR EACH ROW WHEN (new.name = 'abort') EXECUTE FUNCTION refuse('aborted');
+		CREATE TRIGGER b BEFORE INSERT ON checks FOR EACH ROW WHEN (new.name = 'rollback')
+		EXECUTE FUNCTION refuse('rolled back')`
+}
+
 func TestARefusedWriteRollsBackOnlyItsOwnRows(t *testing.T) {
 	for want, spoil := range map[string]func(*Tx) error{
 		"refused":     func(*Tx) error { return errors.New("refused") },
@@ -29,9 +44,7 @@ func TestARefusedWriteRollsBackOnlyItsOwnRows(t *testing.T) {
 		"rolled back": putCheck("rollback"),
 	} {
 		s := newStore(t)
-		s.sql(`CREATE TRIGGER a BEFORE INSERT ON checks WHEN new.name = 'abort' BEGIN SELECT RAISE(ABORT, 'aborted'); END;
-			CREATE TRIGGER b BEFORE INSERT ON checks WHEN new.name = 'rollback'
-			BEGIN SELECT RAISE(ROLLBACK, 'rolled back'); END`)
+		s.sql(refusingTriggers())
 		var seen []Check
 		errs := s.inOneBatch(
 			putCheck("before"),

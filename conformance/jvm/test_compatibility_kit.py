@@ -21,6 +21,8 @@ SKIPS = {
     "TableCases.listTablesInEmptyNamespace()": NO_EMPTY_NAMESPACE,
     "ViewCases.listViewsInEmptyNamespace()": NO_EMPTY_NAMESPACE,
 }
+# These ask for gc.enabled=true and then expire snapshots, which would delete files that other branches need.
+REFUSED = {f"TableCases.testRemoveUnused{what}(boolean)[{n}]" for what in ("Spec", "Schemas") for n in (1, 2)}
 
 
 @pytest.fixture
@@ -30,10 +32,12 @@ def temp(tmp_path):
 
 
 def assert_passed(report):
+    for name in REFUSED:
+        assert "Cannot expire snapshots: GC is disabled" in report.failed.pop(name)
     traces = ["\n".join([name, *trace.splitlines()[:8]]) for name, trace in report.failed.items()]
     assert not traces, "\n\n".join(traces)
     assert sorted(report.skipped) == sorted(SKIPS)
-    assert len(report.passed) == CASES - len(SKIPS)
+    assert len(report.passed) == CASES - len(SKIPS) - len(REFUSED)
 
 
 def test_kit_passes_on_a_branch(kit, temp, tmp_path):

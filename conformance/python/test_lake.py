@@ -71,7 +71,8 @@ def test_spaces_and_quotes_around_a_value_are_not_part_of_it(server, lake, monke
     monkeypatch.setenv("ICEFORK_URI", f'"{server.uri}"\r')
     monkeypatch.setenv("ICEFORK_REF", "' etl '")
     commits = list(icefork.connect().log(table=" sales . returns "))
-    assert commits and commits == list(lake.log("etl", table="sales.returns"))
+    assert commits
+    assert commits == list(lake.log("etl", table="sales.returns"))
 
 
 def test_the_environment_names_the_server_the_ref_and_the_author(server, lake, ids, monkeypatch):
