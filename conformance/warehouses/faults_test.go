@@ -144,6 +144,11 @@ func (s storage) everyCallIsRetried(t *testing.T) {
 		func() { require.NoError(t, w.Write(ctx, file, []byte(content))) },
 		read,
 		func() {
+			part := make([]byte, 2000)
+			require.NoError(t, w.ReadRange(ctx, file, 1001, part))
+			require.Equal(t, content[1001:3001], string(part))
+		},
+		func() {
 			size, err := w.Size(ctx, file)
 			require.NoError(t, err)
 			require.EqualValues(t, len(content), size)

@@ -96,6 +96,21 @@ func (s storage) aFilesLife(t *testing.T) {
 	}
 }
 
+func (s storage) rangesOfAFile(t *testing.T) {
+	ctx, w := t.Context(), open(t, &cloud.Clouds{}, s.bucket+"/ranges")
+	file, part := w.Root()+"/t/a", make([]byte, 3)
+	require.ErrorIs(t, w.ReadRange(ctx, file, 0, part), fault.NotFound)
+	require.NoError(t, w.Write(ctx, file, []byte("0123456789")))
+	for offset, want := range map[int64]string{0: "012", 4: "456", 7: "789"} {
+		require.NoError(t, w.ReadRange(ctx, file, offset, part))
+		require.Equal(t, want, string(part))
+	}
+	for _, pastTheEnd := range []int64{8, 10, 50} {
+		require.ErrorIs(t, w.ReadRange(ctx, file, pastTheEnd, part), fault.BadRequest, "at %d", pastTheEnd)
+	}
+	require.ErrorIs(t, w.ReadRange(ctx, w.Root()+"2/a", 0, part), fault.BadRequest)
+}
+
 func (s storage) aLongListing(t *testing.T) {
 	const overOnePage = 1001
 	w, stored := open(t, &cloud.Clouds{}, s.bucket+"/long"), map[string]int64{}

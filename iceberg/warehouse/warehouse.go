@@ -112,6 +112,38 @@ func (w *Warehouse) Read(ctx context.Context, location string, limit int64) ([]b
 	return data, nil
 }
 
+// ReadRange fills into with the bytes of the file at location from offset on. A file that ends sooner is
+// fault.BadRequest.
+func (w *Warehouse) ReadRange(ctx context.Context, location string, offset int64, into []byte) error {
+	w.reads.Add(1)
+	end := offset + int64(len(into))
+	tooShort := func() error {
+		return fault.BadRequest.Errorf("cannot read %s: it has fewer than the expected %d bytes", quote(location), end)
+	}
+	err := w.call(ctx, location, func(ctx context.Context, bucket *blob.Bucket, key string, stalls *watchdog) error {
+		reader, err := bucket.NewRangeReader(ctx, key, offset, int64(len(into)), nil)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = reader.Close() }()
+		if reader.Size() < end {
+			return tooShort()
+		}
+		_, err = io.ReadFull(stalls.watch(reader), into)
+		return err
+	})
+	if errors.Is(err, errNoFile) {
+		return fault.NotFound.Errorf("there is no file at %s", quote(location))
+	}
+	// A cloud refuses a range that starts past the end of the file.
+	if IsPermanent(err) {
+		if size, err := w.Size(ctx, location); err == nil && size < end {
+			return tooShort()
+		}
+	}
+	return failed("read", location, err)
+}
+
 // Write atomically creates or replaces the file at location. Once it has returned nil, the file survives a loss of
 // power.
 func (w *Warehouse) Write(ctx context.Context, location string, data []byte) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 	"gocloud.dev/blob/driver"
@@ -99,11 +100,12 @@ func checkAzureKey(key string) error {
 	return nil
 }
 
-func (c azureContainer) get(ctx context.Context, key string) (io.ReadCloser, int64, error) {
+func (c azureContainer) get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, int64, error) {
 	if err := checkAzureKey(key); err != nil {
 		return nil, 0, err
 	}
-	object, err := c.client.NewBlobClient(key).DownloadStream(ctx, nil)
+	options := &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset, Count: max(0, length)}}
+	object, err := c.client.NewBlobClient(key).DownloadStream(ctx, options)
 	return object.Body, lengthOf(object.ContentLength), err
 }
 

@@ -12,7 +12,8 @@ import (
 
 // objects is one bucket of one cloud. Each call is one request: the warehouse does the retrying.
 type objects interface {
-	get(ctx context.Context, key string) (body io.ReadCloser, size int64, err error)
+	// get returns length bytes from offset on, and the size of the body. A negative length is the whole object.
+	get(ctx context.Context, key string, offset, length int64) (body io.ReadCloser, size int64, err error)
 	size(ctx context.Context, key string) (int64, error)
 	put(ctx context.Context, key string, data []byte) error
 	remove(ctx context.Context, key string) error
@@ -57,22 +58,28 @@ func (b bucket) ListPaged(ctx context.Context, options *driver.ListOptions) (*dr
 	return page, b.explain(err)
 }
 
-// NewRangeReader implements driver.Bucket, for whole objects.
+// NewRangeReader implements driver.Bucket, for a whole object or a range that is not empty.
+// The size that it reports for a range is where the body ends.
 func (b bucket) NewRangeReader(
 	ctx context.Context, key string, offset, length int64, _ *driver.ReaderOptions,
 ) (driver.Reader, error) {
-	if offset != 0 || length >= 0 {
+	if length == 0 || length < 0 && offset != 0 {
 		return nil, errors.ErrUnsupported
 	}
-	body, size, err := b.get(ctx, key)
+	body, size, err := b.get(ctx, key, offset, length)
 	if err != nil {
 		return nil, b.explain(err)
 	}
 	if size < 0 {
 		return nil, errors.Join(errNoLength, body.Close())
 	}
-	return &reader{body, b, driver.ReaderAttributes{Size: size}}, nil
+	if length > 0 && size > length {
+		return nil, errors.Join(errRangeIgnored, body.Close())
+	}
+	return &reader{body, b, driver.ReaderAttributes{Size: offset + size}}, nil
 }
+
+var errRangeIgnored = errors.New("the storage sent more than the range of bytes that was asked for")
 
 type reader struct {
 	io.ReadCloser

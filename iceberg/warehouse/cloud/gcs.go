@@ -48,15 +48,15 @@ func openGCS(ctx context.Context, name string) (_ objects, err error) {
 	return gcsBucket{client, client.Bucket(name)}, nil
 }
 
-func (b gcsBucket) get(ctx context.Context, key string) (io.ReadCloser, int64, error) {
-	object, err := b.bucket.Object(key).NewReader(ctx)
+func (b gcsBucket) get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, int64, error) {
+	object, err := b.bucket.Object(key).NewRangeReader(ctx, offset, length)
 	if err != nil {
 		return nil, 0, err
 	}
 	if object.Attrs.Decompressed {
 		return nil, 0, errors.Join(errGzipped, object.Close())
 	}
-	return object, object.Attrs.Size, nil
+	return object, object.Remain(), nil
 }
 
 func (b gcsBucket) size(ctx context.Context, key string) (int64, error) {

@@ -6,6 +6,7 @@ import (
 	"crypto/md5"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -24,8 +25,12 @@ type s3Bucket struct {
 	name *string
 }
 
-func (b s3Bucket) get(ctx context.Context, key string) (io.ReadCloser, int64, error) {
-	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: b.name, Key: &key})
+func (b s3Bucket) get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, int64, error) {
+	input := &s3.GetObjectInput{Bucket: b.name, Key: &key}
+	if length > 0 {
+		input.Range = new(fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
+	}
+	object, err := b.client.GetObject(ctx, input)
 	if err != nil {
 		return nil, 0, err
 	}
