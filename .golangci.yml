@@ -188,6 +188,10 @@ linters:
             - github.com/icefork/icefork/spec
           deny:
             - {pkg: github.com/icefork/icefork, desc: the table format knows no branches}
+        arrow:
+          files: ["!${base-path}/iceberg/rows/**", "!$test"]
+          deny:
+            - {pkg: github.com/apache/arrow-go, desc: only iceberg/rows knows Arrow}
         spec:
           files: ["${base-path}/spec/**"]
           list-mode: lax

@@ -50,6 +50,34 @@ func (s *Schema) Columns() []Column {
 	return columns
 }
 
+// Field is a Column with the fields that are nested in it.
+type Field struct {
+	Column
+	OwnName string
+	// InitialDefault is the JSON value of the field in files that lack it, or empty for null.
+	InitialDefault string
+	Fields         []Field
+}
+
+// Fields returns the top-level fields.
+func (s *Schema) Fields() []Field { return publicFields(s.fields) }
+
+func publicFields(fields []*schemaField) []Field {
+	public := make([]Field, len(fields))
+	for i, f := range fields {
+		public[i] = Field{f.Column, f.ownName, f.initialDefault, publicFields(f.children)}
+	}
+	return public
+}
+
+// IdentifierNames returns the full names of the identifier fields.
+func (s *Schema) IdentifierNames() (names []string) {
+	for _, id := range s.identifiers {
+		names = append(names, s.byID[id].Name)
+	}
+	return names
+}
+
 // Equal reports whether the schemas have the same fields, with the same
 // comments and defaults, and the same identifier fields. It ignores their ids.
 func (s *Schema) Equal(other *Schema) bool {

@@ -16,28 +16,28 @@ const filePathColumn = math.MaxInt32 - 101
 // deleteMatcher indexes a page's data files. Delete files stream past it, so only those that apply stay in memory.
 type deleteMatcher struct {
 	plan        *Plan
-	all         []*task
-	byPartition map[string][]*task
-	byPath      map[string][]*task
+	all         []*Task
+	byPartition map[string][]*Task
+	byPath      map[string][]*Task
 	// oldest is the lowest data sequence number.
 	oldest int64
 }
 
 // attachDeletes follows the scope rules of the format's section "Scan Planning".
-func (p *Plan) attachDeletes(ctx context.Context, files *tableio.Files, tasks []*task) error {
+func (p *Plan) attachDeletes(ctx context.Context, files *tableio.Files, tasks []*Task) error {
 	manifests, err := files.LiveManifests(ctx, p.table, p.snapshots[0])
 	if err != nil {
 		return err
 	}
 	matcher := deleteMatcher{
-		plan: p, byPartition: map[string][]*task{}, byPath: map[string][]*task{}, oldest: math.MaxInt64,
+		plan: p, byPartition: map[string][]*Task{}, byPath: map[string][]*Task{}, oldest: math.MaxInt64,
 	}
 	for _, t := range tasks {
-		partition, path := t.file.Partition.Key, t.file.Path
+		partition, path := t.File.Partition.Key, t.File.Path
 		matcher.all = append(matcher.all, t)
 		matcher.byPartition[partition] = append(matcher.byPartition[partition], t)
 		matcher.byPath[path] = append(matcher.byPath[path], t)
-		matcher.oldest = min(matcher.oldest, t.file.Sequence)
+		matcher.oldest = min(matcher.oldest, t.File.Sequence)
 	}
 	wanted := slices.DeleteFunc(manifests, func(m *manifest.Manifest) bool {
 		return !m.ListsDeletes() || !matcher.wantsManifest(m)
@@ -71,7 +71,7 @@ func (d *deleteMatcher) wantsManifest(m *manifest.Manifest) bool {
 	}
 	summaries := m.Summaries
 	for _, candidates := range d.byPartition {
-		if partition := candidates[0].file.Partition; partition.Spec.ID == m.SpecID && spec.mayList(summaries, partition) {
+		if partition := candidates[0].File.Partition; partition.Spec.ID == m.SpecID && spec.mayList(summaries, partition) {
 			return true
 		}
 	}
@@ -88,10 +88,10 @@ func (d *deleteMatcher) attachByPosition(deletes *manifest.Entry) {
 		candidates = d.byPath[first]
 	}
 	for _, c := range candidates {
-		path := c.file.Path
-		if c.file.Sequence <= deletes.Sequence && c.file.Partition.Key == deletes.Partition.Key && first <= path &&
+		path := c.File.Path
+		if c.File.Sequence <= deletes.Sequence && c.File.Partition.Key == deletes.Partition.Key && first <= path &&
 			(last == "" || path <= last) {
-			c.deletes = append(c.deletes, deletes)
+			c.Deletes = append(c.Deletes, deletes)
 		}
 	}
 }
@@ -127,24 +127,24 @@ func (d *deleteMatcher) attachByEquality(deletes *manifest.Entry) {
 	for _, c := range candidates {
 		apart := func(id int) bool {
 			t := d.plan.types[id]
-			return !spanOfColumn(t, deletes.Column(id)).mayShareWith(spanOfColumn(t, c.file.Column(id)))
+			return !spanOfColumn(t, deletes.Column(id)).mayShareWith(spanOfColumn(t, c.File.Column(id)))
 		}
-		if c.file.Sequence < deletes.Sequence && !slices.ContainsFunc(keys, apart) {
-			c.deletes = append(c.deletes, deletes)
+		if c.File.Sequence < deletes.Sequence && !slices.ContainsFunc(keys, apart) {
+			c.Deletes = append(c.Deletes, deletes)
 		}
 	}
 }
 
 // preferVector drops the position delete files of a data file that has a vector, which holds all their deletes.
-func (t *task) preferVector() error {
-	i := slices.IndexFunc(t.deletes, (*manifest.Entry).IsVector)
+func (t *Task) preferVector() error {
+	i := slices.IndexFunc(t.Deletes, (*manifest.Entry).IsVector)
 	if i < 0 {
 		return nil
 	}
-	if slices.ContainsFunc(t.deletes[i+1:], (*manifest.Entry).IsVector) {
-		return fault.BadRequest.Errorf("the table is corrupt: %s has more than one deletion vector", t.file.Path)
+	if slices.ContainsFunc(t.Deletes[i+1:], (*manifest.Entry).IsVector) {
+		return fault.BadRequest.Errorf("the table is corrupt: %s has more than one deletion vector", t.File.Path)
 	}
-	t.deletes = slices.DeleteFunc(t.deletes, func(f *manifest.Entry) bool {
+	t.Deletes = slices.DeleteFunc(t.Deletes, func(f *manifest.Entry) bool {
 		return !f.IsVector() && !f.IsEqualityDelete()
 	})
 	return nil

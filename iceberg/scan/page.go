@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/icefork/icefork/iceberg/manifest"
@@ -15,16 +16,16 @@ const (
 	maxPageReads = 256
 )
 
-// task is a data file with the delete files that apply to it.
-type task struct {
-	file    *manifest.Entry
-	deletes []*manifest.Entry
+// Task is a data file with the delete files that apply to it.
+type Task struct {
+	File    *manifest.Entry
+	Deletes []*manifest.Entry
 }
 
 // Page is one part of a plan's tasks.
 type Page struct {
 	plan  *Plan
-	tasks []*task
+	tasks []*Task
 	// rest is nil on the last page.
 	rest *state
 }
@@ -49,6 +50,23 @@ func (p *Plan) Page(ctx context.Context, files *tableio.Files, size int) (*Page,
 	}
 	page.stopAtRowsWanted()
 	return page, nil
+}
+
+// AllTasks yields the plan's tasks, and plans size of them at a time. An error ends the sequence.
+func (p *Plan) AllTasks(ctx context.Context, files *tableio.Files, size int) iter.Seq2[[]*Task, error] {
+	return func(yield func([]*Task, error) bool) {
+		for rest := *p; ; {
+			page, err := rest.Page(ctx, files, size)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(page.tasks, nil) || page.rest == nil {
+				return
+			}
+			rest.state = *page.rest
+		}
+	}
 }
 
 // findFiles fills the page, and returns where the next one starts, or nil.
@@ -86,7 +104,7 @@ func (page *Page) findFiles(ctx context.Context, files *tableio.Files, size int)
 			if len(page.tasks) == size {
 				return &position{at.Snapshot, slices.Index(manifests, e.Manifest), int(e.Position)}, nil
 			}
-			page.tasks = append(page.tasks, &task{file: e})
+			page.tasks = append(page.tasks, &Task{File: e})
 		}
 		if firstUnread != nil {
 			return firstUnread, nil
@@ -103,8 +121,8 @@ func (page *Page) stopAtRowsWanted() {
 		return
 	}
 	for i, t := range page.tasks {
-		if len(t.deletes) == 0 {
-			s.RowsWanted -= max(0, t.file.Rows)
+		if len(t.Deletes) == 0 {
+			s.RowsWanted -= max(0, t.File.Rows)
 		}
 		if s.RowsWanted <= 0 {
 			page.tasks, page.rest = page.tasks[:i+1], nil
@@ -123,7 +141,7 @@ func (p *Plan) DataBytes(ctx context.Context, files *tableio.Files) (bytes int64
 		page := &Page{plan: &rest}
 		next, err := page.findFiles(ctx, files, pageSize)
 		for _, t := range page.tasks {
-			bytes += t.file.Bytes
+			bytes += t.File.Bytes
 		}
 		if next == nil || err != nil {
 			return bytes, err

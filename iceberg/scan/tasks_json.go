@@ -78,8 +78,8 @@ func (page *Page) Tasks(dialect Dialect) Tasks {
 	}
 	tasks, indexes := Tasks{FileTasks: make([]fileTask, len(page.tasks))}, map[manifest.FileID]int{}
 	for i, t := range page.tasks {
-		encoded := fileTask{DataFile: e.dataFile(t.file), Residual: residual}
-		for _, deletes := range t.deletes {
+		encoded := fileTask{DataFile: e.dataFile(t.File), Residual: residual}
+		for _, deletes := range t.Deletes {
 			index, listed := indexes[deletes.ID()]
 			if !listed {
 				index = len(tasks.DeleteFiles)

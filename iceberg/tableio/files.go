@@ -61,7 +61,7 @@ func (f *Files) WithBudget(budget *memory.Budget) *Files {
 	return &files
 }
 
-// PathCheck refuses a manifest or manifest list that the table with that UUID may not name.
+// PathCheck refuses a file that the table with that UUID may not name.
 type PathCheck func(ctx context.Context, uuid, location string) error
 
 // WithPathCheck returns the same files, whose manifests are opened for a table only if the check allows it.

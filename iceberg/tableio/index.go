@@ -52,7 +52,7 @@ func (f *Files) index(
 			missing = append(missing, m)
 			continue
 		}
-		if err := f.checkPath(ctx, t, m.Path); err != nil {
+		if err := f.CheckPath(ctx, t, m.Path); err != nil {
 			return nil, err
 		}
 		if err := add(m, cached.parsed.([]indexedFile)); err != nil {

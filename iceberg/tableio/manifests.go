@@ -27,7 +27,8 @@ type (
 	manifestKey     string
 )
 
-func (f *Files) checkPath(ctx context.Context, t *iceberg.Table, location string) error {
+// CheckPath refuses a file that the table may not name.
+func (f *Files) CheckPath(ctx context.Context, t *iceberg.Table, location string) error {
 	if f.pathCheck == nil {
 		return nil
 	}
@@ -52,7 +53,7 @@ func (f *Files) manifests(ctx context.Context, t *iceberg.Table, s *iceberg.Snap
 	case s.ManifestList == "":
 		return inlineManifests(s), nil
 	}
-	if err := f.checkPath(ctx, t, s.ManifestList); err != nil {
+	if err := f.CheckPath(ctx, t, s.ManifestList); err != nil {
 		return nil, err
 	}
 	return load(ctx, f, s.ManifestList, manifestListKey(s.ManifestList),
@@ -213,7 +214,7 @@ func (f *Files) fetchBatch(
 }
 
 func (f *Files) manifestBytes(ctx context.Context, t *iceberg.Table, m *manifest.Manifest) ([]byte, error) {
-	if err := f.checkPath(ctx, t, m.Path); err != nil {
+	if err := f.CheckPath(ctx, t, m.Path); err != nil {
 		return nil, err
 	}
 	return load(ctx, f, m.Path, manifestKey(m.Path), func(data []byte) ([]byte, int, error) {

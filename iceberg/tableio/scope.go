@@ -37,6 +37,12 @@ func (f *Files) Scope(ctx context.Context) (scoped context.Context, done func())
 	return scoped, done
 }
 
+// Account is Scope for a caller that counts memory of its own too. Any goroutine may use the account.
+func (f *Files) Account(ctx context.Context) (scoped context.Context, account *memory.Account, done func()) {
+	scoped, s, done := f.scope(ctx)
+	return scoped, s.account, done
+}
+
 // scope returns the scope of ctx, or a new one.
 func (f *Files) scope(ctx context.Context) (_ context.Context, _ *scope, done func()) {
 	if s, found := ctx.Value(scopeKey{}).(*scope); found {

@@ -136,10 +136,10 @@ func truncate(width int, t Type, v Value) Value {
 // period counts the years, months, days or hours from 1970 to a date or timestamp.
 func period(name string, t Type, n int64) int64 {
 	if name == "hour" {
-		return floorDiv(n, secondsPerHour*t.ticksPerSecond())
+		return floorDiv(n, secondsPerHour*t.TicksPerSecond())
 	}
 	if t.IsTimestamp() {
-		n = floorDiv(n, secondsPerDay*t.ticksPerSecond())
+		n = floorDiv(n, secondsPerDay*t.TicksPerSecond())
 	}
 	if name == "day" || n != int64(int32(n)) {
 		return n

@@ -53,8 +53,8 @@ const (
 	secondsPerDay  = 24 * secondsPerHour
 )
 
-// ticksPerSecond is the resolution of a time or a timestamp.
-func (t Type) ticksPerSecond() int64 {
+// TicksPerSecond is the resolution of a time or a timestamp.
+func (t Type) TicksPerSecond() int64 {
 	if t.inNanos() {
 		return 1e9
 	}
@@ -115,7 +115,7 @@ func (t Type) FromBytes(data []byte) Value {
 	case len(data) == 8:
 		return int64(binary.LittleEndian.Uint64(data))
 	case len(data) == 4 && t.IsTimestamp():
-		return product(int64(int32(binary.LittleEndian.Uint32(data))), secondsPerDay*t.ticksPerSecond())
+		return product(int64(int32(binary.LittleEndian.Uint32(data))), secondsPerDay*t.TicksPerSecond())
 	case len(data) == 4:
 		return int64(int32(binary.LittleEndian.Uint32(data)))
 	}

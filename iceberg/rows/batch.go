@@ -1,0 +1,98 @@
+package rows
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Record is the values of a row by column name, in the format's JSON single-value form, with structs by name.
+type Record = map[string]json.RawMessage
+
+// batch is consecutive rows of a file. It is valid only during its visit.
+type batch struct {
+	file *parquetFile
+	// start is the position of the first row in the file.
+	start  int64
+	size   int
+	record arrow.RecordBatch
+}
+
+// vector returns a field that the file was opened for. The field is not within a list or map.
+func (b *batch) vector(f *field) (*vector, error) {
+	if f.parent != nil {
+		parent, err := b.vector(f.parent)
+		if err != nil {
+			return nil, err
+		}
+		return parent.member(f), nil
+	}
+	v, err := b.file.bindMember(f, b.file.stored, func(i int) arrow.Array { return b.record.Column(i) })
+	if err != nil {
+		return nil, fault.BadRequest.Errorf("cannot read %.400q: %w", b.file.entry.Path, err)
+	}
+	return v, nil
+}
+
+func (b *batch) vectors(fields []*field) ([]*vector, error) {
+	vectors := make([]*vector, len(fields))
+	for i, f := range fields {
+		var err error
+		if vectors[i], err = b.vector(f); err != nil {
+			return nil, err
+		}
+	}
+	return vectors, nil
+}
+
+func (b *batch) allRows() []int {
+	rows := make([]int, b.size)
+	for i := range rows {
+		rows[i] = i
+	}
+	return rows
+}
+
+// hashes returns one hash of these fields for each of the rows.
+func (b *batch) hashes(fields []*field, rows []int) ([]Hash, error) {
+	vectors, err := b.vectors(fields)
+	if err != nil {
+		return nil, err
+	}
+	hashes := make([]Hash, len(rows))
+	for _, v := range vectors {
+		for i, row := range rows {
+			hashes[i] = hashes[i].plus(v.hash(row))
+		}
+	}
+	return hashes, nil
+}
+
+// records returns the values of the rows, and counts them against the memory budget.
+func (b *batch) records(ctx context.Context, columns []*field, rows []int) ([]Record, error) {
+	const bytesPerValue = 64
+	vectors, err := b.vectors(columns)
+	if err != nil {
+		return nil, err
+	}
+	records := make([]Record, len(rows))
+	for i, row := range rows {
+		records[i] = make(Record, len(columns))
+		size := 0
+		for _, v := range vectors {
+			encoded, err := json.Marshal(v.json(row))
+			if err != nil {
+				return nil, err
+			}
+			records[i][v.Name] = encoded
+			size += bytesPerValue + len(v.Name) + len(encoded)
+		}
+		if err := b.file.call.account.Take(ctx, int64(size)); err != nil {
+			return nil, err
+		}
+	}
+	return records, nil
+}

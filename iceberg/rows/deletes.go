@@ -1,0 +1,242 @@
+package rows
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/scan"
+	"github.com/icefork/icefork/iceberg/value"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// deletes says which rows of one data file are deleted.
+type deletes struct {
+	positions *roaring64.Bitmap
+	// equality has the delete files that compare the same fields, by the ids of those fields.
+	equality map[string][]*deleteFile
+}
+
+// deleteFile is the content of a delete file or a deletion vector. It is immutable.
+type deleteFile struct {
+	// positions are by the path of the data file.
+	positions map[string]*roaring64.Bitmap
+	// keys are the hashes of the deleted values of fields.
+	keys   map[Hash]struct{}
+	fields []*field
+}
+
+// deleteFileKey includes the table for an equality delete, whose fields depend on the table's schemas.
+type deleteFileKey struct {
+	manifest.FileID
+	table *iceberg.Table
+}
+
+// deletesOf returns nil for a nil task.
+func (c *call) deletesOf(ctx context.Context, t *iceberg.Table, task *scan.Task) (*deletes, error) {
+	if task == nil {
+		return nil, nil
+	}
+	files := make([]*deleteFile, len(task.Deletes))
+	err := inParallel(ctx, len(files), parallelFiles, func(ctx context.Context, i int) (err error) {
+		files[i], err = c.deleteFile(ctx, t, task.Deletes[i])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	d := &deletes{positions: roaring64.New(), equality: map[string][]*deleteFile{}}
+	for i, file := range files {
+		if entry := task.Deletes[i]; entry.IsEqualityDelete() {
+			ids := fmt.Sprint(entry.EqualityIDs)
+			d.equality[ids] = append(d.equality[ids], file)
+		} else if positions := file.positions[task.File.Path]; positions != nil {
+			d.positions.Or(positions.Clone())
+		}
+	}
+	return d, nil
+}
+
+// deleteFile reads each file once in a call, however many data files it applies to.
+func (c *call) deleteFile(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
+	// Another table of the call may have been allowed to read the file.
+	if err := c.checkFile(ctx, t, entry); err != nil {
+		return nil, err
+	}
+	key, read := deleteFileKey{FileID: entry.ID()}, c.readPositionDeletes
+	switch {
+	case entry.IsVector():
+		read = c.readDeletionVector
+	case entry.IsEqualityDelete():
+		key.table, read = t, c.readEqualityDeletes
+	}
+	once, _ := c.deleteFiles.LoadOrStore(key, sync.OnceValues(func() (*deleteFile, error) {
+		return read(c.ctx, t, entry)
+	}))
+	return once.(func() (*deleteFile, error))()
+}
+
+// fields returns what a data file must be opened for, to apply the deletes. D may be nil.
+func (d *deletes) fields() (fields []*field) {
+	if d == nil {
+		return nil
+	}
+	for _, files := range d.equality {
+		fields = append(fields, files[0].fields...)
+	}
+	return fields
+}
+
+// live reports, for each row of a batch, whether the table has it. Nil deletes stand for a table without the file.
+func (d *deletes) live(b *batch) ([]bool, error) {
+	if d == nil {
+		return make([]bool, b.size), nil
+	}
+	live := slices.Repeat([]bool{true}, b.size)
+	deleted := d.positions.Iterator()
+	deleted.AdvanceIfNeeded(uint64(b.start))
+	for deleted.HasNext() && deleted.PeekNext() < uint64(b.start)+uint64(b.size) {
+		live[deleted.Next()-uint64(b.start)] = false
+	}
+	for _, files := range d.equality {
+		keys, err := b.hashes(files[0].fields, b.allRows())
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			for row, key := range keys {
+				if _, found := file.keys[key]; found {
+					live[row] = false
+				}
+			}
+		}
+	}
+	return live, nil
+}
+
+func positionsIn(bitmap *roaring64.Bitmap) positions {
+	return func(start, end int64) bool {
+		rest := bitmap.Iterator()
+		rest.AdvanceIfNeeded(uint64(start))
+		return rest.HasNext() && rest.PeekNext() < uint64(end)
+	}
+}
+
+func (c *call) readPositionDeletes(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
+	const bytesPerPosition, bytesPerPath = 4, 200
+	fields := []*field{
+		{Column: Column{"file_path", "string"}, path: "file_path", id: math.MaxInt32 - 101, typ: value.TypeNamed("string")},
+		{Column: Column{"pos", "long"}, path: "pos", id: math.MaxInt32 - 102, typ: value.TypeNamed("long")},
+	}
+	file, err := c.open(ctx, t, entry, fields)
+	if err != nil {
+		return nil, err
+	}
+	defer file.close()
+	byPath := map[string]*roaring64.Bitmap{}
+	err = file.readInOrder(ctx, allPositions, func(b *batch) error {
+		vectors, err := b.vectors(fields)
+		if err != nil {
+			return err
+		}
+		size := bytesPerPosition * b.size
+		for row := range b.size {
+			path, hasPath := vectors[0].value(row).(string)
+			position, hasPosition := vectors[1].value(row).(int64)
+			if !hasPath || !hasPosition || position < 0 {
+				return corruptError(entry.Path, errors.New("a position delete lacks its file or its position"))
+			}
+			if byPath[path] == nil {
+				byPath[path] = roaring64.New()
+				size += bytesPerPath + len(path)
+			}
+			byPath[path].Add(uint64(position))
+		}
+		return c.account.Take(ctx, int64(size))
+	})
+	return &deleteFile{positions: byPath}, err
+}
+
+func (c *call) readEqualityDeletes(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
+	const bytesPerKey = 40
+	if len(entry.EqualityIDs) == 0 {
+		return nil, corruptError(entry.Path, errors.New("its manifest does not say which columns it compares"))
+	}
+	deleted := &deleteFile{keys: map[Hash]struct{}{}}
+	for _, id := range entry.EqualityIDs {
+		f := fieldWithID(t, id, c.seed)
+		if f == nil {
+			return nil, fault.BadRequest.Errorf("%.400q deletes by field %d, which no schema of the table has", entry.Path, id)
+		}
+		deleted.fields = append(deleted.fields, f)
+	}
+	file, err := c.open(ctx, t, entry, deleted.fields)
+	if err != nil {
+		return nil, err
+	}
+	defer file.close()
+	err = file.readInOrder(ctx, allPositions, func(b *batch) error {
+		keys, err := b.hashes(deleted.fields, b.allRows())
+		if err != nil {
+			return err
+		}
+		for _, key := range keys {
+			deleted.keys[key] = struct{}{}
+		}
+		return c.account.Take(ctx, int64(bytesPerKey*b.size))
+	})
+	return deleted, err
+}
+
+func (c *call) readDeletionVector(ctx context.Context, _ *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
+	offset := *entry.VectorOffset
+	if entry.ReferencedFile == "" || offset < 0 || entry.Bytes < minVectorBytes || entry.Bytes > maxAllocation {
+		return nil, corruptError(entry.Path, errors.New("its manifest does not say where its deletion vector is"))
+	}
+	if err := c.account.Take(ctx, 2*entry.Bytes); err != nil {
+		return nil, err
+	}
+	blob := make([]byte, entry.Bytes)
+	if err := c.files.Warehouse().ReadRange(ctx, entry.Path, offset, blob); err != nil {
+		return nil, err
+	}
+	bitmap, err := decodeDeletionVector(blob)
+	if err != nil {
+		return nil, corruptError(entry.Path, err)
+	}
+	return &deleteFile{positions: map[string]*roaring64.Bitmap{entry.ReferencedFile: bitmap}}, nil
+}
+
+// A deletion vector is its length, vectorMagic, a Roaring bitmap, and a checksum. The bitmap starts with the number of
+// its parts.
+const (
+	vectorMagic    = "\xd1\xd3\x39\x64"
+	minVectorBytes = 4 + 4 + 8 + 4
+)
+
+func decodeDeletionVector(blob []byte) (*roaring64.Bitmap, error) {
+	body, checksum := blob[4:len(blob)-4], blob[len(blob)-4:]
+	encoded, hasMagic := bytes.CutPrefix(body, []byte(vectorMagic))
+	if !hasMagic || int(binary.BigEndian.Uint32(blob)) != len(body) ||
+		binary.LittleEndian.Uint64(encoded) > uint64(len(encoded)) {
+		return nil, errors.New("it has no deletion vector where its manifest says")
+	}
+	if crc32.ChecksumIEEE(body) != binary.BigEndian.Uint32(checksum) {
+		return nil, errors.New("a deletion vector does not match its checksum")
+	}
+	bitmap := roaring64.New()
+	if _, err := bitmap.ReadFrom(bytes.NewReader(encoded)); err != nil {
+		return nil, err
+	}
+	return bitmap, nil
+}

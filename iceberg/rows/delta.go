@@ -1,0 +1,220 @@
+package rows
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/scan"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Query names two versions of a table to compare. One of them may be nil, for a table that does not exist.
+type Query struct {
+	From, To *iceberg.Table
+	// Key names the columns that identify a row. Without it, the key is To's KeyProperty or identifier fields.
+	Key []string
+	// Filter keeps only the rows of each version for which a condition holds, such as: total > 5 AND day IS NULL.
+	Filter string
+}
+
+// Delta is the rows that left a table and the rows that came, as multisets. A row that was only rewritten is in
+// neither. A Delta holds no values, and is immutable.
+type Delta struct {
+	// Columns are those of the newer version. Both versions are read with them.
+	Columns []Column
+	// Key is empty if rows have no identity but their values.
+	Key []string
+	// Left and Came are in the order of their files, oldest first.
+	Left, Came []Row
+
+	before, after *version
+	files         []scan.Change
+}
+
+// Row is a row of a Delta.
+type Row struct {
+	// Hash is equal for rows with equal values.
+	Hash Hash
+	// file is an index into the delta's files.
+	file, position uint32
+}
+
+const bytesPerRow = 24
+
+func compareRows(a, b Row) int {
+	return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.position, b.position))
+}
+
+// Delta compares two versions of a table. It opens only the data files that differ, or whose deletes differ.
+func (r *Reader) Delta(ctx context.Context, query Query) (*Delta, error) {
+	ctx, c, done := r.begin(ctx)
+	defer done()
+	d, err := c.planDelta(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	var tasks []*scan.Task
+	for _, change := range d.files {
+		tasks = append(tasks, change.Before, change.After)
+	}
+	if err := c.admit(tasks); err != nil {
+		return nil, err
+	}
+	candidates := &candidates{account: c.account}
+	err = inParallel(ctx, len(d.files), parallelFiles, func(ctx context.Context, file int) error {
+		return c.hashFile(ctx, d, file, candidates)
+	})
+	if err != nil {
+		return nil, err
+	}
+	d.Left, d.Came, err = candidates.cancel(ctx)
+	return d, err
+}
+
+func (c *call) planDelta(ctx context.Context, query Query) (*Delta, error) {
+	from, to := query.From, query.To
+	newest := cmp.Or(to, from)
+	columns := newFields(newest.Schema().Fields(), nil, c.seed)
+	oldColumns, matcher := columns, columnMatcher{}
+	if from != nil && to != nil {
+		matcher.from, matcher.to = historyOf(from), historyOf(to)
+		oldColumns = matcher.match(columns, newFields(from.Schema().Fields(), nil, c.seed), nil, from.UUID == to.UUID)
+	}
+	key, keyOrigin := keyOf(newest, query.Key)
+	d := &Delta{Columns: columnsOf(columns), Key: key}
+	var err error
+	if d.after, err = newVersion(to, columns, query.Filter); err != nil {
+		return nil, err
+	}
+	if d.before, err = newVersion(from, oldColumns, query.Filter); err != nil {
+		return nil, err
+	}
+	for _, v := range []*version{d.after, d.before} {
+		if err := v.setKey(key); err != nil {
+			return nil, fault.BadRequest.Errorf("%s: %w", keyOrigin, err)
+		}
+	}
+
+	changes, err := scan.Changes(ctx, c.files, d.before.plan, d.after.plan)
+	if err != nil {
+		return nil, err
+	}
+	for _, change := range changes {
+		if matcher.differs && change.Before != nil && change.After != nil {
+			d.files = append(d.files, scan.Change{Before: change.Before})
+			change.Before = nil
+		}
+		d.files = append(d.files, change)
+	}
+	slices.SortStableFunc(d.files, func(a, b scan.Change) int {
+		x, y := dataFile(a), dataFile(b)
+		return cmp.Or(cmp.Compare(x.Sequence, y.Sequence), strings.Compare(x.Path, y.Path))
+	})
+	return d, nil
+}
+
+func dataFile(change scan.Change) *manifest.Entry { return cmp.Or(change.After, change.Before).File }
+
+// versionOf returns the version by which a file is read. A file of both versions is read once.
+func (d *Delta) versionOf(change scan.Change) *version {
+	if change.After == nil {
+		return d.before
+	}
+	return d.after
+}
+
+// hashFile adds the rows of a file that only one of the versions has.
+func (c *call) hashFile(ctx context.Context, d *Delta, index int, candidates *candidates) error {
+	change := d.files[index]
+	before, err := c.deletesOf(ctx, d.before.table, change.Before)
+	if err != nil {
+		return err
+	}
+	after, err := c.deletesOf(ctx, d.after.table, change.After)
+	if err != nil {
+		return err
+	}
+	wanted := allPositions
+	if change.SharesDeletes(manifest.EqualityDeletes) {
+		differing := roaring64.Xor(before.positions, after.positions)
+		if differing.IsEmpty() {
+			return nil
+		}
+		wanted = positionsIn(differing)
+	}
+	v := d.versionOf(change)
+	file, err := c.open(ctx, v.table, dataFile(change), slices.Concat(v.columns, before.fields(), after.fields()))
+	if err != nil {
+		return err
+	}
+	defer file.close()
+	return file.read(ctx, wanted, func(b *batch) error {
+		left, came, err := differingRows(b, v.filter, before, after)
+		if err != nil {
+			return err
+		}
+		for side, rows := range [...][]int{leftSide: left, cameSide: came} {
+			hashes, err := b.hashes(v.columns, rows)
+			if err != nil {
+				return err
+			}
+			err = candidates.add(ctx, side, hashes, func(i int) Row {
+				return Row{hashes[i], uint32(index), uint32(b.start) + uint32(rows[i])}
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// differingRows returns the rows of a batch that pass the filter, and are live only before or only after.
+func differingRows(b *batch, f *filter, before, after *deletes) (left, came []int, err error) {
+	wasLive, err := before.live(b)
+	if err != nil {
+		return nil, nil, err
+	}
+	isLive, err := after.live(b)
+	if err != nil {
+		return nil, nil, err
+	}
+	matches, err := f.matcher(b)
+	if err != nil {
+		return nil, nil, err
+	}
+	for row := range b.size {
+		switch {
+		case wasLive[row] == isLive[row] || !matches(row):
+		case wasLive[row]:
+			left = append(left, row)
+		default:
+			came = append(came, row)
+		}
+	}
+	return left, came, nil
+}
+
+// Bytes estimates the memory that the delta holds.
+func (d *Delta) Bytes() int {
+	size := bytesPerRow * (len(d.Left) + len(d.Came))
+	for _, change := range d.files {
+		for _, task := range []*scan.Task{change.Before, change.After} {
+			if task != nil {
+				size += (1 + len(task.Deletes)) * (600 + 200*len(task.File.ValueCounts))
+			}
+		}
+	}
+	for _, v := range []*version{d.before, d.after} {
+		if v.table != nil {
+			size += 2 * len(v.table.JSON())
+		}
+	}
+	return size
+}

@@ -1,0 +1,7 @@
+// Package rows reads the rows of tables from their Parquet files, and finds the rows in which two versions of a table
+// differ. It is the only package that imports Arrow. It knows nothing of branches, and decides nothing about merges.
+//
+// A Delta takes up to three passes, each over fewer row groups. Reader.Delta hashes the rows of the files that differ,
+// and cancels the rows that were only rewritten. Reader.Summarize reads the remaining rows, to pair them by key.
+// Reader.Values reads the rows that are to be shown.
+package rows

@@ -1,0 +1,100 @@
+package rows
+
+import (
+	"encoding/json"
+	"math"
+	"math/big"
+
+	"github.com/icefork/icefork/iceberg/value"
+)
+
+// Figures describe the values of a column in some rows. Min, Max and Sum are as in a Record, and nil if there is none.
+type Figures struct {
+	Nulls int64
+	// Min and Max leave out NaN.
+	Min, Max json.RawMessage
+	// Sum is set for a column of numbers.
+	Sum json.RawMessage
+}
+
+// exactBits holds any sum of doubles without rounding, so that a sum does not depend on the order of its terms.
+const exactBits = 2200
+
+// tally gathers Figures. The zero tally has seen no rows.
+type tally struct {
+	nulls    int64
+	min, max value.Value
+	// whole sums integers and unscaled decimals, finite sums finite floats, and other sums infinities and NaN.
+	whole  big.Int
+	finite big.Float
+	other  float64
+}
+
+func (t *tally) add(v *vector, row int) {
+	if v.null(row) {
+		t.nulls++
+		return
+	}
+	if !v.typ.IsOrdered() {
+		return
+	}
+	next := v.value(row)
+	t.bound(next)
+	switch next := next.(type) {
+	case int64:
+		t.whole.Add(&t.whole, big.NewInt(next))
+	case *big.Int:
+		t.whole.Add(&t.whole, next)
+	case float64:
+		if math.IsNaN(next) || math.IsInf(next, 0) {
+			t.other += next
+		} else {
+			t.addFinite(big.NewFloat(next))
+		}
+	}
+}
+
+func (t *tally) addFinite(term *big.Float) { t.finite.SetPrec(exactBits).Add(&t.finite, term) }
+
+func (t *tally) bound(v value.Value) {
+	if v == nil || value.IsNaN(v) {
+		return
+	}
+	if t.min == nil || value.Compare(v, t.min) < 0 {
+		t.min = v
+	}
+	if t.max == nil || value.Compare(v, t.max) > 0 {
+		t.max = v
+	}
+}
+
+func (t *tally) merge(other *tally) {
+	t.nulls += other.nulls
+	t.bound(other.min)
+	t.bound(other.max)
+	t.whole.Add(&t.whole, &other.whole)
+	t.addFinite(&other.finite)
+	t.other += other.other
+}
+
+func (t *tally) figures(of value.Type) Figures {
+	f := Figures{Nulls: t.nulls, Min: encode(of, t.min), Max: encode(of, t.max)}
+	switch {
+	case of.IsInteger():
+		f.Sum = t.whole.Append(nil, 10)
+	case of.IsFloating():
+		finite, _ := t.finite.Float64()
+		f.Sum = encode(value.Type{Family: "double"}, finite+t.other)
+	case of.IsNumber():
+		f.Sum = encode(of, &t.whole)
+	}
+	return f
+}
+
+func encode(t value.Type, v value.Value) json.RawMessage {
+	if v == nil {
+		return nil
+	}
+	encoded, _ := json.Marshal(t.ToJSON(v)) // a single value always encodes
+	return encoded
+}

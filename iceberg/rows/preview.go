@@ -1,0 +1,71 @@
+package rows
+
+import (
+	"context"
+	"slices"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/scan"
+)
+
+// Preview returns the columns of a table, and up to limit of its rows that pass a filter, which is as in a Query.
+func (r *Reader) Preview(ctx context.Context, t *iceberg.Table, filter string, limit int) ([]Column, []Record, error) {
+	const tasksPerPage = 256
+	ctx, c, done := r.begin(ctx)
+	defer done()
+	v, err := newVersion(t, newFields(t.Schema().Fields(), nil, c.seed), filter)
+	if err != nil {
+		return nil, nil, err
+	}
+	columns, records := columnsOf(v.columns), []Record{}
+	// The first file is often enough, so more files are read at a time only while rows are missing.
+	atOnce := 1
+	for tasks, err := range v.plan.AllTasks(ctx, c.files, tasksPerPage) {
+		if err != nil {
+			return nil, nil, err
+		}
+		for len(tasks) > 0 {
+			count := min(atOnce, len(tasks))
+			found, err := c.firstRows(ctx, v, tasks[:count], limit-len(records))
+			if err != nil {
+				return nil, nil, err
+			}
+			records = append(records, found...)
+			if len(records) >= limit {
+				return columns, records[:limit], nil
+			}
+			tasks, atOnce = tasks[count:], min(2*atOnce, parallelFiles)
+		}
+	}
+	return columns, records, nil
+}
+
+// firstRows returns up to limit rows of each task.
+func (c *call) firstRows(ctx context.Context, v *version, tasks []*scan.Task, limit int) ([]Record, error) {
+	if err := c.admit(tasks); err != nil {
+		return nil, err
+	}
+	found := make([][]Record, len(tasks))
+	err := inParallel(ctx, len(tasks), parallelFiles, func(ctx context.Context, i int) error {
+		deletes, err := c.deletesOf(ctx, v.table, tasks[i])
+		if err != nil {
+			return err
+		}
+		file, err := c.open(ctx, v.table, tasks[i].File, slices.Concat(v.columns, deletes.fields()))
+		if err != nil {
+			return err
+		}
+		defer file.close()
+		needsMore := func(_, _ int64) bool { return len(found[i]) < limit }
+		return file.readInOrder(ctx, needsMore, func(b *batch) error {
+			_, live, err := differingRows(b, v.filter, nil, deletes)
+			if err != nil {
+				return err
+			}
+			records, err := b.records(ctx, v.columns, live[:min(len(live), limit-len(found[i]))])
+			found[i] = append(found[i], records...)
+			return err
+		})
+	})
+	return slices.Concat(found...), err
+}

@@ -1,0 +1,189 @@
+package rows
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+)
+
+const (
+	// A row group of up to fetchBytes is fetched with one request. The columns of a larger one share that much buffer.
+	fetchBytes     = 16 << 20
+	minBufferBytes = 64 << 10
+	// decodeBytes estimates the pages and arrays of a row group that are in memory at one time.
+	decodeBytes  = 16 << 20
+	batchBytes   = 4 << 20
+	maxBatchRows = 8192
+)
+
+// positions reports whether any row is wanted from start up to end.
+type positions func(start, end int64) bool
+
+func allPositions(start, end int64) bool { return start < end }
+
+// read visits the batches that have a wanted row. Batches of different row groups are visited in parallel.
+func (p *parquetFile) read(ctx context.Context, wanted positions, visit func(*batch) error) error {
+	return inParallel(ctx, len(p.meta.RowGroups), parallelRowGroups, func(ctx context.Context, group int) error {
+		return p.readRowGroup(ctx, group, wanted, visit)
+	})
+}
+
+// readInOrder is read for one batch at a time.
+func (p *parquetFile) readInOrder(ctx context.Context, wanted positions, visit func(*batch) error) error {
+	for group := range p.meta.RowGroups {
+		if err := p.readRowGroup(ctx, group, wanted, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *parquetFile) readRowGroup(ctx context.Context, group int, wanted positions, visit func(*batch) error) error {
+	start, end := p.starts[group], p.starts[group+1]
+	if start == end || !wanted(start, end) {
+		return nil
+	}
+	if err := p.call.rowGroups.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.call.rowGroups.Release(1)
+	r := &rowGroupReader{file: p, source: p.bytes(ctx), group: group}
+	if err := r.source.decode(r.measure); err != nil {
+		return err
+	}
+	held := min(r.end-r.start, fetchBytes) + min(r.inflated, decodeBytes)
+	if err := p.call.account.Take(ctx, held); err != nil {
+		return err
+	}
+	defer p.call.account.Release(held)
+	if err := r.source.decode(func() error { return r.open(ctx) }); err != nil {
+		return err
+	}
+	for start < end && wanted(start, end) {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		b := &batch{file: p, start: start, size: int(min(end-start, maxBatchRows))}
+		if err := r.source.decode(func() error { return r.fill(b, end-start) }); err != nil {
+			return err
+		}
+		start += int64(b.size)
+		if !wanted(b.start, start) {
+			continue
+		}
+		if err := visit(b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rowGroupReader decodes the selected columns of one row group.
+type rowGroupReader struct {
+	file   *parquetFile
+	source *fileBytes
+	group  int
+	// The columns lie from start up to end, and decompress to inflated bytes.
+	start, end, inflated int64
+	// records is nil if the file has none of the wanted columns.
+	records pqarrow.RecordReader
+}
+
+// measure also checks each column's place. The library opens nested columns in goroutines that do not recover.
+func (r *rowGroupReader) measure() error {
+	size, group := r.file.entry.FileBytes, r.file.meta.RowGroup(r.group)
+	for i, leaf := range r.file.leaves {
+		chunk, err := group.ColumnChunk(leaf)
+		if err != nil {
+			return err
+		}
+		start, length := chunk.DataPageOffset(), chunk.TotalCompressedSize()
+		if chunk.HasDictionaryPage() && chunk.DictionaryPageOffset() > 0 {
+			start = min(start, chunk.DictionaryPageOffset())
+		}
+		if start < 0 || length <= 0 || length > size-start {
+			return errors.New("a column lies outside the file")
+		}
+		if i == 0 {
+			r.start = start
+		}
+		r.start, r.end = min(r.start, start), max(r.end, start+length)
+		r.inflated += min(max(0, chunk.TotalUncompressedSize()), 1<<40)
+	}
+	return nil
+}
+
+func (r *rowGroupReader) open(ctx context.Context) error {
+	p, allocator := r.file, &cappedAllocator{}
+	if len(p.leaves) == 0 {
+		return nil
+	}
+	properties := parquet.NewReaderProperties(allocator)
+	properties.BufferedStreamEnabled, properties.BufferSize = true, minBufferBytes
+	if r.end-r.start > fetchBytes {
+		properties.BufferSize = max(minBufferBytes, fetchBytes/int64(len(p.leaves)))
+	} else if err := r.source.prefetch(r.start, r.end); err != nil {
+		return err
+	}
+	reader, err := file.NewParquetReader(io.NewSectionReader(r.source, 0, p.entry.FileBytes),
+		file.WithMetadata(p.meta), file.WithReadProps(properties))
+	if err != nil {
+		return err
+	}
+	bytesPerRow := 1 + r.inflated/(p.starts[r.group+1]-p.starts[r.group])
+	batchRows := min(1+batchBytes/bytesPerRow, maxBatchRows)
+	arrays, err := pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{BatchSize: batchRows}, allocator)
+	if err != nil {
+		return err
+	}
+	r.records, err = arrays.GetRecordReader(ctx, p.leaves, []int{r.group})
+	return err
+}
+
+// fill decodes the next rows, of which so many are left in the row group.
+func (r *rowGroupReader) fill(b *batch, left int64) error {
+	if r.records == nil {
+		return nil
+	}
+	if !r.records.Next() {
+		return errors.Join(r.records.Err(), fmt.Errorf("a row group lacks %d of its rows", left))
+	}
+	b.record = r.records.RecordBatch()
+	b.size = int(b.record.NumRows())
+	if int64(b.size) > left || !haveLength(b.size, b.record.Columns()...) {
+		return errors.New("the columns of a row group differ in their number of rows")
+	}
+	return nil
+}
+
+// haveLength reports whether the arrays, and all that is nested in them, hold at least so many items.
+func haveLength(length int, arrays ...arrow.Array) bool {
+	for _, values := range arrays {
+		if values.Len() < length {
+			return false
+		}
+		switch values := values.(type) {
+		case *array.Struct:
+			for i := range values.NumField() {
+				if !haveLength(length, values.Field(i)) {
+					return false
+				}
+			}
+		case interface {
+			Offsets() []int32
+			ListValues() arrow.Array
+		}:
+			if length > 0 && !haveLength(int(values.Offsets()[length]), values.ListValues()) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,187 @@
+package scan
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/memory"
+	"github.com/icefork/icefork/iceberg/tableio"
+)
+
+// Change is a data file whose rows may differ between two plans. A plan that lacks the file has no task.
+type Change struct{ Before, After *Task }
+
+// Changes returns the data files that only one of two plans has, and those whose delete files differ. Either plan may
+// be nil, and each is of its table's current snapshot. Of the data manifests that the plans share, it reads only those
+// that a changed delete file can bear on. Call it within a Scope.
+func Changes(ctx context.Context, files *tableio.Files, before, after *Plan) ([]Change, error) {
+	ctx, account, done := files.Account(ctx)
+	defer done()
+	related := before != nil && after != nil && before.table.UUID == after.table.UUID
+	changed := &changedArea{everything: true}
+	var err error
+	if related {
+		if changed, err = findChangedArea(ctx, files, before, after); err != nil {
+			return nil, err
+		}
+	}
+	removed, err := before.tasksIn(ctx, files, account, changed)
+	if err != nil {
+		return nil, err
+	}
+	added, err := after.tasksIn(ctx, files, account, changed)
+	if err != nil {
+		return nil, err
+	}
+
+	var changes []Change
+	// A table can list a file more than once.
+	unpaired := map[string][]int{}
+	for i, t := range removed {
+		changes = append(changes, Change{Before: t})
+		unpaired[t.File.Path] = append(unpaired[t.File.Path], i)
+	}
+	for _, t := range added {
+		same := unpaired[t.File.Path]
+		if !related || len(same) == 0 {
+			changes = append(changes, Change{After: t})
+			continue
+		}
+		changes[same[0]].After, unpaired[t.File.Path] = t, same[1:]
+	}
+	return slices.DeleteFunc(changes, func(c Change) bool {
+		return c.SharesDeletes(manifest.PositionDeletes) && c.SharesDeletes(manifest.EqualityDeletes)
+	}), nil
+}
+
+// SharesDeletes reports whether both plans have the file, with the same delete files of this content.
+func (c Change) SharesDeletes(content manifest.Content) bool {
+	return c.Before != nil && c.After != nil && maps.Equal(c.Before.deleteIDs(content), c.After.deleteIDs(content))
+}
+
+func (t *Task) deleteIDs(content manifest.Content) map[manifest.FileID]bool {
+	ids := map[manifest.FileID]bool{}
+	for _, deletes := range t.Deletes {
+		if deletes.Content == content {
+			ids[deletes.ID()] = true
+		}
+	}
+	return ids
+}
+
+// changedArea covers every data file whose rows may differ between two versions of a table.
+type changedArea struct {
+	everything bool
+	paths      map[string]bool
+	// wholePartitions holds the keys of the partitions in which any file may differ.
+	wholePartitions map[string]bool
+	// withDeletes holds the partitions whose deletes differ, by key.
+	withDeletes map[string]*manifest.Partition
+	// listings counts how many of the two versions have each manifest.
+	listings map[string]int
+}
+
+func findChangedArea(ctx context.Context, files *tableio.Files, before, after *Plan) (*changedArea, error) {
+	diff, err := files.DiffForMerge(ctx, before.table, after.table, nil)
+	if err != nil {
+		return nil, err
+	}
+	a := &changedArea{
+		paths: map[string]bool{}, wholePartitions: map[string]bool{}, withDeletes: map[string]*manifest.Partition{},
+		listings: map[string]int{},
+	}
+	for _, file := range slices.Concat(diff.Removed, diff.Added) {
+		switch {
+		case file.IsData():
+			a.paths[file.Path] = true
+		case file.ReferencedFile != "" && !file.IsEqualityDelete():
+			a.paths[file.ReferencedFile] = true
+			a.withDeletes[file.Partition.Key] = file.Partition
+		default:
+			a.addPartition(file.Partition, file.Content)
+		}
+	}
+	// A file's sequence number decides which deletes apply.
+	for _, kept := range diff.Kept {
+		if kept.From != kept.To {
+			a.addPartition(kept.Partition, kept.Content)
+		}
+	}
+	for _, p := range []*Plan{before, after} {
+		manifests, err := files.LiveManifests(ctx, p.table, p.table.Current())
+		if err != nil {
+			return nil, err
+		}
+		seen := map[string]bool{}
+		for _, m := range manifests {
+			if !seen[m.Path] {
+				a.listings[m.Path]++
+			}
+			seen[m.Path] = true
+		}
+	}
+	return a, nil
+}
+
+func (a *changedArea) addPartition(p *manifest.Partition, content manifest.Content) {
+	a.wholePartitions[p.Key], a.withDeletes[p.Key] = true, p
+	partitioned := slices.ContainsFunc(p.Spec.Fields, func(f manifest.PartitionField) bool {
+		return f.Transform.Name != "void"
+	})
+	if content == manifest.EqualityDeletes && !partitioned {
+		a.everything = true
+	}
+}
+
+func (a *changedArea) mayBeIn(m *manifest.Manifest, spec *partitioning) bool {
+	if a.everything || spec == nil || a.listings[m.Path] < 2 {
+		return true
+	}
+	for _, partition := range a.withDeletes {
+		if partition.Spec.ID == m.SpecID && spec.mayList(m.Summaries, partition) {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *changedArea) has(file *manifest.Entry) bool {
+	return a.everything || a.paths[file.Path] || a.wholePartitions[file.Partition.Key]
+}
+
+// tasksIn returns the plan's tasks within an area. The plan may be nil.
+func (p *Plan) tasksIn(
+	ctx context.Context, files *tableio.Files, account *memory.Account, area *changedArea,
+) ([]*Task, error) {
+	const bytesPerTask, bytesPerColumn = 600, 200
+	if p == nil || len(p.snapshots) == 0 {
+		return nil, nil
+	}
+	snapshot := p.snapshots[0]
+	manifests, err := files.LiveManifests(ctx, p.table, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	manifests = slices.DeleteFunc(manifests, func(m *manifest.Manifest) bool {
+		return !p.wantsManifest(snapshot, m) || !area.mayBeIn(m, p.specs[m.SpecID])
+	})
+	var tasks []*Task
+	for e, err := range files.Entries(ctx, p.table, manifests, manifest.Everything) {
+		if err != nil {
+			return nil, err
+		}
+		if !e.IsLive() || !area.has(e) || !p.wantsFile(snapshot, e) {
+			continue
+		}
+		if err := account.Take(ctx, int64(bytesPerTask+len(e.Path)+bytesPerColumn*len(e.ValueCounts))); err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, &Task{File: e})
+	}
+	if len(tasks) == 0 {
+		return nil, nil
+	}
+	return tasks, p.attachDeletes(ctx, files, tasks)
+}
