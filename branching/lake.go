@@ -12,10 +12,15 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
+// DefaultRowWorkLimit is the RowWorkLimit of a server that was given none.
+const DefaultRowWorkLimit = 8 << 30
+
 // Lake is a versioned catalog. It is safe for concurrent use.
 type Lake struct {
 	// Archiving may be set before the lake is used.
 	Archiving Archiving
+	// RowWorkLimit is how many bytes of data and delete files one call may read. It too may be set before use.
+	RowWorkLimit int64
 
 	store *store.Store
 	files *tableio.Files
@@ -30,7 +35,9 @@ type Lake struct {
 
 // Open returns the lake in s. A new one is given its root commit and main.
 func Open(ctx context.Context, s *store.Store, files *tableio.Files, now func() time.Time) (*Lake, error) {
-	l := &Lake{Archiving: DefaultArchiving(), store: s, now: now, folders: newFolderCache()}
+	l := &Lake{
+		Archiving: DefaultArchiving(), RowWorkLimit: DefaultRowWorkLimit, store: s, now: now, folders: newFolderCache(),
+	}
 	l.files = files.WithPathCheck(l.CheckTablePath)
 	horizon, err := s.Horizon(ctx)
 	if err != nil {

@@ -288,6 +288,8 @@ func (g *authSite) useRefs() {
 		"/v1/commits/"+url.PathEscape("@"+g.head("main").Hash), "/v1/diff?from=main&to=ann.dev", "/v1/entries", "/v1/events",
 		"/v1/config?warehouse=main",
 		"/v1/storage", "/v1/storage/holders?table=sales.orders&before=main")
+	// The table's data files are not Parquet, so the filter keeps them from being opened.
+	g.reads(reader, "/v1/diff/rows?table=sales.orders", "/v1/rows?table=sales.orders&filter=id+IS+NULL")
 	g.reads(noRole, "/v1/config", "/v1/whoami", "/v1/openapi.yaml")
 	g.mustSucceed(maintainer, "DELETE /v1/tags/v1", "")
 	for name, least := range map[string]rank{"ann.dev": writer, "shared": maintainer} {

@@ -196,6 +196,10 @@ func TestOpenAPIDescribesEverySuccess(t *testing.T) {
 	c.check(201, "POST /v1/branches", `{"name": "dev", "from": "etl", "schema-only": true}`)
 	c.check(200, "GET /v1/entries?ref=dev&namespace=sales&pageSize=1", "")
 	c.check(200, "GET /v1/diff?from=main&to=etl", "")
+	c.check(200, "GET /v1/diff/rows?from=main&to=etl&table=sales.orders", "")
+	c.check(404, "GET /v1/diff/rows?from=main&to=etl&table=sales.missing", "")
+	c.check(200, "GET /v1/rows?ref=etl&table=sales.returns&pageSize=5", "")
+	c.check(400, "GET /v1/rows?ref=etl&table=sales.returns&filter=missing%3D1", "")
 	c.check(200, "GET /v1/diff?from=empty%5E1&to=etl&merge-base=true&pageSize=2", "")
 
 	c.check(409, "POST /v1/branches/main/merge", `{"source": "etl"}`)

@@ -567,6 +567,74 @@ paths:
         "410": {$ref: "#/components/responses/Gone"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/diff/rows:
+    get:
+      operationId: diffRows
+      tags: [history]
+      summary: Compare the rows of a table at two refs
+      description: >
+        The rows that were added, removed and changed, 100 to a page by default. Rows that were only rewritten are left
+        out. The counts and column figures are exact, and on every page. A renamed table is found by either name.
+      parameters:
+        - name: from
+          in: query
+          description: The ref of the older state.
+          schema: {type: string, default: main}
+        - name: to
+          in: query
+          description: The ref of the newer state.
+          schema: {type: string, default: main}
+        - name: merge-base
+          in: query
+          description: Compares `to` with the merge base of the two instead.
+          schema: {type: boolean, default: false}
+        - $ref: "#/components/parameters/RowTable"
+        - name: key
+          in: query
+          description: >
+            The columns that identify a row, separated by commas. The default is the table property
+            `icefork.merge.key`, or else the schema's identifier fields.
+          schema: {type: string}
+        - $ref: "#/components/parameters/RowFilter"
+        - $ref: "#/components/parameters/PageSize"
+        - $ref: "#/components/parameters/PageToken"
+      responses:
+        "200":
+          description: One page of rows.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RowDiff"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "410": {$ref: "#/components/responses/Gone"}
+        "413": {$ref: "#/components/responses/TooMuchWork"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/rows:
+    get:
+      operationId: previewRows
+      tags: [history]
+      summary: Preview the rows of a table
+      description: The first `pageSize` rows that pass the filter, 100 by default. There is no next page.
+      parameters:
+        - $ref: "#/components/parameters/Ref"
+        - $ref: "#/components/parameters/RowTable"
+        - $ref: "#/components/parameters/RowFilter"
+        - $ref: "#/components/parameters/PageSize"
+      responses:
+        "200":
+          description: The columns and the rows.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Rows"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NoSuchRef"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "410": {$ref: "#/components/responses/Gone"}
+        "413": {$ref: "#/components/responses/TooMuchWork"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /v1/entries:
     get:
       operationId: listEntries
@@ -1440,6 +1508,19 @@ components:
       in: query
       description: The ref to read.
       schema: {type: string, default: main}
+    RowTable:
+      name: table
+      in: query
+      required: true
+      description: The table's dotted name, with its namespace.
+      schema: {type: string}
+    RowFilter:
+      name: filter
+      in: query
+      description: >
+        Keeps the rows that pass a condition, such as `total > 5 AND region IN ('east', 'west')`. It may have `=`, `!=`,
+        `<`, `<=`, `>`, `>=`, `[NOT] IN`, `IS [NOT] NULL`, `AND`, `OR` and parentheses.
+      schema: {type: string}
     CommitRef:
       name: ref
       in: path
@@ -1555,6 +1636,9 @@ components:
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     TooLarge:
       description: "`RequestTooLargeException`: the body is over 16 MiB."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    TooMuchWork:
+      description: "`RequestTooLargeException`: the call is past the server's `--row-work-limit` or `--memory-budget`."
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
     KeyReused:
       description: "`UnprocessableEntityException`: the `Idempotency-Key` was used for another request."
@@ -1780,6 +1864,66 @@ components:
         to: {$ref: "#/components/schemas/Hash"}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
         next-page-token: {$ref: "#/components/schemas/NextPageToken"}
+    Row:
+      type: object
+      description: A row's values by column name, in Iceberg's JSON single-value form, but with structs by field name.
+      additionalProperties: true
+    Rows:
+      type: object
+      description: The first rows of a table.
+      required: [columns, rows]
+      properties:
+        columns: {type: array, items: {$ref: "#/components/schemas/RowColumn"}}
+        rows: {type: array, items: {$ref: "#/components/schemas/Row"}}
+    RowColumn:
+      type: object
+      description: A top-level column.
+      required: [name, type]
+      properties:
+        name: {type: string}
+        type: {type: string, description: "A primitive Iceberg type, or `struct`, `list` or `map`."}
+    RowDiff:
+      type: object
+      description: One page of the rows in which two versions of a table differ.
+      required: [key, added, removed, changed, columns, rows]
+      properties:
+        key:
+          type: array
+          items: {type: string}
+          description: Empty if the table has no key. An update is then a removed row and an added row.
+        added: {type: integer, format: int64}
+        removed: {type: integer, format: int64}
+        changed: {type: integer, format: int64}
+        columns: {type: array, items: {$ref: "#/components/schemas/ColumnDiff"}}
+        rows: {type: array, items: {$ref: "#/components/schemas/RowChange"}}
+        next-page-token: {$ref: "#/components/schemas/NextPageToken"}
+    ColumnDiff:
+      type: object
+      description: A column over all the rows that differ, so that the change of its sum is the table's.
+      required: [name, type, changed, before, after]
+      properties:
+        name: {type: string}
+        type: {type: string}
+        changed: {type: integer, format: int64, description: Counts the changed rows that differ in this column.}
+        before: {$ref: "#/components/schemas/ColumnFigures"}
+        after: {$ref: "#/components/schemas/ColumnFigures"}
+    ColumnFigures:
+      type: object
+      description: Figures of some values of a column, in the form of a row's values.
+      required: [nulls]
+      properties:
+        nulls: {type: integer, format: int64}
+        min: {description: "The least value that is not NaN, if there is one."}
+        max: {description: "The greatest value that is not NaN, if there is one."}
+        sum: {description: Only for a column of numbers.}
+    RowChange:
+      type: object
+      description: A row that differs. An added row has no `before`, and a removed row no `after`.
+      required: [change]
+      properties:
+        change: {type: string, enum: [added, removed, changed]}
+        before: {$ref: "#/components/schemas/Row"}
+        after: {$ref: "#/components/schemas/Row"}
     Change:
       type: object
       description: What happened to one entry. Only a diff has `properties` and `details`.

@@ -42,6 +42,7 @@ var wellFormed = []any{
 	spec.CheckRequest{Name: "audit", Status: spec.CheckPassed}, spec.DiffQuery{From: "main^1", To: "main"},
 	spec.MergeRequest{Source: "main^1"}, spec.ResetRequest{To: "main^1"}, spec.PickRequest{Commit: "main"},
 	spec.RestoreTableRequest{Table: laketest.OrdersID, From: "main^1"},
+	spec.RowsQuery{Table: laketest.Orders}, spec.RowDiffQuery{Table: laketest.Orders},
 	spec.StatementRequest{Statement: "MERGE BRANCH dev INTO main"},
 }
 

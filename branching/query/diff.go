@@ -7,9 +7,44 @@ import (
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/diff"
 	"github.com/icefork/icefork/branching/merge"
+	"github.com/icefork/icefork/branching/state"
+	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 )
+
+// comparedStates are the two states of a diff, as far as the caller may see them.
+type comparedStates struct {
+	from, to state.State
+	fromHash string
+	// first is the first ref itself. Where several merge bases disagree, it is all there is to compare with.
+	first state.State
+	// files can read the tables of both states.
+	files *tableio.Files
+}
+
+func (s *Service) statesToCompare(
+	ctx context.Context, commits []*store.Commit, mergeBase bool,
+) (comparedStates, error) {
+	if err := s.lake.CheckNotCollected(ctx, commits[:2]...); err != nil {
+		return comparedStates{}, err
+	}
+	first := s.lake.VisibleState(ctx, commits[0])
+	c := comparedStates{
+		from: first, to: s.lake.VisibleState(ctx, commits[1]), fromHash: commits[0].Hash.String(),
+		first: first, files: s.lake.Files(),
+	}
+	if !mergeBase {
+		return c, nil
+	}
+	base, err := merge.BaseOf(ctx, s.lake, commits[1], commits[0])
+	if err != nil {
+		return comparedStates{}, err
+	}
+	c.from, c.fromHash, c.files = base.State.VisibleTo(access.Of(ctx)), base.Commits[0].Hash.String(), base.Files
+	return c, nil
+}
 
 // Diff lists the changes that lead from one ref to another, in order of name.
 func (s *Service) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page) (spec.Diff, error) {
@@ -17,20 +52,12 @@ func (s *Service) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page
 	if err != nil {
 		return spec.Diff{}, err
 	}
-	if err := s.lake.CheckNotCollected(ctx, commits[:2]...); err != nil {
+	states, err := s.statesToCompare(ctx, commits, query.MergeBase)
+	if err != nil {
 		return spec.Diff{}, err
 	}
-	result := spec.Diff{From: commits[0].Hash.String(), To: commits[1].Hash.String(), Changes: []spec.Change{}}
-	first, to := s.lake.VisibleState(ctx, commits[0]), s.lake.VisibleState(ctx, commits[1])
-	from, files := first, s.lake.Files()
-	if query.MergeBase {
-		base, err := merge.BaseOf(ctx, s.lake, commits[1], commits[0])
-		if err != nil {
-			return result, err
-		}
-		from, files = base.State.VisibleTo(access.Of(ctx)), base.Files
-		result.From = base.Commits[0].Hash.String()
-	}
+	result := spec.Diff{From: states.fromHash, To: commits[1].Hash.String(), Changes: []spec.Change{}}
+	from, to := states.from, states.to
 
 	size := branching.PageSize(page, defaultPageSize)
 	for at, err := range from.Diff(ctx, to, after) {
@@ -38,8 +65,7 @@ func (s *Service) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page
 			return result, err
 		}
 		if conflict.IsUndecided(at.Before) {
-			// The merge bases disagree here, so the first ref itself is all there is to compare with.
-			if at.Before, err = first.Get(ctx, at.Key); err != nil {
+			if at.Before, err = states.first.Get(ctx, at.Key); err != nil {
 				return result, err
 			}
 		}
@@ -52,7 +78,7 @@ func (s *Service) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page
 			break
 		}
 		for _, c := range changes {
-			if err := c.AddDetails(ctx, files); err != nil {
+			if err := c.AddDetails(ctx, states.files); err != nil {
 				return result, err
 			}
 			result.Changes = append(result.Changes, c.Change)

@@ -74,6 +74,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 conflict or broken rule.`,
 		cli.NewLogCommand(a),
 		cli.NewDiffCommand(a),
 		cli.NewTablesCommand(a),
+		cli.NewShowCommand(a),
 		cli.NewEventsCommand(a),
 	)
 	addGroup(root, "Merge",

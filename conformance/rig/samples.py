@@ -135,6 +135,8 @@ class SampleLake:
             "listCommits": Sample(query={"ref": source, "table": "sales.orders", "pageToken": ""}),
             "getCommit": Sample({"ref": segment(f"{source}^1")}),
             "diff": Sample(query={"from": target, "to": source, "pageToken": ""}),
+            "diffRows": Sample(query={"from": target, "to": source, "table": "sales.orders", "pageToken": ""}),
+            "previewRows": Sample(query={"ref": source, "table": "sales.orders", "filter": "id > 0"}),
             "listEntries": Sample(query={"ref": source, "namespace": "sales", "pageToken": ""}),
             "listRuns": Sample(query={"target": "main", "pageToken": ""}),
             "openRun": Sample(body={"target": target}),

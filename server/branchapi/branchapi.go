@@ -56,6 +56,8 @@ func Register(e *echo.Echo, lake *branching.Lake, collector *gc.Collector, repor
 	e.GET("/v1/commits", log(queries))
 	e.GET("/v1/commits/:ref", byName("ref", queries.Commit))
 	e.GET("/v1/diff", diff(queries))
+	e.GET("/v1/diff/rows", diffRows(queries))
+	e.GET("/v1/rows", previewRows(queries))
 	e.GET("/v1/entries", paged(func(c echo.Context, page spec.Page) (spec.EntryList, error) {
 		return lake.Entries(c.Request().Context(), c.QueryParam("ref"), c.QueryParam("namespace"), page)
 	}, "ref", "namespace"))

@@ -25,8 +25,8 @@ import (
 type lakeSettings struct {
 	dataDir, database string
 	storage           storageSettings
-	// memoryBudget is 0 for the default.
-	memoryBudget int64
+	// memoryBudget and rowWorkLimit are 0 for the default.
+	memoryBudget, rowWorkLimit int64
 }
 
 func (s *lakeSettings) addFlags(flags *pflag.FlagSet) {
@@ -48,8 +48,21 @@ func (s *lakeSettings) addBudgetFlag(flags *pflag.FlagSet) {
 		}
 		return nil
 	}
-	usage := "how much memory merges, diffs and plans can hold for manifests together; more wait their turn"
+	usage := "how much memory merges, diffs and plans can hold for manifests and rows together; more wait their turn"
 	flags.VarPF(term.NewFlag("size", set), "memory-budget", "", usage).DefValue = humanize.IBytes(memory.DefaultLimit)
+}
+
+func (s *lakeSettings) addRowWorkFlag(flags *pflag.FlagSet) {
+	set := func(text string) (err error) {
+		s.rowWorkLimit, err = input.Size(text)
+		if err == nil && s.rowWorkLimit < 1 {
+			return errors.New("it is a size such as 20GiB, and more than 0")
+		}
+		return err
+	}
+	usage := "the most bytes of data and delete files that one row diff or preview may read"
+	flag := flags.VarPF(term.NewFlag("size", set), "row-work-limit", "", usage)
+	flag.DefValue = humanize.IBytes(branching.DefaultRowWorkLimit)
 }
 
 func (s *lakeSettings) databaseAddress() string {
@@ -79,6 +92,7 @@ func (s *lakeSettings) openLake(ctx context.Context) (lake *branching.Lake, clos
 	if lake, err = branching.Open(ctx, database, tableio.NewFiles(files).WithBudget(budget), time.Now); err != nil {
 		return nil, nil, errors.Join(err, closeLake())
 	}
+	lake.RowWorkLimit = cmp.Or(s.rowWorkLimit, branching.DefaultRowWorkLimit)
 	return lake, closeLake, nil
 }
 

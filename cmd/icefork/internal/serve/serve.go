@@ -54,6 +54,7 @@ The variable of a repeatable flag takes several values, separated by commas.`,
 func (s *serveSettings) addFlags(flags *pflag.FlagSet) {
 	s.lakeSettings.addFlags(flags)
 	s.addBudgetFlag(flags)
+	s.addRowWorkFlag(flags)
 	s.auth.addFlags(flags)
 	s.upkeep.addFlags(flags)
 	s.operations.addFlags(flags)

@@ -1,0 +1,48 @@
+package accesstest
+
+import (
+	"context"
+	"maps"
+	"testing"
+
+	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/laketest"
+	"github.com/icefork/icefork/iceberg"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// refusesRows checks the preview, and the diff from the root commit.
+func (l *lake) refusesRows(ctx context.Context, at, table string, kind fault.Kind, text string) {
+	l.T.Helper()
+	l.Refused(laketest.ErrorOf(l.Rows(ctx, spec.RowsQuery{Ref: at, Table: table}, 0)), kind, text)
+	log := l.WholeLog(spec.LogFilter{Ref: at}, 100)
+	refs := spec.DiffQuery{From: "@" + log[len(log)-1].Hash, To: at}
+	l.Refused(laketest.ErrorOf(l.DiffRows(ctx, spec.RowDiffQuery{DiffQuery: refs, Table: table}, spec.Page{})), kind, text)
+}
+
+// The test engine's data files are not Parquet, so "is corrupt" shows that a file was opened.
+
+func TestTheRowsOfAHiddenTableDoNotExist(t *testing.T) {
+	l := newLake(t)
+	l.refusesRows(l.ann(readSales), "main", secret.String(), fault.NoSuchTable, "Table does not exist")
+	l.refusesRows(l.root, "main", secret.String(), fault.BadRequest, "is corrupt")
+}
+
+func TestAManifestIsNoWayToReadAnotherTablesRows(t *testing.T) {
+	l := newLake(t)
+	ann, own := l.ann(writeSales), laketest.ID("sales.own")
+	l.must(l.Catalog.CreateTable(ann, l.Name("ann.dev", own), sim.Definition(2, "month")))
+	pretended := *l.Load("ann.dev", own.String()).Metadata
+	pretended.Properties = maps.Clone(pretended.Properties)
+	pretended.Properties[iceberg.DataPathProperty] = filesFolder(l.Load("main", secret.String()).Metadata) + "/data"
+	commit, err := l.Engine.Plan(&pretended, laketest.Add(1))
+	l.OK(err)
+	l.must(l.Catalog.CommitTable(ann, l.Name("ann.dev", own).Ref,
+		catalog.TableChange{Table: own, Updates: commit.Updates}))
+
+	for _, caller := range []context.Context{ann, l.root} {
+		l.refusesRows(caller, "ann.dev", own.String(), fault.BadRequest, "lies outside the table's own folders")
+	}
+}
