@@ -1,6 +1,7 @@
 """Row diffs and previews of what PyIceberg and DuckDB wrote."""
 
 import json
+import math
 from datetime import UTC, datetime
 from decimal import Decimal
 from urllib.parse import urlencode
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import icefork
 from rig import duck, lake, numbers
 from rig.server import Server
 
@@ -160,6 +162,56 @@ def test_a_row_is_the_same_whichever_engine_wrote_it(server):
             "sizes": {"keys": ["a", "b"], "values": [1, 2]},
         }
     ]
+
+    server.catalog("etl").drop_table(ORDERS)
+    removed = icefork.connect(server.uri).diff_rows("main", "etl", ORDERS).to_pylist()
+    assert math.isnan(removed[0]["before"].pop("score"))
+    del row["score"]
+    assert removed == [
+        {"change": "removed", "before": row | {"sizes": [("a", 1), ("b", 2)]}, "after": None},
+        {"change": "removed", "before": dict.fromkeys(schema.names) | {"id": 2}, "after": None},
+    ]
+
+
+def test_python_gets_every_page_as_arrow(server):
+    server.catalog().create_namespace("sales")
+    in_duckdb(
+        server,
+        "main",
+        "CREATE TABLE orders AS SELECT i id, true ok, DATE '1969-12-31' AS day, TIME '01:02:03.5' AS clock, "
+        "TIMESTAMP '2025-05-19 06:11:33' AS seen, 'a'::BLOB AS raw FROM range(10002) numbers(i)",
+    )
+    lake.branch(server, "etl")
+    in_duckdb(server, "etl", "UPDATE orders SET ok = false")
+    client = icefork.connect(server.uri)
+
+    changed = client.diff_rows("main", "etl", ORDERS, key="id", filter="id > 0")
+
+    assert changed["change"].to_pylist() == ["changed"] * 10001
+    for side, ref in [("before", "main"), ("after", "etl")]:
+        scanned = server.catalog(ref).load_table(ORDERS).scan("id > 0").to_arrow().sort_by("id")
+        assert changed[side].to_pylist() == scanned.to_pylist()
+    assert client.diff_rows("main", "main", ORDERS).schema == changed.schema
+
+    server.catalog("etl").drop_table(ORDERS)
+    in_duckdb(server, "etl", "CREATE TABLE orders AS SELECT 1 AS day")
+    with pytest.raises(ValueError, match="does not fit the newer version's column types"):
+        client.diff_rows("main", "etl", ORDERS)
+
+
+def test_branches_that_merged_each_other_have_a_combined_base(server):
+    numbers.create(server, "main", ORDERS, 1)
+    lake.branch(server, "etl")
+    numbers.append(server, "main", ORDERS, 2)
+    numbers.append(server, "etl", ORDERS, 3)
+    lake.tag(server, "earlier")
+    lake.merge(server, "etl")
+    lake.merge(server, "earlier", "etl")
+    assert counts(diff(server)) == (0, 0, 0)
+
+    numbers.append(server, "main", ORDERS, 4)
+    numbers.append(server, "etl", ORDERS, 5)
+    assert diff(server, **{"merge-base": "true"})["rows"] == [{"change": "added", "after": {"id": 5}}]
 
 
 def test_tables_that_were_renamed_added_and_dropped(server):

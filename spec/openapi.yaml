@@ -1877,11 +1877,15 @@ components:
         rows: {type: array, items: {$ref: "#/components/schemas/Row"}}
     RowColumn:
       type: object
-      description: A top-level column.
+      description: A column, or a part of one.
       required: [name, type]
       properties:
         name: {type: string}
         type: {type: string, description: "A primitive Iceberg type, or `struct`, `list` or `map`."}
+        fields:
+          type: array
+          items: {$ref: "#/components/schemas/RowColumn"}
+          description: The fields of a struct, the element of a list, or the key and value of a map.
     RowDiff:
       type: object
       description: One page of the rows in which two versions of a table differ.
@@ -1904,6 +1908,7 @@ components:
       properties:
         name: {type: string}
         type: {type: string}
+        fields: {type: array, items: {$ref: "#/components/schemas/RowColumn"}}
         changed: {type: integer, format: int64, description: Counts the changed rows that differ in this column.}
         before: {$ref: "#/components/schemas/ColumnFigures"}
         after: {$ref: "#/components/schemas/ColumnFigures"}

@@ -8,10 +8,12 @@ const ChangeRemoved = "removed"
 // Row is a row's values by column name, in Iceberg's JSON single-value form, but with structs by field name.
 type Row map[string]json.RawMessage
 
-// RowColumn is a top-level column. The type of a nested column is struct, list or map.
+// RowColumn is a column, or a part of one. The type of a nested column is struct, list or map.
 type RowColumn struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
+	// Fields are the fields of a struct, the element of a list, or the key and value of a map.
+	Fields []RowColumn `json:"fields,omitempty"`
 }
 
 // RowsQuery names the rows to preview.

@@ -148,14 +148,8 @@ func (d rowDiff) page(ctx context.Context, reader *rows.Reader, changes []rows.C
 		return spec.RowDiff{}, err
 	}
 	result := spec.RowDiff{
-		Key: append([]string{}, d.delta.Key...), Columns: []spec.ColumnDiff{}, Rows: make([]spec.RowChange, len(changes)),
+		Key: append([]string{}, d.delta.Key...), Columns: d.summary.Columns, Rows: make([]spec.RowChange, len(changes)),
 		Added: int64(d.summary.Added), Removed: int64(d.summary.Removed), Changed: int64(d.summary.Changed),
-	}
-	for i, column := range d.summary.Columns {
-		result.Columns = append(result.Columns, spec.ColumnDiff{
-			RowColumn: spec.RowColumn(d.delta.Columns[i]), Changed: int64(column.Changed),
-			Before: spec.ColumnFigures(column.Before), After: spec.ColumnFigures(column.After),
-		})
 	}
 	for i, change := range changes {
 		switch {

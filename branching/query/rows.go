@@ -35,18 +35,7 @@ func (s *Service) Rows(ctx context.Context, query spec.RowsQuery, limit int) (sp
 		return spec.Rows{}, err
 	}
 	limit = branching.PageSize(spec.Page{Size: limit}, defaultPageSize)
-	columns, records, err := rows.NewReader(s.lake.Files(), s.lake.RowWorkLimit).Preview(ctx, table, query.Filter, limit)
-	if err != nil {
-		return spec.Rows{}, err
-	}
-	result := spec.Rows{Columns: make([]spec.RowColumn, len(columns)), Rows: make([]spec.Row, len(records))}
-	for i, column := range columns {
-		result.Columns[i] = spec.RowColumn(column)
-	}
-	for i, record := range records {
-		result.Rows[i] = record
-	}
-	return result, nil
+	return rows.NewReader(s.lake.Files(), s.lake.RowWorkLimit).Preview(ctx, table, query.Filter, limit)
 }
 
 func tableKey(dotted string) (entry.Key, error) {

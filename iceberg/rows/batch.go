@@ -6,11 +6,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
-
-// Record is the values of a row by column name, in the format's JSON single-value form, with structs by name.
-type Record = map[string]json.RawMessage
 
 // batch is consecutive rows of a file. It is valid only during its visit.
 type batch struct {
@@ -72,23 +70,23 @@ func (b *batch) hashes(fields []*field, rows []int) ([]Hash, error) {
 }
 
 // records returns the values of the rows, and counts them against the memory budget.
-func (b *batch) records(ctx context.Context, columns []*field, rows []int) ([]Record, error) {
+func (b *batch) records(ctx context.Context, columns []*field, rows []int) ([]spec.Row, error) {
 	const bytesPerValue = 64
 	vectors, err := b.vectors(columns)
 	if err != nil {
 		return nil, err
 	}
-	records := make([]Record, len(rows))
+	records := make([]spec.Row, len(rows))
 	for i, row := range rows {
-		records[i] = make(Record, len(columns))
+		records[i] = make(spec.Row, len(columns))
 		size := 0
 		for _, v := range vectors {
 			encoded, err := json.Marshal(v.json(row))
 			if err != nil {
 				return nil, err
 			}
-			records[i][v.Name] = encoded
-			size += bytesPerValue + len(v.Name) + len(encoded)
+			records[i][v.name] = encoded
+			size += bytesPerValue + len(v.name) + len(encoded)
 		}
 		if err := b.file.call.account.Take(ctx, int64(size)); err != nil {
 			return nil, err

@@ -135,8 +135,8 @@ func positionsIn(bitmap *roaring64.Bitmap) positions {
 func (c *call) readPositionDeletes(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
 	const bytesPerPosition, bytesPerPath = 4, 200
 	fields := []*field{
-		{Column: Column{"file_path", "string"}, path: "file_path", id: math.MaxInt32 - 101, typ: value.TypeNamed("string")},
-		{Column: Column{"pos", "long"}, path: "pos", id: math.MaxInt32 - 102, typ: value.TypeNamed("long")},
+		{typeName: "string", path: "file_path", id: math.MaxInt32 - 101, typ: value.TypeNamed("string")},
+		{typeName: "long", path: "pos", id: math.MaxInt32 - 102, typ: value.TypeNamed("long")},
 	}
 	file, err := c.open(ctx, t, entry, fields)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
+	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -27,7 +28,7 @@ type Query struct {
 // neither. A Delta holds no values, and is immutable.
 type Delta struct {
 	// Columns are those of the newer version. Both versions are read with them.
-	Columns []Column
+	Columns []spec.RowColumn
 	// Key is empty if rows have no identity but their values.
 	Key []string
 	// Left and Came are in the order of their files, oldest first.

@@ -29,10 +29,10 @@ func TestAnUpdateWithItsFigures(t *testing.T) {
 	require.Equal(t, []string{"1 9.5 -> 1 9.0", "2 20.0 -> 2 null", "+ 3 24.0"}, lines)
 	require.Equal(t, []int{1, 0, 2}, []int{summary.Added, summary.Removed, summary.Changed})
 	require.JSONEq(t, `[
-		{"Changed": 0, "Before": {"Nulls": 0, "Min": 1, "Max": 2, "Sum": 3},
-			"After": {"Nulls": 0, "Min": 1, "Max": 3, "Sum": 6}},
-		{"Changed": 2, "Before": {"Nulls": 0, "Min": 9.5, "Max": 20, "Sum": 29.5},
-			"After": {"Nulls": 1, "Min": 9, "Max": 24, "Sum": 33}}]`, string(convert[json.RawMessage](t, summary.Columns)))
+		{"name": "id", "type": "long", "changed": 0, "before": {"nulls": 0, "min": 1, "max": 2, "sum": 3},
+			"after": {"nulls": 0, "min": 1, "max": 3, "sum": 6}},
+		{"name": "total", "type": "double", "changed": 2, "before": {"nulls": 0, "min": 9.5, "max": 20, "sum": 29.5},
+			"after": {"nulls": 1, "min": 9, "max": 24, "sum": 33}}]`, string(convert[json.RawMessage](t, summary.Columns)))
 }
 
 func TestSumsAreExact(t *testing.T) {

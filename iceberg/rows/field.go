@@ -7,6 +7,7 @@ import (
 
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/value"
+	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -16,13 +17,10 @@ const KeyProperty = "icefork.merge.key"
 // noID is the id of a field that no file holds.
 const noID = -1
 
-// Column is a top-level column. The type of a nested column is struct, list or map.
-type Column struct{ Name, Type string }
-
 // field says how to read a column, or a part of one, from any file.
 type field struct {
-	Column
-	id int
+	name, typeName string
+	id             int
 	// path is the full dotted name.
 	path string
 	typ  value.Type
@@ -37,7 +35,7 @@ func newFields(source []iceberg.Field, parent *field, seed uint64) []*field {
 	fields := make([]*field, len(source))
 	for i, s := range source {
 		f := &field{
-			Column: Column{s.OwnName, s.Type}, id: s.ID, path: s.Name, typ: value.TypeNamed(s.Type),
+			name: s.OwnName, typeName: s.Type, id: s.ID, path: s.Name, typ: value.TypeNamed(s.Type),
 			seed: hashWord(uint64(s.ID), seed).lo, parent: parent,
 		}
 		decoder := json.NewDecoder(strings.NewReader(s.InitialDefault))
@@ -81,7 +79,7 @@ func fieldNamed(fields []*field, path string) (*field, error) {
 	}
 	var names []string
 	for _, f := range fields {
-		names = append(names, f.Name)
+		names = append(names, f.name)
 	}
 	return nil, fault.BadRequest.Errorf("the table has no column %.200q; it has %.400s", path, strings.Join(names, ", "))
 }
@@ -96,10 +94,10 @@ func fieldWithID(t *iceberg.Table, id int, seed uint64) *field {
 	return nil
 }
 
-func columnsOf(fields []*field) []Column {
-	columns := make([]Column, len(fields))
+func columnsOf(fields []*field) []spec.RowColumn {
+	columns := make([]spec.RowColumn, len(fields))
 	for i, f := range fields {
-		columns[i] = f.Column
+		columns[i] = spec.RowColumn{Name: f.name, Type: f.typeName, Fields: columnsOf(f.children)}
 	}
 	return columns
 }

@@ -6,21 +6,13 @@ import (
 	"math/big"
 
 	"github.com/icefork/icefork/iceberg/value"
+	"github.com/icefork/icefork/spec"
 )
-
-// Figures describe the values of a column in some rows. Min, Max and Sum are as in a Record, and nil if there is none.
-type Figures struct {
-	Nulls int64
-	// Min and Max leave out NaN.
-	Min, Max json.RawMessage
-	// Sum is set for a column of numbers.
-	Sum json.RawMessage
-}
 
 // exactBits holds any sum of doubles without rounding, so that a sum does not depend on the order of its terms.
 const exactBits = 2200
 
-// tally gathers Figures. The zero tally has seen no rows.
+// tally gathers the figures of a column. The zero tally has seen no rows.
 type tally struct {
 	nulls    int64
 	min, max value.Value
@@ -77,8 +69,8 @@ func (t *tally) merge(other *tally) {
 	t.other += other.other
 }
 
-func (t *tally) figures(of value.Type) Figures {
-	f := Figures{Nulls: t.nulls, Min: encode(of, t.min), Max: encode(of, t.max)}
+func (t *tally) figures(of value.Type) spec.ColumnFigures {
+	f := spec.ColumnFigures{Nulls: t.nulls, Min: encode(of, t.min), Max: encode(of, t.max)}
 	switch {
 	case of.IsInteger():
 		f.Sum = t.whole.Append(nil, 10)

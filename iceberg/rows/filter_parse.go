@@ -149,7 +149,7 @@ func (p *filterParser) parseValue(f *filter) error {
 	}
 	if !ok || v == nil {
 		return p.expected(fmt.Sprintf("a value of type %s for %s (text, dates and times go in single quotes)",
-			f.column.Type, f.column.path))
+			f.column.typeName, f.column.path))
 	}
 	f.values, p.tokens = append(f.values, v), p.tokens[1:]
 	return nil

@@ -30,6 +30,7 @@ import (
 	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/iceberg/value"
 	"github.com/icefork/icefork/iceberg/warehouse"
+	"github.com/icefork/icefork/spec"
 )
 
 type object = map[string]any
@@ -284,7 +285,7 @@ func (t table) replace(removed []*manifest.Entry, added ...*manifest.Entry) tabl
 func entries(files ...*manifest.Entry) []*manifest.Entry { return files }
 
 // line spells a row as its values in JSON, in the order of the columns.
-func line(columns []Column, record Record) string {
+func line(columns []spec.RowColumn, record spec.Row) string {
 	var values []string
 	for _, column := range columns {
 		values = append(values, string(record[column.Name]))
@@ -332,9 +333,9 @@ func (f *fixture) diff(from, to table, key ...string) []string {
 }
 
 func (t table) tryPreview(filter string, limit int) (lines []string, err error) {
-	columns, records, err := t.f.reader().Preview(t.f.Context(), t.meta, filter, limit)
-	for _, record := range records {
-		lines = append(lines, line(columns, record))
+	preview, err := t.f.reader().Preview(t.f.Context(), t.meta, filter, limit)
+	for _, record := range preview.Rows {
+		lines = append(lines, line(preview.Columns, record))
 	}
 	return lines, err
 }

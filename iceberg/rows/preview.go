@@ -6,46 +6,47 @@ import (
 
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/scan"
+	"github.com/icefork/icefork/spec"
 )
 
 // Preview returns the columns of a table, and up to limit of its rows that pass a filter, which is as in a Query.
-func (r *Reader) Preview(ctx context.Context, t *iceberg.Table, filter string, limit int) ([]Column, []Record, error) {
+func (r *Reader) Preview(ctx context.Context, t *iceberg.Table, filter string, limit int) (spec.Rows, error) {
 	const tasksPerPage = 256
 	ctx, c, done := r.begin(ctx)
 	defer done()
 	v, err := newVersion(t, newFields(t.Schema().Fields(), nil, c.seed), filter)
 	if err != nil {
-		return nil, nil, err
+		return spec.Rows{}, err
 	}
-	columns, records := columnsOf(v.columns), []Record{}
+	columns, records := columnsOf(v.columns), []spec.Row{}
 	// The first file is often enough, so more files are read at a time only while rows are missing.
 	atOnce := 1
 	for tasks, err := range v.plan.AllTasks(ctx, c.files, tasksPerPage) {
 		if err != nil {
-			return nil, nil, err
+			return spec.Rows{}, err
 		}
 		for len(tasks) > 0 {
 			count := min(atOnce, len(tasks))
 			found, err := c.firstRows(ctx, v, tasks[:count], limit-len(records))
 			if err != nil {
-				return nil, nil, err
+				return spec.Rows{}, err
 			}
 			records = append(records, found...)
 			if len(records) >= limit {
-				return columns, records[:limit], nil
+				return spec.Rows{Columns: columns, Rows: records[:limit]}, nil
 			}
 			tasks, atOnce = tasks[count:], min(2*atOnce, parallelFiles)
 		}
 	}
-	return columns, records, nil
+	return spec.Rows{Columns: columns, Rows: records}, nil
 }
 
 // firstRows returns up to limit rows of each task.
-func (c *call) firstRows(ctx context.Context, v *version, tasks []*scan.Task, limit int) ([]Record, error) {
+func (c *call) firstRows(ctx context.Context, v *version, tasks []*scan.Task, limit int) ([]spec.Row, error) {
 	if err := c.admit(tasks); err != nil {
 		return nil, err
 	}
-	found := make([][]Record, len(tasks))
+	found := make([][]spec.Row, len(tasks))
 	err := inParallel(ctx, len(tasks), parallelFiles, func(ctx context.Context, i int) error {
 		deletes, err := c.deletesOf(ctx, v.table, tasks[i])
 		if err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/icefork/icefork/spec"
 )
 
 // NoRow is the Before of an added row, and the After of a removed row.
@@ -18,14 +20,7 @@ type Summary struct {
 	// Changes has the rows that left, in the delta's order, and then the added rows.
 	Changes []Change
 	// Columns has an item for each column of the delta.
-	Columns []ColumnSummary
-}
-
-// ColumnSummary describes one column over the rows that differ.
-type ColumnSummary struct {
-	// Changed counts the changed rows that differ in this column.
-	Changed       int
-	Before, After Figures
+	Columns []spec.ColumnDiff
 }
 
 // Summarize reads the rows of a delta. A row that left and a row that came with the same key are one changed row.
@@ -107,8 +102,9 @@ func (s *summarizer) add(_ context.Context, selected selection) error {
 
 func (s *summarizer) summary() *Summary {
 	d := s.delta
-	result := &Summary{Columns: make([]ColumnSummary, len(d.Columns))}
-	for i := range d.Columns {
+	result := &Summary{Columns: make([]spec.ColumnDiff, len(d.Columns))}
+	for i, column := range d.Columns {
+		result.Columns[i].RowColumn = column
 		result.Columns[i].Before = s.tallies[i][leftSide].figures(d.before.columns[i].typ)
 		result.Columns[i].After = s.tallies[i][cameSide].figures(d.after.columns[i].typ)
 	}

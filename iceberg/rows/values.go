@@ -5,13 +5,15 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/icefork/icefork/spec"
 )
 
 // Values returns the values of some rows of a delta, in the same order.
-func (r *Reader) Values(ctx context.Context, d *Delta, rows []Row) ([]Record, error) {
+func (r *Reader) Values(ctx context.Context, d *Delta, rows []Row) ([]spec.Row, error) {
 	ctx, c, done := r.begin(ctx)
 	defer done()
-	records := make([]Record, len(rows))
+	records := make([]spec.Row, len(rows))
 	err := c.visitRows(ctx, d, rows, func(ctx context.Context, s selection) error {
 		found, err := s.batch.records(ctx, s.version.columns, s.rows)
 		for i, record := range found {

@@ -107,7 +107,7 @@ func (p *parquetFile) bind(f *field, stored storedField, values arrow.Array) (*v
 		v.bindPrimitive(values)
 	}
 	if err == nil && v.hashAt == nil {
-		err = fmt.Errorf("it holds %s in the column %s, which is of type %s", values.DataType(), f.path, f.Type)
+		err = fmt.Errorf("it holds %s in the column %s, which is of type %s", values.DataType(), f.path, f.typeName)
 	}
 	return v, err
 }
@@ -134,7 +134,7 @@ func (p *parquetFile) bindStruct(v *vector, stored storedField, values *array.St
 	v.valueAt = func(i int) any {
 		object := make(map[string]any, len(v.members))
 		for _, member := range v.members {
-			object[member.Name] = member.json(i)
+			object[member.name] = member.json(i)
 		}
 		return object
 	}

@@ -92,7 +92,7 @@ func (m *columnMatcher) match(columns, old []*field, parent *field, sameIDs bool
 	for i, column := range columns {
 		byID := sameIDs && !m.collides(column.id)
 		at := slices.IndexFunc(old, func(f *field) bool {
-			return byID && f.id == column.id || !byID && f.Name == column.Name
+			return byID && f.id == column.id || !byID && f.name == column.name
 		})
 		m.differs = m.differs || !byID
 		if at < 0 {
@@ -112,14 +112,15 @@ func (m *columnMatcher) match(columns, old []*field, parent *field, sameIDs bool
 func (m *columnMatcher) matchField(column, old, parent *field, byID bool) *field {
 	if promotes(column.typ, old.typ) {
 		column.initial = promote(column.initial, column.typ, old.typ)
-		column.typ, column.Type = old.typ, old.Type
+		column.typ, column.typeName = old.typ, old.typeName
 	}
 	f := new(*column)
 	f.id, f.parent = old.id, parent
 	if !promotes(old.typ, column.typ) {
 		// Values of unrelated types keep their own type, and never compare equal.
 		m.differs = true
-		f.typ, f.initial, f.children, f.seed = old.typ, old.initial, old.children, column.seed+1
+		f.typ, f.typeName, f.initial, f.children = old.typ, old.typeName, old.initial, old.children
+		f.seed++
 		return f
 	}
 	if !byID {

@@ -67,10 +67,14 @@ class Api:
 
     def pages(self, record: type[T], path: str, items: str, /, **filters: Any) -> Iterator[T]:
         """Follows a list to its end, which only a missing token marks: any page may be empty."""
+        for page in self.raw_pages(path, **filters):
+            yield from (_wire.decode(record, item) for item in page[items] or ())
+
+    def raw_pages(self, path: str, /, **filters: Any) -> Iterator[Any]:
         query = _kebab_case(filters)
         while True:
             page = self.call("GET", path, query=query)
-            yield from (_wire.decode(record, item) for item in page[items] or ())
+            yield page
             if not page.get("next-page-token"):
                 return
             query["pageToken"] = page["next-page-token"]

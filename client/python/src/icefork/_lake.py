@@ -23,6 +23,7 @@ from icefork._run import Run, lease_seconds
 from icefork._tokens import Tokens
 
 if TYPE_CHECKING:
+    import pyarrow
     from pyiceberg.catalog.rest import RestCatalog
     from typing_extensions import Unpack
 
@@ -240,6 +241,35 @@ class Lake:
         return list(
             self._api.pages(Change, "/v1/diff", "changes", from_=old, to=new, merge_base=str(merge_base).lower())
         )
+
+    def diff_rows(
+        self,
+        old: str,
+        new: str,
+        table: str,
+        *,
+        merge_base: bool = False,
+        key: str | Sequence[str] = (),
+        filter: str | None = None,
+    ) -> pyarrow.Table:
+        """Returns every row in which a table differs between two refs, as `change`, `before` and `after`.
+
+        `change` is "added", "removed" or "changed". The other two are structs of the table's columns, or null.
+        `key` names the columns that identify a row, in place of the table's key. `filter` is as in "total > 100".
+        """
+        from icefork import _rows  # importing Arrow is slow
+
+        pages = self._api.raw_pages(
+            "/v1/diff/rows",
+            from_=self._ref(old),
+            to=self._ref(new),
+            table=_names.join(_names.qualify(_names.split(table), self._api.default_namespace)),
+            merge_base=str(merge_base).lower(),
+            key=key if isinstance(key, str) else ",".join(key),
+            filter=filter,
+            pageSize=10_000,
+        )
+        return _rows.to_arrow(pages)
 
     # Merging and undoing
 
