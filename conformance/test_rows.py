@@ -98,7 +98,8 @@ def test_merge_on_read_in_pages(server, version):
     in_duckdb(
         server,
         "main",
-        f"CREATE TABLE orders (id BIGINT, total DOUBLE) WITH ('format-version' = {version}, 'icefork.merge.key' = 'id')",
+        "CREATE TABLE orders (id BIGINT, total DOUBLE) "
+        f"WITH ('format-version' = {version}, 'icefork.merge.key' = 'id')",
         "INSERT INTO orders SELECT i, i FROM range(30000) numbers(i)",
     )
     lake.branch(server, "etl")
