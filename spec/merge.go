@@ -4,9 +4,11 @@ package spec
 const (
 	GranularityTable     = "table"
 	GranularityPartition = "partition"
+	GranularityRow       = "row"
 
 	OnConflictFail         = "fail"
 	OnConflictUnionAppends = "union-appends"
+	OnConflictUnionAll     = "union-all"
 )
 
 // The sides that a Resolution can take.
@@ -19,6 +21,7 @@ const (
 const (
 	ResolvedByUnion      = "union"
 	ResolvedByPartition  = "partition"
+	ResolvedByRow        = "row"
 	ResolvedByProperties = "properties"
 )
 
@@ -33,9 +36,12 @@ const (
 	ReasonBothChanged       = "both-changed"
 	ReasonBothCreated       = "both-created"
 	ReasonDeletedAndChanged = "deleted-and-changed"
+	ReasonDuplicateKeys     = "duplicate-keys"
+	ReasonDuplicateRows     = "duplicate-rows"
 	ReasonNamespaceDeleted  = "namespace-deleted"
 	ReasonProperties        = "properties"
 	ReasonRenamed           = "renamed"
+	ReasonRows              = "rows"
 	ReasonSchema            = "schema"
 	ReasonSchemaOnly        = "schema-only"
 )
@@ -48,6 +54,7 @@ const (
 	WarningRowsDiscarded        = "rows-discarded"
 	WarningViewNamesRef         = "view-names-ref"
 	WarningCheckFailed          = "check-failed"
+	WarningPossibleRerun        = "possible-rerun"
 )
 
 // CommitOptions are taken by every call that makes a commit.
@@ -60,8 +67,10 @@ type CommitOptions struct {
 
 // MergeOptions say what happens to an entry that changed on both sides.
 type MergeOptions struct {
-	Granularity string       `json:"granularity,omitempty"`
-	OnConflict  string       `json:"on-conflict,omitempty"`
+	Granularity string `json:"granularity,omitempty"`
+	OnConflict  string `json:"on-conflict,omitempty"`
+	// Key names the columns that identify a row, in place of each table's own key.
+	Key         []string     `json:"key,omitempty"`
 	Resolutions []Resolution `json:"resolutions,omitempty"`
 }
 
@@ -70,6 +79,8 @@ type Resolution struct {
 	Identifier Identifier `json:"identifier"`
 	Take       string     `json:"take"`
 	Partitions []string   `json:"partitions,omitempty"`
+	// Rows takes that side only for the table's conflicting rows, and merges the rest by row.
+	Rows bool `json:"rows,omitempty"`
 }
 
 // MergeRequest merges the ref Source into a branch.
@@ -145,4 +156,26 @@ type Conflict struct {
 	// Source and Target say what each side did, as in "overwrote month=3".
 	Source string `json:"source,omitempty"`
 	Target string `json:"target,omitempty"`
+	// TryGranularity is a finer granularity under which the table may merge.
+	TryGranularity string `json:"try-granularity,omitempty"`
+	// Count is the number of conflicting keys or rows, of which Rows shows up to MaxShownRows.
+	Count int64         `json:"count,omitempty"`
+	Rows  []RowConflict `json:"rows,omitempty"`
+	// Columns are the columns of those rows, in order.
+	Columns []RowColumn `json:"columns,omitempty"`
+}
+
+// MaxShownRows is how many rows a conflict or a violation shows.
+const MaxShownRows = 20
+
+// RowConflict is a row that a merge could not resolve. A version that lacks the row has none here, and one that has
+// the key several times shows one of them.
+type RowConflict struct {
+	// Key holds the key's columns. It is empty if the table has no key.
+	Key Row `json:"key,omitempty"`
+	// Columns names the columns in which the two sides disagree.
+	Columns []string `json:"columns,omitempty"`
+	Base    Row      `json:"base,omitzero"`
+	Source  Row      `json:"source,omitzero"`
+	Target  Row      `json:"target,omitzero"`
 }

@@ -143,7 +143,7 @@ func (d rowDiff) page(ctx context.Context, reader *rows.Reader, changes []rows.C
 			wanted = append(wanted, d.delta.Came[change.After])
 		}
 	}
-	values, err := reader.Values(ctx, d.delta, wanted)
+	values, err := reader.ValuesAt(ctx, d.delta.Locate(wanted))
 	if err != nil {
 		return spec.RowDiff{}, err
 	}

@@ -120,6 +120,19 @@ func (c *call) planDelta(ctx context.Context, query Query) (*Delta, error) {
 	return d, nil
 }
 
+// Locate returns where rows of the delta are stored.
+func (d *Delta) Locate(rows []Row) []Location {
+	files := make([]liveFile, len(d.files))
+	for i, change := range d.files {
+		files[i] = liveFile{d.versionOf(change), cmp.Or(change.After, change.Before)}
+	}
+	locations := make([]Location, len(rows))
+	for i, row := range rows {
+		locations[i] = Location{&files[row.file], row.position}
+	}
+	return locations
+}
+
 func dataFile(change scan.Change) *manifest.Entry { return cmp.Or(change.After, change.Before).File }
 
 // versionOf returns the version by which a file is read. A file of both versions is read once.

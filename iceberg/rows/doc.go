@@ -3,5 +3,5 @@
 //
 // A Delta takes up to three passes, each over fewer row groups. Reader.Delta hashes the rows of the files that differ,
 // and cancels the rows that were only rewritten. Reader.Summarize reads the remaining rows, to pair them by key.
-// Reader.Values reads the rows that are to be shown.
+// Reader.ValuesAt reads the rows that are to be shown.
 package rows

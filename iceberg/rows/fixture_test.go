@@ -306,7 +306,7 @@ func (f *fixture) compare(query Query) ([]string, *Summary, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	records, err := r.Values(ctx, d, slices.Concat(d.Left, d.Came))
+	records, err := r.ValuesAt(ctx, d.Locate(slices.Concat(d.Left, d.Came)))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -41,7 +41,7 @@ func (r *Reader) Summarize(ctx context.Context, d *Delta) (*Summary, error) {
 	if pairs {
 		s.keys, s.cells = make([]Hash, count), make([]uint64, count*len(d.Columns))
 	}
-	if err := c.visitRows(ctx, d, slices.Concat(d.Left, d.Came), s.add); err != nil {
+	if err := c.visit(ctx, d.Locate(slices.Concat(d.Left, d.Came)), nil, s.add); err != nil {
 		return nil, err
 	}
 	return s.summary(), nil

@@ -1,0 +1,20 @@
+package rows
+
+// Edit is rows to take out of a table, and rows to put in. Every location was read with the columns of the table's
+// current schema, in their order.
+type Edit struct {
+	// Remove holds live rows of the table. It includes the rows that Add replaces.
+	Remove []Location
+	Add    []NewRow
+	// MayReuseFiles is set if the files of the added rows give their columns the ids that the table gives them.
+	MayReuseFiles bool
+}
+
+// NewRow is a row from another version of the table.
+type NewRow struct {
+	From Location
+	// Replaces is the row of the table that this one updates, if any. The new row keeps its row id.
+	Replaces Location
+	// Keeps lists the columns, by index, whose values come from Replaces.
+	Keeps []int
+}

@@ -1,0 +1,93 @@
+package rows
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/icefork/icefork/iceberg/scan"
+	"github.com/icefork/icefork/spec"
+)
+
+// liveFile is a data file, with its deletes, as one version of a table has it.
+type liveFile struct {
+	*version
+	*scan.Task
+}
+
+// Location is where a version of a table stores a row. The zero Location is no row.
+type Location struct {
+	file     *liveFile
+	position uint32
+}
+
+// IsZero reports whether the location stands for no row.
+func (l Location) IsZero() bool { return l.file == nil }
+
+// ValuesAt returns the values of rows, in the same order. It returns nil for a zero location.
+func (r *Reader) ValuesAt(ctx context.Context, locations []Location) ([]spec.Row, error) {
+	ctx, c, done := r.begin(ctx)
+	defer done()
+	records := make([]spec.Row, len(locations))
+	err := c.visit(ctx, locations, nil, func(ctx context.Context, s selection) error {
+		found, err := s.batch.records(ctx, s.version.columns, s.rows)
+		for i, record := range found {
+			records[s.indexes[i]] = record
+		}
+		return err
+	})
+	return records, err
+}
+
+// selection is the wanted rows of one batch.
+type selection struct {
+	version *version
+	batch   *batch
+	// rows are places in the batch, and indexes are the places of the same rows among all the wanted rows.
+	rows, indexes []int
+}
+
+// visit reads the row groups that hold some rows, and skips zero locations. It reads each version's columns, and the
+// extra fields. It calls do in parallel.
+func (c *call) visit(
+	ctx context.Context, locations []Location, extra []*field, do func(context.Context, selection) error,
+) error {
+	var files []*liveFile
+	byFile := map[*liveFile][]int{}
+	for i, l := range locations {
+		if l.IsZero() {
+			continue
+		}
+		if byFile[l.file] == nil {
+			files = append(files, l.file)
+		}
+		byFile[l.file] = append(byFile[l.file], i)
+	}
+	return inParallel(ctx, len(files), parallelFiles, func(ctx context.Context, index int) error {
+		live, indexes := files[index], byFile[files[index]]
+		slices.SortFunc(indexes, func(a, b int) int { return cmp.Compare(locations[a].position, locations[b].position) })
+		within := func(start, end int64) []int {
+			compare := func(i int, position int64) int { return cmp.Compare(int64(locations[i].position), position) }
+			first, _ := slices.BinarySearchFunc(indexes, start, compare)
+			last, _ := slices.BinarySearchFunc(indexes, end, compare)
+			return indexes[first:last]
+		}
+		file, err := c.open(ctx, live.table, live.File, slices.Concat(live.columns, extra))
+		if err != nil {
+			return err
+		}
+		defer file.close()
+		if len(within(0, file.meta.NumRows)) < len(indexes) {
+			return corruptError(file.entry.Path, errors.New("it was overwritten while it was read"))
+		}
+		wanted := func(start, end int64) bool { return len(within(start, end)) > 0 }
+		return file.read(ctx, wanted, func(b *batch) error {
+			s := selection{version: live.version, batch: b, indexes: within(b.start, b.start+int64(b.size))}
+			for _, i := range s.indexes {
+				s.rows = append(s.rows, int(int64(locations[i].position)-b.start))
+			}
+			return do(ctx, s)
+		})
+	})
+}
