@@ -28,8 +28,11 @@ func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
 		return spec.Rules{AllowBreakingChanges: true, AllowTableReplacement: true}, nil
 	}
 	rights := access.Of(ctx)
-	r.MergeOnlyExcept = slices.DeleteFunc(r.MergeOnlyExcept, func(id spec.Identifier) bool {
-		return Hides(rights, id) && (id.Name != "" || !rights.Sees(id.Namespace))
+	hidden := func(id spec.Identifier) bool { return Hides(rights, id) && (id.Name != "" || !rights.Sees(id.Namespace)) }
+	r.MergeOnlyExcept = slices.DeleteFunc(r.MergeOnlyExcept, hidden)
+	r.MergeDefaults = slices.DeleteFunc(r.MergeDefaults, func(item spec.MergeDefault) bool {
+		pattern, err := spec.ParseTablePattern(item.Tables)
+		return err != nil || hidden(pattern.Identifier)
 	})
 	r.Contracts = slices.DeleteFunc(r.Contracts, func(c spec.Contract) bool { return Hides(rights, c.Table) })
 	return *r, err

@@ -11,6 +11,16 @@ const (
 	OnConflictUnionAll     = "union-all"
 )
 
+// Granularities lists the granularities, from coarse to fine.
+func Granularities() []string {
+	return []string{GranularityTable, GranularityPartition, GranularityRow}
+}
+
+// OnConflicts lists the values of on-conflict, from strict to lax.
+func OnConflicts() []string {
+	return []string{OnConflictFail, OnConflictUnionAppends, OnConflictUnionAll}
+}
+
 // The sides that a Resolution can take.
 const (
 	TakeSource = "source"

@@ -1941,7 +1941,7 @@ components:
         resolution:
           type: string
           description: How a merge settled an entry that changed on both sides.
-          enum: [union, partition, properties, source, target]
+          enum: [union, partition, row, properties, source, target]
         properties: {type: array, items: {type: string}, description: "The keys that were set, changed or removed."}
         details: {$ref: "#/components/schemas/TableDetails"}
     TableDetails:
@@ -1996,14 +1996,24 @@ components:
       description: A dry run answers as the real call would, and changes nothing.
     Granularity:
       type: string
-      description: The unit in which two sides can clash. By `partition`, work in different partitions of a table merges.
-      enum: [table, partition]
-      default: table
+      description: >
+        The unit in which two sides can clash. By `partition`, work in different partitions of a table merges, and by
+        `row`, work on different rows or cells. Left out, it comes from the target table's property
+        `icefork.merge.granularity`, then from the target's rule `merge-defaults`, and is otherwise `table`.
+      enum: [table, partition, row]
     OnConflict:
       type: string
-      description: With `union-appends`, a table or partition to which both sides only appended gets the rows of both.
-      enum: [fail, union-appends]
-      default: union-appends
+      description: >
+        What happens where both sides only appended. `union-appends` keeps the rows of both, unless both brought the
+        same key or row. `union-all` keeps them unchecked. Left out, it comes from the target table's property
+        `icefork.merge.on-conflict`, then from the target's rule `merge-defaults`, and is otherwise `union-appends`.
+      enum: [fail, union-appends, union-all]
+    MergeKey:
+      type: array
+      description: >
+        The columns that identify a row, in place of each table's property `icefork.merge.key` or its identifier fields.
+      items: {type: string}
+      example: [id]
     Resolutions:
       type: array
       description: Which side to keep where the strategy cannot decide.
@@ -2019,6 +2029,7 @@ components:
         identifier: {$ref: "#/components/schemas/Identifier"}
         take: {type: string, enum: [source, target]}
         partitions: {$ref: "#/components/schemas/Partitions"}
+        rows: {type: boolean, description: "Takes that side only for the table's conflicting rows, and merges the rest by row."}
     MergeRequest:
       type: object
       description: Merges the ref `source` into the branch.
@@ -2029,6 +2040,7 @@ components:
         delete-source: {type: boolean, description: Deletes the source branch once it is merged.}
         granularity: {$ref: "#/components/schemas/Granularity"}
         on-conflict: {$ref: "#/components/schemas/OnConflict"}
+        key: {$ref: "#/components/schemas/MergeKey"}
         resolutions: {$ref: "#/components/schemas/Resolutions"}
         expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
         message: {$ref: "#/components/schemas/Message"}
@@ -2042,6 +2054,7 @@ components:
         from: {$ref: "#/components/schemas/Ref"}
         granularity: {$ref: "#/components/schemas/Granularity"}
         on-conflict: {$ref: "#/components/schemas/OnConflict"}
+        key: {$ref: "#/components/schemas/MergeKey"}
         resolutions: {$ref: "#/components/schemas/Resolutions"}
         expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
         message: {$ref: "#/components/schemas/Message"}
@@ -2094,7 +2107,7 @@ components:
         statement:
           type: string
           description: >
-            `MERGE BRANCH a INTO b [ON CONFLICT (table|partition) FAIL | UNION ALL WHEN APPEND_ONLY] [DRY RUN];`
+            `MERGE BRANCH a INTO b [ON CONFLICT [(table|partition|row)] [FAIL | UNION ALL WHEN APPEND_ONLY]] [DRY RUN];`
             in any letter case. Names may be quoted.
           example: MERGE BRANCH etl INTO main DRY RUN
     Outcome:
@@ -2115,7 +2128,7 @@ components:
       properties:
         code:
           type: string
-          enum: [table-replaced, breaking-schema-change, history-replaced, rows-discarded, view-names-ref, check-failed]
+          enum: [table-replaced, breaking-schema-change, history-replaced, rows-discarded, view-names-ref, check-failed, possible-rerun]
         identifier: {$ref: "#/components/schemas/Identifier"}
         message: {type: string}
         rows: {type: integer, format: int64, description: The rows that `rows-discarded` dropped.}
@@ -2187,6 +2200,7 @@ components:
       properties:
         granularity: {$ref: "#/components/schemas/Granularity"}
         on-conflict: {$ref: "#/components/schemas/OnConflict"}
+        key: {$ref: "#/components/schemas/MergeKey"}
         resolutions: {$ref: "#/components/schemas/Resolutions"}
         expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
         message: {$ref: "#/components/schemas/Message"}
@@ -2253,6 +2267,21 @@ components:
         contracts: {type: array, items: {$ref: "#/components/schemas/Contract"}}
         allow-breaking-changes: {type: boolean, default: false, description: "`breaking-schema-change` is only a warning."}
         allow-table-replacement: {type: boolean, default: false, description: "`table-replaced` is only a warning."}
+        merge-defaults:
+          type: array
+          description: >
+            The strategy of a merge into the branch, where the request and the table's properties leave it out.
+            Each half comes from the first item that matches the table and sets it.
+          items: {$ref: "#/components/schemas/MergeDefault"}
+    MergeDefault:
+      type: object
+      description: Gives some tables a granularity, an on-conflict, or both.
+      additionalProperties: false
+      required: [tables]
+      properties:
+        tables: {type: string, description: "A pattern: `sales.orders`, `marts.fct_*`, `marts.*` or `*`.", example: marts.*}
+        granularity: {$ref: "#/components/schemas/Granularity"}
+        on-conflict: {$ref: "#/components/schemas/OnConflict"}
     Contract:
       type: object
       description: >
@@ -2683,8 +2712,25 @@ components:
         identifier: {$ref: "#/components/schemas/Identifier"}
         reason:
           type: string
-          enum: [both-changed, both-created, deleted-and-changed, namespace-deleted, properties, renamed, schema, schema-only]
+          enum:
+            [both-changed, both-created, deleted-and-changed, duplicate-keys, duplicate-rows, namespace-deleted,
+             properties, renamed, rows, schema, schema-only]
         message: {type: string, description: A sentence that says what each side did.}
         partitions: {$ref: "#/components/schemas/Partitions"}
         source: {type: string, description: What the source did., example: overwrote month=3}
         target: {type: string, description: What the target did., example: appended to month=3}
+        try-granularity: {type: string, enum: [partition, row], description: A finer granularity under which the table may merge.}
+        count: {type: integer, format: int64, description: The number of conflicting keys or rows.}
+        rows: {type: array, items: {$ref: "#/components/schemas/RowConflict"}, description: Up to 20 of them.}
+        columns: {type: array, items: {$ref: "#/components/schemas/RowColumn"}, description: "The columns of those rows, in order."}
+    RowConflict:
+      type: object
+      description: >
+        A row that a merge could not settle. A version that lacks the row is left out, and one that has the key
+        several times shows one of them. A table without a key has no `key`.
+      properties:
+        key: {$ref: "#/components/schemas/Row"}
+        columns: {type: array, items: {type: string}, description: The columns in which the two sides disagree.}
+        base: {$ref: "#/components/schemas/Row"}
+        source: {$ref: "#/components/schemas/Row"}
+        target: {$ref: "#/components/schemas/Row"}

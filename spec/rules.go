@@ -41,6 +41,16 @@ type Rules struct {
 	Contracts             []Contract   `json:"contracts,omitempty"`
 	AllowBreakingChanges  bool         `json:"allow-breaking-changes"`
 	AllowTableReplacement bool         `json:"allow-table-replacement"`
+	// MergeDefaults fill in the strategy of a merge into the branch, where the request and the table leave it out.
+	MergeDefaults []MergeDefault `json:"merge-defaults,omitempty"`
+}
+
+// MergeDefault gives some tables a granularity, an on-conflict, or both.
+type MergeDefault struct {
+	// Tables is a TablePattern, such as marts.*.
+	Tables      string `json:"tables"`
+	Granularity string `json:"granularity,omitempty"`
+	OnConflict  string `json:"on-conflict,omitempty"`
 }
 
 // Contract is what must hold of a table after every commit that changes it.

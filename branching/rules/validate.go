@@ -37,6 +37,11 @@ func Validate(r spec.Rules) error {
 			return fault.BadRequest.Errorf("required-checks[%d]: %w", i, err)
 		}
 	}
+	for i, item := range r.MergeDefaults {
+		if field, err := validateMergeDefault(item); err != nil {
+			return fault.BadRequest.Errorf("merge-defaults[%d].%s: %w", i, field, err)
+		}
+	}
 	tables := map[entry.Key]bool{}
 	for i, c := range r.Contracts {
 		if field, err := validateContract(c, tables); err != nil {

@@ -18,7 +18,7 @@ from icefork._errors import (
 )
 from icefork._lake import Lake, connect
 from icefork._records import Branch, Change, Check, Commit, Conflict, Notice, Outcome, RunInfo, Tag, Violation
-from icefork._requests import ColumnContract, Contract, PlannedWrite, Resolution, Rules
+from icefork._requests import ColumnContract, Contract, MergeDefault, PlannedWrite, Resolution, Rules
 from icefork._run import Run
 
 __all__ = [
@@ -36,6 +36,7 @@ __all__ = [
     "IceforkWarning",
     "Lake",
     "MergeConflictError",
+    "MergeDefault",
     "NotAuthorizedError",
     "NotFoundError",
     "Notice",

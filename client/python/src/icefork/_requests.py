@@ -8,8 +8,8 @@ from typing import Literal, TypedDict
 
 from icefork._names import Name
 
-Granularity = Literal["table", "partition"]
-OnConflict = Literal["fail", "union-appends"]
+Granularity = Literal["table", "partition", "row"]
+OnConflict = Literal["fail", "union-appends", "union-all"]
 Bound = int | float | Decimal | str | date | time
 
 
@@ -37,6 +37,16 @@ class Contract:
     append_only: bool = False
 
 
+@dataclass(frozen=True)
+class MergeDefault:
+    """The strategy of the tables that fit a pattern, such as `marts.*`, where a merge and the table leave it out."""
+
+    tables: str
+    _: KW_ONLY
+    granularity: Granularity | None = None
+    on_conflict: OnConflict | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rules:
     """What guards a branch. Any rules, even `Rules()`, refuse breaking schema changes and replaced tables."""
@@ -47,16 +57,21 @@ class Rules:
     contracts: Sequence[Contract] = ()
     allow_breaking_changes: bool = False
     allow_table_replacement: bool = False
+    merge_defaults: Sequence[MergeDefault] = ()
 
 
 @dataclass(frozen=True)
 class Resolution:
-    """Settles a table, some of its partitions, or every conflict in a namespace (`sales.*`), by taking one side."""
+    """Settles a table, some of its partitions, or every conflict in a namespace (`sales.*`), by taking one side.
+
+    With `rows`, it takes that side only for the table's conflicting rows, and merges the rest by row.
+    """
 
     identifier: Name
     _: KW_ONLY
     take: Literal["source", "target"]
     partitions: Sequence[str] | None = None
+    rows: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,8 @@ func newRulesApplyCommand(a *command.App) *cobra.Command {
   merge-only: true
   merge-only-except: [streams.*]
   required-checks: [totals]
+  merge-defaults:
+    - {tables: marts.*, granularity: row}
   contracts:
     - table: sales.orders
       min-rows: 1
@@ -130,6 +132,15 @@ func noteMissingNames(ctx context.Context, a *command.App, branch string, rules 
 	named := slices.Clone(rules.MergeOnlyExcept)
 	for _, contract := range rules.Contracts {
 		named = append(named, contract.Table)
+	}
+	for _, item := range rules.MergeDefaults {
+		pattern, _ := spec.ParseTablePattern(item.Tables)
+		if pattern.IsPrefix {
+			pattern.Name = ""
+		}
+		if len(pattern.Namespace) > 0 {
+			named = append(named, pattern.Identifier)
+		}
 	}
 	found := map[string]map[string]bool{} // by namespace
 	for _, id := range named {

@@ -30,6 +30,12 @@ func Format(rules spec.Rules) string {
 	}
 	line(true, "allow-breaking-changes: %t", rules.AllowBreakingChanges)
 	line(true, "allow-table-replacement: %t", rules.AllowTableReplacement)
+	for i, item := range rules.MergeDefaults {
+		line(i == 0, "merge-defaults:")
+		line(true, "  - tables: %s", formatText(item.Tables))
+		line(item.Granularity != "", "    granularity: %s", formatText(item.Granularity))
+		line(item.OnConflict != "", "    on-conflict: %s", formatText(item.OnConflict))
+	}
 	for i, contract := range rules.Contracts {
 		line(i == 0, "contracts:")
 		line(true, "  - table: %s", formatIdentifier(contract.Table))

@@ -48,8 +48,27 @@ func (v value) rules() (rules spec.Rules) {
 		"contracts":               func(v value) { rules.Contracts = list(v, value.contract) },
 		"allow-breaking-changes":  func(v value) { rules.AllowBreakingChanges = v.boolean() },
 		"allow-table-replacement": func(v value) { rules.AllowTableReplacement = v.boolean() },
+		"merge-defaults":          func(v value) { rules.MergeDefaults = list(v, value.mergeDefault) },
 	})
 	return rules
+}
+
+func (v value) mergeDefault() (item spec.MergeDefault) {
+	v.mapping(fields{
+		"tables":      func(v value) { item.Tables = v.tablePattern() },
+		"granularity": func(v value) { item.Granularity = v.name() },
+		"on-conflict": func(v value) { item.OnConflict = v.name() },
+	}, "tables")
+	return item
+}
+
+// tablePattern puts a bare name in the default namespace.
+func (v value) tablePattern() string {
+	text := v.name()
+	if parts, _ := spec.SplitName(text); len(parts) == 1 && text != "*" && len(v.defaultNamespace) > 0 {
+		return spec.JoinName(v.defaultNamespace) + "." + text
+	}
+	return text
 }
 
 func (v value) contract() (contract spec.Contract) {
