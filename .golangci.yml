@@ -189,7 +189,7 @@ linters:
           deny:
             - {pkg: github.com/icefork/icefork, desc: the table format knows no branches}
         arrow:
-          files: ["!${base-path}/iceberg/rows/**", "!$test"]
+          files: ["!${base-path}/iceberg/{rows,icebergtest}/**", "!$test"]
           deny:
             - {pkg: github.com/apache/arrow-go, desc: only iceberg/rows knows Arrow}
         spec:

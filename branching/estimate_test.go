@@ -16,7 +16,7 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// plannedLake has flights, with 4 months of 2 files of 99 rows and 1,000 bytes, and the table empty.
+// plannedLake has flights, with 4 months of 2 files of 99 rows and one size, and the table empty.
 type plannedLake struct {
 	*laketest.Lake
 	branches int
@@ -56,18 +56,26 @@ func (l *plannedLake) plan(writes ...string) (spec.Branch, error) {
 	return created.Ref, err
 }
 
+// addedBytes returns the size of the files that a table's last snapshot added.
+func (l *plannedLake) addedBytes(at, table string) int64 {
+	bytes, err := strconv.ParseInt(l.Load(at, table).Metadata.Current().Summary()["added-files-size"], 10, 64)
+	l.OK(err)
+	return bytes
+}
+
 const inMarch = `"filter": {"type": "eq", "term": "month", "value": 3}`
 
 func TestEachOperationIsProjectedByEachWayOfSizing(t *testing.T) {
 	l := newPlannedLake(t)
+	file, ordersBytes := l.addedBytes("main", "sales.flights")/8, l.addedBytes("main", laketest.Orders)
 	want := map[string]int64{
 		`flights delete`: 0, `flights delete "fraction": 1`: 0, `flights delete "filter": null`: 0,
 		`flights delete "filter": true`:                                           0,
 		`flights delete ` + inMarch:                                               0,
-		`flights delete "filter": {"type": "lt", "term": "id", "value": 2050}`:    1000,
-		`flights overwrite "filter": {"type": "lt", "term": "id", "value": 2050}`: 3000,
+		`flights delete "filter": {"type": "lt", "term": "id", "value": 2050}`:    file,
+		`flights overwrite "filter": {"type": "lt", "term": "id", "value": 2050}`: 3 * file,
 		`flights overwrite "filter": {"type": "eq", "term": "month", "value": 9}`: 0,
-		`flights append "fraction": 2.5`:                                          20_000,
+		`flights append "fraction": 2.5`:                                          20 * file,
 		`flights append "fraction": 1e308`:                                        1 << 62,
 		`flights append "bytes": 9223372036854775807`:                             1 << 62,
 		`flights append "bytes": 7, "filter": null`:                               7,
@@ -77,26 +85,25 @@ func TestEachOperationIsProjectedByEachWayOfSizing(t *testing.T) {
 	}
 	for _, operation := range []string{"append", "overwrite", "compact", "delete"} {
 		write := "flights " + operation
-		want[write+` "bytes": 123`], want[write+` "rows": 198`], want[write+` "fraction": 0.5`] = 123, 2000, 4000
+		want[write+` "bytes": 123`], want[write+` "rows": 198`], want[write+` "fraction": 0.5`] = 123, 2*file, 4*file
 		if operation != "delete" {
-			want[write], want[write+" "+inMarch] = 8000, 2000
+			want[write], want[write+" "+inMarch] = 8*file, 2*file
 		}
 	}
-	const ordersBytes = 30
 	for write, bytes := range want {
 		b, err := l.plan(write)
 		require.NoError(t, err, write)
-		require.Equal(t, &spec.BranchCost{PinnedBytes: 8000 + ordersBytes, ProjectedDeltaBytes: bytes}, b.Storage, write)
+		require.Equal(t, &spec.BranchCost{PinnedBytes: 8*file + ordersBytes, ProjectedDeltaBytes: bytes}, b.Storage, write)
 	}
 	b, err := l.plan("flights overwrite "+inMarch, "orders compact", `new append "bytes": 5`)
 	l.OK(err)
-	require.EqualValues(t, 2000+ordersBytes+5, b.Storage.ProjectedDeltaBytes)
+	require.EqualValues(t, 2*file+ordersBytes+5, b.Storage.ProjectedDeltaBytes)
 }
 
 func TestAProjectionIsCloseToWhatIsThenWritten(t *testing.T) {
 	l := newPlannedLake(t)
 	for write, op := range map[string]sim.Operation{
-		`flights append "rows": 500`:   sim.Append(flightsOf(5, 500)...),
+		`flights append "rows": 500`:   sim.Append(flightsOf(5, 500)...).RowsPerFile(125),
 		`flights overwrite ` + inMarch: sim.Update(sim.InMonths(3), 7),
 		`flights compact`:              sim.Compact(sim.All),
 		`flights delete "filter": {"type": "eq", "term": "id", "value": 2050}`: sim.Delete(sim.WithIDs(2050)),
@@ -104,9 +111,7 @@ func TestAProjectionIsCloseToWhatIsThenWritten(t *testing.T) {
 		b, err := l.plan(write)
 		l.OK(err)
 		l.OK(l.TryWrite(b.Name, "sales.flights", op))
-		written, err := strconv.Atoi(l.Load(b.Name, "sales.flights").Metadata.Current().Summary()["added-files-size"])
-		l.OK(err)
-		require.InEpsilon(t, written, b.Storage.ProjectedDeltaBytes, 0.1, write)
+		require.InEpsilon(t, l.addedBytes(b.Name, "sales.flights"), b.Storage.ProjectedDeltaBytes, 0.1, write)
 	}
 }
 

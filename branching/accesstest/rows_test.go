@@ -5,6 +5,8 @@ import (
 	"maps"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/iceberg"
@@ -22,12 +24,12 @@ func (l *lake) refusesRows(ctx context.Context, at, table string, kind fault.Kin
 	l.Refused(laketest.ErrorOf(l.DiffRows(ctx, spec.RowDiffQuery{DiffQuery: refs, Table: table}, spec.Page{})), kind, text)
 }
 
-// The test engine's data files are not Parquet, so "is corrupt" shows that a file was opened.
-
 func TestTheRowsOfAHiddenTableDoNotExist(t *testing.T) {
 	l := newLake(t)
 	l.refusesRows(l.ann(readSales), "main", secret.String(), fault.NoSuchTable, "Table does not exist")
-	l.refusesRows(l.root, "main", secret.String(), fault.BadRequest, "is corrupt")
+	preview, err := l.Rows(l.root, spec.RowsQuery{Ref: "main", Table: secret.String()}, 0)
+	l.OK(err)
+	require.NotEmpty(t, preview.Rows)
 }
 
 func TestAManifestIsNoWayToReadAnotherTablesRows(t *testing.T) {

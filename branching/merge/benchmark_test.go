@@ -25,6 +25,7 @@ func BenchmarkUnion(b *testing.B) {
 	for _, files := range []int{1_000, 100_000} {
 		b.Run(fmt.Sprint(files, " files"), func(b *testing.B) {
 			l := emptyLake(b)
+			l.Engine.SkipDataFiles = true
 			l.CreateNamespace("main", "sales")
 			l.CreateTable("main", orders, 2, "month")
 			for first := 0; first < files; first += filesPerManifest {

@@ -2,6 +2,7 @@ package merge_test
 
 import (
 	"fmt"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,6 +19,12 @@ func (l *lake) diff(from, to string) []spec.Change {
 	return diff.Changes
 }
 
+func (l *lake) totalBytes(at string) int64 {
+	bytes, err := strconv.ParseInt(l.Metadata(at).Current().Summary()["total-files-size"], 10, 64)
+	l.OK(err)
+	return bytes
+}
+
 func TestADiffSaysWhatHappenedToATable(t *testing.T) {
 	l := forked(t, 2)
 	l.Write("dev",
@@ -30,9 +37,11 @@ func TestADiffSaysWhatHappenedToATable(t *testing.T) {
 
 	details := changes[0].Details
 	require.Equal(t, map[string]int{"overwrite": 1, "append": 2, "delete": 1}, details.Operations)
-	// The engine gives a file ten bytes, and ten more for each record.
-	require.Equal(t, spec.FileTotals{Rows: 5, Files: 3, Bytes: 110, DeleteFiles: 1, DeleteRows: 2}, details.Added)
-	require.Equal(t, spec.FileTotals{Rows: 2, Files: 1, Bytes: 30}, details.Removed)
+	// Each month's file of two rows has the same size, and February's has stayed.
+	month := l.totalBytes("main") / 2
+	added := spec.FileTotals{Rows: 5, Files: 3, Bytes: l.totalBytes("dev") - month, DeleteFiles: 1, DeleteRows: 2}
+	require.Equal(t, added, details.Added)
+	require.Equal(t, spec.FileTotals{Rows: 2, Files: 1, Bytes: month}, details.Removed)
 	require.Equal(t, []string{"month=1", "month=3"}, details.Partitions)
 	require.Equal(t, 2, details.PartitionCount)
 	require.ElementsMatch(t, []spec.ColumnChange{

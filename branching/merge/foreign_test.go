@@ -64,7 +64,8 @@ func TestTheNameMappingFollowsTheOtherSidesColumns(t *testing.T) {
 }
 
 func TestOnlyTheFilesThatDifferCountAgainstTheMemoryBudget(t *testing.T) {
-	l := forked(t, 2, appendFiles(100, 2000))
+	l := forked(t, 2, appendFiles(100, 2000).WithoutStatistics())
+	l.Engine.SkipDataFiles = true
 	l.UseFiles(tableio.NewFiles(l.Files().Warehouse()).WithBudget(memory.NewBudget(500_000)))
 	l.Write("main", sim.RewriteManifests(), laketest.AddIn(1, 5))
 	l.Write("dev", laketest.AddIn(1, 6))

@@ -15,12 +15,7 @@ const orders = laketest.Orders
 // lake adds the helpers that try merges, and look at what they wrote.
 type lake struct{ *laketest.Lake }
 
-// emptyLake's engine writes no data file, so the tests show that a merge opens none.
-func emptyLake(t testing.TB) *lake {
-	l := laketest.New(t)
-	l.Engine.SkipDataFiles = true
-	return &lake{l}
-}
+func emptyLake(t testing.TB) *lake { return &lake{laketest.New(t)} }
 
 // forked returns a lake in which the branch dev has just left main. There orders is
 // partitioned by month, with rows 1 and 2 in January and 3 and 4 in February, a file for each month.

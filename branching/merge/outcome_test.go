@@ -55,19 +55,13 @@ func (l *lake) fastForward(branch, from string, options spec.MergeOptions) attem
 	})
 }
 
-// tryUndo first writes the data files, since an undo checks that the files which it brings back exist.
-func (l *lake) tryUndo(branch string, call func() (*spec.Outcome, error)) attempt {
-	l.OK(l.Engine.WriteSkippedFiles())
-	return l.try(branch, call)
-}
-
 func (l *lake) reset(branch, to string) attempt {
-	return l.tryUndo(branch, func() (*spec.Outcome, error) { return l.Reset(l.Ctx, branch, spec.ResetRequest{To: to}) })
+	return l.try(branch, func() (*spec.Outcome, error) { return l.Reset(l.Ctx, branch, spec.ResetRequest{To: to}) })
 }
 
 func (l *lake) restore(branch string, request spec.RestoreTableRequest) attempt {
 	request.Table = laketest.ID(orders)
-	return l.tryUndo(branch, func() (*spec.Outcome, error) { return l.RestoreTable(l.Ctx, branch, request) })
+	return l.try(branch, func() (*spec.Outcome, error) { return l.RestoreTable(l.Ctx, branch, request) })
 }
 
 func (l *lake) restoreFrom(branch, from string) attempt {
@@ -75,13 +69,13 @@ func (l *lake) restoreFrom(branch, from string) attempt {
 }
 
 func (l *lake) revert(branch, commit string, resolutions ...spec.Resolution) attempt {
-	return l.tryUndo(branch, func() (*spec.Outcome, error) {
+	return l.try(branch, func() (*spec.Outcome, error) {
 		return l.Revert(l.Ctx, branch, spec.PickRequest{Commit: commit, Resolutions: resolutions})
 	})
 }
 
 func (l *lake) cherryPick(branch, commit string, resolutions ...spec.Resolution) attempt {
-	return l.tryUndo(branch, func() (*spec.Outcome, error) {
+	return l.try(branch, func() (*spec.Outcome, error) {
 		return l.CherryPick(l.Ctx, branch, spec.PickRequest{Commit: commit, Resolutions: resolutions})
 	})
 }

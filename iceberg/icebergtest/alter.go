@@ -61,7 +61,7 @@ func Expire(keep int) Operation {
 	}}
 }
 
-// AddColumn adds a column, which Rows do not show.
+// AddColumn adds a column, which is null in every row unless it is one of ExtraColumns.
 func AddColumn(name, columnType string, required bool) Operation {
 	return editColumns(func(t *iceberg.Table, fields []object) []object {
 		return append(fields, object{"id": t.LastColumnID + 1, "name": name, "type": columnType, "required": required})

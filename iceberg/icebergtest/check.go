@@ -1,6 +1,7 @@
 package icebergtest
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -17,7 +18,7 @@ func (e *Engine) Check(t *iceberg.Table) error {
 		return nil
 	}
 	for _, check := range []func(*iceberg.Table, *iceberg.Snapshot) error{
-		e.checkTotals, e.checkManifests, e.checkVectors, e.checkRowIDs,
+		e.checkTotals, e.checkManifests, e.checkFiles, e.checkVectors, e.checkRowIDs,
 	} {
 		if err := check(t, s); err != nil {
 			return fmt.Errorf("snapshot %d: %w", s.ID, err)
@@ -67,6 +68,59 @@ func (e *Engine) checkManifests(t *iceberg.Table, s *iceberg.Snapshot) error {
 			if newPositions && f.entry.SnapshotID() == s.ID && f.isVector() != (s.FirstRowID != nil) {
 				return fmt.Errorf("%s is the wrong kind of position delete for the format version", f.FilePath())
 			}
+		}
+	}
+	return nil
+}
+
+// checkFiles compares what the manifests say of each file with what it holds.
+func (e *Engine) checkFiles(t *iceberg.Table, s *iceberg.Snapshot) error {
+	live, err := e.liveFiles(s)
+	for _, f := range live {
+		content, err := e.contentOf(f)
+		if err != nil {
+			return err
+		}
+		if content.records != f.Count() || content.fileBytes != f.FileSizeBytes() {
+			return fmt.Errorf("%s has %d records in %d bytes, but is listed with %d in %d",
+				f.FilePath(), content.records, content.fileBytes, f.Count(), f.FileSizeBytes())
+		}
+		if err := cmp.Or(checkStatistics(f, content), checkPartition(t, f, content)); err != nil {
+			return fmt.Errorf("%s: %w", f.FilePath(), err)
+		}
+	}
+	return err
+}
+
+func checkStatistics(f *file, content *content) error {
+	nullCounts, lowerBounds, upperBounds := f.NullValueCounts(), f.LowerBoundValues(), f.UpperBoundValues()
+	for _, c := range content.columns {
+		least, greatest, nulls := c.extremes()
+		if stated, found := nullCounts[c.ID]; found && stated != nulls {
+			return fmt.Errorf("%s has %d nulls, but is listed with %d", c.Name, nulls, stated)
+		}
+		if least == nil || lowerBounds[c.ID] == nil || upperBounds[c.ID] == nil {
+			continue
+		}
+		lower, upper := c.decodeBound(lowerBounds[c.ID]), c.decodeBound(upperBounds[c.ID])
+		if lower == nil || upper == nil || compareValues(least, lower) < 0 || compareValues(greatest, upper) > 0 {
+			return fmt.Errorf("%s goes from %v to %v, but its bounds are %v and %v", c.Name, least, greatest, lower, upper)
+		}
+	}
+	return nil
+}
+
+func checkPartition(t *iceberg.Table, f *file, content *content) error {
+	if !f.isData() {
+		return nil
+	}
+	spec, err := t.SpecByID(f.partition.specID).Native()
+	if err != nil {
+		return err
+	}
+	for _, row := range rowsOf(content.columns, content.records, extraIDs{}) {
+		if key := partitionOf(spec, row.Row).key(); key != f.partitionKey {
+			return fmt.Errorf("%v belongs in partition %s, and is in %s", row.Row, key, f.partitionKey)
 		}
 	}
 	return nil

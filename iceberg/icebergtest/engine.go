@@ -11,18 +11,17 @@ import (
 	"github.com/icefork/icefork/iceberg"
 )
 
-// Engine writes and reads tables. It is safe for concurrent use, and reads only
-// tables whose data files it wrote. Set its fields before the first call.
+// Engine writes and reads tables. It is safe for concurrent use, and remembers
+// each file that it has written or read. Set its fields before the first call.
 type Engine struct {
 	// ReadFile and WriteFile reach the warehouse, by default on the local disk.
 	ReadFile  func(location string) ([]byte, error)
 	WriteFile func(location string, data []byte) error
 	// Now stamps the snapshots.
 	Now func() time.Time
-	// SkipDataFiles leaves data and delete files unwritten, until WriteSkippedFiles.
+	// SkipDataFiles leaves data and delete files unwritten, so that other code fails if it opens one.
 	SkipDataFiles bool
 
-	skipped   sync.Map // an unwritten file's location to its size
 	contents  sync.Map // fileID to *content
 	manifests sync.Map // a manifest list's location, or a listedManifest, to its parsed form
 }
@@ -109,24 +108,4 @@ func (e *Engine) Apply(table *iceberg.Table, ops ...Operation) (*iceberg.Table, 
 
 func setRef(name, kind string, snapshotID int64) object {
 	return object{"action": "set-snapshot-ref", "ref-name": name, "type": kind, "snapshot-id": snapshotID}
-}
-
-// writeDataFile writes a placeholder. The catalog opens no data file, but GC, verify and undo check that it exists.
-func (e *Engine) writeDataFile(location string, size int64) error {
-	if e.SkipDataFiles {
-		e.skipped.Store(location, size)
-		return nil
-	}
-	return e.WriteFile(location, make([]byte, size))
-}
-
-// WriteSkippedFiles writes the files that SkipDataFiles has left out so far.
-func (e *Engine) WriteSkippedFiles() error {
-	for location, size := range e.skipped.Range {
-		if err := e.WriteFile(location.(string), make([]byte, size.(int64))); err != nil {
-			return err
-		}
-		e.skipped.Delete(location)
-	}
-	return nil
 }

@@ -35,6 +35,13 @@ func (t *testTable) do(op Operation, ids ...int64) []ScannedRow {
 	rows, err := t.engine.Scan(t.Table)
 	require.NoError(t, err)
 	require.Equal(t, ids, IDs(rows))
+
+	// Another engine has only the files to go by.
+	stranger := NewEngine()
+	require.NoError(t, stranger.Check(t.Table))
+	read, err := stranger.Scan(t.Table)
+	require.NoError(t, err)
+	require.Equal(t, rows, read)
 	return rows
 }
 
@@ -97,6 +104,26 @@ func TestRowsKeepTheirIDsThroughRewrites(t *testing.T) {
 			require.Equal(t, before[i].RowID, after[i].RowID)
 		}
 		require.Equal(t, before[2].Sequence, after[2].Sequence)
+	}
+}
+
+func TestAddedColumnsAreReadByFieldID(t *testing.T) {
+	table := newTestTable(t, 2)
+	table.do(AddColumn(ExtraColumns[1], "int", false))
+	table.do(Append(Row{ID: 1, Region: "north", Extra: [2]int64{1: 7}}, Row{ID: 2}), 1, 2)
+	rows := table.do(AlterColumn(ExtraColumns[1], "name", ExtraColumns[0]), 1, 2)
+	require.Equal(t, Row{ID: 1, Region: "north", Extra: [2]int64{0: 7}}, rows[0].Row)
+}
+
+func TestCheckFindsAFileThatIsNotAsListed(t *testing.T) {
+	for message, row := range map[string]Row{
+		"its bounds are": {ID: 2, Month: 1}, "is listed with": {ID: 1, Month: 1, Region: "longer"},
+	} {
+		table := newTestTable(t, 2, "month")
+		location := table.do(Append(Rows(1, 1)...), 1)[0].File()
+		other := must(encodeParquet(columnsOf(table.Schema(), newRows([]Row{row}))))
+		require.NoError(t, table.engine.WriteFile(location, other))
+		require.ErrorContains(t, NewEngine().Check(table.Table), message)
 	}
 }
 

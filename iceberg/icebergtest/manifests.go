@@ -23,18 +23,6 @@ type fileID struct {
 	offset int64
 }
 
-// content is what a file would hold: rows, positions to delete, or ids to delete.
-type content struct {
-	rows      []ScannedRow
-	positions []position
-	ids       []int64
-}
-
-type position struct {
-	path  string
-	index int
-}
-
 func (f *file) id() fileID {
 	if f.isVector() {
 		return fileID{f.FilePath(), *f.ContentOffset()}
@@ -51,13 +39,6 @@ func (f *file) bytes() int64 {
 		return *f.ContentSizeInBytes()
 	}
 	return f.FileSizeBytes()
-}
-
-// contentOf returns nil for a file that another engine wrote.
-func (e *Engine) contentOf(f *file) *content {
-	stored, _ := e.contents.Load(f.id())
-	known, _ := stored.(*content)
-	return known
 }
 
 // listedManifest is a manifest with what its entries inherit from a list.

@@ -18,16 +18,23 @@ type Row struct {
 	Month  int32
 	Region string
 	Value  int64
+	// Extra has the values of ExtraColumns. Zero is null.
+	Extra [len(ExtraColumns)]int64
 }
 
-// The field ids of Row's columns, and the reserved ones that statistics mention.
+// ExtraColumns name the columns that hold Row.Extra, once AddColumn has added them as ints or longs.
+var ExtraColumns = [...]string{"extra_a", "extra_b"}
+
+// The field ids of Row's columns, and the reserved ones.
 const (
 	idField = iota + 1
 	monthField
 	regionField
 	valueField
 
+	sequenceField = 2147483539
 	rowIDField    = 2147483540
+	positionField = 2147483545
 	filePathField = 2147483546
 )
 

@@ -27,18 +27,23 @@ func (r ScannedRow) File() string { return r.position.path }
 // task is a data file with its deletes applied.
 type task struct {
 	*file
-	content          *content
-	rows             []ScannedRow
+	stored, rows     []ScannedRow
 	vector           *file
 	deletedPositions []position
 }
 
 // Scan returns the live rows of the table's current snapshot, ordered by ID and Value.
-func (e *Engine) Scan(t *iceberg.Table) ([]ScannedRow, error) { return e.ScanSnapshot(t.Current()) }
+func (e *Engine) Scan(t *iceberg.Table) ([]ScannedRow, error) {
+	return e.scan(t.Current(), extraIDsOf(t.Schema()))
+}
 
-// ScanSnapshot is Scan for any snapshot. It fails if a file is listed twice or has two vectors.
-func (e *Engine) ScanSnapshot(s *iceberg.Snapshot) (rows []ScannedRow, err error) {
-	tasks, err := e.plan(s)
+// ScanSnapshot is Scan for any snapshot, without Row.Extra. It fails if a file is listed twice or has two vectors.
+func (e *Engine) ScanSnapshot(s *iceberg.Snapshot) ([]ScannedRow, error) {
+	return e.scan(s, extraIDs{})
+}
+
+func (e *Engine) scan(s *iceberg.Snapshot, extras extraIDs) (rows []ScannedRow, err error) {
+	tasks, err := e.plan(s, extras)
 	for _, task := range tasks {
 		rows = append(rows, task.rows...)
 	}
@@ -62,24 +67,21 @@ func IDs(rows []ScannedRow) []int64 {
 }
 
 // plan returns a task for each live data file, in an order that does not depend on random names.
-func (e *Engine) plan(s *iceberg.Snapshot) (tasks []task, err error) {
+func (e *Engine) plan(s *iceberg.Snapshot, extras extraIDs) (tasks []task, err error) {
 	live, err := e.liveFiles(s)
 	if err != nil {
 		return nil, err
 	}
 	var data, deletes []*file
 	for _, f := range live {
-		switch {
-		case e.contentOf(f) == nil:
-			return nil, fmt.Errorf("this engine did not write %s", f.FilePath())
-		case f.isData():
+		if f.isData() {
 			data = append(data, f)
-		default:
+		} else {
 			deletes = append(deletes, f)
 		}
 	}
 	for _, f := range data {
-		task, err := e.read(f, deletes)
+		task, err := e.read(f, deletes, extras)
 		if err != nil {
 			return nil, err
 		}
@@ -98,31 +100,33 @@ func applies(deletes, data *file) bool {
 	return data.sequence <= deletes.sequence && samePartition && (referenced == nil || *referenced == data.FilePath())
 }
 
-// hits is applies, narrowed to the data files that a position delete names.
-func (e *Engine) hits(deletes, data *file) bool {
-	return applies(deletes, data) && (deletes.ContentType() == icebergo.EntryContentEqDeletes ||
-		slices.ContainsFunc(e.contentOf(deletes).positions, func(p position) bool { return p.path == data.FilePath() }))
-}
-
-func (e *Engine) read(data *file, deletes []*file) (task, error) {
-	t := task{file: data, content: e.contentOf(data)}
+func (e *Engine) read(data *file, deletes []*file, extras extraIDs) (task, error) {
+	t := task{file: data}
 	var positions []position
 	var ids []int64
 	for _, f := range deletes {
+		if !applies(f, data) {
+			continue
+		}
+		content, err := e.contentOf(f)
 		switch {
-		case !applies(f, data):
+		case err != nil:
+			return t, err
 		case f.isVector() && t.vector != nil:
 			return t, fmt.Errorf("%s has two deletion vectors", data.FilePath())
 		case f.isVector():
-			t.vector = f
-		default:
-			positions, ids = append(positions, e.contentOf(f).positions...), append(ids, e.contentOf(f).ids...)
+			t.vector, positions = f, content.positions
+		case t.vector == nil:
+			positions = append(positions, content.positions...)
 		}
+		ids = append(ids, content.ids...)
 	}
-	if t.vector != nil {
-		positions = e.contentOf(t.vector).positions
+	content, err := e.contentOf(data)
+	if err != nil {
+		return t, err
 	}
-	for i, row := range t.content.rows {
+	t.stored = rowsOf(content.columns, content.records, extras)
+	for i, row := range t.stored {
 		row.position = position{data.FilePath(), i}
 		if first := data.FirstRowID(); row.RowID == inherited && first != nil {
 			row.RowID = *first + int64(i)
@@ -189,7 +193,7 @@ func (e *Engine) AppendedSince(t *iceberg.Table, after *iceberg.Snapshot) (rows 
 		}
 		for _, f := range files {
 			if f.entry.Status() == icebergo.EntryStatusADDED && appends[f.entry.SnapshotID()] {
-				task, err := e.read(f, nil)
+				task, err := e.read(f, nil, extraIDsOf(t.Schema()))
 				if err != nil {
 					return nil, err
 				}

@@ -26,7 +26,12 @@ func Delete(match Filter) Operation {
 
 // Update rewrites the files that hold matching rows, and gives those a new value. They keep their row ids.
 func Update(match Filter, value int64) Operation {
-	return Operation{label: iceberg.OperationOverwrite, write: func(c *change) { c.copyOnWrite(match, &value) }}
+	return Edit(match, func(r *Row) { r.Value = value })
+}
+
+// Edit is Update for any columns.
+func Edit(match Filter, edit func(*Row)) Operation {
+	return Operation{label: iceberg.OperationOverwrite, write: func(c *change) { c.copyOnWrite(match, edit) }}
 }
 
 // DeleteByPosition deletes the rows that match, merge-on-read: on v2 with a position-delete
@@ -37,10 +42,16 @@ func DeleteByPosition(match Filter) Operation {
 
 // UpdateByPosition is Update, merge-on-read.
 func UpdateByPosition(match Filter, value int64) Operation {
+	return EditByPosition(match, func(r *Row) { r.Value = value })
+}
+
+// EditByPosition is Edit, merge-on-read.
+func EditByPosition(match Filter, edit func(*Row)) Operation {
 	return Operation{label: iceberg.OperationOverwrite, write: func(c *change) {
 		rows := c.mergeOnRead(match)
 		for i := range rows {
-			rows[i].Value, rows[i].Sequence = value, inherited
+			edit(&rows[i].Row)
+			rows[i].Sequence = inherited
 		}
 		c.addRows(rows, inherited)
 	}}
@@ -77,7 +88,7 @@ func Compact(match Filter) Operation {
 	return Operation{label: iceberg.OperationReplace, write: func(c *change) {
 		var rows []ScannedRow
 		for _, task := range c.tasks() {
-			if slices.ContainsFunc(task.content.rows, func(r ScannedRow) bool { return match(r.Row) }) {
+			if slices.ContainsFunc(task.stored, func(r ScannedRow) bool { return match(r.Row) }) {
 				c.removeData(task)
 				rows = append(rows, task.rows...)
 			}
@@ -113,32 +124,31 @@ func newRows(rows []Row) []ScannedRow {
 	return stored
 }
 
-// copyOnWrite sets the value of the rows that match, or without one deletes them.
-func (c *change) copyOnWrite(match Filter, value *int64) {
+// copyOnWrite edits the rows that match, or without an edit deletes them.
+func (c *change) copyOnWrite(match Filter, edit func(*Row)) {
 	for _, task := range c.tasks() {
-		if !slices.ContainsFunc(task.rows, func(r ScannedRow) bool { return match(r.Row) }) {
-			continue
-		}
 		var rows []ScannedRow
+		matched := false
 		for _, row := range task.rows {
 			if match(row.Row) {
-				if value == nil {
+				if matched = true; edit == nil {
 					continue
 				}
-				row.Value, row.Sequence = *value, inherited
+				edit(&row.Row)
+				row.Sequence = inherited
 			}
 			rows = append(rows, row)
 		}
-		c.removeData(task)
-		c.addRows(rows, inherited)
+		if matched {
+			c.removeData(task)
+			c.addRows(rows, inherited)
+		}
 	}
 }
 
 // mergeOnRead deletes the rows that match by position, and returns them.
 func (c *change) mergeOnRead(match Filter) (deleted []ScannedRow) {
-	puffin := c.newLocation("puffin")
-	var order []partition
-	byPartition := map[string][]position{}
+	var vectors, files []deletion
 	for _, task := range c.tasks() {
 		var positions []position
 		for _, row := range task.rows {
@@ -146,20 +156,21 @@ func (c *change) mergeOnRead(match Filter) (deleted []ScannedRow) {
 				deleted, positions = append(deleted, row), append(positions, row.position)
 			}
 		}
-		switch p := task.partition; {
+		i := slices.IndexFunc(files, func(d deletion) bool { return d.partition.key() == task.partitionKey })
+		switch {
 		case len(positions) == 0:
 		case c.table.FormatVersion >= 3:
 			c.removeVector(task)
-			c.addVector(puffin, p, slices.Concat(task.deletedPositions, positions))
+			vectors = append(vectors, deletion{task.partition, slices.Concat(task.deletedPositions, positions)})
+		case i < 0:
+			files = append(files, deletion{task.partition, positions})
 		default:
-			if byPartition[p.key()] == nil {
-				order = append(order, p)
-			}
-			byPartition[p.key()] = append(byPartition[p.key()], positions...)
+			files[i].positions = append(files[i].positions, positions...)
 		}
 	}
-	for _, p := range order {
-		c.addPositionDelete(p, byPartition[p.key()])
+	c.addVectors(vectors)
+	for _, d := range files {
+		c.addPositionDelete(d.partition, d.positions)
 	}
 	return deleted
 }

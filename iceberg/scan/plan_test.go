@@ -120,7 +120,7 @@ func TestAVectorReplacesPositionDeletesButNotEqualityDeletes(t *testing.T) {
 			kinds = append(kinds, fmt.Sprint(deletes.Format, " ", deletes.Content, deletes.EqualityIDs))
 			if deletes.Format == "puffin" {
 				require.Equal(t, task.DataFile.Path, deletes.DataFile)
-				require.Equal(t, []int64{4, 2}, []int64{*deletes.ContentOffset, *deletes.ContentBytes})
+				require.Equal(t, []int64{4, 44}, []int64{*deletes.ContentOffset, *deletes.ContentBytes})
 			}
 		}
 		slices.Sort(kinds)
@@ -138,7 +138,7 @@ func TestAVectorReplacesPositionDeletesButNotEqualityDeletes(t *testing.T) {
 func TestMinRowsCountsOnlyRowsThatAreSure(t *testing.T) {
 	f := newFixture(t, engine.Definition(2))
 	f.pageSize = 2
-	f.do(appendIDs(1, idsUpTo(10)...).RowsPerFile(2))
+	f.do(appendIDs(1, idsUpTo(10)...).RowsPerFile(2).WithoutStatistics())
 	require.Len(t, f.planned(`{"min-rows-requested": 5}`), 3)
 	require.Len(t, f.planned(`{"min-rows-requested": 4, "filter": true}`), 2)
 	require.Len(t, f.planned(`{"min-rows-requested": 11}`), 5)
