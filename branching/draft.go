@@ -37,6 +37,7 @@ type Draft struct {
 	dependsOnAll bool
 	inTx         []func(*store.Tx) error
 	onCommit     func(*store.Commit)
+	unlock       func()
 }
 
 // OriginKind says what kind of work a draft is.
@@ -74,6 +75,9 @@ func (d *Draft) IsMerge() bool { return d.Origin.Kind == Merge }
 
 // DependOnAll makes the draft start again if any entry of the branch changes before it commits.
 func (d *Draft) DependOnAll() { d.dependsOnAll = true }
+
+// Unlock gives up the locks that an earlier attempt took, so that other writers need not wait for long work.
+func (d *Draft) Unlock() { d.unlock() }
 
 // InTx adds work to the commit's transaction, which then runs even if the draft changes no entry.
 func (d *Draft) InTx(work func(*store.Tx) error) { d.inTx = append(d.inTx, work) }

@@ -104,4 +104,5 @@ func (h *heldLocks) release() {
 	if h.unlock != nil {
 		h.unlock()
 	}
+	h.requests, h.unlock = nil, nil
 }

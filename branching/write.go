@@ -19,6 +19,9 @@ var errStale = errors.New("the draft is out of date")
 // attemptsBeforeBranchLock is how often a write is retried before it locks the whole branch.
 const attemptsBeforeBranchLock = 3
 
+// attemptsThatMayUnlock is how often a write may give up its locks for long work. After that it would starve.
+const attemptsThatMayUnlock = 12
+
 // Write is the one way to change a branch.
 //
 // It calls prepare on the branch's head, checks the draft against the branch's rules, locks the entries that the
@@ -47,6 +50,9 @@ func Write[T any](
 			d, err := l.newDraft(ctx, target, expected)
 			if err != nil {
 				return result, err
+			}
+			if attempt < attemptsThatMayUnlock {
+				d.unlock = locks.release
 			}
 			result, err = prepare(d)
 			if err != nil && attempt < attemptsBeforeBranchLock && l.lostToGC(ctx, d, err) {
@@ -126,7 +132,7 @@ func (l *Lake) newDraft(ctx context.Context, target ref.Ref, expected expectatio
 		Head: l.StateOf(found.Commit), Batch: l.files.NewBatch(),
 		Branch: found.Named, HeadCommit: found.Commit,
 		reads: map[entry.Key]*entry.Entry{}, edits: map[entry.Key]*entry.Entry{},
-		onCommit: func(*store.Commit) {},
+		onCommit: func(*store.Commit) {}, unlock: func() {},
 	}, expected.check(found.Named)
 }
 

@@ -60,32 +60,37 @@ func (r *Reader) Delta(ctx context.Context, query Query) (*Delta, error) {
 	if err != nil {
 		return nil, err
 	}
+	return d, withFilterHint(c.readDelta(ctx, d))
+}
+
+// readDelta finds the rows of a delta that has its files.
+func (c *call) readDelta(ctx context.Context, d *Delta) error {
 	var tasks []*scan.Task
 	for _, change := range d.files {
 		tasks = append(tasks, change.Before, change.After)
 	}
 	if err := c.admit(tasks); err != nil {
-		return nil, err
+		return err
 	}
 	candidates := &candidates{account: c.account}
-	err = inParallel(ctx, len(d.files), parallelFiles, func(ctx context.Context, file int) error {
+	err := inParallel(ctx, len(d.files), parallelFiles, func(ctx context.Context, file int) error {
 		return c.hashFile(ctx, d, file, candidates)
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	d.Left, d.Came, err = candidates.cancel(ctx)
-	return d, err
+	return err
 }
 
 func (c *call) planDelta(ctx context.Context, query Query) (*Delta, error) {
 	from, to := query.From, query.To
 	newest := cmp.Or(to, from)
 	columns := newFields(newest.Schema().Fields(), nil, c.seed)
-	oldColumns, matcher := columns, columnMatcher{}
+	oldColumns, matcher := columns, &columnMatcher{}
 	if from != nil && to != nil {
-		matcher.from, matcher.to = historyOf(from), historyOf(to)
-		oldColumns = matcher.match(columns, newFields(from.Schema().Fields(), nil, c.seed), nil, from.UUID == to.UUID)
+		matcher = newColumnMatcher(to, from)
+		oldColumns = matcher.match(columns, newFields(from.Schema().Fields(), nil, c.seed), nil)
 	}
 	key, keyOrigin := keyOf(newest, query.Key)
 	d := &Delta{Columns: columnsOf(columns), Key: key}
@@ -113,11 +118,13 @@ func (c *call) planDelta(ctx context.Context, query Query) (*Delta, error) {
 		}
 		d.files = append(d.files, change)
 	}
-	slices.SortStableFunc(d.files, func(a, b scan.Change) int {
-		x, y := dataFile(a), dataFile(b)
-		return cmp.Or(cmp.Compare(x.Sequence, y.Sequence), strings.Compare(x.Path, y.Path))
-	})
+	slices.SortStableFunc(d.files, oldestFirst)
 	return d, nil
+}
+
+func oldestFirst(a, b scan.Change) int {
+	x, y := dataFile(a), dataFile(b)
+	return cmp.Or(cmp.Compare(x.Sequence, y.Sequence), strings.Compare(x.Path, y.Path))
 }
 
 // Locate returns where rows of the delta are stored.
@@ -163,7 +170,7 @@ func (c *call) hashFile(ctx context.Context, d *Delta, index int, candidates *ca
 		wanted = positionsIn(differing)
 	}
 	v := d.versionOf(change)
-	file, err := c.open(ctx, v.table, dataFile(change), slices.Concat(v.columns, before.fields(), after.fields()))
+	file, err := c.open(ctx, v.table, dataFile(change), slices.Concat(v.compared, before.fields(), after.fields()))
 	if err != nil {
 		return err
 	}
@@ -174,7 +181,7 @@ func (c *call) hashFile(ctx context.Context, d *Delta, index int, candidates *ca
 			return err
 		}
 		for side, rows := range [...][]int{leftSide: left, cameSide: came} {
-			hashes, err := b.hashes(v.columns, rows)
+			hashes, err := b.hashes(v.compared, rows)
 			if err != nil {
 				return err
 			}

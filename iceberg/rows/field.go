@@ -15,7 +15,7 @@ import (
 const KeyProperty = "icefork.merge.key"
 
 // noID is the id of a field that no file holds.
-const noID = -1
+const noID = iceberg.NoColumn
 
 // field says how to read a column, or a part of one, from any file.
 type field struct {

@@ -44,7 +44,7 @@ func (r *Reader) Preview(ctx context.Context, t *iceberg.Table, filter string, l
 // firstRows returns up to limit rows of each task.
 func (c *call) firstRows(ctx context.Context, v *version, tasks []*scan.Task, limit int) ([]spec.Row, error) {
 	if err := c.admit(tasks); err != nil {
-		return nil, err
+		return nil, withFilterHint(err)
 	}
 	found := make([][]spec.Row, len(tasks))
 	err := inParallel(ctx, len(tasks), parallelFiles, func(ctx context.Context, i int) error {

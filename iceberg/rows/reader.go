@@ -3,6 +3,7 @@ package rows
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 
@@ -33,11 +34,24 @@ type Reader struct {
 	workLimit int64
 	// seed is secret, so that no writer can choose rows whose hashes collide.
 	seed uint64
+
+	admitted       *admitted
+	memo           *memo
+	beforeLongRead func()
 }
 
-// NewReader returns a reader that refuses a call whose files have more than workLimit bytes.
+// admitted is the files that a request has counted against the work limit.
+type admitted struct {
+	files map[manifest.FileID]bool
+	bytes int64
+}
+
+// NewReader returns a reader that refuses to go on once its files have more than workLimit bytes.
 func NewReader(files *tableio.Files, workLimit int64) *Reader {
-	return &Reader{files: files, workLimit: workLimit, seed: rand.Uint64()}
+	return &Reader{
+		files: files, workLimit: workLimit, seed: rand.Uint64(),
+		admitted: &admitted{files: map[manifest.FileID]bool{}}, memo: &memo{results: map[Hash]any{}},
+	}
 }
 
 // call is what the goroutines of one call of a Reader share.
@@ -50,40 +64,47 @@ type call struct {
 	rowGroups *semaphore.Weighted
 	// deleteFiles maps a deleteFileKey to a function that reads the file once.
 	deleteFiles sync.Map
-
-	admitted      map[manifest.FileID]bool
-	admittedBytes int64
 }
 
 func (r *Reader) begin(ctx context.Context) (_ context.Context, _ *call, done func()) {
 	ctx, account, done := r.files.Account(ctx)
-	return ctx, &call{
-		Reader: r, ctx: ctx, account: account, rowGroups: semaphore.NewWeighted(parallelRowGroups),
-		admitted: map[manifest.FileID]bool{},
-	}, done
+	return ctx, &call{Reader: r, ctx: ctx, account: account, rowGroups: semaphore.NewWeighted(parallelRowGroups)}, done
 }
 
 // admit counts the files of tasks against the work limit, before any of them is opened. A task may be nil.
 func (c *call) admit(tasks []*scan.Task) error {
+	var files, bytes int64
 	for _, task := range tasks {
 		if task == nil {
 			continue
 		}
 		for _, file := range append([]*manifest.Entry{task.File}, task.Deletes...) {
-			if !c.admitted[file.ID()] {
-				c.admitted[file.ID()] = true
-				// The upper bound keeps the sum from overflowing.
-				c.admittedBytes += min(max(0, file.Bytes), 1<<42)
+			// The upper bound keeps the sums from overflowing.
+			size := min(max(0, file.Bytes), 1<<42)
+			files, bytes = files+1, bytes+size
+			if !c.admitted.files[file.ID()] {
+				c.admitted.files[file.ID()] = true
+				c.admitted.bytes += size
 			}
 		}
 	}
-	if c.admittedBytes <= c.workLimit {
-		return nil
+	if c.admitted.bytes > c.workLimit {
+		return fault.TooLarge.Errorf("this would read %s in %s, and the limit for one call is %s: "+
+			"raise the server's --row-work-limit", humanize.IBytes(uint64(c.admitted.bytes)),
+			english.Plural(len(c.admitted.files), "file", ""), humanize.IBytes(uint64(c.workLimit)))
 	}
-	return fault.TooLarge.Errorf("this would read %s in %s, and the limit for one call is %s: "+
-		"narrow it with a filter on a partition or sort column, or raise the server's --row-work-limit",
-		humanize.IBytes(uint64(c.admittedBytes)), english.Plural(len(c.admitted), "file", ""),
-		humanize.IBytes(uint64(c.workLimit)))
+	if c.beforeLongRead != nil && (bytes > longReadBytes || files > longReadFiles) {
+		c.beforeLongRead()
+	}
+	return nil
+}
+
+// withFilterHint adds the way on that a diff and a preview have past a limit.
+func withFilterHint(err error) error {
+	if errors.Is(err, fault.TooLarge) {
+		return fmt.Errorf("%w; or narrow it with a filter on a partition or sort column", err)
+	}
+	return err
 }
 
 // checkFile must pass before a data or delete file is opened. A table's writers can put any path in a manifest.

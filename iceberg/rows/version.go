@@ -13,7 +13,8 @@ import (
 type version struct {
 	table   *iceberg.Table
 	columns []*field
-	key     []*field
+	// compared are the fields that a row's hash covers: all columns, unless only some matter.
+	compared, key []*field
 	// filter is nil for every row.
 	filter *filter
 	plan   *scan.Plan
@@ -21,7 +22,7 @@ type version struct {
 
 // newVersion takes a nil table for one that does not exist. Such a version has no plan.
 func newVersion(t *iceberg.Table, columns []*field, filterText string) (*version, error) {
-	v := &version{table: t, columns: columns}
+	v := &version{table: t, columns: columns, compared: columns}
 	var err error
 	if v.filter, err = parseFilter(filterText, columns); err != nil {
 		return nil, fault.BadRequest.Errorf("filter: %w", err)
@@ -38,6 +39,7 @@ func newVersion(t *iceberg.Table, columns []*field, filterText string) (*version
 }
 
 func (v *version) setKey(names []string) error {
+	v.key = nil
 	for _, name := range names {
 		f, err := fieldNamed(v.columns, name)
 		if err != nil {
@@ -51,65 +53,54 @@ func (v *version) setKey(names []string) error {
 	return nil
 }
 
-// columnMatcher finds the newer version's columns in the older version's files. Columns match by id, except where
-// ids mean nothing: in another table of the same name, and where two branches each gave one id to a new column.
+// keyColumns names the key for scan.Bounds.
+func (v *version) keyColumns() []scan.Column {
+	columns := make([]scan.Column, len(v.key))
+	for i, f := range v.key {
+		columns[i] = scan.Column{ID: f.id, Type: f.typ}
+	}
+	return columns
+}
+
+// columnMatcher finds the columns of one version of a table in another's files.
 type columnMatcher struct {
-	from, to columnHistory
+	// byName is set for another table of the same name, whose ids mean nothing.
+	byName bool
+	ids    iceberg.Renumbering
 	// differs is set if one file would read differently in the two versions.
 	differs bool
 }
 
-// columnHistory lists, for each id, the field's name in every schema of a table that has the field.
-type columnHistory struct {
-	names   map[int][]string
-	schemas int
-}
-
-func historyOf(t *iceberg.Table) columnHistory {
-	h := columnHistory{map[int][]string{}, len(t.Schemas)}
-	for _, schema := range t.Schemas {
-		for _, c := range schema.Columns() {
-			h.names[c.ID] = append(h.names[c.ID], c.Name)
-		}
+func newColumnMatcher(of, in *iceberg.Table) *columnMatcher {
+	if of.UUID != in.UUID {
+		return &columnMatcher{byName: true, differs: true}
 	}
-	return h
+	ids := of.RenumberingIn(in)
+	return &columnMatcher{ids: ids, differs: len(ids) > 0}
 }
 
-func (h columnHistory) added(id int) bool {
-	return len(h.names[id]) > 0 && len(h.names[id]) < h.schemas
-}
-
-// collides reports whether both versions added a field with this id, and never had one name for it.
-func (m *columnMatcher) collides(id int) bool {
-	isShared := func(name string) bool { return slices.Contains(m.to.names[id], name) }
-	return m.from.added(id) && m.to.added(id) && !slices.ContainsFunc(m.from.names[id], isShared)
-}
-
-// match returns the fields that read columns from the older version, whose own fields are old. If the older version
+// match returns the fields that read columns from the other version, whose own fields are old. If the other version
 // has the wider type, it widens the column.
-func (m *columnMatcher) match(columns, old []*field, parent *field, sameIDs bool) []*field {
+func (m *columnMatcher) match(columns, old []*field, parent *field) []*field {
 	matched := make([]*field, len(columns))
 	for i, column := range columns {
-		byID := sameIDs && !m.collides(column.id)
-		at := slices.IndexFunc(old, func(f *field) bool {
-			return byID && f.id == column.id || !byID && f.name == column.name
-		})
-		m.differs = m.differs || !byID
-		if at < 0 {
-			f := new(*column)
-			f.parent, f.children = parent, m.match(column.children, nil, f, byID)
-			if !byID {
-				f.id = noID
-			}
-			matched[i] = f
+		id := m.ids.Of(column.id)
+		if m.byName {
+			id = noID
+		}
+		at := slices.IndexFunc(old, func(f *field) bool { return f.id == id || m.byName && f.name == column.name })
+		if at >= 0 {
+			matched[i] = m.matchField(column, old[at], parent)
 			continue
 		}
-		matched[i] = m.matchField(column, old[at], parent, byID)
+		f := new(*column)
+		f.id, f.parent, f.children = id, parent, m.match(column.children, nil, f)
+		matched[i] = f
 	}
 	return matched
 }
 
-func (m *columnMatcher) matchField(column, old, parent *field, byID bool) *field {
+func (m *columnMatcher) matchField(column, old, parent *field) *field {
 	if promotes(column.typ, old.typ) {
 		column.initial = promote(column.initial, column.typ, old.typ)
 		column.typ, column.typeName = old.typ, old.typeName
@@ -123,9 +114,9 @@ func (m *columnMatcher) matchField(column, old, parent *field, byID bool) *field
 		f.seed++
 		return f
 	}
-	if !byID {
+	if m.byName || old.id != column.id {
 		f.initial = promote(old.initial, old.typ, column.typ)
 	}
-	f.children = m.match(column.children, old.children, f, byID)
+	f.children = m.match(column.children, old.children, f)
 	return f
 }

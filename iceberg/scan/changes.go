@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/iceberg/manifest"
-	"github.com/icefork/icefork/iceberg/memory"
 	"github.com/icefork/icefork/iceberg/tableio"
 )
 
@@ -27,11 +26,11 @@ func Changes(ctx context.Context, files *tableio.Files, before, after *Plan) ([]
 			return nil, err
 		}
 	}
-	removed, err := before.tasksIn(ctx, files, account, changed)
+	removed, err := before.tasksIn(ctx, files, account, changed.mayBeIn, changed.has)
 	if err != nil {
 		return nil, err
 	}
-	added, err := after.tasksIn(ctx, files, account, changed)
+	added, err := after.tasksIn(ctx, files, account, changed.mayBeIn, changed.has)
 	if err != nil {
 		return nil, err
 	}
@@ -136,10 +135,14 @@ func (a *changedArea) addPartition(p *manifest.Partition, content manifest.Conte
 }
 
 func (a *changedArea) mayBeIn(m *manifest.Manifest, spec *partitioning) bool {
-	if a.everything || spec == nil || a.listings[m.Path] < 2 {
+	return a.everything || a.listings[m.Path] < 2 || mayListAny(m, spec, a.withDeletes)
+}
+
+func mayListAny(m *manifest.Manifest, spec *partitioning, partitions map[string]*manifest.Partition) bool {
+	if spec == nil {
 		return true
 	}
-	for _, partition := range a.withDeletes {
+	for _, partition := range partitions {
 		if partition.Spec.ID == m.SpecID && spec.mayList(m.Summaries, partition) {
 			return true
 		}
@@ -149,39 +152,4 @@ func (a *changedArea) mayBeIn(m *manifest.Manifest, spec *partitioning) bool {
 
 func (a *changedArea) has(file *manifest.Entry) bool {
 	return a.everything || a.paths[file.Path] || a.wholePartitions[file.Partition.Key]
-}
-
-// tasksIn returns the plan's tasks within an area. The plan may be nil.
-func (p *Plan) tasksIn(
-	ctx context.Context, files *tableio.Files, account *memory.Account, area *changedArea,
-) ([]*Task, error) {
-	const bytesPerTask, bytesPerColumn = 600, 200
-	if p == nil || len(p.snapshots) == 0 {
-		return nil, nil
-	}
-	snapshot := p.snapshots[0]
-	manifests, err := files.LiveManifests(ctx, p.table, snapshot)
-	if err != nil {
-		return nil, err
-	}
-	manifests = slices.DeleteFunc(manifests, func(m *manifest.Manifest) bool {
-		return !p.wantsManifest(snapshot, m) || !area.mayBeIn(m, p.specs[m.SpecID])
-	})
-	var tasks []*Task
-	for e, err := range files.Entries(ctx, p.table, manifests, manifest.Everything) {
-		if err != nil {
-			return nil, err
-		}
-		if !e.IsLive() || !area.has(e) || !p.wantsFile(snapshot, e) {
-			continue
-		}
-		if err := account.Take(ctx, int64(bytesPerTask+len(e.Path)+bytesPerColumn*len(e.ValueCounts))); err != nil {
-			return nil, err
-		}
-		tasks = append(tasks, &Task{File: e})
-	}
-	if len(tasks) == 0 {
-		return nil, nil
-	}
-	return tasks, p.attachDeletes(ctx, files, tasks)
 }

@@ -1,0 +1,153 @@
+package rows
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/scan"
+)
+
+// Find returns the rows of t that have a key of the index. It reads only the key's columns, and only in the files
+// whose bounds admit such a key.
+func (m *Comparison) Find(ctx context.Context, x *Index, t *iceberg.Table) (Groups, error) {
+	return m.findWhere(ctx, x, t, func(*manifest.Entry) bool { return true })
+}
+
+// FindBeside is Find in only the files that hold some rows, of whatever version.
+func (m *Comparison) FindBeside(ctx context.Context, x *Index, t *iceberg.Table, rows []Member) (Groups, error) {
+	paths := map[string]bool{}
+	for _, row := range rows {
+		paths[row.file.File.Path] = true
+	}
+	return m.findWhere(ctx, x, t, func(file *manifest.Entry) bool { return paths[file.Path] })
+}
+
+func (m *Comparison) findWhere(
+	ctx context.Context, x *Index, t *iceberg.Table, wanted func(*manifest.Entry) bool,
+) (Groups, error) {
+	v, err := m.version(t)
+	if err != nil {
+		return Groups{}, err
+	}
+	columns := v.keyColumns()
+	tasks, err := v.plan.TasksWhere(ctx, m.files, func(file *manifest.Entry) bool {
+		return wanted(file) && x.bounds.MayBeIn(columns, file)
+	})
+	if err != nil {
+		return Groups{}, err
+	}
+	return m.find(ctx, x, v, tasks)
+}
+
+// FindInStep is Find in the files of a step, as each of its versions has them. The step has added the difference.
+func (m *Comparison) FindInStep(ctx context.Context, x *Index, step Step) (before, after Groups, err error) {
+	var removed, added []*scan.Task
+	for _, change := range step.within(x.bounds).files {
+		if change.Before != nil {
+			removed = append(removed, change.Before)
+		}
+		if change.After != nil {
+			added = append(added, change.After)
+		}
+	}
+	if before, err = m.find(ctx, x, step.before, removed); err != nil {
+		return before, after, err
+	}
+	after, err = m.find(ctx, x, step.after, added)
+	return before, after, err
+}
+
+// match is a row of a file that belongs to a group of an index.
+type match struct {
+	position uint32
+	group    int32
+}
+
+func (m *Comparison) find(ctx context.Context, x *Index, v *version, tasks []*scan.Task) (Groups, error) {
+	const bytesPerMatch = 8
+	ctx, c, done := m.begin(ctx)
+	defer done()
+	// Versions that store the key under the same ids share what was found in a file.
+	search := m.fingerprint("find", x.fingerprint, v.table.Properties[iceberg.NameMappingProperty])
+	search.addFields(v.key)
+	matches, inputs := make([][]match, len(tasks)), make([]Hash, len(tasks))
+	unread := make([]*scan.Task, len(tasks))
+	for i, task := range tasks {
+		f := m.fingerprint(search.sum())
+		f.addTask(task)
+		inputs[i] = f.sum()
+		var found bool
+		if matches[i], found = recall[[]match](m.memo, inputs[i]); !found {
+			unread[i] = task
+		}
+	}
+	if err := c.admit(unread); err != nil {
+		return Groups{}, err
+	}
+	err := inParallel(ctx, len(tasks), parallelFiles, func(ctx context.Context, i int) (err error) {
+		if unread[i] == nil {
+			return nil
+		}
+		if matches[i], err = c.findInFile(ctx, x, v, tasks[i]); err != nil {
+			return err
+		}
+		m.memo.remember(inputs[i], matches[i], bytesPerMatch*len(matches[i]))
+		return nil
+	})
+	if err != nil {
+		return Groups{}, err
+	}
+
+	var numbers []int32
+	var locations []Location
+	for i, task := range tasks {
+		file := &liveFile{v, task}
+		for _, found := range matches[i] {
+			numbers, locations = append(numbers, found.group), append(locations, Location{file, found.position})
+		}
+	}
+	return newGroups(x.Len(), numbers, func(i int) Member { return Member{Location: locations[i]} }), nil
+}
+
+func (c *call) findInFile(ctx context.Context, x *Index, v *version, task *scan.Task) ([]match, error) {
+	deletes, err := c.deletesOf(ctx, v.table, task)
+	if err != nil {
+		return nil, err
+	}
+	file, err := c.open(ctx, v.table, task.File, slices.Concat(v.key, deletes.fields()))
+	if err != nil {
+		return nil, err
+	}
+	defer file.close()
+	var mu sync.Mutex
+	var matches []match
+	err = file.read(ctx, allPositions, func(b *batch) error {
+		_, live, err := differingRows(b, nil, nil, deletes)
+		if err != nil {
+			return err
+		}
+		keys, err := b.hashes(v.key, live)
+		if err != nil {
+			return err
+		}
+		var found []match
+		for i, key := range keys {
+			if group, wanted := x.numbers[key]; wanted {
+				found = append(found, match{uint32(b.start) + uint32(live[i]), group})
+			}
+		}
+		if err := c.account.Take(ctx, int64(bytesPerMember*len(found))); err != nil {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		matches = append(matches, found...)
+		return nil
+	})
+	slices.SortFunc(matches, func(a, b match) int { return cmp.Compare(a.position, b.position) })
+	return matches, err
+}

@@ -1,0 +1,110 @@
+package rows
+
+import (
+	"encoding/binary"
+	"fmt"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/scan"
+	"github.com/icefork/icefork/iceberg/tableio"
+)
+
+// maxMemoBytes bounds what a request remembers. That lies outside the memory budget, since the request waits for locks.
+const maxMemoBytes = 256 << 20
+
+// A read is long if it has more bytes or more files than this.
+const longReadBytes, longReadFiles = 16 << 20, 32
+
+// Attempt returns the reader for one attempt of a write. The attempts share the work limit, and remember what they
+// have read, so a merge that lost a race to a stream reads only the stream's new files. The reader calls
+// beforeLongRead, which may be nil, ahead of any read that a lock should not wait for.
+func (r *Reader) Attempt(files *tableio.Files, beforeLongRead func()) *Reader {
+	attempt := *r
+	attempt.files, attempt.beforeLongRead = files, beforeLongRead
+	return &attempt
+}
+
+// memo holds results by the fingerprint of all that they depend on. It is safe for concurrent use.
+type memo struct {
+	mu      sync.Mutex
+	results map[Hash]any
+	bytes   int
+}
+
+func recall[T any](m *memo, key Hash) (result T, found bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	result, found = m.results[key].(T)
+	return result, found
+}
+
+func (m *memo) remember(key Hash, result any, bytes int) {
+	const bytesPerResult = 100
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.bytes+bytes > maxMemoBytes {
+		return
+	}
+	m.results[key] = result
+	m.bytes += bytesPerResult + bytes
+}
+
+// fingerprint hashes the inputs of a read.
+type fingerprint struct{ *xxh3.Hasher }
+
+func (r *Reader) fingerprint(parts ...any) fingerprint {
+	f := fingerprint{xxh3.NewSeed(r.seed)}
+	f.add(parts...)
+	return f
+}
+
+func (f fingerprint) add(parts ...any) { fmt.Fprintf(f, "%#v", parts) }
+
+func (f fingerprint) sum() Hash {
+	sum := f.Sum128()
+	return Hash{sum.Hi, sum.Lo}
+}
+
+func (f fingerprint) addVersion(v *version) {
+	f.add(v.table.UUID, v.table.Properties[iceberg.NameMappingProperty])
+	for _, fields := range [][]*field{v.columns, v.compared, v.key} {
+		f.addFields(fields)
+	}
+}
+
+func (f fingerprint) addFields(fields []*field) {
+	f.add(len(fields))
+	for _, field := range fields {
+		f.add(field.id, field.name, field.typeName, field.seed, fmt.Sprint(field.initial))
+		f.addFields(field.children)
+	}
+}
+
+// addTask takes a nil task.
+func (f fingerprint) addTask(task *scan.Task) {
+	if task == nil {
+		f.add(nil)
+		return
+	}
+	f.add(task.File.Path, len(task.Deletes))
+	for _, deletes := range task.Deletes {
+		f.add(deletes.ID())
+	}
+}
+
+func (f fingerprint) addLocations(locations []Location) {
+	var last *liveFile
+	var position [4]byte
+	f.add(len(locations))
+	for _, l := range locations {
+		if l.file != last && !l.IsZero() {
+			f.addVersion(l.file.version)
+			f.addTask(l.file.Task)
+		}
+		last = l.file
+		f.Write(binary.LittleEndian.AppendUint32(position[:0], l.position))
+	}
+}
