@@ -37,6 +37,11 @@ func IsMetadataFile(location string) bool {
 	return strings.HasSuffix(strings.TrimSuffix(location, ".gz"), ".metadata.json")
 }
 
+// DataFolder is where the table's new data and delete files go.
+func (t *Table) DataFolder() string {
+	return strings.TrimRight(cmp.Or(t.Properties[DataPathProperty], strings.TrimRight(t.Location, "/")+"/data"), "/")
+}
+
 // MetadataFolder is where the table's new manifests and metadata files go.
 func (t *Table) MetadataFolder() string { return MetadataFolder(t.Location, t.Properties) }
 

@@ -37,14 +37,19 @@ type Change struct {
 	Summary map[string]string
 }
 
-// Addition is a file from another version of the table.
+// Addition is a file from another version of the table, or a new file.
 type Addition struct {
 	*File
+	// New is the whole entry of a file that no manifest lists yet.
+	New *Entry
 	// Rank puts the file's sequence number that far above the table's last. At 0 the file keeps its own.
 	Rank int64
 	// KeepsRowIDs is set if the table has already given the file's rows their ids.
 	KeepsRowIDs bool
 }
+
+// NewFile returns the addition of a file that was just written.
+func NewFile(e *Entry) Addition { return Addition{File: &e.File, New: e, Rank: 1} }
 
 // Totals sums a set of files.
 type Totals struct {

@@ -103,6 +103,8 @@ func sameEntry(got, meant Entry) bool {
 		return false
 	}
 	got.Partition, got.Manifest, got.Position = meant.Partition, meant.Manifest, meant.Position
+	// These follow from the statistics.
+	got.HasValueCounts, got.storedRowIDs = meant.HasValueCounts, meant.storedRowIDs
 	// What was left unset is meant to be inherited.
 	if meant.FirstRowID == nil {
 		got.FirstRowID = nil

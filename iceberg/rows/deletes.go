@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"math"
 	"slices"
 	"sync"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
-	"github.com/icefork/icefork/iceberg/value"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -134,10 +132,7 @@ func positionsIn(bitmap *roaring64.Bitmap) positions {
 
 func (c *call) readPositionDeletes(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
 	const bytesPerPosition, bytesPerPath = 4, 200
-	fields := []*field{
-		{typeName: "string", path: "file_path", id: math.MaxInt32 - 101, typ: value.TypeNamed("string")},
-		{typeName: "long", path: "pos", id: math.MaxInt32 - 102, typ: value.TypeNamed("long")},
-	}
+	fields := newFields(positionDeleteColumns(), nil, c.seed)
 	file, err := c.open(ctx, t, entry, fields)
 	if err != nil {
 		return nil, err
@@ -207,7 +202,7 @@ func (c *call) readDeletionVector(ctx context.Context, _ *iceberg.Table, entry *
 		return nil, err
 	}
 	blob := make([]byte, entry.Bytes)
-	if err := c.files.Warehouse().ReadRange(ctx, entry.Path, offset, blob); err != nil {
+	if err := c.files.ReadRange(ctx, entry.Path, offset, blob); err != nil {
 		return nil, err
 	}
 	bitmap, err := decodeDeletionVector(blob)

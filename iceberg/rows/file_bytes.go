@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/dustin/go-humanize"
 
-	"github.com/icefork/icefork/iceberg/warehouse"
+	"github.com/icefork/icefork/iceberg/tableio"
 )
 
 // window is a range of a file that is in memory.
@@ -22,10 +22,10 @@ func (w window) covers(start, end int64) bool {
 
 // fileBytes is the Parquet library's view of a file in the warehouse. It belongs to one goroutine.
 type fileBytes struct {
-	ctx       context.Context
-	warehouse *warehouse.Warehouse
-	path      string
-	window    window
+	ctx    context.Context
+	files  *tableio.Files
+	path   string
+	window window
 	// err keeps a failure of the storage, which the library would report like a corrupt file.
 	err error
 }
@@ -38,7 +38,7 @@ func (f *fileBytes) ReadAt(into []byte, offset int64) (int, error) {
 	if f.window.covers(offset, offset+int64(len(into))) {
 		return copy(into, f.window.data[offset-f.window.offset:]), nil
 	}
-	if err := f.warehouse.ReadRange(f.ctx, f.path, offset, into); err != nil {
+	if err := f.files.ReadRange(f.ctx, f.path, offset, into); err != nil {
 		f.err = err
 		return 0, err
 	}

@@ -91,3 +91,18 @@ func (c *call) visit(
 		})
 	})
 }
+
+// withColumns returns the same rows, of which visit reads other columns.
+func withColumns(locations []Location, columnsOf func(*version) []*field) []Location {
+	narrowed, files := slices.Clone(locations), map[*liveFile]*liveFile{}
+	for i, l := range locations {
+		if l.IsZero() {
+			continue
+		}
+		if files[l.file] == nil {
+			files[l.file] = &liveFile{&version{table: l.file.table, columns: columnsOf(l.file.version)}, l.file.Task}
+		}
+		narrowed[i].file = files[l.file]
+	}
+	return narrowed
+}

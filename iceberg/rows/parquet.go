@@ -73,7 +73,7 @@ func (c *call) open(
 func (p *parquetFile) close() { p.call.account.Release(p.held) }
 
 func (p *parquetFile) bytes(ctx context.Context) *fileBytes {
-	return &fileBytes{ctx: ctx, warehouse: p.call.files.Warehouse(), path: p.entry.Path, window: p.tail}
+	return &fileBytes{ctx: ctx, files: p.call.files, path: p.entry.Path, window: p.tail}
 }
 
 func (p *parquetFile) readFooter(ctx context.Context, source *fileBytes) error {

@@ -10,6 +10,9 @@ import (
 	"github.com/icefork/icefork/iceberg"
 )
 
+// fieldIDKey names a field's id in its Arrow metadata.
+const fieldIDKey = "PARQUET:field_id"
+
 // storedField is a field of a Parquet file, with the id that the file or the table's name mapping gives it.
 type storedField struct {
 	id       int
@@ -21,7 +24,7 @@ func indexOfStored(stored []storedField, id int) int {
 }
 
 func storedID(f arrow.Field) int {
-	text, _ := f.Metadata.GetValue("PARQUET:field_id")
+	text, _ := f.Metadata.GetValue(fieldIDKey)
 	id, err := strconv.Atoi(text)
 	if err != nil || id < 0 {
 		return noID

@@ -20,7 +20,9 @@ type vector struct {
 	hashAt func(i int) Hash
 	// valueAt returns a value.Value for a primitive type, and the JSON form for a nested type.
 	valueAt func(i int) any
-	// members are the fields of a struct that the file holds.
+	// values is nil for a constant.
+	values arrow.Array
+	// members are the fields of a struct that the file holds, the elements of a list, or the keys and values of a map.
 	members []*vector
 }
 
@@ -91,7 +93,7 @@ func (p *parquetFile) bind(f *field, stored storedField, values arrow.Array) (*v
 	if values.DataType().ID() == arrow.NULL || f.typ.Family == "unknown" {
 		return constantVector(f, nil), nil
 	}
-	v := &vector{field: f}
+	v := &vector{field: f, values: values}
 	if values.NullN() > 0 {
 		v.isNull = values.IsNull
 	}
@@ -149,6 +151,7 @@ func (p *parquetFile) bindList(v *vector, stored storedField, lists *array.List)
 	if err != nil {
 		return err
 	}
+	v.members = []*vector{elements}
 	v.hashAt = func(i int) (chain Hash) {
 		for at, end := lists.ValueOffsets(i); at < end; at++ {
 			chain = chain.plus(elements.hash(int(at))).rehash(v.seed)
@@ -171,6 +174,7 @@ func (p *parquetFile) bindMap(v *vector, stored storedField, maps *array.Map) er
 	if err != nil {
 		return err
 	}
+	v.members = []*vector{keys, values}
 	// A sum is the same in any order.
 	v.hashAt = func(i int) (sum Hash) {
 		for at, end := maps.ValueOffsets(i); at < end; at++ {

@@ -50,6 +50,11 @@ func (b *Batch) Flush(ctx context.Context) error {
 	return group.Wait()
 }
 
+// PutData stages a data or delete file.
+func (b *Batch) PutData(location string, data []byte) error {
+	return b.put(location, stagedFile{data: data})
+}
+
 func (b *Batch) put(location string, file stagedFile) error {
 	if err := b.warehouse.Check(location); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package tableio
 
 import (
+	"bytes"
 	"container/list"
 	"context"
 	"hash/maphash"
@@ -78,6 +79,16 @@ func (f *Files) Warehouse() *warehouse.Warehouse { return f.warehouse }
 func (f *Files) IsStaged(location string) bool {
 	_, staged := f.findStaged(location)
 	return staged
+}
+
+// ReadRange is the warehouse's ReadRange for a file that may be staged.
+func (f *Files) ReadRange(ctx context.Context, location string, offset int64, into []byte) error {
+	file, staged := f.findStaged(location)
+	if !staged {
+		return f.warehouse.ReadRange(ctx, location, offset, into)
+	}
+	_, err := bytes.NewReader(file.data).ReadAt(into, offset)
+	return err
 }
 
 func (f *Files) findStaged(location string) (stagedFile, bool) {

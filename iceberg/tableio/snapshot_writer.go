@@ -36,11 +36,27 @@ func newSnapshotWriter(f *Batch, t *iceberg.Table, s *iceberg.Snapshot) *snapsho
 	}
 }
 
-// add copies the entries of the added files from the manifests that list them. They always get new manifests,
-// since an incremental reader skips a manifest that another snapshot wrote.
+// add lists the added files. They always get new manifests, since an incremental reader skips a manifest that
+// another snapshot wrote.
 func (w *snapshotWriter) add(ctx context.Context, additions []manifest.Addition) error {
 	additions = slices.Clone(additions)
-	slices.SortStableFunc(additions, func(a, b manifest.Addition) int { return compareKinds(a.Manifest, b.Manifest) })
+	slices.SortStableFunc(additions, func(a, b manifest.Addition) int { return compareKinds(a.File, b.File) })
+	var listed []manifest.Addition
+	for _, a := range additions {
+		if a.New == nil {
+			listed = append(listed, a)
+		} else if err := w.pushAdded(new(*a.New), a); err != nil {
+			return err
+		}
+	}
+	if err := w.addListed(ctx, listed); err != nil {
+		return err
+	}
+	return w.flush()
+}
+
+// addListed copies the entries of files from the manifests that list them.
+func (w *snapshotWriter) addListed(ctx context.Context, additions []manifest.Addition) error {
 	var sources []*manifest.Manifest
 	numbers := map[listing]int32{}
 	places, byPlace := make([]indexedFile, len(additions)), map[indexedFile]manifest.Addition{}
@@ -53,25 +69,34 @@ func (w *snapshotWriter) add(ctx context.Context, additions []manifest.Addition)
 		places[i] = indexedFile{id: w.files.idOf(a.File), manifest: number, position: a.Position}
 		byPlace[places[i]] = a
 	}
-	err := w.files.visitIndexed(ctx, w.table, sources, places, manifest.Everything,
-		func(e *manifest.Entry, at indexedFile) error {
-			a := byPlace[at]
-			e.Status, e.SnapshotID, e.FileSequence = manifest.Added, w.snapshot.ID, nil
-			if a.Rank > 0 && w.table.FormatVersion > 1 {
-				e.Sequence = w.table.LastSequenceNumber + a.Rank
-			}
-			if !a.KeepsRowIDs {
-				e.FirstRowID = nil
-			}
-			return w.push(e)
-		})
-	if err != nil {
-		return err
-	}
-	return w.flush()
+	return w.files.visitIndexed(ctx, w.table, sources, places, manifest.Everything,
+		func(e *manifest.Entry, at indexedFile) error { return w.pushAdded(e, byPlace[at]) })
 }
 
-func compareKinds(a, b *manifest.Manifest) int { return cmp.Or(a.Content-b.Content, a.SpecID-b.SpecID) }
+func (w *snapshotWriter) pushAdded(e *manifest.Entry, a manifest.Addition) error {
+	e.Status, e.SnapshotID, e.FileSequence = manifest.Added, w.snapshot.ID, nil
+	if a.Rank > 0 && w.table.FormatVersion > 1 {
+		e.Sequence = w.table.LastSequenceNumber + a.Rank
+	}
+	if !a.KeepsRowIDs {
+		e.FirstRowID = nil
+	}
+	return w.push(e)
+}
+
+// kindOf returns the content and the spec of a manifest that can list the file.
+func kindOf(f *manifest.File) (content, specID int) {
+	if f.Manifest != nil {
+		return f.Manifest.Content, f.Manifest.SpecID
+	}
+	return min(int(f.Content), 1), f.Partition.Spec.ID
+}
+
+func compareKinds(a, b *manifest.File) int {
+	aContent, aSpec := kindOf(a)
+	bContent, bSpec := kindOf(b)
+	return cmp.Or(aContent-bContent, aSpec-bSpec)
+}
 
 // carryOver lists the parent's manifests, and rewrites those that list a removed file.
 func (w *snapshotWriter) carryOver(ctx context.Context, parent *iceberg.Snapshot, remove []*manifest.File) error {
@@ -79,12 +104,9 @@ func (w *snapshotWriter) carryOver(ctx context.Context, parent *iceberg.Snapshot
 	if err != nil {
 		return err
 	}
-	doomed := map[string]map[manifest.FileID]int{}
-	for _, file := range remove {
-		if doomed[file.Manifest.Path] == nil {
-			doomed[file.Manifest.Path] = map[manifest.FileID]int{}
-		}
-		doomed[file.Manifest.Path][file.ID()]++
+	doomed, err := w.findListings(ctx, manifests, remove)
+	if err != nil {
+		return err
 	}
 	for _, m := range manifests {
 		if ids := doomed[m.Path]; ids != nil {
@@ -97,6 +119,41 @@ func (w *snapshotWriter) carryOver(ctx context.Context, parent *iceberg.Snapshot
 		}
 	}
 	return nil
+}
+
+// findListings counts files by the path of the manifest that lists them. It searches for those whose manifest is
+// gone, since an engine may merge manifests when it appends.
+func (w *snapshotWriter) findListings(
+	ctx context.Context, manifests []*manifest.Manifest, files []*manifest.File,
+) (map[string]map[manifest.FileID]int, error) {
+	current := map[string]bool{}
+	for _, m := range manifests {
+		current[m.Path] = true
+	}
+	listings, moved := map[string]map[manifest.FileID]int{}, map[manifest.FileID]int{}
+	count := func(file *manifest.File) {
+		if listings[file.Manifest.Path] == nil {
+			listings[file.Manifest.Path] = map[manifest.FileID]int{}
+		}
+		listings[file.Manifest.Path][file.ID()]++
+	}
+	for _, file := range files {
+		if current[file.Manifest.Path] {
+			count(file)
+		} else {
+			moved[file.ID()]++
+		}
+	}
+	if len(moved) == 0 {
+		return listings, nil
+	}
+	return listings, w.files.visitLive(ctx, w.table, manifests, manifest.Paths, func(e *manifest.Entry) error {
+		if moved[e.ID()] > 0 {
+			moved[e.ID()]--
+			count(&e.File)
+		}
+		return nil
+	})
 }
 
 // rewrite gives each removed file a DELETED entry, by which an engine that retries its commit finds its conflicts.
@@ -147,7 +204,7 @@ func (w *snapshotWriter) append(m *manifest.Manifest) {
 
 func (w *snapshotWriter) push(e *manifest.Entry) error {
 	const bytesPerEntry, bytesPerColumn = 1000, 200
-	if len(w.pending) > 0 && (w.pendingBytes > maxPendingBytes || compareKinds(w.pending[0].Manifest, e.Manifest) != 0) {
+	if len(w.pending) > 0 && (w.pendingBytes > maxPendingBytes || compareKinds(&w.pending[0].File, &e.File) != 0) {
 		if err := w.flush(); err != nil {
 			return err
 		}
@@ -161,14 +218,15 @@ func (w *snapshotWriter) flush() error {
 	if len(w.pending) == 0 {
 		return nil
 	}
-	source := w.pending[0].Manifest
+	first := w.pending[0]
+	content, specID := kindOf(&first.File)
 	m := &manifest.Manifest{
-		Path: fmt.Sprintf("%s-m%d.avro", w.stem, len(w.list)), Content: source.Content,
+		Path: fmt.Sprintf("%s-m%d.avro", w.stem, len(w.list)), Content: content,
 		SnapshotID: w.snapshot.ID, Sequence: w.snapshot.SequenceNumber,
 	}
-	data, err := manifest.Write(w.table.ManifestLayout(source.SpecID), m, w.pending)
+	data, err := manifest.Write(w.table.ManifestLayout(specID), m, w.pending)
 	if err != nil {
-		return fault.BadRequest.Errorf("the files of %s cannot be listed again: %w", source.Path, err)
+		return fault.BadRequest.Errorf("%.400q and the files beside it cannot be listed: %w", first.Path, err)
 	}
 	w.append(m)
 	w.pending, w.pendingBytes = nil, 0

@@ -1,0 +1,134 @@
+package rows
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/icefork/icefork/iceberg/manifest"
+)
+
+// fileWriter writes the rows of one partition, and starts a new Parquet file whenever one is full. It adds the files
+// to the change, and belongs to one goroutine.
+type fileWriter struct {
+	*writer
+	layout    *layout
+	partition *manifest.Partition
+	// deletesFrom is set if the rows are the position deletes of that file.
+	deletesFrom string
+	file        *openFile
+}
+
+type openFile struct {
+	// data has the row groups that are complete.
+	data    bytes.Buffer
+	parquet *pqarrow.FileWriter
+	metrics []columnMetrics
+	// rawBytes is the size, as arrays, of the open row group. It is 0 if there is none.
+	rawBytes int64
+	// held is the memory that was taken for the file.
+	held int64
+}
+
+func (w *writer) newFileWriter(l *layout, partition *manifest.Partition) *fileWriter {
+	return &fileWriter{writer: w, layout: l, partition: partition}
+}
+
+func (w *fileWriter) write(ctx context.Context, record arrow.RecordBatch) error {
+	if w.file == nil {
+		if err := w.start(); err != nil {
+			return err
+		}
+	}
+	f := w.file
+	if f.rawBytes == 0 {
+		if err := f.parquet.NewBufferedRowGroupChecked(); err != nil {
+			return err
+		}
+	}
+	if err := f.parquet.WriteBuffered(record); err != nil {
+		return err
+	}
+	for i := range f.metrics {
+		f.metrics[i].add(record)
+	}
+	f.rawBytes += max(1, sizeOf(record.Columns()...))
+
+	// The library does not tell the size of the page that each column has open.
+	openPages := min(f.rawBytes, int64(len(f.metrics))*w.layout.parquet.DataPageSize())
+	rowGroup := f.parquet.RowGroupTotalBytesWritten() + openPages/2
+	if needed := int64(f.data.Cap()) + 2*(rowGroup+openPages); needed > f.held {
+		if err := w.account.Take(ctx, needed-f.held); err != nil {
+			return err
+		}
+		f.held = needed
+	}
+	if rowGroup >= w.layout.rowGroupBytes {
+		f.rawBytes = 0
+	}
+	if int64(f.data.Len())+rowGroup >= w.layout.fileBytes {
+		return w.finish(ctx)
+	}
+	return nil
+}
+
+func (w *fileWriter) start() (err error) {
+	f := &openFile{}
+	for _, leaf := range w.layout.leaves {
+		f.metrics = append(f.metrics, columnMetrics{leaf: leaf})
+	}
+	f.parquet, err = pqarrow.NewFileWriter(w.layout.schema, &f.data, w.layout.parquet, pqarrow.DefaultWriterProps())
+	w.file = f
+	return err
+}
+
+// finish stores the open file, if there is one.
+func (w *fileWriter) finish(ctx context.Context) error {
+	f := w.file
+	if f == nil {
+		return nil
+	}
+	w.file = nil
+	defer w.account.Release(f.held)
+	e, err := f.close()
+	if err != nil {
+		return err
+	}
+	e.Partition = w.partition
+	suffix := ".parquet"
+	if w.deletesFrom != "" {
+		e.Content, e.ReferencedFile, suffix = manifest.PositionDeletes, w.deletesFrom, "-deletes.parquet"
+	}
+	if e.Path, err = w.store(ctx, suffix, f.data.Bytes()); err != nil {
+		return err
+	}
+	w.addFile(manifest.NewFile(e))
+	return nil
+}
+
+// close writes the footer, and describes the file.
+func (f *openFile) close() (*manifest.Entry, error) {
+	if err := f.parquet.Close(); err != nil {
+		return nil, err
+	}
+	footer, err := f.parquet.FileMetadata()
+	if err != nil {
+		return nil, err
+	}
+	size := int64(f.data.Len())
+	e := &manifest.Entry{File: manifest.File{Bytes: size}, Format: "PARQUET", FileBytes: size}
+	for _, group := range footer.RowGroups {
+		e.Rows += group.NumRows
+		e.SplitOffsets = append(e.SplitOffsets, group.GetFileOffset())
+		for i, chunk := range group.Columns {
+			f.metrics[i].bytes += chunk.MetaData.TotalCompressedSize
+		}
+	}
+	for _, m := range f.metrics {
+		m.report(&e.Metrics)
+	}
+	e.HasValueCounts = len(e.ValueCounts) > 0
+	return e, nil
+}

@@ -1,0 +1,98 @@
+package rows
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/icefork/icefork/iceberg"
+)
+
+// From format version 3, a row has an id and the sequence number of its last update. Where these columns are null or
+// missing, the row inherits them from its file.
+const (
+	rowIDID       = math.MaxInt32 - 107
+	lastUpdatedID = math.MaxInt32 - 108
+	// unassigned stands for a null in either column.
+	unassigned = -1
+)
+
+func lineageColumns() []iceberg.Field {
+	return []iceberg.Field{
+		reservedField(rowIDID, "_row_id", "long", false),
+		reservedField(lastUpdatedID, "_last_updated_sequence_number", "long", false),
+	}
+}
+
+// storedLineage returns what the file holds in a lineage column.
+func (b *batch) storedLineage(f *field, rows []int) ([]int64, error) {
+	v, err := b.vector(f)
+	if err != nil {
+		return nil, err
+	}
+	numbers, at := slices.Repeat([]int64{unassigned}, len(rows)), integersOf(v.values)
+	for i, row := range rows {
+		if !v.null(row) {
+			numbers[i] = at(row)
+		}
+	}
+	return numbers, nil
+}
+
+// lineage is storedLineage with what the rows inherit. Just after an upgrade, files have nothing to inherit.
+func (b *batch) lineage(f *field, rows []int) ([]int64, error) {
+	numbers, err := b.storedLineage(f, rows)
+	file := b.file.entry
+	if err != nil || file.FirstRowID == nil {
+		return numbers, err
+	}
+	for i, row := range rows {
+		switch {
+		case numbers[i] != unassigned:
+		case f.id == rowIDID:
+			numbers[i] = *file.FirstRowID + b.start + int64(row)
+		default:
+			numbers[i] = file.Sequence
+		}
+	}
+	return numbers, nil
+}
+
+// lineageAt reads one lineage column of rows, with (*batch).lineage or (*batch).storedLineage.
+func (c *call) lineageAt(
+	ctx context.Context, locations []Location, id int, read func(*batch, *field, []int) ([]int64, error),
+) ([]int64, error) {
+	f := findField(newFields(lineageColumns(), nil, 0), func(f *field) bool { return f.id == id })
+	numbers := slices.Repeat([]int64{unassigned}, len(locations))
+	locations = withColumns(locations, func(*version) []*field { return []*field{f} })
+	return numbers, c.visit(ctx, locations, nil, func(_ context.Context, s selection) error {
+		found, err := read(s.batch, f, s.rows)
+		for i, number := range found {
+			numbers[s.indexes[i]] = number
+		}
+		return err
+	})
+}
+
+// replacedIDs returns the id of the row that each new row replaces.
+func (c *call) replacedIDs(ctx context.Context, rows []NewRow) ([]int64, error) {
+	replaced := make([]Location, len(rows))
+	for i, row := range rows {
+		replaced[i] = row.Replaces
+	}
+	return c.lineageAt(ctx, replaced, rowIDID, (*batch).lineage)
+}
+
+func lineageArray(numbers []int64) arrow.Array {
+	builder := array.NewInt64Builder(memory.DefaultAllocator)
+	valid := make([]bool, len(numbers))
+	for i, number := range numbers {
+		valid[i] = number != unassigned
+	}
+	builder.AppendValues(numbers, valid)
+	return builder.NewArray()
+}

@@ -1,0 +1,116 @@
+package rows
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"hash/crc32"
+	"math"
+	"strconv"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/iceberg-go/puffin"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
+)
+
+// The ids of the reserved columns that say where a row is.
+const (
+	filePathID    = math.MaxInt32 - 101
+	deletedAtID   = math.MaxInt32 - 102
+	rowPositionID = math.MaxInt32 - 2
+)
+
+func reservedField(id int, name, typeName string, required bool) iceberg.Field {
+	return iceberg.Field{Column: iceberg.Column{ID: id, Name: name, Type: typeName, Required: required}, OwnName: name}
+}
+
+func positionDeleteColumns() []iceberg.Field {
+	return []iceberg.Field{
+		reservedField(filePathID, "file_path", "string", true), reservedField(deletedAtID, "pos", "long", true),
+	}
+}
+
+// writePositionDeletes writes a delete file that applies to one data file alone.
+func (w *writer) writePositionDeletes(ctx context.Context, r *removal) error {
+	layout, err := newLayout(w.table, positionDeleteColumns())
+	if err != nil {
+		return err
+	}
+	out := w.newFileWriter(layout, r.File.Partition)
+	out.deletesFrom = r.File.Path
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, layout.schema)
+	paths, positions := builder.Field(0).(*array.StringBuilder), builder.Field(1).(*array.Int64Builder)
+	for rest := r.positions.Iterator(); rest.HasNext(); {
+		for rest.HasNext() && positions.Len() < maxBatchRows {
+			paths.Append(r.File.Path)
+			positions.Append(int64(rest.Next()))
+		}
+		if err := out.write(ctx, builder.NewRecordBatch()); err != nil {
+			return err
+		}
+	}
+	return out.finish(ctx)
+}
+
+// writeVectors writes one Puffin file. Each removal has all the deleted positions of its file.
+func (w *writer) writeVectors(ctx context.Context, removals []*removal) error {
+	if len(removals) == 0 {
+		return nil
+	}
+	var data bytes.Buffer
+	file, err := puffin.NewWriter(&data)
+	if err != nil {
+		return err
+	}
+	entries := make([]*manifest.Entry, len(removals))
+	for i, r := range removals {
+		if entries[i], err = appendVector(file, r); err != nil {
+			return err
+		}
+	}
+	if err := file.Finish(); err != nil {
+		return err
+	}
+	location, err := w.store(ctx, "-deletes.puffin", data.Bytes())
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		e.Path, e.FileBytes = location, int64(data.Len())
+		w.addFile(manifest.NewFile(e))
+	}
+	return nil
+}
+
+func appendVector(file *puffin.Writer, r *removal) (*manifest.Entry, error) {
+	const inherited = -1
+	encoded, err := encodeDeletionVector(r.positions)
+	if err != nil {
+		return nil, err
+	}
+	rows := int64(r.positions.GetCardinality())
+	blob, err := file.AddBlob(puffin.BlobMetadataInput{
+		Type: puffin.BlobTypeDeletionVector, SnapshotID: inherited, SequenceNumber: inherited,
+		Fields:     []int32{rowPositionID},
+		Properties: map[string]string{"referenced-data-file": r.File.Path, "cardinality": strconv.FormatInt(rows, 10)},
+	}, encoded)
+	return &manifest.Entry{Format: "PUFFIN", File: manifest.File{
+		Content: manifest.PositionDeletes, Partition: r.File.Partition, ReferencedFile: r.File.Path,
+		Rows: rows, Bytes: blob.Length, VectorOffset: &blob.Offset,
+	}}, err
+}
+
+func encodeDeletionVector(positions *roaring64.Bitmap) ([]byte, error) {
+	positions.RunOptimize()
+	bitmap, err := positions.ToBytes()
+	if err != nil {
+		return nil, err
+	}
+	body := append([]byte(vectorMagic), bitmap...)
+	blob := append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
+	return binary.BigEndian.AppendUint32(blob, crc32.ChecksumIEEE(body)), nil
+}
