@@ -28,7 +28,9 @@ func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
 		return spec.Rules{AllowBreakingChanges: true, AllowTableReplacement: true}, nil
 	}
 	rights := access.Of(ctx)
-	hidden := func(id spec.Identifier) bool { return Hides(rights, id) && (id.Name != "" || !rights.Sees(id.Namespace)) }
+	hidden := func(id spec.Identifier) bool {
+		return Hides(rights, id) && (id.Name != "" || !rights.Sees(id.Namespace))
+	}
 	r.MergeOnlyExcept = slices.DeleteFunc(r.MergeOnlyExcept, hidden)
 	r.MergeDefaults = slices.DeleteFunc(r.MergeDefaults, func(item spec.MergeDefault) bool {
 		pattern, err := spec.ParseTablePattern(item.Tables)

@@ -3,6 +3,7 @@ package branching
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"maps"
 	"strings"
 	"unicode"
@@ -17,6 +18,7 @@ const (
 	anonymous = "anonymous"
 
 	maxPersonBytes      = 255
+	maxKeyBytes         = 255
 	maxDescriptionBytes = 64 << 10
 )
 
@@ -54,6 +56,21 @@ func (c Caller) author() spec.Person { return cmp.Or(c.Author, c.committer()) }
 func Owner(ctx context.Context) string {
 	c := callerOf(ctx)
 	return cmp.Or(c.Principal, c.author().Name)
+}
+
+// WithKey returns a context with the same caller, whose write happens at most once for the idempotency key. The request
+// tells a repeat from a reuse of the key.
+func WithKey(ctx context.Context, key string, request []byte) (context.Context, error) {
+	if key == "" || len(key) > maxKeyBytes || !utf8.ValidString(key) || strings.ContainsAny(key, "\x00\n") {
+		return ctx, fault.BadRequest.Errorf("an %s is at most %d bytes of UTF-8", spec.HeaderIdempotencyKey, maxKeyBytes)
+	}
+	// Scope the key to the principal, so that nobody else can use it up or read its response. Names have no line breaks.
+	if principal := access.Of(ctx).Principal(); principal != "" {
+		key = principal + "\n" + key
+	}
+	c, hash := callerOf(ctx), sha256.Sum256(request)
+	c.IdempotencyKey, c.RequestHash = key, hash[:]
+	return WithCaller(ctx, c), nil
 }
 
 // WithoutKey returns a context with the same caller, and no idempotency key.

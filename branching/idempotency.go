@@ -95,7 +95,7 @@ func replay[T any](ctx context.Context, l *Lake, caller Caller) (result T, found
 	if receipt == nil {
 		return result, false, err
 	}
-	if !bytes.Equal(receipt.RequestHash, caller.RequestHash) {
+	if !bytes.Equal(receipt.RequestHash, caller.RequestHash) && string(receipt.RequestHash) != cancelledHash {
 		return result, true, fault.UnprocessableEntity.Errorf("the idempotency key %q was used for another request",
 			caller.IdempotencyKey)
 	}

@@ -22,14 +22,17 @@ type Config struct {
 	Token string
 	// Transport sends the requests. Nil means http.DefaultTransport.
 	Transport http.RoundTripper
+	// OnProgress is called about once a second while a call waits for a job, and with ended set when the wait is over.
+	OnProgress func(job spec.Job, ended bool)
 }
 
 // Client calls one Icefork server. It is safe for concurrent use.
 type Client struct {
-	uri    string
-	author string
-	http   *http.Client
-	tokens *tokens
+	uri        string
+	author     string
+	http       *http.Client
+	tokens     *tokens
+	onProgress func(spec.Job, bool)
 }
 
 // New checks the address, but does not call it.
@@ -47,10 +50,14 @@ func New(config Config) (*Client, error) {
 		return nil, err
 	}
 	address.Host = strings.ToLower(address.Host)
+	if config.OnProgress == nil {
+		config.OnProgress = func(spec.Job, bool) {}
+	}
 	return &Client{
-		uri:    strings.TrimRight(address.String(), "/"),
-		author: config.Author,
-		tokens: tokens,
+		uri:        strings.TrimRight(address.String(), "/"),
+		author:     config.Author,
+		tokens:     tokens,
+		onProgress: config.OnProgress,
 		http: &http.Client{
 			Transport: config.Transport,
 			// Following a redirect would turn a write into a GET, whose success means nothing.

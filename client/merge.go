@@ -47,5 +47,7 @@ func (c *Client) RunStatement(ctx context.Context, statement string) (spec.Outco
 }
 
 func (c *Client) change(ctx context.Context, path string, body any) (spec.Outcome, error) {
-	return fetch[spec.Outcome](ctx, c, request{method: http.MethodPost, path: path, body: body, answerKey: "hash"})
+	return fetch[spec.Outcome](ctx, c, request{
+		method: http.MethodPost, path: path, body: body, answerKey: "hash", mayBeJob: true,
+	})
 }

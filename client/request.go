@@ -29,6 +29,10 @@ type request struct {
 	// answerKey is a field that every success has, or empty if a success has no body.
 	// It keeps another service's "200 {}" from passing for an empty list or a finished merge.
 	answerKey string
+	// mayBeJob lets the server answer with a job, for which the client then waits. isPoll marks a repeat that asks for it.
+	mayBeJob, isPoll bool
+	// key is the idempotency key, which is also a job's id.
+	key string
 }
 
 func (r request) isWrite() bool { return r.method != http.MethodGet }
@@ -42,6 +46,19 @@ func fetch[T any](ctx context.Context, c *Client, r request) (T, error) {
 
 // do makes a request, decodes a success into answer, and returns the HTTP status.
 func (c *Client) do(ctx context.Context, r request, answer any) (int, error) {
+	key, err := uuid.NewV7()
+	if err != nil {
+		return 0, err
+	}
+	r.key = key.String()
+	status, err := c.doOnce(ctx, r, answer)
+	if pending, ok := errors.AsType[pendingError](err); ok {
+		return c.follow(ctx, r, pending.job, answer)
+	}
+	return status, err
+}
+
+func (c *Client) doOnce(ctx context.Context, r request, answer any) (int, error) {
 	response, err := c.send(ctx, r)
 	if err != nil {
 		return 0, err
@@ -53,7 +70,10 @@ func (c *Client) do(ctx context.Context, r request, answer any) (int, error) {
 	}
 
 	var failure spec.Failure
+	var job spec.Job
 	switch status := response.StatusCode; {
+	case status == http.StatusAccepted && r.mayBeJob && json.Unmarshal(body, &job) == nil && job.ID == r.key:
+		return status, pendingError{job}
 	case status >= http.StatusBadRequest && json.Unmarshal(body, &failure) == nil && failure.Detail.Type != "":
 		return status, &failure
 	case status == http.StatusNoContent && r.answerKey == "":
@@ -106,16 +126,17 @@ func (c *Client) encode(ctx context.Context, r request) (*http.Request, error) {
 	if r.body != nil {
 		encoded.Header.Set("Content-Type", "application/json")
 	}
-	if r.isWrite() {
+	if r.isWrite() || r.mayBeJob {
 		// With this header, net/http itself retries a write whose idle connection turns out to be closed.
-		key, err := uuid.NewV7()
-		if err != nil {
-			return nil, err
-		}
-		encoded.Header.Set(spec.HeaderIdempotencyKey, key.String())
-		if c.author != "" {
-			encoded.Header.Set(spec.HeaderAuthor, percentEncode(c.author))
-		}
+		encoded.Header.Set(spec.HeaderIdempotencyKey, r.key)
+	}
+	if r.isWrite() && c.author != "" {
+		encoded.Header.Set(spec.HeaderAuthor, percentEncode(c.author))
+	}
+	if r.isPoll {
+		encoded.Header.Set(spec.HeaderPrefer, spec.PreferAsync+", wait=1")
+	} else if r.mayBeJob {
+		encoded.Header.Set(spec.HeaderPrefer, spec.PreferAsync)
 	}
 	return encoded, nil
 }
@@ -137,7 +158,7 @@ func (c *Client) noAnswer(r request, err error) error {
 		return fault.Unavailable.Errorf(
 			"cannot trust %s: %w\nFor a certificate from a private authority, set ICEFORK_CA_CERT", c.uri, err)
 	}
-	if r.isWrite() {
+	if r.isWrite() && !r.isPoll {
 		return fault.Unavailable.Errorf("no answer from %s: %w\nThe change may have been made: look before you repeat it",
 			c.uri, err)
 	}

@@ -19,7 +19,7 @@ func (c *Client) DiffRows(ctx context.Context, diff spec.RowDiffQuery, pageSize 
 		"table": diff.Table, "key": strings.Join(diff.Key, ","), "filter": diff.Filter,
 	})
 	first := request{
-		method: http.MethodGet, path: "/v1/diff/rows", query: withPageSize(query, pageSize), answerKey: "rows",
+		method: http.MethodGet, path: "/v1/diff/rows", query: withPageSize(query, pageSize), answerKey: "rows", mayBeJob: true,
 	}
 	return pages(ctx, c, first, func(page spec.RowDiff) string { return page.NextPageToken })
 }
@@ -28,7 +28,7 @@ func (c *Client) DiffRows(ctx context.Context, diff spec.RowDiffQuery, pageSize 
 func (c *Client) Rows(ctx context.Context, rows spec.RowsQuery, limit int) (spec.Rows, error) {
 	query := queryOf(map[string]string{"ref": rows.Ref, "table": rows.Table, "filter": rows.Filter})
 	return fetch[spec.Rows](ctx, c, request{
-		method: http.MethodGet, path: "/v1/rows", query: withPageSize(query, limit), answerKey: "rows",
+		method: http.MethodGet, path: "/v1/rows", query: withPageSize(query, limit), answerKey: "rows", mayBeJob: true,
 	})
 }
 

@@ -37,7 +37,9 @@ func (c *Client) OpenRun(ctx context.Context, open spec.OpenRunRequest) (run spe
 // CommitRun merges a run into its target, and is safe to retry. A conflict or
 // a broken rule fails the run, and the *spec.Failure lists every one.
 func (c *Client) CommitRun(ctx context.Context, id string, commit spec.CommitRunRequest) (spec.Run, error) {
-	return c.changeRun(ctx, runPath(id)+"/commit", commit)
+	return fetch[spec.Run](ctx, c, request{
+		method: http.MethodPost, path: runPath(id) + "/commit", body: commit, answerKey: "target", mayBeJob: true,
+	})
 }
 
 // FailRun ends a run, and keeps its branch.

@@ -1,8 +1,6 @@
 package server
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -11,13 +9,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec"
-	"github.com/icefork/icefork/spec/fault"
 )
-
-const maxIdempotencyKeyBytes = 255
 
 // readCallerHeaders puts the author, message, properties and idempotency key of a write into its context.
 func readCallerHeaders(next echo.HandlerFunc) echo.HandlerFunc {
@@ -27,9 +21,8 @@ func readCallerHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 			return next(c)
 		}
 		caller := branching.Caller{
-			Author:         parsePerson(headerText(r.Header.Get(spec.HeaderAuthor))),
-			Message:        headerText(r.Header.Get(spec.HeaderMessage)),
-			IdempotencyKey: r.Header.Get(spec.HeaderIdempotencyKey),
+			Author:  parsePerson(headerText(r.Header.Get(spec.HeaderAuthor))),
+			Message: headerText(r.Header.Get(spec.HeaderMessage)),
 		}
 		for name, values := range r.Header {
 			if key, ok := strings.CutPrefix(name, spec.HeaderPropertyPrefix); ok {
@@ -40,23 +33,17 @@ func readCallerHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 				caller.Properties[strings.ToLower(key)] = headerText(values[0])
 			}
 		}
-		if key := caller.IdempotencyKey; key != "" {
-			if len(key) > maxIdempotencyKeyBytes || !utf8.ValidString(key) {
-				return fault.BadRequest.Errorf("an %s is at most %d bytes of UTF-8",
-					spec.HeaderIdempotencyKey, maxIdempotencyKeyBytes)
-			}
-			body, err := request.Body(c)
+		ctx := branching.WithCaller(r.Context(), caller)
+		if key := r.Header.Get(spec.HeaderIdempotencyKey); key != "" {
+			whole, err := request.Whole(c)
 			if err != nil {
 				return err
 			}
-			hash := sha256.Sum256(fmt.Appendf(nil, "%s %s\n%s", r.Method, r.URL.RequestURI(), body))
-			caller.RequestHash = hash[:]
-			// Scope the key to the principal, so that nobody else can use it up or read its response. Names have no line breaks.
-			if principal := access.Of(r.Context()).Principal(); principal != "" {
-				caller.IdempotencyKey = principal + "\n" + key
+			if ctx, err = branching.WithKey(ctx, key, whole); err != nil {
+				return err
 			}
 		}
-		c.SetRequest(r.WithContext(branching.WithCaller(r.Context(), caller)))
+		c.SetRequest(r.WithContext(ctx))
 		return next(c)
 	}
 }

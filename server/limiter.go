@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching/deadline"
+	"github.com/icefork/icefork/server/jobs"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -47,7 +48,7 @@ type requestState struct {
 // limitErrors maps the metrics label of each limit to its error.
 func limitErrors() map[string]error {
 	return map[string]error{
-		"requests": errBusy, "timeout": errTimeout, "backups": errTooManyBackups,
+		"requests": errBusy, "timeout": errTimeout, "job-timeout": jobs.ErrTimeout, "backups": errTooManyBackups,
 		"body-memory": request.ErrNoMemory, "body-size": request.ErrTooLarge, "nesting": request.ErrTooDeep,
 	}
 }
@@ -117,6 +118,7 @@ func (l *limiter) clientError(err error, deadline *deadline.Context) error {
 	case wrote && isRetryable(err):
 		err = fault.CommitStateUnknown.Errorf(
 			"a step of the request was stored before another failed, so look before you repeat it. That step said: %v", err)
+	case errors.Is(err, fault.CommitStateUnknown): // a job keeps track of its own writes
 	case expired && !wrote && !errors.Is(err, fault.ErrPanic), errors.Is(err, request.ErrTooSlow):
 		// Report the timeout, since the error of the interrupted call is only its symptom.
 		err = fault.Unavailable.Errorf("%w (%v)", errTimeout, err)

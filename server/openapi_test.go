@@ -177,6 +177,9 @@ func TestOpenAPIDescribesEverySuccess(t *testing.T) {
 		c.check(200, "GET /v1/"+path, "")
 	}
 	c.check(200, "POST /v1/branches/main/merge", `{"source": "main"}`)
+	c.check(204, "DELETE /v1/jobs/late", "")
+	c.check(409, "POST /v1/branches/main/merge", `{"source": "main"}`,
+		spec.HeaderIdempotencyKey, "late", spec.HeaderPrefer, spec.PreferAsync)
 
 	c.send(200, "POST /v1/namespaces", `{"namespace": ["sales"], "properties": {"owner": "ada"}}`)
 	c.check(201, "POST /v1/tags", `{"name": "empty"}`)
@@ -289,6 +292,8 @@ func TestOpenAPIDescribesFailures(t *testing.T) {
 			if operation.RequestBody != nil {
 				require.Contains(t, string(c.check(400, method+" "+missing, `{"misspelt": 1}`)), "misspelt")
 				c.check(413, method+" "+missing, strings.Repeat(" ", 16<<20+1))
+			} else if operation.OperationID == "cancelJob" {
+				c.check(204, method+" "+missing, "") // another replica may have the job
 			} else if missing != path {
 				c.check(404, method+" "+missing, "")
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/server/auth"
 	"github.com/icefork/icefork/server/branchapi"
+	"github.com/icefork/icefork/server/jobs"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/server/rest"
 	"github.com/icefork/icefork/server/ui"
@@ -28,6 +29,8 @@ type Options struct {
 	// Collector runs collections, which outlive their requests, so whoever makes it closes it.
 	// Nil makes one that is never closed.
 	Collector *gc.Collector
+	// Jobs holds the work that outlasts its request, so whoever makes it closes it. Nil makes one that is never closed.
+	Jobs *jobs.Registry
 	// Reporter makes storage reports. Nil makes a new reporter.
 	Reporter *usage.Reporter
 	// Auth is nil for a server without authentication.
@@ -52,6 +55,9 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 	if options.Reporter == nil {
 		options.Reporter = usage.New(lake)
 	}
+	if options.Jobs == nil {
+		options.Jobs = options.Operations.NewJobs(lake)
+	}
 	e := echo.New()
 	registerOperations(e, lake, options)
 	e.Pre(refuseCrossSite(options.AnyHost || options.Auth != nil), routeOnEscapedPath)
@@ -67,13 +73,13 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 		return c.Blob(http.StatusOK, "application/yaml", spec.OpenAPI())
 	})
 	e.POST(auth.TokenPath, options.Auth.ServeToken)
-	branchapi.Register(e, lake, options.Collector, options.Reporter)
+	branchapi.Register(e, lake, options.Collector, options.Reporter, options.Jobs)
 	branchapi.RegisterImport(e, tables)
 	branchapi.RegisterPrincipals(e, options.Auth)
 	rest.Register(e, lake, tables, options.DefaultNamespace, options.Storage)
 	ui.Register(e, ui.Services{
 		Lake: lake, Catalog: tables, Reporter: options.Reporter, Auth: options.Auth, Statuses: statuses,
-		EngineDefaults: options.Storage.Defaults(lake.Files().Warehouse().Root()),
+		Jobs: options.Jobs, EngineDefaults: options.Storage.Defaults(lake.Files().Warehouse().Root()),
 	})
 	return e
 }

@@ -194,6 +194,7 @@ paths:
         If any entry conflicts, nothing changes and the 409 lists every conflict.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Author"
         - $ref: "#/components/parameters/Message"
       requestBody:
@@ -201,6 +202,7 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/MergeRequest"}}}
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -224,6 +226,7 @@ paths:
         are replayed on top of the upstream's snapshots.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Author"
         - $ref: "#/components/parameters/Message"
       requestBody:
@@ -231,6 +234,7 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/FastForwardRequest"}}}
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -252,6 +256,7 @@ paths:
       description: Adds one commit, so a reset can itself be undone.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Author"
         - $ref: "#/components/parameters/Message"
       requestBody:
@@ -259,6 +264,7 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/ResetRequest"}}}
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -280,6 +286,7 @@ paths:
       description: From a ref, a snapshot or a table-level tag. From a ref, it brings a dropped table back too.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Author"
         - $ref: "#/components/parameters/Message"
       requestBody:
@@ -287,6 +294,7 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/RestoreTableRequest"}}}
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -308,6 +316,7 @@ paths:
       description: Works on whole tables, and conflicts if a table has moved on since that commit.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Author"
         - $ref: "#/components/parameters/Message"
       requestBody:
@@ -315,6 +324,7 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/PickRequest"}}}
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -336,6 +346,7 @@ paths:
       description: Works on whole tables, and conflicts if a table is not as that commit found it.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Author"
         - $ref: "#/components/parameters/Message"
       requestBody:
@@ -343,6 +354,7 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/PickRequest"}}}
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -362,6 +374,7 @@ paths:
       description: Answers as the call that the statement stands for. A syntax error is a 400 that points at the word.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Author"
         - $ref: "#/components/parameters/Message"
       requestBody:
@@ -369,6 +382,7 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/StatementRequest"}}}
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
+        "202": {$ref: "#/components/responses/Job"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -378,6 +392,30 @@ paths:
         "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/KeyReused"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/jobs/{id}:
+    delete:
+      operationId: cancelJob
+      tags: [merges]
+      summary: Cancel a job
+      description: >
+        Stops the caller's job on every replica. After the 204, the job has changed nothing and never will. A 409 means
+        that it has ended already: repeat its request for the answer.
+      parameters:
+        - name: id
+          in: path
+          required: true
+          description: The `Idempotency-Key` of the job's request.
+          schema: {type: string, maxLength: 255}
+      responses:
+        "204": {description: "The job is cancelled, even if it has not begun."}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NotAuthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/tags:
@@ -598,17 +636,22 @@ paths:
         - $ref: "#/components/parameters/RowFilter"
         - $ref: "#/components/parameters/PageSize"
         - $ref: "#/components/parameters/PageToken"
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Prefer"
       responses:
         "200":
           description: One page of rows.
           content: {application/json: {schema: {$ref: "#/components/schemas/RowDiff"}}}
+        "202": {$ref: "#/components/responses/Job"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
         "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooMuchWork"}
+        "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/rows:
@@ -622,17 +665,22 @@ paths:
         - $ref: "#/components/parameters/RowTable"
         - $ref: "#/components/parameters/RowFilter"
         - $ref: "#/components/parameters/PageSize"
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Prefer"
       responses:
         "200":
           description: The columns and the rows.
           content: {application/json: {schema: {$ref: "#/components/schemas/Rows"}}}
+        "202": {$ref: "#/components/responses/Job"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NoSuchRef"}
         "405": {$ref: "#/components/responses/MethodNotAllowed"}
+        "409": {$ref: "#/components/responses/Conflict"}
         "410": {$ref: "#/components/responses/Gone"}
         "413": {$ref: "#/components/responses/TooMuchWork"}
+        "422": {$ref: "#/components/responses/KeyReused"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/entries:
@@ -756,6 +804,7 @@ paths:
         A conflict, a broken rule or, in a strict run, a failed check is a 409 that also fails the run, unless it is a dry run.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/Prefer"
         - $ref: "#/components/parameters/Author"
         - $ref: "#/components/parameters/Message"
       requestBody:
@@ -764,6 +813,7 @@ paths:
         "200":
           description: The run, with its `outcome`.
           content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "202": {$ref: "#/components/responses/Job"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NotAuthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -1569,6 +1619,13 @@ components:
       in: header
       description: A fresh key, such as a UUIDv7. A repeat of the request with the same key gets the first answer, and is not applied again.
       schema: {type: string, maxLength: 255}
+    Prefer:
+      name: Prefer
+      in: header
+      description: >
+        With `respond-async` and an `Idempotency-Key`, work that takes longer than `wait` seconds (5 by default, and at
+        most 30) goes on as a job, and the answer is a 202.
+      schema: {type: string}
     Author:
       name: X-Icefork-Author
       in: header
@@ -1625,7 +1682,14 @@ components:
         Nothing was changed. `AlreadyExistsException`: the name is taken. `HeadMovedException`: the head is not
         `expected-hash`. `MergeConflictException`: `conflicts` lists every entry that could not be settled.
         `RuleViolationException`: `violations` lists every broken rule. `RunStateException`: the run is in the wrong state.
+        `JobStateException`: the job was cancelled, or has ended and cannot be.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+    Job:
+      description: >
+        The work goes on. Repeat the request, with the same `Idempotency-Key`, until it gets another answer. A job for
+        which nobody asks for two minutes is stopped. From now on a 5xx does not prove that nothing was changed, since
+        another replica may have the job: repeat the request, or cancel the job.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
     GCRefused:
       description: >
         `GCRefusedException`: another collection is running, or another database has written to the warehouse
@@ -2110,6 +2174,18 @@ components:
             `MERGE BRANCH a INTO b [ON CONFLICT [(table|partition|row)] [FAIL | UNION ALL WHEN APPEND_ONLY]] [DRY RUN];`
             in any letter case. Names may be quoted.
           example: MERGE BRANCH etl INTO main DRY RUN
+    Job:
+      type: object
+      description: >
+        How far a job is. The totals are those of the data files known so far, and grow as the work finds more.
+        A file counts once for each pass over it.
+      required: [id, files-read, files-total, bytes-read, bytes-total]
+      properties:
+        id: {type: string, description: The request's `Idempotency-Key`.}
+        files-read: {type: integer, format: int64}
+        files-total: {type: integer, format: int64}
+        bytes-read: {type: integer, format: int64}
+        bytes-total: {type: integer, format: int64}
     Outcome:
       type: object
       description: The answer to a merge or an undo. `hash` is the branch's head after the call, and `base` the merge base.

@@ -39,7 +39,7 @@ func TestOpenAPISchemasHaveTheFieldsOfTheWireTypes(t *testing.T) {
 		spec.OwnerStorage{}, spec.Holders{}, spec.Holder{}, spec.ExpireRequest{}, spec.Expiry{}, spec.TableExpiry{},
 		spec.GCRequest{}, spec.TableRetention{}, spec.GCJob{}, spec.Verification{}, spec.Problem{},
 		spec.ImportRequest{}, spec.Imported{}, spec.AdoptRequest{}, spec.Adoption{}, spec.AdoptionFolder{},
-		spec.GarbageFile{}, spec.MergeDefault{}, spec.RowConflict{},
+		spec.GarbageFile{}, spec.MergeDefault{}, spec.RowConflict{}, spec.Job{},
 		spec.Principal{}, spec.PrincipalList{}, spec.CreatePrincipalRequest{}, spec.UpdatePrincipalRequest{},
 		spec.Grant{}, spec.Role{}, spec.RoleList{}, spec.SetRoleRequest{}, spec.Identity{},
 	} {

@@ -65,6 +65,46 @@ def test_repeating_comes_to_an_end(proxy, answer, message):
     assert sum(request.method == "POST" for request in proxy.seen) > 1
 
 
+def as_job(proxy, *answers):
+    """Answers a merge with a 202, and its polls with `answers` in turn. The last one repeats."""
+    progress = {"files-read": 1, "files-total": 4, "bytes-read": 10, "bytes-total": 40}
+    script = [lambda request: (202, json.dumps({"id": request.idempotency_key} | progress).encode())] * 2 + [*answers]
+
+    def handle(request):
+        if request.method != "POST":
+            return request.forward()
+        return (script.pop(0) if len(script) > 1 else script[0])(request)
+
+    proxy.handle = handle
+
+
+def test_a_job_is_followed_through_a_fault_to_its_answer(lake, proxy, caplog):
+    lake.create_branch("etl")
+    lake.catalog("etl").load_table("sales.orders").append(numbers.rows(2))
+    as_job(proxy, lambda _: (502, b"Bad Gateway"), lambda request: request.forward())
+
+    with caplog.at_level("INFO", "icefork"):
+        assert icefork.connect(proxy.uri).merge("etl", into="main").status == "applied"
+
+    assert "read 1 of 4 files" in caplog.text
+    assert len({request.idempotency_key for request in proxy.seen if request.method == "POST"}) == 1
+
+
+def test_a_job_that_is_given_up_is_cancelled_unless_it_has_landed(lake, ids, proxy):
+    lake.create_branch("etl")
+    lake.catalog("etl").load_table("sales.orders").append(numbers.rows(2))
+    impatient = icefork.connect(proxy.uri, retry_for=timedelta(0))
+
+    as_job(proxy, lambda _: (502, b"Bad Gateway"))
+    with pytest.raises(icefork.UnavailableError):
+        impatient.merge("etl", into="main")
+    late_copy, cancel = proxy.seen[-2:]
+    assert (cancel.method, late_copy.forward()[0], ids()[0]) == ("DELETE", 409, [1])
+
+    as_job(proxy, lose_the_answer, lambda request: request.forward())
+    assert impatient.merge("etl", into="main").status == "applied"
+
+
 def test_a_refusal_is_not_repeated(proxy):
     with pytest.raises(icefork.AlreadyExistsError):
         icefork.connect(proxy.uri).create_branch("main")

@@ -128,6 +128,7 @@ class SampleLake:
             "revert": Sample(branch, body={"commit": target} | at_head),
             "cherryPick": Sample(branch, body={"commit": source} | at_head),
             "runStatement": Sample(body={"statement": f'MERGE BRANCH "{source}" INTO "{target}"'}),
+            "cancelJob": Sample({"id": self._new_name}),
             "listTags": Sample(query={"pageToken": ""}),
             "createTag": Sample(body={"name": self._unused, "from": source}),
             "getTag": Sample(tag),

@@ -73,7 +73,8 @@ func (c *call) readDelta(ctx context.Context, d *Delta) error {
 		return err
 	}
 	candidates := &candidates{account: c.account}
-	err := inParallel(ctx, len(d.files), parallelFiles, func(ctx context.Context, file int) error {
+	fileAt := func(i int) *manifest.Entry { return dataFile(d.files[i]) }
+	err := eachFile(ctx, len(d.files), fileAt, func(ctx context.Context, file int) error {
 		return c.hashFile(ctx, d, file, candidates)
 	})
 	if err != nil {

@@ -88,7 +88,8 @@ func (m *Comparison) find(ctx context.Context, x *Index, v *version, tasks []*sc
 	if err := c.admit(unread); err != nil {
 		return Groups{}, err
 	}
-	err := inParallel(ctx, len(tasks), parallelFiles, func(ctx context.Context, i int) (err error) {
+	fileAt := func(i int) *manifest.Entry { return tasks[i].File }
+	err := eachFile(ctx, len(tasks), fileAt, func(ctx context.Context, i int) (err error) {
 		if unread[i] == nil {
 			return nil
 		}

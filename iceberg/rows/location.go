@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/spec"
 )
@@ -64,7 +65,8 @@ func (c *call) visit(
 		}
 		byFile[l.file] = append(byFile[l.file], i)
 	}
-	return inParallel(ctx, len(files), parallelFiles, func(ctx context.Context, index int) error {
+	fileAt := func(i int) *manifest.Entry { return files[i].File }
+	return eachFile(ctx, len(files), fileAt, func(ctx context.Context, index int) error {
 		live, indexes := files[index], byFile[files[index]]
 		slices.SortFunc(indexes, func(a, b int) int { return cmp.Compare(locations[a].position, locations[b].position) })
 		within := func(start, end int64) []int {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/spec"
 )
@@ -47,7 +48,8 @@ func (c *call) firstRows(ctx context.Context, v *version, tasks []*scan.Task, li
 		return nil, withFilterHint(err)
 	}
 	found := make([][]spec.Row, len(tasks))
-	err := inParallel(ctx, len(tasks), parallelFiles, func(ctx context.Context, i int) error {
+	fileAt := func(i int) *manifest.Entry { return tasks[i].File }
+	err := eachFile(ctx, len(tasks), fileAt, func(ctx context.Context, i int) error {
 		deletes, err := c.deletesOf(ctx, v.table, tasks[i])
 		if err != nil {
 			return err

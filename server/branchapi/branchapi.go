@@ -13,39 +13,40 @@ import (
 	"github.com/icefork/icefork/branching/retention/gc"
 	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/branching/runs"
+	"github.com/icefork/icefork/server/jobs"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec"
 )
 
 // Register adds the routes.
-func Register(e *echo.Echo, lake *branching.Lake, collector *gc.Collector, reporter *usage.Reporter) {
+func Register(
+	e *echo.Echo, lake *branching.Lake, collector *gc.Collector, reporter *usage.Reporter, registry *jobs.Registry,
+) {
 	merges, queries := merge.New(lake), query.New(lake)
 	e.GET("/v1/branches", listRefs(lake.Branches))
 	e.POST("/v1/branches", create(lake.CreateBranch))
 	e.GET("/v1/branches/:name", byName("name", lake.Branch))
-	e.HEAD("/v1/branches/:name", noContent(func(ctx context.Context, name string) error {
+	e.HEAD("/v1/branches/:name", noContent("name", func(ctx context.Context, name string) error {
 		_, err := lake.Branch(ctx, name)
 		return err
 	}))
 	e.PATCH("/v1/branches/:name", byNameWithBody("name", lake.UpdateBranch))
 	e.DELETE("/v1/branches/:name", deleteRef(lake.DeleteBranch))
 
-	e.POST("/v1/branches/:name/merge", byNameWithBody("name", merges.Merge))
-	e.POST("/v1/branches/:name/fast-forward", byNameWithBody("name", merges.FastForward))
-	e.POST("/v1/branches/:name/reset", byNameWithBody("name", merges.Reset))
-	e.POST("/v1/branches/:name/restore-table", byNameWithBody("name", merges.RestoreTable))
-	e.POST("/v1/branches/:name/revert", byNameWithBody("name", merges.Revert))
-	e.POST("/v1/branches/:name/cherry-pick", byNameWithBody("name", merges.CherryPick))
-	e.POST("/v1/statements", respond(func(c echo.Context) (*spec.Outcome, error) {
+	e.POST("/v1/branches/:name/merge", jobByName(registry, "name", merges.Merge))
+	e.POST("/v1/branches/:name/fast-forward", jobByName(registry, "name", merges.FastForward))
+	e.POST("/v1/branches/:name/reset", jobByName(registry, "name", merges.Reset))
+	e.POST("/v1/branches/:name/restore-table", jobByName(registry, "name", merges.RestoreTable))
+	e.POST("/v1/branches/:name/revert", jobByName(registry, "name", merges.Revert))
+	e.POST("/v1/branches/:name/cherry-pick", jobByName(registry, "name", merges.CherryPick))
+	e.POST("/v1/statements", asJob(registry, func(c echo.Context) (work[*spec.Outcome], error) {
 		body, err := request.StrictJSON[spec.StatementRequest](c)
-		if err != nil {
-			return nil, err
-		}
-		return merges.Execute(c.Request().Context(), body)
+		return func(ctx context.Context) (*spec.Outcome, error) { return merges.Execute(ctx, body) }, err
 	}))
+	e.DELETE("/v1/jobs/:id", noContent("id", registry.Cancel))
 
 	registerRules(e, lake)
-	registerRuns(e, runs.New(lake))
+	registerRuns(e, runs.New(lake), registry)
 	registerRetention(e, lake, collector, reporter)
 
 	e.GET("/v1/tags", listRefs(lake.Tags))
@@ -56,8 +57,8 @@ func Register(e *echo.Echo, lake *branching.Lake, collector *gc.Collector, repor
 	e.GET("/v1/commits", log(queries))
 	e.GET("/v1/commits/:ref", byName("ref", queries.Commit))
 	e.GET("/v1/diff", diff(queries))
-	e.GET("/v1/diff/rows", diffRows(queries))
-	e.GET("/v1/rows", previewRows(queries))
+	e.GET("/v1/diff/rows", diffRows(queries, registry))
+	e.GET("/v1/rows", previewRows(queries, registry))
 	e.GET("/v1/entries", paged(func(c echo.Context, page spec.Page) (spec.EntryList, error) {
 		return lake.Entries(c.Request().Context(), c.QueryParam("ref"), c.QueryParam("namespace"), page)
 	}, "ref", "namespace"))

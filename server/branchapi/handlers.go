@@ -86,10 +86,10 @@ func create[R, T any](call func(context.Context, R) (branching.Created[T], error
 	}
 }
 
-// noContent adapts a call that takes the path's name and has no result.
-func noContent(call func(ctx context.Context, name string) error) echo.HandlerFunc {
+// noContent adapts a call that takes one path parameter and has no result.
+func noContent(parameter string, call func(ctx context.Context, name string) error) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		name, err := request.Segment(c, "name")
+		name, err := request.Segment(c, parameter)
 		if err != nil {
 			return err
 		}

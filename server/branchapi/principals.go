@@ -27,13 +27,13 @@ func RegisterPrincipals(e *echo.Echo, s *auth.Service) {
 	e.POST("/v1/principals", create(createPrincipal), noStore)
 	e.GET("/v1/principals/:name", byName("name", s.Principal))
 	e.PATCH("/v1/principals/:name", byNameWithBody("name", s.UpdatePrincipal))
-	e.DELETE("/v1/principals/:name", noContent(s.DeletePrincipal))
+	e.DELETE("/v1/principals/:name", noContent("name", s.DeletePrincipal))
 	e.POST("/v1/principals/:name/rotate-secret", byNameWithBody("name", rotateSecret), noStore)
 
 	e.GET("/v1/roles", listAll(s.Roles))
 	e.GET("/v1/roles/:name", byName("name", s.Role))
 	e.PUT("/v1/roles/:name", byNameWithBody("name", s.SetRole))
-	e.DELETE("/v1/roles/:name", noContent(s.DeleteRole))
+	e.DELETE("/v1/roles/:name", noContent("name", s.DeleteRole))
 }
 
 func noStore(next echo.HandlerFunc) echo.HandlerFunc {

@@ -1,17 +1,23 @@
 package branchapi
 
 import (
+	"context"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching/query"
+	"github.com/icefork/icefork/server/jobs"
 	"github.com/icefork/icefork/server/request"
 	"github.com/icefork/icefork/spec"
 )
 
-func diffRows(queries *query.Service) echo.HandlerFunc {
-	return paged(func(c echo.Context, page spec.Page) (none spec.RowDiff, err error) {
+func diffRows(queries *query.Service, registry *jobs.Registry) echo.HandlerFunc {
+	return asJob(registry, func(c echo.Context) (work[spec.RowDiff], error) {
+		page, err := request.Page(c)
+		if err != nil {
+			return nil, err
+		}
 		asked := spec.RowDiffQuery{
 			DiffQuery: spec.DiffQuery{From: c.QueryParam("from"), To: c.QueryParam("to")},
 			Table:     c.QueryParam("table"), Filter: c.QueryParam("filter"),
@@ -20,19 +26,19 @@ func diffRows(queries *query.Service) echo.HandlerFunc {
 			asked.Key = strings.Split(key, ",")
 		}
 		if asked.MergeBase, err = request.Flag(c, "merge-base"); err != nil {
-			return none, err
+			return nil, err
 		}
-		return queries.DiffRows(c.Request().Context(), asked, page)
-	}, "from", "to", "merge-base", "table", "key", "filter")
+		return func(ctx context.Context) (spec.RowDiff, error) { return queries.DiffRows(ctx, asked, page) }, nil
+	}, "from", "to", "merge-base", "table", "key", "filter", "pageSize", "pageToken")
 }
 
-func previewRows(queries *query.Service) echo.HandlerFunc {
-	return respond(func(c echo.Context) (none spec.Rows, err error) {
+func previewRows(queries *query.Service, registry *jobs.Registry) echo.HandlerFunc {
+	return asJob(registry, func(c echo.Context) (work[spec.Rows], error) {
 		page, err := request.Page(c)
 		if err != nil {
-			return none, err
+			return nil, err
 		}
 		asked := spec.RowsQuery{Ref: c.QueryParam("ref"), Table: c.QueryParam("table"), Filter: c.QueryParam("filter")}
-		return queries.Rows(c.Request().Context(), asked, page.Size)
+		return func(ctx context.Context) (spec.Rows, error) { return queries.Rows(ctx, asked, page.Size) }, nil
 	}, "ref", "table", "filter", "pageSize")
 }

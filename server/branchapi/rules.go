@@ -16,7 +16,7 @@ func registerRules(e *echo.Echo, lake *branching.Lake) {
 
 	e.GET("/v1/branches/:name/rules", byName("name", lake.Rules))
 	e.PUT("/v1/branches/:name/rules", byNameWithBody("name", lake.SetRules), requireBody)
-	e.DELETE("/v1/branches/:name/rules", noContent(lake.DeleteRules))
+	e.DELETE("/v1/branches/:name/rules", noContent("name", lake.DeleteRules))
 }
 
 // requireBody refuses a request without a body, which would otherwise set empty rules.

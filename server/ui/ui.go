@@ -13,6 +13,7 @@ import (
 	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/server/auth"
+	"github.com/icefork/icefork/server/jobs"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -21,6 +22,7 @@ type Services struct {
 	Lake     *branching.Lake
 	Catalog  *catalog.Catalog
 	Reporter *usage.Reporter
+	Jobs     *jobs.Registry
 	// Auth is nil while authentication is off.
 	Auth *auth.Service
 	// EngineDefaults describe the storage, as /v1/config does.

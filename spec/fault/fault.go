@@ -42,6 +42,7 @@ const (
 	RuleViolation    Kind = "RuleViolationException"
 	NoSuchRun        Kind = "NoSuchRunException"
 	RunState         Kind = "RunStateException"
+	JobState         Kind = "JobStateException"
 	Gone             Kind = "GoneException"
 	GCRefused        Kind = "GCRefusedException"
 	MethodNotAllowed Kind = "MethodNotAllowedException"

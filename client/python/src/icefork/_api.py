@@ -1,13 +1,14 @@
 """Calls to the branch API."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from http import HTTPStatus
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 import requests
 
-from icefork import _errors, _retry, _wire
+from icefork import _errors, _jobs, _retry, _wire
 from icefork._tokens import Tokens
 
 T = TypeVar("T")
@@ -41,23 +42,37 @@ class Api:
             return read(session.post(f"{self.uri}/v1/oauth/tokens", data=form, allow_redirects=False))
 
     def call(self, method: str, path: str, body: Any = None, query: Mapping[str, Any] | None = None) -> Any:
-        """Returns the decoded answer, or raises the error that it stands for."""
-        headers = {"Content-Type": "application/json", **self.headers}
+        """Returns the decoded answer, or raises the error that it stands for. It waits for a job."""
+        headers = {"Content-Type": "application/json", "Idempotency-Key": _retry.uuid7(), **self.headers}
+        data = None if body is None else _wire.dumps(body, self.default_namespace)
+        response = self._send(method, path, headers | {"Prefer": "respond-async"}, data, query)
+        if response.status_code != HTTPStatus.ACCEPTED:
+            return read(response)
+
+        once = replace(self, retry_seconds=0)
+        return _jobs.follow(
+            poll=lambda: _read_poll(once._send(method, path, headers | {"Prefer": "respond-async, wait=1"}, data, query)),
+            cancel=lambda: once.call("DELETE", route("jobs", headers["Idempotency-Key"])),
+            retry_seconds=self.retry_seconds,
+        )
+
+    def _send(
+        self, method: str, path: str, headers: dict[str, str], data: str | None, query: Mapping[str, Any] | None
+    ) -> requests.Response:
         if authorization := self.authorization():
             headers["Authorization"] = authorization
         with self.adapt(requests.Session(), signed_in=bool(authorization)) as session:
             if authorization:
                 session.auth = _as_it_is
-            response = session.request(
+            return session.request(
                 method,
                 self.uri + path,
                 params=query,
-                data=None if body is None else _wire.dumps(body, self.default_namespace),
+                data=data,
                 headers=headers,
                 # requests would follow some redirects of a write with a GET, whose success proves nothing.
                 allow_redirects=False,
             )
-        return read(response)
 
     def get(self, record: type[T], path: str) -> T:
         return _wire.decode(record, self.call("GET", path))
@@ -109,6 +124,10 @@ def read(response: requests.Response) -> Any:
     )
     error.status = status
     raise error
+
+
+def _read_poll(response: requests.Response) -> _jobs.Poll:
+    return _jobs.Poll(pending=response.status_code == HTTPStatus.ACCEPTED, body=read(response))
 
 
 def _as_it_is(request: requests.PreparedRequest) -> requests.PreparedRequest:

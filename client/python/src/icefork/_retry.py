@@ -41,7 +41,7 @@ class _RepeatingAdapter(HTTPAdapter):
 
     def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> requests.Response:
         if request.method not in ("GET", "HEAD"):
-            request.headers.setdefault("Idempotency-Key", _uuid7())
+            request.headers.setdefault("Idempotency-Key", uuid7())
         options["timeout"] = options.get("timeout") or _TIMEOUT_SECONDS
         if self._ca_cert:  # Set on the session, it would lose to REQUESTS_CA_BUNDLE.
             options["verify"] = self._ca_cert
@@ -85,14 +85,14 @@ class _RepeatingAdapter(HTTPAdapter):
 def _no_answer(request: requests.PreparedRequest, cause: Exception) -> str:
     if isinstance(cause, requests.exceptions.SSLError):
         advice = "TLS failed. For a certificate from a private authority, set ICEFORK_CA_CERT"
-    elif "Idempotency-Key" in request.headers:
+    elif request.method not in ("GET", "HEAD"):
         advice = "The change may have been made: look before you repeat it"
     else:
         advice = "Check the address, or start a server with: icefork serve"
     return f"no answer to {request.method} {request.url}\n{advice}"
 
 
-def _uuid7() -> str:
+def uuid7() -> str:
     """Returns the kind of key that the Iceberg REST protocol asks for."""
     milliseconds = time.time_ns() // 1_000_000
     bits = milliseconds << 80 | 0x7 << 76 | secrets.randbits(12) << 64 | 0b10 << 62 | secrets.randbits(62)

@@ -47,6 +47,7 @@ func (a *App) connect() error {
 		Credential: a.Credentials.Credential,
 		Token:      a.Credentials.Token,
 		Transport:  transport,
+		OnProgress: a.JobProgress(),
 	})
 	if err != nil {
 		return term.UsageErrorf("%w", err)

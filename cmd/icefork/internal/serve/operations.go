@@ -17,6 +17,7 @@ import (
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 	"github.com/icefork/icefork/server"
 	"github.com/icefork/icefork/server/input"
+	"github.com/icefork/icefork/server/jobs"
 	"github.com/icefork/icefork/server/request"
 )
 
@@ -46,6 +47,9 @@ func (s *operationsSettings) addFlags(flags *pflag.FlagSet) {
 	s.RequestTimeout = server.DefaultRequestTimeout
 	flags.Var((*term.DurationFlag)(&s.RequestTimeout), "request-timeout",
 		"when a request that has changed nothing yet is ended with a 503")
+	s.JobTimeout = jobs.DefaultTimeout
+	flags.Var((*term.DurationFlag)(&s.JobTimeout), "job-timeout",
+		"the same for a row diff or a merge that goes on as a job, as those of the CLI, the clients and the UI do")
 	add("max-requests", "int", strconv.Itoa(server.DefaultMaxRequests),
 		"how many requests can be under way; more get a 503", s.setMaxRequests)
 	add("max-body-memory", "size", humanize.IBytes(server.DefaultMaxBodyMemory),

@@ -88,6 +88,8 @@ func (s *serveSettings) serve(ctx context.Context, logs io.Writer) (err error) {
 	}
 	files := lake.Files().Warehouse()
 	s.operations.apply(ctx, &s.server)
+	s.server.Jobs = s.server.Operations.NewJobs(lake)
+	defer s.server.Jobs.Close()
 	if err := s.auth.apply(ctx, lake, &s.server); err != nil {
 		return err
 	}

@@ -28,8 +28,8 @@ type Progress struct {
 // StartProgress starts a phase of total steps.
 func (o *Output) StartProgress(phase string, total int) *Progress {
 	p := &Progress{notes: o.Notes, phase: phase, total: total, notedAt: time.Now()}
-	file, isFile := o.Notes.to.(*os.File)
-	if !isFile || !xterm.IsTerminal(int(file.Fd())) || total <= 0 {
+	file, isTerminal := o.Notes.terminal()
+	if !isTerminal || total <= 0 {
 		return p
 	}
 	p.bar = progressbar.NewOptions(total,
@@ -41,6 +41,11 @@ func (o *Output) StartProgress(phase string, total int) *Progress {
 		progressbar.OptionOnCompletion(o.Notes.Blank),
 	)
 	return p
+}
+
+func (p *Printer) terminal() (file *os.File, isTerminal bool) {
+	file, isFile := p.to.(*os.File)
+	return file, isFile && xterm.IsTerminal(int(file.Fd()))
 }
 
 // Advance counts one step as done.
