@@ -3,6 +3,7 @@ package rows
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -10,13 +11,30 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// batch is consecutive rows of a file. It is valid only during its visit.
+// batch is some rows of a file, in order. It is valid only during its visit.
 type batch struct {
 	file *parquetFile
-	// start is the position of the first row in the file.
-	start  int64
+	// The rows are at the picked positions in the file. If those are nil, they follow each other from first on.
+	picked []uint32
+	first  int64
 	size   int
 	record arrow.RecordBatch
+}
+
+// position returns where the file has a row of the batch.
+func (b *batch) position(row int) uint32 {
+	if b.picked != nil {
+		return b.picked[row]
+	}
+	return uint32(b.first) + uint32(row)
+}
+
+// rowAt returns the row with a position from the first row's up to the last row's, if the batch has it.
+func (b *batch) rowAt(position uint32) (row int, found bool) {
+	if b.picked != nil {
+		return slices.BinarySearch(b.picked, position)
+	}
+	return int(position - uint32(b.first)), true
 }
 
 // vector returns a field that the file was opened for. The field is not within a list or map.

@@ -36,7 +36,7 @@ type block struct {
 
 func (b *block) shard(i int) []Row { return b.rows[b.starts[i]:b.starts[i+1]] }
 
-// add takes up to maxBatchRows rows.
+// add takes up to 65,535 rows, which no batch exceeds.
 func (c *candidates) add(ctx context.Context, side int, hashes []Hash, rowAt func(i int) Row) error {
 	if len(hashes) == 0 {
 		return nil

@@ -102,9 +102,11 @@ func (d *deletes) live(b *batch) ([]bool, error) {
 	}
 	live := slices.Repeat([]bool{true}, b.size)
 	deleted := d.positions.Iterator()
-	deleted.AdvanceIfNeeded(uint64(b.start))
-	for deleted.HasNext() && deleted.PeekNext() < uint64(b.start)+uint64(b.size) {
-		live[deleted.Next()-uint64(b.start)] = false
+	deleted.AdvanceIfNeeded(uint64(b.position(0)))
+	for last := uint64(b.position(b.size - 1)); deleted.HasNext() && deleted.PeekNext() <= last; {
+		if row, found := b.rowAt(uint32(deleted.Next())); found {
+			live[row] = false
+		}
 	}
 	for _, files := range d.equality {
 		keys, err := b.hashes(files[0].fields, b.allRows())
@@ -122,12 +124,25 @@ func (d *deletes) live(b *batch) ([]bool, error) {
 	return live, nil
 }
 
-func positionsIn(bitmap *roaring64.Bitmap) positions {
-	return func(start, end int64) bool {
-		rest := bitmap.Iterator()
-		rest.AdvanceIfNeeded(uint64(start))
-		return rest.HasNext() && rest.PeekNext() < uint64(end)
+// readIn is readAt for a bitmap, which a few bytes of a deletion vector can fill with billions of positions.
+// The nil bitmap stands for all rows.
+func (p *parquetFile) readIn(ctx context.Context, bitmap *roaring64.Bitmap, visit func(*batch) error) error {
+	const maxListed = 1 << 20
+	if bitmap == nil {
+		return p.read(ctx, allPositions, visit)
 	}
+	if bitmap.GetCardinality() > maxListed {
+		return p.read(ctx, func(start, end int64) bool {
+			rest := bitmap.Iterator()
+			rest.AdvanceIfNeeded(uint64(start))
+			return rest.HasNext() && rest.PeekNext() < uint64(end)
+		}, visit)
+	}
+	var listed []uint32
+	for rest := bitmap.Iterator(); rest.HasNext() && rest.PeekNext() < uint64(p.meta.NumRows); {
+		listed = append(listed, uint32(rest.Next()))
+	}
+	return p.readAt(ctx, listed, visit)
 }
 
 func (c *call) readPositionDeletes(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {

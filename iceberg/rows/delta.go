@@ -162,13 +162,11 @@ func (c *call) hashFile(ctx context.Context, d *Delta, index int, candidates *ca
 	if err != nil {
 		return err
 	}
-	wanted := allPositions
+	var differing *roaring64.Bitmap
 	if change.SharesDeletes(manifest.EqualityDeletes) {
-		differing := roaring64.Xor(before.positions, after.positions)
-		if differing.IsEmpty() {
+		if differing = roaring64.Xor(before.positions, after.positions); differing.IsEmpty() {
 			return nil
 		}
-		wanted = positionsIn(differing)
 	}
 	v := d.versionOf(change)
 	file, err := c.open(ctx, v.table, dataFile(change), slices.Concat(v.compared, before.fields(), after.fields()))
@@ -176,7 +174,7 @@ func (c *call) hashFile(ctx context.Context, d *Delta, index int, candidates *ca
 		return err
 	}
 	defer file.close()
-	return file.read(ctx, wanted, func(b *batch) error {
+	return file.readIn(ctx, differing, func(b *batch) error {
 		left, came, err := differingRows(b, v.filter, before, after)
 		if err != nil {
 			return err
@@ -187,7 +185,7 @@ func (c *call) hashFile(ctx context.Context, d *Delta, index int, candidates *ca
 				return err
 			}
 			err = candidates.add(ctx, side, hashes, func(i int) Row {
-				return Row{hashes[i], uint32(index), uint32(b.start) + uint32(rows[i])}
+				return Row{hashes[i], uint32(index), b.position(rows[i])}
 			})
 			if err != nil {
 				return err

@@ -138,7 +138,7 @@ func (c *call) findInFile(ctx context.Context, x *Index, v *version, task *scan.
 		var found []match
 		for i, key := range keys {
 			if group, wanted := x.numbers[key]; wanted {
-				found = append(found, match{uint32(b.start) + uint32(live[i]), group})
+				found = append(found, match{b.position(live[i]), group})
 			}
 		}
 		if err := c.account.Take(ctx, int64(bytesPerMember*len(found))); err != nil {

@@ -54,7 +54,7 @@ func (b *batch) lineage(f *field, rows []int) ([]int64, error) {
 		switch {
 		case numbers[i] != unassigned:
 		case f.id == rowIDID:
-			numbers[i] = *file.FirstRowID + b.start + int64(row)
+			numbers[i] = *file.FirstRowID + int64(b.position(row))
 		default:
 			numbers[i] = file.Sequence
 		}

@@ -83,11 +83,16 @@ func (c *call) visit(
 		if len(within(0, file.meta.NumRows)) < len(indexes) {
 			return corruptError(file.entry.Path, errors.New("it was overwritten while it was read"))
 		}
-		wanted := func(start, end int64) bool { return len(within(start, end)) > 0 }
-		return file.read(ctx, wanted, func(b *batch) error {
-			s := selection{version: live.version, batch: b, indexes: within(b.start, b.start+int64(b.size))}
+		wanted := make([]uint32, len(indexes))
+		for i, index := range indexes {
+			wanted[i] = locations[index].position
+		}
+		return file.readAt(ctx, slices.Compact(wanted), func(b *batch) error {
+			s := selection{version: live.version, batch: b}
+			s.indexes = within(int64(b.position(0)), int64(b.position(b.size-1))+1)
 			for _, i := range s.indexes {
-				s.rows = append(s.rows, int(int64(locations[i].position)-b.start))
+				row, _ := b.rowAt(locations[i].position)
+				s.rows = append(s.rows, row)
 			}
 			return do(ctx, s)
 		})

@@ -35,9 +35,9 @@ type parquetFile struct {
 	meta  *metadata.FileMetaData
 	// starts has the position of each row group's first row, and then the number of rows.
 	starts []int64
-	// stored are the top-level fields that are read, and leaves are their Parquet columns.
-	stored []storedField
-	leaves []int
+	// stored are the top-level fields that are read, roots their places in the schema, and leaves their columns.
+	stored        []storedField
+	roots, leaves []int
 	// held is the memory that close gives back.
 	held int64
 }
@@ -166,7 +166,7 @@ func (p *parquetFile) selectFields(source *fileBytes, t *iceberg.Table, wanted [
 	}
 	for i, stored := range storedFields(fields, mapping) {
 		if stored.id != noID && wantedIDs[stored.id] {
-			p.stored = append(p.stored, stored)
+			p.stored, p.roots = append(p.stored, stored), append(p.roots, i)
 			p.leaves = appendLeaves(p.leaves, schema.Fields[i])
 		}
 	}

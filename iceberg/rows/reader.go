@@ -37,6 +37,7 @@ type Reader struct {
 
 	admitted       *admitted
 	memo           *memo
+	excerpts       *excerpts
 	beforeLongRead func()
 }
 
@@ -49,7 +50,7 @@ type admitted struct {
 // NewReader returns a reader that refuses to go on once its files have more than workLimit bytes.
 func NewReader(files *tableio.Files, workLimit int64) *Reader {
 	return &Reader{
-		files: files, workLimit: workLimit, seed: rand.Uint64(),
+		files: files, workLimit: workLimit, seed: rand.Uint64(), excerpts: &excerpts{},
 		admitted: &admitted{files: map[manifest.FileID]bool{}}, memo: &memo{results: map[Hash]any{}},
 	}
 }

@@ -23,6 +23,8 @@ const (
 	maxBatchRows = 8192
 )
 
+var errUnevenColumns = errors.New("the columns of a row group differ in their number of rows")
+
 // positions reports whether any row is wanted from start up to end.
 type positions func(start, end int64) bool
 
@@ -50,6 +52,32 @@ func (p *parquetFile) readRowGroup(ctx context.Context, group int, wanted positi
 	if start == end || !wanted(start, end) {
 		return nil
 	}
+	return p.withRowGroup(ctx, group, func(r *rowGroupReader) error {
+		if err := r.source.decode(func() error { return r.openRecords(ctx) }); err != nil {
+			return err
+		}
+		for start < end && wanted(start, end) {
+			if err := context.Cause(ctx); err != nil {
+				return err
+			}
+			b := &batch{file: p, first: start, size: int(min(end-start, maxBatchRows))}
+			if err := r.source.decode(func() error { return r.fill(b, end-start) }); err != nil {
+				return err
+			}
+			start += int64(b.size)
+			if !wanted(b.first, start) {
+				continue
+			}
+			if err := visit(b); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// withRowGroup waits for its turn, and for the memory that reading a row group takes.
+func (p *parquetFile) withRowGroup(ctx context.Context, group int, read func(*rowGroupReader) error) error {
 	if err := p.call.rowGroups.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -63,26 +91,7 @@ func (p *parquetFile) readRowGroup(ctx context.Context, group int, wanted positi
 		return err
 	}
 	defer p.call.account.Release(held)
-	if err := r.source.decode(func() error { return r.open(ctx) }); err != nil {
-		return err
-	}
-	for start < end && wanted(start, end) {
-		if err := context.Cause(ctx); err != nil {
-			return err
-		}
-		b := &batch{file: p, start: start, size: int(min(end-start, maxBatchRows))}
-		if err := r.source.decode(func() error { return r.fill(b, end-start) }); err != nil {
-			return err
-		}
-		start += int64(b.size)
-		if !wanted(b.start, start) {
-			continue
-		}
-		if err := visit(b); err != nil {
-			return err
-		}
-	}
-	return nil
+	return read(r)
 }
 
 // rowGroupReader decodes the selected columns of one row group.
@@ -120,26 +129,30 @@ func (r *rowGroupReader) measure() error {
 	return nil
 }
 
-func (r *rowGroupReader) open(ctx context.Context) error {
-	p, allocator := r.file, &cappedAllocator{}
+func (r *rowGroupReader) open() (*file.Reader, error) {
+	properties := parquet.NewReaderProperties(&cappedAllocator{})
+	properties.BufferedStreamEnabled, properties.BufferSize = true, minBufferBytes
+	if r.end-r.start > fetchBytes {
+		properties.BufferSize = max(minBufferBytes, fetchBytes/int64(len(r.file.leaves)))
+	} else if err := r.source.prefetch(r.start, r.end); err != nil {
+		return nil, err
+	}
+	return file.NewParquetReader(io.NewSectionReader(r.source, 0, r.file.entry.FileBytes),
+		file.WithMetadata(r.file.meta), file.WithReadProps(properties))
+}
+
+func (r *rowGroupReader) openRecords(ctx context.Context) error {
+	p := r.file
 	if len(p.leaves) == 0 {
 		return nil
 	}
-	properties := parquet.NewReaderProperties(allocator)
-	properties.BufferedStreamEnabled, properties.BufferSize = true, minBufferBytes
-	if r.end-r.start > fetchBytes {
-		properties.BufferSize = max(minBufferBytes, fetchBytes/int64(len(p.leaves)))
-	} else if err := r.source.prefetch(r.start, r.end); err != nil {
-		return err
-	}
-	reader, err := file.NewParquetReader(io.NewSectionReader(r.source, 0, p.entry.FileBytes),
-		file.WithMetadata(p.meta), file.WithReadProps(properties))
+	reader, err := r.open()
 	if err != nil {
 		return err
 	}
 	bytesPerRow := 1 + r.inflated/(p.starts[r.group+1]-p.starts[r.group])
 	batchRows := min(1+batchBytes/bytesPerRow, maxBatchRows)
-	arrays, err := pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{BatchSize: batchRows}, allocator)
+	arrays, err := pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{BatchSize: batchRows}, &cappedAllocator{})
 	if err != nil {
 		return err
 	}
@@ -158,7 +171,7 @@ func (r *rowGroupReader) fill(b *batch, left int64) error {
 	b.record = r.records.RecordBatch()
 	b.size = int(b.record.NumRows())
 	if int64(b.size) > left || !haveLength(b.size, b.record.Columns()...) {
-		return errors.New("the columns of a row group differ in their number of rows")
+		return errUnevenColumns
 	}
 	return nil
 }

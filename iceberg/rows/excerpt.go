@@ -1,0 +1,192 @@
+package rows
+
+import (
+	"bytes"
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/schema"
+)
+
+const (
+	// It pays to skip the other rows if at most one in sparseness is wanted.
+	sparseness      = 16
+	maxExcerptRows  = math.MaxUint16
+	maxExcerptBytes = 8 << 20
+	// keptBytes bounds the excerpts of one Reader.
+	keptBytes = 32 << 20
+)
+
+// excerpt is a few rows of a row group. A diff or a merge comes back to the same rows several times, and
+// decompressing the rows between them is most of its work. An excerpt is immutable.
+type excerpt struct {
+	positions []uint32
+	// The record has a column for each of the roots, which number the file's top-level fields.
+	roots  []int
+	record arrow.RecordBatch
+	bytes  int
+}
+
+// readAt visits batches that hold the rows at some positions, which ascend. The batches may hold other rows too.
+// Batches of different row groups are visited in parallel.
+func (p *parquetFile) readAt(ctx context.Context, wanted []uint32, visit func(*batch) error) error {
+	var fields schema.FieldList
+	for _, root := range p.roots {
+		fields = append(fields, p.meta.Schema.Root().Field(root))
+	}
+	// This gives the fields another parent, so it comes before the row groups are read.
+	selected, err := schema.NewGroupNode("excerpt", parquet.Repetitions.Required, fields, noID)
+	if err != nil {
+		return err
+	}
+	return inParallel(ctx, len(p.meta.RowGroups), parallelRowGroups, func(ctx context.Context, group int) error {
+		e, err := p.excerpt(ctx, group, selected, between(wanted, p.starts[group], p.starts[group+1]))
+		if err != nil {
+			return err
+		}
+		if e != nil {
+			return visit(e.batch(p))
+		}
+		return p.readRowGroup(ctx, group, func(start, end int64) bool { return len(between(wanted, start, end)) > 0 }, visit)
+	})
+}
+
+func between(positions []uint32, start, end int64) []uint32 {
+	first, _ := slices.BinarySearch(positions, uint32(start))
+	last, _ := slices.BinarySearch(positions, uint32(end))
+	return positions[first:last]
+}
+
+// excerpt returns nil if the rows are too many or too large for one, or if there is nothing to decode.
+func (p *parquetFile) excerpt(
+	ctx context.Context, group int, selected *schema.GroupNode, wanted []uint32,
+) (*excerpt, error) {
+	start, end := p.starts[group], p.starts[group+1]
+	if len(wanted) == 0 || len(p.roots) == 0 || int64(len(wanted)) > min((end-start)/sparseness, maxExcerptRows) {
+		return nil, nil
+	}
+	key := rowGroupKey{p.entry.Path, group}
+	if e := p.call.excerpts.find(key, p.roots, wanted); e != nil {
+		return e, nil
+	}
+	e := &excerpt{positions: slices.Clone(wanted), roots: p.roots}
+	var copied excerptFile
+	err := p.withRowGroup(ctx, group, func(r *rowGroupReader) error {
+		return r.source.decode(func() error {
+			if err := r.copyRows(&copied, selected, wanted); err != nil {
+				return err
+			}
+			return e.decode(ctx, copied.Bytes())
+		})
+	})
+	if copied.isFull {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.call.excerpts.keep(key, e)
+	return e, nil
+}
+
+// excerptFile is a Parquet file in memory. The library turns only whole batches into Arrow, so the rows of an excerpt
+// are copied to a file of their own.
+type excerptFile struct {
+	bytes.Buffer
+	isFull bool
+}
+
+func (f *excerptFile) Write(data []byte) (int, error) {
+	if f.isFull = f.isFull || f.Len()+len(data) > maxExcerptBytes; f.isFull {
+		return 0, bytes.ErrTooLarge
+	}
+	return f.Buffer.Write(data)
+}
+
+func (e *excerpt) decode(ctx context.Context, data []byte) error {
+	const bytesPerArray = 500
+	reader, err := file.NewParquetReader(bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	arrays, err := pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{}, &cappedAllocator{})
+	if err != nil {
+		return err
+	}
+	records, err := arrays.GetRecordReader(ctx, nil, nil)
+	if err != nil {
+		return err
+	}
+	if e.record, err = records.Read(); err != nil {
+		return err
+	}
+	if int(e.record.NumRows()) != len(e.positions) || !haveLength(len(e.positions), e.record.Columns()...) {
+		return errUnevenColumns
+	}
+	e.bytes = 4 * len(e.positions)
+	for _, column := range e.record.Columns() {
+		e.bytes += bytesPerArray + int(column.Data().SizeInBytes())
+	}
+	return nil
+}
+
+func (e *excerpt) batch(p *parquetFile) *batch {
+	fields, columns := make([]arrow.Field, len(p.roots)), make([]arrow.Array, len(p.roots))
+	for i, root := range p.roots {
+		at := slices.Index(e.roots, root)
+		fields[i], columns[i] = e.record.Schema().Field(at), e.record.Column(at)
+	}
+	record := array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, e.record.NumRows())
+	return &batch{file: p, size: len(e.positions), picked: e.positions, record: record}
+}
+
+type rowGroupKey struct {
+	path  string
+	group int
+}
+
+// excerpts is safe for concurrent use. Its zero value is empty.
+type excerpts struct {
+	mu      sync.Mutex
+	byGroup map[rowGroupKey][]*excerpt
+	bytes   int
+}
+
+// find returns an excerpt with at least these columns and rows, or nil.
+func (x *excerpts) find(key rowGroupKey, roots []int, positions []uint32) *excerpt {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, e := range x.byGroup[key] {
+		if hasAll(e.roots, roots) && hasAll(e.positions, positions) {
+			return e
+		}
+	}
+	return nil
+}
+
+func hasAll[T int | uint32](sorted, wanted []T) bool {
+	return !slices.ContainsFunc(wanted, func(item T) bool {
+		_, found := slices.BinarySearch(sorted, item)
+		return !found
+	})
+}
+
+func (x *excerpts) keep(key rowGroupKey, e *excerpt) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.bytes+e.bytes > keptBytes {
+		return
+	}
+	if x.byGroup == nil {
+		x.byGroup = map[rowGroupKey][]*excerpt{}
+	}
+	x.byGroup[key] = append(x.byGroup[key], e)
+	x.bytes += e.bytes
+}
