@@ -108,7 +108,7 @@ func (p *parquetFile) readFooter(ctx context.Context, source *fileBytes) error {
 			return err
 		}
 		p.meta = reader.MetaData()
-		return p.countRows()
+		return errors.Join(p.countRows(), readInt96AsBytes(p.meta))
 	})
 	if err != nil {
 		return err

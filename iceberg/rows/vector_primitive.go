@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/icefork/icefork/iceberg/value"
 )
@@ -58,7 +59,16 @@ func (v *vector) bindDecimals(values arrow.Array) {
 	v.valueAt = func(i int) any { return decimals.Value(i).BigInt() }
 }
 
+func hasWidth(values arrow.Array, bytes int) bool {
+	t, ok := values.DataType().(*arrow.FixedSizeBinaryType)
+	return ok && t.ByteWidth == bytes
+}
+
 func (v *vector) bindBytes(values arrow.Array) {
+	const uuidBytes = 16
+	if t := v.typ; t.Family == "uuid" && !hasWidth(values, uuidBytes) || t.Family == "fixed" && !hasWidth(values, t.Size) {
+		return
+	}
 	switch values := values.(type) {
 	case *array.String:
 		v.hashAt = func(i int) Hash { return hashString(values.Value(i), v.seed) }
@@ -117,6 +127,10 @@ func timesOf(values arrow.Array, t value.Type) func(int) int64 {
 	case *array.Timestamp:
 		if t.IsTimestamp() {
 			return rescaled(widened(values.Values()), unitOf(values), unit)
+		}
+	case *array.FixedSizeBinary:
+		if t.IsTimestamp() && hasWidth(values, parquet.Int96SizeBytes) {
+			return int96Times(values, unit)
 		}
 	case *array.Time32:
 		if t.Family == "time" {
