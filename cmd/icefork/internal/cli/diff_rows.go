@@ -36,7 +36,7 @@ func diffRows(
 			query.From = "@" + diff.From
 		}
 	}
-	if options.format == formatCSV {
+	if options.format == term.FormatCSV {
 		return printRowDiffCSV(ctx, a, query, tables, cmp.Or(int(options.limit), math.MaxInt))
 	}
 
@@ -101,7 +101,7 @@ func printRowDiffCSV(
 	// Only the first page's header is printed.
 	skip := 0
 	return visitRowDiff(ctx, a, query, limit, func(page spec.RowDiff) {
-		printCSV(a.Out, "", rowDiffCSV(page)[skip:])
+		term.RowStyleOf(term.FormatCSV).Print(a.Out, "", rowDiffCSV(page)[skip:])
 		skip = 1
 	})
 }

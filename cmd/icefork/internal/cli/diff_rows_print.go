@@ -16,13 +16,13 @@ func printRowDiffs(out *term.Printer, format string, diffs []tableRowDiff) {
 	if len(diffs) == 0 {
 		out.Line("No table changed.")
 	}
-	style := rowStyleOf(format)
+	style := term.RowStyleOf(format)
 	for i, diff := range diffs {
 		if i > 0 {
 			out.Blank()
 		}
 		heading, figures := rowDiffHeading(style, diff), figureLines(style, diff.RowDiff)
-		if format == formatMarkdown {
+		if format == term.FormatMarkdown {
 			printMarkdownSummary(out, heading, figures)
 		} else {
 			out.Line("%s", strings.Join(heading, "   "))
@@ -30,7 +30,7 @@ func printRowDiffs(out *term.Printer, format string, diffs []tableRowDiff) {
 		}
 		if len(diff.Rows) > 0 {
 			out.Blank()
-			style.print(out, "  ", changeLines(style, diff.RowDiff))
+			style.Print(out, "  ", changeLines(style, diff.RowDiff))
 		}
 		if more := diff.Added + diff.Removed + diff.Changed - int64(len(diff.Rows)); more > 0 {
 			out.Blank()
@@ -49,7 +49,7 @@ func printMarkdownSummary(out *term.Printer, heading []string, figures [][]strin
 	}
 }
 
-func rowDiffHeading(style rowStyle, diff tableRowDiff) []string {
+func rowDiffHeading(style term.RowStyle, diff tableRowDiff) []string {
 	var counts, key []string
 	add := func(count int64, change string) {
 		if count > 0 {
@@ -59,7 +59,7 @@ func rowDiffHeading(style rowStyle, diff tableRowDiff) []string {
 	add(diff.Added, spec.ChangeAdded)
 	add(diff.Removed, spec.ChangeRemoved)
 	add(diff.Changed, spec.ChangeChanged)
-	name := style.text(term.DottedName(diff.Identifier))
+	name := style.Text(term.DottedName(diff.Identifier))
 	if len(counts) == 0 {
 		return []string{name, "no row differs"}
 	}
@@ -67,21 +67,21 @@ func rowDiffHeading(style rowStyle, diff tableRowDiff) []string {
 		return []string{name, strings.Join(counts, ", "), "no key"}
 	}
 	for _, column := range diff.Key {
-		key = append(key, style.text(column))
+		key = append(key, style.Text(column))
 	}
 	return []string{name, strings.Join(counts, ", "), "key " + strings.Join(key, ", ")}
 }
 
 // figureLines has a line for each column, outside the key, in which rows changed or whose sum or nulls differ.
-func figureLines(style rowStyle, diff spec.RowDiff) (lines [][]string) {
+func figureLines(style term.RowStyle, diff spec.RowDiff) (lines [][]string) {
 	for _, column := range diff.Columns {
 		before, after := column.Before, column.After
-		cells := []string{style.text(column.Name)}
+		cells := []string{style.Text(column.Name)}
 		if column.Changed > 0 {
 			cells = append(cells, humanize.Comma(column.Changed)+" changed")
 		}
 		if !bytes.Equal(before.Sum, after.Sum) {
-			cells = append(cells, "sum "+style.cell(column.RowColumn, before.Sum)+" → "+style.cell(column.RowColumn, after.Sum))
+			cells = append(cells, "sum "+style.Cell(column.RowColumn, before.Sum)+" → "+style.Cell(column.RowColumn, after.Sum))
 		}
 		if before.Nulls != after.Nulls {
 			cells = append(cells, "nulls "+humanize.Comma(before.Nulls)+" → "+humanize.Comma(after.Nulls))
@@ -100,18 +100,18 @@ func columnsOfDiff(diff spec.RowDiff) (columns []spec.RowColumn) {
 	return columns
 }
 
-func changeLines(style rowStyle, diff spec.RowDiff) [][]string {
+func changeLines(style term.RowStyle, diff spec.RowDiff) [][]string {
 	columns := columnsOfDiff(diff)
-	lines := [][]string{append([]string{""}, style.names(columns)...)}
+	lines := [][]string{append([]string{""}, style.Names(columns)...)}
 	for _, row := range diff.Rows {
 		switch row.Change {
 		case spec.ChangeAdded:
-			lines = append(lines, append([]string{"+"}, style.cells(columns, row.After)...))
+			lines = append(lines, append([]string{"+"}, style.Cells(columns, row.After)...))
 		case spec.ChangeRemoved:
-			lines = append(lines, append([]string{"-"}, style.cells(columns, row.Before)...))
+			lines = append(lines, append([]string{"-"}, style.Cells(columns, row.Before)...))
 		default:
-			cells := style.cells(columns, row.After)
-			for i, old := range style.cells(columns, row.Before) {
+			cells := style.Cells(columns, row.After)
+			for i, old := range style.Cells(columns, row.Before) {
 				if old != cells[i] {
 					cells[i] = old + " → " + cells[i]
 				}
@@ -124,10 +124,10 @@ func changeLines(style rowStyle, diff spec.RowDiff) [][]string {
 
 // rowDiffCSV returns a header and the rows. A changed row takes two lines, before and after.
 func rowDiffCSV(diff spec.RowDiff) [][]string {
-	style, columns := rowStyleOf(formatCSV), columnsOfDiff(diff)
-	lines := [][]string{append([]string{"change"}, style.names(columns)...)}
+	style, columns := term.RowStyleOf(term.FormatCSV), columnsOfDiff(diff)
+	lines := [][]string{append([]string{"change"}, style.Names(columns)...)}
 	add := func(change string, row spec.Row) {
-		lines = append(lines, append([]string{change}, style.cells(columns, row)...))
+		lines = append(lines, append([]string{change}, style.Cells(columns, row)...))
 	}
 	for _, row := range diff.Rows {
 		switch row.Change {

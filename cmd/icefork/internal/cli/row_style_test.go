@@ -26,8 +26,9 @@ func TestTextStaysText(t *testing.T) {
 		{"decimal(9, 2)", `"=1"`, `=1`, "`=1`", `"'=1"`},
 		{"list", `["\u003cb\u003e", 1.0]`, `["<b>",1.0]`, "`[\"<b>\",1.0]`", `"[""<b>"",1.0]"`},
 	} {
-		for format, want := range map[string]string{formatText: c.text, formatMarkdown: c.markdown, formatCSV: c.csv} {
-			cell := rowStyleOf(format).cell(spec.RowColumn{Type: c.kind}, json.RawMessage(c.value))
+		cells := map[string]string{term.FormatText: c.text, term.FormatMarkdown: c.markdown, term.FormatCSV: c.csv}
+		for format, want := range cells {
+			cell := term.RowStyleOf(format).Cell(spec.RowColumn{Type: c.kind}, json.RawMessage(c.value))
 			require.Equal(t, want, cell, "%s as %s", c.value, format)
 		}
 	}
@@ -38,7 +39,7 @@ func TestControlCharactersInRowsAreEscaped(t *testing.T) {
 	value, err := json.Marshal(hostile)
 	require.NoError(t, err)
 	rows := spec.Rows{Columns: []spec.RowColumn{{Name: hostile, Type: "string"}}, Rows: []spec.Row{{hostile: value}}}
-	for format, lines := range map[string]int{formatText: 2, formatMarkdown: 3, formatCSV: 2} {
+	for format, lines := range map[string]int{term.FormatText: 2, term.FormatMarkdown: 3, term.FormatCSV: 2} {
 		var printed strings.Builder
 		printRows(term.NewPrinter(&printed), format, rows)
 		require.Equal(t, lines, strings.Count(printed.String(), "\n"), format)

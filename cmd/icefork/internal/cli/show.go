@@ -48,10 +48,10 @@ func NewShowCommand(a *command.App) *cobra.Command {
 }
 
 func printRows(out *term.Printer, format string, rows spec.Rows) {
-	style := rowStyleOf(format)
-	lines := [][]string{style.names(rows.Columns)}
+	style := term.RowStyleOf(format)
+	lines := [][]string{style.Names(rows.Columns)}
 	for _, row := range rows.Rows {
-		lines = append(lines, style.cells(rows.Columns, row))
+		lines = append(lines, style.Cells(rows.Columns, row))
 	}
-	style.print(out, "", lines)
+	style.Print(out, "", lines)
 }

@@ -1,4 +1,4 @@
-package cli
+package term
 
 import (
 	"bytes"
@@ -8,73 +8,50 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spf13/cobra"
-
-	"github.com/icefork/icefork/cmd/icefork/internal/command"
-	"github.com/icefork/icefork/cmd/icefork/internal/term"
 	"github.com/icefork/icefork/server/escape"
 	"github.com/icefork/icefork/spec"
 )
 
+// The formats in which rows are printed.
 const (
-	formatText     = "text"
-	formatMarkdown = "markdown"
-	formatCSV      = "csv"
-
-	defaultRowLimit = 20
-	maxRowsPerPage  = 10_000
+	FormatText     = "text"
+	FormatMarkdown = "markdown"
+	FormatCSV      = "csv"
 )
 
-// rowOptions are the flags of the commands that print rows.
-type rowOptions struct {
-	filter, format string
-	// limit is 0 for the default.
-	limit term.CountFlag
-}
-
-func (o *rowOptions) addFlags(cmd *cobra.Command, limitUsage string) {
-	cmd.Flags().Var(term.NonBlank(&o.filter, "CONDITION"), "filter", `only the rows that pass, as in "total > 100"`)
-	cmd.Flags().Var(&o.limit, "limit", limitUsage)
-	term.AddChoiceFlag(cmd, &o.format, "format", []string{formatText, formatMarkdown, formatCSV},
-		"how to print the rows (default: text)")
-}
-
-func (o *rowOptions) check(a *command.App) error {
-	if a.JSON && o.format != "" {
-		return term.UsageErrorf("give either --json or --format, not both")
-	}
-	return nil
-}
-
-// rowStyle prints rows in one format. Names and values are untrusted, so each style keeps text from acting as markup,
+// RowStyle prints rows in one format. Names and values are untrusted, so each style keeps text from acting as markup,
 // as a formula, or as another kind of value.
-type rowStyle struct {
+type RowStyle struct {
 	null string
-	text func(string) string
-	// print prints lines of cells, the first of which is the header.
-	print func(out *term.Printer, indent string, lines [][]string)
+	// Text returns a name or a string as a cell.
+	Text func(string) string
+	// Print prints lines of cells, the first of which is the header.
+	Print func(out *Printer, indent string, lines [][]string)
 }
 
-func rowStyleOf(format string) rowStyle {
+// RowStyleOf returns the style of a format, by default text.
+func RowStyleOf(format string) RowStyle {
 	switch format {
-	case formatMarkdown:
-		return rowStyle{null: "*null*", text: markdownText, print: printMarkdownTable}
-	case formatCSV:
-		return rowStyle{text: csvText, print: printCSV}
+	case FormatMarkdown:
+		return RowStyle{null: "*null*", Text: markdownText, Print: printMarkdownTable}
+	case FormatCSV:
+		return RowStyle{Text: csvText, Print: printCSV}
 	}
-	return rowStyle{null: "null", text: terminalText, print: (*term.Printer).Table}
+	return RowStyle{null: "null", Text: terminalText, Print: (*Printer).Table}
 }
 
-func (s rowStyle) names(columns []spec.RowColumn) (cells []string) {
+// Names returns the header of some columns.
+func (s RowStyle) Names(columns []spec.RowColumn) (cells []string) {
 	for _, column := range columns {
-		cells = append(cells, s.text(column.Name))
+		cells = append(cells, s.Text(column.Name))
 	}
 	return cells
 }
 
-func (s rowStyle) cells(columns []spec.RowColumn, row spec.Row) (cells []string) {
+// Cells returns a row's values in some columns.
+func (s RowStyle) Cells(columns []spec.RowColumn, row spec.Row) (cells []string) {
 	for _, column := range columns {
-		cells = append(cells, s.cell(column, row[column.Name]))
+		cells = append(cells, s.Cell(column, row[column.Name]))
 	}
 	return cells
 }
@@ -82,12 +59,13 @@ func (s rowStyle) cells(columns []spec.RowColumn, row spec.Row) (cells []string)
 // quotedNumber matches the numbers that JSON holds as strings.
 var quotedNumber = regexp.MustCompile(`^(-?\d+(\.\d+)?|NaN)$`)
 
-func (s rowStyle) cell(column spec.RowColumn, value json.RawMessage) string {
+// Cell returns one value.
+func (s RowStyle) Cell(column spec.RowColumn, value json.RawMessage) string {
 	if len(value) == 0 || string(value) == "null" {
 		return s.null
 	}
 	if value[0] == '{' || value[0] == '[' {
-		return s.text(compactJSON(value))
+		return s.Text(compactJSON(value))
 	}
 	var text string
 	if json.Unmarshal(value, &text) != nil {
@@ -97,7 +75,7 @@ func (s rowStyle) cell(column spec.RowColumn, value json.RawMessage) string {
 	if isNumber && quotedNumber.MatchString(text) {
 		return text
 	}
-	return s.text(text)
+	return s.Text(text)
 }
 
 // compactJSON also undoes the escaping of <, > and &, which people would not recognize.
@@ -135,7 +113,7 @@ func markdownText(text string) string {
 	return fence + text + fence
 }
 
-func printMarkdownTable(out *term.Printer, _ string, lines [][]string) {
+func printMarkdownTable(out *Printer, _ string, lines [][]string) {
 	for _, cells := range slices.Insert(lines, 1, slices.Repeat([]string{"---"}, len(lines[0]))) {
 		out.Line("| %s |", strings.Join(cells, " | "))
 	}
@@ -153,7 +131,7 @@ func csvText(text string) string {
 	return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 }
 
-func printCSV(out *term.Printer, _ string, lines [][]string) {
+func printCSV(out *Printer, _ string, lines [][]string) {
 	for _, cells := range lines {
 		out.Line("%s", strings.Join(cells, ","))
 	}
