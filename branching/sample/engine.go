@@ -1,13 +1,11 @@
 package sample
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"time"
 
@@ -16,7 +14,9 @@ import (
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/rows"
 	"github.com/icefork/icefork/iceberg/tableio"
+	"github.com/icefork/icefork/iceberg/value"
 )
 
 type object = map[string]any
@@ -71,54 +71,22 @@ type batch struct {
 }
 
 func (e *engine) writeData(ctx context.Context, to *iceberg.Table, b batch) (*manifest.Entry, error) {
-	file := &manifest.Entry{Status: manifest.Added, Format: "PARQUET"}
-	vectors := make([]vector, len(b.table.columns))
+	columns := make([][]value.Value, len(b.table.columns))
 	for i, c := range b.table.columns {
-		v := vector{id: i + 1, column: c}
 		for n := range int64(b.rows) {
-			v.values = append(v.values, c.value(row{e.random, b.day, e.rows + n, n}))
-		}
-		vectors[i] = v
-		file.ValueCounts.Set(v.id, int64(b.rows))
-		file.NullCounts.Set(v.id, 0)
-		file.LowerBounds.Set(v.id, bound(slices.MinFunc(v.values, compareValues)))
-		file.UpperBounds.Set(v.id, bound(slices.MaxFunc(v.values, compareValues)))
-		if c.kind == "double" {
-			file.NaNCounts.Set(v.id, 0)
+			columns[i] = append(columns[i], c.value(row{e.random, b.day, e.rows + n, n}))
 		}
 	}
 	e.rows += int64(b.rows)
-
-	folder, spec := to.Properties[iceberg.DataPathProperty], to.ManifestLayout(to.DefaultSpecID).Spec
-	file.Partition = spec.Partition()
-	if b.table.daily {
-		file.Partition = spec.Partition(int64(daysSinceEpoch(b.day)))
-		folder += "/" + file.Partition.String()
+	files, err := rows.WriteValues(ctx, e.files, to, columns)
+	if err != nil {
+		return nil, err
 	}
-	data := encodeParquet(vectors)
-	file.Path = folder + "/" + uuid.NewString() + ".parquet"
-	file.Rows, file.HasValueCounts = int64(b.rows), true
-	file.Bytes, file.FileBytes = int64(len(data)), int64(len(data))
-	return file, e.files.Warehouse().Write(ctx, file.Path, data)
-}
-
-func compareValues(a, b any) int {
-	switch a := a.(type) {
-	case int32:
-		return cmp.Compare(a, b.(int32))
-	case int64:
-		return cmp.Compare(a, b.(int64))
-	case float64:
-		return cmp.Compare(a, b.(float64))
+	if len(files) != 1 {
+		return nil, fmt.Errorf("a day of %s took %d files", b.table.id, len(files))
 	}
-	return cmp.Compare(a.(string), b.(string))
-}
-
-func bound(value any) []byte {
-	if text, ok := value.(string); ok {
-		return []byte(text)
-	}
-	return appendPlain(nil, value)
+	files[0].Status = manifest.Added
+	return files[0], nil
 }
 
 // snapshot is a snapshot that is being written. Its only manifest lists all of its files.

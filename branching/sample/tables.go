@@ -39,7 +39,7 @@ func named(namespace, name string) spec.Identifier {
 	return spec.Identifier{Namespace: spec.Namespace{namespace}, Name: name}
 }
 
-func daysSinceEpoch(t time.Time) int32 { return int32(t.Unix() / int64(day/time.Second)) }
+func daysSinceEpoch(t time.Time) int64 { return t.Unix() / int64(day/time.Second) }
 
 func timeOfDay(r row) any    { return r.day.UnixMicro() + r.Int64N(day.Microseconds()) }
 func anyCustomer(r row) any  { return 1 + r.Int64N(customerCount) }
@@ -55,7 +55,7 @@ func between(low, high float64) func(row) any {
 }
 
 func count(low, high int32) func(row) any {
-	return func(r row) any { return low + r.Int32N(high-low) }
+	return func(r row) any { return int64(low + r.Int32N(high-low)) }
 }
 
 // orders has amounts from lowest up.

@@ -26,8 +26,9 @@ type WriteOptions struct {
 type writer struct {
 	*call
 	WriteOptions
-	batch *tableio.Batch
-	table *iceberg.Table
+	// target is where new files go.
+	target *tableio.Files
+	table  *iceberg.Table
 	// dataLayout fails for a table with a column that cannot be written, which only matters once a row is.
 	dataLayout func() (*layout, error)
 	stem       string
@@ -47,10 +48,7 @@ func (r *Reader) Write(
 ) (manifest.Change, error) {
 	ctx, c, done := r.begin(ctx)
 	defer done()
-	w := &writer{
-		call: c, WriteOptions: options, batch: batch, table: t, stem: t.DataFolder() + "/" + uuid.NewString(),
-		dataLayout: sync.OnceValues(func() (*layout, error) { return dataLayoutOf(t) }), staged: map[string][]byte{},
-	}
+	w := c.newWriter(batch.Files, t, options)
 	if err := w.write(ctx, edit); err != nil {
 		return manifest.Change{}, err
 	}
@@ -62,6 +60,13 @@ func (r *Reader) Write(
 	}
 	slices.SortFunc(w.change.Add, func(a, b manifest.Addition) int { return strings.Compare(a.Path, b.Path) })
 	return w.change, nil
+}
+
+func (c *call) newWriter(target *tableio.Files, t *iceberg.Table, options WriteOptions) *writer {
+	return &writer{
+		call: c, WriteOptions: options, target: target, table: t, stem: t.DataFolder() + "/" + uuid.NewString(),
+		dataLayout: sync.OnceValues(func() (*layout, error) { return dataLayoutOf(t) }), staged: map[string][]byte{},
+	}
 }
 
 func (w *writer) write(ctx context.Context, edit Edit) error {
@@ -104,11 +109,11 @@ func (w *writer) tasksToCopy(removals []*removal, added []NewRow) (tasks []*scan
 // differs between stores, and no reader needs them.
 func (w *writer) store(ctx context.Context, suffix string, data []byte) (string, error) {
 	location := fmt.Sprintf("%s-%05d%s", w.stem, w.fileCount.Add(1), suffix)
-	if err := w.batch.CheckPath(ctx, w.table, location); err != nil {
+	if err := w.target.CheckPath(ctx, w.table, location); err != nil {
 		return "", err
 	}
 	if !w.InMemory {
-		return location, w.batch.Warehouse().Write(ctx, location, data)
+		return location, w.target.Warehouse().Write(ctx, location, data)
 	}
 	if err := w.account.Take(ctx, int64(cap(data))); err != nil {
 		return "", err
