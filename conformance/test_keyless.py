@@ -80,6 +80,22 @@ def test_pyiceberg_writes_branches_and_merges(s3, monkeypatch):
     assert ids(s3.catalog(credential=s3.reader).load_table(t.name)) == [1, 3, 4]
 
 
+@pytest.mark.parametrize("mode", ["copy-on-write", "merge-on-read"])
+def test_a_merge_by_row_writes_to_the_bucket(vending, mode):
+    name, branch = fresh("db.t"), fresh("etl/log")
+    rows = pa.table({"id": [1, 2, 3], "a": [0, 0, 0], "b": [0, 0, 0]})
+    properties = {"icefork.merge.key": "id", "write.merge.mode": mode}
+    vending.catalog().create_table(name, rows.schema, properties=properties).append(rows)
+    lake.branch(vending.server, branch)
+    vending.catalog(branch).load_table(name).upsert(pa.table({"id": [1, 4], "a": [1, 1], "b": [0, 0]}), ["id"])
+    vending.catalog().load_table(name).upsert(pa.table({"id": [1, 2], "a": [0, 0], "b": [2, 2]}), ["id"])
+
+    lake.merge(vending.server, branch, granularity="row")
+
+    merged = vending.catalog(credential=vending.reader).load_table(name).scan().to_arrow().sort_by("id")
+    assert merged.to_pydict() == {"id": [1, 2, 3, 4], "a": [1, 0, 0, 1], "b": [2, 2, 0, 0]}
+
+
 def test_without_asking_an_engine_has_no_access(s3):
     t = Written(s3)
     plain = s3.server.catalog("main", {"header.X-Iceberg-Access-Delegation": "none", "s3.anonymous": "true"})
