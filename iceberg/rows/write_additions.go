@@ -24,6 +24,12 @@ func (w *writer) addRows(ctx context.Context, rows []NewRow) error {
 	if len(rows) == 0 {
 		return nil
 	}
+	// This covers the lists of locations, ids and cells.
+	const bytesPerNewRow = 100
+	if err := w.account.Take(ctx, bytesPerNewRow*int64(len(rows))); err != nil {
+		return err
+	}
+	defer w.account.Release(bytesPerNewRow * int64(len(rows)))
 	layout, err := w.dataLayout()
 	if err != nil {
 		return err
@@ -83,8 +89,8 @@ type cells struct {
 	row    int
 }
 
-// keptCells reads the cells that each row keeps. The caller releases the memory that they hold.
-func (w *writer) keptCells(ctx context.Context, layout *layout, rows []NewRow) (kept []cells, held int64, err error) {
+// keptCells reads the cells that each row keeps, or nil. The caller releases the memory that they hold.
+func (w *writer) keptCells(ctx context.Context, layout *layout, rows []NewRow) (kept []*cells, held int64, err error) {
 	replaced, wanted := make([]Location, len(rows)), map[int]bool{}
 	for i, row := range rows {
 		for _, column := range row.Keeps {
@@ -93,7 +99,7 @@ func (w *writer) keptCells(ctx context.Context, layout *layout, rows []NewRow) (
 	}
 	order := slices.Sorted(maps.Keys(wanted))
 	replaced = withColumns(replaced, func(v *version) []*field { return pick(v.columns, order) })
-	kept = make([]cells, len(rows))
+	kept = make([]*cells, len(rows))
 	var taken atomic.Int64
 	err = w.visit(ctx, replaced, nil, func(ctx context.Context, s selection) error {
 		arrays, size := make([]arrow.Array, len(layout.columns)), int64(0)
@@ -105,7 +111,7 @@ func (w *writer) keptCells(ctx context.Context, layout *layout, rows []NewRow) (
 			arrays[column], size = values, size+sizeOf(values)
 		}
 		for row, index := range s.indexes {
-			kept[index] = cells{rows[index].Keeps, arrays, row}
+			kept[index] = &cells{rows[index].Keeps, arrays, row}
 		}
 		if err := w.account.Take(ctx, size); err != nil {
 			return err
@@ -117,10 +123,10 @@ func (w *writer) keptCells(ctx context.Context, layout *layout, rows []NewRow) (
 }
 
 // patch returns the values of a column, with those that their rows keep in their place.
-func patch(values arrow.Array, column int, kept []cells) (arrow.Array, error) {
+func patch(values arrow.Array, column int, kept []*cells) (arrow.Array, error) {
 	var s splicer
 	for row, c := range kept {
-		if slices.Contains(c.columns, column) {
+		if c != nil && slices.Contains(c.columns, column) {
 			s.add(c.arrays[column], c.row)
 		} else {
 			s.add(values, row)

@@ -2,7 +2,6 @@ package rows
 
 import (
 	"context"
-	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -22,7 +21,19 @@ func (w *writer) reuseFiles(ctx context.Context, rows []NewRow) ([]NewRow, error
 	for _, file := range files {
 		w.addFile(manifest.Addition{File: &file.File.File, Rank: 1})
 	}
-	return slices.DeleteFunc(slices.Clone(rows), func(row NewRow) bool { return files.has(row) }), nil
+	if len(files) == 0 {
+		return rows, nil
+	}
+	return rowsWhere(rows, func(row NewRow) bool { return !files.has(row) }), nil
+}
+
+func rowsWhere(rows []NewRow, holds func(NewRow) bool) (chosen []NewRow) {
+	for _, row := range rows {
+		if holds(row) {
+			chosen = append(chosen, row)
+		}
+	}
+	return chosen
 }
 
 // fileSet holds files by their paths.
@@ -92,7 +103,7 @@ func (w *writer) dropWrongLineage(ctx context.Context, files fileSet, rows []New
 	if w.table.FormatVersion < 3 {
 		return nil
 	}
-	rows = slices.DeleteFunc(slices.Clone(rows), func(row NewRow) bool { return !files.has(row) })
+	rows = rowsWhere(rows, files.has)
 	meant, err := w.replacedIDs(ctx, rows)
 	if err != nil {
 		return err
