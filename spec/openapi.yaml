@@ -2172,7 +2172,8 @@ components:
           type: string
           description: >
             `MERGE BRANCH a INTO b [ON CONFLICT [(table|partition|row)] [FAIL | UNION ALL WHEN APPEND_ONLY]] [DRY RUN];`
-            in any letter case. Names may be quoted.
+            in any letter case. Names may be quoted. A granularity without an action means `union-appends`, and
+            `UNION ALL` is `union-all`.
           example: MERGE BRANCH etl INTO main DRY RUN
     Job:
       type: object

@@ -1,11 +1,11 @@
 // Package statement reads SQL statements into the branch API calls that they stand for:
 //
 //	MERGE BRANCH source INTO target
-//	  [ON CONFLICT [TABLE | PARTITION] {FAIL | UNION ALL WHEN APPEND_ONLY}]
+//	  [ON CONFLICT [TABLE | PARTITION | ROW] [FAIL | UNION ALL WHEN APPEND_ONLY]]
 //	  [DRY RUN] [;]
 //
-// The granularity may stand in parentheses. A bare ref runs to the next white
-// space, semicolon or /*, so the dashes of fix--2 start no comment.
+// The granularity may stand in parentheses, and without an action it means union-appends. A bare ref runs to the next
+// white space, semicolon or /*, so the dashes of fix--2 start no comment.
 //
 // The package does not know which branches exist, nor how to merge them.
 package statement

@@ -1,6 +1,10 @@
 package statement
 
-import "github.com/icefork/icefork/spec"
+import (
+	"strings"
+
+	"github.com/icefork/icefork/spec"
+)
 
 // Merge is a request to merge into the branch Target.
 type Merge struct {
@@ -8,8 +12,8 @@ type Merge struct {
 	Request spec.MergeRequest
 }
 
-// Parse reads one MERGE BRANCH statement. Without an ON CONFLICT clause the
-// strategy is left empty, for the server's default.
+// Parse reads one MERGE BRANCH statement. What it does not say of the strategy is left empty, so that the table and the
+// branch's rules decide.
 func Parse(text string) (Merge, error) {
 	p := newParser(text)
 	var m Merge
@@ -19,8 +23,7 @@ func Parse(text string) (Merge, error) {
 	p.expect("INTO")
 	m.Target = p.expectRef("the branch to merge into")
 	if p.accept("ON", "CONFLICT") {
-		m.Request.Granularity = p.granularity()
-		m.Request.OnConflict = p.onConflict()
+		m.Request.Granularity, m.Request.OnConflict = p.strategy()
 	}
 	m.Request.DryRun = p.accept("DRY", "RUN")
 	p.accept(";")
@@ -38,26 +41,33 @@ func (p *parser) refuseMissingSource() {
 	}
 }
 
-func (p *parser) granularity() string {
-	parenthesised := p.accept("(")
-	granularity := spec.GranularityTable
+// strategy reads what follows ON CONFLICT: a granularity, an action, or both.
+func (p *parser) strategy() (granularity, onConflict string) {
+	granularity = p.granularity()
 	switch {
-	case p.accept("TABLE"):
-	case p.accept("PARTITION"):
-		granularity = spec.GranularityPartition
-	case parenthesised:
+	case p.accept("FAIL"):
+		return granularity, spec.OnConflictFail
+	case p.accept("UNION", "ALL", "WHEN", "APPEND_ONLY"):
+		return granularity, spec.OnConflictUnionAll
+	case granularity == "":
 		p.unexpected()
 	}
-	if parenthesised {
-		p.expect(")")
-	}
-	return granularity
+	return granularity, spec.OnConflictUnionAppends
 }
 
-func (p *parser) onConflict() string {
-	if p.accept("FAIL") {
-		return spec.OnConflictFail
+func (p *parser) granularity() string {
+	parenthesised := p.accept("(")
+	for _, granularity := range spec.Granularities() {
+		if !p.accept(strings.ToUpper(granularity)) {
+			continue
+		}
+		if parenthesised {
+			p.expect(")")
+		}
+		return granularity
 	}
-	p.expect("UNION", "ALL", "WHEN", "APPEND_ONLY")
-	return spec.OnConflictUnionAppends
+	if parenthesised {
+		p.unexpected()
+	}
+	return ""
 }

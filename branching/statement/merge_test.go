@@ -27,15 +27,15 @@ func TestParse(t *testing.T) {
 	for text, want := range map[string]statement.Merge{
 		start:                                  merge("a", "main", "", "", false),
 		start + "DRY RUN;":                     merge("a", "main", "", "", true),
-		start + "ON CONFLICT FAIL":             merge("a", "main", "table", "fail", false),
+		start + "ON CONFLICT FAIL":             merge("a", "main", "", "fail", false),
+		start + "ON CONFLICT (row) DRY RUN":    merge("a", "main", "row", "union-appends", true),
 		start + "ON CONFLICT table FAIL":       merge("a", "main", "table", "fail", false),
 		start + "ON CONFLICT(partition)FAIL":   merge("a", "main", "partition", "fail", false),
 		start + "on conflict partition fail--": merge("a", "main", "partition", "fail", false),
 
-		start + "ON CONFLICT UNION ALL WHEN APPEND_ONLY": merge("a", "main", "table", "union-appends",
-			false),
+		start + "ON CONFLICT UNION ALL WHEN APPEND_ONLY": merge("a", "main", "", "union-all", false),
 		start + "ON CONFLICT ( Partition ) UNION ALL WHEN APPEND_ONLY DRY RUN": merge("a", "main", "partition",
-			"union-appends", true),
+			"union-all", true),
 
 		"merge branch etl/backfill-2 into V1.0;":                 merge("etl/backfill-2", "V1.0", "", "", false),
 		"MERGE BRANCH main@4307792b^1*2025-05-19 INTO 开发":        merge("main@4307792b^1*2025-05-19", "开发", "", "", false),
@@ -68,9 +68,9 @@ func TestParseSaysWhatItFoundAndExpected(t *testing.T) {
 		start + "DRY":     `line 1, column 26: found the end of the statement, expected RUN`,
 		start + "; MERGE": `line 1, column 25: found "MERGE", expected the end of the statement`,
 		start +
-			"ON CONFLICT row": `line 1, column 35: found "row", ` +
-			`expected "(", TABLE, PARTITION, FAIL or UNION ALL WHEN APPEND_ONLY`,
-		start + "ON CONFLICT ()":        `line 1, column 36: found ")", expected TABLE or PARTITION`,
+			"ON CONFLICT cell": `line 1, column 35: found "cell", ` +
+			`expected "(", TABLE, PARTITION, ROW, FAIL or UNION ALL WHEN APPEND_ONLY`,
+		start + "ON CONFLICT ()":        `line 1, column 36: found ")", expected TABLE, PARTITION or ROW`,
 		start + "ON CONFLICT (table x":  `line 1, column 42: found "x", expected ")"`,
 		start + "ON CONFLICT UNION ALL": `line 1, column 44: found the end of the statement, expected WHEN APPEND_ONLY`,
 	} {
@@ -101,7 +101,9 @@ func words(m statement.Merge, quote string) []string {
 	case spec.OnConflictFail:
 		all = append(all, "ON", "CONFLICT", m.Request.Granularity, "FAIL")
 	case spec.OnConflictUnionAppends:
-		all = append(all, "ON", "CONFLICT", "(", m.Request.Granularity, ")", "UNION", "ALL", "WHEN", "APPEND_ONLY")
+		all = append(all, "ON", "CONFLICT", "(", m.Request.Granularity, ")")
+	case spec.OnConflictUnionAll:
+		all = append(all, "ON", "CONFLICT", m.Request.Granularity, "UNION", "ALL", "WHEN", "APPEND_ONLY")
 	}
 	if m.Request.DryRun {
 		all = append(all, "DRY", "RUN")
@@ -114,7 +116,8 @@ func TestSpelledMergesParseBack(t *testing.T) {
 	blank := rapid.SampledFrom([]string{" ", "\t", "\r\n", "/* ' -- */", " -- /* \"\n"})
 	proptest.Check(t, func(t *rapid.T) {
 		strategy := rapid.SampledFrom([][2]string{
-			{}, {"table", "fail"}, {"partition", "fail"}, {"table", "union-appends"}, {"partition", "union-appends"},
+			{}, {"table", "fail"}, {"partition", "fail"}, {"table", "union-appends"}, {"row", "union-appends"},
+			{"", "fail"}, {"", "union-all"}, {"row", "union-all"},
 		}).Draw(t, "strategy")
 		want := merge(name.Draw(t, "source"), name.Draw(t, "target"), strategy[0], strategy[1],
 			rapid.Bool().Draw(t, "dry run"))

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -35,6 +36,10 @@ type engine struct {
 //	rename TABLE NEW_NAME
 //	append TABLE month=M rows=N      prints "snapshot ID"
 //	overwrite TABLE month=M rows=N   replaces that month
+//	insert TABLE ID=REGION...        appends these rows, in month 1
+//	update TABLE ID COLUMN VALUE     sets a row's region or value
+//	delete TABLE ID
+//	property TABLE KEY VALUE
 //	add-column TABLE NAME TYPE
 //	tag TABLE NAME                   tags the table's current snapshot
 func engineCommand(ts *testscript.TestScript, _ bool, args []string) {
@@ -62,6 +67,25 @@ func engineCommand(ts *testscript.TestScript, _ bool, args []string) {
 	case "overwrite":
 		rows := e.rows(args[1:])
 		e.commit(e.table(args[0]), icebergtest.Overwrite(icebergtest.InMonths(rows[0].Month), rows...))
+	case "insert":
+		var rows []icebergtest.Row
+		for _, arg := range args[1:] {
+			id, region, _ := strings.Cut(arg, "=")
+			rows = append(rows, icebergtest.Row{ID: e.number(id), Month: 1, Region: region})
+		}
+		e.commit(e.table(args[0]), icebergtest.Append(rows...))
+	case "update":
+		e.commit(e.table(args[0]), icebergtest.Edit(icebergtest.WithIDs(e.number(args[1])), func(row *icebergtest.Row) {
+			if args[2] == "region" {
+				row.Region = args[3]
+			} else {
+				row.Value = e.number(args[3])
+			}
+		}))
+	case "delete":
+		e.commit(e.table(args[0]), icebergtest.Delete(icebergtest.WithIDs(e.number(args[1]))))
+	case "property":
+		e.commit(e.table(args[0]), icebergtest.SetProperty(args[1], args[2]))
 	case "add-column":
 		e.commit(e.table(args[0]), icebergtest.AddColumn(args[1], args[2], false))
 	case "tag":
@@ -93,6 +117,12 @@ func (e engine) split(name string) []string {
 	parts, err := spec.SplitName(name)
 	e.ts.Check(err)
 	return parts
+}
+
+func (e engine) number(text string) int64 {
+	number, err := strconv.ParseInt(text, 10, 64)
+	e.ts.Check(err)
+	return number
 }
 
 func (e engine) table(name string) spec.Identifier {

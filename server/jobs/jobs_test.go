@@ -223,3 +223,19 @@ func TestAPanicEndsOnlyItsJob(t *testing.T) {
 		require.ErrorIs(t, err, fault.ErrPanic)
 	})
 }
+
+func TestAJobReportsTheFilesThatItHasRead(t *testing.T) {
+	withReplicas(t, func(t *testing.T, a, _ *replica) {
+		a.Write("etl", laketest.Add(4))
+		_, job, err := Await(a.Ctx, a.jobs, Call{ID: "k", Wait: time.Second}, func(ctx context.Context) (any, error) {
+			query := spec.RowDiffQuery{DiffQuery: spec.DiffQuery{From: "main", To: "etl"}, Table: laketest.Orders}
+			diff, err := a.DiffRows(ctx, query, spec.Page{})
+			<-ctx.Done()
+			return diff, err
+		})
+		require.NoError(t, err)
+		require.GreaterOrEqual(t, job.FilesRead, int64(2))
+		require.Positive(t, job.BytesRead)
+		require.Equal(t, [2]int64{job.FilesTotal, job.BytesTotal}, [2]int64{job.FilesRead, job.BytesRead})
+	})
+}

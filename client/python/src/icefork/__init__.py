@@ -17,7 +17,19 @@ from icefork._errors import (
     UnavailableError,
 )
 from icefork._lake import Lake, connect
-from icefork._records import Branch, Change, Check, Commit, Conflict, Notice, Outcome, RunInfo, Tag, Violation
+from icefork._records import (
+    Branch,
+    Change,
+    Check,
+    Commit,
+    Conflict,
+    Notice,
+    Outcome,
+    RowConflict,
+    RunInfo,
+    Tag,
+    Violation,
+)
 from icefork._requests import ColumnContract, Contract, MergeDefault, PlannedWrite, Resolution, Rules
 from icefork._run import Run
 
@@ -43,6 +55,7 @@ __all__ = [
     "Outcome",
     "PlannedWrite",
     "Resolution",
+    "RowConflict",
     "RuleViolationError",
     "Rules",
     "Run",

@@ -51,7 +51,9 @@ class Api:
 
         once = replace(self, retry_seconds=0)
         return _jobs.follow(
-            poll=lambda: _read_poll(once._send(method, path, headers | {"Prefer": "respond-async, wait=1"}, data, query)),
+            poll=lambda: _read_poll(
+                once._send(method, path, headers | {"Prefer": "respond-async, wait=1"}, data, query)
+            ),
             cancel=lambda: once.call("DELETE", route("jobs", headers["Idempotency-Key"])),
             retry_seconds=self.retry_seconds,
         )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from icefork import _conflicts
 from icefork._records import Conflict, Violation
 from icefork._wire import decode
 
@@ -73,7 +74,7 @@ def from_answer(status: int, body: Mapping[str, Any]) -> IceforkError:
     error: IceforkError
     if kind == "MergeConflictException":
         conflicts = tuple(decode(Conflict, item) for item in body.get("conflicts") or ())
-        error = MergeConflictError(_listing(message, conflicts))
+        error = MergeConflictError("\n".join([message, *_conflicts.describe(conflicts)]))
         error.conflicts = conflicts
     elif kind == "RuleViolationException" or (kind == "ForbiddenException" and body.get("violations")):
         violations = tuple(decode(Violation, item) for item in body.get("violations") or ())
@@ -89,7 +90,7 @@ def from_answer(status: int, body: Mapping[str, Any]) -> IceforkError:
     return error
 
 
-def _listing(message: str, causes: tuple[Conflict | Violation, ...]) -> str:
+def _listing(message: str, causes: tuple[Violation, ...]) -> str:
     """Adds the causes that the message leaves out, since a traceback shows nothing else."""
     missing = (cause for cause in causes if cause.message not in message)
     return "\n  ".join([message, *(": ".join(filter(None, (cause.identifier, cause.message))) for cause in missing)])

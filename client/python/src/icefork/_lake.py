@@ -18,7 +18,16 @@ from icefork._api import Api, route
 from icefork._catalog import open_catalog
 from icefork._errors import UnavailableError
 from icefork._records import Branch, Change, Check, Commit, Outcome, RunInfo, Tag
-from icefork._requests import CommitOptions, Granularity, MergeOptions, OnConflict, PickOptions, PlannedWrite, Rules
+from icefork._requests import (
+    CommitOptions,
+    Granularity,
+    MergeOptions,
+    OnConflict,
+    PickOptions,
+    PlannedWrite,
+    Rules,
+    with_key_as_list,
+)
 from icefork._run import Run, lease_seconds
 from icefork._tokens import Tokens
 
@@ -103,10 +112,11 @@ class Lake:
         properties: Mapping[str, str] | None = None,
         granularity: Granularity | None = None,
         on_conflict: OnConflict | None = None,
+        key: str | Sequence[str] | None = None,
     ) -> Run:
         """Opens a run on the branch `target`, or returns the open run of the same job, project and target.
 
-        `message`, `properties`, `granularity` and `on_conflict` are the defaults of the returned object's `commit`.
+        `message` and the arguments after it are the defaults of the returned object's `commit`.
         """
         info = self._api.post(
             RunInfo,
@@ -119,7 +129,9 @@ class Lake:
             # The arguments stay here, since they may hold secrets.
             command=[program for program in sys.argv[:1] if program],
         )
-        options = MergeOptions(message=message, properties=properties, granularity=granularity, on_conflict=on_conflict)
+        options = MergeOptions(
+            message=message, properties=properties, granularity=granularity, on_conflict=on_conflict, key=key
+        )
         return Run(self._api, info, attached=False, options=options)
 
     def attach(self, id: str | None = None) -> Run:
@@ -275,11 +287,11 @@ class Lake:
 
     def merge(self, source: str, *, into: str, delete_source: bool = False, **options: Unpack[MergeOptions]) -> Outcome:
         """Merges a ref into a branch in one commit, or raises with every conflict and changes nothing."""
-        return self._move(into, "merge", source=source, delete_source=delete_source, **options)
+        return self._move(into, "merge", source=source, delete_source=delete_source, **with_key_as_list(options))
 
     def fast_forward(self, branch: str, *, source: str | None = None, **options: Unpack[MergeOptions]) -> Outcome:
         """Brings the changes of `source`, by default the branch's upstream, into a branch."""
-        return self._move(branch, "fast-forward", from_=source, **options)
+        return self._move(branch, "fast-forward", from_=source, **with_key_as_list(options))
 
     def reset(self, branch: str, *, to: str, **options: Unpack[CommitOptions]) -> Outcome:
         """Gives a branch the whole state of a ref, in one new commit."""

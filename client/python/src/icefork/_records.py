@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from icefork._names import Name
 
@@ -132,8 +133,25 @@ class Outcome:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RowConflict:
+    """A row that a merge could not settle, by column name and in Iceberg's JSON form. A version that lacks it is None.
+
+    `columns` are those in which the two sides disagree. `key` is None if the table has no key.
+    """
+
+    key: Mapping[str, Any] | None = None
+    columns: tuple[str, ...] = ()
+    base: Mapping[str, Any] | None = None
+    source: Mapping[str, Any] | None = None
+    target: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Conflict:
-    """One entry that a merge could not settle. `source` and `target` say what each side did."""
+    """One entry that a merge could not settle. `source` and `target` say what each side did.
+
+    `count` is the number of conflicting keys or rows, of which `rows` has up to 20.
+    """
 
     kind: str
     identifier: Name
@@ -142,6 +160,9 @@ class Conflict:
     partitions: tuple[str, ...] = ()
     source: str | None = None
     target: str | None = None
+    try_granularity: str | None = None
+    count: int = 0
+    rows: tuple[RowConflict, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -101,3 +101,10 @@ class PickOptions(CommitOptions, total=False):
 class MergeOptions(PickOptions, total=False):
     granularity: Granularity | None
     on_conflict: OnConflict | None
+    key: str | Sequence[str] | None
+
+
+def with_key_as_list(options: MergeOptions) -> MergeOptions:
+    """Splits a key that is one string at its commas."""
+    key = options.get("key")
+    return options | {"key": [column.strip() for column in key.split(",")]} if isinstance(key, str) else options

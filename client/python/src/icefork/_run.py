@@ -25,7 +25,7 @@ from icefork._errors import (
     UnavailableError,
 )
 from icefork._records import Outcome, RunInfo
-from icefork._requests import MergeOptions
+from icefork._requests import MergeOptions, with_key_as_list
 
 if TYPE_CHECKING:
     from pyiceberg.catalog.rest import RestCatalog
@@ -104,7 +104,9 @@ class Run:
         """
         real = not options.get("dry_run")
         try:
-            info = self._api.post(RunInfo, route("runs", self.id, "commit"), **(self._options | options))
+            info = self._api.post(
+                RunInfo, route("runs", self.id, "commit"), **with_key_as_list(self._options | options)
+            )
         except (MergeConflictError, RuleViolationError):
             self._ended |= real
             raise

@@ -24,11 +24,13 @@ func NewMergeCommand(a *command.App) *cobra.Command {
 		Short: "Merge a ref into a branch, in one commit or not at all",
 		Long: `Merge a ref into a branch, in one commit or not at all.
 
-A table to which both sides only appended gets the rows of both. With
---granularity partition, any work in different partitions merges too.
+A table to which both sides only appended gets the rows of both, unless both
+brought the same key or row. With --granularity partition, any work in different
+partitions merges too, and with --granularity row, work on different rows or cells.
 On a conflict nothing changes, and the exit status is 3.`,
 		Example: `  icefork merge etl/backfill --into main --dry-run
   icefork merge etl/backfill --into main --take sales.orders=source
+  icefork merge fix --into main --granularity row --key id --take-rows sales.orders=source
   icefork merge fix --into main --granularity partition --take 'sales.orders[month=3]=source'`,
 		Args:              term.Args(1, 1),
 		ValidArgsFunction: command.CompleteFirst(1, a.CompleteRefs),
@@ -65,8 +67,7 @@ On a conflict nothing changes, and the exit status is 3.`,
 	command.AddRefFlag(cmd, &into, "into", "BRANCH", a.CompleteBranches,
 		"the branch to merge into (default: the active branch)")
 	cmd.Flags().BoolVar(&request.DeleteSource, "delete-source", false, "delete the source branch once it is merged")
-	command.AddStrategyFlags(cmd, &request.MergeOptions)
-	command.AddTakeFlag(cmd, &takes)
+	command.AddStrategyFlags(cmd, &request.MergeOptions, &takes)
 	command.AddCommitFlags(cmd, &request.CommitOptions)
 	return cmd
 }
@@ -115,8 +116,7 @@ The branch keeps its own work. For --take, the upstream is the source and the br
 	})
 	command.AddRefFlag(cmd, &request.From, "from", "REF", a.CompleteRefs,
 		"where the changes come from (default: the branch's upstream)")
-	command.AddStrategyFlags(cmd, &request.MergeOptions)
-	command.AddTakeFlag(cmd, &takes)
+	command.AddStrategyFlags(cmd, &request.MergeOptions, &takes)
 	return cmd
 }
 

@@ -52,10 +52,21 @@ func AddCommitFlags(cmd *cobra.Command, options *spec.CommitOptions) {
 }
 
 // AddStrategyFlags adds the flags that say how to merge a table that both sides changed.
-func AddStrategyFlags(cmd *cobra.Command, options *spec.MergeOptions) {
-	granularities := []string{spec.GranularityTable, spec.GranularityPartition}
-	term.AddChoiceFlag(cmd, &options.Granularity, "granularity", granularities,
-		"the unit in which the two sides can conflict (default: table)")
-	term.AddChoiceFlag(cmd, &options.OnConflict, "on-conflict", []string{spec.OnConflictFail, spec.OnConflictUnionAppends},
-		"what to do where both sides only appended (default: union-appends)")
+// A flag that is not given stays out of the request, so that each table's properties and the branch's rules decide.
+func AddStrategyFlags(cmd *cobra.Command, options *spec.MergeOptions, takes *[]Take) {
+	term.AddChoiceFlag(cmd, &options.Granularity, "granularity", spec.Granularities(),
+		"the unit in which the two sides can conflict (default: by the table or the branch's rules, else table)")
+	term.AddChoiceFlag(cmd, &options.OnConflict, "on-conflict", spec.OnConflicts(),
+		"what to do where both sides only appended (default: by the table or the branch's rules, else union-appends)")
+	cmd.Flags().Var(term.NewFlag("COLUMNS", func(text string) error {
+		options.Key = strings.Split(text, ",")
+		for i, column := range options.Key {
+			if options.Key[i] = strings.TrimSpace(column); options.Key[i] == "" {
+				return errors.New("a column's name is blank")
+			}
+		}
+		return nil
+	}), "key", "the columns that identify a row, separated by commas (default: each table's key)")
+	AddTakeFlag(cmd, takes)
+	addTakeRowsFlag(cmd, takes)
 }

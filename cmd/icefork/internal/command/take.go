@@ -19,6 +19,8 @@ type Take struct {
 	IsNamespace bool
 	Partitions  []string
 	Side        string
+	// Rows is set for --take-rows.
+	Rows bool
 }
 
 // AddTakeFlag adds the repeatable --take.
@@ -28,6 +30,18 @@ func AddTakeFlag(cmd *cobra.Command, takes *[]Take) {
 		*takes = append(*takes, parsed)
 		return err
 	}), "take", "keep one side of a table, of every conflict in a namespace, or of 'TABLE[PARTITION]' (repeatable)")
+}
+
+func addTakeRowsFlag(cmd *cobra.Command, takes *[]Take) {
+	cmd.Flags().Var(term.NewFlag("TABLE=source|target", func(text string) error {
+		parsed, err := ParseTake(text)
+		if err == nil && !parsed.isAmbiguous() {
+			return errors.New("it takes one whole table, as in sales.orders=source")
+		}
+		parsed.Rows = true
+		*takes = append(*takes, parsed)
+		return err
+	}), "take-rows", "keep one side of a table's conflicting rows, and merge the rest by row (repeatable)")
 }
 
 // ParseTake parses the value of one --take.
@@ -79,7 +93,7 @@ func (a *App) Resolutions(ctx context.Context, takes []Take, try dryRun) ([]spec
 		if err != nil {
 			return nil, err
 		}
-		resolution := spec.Resolution{Identifier: table, Take: t.Side, Partitions: t.Partitions}
+		resolution := spec.Resolution{Identifier: table, Take: t.Side, Partitions: t.Partitions, Rows: t.Rows}
 		if t.IsNamespace || t.isAmbiguous() && meansNamespace(t.Name, resolution, conflicts, try) {
 			resolution.Identifier = spec.Identifier{Namespace: t.Name}
 		}
@@ -88,7 +102,7 @@ func (a *App) Resolutions(ctx context.Context, takes []Take, try dryRun) ([]spec
 	return resolutions, nil
 }
 
-func (t Take) isAmbiguous() bool { return !t.IsNamespace && t.Partitions == nil }
+func (t Take) isAmbiguous() bool { return !t.IsNamespace && t.Partitions == nil && !t.Rows }
 
 // meansNamespace prefers the table where both readings have conflicts, since that discards less.
 func meansNamespace(name []string, asTable spec.Resolution, conflicts []spec.Conflict, try dryRun) bool {

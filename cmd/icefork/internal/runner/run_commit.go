@@ -25,8 +25,7 @@ type CommitPlan struct {
 }
 
 func (c *CommitPlan) addFlags(cmd *cobra.Command) {
-	command.AddStrategyFlags(cmd, &c.Request.MergeOptions)
-	command.AddTakeFlag(cmd, &c.takes)
+	command.AddStrategyFlags(cmd, &c.Request.MergeOptions, &c.takes)
 	c.RetryFor = 2 * time.Minute
 	cmd.Flags().Var((*term.DurationFlag)(&c.RetryFor), "retry-for",
 		"how long to retry the commit while the server fails or does not answer")

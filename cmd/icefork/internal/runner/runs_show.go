@@ -114,9 +114,9 @@ func printCommittedRun(a *command.App, run spec.Run) {
 func printFailedRun(p *term.Printer, cmd *cobra.Command, run spec.Run) {
 	p.Text("", fmt.Sprintf("Run %s failed: %s", run.ID, term.Headline(run.Error, run.Violations)))
 	p.Blank()
-	refusals := append(term.ConflictRows(run.Conflicts), term.ViolationRows(run.Violations)...)
-	if len(refusals) > 0 {
-		p.Table("  ", refusals)
+	term.PrintConflicts(p, run.Conflicts)
+	if len(run.Violations) > 0 {
+		p.Table("  ", term.ViolationRows(run.Violations))
 		p.Blank()
 	}
 	if run.BranchDeleted {
@@ -126,11 +126,13 @@ func printFailedRun(p *term.Printer, cmd *cobra.Command, run spec.Run) {
 	p.Line("Nothing was changed on %s. What the run wrote is kept on the branch %s.", run.Target, run.Branch)
 
 	hints := queryHints(run)
-	commit := fmt.Sprintf("icefork runs resume %s && icefork runs commit %[1]s", run.ID)
+	commit := term.AttemptOf(cmd).Keeping("granularity", "on-conflict", "key", "take", "take-rows", "message", "property")
+	commit.Start = fmt.Sprintf("icefork runs resume %s && icefork runs commit %[1]s", run.ID)
 	if len(run.Conflicts) > 0 {
-		hints = append(hints, []string{"Keep its side:", commit + " --take " + term.SuggestTake(cmd, run.Conflicts[0])})
-	} else if len(refusals) == 0 && run.ExitStatus != nil && *run.ExitStatus == 0 {
-		hints = append(hints, []string{"Commit it as it is:", commit})
+		hints = append(hints, commit.WaysOn(run.Conflicts)...)
+		hints = append(hints, []string{"Keep its side:", commit.With(commit.Takes(run.Conflicts)...)})
+	} else if len(run.Violations) == 0 && run.ExitStatus != nil && *run.ExitStatus == 0 {
+		hints = append(hints, []string{"Commit it as it is:", commit.With()})
 	}
 	if len(run.Command) > 0 {
 		prefix := []string{"icefork", "run", "--resume", run.ID}

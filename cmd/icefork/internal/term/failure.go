@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -28,7 +27,7 @@ func (o *Output) ReportError(cmd *cobra.Command, err error) {
 	case errors.Is(err, fault.RunState): // its conflicts and violations are those of an earlier call
 		o.Notes.Text("", "icefork: "+err.Error())
 	case len(failure.Conflicts) > 0:
-		o.reportConflicts(cmd, failure)
+		o.reportConflicts(cmd, err, failure)
 	case len(failure.Violations) > 0:
 		o.reportViolations(failure)
 	case isUsageError(err):
@@ -38,37 +37,23 @@ func (o *Output) ReportError(cmd *cobra.Command, err error) {
 	}
 }
 
-// ConflictRows returns conflicts as rows for Printer.Table.
-func ConflictRows(conflicts []spec.Conflict) [][]string {
-	var rows [][]string
-	for _, conflict := range conflicts {
-		rows = append(rows, []string{DottedName(conflict.Identifier), conflict.Message})
-		if n := len(conflict.Partitions); n > 1 || n == 1 && !strings.Contains(conflict.Message, conflict.Partitions[0]) {
-			rows = append(rows, []string{"", "partitions: " + SomeOf(conflict.Partitions, n)})
-		}
-	}
-	return rows
-}
-
-func (o *Output) reportConflicts(cmd *cobra.Command, failure *spec.Failure) {
+func (o *Output) reportConflicts(cmd *cobra.Command, err error, failure *spec.Failure) {
 	o.Notes.Line("%s", failure.Detail.Message)
 	o.Notes.Blank()
-	o.Notes.Table("  ", ConflictRows(failure.Conflicts))
+	PrintConflicts(o.Notes, failure.Conflicts)
+
+	attempt, hint := AttemptOf(cmd), Attempt{}
+	if other, ok := errors.AsType[attemptError](err); ok {
+		attempt, hint = other.attempt, other.attempt
+	}
+	ways, takes := attempt.WaysOn(failure.Conflicts), attempt.Takes(failure.Conflicts)
+	// Reverts and cherry-picks have no strategy to choose.
+	if len(ways) == 0 || hint.Start == "" && cmd.Flags().Lookup("granularity") == nil {
+		o.Notes.Line("Nothing was changed. Keep one side with %s, or redo the work on a new branch.",
+			strings.TrimSpace(hint.With(takes...)))
+		return
+	}
+	o.Notes.Line("Nothing was changed. Redo the work on a new branch, or go on with one of these:")
 	o.Notes.Blank()
-
-	hint := "--take " + SuggestTake(cmd, failure.Conflicts[0])
-	if cmd.Flags().Lookup("take") == nil {
-		hint = "icefork merge " + hint
-	}
-	o.Notes.Line("Nothing was changed. Keep one side with %s, or redo the work on a new branch.", hint)
-}
-
-// SuggestTake returns the narrowest --take that resolves a conflict, since taking one side discards the other side's
-// rows.
-func SuggestTake(cmd *cobra.Command, conflict spec.Conflict) string {
-	name := DottedName(conflict.Identifier)
-	if cmd.Flags().Changed("granularity") && len(conflict.Partitions) > 0 {
-		name += "[" + conflict.Partitions[0] + "]"
-	}
-	return engines.ShellQuote(name + "=" + spec.TakeSource)
+	o.Notes.Table("  ", append(ways, []string{"Keep one side, =source or =target:", attempt.With(takes...)}))
 }

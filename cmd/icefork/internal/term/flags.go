@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -18,16 +19,22 @@ import (
 type checkedFlag struct {
 	placeholder string
 	set         func(value string) error
+	// given has the values as they were typed.
+	given []string
 }
 
 // NewFlag returns a flag that passes each value to set. The placeholder stands for the value in the help.
 func NewFlag(placeholder string, set func(value string) error) pflag.Value {
-	return checkedFlag{placeholder, set}
+	return &checkedFlag{placeholder: placeholder, set: set}
 }
 
-func (f checkedFlag) Set(value string) error { return f.set(value) }
-func (f checkedFlag) Type() string           { return f.placeholder }
-func (f checkedFlag) String() string         { return "" }
+func (f *checkedFlag) Set(value string) error {
+	f.given = append(f.given, value)
+	return f.set(value)
+}
+
+func (f *checkedFlag) Type() string   { return f.placeholder }
+func (f *checkedFlag) String() string { return "" }
 
 // NonBlank returns a string flag that rejects a blank value.
 func NonBlank(target *string, placeholder string) pflag.Value {
@@ -62,7 +69,7 @@ func (f *CountFlag) String() string { return strconv.Itoa(int(*f)) }
 func AddChoiceFlag(cmd *cobra.Command, target *string, name string, choices []string, usage string) {
 	cmd.Flags().Var(NewFlag(strings.Join(choices, "|"), func(value string) error {
 		if !slices.Contains(choices, value) {
-			return fmt.Errorf("choose %s", strings.Join(choices, " or "))
+			return fmt.Errorf("choose %s", english.WordSeries(choices, "or"))
 		}
 		*target = value
 		return nil

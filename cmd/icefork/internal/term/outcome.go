@@ -52,6 +52,8 @@ func formatResolution(resolution string) string {
 		return "(kept the appends of both sides)"
 	case spec.ResolvedByPartition:
 		return "(combined by partition)"
+	case spec.ResolvedByRow:
+		return "(combined by row)"
 	case spec.ResolvedByProperties:
 		return "(combined key by key)"
 	}
