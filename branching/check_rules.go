@@ -53,7 +53,10 @@ func rulesOf(branch *store.Ref) (*spec.Rules, error) {
 	return &r, json.Unmarshal([]byte(branch.Rules), &r)
 }
 
-// checkRules refuses a draft that breaks its branch's rules. The draft commits only if the rules are still the same.
+// Rules returns the rules of the draft's branch, or nil. The draft commits only if they are still the same.
+func (d *Draft) Rules() (*spec.Rules, error) { return rulesOf(d.Branch) }
+
+// checkRules refuses a draft that breaks its branch's rules.
 func (l *Lake) checkRules(ctx context.Context, d *Draft, changes []state.Change) error {
 	r, err := rulesOf(d.Branch)
 	if r == nil || err != nil || d.Origin.Kind == Housekeeping || len(changes) == 0 && !d.IsMerge() {

@@ -15,6 +15,13 @@ type Cause struct {
 	// Detail says more, where what each side did does not explain it.
 	Detail     string
 	Partitions []string
+	// TryGranularity is a finer granularity that may merge the table.
+	TryGranularity string
+
+	// Count is the number of keys or rows that conflict, of which Rows shows some.
+	Count   int64
+	Rows    []spec.RowConflict
+	Columns []spec.RowColumn
 }
 
 func (c *Cause) Error() string { return c.Reason + ": " + c.Detail }

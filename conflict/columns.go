@@ -37,7 +37,7 @@ func CompareColumns(before, after *iceberg.Table) []ColumnChange {
 	if before.Schema() == after.Schema() {
 		return nil
 	}
-	old, current := indexColumns(before, before.UUID == after.UUID), indexColumns(after, before.UUID == after.UUID)
+	old, current := indexColumns(before, after), indexColumns(after, before)
 	var changes []ColumnChange
 	note := func(c iceberg.Column, change, from, to string, breaksReaders, breaksFiles bool) {
 		changes = append(changes, ColumnChange{
@@ -78,11 +78,15 @@ type columnIndex struct {
 	byID    map[int]iceberg.Column
 	// byName is nil where columns are matched by id.
 	byName map[string]iceberg.Column
+	// ids turns the other version's ids into this one's.
+	ids iceberg.Renumbering
 }
 
-func indexColumns(t *iceberg.Table, matchByID bool) columnIndex {
-	index := columnIndex{columns: t.Schema().Columns(), byID: map[int]iceberg.Column{}}
-	if !matchByID {
+func indexColumns(t, other *iceberg.Table) columnIndex {
+	index, matchByID := columnIndex{columns: t.Schema().Columns(), byID: map[int]iceberg.Column{}}, t.UUID == other.UUID
+	if matchByID {
+		index.ids = other.RenumberingIn(t)
+	} else {
 		index.byName = map[string]iceberg.Column{}
 	}
 	for _, c := range index.columns {
@@ -98,7 +102,7 @@ func (index columnIndex) match(c iceberg.Column) (match iceberg.Column, found bo
 	if index.byName != nil {
 		match, found = index.byName[c.Name]
 	} else {
-		match, found = index.byID[c.ID]
+		match, found = index.byID[index.ids.Of(c.ID)]
 	}
 	return match, found
 }

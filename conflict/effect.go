@@ -117,3 +117,10 @@ func OnlyAppended(s Side) bool {
 	isChanged := func(r *region) bool { return r.source.effect(s) == changed }
 	return s.SameEpoch && !slices.ContainsFunc(divideIntoRegions(&Files{Source: s}), isChanged)
 }
+
+// onlyCompacted reports whether a side rewrote files, and has exactly the base's rows.
+func onlyCompacted(s Side) bool {
+	isTouched := func(r *region) bool { return r.source.effect(s) != untouched }
+	return s.SameEpoch && s.Complete && len(s.FromBase.Removed) > 0 &&
+		!slices.ContainsFunc(divideIntoRegions(&Files{Source: s}), isTouched)
+}

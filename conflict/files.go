@@ -25,7 +25,12 @@ type Files struct {
 	FormatVersion int
 	// FullStatistics is set if the table's writers keep statistics for every column that a file has.
 	FullStatistics bool
+	// Renumbered is set if the source's files give a column another id than the merged table does.
+	Renumbered bool
 }
+
+// HasMereCompaction reports whether one side did nothing to the files but compact them.
+func (t *Files) HasMereCompaction() bool { return onlyCompacted(t.Source) || onlyCompacted(t.Target) }
 
 // Fork holds the source's and the base's snapshots since their histories parted.
 // The base has some only after a union: the same rows then came into each by different snapshots.
@@ -53,13 +58,19 @@ type plan struct {
 	inTarget map[manifest.FileID]bool
 }
 
-// PlanFiles returns the change that gives the target the source's changes to rows, or a *Cause.
-// Take gives the side chosen for some partitions.
-func PlanFiles(files *Files, strategy Strategy, take map[string]string) (manifest.Change, error) {
-	p := plan{Files: files, inTarget: idsOf(files.Target.FromBase.Added)}
+func newPlan(files *Files) *plan {
+	p := &plan{Files: files, inTarget: idsOf(files.Target.FromBase.Added)}
 	for _, s := range files.Target.Snapshots {
 		maps.Copy(p.inTarget, idsOf(s.Added))
 	}
+	return p
+}
+
+// PlanFiles returns the change that gives the target the source's changes to rows, or a *Cause.
+// Take gives the side chosen for some partitions.
+func PlanFiles(files *Files, strategy Strategy, take map[string]string) (manifest.Change, error) {
+	p := newPlan(files)
+	strategy.ByPartition = strategy.ByPartition || files.HasMereCompaction()
 	cause := &Cause{Reason: spec.ReasonBothChanged}
 	unused, onlyAppended := maps.Clone(take), files.Source.SameEpoch
 	for _, r := range divideIntoRegions(files) {
@@ -79,7 +90,34 @@ func PlanFiles(files *Files, strategy Strategy, take map[string]string) (manifes
 		cause.Partitions = slices.Compact(cause.Partitions)
 		return manifest.Change{}, cause
 	}
+	return p.finish(strategy, onlyAppended)
+}
 
+// PlanUncontested is the part of a merge by row that needs no new file. Changed has the keys of the partitions in
+// which the source changed rows, and is true where the target's rows had a say. It plans the regions without such a
+// partition that merge by partition, and returns the keys of their partitions.
+func PlanUncontested(files *Files, strategy Strategy, changed map[string]bool) (manifest.Change, map[string]bool) {
+	p, planned, outside := newPlan(files), map[string]bool{}, maps.Clone(changed)
+	strategy.ByPartition, strategy.UnionAppends = true, true
+	for _, r := range divideIntoRegions(files) {
+		merges := !slices.ContainsFunc(r.keys, func(key string) bool { return changed[key] })
+		if merges {
+			_, merges = p.planRegion(r, strategy, "")
+		}
+		for _, key := range r.keys {
+			planned[key] = merges
+			delete(outside, key)
+		}
+	}
+	change, err := p.finish(strategy, false)
+	// A row outside all regions was reached by an unpartitioned delete.
+	if err != nil || len(outside) > 0 || files.Renumbered {
+		return manifest.Change{}, nil
+	}
+	return change, planned
+}
+
+func (p *plan) finish(strategy Strategy, onlyAppended bool) (manifest.Change, error) {
 	change := manifest.Change{Operation: iceberg.OperationOverwrite, Add: p.number(), Remove: p.removed}
 	if onlyAppended && len(p.removed) == 0 && !slices.ContainsFunc(p.rewritten, isDelete) {
 		change.Operation = iceberg.OperationAppend

@@ -36,9 +36,12 @@ type Tables interface {
 // TableCase is a table that the source changed.
 type TableCase struct {
 	Sides
+	// Name is the table's name after the merge.
+	Name          spec.Identifier
 	TargetChanged bool
-	// Take gives the side chosen for some partitions.
-	Take map[string]string
+	// Take gives the side chosen for some partitions, and TakeRows the side chosen for the rows that conflict.
+	Take     map[string]string
+	TakeRows string
 }
 
 // Merged is what a key holds after the merge.
@@ -51,6 +54,8 @@ type Merged struct {
 	ByHand bool
 	// HistoryReplaced says why the target's snapshots are not among the table's ancestors, if so.
 	HistoryReplaced string
+	// Warnings are what the merge learned from the table's files. They lack their identifier.
+	Warnings []spec.Warning
 }
 
 // Conflict is an object that cannot be merged.

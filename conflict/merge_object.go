@@ -31,7 +31,7 @@ func (m *merge) mergeObject(o *Object) (entry.Key, Merged, error) {
 	if !ok {
 		return "", Merged{}, &Cause{Reason: spec.ReasonRenamed}
 	}
-	merged, err := m.mergeContent(key, sides, m.Resolutions.partitions(o))
+	merged, err := m.mergeContent(key, sides, o)
 	if err != nil || o.Target.Entry == nil || o.Target.Original == nil || merged.Entry.SchemaOnly {
 		return key, merged, err
 	}
@@ -59,7 +59,7 @@ func (m *merge) unchanged(a, b *entry.Entry) bool {
 	return entry.Unchanged(a, b) || m.Picking && entry.SameContent(a, b)
 }
 
-func (m *merge) mergeContent(key entry.Key, sides Sides, take map[string]string) (Merged, error) {
+func (m *merge) mergeContent(key entry.Key, sides Sides, o *Object) (Merged, error) {
 	base, source, target := sides.Base, sides.Source, sides.Target
 	targetChanged := !m.unchanged(base, target)
 	switch {
@@ -78,7 +78,10 @@ func (m *merge) mergeContent(key entry.Key, sides Sides, take map[string]string)
 	case !source.IsTable() || m.Picking:
 		return Merged{}, &Cause{Reason: spec.ReasonBothChanged}
 	}
-	return m.Tables.Merge(TableCase{Sides: sides, TargetChanged: targetChanged, Take: take})
+	return m.Tables.Merge(TableCase{
+		Sides: sides, Name: key.Identifier(), TargetChanged: targetChanged,
+		Take: choiceFor(o, m.Resolutions.byPartition), TakeRows: choiceFor(o, m.Resolutions.byRow),
+	})
 }
 
 // agreed is the entry for two sides that show the same. If they came to it by

@@ -13,9 +13,9 @@ type Versions struct {
 	Base, Source, Target *iceberg.Table
 }
 
-// MergeMetadata returns an edit of the target that has everything of the
-// source's but its rows, or a *Cause. The current snapshot stays the target's.
-func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
+// MergeMetadata returns an edit of the target that has everything of the source's but its rows, or a *Cause. The
+// current snapshot stays the target's. Only a merge by row can rewrite files, and so give a column another id.
+func MergeMetadata(v Versions, targetChanged, byRow bool) (*iceberg.TableEdit, error) {
 	e := v.Target.Edit()
 	var ok bool
 	e.FormatVersion, ok = threeWay(v.Base.FormatVersion, v.Source.FormatVersion, v.Target.FormatVersion, same)
@@ -26,7 +26,11 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 	if e.Location, ok = threeWay(v.Base.Location, v.Source.Location, v.Target.Location, same); !ok {
 		return nil, causef(spec.ReasonProperties, "the location was set two ways")
 	}
-	for _, mergeList := range []func(Versions, *iceberg.Table) error{schemas.merge, specs.merge, sortOrders.merge} {
+	byColumn := byRow && v.mustMergeColumns()
+	if err := mergeSchemas(v, e, byColumn); err != nil {
+		return nil, err
+	}
+	for _, mergeList := range []func(Versions, *iceberg.Table) error{specs.merge, sortOrders.merge} {
 		if err := mergeList(v, &e.Table); err != nil {
 			return nil, err
 		}
@@ -39,7 +43,7 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 		}
 	}
 	var conflicting []string
-	if e.Properties, conflicting = mergeProperties(v, e.Schema()); len(conflicting) > 0 {
+	if e.Properties, conflicting = mergeProperties(v, e.Schema(), byColumn); len(conflicting) > 0 {
 		return nil, propertyCause("properties", conflicting)
 	}
 	e.Refs, conflicting = mergeMaps(withoutCurrent(v.Base.Refs), withoutCurrent(v.Source.Refs),
@@ -51,13 +55,51 @@ func MergeMetadata(v Versions, targetChanged bool) (*iceberg.TableEdit, error) {
 		return nil, err
 	}
 	carrySnapshots(v, e)
+	if byColumn && len(e.Snapshots) > len(v.Target.Snapshots) {
+		return nil, causef(spec.ReasonSchema,
+			"both sides changed the schema, and the source has table-level refs or staged snapshots that need its own")
+	}
 	return e, nil
+}
+
+// mustMergeColumns reports whether neither side's schemas can stand for both.
+func (v Versions) mustMergeColumns() bool {
+	_, oneSided := threeWay(v.Base, v.Source, v.Target, schemas.same)
+	return !oneSided || len(v.Target.RenumberingIn(v.Source))+len(v.Source.RenumberingIn(v.Target)) > 0
+}
+
+func mergeSchemas(v Versions, e *iceberg.TableEdit, byColumn bool) error {
+	if !byColumn && v.mustMergeColumns() {
+		return causef(spec.ReasonSchema, "both sides changed the schema, so their ids collide")
+	}
+	if !byColumn {
+		return schemas.merge(v, &e.Table)
+	}
+	if err := e.MergeColumns(v.Base, v.Source); err != nil {
+		return causef(spec.ReasonSchema, "%v", err)
+	}
+	const mapping = iceberg.NameMappingProperty
+	bringsIDs := !specs.same(v.Base, v.Source) || !sortOrders.same(v.Base, v.Source) ||
+		v.Source.Properties[mapping] != "" && v.Target.Properties[mapping] == ""
+	if bringsIDs && len(e.RenumberingIn(v.Source)) > 0 {
+		return causef(spec.ReasonSchema,
+			"both sides added columns, and one also changed the partition spec, the sort order or the name mapping")
+	}
+	return nil
 }
 
 // mergeProperties merges key by key. Engines read files without field ids by the name mapping, so a mapping that
 // one side set is first told of the columns that the other side added or renamed.
-func mergeProperties(v Versions, merged *iceberg.Schema) (properties map[string]string, conflicting []string) {
+func mergeProperties(
+	v Versions, merged *iceberg.Schema, byColumn bool,
+) (properties map[string]string, conflicting []string) {
 	const key = iceberg.NameMappingProperty
+	if byColumn && v.Target.Properties[key] != "" {
+		// The source's mapping may have other ids.
+		properties, conflicting = mergeMaps(v.Base.Properties, v.Source.Properties, v.Target.Properties)
+		properties[key] = iceberg.UpdateNameMapping(v.Target.Properties[key], v.Target.Schema(), merged)
+		return properties, slices.DeleteFunc(conflicting, func(name string) bool { return name == key })
+	}
 	setMapping := func(t *iceberg.Table) bool {
 		return t.Properties[key] != "" && t.Properties[key] != v.Base.Properties[key]
 	}

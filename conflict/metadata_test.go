@@ -32,7 +32,7 @@ func mergeMetadata(t *testing.T, d *datadriven.TestData) ([]string, error) {
 
 	merged, err := conflict.MergeMetadata(conflict.Versions{
 		Base: base, Source: alter(base, "source"), Target: alter(base, "target"),
-	}, true)
+	}, true, d.HasArg("by-row"))
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,9 @@ import (
 // unpartitioned delete joins them all.
 type region struct {
 	// touched names the partitions in which a side changed rows or files.
-	touched        map[string]bool
+	touched map[string]bool
+	// keys are those of all its partitions.
+	keys           []string
 	source, target activity
 	// targetToSource leads from the target's files to the source's.
 	targetToSource manifest.Diff
@@ -51,6 +53,7 @@ func divideIntoRegions(t *Files) []*region {
 			byKey[ordered[i].Key] = regions[len(regions)-1]
 		}
 		byKey[ordered[i].Key] = byKey[ordered[root].Key]
+		byKey[ordered[i].Key].keys = append(byKey[ordered[i].Key].keys, ordered[i].Key)
 	}
 	t.visit(func(p *manifest.Partition) *region { return byKey[p.Key] })
 	return slices.DeleteFunc(regions, func(r *region) bool { return len(r.touched) == 0 })

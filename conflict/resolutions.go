@@ -1,6 +1,7 @@
 package conflict
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -14,11 +15,15 @@ type Resolutions struct {
 	// whole gives the side for a table, view or function, or for the conflicts in a namespace.
 	whole       map[entry.Key]string
 	byPartition map[entry.Key]map[string]string
+	// byRow gives the side for the rows of a table that conflict.
+	byRow map[entry.Key]string
 }
 
 // NewResolutions checks the choices, and refuses two that contradict each other.
 func NewResolutions(list []spec.Resolution) (Resolutions, error) {
-	r := Resolutions{whole: map[entry.Key]string{}, byPartition: map[entry.Key]map[string]string{}}
+	r := Resolutions{
+		whole: map[entry.Key]string{}, byPartition: map[entry.Key]map[string]string{}, byRow: map[entry.Key]string{},
+	}
 	for _, choice := range list {
 		keys, err := entry.KeysOf(choice.Identifier)
 		switch {
@@ -30,6 +35,9 @@ func NewResolutions(list []spec.Resolution) (Resolutions, error) {
 		case choice.Partitions != nil && (len(choice.Partitions) == 0 || choice.Identifier.Name == ""):
 			return r, fault.BadRequest.Errorf("the resolution of %s: partitions takes at least one partition of one table",
 				choice.Identifier)
+		case choice.Rows && (choice.Partitions != nil || choice.Identifier.Name == ""):
+			return r, fault.BadRequest.Errorf("the resolution of %s: rows takes one table, and no partitions",
+				choice.Identifier)
 		case !r.add(keys, choice):
 			return r, fault.BadRequest.Errorf("the resolutions of %s contradict each other", choice.Identifier)
 		}
@@ -39,6 +47,11 @@ func NewResolutions(list []spec.Resolution) (Resolutions, error) {
 
 func (r Resolutions) add(keys []entry.Key, choice spec.Resolution) (consistent bool) {
 	table := keys[0]
+	if earlier := r.byRow[table]; choice.Rows || earlier != "" {
+		r.byRow[table] = choice.Take
+		return choice.Rows && cmp.Or(earlier, choice.Take) == choice.Take && r.whole[table] == "" &&
+			r.byPartition[table] == nil
+	}
 	if choice.Partitions == nil {
 		consistent = r.byPartition[table] == nil && (r.whole[table] == "" || r.whole[table] == choice.Take)
 		for _, key := range keys {
@@ -60,7 +73,8 @@ func (r Resolutions) add(keys []entry.Key, choice spec.Resolution) (consistent b
 
 // Keys lists what the choices name. A merge needs their entries.
 func (r Resolutions) Keys() []entry.Key {
-	return slices.AppendSeq(slices.Collect(maps.Keys(r.whole)), maps.Keys(r.byPartition))
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(r.whole)), maps.Keys(r.byPartition))
+	return slices.AppendSeq(keys, maps.Keys(r.byRow))
 }
 
 // named returns the side chosen for one of the keys itself. That holds whether or not there is a conflict.
@@ -85,11 +99,12 @@ func (r Resolutions) enclosing(keys []entry.Key) string {
 	return ""
 }
 
-func (r Resolutions) partitions(o *Object) map[string]string {
+// choiceFor returns the choice that names an object by any of its names.
+func choiceFor[T any](o *Object, choices map[entry.Key]T) (none T) {
 	for _, item := range o.all() {
-		if take := r.byPartition[item.Key]; take != nil {
-			return take
+		if choice, found := choices[item.Key]; found {
+			return choice
 		}
 	}
-	return nil
+	return none
 }

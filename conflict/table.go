@@ -57,11 +57,21 @@ func (c TableCase) IsRewound(mode Mode) bool {
 // Swapped returns the case with source and target exchanged.
 func (c TableCase) Swapped() TableCase {
 	c.Source, c.Target, c.Take = c.Target, c.Source, maps.Clone(c.Take)
-	c.TargetChanged = true
+	other := map[string]string{spec.TakeSource: spec.TakeTarget, spec.TakeTarget: spec.TakeSource}
+	c.TargetChanged, c.TakeRows = true, other[c.TakeRows]
 	for partition, side := range c.Take {
-		c.Take[partition] = map[string]string{spec.TakeSource: spec.TakeTarget, spec.TakeTarget: spec.TakeSource}[side]
+		c.Take[partition] = other[side]
 	}
 	return c
+}
+
+// HasComparableRows reports whether the table can be merged by row. The rows of a table that was replaced, or emptied
+// for a schema-only branch, are no changes to the base's.
+func (c TableCase) HasComparableRows() bool {
+	isWritten := func(side *entry.Entry) bool {
+		return side.Definition == c.Base.Definition && side.SchemaOnly == c.Base.SchemaOnly
+	}
+	return c.TargetChanged && c.Take == nil && isWritten(c.Source) && isWritten(c.Target)
 }
 
 // ChooseTable decides, from the metadata alone, what to do with a table that the source changed.
@@ -73,15 +83,20 @@ func ChooseTable(c TableCase, v Versions, mode Mode, strategy Strategy) TableCho
 		Action: CombineOntoTarget, Strategy: strategy,
 		Outcome: Merged{Resolution: spec.ResolvedByPartition, ByHand: c.Take != nil},
 	}
-	choice.Strategy.ByPartition = strategy.ByPartition || c.Take != nil
+	if c.TakeRows != "" {
+		choice.Strategy = Strategy{ByPartition: true, ByRow: true, UnionAppends: true}
+	}
+	choice.Strategy.ByPartition = choice.Strategy.ByPartition || c.Take != nil
+	choice.Strategy.ByRow = choice.Strategy.ByRow && c.HasComparableRows()
 	kind := changeKind(c)
 	choice.Epochs = c.Target.Epochs.After(kind)
 	if kind == entry.NewRevision && strategy.UnionAppends {
 		choice.Outcome.Resolution = spec.ResolvedByUnion
 	}
-	// Building on the source keeps the target's history too, if the target added no snapshot to it.
+	// Building on the source keeps the target's history too, if the target added no snapshot to it. But the target's
+	// columns must keep their ids.
 	keepsTargetHistory := v.Target.SameSnapshot(v.Base) && v.Source.HasHistoryOf(v.Target) &&
-		c.Target.Lineage == c.Base.Lineage
+		c.Target.Lineage == c.Base.Lineage && !v.mustMergeColumns()
 	if mode == FastForwarding || keepsTargetHistory {
 		choice.Action = CombineOntoSource
 	}
@@ -104,14 +119,15 @@ func changeKind(c TableCase) entry.ChangeKind {
 // chooseForSourceAlone gives the target the source's rows. It keeps the target's history, in which streaming writers
 // look for their checkpoints, unless the source was set to another state.
 func chooseForSourceAlone(c TableCase, v Versions, mode Mode) TableChoice {
-	keepsCheckpoints, rewound := len(v.Target.CheckpointsMissingFrom(v.Source)) == 0, c.IsRewound(mode)
+	keepsCheckpoints := len(v.Target.CheckpointsMissingFrom(v.Source)) == 0
+	// A resolution or a merge of cells changes the lineage too, but is no wish to go back.
+	wentBack := c.IsRewound(mode) && (c.Source.Definition != c.Base.Definition || !v.Source.Unshared(v.Target).HasMerges())
 	switch {
 	case entry.Unchanged(c.Base, c.Source) && (!v.Source.SameSnapshot(v.Target) || !keepsCheckpoints):
 		return TableChoice{Action: KeepTarget}
-	case keepsCheckpoints && (rewound || v.Source.DescendsFrom(v.Target)):
+	case keepsCheckpoints && (wentBack || v.Source.DescendsFrom(v.Target)):
 		return TableChoice{Action: TakeSource}
-	// Resolving some partitions by hand changes the lineage too, but is no wish to go back.
-	case rewound && (c.Source.Definition != c.Base.Definition || !v.Source.Unshared(v.Target).HasMerges()):
+	case wentBack:
 		return TableChoice{
 			Action: TakeSource, Outcome: Merged{HistoryReplaced: "it was set to a state that lacks the checkpoint"},
 		}

@@ -86,6 +86,10 @@ func (w *warner) warn(ctx context.Context, t state.Change, n Note) error {
 		w.add(spec.WarningHistoryReplaced, "the table was taken whole, so a stream may not find its last checkpoint: %s",
 			n.HistoryReplaced)
 	}
+	for _, warning := range n.Warnings {
+		warning.Identifier = w.change.Identifier
+		w.warnings = append(w.warnings, warning)
+	}
 	// Readers of the name see what was under it, even if that was another table.
 	if after.IsTable() && t.Before.IsTable() {
 		if err := w.warnReaders(ctx, t.Before, after); err != nil {

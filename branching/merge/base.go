@@ -11,6 +11,7 @@ import (
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg/tableio"
+	"github.com/icefork/icefork/spec"
 )
 
 // Base is the state that a merge compares both sides with.
@@ -24,25 +25,28 @@ type Base struct {
 	Files *tableio.Files
 }
 
-// BaseOf returns the base for a merge of source into target.
+// BaseOf returns the base for a merge by partition of source into target.
 func BaseOf(ctx context.Context, lake *branching.Lake, source, target *store.Commit) (Base, error) {
 	bases, err := history.MergeBases(ctx, lake.Store(), source, target)
 	if err != nil {
 		return Base{}, err
 	}
-	return buildBase(ctx, lake, bases)
+	options := spec.MergeOptions{Granularity: spec.GranularityPartition, OnConflict: spec.OnConflictUnionAll}
+	return buildBase(ctx, lake, bases, newSettings(lake, options, true))
 }
 
-func buildBase(ctx context.Context, lake *branching.Lake, bases history.Bases) (Base, error) {
-	b := baseBuilder{lake, tree.NewScratch(lake.Store()), lake.Files().NewBatch(), map[string]state.State{}}
+func buildBase(ctx context.Context, lake *branching.Lake, bases history.Bases, s settings) (Base, error) {
+	s.forBase, s.inMemory = true, true
+	b := baseBuilder{lake, s, tree.NewScratch(lake.Store()), lake.Files().NewBatch(), map[string]state.State{}}
 	combined, err := b.combine(ctx, bases.Commits)
 	return Base{bases, combined, b.batch.Files}, err
 }
 
 type baseBuilder struct {
-	lake    *branching.Lake
-	scratch *tree.Overlay
-	batch   *tableio.Batch
+	lake     *branching.Lake
+	settings settings
+	scratch  *tree.Overlay
+	batch    *tableio.Batch
 	// built caches states by the ids of the commits that were merged into them.
 	built map[string]state.State
 }
@@ -81,7 +85,7 @@ func (b *baseBuilder) mergeNext(
 	m := merger{
 		lake: b.lake, batch: b.batch, base: base, source: b.lake.StateOf(next),
 		sourceCommits: commitsSince(bases, next), targetCommits: commitsSince(bases, before...),
-		strategy: conflict.Strategy{ByPartition: true, UnionAppends: true, ForBase: true},
+		settings: b.settings,
 	}
 	in, result, err := m.decide(ctx, combined, combined.Get)
 	if err != nil {

@@ -31,6 +31,9 @@ var reasonHeadlines = map[string]string{
 	spec.ReasonBothChanged:       "changed on both sides",
 	spec.ReasonBothCreated:       "created on both sides",
 	spec.ReasonDeletedAndChanged: "dropped on one side and changed on the other",
+	spec.ReasonDuplicateKeys:     "a key would be there twice",
+	spec.ReasonDuplicateRows:     "rows would be there twice",
+	spec.ReasonRows:              "the same rows changed on both sides",
 	spec.ReasonNamespaceDeleted:  "in a namespace that was dropped",
 	spec.ReasonProperties:        "changed on both sides",
 	spec.ReasonRenamed:           "renamed on both sides",
@@ -49,6 +52,7 @@ func (m *merger) conflictError(
 	for _, c := range conflicts {
 		public := spec.Conflict{
 			Kind: c.Item().Kind, Identifier: c.Item().Key.Identifier(), Reason: c.Reason, Partitions: c.Partitions,
+			TryGranularity: c.TryGranularity, Count: c.Count, Rows: c.Rows, Columns: c.Columns,
 		}
 		var parts []string
 		describe := func(p side, item entry.Item) string {

@@ -283,7 +283,7 @@ func TestMergeOptionsOfTheCommit(t *testing.T) {
 	}
 	call(spec.MergeRequest{CommitOptions: spec.CommitOptions{ExpectedHash: l.HeadCommit("main^1").Hash}}).
 		fails(fault.HeadMoved)
-	call(spec.MergeRequest{MergeOptions: spec.MergeOptions{Granularity: "row"}}).fails(fault.BadRequest)
+	call(spec.MergeRequest{MergeOptions: spec.MergeOptions{Granularity: "cell"}}).fails(fault.BadRequest)
 
 	dry := call(spec.MergeRequest{DeleteSource: true, CommitOptions: spec.CommitOptions{DryRun: true}})
 	require.NoError(t, dry.err)

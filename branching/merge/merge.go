@@ -41,6 +41,7 @@ func (s *Service) Merge(ctx context.Context, branch string, request spec.MergeRe
 func (s *Service) MergeWith(
 	ctx context.Context, branch string, request spec.MergeRequest, hooks *Hooks,
 ) (*spec.Outcome, error) {
+	settings := newSettings(s.lake, request.MergeOptions, request.DryRun)
 	return s.write(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
 		source, err := s.lake.ResolveField(ctx, "source", request.Source)
 		if err != nil {
@@ -61,7 +62,7 @@ func (s *Service) MergeWith(
 			}
 		}
 		d.Message = fmt.Sprintf("Merge %s into %s", source.Ref, d.Branch.Name)
-		if err := s.prepare(ctx, d, outcome, source, request.MergeOptions, conflict.Merging); err != nil {
+		if err := s.prepare(ctx, d, outcome, source, settings, conflict.Merging); err != nil {
 			return err
 		}
 		if hooks == nil {
@@ -76,6 +77,7 @@ func (s *Service) MergeWith(
 func (s *Service) FastForward(
 	ctx context.Context, branch string, request spec.FastForwardRequest,
 ) (*spec.Outcome, error) {
+	settings := newSettings(s.lake, request.MergeOptions, request.DryRun)
 	return s.write(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
 		if request.From == "" && d.Branch.Name.IsMain() {
 			return fault.BadRequest.Errorf("main has no upstream: name the ref to bring in with from")
@@ -85,7 +87,7 @@ func (s *Service) FastForward(
 			return err
 		}
 		d.Message = fmt.Sprintf("Fast-forward %s to the latest of %s", d.Branch.Name, source.Ref)
-		return s.prepare(ctx, d, outcome, source, request.MergeOptions, conflict.FastForwarding)
+		return s.prepare(ctx, d, outcome, source, settings, conflict.FastForwarding)
 	})
 }
 
@@ -128,16 +130,16 @@ func (s *Service) write(
 // prepare puts a merge from source into the draft. It leaves the draft alone if the branch is up to date.
 func (s *Service) prepare(
 	ctx context.Context, d *branching.Draft, outcome *spec.Outcome,
-	source branching.Resolved, options spec.MergeOptions, mode conflict.Mode,
+	source branching.Resolved, settings settings, mode conflict.Mode,
 ) error {
 	if err := d.AuthorizeMerge(ctx, source); err != nil {
 		return err
 	}
-	strategy, err := conflict.NewStrategy(options.Granularity, options.OnConflict)
+	settings, err := settings.forDraft(d)
 	if err != nil {
 		return err
 	}
-	resolutions, err := conflict.NewResolutions(options.Resolutions)
+	resolutions, err := conflict.NewResolutions(settings.Resolutions)
 	if err != nil {
 		return err
 	}
@@ -152,18 +154,18 @@ func (s *Service) prepare(
 	if err := s.lake.CheckReadable(ctx, source); err != nil {
 		return err
 	}
-	base, err := buildBase(ctx, s.lake, bases)
+	base, err := buildBase(ctx, s.lake, bases, settings)
 	if err != nil {
 		return err
 	}
 	// Without this, two branches could go on merging each other's empty merge commits forever.
-	if base.State.Root().Hash == source.Commit.Tree.Hash && len(options.Resolutions) == 0 {
+	if base.State.Root().Hash == source.Commit.Tree.Hash && len(settings.Resolutions) == 0 {
 		return nil
 	}
 	d.Batch = base.Files.NewBatch()
 	d.Origin = branching.Origin{Kind: branching.Merge, Source: source.Commit, Bases: bases}
 	m := merger{
-		lake: s.lake, batch: d.Batch, mode: mode, strategy: strategy, resolutions: resolutions,
+		lake: s.lake, batch: d.Batch, mode: mode, settings: settings, resolutions: resolutions,
 		base: base.State, source: s.lake.StateOf(source.Commit), baseGeneration: bases.Commits[0].Generation,
 		sourceCommits: commitsSince(bases, source.Commit), targetCommits: commitsSince(bases, d.HeadCommit),
 	}

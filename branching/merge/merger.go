@@ -21,7 +21,7 @@ type merger struct {
 	lake         *branching.Lake
 	batch        *tableio.Batch
 	mode         conflict.Mode
-	strategy     conflict.Strategy
+	settings     settings
 	resolutions  conflict.Resolutions
 	base, source state.State
 	// sourceCommits and targetCommits are nil for a revert or a cherry-pick.
@@ -183,6 +183,8 @@ func (m *merger) mergeDraft(
 		switch {
 		case m.mode == conflict.Picking:
 			n.MayDiscard, n.GainedSince = true, merged.Entry
+		case merged.Resolution == spec.ResolvedByRow:
+			// It has counted the rows that it discards.
 		case merged.ByHand && in.Entries[key].Source != nil && in.Entries[key].Source.SchemaOnly:
 			// That side never had the base's rows, so they are discarded too.
 			n.MayDiscard = true

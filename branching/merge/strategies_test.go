@@ -68,7 +68,7 @@ func TestStrategies(t *testing.T) {
 			byPartition, []int64{2, 4}, nil,
 		},
 		{
-			"a delete from a file that was compacted", ops{sim.DeleteByPosition(sim.WithIDs(1))}, ops{compact}, byPartition,
+			"a delete from a file that was compacted", ops{sim.DeleteByPosition(sim.WithIDs(1))}, ops{compact}, anyButFirst,
 			[]int64{2, 3, 4}, nil,
 		},
 		{

@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"strconv"
+	"fmt"
 
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
@@ -28,9 +27,6 @@ func (t tableMerger) Empty(e *entry.Entry) (*entry.Entry, error) {
 }
 
 func (t tableMerger) Merge(c conflict.TableCase) (conflict.Merged, error) {
-	if !t.strategy.Allows(c) {
-		return conflict.Merged{}, &conflict.Cause{Reason: spec.ReasonBothChanged}
-	}
 	ctx, done := t.batch.Scope(t.ctx)
 	defer done()
 	t.ctx = ctx
@@ -43,12 +39,32 @@ func (t tableMerger) Merge(c conflict.TableCase) (conflict.Merged, error) {
 		return conflict.Merged{}, asConflict(err)
 	}
 
-	choice := conflict.ChooseTable(c, v, t.mode, t.strategy)
-	merged := choice.Outcome
-	merged.Entry, err = t.carryOut(choice, c, v)
-	if cause, isConflict := errors.AsType[*conflict.Cause](err); isConflict && choice.OrTakeSource {
+	merged, err := t.mergeVersions(c, v)
+	if _, isConflict := errors.AsType[*conflict.Cause](err); err != nil && !isConflict && c.TargetChanged {
+		return merged, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	return merged, err
+}
+
+func (t tableMerger) mergeVersions(c conflict.TableCase, v conflict.Versions) (conflict.Merged, error) {
+	strategy, err := t.strategyFor(c, v.Target)
+	if err != nil {
+		return conflict.Merged{}, err
+	}
+	if !strategy.Allows(c, v) {
+		return conflict.Merged{}, &conflict.Cause{
+			Reason: spec.ReasonBothChanged, TryGranularity: t.finerGranularity(c, v, strategy),
+		}
+	}
+	choice := conflict.ChooseTable(c, v, t.mode, strategy)
+	merged, err := t.carryOut(choice, c, v)
+	cause, isConflict := errors.AsType[*conflict.Cause](err)
+	switch {
+	case isConflict && choice.OrTakeSource:
 		reason := cmp.Or(cause.Detail, "its files could not be combined with the target's")
 		return conflict.Merged{Entry: c.Source, HistoryReplaced: reason}, nil
+	case isConflict && cause.Count == 0 && !choice.Strategy.ByRow:
+		cause.TryGranularity = t.finerGranularity(c, v, strategy)
 	}
 	return merged, err
 }
@@ -71,71 +87,27 @@ func asConflict(err error) error {
 
 func (t tableMerger) carryOut(
 	choice conflict.TableChoice, c conflict.TableCase, v conflict.Versions,
-) (*entry.Entry, error) {
+) (merged conflict.Merged, err error) {
 	var checkpoints []map[string]string
 	if t.mode == conflict.FastForwarding {
 		checkpoints = v.Target.CheckpointsMissingFrom(v.Source)
 	}
+	merged = choice.Outcome
 	switch choice.Action {
 	case conflict.KeepTarget:
-		return c.Target, nil
+		merged.Entry = c.Target
 	case conflict.TakeSource:
-		return c.Source, nil
+		merged.Entry = c.Source
 	case conflict.TakeSourceWithCheckpoints:
-		return t.write(v.Source.Edit(), c.Source, choice.Epochs, withCheckpoints(nil, checkpoints))
+		merged.Entry, err = t.write(v.Source.Edit(), c.Source, choice.Epochs, withCheckpoints(nil, checkpoints))
+	case conflict.CombineOntoTarget:
+		return combiner{tableMerger: t, c: c, v: v, choice: choice}.combine(checkpoints)
 	case conflict.CombineOntoSource:
-		c, v = c.Swapped(), conflict.Versions{Base: v.Base, Source: v.Target, Target: v.Source}
 		t.sourceCommits, t.targetCommits = t.targetCommits, t.sourceCommits
+		v.Source, v.Target = v.Target, v.Source
+		return combiner{tableMerger: t, c: c.Swapped(), v: v, choice: choice}.combine(checkpoints)
 	}
-
-	edit, err := conflict.MergeMetadata(v, c.TargetChanged)
-	if err != nil {
-		return nil, err
-	}
-	change, err := t.planSnapshot(c, v, edit.FormatVersion, choice.Strategy)
-	if err != nil {
-		return nil, err
-	}
-	e, err := t.write(edit, c.Target, choice.Epochs, withCheckpoints(change, checkpoints))
-	if err != nil {
-		return nil, err
-	}
-	e.SchemaOnly = c.Source.SchemaOnly || c.Target.SchemaOnly
-	return e, nil
-}
-
-// planSnapshot returns the snapshot that puts the source's rows on top of the target's, or nil if none is needed.
-func (t tableMerger) planSnapshot(
-	c conflict.TableCase, v conflict.Versions, formatVersion int, strategy conflict.Strategy,
-) (*manifest.Change, error) {
-	if v.Source.SameSnapshot(v.Base) && c.Source.Lineage == c.Base.Lineage && c.Take == nil {
-		return nil, nil
-	}
-	change, err := t.planFiles(c, v, formatVersion, strategy)
-	if err != nil || len(change.Add)+len(change.Remove) == 0 {
-		return nil, err
-	}
-	// A merge that left some of the source's changes out must not say that it holds them.
-	if current := v.Source.Current(); current != nil && c.Take == nil {
-		change.Summary = map[string]string{iceberg.MergedSnapshotKey: strconv.FormatInt(current.ID, 10)}
-	}
-	return &change, nil
-}
-
-// withCheckpoints returns the snapshots that hold a change, which may be nil, and the checkpoints of streaming
-// writers. A snapshot holds one writer's checkpoint, so all but the last get empty appends of their own.
-func withCheckpoints(change *manifest.Change, checkpoints []map[string]string) (changes []manifest.Change) {
-	for _, keys := range checkpoints {
-		changes = append(changes, manifest.Change{Operation: iceberg.OperationAppend, Summary: keys})
-	}
-	if change == nil {
-		return changes
-	}
-	if last := len(changes) - 1; last >= 0 {
-		maps.Copy(changes[last].Summary, change.Summary)
-		change.Summary, changes = changes[last].Summary, changes[:last]
-	}
-	return append(changes, *change)
+	return merged, err
 }
 
 // write adds snapshots to an edit of the table at old, and returns the entry of the result.

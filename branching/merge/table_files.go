@@ -11,15 +11,10 @@ import (
 )
 
 // planFiles plans from the table's snapshots, which is cheap. If that gives a conflict or an unconfirmed plan, and
-// the lake's commits tell more, it plans again from those. With conflict.CombineOntoSource the sides are swapped here.
+// the lake's commits tell more, it plans again from those.
 func (t tableMerger) planFiles(
-	c conflict.TableCase, v conflict.Versions, formatVersion int, strategy conflict.Strategy,
+	files *conflict.Files, c conflict.TableCase, v conflict.Versions, strategy conflict.Strategy,
 ) (manifest.Change, error) {
-	files, err := t.readFiles(c, v)
-	if err != nil {
-		return manifest.Change{}, asConflict(err)
-	}
-	files.FormatVersion = formatVersion
 	planned, conflictErr := conflict.PlanFiles(files, strategy, c.Take)
 	if conflictErr == nil && !files.NeedsCommitHistory(planned) {
 		return planned, nil
@@ -68,8 +63,12 @@ func (t tableMerger) useCommitHistory(
 }
 
 // readFiles reads the manifests in which three versions of a table differ.
-func (t tableMerger) readFiles(c conflict.TableCase, v conflict.Versions) (files *conflict.Files, err error) {
+func (t tableMerger) readFiles(
+	c conflict.TableCase, v conflict.Versions, merged *iceberg.Table,
+) (files *conflict.Files, err error) {
 	files = &conflict.Files{
+		FormatVersion:  merged.FormatVersion,
+		Renumbered:     len(merged.RenumberingIn(v.Source)) > 0,
 		Shared:         v.Source.CommonAncestor(v.Target, v.Base),
 		FullStatistics: v.Base.KeepsFullStatistics() && v.Source.KeepsFullStatistics(),
 	}

@@ -112,14 +112,6 @@ func (s Step) within(bounds *scan.Bounds) Step {
 	return s
 }
 
-// Partition returns the key of the partition in which the row is stored.
-func (l Location) Partition() string { return l.file.File.Partition.Key }
-
-// SameRow reports whether two locations, of any versions, are one place in one file.
-func (l Location) SameRow(other Location) bool {
-	return l.position == other.position && l.file.File.Path == other.file.File.Path
-}
-
 // RowHashes returns the hash of each row.
 func (m *Comparison) RowHashes(ctx context.Context, locations []Location) ([]Hash, error) {
 	return m.hashesAt(ctx, locations, 1, func(v *version, _ int) []*field { return v.columns })
@@ -181,19 +173,7 @@ func tasksOf(locations []Location) (tasks []*scan.Task) {
 
 // KeysAt returns the key's columns of each row.
 func (m *Comparison) KeysAt(ctx context.Context, locations []Location) ([]spec.Row, error) {
-	return m.ValuesAt(ctx, narrowed(locations))
+	return m.ValuesAt(ctx, withColumns(locations, keyOfVersion))
 }
 
-// narrowed returns the same rows, to be read with only the columns of the key.
-func narrowed(locations []Location) []Location {
-	files, result := map[*liveFile]*liveFile{nil: nil}, make([]Location, len(locations))
-	for i, l := range locations {
-		if _, done := files[l.file]; !done {
-			v := *l.file.version
-			v.columns = v.key
-			files[l.file] = &liveFile{&v, l.file.Task}
-		}
-		result[i] = Location{files[l.file], l.position}
-	}
-	return result
-}
+func keyOfVersion(v *version) []*field { return v.key }

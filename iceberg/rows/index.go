@@ -127,12 +127,12 @@ func (c *call) keysOf(
 
 	// The bounds of the files would not do: a small file of updated rows can span the whole table.
 	var mu sync.Mutex
-	return keys, c.visit(ctx, narrowed(locations), nil, func(_ context.Context, s selection) error {
-		hashes, err := s.batch.hashes(s.version.key, s.rows)
+	return keys, c.visit(ctx, withColumns(locations, keyOfVersion), nil, func(_ context.Context, s selection) error {
+		hashes, err := s.batch.hashes(s.version.columns, s.rows)
 		if err != nil {
 			return err
 		}
-		vectors, err := s.batch.vectors(s.version.key)
+		vectors, err := s.batch.vectors(s.version.columns)
 		if err != nil {
 			return err
 		}

@@ -80,11 +80,7 @@ func (c *call) lineageAt(
 
 // replacedIDs returns the id of the row that each new row replaces.
 func (c *call) replacedIDs(ctx context.Context, rows []NewRow) ([]int64, error) {
-	replaced := make([]Location, len(rows))
-	for i, row := range rows {
-		replaced[i] = row.Replaces
-	}
-	return c.lineageAt(ctx, replaced, rowIDID, (*batch).lineage)
+	return c.lineageAt(ctx, replacedBy(rows), rowIDID, (*batch).lineage)
 }
 
 func lineageArray(numbers []int64) arrow.Array {

@@ -26,6 +26,18 @@ type Location struct {
 // IsZero reports whether the location stands for no row.
 func (l Location) IsZero() bool { return l.file == nil }
 
+// Partition returns the key of the partition in which the row is stored.
+func (l Location) Partition() string { return l.file.File.Partition.Key }
+
+// Place is equal for two locations, of any versions, that are one row of one file.
+type Place struct {
+	path     string
+	position uint32
+}
+
+// Place returns the location without its version.
+func (l Location) Place() Place { return Place{l.file.File.Path, l.position} }
+
 // ValuesAt returns the values of rows, in the same order. It returns nil for a zero location.
 func (r *Reader) ValuesAt(ctx context.Context, locations []Location) ([]spec.Row, error) {
 	ctx, c, done := r.begin(ctx)

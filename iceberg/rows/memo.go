@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/iceberg/tableio"
 )
@@ -96,15 +98,56 @@ func (f fingerprint) addTask(task *scan.Task) {
 }
 
 func (f fingerprint) addLocations(locations []Location) {
-	var last *liveFile
-	var position [4]byte
+	numbers := map[*liveFile]uint32{nil: 0}
+	var encoded [8]byte
 	f.add(len(locations))
 	for _, l := range locations {
-		if l.file != last && !l.IsZero() {
+		if _, known := numbers[l.file]; !known {
+			numbers[l.file] = uint32(len(numbers))
 			f.addVersion(l.file.version)
 			f.addTask(l.file.Task)
 		}
-		last = l.file
-		f.Write(binary.LittleEndian.AppendUint32(position[:0], l.position))
+		binary.LittleEndian.PutUint64(encoded[:], uint64(numbers[l.file])<<32|uint64(l.position))
+		f.Write(encoded[:])
+	}
+}
+
+// WriteOnce is Write, which reuses the files that an earlier attempt wrote for the same edit.
+func (r *Reader) WriteOnce(
+	ctx context.Context, batch *tableio.Batch, t *iceberg.Table, edit Edit, options WriteOptions,
+) (manifest.Change, error) {
+	const bytesPerFile = 4 << 10
+	schema, err := t.Schema().MarshalJSON()
+	if err != nil {
+		return manifest.Change{}, err
+	}
+	inputs := r.fingerprint("write", t.UUID, t.FormatVersion, t.DefaultSpecID, t.Properties, t.Location, string(schema))
+	inputs.addEdit(edit)
+	if change, found := recall[manifest.Change](r.memo, inputs.sum()); found {
+		return change, nil
+	}
+	change, err := r.Write(ctx, batch, t, edit, options)
+	// Staged files end with their batch.
+	if err == nil && !options.InMemory {
+		r.memo.remember(inputs.sum(), change, bytesPerFile*(len(change.Add)+len(change.Remove)))
+	}
+	return change, err
+}
+
+func (f fingerprint) addEdit(edit Edit) {
+	f.add(edit.MayReuseFiles)
+	f.addLocations(edit.Remove)
+	f.addLocations(sourcesOf(edit.Add))
+	f.addLocations(replacedBy(edit.Add))
+	for i, row := range edit.Add {
+		if row.Keeps != nil {
+			f.add(i, row.Keeps)
+		}
+	}
+	// A change names the files that it removes by their manifests, which an append may merge.
+	for _, task := range tasksOf(edit.Remove) {
+		for _, file := range append([]*manifest.Entry{task.File}, task.Deletes...) {
+			f.add(file.Manifest.Path, file.Sequence)
+		}
 	}
 }

@@ -19,6 +19,14 @@ func sourcesOf(rows []NewRow) []Location {
 	return sources
 }
 
+func replacedBy(rows []NewRow) []Location {
+	replaced := make([]Location, len(rows))
+	for i, row := range rows {
+		replaced[i] = row.Replaces
+	}
+	return replaced
+}
+
 // addRows writes rows under the table's default partition spec.
 func (w *writer) addRows(ctx context.Context, rows []NewRow) error {
 	if len(rows) == 0 {

@@ -33,7 +33,7 @@ func (p *Plan) WithoutFiles(
 	manifests = slices.DeleteFunc(manifests, func(m *manifest.Manifest) bool {
 		return m.ListsDeletes() || !mayListAny(m, p.specs[m.SpecID], empty)
 	})
-	for e, err := range files.Entries(ctx, p.table, manifests, manifest.Paths) {
+	for e, err := range files.Entries(ctx, p.table, manifests, manifest.Partitions) {
 		if err != nil {
 			return nil, err
 		}

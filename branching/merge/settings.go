@@ -1,0 +1,85 @@
+package merge
+
+import (
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/rules"
+	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/rows"
+	"github.com/icefork/icefork/spec"
+)
+
+// settings say what a merge does with the tables that changed on both sides.
+type settings struct {
+	spec.MergeOptions
+	rules spec.Rules
+	// reader lasts through all attempts of the merge, and unlock belongs to the present one.
+	reader *rows.Reader
+	unlock func()
+	// inMemory is set if the merge stores nothing, and forBase if it only makes a merge base.
+	inMemory, forBase bool
+}
+
+func newSettings(lake *branching.Lake, options spec.MergeOptions, dryRun bool) settings {
+	return settings{MergeOptions: options, reader: rows.NewReader(lake.Files(), lake.RowWorkLimit), inMemory: dryRun}
+}
+
+// forDraft checks the options, and returns the settings of one attempt.
+func (s settings) forDraft(d *branching.Draft) (settings, error) {
+	if _, err := conflict.NewStrategy(s.Granularity, s.OnConflict); err != nil {
+		return s, err
+	}
+	own, err := d.Rules()
+	if own != nil {
+		s.rules = *own
+	}
+	s.unlock = d.Unlock
+	return s, err
+}
+
+func (t tableMerger) rowReader() *rows.Reader {
+	return t.settings.reader.Attempt(t.batch.Files, t.settings.unlock)
+}
+
+func (t tableMerger) strategyFor(c conflict.TableCase, target *iceberg.Table) (conflict.Strategy, error) {
+	if !c.TargetChanged {
+		return conflict.Strategy{}, nil
+	}
+	var rule spec.MergeDefault
+	rule.Granularity, rule.OnConflict = rules.MergeDefaults(t.settings.rules, c.Name)
+	strategy, err := conflict.StrategyFor(t.settings.MergeOptions, target, rule)
+	if t.settings.forBase {
+		// The bases have been merged before, perhaps with more leeway.
+		strategy.ByPartition, strategy.UnionAppends, strategy.ForBase = true, true, true
+	}
+	return strategy, err
+}
+
+// finerGranularity returns a granularity that may merge a table which the strategy does not, or "". It reads no rows.
+func (t tableMerger) finerGranularity(c conflict.TableCase, v conflict.Versions, strategy conflict.Strategy) string {
+	if strategy.ForBase || !c.HasComparableRows() {
+		return ""
+	}
+	merged, err := conflict.MergeMetadata(v, true, true)
+	if err != nil {
+		return ""
+	}
+	files, err := t.readFiles(c, v, &merged.Table)
+	if err != nil {
+		return ""
+	}
+	finer := conflict.Strategy{ByPartition: true, UnionAppends: strategy.UnionAppends}
+	_, schemaErr := conflict.MergeMetadata(v, true, false)
+	_, filesErr := t.planFiles(files, c, v, finer)
+	finer.ByRow = true
+	switch {
+	case schemaErr == nil && filesErr == nil && strategy.ByPartition:
+		// The rows themselves could not be read.
+		return ""
+	case schemaErr == nil && filesErr == nil:
+		return spec.GranularityPartition
+	case filesErr == nil || finer.NeedsRows(files, false):
+		return spec.GranularityRow
+	}
+	return ""
+}
