@@ -16,6 +16,7 @@ import (
 func TestCases(t *testing.T) {
 	commands := map[string]func(*testing.T, *datadriven.TestData) ([]string, error){
 		"merge-entries": mergeEntries, "merge-metadata": mergeMetadata, "plan-files": planFiles,
+		"merge-key": mergeKey, "merge-counts": mergeCounts,
 	}
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {

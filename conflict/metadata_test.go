@@ -39,6 +39,9 @@ func mergeMetadata(t *testing.T, d *datadriven.TestData) ([]string, error) {
 	var columns, fields []string
 	for _, c := range merged.Schema().Columns() {
 		columns = append(columns, c.Name+":"+c.Type)
+		if d.HasArg("by-row") && c.ID > base.LastColumnID {
+			columns[len(columns)-1] += fmt.Sprint("#", c.ID)
+		}
 	}
 	for _, f := range merged.SpecByID(merged.DefaultSpecID).Fields {
 		fields = append(fields, f.Name)
