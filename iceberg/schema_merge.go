@@ -59,8 +59,10 @@ func (m *columnMerger) mergeFields(source, target []*schemaField) ([]*schemaFiel
 	unmatched := slices.Clone(source)
 	for _, own := range target {
 		var other *schemaField
-		if i := slices.IndexFunc(unmatched, func(f *schemaField) bool { return m.sourceInTarget.Of(f.ID) == own.ID }); i >= 0 {
-			other, unmatched = unmatched[i], slices.Delete(unmatched, i, i+1)
+		isOwn := func(f *schemaField) bool { return m.sourceInTarget.Of(f.ID) == own.ID }
+		if i := slices.IndexFunc(unmatched, isOwn); i >= 0 {
+			other = unmatched[i]
+			unmatched = slices.Delete(unmatched, i, i+1)
 		}
 		field, err := m.mergeField(m.targetInBase(own), other, own)
 		if err != nil {
