@@ -9,6 +9,7 @@ import (
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/state"
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/spec"
@@ -88,21 +89,33 @@ func (l *Lake) estimateWrite(ctx context.Context, from state.State, w spec.Plann
 		return 0, err
 	case !e.IsTable():
 		return 0, fault.NoSuchTable.Errorf("Table does not exist: %s; size the writes to a new table in bytes", key)
-	case w.Rows != nil && e.Rows == 0 && *w.Rows > 0:
-		return 0, fault.BadRequest.Errorf("%s has no rows to tell their size by; give bytes", key)
-	case w.Rows != nil:
-		return float64(*w.Rows) * float64(e.Bytes) / float64(max(1, e.Rows)), nil
-	case w.Operation == "delete" && w.Filter == nil && (w.Fraction == nil || *w.Fraction == 1):
+	case w.Operation == "delete" && w.Rows == nil && w.Filter == nil && (w.Fraction == nil || *w.Fraction == 1):
 		return 0, nil
-	case w.Fraction != nil:
-		return *w.Fraction * float64(e.Bytes), nil
-	case w.Filter == nil:
-		return float64(e.Bytes), nil
 	}
 	table, err := l.files.TableOf(ctx, e)
 	if err != nil {
 		return 0, err
 	}
+	if w.Filter != nil {
+		return l.bytesMatching(ctx, table, w)
+	}
+	// A deleted row still takes its room, so the size of a row goes by the files' records.
+	stored, err := l.files.Totals(ctx, table)
+	switch {
+	case err != nil:
+		return 0, err
+	case w.Rows != nil && stored.Rows == 0 && *w.Rows > 0:
+		return 0, fault.BadRequest.Errorf("%s has no rows to tell their size by; give bytes", key)
+	case w.Rows != nil:
+		return float64(*w.Rows) * float64(stored.Bytes) / float64(max(1, stored.Rows)), nil
+	case w.Fraction != nil:
+		return *w.Fraction * float64(stored.Bytes), nil
+	}
+	return float64(stored.Bytes), nil
+}
+
+// bytesMatching sums the data files that a write with a filter would write again.
+func (l *Lake) bytesMatching(ctx context.Context, table *iceberg.Table, w spec.PlannedWrite) (float64, error) {
 	filter := w.Filter
 	if w.Operation == "delete" {
 		// A file that matches as a whole is just dropped. Only one that may also hold other rows is written again.

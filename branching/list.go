@@ -65,7 +65,8 @@ func (l *Lake) list(
 	return c, items, "", nil
 }
 
-// Entries lists the tables, views and functions of a ref, or those beneath one dotted namespace.
+// Entries lists the tables, views and functions of a ref, or those beneath one dotted namespace. A page ends early if its
+// tables take long to count.
 func (l *Lake) Entries(ctx context.Context, at, namespace string, page spec.Page) (list spec.EntryList, err error) {
 	var within spec.Namespace
 	if namespace != "" {
@@ -80,12 +81,12 @@ func (l *Lake) Entries(ctx context.Context, at, namespace string, page spec.Page
 	if err != nil {
 		return list, err
 	}
-	list = spec.EntryList{Hash: c.Hash.String(), Entries: make([]spec.Entry, len(items)), NextPageToken: next}
-	for i, item := range items {
-		list.Entries[i] = spec.Entry{
-			Kind: item.Kind, Identifier: item.Key.Identifier(), UUID: item.UUID, MetadataLocation: item.MetadataLocation,
-			Rows: item.Rows, Bytes: item.Bytes, SchemaOnly: item.SchemaOnly,
-		}
+	entries, err := l.describe(ctx, items)
+	if err != nil {
+		return list, err
 	}
-	return list, nil
+	if len(entries) < len(items) {
+		next = PageToken(items[len(entries)-1].Key, c)
+	}
+	return spec.EntryList{Hash: c.Hash.String(), Entries: entries, NextPageToken: next}, nil
 }

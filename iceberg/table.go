@@ -62,6 +62,16 @@ func (t *Table) Current() *Snapshot {
 	return t.Snapshot(ref.SnapshotID)
 }
 
+// At returns a table for reading the files of one of t's snapshots, or of nil, as if that were current.
+func (t *Table) At(s *Snapshot) *Table {
+	at := *t
+	at.Refs = nil
+	if s != nil {
+		at.Refs = map[string]SnapshotRef{currentRefName: {SnapshotID: s.ID}}
+	}
+	return &at
+}
+
 // Snapshot returns the snapshot with this id, or nil.
 func (t *Table) Snapshot(id int64) *Snapshot {
 	// Most callers want the newest, which should not cost each new table an index.

@@ -36,7 +36,7 @@ func TestCostOfOperations(t *testing.T) {
 	appending := func() string {
 		return updates(`{"action": "add-snapshot", "snapshot": {"snapshot-id": 7, "sequence-number": 1, "timestamp-ms": `+
 			fmt.Sprint(s.lake.Now().UnixMilli())+`, "manifest-list": "`+s.warehouse()+`/snap-7.avro",
-			"summary": {"operation": "append", "total-records": "1", "total-files-size": "1"}}}`,
+			"summary": {"operation": "append", "total-records": "1", "added-files-size": "1", "total-files-size": "1"}}}`,
 			`{"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": 7}`)
 	}
 

@@ -63,7 +63,10 @@ type TableDetails struct {
 
 // FileTotals sums a set of files. Bytes covers data and delete files.
 type FileTotals struct {
-	Rows        int64 `json:"rows"`
+	// Rows counts the rows that came or left, with their files or by deletes. A row that was rewritten did both.
+	Rows int64 `json:"rows"`
+	// RowsAtMost is set if equality deletes make Rows an upper bound.
+	RowsAtMost  bool  `json:"rows-at-most,omitempty"`
 	Files       int64 `json:"files"`
 	Bytes       int64 `json:"bytes"`
 	DeleteFiles int64 `json:"delete-files,omitempty"`

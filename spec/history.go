@@ -56,10 +56,13 @@ type Entry struct {
 	Identifier       Identifier `json:"identifier"`
 	UUID             string     `json:"uuid"`
 	MetadataLocation string     `json:"metadata-location"`
-	// Rows counts the rows of the current data files, before delete files are applied.
+	// Rows counts a table's rows after deletes. If RowsAtMost is set, equality deletes may hide some of them.
 	Rows       int64 `json:"rows"`
+	RowsAtMost bool  `json:"rows-at-most,omitempty"`
 	Bytes      int64 `json:"bytes"`
-	SchemaOnly bool  `json:"schema-only,omitempty"`
+	// Uncounted says why a table could not be counted. Rows and Bytes are then only what its last writer claimed.
+	Uncounted  string `json:"uncounted,omitempty"`
+	SchemaOnly bool   `json:"schema-only,omitempty"`
 }
 
 // EntryList is one page of a ref's contents.

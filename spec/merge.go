@@ -154,6 +154,8 @@ type Warning struct {
 	// Rows and Files count what rows-discarded dropped.
 	Rows  int64 `json:"rows,omitempty"`
 	Files int64 `json:"files,omitempty"`
+	// RowsAtMost is set if Rows is an upper bound.
+	RowsAtMost bool `json:"rows-at-most,omitempty"`
 }
 
 // Conflict is one entry that a merge could not resolve.

@@ -688,7 +688,8 @@ paths:
       operationId: listEntries
       tags: [history]
       summary: List the tables, views and functions at a ref
-      description: 1,000 to a page by default. Later pages list the same commit as the first.
+      description: >
+        1,000 to a page by default, and fewer if the tables take long to count. Later pages list the same commit as the first.
       parameters:
         - $ref: "#/components/parameters/Ref"
         - name: namespace
@@ -1907,8 +1908,12 @@ components:
         identifier: {$ref: "#/components/schemas/Identifier"}
         uuid: {type: string}
         metadata-location: {type: string}
-        rows: {type: integer, format: int64, description: "The rows of the current data files, before delete files are applied."}
+        rows: {type: integer, format: int64, description: The table's rows after deletes.}
+        rows-at-most: {type: boolean, description: Equality deletes make `rows` an upper bound.}
         bytes: {type: integer, format: int64, description: The size of the current data and delete files.}
+        uncounted:
+          type: string
+          description: Why the table could not be counted. `rows` and `bytes` are then only what its last writer claimed.
         schema-only: {type: boolean, description: A schema-only branch left the table's rows out.}
     EntryList:
       type: object
@@ -2029,7 +2034,11 @@ components:
       description: Sums a set of files.
       required: [rows, files, bytes]
       properties:
-        rows: {type: integer, format: int64, description: The records of the data files.}
+        rows:
+          type: integer
+          format: int64
+          description: The rows that came or left, with their files or by deletes. A row that was rewritten did both.
+        rows-at-most: {type: boolean, description: Equality deletes make `rows` an upper bound.}
         files: {type: integer, format: int64, description: The data files.}
         bytes: {type: integer, format: int64, description: The size of the data and delete files.}
         delete-files: {type: integer, format: int64}
@@ -2209,6 +2218,7 @@ components:
         identifier: {$ref: "#/components/schemas/Identifier"}
         message: {type: string}
         rows: {type: integer, format: int64, description: The rows that `rows-discarded` dropped.}
+        rows-at-most: {type: boolean, description: "`rows` is an upper bound."}
         files: {type: integer, format: int64, description: The files that `rows-discarded` dropped.}
 
     RunState:

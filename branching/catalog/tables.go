@@ -163,10 +163,7 @@ func (c *Catalog) registerTable(
 		return Table{}, err
 	}
 	d.Message = "Register table " + name.String()
-	e, err := d.Batch.NextEntry(ctx, item.Entry, table, stored, entry.NewDefinition)
-	if err != nil {
-		return Table{}, err
-	}
+	e := d.Batch.NextEntry(ctx, item.Entry, table, stored, entry.NewDefinition)
 	return Table{stored, table}, d.Put(ctx, item.Key, e)
 }
 

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -9,8 +10,10 @@ import (
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/rows"
 	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // AddDetails fills in the properties that changed, and for a table its columns and files.
@@ -23,7 +26,7 @@ func (c *Change) AddDetails(ctx context.Context, files *tableio.Files) error {
 	}
 	c.Details = &spec.TableDetails{}
 	err := c.compareTables(ctx, files)
-	if tableio.IsBadFile(err) {
+	if tableio.IsBadFile(err) || errors.Is(err, fault.TooLarge) {
 		c.Details.Unreadable, err = err.Error(), nil
 	}
 	return err
@@ -65,9 +68,19 @@ func (c *Change) compareTables(ctx context.Context, files *tableio.Files) error 
 	if err != nil {
 		return err
 	}
+	// Without deletes, the files' records are the rows, and the manifests need no second pass.
+	turnover := rows.Turnover{Came: rows.Count{Rows: added.Rows}, Left: rows.Count{Rows: removed.Rows}}
+	counter := rows.NewCounter(files)
+	hasDeletes, err := counter.HasDeletes(ctx, before, after)
+	if hasDeletes {
+		turnover, err = counter.Turnover(ctx, before, after)
+	}
+	if err != nil {
+		return err
+	}
 	const partitionsShown = 100
 	names := partitions.Names()
-	details.Added, details.Removed = fileTotals(added), fileTotals(removed)
+	details.Added, details.Removed = fileTotals(added, turnover.Came), fileTotals(removed, turnover.Left)
 	details.Partitions, details.PartitionCount = slices.Clone(names[:min(len(names), partitionsShown)]), len(names)
 	return nil
 }
@@ -92,9 +105,9 @@ func (s *PartitionSet) Add(p *manifest.Partition) {
 // Names returns the names in order.
 func (s *PartitionSet) Names() []string { return slices.Sorted(maps.Keys(s.names)) }
 
-func fileTotals(t manifest.Totals) spec.FileTotals {
+func fileTotals(t manifest.Totals, live rows.Count) spec.FileTotals {
 	return spec.FileTotals{
-		Rows: t.Rows, Files: t.DataFiles, Bytes: t.Bytes, DeleteFiles: t.DeleteFiles,
+		Rows: live.Rows, RowsAtMost: live.AtMost, Files: t.DataFiles, Bytes: t.Bytes, DeleteFiles: t.DeleteFiles,
 		DeleteRows: t.PositionDeletes + t.EqualityDeletes,
 	}
 }

@@ -5,14 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/conflict"
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
-	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 )
@@ -125,37 +120,6 @@ func (w *warner) warnReaders(ctx context.Context, before, after *entry.Entry) er
 	}
 	if breaking != nil {
 		w.add(spec.WarningBreakingSchemaChange, "%s", strings.Join(breaking, "; "))
-	}
-	return nil
-}
-
-func (w *warner) warnOfDiscarded(ctx context.Context, since *entry.Entry) error {
-	ctx, done := w.files.Scope(ctx)
-	defer done()
-	target, result, err := w.files.TablesOf(ctx, w.change.before, w.change.after)
-	if err != nil {
-		return err
-	}
-	var base *iceberg.Table
-	if since.IsTable() && since.UUID == target.UUID {
-		if base, err = w.files.TableOf(ctx, since); err != nil {
-			return err
-		}
-	}
-	gained, err := gainedFiles(ctx, w.files, base, target)
-	if err != nil {
-		return err
-	}
-	loss, err := w.files.Diff(ctx, target, result)
-	if err != nil {
-		return err
-	}
-	if lost := manifest.Sum(conflict.Discarded(gained, loss)); lost.Rows > 0 {
-		warning := w.add(spec.WarningRowsDiscarded,
-			"drops %s %s in %s that the branch had gained; earlier commits still hold them",
-			humanize.Comma(lost.Rows), english.PluralWord(int(lost.Rows), "row", ""),
-			english.Plural(int(lost.DataFiles), "file", ""))
-		warning.Rows, warning.Files = lost.Rows, lost.DataFiles
 	}
 	return nil
 }

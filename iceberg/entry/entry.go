@@ -15,7 +15,8 @@ type Entry struct {
 
 	UUID             string
 	MetadataLocation string
-	// Rows and Bytes total the files of a table's current snapshot.
+	// Rows and Bytes total the files of a table's current snapshot, before deletes, as far as its commit could tell
+	// quickly. They serve to sum a whole lake. Package rows has the true figures.
 	Rows, Bytes int64
 	Epochs
 

@@ -73,6 +73,16 @@ func (t *Totals) Add(f *File) {
 	}
 }
 
+// Include adds other totals.
+func (t *Totals) Include(other Totals) {
+	t.Rows += other.Rows
+	t.DataFiles += other.DataFiles
+	t.DeleteFiles += other.DeleteFiles
+	t.Bytes += other.Bytes
+	t.PositionDeletes += other.PositionDeletes
+	t.EqualityDeletes += other.EqualityDeletes
+}
+
 // Sum totals the files.
 func Sum(files []*File) (t Totals) {
 	for _, f := range files {

@@ -84,7 +84,7 @@ func (d *deleteMatcher) attachByPosition(deletes *manifest.Entry) {
 		return
 	}
 	first, last := pathRange(deletes)
-	if first == last && last != "" {
+	if DeletesFromOneFile(deletes) {
 		candidates = d.byPath[first]
 	}
 	for _, c := range candidates {
@@ -94,6 +94,12 @@ func (d *deleteMatcher) attachByPosition(deletes *manifest.Entry) {
 			c.Deletes = append(c.Deletes, deletes)
 		}
 	}
+}
+
+// DeletesFromOneFile reports whether a position delete file is known to name only one data file.
+func DeletesFromOneFile(deletes *manifest.Entry) bool {
+	first, last := pathRange(deletes)
+	return first == last && last != ""
 }
 
 // pathRange bounds the data files that a position delete names. An empty bound is none.

@@ -21,10 +21,7 @@ func (b *Batch) AddSnapshot(ctx context.Context, e *iceberg.TableEdit, change ma
 	ctx, _, done := b.scope(ctx)
 	defer done()
 	parent := e.Current()
-	before, err := b.totals(ctx, &e.Table, summaryCounters)
-	if err != nil {
-		return err
-	}
+	before := b.totalsToBuildOn(ctx, &e.Table)
 	s := &iceberg.Snapshot{
 		ID: 1 + rand.Int64N(math.MaxInt64), TimestampMS: now.UnixMilli(), SchemaID: new(e.CurrentSchemaID),
 	}
@@ -58,7 +55,7 @@ func (b *Batch) AddSnapshot(ctx context.Context, e *iceberg.TableEdit, change ma
 	return e.SetCurrent(s.ID)
 }
 
-func summaryOf(change manifest.Change, before manifest.Totals) map[string]string {
+func summaryOf(change manifest.Change, before *manifest.Totals) map[string]string {
 	var added, removed manifest.Totals
 	partitions := map[string]bool{}
 	for _, a := range change.Add {

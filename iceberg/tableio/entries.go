@@ -40,19 +40,14 @@ func (f *Files) TablesOf(ctx context.Context, a, b *entry.Entry) (first, second 
 // NextEntry returns the entry that follows old, for the table stored at location. Old is nil for a new table.
 func (f *Files) NextEntry(
 	ctx context.Context, old *entry.Entry, table *iceberg.Table, location string, kind entry.ChangeKind,
-) (*entry.Entry, error) {
+) *entry.Entry {
 	e := &entry.Entry{Kind: spec.KindTable, UUID: table.UUID, MetadataLocation: location}
 	if old != nil {
-		e.Epochs, e.SchemaOnly = old.Epochs, old.SchemaOnly
+		e.Epochs, e.SchemaOnly, e.Bytes = old.Epochs, old.SchemaOnly, old.Bytes
 	}
 	e.Epochs = e.Epochs.After(kind)
-	var err error
-	e.Rows, e.Bytes, err = f.Size(ctx, table)
-	if IsBadFile(err) {
-		// The size only informs, so a snapshot that does not tell it is no reason to refuse a commit.
-		return e, nil
-	}
-	return e, err
+	e.Rows, e.Bytes = f.quickSize(ctx, table, e.Bytes)
+	return e
 }
 
 // PutVersion stages the metadata file of a table's next version, and returns its entry. Old is nil for a new table.
@@ -67,7 +62,7 @@ func (b *Batch) PutVersion(
 	if err != nil {
 		return nil, err
 	}
-	return b.NextEntry(ctx, old, table, location, kind)
+	return b.NextEntry(ctx, old, table, location, kind), nil
 }
 
 // PutSchemaOnly stages a version of a table that has its schemas, specs and properties, and no snapshot.

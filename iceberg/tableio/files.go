@@ -18,6 +18,7 @@ import (
 const (
 	maxFileBytes   = 256 << 20
 	fileCacheBytes = 96 << 20
+	maxFigures     = 100_000
 	parallelFiles  = 8
 )
 
@@ -25,6 +26,8 @@ const (
 type Files struct {
 	warehouse *warehouse.Warehouse
 	cache     cached.Map[any, cachedFile]
+	// figures holds counts. They are small and dear, so no large file may push them out.
+	figures   cached.Map[any, any]
 	written   *writtenFiles
 	pathCheck PathCheck
 	budget    *memory.Budget
@@ -50,8 +53,9 @@ func NewFiles(w *warehouse.Warehouse) *Files {
 			MaximumWeight: fileCacheBytes,
 			Weigher:       func(_ any, c cachedFile) uint32 { return uint32(min(c.weight, math.MaxUint32)) },
 		}),
-		budget: memory.NewBudget(memory.DefaultLimit),
-		seeds:  [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+		figures: otter.Must(&otter.Options[any, any]{MaximumSize: maxFigures}),
+		budget:  memory.NewBudget(memory.DefaultLimit),
+		seeds:   [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
 	}
 }
 

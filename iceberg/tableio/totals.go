@@ -2,110 +2,143 @@ package tableio
 
 import (
 	"context"
-	"strconv"
+	"time"
 
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 )
 
-// summaryCounter is one of the totals, with its keys in a snapshot's summary.
-type summaryCounter struct {
-	total, added, removed string
-	of                    func(*manifest.Totals) *int64
+// Remember returns the figure that count gave for an equal key before, or else calls it. The key must name files that
+// never change, and the caller must have the right to what was counted.
+func Remember[T any](f *Files, key any, count func() (T, error)) (T, error) {
+	if known, found := f.figures.GetIfPresent(key); found {
+		return known.(T), nil
+	}
+	figure, err := count()
+	if err == nil {
+		f.figures.Set(key, figure)
+	}
+	return figure, err
 }
 
-var summaryCounters = []summaryCounter{
-	{"total-records", "added-records", "deleted-records", func(t *manifest.Totals) *int64 { return &t.Rows }},
-	{"total-files-size", "added-files-size", "removed-files-size", func(t *manifest.Totals) *int64 { return &t.Bytes }},
-	{"total-data-files", "added-data-files", "deleted-data-files", func(t *manifest.Totals) *int64 {
-		return &t.DataFiles
-	}},
-	{"total-delete-files", "added-delete-files", "removed-delete-files", func(t *manifest.Totals) *int64 {
-		return &t.DeleteFiles
-	}},
-	{"total-position-deletes", "added-position-deletes", "removed-position-deletes", func(t *manifest.Totals) *int64 {
-		return &t.PositionDeletes
-	}},
-	{"total-equality-deletes", "added-equality-deletes", "removed-equality-deletes", func(t *manifest.Totals) *int64 {
-		return &t.EqualityDeletes
-	}},
+// Totals sums the current files of a table. It reads only the manifests that it has not summed before.
+func (f *Files) Totals(ctx context.Context, t *iceberg.Table) (sum manifest.Totals, err error) {
+	manifests, err := f.LiveManifests(ctx, t, t.Current())
+	if err != nil {
+		return sum, err
+	}
+	var missing []*manifest.Manifest
+	for _, m := range manifests {
+		known, found := f.figures.GetIfPresent(manifestKey(m.Path))
+		if !found {
+			missing = append(missing, m)
+			continue
+		}
+		if err := f.CheckPath(ctx, t, m.Path); err != nil {
+			return sum, err
+		}
+		sum.Include(known.(manifest.Totals))
+	}
+	for m, err := range f.fetch(ctx, t, missing) {
+		if err != nil {
+			return sum, err
+		}
+		own, err := Remember(f, manifestKey(m.Path), m.totals)
+		if err != nil {
+			return sum, err
+		}
+		sum.Include(own)
+	}
+	return sum, nil
 }
 
-// Size returns the rows and bytes of t's current files. If neither the summary nor
-// the manifests tell, it returns what the summary does tell, with the error.
-func (f *Files) Size(ctx context.Context, t *iceberg.Table) (rows, bytes int64, err error) {
-	totals, err := f.totals(ctx, t, summaryCounters[:2])
-	return totals.Rows, totals.Bytes, err
+func (m fetchedManifest) totals() (sum manifest.Totals, _ error) {
+	for e, err := range m.entries(nil, manifest.Paths) {
+		if err != nil {
+			return sum, err
+		}
+		if e.IsLive() {
+			sum.Add(&e.File)
+		}
+	}
+	return sum, nil
 }
 
-// totals takes the counters from the summary if it has them all, and otherwise counts.
-func (f *Files) totals(
-	ctx context.Context, t *iceberg.Table, counters []summaryCounter,
-) (totals manifest.Totals, err error) {
+// totalsToBuildOn returns the totals of t's current snapshot, or nil if they cannot be had. So that the cost of a merge
+// follows its change, a large table's come from its summary, if the manifest list confirms that.
+func (f *Files) totalsToBuildOn(ctx context.Context, t *iceberg.Table) *manifest.Totals {
+	const fewManifests = 2 * parallelFiles
+	manifests, err := f.LiveManifests(ctx, t, t.Current())
+	if err != nil {
+		return nil
+	}
+	if len(manifests) > fewManifests {
+		if stated, complete := statedTotals(t.Current().Summary()); complete && listConfirms(manifests, stated) {
+			return &stated
+		}
+	}
+	counted, err := f.Totals(ctx, t)
+	if err != nil {
+		return nil
+	}
+	return &counted
+}
+
+// listConfirms compares totals with the counts in a manifest list, which has none of bytes.
+func listConfirms(manifests []*manifest.Manifest, stated manifest.Totals) bool {
+	var files, records [2]int64
+	for _, m := range manifests {
+		if !m.IsCounted() {
+			return false
+		}
+		files[m.Content] += *m.AddedFiles + *m.ExistingFiles
+		records[m.Content] += *m.AddedRows + *m.ExistingRows
+	}
+	return stated.Bytes > 0 && files == [2]int64{stated.DataFiles, stated.DeleteFiles} &&
+		records == [2]int64{stated.Rows, stated.PositionDeletes + stated.EqualityDeletes}
+}
+
+// quickSize returns the records and bytes of t's current files, for its entry. A commit must neither wait long for them
+// nor fail for want of them. So the summary serves if it follows from the bytes before the commit, and also if the
+// manifests cannot be read in time.
+func (f *Files) quickSize(ctx context.Context, t *iceberg.Table, bytesBefore int64) (rows, bytes int64) {
+	const patience = 2 * time.Second
 	if t.Current() == nil {
-		return totals, nil
+		return 0, 0
 	}
-	summary, stated := t.Current().Summary(), true
-	for _, counter := range counters {
-		n, err := strconv.ParseUint(summary[counter.total], 10, 62)
-		if err != nil {
-			n, stated = 0, false
-		}
-		*counter.of(&totals) = int64(n)
+	summary := t.Current().Summary()
+	rows, hasRows := statedCount(summary, "total-records")
+	bytes, hasBytes := statedCount(summary, "total-files-size")
+	if hasRows && hasBytes && bytes > 0 && followsFrom(bytesBefore, bytes, t, summary) {
+		return rows, bytes
 	}
-	if stated {
-		return totals, nil
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if counted, err := f.Totals(ctx, t); err == nil {
+		return counted.Rows, counted.Bytes
 	}
-	var counted manifest.Totals
-	for e, err := range f.LiveFiles(ctx, t, manifest.Paths) {
-		if err != nil {
-			return totals, err
-		}
-		counted.Add(&e.File)
-	}
-	return counted, nil
+	return rows, bytes
 }
 
-// summarize adds the counters of a snapshot that adds and removes these files to its summary.
-func summarize(summary map[string]string, before, added, removed manifest.Totals) {
-	for _, counter := range summaryCounters {
-		gained, lost := *counter.of(&added), *counter.of(&removed)
-		summary[counter.total] = strconv.FormatInt(max(0, *counter.of(&before)+gained-lost), 10)
-		if gained > 0 {
-			summary[counter.added] = strconv.FormatInt(gained, 10)
+// followsFrom reports whether what t's last snapshots added and removed leads from one size to the other. Summary is
+// that of the current snapshot.
+func followsFrom(before, after int64, t *iceberg.Table, summary map[string]string) bool {
+	const snapshotsPerCommit = 8
+	s := t.Current()
+	for steps := 0; after != before; steps++ {
+		if s == nil || steps == snapshotsPerCommit {
+			return false
 		}
-		if lost > 0 {
-			summary[counter.removed] = strconv.FormatInt(lost, 10)
+		if steps > 0 {
+			summary = s.Summary()
 		}
-	}
-}
-
-// summaryAdmitsRemovals reports whether a snapshot says that it removed data files or added deletes.
-func summaryAdmitsRemovals(summary map[string]string) bool {
-	for _, key := range [...]string{
-		"deleted-data-files", "deleted-records", "added-delete-files", "removed-delete-files",
-	} {
-		if n := summary[key]; n != "" && n != "0" {
-			return true
+		added, _ := statedCount(summary, "added-files-size")
+		removed, _ := statedCount(summary, "removed-files-size")
+		after += removed - added
+		if after == before || s.ParentID == nil {
+			break
 		}
+		s = t.Snapshot(*s.ParentID)
 	}
-	return false
-}
-
-// KeepsRows reports whether a snapshot of t leaves every row of its parent as it was. It goes by the summary, and
-// reads the manifests only where the label tells nothing.
-func (f *Files) KeepsRows(ctx context.Context, t *iceberg.Table, s *iceberg.Snapshot) (bool, error) {
-	switch {
-	case s.Operation() == iceberg.OperationReplace:
-		return true, nil
-	case !s.MayBeAppend() || summaryAdmitsRemovals(s.Summary()):
-		return false, nil
-	case s.Operation() == iceberg.OperationAppend:
-		return true, nil
-	}
-	steps, err := f.SnapshotDiffs(ctx, iceberg.SnapshotRange{Table: t, Snapshots: []*iceberg.Snapshot{s}}, t)
-	if IsBadFile(err) {
-		return false, nil
-	}
-	return err == nil && steps[0].OnlyAddsData(), err
+	return after == before
 }

@@ -31,6 +31,7 @@ func (s *site) functions() template.FuncMap {
 		"number":   func(n any) string { return humanize.Comma(toInt64(n)) },
 		"max":      func(a, b any) int64 { return max(toInt64(a), toInt64(b)) },
 		"noun":     nounFor,
+		"atMost":   atMost,
 		"count":    func(n any, noun string) string { return humanize.Comma(toInt64(n)) + " " + nounFor(n, noun) },
 		"relative": func(t time.Time) string { return relativeTime(t, s.Lake.Now()) },
 		"utc":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
@@ -45,6 +46,14 @@ func (s *site) functions() template.FuncMap {
 func toInt64(n any) int64 { return reflect.ValueOf(n).Int() }
 
 func nounFor(n any, noun string) string { return english.PluralWord(int(toInt64(n)), noun, "") }
+
+// atMost marks the figure after it as an upper bound.
+func atMost(isBound bool) string {
+	if isBound {
+		return "at most "
+	}
+	return ""
+}
 
 // labelOf shortens the hash in a ref.
 func labelOf(at string) string {

@@ -9,7 +9,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/server/input"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -23,7 +25,7 @@ type newBranchView struct {
 	Request spec.CreateBranchRequest
 	// Plan ends in a blank row.
 	Plan   []planRow
-	Tables []spec.Entry
+	Tables []entry.Item
 	Cost   spec.BranchCost
 	// CostNote says why there is no estimate, and Error why the branch was not created.
 	CostNote, Error string
@@ -105,8 +107,10 @@ func (s *site) newBranch(c echo.Context) error {
 func (s *site) showBranchForm(c echo.Context, status int, view newBranchView, invalid error) error {
 	const suggested = 200
 	ctx := c.Request().Context()
-	entries, err := s.Lake.Entries(ctx, view.Request.From, "", spec.Page{Size: suggested})
-	view.Tables = entries.Entries
+	tables, _, err := s.Lake.List(ctx, view.Request.From, branching.Listing{
+		Prefix: entry.Beneath(nil), Keep: (*entry.Entry).IsTable, Page: &spec.Page{Size: suggested},
+	})
+	view.Tables = tables
 	if invalid != nil {
 		err = invalid
 	} else if err == nil {

@@ -107,7 +107,7 @@ func (s *site) snapshotAt(ctx context.Context, at string, table spec.Identifier,
 	if snapshot == nil {
 		return nil
 	}
-	return new(rowOfSnapshot(loaded.Metadata, snapshot))
+	return new(s.rowOfSnapshot(ctx, loaded.Metadata, snapshot))
 }
 
 func (s *site) restore(c echo.Context) error {

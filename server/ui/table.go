@@ -82,7 +82,7 @@ func (s *site) table(c echo.Context) error {
 	case view.Tab == "partitions" && view.Table != nil:
 		err = s.listPartitions(c, &view)
 	case view.Tab == "snapshots" && view.Table != nil:
-		view.listSnapshots(c)
+		err = s.listSnapshots(c, &view)
 	default:
 		view.Tab = ""
 	}
@@ -96,7 +96,7 @@ func (s *site) table(c echo.Context) error {
 func (s *site) describeEntry(ctx context.Context, v *tableView, name catalog.Name) error {
 	table, tableErr := s.Catalog.LoadTable(ctx, name)
 	if tableErr == nil {
-		v.describeTable(table)
+		s.describeTable(ctx, v, table)
 		return nil
 	}
 	if !errors.Is(tableErr, fault.NoSuchTable) {
@@ -112,12 +112,12 @@ func (s *site) describeEntry(ctx context.Context, v *tableView, name catalog.Nam
 	return v.describeView(view)
 }
 
-func (v *tableView) describeTable(loaded catalog.Table) {
+func (s *site) describeTable(ctx context.Context, v *tableView, loaded catalog.Table) {
 	t := loaded.Metadata
 	v.Table, v.MetadataLocation, v.Properties = t, loaded.Location, t.Properties
 	v.Columns = columnsOf(t.Schema(), t.SpecByID(t.DefaultSpecID).Fields)
 	if current := t.Current(); current != nil {
-		v.Current = new(rowOfSnapshot(t, current))
+		v.Current = new(s.rowOfSnapshot(ctx, t, current))
 	}
 }
 

@@ -65,7 +65,10 @@ class Commit:
 
 @dataclass(frozen=True, kw_only=True)
 class FileTotals:
+    """`rows` came or left, with their files or by deletes. Equality deletes can make that an upper bound."""
+
     rows: int
+    rows_at_most: bool = False
     files: int
     bytes: int
     delete_files: int = 0
@@ -117,6 +120,7 @@ class Notice:
     identifier: Name | None = None
     message: str
     rows: int = 0
+    rows_at_most: bool = False
     files: int = 0
 
 

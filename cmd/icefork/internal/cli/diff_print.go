@@ -64,16 +64,21 @@ func detailRows(details spec.TableDetails) [][]string {
 
 func formatTotals(totals spec.FileTotals) string {
 	var parts []string
+	rows := atMost(totals.RowsAtMost, term.Count(totals.Rows, "row"))
 	if totals.Files > 0 {
-		parts = append(parts, term.Count(totals.Rows, "row")+" in "+term.Count(totals.Files, "file"))
+		parts = append(parts, rows+" in "+term.Count(totals.Files, "file"))
 	}
 	if totals.DeleteFiles > 0 {
 		parts = append(parts, term.Count(totals.DeleteRows, "delete")+" in "+term.Count(totals.DeleteFiles, "delete file"))
 	}
-	if len(parts) == 0 {
-		return ""
+	if len(parts) > 0 {
+		parts = append(parts, term.FormatBytes(totals.Bytes))
 	}
-	return strings.Join(append(parts, term.FormatBytes(totals.Bytes)), ", ")
+	// Deletes take rows away, and no file.
+	if totals.Files == 0 && totals.Rows > 0 {
+		parts = slices.Insert(parts, 0, rows)
+	}
+	return strings.Join(parts, ", ")
 }
 
 func formatColumnChange(column spec.ColumnChange) string {

@@ -17,7 +17,8 @@ func NewTablesCommand(a *command.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tables [REF]",
 		Short: "List the tables and views of a ref",
-		Long:  "List the tables, views and functions of a ref. Rows are counted before delete files are applied.",
+		Long: "List the tables, views and functions of a ref. " +
+			`Rows are counted after deletes; with equality deletes, the count is marked "at most".`,
 		Example: `  icefork tables
   icefork tables v1.0 --namespace sales`,
 		Args:              term.Args(0, 1),
@@ -35,7 +36,7 @@ func NewTablesCommand(a *command.App) *cobra.Command {
 				list.Hash = page.Hash
 				list.Entries = append(list.Entries, page.Entries...)
 			}
-			return a.Answer(list, func() { printEntries(a.Out, list.Entries) })
+			return a.Answer(list, func() { printEntries(a.Out, a.Notes, list.Entries) })
 		}),
 	}
 	cmd.Flags().Var(term.NewFlag("NAME", func(dotted string) (err error) {
@@ -45,12 +46,15 @@ func NewTablesCommand(a *command.App) *cobra.Command {
 	return cmd
 }
 
-func printEntries(out *term.Printer, entries []spec.Entry) {
+func printEntries(out, notes *term.Printer, entries []spec.Entry) {
 	rows := [][]string{{"NAME", "KIND", "ROWS", "SIZE"}}
 	for _, entry := range entries {
 		kind, rowCount, size := string(entry.Kind), "-", "-"
-		if entry.Kind == spec.KindTable {
-			rowCount, size = humanize.Comma(entry.Rows), term.FormatBytes(entry.Bytes)
+		if entry.Uncounted != "" {
+			rowCount, size = "?", "?"
+			notes.Line("warning: cannot count %s: %s", term.DottedName(entry.Identifier), entry.Uncounted)
+		} else if entry.Kind == spec.KindTable {
+			rowCount, size = atMost(entry.RowsAtMost, humanize.Comma(entry.Rows)), term.FormatBytes(entry.Bytes)
 		}
 		if entry.SchemaOnly {
 			kind += " (schema only)"
@@ -58,4 +62,12 @@ func printEntries(out *term.Printer, entries []spec.Entry) {
 		rows = append(rows, []string{term.DottedName(entry.Identifier), kind, rowCount, size})
 	}
 	out.Table("", rows)
+}
+
+// atMost marks a figure that is an upper bound.
+func atMost(isBound bool, figure string) string {
+	if isBound {
+		return "at most " + figure
+	}
+	return figure
 }
