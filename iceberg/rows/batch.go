@@ -18,7 +18,8 @@ type batch struct {
 	picked []uint32
 	first  int64
 	size   int
-	record arrow.RecordBatch
+	// arrays are parallel to the file's stored fields.
+	arrays []arrow.Array
 }
 
 // position returns where the file has a row of the batch.
@@ -46,7 +47,7 @@ func (b *batch) vector(f *field) (*vector, error) {
 		}
 		return parent.member(f), nil
 	}
-	v, err := b.file.bindMember(f, b.file.stored, func(i int) arrow.Array { return b.record.Column(i) })
+	v, err := b.file.bindMember(f, b.file.stored, func(i int) arrow.Array { return b.arrays[i] })
 	if err != nil {
 		return nil, fault.BadRequest.Errorf("cannot read %.400q: %w", b.file.entry.Path, err)
 	}
@@ -80,9 +81,7 @@ func (b *batch) hashes(fields []*field, rows []int) ([]Hash, error) {
 	}
 	hashes := make([]Hash, len(rows))
 	for _, v := range vectors {
-		for i, row := range rows {
-			hashes[i] = hashes[i].plus(v.hash(row))
-		}
+		v.addHashes(hashes, rows)
 	}
 	return hashes, nil
 }

@@ -68,10 +68,10 @@ func (c *candidates) add(ctx context.Context, side int, hashes []Hash, rowAt fun
 func (c *candidates) cancel(ctx context.Context) (left, came []Row, err error) {
 	var kept [2][shardCount][]Row
 	err = inParallel(ctx, parallelRowGroups, parallelRowGroups, func(ctx context.Context, worker int) error {
-		surplus := map[Hash]int{}
+		var surplus counter
 		for shard := worker; shard < shardCount; shard += parallelRowGroups {
-			clear(surplus)
-			left, came := c.cancelShard(shard, surplus)
+			surplus.clear()
+			left, came := c.cancelShard(shard, &surplus)
 			// The rows are held twice while the shards are joined.
 			if err := c.account.Take(ctx, int64(2*bytesPerRow*(len(left)+len(came)))); err != nil {
 				return err
@@ -92,17 +92,17 @@ func (c *candidates) cancel(ctx context.Context) (left, came []Row, err error) {
 }
 
 // cancelShard counts in surplus, which is empty, how many more times each row came than it left.
-func (c *candidates) cancelShard(shard int, surplus map[Hash]int) (left, came []Row) {
+func (c *candidates) cancelShard(shard int, surplus *counter) (left, came []Row) {
 	signs := [...]int{leftSide: -1, cameSide: 1}
 	for _, b := range c.blocks {
 		for _, row := range b.shard(shard) {
-			surplus[row.Hash] += signs[b.side]
+			*surplus.of(row.Hash) += signs[b.side]
 		}
 	}
 	var kept [2][]Row
 	for _, b := range c.blocks {
 		for _, row := range b.shard(shard) {
-			if surplus[row.Hash]*signs[b.side] > 0 {
+			if *surplus.of(row.Hash)*signs[b.side] > 0 {
 				kept[b.side] = append(kept[b.side], row)
 			}
 		}
@@ -111,10 +111,10 @@ func (c *candidates) cancelShard(shard int, surplus map[Hash]int) (left, came []
 	for side, sign := range signs {
 		slices.SortFunc(kept[side], compareRows)
 		kept[side] = slices.DeleteFunc(kept[side], func(row Row) bool {
-			if surplus[row.Hash] == 0 {
+			if *surplus.of(row.Hash) == 0 {
 				return true
 			}
-			surplus[row.Hash] -= sign
+			*surplus.of(row.Hash) -= sign
 			return false
 		})
 	}

@@ -209,6 +209,11 @@ func differingRows(b *batch, f *filter, before, after *deletes) (left, came []in
 	if err != nil {
 		return nil, nil, err
 	}
+	if before == nil {
+		came = make([]int, 0, b.size)
+	} else if after == nil {
+		left = make([]int, 0, b.size)
+	}
 	for row := range b.size {
 		switch {
 		case wasLive[row] == isLive[row] || !matches(row):

@@ -8,10 +8,8 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 )
 
@@ -28,9 +26,9 @@ const (
 // decompressing the rows between them is most of its work. An excerpt is immutable.
 type excerpt struct {
 	positions []uint32
-	// The record has a column for each of the roots, which number the file's top-level fields.
+	// There is an array for each of the roots, which number the file's top-level fields.
 	roots  []int
-	record arrow.RecordBatch
+	arrays []arrow.Array
 	bytes  int
 }
 
@@ -116,35 +114,25 @@ func (e *excerpt) decode(ctx context.Context, data []byte) error {
 	if err != nil {
 		return err
 	}
-	arrays, err := pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{}, &cappedAllocator{})
+	roots := make([]int, len(e.roots))
+	for i := range roots {
+		roots[i] = i
+	}
+	columns, err := openColumns(ctx, reader, 0, roots)
 	if err != nil {
 		return err
 	}
-	records, err := arrays.GetRecordReader(ctx, nil, nil)
-	if err != nil {
-		return err
-	}
-	if e.record, err = records.Read(); err != nil {
-		return err
-	}
-	if int(e.record.NumRows()) != len(e.positions) || !haveLength(len(e.positions), e.record.Columns()...) {
-		return errUnevenColumns
-	}
-	e.bytes = 4 * len(e.positions)
-	for _, column := range e.record.Columns() {
-		e.bytes += bytesPerArray + int(column.Data().SizeInBytes())
-	}
-	return nil
+	e.arrays, err = decodeRows(columns, len(e.positions))
+	e.bytes = 4*len(e.positions) + bytesPerArray*len(e.arrays) + int(sizeOf(e.arrays...))
+	return err
 }
 
 func (e *excerpt) batch(p *parquetFile) *batch {
-	fields, columns := make([]arrow.Field, len(p.roots)), make([]arrow.Array, len(p.roots))
-	for i, root := range p.roots {
-		at := slices.Index(e.roots, root)
-		fields[i], columns[i] = e.record.Schema().Field(at), e.record.Column(at)
+	b := &batch{file: p, size: len(e.positions), picked: e.positions}
+	for _, root := range p.roots {
+		b.arrays = append(b.arrays, e.arrays[slices.Index(e.roots, root)])
 	}
-	record := array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, e.record.NumRows())
-	return &batch{file: p, size: len(e.positions), picked: e.positions, record: record}
+	return b
 }
 
 type rowGroupKey struct {

@@ -46,11 +46,11 @@ func (f *fileBytes) ReadAt(into []byte, offset int64) (int, error) {
 }
 
 // prefetch makes a range the window, with one request.
-func (f *fileBytes) prefetch(start, end int64) error {
+func (f *fileBytes) prefetch(start, end int64, buffers memory.Allocator) error {
 	if f.window.covers(start, end) {
 		return nil
 	}
-	data := make([]byte, end-start)
+	data := buffers.Allocate(int(end - start))
 	if _, err := f.ReadAt(data, start); err != nil {
 		return err
 	}

@@ -37,7 +37,19 @@ func hashString(text string, seed uint64) Hash {
 
 func hashNull(seed uint64) Hash { return hashBytes(nil, ^seed) }
 
-func hashWord(word, seed uint64) Hash { return Hash{lo: word}.rehash(seed) }
+// hashWord scrambles a word in two ways that the seed chooses. Most values are words, and XXH3 takes three times as
+// long for one.
+func hashWord(word, seed uint64) Hash {
+	const odd = 0x9e3779b97f4a7c15
+	return Hash{scramble(word ^ seed), scramble(word*odd + seed*seed)}
+}
+
+// scramble is the finalizer of SplitMix64. It gives no two words the same result.
+func scramble(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
 
 // hashFloat gives every NaN one hash.
 func hashFloat(number float64, seed uint64) Hash {
@@ -48,6 +60,9 @@ func hashFloat(number float64, seed uint64) Hash {
 }
 
 func hashDecimal(n decimal128.Num, seed uint64) Hash {
+	if fitsWord := n.HighBits() == int64(n.LowBits())>>63; fitsWord {
+		return hashWord(n.LowBits(), seed)
+	}
 	return Hash{uint64(n.HighBits()), n.LowBits()}.rehash(seed)
 }
 

@@ -83,7 +83,7 @@ func (p *parquetFile) readFooter(ctx context.Context, source *fileBytes) error {
 	if size < trailerBytes {
 		return corruptError(path, fmt.Errorf("its manifest gives it %d bytes", size))
 	}
-	if err := source.prefetch(max(0, size-tailBytes), size); err != nil {
+	if err := source.prefetch(max(0, size-tailBytes), size, &cappedAllocator{}); err != nil {
 		return err
 	}
 	p.tail = source.window

@@ -38,6 +38,7 @@ type Reader struct {
 	admitted       *admitted
 	memo           *memo
 	excerpts       *excerpts
+	scratch        *sync.Pool
 	beforeLongRead func()
 }
 
@@ -51,6 +52,7 @@ type admitted struct {
 func NewReader(files *tableio.Files, workLimit int64) *Reader {
 	return &Reader{
 		files: files, workLimit: workLimit, seed: rand.Uint64(), excerpts: &excerpts{},
+		scratch:  &sync.Pool{New: func() any { return &scratch{} }},
 		admitted: &admitted{files: map[manifest.FileID]bool{}}, memo: &memo{results: map[Hash]any{}},
 	}
 }

@@ -3,14 +3,10 @@ package rows
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 )
 
 const (
@@ -22,8 +18,6 @@ const (
 	batchBytes   = 4 << 20
 	maxBatchRows = 8192
 )
-
-var errUnevenColumns = errors.New("the columns of a row group differ in their number of rows")
 
 // positions reports whether any row is wanted from start up to end.
 type positions func(start, end int64) bool
@@ -53,15 +47,22 @@ func (p *parquetFile) readRowGroup(ctx context.Context, group int, wanted positi
 		return nil
 	}
 	return p.withRowGroup(ctx, group, func(r *rowGroupReader) error {
-		if err := r.source.decode(func() error { return r.openRecords(ctx) }); err != nil {
+		columns, err := r.openColumns(ctx)
+		if err != nil {
 			return err
 		}
+		bytesPerRow := 1 + r.inflated/(end-start)
+		batchRows := min(1+batchBytes/bytesPerRow, maxBatchRows)
 		for start < end && wanted(start, end) {
 			if err := context.Cause(ctx); err != nil {
 				return err
 			}
-			b := &batch{file: p, first: start, size: int(min(end-start, maxBatchRows))}
-			if err := r.source.decode(func() error { return r.fill(b, end-start) }); err != nil {
+			b := &batch{file: p, first: start, size: int(min(end-start, batchRows))}
+			err := r.source.decode(func() (err error) {
+				b.arrays, err = decodeRows(columns, b.size)
+				return err
+			})
+			if err != nil {
 				return err
 			}
 			start += int64(b.size)
@@ -82,7 +83,10 @@ func (p *parquetFile) withRowGroup(ctx context.Context, group int, read func(*ro
 		return err
 	}
 	defer p.call.rowGroups.Release(1)
-	r := &rowGroupReader{file: p, source: p.bytes(ctx), group: group}
+	buffers := p.call.scratch.Get().(*scratch)
+	defer p.call.scratch.Put(buffers)
+	defer buffers.reclaim()
+	r := &rowGroupReader{file: p, source: p.bytes(ctx), group: group, buffers: buffers}
 	if err := r.source.decode(r.measure); err != nil {
 		return err
 	}
@@ -96,13 +100,12 @@ func (p *parquetFile) withRowGroup(ctx context.Context, group int, read func(*ro
 
 // rowGroupReader decodes the selected columns of one row group.
 type rowGroupReader struct {
-	file   *parquetFile
-	source *fileBytes
-	group  int
+	file    *parquetFile
+	source  *fileBytes
+	group   int
+	buffers *scratch
 	// The columns lie from start up to end, and decompress to inflated bytes.
 	start, end, inflated int64
-	// records is nil if the file has none of the wanted columns.
-	records pqarrow.RecordReader
 }
 
 // measure also checks each column's place. The library opens nested columns in goroutines that do not recover.
@@ -130,73 +133,27 @@ func (r *rowGroupReader) measure() error {
 }
 
 func (r *rowGroupReader) open() (*file.Reader, error) {
-	properties := parquet.NewReaderProperties(&cappedAllocator{})
+	properties := parquet.NewReaderProperties(r.buffers)
 	properties.BufferedStreamEnabled, properties.BufferSize = true, minBufferBytes
 	if r.end-r.start > fetchBytes {
 		properties.BufferSize = max(minBufferBytes, fetchBytes/int64(len(r.file.leaves)))
-	} else if err := r.source.prefetch(r.start, r.end); err != nil {
+	} else if err := r.source.prefetch(r.start, r.end, r.buffers); err != nil {
 		return nil, err
 	}
 	return file.NewParquetReader(io.NewSectionReader(r.source, 0, r.file.entry.FileBytes),
 		file.WithMetadata(r.file.meta), file.WithReadProps(properties))
 }
 
-func (r *rowGroupReader) openRecords(ctx context.Context) error {
-	p := r.file
-	if len(p.leaves) == 0 {
-		return nil
+func (r *rowGroupReader) openColumns(ctx context.Context) (columns []column, err error) {
+	if len(r.file.roots) == 0 {
+		return nil, nil
 	}
-	reader, err := r.open()
-	if err != nil {
-		return err
-	}
-	bytesPerRow := 1 + r.inflated/(p.starts[r.group+1]-p.starts[r.group])
-	batchRows := min(1+batchBytes/bytesPerRow, maxBatchRows)
-	arrays, err := pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{BatchSize: batchRows}, &cappedAllocator{})
-	if err != nil {
-		return err
-	}
-	r.records, err = arrays.GetRecordReader(ctx, p.leaves, []int{r.group})
-	return err
-}
-
-// fill decodes the next rows, of which so many are left in the row group.
-func (r *rowGroupReader) fill(b *batch, left int64) error {
-	if r.records == nil {
-		return nil
-	}
-	if !r.records.Next() {
-		return errors.Join(r.records.Err(), fmt.Errorf("a row group lacks %d of its rows", left))
-	}
-	b.record = r.records.RecordBatch()
-	b.size = int(b.record.NumRows())
-	if int64(b.size) > left || !haveLength(b.size, b.record.Columns()...) {
-		return errUnevenColumns
-	}
-	return nil
-}
-
-// haveLength reports whether the arrays, and all that is nested in them, hold at least so many items.
-func haveLength(length int, arrays ...arrow.Array) bool {
-	for _, values := range arrays {
-		if values.Len() < length {
-			return false
+	err = r.source.decode(func() error {
+		reader, err := r.open()
+		if err == nil {
+			columns, err = openColumns(ctx, reader, r.group, r.file.roots)
 		}
-		switch values := values.(type) {
-		case *array.Struct:
-			for i := range values.NumField() {
-				if !haveLength(length, values.Field(i)) {
-					return false
-				}
-			}
-		case interface {
-			Offsets() []int32
-			ListValues() arrow.Array
-		}:
-			if length > 0 && !haveLength(int(values.Offsets()[length]), values.ListValues()) {
-				return false
-			}
-		}
-	}
-	return true
+		return err
+	})
+	return columns, err
 }

@@ -35,6 +35,17 @@ func (v *vector) hash(i int) Hash {
 	return v.hashAt(i)
 }
 
+// addHashes adds the hash of each of the rows to its sum.
+func (v *vector) addHashes(sums []Hash, rows []int) {
+	hash := v.hash
+	if v.isNull == nil {
+		hash = v.hashAt
+	}
+	for i, row := range rows {
+		sums[i] = sums[i].plus(hash(row))
+	}
+}
+
 func (v *vector) value(i int) any {
 	if v.null(i) {
 		return nil
