@@ -42,9 +42,13 @@ func (t table) schema() object {
 }
 
 func (t table) definition() (iceberg.TableDefinition, error) {
-	definition := object{"schema": t.schema()}
+	properties := object{}
+	definition := object{"schema": t.schema(), "properties": properties}
 	if t.comment != "" {
-		definition["properties"] = object{"comment": t.comment}
+		properties["comment"] = t.comment
+	}
+	if t.key != "" {
+		properties[rows.KeyProperty] = t.key
 	}
 	if t.daily {
 		definition["partition-spec"] = object{
@@ -58,7 +62,6 @@ func (t table) definition() (iceberg.TableDefinition, error) {
 type engine struct {
 	files  *tableio.Files
 	random *rand.Rand
-	rows   int64
 }
 
 // batch is the rows of one data file, all of one day.
@@ -73,11 +76,14 @@ type batch struct {
 func (e *engine) writeData(ctx context.Context, to *iceberg.Table, b batch) (*manifest.Entry, error) {
 	columns := make([][]value.Value, len(b.table.columns))
 	for i, c := range b.table.columns {
+		random := e.random
+		if b.table.key != "" {
+			random = rand.New(rand.NewPCG(uint64(b.day.YearDay()), uint64(i)))
+		}
 		for n := range int64(b.rows) {
-			columns[i] = append(columns[i], c.value(row{e.random, b.day, e.rows + n, n}))
+			columns[i] = append(columns[i], c.value(row{random, b.day, n}))
 		}
 	}
-	e.rows += int64(b.rows)
 	files, err := rows.WriteValues(ctx, e.files, to, columns)
 	if err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ func (s *builder) writeHistory() {
 	s.at(4*day+20*hour, "crm")
 	s.branch("crm/segments")
 	s.write("crm/segments", "Recompute the segments of all customers", batch{
-		table: customers(), rows: customerCount, replaces: true,
+		table: resegmentedCustomers(), rows: customerCount, replaces: true,
 	})
 	s.at(4*day+14*hour, "data-science")
 	s.branch("ml/churn-model")
@@ -142,9 +142,10 @@ func (s *builder) addLateViews(branch string) {
 	s.check(branch, "row-counts", spec.CheckPassed, "Within 20% of the week's average")
 }
 
-// fixRounding overwrites a day that main has overwritten too, which is a conflict.
+// fixRounding overwrites a day that main has overwritten too, which is a conflict. By row, only the orders that
+// main took out conflict.
 func (s *builder) fixRounding(branch string) {
-	withCurrency := customers(column{
+	withCurrency := resegmentedCustomers(column{
 		name: "currency", kind: "string", doc: "What the customer pays in", optional: true, value: oneOf("EUR", "SEK", "PLN"),
 	})
 	s.evolve(branch, "Add the currency that a customer pays in", withCurrency)
@@ -152,8 +153,9 @@ func (s *builder) fixRounding(branch string) {
 		table: withCurrency, rows: customerCount, replaces: true,
 	})
 	for _, daysAgo := range []int{5, 4} {
-		s.write(branch, "Round converted amounts to the cent on "+s.date(daysAgo).Format(time.DateOnly),
-			replacing(s.orders(daysAgo)))
+		rounded := replacing(s.orders(daysAgo))
+		rounded.table = roundedOrders()
+		s.write(branch, "Round converted amounts to the cent on "+rounded.day.Format(time.DateOnly), rounded)
 	}
 	s.check(branch, "row-counts", spec.CheckPassed, "Within 20% of the week's average")
 	s.check(branch, "revenue-reconciled", spec.CheckPassed, "Matches the ledger to the cent")

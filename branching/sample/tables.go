@@ -3,6 +3,7 @@ package sample
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/icefork/icefork/spec"
@@ -20,6 +21,22 @@ type table struct {
 	columns []column
 	// daily partitions the table by the day of its first column.
 	daily bool
+	// key names the column that identifies a row. Writing a day of such a table again gives the same rows.
+	key string
+}
+
+// edited returns the table with other values in one column of every nth row.
+func (t table) edited(name string, nth int64, edit func(old any) any) table {
+	t.columns = slices.Clone(t.columns)
+	c := &t.columns[slices.IndexFunc(t.columns, func(c column) bool { return c.name == name })]
+	value := c.value
+	c.value = func(r row) any {
+		if r.index%nth == nth-1 {
+			return edit(value(r))
+		}
+		return value(r)
+	}
+	return t
 }
 
 type column struct {
@@ -28,11 +45,11 @@ type column struct {
 	value           func(row) any
 }
 
-// row is what a value is made from. Its number is unique in the sample, and its index in its file.
+// row is what a value is made from. Its index is its place in its file.
 type row struct {
 	*rand.Rand
-	day           time.Time
-	number, index int64
+	day   time.Time
+	index int64
 }
 
 func named(namespace, name string) spec.Identifier {
@@ -44,6 +61,7 @@ func daysSinceEpoch(t time.Time) int64 { return t.Unix() / int64(day/time.Second
 func timeOfDay(r row) any    { return r.day.UnixMicro() + r.Int64N(day.Microseconds()) }
 func anyCustomer(r row) any  { return 1 + r.Int64N(customerCount) }
 func eachCustomer(r row) any { return 1 + r.index }
+func orderID(r row) any      { return 10_000*int64(daysSinceEpoch(r.day)%1000) + r.index }
 
 func oneOf(choices ...string) func(row) any {
 	// The first are the most common.
@@ -58,25 +76,39 @@ func count(low, high int32) func(row) any {
 	return func(r row) any { return int64(low + r.Int32N(high-low)) }
 }
 
-// orders has amounts from lowest up.
+// Every 60th order is paid in another currency.
+const convertedOrders = 60
+
+// orders has amounts from lowest up. Those that were converted to euros have fractions of a cent.
 func orders(lowest float64) table {
 	return table{id: named("sales", "orders"), comment: "One row for each order, loaded every night", daily: true,
-		columns: []column{
+		key: "order_id", columns: []column{
 			{name: "ordered_at", kind: "timestamptz", doc: "When the customer checked out", value: timeOfDay},
-			{name: "order_id", kind: "long", value: func(r row) any { return 1_000_000 + r.number }},
+			{name: "order_id", kind: "long", value: orderID},
 			{name: "customer_id", kind: "long", doc: "Joins sales.customers", value: anyCustomer},
 			{name: "channel", kind: "string", doc: "web, app or partner", optional: true, value: oneOf("web", "app", "partner")},
 			{name: "items", kind: "int", value: count(1, 8)},
 			{name: "amount", kind: "double", doc: "In euros, with tax", optional: true, value: between(lowest, 900)},
-		}}
+		}}.edited("amount", convertedOrders, func(old any) any { return math.Round(10_873*old.(float64)) / 10_000 })
+}
+
+func roundedOrders() table {
+	return orders(leastAmount).edited("amount", convertedOrders, func(old any) any {
+		return math.Round(100*old.(float64)) / 100
+	})
 }
 
 func customers(more ...column) table {
-	return table{id: named("sales", "customers"), comment: "The present state of each customer", columns: append([]column{
-		{name: "customer_id", kind: "long", value: eachCustomer},
-		{name: "country", kind: "string", doc: "ISO 3166 code", value: oneOf("DE", "FR", "NL", "ES", "IT", "SE", "PL")},
-		{name: "segment", kind: "string", optional: true, value: oneOf("consumer", "small business", "enterprise")},
-	}, more...)}
+	return table{id: named("sales", "customers"), comment: "The present state of each customer", key: "customer_id",
+		columns: append([]column{
+			{name: "customer_id", kind: "long", value: eachCustomer},
+			{name: "country", kind: "string", doc: "ISO 3166 code", value: oneOf("DE", "FR", "NL", "ES", "IT", "SE", "PL")},
+			{name: "segment", kind: "string", optional: true, value: oneOf("consumer", "small business", "enterprise")},
+		}, more...)}
+}
+
+func resegmentedCustomers(more ...column) table {
+	return customers(more...).edited("segment", 25, func(any) any { return "enterprise" })
 }
 
 func pageViews() table {
