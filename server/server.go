@@ -10,6 +10,7 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/catalog"
+	"github.com/icefork/icefork/branching/query"
 	"github.com/icefork/icefork/branching/retention/gc"
 	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/server/auth"
@@ -68,17 +69,17 @@ func newRouter(lake *branching.Lake, options Options) *echo.Echo {
 	}
 	e.Use(readCallerHeaders)
 
-	tables := catalog.New(lake, options.Catalog)
+	tables, queries := catalog.New(lake, options.Catalog), query.New(lake)
 	e.GET("/v1/openapi.yaml", func(c echo.Context) error {
 		return c.Blob(http.StatusOK, "application/yaml", spec.OpenAPI())
 	})
 	e.POST(auth.TokenPath, options.Auth.ServeToken)
-	branchapi.Register(e, lake, options.Collector, options.Reporter, options.Jobs)
+	branchapi.Register(e, lake, queries, options.Collector, options.Reporter, options.Jobs)
 	branchapi.RegisterImport(e, tables)
 	branchapi.RegisterPrincipals(e, options.Auth)
 	rest.Register(e, lake, tables, options.DefaultNamespace, options.Storage)
 	ui.Register(e, ui.Services{
-		Lake: lake, Catalog: tables, Reporter: options.Reporter, Auth: options.Auth, Statuses: statuses,
+		Lake: lake, Catalog: tables, Queries: queries, Reporter: options.Reporter, Auth: options.Auth, Statuses: statuses,
 		Jobs: options.Jobs, EngineDefaults: options.Storage.Defaults(lake.Files().Warehouse().Root()),
 	})
 	return e

@@ -21,7 +21,8 @@
 
   for (const e of document.body.querySelectorAll("*")) {
     if (!e.checkVisibility() || e.closest(".unseen, .skip, svg, select")) continue;
-    const card = e.parentElement.closest(".card");
+    // What is past the edge of a box that scrolls is still within reach.
+    const card = !e.parentElement.closest(".scroll") && e.parentElement.closest(".card");
     if (card && e.getBoundingClientRect().right > card.getBoundingClientRect().right + 1) flaws.add(`cut off: ${describe(e)}`);
     if (e.matches("a, button, input, select, textarea") && !(e.ariaLabel || e.labels?.length || e.matches("a, button") && e.textContent.trim())) {
       flaws.add(`without a name: ${describe(e)}`);

@@ -76,6 +76,36 @@ func TestFromTheFrontPageThroughCreateCompareResolveMergeAndRestore(t *testing.T
 	require.Empty(t, left, "the demo removes its lake")
 }
 
+func TestReviewingChangedRowsInPlace(t *testing.T) {
+	b := start(t, "demo").openTab()
+	b.visit("/ui/compare?source=" + fix)
+	b.click("Changed rows", orders)
+	b.look("compare-rows", "by the key order_id", "Column figures")
+	b.click("Next page")
+	b.says("First page")
+	b.enter("filter", "amont > 500"+kb.Enter)
+	b.look("compare-rows-error", `no column "amont"`)
+	require.Equal(t, "filter", b.read(`document.activeElement.name`))
+	require.Equal(t, "/ui/compare", b.read(`location.pathname`))
+
+	b.click("Take " + fix)
+	b.says("Ready to merge", `no column "amont"`)
+}
+
+func TestSettlingConflictingRows(t *testing.T) {
+	b := start(t, "demo").openTab()
+	before := b.rows("main", orders)
+	b.visit("/ui/compare?granularity=partition&source=" + fix)
+	b.follow("judge by row")
+	b.look("compare-row-conflict", "1 conflict to resolve", "Merge base", "deleted")
+	b.click("Keep these rows of main")
+	b.says("Ready to merge")
+	b.follow("Merge into main")
+	b.click("Changed rows", orders)
+	b.says("Merged.", "124 changed")
+	require.Equal(t, before, b.rows("main", orders))
+}
+
 func TestKeepingRestoringAndDeletingBranchesOnAPhone(t *testing.T) {
 	b := start(t, "demo").openTab()
 	b.resize(narrow)

@@ -34,7 +34,9 @@ func TestEveryPageOfTheDemo(t *testing.T) {
 		stop{"history-filtered", "/ui/history?author=finance", "Take cancelled orders out"},
 		stop{"tables", "/ui/tables", "web.page_views"},
 		stop{"namespace", "/ui/tables?namespace=sales&ref=week-close", "sales.customers"},
-		stop{"table-schema", table, "partitioned by"},
+		stop{"table-rows", table, "The first 30 rows"},
+		stop{"table-schema", table + "&tab=schema", "partitioned by"},
+		stop{"row-diff", "/ui/diff?table=sales.customers&from=backfill-done&to=" + fix, "6,000 changed"},
 		stop{"table-partitions", table + "&tab=partitions", "Partition"},
 		stop{"table-snapshots", table + "&tab=snapshots", "overwrite"},
 		stop{"table-connect", table + "&tab=connect&ref=" + fix, b.uri},
@@ -129,6 +131,8 @@ func TestLongNamesAndMarkupStayTextAndFitTheScreen(t *testing.T) {
 		"long-tables", "/ui/tables?ref=" + long, markup,
 	})
 	b.follow("sales.", markup)
+	b.look("long-rows", "The table has no rows")
+	b.follow("Schema")
 	b.look("long-table", markup+`\x1b[2J`)
 
 	// The script puts this part of the page in place.

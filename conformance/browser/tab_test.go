@@ -110,7 +110,8 @@ func (b *tab) arrive(step chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	b.read(`window.departed = "yes"`)
 	run(b, step)
-	b.await(`!window.departed && document.readyState == "complete" && !document.querySelector("[data-load]")`)
+	b.await(`!window.departed && document.readyState == "complete" &&
+		!document.querySelector("[data-load], [data-progress]")`)
 }
 
 func (b *tab) visit(address string) {

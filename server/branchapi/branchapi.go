@@ -20,9 +20,10 @@ import (
 
 // Register adds the routes.
 func Register(
-	e *echo.Echo, lake *branching.Lake, collector *gc.Collector, reporter *usage.Reporter, registry *jobs.Registry,
+	e *echo.Echo, lake *branching.Lake, queries *query.Service, collector *gc.Collector, reporter *usage.Reporter,
+	registry *jobs.Registry,
 ) {
-	merges, queries := merge.New(lake), query.New(lake)
+	merges := merge.New(lake)
 	e.GET("/v1/branches", listRefs(lake.Branches))
 	e.POST("/v1/branches", create(lake.CreateBranch))
 	e.GET("/v1/branches/:name", byName("name", lake.Branch))

@@ -33,7 +33,7 @@ func (s *site) branch(c echo.Context) error {
 	if view.Row, err = s.rowOf(ctx, b, view.Measurement); err != nil {
 		return err
 	}
-	log, err := s.queries.Log(ctx, spec.LogFilter{Ref: "@" + b.Hash, FirstParent: true}, spec.Page{Size: latest})
+	log, err := s.Queries.Log(ctx, spec.LogFilter{Ref: "@" + b.Hash, FirstParent: true}, spec.Page{Size: latest})
 	if err != nil {
 		return err
 	}

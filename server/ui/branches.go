@@ -36,7 +36,7 @@ func (n commitCount) String() string {
 func (n commitCount) Width() string { return percent(int64(len(n.Hashes)), int64(len(n.Hashes))+8) }
 
 func (s *site) distance(ctx context.Context, at, from string) (d distance, err error) {
-	d.Ahead.Commits, d.Behind.Commits, err = s.queries.AheadBehind(ctx, at, from, maxCounted)
+	d.Ahead.Commits, d.Behind.Commits, err = s.Queries.AheadBehind(ctx, at, from, maxCounted)
 	return d, err
 }
 

@@ -40,11 +40,11 @@ func (s *site) compare(c echo.Context) error {
 	view.Title = labelOf(view.Source) + " into " + labelOf(view.Target)
 
 	// From here on, every part of the page is about these two commits.
-	source, err := s.queries.Commit(ctx, view.Source)
+	source, err := s.Queries.Commit(ctx, view.Source)
 	if err != nil {
 		return s.showBadRef(c, view, err)
 	}
-	target, err := s.queries.Commit(ctx, view.Target)
+	target, err := s.Queries.Commit(ctx, view.Target)
 	if err != nil {
 		return s.showBadRef(c, view, err)
 	}
@@ -85,7 +85,7 @@ func (s *site) listCommits(ctx context.Context, view *compareView) (err error) {
 	}
 	view.Commits.Ref = view.Source
 	for _, hash := range view.Ahead.Hashes[:min(len(view.Ahead.Hashes), shown)] {
-		commit, err := s.queries.Commit(ctx, "@"+hash)
+		commit, err := s.Queries.Commit(ctx, "@"+hash)
 		if err != nil {
 			return err
 		}
@@ -99,16 +99,17 @@ func (s *site) listCommits(ctx context.Context, view *compareView) (err error) {
 func (s *site) listChanges(c echo.Context, view *compareView) error {
 	ctx := c.Request().Context()
 	query := spec.DiffQuery{From: "@" + view.TargetHash, To: "@" + view.SourceHash, MergeBase: true}
-	diff, err := s.queries.Diff(ctx, query, pageOf(c))
+	diff, err := s.Queries.Diff(ctx, query, pageOf(c))
 	if err == nil && diff.To != view.SourceHash {
 		// The page token is for an older source commit than the button would merge, so go back to the first page.
-		diff, err = s.queries.Diff(ctx, query, spec.Page{Size: rowsPerPage})
+		diff, err = s.Queries.Diff(ctx, query, spec.Page{Size: rowsPerPage})
 	}
 	for i, change := range diff.Changes {
 		diff.Changes[i].Resolution = view.resolutionOf(change)
 	}
 	view.Changes = changeList{
 		Before: "@" + diff.From, After: view.PinnedSource(), Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken),
+		Query: spec.DiffQuery{From: pin(view.Target, view.TargetHash), To: view.PinnedSource(), MergeBase: true},
 	}
 	return s.showInline(err, &view.Changes.Note)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,18 +14,9 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// conflictRow is a conflict with the side that the user chose, if any.
-type conflictRow struct {
-	spec.Conflict
-	// Field is the name of its radio buttons.
-	Field, Take string
-	// PartitionsOnly is set if the choice covers only the conflicting partitions, and the rest of the table merges.
-	PartitionsOnly bool
-}
-
 // mergePreview is what a merge would do with the user's choices so far.
 type mergePreview struct {
-	Conflicts []conflictRow
+	Conflicts []conflictCard
 	// Open counts the conflicts that remain.
 	Open int
 	// Outcome is nil if the merge would be refused. Conflicts, Violations or Error then says why.
@@ -43,7 +33,7 @@ func (m mergePreview) Ready() bool { return m.Outcome != nil && m.Outcome.Status
 // previewMerge dry-runs the merge, and adds to p the user's resolution of each conflict that it finds. It ignores a
 // choice in the URL that matches no conflict, since the lake would apply the choice anyway.
 func (s *site) previewMerge(c echo.Context, p *mergeForm) (m mergePreview, err error) {
-	// Resolving some partitions can reveal another conflict in the same table.
+	// Resolving a part of a table can reveal another conflict in it.
 	const rounds = 4
 	for range rounds {
 		m.Outcome, err = s.applyMerge(c.Request().Context(), *p, spec.CommitOptions{DryRun: true}, false)
@@ -51,12 +41,12 @@ func (s *site) previewMerge(c echo.Context, p *mergeForm) (m mergePreview, err e
 			break
 		}
 		conflicts := branching.AsFailure(err).Conflicts
-		resolved := len(p.Resolutions)
+		chosen := false
 		for _, conflict := range conflicts {
-			m.addConflict(c, p, conflict)
+			chosen = m.addConflict(c, p, conflict) || chosen
 		}
 		m.Open = len(conflicts)
-		if len(p.Resolutions) == resolved {
+		if !chosen {
 			break
 		}
 	}
@@ -76,44 +66,37 @@ func (s *site) previewMerge(c echo.Context, p *mergeForm) (m mergePreview, err e
 	return m, err
 }
 
-// lastChanges finds, in a conflict's message, the commit in which each side last changed the table.
-var lastChanges = regexp.MustCompile(`\([0-9a-f]{8}, `)
-
-func (m *mergePreview) addConflict(c echo.Context, p *mergeForm, conflict spec.Conflict) {
-	row := conflictRow{
-		Conflict: conflict, PartitionsOnly: p.Granularity == spec.GranularityPartition && len(conflict.Partitions) > 0,
+// addConflict reports whether it found a new choice of the user's.
+func (m *mergePreview) addConflict(c echo.Context, p *mergeForm, conflict spec.Conflict) (chosen bool) {
+	card := newConflictCard(conflict)
+	if slices.ContainsFunc(m.Conflicts, func(other conflictCard) bool { return other.Field == card.Field }) {
+		return false
 	}
-	// The field's name changes when either side writes to the table again, so a choice never covers unseen work.
-	seen := []string{string(row.Kind), dotted(row.Identifier), row.Source, row.Target}
-	row.Field = "take-" + digest(slices.Concat(seen, row.Partitions, lastChanges.FindAllString(row.Message, -1))...)
-	if slices.ContainsFunc(m.Conflicts, func(other conflictRow) bool { return other.Field == row.Field }) {
-		return
+	card.Message = strings.ReplaceAll(card.Message, p.PinnedSource(), labelOf(p.Source))
+	resolution, chosen := card.resolution(c.QueryParam(card.Field))
+	if chosen {
+		card.Choice = c.QueryParam(card.Field)
+		p.addResolution(resolution)
 	}
-	row.Message = strings.ReplaceAll(row.Message, p.PinnedSource(), labelOf(p.Source))
-	if take := c.QueryParam(row.Field); take == spec.TakeSource || take == spec.TakeTarget {
-		resolution := spec.Resolution{Identifier: row.Identifier, Take: take}
-		row.Take = take
-		if row.PartitionsOnly {
-			resolution.Partitions = row.Partitions
-		}
-		p.Resolutions = append(p.Resolutions, resolution)
-	}
-	m.Conflicts = append(m.Conflicts, row)
+	m.Conflicts = append(m.Conflicts, card)
+	return chosen
 }
 
 // resolutionOf returns how the merge would resolve a change, or "conflict" if it is still unresolved.
 func (m mergePreview) resolutionOf(change spec.Change) string {
 	name := dotted(change.Identifier)
-	if m.Outcome != nil {
-		for _, merged := range m.Outcome.Changes {
-			if merged.Resolution != "" && merged.Kind == change.Kind && dotted(merged.Identifier) == name {
-				return merged.Resolution
-			}
+	// The user's own choice says more than the outcome, and the last one for a table decides.
+	for _, card := range slices.Backward(m.Conflicts) {
+		if card.Kind == change.Kind && dotted(card.Identifier) == name {
+			return cmp.Or(card.Choice, "conflict")
 		}
 	}
-	for _, row := range m.Conflicts {
-		if row.Kind == change.Kind && dotted(row.Identifier) == name {
-			return cmp.Or(row.Take, "conflict")
+	if m.Outcome == nil {
+		return ""
+	}
+	for _, merged := range m.Outcome.Changes {
+		if merged.Resolution != "" && merged.Kind == change.Kind && dotted(merged.Identifier) == name {
+			return merged.Resolution
 		}
 	}
 	return ""

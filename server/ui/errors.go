@@ -33,6 +33,18 @@ func (s *site) showInline(err error, into *string) error {
 	return err
 }
 
+// showDespite renders a page that shows err in place of one of its parts. It returns a 5xx error, so that it is logged.
+func (s *site) showDespite(c echo.Context, err error, name string, view any) error {
+	if !s.isServerError(err) {
+		return s.show(c, name, view)
+	}
+	// If the work was interrupted, err is only a symptom, and the caller knows the cause.
+	if c.Request().Context().Err() != nil {
+		return err
+	}
+	return errors.Join(err, s.render(c, s.statusOf(err), name, view))
+}
+
 type errorView struct {
 	frame
 	*spec.Failure

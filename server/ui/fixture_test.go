@@ -54,6 +54,8 @@ type visitor struct {
 	site
 	http    *http.Client
 	headers map[string]string
+	// seesProgress stops at a page of progress, where a browser would wait for the answer.
+	seesProgress bool
 }
 
 func (s site) visitor() visitor {
@@ -85,7 +87,24 @@ func (v visitor) send(method, address, body string) page {
 	v.OK(err)
 	root, err := html.Parse(strings.NewReader(string(source)))
 	v.OK(err)
-	return page{v, response.StatusCode, response.Header, response.Request.URL, string(source), root}
+	p := page{v, response.StatusCode, response.Header, response.Request.URL, string(source), root}
+	if v.seesProgress {
+		return p
+	}
+	return p.awaited()
+}
+
+// awaited repeats the request for as long as the answer is a page of progress.
+func (p page) awaited() page {
+	p.T.Helper()
+	for p.status == http.StatusAccepted {
+		if _, again, reloads := strings.Cut(p.header.Get("Refresh"), "url="); reloads {
+			p = p.get(again)
+		} else {
+			p = p.press("Check again")
+		}
+	}
+	return p
 }
 
 func (v visitor) get(address string) page {
@@ -160,6 +179,9 @@ func (p page) form(label string) form {
 		f := form{fields: url.Values{}}
 		f.method, _ = attribute(n, "method")
 		f.action, _ = attribute(n, "action")
+		if action, found := attribute(buttons[pressed], "formaction"); found {
+			f.action = action
+		}
 		for _, field := range append(elements(n, "input", "textarea", "select"), buttons[pressed]) {
 			f.add(field)
 		}
@@ -183,9 +205,21 @@ func (f *form) add(field *html.Node) {
 	case field.Data == "textarea":
 		value = textOf(field)
 	case field.Data == "select":
-		value = textOf(elements(field, "option")[0])
+		value = selectedValue(field)
 	}
 	f.fields.Add(name, value)
+}
+
+func selectedValue(field *html.Node) string {
+	options := elements(field, "option")
+	option := options[max(0, slices.IndexFunc(options, func(option *html.Node) bool {
+		_, selected := attribute(option, "selected")
+		return selected
+	}))]
+	if value, found := attribute(option, "value"); found {
+		return value
+	}
+	return textOf(option)
 }
 
 // with takes names and values in turn.

@@ -22,21 +22,19 @@ func (s *site) functions() template.FuncMap {
 	return template.FuncMap{
 		"asset": s.assetURL, "link": withQuery, "pin": pin, "dotted": dotted, "digest": digest, "encoded": url.QueryEscape,
 		"short": ref.ShortHash, "label": labelOf, "subject": subjectOf, "body": bodyOf, "sentence": sentence,
-		"join":    strings.Join,
-		"percent": percent,
-		"partitioned": func(names []string) bool {
-			return len(names) > 1 || len(names) == 1 && names[0] != manifest.Unpartitioned
-		},
-		"bytes":    func(n int64) string { return humanize.Bytes(uint64(max(n, 0))) },
-		"number":   func(n any) string { return humanize.Comma(toInt64(n)) },
-		"max":      func(a, b any) int64 { return max(toInt64(a), toInt64(b)) },
-		"noun":     nounFor,
-		"atMost":   atMost,
-		"count":    func(n any, noun string) string { return humanize.Comma(toInt64(n)) + " " + nounFor(n, noun) },
-		"relative": func(t time.Time) string { return relativeTime(t, s.Lake.Now()) },
-		"utc":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
-		"rfc3339":  func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"took":     func(from, to time.Time) string { return to.Sub(from).Round(time.Second).String() },
+		"atMost":      atMost,
+		"join":        strings.Join,
+		"percent":     percent,
+		"partitioned": isPartitioned,
+		"bytes":       func(n int64) string { return humanize.Bytes(uint64(max(n, 0))) },
+		"number":      func(n any) string { return humanize.Comma(toInt64(n)) },
+		"max":         func(a, b any) int64 { return max(toInt64(a), toInt64(b)) },
+		"noun":        nounFor,
+		"count":       func(n any, noun string) string { return humanize.Comma(toInt64(n)) + " " + nounFor(n, noun) },
+		"relative":    func(t time.Time) string { return relativeTime(t, s.Lake.Now()) },
+		"utc":         func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+		"rfc3339":     func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"took":        func(from, to time.Time) string { return to.Sub(from).Round(time.Second).String() },
 		// list lets a template pass several values to another.
 		"list": func(values ...any) []any { return values },
 	}
@@ -53,6 +51,10 @@ func atMost(isBound bool) string {
 		return "at most "
 	}
 	return ""
+}
+
+func isPartitioned(partitions []string) bool {
+	return len(partitions) > 1 || len(partitions) == 1 && partitions[0] != manifest.Unpartitioned
 }
 
 // labelOf shortens the hash in a ref.

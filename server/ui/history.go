@@ -51,7 +51,7 @@ func (s *site) history(c echo.Context) error {
 	if _, err := time.Parse(time.DateOnly, filter.Until); err == nil {
 		filter.Until += "T23:59:59.999999Z"
 	}
-	log, err := s.queries.Log(ctx, filter, pageOf(c))
+	log, err := s.Queries.Log(ctx, filter, pageOf(c))
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,9 @@ func (s *site) tagsByCommit(ctx context.Context) (map[string][]string, error) {
 // changeList is one page of a diff, which leads from Before to the ref After.
 type changeList struct {
 	Before, After string
-	Changes       []spec.Change
+	// Query gives the same diff again, for the rows of a table.
+	Query   spec.DiffQuery
+	Changes []spec.Change
 	// RestoreOn is the branch on which to offer to bring back what was dropped, if any.
 	RestoreOn string
 	Pager     pager
@@ -109,7 +111,7 @@ type commitView struct {
 
 func (s *site) commit(c echo.Context) error {
 	ctx, at := c.Request().Context(), cmp.Or(trimmedField(c, "ref"), mainBranch)
-	commit, err := s.queries.Commit(ctx, at)
+	commit, err := s.Queries.Commit(ctx, at)
 	if err != nil {
 		return err
 	}
@@ -127,9 +129,10 @@ func (s *site) commit(c echo.Context) error {
 	view.Tags, view.Checks = tags[commit.Hash], checks.Checks
 	if len(commit.Parents) > 0 {
 		before := pin(at, commit.Parents[0])
-		diff, err := s.queries.Diff(ctx, spec.DiffQuery{From: before, To: view.Ref}, pageOf(c))
+		query := spec.DiffQuery{From: before, To: view.Ref}
+		diff, err := s.Queries.Diff(ctx, query, pageOf(c))
 		view.Changes = changeList{
-			Before: before, After: view.Ref, Changes: diff.Changes, RestoreOn: view.restoreOn(at),
+			Before: before, After: view.Ref, Query: query, Changes: diff.Changes, RestoreOn: view.restoreOn(at),
 			Pager: view.pager(c, diff.NextPageToken),
 		}
 		if err := s.showInline(err, &view.Changes.Note); err != nil {

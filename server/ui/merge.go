@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
@@ -39,6 +40,16 @@ func (p mergeForm) Message() string {
 		return fmt.Sprintf("Fast-forward %s to the latest of %s", p.Target, labelOf(p.Source))
 	}
 	return fmt.Sprintf("Merge %s into %s", labelOf(p.Source), p.Target)
+}
+
+// addResolution lets a choice for a whole table replace those for its parts, which the lake would call a contradiction.
+func (p *mergeForm) addResolution(added spec.Resolution) {
+	if !added.Rows && added.Partitions == nil {
+		p.Resolutions = slices.DeleteFunc(p.Resolutions, func(r spec.Resolution) bool {
+			return (r.Rows || r.Partitions != nil) && dotted(r.Identifier) == dotted(added.Identifier)
+		})
+	}
+	p.Resolutions = append(p.Resolutions, added)
 }
 
 // Choices encodes the resolutions for a hidden field.
@@ -85,7 +96,7 @@ func (s *site) merge(c echo.Context) error {
 		return err
 	}
 	moved := func(at, hash string) bool {
-		now, err := s.queries.Commit(ctx, at)
+		now, err := s.Queries.Commit(ctx, at)
 		return err == nil && now.Hash != hash
 	}
 	options := spec.CommitOptions{ExpectedHash: p.TargetHash, Message: cmp.Or(trimmedField(c, "message"), p.Message())}

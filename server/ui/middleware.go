@@ -51,17 +51,30 @@ func readForm(next echo.HandlerFunc) echo.HandlerFunc {
 		if err != nil {
 			return err
 		}
-		if r.PostForm, err = url.ParseQuery(string(body)); err != nil {
+		r.PostForm, err = url.ParseQuery(string(body))
+		if err == nil && r.PostForm.Has(repeatField) {
+			r.PostForm, err = url.ParseQuery(r.PostForm.Get(repeatField))
+		}
+		if err != nil {
 			return fault.BadRequest.Errorf("the form is malformed: %w", err)
 		}
 		r.Form = r.PostForm
 		if r.Form.Get("key") == "" {
 			return fault.BadRequest.Errorf("the form has no key: load its page again")
 		}
-		// All forms of a page share its key. Hashing the body makes each form, and each correction, a separate request.
-		hash := sha256.Sum256(fmt.Appendf(nil, "%s\n%s", r.URL.Path, body))
-		caller := branching.Caller{IdempotencyKey: fmt.Sprintf("ui-%x", hash), RequestHash: hash[:]}
-		c.SetRequest(r.WithContext(branching.WithCaller(r.Context(), caller)))
+		id, whole := identifyForm(r)
+		ctx, err := branching.WithKey(r.Context(), id, whole)
+		if err != nil {
+			return err
+		}
+		c.SetRequest(r.WithContext(ctx))
 		return next(c)
 	}
+}
+
+// identifyForm returns the idempotency key of a parsed form, and all that the form asks. All forms of a page share the
+// field "key". Hashing every field makes each form, and each correction, a separate request.
+func identifyForm(r *http.Request) (id string, whole []byte) {
+	whole = fmt.Appendf(nil, "%s\n%s", r.URL.Path, r.PostForm.Encode())
+	return fmt.Sprintf("ui-%x", sha256.Sum256(whole)), whole
 }

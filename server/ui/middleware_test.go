@@ -83,7 +83,7 @@ func TestBadInputGetsAPageThatNamesTheCause(t *testing.T) {
 	v.get("/ui/run?id=gone").says(404, "gone")
 	v.get("/ui/restore?name=sales.orders&snapshot=x").says(400, "whole number")
 	v.get("/?page=x").says(400, "pageToken")
-	v.get("/ui/compare?source=work&granularity=row").says(200, `"row"`)
+	v.get("/ui/compare?source=work&granularity=cell").says(200, `"cell"`)
 
 	merge := v.get("/ui/compare?source=work").form("Merge into main")
 	for _, field := range []string{"key", "source-hash", "target-hash"} {

@@ -42,7 +42,7 @@ type frame struct {
 func (s *site) frame(c echo.Context, section, title string) frame {
 	return frame{
 		Section: section, Title: title,
-		URL:    withQuery(c.Request().URL.RequestURI(), noticeParameter, "", measureParameter, ""),
+		URL:    withQuery(c.Request().URL.RequestURI(), noticeParameter, "", measureParameter, "", jobParameter, ""),
 		Notice: noticeOf(c.QueryParam(noticeParameter)), Key: rand.Text(), Rights: access.Of(c.Request().Context()),
 		HideNavigation: s.Auth != nil && c.Get(signedInKey) == nil,
 	}

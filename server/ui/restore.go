@@ -60,7 +60,7 @@ func (s *site) previewRestore(c echo.Context) error {
 		return err
 	}
 	if request.From != "" {
-		from, err := s.queries.Commit(ctx, request.From)
+		from, err := s.Queries.Commit(ctx, request.From)
 		if err != nil {
 			return err
 		}

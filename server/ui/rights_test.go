@@ -95,7 +95,7 @@ func TestNoPageShowsANamespaceThatItsReaderMayNotRead(t *testing.T) {
 		showing[p.address.Path] = showing[p.address.Path] || names.MatchString(p.source)
 	}
 	for path := range strings.FieldsSeq(
-		"branch branches/new history commit tables table restore compare runs run storage") {
+		"branch branches/new history commit tables table restore compare diff runs run storage") {
 		require.True(t, showing["/ui/"+path], "/ui/%s has nothing to hide, so this proves nothing of it", path)
 	}
 
@@ -113,6 +113,7 @@ func TestNoPageShowsANamespaceThatItsReaderMayNotRead(t *testing.T) {
 		}
 		for _, address := range []string{"/ui/table?name=NAME.salaries", "/ui/tables?namespace=NAME",
 			"/ui/restore?from=work&name=NAME.salaries",
+			"/ui/diff?from=main&to=work&table=NAME.salaries",
 			"/ui/history?table=NAME.salaries", "/ui/branches/new?operation=append&size=&table=NAME.salaries"} {
 			hidden := v.get(strings.Replace(address, "NAME", "payroll", 1))
 			missing := v.get(strings.Replace(address, "NAME", "nowhere", 1))

@@ -46,7 +46,7 @@ func (s *site) run(c echo.Context) error {
 	work := "@" + run.Hash
 	query := spec.DiffQuery{From: run.Target, To: work, MergeBase: true}
 	if run.State == spec.RunCommitted {
-		commit, err := s.queries.Commit(ctx, work)
+		commit, err := s.Queries.Commit(ctx, work)
 		if err != nil {
 			return err
 		}
@@ -61,10 +61,11 @@ func (s *site) run(c echo.Context) error {
 	if s.isServerError(err) {
 		return err
 	}
-	diff, err := s.queries.Diff(ctx, query, pageOf(c))
+	diff, err := s.Queries.Diff(ctx, query, pageOf(c))
 	view.Checks = checks.Checks
 	view.Changes = changeList{
-		Before: "@" + diff.From, After: query.To, Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken),
+		Before: "@" + diff.From, After: query.To, Query: query, Changes: diff.Changes,
+		Pager: view.pager(c, diff.NextPageToken),
 	}
 	if err := s.showInline(err, &view.Changes.Note); err != nil {
 		return err

@@ -41,6 +41,8 @@ type tableView struct {
 	// RestoreOn is the branch that a restore would go to, if the user may write anywhere.
 	RestoreOn string
 
+	Filter     string
+	Rows       grid
 	Columns    []columnRow
 	Queries    []viewQuery
 	Partitions []partitionRow
@@ -75,7 +77,7 @@ func (s *site) table(c echo.Context) error {
 	switch {
 	case view.Tab == "history":
 		var log spec.CommitList
-		log, err = s.queries.Log(ctx, spec.LogFilter{Ref: view.Ref, Table: view.Name, FirstParent: true}, pageOf(c))
+		log, err = s.Queries.Log(ctx, spec.LogFilter{Ref: view.Ref, Table: view.Name, FirstParent: true}, pageOf(c))
 		view.Commits, view.Pager = log.Commits, view.pager(c, log.NextPageToken)
 	case view.Tab == "connect":
 		view.Engines = s.engines(c, at.String())
@@ -83,13 +85,27 @@ func (s *site) table(c echo.Context) error {
 		err = s.listPartitions(c, &view)
 	case view.Tab == "snapshots" && view.Table != nil:
 		err = s.listSnapshots(c, &view)
+	case view.Tab == "schema" || view.Table == nil:
+		view.Tab = "schema"
 	default:
-		view.Tab = ""
+		return s.showRows(c, view)
 	}
 	if err := s.showInline(err, &view.Note); err != nil {
 		return err
 	}
 	return s.show(c, "table", view)
+}
+
+// showRows keeps the rest of the page whatever goes wrong with the data files.
+func (s *site) showRows(c echo.Context, view tableView) error {
+	view.Tab, view.Filter = "", trimmedField(c, "filter")
+	query := spec.RowsQuery{Ref: view.Ref, Table: view.Name, Filter: view.Filter}
+	first, err := s.Queries.Rows(c.Request().Context(), query, rowsPerPage)
+	if err != nil {
+		view.Note = err.Error()
+	}
+	view.Rows = gridOfRows(first.Columns, first.Rows)
+	return s.showDespite(c, err, "table", view)
 }
 
 // describeEntry fills v from the table that has the name, or else from the view.

@@ -21,6 +21,7 @@ import (
 type Services struct {
 	Lake     *branching.Lake
 	Catalog  *catalog.Catalog
+	Queries  *query.Service
 	Reporter *usage.Reporter
 	Jobs     *jobs.Registry
 	// Auth is nil while authentication is off.
@@ -34,7 +35,6 @@ type Services struct {
 type site struct {
 	Services
 	merges  *merge.Service
-	queries *query.Service
 	runs    *runs.Runs
 	reports *reportCache
 	// Templates and assets are loaded on first use, so that they do not slow the server's start.
@@ -45,7 +45,7 @@ type site struct {
 // Register adds the front page, and the others under /ui.
 func Register(e *echo.Echo, parts Services) {
 	s := &site{
-		Services: parts, merges: merge.New(parts.Lake), queries: query.New(parts.Lake), runs: runs.New(parts.Lake),
+		Services: parts, merges: merge.New(parts.Lake), runs: runs.New(parts.Lake),
 		reports: newReportCache(parts.Reporter), assets: sync.OnceValues(readAssets),
 	}
 	s.templates = sync.OnceValues(s.parseTemplates)
@@ -60,9 +60,10 @@ func Register(e *echo.Echo, parts Services) {
 		"/ui/history":      s.history,
 		"/ui/commit":       s.commit,
 		"/ui/tables":       s.tables,
-		"/ui/table":        s.table,
-		"/ui/restore":      s.previewRestore,
-		"/ui/compare":      s.compare,
+		"/ui/table":        s.asJob(s.table),
+		"/ui/restore":      s.asJob(s.previewRestore),
+		"/ui/compare":      s.asJob(s.compare),
+		"/ui/diff":         s.asJob(s.rowDiff),
 		"/ui/runs":         s.listRuns,
 		"/ui/run":          s.run,
 		"/ui/storage":      s.storage,
@@ -74,8 +75,8 @@ func Register(e *echo.Echo, parts Services) {
 		"/ui/branches/new":  s.createBranch,
 		"/ui/branch":        s.updateBranch,
 		"/ui/branch/delete": s.deleteBranch,
-		"/ui/merge":         s.merge,
-		"/ui/restore":       s.restore,
+		"/ui/merge":         s.asJob(s.merge),
+		"/ui/restore":       s.asJob(s.restore),
 	} {
 		e.POST(path, action, s.asPage, s.requireSession, readForm)
 	}

@@ -1,7 +1,8 @@
-// Every page works without this. It spares reloads, completes refs and copies snippets.
+// Every page works without this. It spares reloads, opens rows in place, completes refs and copies snippets.
 "use strict";
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const addressOf = (form) => `${form.getAttribute("action")}?${new URLSearchParams(new FormData(form))}`;
 
 function enhance(within) {
   for (const element of all("[data-scriptless]", within)) element.hidden = true;
@@ -19,12 +20,17 @@ function latest() {
 }
 
 // refresh gives the page's regions the content that they have at another address.
-// What was typed in them, and the focus, stay. It returns false if that page is of another kind.
+// What was typed or opened in them, and the focus, stay. It returns false if that page is of another kind.
 const fetchPage = latest();
 async function refresh(address, stillWanted = () => true) {
   const response = await fetchPage(address);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!stillWanted()) return true;
+  const progress = page.querySelector("[data-progress]");
+  if (progress) {
+    location.assign(progress.dataset.progress);
+    return true;
+  }
   const focused = document.activeElement?.id;
   const regions = all("[data-region]", page);
   for (const region of regions) {
@@ -34,6 +40,7 @@ async function refresh(address, stillWanted = () => true) {
       const again = page.getElementById(field.id);
       if (again) Object.assign(again, { value: field.value, checked: field.checked });
     }
+    for (const opened of all("details[id][open]", old)) page.getElementById(opened.id)?.replaceWith(opened);
     enhance(region);
     old.replaceWith(region);
   }
@@ -45,7 +52,7 @@ async function refresh(address, stillWanted = () => true) {
 // A live form shows its answer as it is filled in.
 let pause;
 function preview(form, delay) {
-  const address = `${form.getAttribute("action")}?${new URLSearchParams(new FormData(form))}`;
+  const address = addressOf(form);
   // The merge button stands for the choices before this one, until the answer replaces it.
   for (const button of all("#merge button")) button.disabled = true;
   clearTimeout(pause);
@@ -61,6 +68,48 @@ function preview(form, delay) {
     }
   }, delay));
 }
+
+// embed fills a slot with the main part of another page, and keeps that part's links and forms within the slot.
+async function embed(slot, address) {
+  slot.fetchPart ??= latest();
+  slot.ariaBusy = "true";
+  try {
+    const response = await slot.fetchPart(address);
+    const part = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("[data-part]");
+    // Some answers, such as the page to sign in, need the whole window.
+    if (!part) return location.assign(address);
+    const focused = slot.contains(document.activeElement) && document.activeElement;
+    slot.replaceChildren(part);
+    if (part.dataset.progress) return slot.isConnected && embed(slot, part.dataset.progress);
+    slot.nextElementSibling.querySelector("a").href = address;
+    const field = all("input", part).find(({ name }) => name === focused.name);
+    if (focused) (field ?? part.querySelector(":scope > .scroll") ?? part.querySelector("button"))?.focus();
+    document.getElementById("announcer").textContent = part.querySelector("[data-status]")?.textContent ?? "";
+  } catch (error) {
+    if (error.name === "AbortError") return;
+    slot.innerHTML = '<p class="blank" role="alert">The server did not answer. Try the link below.</p>';
+  }
+  slot.ariaBusy = null;
+}
+
+document.addEventListener("toggle", ({ target }) => {
+  const slot = target.open && target.querySelector(":scope > [data-embed]:empty");
+  if (slot) embed(slot, slot.dataset.embed);
+}, true);
+
+document.addEventListener("submit", (event) => {
+  const slot = event.target.closest("[data-embed]");
+  if (!slot) return;
+  event.preventDefault();
+  embed(slot, addressOf(event.target));
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("[data-embed] a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  embed(link.closest("[data-embed]"), link.href);
+});
 
 // A list of rows always ends in a blank one.
 function growRows(field) {
@@ -104,6 +153,12 @@ document.addEventListener("click", async ({ target }) => {
 });
 
 enhance(document);
+
+// The progress of a form is polled by posting it again. Other pages of progress reload by themselves.
+for (const form of all("[data-progress] form")) {
+  const poll = setTimeout(() => form.submit(), 1000);
+  form.addEventListener("submit", () => clearTimeout(poll));
+}
 
 // Storage takes longer to measure than a page should take to come.
 for (const link of all("[data-load]")) {
