@@ -71,6 +71,7 @@ func (l *lake) fill() []string {
 	l.must(l.Catalog.UpdateNamespace(noisy, l.Name("main", laketest.ID(marker+".")),
 		map[string]string{marker + "2": marker}, nil))
 	l.MustSetRules("main", spec.Rules{
+		MergeDefaults:   []spec.MergeDefault{{Tables: secret.String(), Granularity: spec.GranularityRow}},
 		MergeOnlyExcept: []spec.Identifier{secret}, Contracts: []spec.Contract{
 			{Table: secret, MinRows: 100}, {Table: orders},
 		},

@@ -6,7 +6,7 @@ import pytest
 from pyiceberg.exceptions import ForbiddenError
 
 import icefork
-from icefork import ColumnContract, Contract, Rules
+from icefork import ColumnContract, Contract, MergeDefault, Rules
 from rig import numbers
 
 ORDERS, REFUNDS = "sales.orders", "sales.refunds"
@@ -23,6 +23,7 @@ def test_rules_come_back_as_they_were_set(lake):
         required_checks=("audit",),
         contracts=(Contract(ORDERS, columns=columns, exact_columns=True, min_rows=1, append_only=True),),
         allow_breaking_changes=True,
+        merge_defaults=(MergeDefault("marts.*", granularity="row"), MergeDefault("*", on_conflict="fail")),
     )
     assert lake.get_rules("main") is None
 
