@@ -3,6 +3,7 @@ package branching
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/store"
@@ -35,8 +36,8 @@ func (l *Lake) Cancel(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	switch answered, cancelled := l.Answered(ctx); {
-	case cancelled:
+	switch answered, known := l.Answered(ctx); {
+	case errors.Is(known, ErrCancelled):
 		return nil
 	case answered:
 		return fault.JobState.Errorf("the job has ended, and cannot be cancelled: repeat its request for the answer")
@@ -44,9 +45,14 @@ func (l *Lake) Cancel(ctx context.Context) error {
 	return err
 }
 
-// Answered reports whether the caller's idempotency key is known to have an answer, and whether Cancel gave it.
-func (l *Lake) Answered(ctx context.Context) (answered, cancelled bool) {
+// Answered reports whether the caller's idempotency key has an answer. If Cancel gave it, the error is ErrCancelled.
+func (l *Lake) Answered(ctx context.Context) (bool, error) {
+	if err := access.Require(ctx); err != nil {
+		return false, err
+	}
 	record, err := l.store.IdempotencyRecord(ctx, idempotencyKey(ctx, callerOf(ctx)))
-	answered = err == nil && record != nil
-	return answered, answered && string(record.RequestHash) == cancelledHash
+	if record != nil && string(record.RequestHash) == cancelledHash {
+		return true, ErrCancelled
+	}
+	return record != nil, err
 }

@@ -22,6 +22,9 @@ type object = map[string]any
 // fileWriterKey finds a scenario's icebergtest.Engine, which remembers the rows that it wrote.
 type fileWriterKey struct{}
 
+// lastIDKey finds the id of the last row that a scenario has made up.
+type lastIDKey struct{}
+
 // engine writes to one ref through Iceberg REST, as Spark or PyIceberg would.
 type engine struct {
 	ts   *testscript.TestScript
@@ -159,10 +162,16 @@ func (e engine) commit(id spec.Identifier, operation icebergtest.Operation) {
 	e.call(http.MethodPost, tablePath(id), json.RawMessage(commit.JSON()))
 }
 
-// rows reads "month=M rows=N".
+// rows reads "month=M rows=N". No two rows of a scenario are equal, or they would conflict as duplicates.
 func (e engine) rows(args []string) []icebergtest.Row {
 	var month, n int32
 	_, err := fmt.Sscanf(strings.Join(args, " "), "month=%d rows=%d", &month, &n)
 	e.ts.Check(err)
-	return icebergtest.Rows(month, make([]int64, n)...)
+	lastID := e.ts.Value(lastIDKey{}).(*int64)
+	ids := make([]int64, n)
+	for i := range ids {
+		*lastID++
+		ids[i] = *lastID
+	}
+	return icebergtest.Rows(month, ids...)
 }

@@ -41,6 +41,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("TZ", "UTC")
 			env.Setenv("CLEAR_SCREEN", "\x1b[2J")
 			env.Values[fileWriterKey{}] = icebergtest.NewEngine()
+			env.Values[lastIDKey{}] = new(int64)
 			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/icefork/icefork/branching"
@@ -39,11 +40,11 @@ func Await[T any](
 		return result, nil, j.err
 	}
 
-	// Another server may have ended the job meanwhile.
-	switch answered, cancelled := r.lake.Answered(ctx); {
-	case cancelled:
-		j.stop(branching.ErrCancelled)
-		return result, nil, branching.ErrCancelled
+	// Another server may have ended the job meanwhile. If the database cannot tell, the next poll asks again.
+	switch answered, err := r.lake.Answered(ctx); {
+	case errors.Is(err, branching.ErrCancelled):
+		j.stop(err)
+		return result, nil, err
 	case answered:
 		r.forget(j)
 		result, err = work(ctx) // which only reads the stored answer
