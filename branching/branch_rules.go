@@ -37,6 +37,13 @@ func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
 		return err != nil || hidden(pattern.Identifier)
 	})
 	r.Contracts = slices.DeleteFunc(r.Contracts, func(c spec.Contract) bool { return Hides(rights, c.Table) })
+	for _, c := range r.Contracts {
+		for i, column := range c.Columns {
+			if column.References != nil && Hides(rights, column.References.Table) {
+				c.Columns[i].References = nil
+			}
+		}
+	}
 	return *r, err
 }
 
@@ -72,7 +79,9 @@ func (l *Lake) putRules(ctx context.Context, name, encoded string) error {
 			return none, err
 		}
 		updated := *branch
-		updated.Rules = encoded
+		if updated.Rules, err = withProofsOf(branch, encoded); err != nil {
+			return none, err
+		}
 		_, err = tx.PutRef(updated)
 		return none, err
 	})

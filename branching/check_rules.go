@@ -2,7 +2,6 @@ package branching
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,12 +44,13 @@ func RuleError(kind fault.Kind, subject string, violations []spec.Violation) err
 	return &spec.Failure{Detail: spec.ErrorDetail{Type: kind, Message: message}, Violations: violations}
 }
 
+// rulesOf returns nil for a branch without rules.
 func rulesOf(branch *store.Ref) (*spec.Rules, error) {
 	if branch.Rules == "" {
 		return nil, nil
 	}
-	var r spec.Rules
-	return &r, json.Unmarshal([]byte(branch.Rules), &r)
+	stored, err := storedRulesOf(branch)
+	return &stored.Rules, err
 }
 
 // Rules returns the rules of the draft's branch, or nil. The draft commits only if they are still the same.
@@ -58,10 +58,14 @@ func (d *Draft) Rules() (*spec.Rules, error) { return rulesOf(d.Branch) }
 
 // checkRules refuses a draft that breaks its branch's rules.
 func (l *Lake) checkRules(ctx context.Context, d *Draft, changes []state.Change) error {
-	r, err := rulesOf(d.Branch)
-	if r == nil || err != nil || d.Origin.Kind == Housekeeping || len(changes) == 0 && !d.IsMerge() {
+	if d.Branch.Rules == "" || d.Origin.Kind == Housekeeping || len(changes) == 0 && !d.IsMerge() {
+		return nil
+	}
+	stored, err := storedRulesOf(d.Branch)
+	if err != nil {
 		return err
 	}
+	r := &stored.Rules
 	if !d.IsMerge() {
 		keys := make([]entry.Key, len(changes))
 		for i, t := range changes {
@@ -87,12 +91,12 @@ func (l *Lake) checkRules(ctx context.Context, d *Draft, changes []state.Change)
 	if err != nil {
 		return err
 	}
-	broken, err := contractViolations(ctx, d.Batch.Files, r.Contracts, changes)
+	broken, err := l.contractViolations(ctx, d, &stored, changes)
 	if err != nil {
 		return err
 	}
 	violations = slices.Concat(violations, warnings, broken)
-	if slices.ContainsFunc(violations, func(v spec.Violation) bool { return Hides(d.rights, v.Identifier) }) {
+	if slices.ContainsFunc(violations, func(v spec.Violation) bool { return HidesViolation(d.rights, v) }) {
 		return d.ErrHidden()
 	}
 	return RuleError(fault.RuleViolation, "cannot change "+string(d.Branch.Name), violations)

@@ -46,27 +46,31 @@ func TestContractsAreJudgedOnTheMergedTable(t *testing.T) {
 		"too few rows in the union":    {`{"min-rows": 5}`, ops{add(3)}, ops{add(4)}, "has 4 rows"},
 		"rows after a position delete": {`{"min-rows": 1}`, nil, ops{sim.DeleteByPosition(first)}, ""},
 		"rows after a deletion vector": {
-			`{"min-rows": 2}`, nil, ops{sim.Upgrade(3), sim.DeleteByPosition(first)}, "cannot prove",
+			`{"min-rows": 2}`, nil, ops{sim.Upgrade(3), sim.DeleteByPosition(first)}, "has 1 row,",
 		},
-		"rows after an equality delete":   {`{"min-rows": 1}`, nil, ops{sim.DeleteEverywhere(1)}, "cannot prove"},
-		"the same once compacted":         {`{"min-rows": 1}`, nil, ops{sim.DeleteEverywhere(1), compact}, ""},
-		"within the limits":               {limits, ops{add(0)}, ops{add(9)}, ""},
-		"the source beyond a limit":       {limits, ops{add(3)}, ops{add(10)}, "holds 10"},
-		"the target beyond a limit":       {limits, ops{add(-1)}, ops{add(3)}, "holds -1"},
-		"a bad table that is not changed": {limits, ops{add(-1)}, nil, ""},
+		"rows after an equality delete":    {`{"min-rows": 1}`, nil, ops{sim.DeleteEverywhere(1)}, ""},
+		"too few after an equality delete": {`{"min-rows": 2}`, nil, ops{sim.DeleteEverywhere(1)}, "has 1 row,"},
+		"the same once compacted":          {`{"min-rows": 1}`, nil, ops{sim.DeleteEverywhere(1), compact}, ""},
+		"within the limits":                {limits, ops{add(0)}, ops{add(9)}, ""},
+		"the source beyond a limit":        {limits, ops{add(3)}, ops{add(10)}, "holds 10"},
+		"the target beyond a limit":        {limits, ops{add(-1)}, ops{add(3)}, "holds -1"},
+		"a bad table that is not changed":  {limits, ops{add(-1)}, nil, ""},
 		"a bad row deleted by position": {
-			limits, nil, ops{add(10), sim.DeleteByPosition(sim.WithIDs(10))}, "until the table is compacted",
+			limits, nil, ops{add(10), sim.DeleteByPosition(sim.WithIDs(10))}, "",
 		},
-		"a bad row rewritten away": {limits, nil, ops{add(3, 10), sim.Delete(sim.WithIDs(10))}, ""},
+		"a bad row deleted by equality": {limits, nil, ops{add(3, 10), sim.DeleteEverywhere(10)}, ""},
+		"a bad row rewritten away":      {limits, nil, ops{add(3, 10), sim.Delete(sim.WithIDs(10))}, ""},
 		"a file without statistics": {
-			`{"columns": [{"name": "id", "min": 0}]}`, nil, ops{add(3).WithoutStatistics()}, "cannot prove",
+			`{"columns": [{"name": "id", "min": 0}]}`, nil, ops{add(3).WithoutStatistics()}, "",
 		},
-		"a column renamed away": {limits, nil, ops{sim.AlterColumn("id", "name", "key")}, "id is missing"},
+		"a bad row without statistics": {limits, nil, ops{add(3, 11, 10).WithoutStatistics()}, "holds 10, which is above"},
+		"a column renamed away":        {limits, nil, ops{sim.AlterColumn("id", "name", "key")}, "id is missing"},
 		"statistics follow a rename": {
 			`{"columns": [{"name": "key", "max": 5}]}`, ops{add(6)}, ops{sim.AlterColumn("id", "name", "key")}, "key holds 6",
 		},
 		"a column added over older files": {
-			`{"columns": [{"name": "age", "not-null": true}]}`, nil, ops{sim.AddColumn("age", "int", false)}, "cannot prove",
+			`{"columns": [{"name": "age", "not-null": true}]}`, nil, ops{sim.AddColumn("age", "int", false)},
+			"is null in 2 rows",
 		},
 		"a promotion of a contracted type": {
 			`{"columns": [{"name": "month", "type": "int"}]}`, nil, ops{sim.AlterColumn("month", "type", "long")},
@@ -107,7 +111,7 @@ func TestContractsAreJudgedOnTheMergedTable(t *testing.T) {
 				} else {
 					l.Refused(err, fault.RuleViolation, c.want)
 					v := branching.AsFailure(err).Violations[0]
-					require.Equal(t, spec.Violation{Rule: spec.RuleContracts, Identifier: laketest.OrdersID, Message: v.Message}, v)
+					require.Equal(t, []any{spec.RuleContracts, laketest.OrdersID}, []any{v.Rule, v.Identifier})
 				}
 			}
 			require.Equal(t, c.want == "", head != l.Head("main"))

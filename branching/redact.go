@@ -77,6 +77,11 @@ func Hides(rights *access.Rights, id spec.Identifier) bool {
 	return len(id.Namespace) > 0 && !rights.Reads(id.Namespace)
 }
 
+// HidesViolation reports whether a violation tells of a table that the rights do not read.
+func HidesViolation(rights *access.Rights, v spec.Violation) bool {
+	return Hides(rights, v.Identifier) || Hides(rights, v.Referenced)
+}
+
 // RedactOutcome returns as much of an outcome, which may be nil, as the rights read.
 // A rename to a hidden name shows as a deletion, and a rename from a hidden name as an addition.
 func RedactOutcome(rights *access.Rights, outcome *spec.Outcome) *spec.Outcome {

@@ -2372,8 +2372,8 @@ components:
     Contract:
       type: object
       description: >
-        What must hold of a table after every commit that changes it. It is judged from the manifests' statistics,
-        and fails where they cannot prove it.
+        What must hold of a table after every commit that changes it. What the manifests' statistics
+        cannot prove is proved from the rows.
       additionalProperties: false
       required: [table]
       properties:
@@ -2382,6 +2382,10 @@ components:
         exact-columns: {type: boolean, description: The table has no other columns.}
         min-rows: {type: integer, format: int64, minimum: 0}
         append-only: {type: boolean}
+        unique:
+          type: array
+          description: Sets of columns in which no two rows may be equal. A row with a null there equals no other.
+          items: {type: array, minItems: 1, items: {type: string}}
     ColumnContract:
       type: object
       description: What must hold of one column.
@@ -2393,6 +2397,20 @@ components:
         not-null: {type: boolean}
         min: {$ref: "#/components/schemas/Bound"}
         max: {$ref: "#/components/schemas/Bound"}
+        accepted-values:
+          type: array
+          description: The only values that the column may hold, besides null. They are written like a `Bound`.
+          minItems: 1
+          items: {oneOf: [{type: number}, {type: string}, {type: boolean}]}
+        references: {$ref: "#/components/schemas/Reference"}
+    Reference:
+      type: object
+      description: The column, of a table on the same branch, that must hold each value but null.
+      additionalProperties: false
+      required: [table, column]
+      properties:
+        table: {$ref: "#/components/schemas/Identifier"}
+        column: {type: string}
     Bound:
       description: An inclusive limit. A number is read exactly. Text, dates and times are strings.
       oneOf: [{type: number}, {type: string}]
@@ -2407,6 +2425,12 @@ components:
           enum: [merge-only, required-checks, contracts, breaking-schema-change, table-replaced, strict, protected]
         identifier: {$ref: "#/components/schemas/Identifier"}
         message: {type: string}
+        referenced:
+          description: The other table of a broken reference.
+          allOf: [{$ref: "#/components/schemas/Identifier"}]
+        count: {type: integer, format: int64, description: How many rows break a contract.}
+        columns: {type: array, items: {$ref: "#/components/schemas/RowColumn"}}
+        rows: {type: array, description: Up to 20 of those rows., items: {$ref: "#/components/schemas/Row"}}
 
     Event:
       type: object

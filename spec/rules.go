@@ -60,6 +60,8 @@ type Contract struct {
 	ExactColumns bool             `json:"exact-columns,omitempty"`
 	MinRows      int64            `json:"min-rows,omitempty"`
 	AppendOnly   bool             `json:"append-only,omitempty"`
+	// Unique lists sets of columns in which no two rows may be equal. A row with a null there equals no other.
+	Unique [][]string `json:"unique,omitempty"`
 }
 
 // ColumnContract is what must hold of one column. A nested column is named with dots.
@@ -70,6 +72,15 @@ type ColumnContract struct {
 	// Min and Max are inclusive: a JSON number, or a string for text, dates and times.
 	Min json.RawMessage `json:"min,omitempty"`
 	Max json.RawMessage `json:"max,omitempty"`
+	// AcceptedValues are written like Min. They and References let null pass.
+	AcceptedValues []json.RawMessage `json:"accepted-values,omitempty"`
+	References     *Reference        `json:"references,omitempty"`
+}
+
+// Reference names the column, of a table on the same branch, that must hold each value of another column.
+type Reference struct {
+	Table  Identifier `json:"table"`
+	Column string     `json:"column"`
 }
 
 // The rules that a Violation can name, besides WarningBreakingSchemaChange and WarningTableReplaced.
@@ -88,4 +99,10 @@ type Violation struct {
 	Rule       string     `json:"rule"`
 	Identifier Identifier `json:"identifier,omitzero"`
 	Message    string     `json:"message"`
+	// Referenced is the other table of a broken reference.
+	Referenced Identifier `json:"referenced,omitzero"`
+	// Count is the number of rows that break a contract, of which Rows shows up to MaxShownRows.
+	Count   int64       `json:"count,omitempty"`
+	Columns []RowColumn `json:"columns,omitempty"`
+	Rows    []Row       `json:"rows,omitempty"`
 }

@@ -2,80 +2,93 @@ package rules
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/icefork/icefork/iceberg"
-	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/value"
 	"github.com/icefork/icefork/spec"
 )
 
-func needsFiles(c spec.Contract) bool {
-	return c.MinRows > 0 || slices.ContainsFunc(c.Columns, func(c spec.ColumnContract) bool {
-		return c.NotNull || isSet(c.Min) || isSet(c.Max)
+// Demands is what a contract asks of the rows of one version of a table.
+type Demands struct {
+	Values     []ValueRule
+	Unique     []Key
+	References []Reference
+}
+
+// JudgesRows reports whether a contract asks anything of single rows.
+func JudgesRows(c spec.Contract) bool {
+	return len(c.Unique) > 0 || slices.ContainsFunc(c.Columns, func(c spec.ColumnContract) bool {
+		return c.NotNull || isSet(c.Min) || isSet(c.Max) || len(c.AcceptedValues) > 0 || c.References != nil
 	})
 }
 
-// CheckContract lists a table's violations of its contract. It reads the table's live files only if the contract needs
-// them. The caller checks append-only, which needs the previous version.
-func CheckContract(c spec.Contract, table *iceberg.Table, files iter.Seq2[*manifest.Entry, error]) ([]string, error) {
-	k := checker{columns: table.Schema().Columns(), byID: map[int]iceberg.Column{}, listed: map[string]*statistics{}}
-	for _, column := range k.columns {
-		k.byID[column.ID] = column
-		if i := slices.IndexFunc(c.Columns, func(want spec.ColumnContract) bool { return want.Name == column.Name }); i >= 0 {
-			k.listed[column.Name] = newStatistics(column, c.Columns[i])
-		}
-	}
-	if needsFiles(c) {
-		for e, err := range files {
-			if err != nil {
-				return nil, err
-			}
-			k.totals.Add(&e.File)
-			for _, s := range k.listed {
-				s.add(e)
-			}
-		}
-	}
+// CheckSchema lists the ways in which a table's schema breaks its contract, and returns what is left for the rows to
+// prove. The caller also checks min-rows and append-only.
+func CheckSchema(c spec.Contract, table *iceberg.Table) (Demands, []string) {
+	k := newChecker(table)
 	for _, column := range c.Columns {
 		k.checkColumn(column)
 	}
-	if c.ExactColumns {
-		k.checkExtraColumns()
+	for _, names := range c.Unique {
+		k.checkUnique(names)
 	}
-	k.checkRows(c.MinRows)
-	return k.violations, nil
+	if c.ExactColumns {
+		k.checkExtraColumns(c.Columns)
+	}
+	return k.demands, k.violations
+}
+
+// ReadsAlike reports whether the named columns are the same in two versions of a table, so that a row which both have
+// holds the same values in them.
+func ReadsAlike(before, after *iceberg.Table, names ...string) bool {
+	old, current := newChecker(before), newChecker(after)
+	return before.UUID == after.UUID &&
+		before.Properties[iceberg.NameMappingProperty] == after.Properties[iceberg.NameMappingProperty] &&
+		!slices.ContainsFunc(names, func(name string) bool {
+			a, b := old.byName[name], current.byName[name]
+			return a.ID != b.ID || a.Type != b.Type
+		})
+}
+
+// ColumnsOf lists the columns that a contract names.
+func ColumnsOf(c spec.Contract) []string {
+	names := slices.Concat(c.Unique...)
+	for _, column := range c.Columns {
+		names = append(names, column.Name)
+	}
+	return names
+}
+
+// TooFewRows describes a table that breaks min-rows.
+func TooFewRows(count, least int64) string {
+	return fmt.Sprintf("the table has %s, fewer than the minimum of %d", countRows(count), least)
 }
 
 type checker struct {
-	columns []iceberg.Column
-	byID    map[int]iceberg.Column
-	// listed holds the table's columns that the contract names.
-	listed     map[string]*statistics
-	totals     manifest.Totals
+	columns    []iceberg.Column
+	byID       map[int]iceberg.Column
+	byName     map[string]iceberg.Column
+	demands    Demands
 	violations []string
 }
 
-func (k *checker) report(format string, args ...any) {
-	k.violations = append(k.violations, fmt.Sprintf(format, args...))
-}
-
-// reportInFiles reports a violation that the statistics show in a data file. Deletes may hide the violating rows.
-func (k *checker) reportInFiles(format string, args ...any) {
-	if k.totals.DeleteFiles > 0 {
-		format += "; the statistics cannot prove that those rows were deleted, until the table is compacted"
+func newChecker(table *iceberg.Table) *checker {
+	k := &checker{columns: table.Schema().Columns(), byID: map[int]iceberg.Column{}, byName: map[string]iceberg.Column{}}
+	for _, column := range k.columns {
+		k.byID[column.ID], k.byName[column.Name] = column, column
 	}
-	k.report(format, args...)
+	return k
 }
 
-func (k *checker) reportUnproven(what, path string) {
-	k.report("the statistics cannot prove that %s: %s has none for that column", what, path)
+func (k *checker) report(format string, args ...any) {
+	if message := fmt.Sprintf(format, args...); !slices.Contains(k.violations, message) {
+		k.violations = append(k.violations, message)
+	}
 }
 
 func (k *checker) checkColumn(want spec.ColumnContract) {
-	c, found := k.listed[want.Name]
+	c, found := k.byName[want.Name]
 	if !found {
 		k.report("the column %s is missing", want.Name)
 		return
@@ -85,15 +98,54 @@ func (k *checker) checkColumn(want spec.ColumnContract) {
 		return
 	}
 	if want.NotNull {
-		k.checkNotNull(c)
+		required, repeated := k.required(c)
+		k.demands.Values = append(k.demands.Values, notNull(c, required, repeated))
 	}
-	// Nulls are within any limit, and NaN within none.
-	if (isSet(want.Min) || isSet(want.Max)) && c.hasNaN {
-		k.reportInFiles("the column %s holds NaN, which is within no limit", c.Name)
+	if isSet(want.Min) || isSet(want.Max) {
+		rule, err := withinLimits(c, want)
+		k.demand(rule, err, c, "its limit")
+	}
+	if len(want.AcceptedValues) > 0 {
+		rule, err := accepted(c, want.AcceptedValues)
+		k.demand(rule, err, c, "its accepted values")
+	}
+	if want.References != nil && k.checkKeyColumn(c.Name) {
+		k.demands.References = append(k.demands.References, Reference{c, *want.References})
+	}
+}
+
+func (k *checker) demand(rule ValueRule, err error, c iceberg.Column, comparedWith string) {
+	if err != nil {
+		k.report("the column %s cannot be compared with %s: %v", c.Name, comparedWith, err)
 		return
 	}
-	k.checkLimit(c.Column, c.min, "below the min")
-	k.checkLimit(c.Column, c.max, "above the max")
+	k.demands.Values = append(k.demands.Values, rule)
+}
+
+func (k *checker) checkUnique(names []string) {
+	var key Key
+	for _, name := range names {
+		if k.checkKeyColumn(name) {
+			key = append(key, k.byName[name])
+		}
+	}
+	if len(key) == len(names) {
+		k.demands.Unique = append(k.demands.Unique, key)
+	}
+}
+
+// checkKeyColumn reports whether rows can be told apart by a column.
+func (k *checker) checkKeyColumn(name string) bool {
+	c, found := k.byName[name]
+	if !found {
+		k.report("the column %s is missing", name)
+		return false
+	}
+	if _, repeated := k.required(c); repeated || !value.TypeNamed(c.Type).IsOrdered() {
+		k.report("the column %s cannot be a key: that takes a primitive column outside any list or map", name)
+		return false
+	}
+	return true
 }
 
 // required reports whether the schema rules nulls out: in the row, or if the column is repeated, in its list or map.
@@ -106,41 +158,11 @@ func (k *checker) required(c iceberg.Column) (required, repeated bool) {
 	return required && c.Required, repeated
 }
 
-// checkNotNull trusts the schema only where a file has no null count, since a column that holds nulls can be made
-// required.
-func (k *checker) checkNotNull(c *statistics) {
-	required, repeated := k.required(c.Column)
-	switch {
-	case required && repeated:
-		// Parquet counts an empty list as a null element.
-	case c.withoutNullCount != "" && !required:
-		k.reportUnproven(c.Name+" is never null", c.withoutNullCount)
-	case c.nulls > 0:
-		k.reportInFiles("the column %s must not be null, and has %s", c.Name, english.Plural(int(c.nulls), "null value", ""))
-	}
-}
-
-func (k *checker) checkLimit(c iceberg.Column, l limitCheck, beyond string) {
-	switch {
-	case l.err != nil:
-		k.report("the column %s cannot be compared with its limit: %v", c.Name, l.err)
-	case l.failedIn == "":
-	case l.bound == nil:
-		k.reportUnproven(fmt.Sprintf("%s is never %s, %s", c.Name, beyond, l.literal), l.failedIn)
-	case c.Type == "string" || c.Type == "binary":
-		// Writers truncate long bounds, so the value itself may be within the limit.
-		k.reportInFiles("the statistics cannot prove that %s is never %s, %s: they bound it by %q",
-			c.Name, beyond, l.literal, l.bound)
-	default:
-		k.reportInFiles("the column %s holds %v, which is %s, %s", c.Name, l.bound, beyond, l.literal)
-	}
-}
-
 // checkExtraColumns checks the table's top-level columns, and each struct of which the contract names a field.
-func (k *checker) checkExtraColumns() {
+func (k *checker) checkExtraColumns(listed []spec.ColumnContract) {
 	covered, entered := map[int]bool{}, map[int]bool{}
-	for _, listed := range k.listed {
-		for c, found := listed.Column, true; found; c, found = k.byID[c.ParentID] {
+	for _, column := range listed {
+		for c, found := k.byName[column.Name]; found; c, found = k.byID[c.ParentID] {
 			covered[c.ID], entered[c.ParentID] = true, true
 		}
 	}
@@ -149,21 +171,5 @@ func (k *checker) checkExtraColumns() {
 		if !covered[c.ID] && (!nested || entered[parent.ID] && parent.Type == "struct") {
 			k.report("the column %s is not in the contract, which asks for exact columns", c.Name)
 		}
-	}
-}
-
-func (k *checker) checkRows(least int64) {
-	t := k.totals
-	switch {
-	case least == 0:
-	case t.Rows < least:
-		count := english.Plural(int(t.Rows), "row", "")
-		if t.DeleteFiles > 0 {
-			count = "at most " + count
-		}
-		k.report("the table has %s, fewer than the minimum of %d", count, least)
-	case t.EqualityDeletes > 0 || t.Rows-t.PositionDeletes < least:
-		k.report("the statistics cannot prove the minimum of %s after the table's deletes, until it is compacted",
-			english.Plural(int(least), "row", ""))
 	}
 }

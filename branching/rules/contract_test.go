@@ -40,7 +40,7 @@ func integer(v int32) []byte  { return binary.LittleEndian.AppendUint32(nil, uin
 func double(v float64) []byte { return binary.LittleEndian.AppendUint64(nil, math.Float64bits(v)) }
 func float(v float32) []byte  { return binary.LittleEndian.AppendUint32(nil, math.Float32bits(v)) }
 
-func TestJudge(t *testing.T) {
+func TestWhatTheSchemaBreaksAndWhatStatisticsLeaveOpen(t *testing.T) {
 	var definition iceberg.TableDefinition
 	require.NoError(t, json.Unmarshal([]byte(`{"location": "file:///t", "schema": `+schema+`}`), &definition))
 	table, err := iceberg.NewTable(definition, "6f1e7b1c-0000-4000-8000-000000000000", time.Now())
@@ -71,21 +71,19 @@ func TestJudge(t *testing.T) {
 		return data(column, counts{n(0), n(0), lower, upper})
 	}
 	nulls := func(column string, count int64) *manifest.Entry { return data(column, counts{nulls: &count}) }
-	positions := func(rows int64) *manifest.Entry {
-		return file(manifest.PositionDeletes, rows)
-	}
-	bare, equality := data("id", counts{}), file(manifest.EqualityDeletes, 1)
+	bare := data("id", counts{})
 
-	type files = []*manifest.Entry
 	columns := func(list string) string { return `{"columns": [` + list + `]}` }
 	exactly := func(names string) string {
 		return `{"exact-columns": true, "columns": [{"name": "` + strings.ReplaceAll(names, " ", `"}, {"name": "`) + `"}]}`
 	}
 	age, aged := columns(`{"name": "age", "min": 0, "max": 120}`), columns(`{"name": "age", "not-null": true}`)
+	named := columns(`{"name": "name", "accepted-values": ["b", 200, "a"]}`)
+	const read = "the rows must be read"
 	for name, c := range map[string]struct {
 		contract string
-		files    files
-		// want is a part of each breach, separated by bars.
+		file     *manifest.Entry
+		// want is a part of each verdict, separated by bars.
 		want string
 	}{
 		"types however spelt": {
@@ -108,97 +106,71 @@ func TestJudge(t *testing.T) {
 		"a dot that nests nothing": {
 			exactly("age name price day home tags id.old"), nil, "column id is not in the contract",
 		},
-		"no nulls": {aged, files{nulls("age", 0), positions(1)}, ""},
-		"nulls": {
-			aged, files{nulls("age", 1), nulls("age", 0), nulls("age", 10)}, "has 11 null values",
-		},
-		"nulls uncounted": {
-			aged, files{nulls("age", 0), bare}, "cannot prove that age is never null: f.parquet has none",
-		},
-		"nulls counted as negative": {aged, files{nulls("age", 1), nulls("age", -1)}, "cannot prove"},
-		"nulls perhaps deleted": {
-			aged, files{nulls("age", 1), positions(1)}, "1 null value; the statistics cannot prove that those rows were deleted",
-		},
-		"required needs no counts": {columns(`{"name": "id", "not-null": true}`), files{bare}, ""},
-		"required over its nulls": {
-			columns(`{"name": "id", "not-null": true}`), files{bare, nulls("id", 2)}, "has 2 null values",
-		},
-		"required in optional struct": {
-			columns(`{"name": "home.zip", "not-null": true}`), files{bare}, "cannot prove that home.zip",
-		},
-		"required in a list": {
-			columns(`{"name": "tags.element", "not-null": true}`), files{nulls("tags.element", 3)}, "",
+		"keys": {`{"unique": [["id", "home.zip"]]}`, nil, ""},
+		"unfit keys": {
+			`{"unique": [["id", "zip"], ["zip"], ["home"], ["tags.element"]]}`, nil,
+			"zip is missing|home cannot be a key|tags.element cannot be a key",
 		},
 
-		"no files":      {age, nil, ""},
-		"on the limits": {age, files{between("age", double(math.Copysign(0, -1)), double(120))}, ""},
-		"beyond both": {
-			age, files{between("age", double(1), double(2)), between("age", double(-0.5), double(math.Inf(1)))},
-			"holds -0.5, which is below the min, 0|Infinity, which is above the max, 120",
+		"no nulls":                    {aged, nulls("age", 0), ""},
+		"nulls":                       {aged, nulls("age", 1), read},
+		"nulls uncounted":             {aged, bare, read},
+		"nulls counted as negative":   {aged, nulls("age", -1), read},
+		"required needs no counts":    {columns(`{"name": "id", "not-null": true}`), bare, ""},
+		"required over its nulls":     {columns(`{"name": "id", "not-null": true}`), nulls("id", 2), read},
+		"required in optional struct": {columns(`{"name": "home.zip", "not-null": true}`), bare, read},
+		"required in a list": {
+			columns(`{"name": "tags.element", "not-null": true}`), nulls("tags.element", 3), "",
 		},
-		"beyond but deleted": {age, files{between("age", double(-1), double(2)), equality}, "until the table is compacted"},
-		"no bounds":          {age, files{nulls("age", 9)}, "cannot prove that age is never below|never above"},
-		"all null":           {age, files{nulls("age", 10)}, ""},
-		"NaN":                {age, files{data("age", counts{n(0), n(1), double(1), double(2)})}, "holds NaN"},
-		"NaN as a bound": {
-			age, files{data("age", counts{lower: double(1), upper: double(math.NaN())})}, "cannot prove that age is never above",
-		},
-		"NaN without limits": {aged, files{data("age", counts{nulls: n(0), nans: n(1)})}, ""},
-		// PyIceberg writes no such counts, so asking for them would refuse all that it writes.
-		"NaN uncounted": {age, files{data("age", counts{lower: double(1), upper: double(2)})}, ""},
-		"once a float":  {age, files{between("age", float(1), float(120.5))}, "holds 120.5"},
-		"once an int": {
-			columns(`{"name": "id", "min": -5, "max": 5}`), files{between("id", integer(-6), integer(5))}, "holds -6",
-		},
+
+		"on the limits":      {age, between("age", double(math.Copysign(0, -1)), double(120)), ""},
+		"below":              {age, between("age", double(-0.5), double(2)), read},
+		"above":              {age, between("age", double(1), double(math.Inf(1))), read},
+		"no bounds":          {age, nulls("age", 9), read},
+		"all null":           {age, nulls("age", 10), ""},
+		"NaN":                {age, data("age", counts{n(0), n(1), double(1), double(2)}), read},
+		"NaN as a bound":     {age, between("age", double(1), double(math.NaN())), read},
+		"NaN uncounted":      {age, data("age", counts{lower: double(1), upper: double(2)}), read},
+		"NaN without limits": {aged, data("age", counts{nulls: n(0), nans: n(1)}), ""},
+		"once a float":       {age, between("age", float(1), float(120.5)), read},
+		"once an int":        {columns(`{"name": "id", "min": -5, "max": 5}`), between("id", integer(-6), integer(5)), read},
 		"a long in full": {
-			columns(`{"name": "id", "max": 9007199254740992}`), files{between("id", long(0), long(9007199254740993))},
-			"holds 9007199254740993",
+			columns(`{"name": "id", "max": 9007199254740992}`), between("id", long(0), long(9007199254740993)), read,
 		},
-		"nested": {
-			columns(`{"name": "home.zip", "min": 1000}`), files{between("home.zip", integer(999), integer(2000))},
-			"home.zip holds 999",
-		},
+		"nested": {columns(`{"name": "home.zip", "min": 1000}`), between("home.zip", integer(1000), integer(2000)), ""},
 		"decimal": {
-			columns(`{"name": "price", "min": -0.01, "max": "1.26"}`), files{between("price", []byte{0xff}, []byte{127})},
-			"holds 1.27",
+			columns(`{"name": "price", "min": -0.01, "max": "1.26"}`), between("price", []byte{0xff}, []byte{127}), read,
 		},
-		"date": {
-			columns(`{"name": "day", "min": "1970-01-03"}`), files{between("day", integer(1), integer(5))}, "holds 1970-01-02",
-		},
-		"text": {
-			columns(`{"name": "name", "min": "a", "max": "m"}`), files{between("name", []byte("a"), []byte("n%d"))},
-			`they bound it by "n%d"`,
-		},
+		"date": {columns(`{"name": "day", "min": "1970-01-03"}`), between("day", integer(1), integer(5)), read},
+		"text": {columns(`{"name": "name", "min": "a", "max": "m"}`), between("name", []byte("a"), []byte("n")), read},
 		"an unfit limit": {
 			columns(`{"name": "day", "min": "soon"}, {"name": "home", "max": 1}`), nil,
 			"day cannot be compared|home cannot be compared",
 		},
-		"a limit of null": {columns(`{"name": "age", "min": null}`), files{bare}, ""},
+		"a limit of null": {columns(`{"name": "age", "min": null}`), bare, ""},
 
-		"enough rows":            {`{"min-rows": 20}`, files{bare, bare}, ""},
-		"no rows":                {`{"min-rows": 1}`, nil, "has 0 rows, fewer than the minimum of 1"},
-		"enough after deletes":   {`{"min-rows": 7}`, files{bare, positions(3)}, ""},
-		"deletes may be stale":   {`{"min-rows": 8}`, files{bare, positions(3)}, "cannot prove the minimum of 8 rows"},
-		"too few before deletes": {`{"min-rows": 11}`, files{bare, positions(3)}, "has at most 10 rows"},
-		"an equality delete":     {`{"min-rows": 1}`, files{bare, equality}, "cannot prove the minimum of 1 row after"},
+		"one accepted value":      {named, between("name", []byte("a"), []byte("a")), ""},
+		"a code that is text":     {named, between("name", []byte("200"), []byte("200")), ""},
+		"one other value":         {named, between("name", []byte("c"), []byte("c")), read},
+		"between accepted values": {named, between("name", []byte("a"), []byte("b")), read},
+		"unfit accepted values": {
+			columns(`{"name": "id", "accepted-values": [1, "x"]}`), nil, `"x" is not a value of type long`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var contract spec.Contract
 			require.NoError(t, json.Unmarshal([]byte(c.contract), &contract))
-			wasRead := false
-			breaches, err := CheckContract(contract, table, func(yield func(*manifest.Entry, error) bool) {
-				wasRead = true
-				for _, e := range c.files {
-					yield(e, nil)
+			demands, verdicts := CheckSchema(contract, table)
+			for _, rule := range demands.Values {
+				if !rule.Clears(c.file) {
+					verdicts = append(verdicts, read)
 				}
-			})
-			require.NoError(t, err)
-			want := strings.FieldsFunc(c.want, func(r rune) bool { return r == '|' })
-			require.Len(t, breaches, len(want))
-			for i, part := range want {
-				require.Contains(t, breaches[i], part)
 			}
-			require.Equal(t, needsFiles(contract), wasRead)
+			want := strings.FieldsFunc(c.want, func(r rune) bool { return r == '|' })
+			require.Len(t, verdicts, len(want))
+			for i, part := range want {
+				require.Contains(t, verdicts[i], part)
+			}
 		})
 	}
 }

@@ -1,4 +1,3 @@
-// Package rules validates a branch's rules, and checks a table against its contract using metadata and file statistics.
-// Whatever the statistics cannot prove counts as a violation. The package does no I/O: the write path passes in what it
-// needs.
+// Package rules validates a branch's rules, and decides what a contract asks of a table: what its schema breaks, which
+// files their statistics clear, and which values pass. It does no I/O: the write path reads the rows that are left.
 package rules

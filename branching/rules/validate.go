@@ -64,6 +64,11 @@ func validateContract(c spec.Contract, tables map[entry.Key]bool) (field string,
 		return "exact-columns", errors.New("it needs the list of columns")
 	}
 	tables[key] = true
+	for i, key := range c.Unique {
+		if len(key) == 0 || slices.Contains(key, "") || len(slices.Compact(slices.Sorted(slices.Values(key)))) < len(key) {
+			return fmt.Sprintf("unique[%d]", i), errors.New("it takes the names of one or more columns, each once")
+		}
+	}
 	names := map[string]bool{}
 	for i, column := range c.Columns {
 		if field, err := validateColumn(column, names); err != nil {
@@ -78,6 +83,18 @@ func validateColumn(c spec.ColumnContract, names map[string]bool) (field string,
 		return "name", errors.New("each column needs a name of its own")
 	}
 	names[c.Name] = true
+	if field, err := validateReference(c.References); err != nil {
+		return field, err
+	}
+	if c.AcceptedValues != nil && len(c.AcceptedValues) == 0 {
+		return "accepted-values", errors.New("it takes at least one value")
+	}
+	for i, literal := range c.AcceptedValues {
+		if !isSet(literal) || isNested(literal) {
+			return fmt.Sprintf("accepted-values[%d]", i),
+				errors.New("it takes a number, a string or a boolean; null passes unless the column is not-null")
+		}
+	}
 	if c.Type == "" {
 		// Without a type, the limits can be fully parsed only against the table's schema.
 		return validateUntypedLimits(c)
@@ -94,10 +111,22 @@ func validateColumn(c spec.ColumnContract, names map[string]bool) (field string,
 	if err != nil {
 		return "max", err
 	}
-	if low != nil && high != nil && low.Above(*high) {
+	if low != nil && high != nil && value.Compare(low, high) > 0 {
 		return "max", errMaxBelowMin(c)
 	}
-	return "", nil
+	_, err = acceptedValues(typeName, c.AcceptedValues)
+	return "accepted-values", err
+}
+
+func validateReference(r *spec.Reference) (field string, err error) {
+	if r == nil {
+		return "", nil
+	}
+	if r.Column == "" {
+		return "references.column", errors.New("it takes the name of a column")
+	}
+	_, err = entry.Relations.Key(r.Table)
+	return "references.table", err
 }
 
 func validateUntypedLimits(c spec.ColumnContract) (field string, err error) {
@@ -127,12 +156,31 @@ func isNested(literal json.RawMessage) bool {
 func isSet(literal json.RawMessage) bool { return len(literal) > 0 && string(literal) != "null" }
 
 // limitOf returns nil for a limit that is not set.
-func limitOf(typeName string, literal json.RawMessage) (*value.Limit, error) {
-	if !isSet(literal) {
+func limitOf(typeName string, literal json.RawMessage) (value.Value, error) {
+	limit, ok := value.TypeNamed(typeName).ParseLiteral(literal)
+	if !ok && isSet(literal) {
+		return nil, fmt.Errorf("%.60s is not a value of type %s", literal, typeName)
+	}
+	if !ok {
 		return nil, nil
 	}
-	limit, err := value.ParseLimit(typeName, literal)
-	return &limit, err
+	return limit, nil
+}
+
+func acceptedValues(typeName string, literals []json.RawMessage) ([]value.Value, error) {
+	values := make([]value.Value, len(literals))
+	for i, literal := range literals {
+		// Codes such as 200 are often text, and hardly anyone quotes them.
+		if typeName == "string" && literal[0] != '"' {
+			values[i] = string(literal)
+			continue
+		}
+		var err error
+		if values[i], err = limitOf(typeName, literal); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
 }
 
 // Exempts reports whether the merge-only rule allows a direct write to key.

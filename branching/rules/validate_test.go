@@ -40,6 +40,15 @@ func TestValidateNamesTheFieldAndTheMistake(t *testing.T) {
 		column(`{"name": "b", "max": [3]}`):                         `\[1\].max: it takes a number or a string`,
 		column(`{"name": "b", "type": "long", "min": 2, "max": 1}`): `\[1\].max: 1 is below the min, 2`,
 		column(`{"name": "b", "min": 2, "max": 1}`):                 `\[1\].max: 1 is below the min, 2`,
+
+		contract(`"unique": [["a"], []]`):                       `\].unique\[1\]: it takes the names of one or more columns`,
+		contract(`"unique": [["a", "a"]]`):                      `\].unique\[0\]: .*each once`,
+		column(`{"name": "b", "accepted-values": []}`):          `\[1\].accepted-values: it takes at least one`,
+		column(`{"name": "b", "accepted-values": [1, null]}`):   `\[1\].accepted-values\[1\]: .*null passes`,
+		column(`{"name": "b", "references": {"column": "id"}}`): `\[1\].references.table: `,
+		column(`{"name": "b", "references": {` + orders + `}}`): `\[1\].references.column: `,
+
+		column(`{"name": "b", "type": "int", "accepted-values": ["x"]}`): `accepted-values: "x" is not a value of type int`,
 	} {
 		var r spec.Rules
 		require.NoError(t, json.Unmarshal([]byte(document), &r))

@@ -60,7 +60,7 @@ func redact(ctx context.Context, r spec.Run) spec.Run {
 func redactViolations(rights *access.Rights, violations []spec.Violation) []spec.Violation {
 	shown := slices.Clone(violations)
 	for i, v := range shown {
-		if branching.Hides(rights, v.Identifier) {
+		if branching.HidesViolation(rights, v) {
 			shown[i] = spec.Violation{Rule: v.Rule, Message: branching.Redacted}
 		} else if v.Rule == spec.RuleStrictRun {
 			shown[i].Message = withoutDetails(v.Message)

@@ -1,4 +1,4 @@
-"""Contracts, judged on the statistics that PyIceberg really writes."""
+"""Contracts, judged on the statistics and the rows that PyIceberg really writes."""
 
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import icefork
-from icefork import ColumnContract, Contract, Rules
+from icefork import ColumnContract, Contract, Reference, Rules
 
 MICROSECOND = datetime.resolution
 NEW_YEAR, NOON = datetime(2025, 1, 1), datetime(2025, 1, 1, 12)
@@ -50,6 +50,7 @@ class Guarded:
         assert {(v.rule, v.identifier) for v in refusal.value.violations} == {("contracts", "default.t")}
         assert next(self.lake.runs(target=self.branch)).violations == refusal.value.violations
         assert self.lake.pin(self.branch) == before
+        return [row["v"] for violation in refusal.value.violations for row in violation.rows]
 
     def _run(self, write):
         with self.lake.run(self.branch) as run:
@@ -103,24 +104,26 @@ def test_negative_zero_is_not_below_zero(guarded):
     table.accepts(table.appending(0.0, 1.0))
 
 
-def test_a_bound_that_was_cut_short_proves_only_so_much(guarded):
+def test_a_bound_that_was_cut_short_refuses_no_good_row(guarded):
     longest = "a" * 20
     table = guarded(pa.string(), ColumnContract("v", max=longest))
     table.accepts(table.appending("a" * 16))
-    table.refuses(table.appending(longest), "cannot prove")
+    table.accepts(table.appending(longest))
+    assert table.refuses(table.appending(longest, longest + "a"), "above the max") == [longest + "a"]
 
 
 @pytest.mark.parametrize(
-    ("mode", "column"),
+    ("mode", "column", "bad"),
     [
-        ("none", ColumnContract("v", not_null=True)),
-        ("none", ColumnContract("v", min=0)),
-        ("counts", ColumnContract("v", max=9)),
+        ("none", ColumnContract("v", not_null=True), None),
+        ("none", ColumnContract("v", min=0), -1),
+        ("counts", ColumnContract("v", max=9), 10),
     ],
 )
-def test_without_statistics_good_rows_are_refused(guarded, mode, column):
+def test_without_statistics_the_rows_decide(guarded, mode, column, bad):
     table = guarded(pa.int64(), column, {"write.metadata.metrics.default": mode})
-    table.refuses(table.appending(1), "cannot prove")
+    table.accepts(table.appending(1))
+    assert table.refuses(table.appending(1, bad), "the column v") == [bad]
 
 
 def test_counts_alone_prove_not_null(guarded):
@@ -136,7 +139,8 @@ def test_a_nested_column(guarded):
 
     # PyIceberg writes counts for a nested column, and never bounds.
     table = guarded(person, ColumnContract("v.age", max=120))
-    table.refuses(table.appending({"age": 120}), "cannot prove")
+    table.accepts(table.appending({"age": 120}))
+    assert table.refuses(table.appending({"age": 121}), "above the max") == [{"age": 121}]
 
 
 def test_exact_columns(guarded):
@@ -167,11 +171,30 @@ def test_the_merged_table_is_judged_and_not_the_branch(lake, guarded):
     assert early.commit().changes[0].resolution == "union"
 
 
-def test_pyiceberg_leaves_no_trace_of_nan_as_the_manual_warns(lake, guarded):
+def test_nan_passes_no_limit_though_pyiceberg_does_not_count_it(lake, guarded):
     table = guarded(pa.float64(), ColumnContract("v", min=0, max=120))
-
-    table.accepts(table.appending(1.0, float("nan")))
-
+    table.accepts(table.appending(1.0))
     (task,) = lake.catalog(table.branch).load_table("t").scan().plan_files()
     assert not task.file.nan_value_counts
-    table.refuses(table.appending(float("nan")), "cannot prove")
+
+    assert table.refuses(table.appending(1.0, float("nan")), "holds NaN") == ["NaN"]
+
+
+def test_unique_and_accepted_values(lake, guarded):
+    column = ColumnContract("v", accepted_values=("a", "b", "c"))
+    table = guarded(pa.string(), column, unique=[["v"]])
+    assert lake.get_rules(table.branch).contracts == (Contract("default.t", columns=(column,), unique=(("v",),)),)
+
+    table.accepts(table.appending("a", "c", None, None))
+    assert table.refuses(table.appending("b", "c"), "must be unique") == ["c", "c"]
+    assert table.refuses(table.appending("b", "bb"), "not an accepted value") == ["bb"]
+
+
+def test_references(lake, guarded):
+    table = guarded(pa.int32(), ColumnContract("v", references=Reference("customers", "id")))
+    customers = pa.table({"id": [1, 2, 3]})
+    lake.catalog(table.branch).create_table("customers", customers.schema).append(customers)
+
+    table.accepts(table.appending(1, 2, None))
+    assert table.refuses(table.appending(3, 4), "not in default.customers.id") == [4]
+    assert table.refuses(lambda t: t.catalog.load_table("customers").delete("id >= 2"), "holds 2") == [2]

@@ -24,6 +24,9 @@ type vector struct {
 	values arrow.Array
 	// members are the fields of a struct that the file holds, the elements of a list, or the keys and values of a map.
 	members []*vector
+	// items are the elements of a list, or the keys and the values of a map. Those of each row are at its offsets.
+	items   []*vector
+	offsets func(i int) (start, end int64)
 }
 
 func (v *vector) null(i int) bool { return v.isNull != nil && v.isNull(i) }
@@ -163,6 +166,7 @@ func (p *parquetFile) bindList(v *vector, stored storedField, lists *array.List)
 		return err
 	}
 	v.members = []*vector{elements}
+	v.items, v.offsets = []*vector{elements}, lists.ValueOffsets
 	v.hashAt = func(i int) (chain Hash) {
 		for at, end := lists.ValueOffsets(i); at < end; at++ {
 			chain = chain.plus(elements.hash(int(at))).rehash(v.seed)
@@ -186,6 +190,7 @@ func (p *parquetFile) bindMap(v *vector, stored storedField, maps *array.Map) er
 		return err
 	}
 	v.members = []*vector{keys, values}
+	v.items, v.offsets = []*vector{keys, values}, maps.ValueOffsets
 	// A sum is the same in any order.
 	v.hashAt = func(i int) (sum Hash) {
 		for at, end := maps.ValueOffsets(i); at < end; at++ {

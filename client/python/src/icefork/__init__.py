@@ -30,7 +30,7 @@ from icefork._records import (
     Tag,
     Violation,
 )
-from icefork._requests import ColumnContract, Contract, MergeDefault, PlannedWrite, Resolution, Rules
+from icefork._requests import ColumnContract, Contract, MergeDefault, PlannedWrite, Reference, Resolution, Rules
 from icefork._run import Run
 
 __all__ = [
@@ -54,6 +54,7 @@ __all__ = [
     "Notice",
     "Outcome",
     "PlannedWrite",
+    "Reference",
     "Resolution",
     "RowConflict",
     "RuleViolationError",

@@ -171,11 +171,14 @@ class Conflict:
 
 @dataclass(frozen=True, kw_only=True)
 class Violation:
-    """One way in which a write breaks a rule."""
+    """One way in which a write breaks a rule. `rows` has up to 20 of the `count` rows that break a contract."""
 
     rule: str
     identifier: Name | None = None
     message: str
+    referenced: Name | None = None
+    count: int = 0
+    rows: tuple[Mapping[str, Any], ...] = field(default=(), hash=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,6 +14,14 @@ Bound = int | float | Decimal | str | date | time
 
 
 @dataclass(frozen=True)
+class Reference:
+    """The column, of a table on the same branch, that must hold each value of another column."""
+
+    table: Name
+    column: str
+
+
+@dataclass(frozen=True)
 class ColumnContract:
     """What must hold of one column. `type` is an Iceberg type; `min` and `max` are inclusive."""
 
@@ -23,6 +31,8 @@ class ColumnContract:
     not_null: bool = False
     min: Bound | None = None
     max: Bound | None = None
+    accepted_values: Sequence[Bound] | None = None
+    references: Reference | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,7 @@ class Contract:
     exact_columns: bool = False
     min_rows: int = 0
     append_only: bool = False
+    unique: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True)

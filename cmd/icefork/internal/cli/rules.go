@@ -132,6 +132,11 @@ func noteMissingNames(ctx context.Context, a *command.App, branch string, rules 
 	named := slices.Clone(rules.MergeOnlyExcept)
 	for _, contract := range rules.Contracts {
 		named = append(named, contract.Table)
+		for _, column := range contract.Columns {
+			if column.References != nil {
+				named = append(named, column.References.Table)
+			}
+		}
 	}
 	for _, item := range rules.MergeDefaults {
 		pattern, _ := spec.ParseTablePattern(item.Tables)

@@ -42,6 +42,10 @@ func Format(rules spec.Rules) string {
 		line(contract.ExactColumns, "    exact-columns: true")
 		line(contract.MinRows != 0, "    min-rows: %d", contract.MinRows)
 		line(contract.AppendOnly, "    append-only: true")
+		for i, key := range contract.Unique {
+			line(i == 0, "    unique:")
+			line(true, "      - %s", formatList(key, formatListedName))
+		}
 		for i, column := range contract.Columns {
 			line(i == 0, "    columns:")
 			line(true, "      - name: %s", formatText(column.Name))
@@ -49,6 +53,12 @@ func Format(rules spec.Rules) string {
 			line(column.NotNull, "        not-null: true")
 			line(column.Min != nil, "        min: %s", formatBound(column.Min))
 			line(column.Max != nil, "        max: %s", formatBound(column.Max))
+			line(column.AcceptedValues != nil, "        accepted-values: %s", formatList(column.AcceptedValues, formatBound))
+			if r := column.References; r != nil {
+				line(true, "        references:")
+				line(true, "          table: %s", formatIdentifier(r.Table))
+				line(true, "          column: %s", formatText(r.Column))
+			}
 		}
 	}
 	return out.String()
@@ -68,6 +78,22 @@ func formatText(text string) string {
 		return "!!str " + strconv.Quote(text)
 	}
 	return strconv.Quote(text)
+}
+
+func formatList[T any](items []T, format func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = format(item)
+	}
+	return "[" + strings.Join(texts, ", ") + "]"
+}
+
+// formatListedName also quotes a comma, which would end an item.
+func formatListedName(name string) string {
+	if text := formatText(name); text != name || !strings.Contains(name, ",") {
+		return text
+	}
+	return strconv.Quote(name)
 }
 
 func formatIdentifier(id spec.Identifier) string {

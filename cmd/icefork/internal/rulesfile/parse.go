@@ -73,34 +73,78 @@ func (v value) tablePattern() string {
 
 func (v value) contract() (contract spec.Contract) {
 	v.mapping(fields{
-		"table": func(v value) {
-			contract.Table = v.identifier()
-			if contract.Table.Name == "" {
-				v.fail("a contract is for one table, not for a namespace")
-			}
-		},
+		"table":         func(v value) { contract.Table = v.table("a contract is for one table, not for a namespace") },
 		"columns":       func(v value) { contract.Columns = list(v, value.column) },
 		"exact-columns": func(v value) { contract.ExactColumns = v.boolean() },
 		"min-rows":      func(v value) { contract.MinRows = v.count() },
 		"append-only":   func(v value) { contract.AppendOnly = v.boolean() },
+		"unique":        func(v value) { contract.Unique = v.uniqueKeys() },
 	}, "table")
 	return contract
 }
 
-func (v value) column() (column spec.ColumnContract) {
-	var low, high *value // read last, since the type says how
+func (v value) table(ifNamespace string) spec.Identifier {
+	id := v.identifier()
+	if id.Name == "" {
+		v.fail("%s", ifNamespace)
+	}
+	return id
+}
+
+// uniqueKeys takes a bare name only if it is alone, since [a, b] could mean each of the columns, or the pair.
+func (v value) uniqueKeys() [][]string {
+	key := func(item value) []string {
+		if item.node.Kind != yaml.ScalarNode {
+			return list(item, value.keyColumn)
+		}
+		if len(v.node.Content) > 1 {
+			item.fail("write [[a, b]] if the columns are unique together, or [[a], [b]] if each is")
+		}
+		return []string{item.keyColumn()}
+	}
+	if v.node.Kind == yaml.ScalarNode {
+		return [][]string{key(v)}
+	}
+	return list(v, key)
+}
+
+// keyColumn notices a list that lacks its brackets.
+func (v value) keyColumn() string {
+	name := v.exactName()
+	if strings.Contains(name, ",") && !v.isQuoted() {
+		v.fail("%q is not one name: write several columns as [[a, b]], or quote it", name)
+	}
+	return name
+}
+
+func (v value) reference() *spec.Reference {
+	var r spec.Reference
 	v.mapping(fields{
-		"name":     func(v value) { column.Name = v.exactName() },
-		"type":     func(v value) { column.Type = v.columnType() },
-		"not-null": func(v value) { column.NotNull = v.boolean() },
-		"min":      func(v value) { low = &v },
-		"max":      func(v value) { high = &v },
+		"table":  func(v value) { r.Table = v.table("a column refers to one table, not to a namespace") },
+		"column": func(v value) { r.Column = v.exactName() },
+	}, "table", "column")
+	return &r
+}
+
+func (v value) column() (column spec.ColumnContract) {
+	var low, high, accepted *value // read last, since the type says how
+	v.mapping(fields{
+		"name":            func(v value) { column.Name = v.exactName() },
+		"type":            func(v value) { column.Type = v.columnType() },
+		"not-null":        func(v value) { column.NotNull = v.boolean() },
+		"min":             func(v value) { low = &v },
+		"max":             func(v value) { high = &v },
+		"accepted-values": func(v value) { accepted = &v },
+		"references":      func(v value) { column.References = v.reference() },
 	}, "name")
 	if low != nil {
 		column.Min = low.bound(column.Type)
 	}
 	if high != nil {
 		column.Max = high.bound(column.Type)
+	}
+	if accepted != nil {
+		column.AcceptedValues = accepted.acceptedValues(column.Type)
 	}
 	return column
 }

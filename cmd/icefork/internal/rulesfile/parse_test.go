@@ -245,3 +245,35 @@ func TestWhatIsShownReadsBack(t *testing.T) {
 		}
 	})
 }
+
+func TestKeysValuesAndReferences(t *testing.T) {
+	const head = "contracts:\n- table: t\n  "
+	for typed, want := range map[string]string{
+		"unique: id":                       `"unique":[["id"]]`,
+		"unique: [id]":                     `"unique":[["id"]]`,
+		"unique: [[id], [no, 'a,b', ' ']]": `it is blank`,
+		"unique: [[id], [no, 'a,b']]":      `"unique":[["id"],["no","a,b"]]`,
+		"unique: [a, b]":                   "line 3: contracts[0].unique[0]: write [[a, b]] if",
+		"unique: a, b":                     "is not one name",
+
+		"columns: [{name: c, accepted-values: [1.50, no, 2024-01-01]}]":   `"accepted-values":[1.50,"no","2024-01-01"]`,
+		"columns: [{name: c, accepted-values: [007, 1_0], type: string}]": `"accepted-values":["007","1_0"]`,
+		"columns: [{name: c, accepted-values: []}]":                       "it takes at least one value",
+		"columns: [{name: c, accepted-values: [a, null]}]":                "accepted-values[1]: the item is empty",
+		"columns: [{name: c, references: {table: u, column: id}}]":        `["default"],"name":"u"},"column":"id"}`,
+		"columns: [{name: c, references: {table: u}}]":                    "column is missing",
+		"columns: [{name: c, references: {table: u.*, column: id}}]":      "not to a namespace",
+	} {
+		file, err := parse(head + typed)
+		if err != nil {
+			require.ErrorContains(t, err, want, typed)
+			continue
+		}
+		encoded, err := json.Marshal(file.Rules)
+		require.NoError(t, err)
+		require.Contains(t, string(encoded), want, typed)
+		again, err := parse(rulesfile.Format(file.Rules))
+		require.NoError(t, err, typed)
+		require.Equal(t, file.Rules, again.Rules, typed)
+	}
+}

@@ -151,3 +151,18 @@ func (v value) bound(columnType string) json.RawMessage {
 	encoded, _ := json.Marshal(text) // a string cannot fail
 	return encoded
 }
+
+// acceptedValues are written like bounds. Those of a column that is said to be a string stay as they were typed.
+func (v value) acceptedValues(columnType string) []json.RawMessage {
+	values := list(v, func(item value) json.RawMessage {
+		if !strings.EqualFold(columnType, "string") {
+			return item.bound(columnType)
+		}
+		encoded, _ := json.Marshal(item.text()) // a string cannot fail
+		return encoded
+	})
+	if len(values) == 0 {
+		v.fail("it takes at least one value")
+	}
+	return values
+}

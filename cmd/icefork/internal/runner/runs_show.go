@@ -119,6 +119,7 @@ func printFailedRun(p *term.Printer, cmd *cobra.Command, run spec.Run) {
 		p.Table("  ", term.ViolationRows(run.Violations))
 		p.Blank()
 	}
+	term.PrintViolatingRows(p, run.Violations)
 	if run.BranchDeleted {
 		p.Line("Nothing was changed on %s. The run's branch, %s, has been deleted.", run.Target, run.Branch)
 		return

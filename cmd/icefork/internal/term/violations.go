@@ -14,6 +14,7 @@ func (o *Output) reportViolations(failure *spec.Failure) {
 	o.Notes.Blank()
 	o.Notes.Table("  ", ViolationRows(failure.Violations))
 	o.Notes.Blank()
+	PrintViolatingRows(o.Notes, failure.Violations)
 	o.Notes.Line("Nothing was changed. %s", remedy(failure.Violations[0].Rule))
 }
 
@@ -44,6 +45,26 @@ func ViolationRows(violations []spec.Violation) [][]string {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// PrintViolatingRows prints the rows that each violation shows, and a blank line after them.
+func PrintViolatingRows(p *Printer, violations []spec.Violation) {
+	style := RowStyleOf("")
+	for _, v := range violations {
+		if len(v.Rows) == 0 {
+			continue
+		}
+		lines := [][]string{style.Names(v.Columns)}
+		for _, row := range v.Rows {
+			lines = append(lines, style.Cells(v.Columns, row))
+		}
+		p.Line("%s: %s", DottedName(v.Identifier), v.Message)
+		style.Print(p, "    ", lines)
+		if more := v.Count - int64(len(v.Rows)); more > 0 {
+			p.Line("    and %s", Count(more, "more row"))
+		}
+		p.Blank()
+	}
 }
 
 func remedy(rule string) string {
