@@ -9,8 +9,8 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// sharedRowIDs is the first row id that the sides may have given to different rows.
-func (t *Files) sharedRowIDs() int64 {
+// SharedRowIDs is the first row id that the sides may have given to different rows.
+func (t *Files) SharedRowIDs() int64 {
 	if t.Shared == nil || t.Shared.FirstRowID == nil || t.Shared.AddedRows == nil {
 		return 0
 	}
@@ -63,7 +63,7 @@ func (p *plan) mergedRowsThatTheTargetMayHave() map[manifest.FileID]bool {
 // holdsNewIDs reports whether a file of the target may have a row that got its id after the histories parted.
 func (p *plan) holdsNewIDs(f *manifest.File) bool {
 	first := f.FirstRowID
-	if first == nil || *first+f.Rows <= p.sharedRowIDs() {
+	if first == nil || *first+f.Rows <= p.SharedRowIDs() {
 		return false
 	}
 	ids := f.StoredRowIDs()
@@ -74,7 +74,7 @@ func (p *plan) holdsNewIDs(f *manifest.File) bool {
 func (p *plan) mayStoreNewIDs(f *manifest.File, hasNoNewRowIDs bool) bool {
 	switch ids := f.StoredRowIDs(); {
 	case len(ids.Upper) == 8:
-		return int64(binary.LittleEndian.Uint64(ids.Upper)) >= p.sharedRowIDs()
+		return int64(binary.LittleEndian.Uint64(ids.Upper)) >= p.SharedRowIDs()
 	case ids.Values >= 0:
 		return max(0, ids.Nulls) != ids.Values && !hasNoNewRowIDs
 	}

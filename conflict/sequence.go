@@ -29,7 +29,7 @@ func (p *plan) number() []manifest.Addition {
 		additions = append(additions, manifest.Addition{File: f, Rank: rankOf(f)})
 	}
 	for _, f := range p.rewritten {
-		a := manifest.Addition{File: f, KeepsRowIDs: f.FirstRowID != nil && *f.FirstRowID+f.Rows <= p.sharedRowIDs()}
+		a := manifest.Addition{File: f, KeepsRowIDs: f.FirstRowID != nil && *f.FirstRowID+f.Rows <= p.SharedRowIDs()}
 		if !isShared(f) {
 			a.Rank = rankOf(f)
 		}

@@ -102,12 +102,20 @@ func (m *merger) describeChange(ctx context.Context, c conflict.Conflict, item e
 		phrases = append(phrases, "replaced it")
 	case item.SchemaOnly && !base.SchemaOnly:
 		phrases = append(phrases, "wrote to a copy without rows")
+	case item.Lineage != base.Lineage && m.wasMergedInto(ctx, base.Entry, item.Entry):
+		phrases = append(phrases, "merged clashing changes into it")
 	case item.Lineage != base.Lineage:
 		phrases = append(phrases, "set it to another state")
 	default:
 		phrases = append(phrases, m.describeTableChange(ctx, base.Entry, item.Entry)...)
 	}
 	return english.WordSeries(phrases, "and")
+}
+
+// wasMergedInto tells a resolution, or a merge of one row's changes, from an undo.
+func (m *merger) wasMergedInto(ctx context.Context, baseEntry, sideEntry *entry.Entry) bool {
+	base, side, err := m.batch.TablesOf(ctx, baseEntry, sideEntry)
+	return err == nil && side.DescendsFrom(base) && side.Unshared(base).HasMerges()
 }
 
 var operationVerbs = map[string]string{

@@ -102,7 +102,7 @@ func (r *rowMerger) insert(members []rows.Member) {
 
 func (r *rowMerger) writeRows() (manifest.Change, error) {
 	change, planned := conflict.PlanUncontested(r.files, r.choice.Strategy, r.changed)
-	edit := rows.Edit{MayReuseFiles: !r.files.Renumbered}
+	edit := rows.Edit{MayReuseFiles: !r.files.Renumbered, SharedRowIDs: r.files.SharedRowIDs()}
 	for _, removed := range r.removals {
 		if !planned[removed.partition] {
 			edit.Remove = append(edit.Remove, removed.row)

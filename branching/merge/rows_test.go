@@ -201,3 +201,32 @@ func TestAMergeByRowHoldsNoLockDuringLongReads(t *testing.T) {
 	l.OK(err)
 	require.Subset(t, l.values("main"), map[int64]int64{1: 7, 2: 8, 3: 9, 100: 9, 1000: 8})
 }
+
+func TestAnUpdatedRowKeepsItsRowIDWithoutAKey(t *testing.T) {
+	l := forked(t, 3)
+	rowIDs := func() map[int64]int64 {
+		ids := map[int64]int64{}
+		for _, row := range l.Scan("main", orders) {
+			ids[row.ID] = row.RowID
+		}
+		return ids
+	}
+	before := rowIDs()
+	l.Write("main", setValue(7, 1))
+	l.Write("dev", setValue(8, 2))
+	l.merge("dev", "main", rowByRow).succeeds()
+	require.Equal(t, before, rowIDs())
+}
+
+func TestAfterAMergeOfCellsOtherBranchesMergeByRow(t *testing.T) {
+	l := forked(t, 2, keyedByID)
+	l.NewBranch("other", "main", setValue(9, 3))
+	l.Write("main", setValue(7, 1))
+	l.Write("dev", sim.Edit(sim.WithIDs(1), func(row *sim.Row) { row.Region = "east" }))
+	l.merge("dev", "main", rowByRow).succeeds()
+	found := l.merge("other", "main", partitionOrUnion).clashes()
+	require.Equal(t, "merged clashing changes into it", found.Target)
+	require.Equal(t, spec.GranularityRow, found.TryGranularity)
+	l.merge("other", "main", rowByRow).succeeds()
+	require.Equal(t, map[int64]int64{1: 7, 2: 0, 3: 9, 4: 0}, l.values("main"))
+}

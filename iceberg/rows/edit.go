@@ -8,6 +8,8 @@ type Edit struct {
 	Add    []NewRow
 	// MayReuseFiles is set if the files of the added rows give their columns the ids that the table gives them.
 	MayReuseFiles bool
+	// SharedRowIDs is the first row id that the versions may have given to different rows.
+	SharedRowIDs int64
 }
 
 // NewRow is a row from another version of the table.

@@ -83,6 +83,45 @@ func (c *call) replacedIDs(ctx context.Context, rows []NewRow) ([]int64, error) 
 	return c.lineageAt(ctx, replacedBy(rows), rowIDID, (*batch).lineage)
 }
 
+// pairByRowID returns the edit's new rows. One that stores the id of a removed row is an update of it, though no key
+// says so, and replaces it.
+func (c *call) pairByRowID(ctx context.Context, edit Edit) ([]NewRow, error) {
+	if edit.SharedRowIDs == 0 {
+		return edit.Add, nil
+	}
+	inserted, replaced := make([]Location, len(edit.Add)), map[Place]bool{}
+	for i, row := range edit.Add {
+		if row.Replaces.IsZero() {
+			inserted[i] = row.From
+		} else {
+			replaced[row.Replaces.Place()] = true
+		}
+	}
+	deleted := slices.DeleteFunc(slices.Clone(edit.Remove), func(l Location) bool { return replaced[l.Place()] })
+	if len(deleted) == 0 || len(replaced) == len(edit.Add) {
+		return edit.Add, nil
+	}
+	deletedIDs, err := c.lineageAt(ctx, deleted, rowIDID, (*batch).lineage)
+	if err != nil {
+		return nil, err
+	}
+	byID := map[int64]Location{}
+	for i, id := range deletedIDs {
+		if id != unassigned && id < edit.SharedRowIDs {
+			byID[id] = deleted[i]
+		}
+	}
+	insertedIDs, err := c.lineageAt(ctx, inserted, rowIDID, (*batch).storedLineage)
+	paired := slices.Clone(edit.Add)
+	for i, id := range insertedIDs {
+		if row, found := byID[id]; found {
+			paired[i].Replaces = row
+			delete(byID, id)
+		}
+	}
+	return paired, err
+}
+
 func lineageArray(numbers []int64) arrow.Array {
 	builder := array.NewInt64Builder(memory.DefaultAllocator)
 	valid := make([]bool, len(numbers))

@@ -135,7 +135,7 @@ func (r *Reader) WriteOnce(
 }
 
 func (f fingerprint) addEdit(edit Edit) {
-	f.add(edit.MayReuseFiles)
+	f.add(edit.MayReuseFiles, edit.SharedRowIDs)
 	f.addLocations(edit.Remove)
 	f.addLocations(sourcesOf(edit.Add))
 	f.addLocations(replacedBy(edit.Add))

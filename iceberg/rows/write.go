@@ -74,7 +74,10 @@ func (w *writer) write(ctx context.Context, edit Edit) error {
 	if err != nil {
 		return err
 	}
-	added := edit.Add
+	added, err := w.pairByRowID(ctx, edit)
+	if err != nil {
+		return err
+	}
 	if edit.MayReuseFiles {
 		if added, err = w.reuseFiles(ctx, added); err != nil {
 			return err
