@@ -36,8 +36,9 @@ type Tables interface {
 // TableCase is a table that the source changed.
 type TableCase struct {
 	Sides
-	// Name is the table's name after the merge.
+	// Name is the table's name after the merge. Keys are its names in the three versions.
 	Name          spec.Identifier
+	Keys          []entry.Key
 	TargetChanged bool
 	// Take gives the side chosen for some partitions, and TakeRows the side chosen for the rows that conflict.
 	Take     map[string]string

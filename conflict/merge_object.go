@@ -79,8 +79,9 @@ func (m *merge) mergeContent(key entry.Key, sides Sides, o *Object) (Merged, err
 		return Merged{}, &Cause{Reason: spec.ReasonBothChanged}
 	}
 	return m.Tables.Merge(TableCase{
-		Sides: sides, Name: key.Identifier(), TargetChanged: targetChanged,
-		Take: choiceFor(o, m.Resolutions.byPartition), TakeRows: choiceFor(o, m.Resolutions.byRow),
+		Sides: sides, Name: key.Identifier(), Keys: []entry.Key{o.Base.Key, o.Source.Key, o.Target.Key},
+		TargetChanged: targetChanged,
+		Take:          choiceFor(o, m.Resolutions.byPartition), TakeRows: choiceFor(o, m.Resolutions.byRow),
 	})
 }
 

@@ -48,3 +48,14 @@ func TestAManifestIsNoWayToReadAnotherTablesRows(t *testing.T) {
 		l.refusesRows(caller, "ann.dev", own.String(), fault.BadRequest, "lies outside the table's own folders")
 	}
 }
+
+func TestAMergeShowsNoRowOrColumnOfAHiddenTable(t *testing.T) {
+	l := newLake(t)
+	ann := l.ann(mergeMain)
+	l.OK(l.commit(l.root, "ann.dev", secret, laketest.Add(8)))
+	l.OK(l.commit(l.root, "main", secret, laketest.Add(8)))
+	for _, options := range []spec.MergeOptions{{}, {Key: []string{"nr"}}} {
+		l.forbidden(laketest.ErrorOf(l.Merge(ann, "main", spec.MergeRequest{Source: "ann.dev", MergeOptions: options})))
+		l.forbidden(laketest.ErrorOf(l.FastForward(ann, "ann.dev", spec.FastForwardRequest{MergeOptions: options})))
+	}
+}

@@ -141,11 +141,11 @@ func (r *rowMerger) recordOutcome(wroteRows bool) {
 	outcome.Resolution, outcome.ByHand = spec.ResolvedByRow, r.resolved > 0
 	takesMergeSource := (r.c.TakeRows == spec.TakeSource) != (r.choice.Action == conflict.CombineOntoSource)
 	if outcome.ByHand && takesMergeSource {
-		outcome.Warnings = []spec.Warning{{
+		outcome.Warnings = append(outcome.Warnings, spec.Warning{
 			Code: spec.WarningRowsDiscarded, Rows: r.resolved,
 			Message: fmt.Sprintf("drops the branch's version of %s; earlier commits still hold it",
 				count(r.resolved, "conflicting row")),
-		}}
+		})
 	}
 }
 

@@ -128,7 +128,11 @@ func (r *rowMerger) checkRerun(target load) error {
 		return nil
 	}
 	found, err := r.findRerun(r.Comparison, r.source, target)
-	if err != nil || found == nil {
+	if err != nil {
+		return err
+	}
+	if found == nil {
+		r.choice.Outcome.Warnings, err = r.warnOfRerun(r.source, target)
 		return err
 	}
 	// In a rewritten file, a load's rows cannot be told from older ones with other stamps.

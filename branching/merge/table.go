@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
@@ -40,10 +42,16 @@ func (t tableMerger) Merge(c conflict.TableCase) (conflict.Merged, error) {
 	}
 
 	merged, err := t.mergeVersions(c, v)
-	if _, isConflict := errors.AsType[*conflict.Cause](err); err != nil && !isConflict && c.TargetChanged {
-		return merged, fmt.Errorf("%s: %w", c.Name, err)
+	isAboutTable := errors.Is(err, fault.BadRequest) || errors.Is(err, fault.TooLarge)
+	isHidden := func(key entry.Key) bool { return !access.Of(ctx).Reads(key.Namespace()) }
+	switch {
+	case !isAboutTable || !c.TargetChanged:
+		return merged, err
+	case slices.ContainsFunc(c.Keys, isHidden):
+		// The error may name columns or files. A conflict in a hidden table is refused without a word of it.
+		return merged, &conflict.Cause{Reason: spec.ReasonBothChanged}
 	}
-	return merged, err
+	return merged, fmt.Errorf("%s: %w", c.Name, err)
 }
 
 func (t tableMerger) mergeVersions(c conflict.TableCase, v conflict.Versions) (conflict.Merged, error) {

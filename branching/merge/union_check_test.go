@@ -184,6 +184,7 @@ func TestTwoLoadsThatBeginOnePartitionMayBeARerun(t *testing.T) {
 		warnings []string
 	}{
 		{nil, 3, byDefault, []string{spec.WarningPossibleRerun}},
+		{nil, 3, rowByRow, []string{spec.WarningPossibleRerun}},
 		{nil, 1, byDefault, nil},
 		{nil, 3, unchecked, nil},
 		{ops{keyedByID}, 3, byDefault, nil},
