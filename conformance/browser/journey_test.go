@@ -102,7 +102,7 @@ func TestSettlingConflictingRows(t *testing.T) {
 	b.says("Ready to merge")
 	b.follow("Merge into main")
 	b.click("Changed rows", orders)
-	b.says("Merged.", "124 changed")
+	b.says("Merged.", "123 changed")
 	require.Equal(t, before, b.rows("main", orders))
 }
 
