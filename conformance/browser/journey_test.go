@@ -98,7 +98,7 @@ func TestSettlingConflictingRows(t *testing.T) {
 	b.visit("/ui/compare?granularity=partition&source=" + fix)
 	b.follow("judge by row")
 	b.look("compare-row-conflict", "1 conflict to resolve", "Merge base", "deleted")
-	b.click("Keep these rows of main")
+	b.click("Keep main's version of these rows")
 	b.says("Ready to merge")
 	b.follow("Merge into main")
 	b.click("Changed rows", orders)
