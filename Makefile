@@ -29,7 +29,7 @@ run: build
 	bin/icefork serve
 
 # BENCH_FLAGS=--help lists the rows and flags.
-bench: build
+bench: build venv
 	go run -tags $(TAGS),conformance ./conformance/bench $(BENCH_FLAGS)
 
 # make lint runs vet. Here it would analyse every dependency once more.

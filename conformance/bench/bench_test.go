@@ -56,7 +56,7 @@ func TestEveryRowRunsWithoutErrors(t *testing.T) {
 	}
 	require.Equal(t, map[string]int{
 		"append16": 1, "append1": 1, "contend": 1, "load": 1, "memory": 1, "branch": 2, "start": 1, "embedded": 1,
-		"tables": 6, "commits": 4, "branches": 2, "snapshots": 2, "busy-merge": 1,
+		"tables": 6, "commits": 4, "branches": 2, "snapshots": 2, "busy-merge": 1, "tpch-mor": 6, "tpch-cow": 6,
 	}, lines)
 
 	chart, err := os.ReadFile(filepath.Join(folder, "results.svg"))

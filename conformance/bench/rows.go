@@ -27,5 +27,7 @@ func rows() []row {
 		{"branches", "growth with the number of branches", false, growBranches},
 		{"snapshots", "commit to a table with a long history, and load it", false, longTable},
 		{"busy-merge", "merge while 16 writers commit to the target", false, mergeWhileBusy},
+		{"tpch-mor", "row diff and row merge beside DuckDB, merge-on-read", false, rowsOfLineitem("merge-on-read")},
+		{"tpch-cow", "row diff and row merge beside DuckDB, copy-on-write", false, rowsOfLineitem("copy-on-write")},
 	}
 }

@@ -15,6 +15,8 @@ type size struct {
 	readTables, lakeTables    int
 	tables, commits, branches [2]int
 	snapshots                 int
+	// tpchScale is the scale factor of the large lineitem table.
+	tpchScale string
 }
 
 func sizeNamed(name string) (size, bool) {
@@ -22,17 +24,17 @@ func sizeNamed(name string) (size, bool) {
 		"full": {
 			rounds: 5, appends: 50, tablesEach: 4, loads: 400, reads: 200, writes: 100, merges: 20,
 			readTables: 64, lakeTables: 10_000, tables: [2]int{1000, 1_000_000}, commits: [2]int{1000, 1_000_000},
-			branches: [2]int{10, 100_000}, snapshots: 10_000,
+			branches: [2]int{10, 100_000}, snapshots: 10_000, tpchScale: "10",
 		},
 		"small": {
 			rounds: 3, appends: 20, tablesEach: 2, loads: 100, reads: 50, writes: 30, merges: 5,
 			readTables: 64, lakeTables: 500, tables: [2]int{1000, 20_000}, commits: [2]int{1000, 50_000},
-			branches: [2]int{10, 2000}, snapshots: 1000,
+			branches: [2]int{10, 2000}, snapshots: 1000, tpchScale: "1",
 		},
 		"tiny": {
 			rounds: 2, appends: 3, tablesEach: 2, loads: 3, reads: 3, writes: 2, merges: 2,
 			readTables: 4, lakeTables: 30, tables: [2]int{20, 2000}, commits: [2]int{20, 2000}, branches: [2]int{10, 40},
-			snapshots: 50,
+			snapshots: 50, tpchScale: "0.1",
 		},
 	}[name]
 	return s, ok
