@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
@@ -67,8 +69,9 @@ type match struct {
 	group    int32
 }
 
+const bytesPerMatch = 8
+
 func (m *Comparison) find(ctx context.Context, x *Index, v *version, tasks []*scan.Task) (Groups, error) {
-	const bytesPerMatch = 8
 	ctx, c, done := m.begin(ctx)
 	defer done()
 	// Versions that store the key under the same ids share what was found in a file.
@@ -93,7 +96,7 @@ func (m *Comparison) find(ctx context.Context, x *Index, v *version, tasks []*sc
 		if unread[i] == nil {
 			return nil
 		}
-		if matches[i], err = c.findInFile(ctx, x, v, tasks[i]); err != nil {
+		if matches[i], err = c.findInFile(ctx, x, v, tasks[i], search.sum()); err != nil {
 			return err
 		}
 		m.memo.remember(inputs[i], matches[i], bytesPerMatch*len(matches[i]))
@@ -114,11 +117,28 @@ func (m *Comparison) find(ctx context.Context, x *Index, v *version, tasks []*sc
 	return newGroups(x.Len(), numbers, func(i int) Member { return Member{Location: locations[i]} }), nil
 }
 
-func (c *call) findInFile(ctx context.Context, x *Index, v *version, task *scan.Task) ([]match, error) {
-	deletes, err := c.deletesOf(ctx, v.table, task)
+// findInFile searches a file once for all the versions in which it differs only by position deletes.
+func (c *call) findInFile(ctx context.Context, x *Index, v *version, task *scan.Task, search Hash) ([]match, error) {
+	d, err := c.deletesOf(ctx, v.table, task)
 	if err != nil {
 		return nil, err
 	}
+	inputs := c.fingerprint(search, "with deleted positions")
+	inputs.addTask(&scan.Task{File: task.File, Deletes: slices.DeleteFunc(slices.Clone(task.Deletes),
+		func(e *manifest.Entry) bool { return !e.IsEqualityDelete() })})
+	matches, found := recall[[]match](c.memo, inputs.sum())
+	if !found {
+		if matches, err = c.searchFile(ctx, x, v, task, &deletes{roaring64.New(), d.equality}); err != nil {
+			return nil, err
+		}
+		c.memo.remember(inputs.sum(), matches, bytesPerMatch*len(matches))
+	}
+	isDeleted := func(m match) bool { return d.positions.Contains(uint64(m.position)) }
+	matches = slices.DeleteFunc(slices.Clone(matches), isDeleted)
+	return matches, c.account.Take(ctx, int64(bytesPerMember*len(matches)))
+}
+
+func (c *call) searchFile(ctx context.Context, x *Index, v *version, task *scan.Task, deletes *deletes) ([]match, error) {
 	file, err := c.open(ctx, v.table, task.File, slices.Concat(v.key, deletes.fields()))
 	if err != nil {
 		return nil, err
@@ -137,11 +157,11 @@ func (c *call) findInFile(ctx context.Context, x *Index, v *version, task *scan.
 		}
 		var found []match
 		for i, key := range keys {
-			if group, wanted := x.numbers[key]; wanted {
+			if group, wanted := x.numberOf(key); wanted {
 				found = append(found, match{b.position(live[i]), group})
 			}
 		}
-		if err := c.account.Take(ctx, int64(bytesPerMember*len(found))); err != nil {
+		if err := c.account.Take(ctx, int64(bytesPerMatch*len(found))); err != nil {
 			return err
 		}
 		mu.Lock()

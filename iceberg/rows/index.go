@@ -2,6 +2,7 @@ package rows
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -16,11 +17,25 @@ type Index struct {
 
 	fingerprint Hash
 	numbers     map[Hash]int32
-	bounds      *scan.Bounds
+	// sieve has a bit for each key. It spares most other keys the look into numbers.
+	sieve  []uint64
+	bounds *scan.Bounds
 }
 
 // Len returns the number of groups.
 func (x *Index) Len() int { return len(x.numbers) }
+
+func (x *Index) sieveBit(key Hash) (word *uint64, bit uint64) {
+	at, _ := bits.Mul64(key.hi, uint64(len(x.sieve)))
+	return &x.sieve[at], 1 << (key.lo % 64)
+}
+
+func (x *Index) numberOf(key Hash) (number int32, found bool) {
+	if word, bit := x.sieveBit(key); *word&bit != 0 {
+		number, found = x.numbers[key]
+	}
+	return number, found
+}
 
 // Member is a row in a group. Only the rows of a delta have their Hash.
 type Member struct {
@@ -92,7 +107,10 @@ func (m *Comparison) Index(ctx context.Context, step Step) (*Index, error) {
 		return nil, err
 	}
 	numbers := make([]int32, len(rows))
+	x.sieve = make([]uint64, 1+len(rows)/2)
 	for i, key := range keys {
+		word, bit := x.sieveBit(key)
+		*word |= bit
 		if _, known := x.numbers[key]; !known {
 			x.numbers[key] = int32(len(x.numbers))
 		}
