@@ -115,12 +115,15 @@ func PartitionBy(terms ...string) Operation {
 	}}
 }
 
-// SortBy changes the default sort order to one of Row's columns.
+// SortBy changes the default sort order to one column.
 func SortBy(column string) Operation {
-	field := object{
-		"source-id": fieldIDs[column], "transform": "identity", "direction": "asc", "null-order": "nulls-first",
-	}
-	return Updates(
-		object{"action": "add-sort-order", "sort-order": object{"order-id": 1, "fields": []object{field}}},
-		object{"action": "set-default-sort-order", "sort-order-id": -1})
+	return Operation{alter: func(t *iceberg.Table) []object {
+		columns := t.Schema().Columns()
+		id := columns[slices.IndexFunc(columns, func(c iceberg.Column) bool { return c.Name == column })].ID
+		field := object{"source-id": id, "transform": "identity", "direction": "asc", "null-order": "nulls-first"}
+		return []object{
+			{"action": "add-sort-order", "sort-order": object{"order-id": 1, "fields": []object{field}}},
+			{"action": "set-default-sort-order", "sort-order-id": -1},
+		}
+	}}
 }

@@ -92,39 +92,6 @@ func (c *change) metadataLocation(name string) string {
 	return cmp.Or(c.table.Properties[iceberg.MetadataPathProperty], c.table.Location+"/metadata") + "/" + name
 }
 
-func (c *change) writeManifest(draft *draftManifest) (icebergo.ManifestFile, error) {
-	schema, err := c.table.Schema().Native()
-	if err != nil {
-		return nil, err
-	}
-	var data bytes.Buffer
-	out, err := icebergo.NewManifestWriter(c.table.FormatVersion, &data, c.spec(draft.specID), schema, c.id,
-		icebergo.WithManifestWriterContent(draft.content))
-	if err != nil {
-		return nil, err
-	}
-	for _, f := range draft.added {
-		var sequence *int64
-		if f.sequence != inherited {
-			sequence = &f.sequence
-		}
-		c.fail(out.Add(icebergo.NewManifestEntry(icebergo.EntryStatusADDED, &c.id, sequence, nil, f.DataFile)))
-	}
-	for _, f := range draft.old {
-		if c.removed[f.id()] != nil {
-			c.fail(out.Delete(f.entry))
-		} else {
-			c.fail(out.Existing(f.entry))
-		}
-	}
-	if err := out.Close(); err != nil {
-		return nil, err
-	}
-	location := c.metadataLocation(uuid.NewString() + "-m0.avro")
-	c.fail(c.engine.WriteFile(location, data.Bytes()))
-	return out.ToManifestFile(location, int64(data.Len()))
-}
-
 func (c *change) writeList(snapshot object, list []icebergo.ManifestFile) (err error) {
 	var parentID *int64
 	if c.parent != nil {
