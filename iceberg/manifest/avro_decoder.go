@@ -73,12 +73,25 @@ func newDecoder(key decoderKey) (*decoder, error) {
 	return &decoder{resolved, r.partition}, err
 }
 
+// schemas saves parsing a schema for each file that is written, which takes longer than writing a small file.
+var schemas cached.Map[string, *avro.Schema] = otter.Must(&otter.Options[string, *avro.Schema]{
+	MaximumWeight: 1 << 20,
+	Weigher:       func(text string, _ *avro.Schema) uint32 { return uint32(len(text)) },
+})
+
 func compile(schema any) (*avro.Schema, error) {
 	text, err := json.Marshal(schema)
 	if err != nil {
 		return nil, err
 	}
-	return avro.Parse(string(text))
+	if known, found := schemas.GetIfPresent(string(text)); found {
+		return known, nil
+	}
+	parsed, err := avro.Parse(string(text))
+	if err == nil {
+		schemas.Set(string(text), parsed)
+	}
+	return parsed, err
 }
 
 // rewriter reduces a writer's schema to what decides its bytes. Fields take the names of the wanted fields with
