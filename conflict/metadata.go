@@ -78,14 +78,37 @@ func mergeSchemas(v Versions, e *iceberg.TableEdit, byColumn bool) error {
 	if err := e.MergeColumns(v.Base, v.Source); err != nil {
 		return causef(spec.ReasonSchema, "%v", err)
 	}
-	const mapping = iceberg.NameMappingProperty
-	bringsIDs := !specs.same(v.Base, v.Source) || !sortOrders.same(v.Base, v.Source) ||
-		v.Source.Properties[mapping] != "" && v.Target.Properties[mapping] == ""
-	if bringsIDs && len(e.RenumberingIn(v.Source)) > 0 {
+	if bringsRenumberedIDs(v, e.RenumberingIn(v.Source)) {
 		return causef(spec.ReasonSchema,
-			"both sides added columns, and one also changed the partition spec, the sort order or the name mapping")
+			"both sides added columns, and one also put its own in the partition spec, the sort order or the name mapping")
 	}
 	return nil
+}
+
+// bringsRenumberedIDs reports whether the source's metadata would name a column by an id that it no longer has.
+// Renumbering leads from the merged table's ids to the source's.
+func bringsRenumberedIDs(v Versions, renumbering iceberg.Renumbering) bool {
+	var ids []int
+	if !specs.same(v.Base, v.Source) {
+		for _, s := range v.Source.Specs {
+			for _, field := range s.Fields {
+				ids = append(ids, field.SourceID)
+			}
+		}
+	}
+	if !sortOrders.same(v.Base, v.Source) {
+		for _, order := range v.Source.SortOrders {
+			ids = append(ids, order.SourceIDs()...)
+		}
+	}
+	const mapping = iceberg.NameMappingProperty
+	bringsMapping := v.Source.Properties[mapping] != "" && v.Target.Properties[mapping] == ""
+	for merged, own := range renumbering {
+		if bringsMapping || slices.Contains(ids, own) || slices.Contains(ids, merged) {
+			return true
+		}
+	}
+	return false
 }
 
 // mergeProperties merges key by key. Engines read files without field ids by the name mapping, so a mapping that

@@ -35,6 +35,14 @@ func (s *SortOrder) Equal(other *SortOrder) bool {
 	})
 }
 
+// SourceIDs returns the ids of the columns that the order sorts by.
+func (s *SortOrder) SourceIDs() (ids []int) {
+	for _, field := range s.fields {
+		ids = append(ids, field.sourceID)
+	}
+	return ids
+}
+
 // UnmarshalJSON reads an order. It is checked against a schema when a table takes it.
 func (s *SortOrder) UnmarshalJSON(data []byte) error {
 	return readRequestPart(s, data, "sort order", parseSortOrder)
