@@ -128,7 +128,7 @@ func (p *plan) finish(strategy Strategy, onlyAppended bool) (manifest.Change, er
 	if err := p.checkOrder(change.Add); err != nil || strategy.ForBase {
 		return change, err
 	}
-	return change, p.checkRowIDs(change.Add)
+	return change, p.checkRowIDs(change.Add, strategy)
 }
 
 // planRegion adds one region to the plan. If the region conflicts, detail may say why.

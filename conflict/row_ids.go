@@ -20,13 +20,13 @@ func (t *Files) SharedRowIDs() int64 {
 // checkRowIDs refuses a file that may store ids which only the source gave out.
 // Ids that a file inherits are assigned afresh, but stored ones would collide.
 // It also refuses to give fresh ids to rows that the target has had all along.
-func (p *plan) checkRowIDs(additions []manifest.Addition) error {
+func (p *plan) checkRowIDs(additions []manifest.Addition, strategy Strategy) error {
 	if len(p.rewritten) == 0 {
 		return nil
 	}
 	hasNoNewRowIDs, isNew := p.filesWithoutNewRowIDs(), idsOf(p.Source.FromBase.Added)
 	targetGaveIDs := slices.ContainsFunc(p.removed, func(f *manifest.File) bool { return f.FirstRowID != nil })
-	doubtful := p.mergedRowsThatTheTargetMayHave()
+	doubtful := p.mergedRowsThatTheTargetMayHave(strategy)
 	for _, a := range additions[len(p.appends):] {
 		switch {
 		case a.FirstRowID == nil || a.KeepsRowIDs:
@@ -44,12 +44,18 @@ func (p *plan) checkRowIDs(additions []manifest.Addition) error {
 
 // mergedRowsThatTheTargetMayHave finds the files that a merge brought to the source, where
 // they replace rows that the target numbered itself. Those may be the same rows, merged into both.
-func (p *plan) mergedRowsThatTheTargetMayHave() map[manifest.FileID]bool {
-	var merged []*manifest.File
+func (p *plan) mergedRowsThatTheTargetMayHave(strategy Strategy) map[manifest.FileID]bool {
+	var merged, written []*manifest.File
 	for _, s := range p.Source.Snapshots {
 		if (iceberg.SnapshotRange{Snapshots: []*iceberg.Snapshot{s.Snapshot}}).HasMerges() {
 			merged = append(merged, s.Added...)
+		} else {
+			written = append(written, s.Added...)
 		}
+	}
+	// The snapshots need not show the merges. A merge by row can afford to doubt each file that no engine wrote.
+	if byEngines := idsOf(written); strategy.ByRow {
+		merged = slices.DeleteFunc(slices.Clone(p.rewritten), func(f *manifest.File) bool { return byEngines[f.ID()] })
 	}
 	var doubtful []*manifest.File
 	for _, r := range p.replaced {

@@ -71,13 +71,13 @@ func (c TableCase) HasComparableRows() bool {
 	isWritten := func(side *entry.Entry) bool {
 		return side.Definition == c.Base.Definition && side.SchemaOnly == c.Base.SchemaOnly
 	}
-	return c.TargetChanged && c.Take == nil && isWritten(c.Source) && isWritten(c.Target)
+	return c.Take == nil && isWritten(c.Source) && isWritten(c.Target)
 }
 
 // ChooseTable decides, from the metadata alone, what to do with a table that the source changed.
 func ChooseTable(c TableCase, v Versions, mode Mode, strategy Strategy) TableChoice {
 	if c.isSourceAlone() {
-		return chooseForSourceAlone(c, v, mode)
+		return chooseForSourceAlone(c, v, mode, strategy.ByRow && c.HasComparableRows())
 	}
 	choice := TableChoice{
 		Action: CombineOntoTarget, Strategy: strategy,
@@ -118,7 +118,7 @@ func changeKind(c TableCase) entry.ChangeKind {
 
 // chooseForSourceAlone gives the target the source's rows. It keeps the target's history, in which streaming writers
 // look for their checkpoints, unless the source was set to another state.
-func chooseForSourceAlone(c TableCase, v Versions, mode Mode) TableChoice {
+func chooseForSourceAlone(c TableCase, v Versions, mode Mode, byRow bool) TableChoice {
 	keepsCheckpoints := len(v.Target.CheckpointsMissingFrom(v.Source)) == 0
 	// A resolution or a merge of cells changes the lineage too, but is no wish to go back.
 	wentBack := c.IsRewound(mode) && (c.Source.Definition != c.Base.Definition || !v.Source.Unshared(v.Target).HasMerges())
@@ -136,6 +136,6 @@ func chooseForSourceAlone(c TableCase, v Versions, mode Mode) TableChoice {
 	}
 	return TableChoice{
 		Action: CombineOntoTarget, Epochs: c.Source.Epochs, OrTakeSource: true,
-		Strategy: Strategy{ByPartition: true, UnionAppends: true},
+		Strategy: Strategy{ByPartition: true, ByRow: byRow, UnionAppends: true, Unchecked: true},
 	}
 }

@@ -53,7 +53,7 @@ func (k *combiner) planSnapshot(merged *iceberg.Table) (_ *manifest.Change, byRo
 	}
 	change, err := k.planFiles(k.files, c, v, k.choice.Strategy)
 	if _, isConflict := errors.AsType[*conflict.Cause](err); err == nil || isConflict {
-		byRow = c.HasComparableRows() && k.choice.Strategy.NeedsRows(k.files, !isConflict)
+		byRow = k.needsRows(!isConflict)
 	}
 	if byRow {
 		change, err = k.mergeRows(merged)
@@ -67,6 +67,13 @@ func (k *combiner) planSnapshot(merged *iceberg.Table) (_ *manifest.Change, byRo
 		change.Summary = map[string]string{iceberg.MergedSnapshotKey: strconv.FormatInt(current.ID, 10)}
 	}
 	return &change, byRow, nil
+}
+
+func (k combiner) needsRows(filesMerge bool) bool {
+	if !k.c.TargetChanged {
+		return k.choice.Strategy.ByRow && (!filesMerge || k.files.Renumbered)
+	}
+	return k.c.HasComparableRows() && k.choice.Strategy.NeedsRows(k.files, filesMerge)
 }
 
 // withCheckpoints returns the snapshots that hold a change, which may be nil, and the checkpoints of streaming

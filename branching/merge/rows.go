@@ -49,7 +49,7 @@ func (k *combiner) mergeRows(merged *iceberg.Table) (manifest.Change, error) {
 	}
 	change, err := k.mergeCompared(m, merged)
 	cause, isConflict := errors.AsType[*conflict.Cause](err)
-	if isConflict && cause.Reason == spec.ReasonDuplicateKeys && k.files.HasMereCompaction() {
+	if isConflict && cause.Reason == spec.ReasonDuplicateKeys && (k.files.HasMereCompaction() || !k.c.TargetChanged) {
 		// One side changed no row, so no key is needed to tell its changes from the other's.
 		change, err = k.mergeCompared(reader.CompareWithoutKey(merged), merged)
 	}
@@ -131,6 +131,8 @@ func (r *rowMerger) recordOutcome(wroteRows bool) {
 		contested = contested || targetHadSay
 	}
 	switch {
+	case !r.c.TargetChanged:
+		// The table has the source's rows, and so its epochs.
 	case contested:
 		// The table is no longer the sum of both sides' writes, which merges of files count on.
 		r.choice.Epochs = r.choice.Epochs.After(entry.NewLineage)

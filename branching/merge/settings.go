@@ -42,12 +42,13 @@ func (t tableMerger) rowReader() *rows.Reader {
 }
 
 func (t tableMerger) strategyFor(c conflict.TableCase, target *iceberg.Table) (conflict.Strategy, error) {
-	if !c.TargetChanged {
-		return conflict.Strategy{}, nil
-	}
 	var rule spec.MergeDefault
 	rule.Granularity, rule.OnConflict = rules.MergeDefaults(t.settings.rules, c.Name)
 	strategy, err := conflict.StrategyFor(t.settings.MergeOptions, target, rule)
+	if !c.TargetChanged {
+		// Whatever its properties say, such a table merges. By row, it has one more way to keep the target's history.
+		return conflict.Strategy{ByRow: strategy.ByRow && !t.settings.forBase}, nil
+	}
 	if t.settings.forBase {
 		// The bases have been merged before, perhaps with more leeway.
 		strategy.ByPartition, strategy.UnionAppends, strategy.ForBase = true, true, true

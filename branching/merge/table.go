@@ -42,16 +42,19 @@ func (t tableMerger) Merge(c conflict.TableCase) (conflict.Merged, error) {
 	}
 
 	merged, err := t.mergeVersions(c, v)
-	isAboutTable := errors.Is(err, fault.BadRequest) || errors.Is(err, fault.TooLarge)
 	isHidden := func(key entry.Key) bool { return !access.Of(ctx).Reads(key.Namespace()) }
 	switch {
-	case !isAboutTable || !c.TargetChanged:
+	case !isAboutTable(err) || !c.TargetChanged:
 		return merged, err
 	case slices.ContainsFunc(c.Keys, isHidden):
 		// The error may name columns or files. A conflict in a hidden table is refused without a word of it.
 		return merged, &conflict.Cause{Reason: spec.ReasonBothChanged}
 	}
 	return merged, fmt.Errorf("%s: %w", c.Name, err)
+}
+
+func isAboutTable(err error) bool {
+	return errors.Is(err, fault.BadRequest) || errors.Is(err, fault.TooLarge)
 }
 
 func (t tableMerger) mergeVersions(c conflict.TableCase, v conflict.Versions) (conflict.Merged, error) {
@@ -68,6 +71,8 @@ func (t tableMerger) mergeVersions(c conflict.TableCase, v conflict.Versions) (c
 	merged, err := t.carryOut(choice, c, v)
 	cause, isConflict := errors.AsType[*conflict.Cause](err)
 	switch {
+	case choice.OrTakeSource && choice.Strategy.ByRow && isAboutTable(err):
+		return conflict.Merged{Entry: c.Source, HistoryReplaced: "its rows could not be compared with the target's"}, nil
 	case isConflict && choice.OrTakeSource:
 		reason := cmp.Or(cause.Detail, "its files could not be combined with the target's")
 		return conflict.Merged{Entry: c.Source, HistoryReplaced: reason}, nil
