@@ -77,7 +77,7 @@ func (h *history) arriveAt(rows rowSet, otherParents ...*version) {
 
 func (h *history) record(rows rowSet, otherParents ...*version) {
 	if ref := h.HeadRef(h.on); ref != h.heads[h.on].ref {
-		h.heads[h.on] = &version{ref, rows, append([]*version{h.heads[h.on]}, otherParents...)}
+		h.heads[h.on] = &version{ref: ref, rows: rows, parents: append([]*version{h.heads[h.on]}, otherParents...)}
 		h.versions = append(h.versions, h.heads[h.on])
 	}
 }

@@ -60,8 +60,13 @@ func (h *history) appendStep() {
 }
 
 func (h *history) compactStep() {
+	op, text := h.compaction()
+	h.run(op, h.rows(), "%s", text)
+}
+
+func (h *history) compaction() (op sim.Operation, text string) {
 	month := 1 + h.random.Int32N(int32(len(branchNames)))
-	op, text := sim.Compact(sim.InMonths(month)), fmt.Sprint("compact month ", month)
+	op, text = sim.Compact(sim.InMonths(month)), fmt.Sprint("compact month ", month)
 	if h.oneIn(2) {
 		op, text = sim.Compact(sim.All), "compact all"
 	}
@@ -71,7 +76,7 @@ func (h *history) compactStep() {
 	if h.oneIn(3) {
 		op, text = op.KeepingStaleDeletes(), text+", keeping stale deletes"
 	}
-	h.run(op, h.rows(), "%s", text)
+	return op, text
 }
 
 func (h *history) expireStep() {

@@ -61,8 +61,10 @@ func threeWay(base, source, target rowSet) rowSet {
 // version is a commit of the model.
 type version struct {
 	ref     string
-	rows    rowSet
 	parents []*version
+	// A history has rows, and a rowHistory has a table.
+	rows  rowSet
+	table dictionary
 }
 
 func (v *version) ancestors() []*version {

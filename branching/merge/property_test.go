@@ -119,27 +119,36 @@ func TestRandomHistories(t *testing.T) {
 }
 
 // play runs a history in a new lake. If it fails, it returns the steps and what went wrong.
-func (p profile) play(t *testing.T, formatVersion int, steps []draw, seen map[string]int) (failure string) {
+func (p profile) play(t *testing.T, formatVersion int, steps []draw, seen map[string]int) string {
 	l := emptyLake(t)
 	defer os.RemoveAll(l.Folder)
 	defer l.Close()
-	h, stop := &history{lake: l, profile: p, seen: seen}, &stopper{TB: t}
-	l.T = stop
+	h := &history{lake: l, profile: p, seen: seen}
+	return h.failureOf(t, func() {
+		h.begin(formatVersion)
+		for _, s := range steps {
+			if s.calm {
+				h.step(s.seed, slices.Concat(appends, merges))
+			} else {
+				h.step(s.seed, p.steps)
+			}
+		}
+	})
+}
+
+// failureOf returns the history's steps and its first failed assertion, or nothing if there is none.
+func (h *history) failureOf(t *testing.T, play func()) (failure string) {
+	stop := &stopper{TB: t}
+	h.T = stop
 	defer func() {
+		h.T = t
 		if cause := recover(); cause == stop {
 			failure = strings.Join(h.log, "\n") + stop.message
 		} else if cause != nil {
 			panic(fmt.Sprint(strings.Join(h.log, "\n"), "\n", cause))
 		}
 	}()
-	h.begin(formatVersion)
-	for _, s := range steps {
-		if s.calm {
-			h.step(s.seed, slices.Concat(appends, merges))
-		} else {
-			h.step(s.seed, p.steps)
-		}
-	}
+	play()
 	return ""
 }
 
