@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
@@ -18,8 +17,6 @@ const (
 	sparseness      = 16
 	maxExcerptRows  = math.MaxUint16
 	maxExcerptBytes = 8 << 20
-	// keptBytes bounds the excerpts of one Reader.
-	keptBytes = 32 << 20
 )
 
 // excerpt is a few rows of a row group. A diff or a merge comes back to the same rows several times, and
@@ -70,9 +67,11 @@ func (p *parquetFile) excerpt(
 	if len(wanted) == 0 || len(p.roots) == 0 || int64(len(wanted)) > min((end-start)/sparseness, maxExcerptRows) {
 		return nil, nil
 	}
-	key := rowGroupKey{p.entry.Path, group}
-	if e := p.call.excerpts.find(key, p.roots, wanted); e != nil {
-		return e, nil
+	key := filePart{p.entry.Path, int64(group)}
+	for _, e := range p.call.excerpts.find(key) {
+		if e.has(p.roots, wanted) {
+			return e, nil
+		}
 	}
 	e := &excerpt{positions: slices.Clone(wanted), roots: p.roots}
 	var copied excerptFile
@@ -90,7 +89,7 @@ func (p *parquetFile) excerpt(
 	if err != nil {
 		return nil, err
 	}
-	p.call.excerpts.keep(key, e)
+	p.call.excerpts.keep(key, e, e.bytes)
 	return e, nil
 }
 
@@ -135,28 +134,9 @@ func (e *excerpt) batch(p *parquetFile) *batch {
 	return b
 }
 
-type rowGroupKey struct {
-	path  string
-	group int
-}
-
-// excerpts is safe for concurrent use. Its zero value is empty.
-type excerpts struct {
-	mu      sync.Mutex
-	byGroup map[rowGroupKey][]*excerpt
-	bytes   int
-}
-
-// find returns an excerpt with at least these columns and rows, or nil.
-func (x *excerpts) find(key rowGroupKey, roots []int, positions []uint32) *excerpt {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	for _, e := range x.byGroup[key] {
-		if hasAll(e.roots, roots) && hasAll(e.positions, positions) {
-			return e
-		}
-	}
-	return nil
+// has reports whether the excerpt holds at least these columns and rows.
+func (e *excerpt) has(roots []int, positions []uint32) bool {
+	return hasAll(e.roots, roots) && hasAll(e.positions, positions)
 }
 
 func hasAll[T int | uint32](sorted, wanted []T) bool {
@@ -164,17 +144,4 @@ func hasAll[T int | uint32](sorted, wanted []T) bool {
 		_, found := slices.BinarySearch(sorted, item)
 		return !found
 	})
-}
-
-func (x *excerpts) keep(key rowGroupKey, e *excerpt) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.bytes+e.bytes > keptBytes {
-		return
-	}
-	if x.byGroup == nil {
-		x.byGroup = map[rowGroupKey][]*excerpt{}
-	}
-	x.byGroup[key] = append(x.byGroup[key], e)
-	x.bytes += e.bytes
 }

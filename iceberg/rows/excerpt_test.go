@@ -117,7 +117,7 @@ func TestARowGroupIsFetchedOnceForADiffOfAFewRows(t *testing.T) {
 	before := f.files.Warehouse().Stats().Reads
 	values, err := r.ValuesAt(t.Context(), d.Locate([]Row{d.Left[2], d.Left[0], d.Left[2]}))
 	require.NoError(t, err)
-	require.EqualValues(t, 1, f.files.Warehouse().Stats().Reads-before, "only the footer")
+	require.Equal(t, before, f.files.Warehouse().Stats().Reads)
 	for i, id := range []string{"9001", "5", "9001"} {
 		require.Equal(t, id, string(values[i]["id"]))
 	}

@@ -83,10 +83,9 @@ func (p *parquetFile) readFooter(ctx context.Context, source *fileBytes) error {
 	if size < trailerBytes {
 		return corruptError(path, fmt.Errorf("its manifest gives it %d bytes", size))
 	}
-	if err := source.prefetch(max(0, size-tailBytes), size, &cappedAllocator{}); err != nil {
+	if err := p.readTail(source); err != nil {
 		return err
 	}
-	p.tail = source.window
 	trailer := p.tail.data[len(p.tail.data)-trailerBytes:]
 	footerBytes, magic := int64(binary.LittleEndian.Uint32(trailer)), string(trailer[4:])
 	switch {
@@ -118,6 +117,21 @@ func (p *parquetFile) readFooter(ctx context.Context, source *fileBytes) error {
 	}
 	// Without the writer's own Arrow schema, each Parquet type has one Arrow type.
 	p.meta.FileMetaData.KeyValueMetadata = nil
+	return nil
+}
+
+func (p *parquetFile) readTail(source *fileBytes) error {
+	size := p.entry.FileBytes
+	end := filePart{p.entry.Path, size}
+	if kept := p.call.tails.find(end); len(kept) > 0 {
+		p.tail, source.window = kept[0], kept[0]
+		return nil
+	}
+	if err := source.prefetch(max(0, size-tailBytes), size, &cappedAllocator{}); err != nil {
+		return err
+	}
+	p.tail = source.window
+	p.call.tails.keep(end, p.tail, len(p.tail.data))
 	return nil
 }
 

@@ -37,7 +37,8 @@ type Reader struct {
 
 	admitted       *admitted
 	memo           *memo
-	excerpts       *excerpts
+	tails          *shelf[window]
+	excerpts       *shelf[*excerpt]
 	scratch        *sync.Pool
 	beforeLongRead func()
 }
@@ -51,7 +52,7 @@ type admitted struct {
 // NewReader returns a reader that refuses to go on once its files have more than workLimit bytes.
 func NewReader(files *tableio.Files, workLimit int64) *Reader {
 	return &Reader{
-		files: files, workLimit: workLimit, seed: rand.Uint64(), excerpts: &excerpts{},
+		files: files, workLimit: workLimit, seed: rand.Uint64(), tails: &shelf[window]{}, excerpts: &shelf[*excerpt]{},
 		scratch:  &sync.Pool{New: func() any { return &scratch{} }},
 		admitted: &admitted{files: map[manifest.FileID]bool{}}, memo: &memo{results: map[Hash]any{}},
 	}
@@ -135,6 +136,9 @@ func encryptedError(path string) error {
 
 // inParallel calls do for each index below count, at most limit at a time, until one call fails.
 func inParallel(ctx context.Context, count, limit int, do func(ctx context.Context, i int) error) error {
+	if count == 1 && ctx.Err() == nil {
+		return do(ctx, 0)
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(limit)
 	for i := 0; i < count && groupCtx.Err() == nil; i++ {
