@@ -13,8 +13,8 @@ import (
 type Change struct{ Before, After *Task }
 
 // Changes returns the data files that only one of two plans has, and those whose delete files differ. Either plan may
-// be nil, and each is of its table's current snapshot. Of the data manifests that the plans share, it reads only those
-// that a changed delete file can bear on. Call it within a Scope.
+// be nil, and each is of its table's current snapshot. It reads statistics only from the manifests that list a changed
+// file, or that a changed delete file can bear on. Call it within a Scope.
 func Changes(ctx context.Context, files *tableio.Files, before, after *Plan) ([]Change, error) {
 	ctx, account, done := files.Account(ctx)
 	defer done()
@@ -73,13 +73,14 @@ func (t *Task) deleteIDs(content manifest.Content) map[manifest.FileID]bool {
 // changedArea covers every data file whose rows may differ between two versions of a table.
 type changedArea struct {
 	everything bool
-	paths      map[string]bool
+	// paths holds the data files that a changed delete file names.
+	paths map[string]bool
 	// wholePartitions holds the keys of the partitions in which any file may differ.
 	wholePartitions map[string]bool
 	// withDeletes holds the partitions whose deletes differ, by key.
 	withDeletes map[string]*manifest.Partition
-	// listings counts how many of the two versions have each manifest.
-	listings map[string]int
+	// entries holds the added and removed data files, by the path of their manifest and their place in it.
+	entries map[string]map[int32]bool
 }
 
 func findChangedArea(ctx context.Context, files *tableio.Files, before, after *Plan) (*changedArea, error) {
@@ -89,12 +90,15 @@ func findChangedArea(ctx context.Context, files *tableio.Files, before, after *P
 	}
 	a := &changedArea{
 		paths: map[string]bool{}, wholePartitions: map[string]bool{}, withDeletes: map[string]*manifest.Partition{},
-		listings: map[string]int{},
+		entries: map[string]map[int32]bool{},
 	}
 	for _, file := range slices.Concat(diff.Removed, diff.Added) {
 		switch {
 		case file.IsData():
-			a.paths[file.Path] = true
+			if a.entries[file.Manifest.Path] == nil {
+				a.entries[file.Manifest.Path] = map[int32]bool{}
+			}
+			a.entries[file.Manifest.Path][file.Position] = true
 		case file.ReferencedFile != "" && !file.IsEqualityDelete():
 			a.paths[file.ReferencedFile] = true
 			a.withDeletes[file.Partition.Key] = file.Partition
@@ -106,19 +110,6 @@ func findChangedArea(ctx context.Context, files *tableio.Files, before, after *P
 	for _, kept := range diff.Kept {
 		if kept.From != kept.To {
 			a.addPartition(kept.Partition, kept.Content)
-		}
-	}
-	for _, p := range []*Plan{before, after} {
-		manifests, err := files.LiveManifests(ctx, p.table, p.table.Current())
-		if err != nil {
-			return nil, err
-		}
-		seen := map[string]bool{}
-		for _, m := range manifests {
-			if !seen[m.Path] {
-				a.listings[m.Path]++
-			}
-			seen[m.Path] = true
 		}
 	}
 	return a, nil
@@ -135,7 +126,7 @@ func (a *changedArea) addPartition(p *manifest.Partition, content manifest.Conte
 }
 
 func (a *changedArea) mayBeIn(m *manifest.Manifest, spec *partitioning) bool {
-	return a.everything || a.listings[m.Path] < 2 || mayListAny(m, spec, a.withDeletes)
+	return a.everything || a.entries[m.Path] != nil || mayListAny(m, spec, a.withDeletes)
 }
 
 func mayListAny(m *manifest.Manifest, spec *partitioning, partitions map[string]*manifest.Partition) bool {
@@ -151,5 +142,6 @@ func mayListAny(m *manifest.Manifest, spec *partitioning, partitions map[string]
 }
 
 func (a *changedArea) has(file *manifest.Entry) bool {
-	return a.everything || a.paths[file.Path] || a.wholePartitions[file.Partition.Key]
+	return a.everything || a.entries[file.Manifest.Path][file.Position] || a.paths[file.Path] ||
+		a.wholePartitions[file.Partition.Key]
 }
