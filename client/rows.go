@@ -19,7 +19,8 @@ func (c *Client) DiffRows(ctx context.Context, diff spec.RowDiffQuery, pageSize 
 		"table": diff.Table, "key": strings.Join(diff.Key, ","), "filter": diff.Filter,
 	})
 	first := request{
-		method: http.MethodGet, path: "/v1/diff/rows", query: withPageSize(query, pageSize), answerKey: "rows", mayBeJob: true,
+		method: http.MethodGet, path: "/v1/diff/rows", query: withPageSize(query, pageSize), answerKey: "rows",
+		mayBeJob: true,
 	}
 	return pages(ctx, c, first, func(page spec.RowDiff) string { return page.NextPageToken })
 }

@@ -289,12 +289,13 @@ func TestOpenAPIDescribesFailures(t *testing.T) {
 			c.check(400, method+" "+missing+"?malformed=%", "")
 			isPublic := operation.Security != nil
 			c.check(map[bool]int{true: 200, false: 401}[isPublic], method+" "+missing, "", "Authorization", "")
-			if operation.RequestBody != nil {
+			switch {
+			case operation.RequestBody != nil:
 				require.Contains(t, string(c.check(400, method+" "+missing, `{"misspelt": 1}`)), "misspelt")
 				c.check(413, method+" "+missing, strings.Repeat(" ", 16<<20+1))
-			} else if operation.OperationID == "cancelJob" {
+			case operation.OperationID == "cancelJob":
 				c.check(204, method+" "+missing, "") // another replica may have the job
-			} else if missing != path {
+			case missing != path:
 				c.check(404, method+" "+missing, "")
 			}
 		}
