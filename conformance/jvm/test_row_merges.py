@@ -54,7 +54,7 @@ def merge_by_row(lake, source):
 def test_each_engine_updates_a_row_of_its_own_and_a_cell_of_one_row(lake, main, trino, read, version, mode):
     def in_spark(id):
         main.sql(
-            f"MERGE INTO `db@spark`.t USING (VALUES 0, {id}) s (id) ON t.id = s.id "
+            f"MERGE INTO `db@spark`.t USING (SELECT explode(array(0, {id})) AS id) s ON t.id = s.id "
             "WHEN MATCHED THEN UPDATE SET spark = 1"
         )
 
@@ -80,7 +80,7 @@ def test_each_engine_updates_a_row_of_its_own_and_a_cell_of_one_row(lake, main, 
         "'write.update.mode' = 'merge-on-read', 'write.delete.mode' = 'merge-on-read')"
     )
     main.sql(f"INSERT INTO db.t SELECT id, 'a'{', 0' * len(writers)} FROM range(8)")
-    row_ids = tables.row_ids(main)
+    row_ids = tables.row_ids(main) if version == 3 else {}
     for id, (name, update) in enumerate(writers.items(), 1):
         lake.branch(name)
         update(id)
@@ -141,7 +141,10 @@ def test_nested_cells(lake, main, fork, trino):
     )
     main.sql("INSERT INTO db.t (id) VALUES 1, 2, 3")
     dev = fork("dev")
-    dev.sql("UPDATE db.t SET at = struct(-1.5, timestamp '1969-12-31 23:00:00'), tags = array('a', null) WHERE id = 1")
+    dev.sql(
+        "UPDATE db.t SET at = named_struct('x', -1.5, 'seen', timestamp '1969-12-31 23:00:00'), "
+        "tags = array('a', null) WHERE id = 1"
+    )
     dev.sql("UPDATE db.t SET tags = array() WHERE id = 2")
     main.sql("UPDATE db.t SET sizes = map('a', array(0.5, null), 'b', null) WHERE id = 1")
 
