@@ -163,20 +163,24 @@ def test_nested_cells(lake, main, fork, trino):
     assert found == [(at[0], ["a", None], sizes)]
 
 
-# As in the matrix, the types that some engine cannot read have a table of their own.
-RARE_TYPES = {"time", "fixed[3]", "timestamp_ns", "timestamptz_ns"}
-COMMON = [column for column in every_type_and_transform() if column.type not in RARE_TYPES]
-RARE = [column for column in every_type_and_transform() if column.type in RARE_TYPES]
+def of_types(*types):
+    return [column for column in every_type_and_transform() if column.type in types]
+
+
+# As in the matrix, the types that some engine cannot read have tables of their own.
+TIMES, RARE = of_types("time"), of_types("fixed[3]", "timestamp_ns", "timestamptz_ns")
+COMMON = [column for column in every_type_and_transform() if column not in TIMES + RARE]
 
 
 @pytest.mark.parametrize(
     ("columns", "version", "readers"),
     [
-        pytest.param([*COMMON, Column("Order Date", parent="a.b")], 2, "java spark pyiceberg duckdb", id="common"),
+        pytest.param([*COMMON, Column("Order Date", parent="a")], 2, "java spark pyiceberg duckdb trino", id="common"),
+        pytest.param([*TIMES, Column("f", "fixed[3]", "bucket[7]")], 1, "java pyiceberg duckdb trino", id="time"),
         pytest.param(RARE, 3, "java", id="rare"),
     ],
 )
-def test_rows_of_every_type_are_written_as_java_writes_them(lake, convene, columns, version, readers):
+def test_rows_of_every_type_are_written_as_java_writes_them(lake, convene, trino, columns, version, readers):
     layout = Layout(columns)
     layout.create(lake.server, version, KEY)
     panel = convene(layout)
@@ -187,17 +191,23 @@ def test_rows_of_every_type_are_written_as_java_writes_them(lake, convene, colum
         panel.pyiceberg.table(branch).update_schema().add_column(branch, StringType()).commit()
     java.append("dev", *ids)
     java.append("main", PARTITIONS)
+    seen = {*java.files(java.table("main")), *java.files(java.table("dev"))}
+
+    def new_files():
+        """Returns their partitions, bounds and null counts, without those of the row lineage."""
+        files = {path: text for path, text in java.files(java.table("main")).items() if path not in seen}
+        seen.update(files)
+        return sorted(re.sub(r", 21474835(39|40)=\d+", "", text) for text in files.values())
 
     merge_by_row(lake, "dev")
+    from_icefork = new_files()
+    java.append("main", *ids)
 
-    merged = java.files(java.table("main"))
-    assert merged.keys().isdisjoint(java.files(java.table("dev")))
-    lake.branch("twice")
-    java.append("twice", *ids, PARTITIONS)
-    from_java = [text for path, text in java.files(java.table("twice")).items() if path not in merged]
-    without_lineage = [re.sub(r", 21474835(39|40)=\d+", "", text) for text in merged.values()]
-    assert sorted(without_lineage) == sorted(from_java), "partitions, bounds and null counts"
+    assert from_icefork == new_files()
     for reader in readers.split():
-        rows = getattr(panel, reader).rows("twice")
-        assert [id for id, _ in rows[::2]] == [*ids, PARTITIONS], reader
+        if reader == "trino":
+            *rows, _ = trino.at(lake.server, "main").sql("SELECT * FROM db.t ORDER BY id")
+        else:
+            *rows, _ = getattr(panel, reader).rows("main")
+        assert [row[0] for row in rows[::2]] == list(ids), reader
         assert rows[::2] == rows[1::2], reader
