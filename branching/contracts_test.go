@@ -220,3 +220,32 @@ func TestAContractPastTheWorkLimitRefusesAndSaysSo(t *testing.T) {
 	l.RowWorkLimit = 1
 	l.Refused(tryOrders(l, laketest.Add(4)), fault.RuleViolation, "--row-work-limit")
 }
+
+func TestTheRowsThatAMergeWritesAreJudged(t *testing.T) {
+	for _, mode := range []string{"copy-on-write", "merge-on-read"} {
+		t.Run(mode, func(t *testing.T) {
+			l := guarded(t, uniqueID)
+			l.Write("main", sim.SetProperty("write.merge.mode", mode), sim.SetProperty("icefork.merge.key", "id"),
+				sim.Overwrite(sim.All, rowOf(1, "east", 1), rowOf(2, "west", 2), rowOf(3, "north", 3)))
+			setContract(l, `{"unique": [["id"], ["region", "value"]], "min-rows": 3}`)
+			update := func(row sim.Row) sim.Operation { return sim.Overwrite(sim.WithIDs(row.ID), row) }
+			// Each side keeps the contract. Only the row that has both changes equals row 2.
+			l.NewBranch("dev", "main", update(rowOf(1, "west", 1)))
+			l.Write("main", update(rowOf(1, "east", 2)))
+			request := spec.MergeRequest{MergeOptions: spec.MergeOptions{Granularity: "row"}}
+			for _, request.DryRun = range []bool{true, false} {
+				requireBroken(l, mergeDev(l, request), `such as ("west", 2)`, "2 1")
+			}
+
+			l.Write("main", update(rowOf(1, "east", 4)))
+			for _, request.DryRun = range []bool{true, false} {
+				l.OK(mergeDev(l, request))
+			}
+			require.EqualValues(t, 3, listed(l, "main")[1].Rows)
+		})
+	}
+}
+
+func rowOf(id int64, region string, value int64) sim.Row {
+	return sim.Row{ID: id, Month: 1, Region: region, Value: value}
+}

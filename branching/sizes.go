@@ -37,11 +37,11 @@ func (l *Lake) sizeOf(ctx context.Context, e *entry.Entry) (rows.Size, error) {
 
 // describe returns the first items, with the sizes of the tables: as many as it can count in time, and at least one.
 func (l *Lake) describe(ctx context.Context, items []entry.Item) ([]spec.Entry, error) {
-	described, start := make([]spec.Entry, 0, len(items)), time.Now()
+	described, start := make([]spec.Entry, 0, len(items)), l.now()
 	var group errgroup.Group
 	group.SetLimit(parallelTables)
 	for i, item := range items {
-		if i > 0 && time.Since(start) > pagePatience {
+		if i > 0 && l.now().Sub(start) > pagePatience {
 			break
 		}
 		described = append(described, spec.Entry{

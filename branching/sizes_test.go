@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -128,4 +129,20 @@ func TestADamagedTableIsListedAsUncounted(t *testing.T) {
 	entries := listed(l, "main")
 	require.Contains(t, entries[0].Uncounted, ".avro")
 	require.Equal(t, []any{int64(1), ""}, []any{entries[1].Rows, entries[1].Uncounted})
+}
+
+func TestASlowListingEndsItsPagesEarlyAndLosesNoTable(t *testing.T) {
+	l := laketest.WithOrders(t)
+	for _, name := range []string{"sales.a", "sales.b", "sales.z"} {
+		l.CreateTable("main", name, 2)
+	}
+	l.Clock.OnRead = func() { l.Clock.Advance(3 * time.Second) }
+	first, err := l.Entries(l.Ctx, "main", "", spec.Page{})
+	l.OK(err)
+	second, err := l.Entries(l.Ctx, "main", "", spec.Page{Token: first.NextPageToken})
+	l.OK(err)
+	l.Clock.OnRead = nil
+	require.Len(t, first.Entries, 2)
+	require.Equal(t, listed(l, "main"), append(first.Entries, second.Entries...))
+	require.Empty(t, second.NextPageToken)
 }

@@ -16,9 +16,14 @@ type checkRow struct {
 // contractRow is a contract of the target on a table that the merge changes.
 type contractRow struct {
 	Table      spec.Identifier
-	Violations []string
+	Violations []violationRow
 	// Checked is false if the merge failed before its rules were checked.
 	Checked bool
+}
+
+type violationRow struct {
+	Message string
+	Grid    grid
 }
 
 // listRules lists the target's required checks and contracts, with their results in the dry run. It removes from
@@ -57,7 +62,7 @@ func (s *site) listRules(ctx context.Context, view *compareView) error {
 		view.Violations = slices.DeleteFunc(view.Violations, func(v spec.Violation) bool {
 			matches := v.Rule == spec.RuleContracts && dotted(v.Identifier) == name
 			if matches {
-				row.Violations = append(row.Violations, v.Message)
+				row.Violations = append(row.Violations, violationRow{v.Message, gridOfRows(v.Columns, v.Rows)})
 			}
 			return matches
 		})
