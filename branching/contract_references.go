@@ -53,7 +53,7 @@ func (k *contractCheck) checkReferences(ctx context.Context, references []rules.
 	return nil
 }
 
-// checkReference looks up the values that arrived, and then looks for rows with a value that the other table lost.
+// checkReference looks up the values that arrived, and those that the other table lost.
 func (k *contractCheck) checkReference(ctx context.Context, r rules.Reference, in rows.Arrivals) error {
 	after, err := k.tableAfter(ctx, r.To.Table)
 	if err != nil {
@@ -70,10 +70,8 @@ func (k *contractCheck) checkReference(ctx context.Context, r rules.Reference, i
 			in.From = nil
 		}
 	}
-	found, err := k.reader.Unmatched(ctx, in, r.From.Name, after, r.To.Column)
-	if err == nil && found.Count == 0 && before != nil && in.From != nil {
-		found, err = k.reader.Abandoned(ctx, in.To, r.From.Name, before, after, r.To.Column)
-	}
+	other := rows.Referenced{Before: before, After: after, Column: r.To.Column}
+	found, err := k.reader.Unmatched(ctx, in, r.From.Name, other)
 	if found.Count > 0 {
 		k.report(r.Describe(found.Count, found.Example[0], unmatchable), found, r.To.Table)
 	}

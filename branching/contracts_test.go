@@ -179,6 +179,10 @@ func TestAReferenceIsJudgedOnTheMergedLake(t *testing.T) {
 	l.Write("dev", laketest.Add(5))
 	l.WriteTo("main", customers, sim.Delete(sim.WithIDs(5)))
 	requireBroken(l, mergeDev(l, spec.MergeRequest{}), "holds 5", "5")
+
+	l.NewBranch("both", "main", laketest.Add(9))
+	l.WriteTo("both", customers, sim.Delete(sim.WithIDs(1)))
+	requireBroken(l, laketest.ErrorOf(l.Merge(l.Ctx, "main", spec.MergeRequest{Source: "both"})), "of 2 rows", "1 9")
 }
 
 func TestAReferenceHoldsAgainstAWriteThatLandsAfterItWasChecked(t *testing.T) {

@@ -56,7 +56,8 @@ func TestKeysMatchAcrossTablesWhateverTheirIDsAndWidths(t *testing.T) {
 	orders, customers := f.create("1 n long", "2 customer int"), f.create("1 id long")
 	orders = orders.add(orders.data(`[{"customer": 4}, {"customer": null}, {"customer": 5}]`))
 	customers = customers.add(customers.data(fiveRows))
-	found, err := f.reader().Unmatched(t.Context(), Arrivals{To: orders.meta}, "customer", customers.meta, "id")
+	ids := Referenced{After: customers.meta, Column: "id"}
+	found, err := f.reader().Unmatched(t.Context(), Arrivals{To: orders.meta}, "customer", ids)
 	require.NoError(t, err)
 	require.Equal(t, "1 [5]", fmt.Sprint(found.Count, found.Example))
 }

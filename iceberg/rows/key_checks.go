@@ -21,8 +21,8 @@ func placeOf(file *manifest.Entry) listedAt { return listedAt{file.Manifest.Path
 func (r *Reader) Repeated(ctx context.Context, in Arrivals, key []string) (Finding, error) {
 	ctx, c, done := r.begin(ctx)
 	defer done()
-	counted := map[listedAt]bool{}
-	set, err := c.collectKeys(ctx, keySearch{in: in, names: key}, func(set *keySet, k keyedRows) {
+	set, counted := newKeySet(len(key)), map[listedAt]bool{}
+	err := c.collectKeys(ctx, set, keySearch{in: in, names: key}, func(k keyedRows) {
 		if k.isNewFile {
 			counted[placeOf(k.file.File)] = true
 			set.count(k.keys)
@@ -56,46 +56,41 @@ func (s *keySet) count(keys []Hash) {
 	}
 }
 
-// Unmatched finds the arrivals whose value in a column is neither null, nor in a column of another table. A nil other
-// table has no values.
-func (r *Reader) Unmatched(
-	ctx context.Context, in Arrivals, column string, other *iceberg.Table, otherColumn string,
-) (Finding, error) {
-	ctx, c, done := r.begin(ctx)
-	defer done()
-	missing, err := c.keysMissingFrom(ctx, keySearch{in: in, names: []string{column}}, other, otherColumn)
-	if err != nil {
-		return Finding{}, err
-	}
-	return c.rowsWithKeys(ctx, keySearch{in: in, names: []string{column}, within: missing})
+// Referenced is the column of another table, in which values are looked up.
+type Referenced struct {
+	// After is nil for a table without values. Before is set if the table may have lost values since that version.
+	Before, After *iceberg.Table
+	Column        string
 }
 
-// Abandoned finds the rows of t whose value in a column is one that the column of another table lost, between two of
-// its versions.
-func (r *Reader) Abandoned(
-	ctx context.Context, t *iceberg.Table, column string, before, after *iceberg.Table, otherColumn string,
-) (Finding, error) {
+// Unmatched finds the rows of To whose value in a column is not in the referenced one, among the values that arrived
+// and those that the other table lost. Null needs no match.
+func (r *Reader) Unmatched(ctx context.Context, in Arrivals, column string, other Referenced) (Finding, error) {
 	ctx, c, done := r.begin(ctx)
 	defer done()
-	departed := keySearch{in: Arrivals{From: after, To: before}, names: []string{otherColumn}}
-	lost, err := c.keysMissingFrom(ctx, departed, after, otherColumn)
-	if err != nil {
+	own, theirs, doubtful := []string{column}, []string{other.Column}, newKeySet(1)
+	if err := c.collectKeys(ctx, doubtful, keySearch{in: in, names: own}, func(keyedRows) {}); err != nil {
 		return Finding{}, err
 	}
-	return c.rowsWithKeys(ctx, keySearch{in: Arrivals{To: t}, names: []string{column}, within: lost})
-}
-
-// keysMissingFrom returns the keys of a search that a column of t, which may be nil, does not hold.
-func (c *call) keysMissingFrom(ctx context.Context, s keySearch, t *iceberg.Table, column string) (*keySet, error) {
-	set, err := c.collectKeys(ctx, s, nil)
-	if err != nil || t == nil {
-		return set, err
-	}
-	holders := keySearch{in: Arrivals{To: t}, names: []string{column}, within: set}
-	return set, c.readKeys(ctx, holders, func(_ context.Context, k keyedRows) error {
-		for _, key := range k.keys {
-			delete(set.counts, key)
+	if other.Before != nil {
+		departed := keySearch{in: Arrivals{From: other.After, To: other.Before}, names: theirs}
+		// Any row may have a value that is lost.
+		if err := c.collectKeys(ctx, doubtful, departed, func(keyedRows) { in.From = nil }); err != nil {
+			return Finding{}, err
 		}
-		return nil
-	})
+	}
+	if other.After != nil {
+		holders := keySearch{in: Arrivals{To: other.After}, names: theirs, within: doubtful}
+		if err := c.readKeys(ctx, holders, doubtful.remove); err != nil {
+			return Finding{}, err
+		}
+	}
+	return c.rowsWithKeys(ctx, keySearch{in: in, names: own, within: doubtful})
+}
+
+func (s *keySet) remove(_ context.Context, k keyedRows) error {
+	for _, key := range k.keys {
+		delete(s.counts, key)
+	}
+	return nil
 }

@@ -87,12 +87,13 @@ type keySet struct {
 
 const bytesPerSetKey = 48
 
-// collectKeys returns the keys of some rows. It calls visit, if that is set, once a batch's keys are in the set.
-func (c *call) collectKeys(ctx context.Context, s keySearch, visit func(*keySet, keyedRows)) (*keySet, error) {
+func newKeySet(columns int) *keySet { return &keySet{map[Hash]int32{}, scan.NewBounds(columns)} }
+
+// collectKeys adds the keys of some rows to a set. It calls visit once a batch's keys are there.
+func (c *call) collectKeys(ctx context.Context, set *keySet, s keySearch, visit func(keyedRows)) error {
 	// A few keys skip more files by their values. For many, the bounds of their files are about as good, and cheaper.
 	const fewKeys = 1 << 16
-	set := &keySet{map[Hash]int32{}, scan.NewBounds(len(s.names))}
-	return set, c.readKeys(ctx, s, func(ctx context.Context, k keyedRows) error {
+	return c.readKeys(ctx, s, func(ctx context.Context, k keyedRows) error {
 		before := len(set.counts)
 		if before >= fewKeys {
 			set.bounds.AddFile(k.file.keyColumns(), k.file.File)
@@ -108,9 +109,7 @@ func (c *call) collectKeys(ctx context.Context, s keySearch, visit func(*keySet,
 				}
 			}
 		}
-		if visit != nil {
-			visit(set, k)
-		}
+		visit(k)
 		return c.account.Take(ctx, int64(bytesPerSetKey*(len(set.counts)-before)))
 	})
 }
