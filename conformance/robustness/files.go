@@ -5,6 +5,7 @@ package robustness
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -22,7 +23,7 @@ import (
 
 const formatVersion = 2
 
-// standIn is the content of every data file. The catalog never opens one.
+// standIn is the content of every data file. Their bounds are apart, so the catalog never opens one.
 const standIn = "rows"
 
 type object = map[string]any
@@ -118,6 +119,10 @@ func (f *tableFiles) prepareAppend(ctx context.Context, t table, count int64) (o
 	if err != nil {
 		return nil, err
 	}
+	// The file stands for the numbers from its snapshot's id on.
+	bound := func(n int64) map[int][]byte { return map[int][]byte{1: binary.LittleEndian.AppendUint64(nil, uint64(n))} }
+	data.ValueCounts(map[int]int64{1: count}).NullValueCounts(map[int]int64{1: 0}).
+		LowerBoundValues(bound(id)).UpperBoundValues(bound(id + count - 1))
 	var manifest, list bytes.Buffer
 	entries := []iceberg.ManifestEntry{iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &id, nil, nil, data.Build())}
 	added, err := iceberg.WriteManifest(manifestPath, &manifest, formatVersion, *iceberg.UnpartitionedSpec, tableSchema(),
