@@ -24,6 +24,10 @@ func (p *plan) checkRowIDs(additions []manifest.Addition, strategy Strategy) err
 	if len(p.rewritten) == 0 {
 		return nil
 	}
+	// Only the rows can then tell which of the target's ids a rewritten row is to keep.
+	if strategy.ByRow && p.FormatVersion >= 3 && p.SharedRowIDs() == 0 {
+		return causeIn(p.rewritten[0], spec.ReasonBothChanged, "the sides have no row ids in common")
+	}
 	hasNoNewRowIDs, isNew := p.filesWithoutNewRowIDs(), idsOf(p.Source.FromBase.Added)
 	targetGaveIDs := slices.ContainsFunc(p.removed, func(f *manifest.File) bool { return f.FirstRowID != nil })
 	doubtful := p.mergedRowsThatTheTargetMayHave(strategy)

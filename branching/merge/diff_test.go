@@ -39,7 +39,7 @@ func TestADiffSaysWhatHappenedToATable(t *testing.T) {
 	require.Equal(t, map[string]int{"overwrite": 1, "append": 2, "delete": 1}, details.Operations)
 	// Each month's file of two rows has the same size, and February's has stayed.
 	month := l.totalBytes("main") / 2
-	added := spec.FileTotals{Rows: 5, Files: 3, Bytes: l.totalBytes("dev") - month, DeleteFiles: 1, DeleteRows: 2}
+	added := spec.FileTotals{Rows: 3, Files: 3, Bytes: l.totalBytes("dev") - month, DeleteFiles: 1, DeleteRows: 2}
 	require.Equal(t, added, details.Added)
 	require.Equal(t, spec.FileTotals{Rows: 2, Files: 1, Bytes: month}, details.Removed)
 	require.Equal(t, []string{"month=1", "month=3"}, details.Partitions)

@@ -44,3 +44,12 @@ func TestAMergeBackByRowKeepsTheTargetsHistoryAndRowIDs(t *testing.T) {
 		})
 	}
 }
+
+func TestRowsKeepTheIDsThatOnlyTheTargetGaveThem(t *testing.T) {
+	l := forked(t, 2, keyedByID)
+	l.Write("main", sim.Upgrade(3), laketest.AddIn(3, 5))
+	l.Write("dev", setValue(8, 1))
+	before := l.rowIDs("main")
+	l.merge("dev", "main", rowByRow).gives(1, 2, 3, 4, 5)
+	require.Equal(t, before, l.rowIDs("main"))
+}
