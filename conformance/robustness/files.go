@@ -5,7 +5,6 @@ package robustness
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -120,9 +119,10 @@ func (f *tableFiles) prepareAppend(ctx context.Context, t table, count int64) (o
 		return nil, err
 	}
 	// The file stands for the numbers from its snapshot's id on.
-	bound := func(n int64) map[int][]byte { return map[int][]byte{1: binary.LittleEndian.AppendUint64(nil, uint64(n))} }
+	lower, _ := iceberg.Int64Literal(id).MarshalBinary()
+	upper, _ := iceberg.Int64Literal(id + count - 1).MarshalBinary()
 	data.ValueCounts(map[int]int64{1: count}).NullValueCounts(map[int]int64{1: 0}).
-		LowerBoundValues(bound(id)).UpperBoundValues(bound(id + count - 1))
+		LowerBoundValues(map[int][]byte{1: lower}).UpperBoundValues(map[int][]byte{1: upper})
 	var manifest, list bytes.Buffer
 	entries := []iceberg.ManifestEntry{iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &id, nil, nil, data.Build())}
 	added, err := iceberg.WriteManifest(manifestPath, &manifest, formatVersion, *iceberg.UnpartitionedSpec, tableSchema(),
