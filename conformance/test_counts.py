@@ -45,7 +45,7 @@ def test_deletes_and_updates_of_duckdb_are_counted(server, format_version):
     (change,) = server.api("GET", "/v1/diff?from=main&to=etl")["changes"]
     assert (change["details"]["added"]["rows"], change["details"]["removed"]["rows"]) == (500, 900)
     shown = page_text(server, f"/ui/table?ref=etl&name={ORDERS}&tab=snapshots")
-    assert re.search(r"Rows 600 Size [1-9]\S* kB .* \+500 \u2212500 600 .* \u2212400 600 .* \+1,000 1,000 ", shown), shown
+    assert re.search(r"Rows 600 Size [1-9]\S* kB .* \+500 \u2212500 600 .* \u2212400 600 .* \+1,000 1,000 ", shown)
     later = server.api("POST", "/v1/branches", {"name": "later", "from": "etl"}, expect=201)
     assert later["storage"]["pinned-bytes"] == listed(server, "etl")["bytes"]
 
