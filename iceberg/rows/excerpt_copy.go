@@ -19,7 +19,9 @@ func (r *rowGroupReader) copyRows(to io.Writer, selected *schema.GroupNode, posi
 	writer := file.NewParquetWriter(to, selected, file.WithWriterProps(parquet.NewWriterProperties(
 		parquet.WithDictionaryDefault(false), parquet.WithStats(false), parquet.WithBatchSize(16))))
 	source, target := reader.RowGroup(r.group), writer.AppendRowGroup()
+	fetched := len(r.buffers.used)
 	for _, leaf := range r.file.leaves {
+		r.buffers.reclaim(fetched)
 		from, err := source.Column(leaf)
 		if err != nil {
 			return err
@@ -28,7 +30,7 @@ func (r *rowGroupReader) copyRows(to io.Writer, selected *schema.GroupNode, posi
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(columnCopiers[from.Type()](from, to, r.file.starts[r.group], positions), from.Close()); err != nil {
+		if err := columnCopiers[from.Type()](from, to, r.file.starts[r.group], positions); err != nil {
 			return err
 		}
 	}

@@ -85,7 +85,7 @@ func (p *parquetFile) withRowGroup(ctx context.Context, group int, read func(*ro
 	defer p.call.rowGroups.Release(1)
 	buffers := p.call.scratch.Get().(*scratch)
 	defer p.call.scratch.Put(buffers)
-	defer buffers.reclaim()
+	defer buffers.reclaim(0)
 	r := &rowGroupReader{file: p, source: p.bytes(ctx), group: group, buffers: buffers}
 	if err := r.source.decode(r.measure); err != nil {
 		return err

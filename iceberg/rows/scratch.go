@@ -35,7 +35,7 @@ func (s *scratch) Reallocate(size int, old []byte) []byte {
 	if size <= cap(old) {
 		return old[:size]
 	}
-	// Nothing is freed before the row group ends, so a buffer that grows does so in few steps.
+	// Nothing is freed before reclaim, so a buffer that grows does so in few steps.
 	buffer := s.Allocate(max(size, min(2*cap(old), maxAllocation)))[:size]
 	copy(buffer, old)
 	return buffer
@@ -44,9 +44,9 @@ func (s *scratch) Reallocate(size int, old []byte) []byte {
 // Free does nothing, since the library also calls it from finalizers.
 func (*scratch) Free([]byte) {}
 
-// reclaim ends a row group.
-func (s *scratch) reclaim() {
-	s.free = append(s.free, s.used...)
-	s.used = nil
+// reclaim frees all but the first buffers that are in use.
+func (s *scratch) reclaim(first int) {
+	s.free = append(s.free, s.used[first:]...)
+	s.used = s.used[:first]
 	slices.SortFunc(s.free, func(a, b []byte) int { return cmp.Compare(cap(a), cap(b)) })
 }

@@ -42,9 +42,6 @@ func (v *vector) hash(i int) Hash {
 func (v *vector) addHashes(sums []Hash, rows []int) {
 	hash := v.hash
 	if v.isNull == nil {
-		if v.addPlainHashes(sums, rows) {
-			return
-		}
 		hash = v.hashAt
 	}
 	for i, row := range rows {

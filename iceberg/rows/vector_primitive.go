@@ -79,34 +79,6 @@ func (v *vector) bindBytes(values arrow.Array) {
 	}
 }
 
-// addPlainHashes is addHashes for the most common arrays, without nulls. It makes no call for a number.
-func (v *vector) addPlainHashes(sums []Hash, rows []int) bool {
-	switch values := v.values.(type) {
-	case *array.Int32:
-		addWordHashes(sums, rows, values.Values(), v.seed)
-	case *array.Int64:
-		addWordHashes(sums, rows, values.Values(), v.seed)
-	case *array.Date32:
-		if v.typ.Family != "date" {
-			return false
-		}
-		addWordHashes(sums, rows, values.Values(), v.seed)
-	case *array.String:
-		for i, row := range rows {
-			sums[i] = sums[i].plus(hashString(values.Value(row), v.seed))
-		}
-	default:
-		return false
-	}
-	return true
-}
-
-func addWordHashes[T ~int32 | ~int64](sums []Hash, rows []int, words []T, seed uint64) {
-	for i, row := range rows {
-		sums[i] = sums[i].plus(hashWord(uint64(words[row]), seed))
-	}
-}
-
 // These read an array as the int64 values of package value. They return nil for an array of another kind.
 
 func widened[T ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32](values []T) func(int) int64 {
