@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -72,7 +73,9 @@ type call struct {
 
 func (r *Reader) begin(ctx context.Context) (_ context.Context, _ *call, done func()) {
 	ctx, account, done := r.files.Account(ctx)
-	return ctx, &call{Reader: r, ctx: ctx, account: account, rowGroups: semaphore.NewWeighted(parallelRowGroups)}, done
+	// One row group can be fetched while the others keep the cores busy. More would only take memory.
+	rowGroups := semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0)+1, parallelRowGroups)))
+	return ctx, &call{Reader: r, ctx: ctx, account: account, rowGroups: rowGroups}, done
 }
 
 // admit counts the files of tasks against the work limit, before any of them is opened. A task may be nil.
