@@ -106,7 +106,8 @@ func (c *textColumn) next(rows int) (arrow.Array, error) {
 	}
 	c.data = data
 	buffers := []*memory.Buffer{
-		memory.NewBufferBytes(valid), memory.NewBufferBytes(arrow.GetBytes(offsets)), memory.NewBufferBytes(slices.Clone(data)),
+		memory.NewBufferBytes(valid), memory.NewBufferBytes(arrow.GetBytes(offsets)),
+		memory.NewBufferBytes(slices.Clone(data)),
 	}
 	return array.MakeFromData(array.NewData(c.typ, rows, buffers, nil, nulls, 0)), nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/spec/fault"
 	"github.com/icefork/icefork/spec/proptest"
 )
 
@@ -74,7 +75,7 @@ func randomRow(random *rand.Rand, id, variety int) object {
 
 func TestAFewRowsReadAsTheyDoAmongAllRows(t *testing.T) {
 	const count = 1200
-	for seed := range proptest.Seeds(t, 1, 30) {
+	for seed := range proptest.Seeds(t, 1, 20) {
 		random, f := rand.New(rand.NewPCG(seed, 0)), newFixture(t)
 		f.rowsPerGroup = 300 + random.Int64N(count)
 		base := f.create("1 id long", "2 at "+pointType, "3 tags "+listType, "4 counts "+mapType,
@@ -99,7 +100,17 @@ func TestAFewRowsReadAsTheyDoAmongAllRows(t *testing.T) {
 		for _, position := range slices.Compact(slices.Sorted(slices.Values(deleted))) {
 			want = append(want, "- "+all[position])
 		}
-		require.Equal(t, want, f.diff(base, base.add(base.vector(file, append(deleted, count, 1<<32)...))))
+		thinned := base.add(base.vector(file, append(deleted, count, 1<<32)...))
+		require.Equal(t, want, f.diff(base, thinned))
+
+		damaged := f.read(file)
+		for range 5 {
+			damaged[random.IntN(len(damaged))] = byte(random.Uint32())
+			f.overwrite(file, damaged)
+			if _, _, err := f.compare(Query{From: base.meta, To: thinned.meta}); err != nil {
+				require.ErrorIs(t, err, fault.BadRequest)
+			}
+		}
 	}
 }
 

@@ -138,7 +138,9 @@ func (c *call) findInFile(ctx context.Context, x *Index, v *version, task *scan.
 	return matches, c.account.Take(ctx, int64(bytesPerMember*len(matches)))
 }
 
-func (c *call) searchFile(ctx context.Context, x *Index, v *version, task *scan.Task, deletes *deletes) ([]match, error) {
+func (c *call) searchFile(
+	ctx context.Context, x *Index, v *version, task *scan.Task, deletes *deletes,
+) ([]match, error) {
 	file, err := c.open(ctx, v.table, task.File, slices.Concat(v.key, deletes.fields()))
 	if err != nil {
 		return nil, err
