@@ -121,6 +121,26 @@ def test_merge_on_read_in_pages(server, version):
     diff(server, expect=400, pageToken=server.api("GET", "/v1/commits?pageSize=1")["next-page-token"])
 
 
+def test_duckdb_reads_the_deletion_vectors_of_a_merge_in_several_files(server):
+    server.catalog().create_namespace("sales")
+    in_duckdb(
+        server,
+        "main",
+        "CREATE TABLE orders (id BIGINT, a INT, b INT) "
+        "WITH ('format-version' = 3, 'icefork.merge.key' = 'id', 'write.merge.mode' = 'merge-on-read')",
+        "INSERT INTO orders SELECT i, 0, 0 FROM range(150000) numbers(i)",
+    )
+    lake.branch(server, "etl")
+    in_duckdb(server, "etl", "UPDATE orders SET a = 1 WHERE id % 10 = 0 OR id BETWEEN 100 AND 20000")
+    in_duckdb(server, "main", "UPDATE orders SET b = 1 WHERE id % 15 = 0")
+
+    lake.merge(server, "etl", granularity="row")
+
+    with duck.connect(server, "main") as connection:
+        found = connection.sql("SELECT count(*), count(DISTINCT id), sum(a), sum(b) FROM icefork.sales.orders")
+        assert found.fetchall() == [(150000, 150000, 32910, 10000)]
+
+
 def test_a_row_is_the_same_whichever_engine_wrote_it(server):
     row = {
         "id": 1,

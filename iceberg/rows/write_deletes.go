@@ -56,33 +56,26 @@ func (w *writer) writePositionDeletes(ctx context.Context, r *removal) error {
 	return out.finish(ctx)
 }
 
-// writeVectors writes one Puffin file. Each removal has all the deleted positions of its file.
-func (w *writer) writeVectors(ctx context.Context, removals []*removal) error {
-	if len(removals) == 0 {
-		return nil
-	}
+// writeVector takes all the deleted positions of a file. Each vector gets a Puffin file of its own, because DuckDB 1.5
+// can apply the first vector of a file in place of a later one.
+func (w *writer) writeVector(ctx context.Context, r *removal) error {
 	var data bytes.Buffer
 	file, err := puffin.NewWriter(&data)
 	if err != nil {
 		return err
 	}
-	entries := make([]*manifest.Entry, len(removals))
-	for i, r := range removals {
-		if entries[i], err = appendVector(file, r); err != nil {
-			return err
-		}
+	e, err := appendVector(file, r)
+	if err != nil {
+		return err
 	}
 	if err := file.Finish(); err != nil {
 		return err
 	}
-	location, err := w.store(ctx, "-deletes.puffin", data.Bytes())
-	if err != nil {
+	e.FileBytes = int64(data.Len())
+	if e.Path, err = w.store(ctx, "-deletes.puffin", data.Bytes()); err != nil {
 		return err
 	}
-	for _, e := range entries {
-		e.Path, e.FileBytes = location, int64(data.Len())
-		w.addFile(manifest.NewFile(e))
-	}
+	w.addFile(manifest.NewFile(e))
 	return nil
 }
 

@@ -48,36 +48,33 @@ func (w *writer) copiesOnWrite() bool {
 
 func (w *writer) removeRows(ctx context.Context, removals []*removal) error {
 	rewrites := semaphore.NewWeighted(rewriteBytes)
-	vectors := make([]*removal, len(removals))
-	err := inParallel(ctx, len(removals), parallelFiles, func(ctx context.Context, i int) error {
-		r := removals[i]
-		remaining, err := w.deletesAfter(ctx, r)
-		if err != nil {
-			return err
-		}
-		survives, err := w.hasLiveRows(ctx, r.liveFile, remaining)
-		switch {
-		case err != nil:
-			return err
-		case !survives:
-			w.removeFile(r.File)
-			w.removeOwnDeletes(r.liveFile)
-		case w.copiesOnWrite():
-			w.removeFile(r.File)
-			w.removeOwnDeletes(r.liveFile)
-			return w.rewrite(ctx, r.liveFile, remaining, rewrites)
-		case w.table.FormatVersion == 2:
-			return w.writePositionDeletes(ctx, r)
-		default:
-			w.removeOwnDeletes(r.liveFile)
-			vectors[i] = &removal{r.liveFile, remaining.positions}
-		}
-		return nil
+	return inParallel(ctx, len(removals), parallelFiles, func(ctx context.Context, i int) error {
+		return w.removeFrom(ctx, removals[i], rewrites)
 	})
+}
+
+func (w *writer) removeFrom(ctx context.Context, r *removal, rewrites *semaphore.Weighted) error {
+	remaining, err := w.deletesAfter(ctx, r)
 	if err != nil {
 		return err
 	}
-	return w.writeVectors(ctx, slices.DeleteFunc(vectors, func(r *removal) bool { return r == nil }))
+	survives, err := w.hasLiveRows(ctx, r.liveFile, remaining)
+	switch {
+	case err != nil:
+		return err
+	case !survives:
+		w.removeFile(r.File)
+		w.removeOwnDeletes(r.liveFile)
+		return nil
+	case w.copiesOnWrite():
+		w.removeFile(r.File)
+		w.removeOwnDeletes(r.liveFile)
+		return w.rewrite(ctx, r.liveFile, remaining, rewrites)
+	case w.table.FormatVersion == 2:
+		return w.writePositionDeletes(ctx, r)
+	}
+	w.removeOwnDeletes(r.liveFile)
+	return w.writeVector(ctx, &removal{r.liveFile, remaining.positions})
 }
 
 // deletesAfter returns the deletes of a file, with the removed rows among them.

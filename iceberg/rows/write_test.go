@@ -113,21 +113,21 @@ func TestADeleteFileOfSeveralDataFilesStays(t *testing.T) {
 	}
 }
 
-func TestDeletionVectorsShareAValidPuffinFile(t *testing.T) {
+func TestEachDeletionVectorIsAValidPuffinFile(t *testing.T) {
 	f := newFixture(t)
 	target := f.createABC(3, mergeOnRead).insert(fourRows).insert(`[{"id": 5}, {"id": 6}]`)
 	change := target.write(target.without(1, 3, 6))
 	require.Len(t, change.Add, 2)
-	data, err := os.ReadFile(localPath(change.Add[0].Path))
-	require.NoError(t, err)
-	file, err := puffin.NewReader(bytes.NewReader(data))
-	require.NoError(t, err)
 	for _, a := range change.Add {
-		require.True(t, slices.ContainsFunc(file.Blobs(), func(blob puffin.BlobMetadata) bool {
-			return blob.Offset == *a.VectorOffset && blob.Length == a.Bytes &&
-				blob.Properties["referenced-data-file"] == a.ReferencedFile &&
-				blob.Properties["cardinality"] == fmt.Sprint(a.Rows)
-		}))
+		data, err := os.ReadFile(localPath(a.Path))
+		require.NoError(t, err)
+		file, err := puffin.NewReader(bytes.NewReader(data))
+		require.NoError(t, err)
+		require.Len(t, file.Blobs(), 1)
+		blob := file.Blobs()[0]
+		require.Equal(t, []int64{*a.VectorOffset, a.Bytes}, []int64{blob.Offset, blob.Length})
+		require.Equal(t, map[string]string{"referenced-data-file": a.ReferencedFile, "cardinality": fmt.Sprint(a.Rows)},
+			blob.Properties)
 	}
 }
 
