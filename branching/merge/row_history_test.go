@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/laketest"
+	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 )
@@ -49,10 +50,8 @@ func (h *rowHistory) step(seed uint64, last bool) {
 
 func (h *rowHistory) table() dictionary { return h.heads[h.on].table }
 
-// arriveAt checks the branch against the model, and records its new commit if it has one.
-func (h *rowHistory) arriveAt(want dictionary, otherParents ...*version) {
-	ref := h.HeadRef(h.on)
-	metadata := h.Metadata(ref)
+// checkTable compares a table with the model, and returns its rows.
+func (h *rowHistory) checkTable(metadata *iceberg.Table, want dictionary) []sim.ScannedRow {
 	h.OK(h.Engine.Check(metadata))
 	scanned, err := h.Engine.Scan(metadata)
 	h.OK(err)
@@ -71,9 +70,10 @@ func (h *rowHistory) arriveAt(want dictionary, otherParents ...*version) {
 	}
 	require.Equal(h.T, want.columns, columns, "the added columns")
 	require.Equal(h.T, want.formatVersion, metadata.FormatVersion, "the format version")
-	h.advance(ref, want, otherParents...)
+	return scanned
 }
 
+// advance records the branch's new commit, if it has one.
 func (h *rowHistory) advance(ref string, table dictionary, otherParents ...*version) {
 	if head := h.heads[h.on]; ref != head.ref {
 		h.heads[h.on] = &version{ref: ref, table: table, parents: append([]*version{head}, otherParents...)}
@@ -169,7 +169,10 @@ func (h *rowHistory) resolve(j joining, options spec.MergeOptions, reason string
 func (h *rowHistory) checkMerged(j joining, a attempt, want dictionary) {
 	outcome := a.succeeds()
 	require.False(h.T, j.schemaClashes && !j.base.table.disputed, "the schemas should conflict")
-	h.arriveAt(want, j.source)
+	ref := "@" + outcome.Hash
+	after := h.Metadata(ref)
+	rows := h.checkTable(after, want)
+	h.advance(ref, want, j.source)
 	if len(outcome.Changes) == 0 {
 		return
 	}
@@ -178,22 +181,20 @@ func (h *rowHistory) checkMerged(j joining, a attempt, want dictionary) {
 		require.False(h.T, j.byRow, outcome.Warnings[i].Message)
 		return
 	}
+	before := h.Metadata(j.onto.ref)
 	if !h.expired {
-		h.requireHistoryKept(h.on, h.Metadata(j.onto.ref))
+		require.Subset(h.T, snapshotIDs(sim.History(after)), snapshotIDs(sim.History(before)), "the ancestors")
 	} else if outcome.Changes[0].Resolution == spec.ResolvedByRow {
-		_, err := h.Engine.AppendedSince(h.Metadata(h.on), h.Metadata(j.onto.ref).Current())
-		h.OK(err)
+		h.OK(laketest.ErrorOf(h.Engine.AppendedSince(after, before.Current())))
 	}
-	if j.byRow && j.onto.table.formatVersion == 3 {
-		h.checkRowIDs(j.onto)
+	if j.byRow && before.FormatVersion == 3 {
+		h.checkRowIDs(before, rows)
 	}
 }
 
 // checkRowIDs checks that rows have kept their ids. Without a key, a changed row may count as a new one.
-func (h *rowHistory) checkRowIDs(before *version) {
-	old, err := h.Engine.Scan(h.Metadata(before.ref))
-	h.OK(err)
-	current, err := h.Engine.Scan(h.Metadata(h.on))
+func (h *rowHistory) checkRowIDs(before *iceberg.Table, current []sim.ScannedRow) {
+	old, err := h.Engine.Scan(before)
 	h.OK(err)
 	for _, row := range old {
 		inserts := h.inserts[row.ID]
@@ -201,7 +202,7 @@ func (h *rowHistory) checkRowIDs(before *version) {
 			continue
 		}
 		for _, now := range current {
-			if before.table.keyOf(now.Row) == before.table.keyOf(row.Row) {
+			if h.table().keyOf(now.Row) == h.table().keyOf(row.Row) {
 				require.Equal(h.T, row.RowID, now.RowID, "the row id of %v", now.Row)
 			}
 		}
@@ -210,14 +211,14 @@ func (h *rowHistory) checkRowIDs(before *version) {
 
 // countMerge notes what a merge has put to the test.
 func (h *rowHistory) countMerge(j joining, resolution string) {
-	source, target := j.source.table, j.target.table
+	base, source, target := j.base.table, j.source.table, j.target.table
 	for event, happened := range map[string]bool{
 		fmt.Sprint("merged by ", resolution): resolution != "",
 		"merged one side":                    resolution == "",
 		"fast-forward":                       j.fastForward,
 		"criss-cross":                        j.base.ref == "",
 		"merged cells":                       len(minus(h.table().sorted(), source.with(target.sorted()...).sorted())) > 0,
-		"merged columns":                     source.columns != j.base.table.columns && target.columns != j.base.table.columns,
+		"merged columns":                     source.columns != base.columns && target.columns != base.columns,
 	} {
 		if happened {
 			h.seen[event]++

@@ -21,10 +21,13 @@ import (
 	"github.com/icefork/icefork/spec/proptest"
 )
 
-var rowHistories = flag.Int("row-histories", 200, "how many histories TestRandomRowHistories plays")
+var (
+	rowHistories = flag.Int("row-histories", 200, "how many histories TestRandomRowHistories plays")
+	rowSteps     = flag.Int("row-steps", 6, "the fewest steps in one of those; the most is twice that")
+)
 
 // A lake takes longer to make than a history does, and holds on to each history's files.
-const historiesPerLake = 1000
+const historiesPerLake = 400
 
 // TestRandomRowHistories checks merges by row, in random histories on real files, against a dictionary of rows.
 func TestRandomRowHistories(t *testing.T) {
@@ -128,7 +131,8 @@ func (l *rowLake) firstVersion(s start) *version {
 // playSeed runs a random history. If it fails, it returns the fewest steps that still do.
 func (l *rowLake) playSeed(t *testing.T, seed uint64, seen map[string]int) string {
 	random := rand.New(rand.NewPCG(seed, 0))
-	start, steps := drawStart(random), make([]draw, 6+min(random.IntN(7), random.IntN(7)))
+	start := drawStart(random)
+	steps := make([]draw, *rowSteps+min(random.IntN(*rowSteps+1), random.IntN(*rowSteps+1)))
 	for i := range steps {
 		steps[i] = draw{seed: random.Uint64()}
 	}
