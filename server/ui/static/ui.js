@@ -28,8 +28,9 @@ async function refresh(address, stillWanted = () => true) {
   if (!stillWanted()) return true;
   const progress = page.querySelector("[data-progress]");
   if (progress) {
-    location.assign(progress.dataset.progress);
-    return true;
+    document.querySelector("#merge > [data-progress]")?.remove();
+    document.getElementById("merge")?.prepend(progress);
+    return refresh(progress.dataset.progress, stillWanted);
   }
   const focused = document.activeElement?.id;
   const regions = all("[data-region]", page);
@@ -70,7 +71,7 @@ function preview(form, delay) {
 }
 
 // embed fills a slot with the main part of another page, and keeps that part's links and forms within the slot.
-async function embed(slot, address) {
+async function embed(slot, address, focused = slot.contains(document.activeElement) && document.activeElement) {
   slot.fetchPart ??= latest();
   slot.ariaBusy = "true";
   try {
@@ -78,12 +79,12 @@ async function embed(slot, address) {
     const part = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("[data-part]");
     // Some answers, such as the page to sign in, need the whole window.
     if (!part) return location.assign(address);
-    const focused = slot.contains(document.activeElement) && document.activeElement;
     slot.replaceChildren(part);
-    if (part.dataset.progress) return slot.isConnected && embed(slot, part.dataset.progress);
+    if (part.dataset.progress) return slot.isConnected && embed(slot, part.dataset.progress, focused);
     slot.nextElementSibling.querySelector("a").href = address;
     const field = all("input", part).find(({ name }) => name === focused.name);
-    if (focused) (field ?? part.querySelector(":scope > .scroll") ?? part.querySelector("button"))?.focus();
+    // The user may have gone on to something else meanwhile.
+    if (focused && document.activeElement === document.body) (field ?? part.querySelector(":scope > .scroll") ?? part.querySelector("button"))?.focus();
     document.getElementById("announcer").textContent = part.querySelector("[data-status]")?.textContent ?? "";
   } catch (error) {
     if (error.name === "AbortError") return;
