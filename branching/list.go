@@ -65,8 +65,8 @@ func (l *Lake) list(
 	return c, items, "", nil
 }
 
-// Entries lists the tables, views and functions of a ref, or those beneath one dotted namespace. A page ends early if its
-// tables take long to count.
+// Entries lists the tables, views and functions of a ref, or those beneath one dotted namespace. A page ends early
+// if its tables take long to count.
 func (l *Lake) Entries(ctx context.Context, at, namespace string, page spec.Page) (list spec.EntryList, err error) {
 	var within spec.Namespace
 	if namespace != "" {

@@ -112,5 +112,5 @@ func extraDeletes(task, other *scan.Task) []*manifest.Entry {
 	for _, deletes := range other.Deletes {
 		shared[deletes.ID()] = true
 	}
-	return slices.DeleteFunc(slices.Clone(task.Deletes), func(deletes *manifest.Entry) bool { return shared[deletes.ID()] })
+	return slices.DeleteFunc(slices.Clone(task.Deletes), func(e *manifest.Entry) bool { return shared[e.ID()] })
 }
