@@ -61,7 +61,7 @@ func daysSinceEpoch(t time.Time) int64 { return t.Unix() / int64(day/time.Second
 func timeOfDay(r row) any    { return r.day.UnixMicro() + r.Int64N(day.Microseconds()) }
 func anyCustomer(r row) any  { return 1 + r.Int64N(customerCount) }
 func eachCustomer(r row) any { return 1 + r.index }
-func orderID(r row) any      { return 10_000*int64(daysSinceEpoch(r.day)%1000) + r.index }
+func orderID(r row) any      { return 10_000*(daysSinceEpoch(r.day)%1000) + r.index }
 
 func oneOf(choices ...string) func(row) any {
 	// The first are the most common.
