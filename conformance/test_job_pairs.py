@@ -121,6 +121,23 @@ def add_column(name: str, filled_where: str) -> Job:
     return job
 
 
+def in_turn(*jobs: Job) -> Job:
+    return lambda orders: [job(orders) for job in jobs]
+
+
+def without_statistics(orders: Orders) -> None:
+    orders.load().transaction().set_properties({"write.metadata.metrics.default": "counts"}).commit_transaction()
+
+
+def events(*hours: int) -> list[Row]:
+    """Returns rows that are equal but for a time, which each has of its own."""
+    return [order(31 + i, loaded_at=may(4, hour)) for i, hour in enumerate(hours)]
+
+
+def rewrite_with_load(hour: int) -> Job:
+    return overwrite_day([*day(2), order(24, loaded_at=may(4, hour)), order(25, loaded_at=may(4, hour))])
+
+
 def select_days(first: int, last: int, stamp: str = f"TIMESTAMPTZ '{may(1)}'") -> str:
     return (
         f"SELECT 10 * d + i AS id, make_date(2025, 5, d) AS day, 'new', 10 * d + i, {stamp} "
@@ -229,6 +246,13 @@ SAFE = {
         ONLY_BY_ROW,
         base_with(*day(1, note="some note"), *day(2, note="some note"), order(24), *day(3)),
     ),
+    "events_without_statistics": Pair(
+        in_turn(without_statistics, append(*events(1, 2))),
+        in_turn(without_statistics, append(*events(3, 4))),
+        ALWAYS,
+        BASE + events(1, 2) + events(3, 4),
+        has_key=False,
+    ),
     "two_new_columns": Pair(
         add_column("note", "id IN (11, 12)"),
         add_column("tag", "id IN (12, 21)"),
@@ -260,6 +284,27 @@ UNSAFE = {
         delete_and_insert(select_days(3, 3, "now()")),
         SAME_ROWS,
         has_key=False,
+    ),
+    "days_of_one_row_stamped_twice": Pair(
+        append(order(31, loaded_at=may(5, 1)), order(41, loaded_at=may(5, 1))),
+        append(order(31, loaded_at=may(5, 2)), order(41, loaded_at=may(5, 2))),
+        SAME_ROWS,
+        has_key=False,
+    ),
+    "day_stamped_twice_beside_a_stream": Pair(
+        append(*day(4, loaded_at=may(5, 1))),
+        in_turn(append(*day(4, loaded_at=may(5, 2))), append(*events(1, 2))),
+        SAME_ROWS,
+        has_key=False,
+    ),
+    "day_stamped_twice_without_statistics": Pair(
+        in_turn(without_statistics, append(*day(3, loaded_at=may(4, 1)))),
+        in_turn(without_statistics, append(*day(3, loaded_at=may(4, 2)))),
+        SAME_ROWS,
+        has_key=False,
+    ),
+    "day_rewritten_with_a_stamped_load_twice": Pair(
+        rewrite_with_load(1), rewrite_with_load(2), ("both-changed", "both-changed", "duplicate-rows"), has_key=False
     ),
     "incremental_model_on_both_sides": Pair(incremental_model(4), incremental_model(5), SAME_ROWS, has_key=False),
     "new_key_upserted_two_ways": Pair(upsert(order(31, total=0)), upsert(order(31, total=1)), SAME_KEYS_CLASH),

@@ -127,6 +127,7 @@ func (r *rowMerger) checkRerun(target load) error {
 	if r.choice.Strategy.Unchecked || r.files.HasMereCompaction() {
 		return nil
 	}
+	r.source.Rows = int64(len(r.delta.Came.All()))
 	found, err := r.findRerun(r.Comparison, r.source, target)
 	if err != nil {
 		return err

@@ -7,12 +7,10 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/icefork/icefork/branching/diff"
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/rows"
-	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -79,7 +77,7 @@ type load struct {
 
 func (k combiner) readLoad(m *rows.Comparison, from, to *iceberg.Table) (load, error) {
 	step, err := m.Step(k.ctx, from, to)
-	return load{conflict.Load{Table: to, Files: step.NewFiles(), OnlyAdds: step.OnlyAdds()}, step}, err
+	return load{conflict.NewLoad(to, step.NewFiles(), step.OnlyAdds()), step}, err
 }
 
 func clashesOf(duplicates []rows.Duplicate) (found clashes) {
@@ -104,77 +102,9 @@ func (k combiner) duplicatesCause(m *rows.Comparison, duplicates []rows.Duplicat
 	}
 	// A merge by row keeps once what both sides did alike.
 	differ := slices.ContainsFunc(cause.Rows, func(row spec.RowConflict) bool { return len(row.Columns) > 0 })
-	alike := len(m.Key) > 0 && !differ || found.count == source.Rows() && found.count == target.Rows() && !differ
+	alike := len(m.Key) > 0 && !differ || found.count == source.Rows && found.count == target.Rows && !differ
 	if alike && !k.choice.Strategy.ByRow {
 		cause.TryGranularity = spec.GranularityRow
 	}
 	return cause
-}
-
-// rerun is the rows that two loads have in common, but for their stamps.
-type rerun struct {
-	stamps     []string
-	duplicates []rows.Duplicate
-}
-
-// findRerun returns nil unless the loads of a table without a key look like two runs of one job.
-func (k combiner) findRerun(m *rows.Comparison, source, target load) (*rerun, error) {
-	stamps := conflict.LoadStamps(source.Load, target.Load)
-	if len(stamps) == 0 || len(stamps) == len(m.Columns) {
-		return nil, nil
-	}
-	duplicates, err := m.Duplicates(k.ctx, source.step, target.step, stamps)
-	if err != nil || len(duplicates) == 0 || !conflict.IsRerun(clashesOf(duplicates).count, source.Load, target.Load) {
-		return nil, err
-	}
-	return &rerun{stamps, duplicates}, nil
-}
-
-func (k combiner) rerunCause(m *rows.Comparison, r *rerun) error {
-	found := clashesOf(r.duplicates)
-	cause := &conflict.Cause{
-		Reason: spec.ReasonDuplicateRows,
-		Detail: fmt.Sprintf("both added %s that differ only in %s", count(found.count, "row"),
-			english.WordSeries(r.stamps, "and")),
-	}
-	if err := k.show(m, cause, found); err != nil {
-		return err
-	}
-	return cause
-}
-
-// warnOfRerun names the partitions that both sides began. Without a key, nothing tells a job that ran twice with other
-// values from two honest appends.
-func (k combiner) warnOfRerun(source, target load) ([]spec.Warning, error) {
-	ofTarget := map[string]bool{}
-	for _, file := range target.Files {
-		ofTarget[file.Partition.Key] = true
-	}
-	var shared []*manifest.Partition
-	for _, file := range source.Files {
-		if ofTarget[file.Partition.Key] {
-			shared = append(shared, file.Partition)
-			delete(ofTarget, file.Partition.Key)
-		}
-	}
-	if shared == nil {
-		return nil, nil
-	}
-	base, err := scan.New(k.v.Base, "", scan.Request{})
-	if err != nil {
-		return nil, err
-	}
-	begun, err := base.WithoutFiles(k.ctx, k.batch.Files, shared)
-	if err != nil || len(begun) == 0 {
-		return nil, err
-	}
-	var names diff.PartitionSet
-	for _, partition := range begun {
-		names.Add(partition)
-	}
-	return []spec.Warning{{
-		Code: spec.WarningPossibleRerun,
-		Message: fmt.Sprintf("both sides began to fill %s, and the rows of both were kept; if one job ran twice, it is "+
-			"now there twice. Set the table property %s to have that checked", listPartitions(names.Names()), rows.KeyProperty),
-	}}, nil
 }
