@@ -38,13 +38,13 @@ func (h *rowHistory) has(id int64) bool {
 // victim returns a live row, mostly one of a few, or if there is none, one that never was.
 func (h *rowHistory) victim() sim.Row {
 	rows := h.table().sorted()
-	switch {
-	case len(rows) == 0:
+	if len(rows) == 0 {
 		return sim.Row{Month: 1}
-	case h.oneIn(3):
-		return rows[0]
-	case h.oneIn(3):
-		return rows[len(rows)-1]
+	}
+	for _, favourite := range []sim.Row{rows[0], rows[len(rows)-1]} {
+		if h.oneIn(3) {
+			return favourite
+		}
 	}
 	return pick(h.history, rows)
 }

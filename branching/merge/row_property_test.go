@@ -98,7 +98,7 @@ func (l *rowLake) discard() {
 		l.Close()
 		l.OK(os.RemoveAll(l.Folder))
 		// The test's cleanup refers to the lake until the end.
-		*l.lake.Lake = laketest.Lake{}
+		*l.Lake = laketest.Lake{}
 	}
 }
 

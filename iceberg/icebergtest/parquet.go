@@ -22,7 +22,7 @@ func encodeParquet(columns []column) ([]byte, error) {
 	var data bytes.Buffer
 	root := schema.MustGroup(schema.NewGroupNode("table", parquet.Repetitions.Required, fields, -1))
 	out := parquetfile.NewParquetWriter(&data, root, plainParquet)
-	group := out.AppendRowGroup()
+	group := must(out.AppendRowGroupChecked())
 	for _, c := range columns {
 		chunk, err := group.NextColumn()
 		if err != nil {
