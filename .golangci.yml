@@ -189,9 +189,9 @@ linters:
           deny:
             - {pkg: github.com/icefork/icefork, desc: the table format knows no branches}
         arrow:
-          files: ["!${base-path}/iceberg/{rows,icebergtest}/**", "!$test"]
+          files: ["!${base-path}/iceberg/{datafile,icebergtest}/**", "!$test"]
           deny:
-            - {pkg: github.com/apache/arrow-go, desc: only iceberg/rows knows Arrow}
+            - {pkg: github.com/apache/arrow-go, desc: only iceberg/datafile knows Arrow}
         spec:
           files: ["${base-path}/spec/**"]
           list-mode: lax

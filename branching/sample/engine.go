@@ -13,6 +13,7 @@ import (
 
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/rows"
 	"github.com/icefork/icefork/iceberg/tableio"
@@ -84,7 +85,7 @@ func (e *engine) writeData(ctx context.Context, to *iceberg.Table, b batch) (*ma
 			columns[i] = append(columns[i], c.value(row{random, b.day, n}))
 		}
 	}
-	files, err := rows.WriteValues(ctx, e.files, to, columns)
+	files, err := datafile.WriteValues(ctx, e.files, to, columns)
 	if err != nil {
 		return nil, err
 	}

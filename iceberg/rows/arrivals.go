@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 )
@@ -21,7 +22,7 @@ type arrivalReader struct {
 	*version
 	from *iceberg.Table
 	// fieldsOf returns the fields to read from a file, or none to skip it. It is called by one goroutine.
-	fieldsOf func(*manifest.Entry) []*field
+	fieldsOf func(*manifest.Entry) []*datafile.Field
 	// visit is called in parallel.
 	visit func(context.Context, arrived) error
 }
@@ -31,14 +32,14 @@ type arrived struct {
 	file *liveFile
 	// isNewFile is set if all the file's rows are arrivals.
 	isNewFile bool
-	batch     *batch
+	batch     *datafile.Batch
 	rows      []int
 }
 
-func (a arrived) location(row int) Location { return Location{a.file, a.batch.position(row)} }
+func (a arrived) location(row int) Location { return Location{a.file, a.batch.Position(row)} }
 
 func (c *call) wholeVersion(t *iceberg.Table) (*version, error) {
-	return newVersion(t, newFields(t.Schema().Fields(), nil, c.seed), "")
+	return newVersion(t, datafile.NewFields(t.Schema().Fields(), nil, c.seed), "")
 }
 
 func (r *arrivalReader) read(ctx context.Context) error {
@@ -79,7 +80,7 @@ func (r *arrivalReader) readTasks(ctx context.Context, tasks []*scan.Task) error
 
 func (r *arrivalReader) readChanges(ctx context.Context, changes []scan.Change) error {
 	var wanted []scan.Change
-	var fields [][]*field
+	var fields [][]*datafile.Field
 	var work []*scan.Task
 	for _, change := range changes {
 		if change.After == nil || change.Before != nil && len(extraDeletes(change.Before, change.After)) == 0 {
@@ -90,21 +91,21 @@ func (r *arrivalReader) readChanges(ctx context.Context, changes []scan.Change) 
 			work = append(work, sizedFor(change.After, needed))
 		}
 	}
-	if err := r.admit(work); err != nil {
+	if err := r.Admit(work); err != nil {
 		return err
 	}
 	fileAt := func(i int) *manifest.Entry { return wanted[i].After.File }
-	return eachFile(ctx, len(wanted), fileAt, func(ctx context.Context, i int) error {
+	return datafile.EachFile(ctx, len(wanted), fileAt, func(ctx context.Context, i int) error {
 		return r.readFile(ctx, wanted[i], fields[i])
 	})
 }
 
 // sizedFor returns a task whose file has only the size of some columns, if its manifest gives that.
-func sizedFor(task *scan.Task, fields []*field) *scan.Task {
+func sizedFor(task *scan.Task, fields []*datafile.Field) *scan.Task {
 	file := *task.File
 	file.Bytes = 0
 	for _, f := range fields {
-		size, known := file.ColumnSizes.Get(f.root().id)
+		size, known := file.ColumnSizes.Get(f.Root().ID)
 		if !known || size < 0 || size > task.File.Bytes-file.Bytes {
 			return task
 		}
@@ -113,29 +114,29 @@ func sizedFor(task *scan.Task, fields []*field) *scan.Task {
 	return &scan.Task{File: &file, Deletes: task.Deletes}
 }
 
-func (r *arrivalReader) readFile(ctx context.Context, change scan.Change, fields []*field) error {
-	before, err := r.deletesOf(ctx, r.from, change.Before)
+func (r *arrivalReader) readFile(ctx context.Context, change scan.Change, fields []*datafile.Field) error {
+	before, err := r.DeletesOf(ctx, r.from, change.Before)
 	if err != nil {
 		return err
 	}
-	after, err := r.deletesOf(ctx, r.table, change.After)
+	after, err := r.DeletesOf(ctx, r.table, change.After)
 	if err != nil {
 		return err
 	}
 	var revived *roaring64.Bitmap
 	isEquality := (*manifest.Entry).IsEqualityDelete
 	if before != nil && !slices.ContainsFunc(extraDeletes(change.Before, change.After), isEquality) {
-		if revived = roaring64.AndNot(before.positions, after.positions); revived.IsEmpty() {
+		if revived = roaring64.AndNot(before.Positions, after.Positions); revived.IsEmpty() {
 			return nil
 		}
 	}
-	file, err := r.open(ctx, r.table, change.After.File, slices.Concat(fields, before.fields(), after.fields()))
+	file, err := r.Open(ctx, r.table, change.After.File, slices.Concat(fields, before.Fields(), after.Fields()))
 	if err != nil {
 		return err
 	}
-	defer file.close()
+	defer file.Close()
 	live := &liveFile{r.version, change.After}
-	return file.readIn(ctx, revived, func(b *batch) error {
+	return file.ReadIn(ctx, revived, func(b *datafile.Batch) error {
 		_, came, err := differingRows(b, nil, before, after)
 		if err != nil {
 			return err

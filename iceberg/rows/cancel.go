@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/memory"
 )
 
@@ -16,7 +17,7 @@ const (
 // shardCount splits the rows by hash, so that the table which counts one shard fits in the processor's cache.
 const shardCount = 256
 
-func shardOf(h Hash) int { return int(h.hi % shardCount) }
+func shardOf(h Hash) int { return int(h.Hi % shardCount) }
 
 // candidates collects the rows that may have left or come. It is safe for concurrent use.
 type candidates struct {
@@ -67,9 +68,9 @@ func (c *candidates) add(ctx context.Context, side int, hashes []Hash, rowAt fun
 // cancel returns the rows of each side that have no equal row on the other side.
 func (c *candidates) cancel(ctx context.Context) (left, came []Row, err error) {
 	var kept [2][shardCount][]Row
-	err = inParallel(ctx, parallelRowGroups, parallelRowGroups, func(ctx context.Context, worker int) error {
+	err = datafile.InParallel(ctx, datafile.ParallelRowGroups, datafile.ParallelRowGroups, func(ctx context.Context, worker int) error {
 		var surplus counter
-		for shard := worker; shard < shardCount; shard += parallelRowGroups {
+		for shard := worker; shard < shardCount; shard += datafile.ParallelRowGroups {
 			surplus.clear()
 			left, came := c.cancelShard(shard, &surplus)
 			// The rows are held twice while the shards are joined.

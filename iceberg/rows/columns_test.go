@@ -2,7 +2,6 @@ package rows
 
 import (
 	"fmt"
-	"math"
 	"strings"
 	"testing"
 
@@ -56,10 +55,6 @@ func TestNullAndNaNEqualThemselvesAndNothingElse(t *testing.T) {
 	require.Equal(t, []string{
 		`- 0.0 null null`, `- 1.0 "" null`, `- 2.0 "a" "b"`, `+ -0.0 null null`, `+ 1.0 null null`, `+ 2.0 "b" "a"`,
 	}, f.diff(base, changed))
-}
-
-func TestEveryNaNHasOneHash(t *testing.T) {
-	require.Equal(t, hashFloat(math.NaN(), 1), hashFloat(math.Float64frombits(0xfff8_0000_0000_0abc), 1))
 }
 
 const (

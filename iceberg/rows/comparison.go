@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/spec"
@@ -37,7 +38,7 @@ func (r *Reader) Compare(t *iceberg.Table, key []string) (*Comparison, error) {
 // CompareWithoutKey is Compare for rows that are known by their values, whatever key the table has.
 func (r *Reader) CompareWithoutKey(t *iceberg.Table) *Comparison {
 	return &Comparison{
-		Reader: r, Columns: columnsOf(newFields(t.Schema().Fields(), nil, r.seed)),
+		Reader: r, Columns: datafile.ColumnsOf(datafile.NewFields(t.Schema().Fields(), nil, r.seed)),
 		table: t, versions: map[*iceberg.Table]*version{},
 	}
 }
@@ -48,7 +49,7 @@ func (m *Comparison) version(t *iceberg.Table) (*version, error) {
 		return v, nil
 	}
 	columns := newColumnMatcher(m.table, t).match(
-		newFields(m.table.Schema().Fields(), nil, m.seed), newFields(t.Schema().Fields(), nil, m.seed), nil)
+		datafile.NewFields(m.table.Schema().Fields(), nil, m.seed), datafile.NewFields(t.Schema().Fields(), nil, m.seed), nil)
 	v, err := newVersion(t, columns, "")
 	if err != nil {
 		return nil, err
@@ -114,17 +115,17 @@ func (s Step) within(bounds *scan.Bounds) Step {
 
 // RowHashes returns the hash of each row.
 func (m *Comparison) RowHashes(ctx context.Context, locations []Location) ([]Hash, error) {
-	return m.hashesAt(ctx, locations, 1, func(v *version, _ int) []*field { return v.columns })
+	return m.hashesAt(ctx, locations, 1, func(v *version, _ int) []*datafile.Field { return v.columns })
 }
 
 // CellHashes returns the hashes of all the columns of the first row, then those of the second, and so on.
 func (m *Comparison) CellHashes(ctx context.Context, locations []Location) ([]Hash, error) {
-	return m.hashesAt(ctx, locations, len(m.Columns), func(v *version, i int) []*field { return v.columns[i : i+1] })
+	return m.hashesAt(ctx, locations, len(m.Columns), func(v *version, i int) []*datafile.Field { return v.columns[i : i+1] })
 }
 
 // hashesAt returns so many hashes for each row, each of some fields.
 func (m *Comparison) hashesAt(
-	ctx context.Context, locations []Location, perRow int, fields func(*version, int) []*field,
+	ctx context.Context, locations []Location, perRow int, fields func(*version, int) []*datafile.Field,
 ) ([]Hash, error) {
 	const bytesPerHash = 16
 	inputs := m.fingerprint("hashes", perRow)
@@ -134,17 +135,17 @@ func (m *Comparison) hashesAt(
 	}
 	ctx, c, done := m.begin(ctx)
 	defer done()
-	if err := c.admit(tasksOf(locations)); err != nil {
+	if err := c.Admit(tasksOf(locations)); err != nil {
 		return nil, err
 	}
 	size := bytesPerHash * perRow * len(locations)
-	if err := c.account.Take(ctx, int64(size)); err != nil {
+	if err := c.Account.Take(ctx, int64(size)); err != nil {
 		return nil, err
 	}
 	hashes := make([]Hash, perRow*len(locations))
 	err := c.visit(ctx, locations, nil, func(_ context.Context, s selection) error {
 		for part := range perRow {
-			found, err := s.batch.hashes(fields(s.version, part), s.rows)
+			found, err := s.batch.Hashes(fields(s.version, part), s.rows)
 			if err != nil {
 				return err
 			}
@@ -176,4 +177,4 @@ func (m *Comparison) KeysAt(ctx context.Context, locations []Location) ([]spec.R
 	return m.ValuesAt(ctx, withColumns(locations, keyOfVersion))
 }
 
-func keyOfVersion(v *version) []*field { return v.key }
+func keyOfVersion(v *version) []*datafile.Field { return v.key }

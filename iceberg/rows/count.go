@@ -10,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/iceberg/tableio"
@@ -119,7 +120,7 @@ func (k Counter) EachFile(ctx context.Context, t *iceberg.Table, visit func(*man
 
 func (c *call) countTasks(ctx context.Context, t *iceberg.Table, tasks []*scan.Task) ([]Count, error) {
 	counts := make([]Count, len(tasks))
-	return counts, inParallel(ctx, len(tasks), parallelCounts, func(ctx context.Context, i int) (err error) {
+	return counts, datafile.InParallel(ctx, len(tasks), parallelCounts, func(ctx context.Context, i int) (err error) {
 		counts[i], err = c.countTask(ctx, t, tasks[i])
 		return err
 	})
@@ -171,12 +172,12 @@ func (c *call) countDeleted(ctx context.Context, t *iceberg.Table, task *scan.Ta
 
 // deletedPositions leaves out the positions that the data file does not have.
 func (c *call) deletedPositions(ctx context.Context, t *iceberg.Table, task *scan.Task) (*roaring64.Bitmap, error) {
-	d, err := c.deletesOf(ctx, t, byPosition(task))
+	d, err := c.DeletesOf(ctx, t, byPosition(task))
 	if err != nil {
 		return nil, err
 	}
 	within := roaring64.New()
 	within.AddRange(0, uint64(min(max(0, task.File.Rows), math.MaxUint32)))
-	within.And(d.positions)
+	within.And(d.Positions)
 	return within, nil
 }

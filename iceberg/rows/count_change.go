@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/iceberg/tableio"
@@ -63,7 +64,7 @@ func (k Counter) turnoverWithDeletes(ctx context.Context, from, to *iceberg.Tabl
 		return sum, err
 	}
 	byFile := make([]Turnover, len(changes))
-	err = inParallel(ctx, len(changes), parallelCounts, func(ctx context.Context, i int) (err error) {
+	err = datafile.InParallel(ctx, len(changes), parallelCounts, func(ctx context.Context, i int) (err error) {
 		if byFile[i].Came, err = c.countOnlyIn(ctx, to, changes[i].After, changes[i].Before); err != nil {
 			return err
 		}

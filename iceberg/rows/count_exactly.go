@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 )
@@ -52,7 +53,7 @@ func (c *call) countLive(
 	}
 	reader := arrivalReader{call: c, version: v}
 	// The deletes bring the fields that they compare.
-	reader.fieldsOf = func(*manifest.Entry) []*field { return v.columns[:1] }
+	reader.fieldsOf = func(*manifest.Entry) []*datafile.Field { return v.columns[:1] }
 	reader.visit = func(_ context.Context, a arrived) error {
 		if count.Add(int64(len(a.rows))) >= enough {
 			return errEnough
@@ -64,7 +65,7 @@ func (c *call) countLive(
 			return err
 		}
 		tasks = slices.DeleteFunc(tasks, func(task *scan.Task) bool { return !files[placeOf(task.File)] })
-		for few := range slices.Chunk(tasks, parallelFiles) {
+		for few := range slices.Chunk(tasks, datafile.ParallelFiles) {
 			if err := reader.readTasks(ctx, few); err != nil {
 				return err
 			}

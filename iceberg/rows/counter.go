@@ -24,7 +24,7 @@ func (c *counter) of(h Hash) *int {
 	if 2*c.used >= len(c.slots) {
 		c.grow()
 	}
-	for at := h.lo; ; at++ {
+	for at := h.Lo; ; at++ {
 		s := &c.slots[at&uint64(len(c.slots)-1)]
 		if !s.isUsed {
 			s.hash, s.isUsed = h, true

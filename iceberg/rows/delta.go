@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/spec"
@@ -69,12 +70,12 @@ func (c *call) readDelta(ctx context.Context, d *Delta) error {
 	for _, change := range d.files {
 		tasks = append(tasks, change.Before, change.After)
 	}
-	if err := c.admit(tasks); err != nil {
+	if err := c.Admit(tasks); err != nil {
 		return err
 	}
-	candidates := &candidates{account: c.account}
+	candidates := &candidates{account: c.Account}
 	fileAt := func(i int) *manifest.Entry { return dataFile(d.files[i]) }
-	err := eachFile(ctx, len(d.files), fileAt, func(ctx context.Context, file int) error {
+	err := datafile.EachFile(ctx, len(d.files), fileAt, func(ctx context.Context, file int) error {
 		return c.hashFile(ctx, d, file, candidates)
 	})
 	if err != nil {
@@ -87,14 +88,14 @@ func (c *call) readDelta(ctx context.Context, d *Delta) error {
 func (c *call) planDelta(ctx context.Context, query Query) (*Delta, error) {
 	from, to := query.From, query.To
 	newest := cmp.Or(to, from)
-	columns := newFields(newest.Schema().Fields(), nil, c.seed)
+	columns := datafile.NewFields(newest.Schema().Fields(), nil, c.seed)
 	oldColumns, matcher := columns, &columnMatcher{}
 	if from != nil && to != nil {
 		matcher = newColumnMatcher(to, from)
-		oldColumns = matcher.match(columns, newFields(from.Schema().Fields(), nil, c.seed), nil)
+		oldColumns = matcher.match(columns, datafile.NewFields(from.Schema().Fields(), nil, c.seed), nil)
 	}
 	key, keyOrigin := keyOf(newest, query.Key)
-	d := &Delta{Columns: columnsOf(columns), Key: key}
+	d := &Delta{Columns: datafile.ColumnsOf(columns), Key: key}
 	var err error
 	if d.after, err = newVersion(to, columns, query.Filter); err != nil {
 		return nil, err
@@ -154,38 +155,38 @@ func (d *Delta) versionOf(change scan.Change) *version {
 // hashFile adds the rows of a file that only one of the versions has.
 func (c *call) hashFile(ctx context.Context, d *Delta, index int, candidates *candidates) error {
 	change := d.files[index]
-	before, err := c.deletesOf(ctx, d.before.table, change.Before)
+	before, err := c.DeletesOf(ctx, d.before.table, change.Before)
 	if err != nil {
 		return err
 	}
-	after, err := c.deletesOf(ctx, d.after.table, change.After)
+	after, err := c.DeletesOf(ctx, d.after.table, change.After)
 	if err != nil {
 		return err
 	}
 	var differing *roaring64.Bitmap
 	if change.SharesDeletes(manifest.EqualityDeletes) {
-		if differing = roaring64.Xor(before.positions, after.positions); differing.IsEmpty() {
+		if differing = roaring64.Xor(before.Positions, after.Positions); differing.IsEmpty() {
 			return nil
 		}
 	}
 	v := d.versionOf(change)
-	file, err := c.open(ctx, v.table, dataFile(change), slices.Concat(v.compared, before.fields(), after.fields()))
+	file, err := c.Open(ctx, v.table, dataFile(change), slices.Concat(v.compared, before.Fields(), after.Fields()))
 	if err != nil {
 		return err
 	}
-	defer file.close()
-	return file.readIn(ctx, differing, func(b *batch) error {
+	defer file.Close()
+	return file.ReadIn(ctx, differing, func(b *datafile.Batch) error {
 		left, came, err := differingRows(b, v.filter, before, after)
 		if err != nil {
 			return err
 		}
 		for side, rows := range [...][]int{leftSide: left, cameSide: came} {
-			hashes, err := b.hashes(v.compared, rows)
+			hashes, err := b.Hashes(v.compared, rows)
 			if err != nil {
 				return err
 			}
 			err = candidates.add(ctx, side, hashes, func(i int) Row {
-				return Row{hashes[i], uint32(index), b.position(rows[i])}
+				return Row{hashes[i], uint32(index), b.Position(rows[i])}
 			})
 			if err != nil {
 				return err
@@ -196,12 +197,12 @@ func (c *call) hashFile(ctx context.Context, d *Delta, index int, candidates *ca
 }
 
 // differingRows returns the rows of a batch that pass the filter, and are live only before or only after.
-func differingRows(b *batch, f *filter, before, after *deletes) (left, came []int, err error) {
-	wasLive, err := before.live(b)
+func differingRows(b *datafile.Batch, f *filter, before, after *datafile.Deletes) (left, came []int, err error) {
+	wasLive, err := before.Live(b)
 	if err != nil {
 		return nil, nil, err
 	}
-	isLive, err := after.live(b)
+	isLive, err := after.Live(b)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -210,11 +211,11 @@ func differingRows(b *batch, f *filter, before, after *deletes) (left, came []in
 		return nil, nil, err
 	}
 	if before == nil {
-		came = make([]int, 0, b.size)
+		came = make([]int, 0, b.Size)
 	} else if after == nil {
-		left = make([]int, 0, b.size)
+		left = make([]int, 0, b.Size)
 	}
-	for row := range b.size {
+	for row := range b.Size {
 		switch {
 		case wasLive[row] == isLive[row] || !matches(row):
 		case wasLive[row]:

@@ -191,7 +191,7 @@ func TestARowGroupThatIsTooLargeForOneRequest(t *testing.T) {
 	f.rowsPerGroup = count
 	base := f.create("1 id long", "2 amount long", "3 note string")
 	old := base.wideFile(0, count, 0)
-	require.Greater(t, old.Bytes, int64(fetchBytes))
+	require.Greater(t, old.Bytes, int64(16<<20), "more than one request fetches")
 	base = base.add(old)
 	f.rowsPerGroup = 30_000
 	rewritten := base.wideFile(0, count, 1)

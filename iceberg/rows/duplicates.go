@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 )
@@ -59,18 +60,14 @@ func (m *Comparison) duplicates(ctx context.Context, first, second Step) (duplic
 // byKey makes the step compare only the key, without the ignored columns and those that cannot be read.
 func (s Step) byKey(ignored []string) Step {
 	narrow := func(v version) *version {
-		v.key = slices.DeleteFunc(slices.Clone(v.key), func(f *field) bool {
-			return slices.Contains(ignored, f.path) || f.holdsVariant()
+		v.key = slices.DeleteFunc(slices.Clone(v.key), func(f *datafile.Field) bool {
+			return slices.Contains(ignored, f.Path) || f.HoldsVariant()
 		})
 		v.compared = v.key
 		return &v
 	}
 	s.before, s.after = narrow(*s.before), narrow(*s.after)
 	return s
-}
-
-func (f *field) holdsVariant() bool {
-	return f.typ.Family == "variant" || slices.ContainsFunc(f.children, (*field).holdsVariant)
 }
 
 func (s Step) boundsOfNewFiles() *scan.Bounds {

@@ -143,7 +143,7 @@ func TestRowsThatAreTooLargeForAnExcerpt(t *testing.T) {
 	f.rowsPerGroup = 100
 	base := f.create("1 id long", "2 text string")
 	rows := slices.Repeat([]object{{"id": 0}}, 100)
-	rows[7] = object{"id": 7, "text": strings.Repeat("a", maxExcerptBytes)}
+	rows[7] = object{"id": 7, "text": strings.Repeat("a", 8<<20)} // the most that an excerpt holds
 	file := base.dataAs(arrowFields(base.meta.Schema().Fields(), true), rows)
 	base = base.add(file)
 	lines := f.diff(base, base.add(base.vector(file, 7)))

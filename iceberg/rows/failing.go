@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/value"
 )
@@ -26,12 +27,12 @@ func (r *Reader) Failing(ctx context.Context, in Arrivals, tests []ValueTest) ([
 	if err != nil {
 		return nil, err
 	}
-	paths, finders := make([][]*field, len(tests)), make([]finder, len(tests))
+	paths, finders := make([][]*datafile.Field, len(tests)), make([]finder, len(tests))
 	for i, test := range tests {
 		paths[i] = pathTo(v.columns, test.ColumnID)
 	}
 	reader := arrivalReader{call: c, version: v, from: in.From}
-	reader.fieldsOf = func(file *manifest.Entry) (fields []*field) {
+	reader.fieldsOf = func(file *manifest.Entry) (fields []*datafile.Field) {
 		for i, test := range tests {
 			if !test.Clears(file) && !slices.Contains(fields, paths[i][0]) {
 				fields = append(fields, paths[i][0])
@@ -44,7 +45,7 @@ func (r *Reader) Failing(ctx context.Context, in Arrivals, tests []ValueTest) ([
 			if test.Clears(a.file.File) {
 				continue
 			}
-			column, err := a.batch.vector(paths[i][0])
+			column, err := a.batch.Vector(paths[i][0])
 			if err != nil {
 				return err
 			}
@@ -68,10 +69,10 @@ func (r *Reader) Failing(ctx context.Context, in Arrivals, tests []ValueTest) ([
 }
 
 // pathTo returns the fields that lead from a top-level column to the field with an id, or nil.
-func pathTo(fields []*field, id int) []*field {
+func pathTo(fields []*datafile.Field, id int) []*datafile.Field {
 	for _, f := range fields {
-		if rest := pathTo(f.children, id); rest != nil || f.id == id {
-			return append([]*field{f}, rest...)
+		if rest := pathTo(f.Children, id); rest != nil || f.ID == id {
+			return append([]*datafile.Field{f}, rest...)
 		}
 	}
 	return nil
@@ -79,24 +80,24 @@ func pathTo(fields []*field, id int) []*field {
 
 // firstFailure returns a function that finds a row's first value, at the end of a path, that does not pass. The field
 // of a null struct is null, and a null list or map has no values.
-func firstFailure(v *vector, path []*field, passes func(value.Value) bool) func(row int) (value.Value, bool) {
+func firstFailure(v *datafile.Vector, path []*datafile.Field, passes func(value.Value) bool) func(row int) (value.Value, bool) {
 	switch {
 	case len(path) == 0:
 		return func(row int) (value.Value, bool) {
-			own := v.value(row)
+			own := v.Value(row)
 			return own, !passes(own)
 		}
-	case v.typ.Family == "struct":
-		return firstFailure(v.member(path[0]), path[1:], passes)
-	case v.items == nil:
+	case v.Type.Family == "struct":
+		return firstFailure(v.Member(path[0]), path[1:], passes)
+	case v.Items == nil:
 		return func(int) (value.Value, bool) { return nil, false }
 	}
-	failureIn := firstFailure(v.items[slices.Index(v.children, path[0])], path[1:], passes)
+	failureIn := firstFailure(v.Items[slices.Index(v.Children, path[0])], path[1:], passes)
 	return func(row int) (value.Value, bool) {
-		if v.null(row) {
+		if v.Null(row) {
 			return nil, false
 		}
-		for at, end := v.offsets(row); at < end; at++ {
+		for at, end := v.Offsets(row); at < end; at++ {
 			if item, fails := failureIn(int(at)); fails {
 				return item, true
 			}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/value"
 	"github.com/icefork/icefork/spec"
 )
@@ -22,15 +23,15 @@ type tally struct {
 	other  float64
 }
 
-func (t *tally) add(v *vector, row int) {
-	if v.null(row) {
+func (t *tally) add(v *datafile.Vector, row int) {
+	if v.Null(row) {
 		t.nulls++
 		return
 	}
-	if !v.typ.IsOrdered() {
+	if !v.Type.IsOrdered() {
 		return
 	}
-	next := v.value(row)
+	next := v.Value(row)
 	t.bound(next)
 	switch next := next.(type) {
 	case int64:

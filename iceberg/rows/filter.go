@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/value"
 )
 
@@ -13,7 +14,7 @@ type filter struct {
 	op string
 	// left and right are the operands of "and" and "or". The other operators test a column.
 	left, right *filter
-	column      *field
+	column      *datafile.Field
 	values      []value.Value
 }
 
@@ -25,14 +26,14 @@ func (f *filter) expression(schema *iceberg.Schema) any {
 	if f.column == nil {
 		return map[string]any{"type": f.op, "left": f.left.expression(schema), "right": f.right.expression(schema)}
 	}
-	isColumn := func(c iceberg.Column) bool { return c.ID == f.column.id && value.TypeNamed(c.Type) == f.column.typ }
+	isColumn := func(c iceberg.Column) bool { return c.ID == f.column.ID && value.TypeNamed(c.Type) == f.column.Type }
 	if !slices.ContainsFunc(schema.Columns(), isColumn) {
 		return true
 	}
-	test := map[string]any{"type": f.op, "term": map[string]any{"type": "reference", "id": f.column.id}}
+	test := map[string]any{"type": f.op, "term": map[string]any{"type": "reference", "id": f.column.ID}}
 	var literals []any
 	for _, v := range f.values {
-		literals = append(literals, f.column.typ.ToJSON(v))
+		literals = append(literals, f.column.Type.ToJSON(v))
 	}
 	switch {
 	case f.op == "in" || f.op == "not-in":
@@ -44,13 +45,13 @@ func (f *filter) expression(schema *iceberg.Schema) any {
 }
 
 // matcher returns the filter as a test of the rows of a batch.
-func (f *filter) matcher(b *batch) (func(row int) bool, error) {
+func (f *filter) matcher(b *datafile.Batch) (func(row int) bool, error) {
 	if f == nil {
 		return func(int) bool { return true }, nil
 	}
 	if f.column != nil {
-		v, err := b.vector(f.column)
-		return func(row int) bool { return f.holdsFor(v.value(row)) }, err
+		v, err := b.Vector(f.column)
+		return func(row int) bool { return f.holdsFor(v.Value(row)) }, err
 	}
 	left, err := f.left.matcher(b)
 	if err != nil {

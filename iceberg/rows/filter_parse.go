@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/value"
 )
 
@@ -22,11 +23,11 @@ var comparisons = map[string]string{
 
 type filterParser struct {
 	tokens  []string
-	columns []*field
+	columns []*datafile.Field
 }
 
 // parseFilter reads a small part of SQL's WHERE clause: total >= 5 AND (region IN ('east', 'west') OR day IS NULL).
-func parseFilter(text string, columns []*field) (*filter, error) {
+func parseFilter(text string, columns []*datafile.Field) (*filter, error) {
 	if len(text) > maxFilterBytes {
 		return nil, fmt.Errorf("it is longer than %d bytes", maxFilterBytes)
 	}
@@ -98,7 +99,7 @@ func (p *filterParser) parseTest() (*filter, error) {
 		return nil, p.expected("a column")
 	}
 	name, _ := unquote(p.peek(), `"`)
-	column, err := fieldNamed(p.columns, name)
+	column, err := datafile.FieldNamed(p.columns, name)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +140,7 @@ func (p *filterParser) parseValues(f *filter) error {
 func (p *filterParser) parseValue(f *filter) error {
 	var v value.Value
 	var ok bool
-	t, token := f.column.typ, p.peek()
+	t, token := f.column.Type, p.peek()
 	if text, quoted := unquote(token, `'`); quoted {
 		v, ok = t.FromJSON(text)
 	} else if t.IsNumber() {
@@ -149,7 +150,7 @@ func (p *filterParser) parseValue(f *filter) error {
 	}
 	if !ok || v == nil {
 		return p.expected(fmt.Sprintf("a value of type %s for %s (text, dates and times go in single quotes)",
-			f.column.typeName, f.column.path))
+			f.column.TypeName, f.column.Path))
 	}
 	f.values, p.tokens = append(f.values, v), p.tokens[1:]
 	return nil

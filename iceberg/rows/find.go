@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 )
@@ -88,11 +89,11 @@ func (m *Comparison) find(ctx context.Context, x *Index, v *version, tasks []*sc
 			unread[i] = task
 		}
 	}
-	if err := c.admit(unread); err != nil {
+	if err := c.Admit(unread); err != nil {
 		return Groups{}, err
 	}
 	fileAt := func(i int) *manifest.Entry { return tasks[i].File }
-	err := eachFile(ctx, len(tasks), fileAt, func(ctx context.Context, i int) (err error) {
+	err := datafile.EachFile(ctx, len(tasks), fileAt, func(ctx context.Context, i int) (err error) {
 		if unread[i] == nil {
 			return nil
 		}
@@ -119,7 +120,7 @@ func (m *Comparison) find(ctx context.Context, x *Index, v *version, tasks []*sc
 
 // findInFile searches a file once for all the versions in which it differs only by position deletes.
 func (c *call) findInFile(ctx context.Context, x *Index, v *version, task *scan.Task, search Hash) ([]match, error) {
-	d, err := c.deletesOf(ctx, v.table, task)
+	d, err := c.DeletesOf(ctx, v.table, task)
 	if err != nil {
 		return nil, err
 	}
@@ -128,42 +129,42 @@ func (c *call) findInFile(ctx context.Context, x *Index, v *version, task *scan.
 		func(e *manifest.Entry) bool { return !e.IsEqualityDelete() })})
 	matches, found := recall[[]match](c.memo, inputs.sum())
 	if !found {
-		if matches, err = c.searchFile(ctx, x, v, task, &deletes{roaring64.New(), d.equality}); err != nil {
+		if matches, err = c.searchFile(ctx, x, v, task, &datafile.Deletes{roaring64.New(), d.Equality}); err != nil {
 			return nil, err
 		}
 		c.memo.remember(inputs.sum(), matches, bytesPerMatch*len(matches))
 	}
-	isDeleted := func(m match) bool { return d.positions.Contains(uint64(m.position)) }
+	isDeleted := func(m match) bool { return d.Positions.Contains(uint64(m.position)) }
 	matches = slices.DeleteFunc(slices.Clone(matches), isDeleted)
-	return matches, c.account.Take(ctx, int64(bytesPerMember*len(matches)))
+	return matches, c.Account.Take(ctx, int64(bytesPerMember*len(matches)))
 }
 
 func (c *call) searchFile(
-	ctx context.Context, x *Index, v *version, task *scan.Task, deletes *deletes,
+	ctx context.Context, x *Index, v *version, task *scan.Task, deletes *datafile.Deletes,
 ) ([]match, error) {
-	file, err := c.open(ctx, v.table, task.File, slices.Concat(v.key, deletes.fields()))
+	file, err := c.Open(ctx, v.table, task.File, slices.Concat(v.key, deletes.Fields()))
 	if err != nil {
 		return nil, err
 	}
-	defer file.close()
+	defer file.Close()
 	var mu sync.Mutex
 	var matches []match
-	err = file.read(ctx, allPositions, func(b *batch) error {
+	err = file.Read(ctx, datafile.AllPositions, func(b *datafile.Batch) error {
 		_, live, err := differingRows(b, nil, nil, deletes)
 		if err != nil {
 			return err
 		}
-		keys, err := b.hashes(v.key, live)
+		keys, err := b.Hashes(v.key, live)
 		if err != nil {
 			return err
 		}
 		var found []match
 		for i, key := range keys {
 			if group, wanted := x.numberOf(key); wanted {
-				found = append(found, match{b.position(live[i]), group})
+				found = append(found, match{b.Position(live[i]), group})
 			}
 		}
-		if err := c.account.Take(ctx, int64(bytesPerMatch*len(found))); err != nil {
+		if err := c.Account.Take(ctx, int64(bytesPerMatch*len(found))); err != nil {
 			return err
 		}
 		mu.Lock()

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/value"
 	"github.com/icefork/icefork/spec"
 )
@@ -67,7 +68,7 @@ func (f *finder) finding(ctx context.Context, r *Reader) Finding {
 		locations = append(locations, row.Location)
 	}
 	if records, err := r.ValuesAt(ctx, locations); err == nil {
-		found.Rows, found.Columns = records, columnsOf(locations[0].file.columns)
+		found.Rows, found.Columns = records, datafile.ColumnsOf(locations[0].file.columns)
 	}
 	return found
 }

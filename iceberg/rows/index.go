@@ -26,8 +26,8 @@ type Index struct {
 func (x *Index) Len() int { return len(x.numbers) }
 
 func (x *Index) sieveBit(key Hash) (word *uint64, bit uint64) {
-	at, _ := bits.Mul64(key.hi, uint64(len(x.sieve)))
-	return &x.sieve[at], 1 << (key.lo % 64)
+	at, _ := bits.Mul64(key.Hi, uint64(len(x.sieve)))
+	return &x.sieve[at], 1 << (key.Lo % 64)
 }
 
 func (x *Index) numberOf(key Hash) (number int32, found bool) {
@@ -97,7 +97,7 @@ func (m *Comparison) Index(ctx context.Context, step Step) (*Index, error) {
 	}
 	rows := slices.Concat(d.Left, d.Came)
 	size := (bytesPerMember + bytesPerKey) * len(rows)
-	if err := c.account.Take(ctx, int64(size)); err != nil {
+	if err := c.Account.Take(ctx, int64(size)); err != nil {
 		return nil, err
 	}
 	x := &Index{fingerprint: inputs.sum(), numbers: map[Hash]int32{}, bounds: scan.NewBounds(len(step.after.key))}
@@ -146,11 +146,11 @@ func (c *call) keysOf(
 	// The bounds of the files would not do: a small file of updated rows can span the whole table.
 	var mu sync.Mutex
 	return keys, c.visit(ctx, withColumns(locations, keyOfVersion), nil, func(_ context.Context, s selection) error {
-		hashes, err := s.batch.hashes(s.version.columns, s.rows)
+		hashes, err := s.batch.Hashes(s.version.columns, s.rows)
 		if err != nil {
 			return err
 		}
-		vectors, err := s.batch.vectors(s.version.columns)
+		vectors, err := s.batch.Vectors(s.version.columns)
 		if err != nil {
 			return err
 		}
@@ -159,7 +159,7 @@ func (c *call) keysOf(
 		for i, row := range s.rows {
 			keys[s.indexes[i]] = hashes[i]
 			for column, v := range vectors {
-				bounds.AddValue(column, v.typ, v.value(row))
+				bounds.AddValue(column, v.Type, v.Value(row))
 			}
 		}
 		return nil

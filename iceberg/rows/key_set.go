@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/iceberg/value"
@@ -13,7 +14,7 @@ import (
 // keyedRows is the arrivals in one batch that have no null in the key.
 type keyedRows struct {
 	arrived
-	columns []*vector
+	columns []*datafile.Vector
 	// keys has a hash for each of the rows. It depends on the values alone, so that tables can be compared.
 	keys []Hash
 }
@@ -21,7 +22,7 @@ type keyedRows struct {
 func (k keyedRows) valuesOf(row int) []value.Value {
 	values := make([]value.Value, len(k.columns))
 	for i, column := range k.columns {
-		values[i] = column.value(row)
+		values[i] = column.Value(row)
 	}
 	return values
 }
@@ -49,12 +50,12 @@ func (c *call) readKeys(ctx context.Context, s keySearch, visit func(context.Con
 		return err
 	}
 	for i, f := range v.key {
-		f.seed = hashWord(uint64(i), c.seed).lo
+		f.Seed = datafile.HashWord(uint64(i), c.seed).Lo
 	}
 	columns := v.keyColumns()
 	var mu sync.Mutex
 	reader := arrivalReader{call: c, version: v, from: s.in.From}
-	reader.fieldsOf = func(file *manifest.Entry) []*field {
+	reader.fieldsOf = func(file *manifest.Entry) []*datafile.Field {
 		if s.skips != nil && s.skips(file) || s.within != nil && !s.within.bounds.MayBeIn(columns, file) {
 			return nil
 		}
@@ -62,13 +63,13 @@ func (c *call) readKeys(ctx context.Context, s keySearch, visit func(context.Con
 	}
 	reader.visit = func(ctx context.Context, a arrived) (err error) {
 		k := keyedRows{arrived: a}
-		if k.columns, err = a.batch.vectors(v.key); err != nil {
+		if k.columns, err = a.batch.Vectors(v.key); err != nil {
 			return err
 		}
 		for _, column := range k.columns {
-			k.rows = slices.DeleteFunc(k.rows, column.null)
+			k.rows = slices.DeleteFunc(k.rows, column.Null)
 		}
-		if k.keys, err = a.batch.hashes(v.key, k.rows); err != nil {
+		if k.keys, err = a.batch.Hashes(v.key, k.rows); err != nil {
 			return err
 		}
 		mu.Lock()
@@ -105,12 +106,12 @@ func (c *call) collectKeys(ctx context.Context, set *keySet, s keySearch, visit 
 			set.counts[key] = 0
 			if before < fewKeys {
 				for index, column := range k.columns {
-					set.bounds.AddValue(index, column.typ, column.value(k.rows[i]))
+					set.bounds.AddValue(index, column.Type, column.Value(k.rows[i]))
 				}
 			}
 		}
 		visit(k)
-		return c.account.Take(ctx, int64(bytesPerSetKey*(len(set.counts)-before)))
+		return c.Account.Take(ctx, int64(bytesPerSetKey*(len(set.counts)-before)))
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/spec"
@@ -44,7 +45,7 @@ func (r *Reader) ValuesAt(ctx context.Context, locations []Location) ([]spec.Row
 	defer done()
 	records := make([]spec.Row, len(locations))
 	err := c.visit(ctx, locations, nil, func(ctx context.Context, s selection) error {
-		found, err := s.batch.records(ctx, s.version.columns, s.rows)
+		found, err := s.batch.Records(ctx, s.version.columns, s.rows)
 		for i, record := range found {
 			records[s.indexes[i]] = record
 		}
@@ -56,7 +57,7 @@ func (r *Reader) ValuesAt(ctx context.Context, locations []Location) ([]spec.Row
 // selection is the wanted rows of one batch.
 type selection struct {
 	version *version
-	batch   *batch
+	batch   *datafile.Batch
 	// rows are places in the batch, and indexes are the places of the same rows among all the wanted rows.
 	rows, indexes []int
 }
@@ -64,7 +65,7 @@ type selection struct {
 // visit reads the row groups that hold some rows, and skips zero locations. It reads each version's columns, and the
 // extra fields. It calls do in parallel.
 func (c *call) visit(
-	ctx context.Context, locations []Location, extra []*field, do func(context.Context, selection) error,
+	ctx context.Context, locations []Location, extra []*datafile.Field, do func(context.Context, selection) error,
 ) error {
 	var files []*liveFile
 	byFile := map[*liveFile][]int{}
@@ -78,7 +79,7 @@ func (c *call) visit(
 		byFile[l.file] = append(byFile[l.file], i)
 	}
 	fileAt := func(i int) *manifest.Entry { return files[i].File }
-	return eachFile(ctx, len(files), fileAt, func(ctx context.Context, index int) error {
+	return datafile.EachFile(ctx, len(files), fileAt, func(ctx context.Context, index int) error {
 		live, indexes := files[index], byFile[files[index]]
 		slices.SortFunc(indexes, func(a, b int) int { return cmp.Compare(locations[a].position, locations[b].position) })
 		within := func(start, end int64) []int {
@@ -87,23 +88,23 @@ func (c *call) visit(
 			last, _ := slices.BinarySearchFunc(indexes, end, compare)
 			return indexes[first:last]
 		}
-		file, err := c.open(ctx, live.table, live.File, slices.Concat(live.columns, extra))
+		file, err := c.Open(ctx, live.table, live.File, slices.Concat(live.columns, extra))
 		if err != nil {
 			return err
 		}
-		defer file.close()
-		if len(within(0, file.meta.NumRows)) < len(indexes) {
-			return corruptError(file.entry.Path, errors.New("it was overwritten while it was read"))
+		defer file.Close()
+		if len(within(0, file.Meta.NumRows)) < len(indexes) {
+			return datafile.CorruptError(file.Entry.Path, errors.New("it was overwritten while it was read"))
 		}
 		wanted := make([]uint32, len(indexes))
 		for i, index := range indexes {
 			wanted[i] = locations[index].position
 		}
-		return file.readAt(ctx, slices.Compact(wanted), func(b *batch) error {
+		return file.ReadAt(ctx, slices.Compact(wanted), func(b *datafile.Batch) error {
 			s := selection{version: live.version, batch: b}
-			s.indexes = within(int64(b.position(0)), int64(b.position(b.size-1))+1)
+			s.indexes = within(int64(b.Position(0)), int64(b.Position(b.Size-1))+1)
 			for _, i := range s.indexes {
-				row, _ := b.rowAt(locations[i].position)
+				row, _ := b.RowAt(locations[i].position)
 				s.rows = append(s.rows, row)
 			}
 			return do(ctx, s)
@@ -112,7 +113,7 @@ func (c *call) visit(
 }
 
 // withColumns returns the same rows, of which visit reads other columns.
-func withColumns(locations []Location, columnsOf func(*version) []*field) []Location {
+func withColumns(locations []Location, columnsOf func(*version) []*datafile.Field) []Location {
 	narrowed, files := slices.Clone(locations), map[*liveFile]*liveFile{}
 	for i, l := range locations {
 		if l.IsZero() {

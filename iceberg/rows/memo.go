@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/iceberg/tableio"
@@ -16,18 +17,6 @@ import (
 
 // maxMemoBytes bounds what a request remembers. That lies outside the memory budget, since the request waits for locks.
 const maxMemoBytes = 256 << 20
-
-// A read is long if it has more bytes or more files than this.
-const longReadBytes, longReadFiles = 16 << 20, 32
-
-// Attempt returns the reader for one attempt of a write. The attempts share the work limit, and remember what they
-// have read, so a merge that lost a race to a stream reads only the stream's new files. The reader calls
-// beforeLongRead, which may be nil, ahead of any read that a lock should not wait for.
-func (r *Reader) Attempt(files *tableio.Files, beforeLongRead func()) *Reader {
-	attempt := *r
-	attempt.files, attempt.beforeLongRead = files, beforeLongRead
-	return &attempt
-}
 
 // memo holds results by the fingerprint of all that they depend on. It is safe for concurrent use.
 type memo struct {
@@ -72,16 +61,16 @@ func (f fingerprint) sum() Hash {
 
 func (f fingerprint) addVersion(v *version) {
 	f.add(v.table.UUID, v.table.Properties[iceberg.NameMappingProperty])
-	for _, fields := range [][]*field{v.columns, v.compared, v.key} {
+	for _, fields := range [][]*datafile.Field{v.columns, v.compared, v.key} {
 		f.addFields(fields)
 	}
 }
 
-func (f fingerprint) addFields(fields []*field) {
+func (f fingerprint) addFields(fields []*datafile.Field) {
 	f.add(len(fields))
 	for _, field := range fields {
-		f.add(field.id, field.name, field.typeName, field.seed, fmt.Sprint(field.initial))
-		f.addFields(field.children)
+		f.add(field.ID, field.Name, field.TypeName, field.Seed, fmt.Sprint(field.Initial))
+		f.addFields(field.Children)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/spec"
@@ -15,11 +16,11 @@ func (r *Reader) Preview(ctx context.Context, t *iceberg.Table, filter string, l
 	const tasksPerPage = 256
 	ctx, c, done := r.begin(ctx)
 	defer done()
-	v, err := newVersion(t, newFields(t.Schema().Fields(), nil, c.seed), filter)
+	v, err := newVersion(t, datafile.NewFields(t.Schema().Fields(), nil, c.seed), filter)
 	if err != nil {
 		return spec.Rows{}, err
 	}
-	columns, records := columnsOf(v.columns), []spec.Row{}
+	columns, records := datafile.ColumnsOf(v.columns), []spec.Row{}
 	// The first file is often enough, so more files are read at a time only while rows are missing.
 	atOnce := 1
 	for tasks, err := range v.plan.AllTasks(ctx, c.files, tasksPerPage) {
@@ -36,7 +37,7 @@ func (r *Reader) Preview(ctx context.Context, t *iceberg.Table, filter string, l
 			if len(records) >= limit {
 				return spec.Rows{Columns: columns, Rows: records[:limit]}, nil
 			}
-			tasks, atOnce = tasks[count:], min(2*atOnce, parallelFiles)
+			tasks, atOnce = tasks[count:], min(2*atOnce, datafile.ParallelFiles)
 		}
 	}
 	return spec.Rows{Columns: columns, Rows: records}, nil
@@ -44,28 +45,28 @@ func (r *Reader) Preview(ctx context.Context, t *iceberg.Table, filter string, l
 
 // firstRows returns up to limit rows of each task.
 func (c *call) firstRows(ctx context.Context, v *version, tasks []*scan.Task, limit int) ([]spec.Row, error) {
-	if err := c.admit(tasks); err != nil {
+	if err := c.Admit(tasks); err != nil {
 		return nil, withFilterHint(err)
 	}
 	found := make([][]spec.Row, len(tasks))
 	fileAt := func(i int) *manifest.Entry { return tasks[i].File }
-	err := eachFile(ctx, len(tasks), fileAt, func(ctx context.Context, i int) error {
-		deletes, err := c.deletesOf(ctx, v.table, tasks[i])
+	err := datafile.EachFile(ctx, len(tasks), fileAt, func(ctx context.Context, i int) error {
+		deletes, err := c.DeletesOf(ctx, v.table, tasks[i])
 		if err != nil {
 			return err
 		}
-		file, err := c.open(ctx, v.table, tasks[i].File, slices.Concat(v.columns, deletes.fields()))
+		file, err := c.Open(ctx, v.table, tasks[i].File, slices.Concat(v.columns, deletes.Fields()))
 		if err != nil {
 			return err
 		}
-		defer file.close()
+		defer file.Close()
 		needsMore := func(_, _ int64) bool { return len(found[i]) < limit }
-		return file.readInOrder(ctx, needsMore, func(b *batch) error {
+		return file.ReadInOrder(ctx, needsMore, func(b *datafile.Batch) error {
 			_, live, err := differingRows(b, v.filter, nil, deletes)
 			if err != nil {
 				return err
 			}
-			records, err := b.records(ctx, v.columns, live[:min(len(live), limit-len(found[i]))])
+			records, err := b.Records(ctx, v.columns, live[:min(len(live), limit-len(found[i]))])
 			found[i] = append(found[i], records...)
 			return err
 		})

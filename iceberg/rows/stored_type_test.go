@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -19,11 +20,13 @@ import (
 func storedAs[T any](t *testing.T, kind string, node schema.Node, values []T, definitions, repetitions []int16) table {
 	f := newFixture(t)
 	var data bytes.Buffer
-	root := schema.MustGroup(schema.NewGroupNode("table", parquet.Repetitions.Required, schema.FieldList{node}, noID))
+	root := schema.MustGroup(schema.NewGroupNode("table", parquet.Repetitions.Required, schema.FieldList{node}, datafile.NoID))
 	w := file.NewParquetWriter(&data, root)
 	column, err := w.AppendRowGroup().NextColumn()
 	require.NoError(t, err)
-	_, err = column.(columnWriter[T]).WriteBatch(values, definitions, repetitions)
+	_, err = column.(interface {
+		WriteBatch(values []T, definitions, repetitions []int16) (int64, error)
+	}).WriteBatch(values, definitions, repetitions)
 	require.NoError(t, err)
 	require.NoError(t, w.Close())
 	base, size := f.create("1 v "+kind), int64(data.Len())
@@ -46,7 +49,7 @@ func int96(t *testing.T, text string) (stored parquet.Int96) {
 	require.NoError(t, err)
 	midnight := at.Truncate(24 * time.Hour)
 	binary.LittleEndian.PutUint64(stored[:], uint64(at.Sub(midnight)))
-	binary.LittleEndian.PutUint32(stored[8:], uint32(2_440_588+midnight.Unix()/secondsPerDay))
+	binary.LittleEndian.PutUint32(stored[8:], uint32(2_440_588+midnight.Unix()/(24*60*60)))
 	return stored
 }
 

@@ -34,7 +34,7 @@ func (r *Reader) Summarize(ctx context.Context, d *Delta) (*Summary, error) {
 	if pairs {
 		size += bytesPerKey + bytesPerCell*len(d.Columns)
 	}
-	if err := c.account.Take(ctx, int64(size*count)); err != nil {
+	if err := c.Account.Take(ctx, int64(size*count)); err != nil {
 		return nil, err
 	}
 	s := &summarizer{delta: d, tallies: make([][2]tally, len(d.Columns))}
@@ -66,19 +66,19 @@ func (s *summarizer) cellsOf(index int) []uint64 {
 }
 
 func (s *summarizer) add(_ context.Context, selected selection) error {
-	vectors, err := selected.batch.vectors(selected.version.columns)
+	vectors, err := selected.batch.Vectors(selected.version.columns)
 	if err != nil {
 		return err
 	}
 	if s.keys != nil {
-		keys, err := selected.batch.hashes(selected.version.key, selected.rows)
+		keys, err := selected.batch.Hashes(selected.version.key, selected.rows)
 		if err != nil {
 			return err
 		}
 		for i, index := range selected.indexes {
 			s.keys[index] = keys[i]
 			for column, v := range vectors {
-				s.cellsOf(index)[column] = v.hash(selected.rows[i]).lo
+				s.cellsOf(index)[column] = v.Hash(selected.rows[i]).Lo
 			}
 		}
 	}
@@ -105,8 +105,8 @@ func (s *summarizer) summary() *Summary {
 	result := &Summary{Columns: make([]spec.ColumnDiff, len(d.Columns))}
 	for i, column := range d.Columns {
 		result.Columns[i].RowColumn = column
-		result.Columns[i].Before = s.tallies[i][leftSide].figures(d.before.columns[i].typ)
-		result.Columns[i].After = s.tallies[i][cameSide].figures(d.after.columns[i].typ)
+		result.Columns[i].Before = s.tallies[i][leftSide].figures(d.before.columns[i].Type)
+		result.Columns[i].After = s.tallies[i][cameSide].figures(d.after.columns[i].Type)
 	}
 	partners, paired := s.pair(), make([]bool, len(d.Came))
 	for before, after := range partners {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -12,16 +13,16 @@ import (
 // version is one version of a table, with the columns and rows to read from it.
 type version struct {
 	table   *iceberg.Table
-	columns []*field
+	columns []*datafile.Field
 	// compared are the fields that a row's hash covers: all columns, unless only some matter.
-	compared, key []*field
+	compared, key []*datafile.Field
 	// filter is nil for every row.
 	filter *filter
 	plan   *scan.Plan
 }
 
 // newVersion takes a nil table for one that does not exist. Such a version has no plan.
-func newVersion(t *iceberg.Table, columns []*field, filterText string) (*version, error) {
+func newVersion(t *iceberg.Table, columns []*datafile.Field, filterText string) (*version, error) {
 	v := &version{table: t, columns: columns, compared: columns}
 	var err error
 	if v.filter, err = parseFilter(filterText, columns); err != nil {
@@ -41,7 +42,7 @@ func newVersion(t *iceberg.Table, columns []*field, filterText string) (*version
 func (v *version) setKey(names []string) error {
 	v.key = nil
 	for _, name := range names {
-		f, err := fieldNamed(v.columns, name)
+		f, err := datafile.FieldNamed(v.columns, name)
 		if err != nil {
 			return err
 		}
@@ -57,7 +58,7 @@ func (v *version) setKey(names []string) error {
 func (v *version) keyColumns() []scan.Column {
 	columns := make([]scan.Column, len(v.key))
 	for i, f := range v.key {
-		columns[i] = scan.Column{ID: f.id, Type: f.typ}
+		columns[i] = scan.Column{ID: f.ID, Type: f.Type}
 	}
 	return columns
 }
@@ -81,42 +82,42 @@ func newColumnMatcher(of, in *iceberg.Table) *columnMatcher {
 
 // match returns the fields that read columns from the other version, whose own fields are old. If the other version
 // has the wider type, it widens the column.
-func (m *columnMatcher) match(columns, old []*field, parent *field) []*field {
-	matched := make([]*field, len(columns))
+func (m *columnMatcher) match(columns, old []*datafile.Field, parent *datafile.Field) []*datafile.Field {
+	matched := make([]*datafile.Field, len(columns))
 	for i, column := range columns {
-		id := m.ids.Of(column.id)
+		id := m.ids.Of(column.ID)
 		if m.byName {
-			id = noID
+			id = datafile.NoID
 		}
-		at := slices.IndexFunc(old, func(f *field) bool { return f.id == id || m.byName && f.name == column.name })
+		at := slices.IndexFunc(old, func(f *datafile.Field) bool { return f.ID == id || m.byName && f.Name == column.Name })
 		if at >= 0 {
 			matched[i] = m.matchField(column, old[at], parent)
 			continue
 		}
 		f := new(*column)
-		f.id, f.parent, f.children = id, parent, m.match(column.children, nil, f)
+		f.ID, f.Parent, f.Children = id, parent, m.match(column.Children, nil, f)
 		matched[i] = f
 	}
 	return matched
 }
 
-func (m *columnMatcher) matchField(column, old, parent *field) *field {
-	if promotes(column.typ, old.typ) {
-		column.initial = promote(column.initial, column.typ, old.typ)
-		column.typ, column.typeName = old.typ, old.typeName
+func (m *columnMatcher) matchField(column, old, parent *datafile.Field) *datafile.Field {
+	if datafile.Promotes(column.Type, old.Type) {
+		column.Initial = datafile.Promote(column.Initial, column.Type, old.Type)
+		column.Type, column.TypeName = old.Type, old.TypeName
 	}
 	f := new(*column)
-	f.id, f.parent = old.id, parent
-	if !promotes(old.typ, column.typ) {
+	f.ID, f.Parent = old.ID, parent
+	if !datafile.Promotes(old.Type, column.Type) {
 		// Values of unrelated types keep their own type, and never compare equal.
 		m.differs = true
-		f.typ, f.typeName, f.initial, f.children = old.typ, old.typeName, old.initial, old.children
-		f.seed++
+		f.Type, f.TypeName, f.Initial, f.Children = old.Type, old.TypeName, old.Initial, old.Children
+		f.Seed++
 		return f
 	}
-	if m.byName || old.id != column.id {
-		f.initial = promote(old.initial, old.typ, column.typ)
+	if m.byName || old.ID != column.ID {
+		f.Initial = datafile.Promote(old.Initial, old.Type, column.Type)
 	}
-	f.children = m.match(column.children, old.children, f)
+	f.Children = m.match(column.Children, old.Children, f)
 	return f
 }

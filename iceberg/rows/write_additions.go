@@ -6,9 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/icefork/icefork/iceberg/datafile"
 )
 
 func sourcesOf(rows []NewRow) []Location {
@@ -34,50 +32,36 @@ func (w *writer) addRows(ctx context.Context, rows []NewRow) error {
 	}
 	// This covers the lists of locations, ids and cells.
 	const bytesPerNewRow = 100
-	if err := w.account.Take(ctx, bytesPerNewRow*int64(len(rows))); err != nil {
+	if err := w.Account.Take(ctx, bytesPerNewRow*int64(len(rows))); err != nil {
 		return err
 	}
-	defer w.account.Release(bytesPerNewRow * int64(len(rows)))
-	layout, err := w.dataLayout()
+	defer w.Account.Release(bytesPerNewRow * int64(len(rows)))
+	layout, err := w.out.DataLayout()
 	if err != nil {
 		return err
 	}
-	out, err := w.newFanOut(layout)
+	out, err := w.out.NewFanOut(layout)
 	if err != nil {
 		return err
 	}
-	var ids []int64
-	if layout.lineage != nil {
+	ids := make([]int64, len(rows))
+	if layout.Lineage != nil {
 		if ids, err = w.replacedIDs(ctx, rows); err != nil {
 			return err
 		}
 	}
 	kept, held, err := w.keptCells(ctx, layout, rows)
-	defer w.account.Release(held)
+	defer w.Account.Release(held)
 	if err != nil {
 		return err
 	}
 	err = w.visit(ctx, sourcesOf(rows), nil, func(ctx context.Context, s selection) error {
-		arrays, err := layout.convert(s.batch, s.version.columns, s.rows)
-		if err != nil {
-			return err
-		}
-		keptHere := pick(kept, s.indexes)
-		for column, values := range arrays {
-			if arrays[column], err = patch(values, column, keptHere); err != nil {
-				return err
-			}
-		}
-		if layout.lineage != nil {
-			arrays = append(arrays, lineageArray(pick(ids, s.indexes)),
-				array.MakeArrayOfNull(memory.DefaultAllocator, arrow.PrimitiveTypes.Int64, len(s.rows)))
-		}
-		return out.write(ctx, layout.record(arrays))
+		return out.AddRows(ctx, s.batch, s.version.columns, s.rows, pick(kept, s.indexes), pick(ids, s.indexes))
 	})
 	if err != nil {
 		return err
 	}
-	return out.finish(ctx)
+	return out.Finish(ctx)
 }
 
 func pick[T any](items []T, indexes []int) []T {
@@ -88,17 +72,8 @@ func pick[T any](items []T, indexes []int) []T {
 	return picked
 }
 
-// cells are the values that a new row keeps of the row that it replaces.
-type cells struct {
-	// columns are the kept ones, as indexes into the table's schema.
-	columns []int
-	// arrays are parallel to the table's schema, and have the values at row.
-	arrays []arrow.Array
-	row    int
-}
-
 // keptCells reads the cells that each row keeps, or nil. The caller releases the memory that they hold.
-func (w *writer) keptCells(ctx context.Context, layout *layout, rows []NewRow) (kept []*cells, held int64, err error) {
+func (w *writer) keptCells(ctx context.Context, layout *datafile.Layout, rows []NewRow) (kept []*datafile.Cells, held int64, err error) {
 	replaced, wanted := make([]Location, len(rows)), map[int]bool{}
 	for i, row := range rows {
 		for _, column := range row.Keeps {
@@ -106,39 +81,23 @@ func (w *writer) keptCells(ctx context.Context, layout *layout, rows []NewRow) (
 		}
 	}
 	order := slices.Sorted(maps.Keys(wanted))
-	replaced = withColumns(replaced, func(v *version) []*field { return pick(v.columns, order) })
-	kept = make([]*cells, len(rows))
+	replaced = withColumns(replaced, func(v *version) []*datafile.Field { return pick(v.columns, order) })
+	kept = make([]*datafile.Cells, len(rows))
 	var taken atomic.Int64
 	err = w.visit(ctx, replaced, nil, func(ctx context.Context, s selection) error {
-		arrays, size := make([]arrow.Array, len(layout.columns)), int64(0)
-		for i, column := range order {
-			values, err := layout.convertColumn(s.batch, s.version.columns[i], column, s.rows)
-			if err != nil {
-				return err
-			}
-			arrays[column], size = values, size+sizeOf(values)
+		keeps := func(i int) []int { return rows[s.indexes[i]].Keeps }
+		found, size, err := layout.CopyCells(s.batch, s.version.columns, order, s.rows, keeps)
+		if err != nil {
+			return err
 		}
-		for row, index := range s.indexes {
-			kept[index] = &cells{rows[index].Keeps, arrays, row}
+		for i, index := range s.indexes {
+			kept[index] = found[i]
 		}
-		if err := w.account.Take(ctx, size); err != nil {
+		if err := w.Account.Take(ctx, size); err != nil {
 			return err
 		}
 		taken.Add(size)
 		return nil
 	})
 	return kept, taken.Load(), err
-}
-
-// patch returns the values of a column, with those that their rows keep in their place.
-func patch(values arrow.Array, column int, kept []*cells) (arrow.Array, error) {
-	var s splicer
-	for row, c := range kept {
-		if c != nil && slices.Contains(c.columns, column) {
-			s.add(c.arrays[column], c.row)
-		} else {
-			s.add(values, row)
-		}
-	}
-	return s.array()
 }

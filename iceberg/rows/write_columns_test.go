@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/value"
 	"github.com/icefork/icefork/spec"
@@ -266,20 +267,6 @@ func TestMetricsModes(t *testing.T) {
 	require.Equal(t, "1 é ê", statistics(empty.set(prefix+"default", "none").set(prefix+"column.s", "truncate(1)")))
 }
 
-func TestACutUpperBoundStaysAboveTheValue(t *testing.T) {
-	for _, c := range []struct {
-		kind, highest string
-		upper         value.Value
-	}{
-		{"string", "ab", "ab"}, {"string", "a\U0010FFFFc", "b"}, {"string", "a\uD7FFc", "a\uE000"},
-		{"string", "\U0010FFFF\U0010FFFFc", nil}, {"string", "a\xff", nil},
-		{"binary", "a\xffc", "b"}, {"binary", "\xff\xff\x00", nil},
-	} {
-		_, upper := cutBounds(value.TypeNamed(c.kind), "", c.highest, 2)
-		require.Equal(t, c.upper, upper, "%q", c.highest)
-	}
-}
-
 func TestNewRowsGoByTheDefaultSpec(t *testing.T) {
 	empty := newFixture(t).createIn(2, copyOnWrite, "1 id long", "2 at "+pointType, "3 s string", "4 seen timestamp")
 	target := empty.insert(`[{"id": 8}, {"id": 9}]`)
@@ -313,7 +300,7 @@ func (f *fixture) numbered(t table, count, bytes int) table {
 		columns[0], columns[1] = append(columns[0], id), append(columns[1], id%3)
 		columns[2] = append(columns[2], fmt.Sprintf("%0*d", bytes, id))
 	}
-	files, err := WriteValues(f.Context(), f.files, t.meta, columns)
+	files, err := datafile.WriteValues(f.Context(), f.files, t.meta, columns)
 	require.NoError(f, err)
 	return t.commitFiles(files...)
 }
@@ -321,7 +308,7 @@ func (f *fixture) numbered(t table, count, bytes int) table {
 func TestFilesFollowTheTablesParquetProperties(t *testing.T) {
 	f := newFixture(t)
 	empty := f.createIn(2, copyOnWrite, "1 id long", "2 part int", "3 s string")
-	source := f.numbered(empty, 5*maxBatchRows, 8)
+	source := f.numbered(empty, 40_960, 8)
 	d, err := f.reader().Delta(t.Context(), Query{To: source.meta})
 	require.NoError(t, err)
 	edit := Edit{Remove: d.Locate(d.Came[:1])}

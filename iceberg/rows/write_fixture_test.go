@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/tableio"
 )
@@ -127,9 +128,9 @@ func (t table) lineage() map[int][2]int64 {
 	defer done()
 	found := map[int][2]int64{}
 	for id, location := range t.locate() {
-		ids, err := c.lineageAt(ctx, []Location{location}, rowIDID, (*batch).lineage)
+		ids, err := c.lineageAt(ctx, []Location{location}, datafile.RowIDID, (*datafile.Batch).Lineage)
 		require.NoError(t.f, err)
-		updates, err := c.lineageAt(ctx, []Location{location}, lastUpdatedID, (*batch).lineage)
+		updates, err := c.lineageAt(ctx, []Location{location}, datafile.LastUpdatedID, (*datafile.Batch).Lineage)
 		require.NoError(t.f, err)
 		found[id] = [2]int64{ids[0], updates[0]}
 	}

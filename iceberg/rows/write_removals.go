@@ -10,12 +10,13 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec/fault"
 )
 
 // rewriteBytes bounds the size of the files that are being rewritten at one time.
-const rewriteBytes = 2 * maxFileBytes
+const rewriteBytes = 2 * datafile.MaxFileBytes
 
 // removal is the rows to take out of one data file.
 type removal struct {
@@ -48,7 +49,7 @@ func (w *writer) copiesOnWrite() bool {
 
 func (w *writer) removeRows(ctx context.Context, removals []*removal) error {
 	rewrites := semaphore.NewWeighted(rewriteBytes)
-	return inParallel(ctx, len(removals), parallelFiles, func(ctx context.Context, i int) error {
+	return datafile.InParallel(ctx, len(removals), datafile.ParallelFiles, func(ctx context.Context, i int) error {
 		return w.removeFrom(ctx, removals[i], rewrites)
 	})
 }
@@ -71,37 +72,37 @@ func (w *writer) removeFrom(ctx context.Context, r *removal, rewrites *semaphore
 		w.removeOwnDeletes(r.liveFile)
 		return w.rewrite(ctx, r.liveFile, remaining, rewrites)
 	case w.table.FormatVersion == 2:
-		return w.writePositionDeletes(ctx, r)
+		return w.out.WritePositionDeletes(ctx, r.File, r.positions)
 	}
 	w.removeOwnDeletes(r.liveFile)
-	return w.writeVector(ctx, &removal{r.liveFile, remaining.positions})
+	return w.out.WriteVector(ctx, r.File, remaining.Positions)
 }
 
 // deletesAfter returns the deletes of a file, with the removed rows among them.
-func (w *writer) deletesAfter(ctx context.Context, r *removal) (*deletes, error) {
-	d, err := w.deletesOf(ctx, r.table, r.Task)
+func (w *writer) deletesAfter(ctx context.Context, r *removal) (*datafile.Deletes, error) {
+	d, err := w.DeletesOf(ctx, r.table, r.Task)
 	if err != nil {
 		return nil, err
 	}
-	if d.positions.Intersects(r.positions) {
+	if d.Positions.Intersects(r.positions) {
 		return nil, fmt.Errorf("a row that is to be removed from %.400q is deleted already", r.File.Path)
 	}
-	d.positions.Or(r.positions)
+	d.Positions.Or(r.positions)
 	return d, nil
 }
 
 // hasLiveRows never takes the manifest's word that a file has no row left.
-func (w *writer) hasLiveRows(ctx context.Context, live *liveFile, d *deletes) (found bool, err error) {
-	if len(d.equality) == 0 && int64(d.positions.GetCardinality()) < live.File.Rows {
+func (w *writer) hasLiveRows(ctx context.Context, live *liveFile, d *datafile.Deletes) (found bool, err error) {
+	if len(d.Equality) == 0 && int64(d.Positions.GetCardinality()) < live.File.Rows {
 		return true, nil
 	}
-	file, err := w.open(ctx, live.table, live.File, d.fields())
+	file, err := w.Open(ctx, live.table, live.File, d.Fields())
 	if err != nil {
 		return false, err
 	}
-	defer file.close()
-	err = file.readInOrder(ctx, func(_, _ int64) bool { return !found }, func(b *batch) error {
-		isLive, err := d.live(b)
+	defer file.Close()
+	err = file.ReadInOrder(ctx, func(_, _ int64) bool { return !found }, func(b *datafile.Batch) error {
+		isLive, err := d.Live(b)
 		found = slices.Contains(isLive, true)
 		return err
 	})
@@ -112,7 +113,7 @@ func (w *writer) hasLiveRows(ctx context.Context, live *liveFile, d *deletes) (f
 func (w *writer) removeOwnDeletes(live *liveFile) {
 	path := []byte(live.File.Path)
 	for _, e := range live.Deletes {
-		paths := e.Column(filePathID)
+		paths := e.Column(datafile.FilePathID)
 		isOwn := e.ReferencedFile == live.File.Path || bytes.Equal(paths.Lower, path) && bytes.Equal(paths.Upper, path)
 		if e.Content == manifest.PositionDeletes && isOwn {
 			w.removeFile(e)
@@ -121,42 +122,31 @@ func (w *writer) removeOwnDeletes(live *liveFile) {
 }
 
 // rewrite copies the live rows of a file, in their order, to new files of the same partition.
-func (w *writer) rewrite(ctx context.Context, live *liveFile, d *deletes, rewrites *semaphore.Weighted) error {
-	layout, err := w.dataLayout()
+func (w *writer) rewrite(ctx context.Context, live *liveFile, d *datafile.Deletes, rewrites *semaphore.Weighted) error {
+	layout, err := w.out.DataLayout()
 	if err != nil {
 		return err
 	}
-	weight := min(max(0, live.File.Bytes), maxFileBytes)
+	weight := min(max(0, live.File.Bytes), datafile.MaxFileBytes)
 	if err := rewrites.Acquire(ctx, weight); err != nil {
 		return err
 	}
 	defer rewrites.Release(weight)
-	file, err := w.open(ctx, live.table, live.File, slices.Concat(live.columns, d.fields(), layout.lineage))
+	file, err := w.Open(ctx, live.table, live.File, slices.Concat(live.columns, d.Fields(), layout.Lineage))
 	if err != nil {
 		return err
 	}
-	defer file.close()
-	out := w.newFileWriter(layout, live.File.Partition)
-	err = file.readInOrder(ctx, allPositions, func(b *batch) error {
+	defer file.Close()
+	out := w.out.NewFileWriter(layout, live.File.Partition)
+	err = file.ReadInOrder(ctx, datafile.AllPositions, func(b *datafile.Batch) error {
 		_, rows, err := differingRows(b, nil, nil, d)
 		if err != nil || len(rows) == 0 {
 			return err
 		}
-		arrays, err := layout.convert(b, live.columns, rows)
-		if err != nil {
-			return err
-		}
-		for _, f := range layout.lineage {
-			numbers, err := b.lineage(f, rows)
-			if err != nil {
-				return err
-			}
-			arrays = append(arrays, lineageArray(numbers))
-		}
-		return out.write(ctx, layout.record(arrays))
+		return out.CopyRows(ctx, b, live.columns, rows)
 	})
 	if err != nil {
 		return err
 	}
-	return out.finish(ctx)
+	return out.Finish(ctx)
 }

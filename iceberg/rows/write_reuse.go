@@ -6,6 +6,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/manifest"
 )
 
@@ -19,7 +20,7 @@ func (w *writer) reuseFiles(ctx context.Context, rows []NewRow) ([]NewRow, error
 		return nil, err
 	}
 	for _, file := range files {
-		w.addFile(manifest.Addition{File: &file.File.File, Rank: 1})
+		w.out.AddFile(manifest.Addition{File: &file.File.File, Rank: 1})
 	}
 	if len(files) == 0 {
 		return rows, nil
@@ -108,16 +109,16 @@ func (w *writer) dropWrongLineage(ctx context.Context, files fileSet, rows []New
 	if err != nil {
 		return err
 	}
-	ids, err := w.lineageAt(ctx, sourcesOf(rows), rowIDID, (*batch).storedLineage)
+	ids, err := w.lineageAt(ctx, sourcesOf(rows), datafile.RowIDID, (*datafile.Batch).StoredLineage)
 	if err != nil {
 		return err
 	}
-	updates, err := w.lineageAt(ctx, sourcesOf(rows), lastUpdatedID, (*batch).storedLineage)
+	updates, err := w.lineageAt(ctx, sourcesOf(rows), datafile.LastUpdatedID, (*datafile.Batch).StoredLineage)
 	if err != nil {
 		return err
 	}
 	for i, row := range rows {
-		if ids[i] != meant[i] || updates[i] != unassigned {
+		if ids[i] != meant[i] || updates[i] != datafile.Unassigned {
 			delete(files, row.From.file.File.Path)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/iceberg-go/puffin"
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/memory"
 	"github.com/icefork/icefork/spec/fault"
@@ -104,7 +105,8 @@ func TestADeleteFileOfSeveralDataFilesStays(t *testing.T) {
 		f := newFixture(t)
 		target := f.createABC(2, mode)
 		first, second := target.data(fourRows), target.data(`[{"id": 5}, {"id": 6}]`)
-		shared := f.parquet(arrowFields(positionDeleteColumns(), true),
+		shared := f.parquet(arrowFields(convert[*iceberg.Schema](t,
+			schemaOf("2147483546 file_path string", "2147483545 pos long")).Fields(), true),
 			`[{"file_path": "`+first.Path+`", "pos": 0}, {"file_path": "`+second.Path+`", "pos": 0}]`)
 		shared.Content, shared.Partition = manifest.PositionDeletes, first.Partition
 		target = target.commitFiles(first, second, shared)

@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"cmp"
@@ -27,12 +27,12 @@ const (
 )
 
 // metricsModeOf takes the field's place among the table's leaves. Like Java, it passes over a mode that is malformed.
-func metricsModeOf(properties map[string]string, f *field, place int) metricsMode {
+func metricsModeOf(properties map[string]string, f *Field, place int) metricsMode {
 	const prefix, firstReservedID = "write.metadata.metrics.", math.MaxInt32 - 200
-	if f.id >= firstReservedID {
+	if f.ID >= firstReservedID {
 		return fullMetrics
 	}
-	for _, property := range []string{prefix + "column." + f.path, prefix + "default"} {
+	for _, property := range []string{prefix + "column." + f.Path, prefix + "default"} {
 		if mode, ok := parseMetricsMode(properties[property]); ok {
 			return mode
 		}
@@ -91,7 +91,7 @@ func (m *columnMetrics) add(record arrow.RecordBatch) {
 			return string(a) < string(b)
 		})
 	default:
-		lowest, highest = extremes(values.Len(), v.isNull, wordsOf(values, m.typ), cmp.Less)
+		lowest, highest = extremes(values.Len(), v.isNull, wordsOf(values, m.Type), cmp.Less)
 	}
 	if lowest < 0 {
 		return
@@ -115,13 +115,13 @@ func wordsOf(values arrow.Array, t value.Type) func(int) int64 {
 }
 
 // floatExtremes counts the NaNs that it passes over.
-func (m *columnMetrics) floatExtremes(v *vector, at func(int) float64) (lowest, highest int) {
+func (m *columnMetrics) floatExtremes(v *Vector, at func(int) float64) (lowest, highest int) {
 	return extremes(v.values.Len(), func(i int) bool {
-		isNaN := !v.null(i) && math.IsNaN(at(i))
+		isNaN := !v.Null(i) && math.IsNaN(at(i))
 		if isNaN {
 			m.nans++
 		}
-		return isNaN || v.null(i)
+		return isNaN || v.Null(i)
 	}, at, isFloatBelow)
 }
 
@@ -159,27 +159,27 @@ func (m *columnMetrics) report(to *manifest.Metrics) {
 	if m.mode == noMetrics {
 		return
 	}
-	to.ColumnSizes.Set(m.id, m.bytes)
+	to.ColumnSizes.Set(m.ID, m.bytes)
 	if m.route == nil {
 		return
 	}
-	to.ValueCounts.Set(m.id, m.values)
-	to.NullCounts.Set(m.id, m.nulls)
-	if m.typ.IsFloating() {
-		to.NaNCounts.Set(m.id, m.nans)
+	to.ValueCounts.Set(m.ID, m.values)
+	to.NullCounts.Set(m.ID, m.nulls)
+	if m.Type.IsFloating() {
+		to.NaNCounts.Set(m.ID, m.nans)
 	}
 	if m.mode == onlyCounts || m.lower == nil {
 		return
 	}
 	lower, upper := m.lower, m.upper
-	if m.typ.Family == "string" || m.typ.Family == "binary" {
-		lower, upper = cutBounds(m.typ, lower.(string), upper.(string), int(m.mode))
+	if m.Type.Family == "string" || m.Type.Family == "binary" {
+		lower, upper = cutBounds(m.Type, lower.(string), upper.(string), int(m.mode))
 	}
 	if lower != nil {
-		to.LowerBounds.Set(m.id, m.typ.ToBytes(lower))
+		to.LowerBounds.Set(m.ID, m.Type.ToBytes(lower))
 	}
 	if upper != nil {
-		to.UpperBounds.Set(m.id, m.typ.ToBytes(upper))
+		to.UpperBounds.Set(m.ID, m.Type.ToBytes(upper))
 	}
 }
 

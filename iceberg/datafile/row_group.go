@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"context"
@@ -22,18 +22,18 @@ const (
 // positions reports whether any row is wanted from start up to end.
 type positions func(start, end int64) bool
 
-func allPositions(start, end int64) bool { return start < end }
+func AllPositions(start, end int64) bool { return start < end }
 
-// read visits the batches that have a wanted row. Batches of different row groups are visited in parallel.
-func (p *parquetFile) read(ctx context.Context, wanted positions, visit func(*batch) error) error {
-	return inParallel(ctx, len(p.meta.RowGroups), parallelRowGroups, func(ctx context.Context, group int) error {
+// Read visits the batches that have a wanted row. Batches of different row groups are visited in parallel.
+func (p *parquetFile) Read(ctx context.Context, wanted positions, visit func(*Batch) error) error {
+	return InParallel(ctx, len(p.Meta.RowGroups), ParallelRowGroups, func(ctx context.Context, group int) error {
 		return p.readRowGroup(ctx, group, wanted, visit)
 	})
 }
 
-// readInOrder is read for one batch at a time.
-func (p *parquetFile) readInOrder(ctx context.Context, wanted positions, visit func(*batch) error) error {
-	for group := range p.meta.RowGroups {
+// ReadInOrder is read for one batch at a time.
+func (p *parquetFile) ReadInOrder(ctx context.Context, wanted positions, visit func(*Batch) error) error {
+	for group := range p.Meta.RowGroups {
 		if err := p.readRowGroup(ctx, group, wanted, visit); err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func (p *parquetFile) readInOrder(ctx context.Context, wanted positions, visit f
 	return nil
 }
 
-func (p *parquetFile) readRowGroup(ctx context.Context, group int, wanted positions, visit func(*batch) error) error {
+func (p *parquetFile) readRowGroup(ctx context.Context, group int, wanted positions, visit func(*Batch) error) error {
 	start, end := p.starts[group], p.starts[group+1]
 	if start == end || !wanted(start, end) {
 		return nil
@@ -57,15 +57,15 @@ func (p *parquetFile) readRowGroup(ctx context.Context, group int, wanted positi
 			if err := context.Cause(ctx); err != nil {
 				return err
 			}
-			b := &batch{file: p, first: start, size: int(min(end-start, batchRows))}
+			b := &Batch{file: p, first: start, Size: int(min(end-start, batchRows))}
 			err := r.source.decode(func() (err error) {
-				b.arrays, err = decodeRows(columns, b.size)
+				b.arrays, err = decodeRows(columns, b.Size)
 				return err
 			})
 			if err != nil {
 				return err
 			}
-			start += int64(b.size)
+			start += int64(b.Size)
 			if !wanted(b.first, start) {
 				continue
 			}
@@ -79,22 +79,22 @@ func (p *parquetFile) readRowGroup(ctx context.Context, group int, wanted positi
 
 // withRowGroup waits for its turn, and for the memory that reading a row group takes.
 func (p *parquetFile) withRowGroup(ctx context.Context, group int, read func(*rowGroupReader) error) error {
-	if err := p.call.rowGroups.Acquire(ctx, 1); err != nil {
+	if err := p.pass.rowGroups.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer p.call.rowGroups.Release(1)
-	buffers := p.call.scratch.Get().(*scratch)
-	defer p.call.scratch.Put(buffers)
+	defer p.pass.rowGroups.Release(1)
+	buffers := p.pass.scratch.Get().(*scratch)
+	defer p.pass.scratch.Put(buffers)
 	defer buffers.reclaim(0)
 	r := &rowGroupReader{file: p, source: p.bytes(ctx), group: group, buffers: buffers}
 	if err := r.source.decode(r.measure); err != nil {
 		return err
 	}
 	held := min(r.end-r.start, fetchBytes) + min(r.inflated, decodeBytes)
-	if err := p.call.account.Take(ctx, held); err != nil {
+	if err := p.pass.Account.Take(ctx, held); err != nil {
 		return err
 	}
-	defer p.call.account.Release(held)
+	defer p.pass.Account.Release(held)
 	return read(r)
 }
 
@@ -110,7 +110,7 @@ type rowGroupReader struct {
 
 // measure also checks each column's place. The library opens nested columns in goroutines that do not recover.
 func (r *rowGroupReader) measure() error {
-	size, group := r.file.entry.FileBytes, r.file.meta.RowGroup(r.group)
+	size, group := r.file.Entry.FileBytes, r.file.Meta.RowGroup(r.group)
 	for i, leaf := range r.file.leaves {
 		chunk, err := group.ColumnChunk(leaf)
 		if err != nil {
@@ -140,8 +140,8 @@ func (r *rowGroupReader) open() (*file.Reader, error) {
 	} else if err := r.source.prefetch(r.start, r.end, r.buffers); err != nil {
 		return nil, err
 	}
-	return file.NewParquetReader(io.NewSectionReader(r.source, 0, r.file.entry.FileBytes),
-		file.WithMetadata(r.file.meta), file.WithReadProps(properties))
+	return file.NewParquetReader(io.NewSectionReader(r.source, 0, r.file.Entry.FileBytes),
+		file.WithMetadata(r.file.Meta), file.WithReadProps(properties))
 }
 
 func (r *rowGroupReader) openColumns(ctx context.Context) (columns []column, err error) {

@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"slices"
@@ -20,14 +20,14 @@ type storedField struct {
 }
 
 func indexOfStored(stored []storedField, id int) int {
-	return slices.IndexFunc(stored, func(s storedField) bool { return s.id == id && id != noID })
+	return slices.IndexFunc(stored, func(s storedField) bool { return s.id == id && id != NoID })
 }
 
 func storedID(f arrow.Field) int {
 	text, _ := f.Metadata.GetValue(fieldIDKey)
 	id, err := strconv.Atoi(text)
 	if err != nil || id < 0 {
-		return noID
+		return NoID
 	}
 	return id
 }

@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"slices"
@@ -13,40 +13,40 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// layout is the columns of new files, and how they are stored.
-type layout struct {
+// Layout is the columns of new files, and how they are stored.
+type Layout struct {
 	// columns are parallel to the fields that the layout was made of. One of the type unknown has Arrow's null type.
 	columns []arrow.Field
 	// schema leaves out the fields of the type unknown, which files must not hold.
 	schema *arrow.Schema
 	leaves []leaf
-	// lineage reads the last two columns, if those are the rows' lineage.
-	lineage []*field
+	// Lineage reads the last two columns, if those are the rows' lineage.
+	Lineage []*Field
 	settings
 }
 
 // leaf is a Parquet column.
 type leaf struct {
-	*field
+	*Field
 	// route leads through the schema and its structs. It is nil within a list or map.
 	route []int
 	mode  metricsMode
 }
 
-func dataLayoutOf(t *iceberg.Table) (*layout, error) {
+func dataLayoutOf(t *iceberg.Table) (*Layout, error) {
 	var lineage []iceberg.Field
 	if t.FormatVersion >= 3 {
 		lineage = lineageColumns()
 	}
 	l, err := newLayout(t, append(t.Schema().Fields(), lineage...))
 	if err == nil && lineage != nil {
-		l.lineage = newFields(lineage, nil, 0)
+		l.Lineage = NewFields(lineage, nil, 0)
 	}
 	return l, err
 }
 
-func newLayout(t *iceberg.Table, fields []iceberg.Field) (l *layout, err error) {
-	l = &layout{}
+func newLayout(t *iceberg.Table, fields []iceberg.Field) (l *Layout, err error) {
+	l = &Layout{}
 	if l.settings, err = settingsOf(t.Properties); err != nil {
 		return nil, err
 	}
@@ -54,33 +54,33 @@ func newLayout(t *iceberg.Table, fields []iceberg.Field) (l *layout, err error) 
 		return nil, err
 	}
 	l.schema = arrow.NewSchema(slices.DeleteFunc(slices.Clone(l.columns), isUnknown), nil)
-	l.addLeaves(newFields(fields, nil, 0), []int{})
+	l.addLeaves(NewFields(fields, nil, 0), []int{})
 	for i := range l.leaves {
-		l.leaves[i].mode = metricsModeOf(t.Properties, l.leaves[i].field, i)
+		l.leaves[i].mode = metricsModeOf(t.Properties, l.leaves[i].Field, i)
 	}
 	return l, nil
 }
 
-func (l *layout) addLeaves(fields []*field, parent []int) {
-	fields = slices.DeleteFunc(slices.Clone(fields), func(f *field) bool { return f.typ.Family == "unknown" })
+func (l *Layout) addLeaves(fields []*Field, parent []int) {
+	fields = slices.DeleteFunc(slices.Clone(fields), func(f *Field) bool { return f.Type.Family == "unknown" })
 	for i, f := range fields {
 		var route []int
 		if parent != nil {
 			route = append(slices.Clone(parent), i)
 		}
-		switch f.typ.Family {
+		switch f.Type.Family {
 		case "struct":
-			l.addLeaves(f.children, route)
+			l.addLeaves(f.Children, route)
 		case "list", "map":
-			l.addLeaves(f.children, nil)
+			l.addLeaves(f.Children, nil)
 		default:
-			l.leaves = append(l.leaves, leaf{field: f, route: route})
+			l.leaves = append(l.leaves, leaf{Field: f, route: route})
 		}
 	}
 }
 
 // vectorIn returns the leaf's values in a record of the layout. They are null wherever a struct above them is.
-func (l leaf) vectorIn(record arrow.RecordBatch) *vector {
+func (l leaf) vectorIn(record arrow.RecordBatch) *Vector {
 	values := record.Column(l.route[0])
 	for _, i := range l.route[1:] {
 		values = values.(*array.Struct).Field(i)
@@ -88,7 +88,7 @@ func (l leaf) vectorIn(record arrow.RecordBatch) *vector {
 	if extension, ok := values.(array.ExtensionArray); ok {
 		values = extension.Storage()
 	}
-	v := &vector{field: l.field, values: values}
+	v := &Vector{Field: l.Field, values: values}
 	if values.NullN() > 0 {
 		v.isNull = values.IsNull
 	}
@@ -97,7 +97,7 @@ func (l leaf) vectorIn(record arrow.RecordBatch) *vector {
 }
 
 // record takes an array for each column.
-func (l *layout) record(arrays []arrow.Array) arrow.RecordBatch {
+func (l *Layout) record(arrays []arrow.Array) arrow.RecordBatch {
 	rows := int64(arrays[0].Len())
 	arrays = slices.DeleteFunc(arrays, func(values arrow.Array) bool { return values.DataType().ID() == arrow.NULL })
 	return array.NewRecordBatch(l.schema, arrays, rows)

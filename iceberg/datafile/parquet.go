@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"context"
@@ -29,10 +29,10 @@ const (
 
 // parquetFile is an open data or delete file. Its row groups can be read in parallel.
 type parquetFile struct {
-	call  *call
-	entry *manifest.Entry
+	pass  *Pass
+	Entry *manifest.Entry
 	tail  window
-	meta  *metadata.FileMetaData
+	Meta  *metadata.FileMetaData
 	// starts has the position of each row group's first row, and then the number of rows.
 	starts []int64
 	// stored are the top-level fields that are read, roots their places in the schema, and leaves their columns.
@@ -42,13 +42,13 @@ type parquetFile struct {
 	held int64
 }
 
-func corruptError(path string, cause error) error {
+func CorruptError(path string, cause error) error {
 	return fault.BadRequest.Errorf("%.400q is corrupt: %.300s", path, cause.Error())
 }
 
-// open reads a file's footer, and prepares to read these fields. The caller closes the file.
-func (c *call) open(
-	ctx context.Context, t *iceberg.Table, entry *manifest.Entry, fields []*field,
+// Open reads a file's footer, and prepares to read these fields. The caller closes the file.
+func (c *Pass) Open(
+	ctx context.Context, t *iceberg.Table, entry *manifest.Entry, fields []*Field,
 ) (*parquetFile, error) {
 	if err := c.checkFile(ctx, t, entry); err != nil {
 		return nil, err
@@ -57,31 +57,31 @@ func (c *call) open(
 		return nil, fault.BadRequest.Errorf("%.400q is in the format %.20s, and the server reads only Parquet: "+
 			"read the table with an engine, or rewrite its files as Parquet", entry.Path, entry.Format)
 	}
-	p := &parquetFile{call: c, entry: entry}
+	p := &parquetFile{pass: c, Entry: entry}
 	source := p.bytes(ctx)
 	err := p.readFooter(ctx, source)
 	if err == nil {
 		err = p.selectFields(source, t, fields)
 	}
 	if err != nil {
-		p.close()
+		p.Close()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *parquetFile) close() { p.call.account.Release(p.held) }
+func (p *parquetFile) Close() { p.pass.Account.Release(p.held) }
 
 func (p *parquetFile) bytes(ctx context.Context) *fileBytes {
-	return &fileBytes{ctx: ctx, files: p.call.files, path: p.entry.Path, window: p.tail}
+	return &fileBytes{ctx: ctx, files: p.pass.files, path: p.Entry.Path, window: p.tail}
 }
 
 func (p *parquetFile) readFooter(ctx context.Context, source *fileBytes) error {
 	// A file ends with the length of its footer and a magic number.
 	const trailerBytes = 8
-	path, size := p.entry.Path, p.entry.FileBytes
+	path, size := p.Entry.Path, p.Entry.FileBytes
 	if size < trailerBytes {
-		return corruptError(path, fmt.Errorf("its manifest gives it %d bytes", size))
+		return CorruptError(path, fmt.Errorf("its manifest gives it %d bytes", size))
 	}
 	if err := p.readTail(source); err != nil {
 		return err
@@ -92,12 +92,12 @@ func (p *parquetFile) readFooter(ctx context.Context, source *fileBytes) error {
 	case magic == "PARE":
 		return encryptedError(path)
 	case magic != "PAR1":
-		return corruptError(path, errors.New("it is not a Parquet file of the size that its manifest gives"))
+		return CorruptError(path, errors.New("it is not a Parquet file of the size that its manifest gives"))
 	case footerBytes > min(size, maxFooterBytes):
-		return corruptError(path, fmt.Errorf("its footer claims %d bytes", footerBytes))
+		return CorruptError(path, fmt.Errorf("its footer claims %d bytes", footerBytes))
 	}
 	held := int64(len(p.tail.data)) + footerInflation*footerBytes
-	if err := p.call.account.Take(ctx, held); err != nil {
+	if err := p.pass.Account.Take(ctx, held); err != nil {
 		return err
 	}
 	p.held = held
@@ -106,24 +106,24 @@ func (p *parquetFile) readFooter(ctx context.Context, source *fileBytes) error {
 		if err != nil {
 			return err
 		}
-		p.meta = reader.MetaData()
-		return errors.Join(p.countRows(), readInt96AsBytes(p.meta))
+		p.Meta = reader.MetaData()
+		return errors.Join(p.countRows(), readInt96AsBytes(p.Meta))
 	})
 	if err != nil {
 		return err
 	}
-	if p.meta.IsSetEncryptionAlgorithm() {
+	if p.Meta.IsSetEncryptionAlgorithm() {
 		return encryptedError(path)
 	}
 	// Without the writer's own Arrow schema, each Parquet type has one Arrow type.
-	p.meta.FileMetaData.KeyValueMetadata = nil
+	p.Meta.FileMetaData.KeyValueMetadata = nil
 	return nil
 }
 
 func (p *parquetFile) readTail(source *fileBytes) error {
-	size := p.entry.FileBytes
-	end := filePart{p.entry.Path, size}
-	if kept := p.call.tails.find(end); len(kept) > 0 {
+	size := p.Entry.FileBytes
+	end := filePart{p.Entry.Path, size}
+	if kept := p.pass.tails.find(end); len(kept) > 0 {
 		p.tail, source.window = kept[0], kept[0]
 		return nil
 	}
@@ -131,30 +131,30 @@ func (p *parquetFile) readTail(source *fileBytes) error {
 		return err
 	}
 	p.tail = source.window
-	p.call.tails.keep(end, p.tail, len(p.tail.data))
+	p.pass.tails.keep(end, p.tail, len(p.tail.data))
 	return nil
 }
 
 func (p *parquetFile) countRows() error {
 	var rows int64
 	p.starts = []int64{0}
-	for _, group := range p.meta.RowGroups {
+	for _, group := range p.Meta.RowGroups {
 		if group.NumRows < 0 || group.NumRows > math.MaxUint32-rows {
 			return fmt.Errorf("a row group claims %d rows", group.NumRows)
 		}
 		rows += group.NumRows
 		p.starts = append(p.starts, rows)
 	}
-	if rows != p.meta.NumRows {
-		return fmt.Errorf("its footer claims %d rows, and its row groups %d", p.meta.NumRows, rows)
+	if rows != p.Meta.NumRows {
+		return fmt.Errorf("its footer claims %d rows, and its row groups %d", p.Meta.NumRows, rows)
 	}
 	return nil
 }
 
-func (p *parquetFile) selectFields(source *fileBytes, t *iceberg.Table, wanted []*field) error {
+func (p *parquetFile) selectFields(source *fileBytes, t *iceberg.Table, wanted []*Field) error {
 	var schema *pqarrow.SchemaManifest
 	err := source.decode(func() (err error) {
-		schema, err = pqarrow.NewSchemaManifest(p.meta.Schema, nil, nil)
+		schema, err = pqarrow.NewSchemaManifest(p.Meta.Schema, nil, nil)
 		return err
 	})
 	if err != nil {
@@ -165,21 +165,21 @@ func (p *parquetFile) selectFields(source *fileBytes, t *iceberg.Table, wanted [
 		fields = append(fields, *f.Field)
 	}
 	var mapping []*iceberg.MappedField
-	if !slices.ContainsFunc(fields, func(f arrow.Field) bool { return storedID(f) != noID }) {
+	if !slices.ContainsFunc(fields, func(f arrow.Field) bool { return storedID(f) != NoID }) {
 		if mapping, err = t.NameMapping(); err != nil {
 			return err
 		}
 		if mapping == nil {
 			return fault.BadRequest.Errorf("%.400q has no field ids: set the table property %s",
-				p.entry.Path, iceberg.NameMappingProperty)
+				p.Entry.Path, iceberg.NameMappingProperty)
 		}
 	}
 	wantedIDs := map[int]bool{}
 	for _, f := range wanted {
-		wantedIDs[f.root().id] = true
+		wantedIDs[f.Root().ID] = true
 	}
 	for i, stored := range storedFields(fields, mapping) {
-		if stored.id != noID && wantedIDs[stored.id] {
+		if stored.id != NoID && wantedIDs[stored.id] {
 			p.stored, p.roots = append(p.stored, stored), append(p.roots, i)
 			p.leaves = appendLeaves(p.leaves, schema.Fields[i])
 		}

@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ import (
 
 // A file is held in memory until it is complete, and its last row group is held twice.
 const (
-	maxFileBytes     = 64 << 20
+	MaxFileBytes     = 64 << 20
 	maxRowGroupBytes = 32 << 20
 	maxPageBytes     = 8 << 20
 )
@@ -38,7 +38,7 @@ func settingsOf(properties map[string]string) (settings, error) {
 		return min(bytes, limit)
 	}
 	s := settings{
-		fileBytes:     size("write.target-file-size-bytes", maxFileBytes, maxFileBytes),
+		fileBytes:     size("write.target-file-size-bytes", MaxFileBytes, MaxFileBytes),
 		rowGroupBytes: size("write.parquet.row-group-size-bytes", maxRowGroupBytes, maxRowGroupBytes),
 	}
 	pageBytes := size("write.parquet.page-size-bytes", 1<<20, maxPageBytes)

@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"strings"
@@ -11,8 +11,8 @@ import (
 	"github.com/icefork/icefork/iceberg/value"
 )
 
-func (v *vector) bindPrimitive(values arrow.Array) {
-	switch t := v.typ; {
+func (v *Vector) bindPrimitive(values arrow.Array) {
+	switch t := v.Type; {
 	case t.IsInteger():
 		v.bindIntegers(integersOf(values))
 	case t.IsCalendar() || t.Family == "time":
@@ -28,15 +28,15 @@ func (v *vector) bindPrimitive(values arrow.Array) {
 	}
 }
 
-func (v *vector) bindIntegers(at func(i int) int64) {
+func (v *Vector) bindIntegers(at func(i int) int64) {
 	if at == nil {
 		return
 	}
-	v.hashAt = func(i int) Hash { return hashWord(uint64(at(i)), v.seed) }
+	v.hashAt = func(i int) Hash { return HashWord(uint64(at(i)), v.Seed) }
 	v.valueAt = func(i int) any { return at(i) }
 }
 
-func (v *vector) bindFloats(values arrow.Array) {
+func (v *Vector) bindFloats(values arrow.Array) {
 	var at func(i int) float64
 	switch values := values.(type) {
 	case *array.Float32:
@@ -46,16 +46,16 @@ func (v *vector) bindFloats(values arrow.Array) {
 	default:
 		return
 	}
-	v.hashAt = func(i int) Hash { return hashFloat(at(i), v.seed) }
+	v.hashAt = func(i int) Hash { return hashFloat(at(i), v.Seed) }
 	v.valueAt = func(i int) any { return at(i) }
 }
 
-func (v *vector) bindDecimals(values arrow.Array) {
+func (v *Vector) bindDecimals(values arrow.Array) {
 	decimals, ok := values.(*array.Decimal128)
-	if !ok || int(decimals.DataType().(*arrow.Decimal128Type).Scale) != v.typ.Scale {
+	if !ok || int(decimals.DataType().(*arrow.Decimal128Type).Scale) != v.Type.Scale {
 		return
 	}
-	v.hashAt = func(i int) Hash { return hashDecimal(decimals.Value(i), v.seed) }
+	v.hashAt = func(i int) Hash { return hashDecimal(decimals.Value(i), v.Seed) }
 	v.valueAt = func(i int) any { return decimals.Value(i).BigInt() }
 }
 
@@ -64,17 +64,17 @@ func hasWidth(values arrow.Array, bytes int) bool {
 	return ok && t.ByteWidth == bytes
 }
 
-func (v *vector) bindBytes(values arrow.Array) {
+func (v *Vector) bindBytes(values arrow.Array) {
 	const uuidBytes = 16
-	if t := v.typ; t.Family == "uuid" && !hasWidth(values, uuidBytes) || t.Family == "fixed" && !hasWidth(values, t.Size) {
+	if t := v.Type; t.Family == "uuid" && !hasWidth(values, uuidBytes) || t.Family == "fixed" && !hasWidth(values, t.Size) {
 		return
 	}
 	switch values := values.(type) {
 	case *array.String:
-		v.hashAt = func(i int) Hash { return hashString(values.Value(i), v.seed) }
+		v.hashAt = func(i int) Hash { return hashString(values.Value(i), v.Seed) }
 		v.valueAt = func(i int) any { return strings.Clone(values.Value(i)) }
 	case interface{ Value(int) []byte }:
-		v.hashAt = func(i int) Hash { return hashBytes(values.Value(i), v.seed) }
+		v.hashAt = func(i int) Hash { return hashBytes(values.Value(i), v.Seed) }
 		v.valueAt = func(i int) any { return string(values.Value(i)) }
 	}
 }

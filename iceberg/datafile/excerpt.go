@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"bytes"
@@ -29,19 +29,19 @@ type excerpt struct {
 	bytes  int
 }
 
-// readAt visits batches that hold the rows at some positions, which ascend. The batches may hold other rows too.
+// ReadAt visits batches that hold the rows at some positions, which ascend. The batches may hold other rows too.
 // Batches of different row groups are visited in parallel.
-func (p *parquetFile) readAt(ctx context.Context, wanted []uint32, visit func(*batch) error) error {
+func (p *parquetFile) ReadAt(ctx context.Context, wanted []uint32, visit func(*Batch) error) error {
 	var fields schema.FieldList
 	for _, root := range p.roots {
-		fields = append(fields, p.meta.Schema.Root().Field(root))
+		fields = append(fields, p.Meta.Schema.Root().Field(root))
 	}
 	// This gives the fields another parent, so it comes before the row groups are read.
-	selected, err := schema.NewGroupNode("excerpt", parquet.Repetitions.Required, fields, noID)
+	selected, err := schema.NewGroupNode("excerpt", parquet.Repetitions.Required, fields, NoID)
 	if err != nil {
 		return err
 	}
-	return inParallel(ctx, len(p.meta.RowGroups), parallelRowGroups, func(ctx context.Context, group int) error {
+	return InParallel(ctx, len(p.Meta.RowGroups), ParallelRowGroups, func(ctx context.Context, group int) error {
 		e, err := p.excerpt(ctx, group, selected, between(wanted, p.starts[group], p.starts[group+1]))
 		if err != nil {
 			return err
@@ -67,8 +67,8 @@ func (p *parquetFile) excerpt(
 	if len(wanted) == 0 || len(p.roots) == 0 || int64(len(wanted)) > min((end-start)/sparseness, maxExcerptRows) {
 		return nil, nil
 	}
-	key := filePart{p.entry.Path, int64(group)}
-	for _, e := range p.call.excerpts.find(key) {
+	key := filePart{p.Entry.Path, int64(group)}
+	for _, e := range p.pass.excerpts.find(key) {
 		if e.has(p.roots, wanted) {
 			return e, nil
 		}
@@ -89,7 +89,7 @@ func (p *parquetFile) excerpt(
 	if err != nil {
 		return nil, err
 	}
-	p.call.excerpts.keep(key, e, e.bytes)
+	p.pass.excerpts.keep(key, e, e.bytes)
 	return e, nil
 }
 
@@ -126,8 +126,8 @@ func (e *excerpt) decode(ctx context.Context, data []byte) error {
 	return err
 }
 
-func (e *excerpt) batch(p *parquetFile) *batch {
-	b := &batch{file: p, size: len(e.positions), picked: e.positions}
+func (e *excerpt) batch(p *parquetFile) *Batch {
+	b := &Batch{file: p, Size: len(e.positions), picked: e.positions}
 	for _, root := range p.roots {
 		b.arrays = append(b.arrays, e.arrays[slices.Index(e.roots, root)])
 	}

@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"bytes"
@@ -19,7 +19,7 @@ import (
 
 // The ids of the reserved columns that say where a row is.
 const (
-	filePathID    = math.MaxInt32 - 101
+	FilePathID    = math.MaxInt32 - 101
 	deletedAtID   = math.MaxInt32 - 102
 	rowPositionID = math.MaxInt32 - 2
 )
@@ -30,69 +30,69 @@ func reservedField(id int, name, typeName string, required bool) iceberg.Field {
 
 func positionDeleteColumns() []iceberg.Field {
 	return []iceberg.Field{
-		reservedField(filePathID, "file_path", "string", true), reservedField(deletedAtID, "pos", "long", true),
+		reservedField(FilePathID, "file_path", "string", true), reservedField(deletedAtID, "pos", "long", true),
 	}
 }
 
-// writePositionDeletes writes a delete file that applies to one data file alone.
-func (w *writer) writePositionDeletes(ctx context.Context, r *removal) error {
+// WritePositionDeletes writes a delete file that applies to one data file alone.
+func (w *Output) WritePositionDeletes(ctx context.Context, data *manifest.Entry, deleted *roaring64.Bitmap) error {
 	layout, err := newLayout(w.table, positionDeleteColumns())
 	if err != nil {
 		return err
 	}
-	out := w.newFileWriter(layout, r.File.Partition)
-	out.deletesFrom = r.File.Path
+	out := w.NewFileWriter(layout, data.Partition)
+	out.deletesFrom = data.Path
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, layout.schema)
 	paths, positions := builder.Field(0).(*array.StringBuilder), builder.Field(1).(*array.Int64Builder)
-	for rest := r.positions.Iterator(); rest.HasNext(); {
+	for rest := deleted.Iterator(); rest.HasNext(); {
 		for rest.HasNext() && positions.Len() < maxBatchRows {
-			paths.Append(r.File.Path)
+			paths.Append(data.Path)
 			positions.Append(int64(rest.Next()))
 		}
 		if err := out.write(ctx, builder.NewRecordBatch()); err != nil {
 			return err
 		}
 	}
-	return out.finish(ctx)
+	return out.Finish(ctx)
 }
 
-// writeVector takes all the deleted positions of a file. Each vector gets a Puffin file of its own, because DuckDB 1.5
+// WriteVector takes all the deleted positions of a file. Each vector gets a Puffin file of its own, because DuckDB 1.5
 // can apply the first vector of a file in place of a later one.
-func (w *writer) writeVector(ctx context.Context, r *removal) error {
-	var data bytes.Buffer
-	file, err := puffin.NewWriter(&data)
+func (w *Output) WriteVector(ctx context.Context, data *manifest.Entry, deleted *roaring64.Bitmap) error {
+	var encoded bytes.Buffer
+	file, err := puffin.NewWriter(&encoded)
 	if err != nil {
 		return err
 	}
-	e, err := appendVector(file, r)
+	e, err := appendVector(file, data, deleted)
 	if err != nil {
 		return err
 	}
 	if err := file.Finish(); err != nil {
 		return err
 	}
-	e.FileBytes = int64(data.Len())
-	if e.Path, err = w.store(ctx, "-deletes.puffin", data.Bytes()); err != nil {
+	e.FileBytes = int64(encoded.Len())
+	if e.Path, err = w.store(ctx, "-deletes.puffin", encoded.Bytes()); err != nil {
 		return err
 	}
-	w.addFile(manifest.NewFile(e))
+	w.AddFile(manifest.NewFile(e))
 	return nil
 }
 
-func appendVector(file *puffin.Writer, r *removal) (*manifest.Entry, error) {
+func appendVector(file *puffin.Writer, data *manifest.Entry, deleted *roaring64.Bitmap) (*manifest.Entry, error) {
 	const inherited = -1
-	encoded, err := encodeDeletionVector(r.positions)
+	encoded, err := encodeDeletionVector(deleted)
 	if err != nil {
 		return nil, err
 	}
-	rows := int64(r.positions.GetCardinality())
+	rows := int64(deleted.GetCardinality())
 	blob, err := file.AddBlob(puffin.BlobMetadataInput{
 		Type: puffin.BlobTypeDeletionVector, SnapshotID: inherited, SequenceNumber: inherited,
 		Fields:     []int32{rowPositionID},
-		Properties: map[string]string{"referenced-data-file": r.File.Path, "cardinality": strconv.FormatInt(rows, 10)},
+		Properties: map[string]string{"referenced-data-file": data.Path, "cardinality": strconv.FormatInt(rows, 10)},
 	}, encoded)
 	return &manifest.Entry{Format: "PUFFIN", File: manifest.File{
-		Content: manifest.PositionDeletes, Partition: r.File.Partition, ReferencedFile: r.File.Path,
+		Content: manifest.PositionDeletes, Partition: data.Partition, ReferencedFile: data.Path,
 		Rows: rows, Bytes: blob.Length, VectorOffset: &blob.Offset,
 	}}, err
 }

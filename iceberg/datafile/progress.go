@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"context"
@@ -37,18 +37,18 @@ func (p *Progress) add(to *Amount, file *manifest.Entry) {
 	to.Bytes += file.Bytes
 }
 
-// eachFile is inParallel over data files, which it reports to the context's Progress.
-func eachFile(
+// EachFile is inParallel over data files, which it reports to the context's Progress.
+func EachFile(
 	ctx context.Context, count int, file func(i int) *manifest.Entry, do func(ctx context.Context, i int) error,
 ) error {
 	p, watched := ctx.Value(progressKey{}).(*Progress)
 	if !watched {
-		return inParallel(ctx, count, parallelFiles, do)
+		return InParallel(ctx, count, ParallelFiles, do)
 	}
 	for i := range count {
 		p.add(&p.total, file(i))
 	}
-	return inParallel(ctx, count, parallelFiles, func(ctx context.Context, i int) error {
+	return InParallel(ctx, count, ParallelFiles, func(ctx context.Context, i int) error {
 		defer p.add(&p.read, file(i))
 		return do(ctx, i)
 	})

@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"cmp"
@@ -20,8 +20,8 @@ const maxWaitingBytes = 64 << 20
 // fanOut sorts rows into the partitions of the table's default spec. An open file takes megabytes for each column, so
 // rows wait as arrays. When too many wait, the largest partition is written, and only its file stays open.
 type fanOut struct {
-	*writer
-	layout *layout
+	*Output
+	layout *Layout
 	spec   *manifest.Spec
 	// sources are parallel to the spec's fields. One without a field is always null.
 	sources []leaf
@@ -38,14 +38,14 @@ type waitingRows struct {
 	bytes   int64
 }
 
-func (w *writer) newFanOut(l *layout) (*fanOut, error) {
-	f := &fanOut{writer: w, layout: l, spec: w.table.ManifestSpec(w.table.DefaultSpecID)}
+func (w *Output) NewFanOut(l *Layout) (*fanOut, error) {
+	f := &fanOut{Output: w, layout: l, spec: w.table.ManifestSpec(w.table.DefaultSpecID)}
 	f.partitions, f.sources = map[string]*waitingRows{}, make([]leaf, len(f.spec.Fields))
 	for i, field := range f.spec.Fields {
 		if field.Transform.Name == "void" || field.Source.Family == "unknown" {
 			continue
 		}
-		at := slices.IndexFunc(l.leaves, func(source leaf) bool { return source.id == field.SourceID })
+		at := slices.IndexFunc(l.leaves, func(source leaf) bool { return source.ID == field.SourceID })
 		if at < 0 || !field.Transform.Takes(field.Source) {
 			return nil, fault.BadRequest.Errorf("the server cannot compute the partition field %.200q: use an engine",
 				field.Name)
@@ -77,10 +77,10 @@ func (f *fanOut) write(ctx context.Context, record arrow.RecordBatch) error {
 
 // split returns the partitions of a record, and their rows by key.
 func (f *fanOut) split(record arrow.RecordBatch) (partitions []*manifest.Partition, rows map[string][]int, err error) {
-	vectors := make([]*vector, len(f.sources))
+	vectors := make([]*Vector, len(f.sources))
 	for i, source := range f.sources {
 		vectors[i] = constantVector(nil, nil)
-		if source.field != nil {
+		if source.Field != nil {
 			vectors[i] = source.vectorIn(record)
 		}
 	}
@@ -88,10 +88,10 @@ func (f *fanOut) split(record arrow.RecordBatch) (partitions []*manifest.Partiti
 	for row := range int(record.NumRows()) {
 		values := make([]value.Value, len(vectors))
 		for i, field := range f.spec.Fields {
-			values[i] = field.Transform.Apply(field.Source, vectors[i].value(row))
-			if values[i] == nil && !vectors[i].null(row) {
+			values[i] = field.Transform.Apply(field.Source, vectors[i].Value(row))
+			if values[i] == nil && !vectors[i].Null(row) {
 				return nil, nil, fault.BadRequest.Errorf("a value of %.200q is out of range for the partition field %.200q",
-					vectors[i].path, field.Name)
+					vectors[i].Path, field.Name)
 			}
 		}
 		partition := f.spec.Partition(values...)
@@ -106,14 +106,14 @@ func (f *fanOut) split(record arrow.RecordBatch) (partitions []*manifest.Partiti
 func (f *fanOut) hold(ctx context.Context, partition *manifest.Partition, record arrow.RecordBatch) error {
 	const bytesPerArray = 400
 	size := sizeOf(record.Columns()...) + bytesPerArray*int64(len(f.layout.leaves))
-	if err := f.account.Take(ctx, size); err != nil {
+	if err := f.pass.Account.Take(ctx, size); err != nil {
 		return err
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	p := f.partitions[partition.Key]
 	if p == nil {
-		p = &waitingRows{out: f.newFileWriter(f.layout, partition)}
+		p = &waitingRows{out: f.NewFileWriter(f.layout, partition)}
 		f.partitions[partition.Key] = p
 	}
 	p.records, p.bytes, f.waitingBytes = append(p.records, record), p.bytes+size, f.waitingBytes+size
@@ -124,7 +124,7 @@ func (f *fanOut) hold(ctx context.Context, partition *manifest.Partition, record
 		return cmp.Compare(a.bytes, b.bytes)
 	})
 	if f.open != nil && f.open != largest.out {
-		if err := f.open.finish(ctx); err != nil {
+		if err := f.open.Finish(ctx); err != nil {
 			return err
 		}
 	}
@@ -135,7 +135,7 @@ func (f *fanOut) hold(ctx context.Context, partition *manifest.Partition, record
 func (p *waitingRows) drain(ctx context.Context) error {
 	records, bytes := p.records, p.bytes
 	p.records, p.bytes = nil, 0
-	defer p.out.account.Release(bytes)
+	defer p.out.pass.Account.Release(bytes)
 	for _, record := range records {
 		if err := p.out.write(ctx, record); err != nil {
 			return err
@@ -144,12 +144,12 @@ func (p *waitingRows) drain(ctx context.Context) error {
 	return nil
 }
 
-func (f *fanOut) finish(ctx context.Context) error {
+func (f *fanOut) Finish(ctx context.Context) error {
 	partitions := slices.Collect(maps.Values(f.partitions))
-	return inParallel(ctx, len(partitions), parallelFiles, func(ctx context.Context, i int) error {
+	return InParallel(ctx, len(partitions), ParallelFiles, func(ctx context.Context, i int) error {
 		if err := partitions[i].drain(ctx); err != nil {
 			return err
 		}
-		return partitions[i].out.finish(ctx)
+		return partitions[i].out.Finish(ctx)
 	})
 }

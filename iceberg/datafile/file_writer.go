@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"bytes"
@@ -13,8 +13,8 @@ import (
 // fileWriter writes the rows of one partition, and starts a new Parquet file whenever one is full. It adds the files
 // to the change, and belongs to one goroutine.
 type fileWriter struct {
-	*writer
-	layout    *layout
+	*Output
+	layout    *Layout
 	partition *manifest.Partition
 	// deletesFrom is set if the rows are the position deletes of that file.
 	deletesFrom string
@@ -32,8 +32,8 @@ type openFile struct {
 	held int64
 }
 
-func (w *writer) newFileWriter(l *layout, partition *manifest.Partition) *fileWriter {
-	return &fileWriter{writer: w, layout: l, partition: partition}
+func (w *Output) NewFileWriter(l *Layout, partition *manifest.Partition) *fileWriter {
+	return &fileWriter{Output: w, layout: l, partition: partition}
 }
 
 func (w *fileWriter) write(ctx context.Context, record arrow.RecordBatch) error {
@@ -60,7 +60,7 @@ func (w *fileWriter) write(ctx context.Context, record arrow.RecordBatch) error 
 	openPages := min(f.rawBytes, int64(len(f.metrics))*w.layout.parquet.DataPageSize())
 	rowGroup := f.parquet.RowGroupTotalBytesWritten() + openPages/2
 	if needed := int64(f.data.Cap()) + 2*(rowGroup+openPages); needed > f.held {
-		if err := w.account.Take(ctx, needed-f.held); err != nil {
+		if err := w.pass.Account.Take(ctx, needed-f.held); err != nil {
 			return err
 		}
 		f.held = needed
@@ -69,7 +69,7 @@ func (w *fileWriter) write(ctx context.Context, record arrow.RecordBatch) error 
 		f.rawBytes = 0
 	}
 	if int64(f.data.Len())+rowGroup >= w.layout.fileBytes {
-		return w.finish(ctx)
+		return w.Finish(ctx)
 	}
 	return nil
 }
@@ -84,14 +84,14 @@ func (w *fileWriter) start() (err error) {
 	return err
 }
 
-// finish stores the open file, if there is one.
-func (w *fileWriter) finish(ctx context.Context) error {
+// Finish stores the open file, if there is one.
+func (w *fileWriter) Finish(ctx context.Context) error {
 	f := w.file
 	if f == nil {
 		return nil
 	}
 	w.file = nil
-	defer w.account.Release(f.held)
+	defer w.pass.Account.Release(f.held)
 	e, err := f.close()
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (w *fileWriter) finish(ctx context.Context) error {
 	if e.Path, err = w.store(ctx, suffix, f.data.Bytes()); err != nil {
 		return err
 	}
-	w.addFile(manifest.NewFile(e))
+	w.AddFile(manifest.NewFile(e))
 	return nil
 }
 

@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"fmt"
@@ -16,7 +16,7 @@ import (
 )
 
 // convert copies some rows of a batch into arrays of the layout's first columns. Rows must not be empty.
-func (l *layout) convert(b *batch, columns []*field, rows []int) ([]arrow.Array, error) {
+func (l *Layout) convert(b *Batch, columns []*Field, rows []int) ([]arrow.Array, error) {
 	arrays := make([]arrow.Array, len(columns))
 	for i, f := range columns {
 		var err error
@@ -27,13 +27,13 @@ func (l *layout) convert(b *batch, columns []*field, rows []int) ([]arrow.Array,
 	return arrays, nil
 }
 
-func (l *layout) convertColumn(b *batch, f *field, column int, rows []int) (arrow.Array, error) {
-	v, err := b.vector(f)
+func (l *Layout) convertColumn(b *Batch, f *Field, column int, rows []int) (arrow.Array, error) {
+	v, err := b.Vector(f)
 	if err != nil {
 		return nil, err
 	}
 	to := l.columns[column]
-	if v.values != nil && len(v.children) == 0 && arrow.TypeEqual(v.values.DataType(), to.Type) &&
+	if v.values != nil && len(v.Children) == 0 && arrow.TypeEqual(v.values.DataType(), to.Type) &&
 		(to.Nullable || v.isNull == nil) {
 		return take(v.values, rows)
 	}
@@ -42,25 +42,25 @@ func (l *layout) convertColumn(b *batch, f *field, column int, rows []int) (arro
 	appendRow := v.appender(builder, to)
 	for _, row := range rows {
 		if err := appendRow(row); err != nil {
-			return nil, fault.BadRequest.Errorf("cannot write a row of %.400q: %w", b.file.entry.Path, err)
+			return nil, fault.BadRequest.Errorf("cannot write a row of %.400q: %w", b.file.Entry.Path, err)
 		}
 	}
 	return builder.NewArray(), nil
 }
 
 // appender returns a function that appends one of the vector's values to a builder of a field.
-func (v *vector) appender(builder array.Builder, to arrow.Field) func(i int) error {
+func (v *Vector) appender(builder array.Builder, to arrow.Field) func(i int) error {
 	// A nested field that the file lacks is all null, and has no members.
 	var appendValue func(int) error
 	if v.valueAt != nil {
 		appendValue = v.valueAppender(builder, to.Type)
 	}
 	return func(i int) error {
-		if !v.null(i) {
+		if !v.Null(i) {
 			return appendValue(i)
 		}
 		if !to.Nullable {
-			return fmt.Errorf("the column %.200q is required, and the row has no value in it", v.path)
+			return fmt.Errorf("the column %.200q is required, and the row has no value in it", v.Path)
 		}
 		builder.AppendNull()
 		return nil
@@ -68,7 +68,7 @@ func (v *vector) appender(builder array.Builder, to arrow.Field) func(i int) err
 }
 
 // valueAppender is appender for values that are not null.
-func (v *vector) valueAppender(builder array.Builder, to arrow.DataType) func(i int) error {
+func (v *Vector) valueAppender(builder array.Builder, to arrow.DataType) func(i int) error {
 	var parts []func(int) error
 	appendParts := func(i int) error {
 		for _, appendPart := range parts {
@@ -81,7 +81,7 @@ func (v *vector) valueAppender(builder array.Builder, to arrow.DataType) func(i 
 	switch builder := builder.(type) {
 	case *array.StructBuilder:
 		for i, f := range to.(*arrow.StructType).Fields() {
-			at := slices.IndexFunc(v.members, func(m *vector) bool { return m.name == f.Name })
+			at := slices.IndexFunc(v.members, func(m *Vector) bool { return m.Name == f.Name })
 			parts = append(parts, v.members[at].appender(builder.FieldBuilder(i), f))
 		}
 		return func(i int) error {

@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"encoding/binary"
@@ -13,15 +13,15 @@ import (
 
 // Hash stands for a row, a key or a value. Every field hashes with a seed of its own, and a row's hash is the sum of
 // the hashes of its values. So rows can be hashed one column at a time.
-type Hash struct{ hi, lo uint64 }
+type Hash struct{ Hi, Lo uint64 }
 
-func (h Hash) plus(other Hash) Hash { return Hash{h.hi + other.hi, h.lo + other.lo} }
+func (h Hash) plus(other Hash) Hash { return Hash{h.Hi + other.Hi, h.Lo + other.Lo} }
 
 // rehash hides that h is a sum, so that values cannot move between the items of a collection unnoticed.
 func (h Hash) rehash(seed uint64) Hash {
 	var data [16]byte
-	binary.LittleEndian.PutUint64(data[:], h.hi)
-	binary.LittleEndian.PutUint64(data[8:], h.lo)
+	binary.LittleEndian.PutUint64(data[:], h.Hi)
+	binary.LittleEndian.PutUint64(data[8:], h.Lo)
 	return hashBytes(data[:], seed)
 }
 
@@ -37,9 +37,9 @@ func hashString(text string, seed uint64) Hash {
 
 func hashNull(seed uint64) Hash { return hashBytes(nil, ^seed) }
 
-// hashWord scrambles a word in two ways that the seed chooses. Most values are words, and XXH3 takes three times as
+// HashWord scrambles a word in two ways that the seed chooses. Most values are words, and XXH3 takes three times as
 // long for one.
-func hashWord(word, seed uint64) Hash {
+func HashWord(word, seed uint64) Hash {
 	const odd = 0x9e3779b97f4a7c15
 	return Hash{scramble(word ^ seed), scramble(word*odd + seed*seed)}
 }
@@ -56,12 +56,12 @@ func hashFloat(number float64, seed uint64) Hash {
 	if math.IsNaN(number) {
 		number = math.NaN()
 	}
-	return hashWord(math.Float64bits(number), seed)
+	return HashWord(math.Float64bits(number), seed)
 }
 
 func hashDecimal(n decimal128.Num, seed uint64) Hash {
 	if fitsWord := n.HighBits() == int64(n.LowBits())>>63; fitsWord {
-		return hashWord(n.LowBits(), seed)
+		return HashWord(n.LowBits(), seed)
 	}
 	return Hash{uint64(n.HighBits()), n.LowBits()}.rehash(seed)
 }
@@ -70,7 +70,7 @@ func hashDecimal(n decimal128.Num, seed uint64) Hash {
 func hashValue(v value.Value, seed uint64) Hash {
 	switch v := v.(type) {
 	case int64:
-		return hashWord(uint64(v), seed)
+		return HashWord(uint64(v), seed)
 	case float64:
 		return hashFloat(v, seed)
 	case string:

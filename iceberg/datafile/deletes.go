@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"bytes"
@@ -18,20 +18,20 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// deletes says which rows of one data file are deleted.
-type deletes struct {
-	positions *roaring64.Bitmap
-	// equality has the delete files that compare the same fields, by the ids of those fields.
-	equality map[string][]*deleteFile
+// Deletes says which rows of one data file are deleted.
+type Deletes struct {
+	Positions *roaring64.Bitmap
+	// Equality has the delete files that compare the same fields, by the ids of those fields.
+	Equality map[string][]*deleteFile
 }
 
 // deleteFile is the content of a delete file or a deletion vector. It is immutable.
 type deleteFile struct {
-	// positions are by the path of the data file.
+	// Positions are by the path of the data file.
 	positions map[string]*roaring64.Bitmap
 	// keys are the hashes of the deleted values of fields.
 	keys   map[Hash]struct{}
-	fields []*field
+	fields []*Field
 }
 
 // deleteFileKey includes the table for an equality delete, whose fields depend on the table's schemas.
@@ -40,33 +40,33 @@ type deleteFileKey struct {
 	table *iceberg.Table
 }
 
-// deletesOf returns nil for a nil task.
-func (c *call) deletesOf(ctx context.Context, t *iceberg.Table, task *scan.Task) (*deletes, error) {
+// DeletesOf returns nil for a nil task.
+func (c *Pass) DeletesOf(ctx context.Context, t *iceberg.Table, task *scan.Task) (*Deletes, error) {
 	if task == nil {
 		return nil, nil
 	}
 	files := make([]*deleteFile, len(task.Deletes))
-	err := inParallel(ctx, len(files), parallelFiles, func(ctx context.Context, i int) (err error) {
+	err := InParallel(ctx, len(files), ParallelFiles, func(ctx context.Context, i int) (err error) {
 		files[i], err = c.deleteFile(ctx, t, task.Deletes[i])
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	d := &deletes{positions: roaring64.New(), equality: map[string][]*deleteFile{}}
+	d := &Deletes{Positions: roaring64.New(), Equality: map[string][]*deleteFile{}}
 	for i, file := range files {
 		if entry := task.Deletes[i]; entry.IsEqualityDelete() {
 			ids := fmt.Sprint(entry.EqualityIDs)
-			d.equality[ids] = append(d.equality[ids], file)
+			d.Equality[ids] = append(d.Equality[ids], file)
 		} else if positions := file.positions[task.File.Path]; positions != nil {
-			d.positions.Or(positions.Clone())
+			d.Positions.Or(positions.Clone())
 		}
 	}
 	return d, nil
 }
 
 // deleteFile reads each file once in a call, however many data files it applies to.
-func (c *call) deleteFile(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
+func (c *Pass) deleteFile(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
 	// Another table of the call may have been allowed to read the file.
 	if err := c.checkFile(ctx, t, entry); err != nil {
 		return nil, err
@@ -84,32 +84,32 @@ func (c *call) deleteFile(ctx context.Context, t *iceberg.Table, entry *manifest
 	return once.(func() (*deleteFile, error))()
 }
 
-// fields returns what a data file must be opened for, to apply the deletes. D may be nil.
-func (d *deletes) fields() (fields []*field) {
+// Fields returns what a data file must be opened for, to apply the deletes. D may be nil.
+func (d *Deletes) Fields() (fields []*Field) {
 	if d == nil {
 		return nil
 	}
-	for _, files := range d.equality {
+	for _, files := range d.Equality {
 		fields = append(fields, files[0].fields...)
 	}
 	return fields
 }
 
-// live reports, for each row of a batch, whether the table has it. Nil deletes stand for a table without the file.
-func (d *deletes) live(b *batch) ([]bool, error) {
+// Live reports, for each row of a batch, whether the table has it. Nil deletes stand for a table without the file.
+func (d *Deletes) Live(b *Batch) ([]bool, error) {
 	if d == nil {
-		return make([]bool, b.size), nil
+		return make([]bool, b.Size), nil
 	}
-	live := slices.Repeat([]bool{true}, b.size)
-	deleted := d.positions.Iterator()
-	deleted.AdvanceIfNeeded(uint64(b.position(0)))
-	for last := uint64(b.position(b.size - 1)); deleted.HasNext() && deleted.PeekNext() <= last; {
-		if row, found := b.rowAt(uint32(deleted.Next())); found {
+	live := slices.Repeat([]bool{true}, b.Size)
+	deleted := d.Positions.Iterator()
+	deleted.AdvanceIfNeeded(uint64(b.Position(0)))
+	for last := uint64(b.Position(b.Size - 1)); deleted.HasNext() && deleted.PeekNext() <= last; {
+		if row, found := b.RowAt(uint32(deleted.Next())); found {
 			live[row] = false
 		}
 	}
-	for _, files := range d.equality {
-		keys, err := b.hashes(files[0].fields, b.allRows())
+	for _, files := range d.Equality {
+		keys, err := b.Hashes(files[0].fields, b.allRows())
 		if err != nil {
 			return nil, err
 		}
@@ -124,47 +124,47 @@ func (d *deletes) live(b *batch) ([]bool, error) {
 	return live, nil
 }
 
-// readIn is readAt for a bitmap, which a few bytes of a deletion vector can fill with billions of positions.
+// ReadIn is readAt for a bitmap, which a few bytes of a deletion vector can fill with billions of positions.
 // The nil bitmap stands for all rows.
-func (p *parquetFile) readIn(ctx context.Context, bitmap *roaring64.Bitmap, visit func(*batch) error) error {
+func (p *parquetFile) ReadIn(ctx context.Context, bitmap *roaring64.Bitmap, visit func(*Batch) error) error {
 	const maxListed = 1 << 20
 	if bitmap == nil {
-		return p.read(ctx, allPositions, visit)
+		return p.Read(ctx, AllPositions, visit)
 	}
 	if bitmap.GetCardinality() > maxListed {
-		return p.read(ctx, func(start, end int64) bool {
+		return p.Read(ctx, func(start, end int64) bool {
 			rest := bitmap.Iterator()
 			rest.AdvanceIfNeeded(uint64(start))
 			return rest.HasNext() && rest.PeekNext() < uint64(end)
 		}, visit)
 	}
 	var listed []uint32
-	for rest := bitmap.Iterator(); rest.HasNext() && rest.PeekNext() < uint64(p.meta.NumRows); {
+	for rest := bitmap.Iterator(); rest.HasNext() && rest.PeekNext() < uint64(p.Meta.NumRows); {
 		listed = append(listed, uint32(rest.Next()))
 	}
-	return p.readAt(ctx, listed, visit)
+	return p.ReadAt(ctx, listed, visit)
 }
 
-func (c *call) readPositionDeletes(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
+func (c *Pass) readPositionDeletes(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
 	const bytesPerPosition, bytesPerPath = 4, 200
-	fields := newFields(positionDeleteColumns(), nil, c.seed)
-	file, err := c.open(ctx, t, entry, fields)
+	fields := NewFields(positionDeleteColumns(), nil, c.seed)
+	file, err := c.Open(ctx, t, entry, fields)
 	if err != nil {
 		return nil, err
 	}
-	defer file.close()
+	defer file.Close()
 	byPath := map[string]*roaring64.Bitmap{}
-	err = file.readInOrder(ctx, allPositions, func(b *batch) error {
-		vectors, err := b.vectors(fields)
+	err = file.ReadInOrder(ctx, AllPositions, func(b *Batch) error {
+		vectors, err := b.Vectors(fields)
 		if err != nil {
 			return err
 		}
-		size := bytesPerPosition * b.size
-		for row := range b.size {
-			path, hasPath := vectors[0].value(row).(string)
-			position, hasPosition := vectors[1].value(row).(int64)
+		size := bytesPerPosition * b.Size
+		for row := range b.Size {
+			path, hasPath := vectors[0].Value(row).(string)
+			position, hasPosition := vectors[1].Value(row).(int64)
 			if !hasPath || !hasPosition || position < 0 {
-				return corruptError(entry.Path, errors.New("a position delete lacks its file or its position"))
+				return CorruptError(entry.Path, errors.New("a position delete lacks its file or its position"))
 			}
 			if byPath[path] == nil {
 				byPath[path] = roaring64.New()
@@ -172,15 +172,15 @@ func (c *call) readPositionDeletes(ctx context.Context, t *iceberg.Table, entry 
 			}
 			byPath[path].Add(uint64(position))
 		}
-		return c.account.Take(ctx, int64(size))
+		return c.Account.Take(ctx, int64(size))
 	})
 	return &deleteFile{positions: byPath}, err
 }
 
-func (c *call) readEqualityDeletes(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
+func (c *Pass) readEqualityDeletes(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
 	const bytesPerKey = 40
 	if len(entry.EqualityIDs) == 0 {
-		return nil, corruptError(entry.Path, errors.New("its manifest does not say which columns it compares"))
+		return nil, CorruptError(entry.Path, errors.New("its manifest does not say which columns it compares"))
 	}
 	deleted := &deleteFile{keys: map[Hash]struct{}{}}
 	for _, id := range entry.EqualityIDs {
@@ -190,30 +190,30 @@ func (c *call) readEqualityDeletes(ctx context.Context, t *iceberg.Table, entry 
 		}
 		deleted.fields = append(deleted.fields, f)
 	}
-	file, err := c.open(ctx, t, entry, deleted.fields)
+	file, err := c.Open(ctx, t, entry, deleted.fields)
 	if err != nil {
 		return nil, err
 	}
-	defer file.close()
-	err = file.readInOrder(ctx, allPositions, func(b *batch) error {
-		keys, err := b.hashes(deleted.fields, b.allRows())
+	defer file.Close()
+	err = file.ReadInOrder(ctx, AllPositions, func(b *Batch) error {
+		keys, err := b.Hashes(deleted.fields, b.allRows())
 		if err != nil {
 			return err
 		}
 		for _, key := range keys {
 			deleted.keys[key] = struct{}{}
 		}
-		return c.account.Take(ctx, int64(bytesPerKey*b.size))
+		return c.Account.Take(ctx, int64(bytesPerKey*b.Size))
 	})
 	return deleted, err
 }
 
-func (c *call) readDeletionVector(ctx context.Context, _ *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
+func (c *Pass) readDeletionVector(ctx context.Context, _ *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
 	offset := *entry.VectorOffset
 	if entry.ReferencedFile == "" || offset < 0 || entry.Bytes < minVectorBytes || entry.Bytes > maxAllocation {
-		return nil, corruptError(entry.Path, errors.New("its manifest does not say where its deletion vector is"))
+		return nil, CorruptError(entry.Path, errors.New("its manifest does not say where its deletion vector is"))
 	}
-	if err := c.account.Take(ctx, 2*entry.Bytes); err != nil {
+	if err := c.Account.Take(ctx, 2*entry.Bytes); err != nil {
 		return nil, err
 	}
 	blob := make([]byte, entry.Bytes)
@@ -222,7 +222,7 @@ func (c *call) readDeletionVector(ctx context.Context, _ *iceberg.Table, entry *
 	}
 	bitmap, err := decodeDeletionVector(blob)
 	if err != nil {
-		return nil, corruptError(entry.Path, err)
+		return nil, CorruptError(entry.Path, err)
 	}
 	return &deleteFile{positions: map[string]*roaring64.Bitmap{entry.ReferencedFile: bitmap}}, nil
 }

@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"context"
@@ -68,7 +68,7 @@ func (f *fileBytes) decode(call func() error) (err error) {
 		case f.err != nil:
 			err = f.err
 		case err != nil:
-			err = corruptError(f.path, err)
+			err = CorruptError(f.path, err)
 		}
 	}()
 	return call()

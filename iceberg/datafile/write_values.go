@@ -1,4 +1,4 @@
-package rows
+package datafile
 
 import (
 	"context"
@@ -18,10 +18,10 @@ import (
 func WriteValues(
 	ctx context.Context, files *tableio.Files, t *iceberg.Table, columns [][]value.Value,
 ) (written []*manifest.Entry, err error) {
-	ctx, c, done := NewReader(files, 0).begin(ctx)
+	ctx, c, done := NewOpener(files, 0).NewPass(ctx)
 	defer done()
-	w := c.newWriter(files, t, WriteOptions{})
-	layout, err := w.dataLayout()
+	w := c.NewOutput(t, false)
+	layout, err := w.DataLayout()
 	if err != nil {
 		return nil, err
 	}
@@ -37,17 +37,17 @@ func WriteValues(
 		}
 		arrays[i] = builder.NewArray()
 	}
-	out, err := w.newFanOut(layout)
+	out, err := w.NewFanOut(layout)
 	if err != nil {
 		return nil, err
 	}
 	if err := out.write(ctx, layout.record(arrays)); err != nil {
 		return nil, err
 	}
-	if err := out.finish(ctx); err != nil {
+	if err := out.Finish(ctx); err != nil {
 		return nil, err
 	}
-	for _, a := range w.change.Add {
+	for _, a := range w.added {
 		written = append(written, a.New)
 	}
 	return written, nil

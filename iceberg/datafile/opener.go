@@ -1,0 +1,131 @@
+package datafile
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"runtime"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/memory"
+	"github.com/icefork/icefork/iceberg/scan"
+	"github.com/icefork/icefork/iceberg/tableio"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// Opener opens files for one request. It holds them to the work limit, and keeps what later passes need again.
+type Opener struct {
+	files     *tableio.Files
+	workLimit int64
+	// seed hashes the values of equality deletes.
+	seed uint64
+
+	admitted       *admitted
+	tails          *shelf[window]
+	excerpts       *shelf[*excerpt]
+	scratch        *sync.Pool
+	beforeLongRead func()
+}
+
+// NewOpener returns an opener that refuses to go on once its files have more than workLimit bytes.
+func NewOpener(files *tableio.Files, workLimit int64) *Opener {
+	return &Opener{
+		files: files, workLimit: workLimit, seed: rand.Uint64(), tails: &shelf[window]{}, excerpts: &shelf[*excerpt]{},
+		scratch:  &sync.Pool{New: func() any { return &scratch{} }},
+		admitted: &admitted{files: map[manifest.FileID]bool{}},
+	}
+}
+
+// With returns an opener of other files, which shares the work limit and what was kept. It calls beforeLongRead, which
+// may be nil, ahead of any read that a lock should not wait for.
+func (o *Opener) With(files *tableio.Files, beforeLongRead func()) *Opener {
+	other := *o
+	other.files, other.beforeLongRead = files, beforeLongRead
+	return &other
+}
+
+// Pass is what the goroutines of one pass over some files share.
+type Pass struct {
+	*Opener
+	// ctx is for work that several goroutines wait for, which the failure of one of them must not cancel.
+	ctx     context.Context
+	Account *memory.Account
+	// rowGroups bounds how many row groups are in memory.
+	rowGroups *semaphore.Weighted
+	// deleteFiles maps a deleteFileKey to a function that reads the file once.
+	deleteFiles sync.Map
+}
+
+// NewPass counts its memory in the tableio Scope of ctx, or else until done.
+func (o *Opener) NewPass(ctx context.Context) (_ context.Context, _ *Pass, done func()) {
+	ctx, account, done := o.files.Account(ctx)
+	// One row group can be fetched while the others keep the cores busy. More would only take memory.
+	rowGroups := semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0)+1, ParallelRowGroups)))
+	return ctx, &Pass{Opener: o, ctx: ctx, Account: account, rowGroups: rowGroups}, done
+}
+
+// A read is long if it has more bytes or more files than this.
+const longReadBytes, longReadFiles = 16 << 20, 32
+
+// admitted is the files that a request has counted against the work limit.
+type admitted struct {
+	files map[manifest.FileID]bool
+	bytes int64
+}
+
+// Admit counts the files of tasks against the work limit, before any of them is opened. A task may be nil.
+func (c *Pass) Admit(tasks []*scan.Task) error {
+	var files, bytes int64
+	for _, task := range tasks {
+		if task == nil {
+			continue
+		}
+		for _, file := range append([]*manifest.Entry{task.File}, task.Deletes...) {
+			// The upper bound keeps the sums from overflowing.
+			size := min(max(0, file.Bytes), 1<<42)
+			files, bytes = files+1, bytes+size
+			if !c.admitted.files[file.ID()] {
+				c.admitted.files[file.ID()] = true
+				c.admitted.bytes += size
+			}
+		}
+	}
+	if c.admitted.bytes > c.workLimit {
+		return fault.TooLarge.Errorf("this would read %s in %s, and the limit for one call is %s: "+
+			"raise the server's --row-work-limit", humanize.IBytes(uint64(c.admitted.bytes)),
+			english.Plural(len(c.admitted.files), "file", ""), humanize.IBytes(uint64(c.workLimit)))
+	}
+	if c.beforeLongRead != nil && (bytes > longReadBytes || files > longReadFiles) {
+		c.beforeLongRead()
+	}
+	return nil
+}
+
+// checkFile must pass before a data or delete file is opened. A table's writers can put any path in a manifest.
+func (c *Pass) checkFile(ctx context.Context, t *iceberg.Table, file *manifest.Entry) error {
+	if err := c.files.Warehouse().Check(file.Path); err != nil {
+		return err
+	}
+	err := c.files.CheckPath(ctx, t, file.Path)
+	if errors.Is(err, fault.BadRequest) {
+		return fault.BadRequest.Errorf("%.400q lies outside the table's own folders, so the server does not open it: "+
+			"have an engine rewrite it into the table, as Spark's rewrite_data_files does", file.Path)
+	}
+	if err != nil {
+		return err
+	}
+	if len(file.KeyMetadata) > 0 {
+		return encryptedError(file.Path)
+	}
+	return nil
+}
+
+func encryptedError(path string) error {
+	return fault.BadRequest.Errorf("%.400q is encrypted, and the server has no keys: read the table with an engine", path)
+}
