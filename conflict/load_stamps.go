@@ -36,14 +36,14 @@ func IsRerun(equalRows int64, source, target Load) bool {
 // LoadStamps names the columns in which a rerun may differ from its first run, such as loaded_at = now(). Those are
 // the timestamps that are no partition source, and have one value in each file of a load. Where the bounds cannot
 // tell, a column is only suspected, and IsStamp decides.
-func LoadStamps(source, target Load) (stamps, suspects []string) {
+func LoadStamps(merged *iceberg.Table, source, target Load) (stamps, suspects []string) {
 	isEnough := func(rows int64) bool { return IsRerun(rows, source, target) }
-	for _, column := range source.Table.Schema().Fields() {
+	for _, column := range merged.Schema().Fields() {
 		if !value.TypeNamed(column.Type).IsTimestamp() {
 			continue
 		}
-		inSource, mayBeInSource := source.hasStamp(column.Name, isEnough)
-		inTarget, mayBeInTarget := target.hasStamp(column.Name, isEnough)
+		inSource, mayBeInSource := source.hasStamp(merged.RenumberingIn(source.Table).Of(column.ID), isEnough)
+		inTarget, mayBeInTarget := target.hasStamp(merged.RenumberingIn(target.Table).Of(column.ID), isEnough)
 		switch {
 		case !mayBeInSource || !mayBeInTarget:
 		case inSource && (inTarget || !target.OnlyAdds) || inTarget && !source.OnlyAdds:
@@ -56,13 +56,7 @@ func LoadStamps(source, target Load) (stamps, suspects []string) {
 }
 
 // hasStamp judges a column by its bounds. A side's other files, such as a stream's, do not hide a load.
-func (l Load) hasStamp(name string, isEnough func(rows int64) bool) (has, mayHave bool) {
-	fields := l.Table.Schema().Fields()
-	i := slices.IndexFunc(fields, func(f iceberg.Field) bool { return f.Name == name })
-	if i < 0 {
-		return false, false
-	}
-	id := fields[i].ID
+func (l Load) hasStamp(id int, isEnough func(rows int64) bool) (has, mayHave bool) {
 	isSource := func(f manifest.PartitionField) bool { return f.SourceID == id && f.Transform.Name != "void" }
 	var stamped, unbounded int64
 	values := map[string]bool{}

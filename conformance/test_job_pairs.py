@@ -129,6 +129,11 @@ def without_statistics(orders: Orders) -> None:
     orders.load().transaction().set_properties({"write.metadata.metrics.default": "counts"}).commit_transaction()
 
 
+def rename_stamp(orders: Orders) -> None:
+    with orders.load().update_schema() as schema:
+        schema.rename_column("loaded_at", "loaded")
+
+
 def events(*hours: int) -> list[Row]:
     """Returns rows that are equal but for a time, which each has of its own."""
     return [order(31 + i, loaded_at=may(4, hour)) for i, hour in enumerate(hours)]
@@ -303,6 +308,12 @@ UNSAFE = {
         SAME_ROWS,
         has_key=False,
     ),
+    "day_stamped_twice_and_the_stamp_renamed": Pair(
+        in_turn(append(*day(3, loaded_at=may(4, 1))), rename_stamp),
+        append(*day(3, loaded_at=may(4, 2))),
+        SAME_ROWS,
+        has_key=False,
+    ),
     "day_rewritten_with_a_stamped_load_twice": Pair(
         rewrite_with_load(1), rewrite_with_load(2), ("both-changed", "both-changed", "duplicate-rows"), has_key=False
     ),
@@ -311,6 +322,9 @@ UNSAFE = {
     "cell_changed_two_ways": Pair(update(11, "total = 0"), upsert(order(11, total=1)), CLASH),
     "row_changed_two_ways_without_a_key": Pair(
         update(11, "total = 0"), update(11, "status = 'paid'"), CLASH, has_key=False
+    ),
+    "new_columns_that_differ_in_case": Pair(
+        add_column("note", "id = 11"), add_column("Note", "id = 21"), ("both-changed", "schema", "schema")
     ),
     "update_and_delete": Pair(update(11, "total = 0"), delete("id = 11"), CLASH),
 }

@@ -3,6 +3,7 @@ package iceberg
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // MergeColumns gives the edit's schema, column by column, the changes that lead from base's schema to source's.
@@ -81,7 +82,28 @@ func (m *columnMerger) mergeFields(source, target []*schemaField) ([]*schemaFiel
 			return nil, droppedAndChanged(other)
 		}
 	}
+	if a, b := namesakes(merged); a != nil && !hasNamesakes(source) && !hasNamesakes(target) {
+		return nil, fmt.Errorf("the table would have both %s and %s, which engines take for one name", a.Name, b.Name)
+	}
 	return merged, nil
+}
+
+// namesakes returns two fields whose names differ at most in letter case, or nil. Most engines cannot read those.
+func namesakes(fields []*schemaField) (a, b *schemaField) {
+	seen := map[string]*schemaField{}
+	for _, f := range fields {
+		name := strings.ToLower(f.ownName)
+		if seen[name] != nil {
+			return seen[name], f
+		}
+		seen[name] = f
+	}
+	return nil, nil
+}
+
+func hasNamesakes(fields []*schemaField) bool {
+	a, _ := namesakes(fields)
+	return a != nil
 }
 
 // mergeField returns nil for a column that the source dropped. Base and source may be nil.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/icefork/icefork/branching/diff"
 	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/rows"
 	"github.com/icefork/icefork/iceberg/scan"
@@ -21,11 +22,11 @@ type rerun struct {
 }
 
 // findRerun returns nil unless the loads of a table without a key look like two runs of one job.
-func (k combiner) findRerun(m *rows.Comparison, source, target load) (*rerun, error) {
+func (k combiner) findRerun(m *rows.Comparison, merged *iceberg.Table, source, target load) (*rerun, error) {
 	if source.Rows == 0 || target.Rows == 0 {
 		return nil, nil
 	}
-	stamps, suspects := conflict.LoadStamps(source.Load, target.Load)
+	stamps, suspects := conflict.LoadStamps(merged, source.Load, target.Load)
 	found, err := k.matchWithout(m, source, target, slices.Concat(stamps, suspects))
 	if err != nil || found == nil || len(suspects) == 0 {
 		return found, err
@@ -78,6 +79,9 @@ func (k combiner) rerunCause(m *rows.Comparison, r *rerun) error {
 		Reason: spec.ReasonDuplicateRows,
 		Detail: fmt.Sprintf("both added %s that differ only in %s", count(found.count, "row"),
 			english.WordSeries(r.stamps, "and")),
+	}
+	if k.c.TakeRows != "" {
+		cause.Detail += ", and one side's cannot be taken, as older rows changed too: name a key"
 	}
 	if err := k.show(m, cause, found); err != nil {
 		return err

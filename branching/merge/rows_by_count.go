@@ -128,7 +128,7 @@ func (r *rowMerger) checkRerun(target load) error {
 		return nil
 	}
 	r.source.Rows = int64(len(r.delta.Came.All()))
-	found, err := r.findRerun(r.Comparison, r.source, target)
+	found, err := r.findRerun(r.Comparison, r.merged, r.source, target)
 	if err != nil {
 		return err
 	}

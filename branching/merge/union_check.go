@@ -59,7 +59,7 @@ func (k combiner) findDoubles(m *rows.Comparison, merged *iceberg.Table) ([]spec
 	case len(m.Key) > 0:
 		return nil, nil
 	}
-	rerun, err := k.findRerun(m, source, target)
+	rerun, err := k.findRerun(m, merged, source, target)
 	if err != nil {
 		return nil, err
 	}

@@ -84,8 +84,12 @@ func (a Attempt) WaysOn(conflicts []spec.Conflict) (ways [][]string) {
 			granularity = c.TryGranularity
 		}
 		isDuplicate := c.Reason == spec.ReasonDuplicateKeys || c.Reason == spec.ReasonDuplicateRows
-		if isDuplicate || c.Reason == spec.ReasonRows && hasKey(c) {
-			takeRows = append(takeRows, Flag{"take-rows", DottedName(c.Identifier) + "=" + spec.TakeSource})
+		take := Flag{"take-rows", DottedName(c.Identifier) + "=" + spec.TakeSource}
+		wasTried := slices.ContainsFunc(a.Flags, func(f Flag) bool {
+			return f.Name == take.Name && f.subject() == take.subject()
+		})
+		if !wasTried && (isDuplicate || c.Reason == spec.ReasonRows && hasKey(c)) {
+			takeRows = append(takeRows, take)
 		}
 		needsKey = needsKey || c.Reason == spec.ReasonRows && !hasKey(c)
 		inBase := slices.ContainsFunc(c.Rows, func(row spec.RowConflict) bool { return row.Base != nil })
@@ -99,7 +103,8 @@ func (a Attempt) WaysOn(conflicts []spec.Conflict) (ways [][]string) {
 	add(granularity != "", "Merge by "+granularity+":", Flag{"granularity", granularity})
 	add(needsKey, "Name the columns of a key:", Flag{"key", "COLUMNS"})
 	add(len(takeRows) > 0, "Take the source's rows where they clash:", takeRows...)
-	add(bothAdded, "Keep both sides' appends:", Flag{"on-conflict", spec.OnConflictUnionAll})
+	unionAll := Flag{"on-conflict", spec.OnConflictUnionAll}
+	add(bothAdded && !slices.Contains(a.Flags, unionAll), "Keep both sides' appends:", unionAll)
 	return ways
 }
 
