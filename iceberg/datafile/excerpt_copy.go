@@ -18,7 +18,11 @@ func (r *rowGroupReader) copyRows(to io.Writer, selected *schema.GroupNode, posi
 	// The small batches have the writer end a page of large values early.
 	writer := file.NewParquetWriter(to, selected, file.WithWriterProps(parquet.NewWriterProperties(
 		parquet.WithDictionaryDefault(false), parquet.WithStats(false), parquet.WithBatchSize(16))))
-	source, target := reader.RowGroup(r.group), writer.AppendRowGroup()
+	target, err := writer.AppendRowGroupChecked()
+	if err != nil {
+		return err
+	}
+	source := reader.RowGroup(r.group)
 	fetched := len(r.buffers.used)
 	for _, leaf := range r.file.leaves {
 		r.buffers.reclaim(fetched)

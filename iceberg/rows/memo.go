@@ -97,7 +97,7 @@ func (f fingerprint) addLocations(locations []Location) {
 			f.addTask(l.file.Task)
 		}
 		binary.LittleEndian.PutUint64(encoded[:], uint64(numbers[l.file])<<32|uint64(l.position))
-		f.Write(encoded[:])
+		_, _ = f.Write(encoded[:]) // a hash cannot fail
 	}
 }
 

@@ -22,7 +22,9 @@ func storedAs[T any](t *testing.T, kind string, node schema.Node, values []T, de
 	var data bytes.Buffer
 	root := schema.MustGroup(schema.NewGroupNode("table", parquet.Repetitions.Required, schema.FieldList{node}, datafile.NoID))
 	w := file.NewParquetWriter(&data, root)
-	column, err := w.AppendRowGroup().NextColumn()
+	group, err := w.AppendRowGroupChecked()
+	require.NoError(t, err)
+	column, err := group.NextColumn()
 	require.NoError(t, err)
 	_, err = column.(interface {
 		WriteBatch(values []T, definitions, repetitions []int16) (int64, error)
