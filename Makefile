@@ -41,7 +41,7 @@ CONCURRENT := ./branching ./branching/store ./branching/runs ./branching/retenti
 # The race detector needs cgo, and so a C compiler. The binary never does.
 # It also empties sync.Pools at random, so allocations are counted by make test alone.
 test-race:
-	CGO_ENABLED=1 go test -vet=off -race -short -timeout 25m -skip TestCostOfOperations $(CONCURRENT) ./server/webhook
+	CGO_ENABLED=1 go test -vet=off -race -short -timeout 25m -skip TestCostOfOperations $(CONCURRENT) ./server/webhook ./server/jobs
 
 test-postgres:
 	go run ./conformance/withpostgres \

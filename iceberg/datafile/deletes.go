@@ -67,7 +67,7 @@ func (c *Pass) DeletesOf(ctx context.Context, t *iceberg.Table, task *scan.Task)
 
 // deleteFile reads each file once in a call, however many data files it applies to.
 func (c *Pass) deleteFile(ctx context.Context, t *iceberg.Table, entry *manifest.Entry) (*deleteFile, error) {
-	// Another table of the call may have been allowed to read the file.
+	// Another table of the pass may have been allowed to read the file.
 	if err := c.checkFile(ctx, t, entry); err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func (d *Deletes) Live(b *Batch) ([]bool, error) {
 	return live, nil
 }
 
-// ReadIn is readAt for a bitmap, which a few bytes of a deletion vector can fill with billions of positions.
+// ReadIn is ReadAt for a bitmap, which a few bytes of a deletion vector can fill with billions of positions.
 // The nil bitmap stands for all rows.
 func (p *parquetFile) ReadIn(ctx context.Context, bitmap *roaring64.Bitmap, visit func(*Batch) error) error {
 	const maxListed = 1 << 20

@@ -42,7 +42,7 @@ func (b *Batch) StoredLineage(f *Field, rows []int) ([]int64, error) {
 	return numbers, nil
 }
 
-// Lineage is storedLineage with what the rows inherit. Just after an upgrade, files have nothing to inherit.
+// Lineage is StoredLineage with what the rows inherit. Just after an upgrade, files have nothing to inherit.
 func (b *Batch) Lineage(f *Field, rows []int) ([]int64, error) {
 	numbers, err := b.StoredLineage(f, rows)
 	file := b.file.Entry

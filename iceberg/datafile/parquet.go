@@ -38,7 +38,7 @@ type parquetFile struct {
 	// stored are the top-level fields that are read, roots their places in the schema, and leaves their columns.
 	stored        []storedField
 	roots, leaves []int
-	// held is the memory that close gives back.
+	// held is the memory that Close gives back.
 	held int64
 }
 

@@ -37,7 +37,7 @@ func (p *Progress) add(to *Amount, file *manifest.Entry) {
 	to.Bytes += file.Bytes
 }
 
-// EachFile is inParallel over data files, which it reports to the context's Progress.
+// EachFile is InParallel over data files, which it reports to the context's Progress.
 func EachFile(
 	ctx context.Context, count int, file func(i int) *manifest.Entry, do func(ctx context.Context, i int) error,
 ) error {

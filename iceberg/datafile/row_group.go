@@ -31,7 +31,7 @@ func (p *parquetFile) Read(ctx context.Context, wanted positions, visit func(*Ba
 	})
 }
 
-// ReadInOrder is read for one batch at a time.
+// ReadInOrder is Read for one batch at a time.
 func (p *parquetFile) ReadInOrder(ctx context.Context, wanted positions, visit func(*Batch) error) error {
 	for group := range p.Meta.RowGroups {
 		if err := p.readRowGroup(ctx, group, wanted, visit); err != nil {

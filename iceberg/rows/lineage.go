@@ -7,7 +7,7 @@ import (
 	"github.com/icefork/icefork/iceberg/datafile"
 )
 
-// lineageAt reads one lineage column of rows, with (*batch).lineage or (*batch).storedLineage.
+// lineageAt reads one lineage column of rows, with Batch.Lineage or Batch.StoredLineage.
 func (c *call) lineageAt(
 	ctx context.Context, locations []Location, id int, read func(*datafile.Batch, *datafile.Field, []int) ([]int64, error),
 ) ([]int64, error) {
