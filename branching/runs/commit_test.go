@@ -97,7 +97,7 @@ func TestAMistakeInTheRequestLeavesTheRunOpen(t *testing.T) {
 	l.Refused(l.commitWith(r, spec.CommitOptions{ExpectedHash: l.Head("main^1")}), fault.HeadMoved, "not at the expected")
 	l.Refused(l.commitWith(r, spec.CommitOptions{Properties: map[string]string{"": "x"}}), fault.BadRequest, "needs a key")
 	l.Refused(laketest.ErrorOf(l.runs.Commit(l.Ctx, r.ID,
-		spec.CommitRunRequest{MergeOptions: spec.MergeOptions{Granularity: "row"}})), fault.BadRequest, "granularity")
+		spec.CommitRunRequest{MergeOptions: spec.MergeOptions{Granularity: "cell"}})), fault.BadRequest, "granularity")
 
 	dry, err := l.runs.Commit(l.withKey("k").Ctx, r.ID, spec.CommitRunRequest{
 		CommitOptions: spec.CommitOptions{DryRun: true},

@@ -53,9 +53,13 @@ func BenchmarkLargeTable(b *testing.B) {
 				})
 			}
 			measure("compare-page", func() {
-				page := httptest.NewRecorder()
+				const address = "http://127.0.0.1/ui/compare?source=work&wait-for=it"
 				handler := server.New(l.Lake, server.Options{Log: slog.New(slog.DiscardHandler)})
-				handler.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "http://127.0.0.1/ui/compare?source=work", nil))
+				page := &httptest.ResponseRecorder{Code: http.StatusAccepted}
+				for page.Code == http.StatusAccepted {
+					page = httptest.NewRecorder()
+					handler.ServeHTTP(page, httptest.NewRequest(http.MethodGet, address, nil))
+				}
 				require.Contains(b, page.Body.String(), "Merge into main")
 			})
 			measure("union", func() {
