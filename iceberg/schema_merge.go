@@ -82,28 +82,23 @@ func (m *columnMerger) mergeFields(source, target []*schemaField) ([]*schemaFiel
 			return nil, droppedAndChanged(other)
 		}
 	}
-	if a, b := namesakes(merged); a != nil && !hasNamesakes(source) && !hasNamesakes(target) {
-		return nil, fmt.Errorf("the table would have both %s and %s, which engines take for one name", a.Name, b.Name)
+	if f := namesake(merged); f != nil && namesake(source) == nil && namesake(target) == nil {
+		return nil, fmt.Errorf("two columns would have the name %s, whose letter case engines ignore", f.Name)
 	}
 	return merged, nil
 }
 
-// namesakes returns two fields whose names differ at most in letter case, or nil. Most engines cannot read those.
-func namesakes(fields []*schemaField) (a, b *schemaField) {
-	seen := map[string]*schemaField{}
+// namesake returns a field that has an earlier one's name in any letter case, or nil.
+func namesake(fields []*schemaField) *schemaField {
+	seen := map[string]bool{}
 	for _, f := range fields {
 		name := strings.ToLower(f.ownName)
-		if seen[name] != nil {
-			return seen[name], f
+		if seen[name] {
+			return f
 		}
-		seen[name] = f
+		seen[name] = true
 	}
-	return nil, nil
-}
-
-func hasNamesakes(fields []*schemaField) bool {
-	a, _ := namesakes(fields)
-	return a != nil
+	return nil
 }
 
 // mergeField returns nil for a column that the source dropped. Base and source may be nil.

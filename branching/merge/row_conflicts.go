@@ -3,6 +3,7 @@ package merge
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -28,7 +29,7 @@ func (c *clashes) add(count int, base, source, target []rows.Member) {
 
 // with returns both, and shows c's first.
 func (c clashes) with(more clashes) clashes {
-	shown := append(c.shown, more.shown...)
+	shown := slices.Concat(c.shown, more.shown)
 	return clashes{c.count + more.count, shown[:min(len(shown), spec.MaxShownRows)]}
 }
 

@@ -100,7 +100,8 @@ func (r *rowMerger) applyGains(gains []int, rowAt func(int) countedRow, after ro
 	var inTarget rows.Groups
 	if slices.ContainsFunc(gains, func(gain int) bool { return gain < 0 }) {
 		var err error
-		if inTarget, err = r.FindBeside(r.ctx, r.delta, r.merged, slices.Concat(r.delta.Left.All(), after.All())); err != nil {
+		known := slices.Concat(r.delta.Left.All(), after.All())
+		if inTarget, err = r.FindBeside(r.ctx, r.delta, r.merged, known); err != nil {
 			return err
 		}
 	}
@@ -153,6 +154,7 @@ func (r *rowMerger) checkRerun(target load) error {
 			dropped[row.Place()] = true
 		}
 	}
-	r.insert(slices.DeleteFunc(slices.Clone(r.delta.Came.All()), func(row rows.Member) bool { return dropped[row.Place()] }))
+	isDropped := func(row rows.Member) bool { return dropped[row.Place()] }
+	r.insert(slices.DeleteFunc(slices.Clone(r.delta.Came.All()), isDropped))
 	return nil
 }

@@ -35,7 +35,8 @@ func (k combiner) checkUnion(merged *iceberg.Table, change *manifest.Change) ([]
 		return nil, fmt.Errorf("the union cannot be checked for duplicates: %w. Or %s", err, wayOn)
 	case tableio.IsBadFile(err):
 		return nil, &conflict.Cause{
-			Reason: spec.ReasonBothChanged, Detail: fmt.Sprintf("the union cannot be checked for duplicates: %v; %s", err, wayOn),
+			Reason: spec.ReasonBothChanged,
+			Detail: fmt.Sprintf("the union cannot be checked for duplicates: %v; %s", err, wayOn),
 		}
 	}
 	return warnings, err
@@ -102,7 +103,7 @@ func (k combiner) duplicatesCause(m *rows.Comparison, duplicates []rows.Duplicat
 	}
 	// A merge by row keeps once what both sides did alike.
 	differ := slices.ContainsFunc(cause.Rows, func(row spec.RowConflict) bool { return len(row.Columns) > 0 })
-	alike := len(m.Key) > 0 && !differ || found.count == source.Rows && found.count == target.Rows && !differ
+	alike := !differ && (len(m.Key) > 0 || found.count == max(source.Rows, target.Rows))
 	if alike && !k.choice.Strategy.ByRow {
 		cause.TryGranularity = spec.GranularityRow
 	}
