@@ -48,6 +48,8 @@ def test_deletes_and_updates_of_duckdb_are_counted(server, format_version):
     assert re.search(r"Rows 600 Size [1-9]\S* kB .* \+500 \u2212500 600 .* \u2212400 600 .* \+1,000 1,000 ", shown)
     later = server.api("POST", "/v1/branches", {"name": "later", "from": "etl"}, expect=201)
     assert later["storage"]["pinned-bytes"] == listed(server, "etl")["bytes"]
+    # In version 3, DuckDB's summary still counts the deletion vector that the update replaced.
+    server.cli("verify")
 
 
 def test_a_merge_after_duckdb_and_pyiceberg_writes_true_totals(server):

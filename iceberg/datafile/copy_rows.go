@@ -38,7 +38,9 @@ func (l *Layout) CopyCells(
 
 // AddRows writes some rows of a batch as new or updated rows. Each has its kept cells or nil, and in a table with
 // lineage its row id. It is safe for concurrent use.
-func (f *fanOut) AddRows(ctx context.Context, b *Batch, columns []*Field, rows []int, kept []*Cells, ids []int64) error {
+func (f *fanOut) AddRows(
+	ctx context.Context, b *Batch, columns []*Field, rows []int, kept []*Cells, ids []int64,
+) error {
 	arrays, err := f.layout.convert(b, columns, rows)
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ func (p *parquetFile) ReadAt(ctx context.Context, wanted []uint32, visit func(*B
 	if err != nil {
 		return err
 	}
-	return InParallel(ctx, len(p.Meta.RowGroups), ParallelRowGroups, func(ctx context.Context, group int) error {
+	return InParallel(ctx, len(p.Meta.RowGroups), parallelRowGroups, func(ctx context.Context, group int) error {
 		e, err := p.excerpt(ctx, group, selected, between(wanted, p.starts[group], p.starts[group+1]))
 		if err != nil {
 			return err

@@ -66,7 +66,7 @@ type Pass struct {
 func (o *Opener) NewPass(ctx context.Context) (_ context.Context, _ *Pass, done func()) {
 	ctx, account, done := o.files.Account(ctx)
 	// One row group can be fetched while the others keep the cores busy. More would only take memory.
-	rowGroups := semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0)+1, ParallelRowGroups)))
+	rowGroups := semaphore.NewWeighted(int64(min(runtime.GOMAXPROCS(0)+1, parallelRowGroups)))
 	return ctx, &Pass{Opener: o, ctx: ctx, Account: account, rowGroups: rowGroups}, done
 }
 

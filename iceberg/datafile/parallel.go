@@ -11,7 +11,7 @@ import (
 // These bound how many files, and how many row groups of each, are read at a time.
 const (
 	ParallelFiles     = 8
-	ParallelRowGroups = 4
+	parallelRowGroups = 4
 )
 
 // InParallel calls do for each index below count, at most limit at a time, until one call fails.

@@ -26,7 +26,7 @@ func AllPositions(start, end int64) bool { return start < end }
 
 // Read visits the batches that have a wanted row. Batches of different row groups are visited in parallel.
 func (p *parquetFile) Read(ctx context.Context, wanted positions, visit func(*Batch) error) error {
-	return InParallel(ctx, len(p.Meta.RowGroups), ParallelRowGroups, func(ctx context.Context, group int) error {
+	return InParallel(ctx, len(p.Meta.RowGroups), parallelRowGroups, func(ctx context.Context, group int) error {
 		return p.readRowGroup(ctx, group, wanted, visit)
 	})
 }

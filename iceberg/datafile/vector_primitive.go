@@ -66,7 +66,8 @@ func hasWidth(values arrow.Array, bytes int) bool {
 
 func (v *Vector) bindBytes(values arrow.Array) {
 	const uuidBytes = 16
-	if t := v.Type; t.Family == "uuid" && !hasWidth(values, uuidBytes) || t.Family == "fixed" && !hasWidth(values, t.Size) {
+	t := v.Type
+	if t.Family == "uuid" && !hasWidth(values, uuidBytes) || t.Family == "fixed" && !hasWidth(values, t.Size) {
 		return
 	}
 	switch values := values.(type) {

@@ -68,9 +68,10 @@ func (c *candidates) add(ctx context.Context, side int, hashes []Hash, rowAt fun
 // cancel returns the rows of each side that have no equal row on the other side.
 func (c *candidates) cancel(ctx context.Context) (left, came []Row, err error) {
 	var kept [2][shardCount][]Row
-	err = datafile.InParallel(ctx, datafile.ParallelRowGroups, datafile.ParallelRowGroups, func(ctx context.Context, worker int) error {
+	const workers = 4
+	err = datafile.InParallel(ctx, workers, workers, func(ctx context.Context, worker int) error {
 		var surplus counter
-		for shard := worker; shard < shardCount; shard += datafile.ParallelRowGroups {
+		for shard := worker; shard < shardCount; shard += workers {
 			surplus.clear()
 			left, came := c.cancelShard(shard, &surplus)
 			// The rows are held twice while the shards are joined.

@@ -120,7 +120,8 @@ func (m *Comparison) RowHashes(ctx context.Context, locations []Location) ([]Has
 
 // CellHashes returns the hashes of all the columns of the first row, then those of the second, and so on.
 func (m *Comparison) CellHashes(ctx context.Context, locations []Location) ([]Hash, error) {
-	return m.hashesAt(ctx, locations, len(m.Columns), func(v *version, i int) []*datafile.Field { return v.columns[i : i+1] })
+	columnAt := func(v *version, i int) []*datafile.Field { return v.columns[i : i+1] }
+	return m.hashesAt(ctx, locations, len(m.Columns), columnAt)
 }
 
 // hashesAt returns so many hashes for each row, each of some fields.

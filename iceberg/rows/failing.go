@@ -80,7 +80,9 @@ func pathTo(fields []*datafile.Field, id int) []*datafile.Field {
 
 // firstFailure returns a function that finds a row's first value, at the end of a path, that does not pass. The field
 // of a null struct is null, and a null list or map has no values.
-func firstFailure(v *datafile.Vector, path []*datafile.Field, passes func(value.Value) bool) func(row int) (value.Value, bool) {
+func firstFailure(
+	v *datafile.Vector, path []*datafile.Field, passes func(value.Value) bool,
+) func(row int) (value.Value, bool) {
 	switch {
 	case len(path) == 0:
 		return func(row int) (value.Value, bool) {

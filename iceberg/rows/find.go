@@ -129,7 +129,8 @@ func (c *call) findInFile(ctx context.Context, x *Index, v *version, task *scan.
 		func(e *manifest.Entry) bool { return !e.IsEqualityDelete() })})
 	matches, found := recall[[]match](c.memo, inputs.sum())
 	if !found {
-		if matches, err = c.searchFile(ctx, x, v, task, &datafile.Deletes{roaring64.New(), d.Equality}); err != nil {
+		byEquality := &datafile.Deletes{Positions: roaring64.New(), Equality: d.Equality}
+		if matches, err = c.searchFile(ctx, x, v, task, byEquality); err != nil {
 			return nil, err
 		}
 		c.memo.remember(inputs.sum(), matches, bytesPerMatch*len(matches))

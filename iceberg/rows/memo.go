@@ -56,7 +56,7 @@ func (f fingerprint) add(parts ...any) { fmt.Fprintf(f, "%#v", parts) }
 
 func (f fingerprint) sum() Hash {
 	sum := f.Sum128()
-	return Hash{sum.Hi, sum.Lo}
+	return Hash{Hi: sum.Hi, Lo: sum.Lo}
 }
 
 func (f fingerprint) addVersion(v *version) {

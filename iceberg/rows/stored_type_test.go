@@ -20,7 +20,8 @@ import (
 func storedAs[T any](t *testing.T, kind string, node schema.Node, values []T, definitions, repetitions []int16) table {
 	f := newFixture(t)
 	var data bytes.Buffer
-	root := schema.MustGroup(schema.NewGroupNode("table", parquet.Repetitions.Required, schema.FieldList{node}, datafile.NoID))
+	fields := schema.FieldList{node}
+	root := schema.MustGroup(schema.NewGroupNode("table", parquet.Repetitions.Required, fields, datafile.NoID))
 	w := file.NewParquetWriter(&data, root)
 	group, err := w.AppendRowGroupChecked()
 	require.NoError(t, err)

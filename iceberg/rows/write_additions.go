@@ -73,7 +73,9 @@ func pick[T any](items []T, indexes []int) []T {
 }
 
 // keptCells reads the cells that each row keeps, or nil. The caller releases the memory that they hold.
-func (w *writer) keptCells(ctx context.Context, layout *datafile.Layout, rows []NewRow) (kept []*datafile.Cells, held int64, err error) {
+func (w *writer) keptCells(
+	ctx context.Context, layout *datafile.Layout, rows []NewRow,
+) (kept []*datafile.Cells, held int64, err error) {
 	replaced, wanted := make([]Location, len(rows)), map[int]bool{}
 	for i, row := range rows {
 		for _, column := range row.Keeps {

@@ -44,7 +44,8 @@ func (p *Plan) WithoutFiles(
 			break
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(partitions), func(p *manifest.Partition) bool { return empty[p.Key] == nil }), nil
+	hasFiles := func(p *manifest.Partition) bool { return empty[p.Key] == nil }
+	return slices.DeleteFunc(slices.Clone(partitions), hasFiles), nil
 }
 
 // tasksIn returns the tasks of the wanted files in the wanted manifests. The plan may be nil.

@@ -73,8 +73,14 @@ func CheckListed(s *iceberg.Snapshot, manifests []Manifest) error {
 		}
 		listed += files
 	}
-	summary := s.Summary()
-	for _, total := range [...]string{"total-data-files", "total-delete-files"} {
+	summary, totals := s.Summary(), []string{"total-data-files", "total-delete-files"}
+	// DuckDB goes on counting a deletion vector that it has replaced, and other engines add to its total. A short list
+	// lies in one block, and so would have lost its data files too.
+	const fewManifests = 50
+	if s.FirstRowID != nil && len(manifests) < fewManifests {
+		totals = totals[:1]
+	}
+	for _, total := range totals {
 		files, _ := strconv.ParseInt(summary[total], 10, 64)
 		stated += max(0, files)
 	}

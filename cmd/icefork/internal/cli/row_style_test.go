@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
+	"github.com/icefork/icefork/server/escape"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -39,10 +41,17 @@ func TestControlCharactersInRowsAreEscaped(t *testing.T) {
 	value, err := json.Marshal(hostile)
 	require.NoError(t, err)
 	rows := spec.Rows{Columns: []spec.RowColumn{{Name: hostile, Type: "string"}}, Rows: []spec.Row{{hostile: value}}}
-	for format, lines := range map[string]int{term.FormatText: 2, term.FormatMarkdown: 3, term.FormatCSV: 2} {
+	for format, lines := range map[string]int{term.FormatText: 2, term.FormatMarkdown: 3} {
 		var printed strings.Builder
 		printRows(term.NewPrinter(&printed), format, rows)
 		require.Equal(t, lines, strings.Count(printed.String(), "\n"), format)
 		require.False(t, strings.ContainsAny(printed.String(), "\x1b\r\t"), format)
 	}
+
+	var printed strings.Builder
+	printRows(term.NewPrinter(&printed), term.FormatCSV, rows)
+	records, err := csv.NewReader(strings.NewReader(printed.String())).ReadAll()
+	require.NoError(t, err)
+	cell := escape.Line("a\x1b[2J\r") + "\n\tb"
+	require.Equal(t, [][]string{{cell}, {cell}}, records)
 }

@@ -124,15 +124,17 @@ var formulaStart = regexp.MustCompile(`^[\s\pZ]*[=+\-@＝＋－＠]`)
 
 // csvText always quotes, which tells empty text from null.
 func csvText(text string) string {
-	text = escape.Line(text)
 	if formulaStart.MatchString(text) {
 		text = "'" + text
 	}
 	return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 }
 
+// betweenBreaks matches all but line breaks and tabs, which a quoted cell can hold and a terminal can show.
+var betweenBreaks = regexp.MustCompile(`[^\n\t]+`)
+
 func printCSV(out *Printer, _ string, lines [][]string) {
 	for _, cells := range lines {
-		out.Line("%s", strings.Join(cells, ","))
+		out.write(betweenBreaks.ReplaceAllStringFunc(strings.Join(cells, ","), escape.Line) + "\n")
 	}
 }
