@@ -25,8 +25,10 @@ type DiffQuery struct {
 
 // Diff is one page of the changes that lead from one commit to another.
 type Diff struct {
-	From          string   `json:"from"`
-	To            string   `json:"to"`
+	From string `json:"from"`
+	To   string `json:"to"`
+	// MergeBases is set if From is only the first of several.
+	MergeBases    []string `json:"merge-bases,omitempty"`
 	Changes       []Change `json:"changes"`
 	NextPageToken string   `json:"next-page-token,omitempty"`
 }
@@ -49,6 +51,8 @@ type Change struct {
 type TableDetails struct {
 	// Replaced is set for another table under the same name, and for CREATE OR REPLACE.
 	Replaced bool `json:"replaced,omitempty"`
+	// Emptied is set if the table lost its rows to a schema-only branch.
+	Emptied bool `json:"emptied,omitempty"`
 	// Operations counts the new snapshots by Iceberg operation.
 	Operations map[string]int `json:"operations,omitempty"`
 	Added      FileTotals     `json:"added"`

@@ -95,10 +95,21 @@ type Resolution struct {
 
 // MergeRequest merges the ref Source into a branch.
 type MergeRequest struct {
-	Source       string `json:"source"`
-	DeleteSource bool   `json:"delete-source,omitempty"`
+	Source       string    `json:"source"`
+	DeleteSource bool      `json:"delete-source,omitempty"`
+	Prepared     *Prepared `json:"prepared,omitempty"`
 	MergeOptions
 	CommitOptions
+}
+
+// Prepared names the tables whose rows an engine has merged. It read them at the refs Base, Source and Target, and
+// wrote them at Result, on top of Target.
+type Prepared struct {
+	Base   string       `json:"base"`
+	Source string       `json:"source"`
+	Target string       `json:"target"`
+	Result string       `json:"result"`
+	Tables []Identifier `json:"tables"`
 }
 
 // FastForwardRequest brings the changes of From, by default the upstream, into a branch.

@@ -1931,6 +1931,10 @@ components:
       properties:
         from: {$ref: "#/components/schemas/Hash"}
         to: {$ref: "#/components/schemas/Hash"}
+        merge-bases:
+          type: array
+          description: Set if `from` is only the first of several merge bases.
+          items: {$ref: "#/components/schemas/Hash"}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
         next-page-token: {$ref: "#/components/schemas/NextPageToken"}
     Row:
@@ -2019,6 +2023,7 @@ components:
       required: [added, removed, partition-count]
       properties:
         replaced: {type: boolean, description: "Another table under the same name, or CREATE OR REPLACE."}
+        emptied: {type: boolean, description: The table lost its rows to a schema-only branch.}
         operations:
           type: object
           description: Counts the new snapshots by Iceberg operation.
@@ -2111,6 +2116,7 @@ components:
       properties:
         source: {$ref: "#/components/schemas/Ref"}
         delete-source: {type: boolean, description: Deletes the source branch once it is merged.}
+        prepared: {$ref: "#/components/schemas/Prepared"}
         granularity: {$ref: "#/components/schemas/Granularity"}
         on-conflict: {$ref: "#/components/schemas/OnConflict"}
         key: {$ref: "#/components/schemas/MergeKey"}
@@ -2119,6 +2125,21 @@ components:
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
+    Prepared:
+      type: object
+      description: >
+        The tables whose rows an engine has merged, as the Python package does with Spark. It read them at `base`,
+        `source` and `target`. At `result` each is the target's table with the merged schema and at most one more
+        snapshot, without equality deletes. The merge repeats that snapshot, and merges all else as usual. It answers
+        409 if such a table has changed since, other than by appends to the target that bring no key or row twice.
+      additionalProperties: false
+      required: [base, source, target, result, tables]
+      properties:
+        base: {$ref: "#/components/schemas/Ref"}
+        source: {$ref: "#/components/schemas/Ref"}
+        target: {$ref: "#/components/schemas/Ref"}
+        result: {$ref: "#/components/schemas/Ref"}
+        tables: {type: array, description: Their names at `result`., items: {$ref: "#/components/schemas/Identifier"}}
     FastForwardRequest:
       type: object
       description: Brings in the changes of `from`, by default the branch's upstream.

@@ -11,6 +11,7 @@ import (
 	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -58,4 +59,40 @@ func TestAMergeShowsNoRowOrColumnOfAHiddenTable(t *testing.T) {
 		l.forbidden(laketest.ErrorOf(l.Merge(ann, "main", spec.MergeRequest{Source: "ann.dev", MergeOptions: options})))
 		l.forbidden(laketest.ErrorOf(l.FastForward(ann, "ann.dev", spec.FastForwardRequest{MergeOptions: options})))
 	}
+}
+
+func TestPreparedRowsAreNoWayPastRequiredChecksOrHiddenTables(t *testing.T) {
+	l := newLake(t)
+	ann := l.ann(mergeMain)
+	l.OK(l.commit(ann, "ann.dev", orders, laketest.Add(8)))
+	merge := func(ctx context.Context, table spec.Identifier) error {
+		prepared := spec.Prepared{
+			Base: "main", Source: "ann.dev", Target: "main", Result: "main", Tables: []spec.Identifier{table},
+		}
+		return laketest.ErrorOf(l.Merge(ctx, "main", spec.MergeRequest{Source: "ann.dev", Prepared: &prepared}))
+	}
+	l.Refused(merge(ann, secret), fault.BadRequest, "has no table")
+
+	l.MustSetRules("main", spec.Rules{RequiredChecks: []string{"totals"}})
+	l.Refused(merge(ann, orders), fault.Forbidden, "totals")
+	checker := l.as("ann", readSales, mergeMain, grant(spec.PrivilegeCheck, "", "totals"))
+	l.Refused(merge(checker, orders), fault.RuleViolation, "totals")
+}
+
+func TestAPlanDiffersOnlyFromAVersionThatTheCallerReads(t *testing.T) {
+	l := newLake(t)
+	ann := l.ann()
+	l.OK(l.commit(ann, "ann.dev", orders, laketest.Add(7)))
+	older, from := l.Metadata("ann.dev").Current().ID, l.HeadRef("ann.dev")
+	l.OK(l.commit(ann, "ann.dev", orders, laketest.Add(8)))
+	name := l.Name("ann.dev", orders)
+	_, page, err := l.Catalog.PlanDiffering(ann, name, scan.Request{}, from)
+	l.OK(err)
+	require.Len(t, page.Tasks(scan.Standard).FileTasks, 1)
+
+	_, _, err = l.Catalog.PlanDiffering(ann, name, scan.Request{SnapshotID: &older}, from)
+	l.Refused(err, fault.BadRequest, "current snapshot")
+	l.OK(l.rename(l.root, "main", orders, laketest.ID(marker+".orders")))
+	_, _, err = l.Catalog.PlanDiffering(ann, name, scan.Request{}, "main")
+	l.Refused(err, fault.BadRequest, "0 times")
 }

@@ -17,20 +17,57 @@ const filesPerScanPage = 1000
 func (c *Catalog) PlanScan(
 	ctx context.Context, name Name, request scan.Request,
 ) (id string, first *scan.Page, err error) {
-	commit, err := c.lake.CommitAt(ctx, name.Ref.String())
-	if err != nil {
-		return "", nil, err
-	}
-	table, err := c.LoadTable(ctx, Name{ref.Ref{Hash: ref.HashPrefix(commit.Hash.String())}, name.Identifier})
-	if err != nil {
-		return "", nil, err
-	}
-	plan, err := scan.New(table.Metadata, commit.Hash.String(), request)
+	plan, _, err := c.newPlan(ctx, name, request)
 	if err != nil {
 		return "", nil, err
 	}
 	first, err = plan.Page(ctx, c.lake.Files(), filesPerScanPage)
 	return plan.ID(), first, err
+}
+
+// PlanDiffering is PlanScan without the files that are the same at another ref, where the table may have another name.
+// Its first page is the only one.
+func (c *Catalog) PlanDiffering(
+	ctx context.Context, name Name, request scan.Request, from string,
+) (id string, only *scan.Page, err error) {
+	plan, uuid, err := c.newPlan(ctx, name, request)
+	if err != nil {
+		return "", nil, err
+	}
+	commit, err := c.lake.CommitAt(ctx, from)
+	if err != nil {
+		return "", nil, err
+	}
+	if err := c.lake.CheckNotCollected(ctx, commit); err != nil {
+		return "", nil, err
+	}
+	items, err := c.lake.VisibleState(ctx, commit).WithUUID(ctx, uuid)
+	if err != nil {
+		return "", nil, err
+	}
+	if len(items) != 1 {
+		return "", nil, fault.BadRequest.Errorf("cannot compare %s with %.200q, which has the table %d times",
+			name.Identifier, from, len(items))
+	}
+	other, err := c.lake.Files().TableOf(ctx, items[0].Entry)
+	if err != nil {
+		return "", nil, err
+	}
+	only, err = plan.DifferingFrom(ctx, c.lake.Files(), other)
+	return plan.ID(), only, err
+}
+
+func (c *Catalog) newPlan(ctx context.Context, name Name, request scan.Request) (_ *scan.Plan, uuid string, _ error) {
+	commit, err := c.lake.CommitAt(ctx, name.Ref.String())
+	if err != nil {
+		return nil, "", err
+	}
+	table, err := c.LoadTable(ctx, Name{ref.Ref{Hash: ref.HashPrefix(commit.Hash.String())}, name.Identifier})
+	if err != nil {
+		return nil, "", err
+	}
+	plan, err := scan.New(table.Metadata, commit.Hash.String(), request)
+	return plan, table.Metadata.UUID, err
 }
 
 // PlanningResult returns the first page of a plan again.

@@ -42,6 +42,7 @@ func (c *Change) compareTables(ctx context.Context, files *tableio.Files) error 
 	switch {
 	case before != nil && after != nil:
 		details.Replaced = c.before.UUID != c.after.UUID || c.before.Definition != c.after.Definition
+		details.Emptied = c.after.SchemaOnly && !c.before.SchemaOnly
 		c.Properties, snapshots = changedKeys(before.Properties, after.Properties), after.Since(before).Snapshots
 		for _, column := range conflict.CompareColumns(before, after) {
 			details.Columns = append(details.Columns, column.ColumnChange)

@@ -42,6 +42,7 @@ func (s *Service) MergeWith(
 	ctx context.Context, branch string, request spec.MergeRequest, hooks *Hooks,
 ) (*spec.Outcome, error) {
 	settings := newSettings(s.lake, request.MergeOptions, request.DryRun)
+	settings.prepared = request.Prepared
 	return s.write(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
 		source, err := s.lake.ResolveField(ctx, "source", request.Source)
 		if err != nil {
@@ -168,6 +169,9 @@ func (s *Service) prepare(
 		lake: s.lake, batch: d.Batch, mode: mode, settings: settings, resolutions: resolutions,
 		base: base.State, source: s.lake.StateOf(source.Commit), baseGeneration: bases.Commits[0].Generation,
 		sourceCommits: commitsSince(bases, source.Commit), targetCommits: commitsSince(bases, d.HeadCommit),
+	}
+	if m.prepared, err = readPrepared(ctx, s.lake, d, settings); err != nil {
+		return err
 	}
 	action := fmt.Sprintf("merge %s into %s", source.Ref, d.Branch.Name)
 	return m.mergeDraft(ctx, d, outcome, action, side{source.Ref.String(), source.Commit})

@@ -24,6 +24,8 @@ type merger struct {
 	settings     settings
 	resolutions  conflict.Resolutions
 	base, source state.State
+	// prepared has the tables whose rows an engine has merged, by UUID.
+	prepared map[string]preparedTable
 	// sourceCommits and targetCommits are nil for a revert or a cherry-pick.
 	sourceCommits, targetCommits *sideCommits
 	// baseGeneration is the base's, where a search for the commit behind a conflict can stop.

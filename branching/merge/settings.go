@@ -12,7 +12,8 @@ import (
 // settings say what a merge does with the tables that changed on both sides.
 type settings struct {
 	spec.MergeOptions
-	rules spec.Rules
+	prepared *spec.Prepared
+	rules    spec.Rules
 	// reader lasts through all attempts of the merge, and unlock belongs to the present one.
 	reader *rows.Reader
 	unlock func()

@@ -62,6 +62,9 @@ func (t tableMerger) mergeVersions(c conflict.TableCase, v conflict.Versions) (c
 	if err != nil {
 		return conflict.Merged{}, err
 	}
+	if p, found := t.prepared[c.Target.UUID]; found && c.HasComparableRows() {
+		return t.takePrepared(p, c, v, strategy)
+	}
 	if !strategy.Allows(c, v) {
 		return conflict.Merged{}, &conflict.Cause{
 			Reason: spec.ReasonBothChanged, TryGranularity: t.finerGranularity(c, v, strategy),

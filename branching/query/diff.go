@@ -18,6 +18,8 @@ import (
 type comparedStates struct {
 	from, to state.State
 	fromHash string
+	// mergeBases is set if there are several.
+	mergeBases []string
 	// first is the first ref itself. Where several merge bases disagree, it is all there is to compare with.
 	first state.State
 	// files can read the tables of both states.
@@ -43,6 +45,11 @@ func (s *Service) statesToCompare(
 		return comparedStates{}, err
 	}
 	c.from, c.fromHash, c.files = base.State.VisibleTo(access.Of(ctx)), base.Commits[0].Hash.String(), base.Files
+	if len(base.Commits) > 1 {
+		for _, commit := range base.Commits {
+			c.mergeBases = append(c.mergeBases, commit.Hash.String())
+		}
+	}
 	return c, nil
 }
 
@@ -56,7 +63,9 @@ func (s *Service) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page
 	if err != nil {
 		return spec.Diff{}, err
 	}
-	result := spec.Diff{From: states.fromHash, To: commits[1].Hash.String(), Changes: []spec.Change{}}
+	result := spec.Diff{
+		From: states.fromHash, To: commits[1].Hash.String(), MergeBases: states.mergeBases, Changes: []spec.Change{},
+	}
 	from, to := states.from, states.to
 
 	size := branching.PageSize(page, defaultPageSize)

@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -16,6 +17,7 @@ import (
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/rows"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // rowDiff is all the pages of a row diff, without their values.
@@ -74,10 +76,10 @@ func (s *Service) DiffRows(ctx context.Context, query spec.RowDiffQuery, page sp
 			return none, err
 		}
 		if diff.delta, err = reader.Delta(ctx, compared); err != nil {
-			return none, err
+			return none, withSparkHint(err)
 		}
 		if diff.summary, err = reader.Summarize(ctx, diff.delta); err != nil {
-			return none, err
+			return none, withSparkHint(err)
 		}
 	}
 
@@ -95,6 +97,13 @@ func (s *Service) DiffRows(ctx context.Context, query spec.RowDiffQuery, page sp
 		result.NextPageToken = branching.PageToken(entry.Key(strconv.Itoa(end)), commits...)
 	}
 	return result, nil
+}
+
+func withSparkHint(err error) error {
+	if errors.Is(err, fault.TooLarge) {
+		return fmt.Errorf("%w. Or compare with Spark, as in lake.diff_rows(…, engine=spark)", err)
+	}
+	return err
 }
 
 func metadataOf(e *entry.Entry) string {

@@ -10,6 +10,9 @@ import (
 	"github.com/icefork/icefork/server/request"
 )
 
+// differsFromHeader is no field of the body, because an engine can be told to send a header.
+const differsFromHeader = "X-Icefork-Differs-From"
+
 // planningResult is always completed at once, since PyIceberg cannot poll. Long plans come in pages instead.
 type planningResult struct {
 	Status string `json:"status"`
@@ -38,6 +41,10 @@ func (a *api) planTableScan(c echo.Context, t target) error {
 	body, err := request.JSON[scan.Request](c)
 	if err != nil {
 		return err
+	}
+	if from := c.Request().Header.Get(differsFromHeader); from != "" {
+		id, page, err := a.catalog.PlanDiffering(c.Request().Context(), t.Name, body, from)
+		return sendPlan(c, id, page, err)
 	}
 	id, page, err := a.catalog.PlanScan(c.Request().Context(), t.Name, body)
 	return sendPlan(c, id, page, err)
