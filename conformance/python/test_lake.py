@@ -2,7 +2,10 @@
 
 import dataclasses
 import pickle
+import subprocess
+import sys
 from datetime import UTC, timedelta, timezone
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -201,3 +204,9 @@ def test_fast_forward_and_every_undo(server, lake, ids):
 def test_a_malformed_name_is_refused(server, name):
     with pytest.raises(ValueError, match="invalid name"):
         icefork.connect(server.uri).restore_table("main", name, source="main")
+
+
+def test_spark_is_imported_only_as_an_engine():
+    program = "import sys, icefork, icefork._rows; sys.exit('pyspark' in sys.modules)"
+    source = Path(icefork.__file__).parent.parent
+    assert subprocess.run([sys.executable, "-c", program], cwd=source).returncode == 0

@@ -34,6 +34,7 @@ from icefork._tokens import Tokens
 if TYPE_CHECKING:
     import pyarrow
     from pyiceberg.catalog.rest import RestCatalog
+    from pyspark.sql import SparkSession
     from typing_extensions import Unpack
 
 
@@ -263,21 +264,31 @@ class Lake:
         merge_base: bool = False,
         key: str | Sequence[str] = (),
         filter: str | None = None,
+        engine: SparkSession | None = None,
     ) -> pyarrow.Table:
         """Returns every row in which a table differs between two refs, as `change`, `before` and `after`.
 
         `change` is "added", "removed" or "changed". The other two are structs of the table's columns, or null.
         `key` names the columns that identify a row, in place of the table's key. `filter` is as in "total > 100".
+        With a Spark session as the `engine`, Spark compares the rows, and the server's limit on that does not apply.
         """
+        old, new = self._ref(old), self._ref(new)
+        table = _names.join(_names.qualify(_names.split(table), self._api.default_namespace))
+        key = key if isinstance(key, str) else ",".join(key)
+        if engine is not None:
+            from icefork import _spark
+
+            return _spark.diff_rows(self._api, engine, old, new, table, merge_base, key, filter or "")
+
         from icefork import _rows  # importing Arrow is slow
 
         pages = self._api.raw_pages(
             "/v1/diff/rows",
-            from_=self._ref(old),
-            to=self._ref(new),
-            table=_names.join(_names.qualify(_names.split(table), self._api.default_namespace)),
+            from_=old,
+            to=new,
+            table=table,
             merge_base=str(merge_base).lower(),
-            key=key if isinstance(key, str) else ",".join(key),
+            key=key,
             filter=filter,
             pageSize=10_000,
         )
@@ -285,8 +296,24 @@ class Lake:
 
     # Merging and undoing
 
-    def merge(self, source: str, *, into: str, delete_source: bool = False, **options: Unpack[MergeOptions]) -> Outcome:
-        """Merges a ref into a branch in one commit, or raises with every conflict and changes nothing."""
+    def merge(
+        self,
+        source: str,
+        *,
+        into: str,
+        delete_source: bool = False,
+        engine: SparkSession | None = None,
+        **options: Unpack[MergeOptions],
+    ) -> Outcome:
+        """Merges a ref into a branch in one commit, or raises with every conflict and changes nothing.
+
+        With a Spark session as the `engine`, and `granularity="row"`, Spark merges the rows that both sides wrote.
+        """
+        if engine is not None:
+            from icefork import _spark
+
+            source, into = self._ref(source), self._ref(into)
+            return _spark.merge(self._api, engine, source, into, delete_source, with_key_as_list(options))
         return self._move(into, "merge", source=source, delete_source=delete_source, **with_key_as_list(options))
 
     def fast_forward(self, branch: str, *, source: str | None = None, **options: Unpack[MergeOptions]) -> Outcome:

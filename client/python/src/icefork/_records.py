@@ -90,6 +90,7 @@ class TableDetails:
     """`partitions` names the first hundred of the `partition_count` whose files differ."""
 
     replaced: bool = False
+    emptied: bool = False
     operations: Mapping[str, int] = field(default_factory=dict, hash=False)
     added: FileTotals
     removed: FileTotals

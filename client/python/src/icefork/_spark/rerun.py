@@ -1,0 +1,80 @@
+"""Finds two runs of one job in a table without a key. They differ only in a stamp such as loaded_at = now()."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from icefork._spark.columns import Path, pack
+from icefork._spark.job import Job
+from icefork._spark.table import Table
+from icefork._spark.versions import Version
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """The rows that both sides loaded: `count` times both, and `in_target` times the target."""
+
+    stamps: Sequence[str]
+    count: int
+    in_target: int
+    only_adds: bool
+    # A row of each side, for each set of rows that are equal but for their stamps.
+    pairs: DataFrame
+    # The gains of all rows, with `is_rerun`.
+    gains: DataFrame
+
+
+@dataclass(frozen=True)
+class _Load:
+    """The files that one side added. It `only_adds` unless it also rewrote files, which may mix several loads."""
+
+    rows: int
+    stamps: frozenset[Path]
+    only_adds: bool
+
+
+def find_rerun(job: Job, table: Table, gains: DataFrame) -> Rerun | None:
+    """`gains` has each `row` that a side added or removed, with the copies gained `by_source` and `by_target`."""
+    columns = table.columns.columns()
+    timestamps = [path for path in columns if path.field.type in ("timestamp", "timestamptz")]
+    if not timestamps:
+        return None
+    loads = [_read_load(job, table, side, timestamps) for side in (table.source, table.target)]
+    telling = [load for load in loads if load.only_adds] or loads
+    stamps = [path for path in timestamps if all(path in load.stamps for load in telling)]
+    if len(stamps) in (0, len(columns)):
+        return None
+
+    row, source, target = F.col("row"), F.col("by_source"), F.col("by_target")
+    keyed = gains.withColumn("key", pack(path.of(row) for path in columns if path not in stamps))
+    pairs = keyed.groupBy("key").agg(
+        F.sum(source).alias("by_source"),
+        F.sum(target).alias("by_target"),
+        F.min(F.when(source > 0, row)).alias("source"),
+        F.min(F.when(target > 0, row)).alias("target"),
+    )
+    pairs = job.keep(pairs.where((source > 0) & (target > 0)).withColumn("base", F.lit(None)))
+    count, in_target = pairs.agg(F.sum(F.least(source, target)), F.sum(target)).collect()[0]
+    if not count or 2 * count <= min(load.rows for load in loads):
+        return None
+    marked = keyed.join(pairs.select("key", F.lit(True).alias("is_rerun")), "key", "left").fillna(False)
+    names = [path.field.name for path in stamps]
+    return Rerun(names, count, in_target, all(load.only_adds for load in loads), pairs, marked)
+
+
+def _read_load(job: Job, table: Table, side: Version, timestamps: Sequence[Path]) -> _Load:
+    """A stamp is no partition source, and has one value in each new file, where files have several rows."""
+    changed = job.rows(table.base, table.columns, differs_from=side).select("file")
+    new = job.rows(side, table.columns, differs_from=table.base).join(changed.distinct(), "file", "anti")
+    values = [path.of(F.col("row")) for path in timestamps]
+    is_one = [(F.count(value) == F.count("*")) & (F.min(value) == F.max(value)) for value in values]
+    files = new.groupBy("file").agg(F.count("*").alias("rows"), pack(is_one).alias("is_one"))
+    in_all = (F.bool_and(F.col("is_one")[f"_{index}"]) for index in range(len(values)))
+    rows, largest, *found = files.agg(F.sum("rows"), F.max("rows"), *in_all).collect()[0]
+
+    spec = next(s for s in side.metadata["partition-specs"] if s["spec-id"] == side.metadata["default-spec-id"])
+    sources = {field.get("source-id") for field in spec["fields"] if field["transform"] != "void"}
+    stamps = (path for path, one in zip(timestamps, found, strict=True) if one and path.field.id not in sources)
+    return _Load(rows or 0, frozenset(stamps if (largest or 0) > 1 else ()), only_adds=changed.isEmpty())
