@@ -104,7 +104,9 @@ func (r *rowMerger) writeRows() (manifest.Change, error) {
 	change, planned := conflict.PlanUncontested(r.files, r.choice.Strategy, r.changed)
 	edit := rows.Edit{MayReuseFiles: !r.files.Renumbered, SharedRowIDs: r.files.SharedRowIDs()}
 	for _, removed := range r.removals {
-		if !planned[removed.partition] {
+		if planned[removed.partition] {
+			edit.RemovedElsewhere = append(edit.RemovedElsewhere, removed.row)
+		} else {
 			edit.Remove = append(edit.Remove, removed.row)
 		}
 	}

@@ -213,7 +213,7 @@ func TestAnUpdatedRowKeepsItsRowIDWithoutAKey(t *testing.T) {
 	}
 	before := rowIDs()
 	l.Write("main", setValue(7, 1))
-	l.Write("dev", setValue(8, 2))
+	l.Write("dev", setValue(8, 2), sim.Edit(sim.WithIDs(3), func(row *sim.Row) { row.Month = 1 }))
 	l.merge("dev", "main", rowByRow).succeeds()
 	require.Equal(t, before, rowIDs())
 }

@@ -42,7 +42,8 @@ func (c *call) pairByRowID(ctx context.Context, edit Edit) ([]NewRow, error) {
 			replaced[row.Replaces.Place()] = true
 		}
 	}
-	deleted := slices.DeleteFunc(slices.Clone(edit.Remove), func(l Location) bool { return replaced[l.Place()] })
+	deleted := slices.Concat(edit.Remove, edit.RemovedElsewhere)
+	deleted = slices.DeleteFunc(deleted, func(l Location) bool { return replaced[l.Place()] })
 	if len(deleted) == 0 || len(replaced) == len(edit.Add) {
 		return edit.Add, nil
 	}

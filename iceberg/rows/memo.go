@@ -126,6 +126,7 @@ func (r *Reader) WriteOnce(
 func (f fingerprint) addEdit(edit Edit) {
 	f.add(edit.MayReuseFiles, edit.SharedRowIDs)
 	f.addLocations(edit.Remove)
+	f.addLocations(edit.RemovedElsewhere)
 	f.addLocations(sourcesOf(edit.Add))
 	f.addLocations(replacedBy(edit.Add))
 	for i, row := range edit.Add {
