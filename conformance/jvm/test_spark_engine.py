@@ -208,11 +208,14 @@ def test_equal_rows_merge_by_count(spark, server, main, fork):
     assert spark.at(server, "main").rows() == [SEED[0], SEED[2]]
 
 
-def test_a_rerun_that_differs_in_its_stamp(spark, server, main, fork):
+@pytest.mark.parametrize("beside_a_stream", [False, True])
+def test_a_rerun_that_differs_in_its_stamp(spark, server, main, fork, beside_a_stream):
     main.sql("CREATE TABLE db.t (id int, loaded_at timestamp) USING iceberg")
     dev = fork("dev")
     dev.sql("INSERT INTO db.t SELECT id, timestamp'2025-05-19 01:00:00' FROM range(1, 5)")
     main.sql("INSERT INTO db.t SELECT id, timestamp'2025-05-19 02:00:00' FROM range(2, 6)")
+    if beside_a_stream:
+        main.sql("INSERT INTO db.t SELECT /*+ COALESCE(1) */ id, timestamp_seconds(id) FROM range(10, 14)")
     assert merge_both_ways(spark, server, {}, taking("source")) == ["duplicate-rows", "merged"]
 
 

@@ -3,8 +3,10 @@ package datafile
 import (
 	"bytes"
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/icefork/icefork/iceberg/manifest"
@@ -38,7 +40,7 @@ func (w *Output) NewFileWriter(l *Layout, partition *manifest.Partition) *fileWr
 
 func (w *fileWriter) write(ctx context.Context, record arrow.RecordBatch) error {
 	if w.file == nil {
-		if err := w.start(); err != nil {
+		if err := w.start(record); err != nil {
 			return err
 		}
 	}
@@ -57,7 +59,7 @@ func (w *fileWriter) write(ctx context.Context, record arrow.RecordBatch) error 
 	f.rawBytes += max(1, sizeOf(record.Columns()...))
 
 	// The library does not tell the size of the page that each column has open.
-	openPages := min(f.rawBytes, int64(len(f.metrics))*w.layout.parquet.DataPageSize())
+	openPages := min(f.rawBytes, int64(len(f.metrics))*w.layout.pageBytes)
 	rowGroup := f.parquet.RowGroupTotalBytesWritten() + openPages/2
 	if needed := int64(f.data.Cap()) + 2*(rowGroup+openPages); needed > f.held {
 		if err := w.pass.Account.Take(ctx, needed-f.held); err != nil {
@@ -74,14 +76,29 @@ func (w *fileWriter) write(ctx context.Context, record arrow.RecordBatch) error 
 	return nil
 }
 
-func (w *fileWriter) start() (err error) {
-	f := &openFile{}
+func (w *fileWriter) start(first arrow.RecordBatch) (err error) {
+	f, properties := &openFile{}, slices.Clone(w.layout.parquet)
 	for _, leaf := range w.layout.leaves {
 		f.metrics = append(f.metrics, columnMetrics{leaf: leaf})
+		// The library would keep a useless dictionary until it is full, at ten times its size in memory.
+		if leaf.route != nil && !repeatsOften(leaf.vectorIn(first), int(first.NumRows())) {
+			properties = append(properties, parquet.WithDictionaryFor(leaf.Path, false))
+		}
 	}
-	f.parquet, err = pqarrow.NewFileWriter(w.layout.schema, &f.data, w.layout.parquet, pqarrow.DefaultWriterProps())
+	f.parquet, err = pqarrow.NewFileWriter(w.layout.schema, &f.data, parquet.NewWriterProperties(properties...),
+		pqarrow.DefaultWriterProps())
 	w.file = f
 	return err
+}
+
+// repeatsOften reports whether a column has at most one distinct value in every so many rows.
+func repeatsOften(v *Vector, rows int) bool {
+	const rowsPerValue = 8
+	distinct := map[Hash]bool{}
+	for row := 0; row < rows && len(distinct) <= rows/rowsPerValue; row++ {
+		distinct[v.Hash(row)] = true
+	}
+	return len(distinct) <= rows/rowsPerValue
 }
 
 // Finish stores the open file, if there is one.

@@ -20,8 +20,8 @@ const (
 
 // settings are what a table's properties ask of its Parquet files.
 type settings struct {
-	fileBytes, rowGroupBytes int64
-	parquet                  *parquet.WriterProperties
+	fileBytes, rowGroupBytes, pageBytes int64
+	parquet                             []parquet.WriterProperty
 }
 
 func settingsOf(properties map[string]string) (settings, error) {
@@ -40,18 +40,19 @@ func settingsOf(properties map[string]string) (settings, error) {
 	s := settings{
 		fileBytes:     size("write.target-file-size-bytes", MaxFileBytes, MaxFileBytes),
 		rowGroupBytes: size("write.parquet.row-group-size-bytes", maxRowGroupBytes, maxRowGroupBytes),
+		pageBytes:     size("write.parquet.page-size-bytes", 1<<20, maxPageBytes),
 	}
-	pageBytes := size("write.parquet.page-size-bytes", 1<<20, maxPageBytes)
 	dictionaryBytes := size("write.parquet.dict-size-bytes", 2<<20, maxPageBytes)
 	if err != nil {
 		return settings{}, err
 	}
 	codec, level, err := compressionOf(properties)
-	s.parquet = parquet.NewWriterProperties(
+	s.parquet = []parquet.WriterProperty{
 		parquet.WithCompression(codec), parquet.WithCompressionLevel(level),
-		parquet.WithDataPageSize(pageBytes), parquet.WithDictionaryPageSizeLimit(dictionaryBytes),
+		parquet.WithDataPageSize(s.pageBytes), parquet.WithDictionaryPageSizeLimit(dictionaryBytes),
 		parquet.WithStoreDecimalAsInteger(true),
-		parquet.WithRootName("table"), parquet.WithRootRepetition(parquet.Repetitions.Required))
+		parquet.WithRootName("table"), parquet.WithRootRepetition(parquet.Repetitions.Required),
+	}
 	return s, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -127,7 +128,8 @@ func (w *writer) rewrite(ctx context.Context, live *liveFile, d *datafile.Delete
 	if err != nil {
 		return err
 	}
-	weight := min(max(0, live.File.Bytes), datafile.MaxFileBytes)
+	// However small its file, a rewrite holds a page and a compressor's window, and keeps a core busy.
+	weight := min(max(rewriteBytes/int64(runtime.GOMAXPROCS(0)), live.File.Bytes), datafile.MaxFileBytes)
 	if err := rewrites.Acquire(ctx, weight); err != nil {
 		return err
 	}
