@@ -83,7 +83,7 @@ func (m *columnMerger) mergeFields(source, target []*schemaField) ([]*schemaFiel
 		}
 	}
 	if f := namesake(merged); f != nil && namesake(source) == nil && namesake(target) == nil {
-		return nil, fmt.Errorf("two columns would have the name %s, whose letter case engines ignore", f.Name)
+		return nil, fmt.Errorf("two columns would have the name %s, in any letter case", f.Name)
 	}
 	return merged, nil
 }

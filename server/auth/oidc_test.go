@@ -93,6 +93,16 @@ func TestAProvidersTokenMustBeForThisLakeAndNameItsUser(t *testing.T) {
 	}
 }
 
+// holderAfterRefetch allows for go-oidc, which gives the result of its last fetch until that fetch's goroutine has
+// ended. The server's clock stands still meanwhile.
+func (f *federation) holderAfterRefetch(token string) spec.Identity {
+	require.Eventually(f.t, func() bool {
+		_, err := f.Identify(f.t.Context(), token)
+		return err == nil
+	}, time.Minute, time.Millisecond)
+	return f.holderOf(token)
+}
+
 func TestUnknownKeysDoNotFloodTheProvider(t *testing.T) {
 	f := federate(t, "sub", "groups")
 	f.holderOf(f.issue(f.mock.Keypair, nil))
@@ -107,7 +117,7 @@ func TestUnknownKeysDoNotFloodTheProvider(t *testing.T) {
 	// Now the provider has rotated to that key.
 	*f.mock.Keypair = *stranger
 	f.pass(refetchAfter)
-	require.Equal(t, "oidc/ada", f.holderOf(f.issue(stranger, nil)).Name)
+	require.Equal(t, "oidc/ada", f.holderAfterRefetch(f.issue(stranger, nil)).Name)
 }
 
 func TestAProviderOutageIsUnavailableAndDoesNotAffectPrincipals(t *testing.T) {
@@ -122,7 +132,7 @@ func TestAProviderOutageIsUnavailableAndDoesNotAffectPrincipals(t *testing.T) {
 
 	f.down.Store(false)
 	f.pass(refetchAfter)
-	require.Equal(t, "oidc/ada", f.holderOf(token).Name)
+	require.Equal(t, "oidc/ada", f.holderAfterRefetch(token).Name)
 }
 
 func TestAnExchangeDoesNotOutlastTheProvidersToken(t *testing.T) {
