@@ -23,6 +23,8 @@ type rowMerger struct {
 	merged *iceberg.Table
 	source load
 	delta  *rows.Index
+	// isOneSided is set if one side has changed no row.
+	isOneSided bool
 
 	// changed has the keys of the partitions in which the source changed rows. It is true where the target had a say.
 	changed  map[string]bool
@@ -42,17 +44,11 @@ type removal struct {
 
 // mergeRows returns the snapshot of a merge by row, and updates the choice to what it did.
 func (k *combiner) mergeRows(merged *iceberg.Table) (manifest.Change, error) {
-	reader := k.rowReader()
-	m, err := reader.Compare(merged, k.settings.Key)
+	m, err := k.rowReader().Compare(merged, k.settings.Key)
 	if err != nil {
 		return manifest.Change{}, err
 	}
 	change, err := k.mergeCompared(m, merged)
-	cause, isConflict := errors.AsType[*conflict.Cause](err)
-	if isConflict && cause.Reason == spec.ReasonDuplicateKeys && (k.files.HasMereCompaction() || !k.c.TargetChanged) {
-		// One side changed no row, so no key is needed to tell its changes from the other's.
-		change, err = k.mergeCompared(reader.CompareWithoutKey(merged), merged)
-	}
 	if errors.Is(err, fault.TooLarge) {
 		return change, fmt.Errorf("%w. Or merge with Spark, as in lake.merge(…, granularity=\"row\", engine=spark), "+
 			"or keep one side with --take", err)
@@ -62,6 +58,7 @@ func (k *combiner) mergeRows(merged *iceberg.Table) (manifest.Change, error) {
 
 func (k *combiner) mergeCompared(m *rows.Comparison, merged *iceberg.Table) (_ manifest.Change, err error) {
 	r := &rowMerger{combiner: k, Comparison: m, merged: merged, changed: map[string]bool{}}
+	r.isOneSided = !k.c.TargetChanged || k.files.HasMereCompaction()
 	if r.source, err = k.readLoad(m, k.v.Base, k.v.Source); err != nil {
 		return manifest.Change{}, err
 	}

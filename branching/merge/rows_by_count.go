@@ -125,7 +125,7 @@ func (r *rowMerger) applyGains(gains []int, rowAt func(int) countedRow, after ro
 
 // checkRerun refuses two loads that differ only in their stamps, or keeps the one that a resolution chose.
 func (r *rowMerger) checkRerun(target load) error {
-	if r.choice.Strategy.Unchecked || r.files.HasMereCompaction() {
+	if r.choice.Strategy.Unchecked || r.isOneSided {
 		return nil
 	}
 	r.source.Rows = int64(len(r.delta.Came.All()))

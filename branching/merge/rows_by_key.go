@@ -2,6 +2,7 @@ package merge
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -117,17 +118,17 @@ func (r *rowMerger) mergeCells(keys []keyRows) error {
 
 // resolveKey gives a conflicting key the rows of the side that a resolution chose, or else counts it among found.
 func (r *rowMerger) resolveKey(key keyRows, found *clashes) {
-	if r.c.TakeRows == "" {
-		shown := key.came
-		if len(shown) == 0 {
-			shown = key.source
-		}
-		found.add(1, key.left, shown, key.target)
+	switch {
+	case r.isOneSided && found == &r.duplicated:
+		// The key is there twice, but the target has the base's rows, and so nothing to lose.
+	case r.c.TakeRows == "":
+		found.add(1, key.left, slices.Concat(key.source, key.came), key.target)
 		return
-	}
-	r.resolved++
-	if r.c.TakeRows == spec.TakeTarget {
+	case r.c.TakeRows == spec.TakeTarget:
+		r.resolved++
 		return
+	default:
+		r.resolved++
 	}
 	r.remove(key.target)
 	r.insert(key.source)

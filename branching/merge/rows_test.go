@@ -2,6 +2,7 @@ package merge_test
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -229,4 +230,16 @@ func TestAfterAMergeOfCellsOtherBranchesMergeByRow(t *testing.T) {
 	require.Equal(t, spec.GranularityRow, found.TryGranularity)
 	l.merge("other", "main", rowByRow).succeeds()
 	require.Equal(t, map[int64]int64{1: 7, 2: 0, 3: 9, 4: 0}, l.values("main"))
+}
+
+func TestADoubledKeyOnOneSideCostsNoOtherRowItsID(t *testing.T) {
+	l := forked(t, 2, keyedByID)
+	l.Write("main", sim.Upgrade(3), laketest.AddIn(2, 5))
+	l.Write("dev", setValue(8, 1), laketest.AddIn(1, 2))
+	l.merge("main", "dev", rowByRow).succeeds()
+	isFirst := func(row sim.ScannedRow) bool { return row.ID == 1 }
+	before := l.Scan("main", orders)
+	l.merge("dev", "main", rowByRow).gives(1, 2, 2, 3, 4, 5)
+	after := l.Scan("main", orders)
+	require.Equal(t, before[slices.IndexFunc(before, isFirst)].RowID, after[slices.IndexFunc(after, isFirst)].RowID)
 }

@@ -79,7 +79,7 @@ def test_a_conflict_fails_the_run_which_can_be_resumed_and_resolved(server, lake
 
 
 def test_a_commit_that_is_a_bad_request_does_not_leave_the_run_open(lake):
-    with pytest.raises(icefork.IceforkError, match="granularity"), lake.run("main", granularity="row") as run:
+    with pytest.raises(icefork.IceforkError, match="granularity"), lake.run("main", granularity="cell") as run:
         append(run, ORDERS, 2)
     assert run.info().state == "failed"
 

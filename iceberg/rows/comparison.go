@@ -26,21 +26,15 @@ type Comparison struct {
 
 // Compare reads with the columns of t. Without a key, it takes the key of t, if that has one.
 func (r *Reader) Compare(t *iceberg.Table, key []string) (*Comparison, error) {
-	m := r.CompareWithoutKey(t)
-	var origin string
-	m.Key, origin = keyOf(t, key)
+	key, origin := keyOf(t, key)
+	m := &Comparison{
+		Reader: r, Columns: datafile.ColumnsOf(datafile.NewFields(t.Schema().Fields(), nil, r.seed)), Key: key,
+		table: t, versions: map[*iceberg.Table]*version{},
+	}
 	if _, err := m.version(t); err != nil {
 		return nil, fault.BadRequest.Errorf("%s: %w", origin, err)
 	}
 	return m, nil
-}
-
-// CompareWithoutKey is Compare for rows that are known by their values, whatever key the table has.
-func (r *Reader) CompareWithoutKey(t *iceberg.Table) *Comparison {
-	return &Comparison{
-		Reader: r, Columns: datafile.ColumnsOf(datafile.NewFields(t.Schema().Fields(), nil, r.seed)),
-		table: t, versions: map[*iceberg.Table]*version{},
-	}
 }
 
 // version returns t with the comparison's columns. Without a key, all columns stand in for one.
