@@ -95,8 +95,7 @@ def test_two_overwrites_of_one_empty_month_conflict(server):
     flights.assert_holds(load(server), flights.of_months(11), second)
 
 
-def test_plain_overwrite_of_an_empty_month_is_an_append_that_only_on_conflict_fail_refuses(server):
-    """Pins a limit of PyIceberg that no catalog can make up for, and the way to guard against it."""
+def test_plain_overwrite_of_an_empty_month_is_an_append_whose_rows_show_the_rerun(server):
     flights.create(server.catalog()).append(flights.of_months(11))
     for name in ["first", "second"]:
         lake.branch(server, name)
@@ -109,6 +108,8 @@ def test_plain_overwrite_of_an_empty_month_is_an_append_that_only_on_conflict_fa
     lake.merge(server, "first")
     (conflict,) = lake.refused_merge(server, "second", granularity="partition", on_conflict="fail")
     assert conflict["partitions"] == ["month=12"]
+    (conflict,) = lake.refused_merge(server, "second")
+    assert (conflict["reason"], conflict["count"]) == ("duplicate-rows", len(flights.of_months(12)))
 
 
 def test_a_corrupted_table_is_restored_aside_replayed_and_swapped_in_with_one_commit(server):

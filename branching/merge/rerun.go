@@ -98,7 +98,8 @@ func (k combiner) warnOfRerun(source, target load) ([]spec.Warning, error) {
 	}
 	var shared []*manifest.Partition
 	for _, file := range source.Files {
-		if ofTarget[file.Partition.Key] {
+		// A resolution has kept only one side's rows.
+		if ofTarget[file.Partition.Key] && k.c.Take[file.Partition.String()] == "" {
 			shared = append(shared, file.Partition)
 			delete(ofTarget, file.Partition.Key)
 		}
