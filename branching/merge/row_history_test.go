@@ -21,6 +21,8 @@ type rowHistory struct {
 	// inserts counts, by id, the writes that made a new row. Each gives it a new row id.
 	inserts map[int64]int
 	expired bool
+	// mergedFiles is set after a merge by table or partition, which reads no rows, and so may give some new ids.
+	mergedFiles bool
 }
 
 // step mostly writes until two branches have parted, and then merges them in one of three steps and in the last.
@@ -177,6 +179,7 @@ func (h *rowHistory) checkMerged(j joining, a attempt, want dictionary) {
 		return
 	}
 	h.countMerge(j, outcome.Changes[0].Resolution)
+	h.mergedFiles = h.mergedFiles || !j.byRow
 	if i := slices.Index(warningCodes(outcome), spec.WarningHistoryReplaced); i >= 0 {
 		require.False(h.T, j.byRow, outcome.Warnings[i].Message)
 		return
@@ -187,7 +190,8 @@ func (h *rowHistory) checkMerged(j joining, a attempt, want dictionary) {
 	} else if outcome.Changes[0].Resolution == spec.ResolvedByRow {
 		h.OK(laketest.ErrorOf(h.Engine.AppendedSince(after, before.Current())))
 	}
-	if j.byRow && before.FormatVersion == 3 {
+	inheritsIDs := h.mergedFiles && after.SameSnapshot(h.Metadata(j.applied.ref))
+	if j.byRow && before.FormatVersion == 3 && !inheritsIDs {
 		h.checkRowIDs(before, rows)
 	}
 }
