@@ -142,7 +142,12 @@ func (h *rowHistory) checkConflict(j joining, c spec.Conflict) {
 	h.seen[c.Reason]++
 	reason, count := j.verdict(j.base.table, j.source.table, j.target.table)
 	require.NotEmpty(h.T, reason, "a needless conflict: %s", c.Message)
-	require.Equal(h.T, fmt.Sprint(reason, count, count), fmt.Sprint(c.Reason, c.Count, len(c.Rows)), c.Message)
+	require.Equal(h.T, fmt.Sprint(reason, count), fmt.Sprint(c.Reason, c.Count), c.Message)
+	require.Equal(h.T, c.Count > 0, len(c.Rows) > 0)
+	// Without a key, the copies of one row are shown once.
+	if j.base.table.keyed {
+		require.Len(h.T, c.Rows, int(c.Count))
+	}
 }
 
 func (h *rowHistory) resolve(j joining, options spec.MergeOptions, reason string) {

@@ -138,11 +138,10 @@ func mergeByRow(base, source, target dictionary) rowMerge {
 	return m
 }
 
-// overlap reports whether both sides brought rows under a key, or both removed one copy of a row.
+// overlap reports whether both sides brought a key, or both removed one copy of a row. An update brings no key.
 func overlap(base, source, target []sim.Row) bool {
 	removed := slices.Concat(minus(base, source), minus(base, target))
-	return !slices.Equal(source, target) &&
-		(len(minus(source, base)) > 0 && len(minus(target, base)) > 0 || len(minus(removed, base)) > 0)
+	return !slices.Equal(source, target) && (min(len(source), len(target)) > len(base) || len(minus(removed, base)) > 0)
 }
 
 // byCount gives the target the rows that the source gained, and takes from it those that the source lost.
