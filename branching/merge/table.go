@@ -106,7 +106,7 @@ func (t tableMerger) carryOut(
 ) (merged conflict.Merged, err error) {
 	var checkpoints []map[string]string
 	if t.mode == conflict.FastForwarding {
-		checkpoints = v.Target.CheckpointsMissingFrom(v.Source)
+		checkpoints = v.Target.MarksMissingFrom(v.Source)
 	}
 	merged = choice.Outcome
 	switch choice.Action {

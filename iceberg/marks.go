@@ -53,9 +53,9 @@ func checkpoints(snapshots []*Snapshot) []checkpoint {
 	return latest
 }
 
-// CheckpointsMissingFrom returns, oldest first, the summary keys that t's
+// MarksMissingFrom returns, oldest first, the summary keys that t's
 // streaming writers would lose if other's history took the place of t's.
-func (t *Table) CheckpointsMissingFrom(other *Table) []map[string]string {
+func (t *Table) MarksMissingFrom(other *Table) []map[string]string {
 	// Shared snapshots count too, since other may have expired them.
 	ours := checkpoints(slices.Collect(t.Ancestry(t.Current())))
 	if len(ours) == 0 {
