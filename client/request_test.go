@@ -14,6 +14,7 @@ import (
 	"github.com/icefork/icefork/client"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/porttest"
 )
 
 // clientOf returns a client of a server that answers with handle.
@@ -153,14 +154,14 @@ func TestAnotherCatalogHasNoDefaultNamespace(t *testing.T) {
 }
 
 func TestNothingListens(t *testing.T) {
-	server := httptest.NewServer(http.NotFoundHandler())
-	server.Close()
-	c, err := client.New(client.Config{URI: server.URL})
+	address, err := porttest.Reserve()
+	require.NoError(t, err)
+	c, err := client.New(client.Config{URI: "http://" + address})
 	require.NoError(t, err)
 
 	_, err = c.Branch(t.Context(), "main")
 	require.ErrorIs(t, err, fault.Unavailable)
-	require.ErrorContains(t, err, "cannot reach Icefork at "+server.URL)
+	require.ErrorContains(t, err, "cannot reach Icefork at http://"+address)
 }
 
 func TestAWriteWithNoAnswerMayHaveHappened(t *testing.T) {

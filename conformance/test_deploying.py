@@ -11,7 +11,8 @@ from rig.certificate import Certificate
 from rig.manual import blocks
 from rig.minio import MinIO
 from rig.paths import REPOSITORY, binary
-from rig.postgres import Postgres, free_port
+from rig.ports import reserve_port
+from rig.postgres import Postgres
 
 PROLOGUE = "set -euo pipefail\ntrap 'kill $(jobs -p) || true; wait; tail *.log' EXIT\n"
 NEXT_BLOCK = "=== next block ==="
@@ -35,7 +36,7 @@ def test_an_operator_gets_from_nothing_to_two_replicas_a_backup_and_an_upgrade(t
             script += f"{block.text}echo '{NEXT_BLOCK}'\n"
             expected.append([])
     for port in (8181, 8182):
-        script = script.replace(f"127.0.0.1:{port}", f"127.0.0.1:{free_port()}")
+        script = script.replace(f"127.0.0.1:{port}", f"127.0.0.1:{reserve_port()}")
 
     with Postgres(superuser="postgres") as postgres, MinIO(tmp_path / "minio", "acme-lake") as minio:
         address = urlsplit(postgres.url)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/icefork/icefork/branching/store/storetest"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/porttest"
 )
 
 func postgresAddress(t *testing.T) string {
@@ -161,10 +162,9 @@ func TestEndedSessionsCostNoRequest(t *testing.T) {
 func TestADatabaseThatIsUnreachableIsUnavailable(t *testing.T) {
 	t.Parallel()
 	s := openStore(t, postgresAddress(t))
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	nobody, err := porttest.Reserve()
 	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	db, unreachable, err := connectPostgres("postgres://icefork:hunter2@" + listener.Addr().String() + "/lake")
+	db, unreachable, err := connectPostgres("postgres://icefork:hunter2@" + nobody + "/lake")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	s.backend = unreachable

@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/icefork/icefork/conformance/parts"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/porttest"
 )
 
 // startIcefork runs the binary with a data dir, flags and variables.
 func (r *rig) startIcefork(dataDir, database string, files storage, flags, variables []string) (*server, error) {
-	address, err := parts.FreeAddress()
+	address, err := porttest.Reserve()
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 """One Trino server on loopback, with a catalog for each ref that a test opens."""
 
 import itertools
-import socket
 import subprocess
 import tempfile
 import time
@@ -15,6 +14,7 @@ import trino
 
 from jvm import connect, java
 from rig import cache_dir
+from rig.ports import reserve_port
 from rig.server import Server
 
 # Later servers are not published to Maven Central.
@@ -71,11 +71,6 @@ def _install() -> Path:
     return installed
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
 def _await_start(process: subprocess.Popen[bytes], log: Path) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while "SERVER STARTED" not in (text := log.read_text(errors="replace")):
@@ -86,7 +81,7 @@ def _await_start(process: subprocess.Popen[bytes], log: Path) -> None:
 
 @contextmanager
 def start(home: Path) -> Iterator[Trino]:
-    installed, port, log = _install(), _free_port(), home / "trino.log"
+    installed, port, log = _install(), reserve_port(), home / "trino.log"
     settings = {
         "node.environment": "test",
         "node.bind-ip": "127.0.0.1",

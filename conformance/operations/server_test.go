@@ -26,6 +26,7 @@ import (
 	"github.com/icefork/icefork/client"
 	"github.com/icefork/icefork/conformance/parts"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/porttest"
 )
 
 const (
@@ -69,7 +70,7 @@ type server struct {
 // start runs a server until the test ends. With --bootstrap-credential or --auth, its caller is the admin.
 func start(t *testing.T, flags ...string) *server {
 	t.Helper()
-	address, err := parts.FreeAddress()
+	address, err := porttest.Reserve()
 	require.NoError(t, err)
 	s := &server{t: t, address: address}
 	cmd := command(append([]string{"serve", "--listen", address, "--data-dir", t.TempDir()}, flags...)...)

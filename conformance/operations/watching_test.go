@@ -13,14 +13,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/icefork/icefork/conformance/parts"
+	"github.com/icefork/icefork/spec/porttest"
 )
 
 func TestLogsNameRequestAndPrincipalAndHoldNoSecret(t *testing.T) {
 	t.Parallel()
 	postgres := startPostgres(t)
 	// Nothing listens there, so the webhook fails, and that is logged.
-	nobody, err := parts.FreeAddress()
+	nobody, err := porttest.Reserve()
 	require.NoError(t, err)
 	s := start(t, "--log-format", "json", "--log-level", "debug", "--bootstrap-credential", admin,
 		"--database", strings.Replace(postgres.URL("postgres"), "icefork@", "icefork:hush-database@", 1),
@@ -136,7 +136,7 @@ func TestADrainingServerIsNotReadyButServes(t *testing.T) {
 
 func TestProfilesAreServedOnlyAtTheirOwnAddress(t *testing.T) {
 	t.Parallel()
-	address, err := parts.FreeAddress()
+	address, err := porttest.Reserve()
 	require.NoError(t, err)
 	s, profiler := start(t, "--profile-listen", address), &server{t: t, address: address}
 	s.want(404, "GET /debug/pprof/heap", "")

@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"time"
+
+	"github.com/icefork/icefork/spec/porttest"
 )
 
 // AzureAccount is the one account of every Azurite.
@@ -25,7 +27,7 @@ type Azurite struct {
 
 // StartAzurite keeps its data in memory.
 func StartAzurite() (*Azurite, error) {
-	address, err := FreeAddress()
+	address, err := porttest.Reserve()
 	if err != nil {
 		return nil, err
 	}

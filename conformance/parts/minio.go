@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/icefork/icefork/spec/porttest"
 )
 
 // What every MinIO is started with.
@@ -33,7 +35,7 @@ type MinIO struct {
 
 // StartMinIO keeps its data in the temp folder.
 func StartMinIO() (*MinIO, error) {
-	address, err := FreeAddress()
+	address, err := porttest.Reserve()
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/icefork/icefork/spec/porttest"
 )
 
 // Postgres is a cluster of its own, with PostgreSQL's default durability.
@@ -37,7 +39,7 @@ func StartPostgres(settings ...string) (*Postgres, error) {
 
 func startPostgres(settings []string, fill func(*Postgres) error) (p *Postgres, err error) {
 	p = &Postgres{settings: settings}
-	if p.Address, err = FreeAddress(); err != nil {
+	if p.Address, err = porttest.Reserve(); err != nil {
 		return nil, err
 	}
 	if p.home, err = os.MkdirTemp("", "icefork-postgres-"); err != nil {

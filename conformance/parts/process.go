@@ -3,7 +3,6 @@ package parts
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,15 +18,6 @@ func CacheDir() string {
 		return filepath.Join(home, "icefork")
 	}
 	return filepath.Join(os.Getenv("HOME"), ".cache", "icefork")
-}
-
-// FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
 }
 
 // Process is a child that writes to a log file.

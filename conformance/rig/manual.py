@@ -13,7 +13,7 @@ from typing import Self
 
 import requests
 
-from rig.postgres import free_port
+from rig.ports import reserve_port
 from rig.server import PATIENCE_SECONDS
 
 DEFAULT_ADDRESS = "127.0.0.1:8181"
@@ -47,7 +47,7 @@ class Reader:
 
     def __init__(self, folder: Path, programs: Path) -> None:
         self.folder = folder
-        self.address = f"127.0.0.1:{free_port()}"
+        self.address = f"127.0.0.1:{reserve_port()}"
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("ICEFORK_")}
         self.environment |= {
             "PATH": os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]]),

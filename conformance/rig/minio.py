@@ -10,7 +10,7 @@ from pyarrow.fs import S3FileSystem
 
 from rig.certificate import Certificate
 from rig.paths import cache_dir
-from rig.postgres import free_port
+from rig.ports import reserve_port
 from rig.programs import wait_until
 from rig.server import PATIENCE_SECONDS
 
@@ -21,7 +21,7 @@ class MinIO:
     """S3 on a free loopback port, with one empty bucket. `environment` points an AWS SDK at it."""
 
     def __init__(self, home: Path, bucket: str, tls: Certificate | None = None) -> None:
-        address = f"127.0.0.1:{free_port()}"
+        address = f"127.0.0.1:{reserve_port()}"
         self.endpoint = f"{'https' if tls else 'http'}://{address}"
         self._authority = str(tls.authority) if tls else None
         self.environment = {

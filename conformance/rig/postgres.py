@@ -2,19 +2,12 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Self
 
-
-def free_port() -> int:
-    """Returns a loopback port that nothing listens on."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port: int = probe.getsockname()[1]
-        return port
+from rig.ports import reserve_port
 
 
 class Postgres:
@@ -26,7 +19,7 @@ class Postgres:
         self._home = Path(tempfile.mkdtemp(prefix="icefork-postgres-"))
         if self._account:
             shutil.chown(self._home, self._account)
-        port = free_port()
+        port = reserve_port()
         self.url = f"postgres://{superuser}@127.0.0.1:{port}/postgres?sslmode=disable"
         self._run("initdb", "--no-sync", "--auth=trust", f"--username={superuser}", "--encoding=UTF8", "--no-locale")
         self._run("pg_ctl", "start", "--wait", "--log=log", f"--options=-h 127.0.0.1 -p {port} -k ''")

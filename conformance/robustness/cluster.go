@@ -18,6 +18,7 @@ import (
 
 	"github.com/icefork/icefork/client"
 	"github.com/icefork/icefork/conformance/parts"
+	"github.com/icefork/icefork/spec/porttest"
 )
 
 const (
@@ -102,7 +103,7 @@ func (c *cluster) close() (err error) {
 func (r *replica) logFile() string { return filepath.Join(r.folder, r.name+".log") }
 
 func (r *replica) launch() error {
-	address, err := parts.FreeAddress()
+	address, err := porttest.Reserve()
 	if err != nil {
 		return err
 	}

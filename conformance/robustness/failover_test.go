@@ -17,6 +17,7 @@ import (
 	"github.com/icefork/icefork/client"
 	"github.com/icefork/icefork/conformance/parts"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/porttest"
 )
 
 func startPostgres(t *testing.T, start func() (*parts.Postgres, error)) *parts.Postgres {
@@ -30,7 +31,7 @@ func newPrimary() (*parts.Postgres, error) { return parts.StartPostgres("fsync=o
 
 // serve starts a replica with no proxy around it.
 func serve(t *testing.T, database, warehouse string) *client.Client {
-	address, err := parts.FreeAddress()
+	address, err := porttest.Reserve()
 	require.NoError(t, err)
 	home := t.TempDir()
 	cmd := exec.Command(binary(t), "serve", "--listen", address, "--data-dir", home, "--database", database, "--warehouse",

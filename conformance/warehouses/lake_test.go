@@ -25,6 +25,7 @@ import (
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/iceberg/warehouse/cloud"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/porttest"
 )
 
 // lake is the built binary on some storage, and an engine that writes there.
@@ -39,7 +40,7 @@ func (s storage) serve(t *testing.T, root string) lake {
 	if !filepath.IsAbs(binary) {
 		binary = filepath.Join("..", "..", binary)
 	}
-	address, err := parts.FreeAddress()
+	address, err := porttest.Reserve()
 	require.NoError(t, err)
 	l := lake{T: t, engine: sim.NewEngine()}
 	l.api, err = client.New(client.Config{URI: "http://" + address})
