@@ -2,6 +2,7 @@ package conflict
 
 import (
 	"maps"
+	"time"
 
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -119,7 +120,7 @@ func changeKind(c TableCase) entry.ChangeKind {
 // chooseForSourceAlone gives the target the source's rows. It keeps the target's history, in which streaming writers
 // look for their checkpoints, unless the source was set to another state.
 func chooseForSourceAlone(c TableCase, v Versions, mode Mode, byRow bool) TableChoice {
-	keepsCheckpoints := len(v.Target.MarksMissingFrom(v.Source)) == 0
+	keepsCheckpoints := len(v.Target.MarksMissingFrom(v.Source, nil, time.Time{})) == 0
 	// A resolution or a merge of cells changes the lineage too, but is no wish to go back.
 	wentBack := c.IsRewound(mode) && (c.Source.Definition != c.Base.Definition || !v.Source.Unshared(v.Target).HasMerges())
 	switch {

@@ -8,9 +8,6 @@ import (
 	"time"
 )
 
-// streamLifetime is how long after its last checkpoint a stream counts as live.
-const streamLifetime = 30 * 24 * time.Hour
-
 // ExpiryPolicy is what an expiry goes by, besides the table's own settings.
 type ExpiryPolicy struct {
 	Now time.Time
@@ -60,7 +57,7 @@ func (t *Table) Expire(policy ExpiryPolicy) (edit *TableEdit, snapshots, refs in
 		age, count := maxAge, minCount
 		if policy.OlderThan == nil {
 			age, count = cmp.Or(ref.MaxSnapshotAgeMS, age), max(cmp.Or(int64(ref.MinSnapshotsToKeep), count),
-				neededByStreams(ancestry, policy.Now))
+				t.neededByStreams(head, policy.Now))
 		}
 		keeping := true
 		for i, s := range ancestry {
@@ -79,10 +76,10 @@ func (t *Table) Expire(policy ExpiryPolicy) (edit *TableEdit, snapshots, refs in
 }
 
 // neededByStreams counts the snapshots, newest first, back to the last checkpoint of every live stream.
-func neededByStreams(ancestry []*Snapshot, now time.Time) (count int64) {
-	for _, c := range checkpoints(ancestry) {
-		if now.UnixMilli()-c.atMS < streamLifetime.Milliseconds() {
-			count = int64(c.position) + 1
+func (t *Table) neededByStreams(head *Snapshot, now time.Time) (count int64) {
+	for _, m := range t.latestMarks(head) {
+		if m.isLive(now) {
+			count = int64(m.depth) + 1
 		}
 	}
 	return count

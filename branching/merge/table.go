@@ -106,7 +106,7 @@ func (t tableMerger) carryOut(
 ) (merged conflict.Merged, err error) {
 	var checkpoints []map[string]string
 	if t.mode == conflict.FastForwarding {
-		checkpoints = v.Target.MarksMissingFrom(v.Source)
+		checkpoints = v.Target.MarksMissingFrom(v.Source, nil, t.lake.Now())
 	}
 	merged = choice.Outcome
 	switch choice.Action {
