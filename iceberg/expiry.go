@@ -11,7 +11,7 @@ import (
 // ExpiryPolicy is what an expiry goes by, besides the table's own settings.
 type ExpiryPolicy struct {
 	Now time.Time
-	// OlderThan, if set, takes the place of the table's ages and counts, and of its streams' needs.
+	// OlderThan, if set, takes the place of the table's ages and counts.
 	OlderThan *time.Duration
 	// Spared and SparedRefs hold snapshots and table-level refs that stay whatever their age.
 	Spared     map[int64]bool
@@ -30,6 +30,7 @@ func (t *Table) positiveProperty(key string, absent int64) int64 {
 }
 
 // Expire removes the table-level refs and the snapshots that are past their age, by the format's rules.
+// The caller must carry the marks that go with them.
 func (t *Table) Expire(policy ExpiryPolicy) (edit *TableEdit, snapshots, refs int) {
 	const defaultAge = 5 * 24 * time.Hour
 	maxAge := t.positiveProperty("history.expire.max-snapshot-age-ms", defaultAge.Milliseconds())
@@ -53,16 +54,17 @@ func (t *Table) Expire(policy ExpiryPolicy) (edit *TableEdit, snapshots, refs in
 		if ref.Type != "branch" {
 			continue
 		}
-		ancestry := slices.Collect(t.Ancestry(head))
 		age, count := maxAge, minCount
 		if policy.OlderThan == nil {
-			age, count = cmp.Or(ref.MaxSnapshotAgeMS, age), max(cmp.Or(int64(ref.MinSnapshotsToKeep), count),
-				t.neededByStreams(head, policy.Now))
+			age, count = cmp.Or(ref.MaxSnapshotAgeMS, age), cmp.Or(int64(ref.MinSnapshotsToKeep), count)
 		}
 		keeping := true
-		for i, s := range ancestry {
-			keeping = keeping && (int64(i) < count || young(s, age))
+		for s := range t.Ancestry(head) {
+			keeping = keeping && (count > 0 || young(s, age))
 			kept[s.ID], referenced[s.ID] = kept[s.ID] || keeping, true
+			if count > 0 && !s.onlyCarriesMark() {
+				count--
+			}
 		}
 	}
 	expired := map[int64]bool{}
@@ -72,15 +74,69 @@ func (t *Table) Expire(policy ExpiryPolicy) (edit *TableEdit, snapshots, refs in
 		}
 	}
 	edit.removeSnapshots(expired)
-	return edit, len(expired), refs
+	edit.SpareForMarks(policy.Now)
+	return edit, len(t.Snapshots) - len(edit.Snapshots), refs
 }
 
-// neededByStreams counts the snapshots, newest first, back to the last checkpoint of every live stream.
-func (t *Table) neededByStreams(head *Snapshot, now time.Time) (count int64) {
-	for _, m := range t.latestMarks(head) {
-		if m.isLive(now) {
-			count = int64(m.depth) + 1
+// SpareForMarks puts back the removed snapshots that writers' marks need.
+func (e *TableEdit) SpareForMarks(now time.Time) {
+	present, spared := e.indexSnapshots(), map[int64]bool{}
+	for name, ref := range e.base.Refs {
+		if _, stays := e.Refs[name]; stays && ref.Type == "branch" {
+			canCarry := name == CurrentRef && !e.awaitsFastForward()
+			for _, s := range e.base.neededForMarks(e.base.Snapshot(ref.SnapshotID), canCarry, now) {
+				if present[s.ID] == nil {
+					spared[s.ID] = true
+				}
+			}
 		}
 	}
-	return count
+	e.Snapshots = putBack(e.Snapshots, e.base.Snapshots, spared, func(s *Snapshot) int64 { return s.ID })
+	ofSnapshot := func(f *StatisticsFile) int64 { return f.SnapshotID }
+	e.Statistics = putBack(e.Statistics, e.base.Statistics, spared, ofSnapshot)
+	e.PartitionStatistics = putBack(e.PartitionStatistics, e.base.PartitionStatistics, spared, ofSnapshot)
+}
+
+// neededForMarks returns head and its ancestors back to the last live mark, unless empty appends can carry the marks.
+// It includes the snapshot under such appends, which would be the head without them: a reader may have stopped there.
+func (t *Table) neededForMarks(head *Snapshot, canCarry bool, now time.Time) []*Snapshot {
+	ancestry, count := slices.Collect(t.Ancestry(head)), 0
+	if under := slices.IndexFunc(ancestry, func(s *Snapshot) bool { return !s.onlyCarriesMark() }); under > 0 {
+		count = under + 1
+	}
+	if !canCarry {
+		for _, m := range t.latestMarks(head) {
+			if m.isLive(now) {
+				count = max(count, m.depth+1)
+			}
+		}
+	}
+	return ancestry[:count]
+}
+
+// awaitsFastForward reports whether a staged snapshot or a table-level branch builds on the current snapshot.
+// Engines publish those by fast-forward, which any new current snapshot would prevent.
+func (t *Table) awaitsFastForward() bool {
+	current := t.currentSnapshotID()
+	for name, ref := range t.Refs {
+		if name != CurrentRef && ref.Type == "branch" && ref.SnapshotID == current {
+			return true
+		}
+	}
+	return slices.ContainsFunc(t.Snapshots, func(s *Snapshot) bool { return equalOptional(s.ParentID, &current) })
+}
+
+// putBack returns left with those of all that belong to the snapshots, in the order of all.
+func putBack[T comparable](left, all []T, snapshots map[int64]bool, snapshotOf func(T) int64) (merged []T) {
+	if len(snapshots) == 0 {
+		return left
+	}
+	for _, item := range all {
+		if len(left) > 0 && left[0] == item {
+			merged, left = append(merged, item), left[1:]
+		} else if snapshots[snapshotOf(item)] {
+			merged = append(merged, item)
+		}
+	}
+	return append(merged, left...)
 }

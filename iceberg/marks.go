@@ -67,7 +67,7 @@ func (s *Snapshot) marks() (marks []mark) {
 		marks = append(marks, mark{writer: writer, keys: keys, atMS: atMS, progress: progress})
 	}
 	// A Flink job with a fixed id numbers its checkpoints from 1 again when it starts afresh, so time orders them.
-	if keys := s.summaryWithPrefix(flinkPrefix); keys[flinkJobKey] != "" {
+	if keys := s.summaryWithPrefix(flinkPrefix); len(keys) > 0 {
 		add(flinkPrefix+keys[flinkJobKey]+"/"+keys[flinkOperatorKey], keys, atMS)
 	}
 	if offsets := s.summaryWithPrefix(connectOffsetsPrefix); len(offsets) > 0 {
@@ -83,6 +83,11 @@ func (s *Snapshot) marks() (marks []mark) {
 		add(stagedWAPKey+id, map[string]string{publishedWAPKey: id}, 0)
 	}
 	return marks
+}
+
+// onlyCarriesMark reports whether s is an empty append that a merge or an expiry made for a mark.
+func (s *Snapshot) onlyCarriesMark() bool {
+	return s.summaryValue(markTimeKey) != "" && s.summaryValue("changed-partition-count") == "0"
 }
 
 // latestMarks returns, newest first, the mark that each writer finds among head and its ancestors.

@@ -2564,7 +2564,7 @@ components:
       type: object
       description: >
         Expires the snapshots of every table on the branch, or of `table` alone. `older-than` takes the place of the
-        tables' own age and count, and spares nothing for streams or merges.
+        tables' own age and count, and spares nothing for merges.
       additionalProperties: false
       properties:
         table: {$ref: "#/components/schemas/Identifier"}

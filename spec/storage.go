@@ -153,7 +153,7 @@ type SparedFolder struct {
 type ExpireRequest struct {
 	// Table limits the request to one table.
 	Table *Identifier `json:"table,omitempty"`
-	// OlderThan overrides the tables' own age and count, and keeps no extra snapshots for streams or merges.
+	// OlderThan overrides the tables' own age and count, and keeps no extra snapshots for merges.
 	OlderThan *Duration `json:"older-than,omitempty"`
 	CommitOptions
 }

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +28,7 @@ func checkEngineGC(before *iceberg.Table, edit *iceberg.TableEdit, change TableC
 		return nil
 	}
 	// The engine may have loaded this version from an earlier release, which served it as it is stored.
-	if slices.ContainsFunc(change.Updates, func(u iceberg.TableUpdate) bool { return u.Action == "remove-snapshots" }) {
+	if change.removesSnapshots() {
 		return fault.BadRequest.Errorf("cannot remove snapshots of %s: it was stored with %s=true, so the engine may "+
 			"delete files that other branches and past commits need. %s", change.Table, iceberg.GCEnabledProperty, useCatalogGC)
 	}

@@ -26,6 +26,10 @@ type TableChange struct {
 	Updates      []iceberg.TableUpdate
 }
 
+func (c TableChange) removesSnapshots() bool {
+	return slices.ContainsFunc(c.Updates, func(u iceberg.TableUpdate) bool { return u.Action == "remove-snapshots" })
+}
+
 // CommitTable checks the requirements and applies the updates. A retry of a commit that was stored succeeds.
 func (c *Catalog) CommitTable(ctx context.Context, at ref.Ref, change TableChange) (Table, error) {
 	return withoutEngineGC(write(ctx, c, at, c.lake.Files().Table, func(d *branching.Draft) (Table, error) {
@@ -82,6 +86,9 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 	if err := checkEngineGC(before, edit, change); err != nil {
 		return Table{}, err
 	}
+	if change.removesSnapshots() {
+		edit.SpareForMarks(c.lake.Now())
+	}
 	after, err := c.finish(edit, item.MetadataLocation)
 	if err != nil || after == before {
 		return unchanged, err
@@ -99,6 +106,11 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 	kind, verb, err := classifyChange(ctx, d.Batch.Files, before, after, change.Updates)
 	if err != nil {
 		return Table{}, err
+	}
+	if change.removesSnapshots() {
+		if after, err = d.Batch.CarryMarks(ctx, before, after, c.lake.Now()); err != nil {
+			return Table{}, err
+		}
 	}
 	d.Message = verb + " " + change.Table.String()
 	return putTable(ctx, d, item, after, kind)

@@ -15,26 +15,20 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-func TestExpiryGoesByPropertiesRefSettingsAndStreams(t *testing.T) {
+func TestExpiryGoesByPropertiesAndRefSettings(t *testing.T) {
 	t.Parallel()
 	type (
 		ops     = []sim.Operation
 		members = map[string]any
 	)
-	flink := func(job string) map[string]string {
-		return map[string]string{"flink.job-id": job, "flink.operator-id": "sink", "flink.max-committed-checkpoint-id": "1"}
-	}
-	// A table has six snapshots, whose sequence numbers are 1 to 6, and which are 6.5 to 1.5 days old.
+	// The table has six snapshots, whose sequence numbers are 1 to 6, and which are 6.5 to 1.5 days old.
 	l := emptyLake(t)
-	build := func(table string, summaries map[int64]map[string]string) {
-		l.CreateTable("main", table, 2, "month")
-		for n := int64(1); n <= 6; n++ {
-			l.WriteTo("main", table, laketest.AddIn(1, n).WithSummary(summaries[n]))
-			l.Clock.Advance(day)
-		}
-		l.Clock.Advance(day / 2)
+	l.CreateTable("main", orders, 2, "month")
+	for n := int64(1); n <= 6; n++ {
+		l.Write("main", laketest.AddIn(1, n))
+		l.Clock.Advance(day)
 	}
-	build(orders, nil)
+	l.Clock.Advance(day / 2)
 	snapshots := l.Metadata("main").Snapshots
 	days := func(n int) int64 { return (time.Duration(n) * day).Milliseconds() }
 	property := func(key string, n int64) sim.Operation {
@@ -109,19 +103,5 @@ func TestExpiryGoesByPropertiesRefSettingsAndStreams(t *testing.T) {
 				{Identifier: laketest.ID(orders), Snapshots: 6 - len(c.left), Refs: len(c.lostRefs)},
 			}, result.Tables, name)
 		}
-	}
-
-	const stream = "sales.stream"
-	build(stream, map[int64]map[string]string{
-		1: flink("a"), 2: {"kafka.connect.offsets.control.group": "{}"}, 3: flink("a"), 4: flink("b"),
-	})
-	for _, step := range []struct {
-		wait time.Duration
-		left []int64
-	}{{10 * day, []int64{2, 3, 4, 5, 6}}, {15 * day, []int64{3, 4, 5, 6}}, {day, []int64{4, 5, 6}}, {day, []int64{6}}} {
-		l.Clock.Advance(step.wait)
-		l.expireOn("main", spec.ExpireRequest{})
-		require.Equal(t, step.left, sequenceNumbers(l.Load("main", stream).Metadata),
-			"a stream is live for 30 days after its last checkpoint")
 	}
 }

@@ -217,6 +217,9 @@ func (e expiry) expireTable(ctx context.Context, d *branching.Draft, key entry.K
 	if err != nil {
 		return result, err
 	}
+	if expired, err = d.Batch.CarryMarks(ctx, table, expired, policy.Now); err != nil {
+		return result, err
+	}
 	next, err := d.Batch.PutVersion(ctx, old, expired, entry.NoNewEpoch)
 	if err != nil {
 		return result, err

@@ -53,7 +53,7 @@ This is a housekeeping commit: it changes no row, passes the branch's rules, and
 	cmd.Flags().BoolVar(&everywhere, "all-branches", false, "every branch but archived ones and those of open runs")
 	cmd.Flags().Var(term.NonBlank(&table, "NAME"), "table", "only this table")
 	addAgeFlag(cmd, &request.OlderThan, "older-than",
-		"use this age, whatever the tables, their streams and later merges would keep")
+		"use this age, whatever the tables and later merges would keep")
 	command.AddCommitFlags(cmd, &request.CommitOptions)
 	cmd.MarkFlagsMutuallyExclusive("all-branches", "branch")
 	cmd.MarkFlagsMutuallyExclusive("all-branches", "expected-hash")
