@@ -3,12 +3,15 @@ package branching
 import (
 	"context"
 
+	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/branching/tree"
+	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec/fault"
 )
 
 // DeleteSource makes a merge delete its source in the same transaction. The source must be a branch that holds
-// nothing but what is merged.
+// nothing but what is merged, and housekeeping.
 func (l *Lake) DeleteSource(ctx context.Context, d *Draft, source Resolved) error {
 	branch := source.Named
 	if branch == nil || branch.Kind != store.Branch {
@@ -23,7 +26,11 @@ func (l *Lake) DeleteSource(ctx context.Context, d *Draft, source Resolved) erro
 	if branch.ID == d.Branch.ID {
 		return fault.BadRequest.Errorf("delete-source would delete the target: %s is both", d.Branch.Name)
 	}
-	if branch.HeadID != source.Commit.ID {
+	written, err := l.WrittenSince(ctx, source)
+	if err != nil {
+		return err
+	}
+	if written {
 		return fault.HeadMoved.Errorf("%s has commits after %s, which delete-source would lose; nothing was changed",
 			branch.Name, source.Commit.Hash.Short())
 	}
@@ -35,13 +42,47 @@ func (l *Lake) DeleteSource(ctx context.Context, d *Draft, source Resolved) erro
 		if now == nil || now.ID != branch.ID {
 			return errStale
 		}
-		if now.HeadID != source.Commit.ID {
+		switch written, err := writtenSince(ctx, tx.Reader, tx.Nodes(), now, source.Commit); {
+		case err != nil:
+			return err
+		case written:
 			return fault.HeadMoved.Errorf(
 				"%s was written to during the merge, and delete-source would lose that; nothing was changed", now.Name)
+		case now.HeadID != branch.HeadID:
+			// The new head may have checks of its own.
+			return errStale
 		}
 		return l.deleteName(ctx, tx, now)
 	})
 	return nil
+}
+
+// WrittenSince reports whether the branch or tag that a ref starts from has changed since the ref's commit, other
+// than by housekeeping.
+func (l *Lake) WrittenSince(ctx context.Context, at Resolved) (bool, error) {
+	if at.Named == nil {
+		return false, nil
+	}
+	// GC may have freed the tree of an old commit.
+	if collected, err := l.store.Collected(ctx, at.Commit); collected || err != nil {
+		return true, err
+	}
+	return writtenSince(ctx, l.store.Reader, l.store, at.Named, at.Commit)
+}
+
+func writtenSince(
+	ctx context.Context, from store.Reader, nodes tree.Reader, branch *store.Ref, since *store.Commit,
+) (bool, error) {
+	head, err := from.Commit(ctx, branch.HeadID)
+	if err != nil {
+		return false, err
+	}
+	for change, err := range state.New(nodes, since.Tree).Diff(ctx, state.New(nodes, head.Tree), "") {
+		if err != nil || !entry.Unchanged(change.Before, change.After) {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 // CheckNoOpenRun refuses a branch that an open run works on, or will merge into.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/diff"
 	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
@@ -66,6 +67,8 @@ type Origin struct {
 	Bases history.Bases
 	// Warnings are those of a merge or an undo. The branch's rules forbid some.
 	Warnings []spec.Warning
+	// Notes say how a merge or an undo came to each entry.
+	Notes map[entry.Key]diff.Note
 	// DroppedSchemaOnly lists the UUIDs of tables that the source dropped while they were schema-only.
 	DroppedSchemaOnly []string
 }

@@ -75,6 +75,12 @@ type CommitOptions struct {
 	DryRun       bool              `json:"dry-run,omitempty"`
 }
 
+// Review ties a merge or an undo to its dry run.
+type Review struct {
+	// ExpectedTables is the value in the dry run's Outcome.
+	ExpectedTables string `json:"expected-tables,omitempty"`
+}
+
 // MergeOptions say what happens to an entry that changed on both sides.
 type MergeOptions struct {
 	Granularity string `json:"granularity,omitempty"`
@@ -99,6 +105,7 @@ type MergeRequest struct {
 	DeleteSource bool      `json:"delete-source,omitempty"`
 	Prepared     *Prepared `json:"prepared,omitempty"`
 	MergeOptions
+	Review
 	CommitOptions
 }
 
@@ -116,12 +123,14 @@ type Prepared struct {
 type FastForwardRequest struct {
 	From string `json:"from,omitempty"`
 	MergeOptions
+	Review
 	CommitOptions
 }
 
 // ResetRequest gives a branch the whole state of the ref To.
 type ResetRequest struct {
 	To string `json:"to"`
+	Review
 	CommitOptions
 }
 
@@ -131,6 +140,7 @@ type RestoreTableRequest struct {
 	From       string     `json:"from,omitempty"`
 	SnapshotID *int64     `json:"snapshot-id,omitempty"`
 	TableTag   string     `json:"table-tag,omitempty"`
+	Review
 	CommitOptions
 }
 
@@ -138,6 +148,7 @@ type RestoreTableRequest struct {
 type PickRequest struct {
 	Commit      string       `json:"commit"`
 	Resolutions []Resolution `json:"resolutions,omitempty"`
+	Review
 	CommitOptions
 }
 
@@ -155,6 +166,8 @@ type Outcome struct {
 	DryRun   bool      `json:"dry-run,omitempty"`
 	Changes  []Change  `json:"changes"`
 	Warnings []Warning `json:"warnings"`
+	// ExpectedTables is set by a dry run. A call that sends it back does only what the dry run showed.
+	ExpectedTables string `json:"expected-tables,omitempty"`
 }
 
 // Warning describes a change that was applied but may be a surprise.
@@ -162,9 +175,10 @@ type Warning struct {
 	Code       string     `json:"code"`
 	Identifier Identifier `json:"identifier,omitzero"`
 	Message    string     `json:"message"`
-	// Rows and Files count what rows-discarded dropped.
-	Rows  int64 `json:"rows,omitempty"`
-	Files int64 `json:"files,omitempty"`
+	// Side is the side whose rows were discarded, source or target. Rows and Files count them.
+	Side  string `json:"side,omitempty"`
+	Rows  int64  `json:"rows,omitempty"`
+	Files int64  `json:"files,omitempty"`
 	// RowsAtMost is set if Rows is an upper bound.
 	RowsAtMost bool `json:"rows-at-most,omitempty"`
 }

@@ -1681,7 +1681,8 @@ components:
     Conflict:
       description: >
         Nothing was changed. `AlreadyExistsException`: the name is taken. `HeadMovedException`: the head is not
-        `expected-hash`. `MergeConflictException`: `conflicts` lists every entry that could not be settled.
+        `expected-hash`, or the tables are not as in `expected-tables`.
+        `MergeConflictException`: `conflicts` lists every entry that could not be settled.
         `RuleViolationException`: `violations` lists every broken rule. `RunStateException`: the run is in the wrong state.
         `JobStateException`: the job was cancelled, or has ended and cannot be.
       content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
@@ -2061,6 +2062,12 @@ components:
     ExpectedHash:
       description: Refuses with a 409 unless the branch's head is this commit.
       allOf: [{$ref: "#/components/schemas/HashPrefix"}]
+    ExpectedTables:
+      type: string
+      description: >
+        An opaque value that a dry run answers with. A call that sends it back gets a 409 unless it changes the same
+        tables, from the same versions of the source, with the same warnings. Other tables of the branch may have changed.
+      example: 4307792b51c0-9f2c6d1e07b3a8455c10
     Message:
       type: string
       description: The commit's message. A call that gives none gets one that says what it did.
@@ -2122,6 +2129,7 @@ components:
         key: {$ref: "#/components/schemas/MergeKey"}
         resolutions: {$ref: "#/components/schemas/Resolutions"}
         expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        expected-tables: {$ref: "#/components/schemas/ExpectedTables"}
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
@@ -2151,6 +2159,7 @@ components:
         key: {$ref: "#/components/schemas/MergeKey"}
         resolutions: {$ref: "#/components/schemas/Resolutions"}
         expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        expected-tables: {$ref: "#/components/schemas/ExpectedTables"}
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
@@ -2162,6 +2171,7 @@ components:
       properties:
         to: {$ref: "#/components/schemas/Ref"}
         expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        expected-tables: {$ref: "#/components/schemas/ExpectedTables"}
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
@@ -2177,6 +2187,7 @@ components:
         snapshot-id: {type: integer, format: int64, description: One of the table's own snapshots.}
         table-tag: {type: string, description: One of the table's own Iceberg tags.}
         expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        expected-tables: {$ref: "#/components/schemas/ExpectedTables"}
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
@@ -2189,6 +2200,7 @@ components:
         commit: {$ref: "#/components/schemas/Ref"}
         resolutions: {$ref: "#/components/schemas/Resolutions"}
         expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        expected-tables: {$ref: "#/components/schemas/ExpectedTables"}
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
@@ -2228,6 +2240,7 @@ components:
         dry-run: {$ref: "#/components/schemas/DryRun"}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
         warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
+        expected-tables: {$ref: "#/components/schemas/ExpectedTables"}
     Warning:
       type: object
       description: A change that went through, and that someone should know of.
@@ -2238,6 +2251,7 @@ components:
           enum: [table-replaced, breaking-schema-change, history-replaced, rows-discarded, view-names-ref, check-failed, possible-rerun]
         identifier: {$ref: "#/components/schemas/Identifier"}
         message: {type: string}
+        side: {type: string, enum: [source, target], description: The side whose rows `rows-discarded` dropped.}
         rows: {type: integer, format: int64, description: The rows that `rows-discarded` dropped.}
         rows-at-most: {type: boolean, description: "`rows` is an upper bound."}
         files: {type: integer, format: int64, description: The files that `rows-discarded` dropped.}
@@ -2311,6 +2325,7 @@ components:
         key: {$ref: "#/components/schemas/MergeKey"}
         resolutions: {$ref: "#/components/schemas/Resolutions"}
         expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
+        expected-tables: {$ref: "#/components/schemas/ExpectedTables"}
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}

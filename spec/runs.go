@@ -70,6 +70,7 @@ type OpenRunRequest struct {
 // CommitRunRequest merges a run into its target.
 type CommitRunRequest struct {
 	MergeOptions
+	Review
 	CommitOptions
 }
 

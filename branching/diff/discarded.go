@@ -4,56 +4,49 @@ import (
 	"context"
 	"slices"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/rows"
+	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 )
 
-func (w *warner) warnOfDiscarded(ctx context.Context, since *entry.Entry) error {
-	ctx, done := w.files.Scope(ctx)
+// Discarded counts the rows that a version of a table has gained since another, and that the result lacks. Since and
+// result may be nil. The warning is yet to get its table, side and message.
+func Discarded(
+	ctx context.Context, files *tableio.Files, since, version, result *entry.Entry,
+) (none spec.Warning, _ error) {
+	ctx, done := files.Scope(ctx)
 	defer done()
-	target, result, err := w.files.TablesOf(ctx, w.change.before, w.change.after)
+	table, remaining, err := files.TablesOf(ctx, version, result)
 	if err != nil {
-		return err
+		return none, err
 	}
 	var base *iceberg.Table
-	if since.IsTable() && since.UUID == target.UUID {
-		if base, err = w.files.TableOf(ctx, since); err != nil {
-			return err
+	if since.IsTable() && since.UUID == table.UUID {
+		if base, err = files.TableOf(ctx, since); err != nil {
+			return none, err
 		}
 	}
-	gained, err := gainedFiles(ctx, w.files, base, target)
+	gained, err := gainedFiles(ctx, files, base, table)
 	if err != nil {
-		return err
+		return none, err
 	}
-	loss, err := w.files.Diff(ctx, target, result)
+	loss, err := files.Diff(ctx, table, remaining)
 	if err != nil {
-		return err
+		return none, err
 	}
 	discarded := conflict.Discarded(gained, loss)
-	lost, err := countLastAlive(ctx, rows.NewCounter(w.files), target, gained, discarded)
+	lost, err := countLastAlive(ctx, rows.NewCounter(files), table, gained, discarded)
 	if err != nil {
 		// The warning matters more than its figure.
 		lost = rows.Count{Rows: manifest.Sum(discarded).Rows, AtMost: true}
 	}
-	if lost.Rows == 0 {
-		return nil
-	}
-	count := humanize.Comma(lost.Rows) + " " + english.PluralWord(int(lost.Rows), "row", "")
-	if lost.AtMost {
-		count = "at most " + count
-	}
-	warning := w.add(spec.WarningRowsDiscarded,
-		"drops %s in %s that the branch had gained; earlier commits still hold them",
-		count, english.Plural(len(discarded), "file", ""))
-	warning.Rows, warning.RowsAtMost, warning.Files = lost.Rows, lost.AtMost, int64(len(discarded))
-	return nil
+	return spec.Warning{
+		Code: spec.WarningRowsDiscarded, Rows: lost.Rows, RowsAtMost: lost.AtMost, Files: int64(len(discarded)),
+	}, nil
 }
 
 // countLastAlive counts the rows that data files have left in a table, or had when a compaction absorbed them.

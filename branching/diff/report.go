@@ -21,6 +21,7 @@ type Note struct {
 }
 
 // Report describes the changes to a state, and lists the warnings that they deserve. Neither result is nil.
+// The caller words the warnings of discarded rows, since it knows the names of the sides.
 func Report(
 	ctx context.Context, files *tableio.Files, before state.State, changes []state.Change, notes map[entry.Key]Note,
 ) ([]spec.Change, []spec.Warning, error) {
@@ -60,11 +61,10 @@ type warner struct {
 	warnings []spec.Warning
 }
 
-func (w *warner) add(code, format string, args ...any) *spec.Warning {
+func (w *warner) add(code, format string, args ...any) {
 	w.warnings = append(w.warnings, spec.Warning{
 		Code: code, Identifier: w.change.Identifier, Message: fmt.Sprintf(format, args...),
 	})
-	return &w.warnings[len(w.warnings)-1]
 }
 
 func (w *warner) warn(ctx context.Context, t state.Change, n Note) error {
@@ -95,10 +95,15 @@ func (w *warner) warn(ctx context.Context, t state.Change, n Note) error {
 			return err
 		}
 	}
-	if n.MayDiscard && w.change.before.IsTable() {
-		return w.warnOfDiscarded(ctx, n.GainedSince)
+	if !n.MayDiscard || !w.change.before.IsTable() {
+		return nil
 	}
-	return nil
+	warning, err := Discarded(ctx, w.files, n.GainedSince, w.change.before, after)
+	if warning.Rows > 0 {
+		warning.Identifier, warning.Side = w.change.Identifier, spec.TakeTarget
+		w.warnings = append(w.warnings, warning)
+	}
+	return err
 }
 
 func (w *warner) warnReaders(ctx context.Context, before, after *entry.Entry) error {

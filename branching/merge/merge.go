@@ -43,7 +43,8 @@ func (s *Service) MergeWith(
 ) (*spec.Outcome, error) {
 	settings := newSettings(s.lake, request.MergeOptions, request.DryRun)
 	settings.prepared = request.Prepared
-	return s.write(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
+	options := writeOptions{request.CommitOptions, request.Review}
+	return s.write(ctx, branch, options, func(d *branching.Draft, outcome *spec.Outcome) error {
 		source, err := s.lake.ResolveField(ctx, "source", request.Source)
 		if err != nil {
 			return err
@@ -79,7 +80,8 @@ func (s *Service) FastForward(
 	ctx context.Context, branch string, request spec.FastForwardRequest,
 ) (*spec.Outcome, error) {
 	settings := newSettings(s.lake, request.MergeOptions, request.DryRun)
-	return s.write(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
+	options := writeOptions{request.CommitOptions, request.Review}
+	return s.write(ctx, branch, options, func(d *branching.Draft, outcome *spec.Outcome) error {
 		if request.From == "" && d.Branch.Name.IsMain() {
 			return fault.BadRequest.Errorf("main has no upstream: name the ref to bring in with from")
 		}
@@ -101,15 +103,21 @@ func (s *Service) Execute(ctx context.Context, request spec.StatementRequest) (*
 	return s.Merge(ctx, parsed.Target, parsed.Request)
 }
 
+type writeOptions struct {
+	spec.CommitOptions
+	spec.Review
+}
+
 // write is branching.Write for the calls that answer with an outcome.
 func (s *Service) write(
-	ctx context.Context, branch string, options spec.CommitOptions, prepare func(*branching.Draft, *spec.Outcome) error,
+	ctx context.Context, branch string, options writeOptions, prepare func(*branching.Draft, *spec.Outcome) error,
 ) (*spec.Outcome, error) {
 	target, err := ref.Parse(branch)
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := branching.Write(ctx, s.lake, target, options, func(d *branching.Draft) (*spec.Outcome, error) {
+	commit := options.CommitOptions
+	outcome, err := branching.Write(ctx, s.lake, target, commit, func(d *branching.Draft) (*spec.Outcome, error) {
 		outcome := &spec.Outcome{
 			Status: spec.StatusUpToDate, DryRun: options.DryRun, Changes: []spec.Change{}, Warnings: []spec.Warning{},
 		}
@@ -120,7 +128,7 @@ func (s *Service) write(
 		if d.IsMerge() || len(d.Changes()) > 0 {
 			outcome.Status = spec.StatusApplied
 		}
-		return outcome, nil
+		return outcome, s.checkReview(ctx, d, outcome, options.ExpectedTables)
 	})
 	if err != nil {
 		return nil, err
@@ -180,6 +188,7 @@ func (s *Service) prepare(
 // report fills in the changes and warnings of a draft.
 func report(ctx context.Context, d *branching.Draft, outcome *spec.Outcome, notes map[entry.Key]diff.Note) (err error) {
 	outcome.Changes, outcome.Warnings, err = diff.Report(ctx, d.Batch.Files, d.Head, d.Changes(), notes)
-	d.Origin.Warnings = outcome.Warnings
+	describeLosses(outcome.Warnings, spec.TakeTarget, string(d.Branch.Name), stillInHistory)
+	d.Origin.Warnings, d.Origin.Notes = outcome.Warnings, notes
 	return err
 }

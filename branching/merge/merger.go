@@ -195,5 +195,8 @@ func (m *merger) mergeDraft(
 		}
 		notes[key] = n
 	}
-	return report(ctx, d, outcome, notes)
+	if err := report(ctx, d, outcome, notes); err != nil {
+		return err
+	}
+	return m.warnOfSourceLosses(ctx, d, outcome, in, result, source.name)
 }

@@ -37,7 +37,7 @@ func TestTakingATable(t *testing.T) {
 	requireDiscarded(t, outcome, 3, 2)
 
 	l = overwrittenTwice(t, 2)
-	require.Empty(t, l.merge("dev", "main", taking(byDefault, spec.TakeTarget)).gives(3, 4, 5, 6, 7).Warnings)
+	requireDiscarded(t, l.merge("dev", "main", taking(byDefault, spec.TakeTarget)).gives(3, 4, 5, 6, 7), 2, 2)
 	require.Equal(t, spec.StatusUpToDate, l.merge("dev", "main", byDefault).succeeds().Status)
 	l.merge("main", "dev", byDefault).gives(3, 4, 5, 6, 7)
 }
@@ -51,8 +51,8 @@ func TestTakingPartitionsCombinesTheRest(t *testing.T) {
 		l.requireHistoryKept("main", before)
 
 		l = overwrittenTwice(t, version)
-		require.Empty(t,
-			l.merge("dev", "main", taking(partitionOrFail, spec.TakeTarget, "month=1")).gives(3, 4, 5, 6, 7, 9).Warnings)
+		requireDiscarded(t,
+			l.merge("dev", "main", taking(partitionOrFail, spec.TakeTarget, "month=1")).gives(3, 4, 5, 6, 7, 9), 1, 1)
 		l.merge("main", "dev", byDefault).gives(3, 4, 5, 6, 7, 9)
 	})
 }

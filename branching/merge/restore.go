@@ -18,7 +18,8 @@ import (
 func (s *Service) RestoreTable(
 	ctx context.Context, branch string, request spec.RestoreTableRequest,
 ) (*spec.Outcome, error) {
-	return s.undo(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
+	options := writeOptions{request.CommitOptions, request.Review}
+	return s.undo(ctx, branch, options, func(d *branching.Draft, outcome *spec.Outcome) error {
 		key, err := entry.Relations.Key(request.Table)
 		if err != nil {
 			return fault.BadRequest.Errorf("table: %w", err)

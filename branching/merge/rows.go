@@ -32,7 +32,7 @@ type rowMerger struct {
 	added    []rows.NewRow
 
 	differing, duplicated clashes
-	// resolved counts the conflicts that a resolution settled.
+	// resolved counts the conflicting rows of the side that a resolution did not take.
 	resolved int64
 }
 
@@ -140,13 +140,13 @@ func (r *rowMerger) recordOutcome(wroteRows bool) {
 	}
 	outcome := &r.choice.Outcome
 	outcome.Resolution, outcome.ByHand = spec.ResolvedByRow, r.resolved > 0
-	takesMergeSource := (r.c.TakeRows == spec.TakeSource) != (r.choice.Action == conflict.CombineOntoSource)
-	if outcome.ByHand && takesMergeSource {
-		outcome.Warnings = append(outcome.Warnings, spec.Warning{
-			Code: spec.WarningRowsDiscarded, Rows: r.resolved,
-			Message: fmt.Sprintf("drops the branch's version of %s; earlier commits still hold it",
-				count(r.resolved, "conflicting row")),
-		})
+	if outcome.ByHand {
+		loser := spec.TakeSource
+		if (r.c.TakeRows == spec.TakeSource) != (r.choice.Action == conflict.CombineOntoSource) {
+			loser = spec.TakeTarget
+		}
+		warning := spec.Warning{Code: spec.WarningRowsDiscarded, Side: loser, Rows: r.resolved}
+		outcome.Warnings = append(outcome.Warnings, warning)
 	}
 }
 

@@ -86,11 +86,11 @@ func (r *rowMerger) decideCount(row countedRow, deltas conflict.Deltas) int {
 		r.differing.add(-max(row.bySource(), row.byTarget()), row.left, nil, nil)
 	case action == conflict.Duplicated && r.c.TakeRows == "":
 		r.duplicated.add(min(row.bySource(), row.byTarget()), nil, row.came, row.after)
-	case action == conflict.Duplicated:
+	case action == conflict.Duplicated && r.c.TakeRows == spec.TakeSource:
 		r.resolved += int64(row.byTarget())
-		if r.c.TakeRows == spec.TakeSource {
-			return row.bySource() - row.byTarget()
-		}
+		return row.bySource() - row.byTarget()
+	case action == conflict.Duplicated:
+		r.resolved += int64(row.bySource())
 	}
 	return gain
 }
@@ -145,11 +145,12 @@ func (r *rowMerger) checkRerun(target load) error {
 	dropped := map[rows.Place]bool{}
 	for _, d := range found.duplicates {
 		r.contest(d.First, d.Second)
-		r.resolved += int64(len(d.Second))
 		if r.c.TakeRows == spec.TakeSource {
+			r.resolved += int64(len(d.Second))
 			r.remove(d.Second)
 			continue
 		}
+		r.resolved += int64(len(d.First))
 		for _, row := range d.First {
 			dropped[row.Place()] = true
 		}

@@ -18,7 +18,8 @@ import (
 
 // Reset gives a branch the whole state of a ref, as one new commit.
 func (s *Service) Reset(ctx context.Context, branch string, request spec.ResetRequest) (*spec.Outcome, error) {
-	return s.undo(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
+	options := writeOptions{request.CommitOptions, request.Review}
+	return s.undo(ctx, branch, options, func(d *branching.Draft, outcome *spec.Outcome) error {
 		to, err := s.lake.ResolveReadable(ctx, "to", request.To)
 		if err != nil {
 			return err
@@ -80,7 +81,8 @@ func (s *Service) CherryPick(ctx context.Context, branch string, request spec.Pi
 func (s *Service) pick(
 	ctx context.Context, branch string, request spec.PickRequest, backwards bool,
 ) (*spec.Outcome, error) {
-	return s.undo(ctx, branch, request.CommitOptions, func(d *branching.Draft, outcome *spec.Outcome) error {
+	options := writeOptions{request.CommitOptions, request.Review}
+	return s.undo(ctx, branch, options, func(d *branching.Draft, outcome *spec.Outcome) error {
 		resolutions, err := conflict.NewResolutions(request.Resolutions)
 		if err != nil {
 			return err
@@ -124,7 +126,7 @@ func (s *Service) pick(
 
 // undo is write for a draft that reuses older state, whose files must still exist.
 func (s *Service) undo(
-	ctx context.Context, branch string, options spec.CommitOptions, prepare func(*branching.Draft, *spec.Outcome) error,
+	ctx context.Context, branch string, options writeOptions, prepare func(*branching.Draft, *spec.Outcome) error,
 ) (*spec.Outcome, error) {
 	check := &fileCheck{lake: s.lake}
 	return s.write(ctx, branch, options, func(d *branching.Draft, outcome *spec.Outcome) error {

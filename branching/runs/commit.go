@@ -92,7 +92,7 @@ func (rs *Runs) merge(
 	merging := spec.MergeRequest{
 		Source: r.Branch, DeleteSource: true, MergeOptions: request.MergeOptions, CommitOptions: request.CommitOptions,
 	}
-	merging.Properties = r.commitProperties(request.Properties)
+	merging.Properties, merging.Review = r.commitProperties(request.Properties), request.Review
 
 	result := r.Run
 	// These describe the merge's latest attempt.

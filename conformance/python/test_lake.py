@@ -182,6 +182,20 @@ def test_dry_run_and_expected_hash(server, lake, ids):
     assert ids() == ([1], [10, 11])
 
 
+def test_expected_tables_guards_only_what_the_dry_run_showed(server, lake, ids):
+    lake.create_branch("etl")
+    numbers.append(server, "etl", ORDERS, 2)
+    outdated = lake.merge("etl", into="main", dry_run=True)
+    numbers.append(server, "etl", ORDERS, 3)
+    with pytest.raises(icefork.HeadMovedError):
+        lake.merge("etl", into="main", expected_tables=outdated.expected_tables)
+
+    shown = lake.merge("etl", into="main", dry_run=True)
+    numbers.append(server, "main", REFUNDS, 11)
+    lake.merge("etl", into="main", expected_tables=shown.expected_tables)
+    assert ids() == ([1, 2, 3], [10, 11])
+
+
 def test_fast_forward_and_every_undo(server, lake, ids):
     first = lake.catalog().load_table(ORDERS).current_snapshot().snapshot_id
     lake.create_branch("etl")

@@ -28,7 +28,7 @@ class AlreadyExistsError(IceforkError):
 
 
 class HeadMovedError(IceforkError):
-    """The branch is no longer at `expected_hash`."""
+    """The branch is no longer at `expected_hash`, or the tables are no longer as in `expected_tables`."""
 
 
 class MergeConflictError(IceforkError):

@@ -120,6 +120,7 @@ class Notice:
     code: str
     identifier: Name | None = None
     message: str
+    side: str | None = None
     rows: int = 0
     rows_at_most: bool = False
     files: int = 0
@@ -135,6 +136,7 @@ class Outcome:
     dry_run: bool = False
     changes: tuple[Change, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    expected_tables: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -100,6 +100,7 @@ class PlannedWrite:
 
 class CommitOptions(TypedDict, total=False):
     expected_hash: str | None
+    expected_tables: str | None
     message: str | None
     properties: Mapping[str, str] | None
     dry_run: bool

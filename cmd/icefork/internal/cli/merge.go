@@ -47,7 +47,7 @@ On a conflict nothing changes, and the exit status is 3.`,
 			}
 			request.Resolutions, err = a.Resolutions(ctx, takes, func(resolutions []spec.Resolution) (spec.Outcome, error) {
 				trial := request
-				trial.DryRun, trial.Resolutions = true, resolutions
+				trial.DryRun, trial.Resolutions, trial.ExpectedTables = true, resolutions, ""
 				return a.Client.Merge(ctx, target, trial)
 			})
 			if err != nil {
@@ -68,6 +68,7 @@ On a conflict nothing changes, and the exit status is 3.`,
 		"the branch to merge into (default: the active branch)")
 	cmd.Flags().BoolVar(&request.DeleteSource, "delete-source", false, "delete the source branch once it is merged")
 	command.AddStrategyFlags(cmd, &request.MergeOptions, &takes)
+	command.AddReviewFlag(cmd, &request.Review)
 	command.AddCommitFlags(cmd, &request.CommitOptions)
 	return cmd
 }
@@ -99,7 +100,7 @@ The branch keeps its own work. For --take, the upstream is the source and the br
 		}
 		request.Resolutions, err = a.Resolutions(ctx, takes, func(resolutions []spec.Resolution) (spec.Outcome, error) {
 			trial := request
-			trial.DryRun, trial.Resolutions = true, resolutions
+			trial.DryRun, trial.Resolutions, trial.ExpectedTables = true, resolutions, ""
 			return a.Client.FastForward(ctx, branch, trial)
 		})
 		if err != nil {
@@ -117,6 +118,7 @@ The branch keeps its own work. For --take, the upstream is the source and the br
 	command.AddRefFlag(cmd, &request.From, "from", "REF", a.CompleteRefs,
 		"where the changes come from (default: the branch's upstream)")
 	command.AddStrategyFlags(cmd, &request.MergeOptions, &takes)
+	command.AddReviewFlag(cmd, &request.Review)
 	return cmd
 }
 

@@ -26,6 +26,7 @@ func NewResetCommand(a *command.App) *cobra.Command {
 		Args:              term.Args(1, 1),
 		ValidArgsFunction: command.CompleteFirst(1, a.CompleteRefs),
 	}
+	command.AddReviewFlag(cmd, &request.Review)
 	changeBranch(a, cmd, &request.CommitOptions, func(ctx context.Context, branch string, args []string) (err error) {
 		if request.To, err = a.ResolveRef(ctx, args[0]); err != nil {
 			return err
@@ -49,6 +50,7 @@ func NewRestoreTableCommand(a *command.App) *cobra.Command {
   icefork restore-table sales.orders --snapshot-id 3051729675574597004 --branch fix`,
 		Args: term.Args(1, 1),
 	}
+	command.AddReviewFlag(cmd, &request.Review)
 	changeBranch(a, cmd, &request.CommitOptions, func(ctx context.Context, branch string, args []string) (err error) {
 		if request.Table, err = a.ParseTable(ctx, args[0]); err != nil {
 			return err
@@ -113,13 +115,14 @@ func newPickCommand(a *command.App, done string, pick pickFunc, cmd *cobra.Comma
 	cmd.Args = term.Args(1, 1)
 	cmd.ValidArgsFunction = command.CompleteFirst(1, a.CompleteRefs)
 	command.AddTakeFlag(cmd, &takes)
+	command.AddReviewFlag(cmd, &request.Review)
 	changeBranch(a, cmd, &request.CommitOptions, func(ctx context.Context, branch string, args []string) (err error) {
 		if request.Commit, err = a.ResolveRef(ctx, args[0]); err != nil {
 			return err
 		}
 		request.Resolutions, err = a.Resolutions(ctx, takes, func(resolutions []spec.Resolution) (spec.Outcome, error) {
 			trial := request
-			trial.DryRun, trial.Resolutions = true, resolutions
+			trial.DryRun, trial.Resolutions, trial.ExpectedTables = true, resolutions, ""
 			return pick(a.Client, ctx, branch, trial)
 		})
 		if err != nil {

@@ -24,6 +24,12 @@ func AddExpectedHashFlag(cmd *cobra.Command, target *string) {
 	cmd.Flags().Var(term.NonBlank(target, "HASH"), "expected-hash", "fail with status 3 unless the head is this commit")
 }
 
+// AddReviewFlag adds --expected-tables.
+func AddReviewFlag(cmd *cobra.Command, review *spec.Review) {
+	cmd.Flags().Var(term.NonBlank(&review.ExpectedTables, "VALUE"), "expected-tables",
+		"fail with status 3 unless this does what the --dry-run that printed the value showed")
+}
+
 // AddPropertyFlag adds the repeatable --property KEY=VALUE.
 func AddPropertyFlag(cmd *cobra.Command, target *map[string]string, usage string) {
 	cmd.Flags().Var(term.NewFlag("KEY=VALUE", func(pair string) error {

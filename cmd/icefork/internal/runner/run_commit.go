@@ -47,7 +47,7 @@ func CommitRun(ctx context.Context, a *command.App, id string, commit CommitPlan
 func commitOnce(ctx context.Context, a *command.App, id string, commit CommitPlan) (spec.Run, error) {
 	dryRun := func(resolutions []spec.Resolution) (spec.Outcome, error) {
 		trial := commit.Request
-		trial.DryRun, trial.Resolutions = true, resolutions
+		trial.DryRun, trial.Resolutions, trial.ExpectedTables = true, resolutions, ""
 		_, err := a.Client.CommitRun(ctx, id, trial)
 		if errors.Is(err, fault.RuleViolation) {
 			return spec.Outcome{}, nil // the real call finds the violation, and fails the run
@@ -92,6 +92,7 @@ A conflict, a broken rule or, in a strict run, a failed check fails the run, and
 		return err
 	})
 	commit.addFlags(cmd)
+	command.AddReviewFlag(cmd, &commit.Request.Review)
 	command.AddCommitFlags(cmd, &commit.Request.CommitOptions)
 	return cmd
 }

@@ -42,6 +42,10 @@ func (o *Output) PrintOutcome(action Action, outcome spec.Outcome) {
 		}
 		o.Notes.Line("warning: %s%s [%s]", about, warning.Message, warning.Code)
 	}
+	if outcome.ExpectedTables != "" && outcome.Status == spec.StatusApplied {
+		o.Out.Blank()
+		o.Out.Line("To do only this, replace --dry-run with --expected-tables %s", outcome.ExpectedTables)
+	}
 }
 
 func formatResolution(resolution string) string {

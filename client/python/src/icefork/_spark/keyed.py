@@ -47,9 +47,7 @@ def merge_by_key(job: Job, table: Table) -> Edits | Clash:
         return _clash(table, counts, (show(table, few) + show(table, differing))[:SHOWN_ROWS])
 
     edits = _edits(judged, table.take)
-    if table.take != "source":
-        return Edits(edits, table.key_of, bounds)
-    if _DOUBLED in counts:
+    if table.take == "source" and _DOUBLED in counts:
         edits = edits.union(doubled.select(*edit("delete", key, F.col("target"))))
         edits = edits.union(rows_with(doubled, table.source).select(*edit("insert", key, row)))
     return Edits(edits, table.key_of, bounds, discarded=sum(counts.values()))

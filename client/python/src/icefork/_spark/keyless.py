@@ -16,12 +16,12 @@ def merge_by_count(job: Job, table: Table) -> Edits | Clash:
     ]
     gains = job.keep(deltas[0].join(deltas[1], "row", "full").fillna(0))
     both_removed, both_added = (source < 0) & (target < 0), (source > 0) & (target > 0)
-    differ, any_added, removed_twice, added_twice, added_by_target = gains.agg(
+    differ, any_added, removed_twice, added_twice, discarded = gains.agg(
         F.bool_or(source != target),
         F.bool_or((source > 0) | (target > 0)),
         F.sum(F.when(both_removed, -F.greatest(source, target))),
         F.sum(F.when(both_added, F.least(source, target))),
-        F.sum(F.when(both_added, target)),
+        F.sum(F.when(both_added, target if table.take == "source" else source)),
     ).collect()[0]
 
     if not differ:
@@ -41,7 +41,7 @@ def merge_by_count(job: Job, table: Table) -> Edits | Clash:
 
     gain = F.when(both_removed, F.least(F.lit(0), source - target))
     gain = gain.when(both_added, source - target if table.take == "source" else 0).otherwise(source)
-    return _edits(job, table, gains, gain, discarded=added_by_target or 0)
+    return _edits(job, table, gains, gain, discarded=discarded or 0)
 
 
 def _as_conflicts(rows: DataFrame, *sides: str) -> DataFrame:
@@ -59,7 +59,7 @@ def _settle(job: Job, table: Table, rerun: Rerun) -> Edits | Clash:
         return Clash("duplicate-rows", detail, rerun.count, show(table, rerun.pairs))
     source, target = F.col("by_source"), F.col("by_target")
     gain = F.when(~F.col("is_rerun"), source).otherwise(source - target if table.take == "source" else 0)
-    return _edits(job, table, rerun.gains, gain, discarded=rerun.in_target)
+    return _edits(job, table, rerun.gains, gain, discarded=rerun.discarded)
 
 
 def _edits(job: Job, table: Table, rows: DataFrame, copies: Column, discarded: int) -> Edits:
@@ -72,4 +72,4 @@ def _edits(job: Job, table: Table, rows: DataFrame, copies: Column, discarded: i
     staying = present.groupBy(row).agg((F.count("*") + F.min(gain)).alias("gain"))
     inserts = repeated(gains.union(staying), gain).select(*edit("insert", row, row))
     edits = losses.select(*edit("delete", row, row)).union(inserts)
-    return Edits(edits, table.key_of, bounds, discarded if table.take == "source" else 0)
+    return Edits(edits, table.key_of, bounds, discarded)

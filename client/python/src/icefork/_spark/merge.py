@@ -30,7 +30,7 @@ _HEADLINES = {
 def merge(api: Api, spark: SparkSession, source: str, into: str, delete_source: bool, options: MergeOptions) -> Outcome:
     if options.get("granularity") != "row":
         raise ValueError('engine= merges by row: add granularity="row"')
-    attempts_left = 1 if options.get("expected_hash") else _ATTEMPTS
+    attempts_left = 1 if options.get("expected_hash") or options.get("expected_tables") else _ATTEMPTS
     while True:
         try:
             with Job(spark, api.uri) as job:
@@ -123,7 +123,8 @@ class _Attempt:
         """Returns the conflicts in all but some tables. What the server refuses ends here, before the job."""
         kept = [Resolution(table.name, take="target") for table in without]
         try:
-            self._send(dry_run=True, resolutions=self._resolutions_besides(without) + kept, **fields)
+            resolutions = self._resolutions_besides(without) + kept
+            self._send(dry_run=True, resolutions=resolutions, expected_tables=None, **fields)
         except MergeConflictError as error:
             return error.conflicts
         except RuleViolationError as error:
@@ -140,8 +141,14 @@ class _Attempt:
             write.write(self._api, self._job, branch, table, edits)
         prepared = self._prepared(branch, [table for table, _ in merged])
         outcome = self._send(resolutions=self._resolutions, prepared=prepared, **self._pinned_source())
-        discarded = (_discarded(table, edits.discarded) for table, edits in merged if edits.discarded)
+        discarded = (self._discarded(table, edits.discarded) for table, edits in merged if edits.discarded)
         return dataclasses.replace(outcome, warnings=(*outcome.warnings, *discarded))
+
+    def _discarded(self, table: Table, count: int) -> Notice:
+        side, name = ("target", self._into) if table.take == "source" else ("source", self._source)
+        lost = f"the changes that {name} made to {plural(count, 'conflicting row')}"
+        message = f"drops {lost}; earlier commits still hold them"
+        return Notice(code="rows-discarded", identifier=table.name, message=message, side=side, rows=count)
 
     def _prepared(self, result: str, tables: Sequence[Table]) -> dict[str, Any]:
         return {
@@ -203,11 +210,6 @@ def _conflict(table: Table, clash: Clash) -> Conflict:
         "columns": table.columns.describe()["fields"],
     }
     return _wire.decode(Conflict, body)
-
-
-def _discarded(table: Table, count: int) -> Notice:
-    message = f"drops the branch's version of {plural(count, 'conflicting row')}; earlier commits still hold it"
-    return Notice(code="rows-discarded", identifier=table.name, message=message, rows=count)
 
 
 def _conflict_error(action: str, conflicts: Sequence[Conflict]) -> MergeConflictError:

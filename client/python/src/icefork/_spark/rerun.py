@@ -14,11 +14,11 @@ from icefork._spark.versions import Version
 
 @dataclass(frozen=True)
 class Rerun:
-    """The rows that both sides loaded: `count` times both, and `in_target` times the target."""
+    """The rows that both sides loaded: `count` times both, and `discarded` times the side that is not taken."""
 
     stamps: Sequence[str]
     count: int
-    in_target: int
+    discarded: int
     only_adds: bool
     # A row of each side, for each set of rows that are equal but for their stamps.
     pairs: DataFrame
@@ -74,12 +74,13 @@ def _match_without(
         )
     )
     pairs = totals.where((source > 0) & (target > 0)).withColumn("base", F.lit(None))
-    count, in_target = pairs.agg(F.sum(F.least(source, target)), F.sum(target)).collect()[0]
+    loser = target if table.take == "source" else source
+    count, discarded = pairs.agg(F.sum(F.least(source, target)), F.sum(loser)).collect()[0]
     if not count or 2 * count <= min(totals.agg(F.sum("came")).collect()[0][0], loads[1].rows):
         return None
     marked = keyed.join(pairs.select("key", F.lit(True).alias("is_rerun")), "key", "left").fillna(False)
     names = [path.field.name for path in stamps]
-    return Rerun(names, count, in_target, all(load.only_adds for load in loads), pairs, marked)
+    return Rerun(names, count, discarded, all(load.only_adds for load in loads), pairs, marked)
 
 
 def _is_stamp(found: Rerun, path: Path) -> bool:

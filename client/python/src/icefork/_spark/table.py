@@ -90,7 +90,7 @@ class Edits:
     rows: DataFrame
     key_of: Callable[[Column], Column]
     bounds: Condition
-    # How many of the target's conflicting rows a resolution drops.
+    # How many conflicting rows a resolution drops, of the side that it does not take.
     discarded: int = 0
 
 

@@ -1,0 +1,71 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/diff"
+	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/tableio"
+	"github.com/icefork/icefork/spec"
+)
+
+const stillInHistory = "earlier commits still hold them"
+
+// warnOfSourceLosses adds a warning for each table in which a resolution leaves out rows that the source wrote.
+// The report of a draft cannot see those rows, since the target never had them.
+func (m *merger) warnOfSourceLosses(
+	ctx context.Context, d *branching.Draft, outcome *spec.Outcome, in conflict.Input, result conflict.Result, name string,
+) error {
+	// A table may have another name in each version.
+	base, merged := map[string]*entry.Entry{}, map[string]*entry.Entry{}
+	for key, sides := range in.Entries {
+		base[entry.UUIDOf(sides.Base)] = sides.Base
+		merged[entry.UUIDOf(result.Entries[key].Entry)] = result.Entries[key].Entry
+	}
+	for _, key := range slices.Sorted(maps.Keys(in.Entries)) {
+		source, chosen := in.Entries[key].Source, result.Entries[key]
+		// A merge by row has counted its own, and a schema-only table goes without the source's rows in any case.
+		if !source.IsTable() || !chosen.ByHand || chosen.Resolution == spec.TakeSource || m.mode == conflict.Picking ||
+			chosen.Resolution == spec.ResolvedByRow || merged[source.UUID] != nil && merged[source.UUID].Original != nil {
+			continue
+		}
+		written := cmp.Or(source.Original, source)
+		warning, err := diff.Discarded(ctx, d.Batch.Files, base[source.UUID], written, merged[source.UUID])
+		if err != nil && !tableio.IsBadFile(err) {
+			return err
+		}
+		if warning.Rows > 0 {
+			warning.Identifier, warning.Side = key.Identifier(), spec.TakeSource
+			outcome.Warnings = append(outcome.Warnings, warning)
+		}
+	}
+	consequence := stillInHistory
+	if m.mode == conflict.FastForwarding {
+		consequence = fmt.Sprintf("merging %s into %s later drops them there too", d.Branch.Name, name)
+	}
+	describeLosses(outcome.Warnings, spec.TakeSource, name, consequence)
+	return nil
+}
+
+// describeLosses words the warnings of the rows that one side loses.
+func describeLosses(warnings []spec.Warning, side, name, consequence string) {
+	for i, w := range warnings {
+		if w.Code != spec.WarningRowsDiscarded || w.Side != side {
+			continue
+		}
+		lost := fmt.Sprintf("%s in %s that %s wrote", count(w.Rows, "row"), count(w.Files, "file"), name)
+		switch {
+		case w.Files == 0:
+			lost = fmt.Sprintf("the changes that %s made to %s", name, count(w.Rows, "conflicting row"))
+		case w.RowsAtMost:
+			lost = "at most " + lost
+		}
+		warnings[i].Message = fmt.Sprintf("drops %s; %s", lost, consequence)
+	}
+}
