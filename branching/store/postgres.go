@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -51,7 +52,7 @@ type postgres struct {
 }
 
 func connectPostgres(address string) (*sqlx.DB, backend, error) {
-	config, err := pgx.ParseConfig(address)
+	config, err := parsePostgres(address)
 	if err != nil {
 		// The parser's error can quote a password that it failed to recognise.
 		return nil, nil, errors.New("the database URL is not valid: " +
@@ -75,6 +76,30 @@ func connectPostgres(address string) (*sqlx.DB, backend, error) {
 	p.db.SetMaxIdleConns(postgresConnections)
 	p.db.SetConnMaxIdleTime(5 * time.Minute)
 	return p.db, p, nil
+}
+
+// parsePostgres makes verify-full the default beyond this machine. PostgreSQL's own default lets anyone on the network
+// pose as the database, or turn TLS off.
+func parsePostgres(address string) (*pgx.ConnConfig, error) {
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	_, query, hasQuery := strings.Cut(address, "?")
+	isChosen := strings.Contains("&"+query, "&sslmode=") || os.Getenv("PGSSLMODE") != ""
+	isRemote := func(other *pgconn.FallbackConfig) bool { return !isLocal(other.Host) }
+	if isChosen || isLocal(config.Host) && !slices.ContainsFunc(config.Fallbacks, isRemote) {
+		return config, nil
+	}
+	if hasQuery {
+		return pgx.ParseConfig(strings.TrimSuffix(address, "&") + "&sslmode=verify-full")
+	}
+	return pgx.ParseConfig(address + "?sslmode=verify-full")
+}
+
+// isLocal reports whether a host is loopback, or the folder of a Unix socket.
+func isLocal(host string) bool {
+	return strings.HasPrefix(host, "/") || strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
 func (p *postgres) openSession(ctx context.Context, conn *pgx.Conn) error {

@@ -38,6 +38,7 @@ func connectSQLite(path string) (*sqlx.DB, backend, error) {
 	if err := os.MkdirAll(filepath.Dir(absolute), 0o777); err != nil {
 		return nil, nil, fmt.Errorf("open the database %s: %w", path, err)
 	}
+	makePrivate(absolute)
 	// FULL syncs the log at every commit, and fullfsync makes that reach the disk on macOS too.
 	// An immediate transaction takes the write lock first, so what it reads stays true.
 	options := url.Values{
@@ -62,6 +63,23 @@ func connectSQLite(path string) (*sqlx.DB, backend, error) {
 	}
 	log := wal{path: absolute + "-wal", timeout: checkpointTimeout}
 	return db, &sqlite{db: db, path: path, address: address.String(), wal: log}, nil
+}
+
+// makePrivate creates a database file that other users cannot read, or takes their access to an existing one. The file
+// holds the key that signs tokens. SQLite gives a new log the database's mode, and reports a file that it cannot open.
+func makePrivate(path string) {
+	// O_EXCL never opens an existing file: closing it would release the locks of this process's other connections.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close()
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	for _, name := range []string{path, path + "-wal", path + "-shm"} {
+		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+			_ = os.Chmod(name, info.Mode()&^0o077)
+		}
+	}
 }
 
 func busyPragma(timeout time.Duration) string {
