@@ -12,7 +12,7 @@ FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build --chown=65532:65532 /out/ /
 USER 65532:65532
-# On this address the server starts only with authentication on.
+# On this address the server starts only with authentication, and with TLS or --insecure-no-tls.
 ENV ICEFORK_LISTEN=0.0.0.0:8181 ICEFORK_DATA_DIR=/data HOME=/data PATH=/
 VOLUME /data
 EXPOSE 8181

@@ -9,7 +9,9 @@ services:
     restart: unless-stopped
     ports: ["127.0.0.1:8181:8181"]
     environment:
-      ICEFORK_DATABASE: postgres://icefork:${POSTGRES_PASSWORD}@postgres/icefork
+      # No traffic leaves this machine.
+      ICEFORK_INSECURE_NO_TLS: "true"
+      ICEFORK_DATABASE: postgres://icefork:${POSTGRES_PASSWORD}@postgres/icefork?sslmode=disable
       ICEFORK_WAREHOUSE: s3://lake/warehouse
       ICEFORK_BOOTSTRAP_CREDENTIAL: admin:${ADMIN_SECRET:?set it to 32 random letters and digits}
       # Engines run on the host.

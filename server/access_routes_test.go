@@ -46,10 +46,10 @@ func (r rank) roles() []string {
 type authSite struct {
 	*site
 	router *echo.Echo
-	ann    string
+	ann    authtest.User
 	rank   rank
 	// badTokens all claim to be an administrator's.
-	badTokens map[string]string
+	badTokens map[string]authtest.User
 	tried     map[string]bool
 }
 
@@ -69,31 +69,37 @@ func newAuthSite(t *testing.T, r rank) *authSite {
 	t.Cleanup(g.http.Close)
 
 	ahead.Store(int64(-2 * auth.DefaultTokenLifetime))
-	expired := authtest.WithRoles(t, service, "late", spec.RoleAdmin).Token
+	expired := authtest.WithRoles(t, service, "late", spec.RoleAdmin)
 	g.as(expired).get("/v1/principals")
 	ahead.Store(0)
-	root := authtest.WithRoles(t, service, "root", spec.RoleAdmin).Token
-	revoked := authtest.WithRoles(t, service, "gone", spec.RoleAdmin).Token
-	g.site, g.ann = g.as(root), authtest.WithRoles(t, service, "ann", r.roles()...).Token
+	root := authtest.WithRoles(t, service, "root", spec.RoleAdmin)
+	revoked := authtest.WithRoles(t, service, "gone", spec.RoleAdmin)
+	g.site, g.ann = g.as(root), authtest.WithRoles(t, service, "ann", r.roles()...)
 	g.as(revoked).want(204, "DELETE /v1/principals/gone", "")
 
-	roots, anns := strings.Split(root, "."), strings.Split(g.ann, ".")
-	g.badTokens = map[string]string{
-		"no token": "", "expired": expired, "revoked": revoked,
-		"forged":   roots[0] + "." + roots[1] + "." + anns[2],
-		"unsigned": base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)) + "." + roots[1] + ".",
+	forge := func(token string) string {
+		return token[:strings.LastIndex(token, ".")] + "." + strings.Split(g.ann.Token, ".")[2]
+	}
+	unsign := func(token string) string {
+		return base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)) + "." + strings.Split(token, ".")[1] + "."
+	}
+	g.badTokens = map[string]authtest.User{
+		"no token": {}, "expired": expired, "revoked": revoked,
+		"forged":   {Token: forge(root.Token), Session: forge(root.Session)},
+		"unsigned": {Token: unsign(root.Token), Session: unsign(root.Session)},
+		"swapped":  {Token: root.Session, Session: root.Token},
 		"another lake's": authtest.WithRoles(t, authtest.Open(t, laketest.Open(t, t.TempDir(), time.Now).Lake), "root",
-			spec.RoleAdmin).Token,
+			spec.RoleAdmin),
 	}
 	return g
 }
 
-// as sends a token both as the API and as the UI takes it.
-func (g *authSite) as(token string) *site {
+// as sends a user's token for the API, and session for the UI.
+func (g *authSite) as(user authtest.User) *site {
 	client := *g.site
 	client.headers = nil
-	if token != "" {
-		client.headers = []string{"Authorization", "Bearer " + token, "Cookie", "icefork-session=" + token}
+	if user.Token != "" {
+		client.headers = []string{"Authorization", "Bearer " + user.Token, "Cookie", "icefork-session=" + user.Session}
 	}
 	return &client
 }

@@ -99,3 +99,17 @@ func (tx *Tx) PutRole(r Role) error {
 func (tx *Tx) DeleteRole(name string) error {
 	return tx.execNow(`DELETE FROM roles WHERE name = ?`, name)
 }
+
+// EndSession records a sign-out, and forgets the sessions that expired before a time. Times are in microseconds.
+func (tx *Tx) EndSession(id string, expiresAt, forgetBefore int64) error {
+	if err := tx.execNow(`DELETE FROM ended_sessions WHERE expires_at < ?`, forgetBefore); err != nil {
+		return err
+	}
+	return tx.execNow(`INSERT INTO ended_sessions (id, expires_at) VALUES (?, ?) ON CONFLICT DO NOTHING`, id, expiresAt)
+}
+
+// SessionEnded reports whether a session was signed out.
+func (r Reader) SessionEnded(ctx context.Context, id string) (ended bool, err error) {
+	err = r.get(ctx, &ended, `SELECT EXISTS (SELECT 1 FROM ended_sessions WHERE id = ?)`, id)
+	return ended, err
+}

@@ -91,6 +91,7 @@ func TestSigningInAndOut(t *testing.T) {
 	b.enter("secret", "wrong")
 	b.follow("Sign in")
 	b.look("sign-in-refused")
+	b.enter("name", "ada")
 	b.enter("secret", secret)
 	b.follow("Sign in")
 	b.look("signed-in", "No runs yet", "ada")

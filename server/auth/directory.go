@@ -50,7 +50,7 @@ func decodeDirectory(stored store.Directory) (*directory, error) {
 	return d, nil
 }
 
-// grantsOf skips roles that do not exist, which the mapping of an OIDC group may name.
+// grantsOf skips roles that no longer exist, which the token of an OIDC user may name.
 func (d *directory) grantsOf(roles []string) []spec.Grant {
 	grants := []spec.Grant{}
 	for _, name := range roles {

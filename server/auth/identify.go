@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"strings"
+	"time"
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/spec"
@@ -22,6 +23,10 @@ type caller struct {
 
 func (who subject) isFromOIDC() bool { return strings.HasPrefix(who.name, oidcPrefix) }
 
+func (who subject) isVerifiedAt(now time.Time) bool {
+	return now.Before(who.expires) && (who.keysExpire.IsZero() || now.Before(who.keysExpire))
+}
+
 type callerKey struct{}
 
 // Identify returns ctx with the rights of a token's holder. A token that is no good is a fault.NotAuthorized.
@@ -30,7 +35,14 @@ func (s *Service) Identify(ctx context.Context, token string) (context.Context, 
 	if err != nil {
 		return asAnonymous(ctx), err
 	}
-	return access.With(context.WithValue(ctx, callerKey{}, c), c.rights), nil
+	if c.sessionID != "" {
+		return asAnonymous(ctx), errSessionAsBearer
+	}
+	return c.attachTo(ctx), nil
+}
+
+func (c *caller) attachTo(ctx context.Context) context.Context {
+	return access.With(context.WithValue(ctx, callerKey{}, c), c.rights)
 }
 
 // asAnonymous returns a context with the rights of a caller who has not signed in, who has no grant.
@@ -60,7 +72,7 @@ func (s *Service) callerOf(ctx context.Context, token string) (*caller, error) {
 	}
 	hash := sha256.Sum256([]byte(token))
 	known, ok := s.callers.GetIfPresent(hash)
-	if ok && known.revision == d.revision && s.lake.Now().Before(known.expires) {
+	if ok && known.revision == d.revision && known.isVerifiedAt(s.lake.Now()) {
 		return known, nil
 	}
 	// The token may come from a server that knows of a newer principal or secret.

@@ -154,6 +154,8 @@ func (s *Service) exchange(ctx context.Context, token, id, secret string) (Sessi
 	// Only the provider knows whether its user still exists, so the new token must not outlast the provider's token.
 	expiry := s.expiry()
 	switch {
+	case who.sessionID != "":
+		return Session{}, asOAuthError(invalidGrant, errSessionAsBearer)
 	case isOwn && who.isFromOIDC():
 		return Session{}, oauthErrorf(invalidGrant,
 			"the token of an OIDC user cannot be renewed here: get a new one from the provider")

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -15,7 +17,11 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-const providerTimeout = 10 * time.Second
+const (
+	providerTimeout = 10 * time.Second
+	// keyLifetime is how long a key is trusted after the provider has withdrawn it.
+	keyLifetime = 5 * time.Minute
+)
 
 // OIDC configures which provider's tokens are accepted, and how they map to names and roles.
 type OIDC struct {
@@ -26,6 +32,8 @@ type OIDC struct {
 	NameClaim, GroupsClaim string
 	// Roles gives the roles of each group. Every user gets the roles of AnyGroup.
 	Roles map[string][]string
+	// Required gives the accepted values of some claims. A token needs one value of each claim.
+	Required map[string][]string
 	// ClientID turns on sign-in from a browser. A public client has no secret.
 	ClientID, ClientSecret string
 }
@@ -41,19 +49,33 @@ type provider struct {
 	log        *slog.Logger
 	client     *http.Client
 	discovered atomic.Pointer[discovery]
+	keys       atomic.Pointer[expiringKeys]
 }
 
 type discovery struct {
 	*oidc.Provider
 	Scopes  []string `json:"scopes_supported"`
 	KeysURL string   `json:"jwks_uri"`
-	keys    oidc.KeySet
+}
+
+// expiringKeys bounds the life of a key set, which by itself fetches keys again only when a token has an unknown one.
+type expiringKeys struct {
+	oidc.KeySet
+	expires time.Time
 }
 
 func newProvider(config OIDC, now func() time.Time, log *slog.Logger) *provider {
 	return &provider{
 		OIDC: config, now: now, log: log, client: &http.Client{Timeout: providerTimeout, Transport: newCachingTransport(now)},
 	}
+}
+
+// mappedRoles lists the roles that the provider's users can get. A nil provider has none.
+func (p *provider) mappedRoles() []string {
+	if p == nil {
+		return nil
+	}
+	return distinct(slices.Concat(slices.Collect(maps.Values(p.Roles))...))
 }
 
 func (p *provider) unavailable(ctx context.Context, cause error) error {
@@ -72,9 +94,18 @@ func (p *provider) discover(ctx context.Context) (*discovery, error) {
 	if err := described.Claims(found); err != nil {
 		return nil, p.unavailable(ctx, err)
 	}
-	found.keys = oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), p.client), found.KeysURL)
 	p.discovered.Store(found)
 	return found, nil
+}
+
+func (p *provider) keysAt(url string) *expiringKeys {
+	keys := p.keys.Load()
+	if now := p.now(); keys == nil || !now.Before(keys.expires) {
+		remote := oidc.NewRemoteKeySet(oidc.ClientContext(context.Background(), p.client), url)
+		keys = &expiringKeys{remote, now.Add(keyLifetime)}
+		p.keys.Store(keys)
+	}
+	return keys
 }
 
 // recordingKeySet records the error of a key set, which the verifier passes on only as text.
@@ -93,7 +124,8 @@ func (p *provider) verify(ctx context.Context, token, audience string) (subject,
 	if err != nil {
 		return subject{}, err
 	}
-	keys := &recordingKeySet{KeySet: found.keys}
+	current := p.keysAt(found.KeysURL)
+	keys := &recordingKeySet{KeySet: current}
 	config := &oidc.Config{ClientID: audience, Now: p.now, SupportedSigningAlgs: []string{
 		oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512,
 		oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA,
@@ -112,8 +144,21 @@ func (p *provider) verify(ctx context.Context, token, audience string) (subject,
 	if err := verified.Claims(&content); err != nil {
 		return subject{}, errInvalidToken(err)
 	}
+	if err := p.checkRequired(content); err != nil {
+		return subject{}, err
+	}
 	name, err := p.nameIn(content)
-	return subject{name: name, roles: p.rolesIn(content), expires: verified.Expiry}, err
+	return subject{name: name, roles: p.rolesIn(content), expires: verified.Expiry, keysExpire: current.expires}, err
+}
+
+func (p *provider) checkRequired(content map[string]any) error {
+	for claim, accepted := range p.Required {
+		isAccepted := func(value string) bool { return slices.Contains(accepted, value) }
+		if !slices.ContainsFunc(valuesAt(content, claim), isAccepted) {
+			return fault.NotAuthorized.Errorf("the token's claim %q has no value that --oidc-require accepts", claim)
+		}
+	}
+	return nil
 }
 
 func errInvalidToken(cause error) error {
@@ -134,18 +179,29 @@ func (p *provider) nameIn(content map[string]any) (string, error) {
 }
 
 func (p *provider) rolesIn(content map[string]any) []string {
-	claim := claimAt(content, p.GroupsClaim)
-	groups, isList := claim.([]any)
-	if !isList {
-		groups = []any{claim}
-	}
 	roles := slices.Clone(p.Roles[AnyGroup])
-	for _, group := range groups {
-		if name, isText := group.(string); isText {
-			roles = append(roles, p.Roles[name]...)
-		}
+	for _, group := range valuesAt(content, p.GroupsClaim) {
+		roles = append(roles, p.Roles[group]...)
 	}
 	return distinct(roles)
+}
+
+// valuesAt returns the strings and booleans of a claim, which may be one value or a list.
+func valuesAt(content map[string]any, path string) (values []string) {
+	claim := claimAt(content, path)
+	items, isList := claim.([]any)
+	if !isList {
+		items = []any{claim}
+	}
+	for _, item := range items {
+		switch item := item.(type) {
+		case string:
+			values = append(values, item)
+		case bool:
+			values = append(values, strconv.FormatBool(item))
+		}
+	}
+	return values
 }
 
 // claimAt tries the path as one name first, since a claim may be named by a URL.

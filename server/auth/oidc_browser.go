@@ -27,7 +27,7 @@ func (s *Service) SignInURL(ctx context.Context, redirect, state, verifier strin
 	return flow.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier)), nil
 }
 
-// FinishSignIn trades the code that the browser brought back for a token, which cannot be renewed.
+// FinishSignIn trades the code that the browser brought back for a session, which cannot be renewed.
 func (s *Service) FinishSignIn(ctx context.Context, redirect, code, verifier string) (Session, error) {
 	if !s.HasBrowserSignIn() {
 		return Session{}, fault.NotAuthorized.Errorf(
@@ -57,7 +57,7 @@ func (s *Service) FinishSignIn(ctx context.Context, redirect, code, verifier str
 		return Session{}, err
 	}
 	who.expires = s.expiry()
-	return d.sign(who)
+	return d.signSession(who)
 }
 
 func (p *provider) codeFlow(ctx context.Context, redirect string) (*oauth2.Config, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/oauth2"
 
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -46,7 +47,7 @@ func federate(t *testing.T, nameClaim, groupsClaim string) *federation {
 	f.replica = openReplica(t, Config{OIDC: OIDC{
 		Issuer: mock.Issuer(), Audience: "lake", NameClaim: nameClaim, GroupsClaim: groupsClaim, ClientID: mock.ClientID,
 		ClientSecret: mock.ClientSecret,
-		Roles:        map[string][]string{AnyGroup: {"reader"}, "engineering": {"writer", "not-yet-made"}},
+		Roles:        map[string][]string{AnyGroup: {"reader"}, "engineering": {"writer", "maintainer"}},
 	}})
 	return f
 }
@@ -68,7 +69,7 @@ func TestAProvidersUserHasTheRolesOfTheirGroups(t *testing.T) {
 	for _, groups := range []any{"engineering", []any{"admin", 7, "engineering"}} {
 		identity := f.holderOf(f.issue(f.mock.Keypair, jwt.MapClaims{"realm": map[string]any{"groups": groups}}))
 		require.Equal(t, "oidc/ada", identity.Name)
-		require.Equal(t, []string{"not-yet-made", "reader", "writer"}, identity.Roles)
+		require.Equal(t, []string{"maintainer", "reader", "writer"}, identity.Roles)
 	}
 	require.Equal(t, []spec.Grant{{Privilege: "read"}},
 		f.holderOf(f.issue(f.mock.Keypair, jwt.MapClaims{"roles": []string{"admin"}})).Grants)
@@ -120,6 +121,45 @@ func TestUnknownKeysDoNotFloodTheProvider(t *testing.T) {
 	require.Equal(t, "oidc/ada", f.holderAfterRefetch(f.issue(stranger, nil)).Name)
 }
 
+func TestAWithdrawnKeyStopsWorking(t *testing.T) {
+	f := federate(t, "sub", "groups")
+	seen, unseen := f.issue(f.mock.Keypair, nil), f.issue(f.mock.Keypair, jwt.MapClaims{"sub": "bob"})
+	f.holderOf(seen)
+	next, err := mockoidc.RandomKeypair(2048)
+	require.NoError(t, err)
+	*f.mock.Keypair = *next
+	f.pass(5 * time.Minute)
+	f.refuses(seen, "signature")
+	f.refuses(unseen, "signature")
+	require.Equal(t, "oidc/ada", f.holderOf(f.issue(next, nil)).Name)
+}
+
+func TestATokenNeedsOneValueOfEachRequiredClaim(t *testing.T) {
+	f := federate(t, "sub", "groups")
+	f.config.OIDC.Required = map[string][]string{"org.hd": {"acme.com", "acme.org"}, "email_verified": {"true"}}
+	f.replica = f.another()
+	issue := func(domain, verified any) string {
+		return f.issue(f.mock.Keypair, jwt.MapClaims{"org": map[string]any{"hd": domain}, "email_verified": verified})
+	}
+	f.holderOf(issue("acme.com", true))
+	f.holderOf(issue([]string{"other.com", "acme.org"}, "true"))
+	f.refuses(issue("not-acme.com", true), `"org.hd"`)
+	f.refuses(issue(nil, true), `"org.hd"`)
+	f.refuses(issue("acme.com", false), `"email_verified"`)
+	require.Contains(t, f.post("", exchangeOf(issue("other.com", true)), "").Description, "--oidc-require")
+}
+
+func TestAGroupsRoleMustExistAndCannotBeDeleted(t *testing.T) {
+	f, ctx := federate(t, "sub", "groups"), laketest.Context(t)
+	f.config.OIDC.Roles = map[string][]string{"finance": {"analyst"}}
+	_, err := Open(ctx, f.lake, f.config)
+	require.ErrorContains(t, err, `"analyst", which does not exist`)
+
+	_, err = f.SetRole(ctx, "analyst", spec.SetRoleRequest{Grants: []spec.Grant{}})
+	require.NoError(t, err)
+	require.ErrorContains(t, f.another().DeleteRole(ctx, "analyst"), "--oidc-role names")
+}
+
 func TestAProviderOutageIsUnavailableAndDoesNotAffectPrincipals(t *testing.T) {
 	f := federate(t, "sub", "groups")
 	f.down.Store(true)
@@ -163,7 +203,11 @@ func TestABrowserSignsInWithACodeThatFitsItsVerifier(t *testing.T) {
 
 	session, err := f.FinishSignIn(t.Context(), back, code(), verifier)
 	require.NoError(t, err)
-	identity := f.holderOf(session.Token)
+	f.refuses(session.Token, "no bearer token")
+	ctx, err := f.IdentifySession(t.Context(), session.Token)
+	require.NoError(t, err)
+	identity, err := f.WhoAmI(ctx)
+	require.NoError(t, err)
 	require.Equal(t, "oidc/"+mockoidc.DefaultUser().Subject, identity.Name)
 	require.Contains(t, identity.Roles, "writer")
 

@@ -101,7 +101,7 @@ func checkRole(role spec.Role) error {
 	return checkName(role.Name)
 }
 
-// DeleteRole removes a role that no principal has.
+// DeleteRole removes a role that no principal or OIDC group has.
 func (s *Service) DeleteRole(ctx context.Context, name string) error {
 	_, err := writeIdempotent(ctx, s, "delete roles", func(e *edit) (none struct{}, err error) {
 		role, err := e.role(name)
@@ -110,6 +110,9 @@ func (s *Service) DeleteRole(ctx context.Context, name string) error {
 		}
 		if role.BuiltIn {
 			return none, errBuiltIn(name)
+		}
+		if slices.Contains(s.provider.mappedRoles(), name) {
+			return none, fault.BadRequest.Errorf("--oidc-role names the role %s; first restart the servers without it", name)
 		}
 		for _, member := range slices.Sorted(maps.Keys(e.principals)) {
 			if slices.Contains(e.principals[member].Roles, name) {

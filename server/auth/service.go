@@ -15,6 +15,7 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/cached"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 const (
@@ -62,8 +63,18 @@ func Open(ctx context.Context, lake *branching.Lake, config Config) (*Service, e
 		s.provider = newProvider(config.OIDC, lake.Now, s.log)
 	}
 	s.directory.Store(&cachedDirectory{directory: &directory{revision: -1}})
-	if d, err := s.latest(ctx); err != nil || len(d.key) > 0 {
-		return s, err
+	d, err := s.latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, role := range s.provider.mappedRoles() {
+		if _, exists := d.roles[role]; !exists {
+			return nil, fault.BadRequest.Errorf("--oidc-role names the role %.80q, which does not exist: "+
+				"correct it, or start without it and run icefork role set", role)
+		}
+	}
+	if len(d.key) > 0 {
+		return s, nil
 	}
 	return s, s.write(ctx, func(e *edit) error {
 		if len(e.key) > 0 { // another server was first

@@ -29,6 +29,10 @@ type subject struct {
 	secretID string
 	roles    []string
 	expires  time.Time
+	// sessionID is set for a session of the web UI.
+	sessionID string
+	// keysExpire is set for a provider's token, which must then be verified again.
+	keysExpire time.Time
 }
 
 // claims are the content of the server's own tokens. The tokens are JWTs, since Java's client reads their expiry.
@@ -40,16 +44,24 @@ type claims struct {
 
 // SignIn trades a principal's name and secret for a token.
 func (s *Service) SignIn(ctx context.Context, clientID, secret string) (Session, error) {
-	d, err := s.latest(ctx)
+	d, who, err := s.authenticate(ctx, clientID, secret)
 	if err != nil {
 		return Session{}, err
 	}
-	p, exists := d.principals[clientID]
+	return d.sign(who)
+}
+
+func (s *Service) authenticate(ctx context.Context, name, secret string) (*directory, subject, error) {
+	d, err := s.latest(ctx)
+	if err != nil {
+		return nil, subject{}, err
+	}
+	p, exists := d.principals[name]
 	hash := sha256.Sum256([]byte(secret))
 	if subtle.ConstantTimeCompare(hash[:], p.secretHash) != 1 || !exists {
-		return Session{}, fault.NotAuthorized.Errorf("the name or the secret is wrong")
+		return nil, subject{}, fault.NotAuthorized.Errorf("the name or the secret is wrong")
 	}
-	return d.sign(subject{name: p.Name, secretID: p.secretID, expires: s.expiry()})
+	return d, subject{name: p.Name, secretID: p.secretID, expires: s.expiry()}, nil
 }
 
 // expiry returns when a token issued now expires. A JWT counts whole seconds, so it rounds up.
@@ -59,8 +71,10 @@ func (s *Service) expiry() time.Time {
 
 func (d *directory) sign(who subject) (Session, error) {
 	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
-		RegisteredClaims: jwt.RegisteredClaims{Issuer: issuer, Subject: who.name, ExpiresAt: jwt.NewNumericDate(who.expires)},
-		SecretID:         who.secretID, Roles: who.roles,
+		RegisteredClaims: jwt.RegisteredClaims{
+			Issuer: issuer, Subject: who.name, ExpiresAt: jwt.NewNumericDate(who.expires), ID: who.sessionID,
+		},
+		SecretID: who.secretID, Roles: who.roles,
 	}).SignedString(d.key)
 	return Session{Token: token, Expires: who.expires}, err
 }
@@ -77,7 +91,7 @@ func (d *directory) verify(token string, now func() time.Time) (subject, error) 
 	case err != nil:
 		return subject{}, errForeignToken
 	}
-	who := subject{name: c.Subject, secretID: c.SecretID, roles: c.Roles, expires: c.ExpiresAt.Time}
+	who := subject{name: c.Subject, secretID: c.SecretID, roles: c.Roles, expires: c.ExpiresAt.Time, sessionID: c.ID}
 	if who.isFromOIDC() {
 		return who, nil
 	}

@@ -21,7 +21,7 @@ const (
 	signInPath   = "/ui/sign-in"
 	callbackPath = signInPath + "/callback"
 
-	// sessionCookie holds an ordinary token. The API ignores the cookie.
+	// sessionCookie holds the token of a session, which the API refuses.
 	sessionCookie = "icefork-session"
 	// oidcCookie holds the state, the verifier and the next page while the browser is at the OIDC provider.
 	oidcCookie         = "icefork-sign-in"
@@ -54,7 +54,7 @@ func (s *site) requireSession(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 	return func(c echo.Context) error {
 		r := c.Request()
-		ctx, err := s.Auth.Identify(r.Context(), cookieValue(c, sessionCookie))
+		ctx, err := s.Auth.IdentifySession(r.Context(), cookieValue(c, sessionCookie))
 		switch {
 		case errors.Is(err, fault.NotAuthorized) && r.Method == http.MethodGet:
 			return seeOther(c, signInPath, "next", r.URL.RequestURI())
@@ -75,16 +75,14 @@ func (s *site) requireSession(next echo.HandlerFunc) echo.HandlerFunc {
 
 type signInView struct {
 	frame
-	Next, Name, Error string
-	HasProvider       bool
+	Next, Error string
+	HasProvider bool
 }
 
-// showSignIn renders the form, with the error of a failed attempt if there is one.
+// showSignIn renders the form, with the error of a failed attempt if there is one. It repeats no field, since
+// a secret may have been pasted into any.
 func (s *site) showSignIn(c echo.Context, next string, failure error) error {
-	view := signInView{
-		frame: s.frame(c, "", "Sign in"), Next: localURL(next), Name: trimmedField(c, "name"),
-		HasProvider: s.Auth.HasBrowserSignIn(),
-	}
+	view := signInView{frame: s.frame(c, "", "Sign in"), Next: localURL(next), HasProvider: s.Auth.HasBrowserSignIn()}
 	if failure == nil {
 		return s.show(c, "sign_in", view)
 	}
@@ -97,7 +95,7 @@ func (s *site) showSignIn(c echo.Context, next string, failure error) error {
 func (s *site) signInPage(c echo.Context) error { return s.showSignIn(c, c.QueryParam("next"), nil) }
 
 func (s *site) signIn(c echo.Context) error {
-	session, err := s.Auth.SignIn(c.Request().Context(), trimmedField(c, "name"), trimmedField(c, "secret"))
+	session, err := s.Auth.StartSession(c.Request().Context(), trimmedField(c, "name"), trimmedField(c, "secret"))
 	if err != nil {
 		return s.showSignIn(c, c.FormValue("next"), err)
 	}
@@ -114,7 +112,10 @@ func (s *site) startSession(c echo.Context, session auth.Session, next string) e
 	return seeOther(c, localURL(next))
 }
 
-func signOut(c echo.Context) error {
+func (s *site) signOut(c echo.Context) error {
+	if err := s.Auth.EndSession(c.Request().Context(), cookieValue(c, sessionCookie)); err != nil {
+		return err
+	}
 	setCookie(c, sessionCookie, "", 0)
 	return seeOther(c, signInPath, noticeParameter, "signed-out")
 }

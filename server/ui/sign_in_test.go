@@ -55,7 +55,7 @@ func TestASessionBeginsWithACredentialAndEnds(t *testing.T) {
 	ada, v := authtest.WithRoles(t, g.service, "ada", spec.RoleReader), g.visitor()
 	refused := v.get("/ui/table?name=sales.orders").press("Sign in", "name", "ada", "secret", "mistyped").says(401)
 	require.NotContains(t, refused.source, "mistyped")
-	table := refused.press("Sign in", "secret", ada.Secret).says(200, "ada", "Snapshots")
+	table := refused.press("Sign in", "name", "ada", "secret", ada.Secret).says(200, "ada", "Snapshots")
 	v.get("/v1/branches").says(401)
 
 	table.press("Sign out").says(200, "You are signed out")
@@ -66,6 +66,32 @@ func TestASessionBeginsWithACredentialAndEnds(t *testing.T) {
 	v = g.signIn(ada)
 	g.OK(g.service.DeletePrincipal(laketest.Context(t), "ada"))
 	require.Equal(t, "/ui/sign-in", v.get("/").address.Path)
+}
+
+func TestARefusedSignInRepeatsNoField(t *testing.T) {
+	g := serveWithAuth(newLake(t))
+	ada := authtest.WithRoles(t, g.service, "ada", spec.RoleReader)
+	for _, name := range []string{ada.Secret, "ada:" + ada.Secret} {
+		refused := g.visitor().get("/").press("Sign in", "name", name, "secret", "ada").says(401)
+		require.NotContains(t, refused.source, ada.Secret)
+	}
+}
+
+func TestACopyOfTheCookieIsNoBearerTokenAndEndsWithTheSession(t *testing.T) {
+	g := serveWithAuth(newLake(t))
+	ada := authtest.WithRoles(t, g.service, "ada", spec.RoleReader)
+	v, otherBrowser := g.signIn(ada), g.signIn(ada)
+	home := v.get("/")
+	cookie := v.http.Jar.Cookies(home.address)[0]
+	copied, program := g.visitor(), g.visitor()
+	copied.headers = map[string]string{"Cookie": cookie.String()}
+	program.headers = map[string]string{"Authorization": "Bearer " + cookie.Value}
+	copied.get("/").says(200, "Sign out")
+	program.get("/v1/branches").says(401)
+
+	home.press("Sign out").says(200, "You are signed out")
+	require.Equal(t, "/ui/sign-in", copied.get("/").address.Path)
+	otherBrowser.get("/").says(200, "Sign out")
 }
 
 func TestASessionIsOutOfReachOfScriptsAndOtherSites(t *testing.T) {

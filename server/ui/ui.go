@@ -90,6 +90,6 @@ func Register(e *echo.Echo, parts Services) {
 		e.GET(signInPath+"/provider", s.redirectToProvider, s.asPage)
 		e.GET(callbackPath, s.providerCallback, s.asPage)
 		e.POST(signInPath, s.signIn, s.asPage, readForm)
-		e.POST("/ui/sign-out", signOut, s.asPage, readForm)
+		e.POST("/ui/sign-out", s.signOut, s.asPage, readForm)
 	}
 }

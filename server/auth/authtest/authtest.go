@@ -21,8 +21,8 @@ func Open(t testing.TB, lake *branching.Lake) *auth.Service {
 	return s
 }
 
-// User is a principal that has signed in.
-type User struct{ Name, Secret, Token string }
+// User is a principal that has signed in, with a Token for the API and a Session for the UI's cookie.
+type User struct{ Name, Secret, Token, Session string }
 
 // WithRoles adds a principal that has these roles, such as spec.RoleAdmin.
 func WithRoles(t testing.TB, s *auth.Service, name string, roles ...string) User {
@@ -30,9 +30,11 @@ func WithRoles(t testing.TB, s *auth.Service, name string, roles ...string) User
 	created, err := s.CreatePrincipal(access.AsServer(context.Background()),
 		spec.CreatePrincipalRequest{Name: name, Roles: roles})
 	require.NoError(t, err)
-	session, err := s.SignIn(context.Background(), name, created.Secret)
+	bearer, err := s.SignIn(context.Background(), name, created.Secret)
 	require.NoError(t, err)
-	return User{Name: name, Secret: created.Secret, Token: session.Token}
+	session, err := s.StartSession(context.Background(), name, created.Secret)
+	require.NoError(t, err)
+	return User{Name: name, Secret: created.Secret, Token: bearer.Token, Session: session.Token}
 }
 
 // WithGrants adds a principal that has these grants, through a role of its own.

@@ -22,13 +22,15 @@ import (
 
 // authSettings say who can reach the server.
 type authSettings struct {
-	address       string
-	on, insecure  bool
-	bootstrap     string
-	tokenLifetime term.DurationFlag
-	oidc          auth.OIDC
-	groupRoles    []string
-	certificate   certificateFiles
+	address        string
+	on, insecure   bool
+	bootstrap      string
+	tokenLifetime  term.DurationFlag
+	oidc           auth.OIDC
+	groupRoles     []string
+	requiredClaims []string
+	withoutTLS     bool
+	certificate    certificateFiles
 
 	// firstAdmin is bootstrap, once check has read it.
 	firstAdmin auth.Credential
@@ -36,7 +38,7 @@ type authSettings struct {
 
 func (s *authSettings) addFlags(flags *pflag.FlagSet) {
 	s.tokenLifetime = term.DurationFlag(auth.DefaultTokenLifetime)
-	flags.StringVar(&s.address, "listen", "127.0.0.1:8181", "the address; one beyond loopback needs --auth")
+	flags.StringVar(&s.address, "listen", "127.0.0.1:8181", "the address; one beyond loopback needs --auth and TLS")
 	flags.BoolVar(&s.on, "auth", false,
 		"serve only callers who sign in; --bootstrap-credential and --oidc-issuer imply it")
 	flags.BoolVar(&s.insecure, "insecure-no-auth", false,
@@ -48,6 +50,8 @@ func (s *authSettings) addFlags(flags *pflag.FlagSet) {
 	flags.Var(textFlag{&s.certificate.certFile, input.Path}, "tls-cert",
 		"serve HTTPS with the certificate chain in this PEM `FILE`, which is read again when it changes")
 	flags.Var(textFlag{&s.certificate.keyFile, input.Path}, "tls-key", "the PEM `FILE` of the certificate's private key")
+	flags.BoolVar(&s.withoutTLS, "insecure-no-tls", false,
+		"take secrets and tokens over plain HTTP beyond loopback, as from a proxy that adds TLS")
 
 	flags.StringVar(&s.oidc.Issuer, "oidc-issuer", "", "take the bearer tokens of the OIDC provider at this `URL`")
 	flags.StringVar(&s.oidc.Audience, "oidc-audience", "",
@@ -57,7 +61,9 @@ func (s *authSettings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.oidc.GroupsClaim, "oidc-groups-claim", "groups",
 		"the claim that lists the user's groups, or a dotted path such as realm_access.roles")
 	flags.StringArrayVar(&s.groupRoles, "oidc-role", nil,
-		"give a role to a group, as `GROUP=ROLE`; the group * is every user (repeatable)")
+		"give a role to a group, as `GROUP=ROLE`; the group * is every user, and needs --oidc-require (repeatable)")
+	flags.StringArrayVar(&s.requiredClaims, "oidc-require", nil,
+		"refuse a token without this `CLAIM=VALUE`; a claim that is given twice may have either value (repeatable)")
 	flags.StringVar(&s.oidc.ClientID, "oidc-client-id", "",
 		"let people sign in to the web UI at the provider, as this client")
 	flags.StringVar(&s.oidc.ClientSecret, "oidc-client-secret", "",
@@ -85,6 +91,9 @@ func (s *authSettings) check() (err error) {
 			"Add --auth, or --insecure-no-auth to let everyone who reaches it do everything", s.address)
 	case (s.certificate.certFile == "") != (s.certificate.keyFile == ""):
 		return term.UsageErrorf("--tls-cert and --tls-key go together")
+	case s.isOn() && !s.isOnLoopback() && s.certificate.certFile == "" && !s.withoutTLS:
+		return term.UsageErrorf("--listen %q is refused: without TLS, secrets and tokens would travel in clear\n"+
+			"Add --tls-cert and --tls-key, or --insecure-no-tls if a proxy adds TLS", s.address)
 	case time.Duration(s.tokenLifetime) < time.Second:
 		return term.UsageErrorf("--token-lifetime is at least 1s")
 	}
@@ -100,7 +109,7 @@ func (s *authSettings) checkOIDC() error {
 	o := &s.oidc
 	o.Audience = cmp.Or(o.Audience, o.ClientID)
 	if o.Issuer == "" {
-		if o.Audience != "" || o.ClientSecret != "" || len(s.groupRoles) > 0 {
+		if o.Audience != "" || o.ClientSecret != "" || len(s.groupRoles)+len(s.requiredClaims) > 0 {
 			return term.UsageErrorf("the other --oidc flags need --oidc-issuer")
 		}
 		return nil
@@ -114,7 +123,13 @@ func (s *authSettings) checkOIDC() error {
 	case o.ClientSecret != "" && o.ClientID == "":
 		return term.UsageErrorf("--oidc-client-secret needs --oidc-client-id")
 	}
-	o.Roles = map[string][]string{}
+	return s.readOIDCAccess()
+}
+
+// readOIDCAccess parses which of the provider's users are let in, and with what roles.
+func (s *authSettings) readOIDCAccess() error {
+	o := &s.oidc
+	o.Roles, o.Required = map[string][]string{}, map[string][]string{}
 	for _, pair := range s.groupRoles {
 		// A group from LDAP may have "=" in its name, and a role never does.
 		at := strings.LastIndex(pair, "=")
@@ -123,6 +138,17 @@ func (s *authSettings) checkOIDC() error {
 			return term.UsageErrorf("--oidc-role takes GROUP=ROLE, not %q", pair)
 		}
 		o.Roles[group] = append(o.Roles[group], role)
+	}
+	for _, pair := range s.requiredClaims {
+		claim, value, _ := strings.Cut(pair, "=")
+		if claim, value = strings.TrimSpace(claim), strings.TrimSpace(value); claim == "" || value == "" {
+			return term.UsageErrorf("--oidc-require takes CLAIM=VALUE, not %q", pair)
+		}
+		o.Required[claim] = append(o.Required[claim], value)
+	}
+	if len(o.Roles[auth.AnyGroup]) > 0 && len(o.Required) == 0 {
+		return term.UsageErrorf("--oidc-role '*=ROLE' would let in everyone who has an account at the provider\n"+
+			"Add --oidc-require CLAIM=VALUE, such as hd=example.com, or iss=%s if all of them are yours", o.Issuer)
 	}
 	return nil
 }
@@ -178,9 +204,6 @@ func (s *authSettings) apply(ctx context.Context, lake *branching.Lake, options 
 	config := auth.Config{TokenLifetime: time.Duration(s.tokenLifetime), OIDC: s.oidc, Log: log}
 	if options.Auth, err = auth.Open(ctx, lake, config); err != nil {
 		return err
-	}
-	if !s.isOnLoopback() && s.certificate.certFile == "" {
-		log.Warn("secrets and tokens travel in clear unless a proxy adds TLS: see --tls-cert")
 	}
 	if s.bootstrap != "" {
 		return options.Auth.Bootstrap(access.AsServer(ctx), s.firstAdmin)

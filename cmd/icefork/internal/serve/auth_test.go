@@ -30,7 +30,8 @@ func checkedAuthSettings(t *testing.T, line string) (*authSettings, error) {
 func TestAuthenticationSettingsAreCheckedTogether(t *testing.T) {
 	const oidc = "--oidc-issuer https://id.example --oidc-audience lake "
 	for _, line := range []string{
-		"--listen :99999 --auth", "--listen :99999 --insecure-no-auth", oidc + "--listen :99999", "--listen [::1]:99999",
+		"--listen :99999 --auth --insecure-no-tls", "--listen :99999 --insecure-no-auth", "--listen [::1]:99999 --auth",
+		oidc + "--listen :99999 --tls-cert c --tls-key k", "--listen [::1]:99999", oidc + "--oidc-role staff=reader",
 	} {
 		_, err := checkedAuthSettings(t, line)
 		require.NoError(t, err, line)
@@ -39,6 +40,10 @@ func TestAuthenticationSettingsAreCheckedTogether(t *testing.T) {
 		"--listen :99999 --tls-cert c --tls-key k":             "loopback only",
 		"--auth --insecure-no-auth":                            "cannot go with",
 		oidc + "--insecure-no-auth":                            "cannot go with",
+		"--listen :99999 --auth":                               "in clear",
+		"--oidc-require hd=acme.com":                           "need --oidc-issuer",
+		oidc + "--oidc-role *=reader":                          "Add --oidc-require",
+		oidc + "--oidc-role *=reader --oidc-require hd=":       "takes CLAIM=VALUE",
 		"--tls-cert c":                                         "go together",
 		"--token-lifetime 0.5s":                                "at least 1s",
 		"--bootstrap-credential root:short":                    "32 to 256",
@@ -52,8 +57,10 @@ func TestAuthenticationSettingsAreCheckedTogether(t *testing.T) {
 		require.ErrorContains(t, err, cause, line)
 	}
 
-	s, err := checkedAuthSettings(t, oidc+"--oidc-role cn=data,dc=acme=writer --oidc-role *=reader --oidc-role *=audit")
+	s, err := checkedAuthSettings(t, oidc+"--oidc-role cn=data,dc=acme=writer --oidc-role *=reader --oidc-role *=audit"+
+		" --oidc-require hd=acme.com --oidc-require hd=acme.org --oidc-require ou=cn=data")
 	require.NoError(t, err)
+	require.Equal(t, map[string][]string{"hd": {"acme.com", "acme.org"}, "ou": {"cn=data"}}, s.oidc.Required)
 	require.Equal(t, map[string][]string{"cn=data,dc=acme": {"writer"}, "*": {"reader", "audit"}}, s.oidc.Roles)
 }
 
