@@ -19,6 +19,8 @@ const DefaultRowWorkLimit = 8 << 30
 type Lake struct {
 	// Archiving may be set before the lake is used.
 	Archiving Archiving
+	// Retention is what GC keeps where a request does not say. It may be set before the lake is used.
+	Retention spec.Retention
 	// RowWorkLimit is how many bytes of data and delete files one call may read. It too may be set before use.
 	RowWorkLimit int64
 

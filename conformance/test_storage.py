@@ -8,6 +8,7 @@ import requests
 from rig import lake, numbers
 from rig.programs import wait_until
 
+ASK_IF_ERASED = ("storage", "holders", "sales.people", "--before", "main")
 NO_HISTORY = {"apply": True, "retain-history": "0s", "min-file-age": "0s"}
 
 
@@ -74,7 +75,7 @@ def test_the_manuals_steps_erase_a_persons_bytes(server):
     people.delete("name = 'Jo Forgotten'")
     server.cli("expire-snapshots", "--table", "sales.people", "--older-than", "0s")
     assert holders() >= {("tag", "v1"), ("branch", "dev"), ("history", "main")}
-    assert "v1" in server.cli("storage", "holders", "sales.people", "--before", "main").stdout
+    assert "v1" in server.cli(*ASK_IF_ERASED, expect=1).stdout
     let_files_age()
     server.cli("gc", "--apply", "--table", "sales.people=0s", "--min-file-age", "0s")
     assert on_disk(), "a tag and a branch still need the file"
@@ -85,6 +86,13 @@ def test_the_manuals_steps_erase_a_persons_bytes(server):
 
     assert not on_disk()
     assert holders() == set()
+    assert "column bounds" in server.cli(*ASK_IF_ERASED, expect=1).stdout
+    people.refresh().append(rows.slice(0, 0))
+    server.cli("fast-forward", "--branch", "dev")
+    server.cli("expire-snapshots", "--all-branches", "--table", "sales.people", "--older-than", "0s")
+    let_files_age()
+    server.cli("gc", "--apply", "--table", "sales.people=0s", "--min-file-age", "0s")
+    server.cli(*ASK_IF_ERASED)
     for ref in ("main", "dev"):
         assert server.catalog(ref).load_table("sales.people").scan().to_arrow()["name"].to_pylist() == ["Sam Stays"]
     assert numbers.read(server, past, "sales.orders") == [1]

@@ -1046,11 +1046,11 @@ paths:
           schema: {type: string}
         - name: retain-history
           in: query
-          description: As for a collection; `30d` by default.
+          description: As for a collection.
           schema: {$ref: "#/components/schemas/Duration"}
         - name: min-file-age
           in: query
-          description: As for a collection; `3d` by default.
+          description: As for a collection.
           schema: {$ref: "#/components/schemas/Duration"}
       responses:
         "200":
@@ -2557,10 +2557,26 @@ components:
     Holders:
       type: object
       description: All that keeps a table's data files from before a commit.
-      required: [holders, pending-deletes]
+      required: [holders, pending-deletes, copies, erased]
       properties:
         holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
         pending-deletes: {type: boolean, description: The table had delete files at that commit. The rows that they hide are still in its live files.}
+        copies: {type: array, items: {$ref: "#/components/schemas/Copy"}, description: Up to 20 of each kind. They are looked for once there is no holder.}
+        copy-counts: {type: object, additionalProperties: {type: integer, format: int64}, description: The number of copies of each kind.}
+        erased: {type: boolean, description: "There is no holder, no pending delete and no copy."}
+    Copy:
+      type: object
+      description: A place that may have a table's old rows, although no commit reads them.
+      required: [kind, location]
+      properties:
+        kind:
+          type: string
+          enum: [manifest, garbage, outside-gc, old-version, run]
+          description: >
+            A `manifest` describes a removed file, with its bounds. GC has yet to delete `garbage`, and never deletes a file
+            that is `outside-gc`. Storage keeps an `old-version` of a file in the folder. A failed `run` shows rows.
+        location: {type: string, description: "A file, a folder or a run's id."}
+        details: {type: string}
     Holder:
       type: object
       description: "A branch or tag, the merge base of one, or a stretch of history. `from` is its oldest commit, and `to` its newest."
@@ -2674,8 +2690,9 @@ components:
     GCRequest:
       type: object
       description: >
-        Keeps what branches and tags need, the commits of the last `retain-history` (`30d`), and every file younger than
-        `min-file-age` (`3d`), which must be longer than any write takes from its first file to its commit.
+        Keeps what branches and tags need, the commits of the last `retain-history`, and every file younger than
+        `min-file-age`, which must be longer than any write takes from its first file to its commit. They default to the
+        server's `--gc-retain-history` (`30d`) and `--gc-min-file-age` (`3d`).
       additionalProperties: false
       properties:
         apply: {type: boolean, description: Deletes. Without it the job only counts.}

@@ -19,9 +19,9 @@ type PlannedWrite struct {
 
 // Retention says what GC keeps besides what branches and tags need.
 type Retention struct {
-	// RetainHistory is 30 days if nil.
+	// RetainHistory is the server's setting if nil.
 	RetainHistory *Duration `json:"retain-history,omitempty"`
-	// MinFileAge is 3 days if nil. It must be longer than any write takes from its first file to its commit.
+	// MinFileAge is the server's setting if nil. It must exceed the time from a write's first file to its commit.
 	MinFileAge *Duration `json:"min-file-age,omitempty"`
 }
 
@@ -188,6 +188,28 @@ type Holders struct {
 	// PendingDeletes is set if the table had delete files at that commit. The deleted rows are still in its live data
 	// files.
 	PendingDeletes bool `json:"pending-deletes"`
+	// Copies names the first copies of each kind, and CopyCounts counts them all. Both are empty while there is a holder.
+	Copies     []Copy           `json:"copies"`
+	CopyCounts map[string]int64 `json:"copy-counts,omitempty"`
+	// Erased is set if there is no holder, no pending delete and no copy.
+	Erased bool `json:"erased"`
+}
+
+// The kinds of Copy.
+const (
+	CopyManifest   = "manifest"
+	CopyGarbage    = "garbage"
+	CopyOutsideGC  = "outside-gc"
+	CopyOldVersion = "old-version"
+	CopyRun        = "run"
+)
+
+// Copy is a place that may have a table's old rows, although no commit reads them.
+type Copy struct {
+	Kind string `json:"kind"`
+	// Location is a file, a folder or a run's id.
+	Location string `json:"location"`
+	Details  string `json:"details,omitempty"`
 }
 
 // Holder is a branch or tag, the merge base of a branch, or a range of history.

@@ -30,6 +30,8 @@ var errRefused = errors.New("the test refused this request")
 type bucket struct {
 	driver.Bucket
 	rename func(key string) string
+	// versioned gives every folder an old version of a file.
+	versioned bool
 
 	mu      sync.Mutex
 	objects map[string][]byte
@@ -153,7 +155,18 @@ func (*bucket) ErrorCode(err error) gcerrors.ErrorCode {
 	return gcerrors.Unknown
 }
 
-func (*bucket) As(any) bool  { return false }
+func (b *bucket) As(target any) bool {
+	versioned, ok := target.(*warehouse.Versioned)
+	if ok && b.versioned {
+		*versioned = b
+	}
+	return ok && b.versioned
+}
+
+func (*bucket) OldVersions(_ context.Context, prefix, _ string) (keys []string, next string, err error) {
+	return []string{prefix + "deleted.parquet"}, "", nil
+}
+
 func (*bucket) Close() error { return nil }
 
 type bucketReader struct {

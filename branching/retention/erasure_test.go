@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/laketest"
+	"github.com/icefork/icefork/branching/runs"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -82,6 +83,65 @@ func TestErasureStepsEndWithTheBytesGone(t *testing.T) {
 	l.OK(failureOf(l.RestoreTable(l.Ctx, "main", spec.RestoreTableRequest{Table: laketest.ID("sales.other"), From: old})))
 	l.gc(spec.GCRequest{Apply: true})
 	l.requireVerified()
+}
+
+// copies returns how many copies of each kind remain of the rows that main no longer has.
+func (l *lake) copies() map[string]int64 {
+	result, err := l.reporter.Holders(l.Ctx, laketest.ID(orders), "main")
+	l.OK(err)
+	require.Empty(l.T, result.Holders)
+	require.Equal(l.T, len(result.CopyCounts) == 0, result.Erased)
+	return result.CopyCounts
+}
+
+func (l *lake) eraseHistory(minFileAge time.Duration) {
+	l.OK(failureOf(l.expirer.ExpireSnapshots(l.Ctx, "main", spec.ExpireRequest{OlderThan: duration(0)})))
+	l.Clock.Advance(time.Minute)
+	l.gc(erasing(minFileAge))
+}
+
+func TestErasureIsNotDoneWhileBoundsOrYoungFilesRemain(t *testing.T) {
+	l := newLake(t)
+	l.Write("main", laketest.Overwrite(1, 9))
+	l.eraseHistory(day)
+	require.Positive(t, l.copies()[spec.CopyGarbage])
+	l.eraseHistory(0)
+	require.Equal(t, map[string]int64{spec.CopyManifest: 1}, l.copies())
+	l.Write("main", sim.RewriteManifests())
+	l.eraseHistory(0)
+	require.Empty(t, l.copies())
+}
+
+func TestErasureIsNotDoneWhileAnImportedFolderHasTheRows(t *testing.T) {
+	m := newMove(t, nil)
+	m.Write("main", laketest.Overwrite(1, 9), sim.RewriteManifests())
+	m.eraseHistory(0)
+	require.Positive(t, m.copies()[spec.CopyOutsideGC])
+	m.adoptAndCollect()
+	require.Empty(t, m.copies())
+}
+
+func TestErasureIsNotDoneWhileABucketKeepsOldVersions(t *testing.T) {
+	l, b := bucketLake(t, func(key string) string { return key })
+	l.eraseHistory(0)
+	require.Empty(t, l.copies())
+	b.versioned = true
+	require.Positive(t, l.copies()[spec.CopyOldVersion])
+}
+
+func TestErasureIsNotDoneWhileAFailedRunShowsRows(t *testing.T) {
+	l := newLake(t)
+	l.eraseHistory(0)
+	l.OK(failureOf(l.SetRules(l.Ctx, "main", spec.Rules{
+		Contracts: []spec.Contract{{Table: laketest.ID(orders), Unique: [][]string{{"id"}}}},
+	})))
+	service := runs.New(l.Lake.Lake)
+	opened, err := service.Open(l.Ctx, spec.OpenRunRequest{Target: "main"})
+	l.OK(err)
+	run := opened.Ref
+	l.Write(run.Branch, laketest.AddIn(2, 1))
+	require.ErrorIs(t, failureOf(service.Commit(l.Ctx, run.ID, spec.CommitRunRequest{})), fault.RuleViolation)
+	require.Equal(t, map[string]int64{spec.CopyRun: 1}, l.copies())
 }
 
 func TestErasureOfADroppedTable(t *testing.T) {

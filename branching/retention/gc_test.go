@@ -377,3 +377,17 @@ func TestListWithFewerFilesThanItsSnapshotSparesThatTable(t *testing.T) {
 	require.Len(t, result.Problems, 1)
 	require.Contains(t, result.Problems[0].Message, "lists 1 files, and its snapshot says 2")
 }
+
+func TestARequestKeepsWhatTheServersSettingsKeep(t *testing.T) {
+	for _, settings := range []spec.Retention{{RetainHistory: duration(90 * day)}, {MinFileAge: duration(90 * day)}} {
+		l, _ := withGarbage(t)
+		l.Retention = settings
+		l.Clock.Advance(60 * day)
+		report, err := l.reporter.Storage(l.Ctx, "", spec.Retention{})
+		l.OK(err)
+		require.Zero(t, report.ReclaimableBytes)
+		require.Zero(t, l.gc(spec.GCRequest{Apply: true}).Files)
+		l.Clock.Advance(60 * day)
+		require.Positive(t, l.gc(spec.GCRequest{Apply: true}).Files)
+	}
+}

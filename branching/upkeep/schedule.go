@@ -19,8 +19,6 @@ type Schedule struct {
 	Collector *gc.Collector
 
 	SweepEvery, ExpireEvery, GCEvery time.Duration
-	// GCRetention is what scheduled GC keeps.
-	GCRetention spec.Retention
 	// Webhooks holds a job for each receiver. Such a job runs until the server stops or loses the lease.
 	Webhooks []Job
 
@@ -84,7 +82,7 @@ func (s Schedule) endInterruptedGC(ctx context.Context, end func(context.Context
 }
 
 func (s Schedule) collect(ctx context.Context) error {
-	job, err := s.Collector.Collect(ctx, spec.GCRequest{Apply: true, Retention: s.GCRetention})
+	job, err := s.Collector.Collect(ctx, spec.GCRequest{Apply: true})
 	s.OnGC(job)
 	return err
 }

@@ -27,6 +27,11 @@ type Manifest struct{ listed *manifest.Manifest }
 // Location returns where the manifest is.
 func (m Manifest) Location() string { return m.listed.Path }
 
+// MayListRemovedFiles is false if the manifest is known to describe only live files.
+func (m Manifest) MayListRemovedFiles() bool {
+	return m.listed.DeletedFiles == nil || *m.listed.DeletedFiles != 0
+}
+
 func readUncached[T any](
 	ctx context.Context, f *Files, location string, parse func([]byte) (T, error),
 ) (value T, size int64, err error) {

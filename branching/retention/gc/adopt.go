@@ -48,7 +48,8 @@ func (c *Collector) Adopt(ctx context.Context, request spec.AdoptRequest) (spec.
 		return spec.Adoption{}, err
 	}
 	return branching.Idempotent(ctx, c.lake, func(record branching.Recorder[spec.Adoption]) (spec.Adoption, error) {
-		a := &adoption{Collector: c, graph: reach.NewGraph(c.lake), young: reach.YoungSince(c.lake.Now(), request.Retention)}
+		young := reach.YoungSince(c.lake, c.lake.Now(), request.Retention)
+		a := &adoption{Collector: c, graph: reach.NewGraph(c.lake), young: young}
 		if err := a.survey(ctx, request); err != nil {
 			return spec.Adoption{}, err
 		}
@@ -97,7 +98,7 @@ func (a *adoption) survey(ctx context.Context, request spec.AdoptRequest) (err e
 	}
 	a.graph.OnTable = func(t *iceberg.Table) { a.neighbours.add(t.UUID, foldersOf(t)...) }
 	kept, err := reach.FindRoots(ctx, a.lake, a.lake.Store().Reader, a.lake.Now(),
-		reach.RetainHistory(request.Retention))
+		reach.RetainHistory(a.lake, request.Retention))
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (c *collection) run(ctx context.Context) error {
 }
 
 func (c *collection) markAndSetHorizon(ctx context.Context) (*reach.Marking, error) {
-	retain := reach.RetainHistory(c.request.Retention)
+	retain := reach.RetainHistory(c.lake, c.request.Retention)
 	var kept reach.Roots
 	var erasure map[store.Version]bool
 	err := c.retry(ctx, func() (err error) {

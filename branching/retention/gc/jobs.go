@@ -31,7 +31,7 @@ func (c *Collector) Start(ctx context.Context, request spec.GCRequest) (spec.GCJ
 	began := c.lake.Now()
 	fresh := spec.GCJob{
 		ID: uuid.NewString(), State: spec.JobRunning, Apply: request.Apply, Phase: "marking", StartedAt: began.UTC(),
-		Horizon: began.Add(-reach.RetainHistory(request.Retention)).UTC(),
+		Horizon: began.Add(-reach.RetainHistory(c.lake, request.Retention)).UTC(),
 	}
 	var started spec.GCJob
 	err := c.Reserve.Spend(func() (err error) {

@@ -37,7 +37,7 @@ type sweep struct {
 
 func (c *collection) sweepFiles(ctx context.Context, marked *reach.Marking) error {
 	s := sweep{
-		collection: c, marked: marked, young: reach.YoungSince(c.began, c.request.Retention),
+		collection: c, marked: marked, young: reach.YoungSince(c.lake, c.began, c.request.Retention),
 	}
 	err := c.retry(ctx, func() (err error) {
 		if s.scope, err = reach.FindScope(ctx, c.lake); err != nil {

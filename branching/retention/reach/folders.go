@@ -61,6 +61,11 @@ func FindScope(ctx context.Context, lake *branching.Lake) (Scope, error) {
 	return Scope{Folders: Outermost(owned), unregistered: Outermost(unregistered), storage: storage}, nil
 }
 
+// Sweeps reports whether GC may delete at a canonical location.
+func (s Scope) Sweeps(location string) bool {
+	return s.Folders.Around(location) != nil && s.unregistered.Around(location) == nil
+}
+
 // Walk visits the files in one of the scope's folders, and skips the files in unregistered folders.
 func (s Scope) Walk(ctx context.Context, folder string, visit func(warehouse.Object) error) error {
 	return s.storage.Walk(ctx, folder, func(o warehouse.Object) error {

@@ -23,9 +23,9 @@ const forever = 200 * 365 * 24 * time.Hour
 
 // Holders names the refs and the history that keep a table's old data files. A file is old unless the table had it at
 // the ref before, or gained it later. The files of a branch that forked earlier count too, since a compaction on the
-// branch may have copied the old rows.
+// branch may have copied the old rows. If nothing keeps an old file, Holders looks for other copies of the rows.
 func (r *Reporter) Holders(ctx context.Context, table spec.Identifier, before string) (spec.Holders, error) {
-	result := spec.Holders{Holders: []spec.Holder{}}
+	result := spec.Holders{Holders: []spec.Holder{}, Copies: []spec.Copy{}}
 	// The search follows the table through every name that it has had.
 	if err := access.Of(ctx).ReadAll("see what holds a table's files"); err != nil {
 		return result, err
@@ -53,8 +53,16 @@ func (r *Reporter) Holders(ctx context.Context, table spec.Identifier, before st
 		}
 		result.PendingDeletes = slices.ContainsFunc(manifests, (*manifest.Manifest).ListsDeletes)
 	}
-	result.Holders, err = s.findHolders(ctx, kept)
-	return result, err
+	if result.Holders, err = s.findHolders(ctx, kept); err != nil || len(result.Holders) > 0 {
+		return result, err
+	}
+	found, err := s.findCopies(ctx, table, uuids)
+	if err != nil {
+		return result, err
+	}
+	result.Copies, result.CopyCounts = found.named, found.counts
+	result.Erased = len(found.named) == 0 && !result.PendingDeletes
+	return result, nil
 }
 
 // search is the state of one call of Holders. The cut is the table at the ref before.
@@ -63,6 +71,9 @@ type search struct {
 	graph *reach.Graph
 	// held gives, by commit id, the snapshots that do not descend from the cut.
 	held map[int64][]*iceberg.Snapshot
+	// versions are the table's metadata files that are kept, and upToCut their snapshots that are not later than the cut.
+	versions []string
+	upToCut  []*iceberg.Snapshot
 	// wanted has reached the files that are live at the cut. older walks the other files.
 	wanted, older *reach.Walker
 }
@@ -108,6 +119,7 @@ func (s *search) findOlderSnapshots(
 	var live []reach.Vertex
 	if cut != nil && cut.Current() != nil {
 		later[cut.Current().ID] = true
+		s.upToCut = append(s.upToCut, cut.Current())
 		live = s.graph.AddSnapshot(ctx, cut.Current())
 	}
 	ordered := slices.SortedFunc(maps.Values(snapshots), func(a, b *iceberg.Snapshot) int {
@@ -119,6 +131,7 @@ func (s *search) findOlderSnapshots(
 			later[snapshot.ID] = true
 		}
 		if !later[snapshot.ID] {
+			s.upToCut = append(s.upToCut, snapshot)
 			all = append(all, s.graph.AddSnapshot(ctx, snapshot)...)
 		}
 	}
@@ -144,6 +157,7 @@ func (s *search) snapshotsOf(
 	if err != nil {
 		return nil, err
 	}
+	s.versions = append(s.versions, version.Location)
 	for _, snapshot := range table.Snapshots {
 		if known[snapshot.ID] == nil {
 			// The copy does not keep the whole document in memory.

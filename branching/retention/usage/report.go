@@ -40,7 +40,7 @@ func (r *Reporter) Storage(ctx context.Context, branch string, retention spec.Re
 		return spec.Storage{}, err
 	}
 	now := r.lake.Now()
-	kept, err := reach.FindRoots(ctx, r.lake, r.lake.Store().Reader, now, reach.RetainHistory(retention))
+	kept, err := reach.FindRoots(ctx, r.lake, r.lake.Store().Reader, now, reach.RetainHistory(r.lake, retention))
 	if err != nil {
 		return spec.Storage{}, err
 	}
@@ -68,7 +68,7 @@ func (r *Reporter) Storage(ctx context.Context, branch string, retention spec.Re
 	if err != nil {
 		return spec.Storage{}, err
 	}
-	listed, err := t.countListed(ctx, r.lake, marked, reach.YoungSince(now, retention))
+	listed, err := t.countListed(ctx, r.lake, marked, reach.YoungSince(r.lake, now, retention))
 	if err != nil {
 		return spec.Storage{}, err
 	}

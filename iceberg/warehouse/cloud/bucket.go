@@ -18,6 +18,7 @@ type objects interface {
 	put(ctx context.Context, key string, data []byte) error
 	remove(ctx context.Context, key string) error
 	list(ctx context.Context, prefix, token string, limit int) (*driver.ListPage, error)
+	oldVersions(ctx context.Context, prefix, token string) (keys []string, next string, err error)
 	// classify returns the kind of an error of the other methods, and the cloud's own message if it has one.
 	classify(err error) (kind errorKind, message string)
 	clientSettings() map[string]string
@@ -118,7 +119,6 @@ func (w *writer) Close() error {
 
 // driver.Bucket also requires these methods, which a Warehouse never calls.
 
-func (bucket) As(any) bool             { return false }
 func (bucket) ErrorAs(error, any) bool { return false }
 
 func (bucket) Copy(context.Context, string, string, *driver.CopyOptions) error {

@@ -15,6 +15,19 @@ import (
 	"github.com/icefork/icefork/iceberg/warehouse"
 )
 
+func pointCloudsAt(t *testing.T, endpoint string) {
+	missing := filepath.Join(t.TempDir(), "missing")
+	for name, value := range map[string]string{
+		"AWS_ENDPOINT_URL_S3": endpoint, "AWS_REGION": "eu-west-1", "AWS_PROFILE": "", "AWS_MAX_ATTEMPTS": "5",
+		"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret",
+		"AWS_CONFIG_FILE": missing, "AWS_SHARED_CREDENTIALS_FILE": missing,
+		gcsEmulatorVariable:               endpoint,
+		"AZURE_STORAGE_CONNECTION_STRING": "AccountName=ours;AccountKey=a2V5;BlobEndpoint=" + endpoint,
+	} {
+		t.Setenv(name, value)
+	}
+}
+
 func TestEachCallIsOneRequestThatSaysWhetherToRetry(t *testing.T) {
 	var requests, status atomic.Int64
 	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -23,16 +36,7 @@ func TestEachCallIsOneRequestThatSaysWhetherToRetry(t *testing.T) {
 		w.WriteHeader(int(status.Load()))
 	}))
 	t.Cleanup(storage.Close)
-	missing := filepath.Join(t.TempDir(), "missing")
-	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL_S3": storage.URL, "AWS_REGION": "eu-west-1", "AWS_PROFILE": "", "AWS_MAX_ATTEMPTS": "5",
-		"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret",
-		"AWS_CONFIG_FILE": missing, "AWS_SHARED_CREDENTIALS_FILE": missing,
-		gcsEmulatorVariable:               storage.URL,
-		"AZURE_STORAGE_CONNECTION_STRING": "AccountName=ours;AccountKey=a2V5;BlobEndpoint=" + storage.URL,
-	} {
-		t.Setenv(name, value)
-	}
+	pointCloudsAt(t, storage.URL)
 
 	ctx := t.Context()
 	calls := map[string]func(*blob.Bucket) error{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -17,8 +18,10 @@ import (
 func newStorageHoldersCommand(a *command.App) *cobra.Command {
 	var before string
 	cmd := &cobra.Command{
-		Use:     "holders TABLE --before REF",
-		Short:   "Name every branch, tag and stretch of history that keeps a table's older files",
+		Use:   "holders TABLE --before REF",
+		Short: "Name every branch, tag and stretch of history that keeps a table's older files",
+		Long: `Name every branch, tag and stretch of history that keeps a table's older files.
+Once there is none, name the other places that may still have the rows. The exit status is 1 until nothing is left.`,
 		Example: "  icefork storage holders crm.people --before main",
 		Args:    term.Args(1, 1),
 		RunE: a.WithServer(func(ctx context.Context, args []string) error {
@@ -34,7 +37,7 @@ func newStorageHoldersCommand(a *command.App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.Answer(holders, func() { printHolders(a, term.DottedName(table), ref, holders) })
+			return a.AnswerOrFail(holders, !holders.Erased, func() { printHolders(a, term.DottedName(table), ref, holders) })
 		}),
 	}
 	command.AddRefFlag(cmd, &before, "before", "REF", a.CompleteRefs, "the ref at which the rows were gone")
@@ -43,10 +46,12 @@ func newStorageHoldersCommand(a *command.App) *cobra.Command {
 }
 
 func printHolders(a *command.App, table, before string, found spec.Holders) {
-	if len(found.Holders) == 0 {
-		a.Out.Line("Nothing keeps files of %s from before %s. Any that are still on disk go with the next GC, once older "+
-			"than its --min-file-age.", table, before)
-	} else {
+	if found.Erased {
+		a.Out.Line("Nothing keeps files of %s from before %s, and its folders hold no copy.", table, before)
+		a.Out.Line("Backups, the database's free space and logs, and files outside those folders were not searched.")
+	}
+	printCopies(a, table, found)
+	if len(found.Holders) > 0 {
 		rows := [][]string{{"KIND", "NAME", "COMMITS", "NEWEST", "FILES", "SIZE"}}
 		for _, h := range found.Holders {
 			commits := term.ShortHash(h.To)
@@ -64,8 +69,42 @@ func printHolders(a *command.App, table, before string, found spec.Holders) {
 		a.Out.Table("  ", holderRemedies(table, found.Holders))
 	}
 	if found.PendingDeletes {
-		a.Notes.Line("warning: %s has delete files at %s, and the rows that they hide are still in its live files: compact "+
-			"it, and ask again", table, before)
+		a.Out.Line("%s has delete files at %s, and the rows that they hide are still in its live files: compact it, and "+
+			"ask again.", table, before)
+	}
+}
+
+func printCopies(a *command.App, table string, found spec.Holders) {
+	for _, kind := range []struct{ name, noun, problem, remedy string }{
+		{
+			spec.CopyManifest, "manifest", "with the column bounds of removed files",
+			"Append to the table, even no rows, or rewrite its manifests. Then expire its snapshots and run GC again.",
+		},
+		{
+			spec.CopyGarbage, "file", "that GC has not deleted",
+			"Once they are older than --min-file-age, run: icefork gc --apply",
+		},
+		{
+			spec.CopyOutsideGC, "file", "that GC may not delete",
+			"If the table was imported, run: icefork adopt " + engines.ShellQuote(table) + "\nOtherwise delete them yourself.",
+		},
+		{
+			spec.CopyOldVersion, "folder", "in which storage may keep deleted files",
+			"Delete the old versions with the cloud's tools, or wait until they expire.",
+		},
+		{spec.CopyRun, "failed run", "with rows of the table in its error", "Resuming a run clears its error."},
+	} {
+		count := found.CopyCounts[kind.name]
+		if count == 0 {
+			continue
+		}
+		a.Out.Line("Not erased: %s %s.", term.Count(count, kind.noun), kind.problem)
+		for _, place := range found.Copies {
+			if place.Kind == kind.name {
+				a.Out.Line("  %s", strings.TrimSpace(place.Location+"  "+place.Details))
+			}
+		}
+		a.Out.Text("", kind.remedy)
 	}
 }
 

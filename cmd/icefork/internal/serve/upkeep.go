@@ -39,9 +39,9 @@ func (u *upkeepSettings) addFlags(flags *pflag.FlagSet) {
 	add(&u.sweepInterval, "sweep-interval", time.Minute, "how often idle branches and the leases of runs are looked at")
 	add(&u.expireInterval, "expire-interval", 0, "how often snapshots are expired on all branches; never if not set")
 	add(&u.gcInterval, "gc-interval", 0, "how often GC runs and deletes; never if not set")
-	add(&u.gcRetainHistory, "gc-retain-history", reach.DefaultRetainHistory, "the history that scheduled GC keeps")
+	add(&u.gcRetainHistory, "gc-retain-history", reach.DefaultRetainHistory, "the history that GC keeps by default")
 	add(&u.gcMinimumFileAge, "gc-min-file-age", reach.DefaultMinFileAge,
-		"the age below which scheduled GC spares a file")
+		"the age below which GC spares a file by default")
 	flags.StringArrayVar(&u.webhooks, "webhook", nil, "a URL to post every event to; repeatable")
 	flags.StringVar(&u.webhookSecret, "webhook-secret", "",
 		"the key that signs webhooks; the environment variable keeps it out of the process list")
@@ -53,15 +53,15 @@ func (u *upkeepSettings) start(
 ) (stop func(), err error) {
 	ctx = access.AsServer(ctx)
 	lake.Archiving = u.archiving
+	lake.Retention = spec.Retention{
+		RetainHistory: new(spec.Duration(u.gcRetainHistory)), MinFileAge: new(spec.Duration(u.gcMinimumFileAge)),
+	}
 	schedule := upkeep.Schedule{
 		Lake:        lake,
 		Collector:   options.Collector,
 		SweepEvery:  u.sweepInterval,
 		ExpireEvery: u.expireInterval,
 		GCEvery:     u.gcInterval,
-		GCRetention: spec.Retention{
-			RetainHistory: new(spec.Duration(u.gcRetainHistory)), MinFileAge: new(spec.Duration(u.gcMinimumFileAge)),
-		},
 		OnGC: func(job spec.GCJob) {
 			for _, warning := range term.GCWarnings(job) {
 				options.Log.Warn("GC left files", "job", job.ID, "reason", warning)
