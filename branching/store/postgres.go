@@ -85,16 +85,13 @@ func parsePostgres(address string) (*pgx.ConnConfig, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, query, hasQuery := strings.Cut(address, "?")
+	server, query, _ := strings.Cut(address, "?")
 	isChosen := strings.Contains("&"+query, "&sslmode=") || os.Getenv("PGSSLMODE") != ""
 	isRemote := func(other *pgconn.FallbackConfig) bool { return !isLocal(other.Host) }
 	if isChosen || isLocal(config.Host) && !slices.ContainsFunc(config.Fallbacks, isRemote) {
 		return config, nil
 	}
-	if hasQuery {
-		return pgx.ParseConfig(strings.TrimSuffix(address, "&") + "&sslmode=verify-full")
-	}
-	return pgx.ParseConfig(address + "?sslmode=verify-full")
+	return pgx.ParseConfig(server + "?" + strings.TrimSuffix("sslmode=verify-full&"+query, "&"))
 }
 
 // isLocal reports whether a host is loopback, or the folder of a Unix socket.
