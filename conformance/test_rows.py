@@ -4,6 +4,7 @@ import json
 import math
 from datetime import UTC, datetime
 from decimal import Decimal
+from pathlib import Path
 from urllib.parse import urlencode
 from uuid import UUID
 
@@ -267,3 +268,23 @@ def test_the_work_limit(tmp_path):
     with Server(tmp_path, "--row-work-limit", "100") as server:
         numbers.create(server, "main", ORDERS, 1)
         assert "raise the server's --row-work-limit" in preview(server, expect=413)["error"]["message"]
+
+
+def test_a_page_that_fails_its_checksum_is_refused(server):
+    rows = pa.table({"id": range(100_000), "names": [[f"name {n}"] for n in range(100_000)]})
+    catalog = server.catalog()
+    catalog.create_namespace("sales")
+    catalog.create_table(ORDERS, rows.schema)
+    lake.branch(server, "etl")
+    orders = server.catalog("etl").load_table(ORDERS)
+    path = Path(orders.properties["write.data.path"].removeprefix("file://")) / "checked.parquet"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # With such small pages, some reads end within a header.
+    small_pages = {"data_page_size": 1, "write_batch_size": 7}
+    pq.write_table(rows, path, write_page_checksum=True, compression="none", use_dictionary=False, **small_pages)
+    orders.add_files([path.as_uri()])
+    assert counts(diff(server)) == (100_000, 0, 0)
+
+    content = path.read_bytes()
+    path.write_bytes(content.replace(b"name 99991", b"name 00000"))
+    assert "does not match its checksum" in diff(server, expect=400, key="id")["error"]["message"]

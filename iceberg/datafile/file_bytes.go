@@ -26,7 +26,7 @@ type fileBytes struct {
 	files  *tableio.Files
 	path   string
 	window window
-	// err keeps a failure of the storage, which the library would report like a corrupt file.
+	// err keeps a failure of the storage or of a checksum, which the library would report in its own words.
 	err error
 }
 

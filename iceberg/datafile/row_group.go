@@ -1,9 +1,11 @@
 package datafile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -106,6 +108,7 @@ type rowGroupReader struct {
 	buffers *scratch
 	// The columns lie from start up to end, and decompress to inflated bytes.
 	start, end, inflated int64
+	chunks               []pageChecker
 }
 
 // measure also checks each column's place. The library opens nested columns in goroutines that do not recover.
@@ -127,6 +130,7 @@ func (r *rowGroupReader) measure() error {
 			r.start = start
 		}
 		r.start, r.end = min(r.start, start), max(r.end, start+length)
+		r.chunks = append(r.chunks, pageChecker{next: start, end: start + length})
 		r.inflated += min(max(0, chunk.TotalUncompressedSize()), 1<<40)
 	}
 	return nil
@@ -140,7 +144,8 @@ func (r *rowGroupReader) open() (*file.Reader, error) {
 	} else if err := r.source.prefetch(r.start, r.end, r.buffers); err != nil {
 		return nil, err
 	}
-	return file.NewParquetReader(io.NewSectionReader(r.source, 0, r.file.Entry.FileBytes),
+	slices.SortFunc(r.chunks, func(a, b pageChecker) int { return cmp.Compare(a.end, b.end) })
+	return file.NewParquetReader(io.NewSectionReader(checkedBytes{r.source, r.chunks}, 0, r.file.Entry.FileBytes),
 		file.WithMetadata(r.file.Meta), file.WithReadProps(properties))
 }
 

@@ -109,7 +109,7 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 	base.add(file).requireRefused(fault.NotFound, "there is no file at")
 }
 
-// Parquet has no checksum that the library verifies, so some damage reads as other values.
+// These pages have no checksum, so some damage reads as other values.
 func TestDamageToAFileIsNeverTheServersFault(t *testing.T) {
 	f := newFixture(t)
 	base := f.createNested()
