@@ -104,6 +104,7 @@ func (rs *Runs) merge(
 		attempt.Warnings = append(slices.Clip(mergeWarnings), warnings...)
 		return err
 	}
+	defer rs.keepAlive(ctx, r.Run)()
 	outcome, err := merge.New(rs.lake).MergeWith(ctx, r.Target, merging, &merge.Hooks{
 		Check: func(from, into *store.Ref, outcome *spec.Outcome) error {
 			if from.ID != r.branchID || into.ID != r.targetID {

@@ -3,6 +3,7 @@ package runs
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -110,6 +111,26 @@ func TestWhatHappensDuringACommit(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAMergeThatOutlastsTheLeaseCommits(t *testing.T) {
+	l := newLake(t)
+	r := l.open(spec.OpenRunRequest{LeaseSeconds: new(int64(1))}, laketest.Add(3))
+	l.Write("main", laketest.Add(4))
+	var readings atomic.Int64
+	l.Clock.OnRead = func() {
+		if readings.Add(1) != 2 {
+			return
+		}
+		for range 2 {
+			l.Clock.Advance(700 * time.Millisecond)
+			renewedUntil := l.Clock.Now().Add(time.Second).Truncate(time.Microsecond)
+			require.Eventually(t, func() bool { return !l.show(r).ExpiresAt.Before(renewedUntil) }, time.Minute,
+				10*time.Millisecond)
+		}
+	}
+	l.commit(r)
+	l.RequireRows("main", 1, 2, 3, 4)
 }
 
 func TestOfACommitAndItsRivalExactlyOneWins(t *testing.T) {
