@@ -15,6 +15,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/rows"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -88,6 +89,9 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 	}
 	if change.removesSnapshots() {
 		edit.SpareForMarks(c.lake.Now())
+	}
+	if err := rows.FollowKeyRenames(before, edit); err != nil {
+		return Table{}, err
 	}
 	after, err := c.finish(edit, item.MetadataLocation)
 	if err != nil || after == before {
