@@ -117,11 +117,12 @@ func checkDirectWrite(branch *store.Ref, r *spec.Rules, keys ...entry.Key) error
 }
 
 // missingChecks lists the required checks that have not passed on the source commit of a merge or an undo.
-// An engine's write has no source: the rule merge-only refuses those.
+// An engine's write has no source, and passes only where merge-only-except allows it.
 func missingChecks(
 	ctx context.Context, from store.Reader, d *Draft, r *spec.Rules,
 ) (violations []spec.Violation, err error) {
-	if len(r.RequiredChecks) == 0 || d.Origin.Kind == Direct {
+	isGuarded := func(c state.Change) bool { return !rules.Exempts(*r, c.Key) }
+	if len(r.RequiredChecks) == 0 || d.Origin.Kind == Direct && !slices.ContainsFunc(d.Changes(), isGuarded) {
 		return nil, nil
 	}
 	if d.Origin.Source == nil {

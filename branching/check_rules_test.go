@@ -206,8 +206,8 @@ func TestEachCallNeedsTheChecksOfTheCommitThatItTakesFrom(t *testing.T) {
 	} {
 		for _, call := range calls {
 			l := laketest.WithOrders(t)
-			l.MustSetRules("main", spec.Rules{RequiredChecks: []string{"audit"}})
 			l.Write("main", laketest.Add(3))
+			l.MustSetRules("main", spec.Rules{RequiredChecks: []string{"audit"}})
 			l.NewBranch("dev", "main")
 			l.OK(l.TryReportCheck("dev", "audit", spec.CheckPassed))
 			l.Write("dev", laketest.Add(4))
@@ -221,6 +221,17 @@ func TestEachCallNeedsTheChecksOfTheCommitThatItTakesFrom(t *testing.T) {
 			require.Equal(t, spec.StatusApplied, outcome.Status)
 		}
 	}
+}
+
+func TestRequiredChecksRefuseADirectWriteUnlessItsTableIsExcepted(t *testing.T) {
+	l := laketest.WithOrders(t)
+	l.CreateTable("main", "sales.clicks", 2)
+	l.MustSetRules("main", spec.Rules{
+		RequiredChecks: []string{"audit"}, MergeOnlyExcept: []spec.Identifier{laketest.ID("sales.clicks")},
+	})
+	l.OK(l.TryReportCheck("main", "audit", spec.CheckPassed))
+	l.Refused(l.TrySetProperty("main", laketest.Orders, "a", "b"), fault.RuleViolation, "make it on another branch")
+	l.WriteTo("main", "sales.clicks", laketest.Add(1))
 }
 
 func TestRulesSetDuringAWriteBindIt(t *testing.T) {

@@ -2386,7 +2386,7 @@ components:
           type: array
           description: The tables and namespaces that take direct writes all the same.
           items: {$ref: "#/components/schemas/Identifier"}
-        required-checks: {type: array, items: {type: string}, description: The checks that must have passed on the source commit.}
+        required-checks: {type: array, items: {type: string}, description: "The checks that must have passed on the source commit. A direct write has none, and is refused outside `merge-only-except`."}
         contracts: {type: array, items: {$ref: "#/components/schemas/Contract"}}
         allow-breaking-changes: {type: boolean, default: false, description: "`breaking-schema-change` is only a warning."}
         allow-table-replacement: {type: boolean, default: false, description: "`table-replaced` is only a warning."}
