@@ -11,6 +11,8 @@ const (
 	MetadataPathProperty      = "write.metadata.path"
 	GCEnabledProperty         = "gc.enabled"
 	DeleteAfterCommitProperty = "write.metadata.delete-after-commit.enabled"
+	// FormerLocationProperty is the location that a table had before it was registered, where its older files are.
+	FormerLocationProperty = "icefork.former-location"
 )
 
 // The operations of a snapshot.

@@ -1,14 +1,17 @@
 package catalog_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/branching/upkeep"
+	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -51,6 +54,23 @@ func (m move) requireStatus(status, branch string, request spec.ImportRequest) {
 func (m move) requireConflict(text string, request spec.ImportRequest) {
 	m.T.Helper()
 	m.Refused(laketest.ErrorOf(m.Catalog.Import(m.Ctx, "main", request)), fault.AlreadyExists, text)
+}
+
+func TestAnImportedTableHasNoFileUnderItsLocation(t *testing.T) {
+	m := newMove(t)
+	m.old.Catalog = catalog.New(m.old.Lake, catalog.Options{FilesInTableLocation: true})
+	m.old.CreateTable("main", "sales.plain", 2)
+	m.old.WriteTo("main", "sales.plain", laketest.Add(1))
+	source := m.old.Load("main", "sales.plain")
+	m.requireStatus(spec.ImportAdded, "main",
+		spec.ImportRequest{Identifier: laketest.ID("sales.plain"), MetadataLocation: source.Location})
+	m.WriteTo("main", "sales.plain", laketest.Add(2))
+
+	table := m.Load("main", "sales.plain").Metadata
+	m.OK(m.Files().Warehouse().Walk(m.Ctx, table.Location, func(o warehouse.Object) error {
+		return errors.New("orphan removal would reach " + o.Location)
+	}))
+	require.Equal(t, source.Metadata.Location, table.Properties["icefork.former-location"])
 }
 
 func TestExpiryIsNoWriteThatAnImportWouldDiscard(t *testing.T) {

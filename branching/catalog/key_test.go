@@ -21,5 +21,6 @@ func TestTheKeyFollowsItsRenamedColumn(t *testing.T) {
 	l.Write("main", laketest.Add(3))
 	l.OK(laketest.ErrorOf(l.Merge(l.Ctx, "main", spec.MergeRequest{Source: "dev"})))
 	require.Equal(t, "number,month", l.Metadata("main").Properties[rows.KeyProperty])
-	l.Refused(l.TryWrite("main", sim.AlterColumn("number", "name", "a,b")), fault.BadRequest, "key column")
+	l.Refused(l.TryWrite("main", laketest.Orders, sim.AlterColumn("number", "name", "a,b")), fault.BadRequest,
+		"key column")
 }

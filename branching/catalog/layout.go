@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"path"
 	"strings"
 
@@ -59,16 +60,34 @@ func (c *Catalog) addSafeguards(t *iceberg.TableEdit) error {
 	if err := c.checkLocations(t.Location, t.Properties); err != nil || c.options.FilesInTableLocation {
 		return err
 	}
+	for property, folder := range fileFolders {
+		if t.Properties[property] == "" {
+			t.Properties[property] = folderBeside(t) + "/" + folder
+		}
+	}
+	return nil
+}
+
+// folderBeside returns the folder for a table's files, next to its location.
+func folderBeside(t *iceberg.TableEdit) string {
 	location := strings.TrimRight(t.Location, "/")
 	beside := location[:strings.LastIndex(location, "/")+1] + t.UUID
 	if beside == location {
 		beside += besideSuffix
 	}
-	for property, folder := range fileFolders {
-		if t.Properties[property] == "" {
-			t.Properties[property] = beside + "/" + folder
-		}
+	return beside
+}
+
+// addRegisterSafeguards is addSafeguards for a table that may already have files under its location, where an engine's
+// orphan removal would delete those of other refs. Paths are absolute, so the location can move away from the files.
+func (c *Catalog) addRegisterSafeguards(ctx context.Context, t *iceberg.TableEdit) error {
+	if err := c.addSafeguards(t); err != nil || c.options.FilesInTableLocation {
+		return err
 	}
+	if empty, err := c.isEmpty(ctx, t.Location); empty || err != nil {
+		return err
+	}
+	t.Properties[iceberg.FormerLocationProperty], t.Location = t.Location, folderBeside(t)+"/location"
 	return nil
 }
 

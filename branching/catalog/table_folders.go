@@ -97,10 +97,10 @@ func (c *Catalog) assignMovedFolders(
 	return c.assignFolders(ctx, d, namespace, before, after)
 }
 
-// formerFolders returns the default folders of a table from another catalog, and the folders of its manifest lists.
-// They are recorded separately, since the table may share its location.
+// formerFolders returns the location and default folders of a table from another catalog, and the folders of its
+// manifest lists. They are recorded separately, since the table may share its location.
 func formerFolders(t *iceberg.Table) []string {
-	folders := []string{strings.TrimRight(t.Location, "/") + "/data", t.MetadataFolder()}
+	folders := []string{t.Location, strings.TrimRight(t.Location, "/") + "/data", t.MetadataFolder()}
 	for _, s := range t.Snapshots {
 		list, err := warehouse.Canonical(s.ManifestList)
 		if err != nil {

@@ -150,7 +150,11 @@ func (c *Catalog) registerTable(
 		return Table{}, err
 	}
 	stored := location
-	table, err := c.finish(found.Edit(), location)
+	edit := found.Edit()
+	if err := c.addRegisterSafeguards(ctx, edit); err != nil {
+		return Table{}, err
+	}
+	table, err := edit.Finish(location, c.lake.Now())
 	if err != nil {
 		return Table{}, err
 	}

@@ -100,6 +100,27 @@ def test_trino_orphan_removal_on_a_table_that_trino_created(lake, trino):
     assert main.rows('"db@etl/log".t') == [(1,), (2,)]
 
 
+def test_trino_orphan_removal_on_a_registered_table_with_files_in_its_location(lake, trino, main):
+    folder = f"file://{lake.server.data_dir}/warehouse/plain"
+    main.sql(
+        f"CREATE TABLE db.old USING iceberg LOCATION '{folder}' TBLPROPERTIES ('write.data.path' = '{folder}/data', "
+        f"'write.metadata.path' = '{folder}/metadata') AS SELECT 1 AS n"
+    )
+    old = lake.server.api("POST", "/v1/namespaces/db/tables/old/unregister")
+    lake.server.api("POST", "/v1/namespaces/db/register", {"name": "t", "metadata-location": old["metadata-location"]})
+    lake.branch("dev")
+    in_trino = trino.at(lake.server, "main", NO_RETENTION)
+    in_trino.sql('INSERT INTO "db@dev".t VALUES 2')
+    before = files(lake)
+    for path in before:
+        os.utime(path, (0, 0))
+
+    in_trino.sql("ALTER TABLE db.t EXECUTE remove_orphan_files(retention_threshold => '0s')")
+
+    assert before <= files(lake)
+    assert in_trino.rows('"db@dev".t') == [(1,), (2,)]
+
+
 def test_trino_expiry_is_refused(lake, trino, dev, assert_unharmed):
     branch = trino.at(lake.server, dev.ref, NO_RETENTION)
     with pytest.raises(Exception, match="GC is disabled"):

@@ -123,7 +123,10 @@ func (c *Collector) candidatesOf(ctx context.Context, item entry.Item) (folders 
 // foldersOf returns where a table keeps its files, none inside another.
 // A folder that is named for its UUID is taken whole.
 func foldersOf(t *iceberg.Table) (folders []string) {
-	locations := []string{t.Location, t.Properties[iceberg.DataPathProperty], t.Properties[iceberg.MetadataPathProperty]}
+	locations := []string{
+		t.Location, t.Properties[iceberg.FormerLocationProperty],
+		t.Properties[iceberg.DataPathProperty], t.Properties[iceberg.MetadataPathProperty],
+	}
 	for _, location := range locations {
 		if location == "" {
 			continue
