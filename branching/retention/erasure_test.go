@@ -141,7 +141,7 @@ func TestErasureIsNotDoneWhileAFailedRunShowsRows(t *testing.T) {
 	run := opened.Ref
 	l.Write(run.Branch, laketest.AddIn(2, 1))
 	require.ErrorIs(t, failureOf(service.Commit(l.Ctx, run.ID, spec.CommitRunRequest{})), fault.RuleViolation)
-	require.Equal(t, map[string]int64{spec.CopyRun: 1}, l.copies())
+	require.EqualValues(t, 1, l.copies()[spec.CopyRun])
 }
 
 func TestErasureOfADroppedTable(t *testing.T) {

@@ -25,6 +25,7 @@ func TestSettingsAreReadAsAnEnvFileLeavesThem(t *testing.T) {
 		"ICEFORK_DEFAULT_NAMESPACE": "' sales '",
 		"ICEFORK_OIDC_ISSUER":       `"https://id.example.com"`,
 		"ICEFORK_OIDC_AUDIENCE":     "lake",
+		"ICEFORK_OIDC_REQUIRE":      "hd = example.com",
 		"ICEFORK_OIDC_ROLE":         `"data team = admin, * = reader"`,
 	} {
 		t.Setenv(name, value)
