@@ -51,7 +51,7 @@ func (e childResult) asError() error { return term.WithStatus(e.status, errors.N
 func newChild(cmd *cobra.Command) *child {
 	c := &child{parent: cmd}
 	cmd.Flags().StringArrayVar(&c.catalogs, "catalog", nil,
-		"the `NAME` that the command gives to PyIceberg's load_catalog (default: default; repeatable)")
+		"the `NAME` that the command gives to PyIceberg's load_catalog (default: default, and any on a run's target; repeatable)")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		// A name that PyIceberg never asks for would let the command write outside the run.
 		for i, name := range c.catalogs {
@@ -115,7 +115,7 @@ func runChild(ctx context.Context, a *command.App, c *child, ref string, lease *
 	if lease != nil {
 		run, lost = lease.run, lease.Lost
 	}
-	env, cleanUp, err := pointPyIceberg(os.Environ(), c.catalogs, a.Client.URI(), ref, a.Credentials)
+	env, cleanUp, err := pointPyIceberg(os.Environ(), c.catalogs, a.Client.URI(), run.Target, ref, a.Credentials)
 	if err != nil {
 		return childResult{term.ExitFailed, err.Error()}
 	}

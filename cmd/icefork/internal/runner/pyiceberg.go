@@ -1,9 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,9 +28,9 @@ const (
 var nameInVariable = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
 // pointPyIceberg returns env, changed so that the named PyIceberg catalogs open ref. If none is named, it changes
-// "default" and the catalog that a bare load_catalog() opens.
+// "default", the catalog that a bare load_catalog() opens, and those that open target, which is empty outside a run.
 func pointPyIceberg(
-	env, catalogs []string, uri, ref string, as command.Credentials,
+	env, catalogs []string, uri, target, ref string, as command.Credentials,
 ) (changed []string, cleanUp func(), err error) {
 	config, configErr := readPyIcebergConfig()
 	if len(catalogs) == 0 {
@@ -36,6 +38,7 @@ func pointPyIceberg(
 		if name := defaultCatalog(env, config); name != "" {
 			catalogs = append(catalogs, name)
 		}
+		catalogs = append(catalogs, catalogsOn(env, config, uri, target)...)
 	}
 	settings := [][2]string{{"type", "rest"}, {"uri", uri}, {"warehouse", ref}}
 	switch {
@@ -96,6 +99,37 @@ func defaultCatalog(env []string, config map[string]any) string {
 		}
 	}
 	return name
+}
+
+// catalogsOn returns the configured catalogs that open a branch of the server at uri.
+func catalogsOn(env []string, config map[string]any, uri, branch string) (names []string) {
+	uris, warehouses := map[string]string{}, map[string]string{}
+	inFile, _ := config["catalog"].(map[string]any)
+	for name, settings := range inFile {
+		settings, _ := settings.(map[string]any)
+		uris[name], _ = settings["uri"].(string)
+		warehouses[name], _ = settings["warehouse"].(string)
+	}
+	for _, entry := range env {
+		variable, value, _ := strings.Cut(entry, "=")
+		setting, isCatalog := strings.CutPrefix(strings.ToLower(variable), "pyiceberg_catalog__")
+		name, key, _ := strings.Cut(setting, "__")
+		switch name = strings.ReplaceAll(name, "_", "-"); {
+		case isCatalog && key == "uri":
+			uris[name] = value
+		case isCatalog && key == "warehouse":
+			warehouses[name] = value
+		}
+	}
+	normal := func(uri string) string {
+		return strings.Replace(strings.ToLower(strings.TrimRight(uri, "/")), "//localhost", "//127.0.0.1", 1)
+	}
+	for _, name := range slices.Sorted(maps.Keys(uris)) {
+		if normal(uris[name]) == normal(uri) && strings.EqualFold(cmp.Or(warehouses[name], command.MainBranch), branch) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // readPyIcebergConfig reads the file that PyIceberg would. The map is never nil.
