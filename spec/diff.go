@@ -16,6 +16,18 @@ const (
 	ColumnMadeOptional = "made-optional"
 )
 
+// The parts of a table's definition, besides its columns and properties.
+const (
+	PartKey = "key"
+	// PartColumnDetails is the order, comments and defaults of the columns.
+	PartColumnDetails = "column-details"
+	PartPartitioning  = "partitioning"
+	PartSortOrder     = "sort-order"
+	PartFormatVersion = "format-version"
+	PartLocation      = "location"
+	PartTableRef      = "table-ref"
+)
+
 // DiffQuery names the two states to compare.
 type DiffQuery struct {
 	From, To string
@@ -58,9 +70,10 @@ type TableDetails struct {
 	Added      FileTotals     `json:"added"`
 	Removed    FileTotals     `json:"removed"`
 	// Partitions names the first hundred of the PartitionCount partitions whose files differ.
-	Partitions     []string       `json:"partitions,omitempty"`
-	PartitionCount int            `json:"partition-count"`
-	Columns        []ColumnChange `json:"columns,omitempty"`
+	Partitions     []string           `json:"partitions,omitempty"`
+	PartitionCount int                `json:"partition-count"`
+	Columns        []ColumnChange     `json:"columns,omitempty"`
+	Definition     []DefinitionChange `json:"definition,omitempty"`
 	// Unreadable is the error, if the files could not be counted.
 	Unreadable string `json:"unreadable,omitempty"`
 }
@@ -85,4 +98,11 @@ type ColumnChange struct {
 	Change string `json:"change"`
 	From   string `json:"from,omitempty"`
 	To     string `json:"to,omitempty"`
+}
+
+// DefinitionChange is a difference in one part of a table's definition. From and To are empty for none.
+type DefinitionChange struct {
+	Part string `json:"part"`
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
 }

@@ -33,6 +33,8 @@ const (
 	ResolvedByPartition  = "partition"
 	ResolvedByRow        = "row"
 	ResolvedByProperties = "properties"
+	// ResolvedByDefinition gives a schema-only table the source's definition, and none of its rows.
+	ResolvedByDefinition = "definition"
 )
 
 // The statuses of an Outcome.

@@ -2015,7 +2015,7 @@ components:
         resolution:
           type: string
           description: How a merge settled an entry that changed on both sides.
-          enum: [union, partition, row, properties, source, target]
+          enum: [union, partition, row, properties, definition, source, target]
         properties: {type: array, items: {type: string}, description: "The keys that were set, changed or removed."}
         details: {$ref: "#/components/schemas/TableDetails"}
     TableDetails:
@@ -2034,7 +2034,18 @@ components:
         partitions: {$ref: "#/components/schemas/Partitions"}
         partition-count: {type: integer, description: How many partitions have files that differ. `partitions` names the first hundred.}
         columns: {type: array, items: {$ref: "#/components/schemas/ColumnChange"}}
+        definition: {type: array, items: {$ref: "#/components/schemas/DefinitionChange"}}
         unreadable: {type: string, description: "Why files could not be counted, if so."}
+    DefinitionChange:
+      type: object
+      description: >
+        A difference in one part of a table's definition. `from` and `to` are left out for none, and for
+        `column-details`, which is the order, comments and defaults of the columns.
+      required: [part]
+      properties:
+        part: {type: string, enum: [key, column-details, partitioning, sort-order, format-version, location, table-ref]}
+        from: {type: string}
+        to: {type: string}
     FileTotals:
       type: object
       description: Sums a set of files.

@@ -40,7 +40,7 @@ func TestOpenAPISchemasHaveTheFieldsOfTheWireTypes(t *testing.T) {
 		spec.Copy{}, spec.ExpireRequest{}, spec.Expiry{}, spec.TableExpiry{},
 		spec.GCRequest{}, spec.TableRetention{}, spec.GCJob{}, spec.Verification{}, spec.Problem{},
 		spec.ImportRequest{}, spec.Imported{}, spec.AdoptRequest{}, spec.Adoption{}, spec.AdoptionFolder{},
-		spec.GarbageFile{}, spec.MergeDefault{}, spec.RowConflict{}, spec.Job{},
+		spec.GarbageFile{}, spec.DefinitionChange{}, spec.MergeDefault{}, spec.RowConflict{}, spec.Job{},
 		spec.Principal{}, spec.PrincipalList{}, spec.CreatePrincipalRequest{}, spec.UpdatePrincipalRequest{},
 		spec.Grant{}, spec.Role{}, spec.RoleList{}, spec.SetRoleRequest{}, spec.Identity{},
 	} {

@@ -58,6 +58,14 @@ func Require(ctx context.Context) error {
 	return nil
 }
 
+// WithMerge returns the rights with the merge privilege on every branch. It is only for a dry run that shows a reviewer
+// what a merge would do, and reveals no more than the principal reads.
+func (r *Rights) WithMerge() *Rights {
+	more := *r
+	more.grants = append(slices.Clip(r.grants), spec.Grant{Privilege: spec.PrivilegeMerge})
+	return &more
+}
+
 // Principal is whose rights these are. It is "" for the server and in the open mode.
 func (r *Rights) Principal() string { return r.principal }
 

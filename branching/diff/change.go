@@ -12,8 +12,8 @@ import (
 // Change is a change to one namespace, table, view or function. Unlike in a state.Change, a rename is one event.
 type Change struct {
 	spec.Change
-	// before and after may be nil. After a rename they belong to the same object, under two names.
-	before, after *entry.Entry
+	// Before and After may be nil. After a rename they belong to the same object, under two names.
+	Before, After *entry.Entry
 }
 
 // ChangesAt returns what a change to one key between two states amounts to. A rename appears at its new name.

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/manifest"
@@ -18,10 +17,10 @@ import (
 
 // AddDetails fills in the properties that changed, and for a table its columns and files.
 func (c *Change) AddDetails(ctx context.Context, files *tableio.Files) error {
-	if c.Kind == spec.KindNamespace && c.before != nil && c.after != nil {
-		c.Properties = changedKeys(c.before.Properties, c.after.Properties)
+	if c.Kind == spec.KindNamespace && c.Before != nil && c.After != nil {
+		c.Properties = changedKeys(c.Before.Properties, c.After.Properties)
 	}
-	if c.Kind != spec.KindTable || entry.SameContent(c.before, c.after) {
+	if c.Kind != spec.KindTable || entry.SameContent(c.Before, c.After) {
 		return nil
 	}
 	c.Details = &spec.TableDetails{}
@@ -32,8 +31,19 @@ func (c *Change) AddDetails(ctx context.Context, files *tableio.Files) error {
 	return err
 }
 
+// IsOnlyHistory reports, after AddDetails, whether a table has the same files and definition in both versions. A merge,
+// an undo and snapshot expiry leave such versions, which differ only in the snapshots that led to them.
+func (c *Change) IsOnlyHistory() bool {
+	if c.Kind != spec.KindTable || c.Change.Change != spec.ChangeChanged {
+		return false
+	}
+	d := c.Details
+	return d == nil || !d.Replaced && !d.Emptied && d.Unreadable == "" &&
+		d.PartitionCount+len(d.Columns)+len(d.Definition)+len(c.Properties) == 0
+}
+
 func (c *Change) compareTables(ctx context.Context, files *tableio.Files) error {
-	before, after, err := files.TablesOf(ctx, c.before, c.after)
+	before, after, err := files.TablesOf(ctx, c.Before, c.After)
 	if err != nil {
 		return err
 	}
@@ -41,12 +51,10 @@ func (c *Change) compareTables(ctx context.Context, files *tableio.Files) error 
 	var snapshots []*iceberg.Snapshot
 	switch {
 	case before != nil && after != nil:
-		details.Replaced = c.before.UUID != c.after.UUID || c.before.Definition != c.after.Definition
-		details.Emptied = c.after.SchemaOnly && !c.before.SchemaOnly
+		details.Replaced = c.Before.UUID != c.After.UUID || c.Before.Definition != c.After.Definition
+		details.Emptied = c.After.SchemaOnly && !c.Before.SchemaOnly
 		c.Properties, snapshots = changedKeys(before.Properties, after.Properties), after.Since(before).Snapshots
-		for _, column := range conflict.CompareColumns(before, after) {
-			details.Columns = append(details.Columns, column.ColumnChange)
-		}
+		details.Columns, details.Definition = CompareDefinitions(before, after)
 	case after != nil:
 		snapshots = slices.Collect(after.Ancestry(after.Current()))
 	}

@@ -44,6 +44,9 @@ func Report(
 		}
 		for _, c := range found {
 			c.Resolution = note.Resolution
+			if c.Resolution == "" && c.After.IsTable() && c.After.Original != nil {
+				c.Resolution = spec.ResolvedByDefinition
+			}
 			reported, w.change = append(reported, c.Change), c
 			// A bad file is no error here: a damaged table is exactly what someone needs to restore.
 			if err := w.warn(ctx, at, note); err != nil && !tableio.IsBadFile(err) {
@@ -68,7 +71,7 @@ func (w *warner) add(code, format string, args ...any) {
 }
 
 func (w *warner) warn(ctx context.Context, t state.Change, n Note) error {
-	after := w.change.after
+	after := w.change.After
 	if after != nil && after.Kind == spec.KindView {
 		view, err := w.files.View(ctx, after.MetadataLocation)
 		if err == nil && view.NameWithAt() != "" {
@@ -90,15 +93,15 @@ func (w *warner) warn(ctx context.Context, t state.Change, n Note) error {
 		if err := w.warnReaders(ctx, t.Before, after); err != nil {
 			return err
 		}
-	} else if after.IsTable() && w.change.before != nil {
-		if err := w.warnReaders(ctx, w.change.before, after); err != nil {
+	} else if after.IsTable() && w.change.Before != nil {
+		if err := w.warnReaders(ctx, w.change.Before, after); err != nil {
 			return err
 		}
 	}
-	if !n.MayDiscard || !w.change.before.IsTable() {
+	if !n.MayDiscard || !w.change.Before.IsTable() {
 		return nil
 	}
-	warning, err := Discarded(ctx, w.files, n.GainedSince, w.change.before, after)
+	warning, err := Discarded(ctx, w.files, n.GainedSince, w.change.Before, after)
 	if warning.Rows > 0 {
 		warning.Identifier, warning.Side = w.change.Identifier, spec.TakeTarget
 		w.warnings = append(w.warnings, warning)

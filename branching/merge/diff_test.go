@@ -104,3 +104,49 @@ func TestADiffComesInPagesThatKeepARenameWhole(t *testing.T) {
 	require.Len(t, paged, 5)
 	require.Equal(t, l.diff("main", "dev"), paged)
 }
+
+func TestADiffListsChangesToTheDefinition(t *testing.T) {
+	l := forked(t, 2)
+	l.Write("dev", sim.PartitionBy("region"), sim.SortBy("id"), sim.Upgrade(3), sim.Tag("audited"))
+	require.Equal(t, []spec.DefinitionChange{
+		{Part: spec.PartPartitioning, From: "month", To: "region"},
+		{Part: spec.PartSortOrder, To: "id asc nulls-first"},
+		{Part: spec.PartFormatVersion, From: "2", To: "3"},
+		{Part: spec.PartTableRef, To: fmt.Sprint("tag audited at ", l.Metadata("dev").Current().ID)},
+	}, l.diff("main", "dev")[0].Details.Definition)
+
+	l.Write("dev", sim.AlterColumn("value", "doc", "In cents"))
+	require.Equal(t, []spec.DefinitionChange{{Part: spec.PartColumnDetails}}, l.diff("dev^1", "dev")[0].Details.Definition)
+}
+
+func TestADiffLeavesOutATableThatDiffersOnlyInItsSnapshots(t *testing.T) {
+	l := forked(t, 2)
+	l.Write("dev", laketest.AddIn(1, 5), sim.Delete(sim.WithIDs(5)))
+	require.Empty(t, l.diff("main", "dev"), "a draft came and went")
+
+	l.Write("dev", laketest.AddIn(1, 6), laketest.Overwrite(2, 7), sim.AddColumn("note", "string", false))
+	l.CreateTable("dev", "sales.returns", 2)
+	l.WriteTo("dev", "sales.returns", laketest.Add(1), laketest.Add(2))
+	l.MustMerge("dev", "main")
+	require.Empty(t, l.diff("main", "dev"), "after the merge")
+	l.expireOldSnapshots("main")
+	require.Empty(t, l.diff("main", "dev"), "after expiry")
+}
+
+func TestADiffFromTheMergeBaseSkipsTheTablesThatASchemaOnlyBranchLeftAlone(t *testing.T) {
+	l := forked(t, 2)
+	l.OK(laketest.ErrorOf(l.CreateBranch(l.Ctx, spec.CreateBranchRequest{Name: "empty", SchemaOnly: true})))
+	fromBase := func(target, source string) []spec.Change {
+		diff, err := l.Diff(l.Ctx, spec.DiffQuery{From: target, To: source, MergeBase: true}, spec.Page{})
+		l.OK(err)
+		return diff.Changes
+	}
+	require.Empty(t, fromBase("main", "empty"))
+	require.True(t, l.diff("main", "empty")[0].Details.Emptied)
+
+	l.CreateTable("empty", "sales.returns", 2)
+	l.MustMerge("empty", "main")
+	require.Empty(t, fromBase("empty", "main"), "the base is the emptied state now")
+	l.Write("empty", laketest.AddIn(1, 5))
+	require.EqualValues(t, 1, fromBase("main", "empty")[0].Details.Added.Rows)
+}

@@ -118,7 +118,9 @@ func TestARowConflictShowsItsRowsAndCanBeResolved(t *testing.T) {
 			outcome := try(spec.MergeOptions{Resolutions: []spec.Resolution{resolution}}).succeeds()
 			require.Equal(t, want, l.values("main"))
 			require.Equal(t, spec.ResolvedByRow, outcome.Changes[0].Resolution)
-			require.Equal(t, side == spec.TakeSource, len(outcome.Warnings) == 1 && outcome.Warnings[0].Rows == 2)
+			require.Len(t, outcome.Warnings, 1)
+			requireDiscarded(t, outcome, 2, 0)
+			require.NotEqual(t, side, outcome.Warnings[0].Side)
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package query
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
@@ -10,14 +12,18 @@ import (
 	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // comparedStates are the two states of a diff, as far as the caller may see them.
 type comparedStates struct {
 	from, to state.State
 	fromHash string
+	// fromMergeBase is set if from is the merge base of the two refs.
+	fromMergeBase bool
 	// mergeBases is set if there are several.
 	mergeBases []string
 	// first is the first ref itself. Where several merge bases disagree, it is all there is to compare with.
@@ -35,7 +41,7 @@ func (s *Service) statesToCompare(
 	first := s.lake.VisibleState(ctx, commits[0])
 	c := comparedStates{
 		from: first, to: s.lake.VisibleState(ctx, commits[1]), fromHash: commits[0].Hash.String(),
-		first: first, files: s.lake.Files(),
+		first: first, files: s.lake.Files(), fromMergeBase: mergeBase,
 	}
 	if !mergeBase {
 		return c, nil
@@ -66,10 +72,8 @@ func (s *Service) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page
 	result := spec.Diff{
 		From: states.fromHash, To: commits[1].Hash.String(), MergeBases: states.mergeBases, Changes: []spec.Change{},
 	}
-	from, to := states.from, states.to
-
 	size := branching.PageSize(page, defaultPageSize)
-	for at, err := range from.Diff(ctx, to, after) {
+	for at, err := range states.from.Diff(ctx, states.to, after) {
 		if err != nil {
 			return result, err
 		}
@@ -78,7 +82,7 @@ func (s *Service) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page
 				return result, err
 			}
 		}
-		changes, err := diff.ChangesAt(ctx, from, to, at)
+		changes, err := states.changesAt(ctx, at)
 		if err != nil {
 			return result, err
 		}
@@ -86,13 +90,74 @@ func (s *Service) Diff(ctx context.Context, query spec.DiffQuery, page spec.Page
 			result.NextPageToken = branching.PageToken(after, commits...)
 			break
 		}
-		for _, c := range changes {
-			if err := c.AddDetails(ctx, states.files); err != nil {
-				return result, err
-			}
-			result.Changes = append(result.Changes, c.Change)
-		}
-		after = at.Key
+		result.Changes, after = append(result.Changes, changes...), at.Key
 	}
 	return result, nil
+}
+
+// asCompared returns two versions of a table, either of which may be nil. From the merge base it reads them as a merge
+// does: a table that was emptied for a schema-only branch stands for its original, until the branch writes to it.
+func (c comparedStates) asCompared(before, after *entry.Entry) (_, _ *entry.Entry) {
+	if !c.fromMergeBase || after == nil {
+		return before, after
+	}
+	after = cmp.Or(after.Original, after)
+	if before != nil && !after.SchemaOnly {
+		before = cmp.Or(before.Original, before)
+	}
+	return before, after
+}
+
+// changesAt returns the changes at one key that a reader would notice, with their details.
+func (c comparedStates) changesAt(ctx context.Context, at state.Change) (changes []spec.Change, _ error) {
+	found, err := diff.ChangesAt(ctx, c.from, c.to, at)
+	if err != nil {
+		return nil, err
+	}
+	for _, change := range found {
+		change.Before, change.After = c.asCompared(change.Before, change.After)
+		if err := change.AddDetails(ctx, c.files); err != nil {
+			return nil, err
+		}
+		if !change.IsOnlyHistory() {
+			changes = append(changes, change.Change)
+		}
+	}
+	return changes, nil
+}
+
+// DiffDefinitions returns the changes to the columns and definitions of some tables, by their dotted names. It reads
+// no manifest, and leaves out a table that either state lacks or cannot read.
+func (s *Service) DiffDefinitions(
+	ctx context.Context, query spec.DiffQuery, tables []string,
+) (map[string]spec.TableDetails, error) {
+	commits, _, err := s.lake.StartOfPage(ctx, spec.Page{}, query.From, query.To)
+	if err != nil {
+		return nil, err
+	}
+	states, err := s.statesToCompare(ctx, commits, query.MergeBase)
+	if err != nil {
+		return nil, err
+	}
+	changed := map[string]spec.TableDetails{}
+	for _, name := range tables {
+		before, after, err := states.tableNamed(ctx, name)
+		if errors.Is(err, fault.NoSuchTable) || err == nil && (!before.IsTable() || !after.IsTable()) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		old, current, err := states.files.TablesOf(ctx, before, after)
+		if tableio.IsBadFile(err) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		var details spec.TableDetails
+		details.Columns, details.Definition = diff.CompareDefinitions(old, current)
+		changed[name] = details
+	}
+	return changed, nil
 }

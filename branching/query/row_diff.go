@@ -62,6 +62,7 @@ func (s *Service) DiffRows(ctx context.Context, query spec.RowDiffQuery, page sp
 	if err != nil {
 		return none, err
 	}
+	before, after = states.asCompared(before, after)
 
 	ctx, done := states.files.Scope(ctx)
 	defer done()

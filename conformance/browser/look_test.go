@@ -40,6 +40,15 @@ func (b *tab) prefer(theme string) {
 	}))
 }
 
+// runScripts switches the pages' own scripts on or off. The test's go on running.
+func (b *tab) runScripts(on bool) {
+	run(b, chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, emulation.SetScriptExecutionDisabled,
+			emulation.SetScriptExecutionDisabledParams{Value: !on})
+		return err
+	}))
+}
+
 // look checks the page on each screen and in each theme, and takes its pictures if they are asked for.
 func (b *tab) look(name string, texts ...string) {
 	b.t.Helper()

@@ -3,8 +3,6 @@
 package browser
 
 import (
-	"encoding/json"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -98,16 +96,6 @@ func TestSigningInAndOut(t *testing.T) {
 	b.follow("Sign out")
 	b.visit("/")
 	require.Equal(t, "/ui/sign-in", b.read("location.pathname"))
-}
-
-func (s *server) post(path string, body map[string]any) {
-	s.t.Helper()
-	encoded, err := json.Marshal(body)
-	require.NoError(s.t, err)
-	response, err := http.Post(s.uri+path, "application/json", strings.NewReader(string(encoded)))
-	require.NoError(s.t, err)
-	require.NoError(s.t, response.Body.Close())
-	require.Equal(s.t, http.StatusOK, response.StatusCode, path)
 }
 
 func TestLongNamesAndMarkupStayTextAndFitTheScreen(t *testing.T) {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/icefork/icefork/client"
 	"github.com/icefork/icefork/conformance/parts"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -32,11 +33,17 @@ type server struct {
 	uri string
 	api *client.Client
 	// home is its working and its temporary folder.
-	home string
+	home   string
+	engine *sim.Engine
 }
 
-// start takes the address from what the command prints, as a user does.
 func start(t *testing.T, arguments ...string) *server {
+	t.Helper()
+	return startIn(t, t.TempDir(), arguments...)
+}
+
+// startIn takes the address from what the command prints, as a user does.
+func startIn(t *testing.T, home string, arguments ...string) *server {
 	t.Helper()
 	binary := cmp.Or(os.Getenv("ICEFORK_BIN"), "bin/icefork")
 	if !filepath.IsAbs(binary) {
@@ -44,7 +51,7 @@ func start(t *testing.T, arguments ...string) *server {
 	}
 	binary, err := filepath.Abs(binary)
 	require.NoError(t, err)
-	s, log := &server{t: t, home: t.TempDir()}, filepath.Join(t.TempDir(), "log")
+	s, log := &server{t: t, home: home, engine: sim.NewEngine()}, filepath.Join(t.TempDir(), "log")
 	cmd := exec.Command(binary, append(arguments, "--listen", "127.0.0.1:0")...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "ICEFORK_") })
 	cmd.Dir, cmd.Env = s.home, append(cmd.Env, "TMPDIR="+s.home)

@@ -1,11 +1,14 @@
 package ui
 
 import (
+	"context"
 	"errors"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -62,23 +65,38 @@ func (s *site) updateBranch(c echo.Context) error {
 }
 
 func (s *site) deleteBranch(c echo.Context) error {
-	shown, err := shownHash(c, "hash")
+	shown, err := shownField(c, "hash")
 	if err != nil {
 		return err
 	}
-	err = s.Lake.DeleteBranch(c.Request().Context(), c.FormValue("name"), shown)
+	ctx, name := c.Request().Context(), c.FormValue("name")
+	if at, written := s.writtenSince(ctx, pin(name, shown)); at.Named != nil && !written {
+		shown = ref.Hash(at.Named.HeadHash).String()
+	}
+	err = s.Lake.DeleteBranch(ctx, name, shown)
 	switch {
 	case errors.Is(err, fault.HeadMoved):
 		return goBack(c, "target-moved")
 	case err != nil:
 		return err
 	}
-	return seeOther(c, "/", noticeParameter, "deleted")
+	return seeNotice(c, "deleted", "/")
 }
 
-// shownHash returns the commit that a form's page showed. Without it, the write would apply to a head that the user has
-// not seen.
-func shownHash(c echo.Context, field string) (string, error) {
+// writtenSince resolves a pinned ref, and reports whether more than housekeeping has changed its branch since.
+// A ref that no longer resolves gives the zero values.
+func (s *site) writtenSince(ctx context.Context, pinned string) (at branching.Resolved, written bool) {
+	at, err := s.Lake.Resolve(ctx, pinned)
+	if err != nil {
+		return branching.Resolved{}, false
+	}
+	written, err = s.Lake.WrittenSince(ctx, at)
+	return at, written || err != nil
+}
+
+// shownField returns a field that says what a form's page showed. Without it, the write would apply to something that
+// the user has not seen.
+func shownField(c echo.Context, field string) (string, error) {
 	if c.FormValue(field) == "" {
 		return "", fault.BadRequest.Errorf("the form has no %s: load its page again", field)
 	}

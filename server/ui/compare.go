@@ -104,12 +104,25 @@ func (s *site) listChanges(c echo.Context, view *compareView) error {
 		// The page token is for an older source commit than the button would merge, so go back to the first page.
 		diff, err = s.Queries.Diff(ctx, query, spec.Page{Size: rowsPerPage})
 	}
+	var redefined []string
 	for i, change := range diff.Changes {
 		diff.Changes[i].Resolution = view.resolutionOf(change)
+		details := change.Details
+		if details != nil && diff.Changes[i].Resolution == spec.ResolvedByDefinition {
+			*details = spec.TableDetails{Columns: details.Columns, Definition: details.Definition}
+		}
+		if details != nil && len(details.Columns)+len(details.Definition) > 0 {
+			redefined = append(redefined, dotted(change.Identifier))
+		}
 	}
 	view.Changes = changeList{
 		Before: "@" + diff.From, After: view.PinnedSource(), Changes: diff.Changes, Pager: view.pager(c, diff.NextPageToken),
-		Query: spec.DiffQuery{From: pin(view.Target, view.TargetHash), To: view.PinnedSource(), MergeBase: true},
+		Query:  spec.DiffQuery{From: pin(view.Target, view.TargetHash), To: view.PinnedSource(), MergeBase: true},
+		Source: view.Source, Target: view.Target,
+	}
+	if redefined != nil {
+		query.From, query.To = query.To, query.From
+		view.Changes.OnTarget, err = s.Queries.DiffDefinitions(ctx, query, redefined)
 	}
 	return s.showInline(err, &view.Changes.Note)
 }

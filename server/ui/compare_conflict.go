@@ -46,6 +46,14 @@ func newConflictCard(conflict spec.Conflict) conflictCard {
 	return card
 }
 
+// Part names what a choice for the card's scope covers.
+func (c conflictCard) Part() string {
+	if c.Scope == scopePartitions && len(c.Partitions) == 1 {
+		return c.Partitions[0]
+	}
+	return "these " + c.Scope
+}
+
 // HasKey reports whether the conflict's rows are identified by a key.
 func (c conflictCard) HasKey() bool { return len(c.Rows) > 0 && len(c.Rows[0].Key) > 0 }
 

@@ -2,14 +2,15 @@ package ui
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
@@ -23,7 +24,7 @@ type mergePreview struct {
 	Outcome    *spec.Outcome
 	Violations []spec.Violation
 	Error      string
-	// ReadOnly is set if the error is that the user cannot write to the target.
+	// ReadOnly is set if the user cannot merge into the target.
 	ReadOnly bool
 }
 
@@ -33,16 +34,21 @@ func (m mergePreview) Ready() bool { return m.Outcome != nil && m.Outcome.Status
 // previewMerge dry-runs the merge, and adds to p the user's resolution of each conflict that it finds. It ignores a
 // choice in the URL that matches no conflict, since the lake would apply the choice anyway.
 func (s *site) previewMerge(c echo.Context, p *mergeForm) (m mergePreview, err error) {
+	ctx := c.Request().Context()
+	// The author of a branch needs to see its conflicts, even if someone else must merge it.
+	if target, err := s.Lake.Branch(ctx, p.Target); err == nil && !access.Of(ctx).Merges(target) {
+		m.ReadOnly, ctx = true, access.With(ctx, access.Of(ctx).WithMerge())
+	}
 	// Resolving a part of a table can reveal another conflict in it.
 	const rounds = 4
 	for range rounds {
-		m.Outcome, err = s.applyMerge(c.Request().Context(), *p, spec.CommitOptions{DryRun: true}, false)
+		m.Outcome, err = s.dryRun(ctx, *p)
 		if !errors.Is(err, fault.MergeConflict) {
 			break
 		}
 		conflicts := branching.AsFailure(err).Conflicts
 		chosen := false
-		for _, conflict := range conflicts {
+		for _, conflict := range s.withPartitions(ctx, *p, conflicts) {
 			chosen = m.addConflict(c, p, conflict) || chosen
 		}
 		m.Open = len(conflicts)
@@ -60,10 +66,50 @@ func (s *site) previewMerge(c echo.Context, p *mergeForm) (m mergePreview, err e
 	if len(m.Violations) > 0 {
 		return m, nil
 	}
-	m.ReadOnly = s.statusOf(err) == http.StatusForbidden
+	m.ReadOnly = m.ReadOnly || s.statusOf(err) == http.StatusForbidden
 	err = s.showInline(err, &m.Error)
-	m.Error = strings.ReplaceAll(m.Error, p.PinnedSource(), labelOf(p.Source))
+	m.Error = p.relabel(m.Error)
 	return m, err
+}
+
+func (s *site) dryRun(ctx context.Context, p mergeForm) (*spec.Outcome, error) {
+	outcome, err := s.applyMerge(ctx, p, spec.CommitOptions{DryRun: true}, false)
+	if err != nil {
+		return nil, err
+	}
+	for i, warning := range outcome.Warnings {
+		outcome.Warnings[i].Message = p.relabel(warning.Message)
+	}
+	return outcome, nil
+}
+
+// withPartitions narrows each conflict that was judged by table to the partitions in which the sides clash. A choice
+// for those merges the rest by partition, whatever the granularity.
+func (s *site) withPartitions(ctx context.Context, p mergeForm, conflicts []spec.Conflict) []spec.Conflict {
+	isWhole := func(c spec.Conflict) bool {
+		return c.Kind == spec.KindTable && c.Reason == spec.ReasonBothChanged && c.Partitions == nil &&
+			c.TryGranularity != spec.GranularityPartition
+	}
+	if !slices.ContainsFunc(conflicts, isWhole) {
+		return conflicts
+	}
+	p.Granularity = spec.GranularityPartition
+	_, err := s.dryRun(ctx, p)
+	if !errors.Is(err, fault.MergeConflict) {
+		return conflicts
+	}
+	partitions := map[string][]string{}
+	for _, c := range branching.AsFailure(err).Conflicts {
+		if c.Reason == spec.ReasonBothChanged {
+			partitions[dotted(c.Identifier)] = c.Partitions
+		}
+	}
+	for i, c := range conflicts {
+		if isWhole(c) {
+			conflicts[i].Partitions = partitions[dotted(c.Identifier)]
+		}
+	}
+	return conflicts
 }
 
 // addConflict reports whether it found a new choice of the user's.
@@ -72,7 +118,7 @@ func (m *mergePreview) addConflict(c echo.Context, p *mergeForm, conflict spec.C
 	if slices.ContainsFunc(m.Conflicts, func(other conflictCard) bool { return other.Field == card.Field }) {
 		return false
 	}
-	card.Message = strings.ReplaceAll(card.Message, p.PinnedSource(), labelOf(p.Source))
+	card.Message = p.relabel(card.Message)
 	resolution, chosen := card.resolution(c.QueryParam(card.Field))
 	if chosen {
 		card.Choice = c.QueryParam(card.Field)

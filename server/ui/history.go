@@ -94,6 +94,10 @@ type changeList struct {
 	// Query gives the same diff again, for the rows of a table.
 	Query   spec.DiffQuery
 	Changes []spec.Change
+	// Source and Target are set for a merge. OnTarget has, by table, what the target did meanwhile to the definitions
+	// that these changes alter too.
+	Source, Target string
+	OnTarget       map[string]spec.TableDetails
 	// RestoreOn is the branch on which to offer to bring back what was dropped, if any.
 	RestoreOn string
 	Pager     pager

@@ -57,7 +57,7 @@ func seeOther(c echo.Context, address string, pairs ...string) error {
 
 // goBack returns to the page that sent a form.
 func goBack(c echo.Context, notice string) error {
-	return seeOther(c, localURL(c.FormValue("back")), noticeParameter, notice)
+	return seeNotice(c, notice, localURL(c.FormValue("back")))
 }
 
 // origin is the server's address as the browser knows it.

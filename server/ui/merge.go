@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -21,6 +22,7 @@ type mergeForm struct {
 	// FastForward makes the merge a fast-forward of the target.
 	FastForward bool
 	spec.MergeOptions
+	spec.Review
 }
 
 func readMergeForm(c echo.Context) mergeForm {
@@ -40,6 +42,11 @@ func (p mergeForm) Message() string {
 		return fmt.Sprintf("Fast-forward %s to the latest of %s", p.Target, labelOf(p.Source))
 	}
 	return fmt.Sprintf("Merge %s into %s", labelOf(p.Source), p.Target)
+}
+
+// relabel puts the source, as the user named it, in place of the pinned source in a message of the lake.
+func (p mergeForm) relabel(message string) string {
+	return strings.ReplaceAll(message, p.PinnedSource(), labelOf(p.Source))
 }
 
 // addResolution lets a choice for a whole table replace those for its parts, which the lake would call a contradiction.
@@ -63,20 +70,21 @@ func (s *site) applyMerge(
 ) (*spec.Outcome, error) {
 	if p.FastForward {
 		return s.merges.FastForward(ctx, p.Target, spec.FastForwardRequest{
-			From: p.PinnedSource(), MergeOptions: p.MergeOptions, CommitOptions: options,
+			From: p.PinnedSource(), MergeOptions: p.MergeOptions, Review: p.Review, CommitOptions: options,
 		})
 	}
 	return s.merges.Merge(ctx, p.Target, spec.MergeRequest{
-		Source: p.PinnedSource(), DeleteSource: deleteSource, MergeOptions: p.MergeOptions, CommitOptions: options,
+		Source: p.PinnedSource(), DeleteSource: deleteSource,
+		MergeOptions: p.MergeOptions, Review: p.Review, CommitOptions: options,
 	})
 }
 
 func readPostedMergeForm(c echo.Context) (p mergeForm, err error) {
 	p = readMergeForm(c)
-	if p.SourceHash, err = shownHash(c, "source-hash"); err != nil {
+	if p.SourceHash, err = shownField(c, "source-hash"); err != nil {
 		return p, err
 	}
-	if p.TargetHash, err = shownHash(c, "target-hash"); err != nil {
+	if p.ExpectedTables, err = shownField(c, "expected-tables"); err != nil {
 		return p, err
 	}
 	choices, err := encodedField(c, "resolutions")
@@ -95,20 +103,18 @@ func (s *site) merge(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	moved := func(at, hash string) bool {
-		now, err := s.Queries.Commit(ctx, at)
-		return err == nil && now.Hash != hash
-	}
-	options := spec.CommitOptions{ExpectedHash: p.TargetHash, Message: cmp.Or(trimmedField(c, "message"), p.Message())}
-	outcome, err := s.applyMerge(ctx, p, options, c.FormValue("delete-source") != "")
+	options := spec.CommitOptions{Message: cmp.Or(trimmedField(c, "message"), p.Message())}
+	deleteSource := c.FormValue("delete-source") != ""
+	outcome, err := s.applyMerge(ctx, p, options, deleteSource)
+	_, sourceMoved := s.writtenSince(ctx, p.PinnedSource())
 	switch {
-	case errors.Is(err, fault.HeadMoved) && moved(p.Target, p.TargetHash):
-		return goBack(c, "target-moved")
-	case errors.Is(err, fault.HeadMoved):
+	case errors.Is(err, fault.HeadMoved) && deleteSource && sourceMoved:
 		return goBack(c, "source-moved")
+	case errors.Is(err, fault.HeadMoved) || errors.Is(err, fault.MergeConflict):
+		return goBack(c, "target-moved")
 	case err != nil:
 		return err
-	case moved(p.Source, p.SourceHash):
+	case sourceMoved:
 		return seeOutcome(c, p.Target, outcome, "merged-as-shown")
 	case p.FastForward:
 		return seeOutcome(c, p.Target, outcome, "forwarded")

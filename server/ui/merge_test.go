@@ -31,17 +31,21 @@ func TestTheButtonMergesTheCommitShownThoughTheSourceHasMoved(t *testing.T) {
 	require.Equal(t, []int64{1, 2, 3, 4}, s.IDs("work"))
 }
 
-func TestTheButtonMergesNothingIntoATargetThatHasMoved(t *testing.T) {
+func TestTheButtonMergesNothingIntoATableWhoseRowsHaveChanged(t *testing.T) {
 	s := serve(withWork(newLake(t)), nil)
 	shown := s.visitor().get(compareWork)
-	s.Write("main", laketest.Add(4))
-	before, commits := s.refs(), []string{s.Head("main"), s.Head("work")}
+	s.Write("main", replaceWith(4))
+	before := s.refs()
+	chosen := shown.press("Merge into main").says(200, "nothing was changed", "1 behind", "1 conflict").take(spec.TakeSource)
+	require.Equal(t, before, s.refs())
 
-	again := shown.press("Merge into main").says(200, "nothing was changed", "1 behind", "all rows are kept")
+	s.Write("main", laketest.Add(5))
+	before, commits := s.refs(), []string{s.Head("main"), s.Head("work")}
+	again := chosen.press("Merge into main").says(200, "nothing was changed", "2 behind").take(spec.TakeSource)
 	require.Equal(t, before, s.refs())
 	again.press("Merge into main", "delete-source", "on").says(200, "Merged.")
 	require.Equal(t, commits, s.parents("main"))
-	require.Equal(t, []int64{1, 2, 3, 4}, s.IDs("main"))
+	require.Equal(t, []int64{1, 2, 3}, s.IDs("main"))
 	again.get("/ui/branch?name=work").says(404)
 }
 

@@ -50,7 +50,7 @@ func TestAFormLeadsBackOnlyToThisSite(t *testing.T) {
 		"https://elsewhere.example/ui/x", "//elsewhere.example", `/\elsewhere.example`, "/ui/../v1/branches", "javascript:x",
 		"%",
 	} {
-		require.Equal(t, "/?notice=kept", v.submit(keep.with("back", back)).header.Get("Location"), back)
+		require.Equal(t, "/", v.submit(keep.with("back", back)).header.Get("Location"), back)
 	}
 }
 
@@ -86,7 +86,7 @@ func TestBadInputGetsAPageThatNamesTheCause(t *testing.T) {
 	v.get("/ui/compare?source=work&granularity=cell").says(200, `"cell"`)
 
 	merge := v.get("/ui/compare?source=work").form("Merge into main")
-	for _, field := range []string{"key", "source-hash", "target-hash"} {
+	for _, field := range []string{"key", "source-hash", "expected-tables"} {
 		v.submit(merge.with(field, "")).says(400, "has no "+field)
 	}
 	v.submit(merge.with("resolutions", "[")).says(400, "malformed")

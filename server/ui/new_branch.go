@@ -128,7 +128,7 @@ func (s *site) createBranch(c echo.Context) error {
 	if invalid == nil {
 		created, err := s.Lake.CreateBranch(c.Request().Context(), view.Request)
 		if err == nil {
-			return seeOther(c, "/ui/branch", "name", created.Ref.Name, noticeParameter, "created")
+			return seeNotice(c, "created", "/ui/branch", "name", created.Ref.Name)
 		}
 		failure = err
 	}

@@ -1,10 +1,38 @@
 package ui
 
-// noticeParameter selects the notice that a page shows after an action. It holds a code and never text, so that a link
-// cannot make the server show arbitrary text.
-const noticeParameter = "notice"
+import (
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+)
+
+const (
+	// noticeCookie takes a notice from an action to the page that follows it, once. In the address, it would come back
+	// with each reload. It holds the notice's code and a digest of that page's address, so that no other tab takes it.
+	noticeCookie = "icefork-notice"
+	// noticeLifetime outlasts a slow page.
+	noticeLifetime = 5 * time.Minute
+)
 
 type notice struct{ Tone, Text string }
+
+// seeNotice redirects to a page, which shows a notice.
+func seeNotice(c echo.Context, code, address string, pairs ...string) error {
+	address = withQuery(address, pairs...)
+	setCookie(c, noticeCookie, code+"."+digest(address), noticeLifetime)
+	return seeOther(c, address)
+}
+
+// takeNotice returns the notice that waits for a page, if any, and removes it.
+func takeNotice(c echo.Context, address string) notice {
+	code, page, _ := strings.Cut(cookieValue(c, noticeCookie), ".")
+	if page != digest(address) {
+		return notice{}
+	}
+	setCookie(c, noticeCookie, "", 0)
+	return noticeOf(code)
+}
 
 func noticeOf(code string) notice {
 	return map[string]notice{
@@ -26,8 +54,8 @@ func noticeOf(code string) notice {
 		},
 		"target-moved": {
 			"warn",
-			"The branch was written to while you were looking, so nothing was changed. This page is now up to date: have " +
-				"another look, and go ahead if it is still right.",
+			"What you reviewed was written to while you were looking, so nothing was changed. This page is now up to " +
+				"date: have another look, and go ahead if it is still right.",
 		},
 		"source-moved": {
 			"warn",

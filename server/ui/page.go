@@ -29,7 +29,7 @@ const (
 // frame is what every page has around its content.
 type frame struct {
 	Section, Title string
-	// URL is the page's own URL, without its notice.
+	// URL is the page's own URL.
 	URL    string
 	Notice notice
 	// Key goes in each form that writes, and makes a second click idempotent.
@@ -40,10 +40,16 @@ type frame struct {
 }
 
 func (s *site) frame(c echo.Context, section, title string) frame {
+	f := s.frameWithoutNotice(c, section, title)
+	f.Notice = takeNotice(c, f.URL)
+	return f
+}
+
+func (s *site) frameWithoutNotice(c echo.Context, section, title string) frame {
 	return frame{
 		Section: section, Title: title,
-		URL:    withQuery(c.Request().URL.RequestURI(), noticeParameter, "", measureParameter, "", jobParameter, ""),
-		Notice: noticeOf(c.QueryParam(noticeParameter)), Key: rand.Text(), Rights: access.Of(c.Request().Context()),
+		URL: withQuery(c.Request().URL.RequestURI(), measureParameter, "", jobParameter, ""),
+		Key: rand.Text(), Rights: access.Of(c.Request().Context()),
 		HideNavigation: s.Auth != nil && c.Get(signedInKey) == nil,
 	}
 }

@@ -53,7 +53,7 @@ func (s *site) asJob(next echo.HandlerFunc) echo.HandlerFunc {
 			response.sendTo(c.Response())
 			return err
 		}
-		view.frame, view.Job = s.frame(c, "", "Working"), pending
+		view.frame, view.Job = s.frameWithoutNotice(c, "", "Working"), pending
 		if view.Form == "" {
 			c.Response().Header().Set("Refresh", "1; url="+view.Again)
 		}

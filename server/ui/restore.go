@@ -20,8 +20,6 @@ type restoreView struct {
 	frame
 	// A table is restored from a ref or to a snapshot.
 	Name, Branch, From, Snapshot string
-	// Hash is the branch's head.
-	Hash string
 	// Now and Then are the table before and after, where it has rows.
 	Now, Then *snapshotRow
 	Outcome   *spec.Outcome
@@ -80,12 +78,13 @@ func (s *site) dryRunRestore(ctx context.Context, view *restoreView, request spe
 	if err != nil {
 		return err
 	}
+	request.DryRun = true
+	if view.Outcome, err = s.merges.RestoreTable(ctx, view.Branch, request); err == nil {
+		branch.Hash = view.Outcome.Hash
+	}
 	head := "@" + branch.Hash
-	view.Hash = branch.Hash
 	view.Now = s.snapshotAt(ctx, head, request.Table, nil)
 	view.Then = s.snapshotAt(ctx, cmp.Or(request.From, head), request.Table, request.SnapshotID)
-	request.DryRun = true
-	view.Outcome, err = s.merges.RestoreTable(ctx, view.Branch, request)
 	return err
 }
 
@@ -119,7 +118,7 @@ func (s *site) restore(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if request.ExpectedHash, err = shownHash(c, "hash"); err != nil {
+	if request.ExpectedTables, err = shownField(c, "expected-tables"); err != nil {
 		return err
 	}
 	request.Message = trimmedField(c, "message")
@@ -147,5 +146,5 @@ func seeOutcome(c echo.Context, branch string, outcome *spec.Outcome, notice str
 	if outcome.Status == spec.StatusUpToDate {
 		return goBack(c, "unchanged")
 	}
-	return seeOther(c, "/ui/commit", "ref", pin(branch, outcome.Hash), noticeParameter, notice)
+	return seeNotice(c, notice, "/ui/commit", "ref", pin(branch, outcome.Hash))
 }

@@ -20,7 +20,7 @@ import (
 func TestAReaderIsOfferedNoWriteAndIsRefusedEveryOne(t *testing.T) {
 	g := serveWithAuth(withWork(newLake(t)))
 	reader, before := g.as(spec.RoleReader), g.refs()
-	reader.get(compareWork).says(200, "sales.orders", "For reading only", "reader may not change main")
+	reader.get(compareWork).says(200, "sales.orders", "For reading only", "You may not merge into main")
 	for _, p := range reader.crawl() {
 		require.Equal(t, 1, strings.Count(p.source, `method="post"`), "%s has a form besides Sign out", p.address)
 	}

@@ -60,7 +60,7 @@ func (s *site) requireSession(next echo.HandlerFunc) echo.HandlerFunc {
 			return seeOther(c, signInPath, "next", r.URL.RequestURI())
 		case errors.Is(err, fault.NotAuthorized):
 			from, _ := url.Parse(r.Referer())
-			return seeOther(c, signInPath, "next", cmp.Or(from, &url.URL{}).RequestURI(), noticeParameter, "session-ended")
+			return seeNotice(c, "session-ended", signInPath, "next", cmp.Or(from, &url.URL{}).RequestURI())
 		case err != nil:
 			return err
 		}
@@ -117,7 +117,7 @@ func (s *site) signOut(c echo.Context) error {
 		return err
 	}
 	setCookie(c, sessionCookie, "", 0)
-	return seeOther(c, signInPath, noticeParameter, "signed-out")
+	return seeNotice(c, "signed-out", signInPath)
 }
 
 func (s *site) redirectToProvider(c echo.Context) error {

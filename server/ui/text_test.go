@@ -93,7 +93,7 @@ func TestWhatUsersWroteStaysTextOnEveryPage(t *testing.T) {
 func TestWhatAnAddressHoldsStaysText(t *testing.T) {
 	v := serve(withWork(newLake(t)), nil).visitor()
 	for address, parameters := range map[string]string{
-		"/?":          "name owner state page notice",
+		"/?":          "name owner state page",
 		"/ui/tags?":   "name owner",
 		"/ui/branch?": "name",
 		"/ui/branches/new?operation=append&size=1&": "name from table",

@@ -61,6 +61,7 @@ function preview(form, delay) {
     try {
       const shown = await refresh(address, () => pause === mine);
       if (!form.hasAttribute("data-address") || pause !== mine) return;
+      document.getElementById("notice")?.remove();
       if (shown) history.replaceState(null, "", address);
       else location.assign(address);
     } catch (error) {
@@ -121,6 +122,13 @@ function growRows(field) {
   row.after(blank);
 }
 
+// A form that writes stands for the page as it came. It waits while the form that chose the page shows something else.
+function holdBack(chooser) {
+  const changed = all("input, option", chooser).some((field) =>
+    field.matches("input") ? field.value !== field.defaultValue : field.selected !== field.defaultSelected);
+  for (const button of all("[data-chosen] button")) button.disabled = changed;
+}
+
 const fetchNames = latest();
 async function suggest(part) {
   try {
@@ -134,7 +142,8 @@ async function suggest(part) {
 document.addEventListener("input", ({ target }) => {
   if (target.matches("[list=refs]")) suggest(target.value);
   growRows(target);
-  if (target.form?.hasAttribute("data-live")) preview(target.form, target.type === "radio" ? 0 : 200);
+  if (target.form?.hasAttribute("data-chooses")) holdBack(target.form);
+  if (target.matches("[data-live], [data-live] *")) preview(target.form, target.type === "radio" ? 0 : 200);
 });
 
 document.addEventListener("focusin", ({ target }) => {
@@ -154,6 +163,9 @@ document.addEventListener("click", async ({ target }) => {
 });
 
 enhance(document);
+
+// The browser may keep the page for its Back button.
+addEventListener("pagehide", () => document.getElementById("notice")?.remove());
 
 // The progress of a form is polled by posting it again. Other pages of progress reload by themselves.
 for (const form of all("[data-progress] form")) {

@@ -86,6 +86,15 @@ class ColumnChange:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DefinitionChange:
+    """A difference in one part of a table's definition, such as `partitioning` or `sort-order`."""
+
+    part: str
+    from_: str | None = None
+    to: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class TableDetails:
     """`partitions` names the first hundred of the `partition_count` whose files differ."""
 
@@ -97,6 +106,7 @@ class TableDetails:
     partitions: tuple[str, ...] = ()
     partition_count: int = 0
     columns: tuple[ColumnChange, ...] = ()
+    definition: tuple[DefinitionChange, ...] = ()
     unreadable: str | None = None
 
 

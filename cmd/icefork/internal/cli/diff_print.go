@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -58,6 +59,13 @@ func detailRows(details spec.TableDetails) [][]string {
 	for _, column := range details.Columns {
 		add(label, formatColumnChange(column))
 		label = ""
+	}
+	for _, change := range details.Definition {
+		if change.From == change.To {
+			add(change.Part, "changed")
+		} else {
+			add(change.Part, cmp.Or(change.From, "none")+" -> "+cmp.Or(change.To, "none"))
+		}
 	}
 	return rows
 }
