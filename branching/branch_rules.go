@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/icefork/icefork/branching/access"
@@ -27,7 +28,15 @@ func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
 	if r == nil {
 		return spec.Rules{AllowBreakingChanges: true, AllowTableReplacement: true}, nil
 	}
-	rights := access.Of(ctx)
+	redactRules(access.Of(ctx), r)
+	return *r, err
+}
+
+// redactRules removes from r, which may be nil, the rules about what the rights do not read.
+func redactRules(rights *access.Rights, r *spec.Rules) {
+	if r == nil {
+		return
+	}
 	hidden := func(id spec.Identifier) bool {
 		return Hides(rights, id) && (id.Name != "" || !rights.Sees(id.Namespace))
 	}
@@ -44,7 +53,6 @@ func (l *Lake) Rules(ctx context.Context, name string) (spec.Rules, error) {
 			}
 		}
 	}
-	return *r, err
 }
 
 // SetRules replaces a branch's rules. They apply to every later write, and not to what the branch already holds.
@@ -82,10 +90,27 @@ func (l *Lake) putRules(ctx context.Context, name, encoded string) error {
 		if updated.Rules, err = withProofsOf(branch, encoded); err != nil {
 			return none, err
 		}
-		_, err = tx.PutRef(updated)
-		return none, err
+		if _, err := tx.PutRef(updated); err != nil {
+			return none, err
+		}
+		return none, l.addRulesEvent(ctx, tx, branch, &updated)
 	})
 	return err
+}
+
+// addRulesEvent adds the event rules-changed, unless the rules are the same.
+func (l *Lake) addRulesEvent(ctx context.Context, tx *store.Tx, before, after *store.Ref) (err error) {
+	e := spec.Event{Type: spec.EventRulesChanged, ChangedBy: Owner(ctx)}
+	if e.Before, err = rulesOf(before); err != nil {
+		return err
+	}
+	if e.After, err = rulesOf(after); err != nil {
+		return err
+	}
+	if reflect.DeepEqual(e.Before, e.After) {
+		return nil
+	}
+	return l.AddEvent(tx, after, e)
 }
 
 // checkRemovable refuses to take away the name of a branch that something depends on.

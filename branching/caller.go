@@ -102,6 +102,9 @@ func (c Caller) check() error {
 		if key == "" {
 			return fault.BadRequest.Errorf("a commit property needs a key")
 		}
+		if key == spec.PropertyOverrideRules || key == spec.PropertyOverrideReason {
+			return fault.BadRequest.Errorf("the commit property %s is reserved: only an override of the rules sets it", key)
+		}
 		size += len(key) + len(value)
 		valid = valid && utf8.ValidString(key) && utf8.ValidString(value)
 	}
@@ -110,4 +113,25 @@ func (c Caller) check() error {
 			maxDescriptionBytes)
 	}
 	return nil
+}
+
+// withOverride checks a request to override a branch's rules, and returns a context whose commit records it.
+func withOverride(ctx context.Context, o spec.Overrides) (context.Context, error) {
+	const maxReasonBytes = 1000
+	if !o.OverrideRules {
+		if o.Reason != "" {
+			return ctx, fault.BadRequest.Errorf("a reason goes with override-rules, which is not set")
+		}
+		return ctx, nil
+	}
+	if err := access.Of(ctx).Administer("override a branch's rules"); err != nil {
+		return ctx, err
+	}
+	reason := strings.TrimSpace(o.Reason)
+	if reason == "" || len(reason) > maxReasonBytes || !utf8.ValidString(reason) {
+		return ctx, fault.BadRequest.Errorf("override-rules needs a reason, of at most %d bytes of UTF-8", maxReasonBytes)
+	}
+	return WithCaller(ctx, callerOf(ctx).with(spec.CommitOptions{Properties: map[string]string{
+		spec.PropertyOverrideRules: "true", spec.PropertyOverrideReason: reason,
+	}})), nil
 }

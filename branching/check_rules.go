@@ -57,13 +57,17 @@ func rulesOf(branch *store.Ref) (*spec.Rules, error) {
 func (d *Draft) Rules() (*spec.Rules, error) { return rulesOf(d.Branch) }
 
 // checkRules refuses a draft that breaks its branch's rules.
-func (l *Lake) checkRules(ctx context.Context, d *Draft, changes []state.Change) error {
+func (l *Lake) checkRules(ctx context.Context, d *Draft, changes []state.Change, overrides spec.Overrides) error {
 	if d.Branch.Rules == "" || d.Origin.Kind == Housekeeping || len(changes) == 0 && !d.IsMerge() {
 		return nil
 	}
 	stored, err := storedRulesOf(d.Branch)
 	if err != nil {
 		return err
+	}
+	if overrides.OverrideRules {
+		dropProofs(ctx, d, &stored, changes)
+		return nil
 	}
 	r := &stored.Rules
 	if !d.IsMerge() {

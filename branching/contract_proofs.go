@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 )
@@ -53,6 +54,19 @@ func withProofsOf(branch *store.Ref, encoded string) (string, error) {
 	}
 	stored, err := json.Marshal(next)
 	return string(stored), err
+}
+
+// dropProofs keeps the invariant for a draft that is not judged: it drops the proofs that the changes could break.
+func dropProofs(ctx context.Context, d *Draft, rules *storedRules, changes []state.Change) {
+	for _, c := range rules.Contracts {
+		k := contractCheck{Contract: c, changes: changes}
+		if _, changed := k.changeOf(c.Table); changed || k.refersToChange() {
+			rules.Proven = slices.DeleteFunc(rules.Proven, func(id spec.Identifier) bool {
+				return reflect.DeepEqual(id, c.Table)
+			})
+		}
+	}
+	keepProofs(ctx, d, rules)
 }
 
 // keepProofs makes a draft's commit store its rules, with the tables that the draft has proved.

@@ -51,6 +51,8 @@ func (l *Lake) Events(ctx context.Context, after int64, page spec.Page) (list sp
 		if e.Error != "" && !rights.ReadsAll() {
 			e.Error = Redacted
 		}
+		redactRules(rights, e.Before)
+		redactRules(rights, e.After)
 		return strconv.FormatInt(row.ID, 10), e, true, err
 	})
 	return list, err

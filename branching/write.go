@@ -44,6 +44,10 @@ func Write[T any](
 		if err != nil {
 			return result, err
 		}
+		ctx, err := withOverride(ctx, options.Overrides)
+		if err != nil {
+			return result, err
+		}
 		locks := heldLocks{from: &l.locks}
 		defer locks.release()
 		for attempt := 0; ; attempt++ {
@@ -62,7 +66,7 @@ func Write[T any](
 				return result, err
 			}
 			changes := d.Changes()
-			if err := l.checkRules(ctx, d, changes); err != nil {
+			if err := l.checkRules(ctx, d, changes, options.Overrides); err != nil {
 				return result, err
 			}
 			if options.DryRun || len(changes) == 0 && !d.IsMerge() && d.inTx == nil {

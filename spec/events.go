@@ -14,6 +14,7 @@ const (
 	EventTagCreated      = "tag-created"
 	EventTagDeleted      = "tag-deleted"
 	EventRunFailed       = "run-failed"
+	EventRulesChanged    = "rules-changed"
 )
 
 // Event is one change to the lake, recorded in the change's own transaction. Ids rise in the order of the changes.
@@ -32,6 +33,11 @@ type Event struct {
 	ArchiveAt   *time.Time `json:"archive-at,omitempty"`
 	RunID       string     `json:"run-id,omitempty"`
 	Error       string     `json:"error,omitempty"`
+
+	// ChangedBy replaced the rules Before with After. Nil is a branch without rules.
+	ChangedBy string `json:"changed-by,omitempty"`
+	Before    *Rules `json:"before,omitempty"`
+	After     *Rules `json:"after,omitempty"`
 }
 
 // EventList is one page of the feed, oldest first.

@@ -45,17 +45,18 @@ const (
 
 // The reasons for a Conflict.
 const (
-	ReasonBothChanged       = "both-changed"
-	ReasonBothCreated       = "both-created"
-	ReasonDeletedAndChanged = "deleted-and-changed"
-	ReasonDuplicateKeys     = "duplicate-keys"
-	ReasonDuplicateRows     = "duplicate-rows"
-	ReasonNamespaceDeleted  = "namespace-deleted"
-	ReasonProperties        = "properties"
-	ReasonRenamed           = "renamed"
-	ReasonRows              = "rows"
-	ReasonSchema            = "schema"
-	ReasonSchemaOnly        = "schema-only"
+	ReasonBothChanged        = "both-changed"
+	ReasonBothCreated        = "both-created"
+	ReasonDeletedAndChanged  = "deleted-and-changed"
+	ReasonDuplicateKeys      = "duplicate-keys"
+	ReasonDuplicateRows      = "duplicate-rows"
+	ReasonNamespaceDeleted   = "namespace-deleted"
+	ReasonPreviouslyReverted = "previously-reverted"
+	ReasonProperties         = "properties"
+	ReasonRenamed            = "renamed"
+	ReasonRows               = "rows"
+	ReasonSchema             = "schema"
+	ReasonSchemaOnly         = "schema-only"
 )
 
 // The codes of a Warning.
@@ -75,6 +76,7 @@ type CommitOptions struct {
 	Message      string            `json:"message,omitempty"`
 	Properties   map[string]string `json:"properties,omitempty"`
 	DryRun       bool              `json:"dry-run,omitempty"`
+	Overrides
 }
 
 // Review ties a merge or an undo to its dry run.

@@ -2090,6 +2090,17 @@ components:
     DryRun:
       type: boolean
       description: A dry run answers as the real call would, and changes nothing.
+    AllowFailedChecks:
+      type: boolean
+      description: Turns the failed checks of the commits that the call brings into warnings. A required check must still pass.
+    OverrideRules:
+      type: boolean
+      description: >
+        Skips the branch's rules. It takes the admin privilege and a `reason`. The commit gets the properties
+        `override-rules` and `override-reason`.
+    Reason:
+      type: string
+      description: Why the rules are overridden.
     Granularity:
       type: string
       description: >
@@ -2144,6 +2155,9 @@ components:
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
+        allow-failed-checks: {$ref: "#/components/schemas/AllowFailedChecks"}
+        override-rules: {$ref: "#/components/schemas/OverrideRules"}
+        reason: {$ref: "#/components/schemas/Reason"}
     Prepared:
       type: object
       description: >
@@ -2174,6 +2188,9 @@ components:
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
+        allow-failed-checks: {$ref: "#/components/schemas/AllowFailedChecks"}
+        override-rules: {$ref: "#/components/schemas/OverrideRules"}
+        reason: {$ref: "#/components/schemas/Reason"}
     ResetRequest:
       type: object
       description: Gives the branch the whole state of the ref `to`.
@@ -2186,6 +2203,9 @@ components:
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
+        allow-failed-checks: {$ref: "#/components/schemas/AllowFailedChecks"}
+        override-rules: {$ref: "#/components/schemas/OverrideRules"}
+        reason: {$ref: "#/components/schemas/Reason"}
     RestoreTableRequest:
       type: object
       description: Sets exactly one of `from`, `snapshot-id` and `table-tag`.
@@ -2202,6 +2222,9 @@ components:
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
+        allow-failed-checks: {$ref: "#/components/schemas/AllowFailedChecks"}
+        override-rules: {$ref: "#/components/schemas/OverrideRules"}
+        reason: {$ref: "#/components/schemas/Reason"}
     PickRequest:
       type: object
       description: Names the commit to revert or to cherry-pick.
@@ -2215,6 +2238,9 @@ components:
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
+        allow-failed-checks: {$ref: "#/components/schemas/AllowFailedChecks"}
+        override-rules: {$ref: "#/components/schemas/OverrideRules"}
+        reason: {$ref: "#/components/schemas/Reason"}
     StatementRequest:
       type: object
       description: Holds one SQL statement.
@@ -2224,8 +2250,9 @@ components:
         statement:
           type: string
           description: >
-            `MERGE BRANCH a INTO b [ON CONFLICT [(table|partition|row)] [FAIL | UNION ALL WHEN APPEND_ONLY]] [DRY RUN];`
-            in any letter case. Names may be quoted. A granularity without an action means `union-appends`, and
+            `MERGE BRANCH a INTO b [ON CONFLICT [(table|partition|row)] [FAIL | UNION ALL WHEN APPEND_ONLY]] [ALLOW FAILED CHECKS]
+            [OVERRIDE RULES REASON 'text'] [DRY RUN];` in any letter case. Names may be quoted.
+            A granularity without an action means `union-appends`, and
             `UNION ALL` is `union-all`.
           example: MERGE BRANCH etl INTO main DRY RUN
     Job:
@@ -2259,7 +2286,8 @@ components:
       properties:
         code:
           type: string
-          enum: [table-replaced, breaking-schema-change, history-replaced, rows-discarded, view-names-ref, check-failed, possible-rerun]
+          enum: [table-replaced, breaking-schema-change, history-replaced, rows-discarded, view-names-ref, check-failed, possible-rerun,
+            previously-reverted]
         identifier: {$ref: "#/components/schemas/Identifier"}
         message: {type: string}
         side: {type: string, enum: [source, target], description: The side whose rows `rows-discarded` dropped.}
@@ -2340,6 +2368,9 @@ components:
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
+        allow-failed-checks: {$ref: "#/components/schemas/AllowFailedChecks"}
+        override-rules: {$ref: "#/components/schemas/OverrideRules"}
+        reason: {$ref: "#/components/schemas/Reason"}
     FailRunRequest:
       type: object
       description: Says why a run failed.
@@ -2388,8 +2419,8 @@ components:
     Rules:
       type: object
       description: >
-        What a branch refuses. Having any rules, even `{}`, refuses breaking schema changes and replaced tables.
-        An answer always has the three booleans.
+        What a branch refuses. Having any rules, even `{}`, refuses breaking schema changes, such as a dropped or renamed
+        column, table or view, and replaced tables. An answer always has the three booleans.
       additionalProperties: false
       properties:
         merge-only: {type: boolean, default: false, description: Refuses direct writes with a 403.}
@@ -2468,8 +2499,10 @@ components:
       properties:
         rule:
           type: string
-          description: "`strict` is a failed check in a strict run, and `protected` an attempt to delete or rename a branch that has rules."
-          enum: [merge-only, required-checks, contracts, breaking-schema-change, table-replaced, strict, protected]
+          description: >
+            `check-failed` is a failed check on the commits that the call would bring, and `strict` the same in a strict run.
+            `protected` is an attempt to delete or rename a branch that has rules.
+          enum: [merge-only, required-checks, contracts, breaking-schema-change, table-replaced, check-failed, strict, protected]
         identifier: {$ref: "#/components/schemas/Identifier"}
         message: {type: string}
         referenced:
@@ -2488,7 +2521,7 @@ components:
         type:
           type: string
           enum: [commit, branch-created, branch-renamed, branch-deleted, archive-reminder, branch-archived, branch-restored,
-            tag-created, tag-deleted, run-failed]
+            tag-created, tag-deleted, run-failed, rules-changed]
         time: {type: string, format: date-time}
         branch: {type: string, description: The events of a tag have `tag` instead.}
         tag: {type: string}
@@ -2498,6 +2531,13 @@ components:
         archive-at: {type: string, format: date-time, description: In an `archive-reminder`.}
         run-id: {type: string}
         error: {type: string, description: Why the run failed.}
+        changed-by: {type: string, description: Who changed the rules.}
+        before:
+          description: The rules until `rules-changed`, if the branch had any.
+          allOf: [{$ref: "#/components/schemas/Rules"}]
+        after:
+          description: The rules from then on, if the branch has any.
+          allOf: [{$ref: "#/components/schemas/Rules"}]
     EventList:
       type: object
       description: "One page of the feed, oldest first."
@@ -2615,6 +2655,9 @@ components:
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
+        allow-failed-checks: {$ref: "#/components/schemas/AllowFailedChecks"}
+        override-rules: {$ref: "#/components/schemas/OverrideRules"}
+        reason: {$ref: "#/components/schemas/Reason"}
     Expiry:
       type: object
       description: The answer to expiring snapshots. `hash` is the branch's head after the call.
@@ -2649,6 +2692,9 @@ components:
         message: {$ref: "#/components/schemas/Message"}
         properties: {$ref: "#/components/schemas/Properties"}
         dry-run: {$ref: "#/components/schemas/DryRun"}
+        allow-failed-checks: {$ref: "#/components/schemas/AllowFailedChecks"}
+        override-rules: {$ref: "#/components/schemas/OverrideRules"}
+        reason: {$ref: "#/components/schemas/Reason"}
     Imported:
       type: object
       description: >
@@ -2889,7 +2935,7 @@ components:
           type: string
           enum:
             [both-changed, both-created, deleted-and-changed, duplicate-keys, duplicate-rows, namespace-deleted,
-             properties, renamed, rows, schema, schema-only]
+             previously-reverted, properties, renamed, rows, schema, schema-only]
         message: {type: string, description: A sentence that says what each side did.}
         partitions: {$ref: "#/components/schemas/Partitions"}
         source: {type: string, description: What the source did., example: overwrote month=3}

@@ -31,6 +31,21 @@ type CheckList struct {
 	Checks []Check `json:"checks"`
 }
 
+// Overrides let a commit past what would refuse it.
+type Overrides struct {
+	// AllowFailedChecks turns the failed checks of the source into warnings. A required check must still pass.
+	AllowFailedChecks bool `json:"allow-failed-checks,omitempty"`
+	// OverrideRules lets an administrator skip the branch's rules. It needs a Reason, which the commit records.
+	OverrideRules bool   `json:"override-rules,omitempty"`
+	Reason        string `json:"reason,omitempty"`
+}
+
+// The properties of a commit that was made with OverrideRules. No caller can set them.
+const (
+	PropertyOverrideRules  = "override-rules"
+	PropertyOverrideReason = "override-reason"
+)
+
 // Rules protect a branch. A branch with rules, even the zero value, refuses breaking schema changes and replaced tables
 // unless the rules allow them.
 type Rules struct {
@@ -88,6 +103,8 @@ const (
 	RuleMergeOnly      = "merge-only"
 	RuleRequiredChecks = "required-checks"
 	RuleContracts      = "contracts"
+	// RuleCheckFailed is a failed check on the commits that a merge or an undo would bring. It needs no rules.
+	RuleCheckFailed = "check-failed"
 	// RuleStrictRun is a failed check in a strict run.
 	RuleStrictRun = "strict"
 	// RuleProtected is an attempt to delete or rename a branch that has rules.

@@ -2,6 +2,7 @@
 //
 //	MERGE BRANCH source INTO target
 //	  [ON CONFLICT [TABLE | PARTITION | ROW] [FAIL | UNION ALL WHEN APPEND_ONLY]]
+//	  [ALLOW FAILED CHECKS] [OVERRIDE RULES REASON 'text']
 //	  [DRY RUN] [;]
 //
 // The granularity may stand in parentheses, and without an action it means union-appends. A bare ref runs to the next

@@ -25,6 +25,10 @@ func Parse(text string) (Merge, error) {
 	if p.accept("ON", "CONFLICT") {
 		m.Request.Granularity, m.Request.OnConflict = p.strategy()
 	}
+	m.Request.AllowFailedChecks = p.accept("ALLOW", "FAILED", "CHECKS")
+	if p.accept("OVERRIDE", "RULES", "REASON") {
+		m.Request.OverrideRules, m.Request.Reason = true, p.expectString("the reason, in single quotes")
+	}
 	m.Request.DryRun = p.accept("DRY", "RUN")
 	p.accept(";")
 	p.expectEnd()

@@ -78,6 +78,26 @@ func (p *parser) expectRef(role string) string {
 	return text
 }
 
+// expectString consumes text in single quotes, in which two quotes stand for one.
+func (p *parser) expectString(role string) string {
+	if !strings.HasPrefix(p.rest(), "'") {
+		p.unexpected(role)
+		return ""
+	}
+	var parts []string
+	rest := p.rest()
+	for strings.HasPrefix(rest, "'") {
+		part, length, closed := leadingQuotedName(rest)
+		if !closed {
+			p.fail("found a string that never ends, expected a closing '")
+			return ""
+		}
+		parts, rest = append(parts, part), rest[length:]
+	}
+	p.advance(len(p.rest()) - len(rest))
+	return strings.Join(parts, "'")
+}
+
 // unexpected fails at the next word, and lists everything that was expected there.
 func (p *parser) unexpected(alsoExpected ...string) {
 	p.expected = append(p.expected, alsoExpected...)

@@ -104,6 +104,9 @@ class CommitOptions(TypedDict, total=False):
     message: str | None
     properties: Mapping[str, str] | None
     dry_run: bool
+    allow_failed_checks: bool
+    override_rules: bool
+    reason: str | None
 
 
 class PickOptions(CommitOptions, total=False):

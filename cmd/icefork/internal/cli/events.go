@@ -97,6 +97,10 @@ func eventDetail(e spec.Event) string {
 		return " (to be archived on " + term.FormatDate(*e.ArchiveAt) + ")"
 	case e.Error != "":
 		return ": " + e.Error
+	case e.Type == spec.EventRulesChanged && e.After == nil:
+		return " (deleted by " + e.ChangedBy + ")"
+	case e.Type == spec.EventRulesChanged:
+		return " (set by " + e.ChangedBy + ")"
 	}
 	return ""
 }

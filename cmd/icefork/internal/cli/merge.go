@@ -70,6 +70,7 @@ On a conflict nothing changes, and the exit status is 3.`,
 	command.AddStrategyFlags(cmd, &request.MergeOptions, &takes)
 	command.AddReviewFlag(cmd, &request.Review)
 	command.AddCommitFlags(cmd, &request.CommitOptions)
+	command.AddOverrideFlags(cmd, &request.Overrides)
 	return cmd
 }
 
@@ -131,6 +132,7 @@ func changeBranch(
 	command.AddRefFlag(cmd, &named, "branch", "BRANCH", a.CompleteBranches,
 		"the branch to change (default: the active branch)")
 	command.AddCommitFlags(cmd, options)
+	command.AddOverrideFlags(cmd, &options.Overrides)
 	cmd.RunE = a.WithServer(func(ctx context.Context, args []string) error {
 		branch, err := a.BranchOrActive(ctx, named)
 		if err != nil {

@@ -23,6 +23,7 @@ func NewSQLCommand(a *command.App) *cobra.Command {
 
   MERGE BRANCH source INTO target
     [ON CONFLICT [(table | partition | row)] [FAIL | UNION ALL WHEN APPEND_ONLY]]
+    [ALLOW FAILED CHECKS] [OVERRIDE RULES REASON 'text']
     [DRY RUN];
 
 A granularity without an action means union-appends, and UNION ALL is the unchecked
@@ -59,10 +60,17 @@ func mergeCommandOf(cmd *cobra.Command, text string) term.Attempt {
 		{Name: "into", Value: parsed.Target},
 		{Name: "granularity", Value: parsed.Request.Granularity},
 		{Name: "on-conflict", Value: parsed.Request.OnConflict},
+		{Name: "reason", Value: parsed.Request.Reason},
 	} {
 		if flag.Value != "" {
 			attempt.Flags = append(attempt.Flags, flag)
 		}
+	}
+	if parsed.Request.OverrideRules {
+		attempt.Flags = append(attempt.Flags, term.Flag{Name: "override-rules"})
+	}
+	if parsed.Request.AllowFailedChecks {
+		attempt.Flags = append(attempt.Flags, term.Flag{Name: "allow-failed-checks"})
 	}
 	if parsed.Request.DryRun {
 		attempt.Flags = append(attempt.Flags, term.Flag{Name: "dry-run"})

@@ -57,6 +57,17 @@ func AddCommitFlags(cmd *cobra.Command, options *spec.CommitOptions) {
 	AddExpectedHashFlag(cmd, &options.ExpectedHash)
 }
 
+// AddOverrideFlags adds the flags that let a merge or an undo past failed checks and rules.
+func AddOverrideFlags(cmd *cobra.Command, overrides *spec.Overrides) {
+	cmd.Flags().BoolVar(&overrides.AllowFailedChecks, "allow-failed-checks", false,
+		"only warn of the failed checks on the commits that this brings")
+	cmd.Flags().BoolVar(&overrides.OverrideRules, "override-rules", false,
+		"skip the branch's rules, as an administrator; needs --reason")
+	cmd.Flags().Var(term.NonBlank(&overrides.Reason, "TEXT"), "reason",
+		"why the rules are overridden, which the commit records")
+	cmd.MarkFlagsRequiredTogether("override-rules", "reason")
+}
+
 // AddStrategyFlags adds the flags that say how to merge a table that both sides changed.
 // A flag that is not given stays out of the request, so that each table's properties and the branch's rules decide.
 func AddStrategyFlags(cmd *cobra.Command, options *spec.MergeOptions, takes *[]Take) {

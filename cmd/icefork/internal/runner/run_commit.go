@@ -94,5 +94,6 @@ A conflict, a broken rule or, in a strict run, a failed check fails the run, and
 	commit.addFlags(cmd)
 	command.AddReviewFlag(cmd, &commit.Request.Review)
 	command.AddCommitFlags(cmd, &commit.Request.CommitOptions)
+	command.AddOverrideFlags(cmd, &commit.Request.Overrides)
 	return cmd
 }
