@@ -86,7 +86,7 @@ func TestACheckStaysWithItsCommit(t *testing.T) {
 	l.Refused(laketest.ErrorOf(l.ReportCheck(ctx, "main", again)), fault.BadRequest, "details")
 
 	l.Exec(t, `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 998)
-		INSERT INTO checks SELECT (SELECT MIN(commit_id) FROM checks), i, 'passed', x'00', '', 0 FROM n`)
+		INSERT INTO checks SELECT (SELECT MIN(commit_id) FROM checks), i, 'passed', x'00', '', 0, 0 FROM n`)
 	l.Refused(l.TryReportCheck("main^1", "one more", spec.CheckPassed), fault.BadRequest, "at most 1000 checks")
 	l.OK(l.TryReportCheck("main^1", "keys", spec.CheckFailed))
 }

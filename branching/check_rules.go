@@ -20,7 +20,7 @@ import (
 // To add a rule:
 //
 //  1. Add its field to spec.Rules and its violation's name to spec/rules.go, and both to spec/openapi.yaml.
-//  2. Validate it in rules.Validate, and enforce it in checkRules below. Contracts are in contracts.go.
+//  2. Validate it in rules.Validate, and enforce it in brokenRules below. Contracts are in contracts.go.
 //  3. In Lake.Rules, give it the value that refuses nothing, and hide any table name that the caller may not read.
 //  4. Read and write it in cmd/icefork/internal/rulesfile, and add it to the Python class Rules, which would drop it.
 //  5. Show it in server/ui/templates/branch.html, give it a remedy in term/violations.go, and add it to docs/rules.md.
@@ -56,18 +56,31 @@ func rulesOf(branch *store.Ref) (*spec.Rules, error) {
 // Rules returns the rules of the draft's branch, or nil. The draft commits only if they are still the same.
 func (d *Draft) Rules() (*spec.Rules, error) { return rulesOf(d.Branch) }
 
-// checkRules refuses a draft that breaks its branch's rules.
+// checkRules refuses a draft that has violations, or breaks its branch's rules.
 func (l *Lake) checkRules(ctx context.Context, d *Draft, changes []state.Change, overrides spec.Overrides) error {
-	if d.Branch.Rules == "" || d.Origin.Kind == Housekeeping || len(changes) == 0 && !d.IsMerge() {
-		return nil
-	}
-	stored, err := storedRulesOf(d.Branch)
+	violations, err := l.brokenRules(ctx, d, changes, overrides)
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(violations, func(v spec.Violation) bool { return HidesViolation(d.rights, v) }) {
+		return d.ErrHidden()
+	}
+	return RuleError(fault.RuleViolation, "cannot change "+string(d.Branch.Name), append(violations, d.Violations...))
+}
+
+func (l *Lake) brokenRules(
+	ctx context.Context, d *Draft, changes []state.Change, overrides spec.Overrides,
+) ([]spec.Violation, error) {
+	if d.Branch.Rules == "" || d.Origin.Kind == Housekeeping || len(changes) == 0 && !d.IsMerge() {
+		return nil, nil
+	}
+	stored, err := storedRulesOf(d.Branch)
+	if err != nil {
+		return nil, err
+	}
 	if overrides.OverrideRules {
 		dropProofs(ctx, d, &stored, changes)
-		return nil
+		return nil, nil
 	}
 	r := &stored.Rules
 	if !d.IsMerge() {
@@ -76,34 +89,25 @@ func (l *Lake) checkRules(ctx context.Context, d *Draft, changes []state.Change,
 			keys[i] = t.Key
 		}
 		if err := checkDirectWrite(d.Branch, r, keys...); err != nil {
-			return err
+			return nil, err
 		}
 	}
 
 	// Checks are not part of any tree, so they are read again in the commit's transaction.
-	violations, err := missingChecks(ctx, l.store.Reader, d, r)
+	missing, err := missingChecks(ctx, l.store.Reader, d, r)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	d.InTx(func(tx *store.Tx) error {
-		if violations, err := missingChecks(ctx, tx.Reader, d, r); err != nil || len(violations) == 0 {
-			return err
-		}
-		return errStale
+	d.CommitIf(func(tx *store.Tx) (bool, error) {
+		missing, err := missingChecks(ctx, tx.Reader, d, r)
+		return len(missing) == 0, err
 	})
 	warnings, err := forbiddenWarnings(ctx, d, r)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	broken, err := l.contractViolations(ctx, d, &stored, changes)
-	if err != nil {
-		return err
-	}
-	violations = slices.Concat(violations, warnings, broken)
-	if slices.ContainsFunc(violations, func(v spec.Violation) bool { return HidesViolation(d.rights, v) }) {
-		return d.ErrHidden()
-	}
-	return RuleError(fault.RuleViolation, "cannot change "+string(d.Branch.Name), violations)
+	return slices.Concat(missing, warnings, broken), err
 }
 
 // checkDirectWrite applies merge-only to a write that is not a merge.

@@ -158,6 +158,7 @@ func TestMergeOnlyLetsItsExceptionsThrough(t *testing.T) {
 	l.Write("main", laketest.Add(3))
 	l.OK(namespace("streams", "web"))
 	l.OK(l.TryCreateTable("main", "streams.web.clicks"))
+	l.WriteTo("main", "streams.web.clicks", laketest.Add(1))
 	l.OK(laketest.ErrorOf(l.Reset(ctx, "main", spec.ResetRequest{To: "main^1"})))
 	for _, err := range []error{
 		namespace("streams2"),
@@ -232,6 +233,82 @@ func TestRequiredChecksRefuseADirectWriteUnlessItsTableIsExcepted(t *testing.T) 
 	l.OK(l.TryReportCheck("main", "audit", spec.CheckPassed))
 	l.Refused(l.TrySetProperty("main", laketest.Orders, "a", "b"), fault.RuleViolation, "make it on another branch")
 	l.WriteTo("main", "sales.clicks", laketest.Add(1))
+}
+
+func TestADropOrARenameIsABreakingChange(t *testing.T) {
+	for name, change := range map[string]func(l *laketest.Lake, branch string) error{
+		"drop": func(l *laketest.Lake, branch string) error {
+			return l.Catalog.Drop(l.Ctx, spec.KindTable, l.Name(branch, laketest.OrdersID))
+		},
+		"rename": func(l *laketest.Lake, branch string) error {
+			return l.Catalog.Rename(l.Ctx, spec.KindTable, l.Name(branch, laketest.OrdersID), laketest.ID("sales.moved"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := laketest.WithOrders(t)
+			l.NewBranch("dev", "main")
+			l.OK(change(l, "dev"))
+			l.MustSetRules("main", spec.Rules{AllowTableReplacement: true})
+			for _, err := range []error{
+				mergeDev(l, spec.MergeRequest{}), change(l, "main"),
+				laketest.ErrorOf(l.Reset(l.Ctx, "main", spec.ResetRequest{To: "dev"})),
+			} {
+				l.Refused(err, fault.RuleViolation, "sales.orders: the table is dropped or renamed")
+				require.Equal(t, spec.WarningBreakingSchemaChange, branching.AsFailure(err).Violations[0].Rule)
+			}
+
+			l.MustSetRules("main", spec.Rules{AllowBreakingChanges: true})
+			require.Equal(t, []spec.Warning{{
+				Code: spec.WarningBreakingSchemaChange, Identifier: laketest.OrdersID, Message: "the table is dropped or renamed",
+			}}, l.MustMerge("dev", "main").Warnings)
+		})
+	}
+}
+
+func TestATableThatIsSwappedInUnderTheSameNameIsOnlyReplaced(t *testing.T) {
+	l := laketest.WithOrders(t)
+	l.MustSetRules("main", spec.Rules{AllowTableReplacement: true})
+	l.NewBranch("dev", "main")
+	l.CreateTable("dev", "sales.next", 2)
+	l.DropTable("dev", laketest.Orders)
+	l.RenameTable("dev", "sales.next", laketest.Orders)
+	warnings := l.MustMerge("dev", "main").Warnings
+	require.Len(t, warnings, 1)
+	require.Equal(t, spec.WarningTableReplaced, warnings[0].Code)
+}
+
+func overriding(reason string) spec.CommitOptions {
+	return spec.CommitOptions{Overrides: spec.Overrides{OverrideRules: true, Reason: reason}}
+}
+
+func TestAnOverrideSkipsTheRulesOnceAndIsRecorded(t *testing.T) {
+	l := laketest.WithOrders(t)
+	l.Write("main", laketest.Add(3))
+	rules := underContract(spec.Contract{AppendOnly: true})
+	rules.MergeOnly, rules.RequiredChecks = true, []string{"audit"}
+	l.MustSetRules("main", rules)
+	reset := func(options spec.CommitOptions) error {
+		return laketest.ErrorOf(l.Reset(l.Ctx, "main", spec.ResetRequest{To: "main^1", CommitOptions: options}))
+	}
+	l.Refused(reset(overriding(" ")), fault.BadRequest, "needs a reason")
+	l.Refused(reset(spec.CommitOptions{Overrides: spec.Overrides{Reason: "why"}}), fault.BadRequest, "override-rules")
+	l.Refused(reset(spec.CommitOptions{Properties: map[string]string{"override-reason": "x"}}), fault.BadRequest,
+		"reserved")
+
+	l.OK(reset(overriding("row 3 is a leak")))
+	l.RequireRows("main", 1, 2)
+	require.Equal(t, map[string]string{"override-rules": "true", "override-reason": "row 3 is a leak"},
+		l.HeadCommit("main").Properties)
+	l.Refused(reset(spec.CommitOptions{}), fault.Forbidden, "merge-only")
+}
+
+func TestRowsThatAnOverrideLetInAreJudgedAtTheNextChange(t *testing.T) {
+	l := laketest.WithOrders(t)
+	l.MustSetRules("main", underContract(spec.Contract{Columns: []spec.ColumnContract{{Name: "id", Max: []byte("9")}}}))
+	l.Write("main", laketest.Add(3))
+	l.NewBranch("dev", "main", laketest.Add(10))
+	l.OK(mergeDev(l, spec.MergeRequest{CommitOptions: overriding("month end")}))
+	l.Refused(l.TryWrite("main", laketest.Orders, laketest.Add(4)), fault.RuleViolation, "holds 10")
 }
 
 func TestRulesSetDuringAWriteBindIt(t *testing.T) {

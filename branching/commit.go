@@ -52,6 +52,9 @@ func (l *Lake) commitDraft(
 		if head, err = l.commit(ctx, tx, d, head, changes); err != nil {
 			return err
 		}
+		if err := d.storeUndos(tx, head); err != nil {
+			return err
+		}
 		if err := l.advance(tx, *branch, head, d.Origin.Kind == Housekeeping); err != nil {
 			return err
 		}

@@ -85,7 +85,7 @@ func writtenSince(
 	return false, nil
 }
 
-// CheckNoOpenRun refuses a branch that an open run works on, or will merge into.
+// CheckNoOpenRun refuses a branch that an open run works on.
 func (l *Lake) CheckNoOpenRun(ctx context.Context, branch *store.Ref) error {
 	return l.checkNoOpenRun(ctx, l.store.Reader, branch)
 }

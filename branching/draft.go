@@ -29,6 +29,8 @@ type Draft struct {
 	// Message is used if the caller gives none.
 	Message string
 	Origin  Origin
+	// Violations refuse the draft whatever its branch's rules are. They are listed after the rules that it breaks.
+	Violations []spec.Violation
 
 	rights       *access.Rights
 	authMode     authMode
@@ -36,6 +38,7 @@ type Draft struct {
 	reads        map[entry.Key]*entry.Entry
 	edits        map[entry.Key]*entry.Entry
 	dependsOnAll bool
+	undos        []store.Undo
 	inTx         []func(*store.Tx) error
 	onCommit     func(*store.Commit)
 	unlock       func()
@@ -61,6 +64,8 @@ type Origin struct {
 	// Source is the commit whose entries a merge or an undo reuses. It must have passed the branch's required checks,
 	// and GC must not have collected it. It is nil for the restore of a table's own snapshot.
 	Source *store.Commit
+	// Before is the commit from which a revert or a cherry-pick repeats the step to Source.
+	Before *store.Commit
 	// Reused is the commit in which such a restore found a dropped table. Only GC is asked about it.
 	Reused *store.Commit
 	// Bases is set for a merge.
@@ -84,6 +89,17 @@ func (d *Draft) Unlock() { d.unlock() }
 
 // InTx adds work to the commit's transaction, which then runs even if the draft changes no entry.
 func (d *Draft) InTx(work func(*store.Tx) error) { d.inTx = append(d.inTx, work) }
+
+// CommitIf makes the draft start again unless something that is not part of a tree still holds in the commit's
+// transaction.
+func (d *Draft) CommitIf(holds func(*store.Tx) (bool, error)) {
+	d.InTx(func(tx *store.Tx) error {
+		if ok, err := holds(tx); ok || err != nil {
+			return err
+		}
+		return errStale
+	})
+}
 
 // OnCommit calls tell with the branch's head once the draft has committed, or is found to change nothing.
 // That comes before the work of InTx.

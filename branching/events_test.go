@@ -165,3 +165,21 @@ func TestAReaderStartsAtTheEndAndOnlyMovesOn(t *testing.T) {
 	require.Equal(t, spec.EventList{Events: []spec.Event{}}, list)
 	require.ErrorIs(t, laketest.ErrorOf(l.Events(ctx, 0, spec.Page{Token: "not a token"})), fault.BadRequest)
 }
+
+func TestAChangeOfRulesIsInTheFeed(t *testing.T) {
+	l := newFeedLake(t)
+	ann := l.As(branching.Caller{Principal: "ann"})
+	first, second := spec.Rules{MergeOnly: true}, spec.Rules{RequiredChecks: []string{"audit"}}
+	ann.MustSetRules("main", first)
+	ann.MustSetRules("main", first)
+	ann.MustSetRules("main", second)
+	l.OK(l.DeleteRules(ann.Ctx, "main"))
+	l.OK(l.DeleteRules(ann.Ctx, "main"))
+
+	var steps [][2]*spec.Rules
+	for _, e := range l.unread() {
+		require.Equal(t, []string{spec.EventRulesChanged, "main", "ann"}, []string{e.Type, e.Branch, e.ChangedBy})
+		steps = append(steps, [2]*spec.Rules{e.Before, e.After})
+	}
+	require.Equal(t, [][2]*spec.Rules{{nil, &first}, {&first, &second}, {&second, nil}}, steps)
+}

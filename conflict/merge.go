@@ -19,6 +19,8 @@ type Input struct {
 	// DroppedSchemaOnly holds the UUIDs of tables that the source dropped while they were schema-only.
 	DroppedSchemaOnly map[string]bool
 	Resolutions       Resolutions
+	// Reverted has the keys at which one side undid work that it had merged from the other, each with an explanation.
+	Reverted map[entry.Key]string
 	// Picking is set for revert and cherry-pick. Their base is no ancestor of the
 	// target, so equal content is all that shows a table not to have moved on.
 	Picking bool
@@ -107,6 +109,13 @@ func (m *merge) resolve(g *renameGroup) error {
 	if side := m.Resolutions.named(g.keys); side != "" {
 		m.take(g, side)
 		return nil
+	}
+	for _, key := range g.keys {
+		if detail := m.Reverted[key]; detail != "" {
+			cause := Cause{Reason: spec.ReasonPreviouslyReverted, Detail: detail}
+			m.resolveOrReport(g, Conflict{Cause: cause, Object: m.objectAt(key)})
+			return nil
+		}
 	}
 	outcomes, conflicts, err := m.mergeGroup(g)
 	if err != nil {

@@ -68,6 +68,7 @@ const (
 	WarningViewNamesRef         = "view-names-ref"
 	WarningCheckFailed          = "check-failed"
 	WarningPossibleRerun        = "possible-rerun"
+	WarningPreviouslyReverted   = "previously-reverted"
 )
 
 // CommitOptions are taken by every call that makes a commit.

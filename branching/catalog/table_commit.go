@@ -116,6 +116,11 @@ func (c *Catalog) applyChange(ctx context.Context, d *branching.Draft, change Ta
 			return Table{}, err
 		}
 	}
+	if kind == entry.NewLineage {
+		if err := c.lake.RecordRollback(ctx, d, before, after.Current()); err != nil {
+			return Table{}, err
+		}
+	}
 	d.Message = verb + " " + change.Table.String()
 	return putTable(ctx, d, item, after, kind)
 }

@@ -42,6 +42,13 @@ func Report(
 				Kind: at.After.Kind, Identifier: at.Key.Identifier(), Change: spec.ChangeChanged, Resolution: note.Resolution,
 			})
 		}
+		if isReadByName(at.Before) && (at.After == nil || at.After.Kind != at.Before.Kind) {
+			// The message does not tell which, since a new name may be hidden from its reader.
+			w.warnings = append(w.warnings, spec.Warning{
+				Code: spec.WarningBreakingSchemaChange, Identifier: at.Key.Identifier(),
+				Message: "the " + string(at.Before.Kind) + " is dropped or renamed",
+			})
+		}
 		for _, c := range found {
 			c.Resolution = note.Resolution
 			if c.Resolution == "" && c.After.IsTable() && c.After.Original != nil {
@@ -56,6 +63,8 @@ func Report(
 	}
 	return reported, w.warnings, nil
 }
+
+func isReadByName(e *entry.Entry) bool { return e.IsTable() || e != nil && e.Kind == spec.KindView }
 
 // warner collects the warnings of one change after another.
 type warner struct {

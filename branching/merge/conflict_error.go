@@ -28,17 +28,18 @@ type side struct {
 }
 
 var reasonHeadlines = map[string]string{
-	spec.ReasonBothChanged:       "changed on both sides",
-	spec.ReasonBothCreated:       "created on both sides",
-	spec.ReasonDeletedAndChanged: "dropped on one side and changed on the other",
-	spec.ReasonDuplicateKeys:     "a key would be there twice",
-	spec.ReasonDuplicateRows:     "rows would be there twice",
-	spec.ReasonRows:              "the same rows changed on both sides",
-	spec.ReasonNamespaceDeleted:  "in a namespace that was dropped",
-	spec.ReasonProperties:        "changed on both sides",
-	spec.ReasonRenamed:           "renamed on both sides",
-	spec.ReasonSchema:            "its definitions do not combine",
-	spec.ReasonSchemaOnly:        "changed on a schema-only branch",
+	spec.ReasonBothChanged:        "changed on both sides",
+	spec.ReasonBothCreated:        "created on both sides",
+	spec.ReasonDeletedAndChanged:  "dropped on one side and changed on the other",
+	spec.ReasonDuplicateKeys:      "a key would be there twice",
+	spec.ReasonDuplicateRows:      "rows would be there twice",
+	spec.ReasonRows:               "the same rows changed on both sides",
+	spec.ReasonNamespaceDeleted:   "in a namespace that was dropped",
+	spec.ReasonPreviouslyReverted: "merged before, and then undone",
+	spec.ReasonProperties:         "changed on both sides",
+	spec.ReasonRenamed:            "renamed on both sides",
+	spec.ReasonSchema:             "its definitions do not combine",
+	spec.ReasonSchemaOnly:         "changed on a schema-only branch",
 }
 
 // conflictError is the error that lists every conflict, with what each side did.

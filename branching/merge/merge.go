@@ -3,7 +3,9 @@ package merge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
@@ -28,6 +30,8 @@ func New(lake *branching.Lake) *Service { return &Service{lake} }
 type Hooks struct {
 	// Check sees each attempt once it is prepared, and may refuse it. Source is nil for a bare hash.
 	Check func(source, target *store.Ref, outcome *spec.Outcome) error
+	// JudgeFailed turns the checks that hold into warnings, or refuses the merge.
+	JudgeFailed func([]store.Check) ([]spec.Warning, error)
 	// InTx runs in the transaction of the attempt that was checked last, before the source is deleted.
 	InTx func(*store.Tx) error
 }
@@ -57,8 +61,7 @@ func (s *Service) MergeWith(
 				return err
 			}
 		}
-		// The deletion checks for open runs too, but a dry run never gets there. Hooks end their run first.
-		if request.DeleteSource && hooks == nil {
+		if hooks == nil && source.Named != nil && strings.HasPrefix(string(source.Named.Name), access.RunPrefix) {
 			if err := s.lake.CheckNoOpenRun(ctx, source.Named); err != nil {
 				return err
 			}
@@ -67,10 +70,18 @@ func (s *Service) MergeWith(
 		if err := s.prepare(ctx, d, outcome, source, settings, conflict.Merging); err != nil {
 			return err
 		}
-		if hooks == nil {
+		g := gate{lake: s.lake, draft: d, outcome: outcome, overrides: request.Overrides}
+		if hooks != nil {
+			if err := hooks.Check(source.Named, d.Branch, outcome); err != nil {
+				return err
+			}
+			g.judgeForRun = hooks.JudgeFailed
+		}
+		// A failed check stops a run even if the run changed nothing.
+		if !d.IsMerge() && g.judgeForRun == nil {
 			return nil
 		}
-		return hooks.Check(source.Named, d.Branch, outcome)
+		return g.admitMerge(ctx, source, request.Prepared)
 	})
 }
 
@@ -90,7 +101,11 @@ func (s *Service) FastForward(
 			return err
 		}
 		d.Message = fmt.Sprintf("Fast-forward %s to the latest of %s", d.Branch.Name, source.Ref)
-		return s.prepare(ctx, d, outcome, source, settings, conflict.FastForwarding)
+		if err := s.prepare(ctx, d, outcome, source, settings, conflict.FastForwarding); err != nil || !d.IsMerge() {
+			return err
+		}
+		g := gate{lake: s.lake, draft: d, outcome: outcome, overrides: request.Overrides, followsUpstream: true}
+		return g.admit(ctx, source)
 	})
 }
 
@@ -128,6 +143,9 @@ func (s *Service) write(
 		if d.IsMerge() || len(d.Changes()) > 0 {
 			outcome.Status = spec.StatusApplied
 		}
+		if err := s.admitUndo(ctx, d, outcome, options.Overrides); err != nil {
+			return nil, err
+		}
 		return outcome, s.checkReview(ctx, d, outcome, options.ExpectedTables)
 	})
 	if err != nil {
@@ -157,10 +175,13 @@ func (s *Service) prepare(
 		return err
 	}
 	outcome.Base = bases.Commits[0].Hash.String()
-	if bases.IsOnly(source.Commit) {
+	if err := s.lake.CheckReadable(ctx, source); errors.Is(err, fault.Gone) && bases.IsOnly(source.Commit) {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	if err := s.lake.CheckReadable(ctx, source); err != nil {
+	reverted, err := s.findReverted(ctx, d, outcome, source, bases, mode)
+	if err != nil || bases.IsOnly(source.Commit) && len(reverted) == 0 {
 		return err
 	}
 	base, err := buildBase(ctx, s.lake, bases, settings)
@@ -168,13 +189,13 @@ func (s *Service) prepare(
 		return err
 	}
 	// Without this, two branches could go on merging each other's empty merge commits forever.
-	if base.State.Root().Hash == source.Commit.Tree.Hash && len(settings.Resolutions) == 0 {
+	if base.State.Root().Hash == source.Commit.Tree.Hash && len(settings.Resolutions)+len(reverted) == 0 {
 		return nil
 	}
 	d.Batch = base.Files.NewBatch()
 	d.Origin = branching.Origin{Kind: branching.Merge, Source: source.Commit, Bases: bases}
 	m := merger{
-		lake: s.lake, batch: d.Batch, mode: mode, settings: settings, resolutions: resolutions,
+		lake: s.lake, batch: d.Batch, mode: mode, settings: settings, resolutions: resolutions, reverted: reverted,
 		base: base.State, source: s.lake.StateOf(source.Commit), baseGeneration: bases.Commits[0].Generation,
 		sourceCommits: commitsSince(bases, source.Commit), targetCommits: commitsSince(bases, d.HeadCommit),
 	}
@@ -186,9 +207,10 @@ func (s *Service) prepare(
 }
 
 // report fills in the changes and warnings of a draft.
-func report(ctx context.Context, d *branching.Draft, outcome *spec.Outcome, notes map[entry.Key]diff.Note) (err error) {
-	outcome.Changes, outcome.Warnings, err = diff.Report(ctx, d.Batch.Files, d.Head, d.Changes(), notes)
-	describeLosses(outcome.Warnings, spec.TakeTarget, string(d.Branch.Name), stillInHistory)
-	d.Origin.Warnings, d.Origin.Notes = outcome.Warnings, notes
+func report(ctx context.Context, d *branching.Draft, outcome *spec.Outcome, notes map[entry.Key]diff.Note) error {
+	changes, warnings, err := diff.Report(ctx, d.Batch.Files, d.Head, d.Changes(), notes)
+	describeLosses(warnings, spec.TakeTarget, string(d.Branch.Name), stillInHistory)
+	outcome.Changes, outcome.Warnings = changes, append(outcome.Warnings, warnings...)
+	d.Origin.Warnings, d.Origin.Notes = warnings, notes
 	return err
 }

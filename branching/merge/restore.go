@@ -141,6 +141,9 @@ func (s *Service) restoreSnapshot(
 		return fault.NotFound.Errorf("%s has no snapshot %d; if that has expired, restore from a ref that still holds it",
 			key, id)
 	}
+	if err := s.lake.RecordRollback(ctx, d, table, table.Snapshot(id)); err != nil {
+		return err
+	}
 	edit := table.Edit()
 	if err := edit.SetCurrent(id); err != nil {
 		return err

@@ -115,7 +115,7 @@ func (s *Service) pick(
 			action = fmt.Sprintf("revert %s on %s", hash.Short(), d.Branch.Name)
 			d.Message = fmt.Sprintf("Revert \"%s\"\n\nThis reverts %s.", subject, hash)
 		}
-		d.Origin.Source, outcome.Base = source.head, base.Hash.String()
+		d.Origin.Before, d.Origin.Source, outcome.Base = base, source.head, base.Hash.String()
 		m := merger{
 			lake: s.lake, batch: d.Batch, mode: conflict.Picking, resolutions: resolutions, base: s.lake.StateOf(base),
 			source: s.lake.StateOf(source.head),

@@ -101,7 +101,7 @@ func TestARevertedMergeStaysReverted(t *testing.T) {
 	l.Write("dev", laketest.AddIn(1, 6))
 	l.merge("dev", "main", byDefault).succeeds()
 	l.revert("main", "main").gives(1, 2, 3, 4, 5)
-	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5)
+	l.merge("dev", "main", byDefault).conflictsAs(spec.ReasonPreviouslyReverted)
 	l.merge("main", "dev", byDefault).gives(1, 2, 3, 4, 5)
 }
 

@@ -85,7 +85,7 @@ func redactError(ctx context.Context, id string, err error) error {
 
 const checkStart, checkEnd = "the check ", " failed"
 
-// withoutDetails cuts a message of failedChecks down to the check's name.
+// withoutDetails cuts a message of judgeFailed down to the check's name.
 func withoutDetails(message string) string {
 	name, _ := strconv.QuotedPrefix(strings.TrimPrefix(message, checkStart))
 	return checkStart + name + checkEnd

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/icefork/icefork/branching"
@@ -96,22 +95,19 @@ func (rs *Runs) merge(
 
 	result := r.Run
 	// These describe the merge's latest attempt.
-	var source, target *store.Ref
+	var target *store.Ref
 	var attempt *spec.Outcome
-	var mergeWarnings []spec.Warning
-	readChecks := func(from store.Reader) error {
-		warnings, err := r.failedChecks(ctx, from, source.HeadID)
-		attempt.Warnings = append(slices.Clip(mergeWarnings), warnings...)
-		return err
-	}
 	defer rs.keepAlive(ctx, r.Run)()
 	outcome, err := merge.New(rs.lake).MergeWith(ctx, r.Target, merging, &merge.Hooks{
 		Check: func(from, into *store.Ref, outcome *spec.Outcome) error {
 			if from.ID != r.branchID || into.ID != r.targetID {
 				return errRunChanged
 			}
-			source, target, attempt, mergeWarnings = from, into, outcome, outcome.Warnings
-			return readChecks(rs.lake.Store().Reader)
+			target, attempt = into, outcome
+			return nil
+		},
+		JudgeFailed: func(failed []store.Check) ([]spec.Warning, error) {
+			return r.judgeFailed(failed, request.AllowFailedChecks)
 		},
 		InTx: func(tx *store.Tx) error {
 			now := rs.now()
@@ -121,9 +117,6 @@ func (rs *Runs) merge(
 			}
 			if latest.State != spec.RunOpen {
 				return errRunChanged
-			}
-			if err := readChecks(tx.Reader); err != nil {
-				return err
 			}
 			latest.end(spec.RunCommitted, now)
 			latest.Target, latest.Hash, latest.Outcome = string(target.Name), attempt.Hash, attempt
@@ -138,26 +131,15 @@ func (rs *Runs) merge(
 	return redact(ctx, result), err
 }
 
-// failedChecks returns a warning for each failed check on a commit, or in a strict run an error that lists them.
-func (r *run) failedChecks(
-	ctx context.Context, from store.Reader, commitID int64,
-) (warnings []spec.Warning, err error) {
-	checks, err := from.Checks(ctx, commitID)
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(checks, func(a, b store.Check) int { return cmp.Compare(a.Name, b.Name) })
+// judgeFailed returns a warning for each failed check, or in a strict run an error that lists them.
+func (r *run) judgeFailed(failed []store.Check, allowed bool) (warnings []spec.Warning, err error) {
 	var violations []spec.Violation
-	for _, check := range checks {
-		// A run that wrote nothing is still on the target's commit, whose earlier checks are not about the run.
-		if check.Status != spec.CheckFailed || check.ReportedAt < r.OpenedAt.UnixMicro() {
-			continue
-		}
+	for _, check := range failed {
 		message := checkStart + strconv.Quote(check.Name) + checkEnd
 		if check.Details != "" {
 			message += fmt.Sprintf(": %.1000s", check.Details)
 		}
-		if r.Strict {
+		if r.Strict && !allowed {
 			violations = append(violations, spec.Violation{Rule: spec.RuleStrictRun, Message: message})
 		} else {
 			warnings = append(warnings, spec.Warning{Code: spec.WarningCheckFailed, Message: message})

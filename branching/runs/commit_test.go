@@ -109,29 +109,83 @@ func TestAMistakeInTheRequestLeavesTheRunOpen(t *testing.T) {
 	l.withKey("k").commit(r)
 }
 
-func TestAFailedCheckBlocksAStrictRunUntilAWriteOrAPassVoidsIt(t *testing.T) {
+func TestAFailedCheckBlocksAStrictRunUntilItPasses(t *testing.T) {
 	l := newLake(t)
-	for i, void := range []func(spec.Run){
-		func(r spec.Run) { l.Write(r.Branch, laketest.Add(9)) },
-		func(r spec.Run) { l.OK(l.TryReportCheck(r.Branch, "totals", spec.CheckPassed)) },
-	} {
-		head, r := l.Head("main"), l.open(spec.OpenRunRequest{}, laketest.Add(int64(3+i)))
+	for i, before := range [][]sim.Operation{nil, {laketest.Add(9)}} {
+		head, r := l.Head("main"), l.open(spec.OpenRunRequest{}, before...)
 		l.OK(laketest.ErrorOf(l.ReportCheck(l.Ctx, r.Branch, spec.CheckRequest{
 			Name: "totals", Status: spec.CheckFailed, Details: "2 are negative",
 		})))
+		l.Write(r.Branch, laketest.Add(int64(3+i)))
 		l.OK(l.TryReportCheck(r.Branch, "keys", spec.CheckPassed))
 		l.Refused(l.commitWith(r, spec.CommitOptions{DryRun: true}), fault.RuleViolation, "totals")
 		l.Refused(l.tryCommit(r), fault.RuleViolation, "totals")
 		require.Equal(t, []spec.Violation{
 			{Rule: spec.RuleStrictRun, Message: `the check "totals" failed: 2 are negative`},
 		}, l.show(r).Violations)
+		_, err := l.Merge(l.Ctx, "main", spec.MergeRequest{Source: r.Branch})
+		l.Refused(err, fault.RuleViolation, "totals")
 		require.Equal(t, head, l.Head("main"))
 
 		l.OK(l.resume(r))
-		void(r)
+		l.OK(l.TryReportCheck(r.Branch, "totals", spec.CheckPassed))
 		require.Empty(t, l.commit(r).Outcome.Warnings)
 	}
 	l.RequireRows("main", 1, 2, 3, 4, 9)
+}
+
+func TestRunsThatForkedFromOneCommitKeepTheirChecksApart(t *testing.T) {
+	l := newLake(t)
+	bad, good := l.open(spec.OpenRunRequest{}), l.open(spec.OpenRunRequest{})
+	l.Write(bad.Branch, laketest.Add(3))
+	l.OK(l.TryReportCheck(bad.Branch+"@"+bad.Hash, "load", spec.CheckFailed))
+	l.OK(l.TryReportCheck(good.Branch, "load", spec.CheckPassed))
+	for at, want := range map[string]int{good.Branch: 1, "main": 0} {
+		list, err := l.Checks(l.Ctx, at)
+		l.OK(err)
+		require.Len(t, list.Checks, want, at)
+	}
+	l.commit(good)
+	l.Refused(l.tryCommit(bad), fault.RuleViolation, "load")
+}
+
+func TestACheckOnABareHashCountsForTheRunThatIsThere(t *testing.T) {
+	l := newLake(t)
+	r := l.open(spec.OpenRunRequest{})
+	l.OK(l.TryReportCheck("@"+r.Hash, "arrived", spec.CheckFailed))
+	l.Write(r.Branch, laketest.Add(3))
+	l.Refused(l.commitWith(r, spec.CommitOptions{DryRun: true}), fault.RuleViolation, "arrived")
+	l.OK(l.commitWith(r, spec.CommitOptions{Overrides: spec.Overrides{AllowFailedChecks: true}}))
+	require.Equal(t, spec.WarningCheckFailed, l.show(r).Outcome.Warnings[0].Code)
+}
+
+func TestAnOpenRunsWorkIsPublishedOnlyByItsCommit(t *testing.T) {
+	l := newLake(t)
+	l.NewBranch("feature", "main", laketest.Add(5))
+	empty, r := l.open(spec.OpenRunRequest{}), l.open(spec.OpenRunRequest{}, laketest.Add(3))
+	l.NewTag("half", r.Branch)
+	l.NewBranch("child", r.Branch, laketest.Add(4))
+	l.MustMerge("child", r.Branch)
+	l.MustMerge("feature", r.Branch)
+	l.OK(laketest.ErrorOf(l.FastForward(l.Ctx, "child", spec.FastForwardRequest{})))
+
+	_, err := l.Merge(l.Ctx, "main", spec.MergeRequest{Source: empty.Branch})
+	l.Refused(err, fault.RunState, empty.ID)
+	for _, source := range []string{r.Branch, l.HeadRef(r.Branch), "half", "child"} {
+		for _, err := range []error{
+			laketest.ErrorOf(l.Merge(l.Ctx, "main", spec.MergeRequest{Source: source})),
+			laketest.ErrorOf(l.FastForward(l.Ctx, "main", spec.FastForwardRequest{From: source})),
+			laketest.ErrorOf(l.Reset(l.Ctx, "main", spec.ResetRequest{To: source})),
+		} {
+			l.Refused(err, fault.RunState, r.ID)
+		}
+	}
+	l.Refused(laketest.ErrorOf(l.CherryPick(l.Ctx, "main", spec.PickRequest{Commit: "half"})), fault.RunState, r.ID)
+
+	l.MustMerge("feature", "main")
+	l.OK(l.fail(r))
+	l.MustMerge("half", "main")
+	l.RequireRows("main", 1, 2, 3, 5)
 }
 
 func TestARunDoesNotInheritAFailedCheck(t *testing.T) {
@@ -148,6 +202,7 @@ func TestAFailedCheckIsOneWarningInALaxRun(t *testing.T) {
 	l := newLake(t)
 	r := l.open(spec.OpenRunRequest{Strict: new(false)}, laketest.Add(3))
 	l.OK(l.TryReportCheck(r.Branch, "totals", spec.CheckFailed))
+	l.Write(r.Branch, laketest.Add(4))
 	want := []spec.Warning{{Code: spec.WarningCheckFailed, Message: `the check "totals" failed`}}
 	require.Equal(t, want, l.commit(r).Outcome.Warnings)
 	require.Equal(t, want, l.show(r).Outcome.Warnings)

@@ -51,6 +51,20 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestParseReadsOverrides(t *testing.T) {
+	const start = "MERGE BRANCH a INTO main "
+	got, err := statement.Parse(start + "allow failed checks OVERRIDE RULES REASON 'it''s -- late;' DRY RUN")
+	require.NoError(t, err)
+	want := merge("a", "main", "", "", true)
+	want.Request.Overrides = spec.Overrides{AllowFailedChecks: true, OverrideRules: true, Reason: "it's -- late;"}
+	require.Equal(t, want, got)
+
+	_, err = statement.Parse(start + "OVERRIDE RULES REASON late")
+	require.ErrorContains(t, err, "expected the reason, in single quotes")
+	_, err = statement.Parse(start + "OVERRIDE RULES REASON 'it''s")
+	require.ErrorContains(t, err, "never ends")
+}
+
 func TestParseSaysWhatItFoundAndExpected(t *testing.T) {
 	const start = "MERGE BRANCH a INTO b "
 	for text, want := range map[string]string{
@@ -64,7 +78,8 @@ func TestParseSaysWhatItFoundAndExpected(t *testing.T) {
 			`invalid ref "a..b": a name cannot contain ".."`,
 		start + "/* DRY RUN": `line 1, column 23: found a comment that never ends, expected a closing */`,
 		start +
-			"DRYRUN": `line 1, column 23: found "DRYRUN", expected ON CONFLICT, DRY RUN, ";" or the end of the statement`,
+			"DRYRUN": `line 1, column 23: found "DRYRUN", expected ON CONFLICT, ALLOW FAILED CHECKS, ` +
+			`OVERRIDE RULES REASON, DRY RUN, ";" or the end of the statement`,
 		start + "DRY":     `line 1, column 26: found the end of the statement, expected RUN`,
 		start + "; MERGE": `line 1, column 25: found "MERGE", expected the end of the statement`,
 		start +

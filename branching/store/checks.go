@@ -4,7 +4,11 @@ import "context"
 
 // Check is a named verdict on one commit.
 type Check struct {
-	CommitID   int64  `db:"commit_id"`
+	// CommitID is the id of a run's branch for a verdict from before the run's first commit, since the commit that the
+	// run forked from is shared. Refs and commits draw their ids from one counter.
+	CommitID int64 `db:"commit_id"`
+	// Generation is the commit's. It is 0 for such an early verdict, and for a copy.
+	Generation int64  `db:"generation"`
 	Name       string `db:"name"`
 	Status     string `db:"status"`
 	Details    string `db:"details"`
@@ -15,18 +19,37 @@ type Check struct {
 
 // Checks returns the checks of a commit.
 func (r Reader) Checks(ctx context.Context, commitID int64) (checks []Check, err error) {
-	err = r.list(ctx, &checks,
-		`SELECT commit_id, name, status, details, reported_by, reported_at FROM checks WHERE commit_id = ?`, commitID)
+	err = r.list(ctx, &checks, `SELECT commit_id, generation, name, status, details, reported_by, reported_at
+		FROM checks WHERE commit_id = ?`, commitID)
 	return checks, err
+}
+
+// FailedChecks returns the failed checks of all commits in a range of generations, and the early ones of a run's
+// branch. Their details are cut short.
+func (r Reader) FailedChecks(ctx context.Context, lowest, highest, branchID int64) (checks []Check, err error) {
+	// The status is a literal, since the database uses a partial index only if the text of the query matches it.
+	// SQLite's substr of an empty blob is NULL.
+	const failed = `SELECT commit_id, generation, name, status, COALESCE(substr(details, 1, 4000), details) AS details,
+		reported_by, reported_at FROM checks WHERE status = 'failed' AND `
+	err = r.list(ctx, &checks, failed+`generation BETWEEN ? AND ? UNION ALL `+failed+`commit_id = ?`,
+		max(lowest, 1), highest, branchID)
+	return checks, err
+}
+
+// CommitsWithCheck returns the commits, in a range of generations, on which a check was reported.
+func (r Reader) CommitsWithCheck(ctx context.Context, name string, lowest, highest int64) (at []Position, err error) {
+	err = r.list(ctx, &at, `SELECT commit_id, generation FROM checks WHERE name = ? AND generation BETWEEN ? AND ?`,
+		name, max(lowest, 1), highest)
+	return at, err
 }
 
 // PutCheck stores a check, replacing any check of the same name on the commit.
 func (tx *Tx) PutCheck(c Check) error {
-	return tx.execNow(`INSERT INTO checks (commit_id, name, status, details, reported_by, reported_at)
-		VALUES (?, ?, ?, ?, ?, ?)
-		ON CONFLICT (commit_id, name) DO UPDATE SET status = excluded.status, details = excluded.details,
-			reported_by = excluded.reported_by, reported_at = excluded.reported_at`,
-		c.CommitID, c.Name, c.Status, append([]byte{}, c.Details...), c.ReportedBy, c.ReportedAt)
+	return tx.execNow(`INSERT INTO checks (commit_id, generation, name, status, details, reported_by, reported_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (commit_id, name) DO UPDATE SET generation = excluded.generation, status = excluded.status,
+			details = excluded.details, reported_by = excluded.reported_by, reported_at = excluded.reported_at`,
+		c.CommitID, c.Generation, c.Name, c.Status, append([]byte{}, c.Details...), c.ReportedBy, c.ReportedAt)
 }
 
 // CopyChecks copies the checks of one commit to another commit.

@@ -52,6 +52,15 @@ type Links struct {
 	SkipFloor int64 `db:"skip_floor"`
 }
 
+// Position is enough to look for a commit among the ancestors of another, without reading it.
+type Position struct {
+	CommitID   int64 `db:"commit_id"`
+	Generation int64 `db:"generation"`
+}
+
+// Position returns the commit's position.
+func (c *Commit) Position() Position { return Position{c.ID, c.Generation} }
+
 func (c *Commit) size() int {
 	const fixed, perProperty = 500, 64
 	size := fixed + len(c.Message)

@@ -1,12 +1,37 @@
 package store
 
 import (
+	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
+
+func TestMigratedChecksKnowTheirGenerationUnlessTheyAreCopies(t *testing.T) {
+	s := newSQLiteStore(t)
+	s.write(put("main", "a"))
+	s.write(put("main", "b"))
+	main, err := s.Ref(t.Context(), "main")
+	require.NoError(t, err)
+	head, err := s.Commit(t.Context(), main.HeadID)
+	require.NoError(t, err)
+	s.write(func(tx *Tx) error {
+		return errors.Join(
+			tx.PutCheck(Check{CommitID: head.ParentID, Name: "audit", Status: "failed", ReportedAt: 7}),
+			tx.CopyChecks(head.ParentID, head.ID),
+			tx.execNow(`UPDATE commits SET generation = 5`),
+			tx.execNow(`DROP INDEX failed_checks; DROP INDEX checks_by_name; ALTER TABLE checks DROP COLUMN generation;
+				DROP TABLE undos; DELETE FROM schema_versions WHERE version_id >= 10`))
+	})
+
+	failed, err := s.reopen().FailedChecks(t.Context(), 1, 9, 0)
+	require.NoError(t, err)
+	require.Equal(t, []Check{
+		{CommitID: head.ParentID, Generation: 5, Name: "audit", Status: "failed", ReportedAt: 7},
+	}, failed)
+}
 
 func TestADatabaseAtTheFirstMigrationOpensWhole(t *testing.T) {
 	current := newSQLiteStore(t)

@@ -49,6 +49,28 @@ func (r Reader) OpenRunOn(ctx context.Context, branchID, now int64) (*Run, error
 	return optional[Run](ctx, r, selectRuns+`WHERE branch_id = ? AND state = 'open' AND expires_at > ?`, branchID, now)
 }
 
+// RunHead is the head of a run's branch, with the head of the run's target.
+type RunHead struct {
+	ID       string `db:"id"`
+	BranchID int64  `db:"branch_id"`
+	Position
+	TargetHeadID int64 `db:"target_head_id"`
+}
+
+const selectRunHeads = `SELECT r.id, r.branch_id, c.id AS commit_id, c.generation, t.head_id AS target_head_id
+	FROM runs r JOIN refs b ON b.id = r.branch_id JOIN commits c ON c.id = b.head_id JOIN refs t ON t.id = r.target_id `
+
+// OpenRunHeads returns the heads of the runs that are open at now, and whose targets exist.
+func (r Reader) OpenRunHeads(ctx context.Context, now int64) (heads []RunHead, err error) {
+	err = r.list(ctx, &heads, selectRunHeads+`WHERE r.state = 'open' AND r.expires_at > ?`, now)
+	return heads, err
+}
+
+// RunHeadOf returns the head of the run, open or failed, that a branch belongs to. It is nil for any other branch.
+func (r Reader) RunHeadOf(ctx context.Context, branchID int64) (*RunHead, error) {
+	return optional[RunHead](ctx, r, selectRunHeads+`WHERE r.branch_id = ?`, branchID)
+}
+
 // PutRun inserts or updates a run.
 func (tx *Tx) PutRun(r Run) error {
 	return tx.execNow(`INSERT INTO runs (`+runColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)

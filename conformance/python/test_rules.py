@@ -79,3 +79,24 @@ def test_a_branch_with_rules_cannot_be_deleted(lake):
     with pytest.raises(icefork.RuleViolationError):
         lake.delete_branch("release")
     assert lake.get_branch("release").protected
+
+
+def test_a_failed_check_holds_until_it_is_allowed(server, lake):
+    lake.create_branch("etl")
+    numbers.append(server, "etl", ORDERS, 2)
+    lake.report_check("etl", "totals", passed=False)
+    numbers.append(server, "etl", REFUNDS, 11)
+
+    with pytest.raises(icefork.RuleViolationError) as refusal:
+        lake.merge("etl", into="main")
+    assert [violation.rule for violation in refusal.value.violations] == ["check-failed"]
+    outcome = lake.merge("etl", into="main", allow_failed_checks=True)
+    assert [warning.code for warning in outcome.warnings] == ["check-failed"]
+
+
+def test_an_override_of_the_rules_is_recorded(server, lake):
+    numbers.append(server, "main", ORDERS, 2)
+    lake.set_rules("main", Rules(merge_only=True))
+
+    lake.revert("main", "main", override_rules=True, reason="a bad load")
+    assert lake.get_commit("main").properties == {"override-rules": "true", "override-reason": "a bad load"}

@@ -82,6 +82,7 @@ func TestWhatUsersWroteStaysTextOnEveryPage(t *testing.T) {
 	}
 
 	// Forms carry such names back exactly.
+	s.OK(s.TryReportCheck("work", "audit", spec.CheckPassed))
 	v.get(compareWork).take(spec.TakeSource).press("Merge into main", "message", escapes).says(200, shownEscapes).
 		requireOnlyText()
 	require.Equal(t, s.Load("work", dotted).Metadata.Current().ID, s.Load("main", dotted).Metadata.Current().ID)

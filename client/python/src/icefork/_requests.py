@@ -60,7 +60,7 @@ class MergeDefault:
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """What guards a branch. Any rules, even `Rules()`, refuse breaking schema changes and replaced tables."""
+    """What guards a branch. Any rules, even `Rules()`, refuse breaking changes and replaced tables."""
 
     merge_only: bool = False
     merge_only_except: Sequence[Name] = ()

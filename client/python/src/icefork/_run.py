@@ -75,7 +75,8 @@ class Run:
         """Calls `predicate`, and reports the check `name` on the commit that was the head before the call.
 
         A falsy result or an exception fails the check. In a strict run that raises `CheckFailedError`;
-        otherwise it warns, and returns False. A later write voids the check, so expect after the last one.
+        otherwise it warns, and returns False. A failure holds until the same name passes. A pass counts for a
+        required check only until the next write.
         """
         if not callable(predicate):
             raise TypeError(
@@ -86,7 +87,7 @@ class Run:
         if pinned.state != "open":
             raise RunStateError(f"cannot check {name!r}: the run {self.id} is {pinned.state}")
         failure, cause = _checks.judge(predicate)
-        _checks.report(self._api, f"@{pinned.hash}", name, passed=failure is None, details=failure)
+        _checks.report(self._api, f"{pinned.branch}@{pinned.hash}", name, passed=failure is None, details=failure)
         if failure is None:
             return True
         message = f"the check {name!r} failed: {failure}"

@@ -14,7 +14,8 @@ import (
 )
 
 const checkHelp = `
-A check belongs to one commit, so a later write voids it. Give its --status, or a
+A failure stops merges until the check passes on the same commit or a later one. For a
+required check, a pass counts only until the next write. Give the --status, or a
 command. The command reads the commit through the settings of "icefork run", and the
 check passes if it exits with status 0. The exit status is then the command's.`
 
@@ -165,12 +166,16 @@ func reportCheck(ctx context.Context, a *command.App, check *checkArgs, ref, has
 	// Report even after an interrupt: the check has failed, which must block a strict run.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), command.CallTimeout)
 	defer cancel()
+	if lease != nil {
+		// Until its first write a run shares its commit with others, so the report names the run's branch too.
+		pinned = ref + pinned
+	}
 	checks, err := a.Client.ReportCheck(ctx, pinned, check.CheckRequest)
 	if err != nil {
 		return err
 	}
 	if now, err := a.Client.Commit(ctx, ref); err == nil && now.Hash != hash {
-		a.Notes.Line("warning: %s has moved on to %s, for which this check does not count", ref, term.ShortHash(now.Hash))
+		a.Notes.Line("warning: %s has moved on to %s, which this check has not seen", ref, term.ShortHash(now.Hash))
 	}
 	err = a.Answer(checks, func() {
 		if end.status == 0 {

@@ -71,8 +71,10 @@ func remedy(rule string) string {
 	switch rule {
 	case spec.RuleMergeOnly:
 		return "Make the change on another branch, and merge that."
-	case spec.RuleRequiredChecks, spec.RuleStrictRun:
-		return "A check counts only on the commit that is merged: see icefork checks --help."
+	case spec.RuleCheckFailed, spec.RuleStrictRun:
+		return "Correct the work and report the check again, or publish it as it is with --allow-failed-checks."
+	case spec.RuleRequiredChecks:
+		return "A required check counts only on the commit that is merged: see icefork checks --help."
 	case spec.RuleProtected:
 		return "Remove the branch's rules first, with icefork rules delete."
 	}

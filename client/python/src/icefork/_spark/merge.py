@@ -129,7 +129,7 @@ class _Attempt:
             return error.conflicts
         except RuleViolationError as error:
             # A contract may hold once those tables are merged too.
-            if any(violation.rule == "required-checks" for violation in error.violations):
+            if any(violation.rule in ("required-checks", "check-failed") for violation in error.violations):
                 raise
         return ()
 

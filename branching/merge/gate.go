@@ -1,0 +1,239 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/history"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// gate stops a merge or an undo that would bring a failed check, or the work of an open run. It goes by commits, so it
+// makes no difference whether the source is named by its branch, a child branch, a tag or a hash.
+type gate struct {
+	lake      *branching.Lake
+	draft     *branching.Draft
+	outcome   *spec.Outcome
+	overrides spec.Overrides
+	// judgeForRun is set if the merge commits a run.
+	judgeForRun func([]store.Check) ([]spec.Warning, error)
+	// followsUpstream lets pass the commits of the branch's upstream: to catch up with those publishes nothing.
+	followsUpstream bool
+}
+
+// incoming is the commits that head has and known lacks. None has a generation below floor.
+type incoming struct {
+	head  *store.Commit
+	known []*store.Commit
+	floor int64
+	// branchID is the ref that the source was named by, or 0.
+	branchID int64
+}
+
+// mayFollowUpstream reports whether a branch takes its upstream's commits unchecked.
+func mayFollowUpstream(branch *store.Ref) bool { return !branch.Name.IsMain() && branch.Rules == "" }
+
+func isUpstream(source branching.Resolved, of *store.Ref) bool {
+	return !of.Name.IsMain() && source.Named != nil && source.Named.Name.Key() == branching.UpstreamOf(of).Key()
+}
+
+// admitMerge checks a merge's source, and the ref on which an engine has merged rows.
+func (g gate) admitMerge(ctx context.Context, source branching.Resolved, prepared *spec.Prepared) error {
+	if err := g.admit(ctx, source); err != nil || prepared == nil {
+		return err
+	}
+	result, err := g.lake.Resolve(ctx, prepared.Result)
+	if err != nil {
+		return err
+	}
+	return g.admit(ctx, result)
+}
+
+// admitUndo checks the source of a prepared revert, cherry-pick, reset or restore from a ref, and records the undo.
+func (s *Service) admitUndo(ctx context.Context, d *branching.Draft, outcome *spec.Outcome, o spec.Overrides) error {
+	if d.Origin.Kind != branching.Undo || d.Origin.Source == nil || outcome.Status != spec.StatusApplied {
+		return nil
+	}
+	recordUndo(d)
+	g := gate{lake: s.lake, draft: d, outcome: outcome, overrides: o, followsUpstream: true}
+	return g.admit(ctx, branching.Resolved{Commit: d.Origin.Source})
+}
+
+// admit checks one source of a prepared draft.
+func (g gate) admit(ctx context.Context, source branching.Resolved) error {
+	in, err := g.incomingFrom(ctx, source)
+	if err != nil {
+		return err
+	}
+	if err := g.checkOpenRuns(ctx, in); err != nil {
+		return err
+	}
+	failed, err := in.failedChecks(ctx, g.lake.Store().Reader)
+	if err != nil {
+		return err
+	}
+	// Checks are not part of any tree, so they are read again in the commit's transaction.
+	g.draft.CommitIf(func(tx *store.Tx) (bool, error) {
+		now, err := in.failedChecks(ctx, tx.Reader)
+		return slices.Equal(now, failed), err
+	})
+	if g.judgeForRun == nil {
+		return g.report(ctx, failed)
+	}
+	warnings, err := g.judgeForRun(failed)
+	g.outcome.Warnings = append(g.outcome.Warnings, warnings...)
+	return err
+}
+
+func (g gate) incomingFrom(ctx context.Context, source branching.Resolved) (in incoming, err error) {
+	bases := g.draft.Origin.Bases
+	if !g.draft.IsMerge() || g.draft.Origin.Source.ID != source.Commit.ID {
+		if bases, err = history.MergeBases(ctx, g.lake.Store(), source.Commit, g.draft.HeadCommit); err != nil {
+			return in, err
+		}
+	}
+	in = incoming{head: source.Commit, known: slices.Clip(bases.Commits), floor: bases.Floor}
+	if source.Named != nil {
+		in.branchID = source.Named.ID
+	}
+	if g.followsUpstream && mayFollowUpstream(g.draft.Branch) {
+		upstream, err := g.lake.Resolve(ctx, string(branching.UpstreamOf(g.draft.Branch)))
+		if err != nil {
+			return in, err
+		}
+		in.known = append(in.known, upstream.Commit)
+		if isUpstream(source, g.draft.Branch) {
+			in.branchID = 0
+		}
+	}
+	return in, nil
+}
+
+// checkOpenRuns refuses the commits that an open run has made, unless this is the run's own commit.
+func (g gate) checkOpenRuns(ctx context.Context, in incoming) error {
+	db := g.lake.Store()
+	runs, err := db.OpenRunHeads(ctx, g.lake.Now().UnixMicro())
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		if run.Generation < in.floor || g.judgeForRun != nil && run.BranchID == in.branchID {
+			continue
+		}
+		first, err := branching.FirstCommitOfRun(ctx, db, run)
+		if err != nil {
+			return err
+		}
+		if first == nil {
+			continue
+		}
+		brought, err := history.Latest(ctx, db, in.head, in.known, []store.Position{first.Position()})
+		if err != nil {
+			return err
+		}
+		if len(brought) > 0 {
+			return fault.RunState.Errorf("cannot change %s: %s is the work of the open run %s: commit or fail that first",
+				g.draft.Branch.Name, first.Hash.Short(), run.ID)
+		}
+	}
+	return nil
+}
+
+// failedChecks returns, in order of name, the checks whose latest verdict is a failure. A pass clears a failure only
+// from the same commit or a later one, whenever it was reported.
+func (in incoming) failedChecks(ctx context.Context, from store.Reader) (holding []store.Check, err error) {
+	all, err := from.FailedChecks(ctx, in.floor, in.head.Generation, in.branchID)
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string]map[int64]store.Check{}
+	for _, check := range all {
+		if byName[check.Name] == nil {
+			byName[check.Name] = map[int64]store.Check{}
+		}
+		byName[check.Name][check.CommitID] = check
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		check, holds, err := in.latestFailure(ctx, from, name, byName[name])
+		if err != nil {
+			return nil, err
+		}
+		if holds {
+			holding = append(holding, check)
+		}
+	}
+	return holding, nil
+}
+
+// latestFailure takes the failures of one check by the ids of their commits. Most are those of other branches.
+func (in incoming) latestFailure(
+	ctx context.Context, from store.Reader, name string, failures map[int64]store.Check,
+) (_ store.Check, holds bool, _ error) {
+	early, failedEarly := failures[in.branchID]
+	var positions []store.Position
+	for id, check := range failures {
+		positions = append(positions, store.Position{CommitID: id, Generation: check.Generation})
+	}
+	latest, err := history.Latest(ctx, from, in.head, in.known, positions)
+	if err != nil || len(latest) == 0 && !failedEarly {
+		return store.Check{}, false, err
+	}
+	if positions, err = from.CommitsWithCheck(ctx, name, in.floor, in.head.Generation); err != nil {
+		return store.Check{}, false, err
+	}
+	if latest, err = history.Latest(ctx, from, in.head, in.known, positions); err != nil {
+		return store.Check{}, false, err
+	}
+	for _, id := range latest {
+		if check, failed := failures[id]; failed {
+			return check, true, nil
+		}
+	}
+	return early, failedEarly && len(latest) == 0, nil
+}
+
+// report makes each failed check a violation, or a warning if the request allows that.
+func (g gate) report(ctx context.Context, failed []store.Check) error {
+	rules, err := g.draft.Rules()
+	if err != nil {
+		return err
+	}
+	for _, check := range failed {
+		message, err := g.describe(ctx, check)
+		if err != nil {
+			return err
+		}
+		switch {
+		case g.overrides.AllowFailedChecks:
+			g.outcome.Warnings = append(g.outcome.Warnings, spec.Warning{Code: spec.WarningCheckFailed, Message: message})
+		case rules != nil && !g.overrides.OverrideRules && check.CommitID == g.draft.Origin.Source.ID &&
+			slices.Contains(rules.RequiredChecks, check.Name):
+			// The rule required-checks refuses it.
+		default:
+			g.draft.Violations = append(g.draft.Violations, spec.Violation{Rule: spec.RuleCheckFailed, Message: message})
+		}
+	}
+	return nil
+}
+
+func (g gate) describe(ctx context.Context, check store.Check) (string, error) {
+	where := "before the run's first commit"
+	if check.Generation != 0 {
+		commit, err := g.lake.Store().Commit(ctx, check.CommitID)
+		if err != nil {
+			return "", err
+		}
+		where = "on " + commit.Hash.Short()
+	}
+	message := fmt.Sprintf("the check %q failed %s", check.Name, where)
+	if check.Details != "" && branching.ReadsDetails(access.Of(ctx), check) {
+		message += fmt.Sprintf(": %.1000s", check.Details)
+	}
+	return message, nil
+}
