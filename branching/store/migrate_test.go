@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -10,27 +9,23 @@ import (
 )
 
 func TestMigratedChecksKnowTheirGenerationUnlessTheyAreCopies(t *testing.T) {
-	s := newSQLiteStore(t)
-	s.write(put("main", "a"))
-	s.write(put("main", "b"))
-	main, err := s.Ref(t.Context(), "main")
+	const versionsBefore = 10
+	scripts, err := migrationScripts()
 	require.NoError(t, err)
-	head, err := s.Commit(t.Context(), main.HeadID)
+	db, _, err := connectSQLite(filepath.Join(t.TempDir(), "old.db"))
 	require.NoError(t, err)
-	s.write(func(tx *Tx) error {
-		return errors.Join(
-			tx.PutCheck(Check{CommitID: head.ParentID, Name: "audit", Status: "failed", ReportedAt: 7}),
-			tx.CopyChecks(head.ParentID, head.ID),
-			tx.execNow(`UPDATE commits SET generation = 5`),
-			tx.execNow(`DROP INDEX failed_checks; DROP INDEX checks_by_name; ALTER TABLE checks DROP COLUMN generation;
-				DROP TABLE undos; DELETE FROM schema_versions WHERE version_id >= 10`))
-	})
+	defer func() { require.NoError(t, db.Close()) }()
+	_, err = db.ExecContext(t.Context(), strings.Join(scripts[:versionsBefore], "")+`
+		INSERT INTO commits VALUES (1, x'01', x'', 0, 0, 0, 5, 0, 0, 0, 0, 0, 0, 0),
+			(2, x'02', x'', 0, 1, 0, 6, 0, 0, 0, 0, 0, 0, 0), (3, x'03', x'', 0, 2, 0, 7, 0, 0, 0, 0, 0, 0, 0);
+		INSERT INTO checks VALUES (1, 'audit', 'failed', x'', '', 100), (2, 'audit', 'failed', x'', '', 100),
+			(3, 'audit', 'failed', x'', '', 200);
+		`+scripts[versionsBefore])
+	require.NoError(t, err)
 
-	failed, err := s.reopen().FailedChecks(t.Context(), 1, 9, 0)
-	require.NoError(t, err)
-	require.Equal(t, []Check{
-		{CommitID: head.ParentID, Generation: 5, Name: "audit", Status: "failed", ReportedAt: 7},
-	}, failed)
+	var generations []int64
+	require.NoError(t, db.SelectContext(t.Context(), &generations, `SELECT generation FROM checks ORDER BY commit_id`))
+	require.Equal(t, []int64{5, 0, 7}, generations)
 }
 
 func TestADatabaseAtTheFirstMigrationOpensWhole(t *testing.T) {
