@@ -23,6 +23,8 @@ type Lake struct {
 	Retention spec.Retention
 	// RowWorkLimit is how many bytes of data and delete files one call may read. It too may be set before use.
 	RowWorkLimit int64
+	// TrinoCatalogs has the name under which Trino reads a branch, by the branch's Key. It too may be set before use.
+	TrinoCatalogs map[string]string
 
 	store *store.Store
 	files *tableio.Files

@@ -24,6 +24,8 @@ type ViewDefinition struct {
 	Schema     *Schema           `json:"schema"`
 	Version    *ViewVersion      `json:"view-version"`
 	Properties map[string]string `json:"properties"`
+	// CatalogRef is as in ViewUpdate.
+	CatalogRef string `json:"-"`
 }
 
 // viewEdit is a view being changed. Until it is finished, schemas and versions are only appended.
@@ -32,6 +34,7 @@ type viewEdit struct {
 
 	base                        *View
 	lastSchemaID, lastVersionID *int // what an id of -1 stands for
+	catalogRef                  string
 }
 
 // NewView makes a view with one version.
@@ -46,7 +49,7 @@ func NewView(def ViewDefinition, uuid string, now time.Time) (*View, error) {
 		View: View{
 			UUID: uuid, Location: trimLocation(def.Location), Properties: writableMap(def.Properties), currentVersionID: 1,
 		},
-		base: &View{},
+		base: &View{}, catalogRef: def.CatalogRef,
 	}
 	e.addSchema(def.Schema)
 	version := *def.Version
@@ -67,6 +70,7 @@ func (v *View) Apply(updates []ViewUpdate, now time.Time) (*View, error) {
 		if update.apply == nil {
 			return nil, fault.BadRequest.Errorf("Invalid view update: %q has no content", update.Action)
 		}
+		e.catalogRef = update.CatalogRef
 		if err := update.apply(e); err != nil {
 			return nil, err
 		}
@@ -88,6 +92,7 @@ func (e *viewEdit) addVersion(version ViewVersion) (err error) {
 	if version.schemaID, err = resolveID("schema", version.schemaID, e.lastSchemaID); err != nil {
 		return err
 	}
+	version.noteCatalogRef(e.catalogRef)
 	for _, existing := range e.versions {
 		if existing.sameDefinition(&version) {
 			e.lastVersionID = new(existing.id)
@@ -133,6 +138,7 @@ func (e *viewEdit) finish(now time.Time) (*View, error) {
 	if err := e.expireVersions(); err != nil {
 		return nil, err
 	}
+	delete(e.Properties, viewOriginalProperty)
 	view := e.View // a copy, which does not keep the base alive
 	view.seal()
 	return &view, nil
@@ -216,6 +222,8 @@ func (r ViewRequirement) Check(v *View) error {
 // ViewUpdate is one change in a commit to a view. It can be applied any number of times.
 type ViewUpdate struct {
 	Action string
+	// CatalogRef is the ref of the catalog that sent the update, or "" for main.
+	CatalogRef string
 
 	apply func(*viewEdit) error
 }

@@ -83,9 +83,9 @@ func (w *warner) warn(ctx context.Context, t state.Change, n Note) error {
 	after := w.change.After
 	if after != nil && after.Kind == spec.KindView {
 		view, err := w.files.View(ctx, after.MetadataLocation)
-		if err == nil && view.NameWithAt() != "" {
+		if err == nil && len(view.Refs()) > 0 {
 			w.add(spec.WarningViewNamesRef, "the view reads %q, and will go on reading that ref from every branch",
-				view.NameWithAt())
+				view.Refs()[0])
 		}
 		return err
 	}

@@ -53,6 +53,9 @@ func (m *merger) decide(
 			return in, conflict.Result{}, err
 		}
 	}
+	if err := equateViewCopies(ctx, m.batch.Files, in.Entries); err != nil {
+		return in, conflict.Result{}, err
+	}
 	result, err := conflict.Merge(in)
 	return in, result, err
 }
@@ -197,6 +200,9 @@ func (m *merger) mergeDraft(
 			n.MayDiscard, n.GainedSince = true, in.Entries[key].Base
 		}
 		notes[key] = n
+	}
+	if err := retargetViews(ctx, m.lake, d); err != nil {
+		return err
 	}
 	if err := report(ctx, d, outcome, notes); err != nil {
 		return err

@@ -149,7 +149,7 @@ func TestWarningsOfAMerge(t *testing.T) {
 		"an optional column": {write(sim.AddColumn("note", "int", false)), nil},
 		"a promoted column":  {write(sim.AlterColumn("month", "type", "long")), nil},
 		"a view on a ref": {func(l *lake) {
-			l.createView("dev", "sales.v", "SELECT * FROM `sales@dev`.orders")
+			l.createView("dev", "sales.v", "SELECT * FROM `sales@main`.orders")
 		}, []string{spec.WarningViewNamesRef}},
 		"a plain view": {func(l *lake) { l.createView("dev", "sales.v", "SELECT * FROM sales.orders") }, nil},
 	} {

@@ -39,6 +39,9 @@ func (s *Service) RestoreTable(
 		if err != nil {
 			return err
 		}
+		if err := retargetViews(ctx, s.lake, d); err != nil {
+			return err
+		}
 		return report(ctx, d, outcome, notes)
 	})
 }

@@ -44,6 +44,9 @@ func (s *Service) Reset(ctx context.Context, branch string, request spec.ResetRe
 				}
 			}
 		}
+		if err := retargetViews(ctx, s.lake, d); err != nil {
+			return err
+		}
 		return report(ctx, d, outcome, notes)
 	})
 }

@@ -23,6 +23,8 @@ type target struct {
 	kind spec.Kind
 	// suffix is the "@ref" that the request put on the namespace, if any.
 	suffix string
+	// catalogRef is the ref of the client's catalog whatever the suffix says, or "" for main.
+	catalogRef string
 }
 
 // at returns the target for an identifier. An @ref suffix on its namespace replaces the target's ref.
@@ -113,6 +115,9 @@ func readTarget(c echo.Context, kind spec.Kind, namespace, name string) (t targe
 		if t.Ref, err = ref.FromPrefix(prefix); err != nil {
 			return t, fault.NoSuchWarehouse.Errorf("%.100q is not a prefix that /v1/config gave out", prefix)
 		}
+	}
+	if !t.Ref.IsBareName() || !t.Ref.Name.IsMain() {
+		t.catalogRef = t.Ref.String()
 	}
 	if !slices.Contains(c.ParamNames(), "namespace") {
 		return t, nil

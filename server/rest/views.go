@@ -28,6 +28,7 @@ func (a *api) createView(c echo.Context, t target) error {
 	if err != nil {
 		return err
 	}
+	body.CatalogRef = t.catalogRef
 	view, err := a.catalog.CreateView(c.Request().Context(), t.named(body.Name), body.ViewDefinition)
 	return sendView(c, view, err)
 }
@@ -42,6 +43,9 @@ func (a *api) commitView(c echo.Context, t target) error {
 	}
 	if body.Updates == nil {
 		return missingField("updates")
+	}
+	for i := range body.Updates {
+		body.Updates[i].CatalogRef = t.catalogRef
 	}
 	view, err := a.catalog.CommitView(c.Request().Context(), t.Name, body.Requirements, body.Updates)
 	return sendView(c, view, err)

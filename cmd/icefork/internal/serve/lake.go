@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/retention/gc"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
@@ -27,6 +29,7 @@ type lakeSettings struct {
 	storage           storageSettings
 	// memoryBudget and rowWorkLimit are 0 for the default.
 	memoryBudget, rowWorkLimit int64
+	trinoCatalogs              []string
 }
 
 func (s *lakeSettings) addFlags(flags *pflag.FlagSet) {
@@ -65,12 +68,34 @@ func (s *lakeSettings) addRowWorkFlag(flags *pflag.FlagSet) {
 	flag.DefValue = humanize.IBytes(branching.DefaultRowWorkLimit)
 }
 
+func (s *lakeSettings) addTrinoFlag(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&s.trinoCatalogs, "trino-catalog", nil,
+		"BRANCH=CATALOG: Trino's name for a branch, through which views that are merged into it read; repeatable")
+}
+
+func (s *lakeSettings) trinoCatalogsByBranch() (map[string]string, error) {
+	catalogs := map[string]string{}
+	for _, text := range s.trinoCatalogs {
+		branch, catalog, _ := strings.Cut(text, "=")
+		name, err := ref.ParseName(strings.TrimSpace(branch))
+		if catalog = strings.TrimSpace(catalog); err != nil || catalog == "" {
+			return nil, term.UsageErrorf("--trino-catalog %q: it is a branch and a catalog, as in main=lake", text)
+		}
+		catalogs[name.Key()] = strings.ToLower(catalog)
+	}
+	return catalogs, nil
+}
+
 func (s *lakeSettings) databaseAddress() string {
 	return cmp.Or(s.database, filepath.Join(s.dataDir, "icefork.db"))
 }
 
 // openLake creates the lake if there is none.
 func (s *lakeSettings) openLake(ctx context.Context) (lake *branching.Lake, closeLake func() error, err error) {
+	trinoCatalogs, err := s.trinoCatalogsByBranch()
+	if err != nil {
+		return nil, nil, err
+	}
 	databaseFile, err := store.FileOf(s.databaseAddress())
 	if err != nil {
 		return nil, nil, err
@@ -93,6 +118,7 @@ func (s *lakeSettings) openLake(ctx context.Context) (lake *branching.Lake, clos
 		return nil, nil, errors.Join(err, closeLake())
 	}
 	lake.RowWorkLimit = cmp.Or(s.rowWorkLimit, branching.DefaultRowWorkLimit)
+	lake.TrinoCatalogs = trinoCatalogs
 	return lake, closeLake, nil
 }
 

@@ -55,6 +55,7 @@ func (s *serveSettings) addFlags(flags *pflag.FlagSet) {
 	s.lakeSettings.addFlags(flags)
 	s.addBudgetFlag(flags)
 	s.addRowWorkFlag(flags)
+	s.addTrinoFlag(flags)
 	s.auth.addFlags(flags)
 	s.upkeep.addFlags(flags)
 	s.operations.addFlags(flags)
