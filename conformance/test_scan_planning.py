@@ -1,7 +1,10 @@
-"""Planning on the server gives PyIceberg the files that it would have chosen itself."""
+"""PyIceberg checks the server's plans against its own, and is offered none, since it cannot read them all."""
 
+import pyarrow
 import pyarrow.compute as pc
 import pytest
+from pydantic import ValidationError
+from pyiceberg.catalog.rest import RestCatalog
 
 from rig import flights, lake, numbers, snapshots
 
@@ -42,11 +45,17 @@ def server(module_server):
     return module_server
 
 
-def planned_by_server(server, ref="main"):
-    catalog = server.catalog(ref, {"scan-planning-mode": "server"})
+class Disguised(RestCatalog):
+    def _config_headers(self, session):
+        super()._config_headers(session)
+        session.headers["User-Agent"] = "another client"
+
+
+def planned_by_server(server, ref="main", table=flights.TABLE):
+    catalog = Disguised("icefork", uri=server.uri, warehouse=ref, **{"scan-planning-mode": "server"})
     # PyIceberg quietly plans by itself unless the server advertises the route.
     assert catalog.supports_server_side_planning()
-    return catalog.load_table(flights.TABLE)
+    return catalog.load_table(table)
 
 
 def planned_by_client(server, ref="main"):
@@ -94,6 +103,20 @@ def test_a_filter_can_ignore_letter_case(server):
 
 def test_a_long_plan_comes_whole_through_its_pages(server):
     numbers.create_scattered(server, "wide.scattered", 1001)
-    scan = server.catalog("main", {"scan-planning-mode": "server"}).load_table("wide.scattered").scan()
+    scan = planned_by_server(server, table="wide.scattered").scan()
     assert server.api("POST", "/v1/namespaces/wide/tables/scattered/plan", {})["plan-tasks"]
     assert sorted(task.file.partition[0] for task in scan.plan_files()) == list(range(1001))
+
+
+def test_pyiceberg_reads_a_null_partition_when_told_to_let_the_server_plan(server):
+    rows = pyarrow.table({"id": [1, 2], "p": ["a", None]})
+    catalog = server.catalog("main", {"scan-planning-mode": "server"})
+    catalog.create_namespace("sparse")
+    table = catalog.create_table("sparse.t", rows.schema)
+    with table.update_spec() as spec:
+        spec.add_identity("p")
+    table.append(rows)
+
+    assert ids(table.scan()) == [1, 2]
+    with pytest.raises(ValidationError, match="partition"):
+        ids(planned_by_server(server, table="sparse.t").scan())

@@ -30,6 +30,8 @@ func (c *Catalog) PlanScan(
 func (c *Catalog) PlanDiffering(
 	ctx context.Context, name Name, request scan.Request, from string,
 ) (id string, only *scan.Page, err error) {
+	// Spark asks for the snapshot's schema even when it reads the current one, whose names may be newer.
+	request.UseSnapshotSchema = false
 	plan, uuid, err := c.newPlan(ctx, name, request)
 	if err != nil {
 		return "", nil, err

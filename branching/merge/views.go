@@ -74,7 +74,11 @@ func (r retargeter) retarget(ctx context.Context, item entry.Item, before *entry
 		return "", err
 	}
 	old, err := readView(ctx, r.d.Batch.Files, before)
-	if err != nil || old != nil && old.ReadsLike(view) {
+	if err != nil {
+		return "", err
+	}
+	own, foreign, err := r.classify(ctx, view.PastRefs())
+	if err != nil {
 		return "", err
 	}
 	// Whatever the branch's own version reads is the wish of someone who may write there.
@@ -82,10 +86,9 @@ func (r retargeter) retarget(ctx context.Context, item entry.Item, before *entry
 	var acceptedCatalog string
 	if old != nil {
 		acceptedRefs, acceptedCatalog = old.Refs(), old.Catalog().Name
-	}
-	own, foreign, err := r.classify(ctx, view.PastRefs())
-	if err != nil {
-		return "", err
+		if old.ReadsLike(view) {
+			own = slices.DeleteFunc(own, func(text string) bool { return slices.Contains(acceptedRefs, text) })
+		}
 	}
 	for _, text := range view.Refs() {
 		if slices.Contains(foreign, text) && !slices.Contains(acceptedRefs, text) {

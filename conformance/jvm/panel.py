@@ -31,7 +31,7 @@ class Panel:
         self.duckdb = DuckDB(duck, layout)
         self.java = Java(catalog, layout)
         self.spark = Spark(catalog)
-        self._planner = Java(spark.at(server, "main", {"scan-planning-mode": "server"}), layout)
+        self._planner = Java(spark.at(server, "main", spark_session.PLANNING_IN_DISGUISE), layout)
         engines: list[PyIceberg | DuckDB | Java | Spark] = [self.pyiceberg, self.duckdb, self.java, self.spark]
         self._readers = [engine for engine in engines if engine.name not in blind]
         self._merges = count()

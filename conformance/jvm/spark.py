@@ -17,6 +17,9 @@ Rows = list[tuple[Any, ...]]
 
 EXTENSIONS = "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
 
+# The server plans no scans for Java's client. Under another name it gets them, and so can check the server's plans.
+PLANNING_IN_DISGUISE = {"scan-planning-mode": "server", "header.User-Agent": "GoIceberg"}
+
 
 def runtime_jar() -> Path:
     return java.artifact("org.apache.iceberg", "iceberg-spark-runtime-4.1_2.13", java.ICEBERG_VERSION)

@@ -1,10 +1,10 @@
-"""Java's client gets the same files and rows from the server's planning as from its own."""
+"""Java's client checks the server's plans against its own, and is offered none, since it would misuse them."""
 
 import pytest
 
 from jvm import tables
-from jvm.commit_gate import CommitGate
-from jvm.tables import MERGE_ON_READ, SEED, insert
+from jvm.spark import PLANNING_IN_DISGUISE
+from jvm.tables import FLAVOURS, MERGE_ON_READ, SEED, insert
 
 FILTERS = [
     "true",
@@ -35,10 +35,14 @@ def planned(spark, condition, snapshot_id=None):
 
 @pytest.fixture
 def planner(spark, lake):
-    """Spark on main with server-side planning. The test fails unless the server was asked to plan."""
-    with CommitGate(lake.server.uri) as gate:
-        yield spark.at(lake.server, "main", {"uri": gate.uri, "scan-planning-mode": "server"})
-    assert any(path.endswith("/plan") for path in gate.paths)
+    """Spark on main, for which the server does plan."""
+    catalog = spark.at(lake.server, "main", PLANNING_IN_DISGUISE)
+    yield catalog
+    assert is_planned_by_server(catalog)
+
+
+def is_planned_by_server(spark):
+    return spark.java_table().getClass().getSimpleName() == "RESTTable"
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -63,42 +67,82 @@ def test_a_merged_table_with_every_kind_of_delete(lake, main, fork, planner, ver
     assert planned(planner, "p = 'a'", first) == planned(main, "p = 'a'", first)
     assert planner.rows(f"db.t VERSION AS OF {first}") == SEED
     assert planner.rows("`db@etl/log`.t") == dev.rows()
+    assert planner.appended(first) == main.appended(first)
     if version == 3:
         assert tables.row_ids(planner) == tables.row_ids(main)
 
 
-def test_filters_and_partitions_of_every_type(main, planner):
-    columns = {
-        "long": ("bigint", "-5000000000", "5000000000"),
-        "double": ("double", "-0.5D", "1.5D"),
-        "money": ("decimal(9,2)", "-1.25", "14.20"),
-        "day": ("date", "date '1969-12-31'", "date '2025-05-19'"),
-        "at": ("timestamp", "timestamp '1969-12-31 23:59:59.5'", "timestamp '2025-05-19 06:11:33.000001'"),
-        "local": ("timestamp_ntz", "timestamp_ntz '2000-01-01 00:00:00'", "timestamp_ntz '2025-05-19 06:11:33'"),
-        "text": ("string", "'a/b c'", "'größe'"),
-        "bytes": ("binary", "X'00ff'", "X'ff00'"),
-        "flag": ("boolean", "false", "true"),
-    }
-    schema = ", ".join(f"{name} {kind}" for name, (kind, _, _) in columns.items())
-    spec = "bucket(4, long), money, month(day), hour(at), local, truncate(3, text), bytes, flag"
-    main.sql(f"CREATE TABLE db.t (id int, {schema}) USING iceberg PARTITIONED BY ({spec})")
-    low, high = (", ".join(column[index] for column in columns.values()) for index in (1, 2))
-    main.sql(f"INSERT INTO db.t VALUES (1, {low}), (2, {high}), (3{', NULL' * len(columns)})")
-
-    for name, (_, least, greatest) in columns.items():
-        for condition in [f"{name} = {least}", f"{name} >= {greatest}", f"{name} IS NULL"]:
-            assert planned(planner, condition) == planned(main, condition), condition
-        assert planner.sql(f"SELECT id FROM db.t WHERE {name} = {greatest}") == [(2,)], name
-    assert planner.rows() == main.rows()
+COLUMNS = {
+    "long": ("bigint", "-5000000000", "5000000000"),
+    "float": ("float", "-1.1F", "float('NaN')"),
+    "double": ("double", "-0.0D", "1.5D"),
+    "money": ("decimal(9,2)", "-1.25", "14.20"),
+    "day": ("date", "date '1969-12-31'", "date '2025-05-19'"),
+    "at": ("timestamp", "timestamp '1969-12-31 23:59:59.5'", "timestamp '2025-05-19 06:11:33.000001'"),
+    "local": ("timestamp_ntz", "timestamp_ntz '1969-01-01 00:00:00'", "timestamp_ntz '2025-05-19 06:11:33'"),
+    "text": ("string", "'a/b c'", "'größer als sechzehn Zeichen'"),
+    "bytes": ("binary", "X'00ff'", "X'ff00'"),
+    "flag": ("boolean", "false", "true"),
+}
+SPECS = {
+    "none": "bucket(1, id)",
+    "identity": ", ".join([*COLUMNS, "s.n"]),
+    "bucket": ", ".join(f"bucket(4, {name})" for name in ["long", "money", "day", "at", "local", "text", "bytes"]),
+    "others": "truncate(10, long), truncate(50, money), month(day), hour(at), year(local), truncate(3, text), "
+    "truncate(1, bytes)",
+}
 
 
-def test_row_level_writes_plan_on_the_server(main, planner):
-    tables.create(main, 3, MERGE_ON_READ)
-    insert(main, *SEED, (5, "a", "old"))
-    ids = tables.row_ids(main)
+@pytest.mark.parametrize("spec", SPECS)
+def test_filters_and_partitions_of_every_type(main, planner, spec):
+    schema = ", ".join(f"{name} {kind}" for name, (kind, _, _) in COLUMNS.items())
+    main.sql(f"CREATE TABLE db.t (id int, s struct<n: int>, {schema}) USING iceberg PARTITIONED BY ({SPECS[spec]})")
+    low, high = (", ".join(column[index] for column in COLUMNS.values()) for index in (1, 2))
+    for row in [f"1, struct(-1), {low}", f"2, struct(1), {high}", f"3, NULL{', NULL' * len(COLUMNS)}"]:
+        main.sql(f"INSERT INTO db.t VALUES ({row})")
+    conditions = ["s.n < 0", "s.n IS NULL", "text LIKE 'grö%'", "text NOT LIKE 'a/%'", "LONG > 0"]
+    for name, (_, least, greatest) in COLUMNS.items():
+        conditions += [f"{name} = {least}", f"{name} = {greatest}", f"{name} > {least}", f"NOT ({name} >= {greatest})"]
+        conditions += [f"{name} IS NULL", f"{name} != {least}", f"{name} IN ({least}, {greatest})", f"{name} NOT IN ({least}, {greatest})"]
+
+    def ids(spark, condition):
+        try:
+            return sorted(spark.sql(f"SELECT id FROM db.t WHERE {condition}"))
+        except Exception as e:
+            return str(e)[:200]
+
+    wrong = [(c, a, b) for c in conditions if (a := ids(main, c)) != (b := ids(planner, c))]
+    assert wrong == [], "\n".join(map(str, wrong))
+    assert repr(planner.rows()) == repr(main.rows())
+
+
+def test_why_a_planned_rewrite_loses_rows(main, planner):
+    """Java filters by the plan's residual even when it rewrites the file, and does not tell the server that it will."""
+    tables.create(main, partitioning="")
+    main.sql("ALTER TABLE db.t SET TBLPROPERTIES ('write.parquet.row-group-size-bytes' = '1')")
+    main.sql("INSERT INTO db.t SELECT id, 'a', 'old' FROM range(0, 1000, 1, 1)")
 
     planner.sql("DELETE FROM db.t WHERE id = 1")
-    planner.sql("UPDATE db.t SET v = 'new' WHERE id = 2")
 
-    assert main.rows() == [(2, "a", "new"), *SEED[2:], (5, "a", "old")]
-    assert tables.row_ids(main).items() <= ids.items()
+    assert len(main.rows()) < 999
+
+
+def test_why_a_planned_row_has_no_sequence_number(main, planner):
+    tables.create(main, 3)
+    insert(main, SEED[0])
+    query = "SELECT _last_updated_sequence_number FROM db.t"
+    assert (main.sql(query), planner.sql(query)) == ([(1,)], [(None,)])
+
+
+@pytest.mark.parametrize(("version", "mode"), FLAVOURS[::3])
+def test_spark_loses_no_row_when_told_to_let_the_server_plan(spark, lake, main, version, mode):
+    tables.create(main, version, mode, partitioning="")
+    main.sql("ALTER TABLE db.t SET TBLPROPERTIES ('write.parquet.row-group-size-bytes' = '1')")
+    main.sql("INSERT INTO db.t SELECT id, 'a', 'old' FROM range(0, 1000, 1, 1)")
+    asking = spark.at(lake.server, "main", {"scan-planning-mode": "server"})
+
+    asking.sql("DELETE FROM db.t WHERE id = 1")
+    asking.sql("CALL system.rewrite_data_files('db.t', options => map('rewrite-all', 'true'), where => 'id = 2')")
+
+    assert [key for key, _, _ in main.rows()] == [0, *range(2, 1000)]
+    assert not is_planned_by_server(asking)

@@ -335,3 +335,15 @@ def test_a_dry_run_and_refusals_change_nothing(spark, server, main, diverged):
     main.sql("ALTER TABLE db.t ADD COLUMN one int")
     diverged.sql("ALTER TABLE db.t ADD COLUMN another int")
     refused(icefork.IceforkError, "Spark cannot merge db.t")
+
+
+def test_a_diff_after_a_column_was_added_without_a_write(spark, server, main, fork):
+    tables.create(main)
+    insert(main, *SEED)
+    dev = fork()
+    insert(dev, (5, "a", "new"))
+    dev.sql("ALTER TABLE db.t ADD COLUMN n int")
+
+    changes = icefork.connect(server.uri).diff_rows("main", dev.ref, "db.t", engine=spark.session)
+
+    assert [row["after"]["id"] for row in changes.to_pylist()] == [5]

@@ -206,13 +206,22 @@ def test_namespace_at_ref_reads_lists_and_writes(lake, main, dev):
         assert dev.rows(f"`db@{ref}`.t") == SEED
 
 
-def test_a_merge_warns_of_a_view_that_names_a_ref(lake, main, dev):
-    insert(dev, (5, "a", "new"))
-    dev.sql("CREATE VIEW db.pinned AS SELECT * FROM `db@etl/log^1`.t")
+def test_a_merged_view_reads_the_target_unless_it_names_a_fixed_ref(lake, main, dev):
+    lake.tag("v1.0")
+    dev.sql("CREATE VIEW db.pinned AS SELECT * FROM `db@v1.0`.t")
+    dev.sql("CREATE VIEW db.plain AS SELECT * FROM db.t")
+    dev.sql("CREATE VIEW db.named AS SELECT * FROM `db@etl/log`.t WHERE v != 'it\\'s `db@other`.t'")
+    main.sql("USE `db@etl/log`")
+    main.sql("CREATE VIEW bare AS SELECT * FROM t")
 
     outcome = lake.merge(dev.ref)
+    insert(dev, (5, "a", "dev"))
+    insert(main, (6, "a", "main"))
 
     assert [warning["code"] for warning in outcome["warnings"]] == ["view-names-ref"]
+    assert main.rows("db.pinned") == SEED
+    for view in ("plain", "named", "bare"):
+        assert main.rows(f"db.{view}") == [*SEED, (6, "a", "main")], view
 
 
 def test_a_tag_takes_no_write(spark, lake, dev):

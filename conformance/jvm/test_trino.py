@@ -5,7 +5,9 @@ from datetime import UTC, datetime
 import pytest
 from trino.exceptions import TrinoQueryError
 
+from jvm.lake import Lake
 from jvm.tables import SEED, values
+from rig.server import Server
 
 
 @pytest.fixture
@@ -118,13 +120,46 @@ def test_views_branch_and_merge(lake, main, dev):
     assert sorted(dev.sql("SHOW TABLES IN db")) == [("b_keys",), ("t",)]
 
 
-def test_a_view_reads_through_the_catalog_of_the_session_that_created_it(lake, main, dev):
-    """Trino stores that catalog's name in the view, and only Trino knows which ref the name stands for."""
+def test_a_merged_view_reads_the_tables_of_the_target(lake, main):
+    lake.branch("ETL/v1.0")
+    schema = '"db@ETL/v1.0"'
+    main.sql(f"USE {schema}")
+    main.sql("CREATE VIEW bare AS SELECT * FROM t")
+    main.sql("USE db")
+    for text in ("first", f"{schema}.t"):
+        main.sql(f"CREATE OR REPLACE VIEW {schema}.named AS SELECT count(*) AS n, '{text}' AS text FROM {schema}.t")
+        lake.merge("ETL/v1.0")
+    lake.delete_branch("ETL/v1.0")
+    main.sql("INSERT INTO db.t VALUES (5, 'b', 'main')")
+
+    assert main.rows("db.bare") == [*SEED, (5, "b", "main")]
+    assert main.rows("db.named") == [(5, f"{schema}.t")]
+
+
+def test_a_view_through_the_catalog_of_a_branch_is_refused_until_replaced(lake, main, dev):
     dev.sql("CREATE VIEW db.all_rows AS SELECT * FROM db.t")
+
+    refusal = lake.server.cli("merge", "etl/log", "--into", "main", expect=3).stderr
+    assert f'reads etl/log through Trino\'s catalog "{dev.name}". Replace it from main\'s catalog' in refusal
+    main.sql('CREATE OR REPLACE VIEW "db@etl/log".all_rows AS SELECT * FROM db.t')
     lake.merge("etl/log")
     dev.sql("INSERT INTO db.t VALUES (5, 'b', 'dev')")
 
-    assert main.rows("db.all_rows") == [*SEED, (5, "b", "dev")]
+    assert main.rows("db.all_rows") == SEED
+
+
+def test_a_merged_view_reads_through_the_catalog_that_the_server_was_given(trino, tmp_path):
+    with Server(tmp_path, "--trino-catalog", "main=published") as server:
+        lake, main = Lake(server), trino.at(server, "main", name="published")
+        main.sql("CREATE SCHEMA db")
+        main.sql("CREATE TABLE db.t AS SELECT 1 AS n")
+        lake.branch("dev")
+        dev = trino.at(server, "dev")
+        dev.sql(f"CREATE VIEW db.v AS SELECT * FROM db.t UNION ALL SELECT * FROM {dev.name}.db.t")
+        lake.merge("dev")
+        dev.sql("INSERT INTO db.t VALUES 2")
+
+        assert (main.rows("db.v"), dev.rows("db.v")) == ([(1,), (1,)], [(1,), (1,), (2,), (2,)])
 
 
 def test_nested_namespaces(lake, main, dev):

@@ -45,9 +45,9 @@ class Trino:
         self._port = port
         self._names = (f"icefork{number}" for number in itertools.count())
 
-    def at(self, server: Server, ref: str, settings: Mapping[str, str] | None = None) -> TrinoCatalog:
+    def at(self, server: Server, ref: str, settings: Mapping[str, str] | None = None, name: str = "") -> TrinoCatalog:
         """Opens a ref as `icefork connect trino` says, with `settings` on top."""
-        name = next(self._names)
+        name = name or next(self._names)
         properties = connect.trino_catalog(server, ref) | dict(settings or {})
         connector = properties.pop("connector.name")
         listed = ", ".join(f"\"{key}\" = '{value}'" for key, value in properties.items())

@@ -111,6 +111,7 @@ func pathRange(deletes *manifest.Entry) (first, last string) {
 	return string(paths.Lower), string(paths.Upper)
 }
 
+// attachByEquality ignores the filter. A client may rewrite a whole file, and would bring back the rows that fail it.
 func (d *deleteMatcher) attachByEquality(deletes *manifest.Entry) {
 	candidates := d.byPartition[deletes.Partition.Key]
 	if d.plan.specs[deletes.Partition.Spec.ID].isUnpartitioned() {
@@ -121,15 +122,6 @@ func (d *deleteMatcher) attachByEquality(deletes *manifest.Entry) {
 	}
 	// The file may have other columns too, but those say nothing of the rows that it deletes.
 	keys := deletes.EqualityIDs
-	deletesWantedRows := d.plan.filter.mayMatch(func(f field) span {
-		if !slices.Contains(keys, f.id) {
-			return span{}
-		}
-		return spanOfColumn(f.Type, deletes.Column(f.id))
-	})
-	if !deletesWantedRows {
-		return
-	}
 	for _, c := range candidates {
 		apart := func(id int) bool {
 			t := d.plan.types[id]

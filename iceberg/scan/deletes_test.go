@@ -37,8 +37,9 @@ func TestEqualityDeletesGoByTheStatisticsOfTheirKeys(t *testing.T) {
 	require.Equal(t, everything, table.planned(`{}`))
 	// The deletes have another value in this column, which is no key.
 	require.Equal(t, everything, table.planned(`{"filter": `+termTest("eq", "long", table.columns[1].values[0])+`}`))
-	require.Equal(t, map[string][]string{low.FilePath(): nil, unknown.FilePath(): nil},
-		table.planned(`{"filter": `+termTest("eq", "int", table.columns[0].values[0])+`}`))
+	// A file keeps the deletes of rows that fail the filter.
+	delete(everything, high.FilePath())
+	require.Equal(t, everything, table.planned(`{"filter": `+termTest("eq", "int", table.columns[0].values[0])+`}`))
 }
 
 func TestPositionDeletesGoByTheBoundsOfTheirPaths(t *testing.T) {

@@ -18,9 +18,9 @@ const (
 type object = map[string]any
 
 // parseFilter reads a predicate in either JSON form, and binds it to the columns. No text means every row.
-func parseFilter(text []byte, columns columns) (filter, error) {
+func parseFilter(text []byte, columns columns, negated bool) (filter, error) {
 	if len(text) == 0 {
-		return always, nil
+		return constant(!negated), nil
 	}
 	if len(text) > maxFilterBytes {
 		return nil, fmt.Errorf("it is over the limit of %d MiB", maxFilterBytes>>20)
@@ -31,7 +31,7 @@ func parseFilter(text []byte, columns columns) (filter, error) {
 	if err := decoder.Decode(&node); err != nil {
 		return nil, err
 	}
-	return columns.parseNode(node, false, 1)
+	return columns.parseNode(node, negated, 1)
 }
 
 // parseNode moves each negation down to the predicates.

@@ -131,18 +131,18 @@ func sampleFilters() map[string]bool {
 
 func TestFiltersAgainstStatistics(t *testing.T) {
 	for text, keeps := range sampleFilters() {
-		parsed, err := parseFilter([]byte(text), filterColumns(t, false))
+		parsed, err := parseFilter([]byte(text), filterColumns(t, false), false)
 		require.NoError(t, err, text)
 		require.Equal(t, keeps, parsed.mayMatch(sampleSpan), text)
 	}
 }
 
 func TestIgnoringCase(t *testing.T) {
-	parsed, err := parseFilter([]byte(termTest("gt", "N", "20")), filterColumns(t, true))
+	parsed, err := parseFilter([]byte(termTest("gt", "N", "20")), filterColumns(t, true), false)
 	require.NoError(t, err)
 	require.False(t, parsed.mayMatch(sampleSpan))
 
-	_, err = parseFilter([]byte(termTest("eq", "text", `"a"`)), filterColumns(t, true))
+	_, err = parseFilter([]byte(termTest("eq", "text", `"a"`)), filterColumns(t, true), false)
 	require.ErrorContains(t, err, "more than one field is named 'text'")
 }
 
@@ -178,7 +178,7 @@ func TestBadFiltersNameTheCause(t *testing.T) {
 		},
 		{termTest("eq", "text", `"`+strings.Repeat("a", maxFilterBytes)+`"`), "over the limit of 1 MiB"},
 	} {
-		_, err := parseFilter([]byte(bad[0]), filterColumns(t, false))
+		_, err := parseFilter([]byte(bad[0]), filterColumns(t, false), false)
 		require.ErrorContains(t, err, bad[1])
 	}
 }
@@ -196,11 +196,11 @@ func FuzzFilter(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		parsed, err := parseFilter([]byte(text), columns)
+		parsed, err := parseFilter([]byte(text), columns, false)
 		if err != nil || text == "" {
 			return
 		}
-		p := newPartitioning(spec, types, parsed)
+		p := newPartitioning(spec, types, parsed, always)
 		keepsPartitions := p.filter.mayMatch(func(f field) span {
 			source := p.fields[f.id].source
 			return sampleSpan(source).through(p.fields[f.id].transform, source.Type)

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -50,13 +51,15 @@ func newPlan(table *iceberg.Table, s state) (*Plan, error) {
 	if schema == nil {
 		return nil, fault.BadRequest.Errorf("the table has no schema %d", s.SchemaID)
 	}
-	rows, err := parseFilter(s.Filter, columnsOf(schema, s.IgnoreCase))
-	if err != nil {
+	columns := columnsOf(schema, s.IgnoreCase)
+	rows, err := parseFilter(s.Filter, columns, false)
+	others, othersErr := parseFilter(s.Filter, columns, true)
+	if err := cmp.Or(err, othersErr); err != nil {
 		return nil, fault.BadRequest.Errorf("Invalid filter: %w", err)
 	}
 	p := &Plan{state: s, table: table, filter: rows, types: latestTypes(table), specs: map[int]*partitioning{}}
 	for _, spec := range table.Specs {
-		p.specs[spec.ID] = newPartitioning(spec, p.types, rows)
+		p.specs[spec.ID] = newPartitioning(spec, p.types, rows, others)
 	}
 	if s.SnapshotID == nil {
 		return p, nil

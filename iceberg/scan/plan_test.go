@@ -195,9 +195,9 @@ func TestAPageEndsAfterManyManifests(t *testing.T) {
 
 func TestOldWritersPeriodsBefore1970AreKept(t *testing.T) {
 	spec := &iceberg.PartitionSpec{Fields: []iceberg.PartitionField{{SourceID: 4, Transform: "day"}}}
-	rows, err := parseFilter([]byte(termTest("eq", "at", `"1969-12-30T12:00:00+00:00"`)), filterColumns(t, false))
+	rows, err := parseFilter([]byte(termTest("eq", "at", `"1969-12-30T12:00:00+00:00"`)), filterColumns(t, false), false)
 	require.NoError(t, err)
-	p := newPartitioning(spec, map[int]value.Type{4: value.TypeNamed("timestamptz")}, rows)
+	p := newPartitioning(spec, map[int]value.Type{4: value.TypeNamed("timestamptz")}, rows, always)
 	for day, kept := range map[int64]bool{-3: false, -2: true, -1: true, 0: false} {
 		require.Equal(t, kept, p.filter.mayMatch(func(f field) span { return p.fields[0].widen(spanOfValue(day)) }), day)
 	}

@@ -18,19 +18,19 @@ type partitionField struct {
 	transform value.Transform
 }
 
-// partitioning is a partition spec, with a scan's filter projected onto it.
+// partitioning is a partition spec, with a scan's filter and its negation projected onto it.
 type partitioning struct {
-	fields []partitionField
-	filter filter
+	fields           []partitionField
+	filter, negation filter
 }
 
-func newPartitioning(spec *iceberg.PartitionSpec, types map[int]value.Type, rows filter) *partitioning {
+func newPartitioning(spec *iceberg.PartitionSpec, types map[int]value.Type, rows, others filter) *partitioning {
 	p := &partitioning{}
 	for position, f := range spec.Fields {
 		source, transform := field{f.SourceID, types[f.SourceID]}, value.TransformNamed(f.Transform)
 		p.fields = append(p.fields, partitionField{field{position, transform.ResultType(source.Type)}, source, transform})
 	}
-	p.filter = rows.rewrite(func(test predicate) filter {
+	project := func(test predicate) filter {
 		var projected filter = always
 		for _, f := range p.fields {
 			if f.source.id == test.field.id && f.transform.Takes(test.field.Type) {
@@ -38,7 +38,8 @@ func newPartitioning(spec *iceberg.PartitionSpec, types map[int]value.Type, rows
 			}
 		}
 		return projected
-	})
+	}
+	p.filter, p.negation = rows.rewrite(project), others.rewrite(project)
 	return p
 }
 
@@ -48,6 +49,17 @@ func (p *partitioning) isUnpartitioned() bool {
 
 func (p *partitioning) mayMatchPartition(partition *manifest.Partition) bool {
 	return p.filter.mayMatch(func(f field) span { return p.fields[f.id].widen(spanOfValue(partition.Values[f.id])) })
+}
+
+// mustMatchPartition reports whether the filter holds for every row in the partition. A null or a NaN can fail both a
+// test and its negation, and clients differ on the sign of zero, so nulls and floats prove nothing.
+func (p *partitioning) mustMatchPartition(partition *manifest.Partition) bool {
+	return !p.negation.mayMatch(func(f field) span {
+		if partition.Values[f.id] == nil || f.IsFloating() {
+			return span{}
+		}
+		return p.fields[f.id].widen(spanOfValue(partition.Values[f.id]))
+	})
 }
 
 func (p *partitioning) mayMatchManifest(m *manifest.Manifest) bool {

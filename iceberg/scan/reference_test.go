@@ -127,15 +127,23 @@ func forEachPartitioning(t *testing.T, check func(table *typedTable, random *ran
 	}
 }
 
-func TestNoFileWithAMatchingRowIsDropped(t *testing.T) {
+func TestAPlanWithItsResidualsGivesExactlyTheMatchingRows(t *testing.T) {
 	forEachPartitioning(t, func(table *typedTable, random *rand.Rand, source int, withStats bool) {
 		table.fill(random, withStats, func(int, int) bool { return false })
 		for range 60 {
 			filter, holds := table.randomFilter(random, []int{source, source, random.IntN(len(table.columns))}, random.IntN(3))
-			planned := table.planned(`{"filter": ` + filter + `}`)
+			residuals := map[string]string{}
+			for _, page := range table.pages(`{"filter": ` + filter + `}`) {
+				for _, task := range page.FileTasks {
+					residuals[task.DataFile.Path] = string(task.Residual)
+				}
+			}
 			for path, rows := range table.rows {
 				if slices.ContainsFunc(rows, holds) {
-					require.Contains(table, planned, path, filter)
+					require.Contains(table, residuals, path, filter)
+				}
+				if slices.ContainsFunc(rows, func(row typedRow) bool { return !holds(row) }) {
+					require.NotEqual(table, "true", residuals[path], filter)
 				}
 			}
 		}

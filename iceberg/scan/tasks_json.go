@@ -68,17 +68,13 @@ type columnMap struct {
 
 // Tasks returns the page as a client gets it.
 //
-// The residual is the whole filter in the client's own words, so the client can
-// read it and no part is lost. Given none, Java fails and PyIceberg takes it for true.
+// The residual is true where the partition proves the filter. Otherwise it is the whole filter in the client's own
+// words, so the client can read it and no part is lost. Given none, Java fails and PyIceberg takes it for true.
 func (page *Page) Tasks(dialect Dialect) Tasks {
 	e := taskEncoder{Plan: page.plan, dialect: dialect, current: columnsOf(page.plan.table.Schema(), false)}
-	residual := e.state.Filter
-	if len(residual) == 0 && !e.state.Abridged {
-		residual = json.RawMessage("true")
-	}
 	tasks, indexes := Tasks{FileTasks: make([]fileTask, len(page.tasks))}, map[manifest.FileID]int{}
 	for i, t := range page.tasks {
-		encoded := fileTask{DataFile: e.dataFile(t.File), Residual: residual}
+		encoded := fileTask{DataFile: e.dataFile(t.File), Residual: e.residual(t.File.Partition)}
 		for _, deletes := range t.Deletes {
 			index, listed := indexes[deletes.ID()]
 			if !listed {
@@ -101,6 +97,13 @@ type taskEncoder struct {
 	*Plan
 	dialect Dialect
 	current columns
+}
+
+func (e taskEncoder) residual(partition *manifest.Partition) json.RawMessage {
+	if !e.state.Abridged && e.specs[partition.Spec.ID].mustMatchPartition(partition) {
+		return json.RawMessage("true")
+	}
+	return e.state.Filter
 }
 
 func (e taskEncoder) file(content string, file *manifest.Entry) contentFile {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -117,10 +118,15 @@ func (a *api) config(c echo.Context) error {
 	}
 	defaults := a.storage.Defaults(a.lake.Files().Warehouse().Root())
 	defaults["icefork.default-namespace"] = a.defaultNamespace
+	overrides, endpoints := map[string]string{"prefix": at.Prefix()}, a.endpoints
+	if whyNotPlan(c) != "" {
+		overrides["scan-planning-mode"] = "client"
+		endpoints = slices.DeleteFunc(slices.Clone(endpoints), isPlanningEndpoint)
+	}
 	return c.JSON(http.StatusOK, map[string]any{
 		"defaults":                 defaults,
-		"overrides":                map[string]string{"prefix": at.Prefix()},
-		"endpoints":                a.endpoints,
+		"overrides":                overrides,
+		"endpoints":                endpoints,
 		"idempotency-key-lifetime": fmt.Sprintf("PT%.0fH", branching.IdempotencyLifetime.Hours()),
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/icefork/icefork/iceberg/scan"
 	"github.com/icefork/icefork/server/request"
+	"github.com/icefork/icefork/spec/fault"
 )
 
 // differsFromHeader is no field of the body, because an engine can be told to send a header.
@@ -29,15 +30,35 @@ func sendPlan(c echo.Context, id string, page *scan.Page, err error) error {
 
 func dialectOf(c echo.Context) scan.Dialect {
 	switch headers := c.Request().Header; {
-	case strings.HasPrefix(headers.Get("X-Client-Version"), "Apache Iceberg"):
-		return scan.Java
 	case strings.HasPrefix(headers.Get("User-Agent"), "GoIceberg"):
 		return scan.HexBounds
+	case strings.HasPrefix(headers.Get("X-Client-Version"), "Apache Iceberg"):
+		return scan.Java
 	}
 	return scan.Standard
 }
 
+// whyNotPlan says how the client's planned scans would differ from its own, or is "". The scans that compare two refs
+// come from Icefork's Spark job, which rewrites nothing that it reads through them.
+func whyNotPlan(c echo.Context) string {
+	switch headers := c.Request().Header; {
+	case dialectOf(c) == scan.Java && headers.Get(differsFromHeader) == "":
+		return "Iceberg's Java library loses rows when it rewrites the files of such a scan"
+	case strings.HasPrefix(headers.Get("User-Agent"), "PyIceberg"):
+		return "PyIceberg cannot read the partition values of such a scan"
+	}
+	return ""
+}
+
+func isPlanningEndpoint(endpoint string) bool {
+	return strings.Contains(endpoint, "/plan") || strings.HasSuffix(endpoint, "/tasks")
+}
+
 func (a *api) planTableScan(c echo.Context, t target) error {
+	if why := whyNotPlan(c); why != "" {
+		return fault.BadRequest.Errorf("the server plans no scans for this client, because %s. "+
+			"Open the catalog again, and the client will plan them itself", why)
+	}
 	body, err := request.JSON[scan.Request](c)
 	if err != nil {
 		return err

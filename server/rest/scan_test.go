@@ -44,6 +44,7 @@ type scanAnswer struct {
 	} `json:"file-scan-tasks"`
 	Metadata  json.RawMessage
 	Endpoints []string
+	Overrides map[string]string
 	Error     struct{ Type, Message string }
 }
 
@@ -108,6 +109,36 @@ func TestScanPlanningIsAdvertised(t *testing.T) {
 			"POST" + table + "/plan", "GET" + table + "/plan/{plan-id}", "DELETE" + table + "/plan/{plan-id}",
 			"POST" + table + "/tasks",
 		})
+}
+
+func TestPlanningIsWithheldFromClientsThatGetItWrong(t *testing.T) {
+	l := newScanLake(t)
+	all := l.send(http.StatusOK, "GET /v1/config", "")
+	require.NotContains(t, all.Overrides, "scan-planning-mode")
+	for _, l.header = range []http.Header{
+		{"X-Client-Version": {"Apache Iceberg 1.12.0"}}, {"User-Agent": {"PyIceberg/0.12.0"}},
+	} {
+		config := l.send(http.StatusOK, "GET /v1/config", "")
+		require.Equal(t, "client", config.Overrides["scan-planning-mode"])
+		require.Len(t, config.Endpoints, len(all.Endpoints)-4)
+		require.NotRegexp(t, "plan|tasks", strings.Join(config.Endpoints, " "))
+		require.Contains(t, l.send(http.StatusBadRequest, "POST "+scanTable+"/plan", "{}").Error.Message,
+			"Open the catalog again")
+	}
+}
+
+func TestAPlanOfDifferencesGoesByTheCurrentNames(t *testing.T) {
+	l := newScanLake(t)
+	l.commit(scanTable, icebergtest.Append(icebergtest.Rows(1, 26)...))
+	l.commit(scanTable, icebergtest.AlterColumn("id", "name", "key"))
+	l.header = http.Header{"X-Client-Version": {"Apache Iceberg 1.12.0"}, "X-Icefork-Differs-From": {"main^2"}}
+
+	plan := l.send(http.StatusOK, "POST "+scanTable+"/plan", `{"use-snapshot-schema": true, "select": ["key"],
+		"stats-fields": ["key"], "filter": {"type": "eq", "term": "key", "value": 26}}`)
+
+	require.Equal(t, []any{"1A00000000000000"}, plan.Tasks[0].File.Bounds.Values)
+	require.Contains(t, l.send(http.StatusOK, "GET /v1/config", "").Endpoints,
+		"POST /v1/{prefix}/namespaces/{namespace}/tables/{table}/plan")
 }
 
 func TestAPlanOutlivesLaterCommitsOnAnyReplica(t *testing.T) {
@@ -184,7 +215,6 @@ func TestBoundsComeInTheFormThatTheClientReads(t *testing.T) {
 		l.header = http.Header{header: {value}}
 		return l.send(http.StatusOK, "POST "+scanTable+"/plan", `{"stats-fields": ["id"]}`).Tasks[0].File.Bounds.Values
 	}
-	require.Equal(t, []any{26.0}, bounds("User-Agent", "PyIceberg/0.12.0"))
+	require.Equal(t, []any{26.0}, bounds("User-Agent", "curl/8.14.1"))
 	require.Equal(t, []any{"1A00000000000000"}, bounds("User-Agent", "GoIceberg/0.7.0"))
-	require.Equal(t, []any{"1A00000000000000"}, bounds("X-Client-Version", "Apache Iceberg 1.12.0"))
 }
