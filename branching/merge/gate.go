@@ -3,7 +3,6 @@ package merge
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/icefork/icefork/branching"
@@ -25,15 +24,6 @@ type gate struct {
 	judgeForRun func([]store.Check) ([]spec.Warning, error)
 	// followsUpstream lets pass the commits of the branch's upstream: to catch up with those publishes nothing.
 	followsUpstream bool
-}
-
-// incoming is the commits that head has and known lacks. None has a generation below floor.
-type incoming struct {
-	head  *store.Commit
-	known []*store.Commit
-	floor int64
-	// branchID is the ref that the source was named by, or 0.
-	branchID int64
 }
 
 // mayFollowUpstream reports whether a branch takes its upstream's commits unchecked.
@@ -61,7 +51,9 @@ func (s *Service) admitUndo(ctx context.Context, d *branching.Draft, outcome *sp
 		return nil
 	}
 	recordUndo(d)
-	g := gate{lake: s.lake, draft: d, outcome: outcome, overrides: o, followsUpstream: true}
+	// An undo does not keep the source's commits among its ancestors, so no later merge would meet their checks.
+	g := gate{lake: s.lake, draft: d, outcome: outcome, overrides: o}
+	g.followsUpstream = branching.UpstreamOf(d.Branch).IsMain()
 	return g.admit(ctx, branching.Resolved{Commit: d.Origin.Source})
 }
 
@@ -126,76 +118,16 @@ func (g gate) checkOpenRuns(ctx context.Context, in incoming) error {
 		if run.Generation < in.floor || g.judgeForRun != nil && run.BranchID == in.branchID {
 			continue
 		}
-		first, err := branching.FirstCommitOfRun(ctx, db, run)
+		brings, err := in.bringsWorkOf(ctx, db, run)
 		if err != nil {
 			return err
 		}
-		if first == nil {
-			continue
-		}
-		brought, err := history.Latest(ctx, db, in.head, in.known, []store.Position{first.Position()})
-		if err != nil {
-			return err
-		}
-		if len(brought) > 0 {
-			return fault.RunState.Errorf("cannot change %s: %s is the work of the open run %s: commit or fail that first",
-				g.draft.Branch.Name, first.Hash.Short(), run.ID)
+		if brings {
+			return fault.RunState.Errorf("cannot change %s: this would bring the work of the open run %s: commit or fail "+
+				"that first", g.draft.Branch.Name, run.ID)
 		}
 	}
 	return nil
-}
-
-// failedChecks returns, in order of name, the checks whose latest verdict is a failure. A pass clears a failure only
-// from the same commit or a later one, whenever it was reported.
-func (in incoming) failedChecks(ctx context.Context, from store.Reader) (holding []store.Check, err error) {
-	all, err := from.FailedChecks(ctx, in.floor, in.head.Generation, in.branchID)
-	if err != nil {
-		return nil, err
-	}
-	byName := map[string]map[int64]store.Check{}
-	for _, check := range all {
-		if byName[check.Name] == nil {
-			byName[check.Name] = map[int64]store.Check{}
-		}
-		byName[check.Name][check.CommitID] = check
-	}
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		check, holds, err := in.latestFailure(ctx, from, name, byName[name])
-		if err != nil {
-			return nil, err
-		}
-		if holds {
-			holding = append(holding, check)
-		}
-	}
-	return holding, nil
-}
-
-// latestFailure takes the failures of one check by the ids of their commits. Most are those of other branches.
-func (in incoming) latestFailure(
-	ctx context.Context, from store.Reader, name string, failures map[int64]store.Check,
-) (_ store.Check, holds bool, _ error) {
-	early, failedEarly := failures[in.branchID]
-	var positions []store.Position
-	for id, check := range failures {
-		positions = append(positions, store.Position{CommitID: id, Generation: check.Generation})
-	}
-	latest, err := history.Latest(ctx, from, in.head, in.known, positions)
-	if err != nil || len(latest) == 0 && !failedEarly {
-		return store.Check{}, false, err
-	}
-	if positions, err = from.CommitsWithCheck(ctx, name, in.floor, in.head.Generation); err != nil {
-		return store.Check{}, false, err
-	}
-	if latest, err = history.Latest(ctx, from, in.head, in.known, positions); err != nil {
-		return store.Check{}, false, err
-	}
-	for _, id := range latest {
-		if check, failed := failures[id]; failed {
-			return check, true, nil
-		}
-	}
-	return early, failedEarly && len(latest) == 0, nil
 }
 
 // report makes each failed check a violation, or a warning if the request allows that.

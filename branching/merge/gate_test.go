@@ -127,6 +127,14 @@ func TestAFailureThatTheTargetOrTheUpstreamHasStopsNothing(t *testing.T) {
 	l.fastForward("release", "", byDefault).isHeldBy(failedAt)
 }
 
+func TestAChildBranchDoesNotCopyItsUpstreamsDataPastAFailedCheck(t *testing.T) {
+	l, failedAt := failedOnDev(t)
+	l.NewBranch("child", "dev^2")
+	l.reset("child", "dev").isHeldBy(failedAt)
+	l.fastForward("child", "dev", byDefault).gives(1, 2, 3, 4, 5)
+	l.merge("child", "main", byDefault).isHeldBy(failedAt)
+}
+
 func TestHousekeepingsCopyOfAPassDoesNotHideALaterFailure(t *testing.T) {
 	l := forked(t, 2)
 	l.Write("dev", laketest.Add(5))

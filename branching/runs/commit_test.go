@@ -123,8 +123,10 @@ func TestAFailedCheckBlocksAStrictRunUntilItPasses(t *testing.T) {
 		require.Equal(t, []spec.Violation{
 			{Rule: spec.RuleStrictRun, Message: `the check "totals" failed: 2 are negative`},
 		}, l.show(r).Violations)
-		_, err := l.Merge(l.Ctx, "main", spec.MergeRequest{Source: r.Branch})
-		l.Refused(err, fault.RuleViolation, "totals")
+		for _, source := range []string{r.Branch, l.HeadRef(r.Branch)} {
+			_, err := l.Merge(l.Ctx, "main", spec.MergeRequest{Source: source})
+			l.Refused(err, fault.RuleViolation, "totals")
+		}
 		require.Equal(t, head, l.Head("main"))
 
 		l.OK(l.resume(r))
@@ -136,7 +138,8 @@ func TestAFailedCheckBlocksAStrictRunUntilItPasses(t *testing.T) {
 
 func TestRunsThatForkedFromOneCommitKeepTheirChecksApart(t *testing.T) {
 	l := newLake(t)
-	bad, good := l.open(spec.OpenRunRequest{}), l.open(spec.OpenRunRequest{})
+	bad, good, other := l.open(spec.OpenRunRequest{}), l.open(spec.OpenRunRequest{}), l.open(spec.OpenRunRequest{})
+	l.Write(other.Branch, laketest.Add(4))
 	l.Write(bad.Branch, laketest.Add(3))
 	l.OK(l.TryReportCheck(bad.Branch+"@"+bad.Hash, "load", spec.CheckFailed))
 	l.OK(l.TryReportCheck(good.Branch, "load", spec.CheckPassed))
@@ -146,6 +149,7 @@ func TestRunsThatForkedFromOneCommitKeepTheirChecksApart(t *testing.T) {
 		require.Len(t, list.Checks, want, at)
 	}
 	l.commit(good)
+	l.commit(other)
 	l.Refused(l.tryCommit(bad), fault.RuleViolation, "load")
 }
 

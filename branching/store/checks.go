@@ -24,15 +24,17 @@ func (r Reader) Checks(ctx context.Context, commitID int64) (checks []Check, err
 	return checks, err
 }
 
-// FailedChecks returns the failed checks of all commits in a range of generations, and the early ones of a run's
-// branch. Their details are cut short.
+// FailedChecks returns the failed checks of all commits in a range of generations. It adds the early ones of the
+// runs whose heads are not below the range, and of the run on the given branch. Their details are cut short.
 func (r Reader) FailedChecks(ctx context.Context, lowest, highest, branchID int64) (checks []Check, err error) {
 	// The status is a literal, since the database uses a partial index only if the text of the query matches it.
 	// SQLite's substr of an empty blob is NULL.
 	const failed = `SELECT commit_id, generation, name, status, COALESCE(substr(details, 1, 4000), details) AS details,
 		reported_by, reported_at FROM checks WHERE status = 'failed' AND `
-	err = r.list(ctx, &checks, failed+`generation BETWEEN ? AND ? UNION ALL `+failed+`commit_id = ?`,
-		max(lowest, 1), highest, branchID)
+	err = r.list(ctx, &checks, failed+`generation BETWEEN ? AND ? UNION ALL `+failed+`generation = 0 AND EXISTS (
+			SELECT 1 FROM refs b JOIN commits c ON c.id = b.head_id
+			WHERE b.id = checks.commit_id AND (b.id = ? OR c.generation >= ?))`,
+		max(lowest, 1), highest, branchID, lowest)
 	return checks, err
 }
 
