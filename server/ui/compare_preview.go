@@ -24,6 +24,8 @@ type mergePreview struct {
 	Outcome    *spec.Outcome
 	Violations []spec.Violation
 	Error      string
+	// HeldByChecks is set if failed checks are the only violations.
+	HeldByChecks bool
 	// ReadOnly is set if the user cannot merge into the target.
 	ReadOnly bool
 }
@@ -64,6 +66,9 @@ func (s *site) previewMerge(c echo.Context, p *mergeForm) (m mergePreview, err e
 		m.Violations = branching.AsFailure(err).Violations
 	}
 	if len(m.Violations) > 0 {
+		m.HeldByChecks = !slices.ContainsFunc(m.Violations, func(v spec.Violation) bool {
+			return v.Rule != spec.RuleCheckFailed
+		})
 		return m, nil
 	}
 	m.ReadOnly = m.ReadOnly || s.statusOf(err) == http.StatusForbidden

@@ -20,7 +20,8 @@ type mergeForm struct {
 	Source, Target         string
 	SourceHash, TargetHash string
 	// FastForward makes the merge a fast-forward of the target.
-	FastForward bool
+	FastForward       bool
+	AllowFailedChecks bool
 	spec.MergeOptions
 	spec.Review
 }
@@ -28,8 +29,9 @@ type mergeForm struct {
 func readMergeForm(c echo.Context) mergeForm {
 	return mergeForm{
 		Source: trimmedField(c, "source"), Target: cmp.Or(trimmedField(c, "target"), mainBranch),
-		FastForward:  c.FormValue("fast-forward") != "",
-		MergeOptions: spec.MergeOptions{Granularity: c.FormValue("granularity"), OnConflict: c.FormValue("on-conflict")},
+		FastForward:       c.FormValue("fast-forward") != "",
+		AllowFailedChecks: c.FormValue("allow-failed-checks") != "",
+		MergeOptions:      spec.MergeOptions{Granularity: c.FormValue("granularity"), OnConflict: c.FormValue("on-conflict")},
 	}
 }
 
@@ -68,6 +70,7 @@ func (p mergeForm) Choices() (string, error) {
 func (s *site) applyMerge(
 	ctx context.Context, p mergeForm, options spec.CommitOptions, deleteSource bool,
 ) (*spec.Outcome, error) {
+	options.AllowFailedChecks = p.AllowFailedChecks
 	if p.FastForward {
 		return s.merges.FastForward(ctx, p.Target, spec.FastForwardRequest{
 			From: p.PinnedSource(), MergeOptions: p.MergeOptions, Review: p.Review, CommitOptions: options,
