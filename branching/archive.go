@@ -9,6 +9,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 // Archiving says when idle branches are archived.
@@ -136,8 +137,8 @@ func (l *Lake) setState(
 // CheckActive refuses work on an archived branch.
 func CheckActive(branch *store.Ref) error {
 	if branch.State == spec.StateArchived {
-		return fault.Forbidden.Errorf("%q is read-only, since it is archived: `icefork branch restore` brings it back",
-			branch.Name)
+		return fault.Forbidden.Errorf("%q is read-only, since it is archived: `icefork branch restore %s` brings it back",
+			branch.Name, shell.Arguments(string(branch.Name)))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/rules"
@@ -143,4 +144,13 @@ func (l *Lake) removeName(ctx context.Context, tx *store.Tx, r *store.Ref) error
 	}
 	tx.DeleteRef(r)
 	return nil
+}
+
+// isOwnStep reports whether a check is a step of the caller's own run, on the head of that run's branch.
+func (l *Lake) isOwnStep(ctx context.Context, branch, check string) bool {
+	if !strings.HasPrefix(check, spec.StepPrefix) || !strings.HasPrefix(branch, access.RunPrefix) {
+		return false
+	}
+	found, err := FindBranch(ctx, l.store.Reader, branch)
+	return err == nil && access.Of(ctx).Is(found.Owner)
 }

@@ -38,7 +38,7 @@ func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckReque
 	if err := rules.CheckName(check.Name); err != nil {
 		return spec.CheckList{}, err
 	}
-	if rights := access.Of(ctx); !rights.Checks(check.Name) {
+	if rights := access.Of(ctx); !rights.Checks(check.Name) && !l.isOwnStep(ctx, at, check.Name) {
 		return spec.CheckList{}, rights.Refuse(fmt.Sprintf("report the check %q", check.Name),
 			"the check privilege with a pattern that fits the name")
 	}

@@ -95,6 +95,9 @@ type MergeOptions struct {
 	Resolutions []Resolution `json:"resolutions,omitempty"`
 }
 
+// Unpartitioned is the name of the one partition of a partition spec without fields.
+const Unpartitioned = "(unpartitioned)"
+
 // Resolution resolves the conflict of one entry, of some of a table's partitions, or of everything in a namespace.
 type Resolution struct {
 	Identifier Identifier `json:"identifier"`

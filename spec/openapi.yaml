@@ -2313,7 +2313,8 @@ components:
       type: object
       description: >
         Work on a branch of its own, which lands on the target in one commit or not at all. `hash` is the target's
-        head after the commit of a committed run, and otherwise the head of the run's branch. Lists leave `outcome` out.
+        head after the commit of a committed run, and otherwise the head of the run's branch. Lists leave out `outcome`
+        and `stderr`.
       required: [id, branch, target, state, hash, user, strict, lease-seconds, opened-at]
       properties:
         id: {type: string}
@@ -2321,17 +2322,21 @@ components:
         target: {$ref: "#/components/schemas/Name"}
         state: {$ref: "#/components/schemas/RunState"}
         hash: {$ref: "#/components/schemas/Hash"}
+        fork-hash: {type: string, description: The commit at which the run was opened. An older run may lack it.}
+        end-hash: {type: string, description: "The head of the run's branch when the run ended. Later writes leave it as it is."}
         branch-deleted: {type: boolean, description: The branch of this failed run has been deleted.}
         job-id: {type: string}
         project-id: {type: string}
         user: {type: string, description: Who opened the run.}
         command: {$ref: "#/components/schemas/Command"}
+        host: {type: string, description: The machine on which the command runs.}
         strict: {type: boolean}
         lease-seconds: {$ref: "#/components/schemas/LeaseSeconds"}
         opened-at: {type: string, format: date-time}
         expires-at: {type: string, format: date-time, description: "When an open run fails, unless a heartbeat comes first."}
         ended-at: {type: string, format: date-time}
         error: {type: string, description: Why the run failed.}
+        stderr: {$ref: "#/components/schemas/Stderr"}
         exit-status: {type: integer}
         conflicts: {type: array, items: {$ref: "#/components/schemas/Conflict"}}
         violations: {type: array, items: {$ref: "#/components/schemas/Violation"}}
@@ -2354,6 +2359,7 @@ components:
         strict: {type: boolean, default: true, description: A failed check blocks the commit. Otherwise it is a warning.}
         lease-seconds: {$ref: "#/components/schemas/LeaseSeconds"}
         command: {$ref: "#/components/schemas/Command"}
+        host: {type: string, description: The machine on which the command runs.}
     CommitRunRequest:
       type: object
       description: Merges a run into its target. The run's branch is the source, and `expected-hash` is about the target.
@@ -2378,6 +2384,7 @@ components:
       properties:
         error: {type: string}
         exit-status: {type: integer}
+        stderr: {$ref: "#/components/schemas/Stderr"}
     RenewRunRequest:
       type: object
       description: A heartbeat or a resumption. What it sets replaces what the run had.
@@ -2385,6 +2392,13 @@ components:
       properties:
         lease-seconds: {$ref: "#/components/schemas/LeaseSeconds"}
         command: {$ref: "#/components/schemas/Command"}
+        host: {type: string, description: The machine on which the command runs.}
+        stderr: {$ref: "#/components/schemas/Stderr"}
+    Stderr:
+      type: string
+      description: >
+        The end of a command's standard error. The server keeps the last 8 KiB, masks what looks like a secret, takes it
+        only from the run's opener, and drops it at the commit.
 
     CheckStatus:
       type: string

@@ -1,6 +1,9 @@
 package spec
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // The states of a Run.
 const (
@@ -18,6 +21,10 @@ type Run struct {
 	State  string `json:"state"`
 	// Hash is the target's head after the commit of a committed run, and otherwise the head of the run's branch.
 	Hash string `json:"hash"`
+	// ForkHash and EndHash bound what the run wrote: they are the heads of its branch when it was opened and when it
+	// ended. A run that format 1 stored may lack them.
+	ForkHash string `json:"fork-hash,omitempty"`
+	EndHash  string `json:"end-hash,omitempty"`
 	// BranchDeleted is set once a failed run's branch has been deleted.
 	BranchDeleted bool `json:"branch-deleted,omitempty"`
 
@@ -25,6 +32,7 @@ type Run struct {
 	ProjectID string   `json:"project-id,omitempty"`
 	User      string   `json:"user"`
 	Command   []string `json:"command,omitempty"`
+	Host      string   `json:"host,omitempty"`
 	Strict    bool     `json:"strict"`
 
 	LeaseSeconds int64     `json:"lease-seconds"`
@@ -38,9 +46,23 @@ type Run struct {
 	ExitStatus *int        `json:"exit-status,omitempty"`
 	Conflicts  []Conflict  `json:"conflicts,omitempty"`
 	Violations []Violation `json:"violations,omitempty"`
+	// Stderr is the end of the command's standard error. Lists leave it out, and a commit drops it.
+	Stderr string `json:"stderr,omitempty"`
 
 	// Outcome is the merge of a committed run, or of a dry run. Lists leave it out.
 	Outcome *Outcome `json:"outcome,omitempty"`
+}
+
+// StepPrefix starts the names of the checks that a run's opener may report on its branch without the check privilege.
+// No rule can require such a check.
+const StepPrefix = "step: "
+
+// MaxStderrBytes is how much of a command's standard error a run keeps.
+const MaxStderrBytes = 8 << 10
+
+// EndOfStderr returns the part of a command's standard error that a run keeps.
+func EndOfStderr(text string) string {
+	return strings.ToValidUTF8(text[max(0, len(text)-MaxStderrBytes):], "")
 }
 
 // RunList is one page of runs, newest first.
@@ -65,6 +87,7 @@ type OpenRunRequest struct {
 	// LeaseSeconds is an hour if nil.
 	LeaseSeconds *int64   `json:"lease-seconds,omitempty"`
 	Command      []string `json:"command,omitempty"`
+	Host         string   `json:"host,omitempty"`
 }
 
 // CommitRunRequest merges a run into its target.
@@ -78,10 +101,13 @@ type CommitRunRequest struct {
 type FailRunRequest struct {
 	Error      string `json:"error,omitempty"`
 	ExitStatus *int   `json:"exit-status,omitempty"`
+	Stderr     string `json:"stderr,omitempty"`
 }
 
 // RenewRunRequest is the body of a heartbeat or a resume. Each field that is set replaces the run's value.
 type RenewRunRequest struct {
 	LeaseSeconds *int64   `json:"lease-seconds,omitempty"`
 	Command      []string `json:"command,omitempty"`
+	Host         string   `json:"host,omitempty"`
+	Stderr       string   `json:"stderr,omitempty"`
 }

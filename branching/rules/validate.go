@@ -36,6 +36,9 @@ func Validate(r spec.Rules) error {
 		if err := CheckName(name); err != nil {
 			return fault.BadRequest.Errorf("required-checks[%d]: %w", i, err)
 		}
+		if strings.HasPrefix(name, spec.StepPrefix) {
+			return fault.BadRequest.Errorf("required-checks[%d]: any run may pass a check that starts with %q", i, spec.StepPrefix)
+		}
 	}
 	for i, item := range r.MergeDefaults {
 		if field, err := validateMergeDefault(item); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/merge"
+	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -95,7 +96,7 @@ func (rs *Runs) merge(
 
 	result := r.Run
 	// These describe the merge's latest attempt.
-	var target *store.Ref
+	var source, target *store.Ref
 	var attempt *spec.Outcome
 	defer rs.keepAlive(ctx, r.Run)()
 	outcome, err := merge.New(rs.lake).MergeWith(ctx, r.Target, merging, &merge.Hooks{
@@ -103,7 +104,7 @@ func (rs *Runs) merge(
 			if from.ID != r.branchID || into.ID != r.targetID {
 				return errRunChanged
 			}
-			target, attempt = into, outcome
+			source, target, attempt = from, into, outcome
 			return nil
 		},
 		JudgeFailed: func(failed []store.Check) ([]spec.Warning, error) {
@@ -120,6 +121,7 @@ func (rs *Runs) merge(
 			}
 			latest.end(spec.RunCommitted, now)
 			latest.Target, latest.Hash, latest.Outcome = string(target.Name), attempt.Hash, attempt
+			latest.EndHash, latest.Stderr = ref.Hash(source.HeadHash).String(), ""
 			result = redact(ctx, latest.Run)
 			if err := latest.save(tx); err != nil {
 				return err
@@ -163,13 +165,12 @@ func (rs *Runs) failWith(ctx context.Context, id string, cause error, dryRun boo
 	if dryRun || !failsRun {
 		return spec.Run{}, redacted
 	}
-	ended, err := rs.update(ctx, id, func(_ *store.Tx, r *run) error {
-		if r.State == spec.RunOpen {
-			r.end(spec.RunFailed, rs.now())
-			r.Error = truncateError(failure.Detail.Message)
-			r.Conflicts, r.Violations = failure.Conflicts, failure.Violations
+	ended, err := rs.update(ctx, id, func(tx *store.Tx, r *run) error {
+		if r.State != spec.RunOpen {
+			return nil
 		}
-		return nil
+		r.Conflicts, r.Violations = failure.Conflicts, failure.Violations
+		return r.fail(ctx, tx, rs.now(), failure.Detail.Message)
 	})
 	if err != nil {
 		return spec.Run{}, err

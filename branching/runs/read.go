@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
@@ -39,8 +40,14 @@ func read(ctx context.Context, from store.Reader, id string, now time.Time) (*ru
 	return r, nil
 }
 
+// lakeReader is the store, or a transaction.
+type lakeReader interface {
+	history.Reader
+	RefByID(ctx context.Context, id int64) (*store.Ref, error)
+}
+
 // refresh updates the branch names and the head of a run that is not committed.
-func (r *run) refresh(ctx context.Context, refs store.Reader) error {
+func (r *run) refresh(ctx context.Context, refs lakeReader) error {
 	if r.State == spec.RunCommitted {
 		return nil
 	}
@@ -52,6 +59,11 @@ func (r *run) refresh(ctx context.Context, refs store.Reader) error {
 	if branch != nil {
 		r.Branch, r.Hash = string(branch.Name), ref.Hash(branch.HeadHash).String()
 	}
+	if r.State == spec.RunFailed && r.EndHash == "" {
+		if r.EndHash, err = r.headAtEnd(ctx, refs, branch); err != nil {
+			return err
+		}
+	}
 	target, err := refs.RefByID(ctx, r.targetID)
 	if err != nil {
 		return err
@@ -61,6 +73,30 @@ func (r *run) refresh(ctx context.Context, refs store.Reader) error {
 		r.Target = string(target.Name)
 	}
 	return nil
+}
+
+// headAtEnd finds where the branch was when the lease ran out. Its command may have written on since.
+func (r *run) headAtEnd(ctx context.Context, commits history.Reader, branch *store.Ref) (string, error) {
+	if branch == nil {
+		return r.Hash, nil
+	}
+	head, err := commits.Commit(ctx, branch.HeadID)
+	if err != nil {
+		return "", err
+	}
+	isLate := func(c *store.Commit) (bool, error) { return c.CommitDate.After(*r.EndedAt) && c.ParentID != 0, nil }
+	if late, _ := isLate(head); !late {
+		return r.Hash, nil
+	}
+	firstLate, err := history.OldestWhile(ctx, commits, head, isLate)
+	if err != nil {
+		return "", err
+	}
+	last, err := commits.Commit(ctx, firstLate.ParentID)
+	if err != nil {
+		return "", err
+	}
+	return last.Hash.String(), nil
 }
 
 // current reads a run outside a transaction.
@@ -74,12 +110,12 @@ func (rs *Runs) current(ctx context.Context, id string) (*run, error) {
 
 // refreshed is refresh outside a transaction, where a commit may have deleted the branch since the run was read.
 func (rs *Runs) refreshed(ctx context.Context, r *run) (*run, error) {
-	if err := r.refresh(ctx, rs.lake.Store().Reader); err != nil || !r.BranchDeleted {
+	if err := r.refresh(ctx, rs.lake.Store()); err != nil || !r.BranchDeleted {
 		return r, err
 	}
 	again, err := read(ctx, rs.lake.Store().Reader, r.ID, rs.now())
 	if err != nil {
 		return nil, err
 	}
-	return again, again.refresh(ctx, rs.lake.Store().Reader)
+	return again, again.refresh(ctx, rs.lake.Store())
 }

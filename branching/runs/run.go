@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/icefork/icefork/branching/access"
+	"github.com/icefork/icefork/branching/secrets"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -56,8 +59,18 @@ func (r *run) missingBranch() string {
 
 func (r *run) end(state string, at time.Time) { r.State, r.EndedAt, r.ExpiresAt = state, &at, nil }
 
+// fail ends an open run at the present head of its branch.
+func (r *run) fail(ctx context.Context, tx *store.Tx, now time.Time, cause string) error {
+	if err := r.refresh(ctx, tx); err != nil {
+		return err
+	}
+	r.end(spec.RunFailed, now)
+	r.EndHash, r.Error = r.Hash, truncateError(cause)
+	return nil
+}
+
 // renew opens the run for one more lease from now.
-func (r *run) renew(request spec.RenewRunRequest, now time.Time) error {
+func (r *run) renew(ctx context.Context, request spec.RenewRunRequest, now time.Time) error {
 	if seconds := request.LeaseSeconds; seconds != nil {
 		if *seconds < 1 || *seconds > int64(maxLease.Seconds()) {
 			return fault.BadRequest.Errorf("lease-seconds is from 1 to %.0f, not %d", maxLease.Seconds(), *seconds)
@@ -68,11 +81,26 @@ func (r *run) renew(request spec.RenewRunRequest, now time.Time) error {
 		if len(strings.Join(request.Command, " ")) > maxCommandBytes {
 			return fault.BadRequest.Errorf("a run's command is at most %d bytes", maxCommandBytes)
 		}
-		r.Command = request.Command
+		r.Command, r.Stderr = secrets.Known{}.HideInCommand(request.Command), ""
 	}
+	if err := checkID("host", request.Host); err != nil {
+		return err
+	}
+	r.Host = cmp.Or(request.Host, r.Host)
+	if r.State == spec.RunFailed {
+		r.EndHash, r.Stderr = "", ""
+	}
+	r.keepStderr(ctx, request.Stderr)
 	r.State, r.ExpiresAt = spec.RunOpen, new(now.Add(time.Duration(r.LeaseSeconds)*time.Second))
 	r.EndedAt, r.Error, r.ExitStatus, r.Conflicts, r.Violations = nil, "", nil, nil, nil
 	return nil
+}
+
+// keepStderr takes output only from the run's opener, who will read it. An administrator's may show hidden tables.
+func (r *run) keepStderr(ctx context.Context, text string) {
+	if rights := access.Of(ctx); text != "" && (rights.IsUnrestricted() || rights.Is(r.User)) {
+		r.Stderr = spec.EndOfStderr(secrets.Known{}.Hide(text))
+	}
 }
 
 func (r *run) save(tx *store.Tx) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/secrets"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -29,7 +30,7 @@ func (rs *Runs) now() time.Time { return rs.lake.Now().UTC().Truncate(time.Micro
 
 // Open forks a branch from the target's head, or returns the open run of the same job.
 func (rs *Runs) Open(ctx context.Context, request spec.OpenRunRequest) (branching.Created[spec.Run], error) {
-	renewal := spec.RenewRunRequest{LeaseSeconds: request.LeaseSeconds, Command: request.Command}
+	renewal := spec.RenewRunRequest{LeaseSeconds: request.LeaseSeconds, Command: request.Command, Host: request.Host}
 	return branching.Transact(ctx, rs.lake, func(tx *store.Tx) (created branching.Created[spec.Run], err error) {
 		if err := checkID("job-id", request.JobID); err != nil {
 			return created, err
@@ -48,7 +49,7 @@ func (rs *Runs) Open(ctx context.Context, request spec.OpenRunRequest) (branchin
 		if err != nil {
 			return created, err
 		}
-		if err := r.renew(renewal, rs.now()); err != nil {
+		if err := r.renew(ctx, renewal, rs.now()); err != nil {
 			return created, err
 		}
 		created.Existed = existed
@@ -89,7 +90,8 @@ func (rs *Runs) openRunOfJob(ctx context.Context, tx *store.Tx, jobID, projectID
 	}
 	r.expireLease(rs.now())
 	if r.State != spec.RunOpen {
-		return nil, rs.save(ctx, tx, r)
+		_, err := rs.saveAndRedact(ctx, tx, r)
+		return nil, err
 	}
 	return r, nil
 }
@@ -103,7 +105,7 @@ func (rs *Runs) begin(ctx context.Context, tx *store.Tx, request spec.OpenRunReq
 		return nil, err
 	}
 	return &run{branchID: branch.ID, targetID: target.ID, Run: spec.Run{
-		ID: id, Branch: string(branch.Name), Target: string(target.Name),
+		ID: id, Branch: string(branch.Name), Target: string(target.Name), ForkHash: ref.Hash(branch.HeadHash).String(),
 		JobID: request.JobID, ProjectID: request.ProjectID, User: branching.Owner(ctx),
 		Strict: request.Strict == nil || *request.Strict, LeaseSeconds: int64(defaultLease.Seconds()), OpenedAt: rs.now(),
 	}}, nil
@@ -115,19 +117,24 @@ func (rs *Runs) Heartbeat(ctx context.Context, id string, request spec.RenewRunR
 		if r.State != spec.RunOpen {
 			return r.wrongState(ctx, "renew")
 		}
-		return r.renew(request, rs.now())
+		return r.renew(ctx, request, rs.now())
 	})
 }
 
 // Fail ends a run and keeps its branch. A run that has failed already keeps its first error.
 func (rs *Runs) Fail(ctx context.Context, id string, request spec.FailRunRequest) (spec.Run, error) {
-	return rs.update(ctx, id, func(_ *store.Tx, r *run) error {
+	return rs.update(ctx, id, func(tx *store.Tx, r *run) error {
 		switch r.State {
 		case spec.RunCommitted:
 			return r.wrongState(ctx, "fail")
 		case spec.RunOpen:
-			r.end(spec.RunFailed, rs.now())
-			r.Error = truncateError(cmp.Or(request.Error, "no reason was given"))
+			cause := cmp.Or(secrets.Known{}.Hide(request.Error), "no reason was given")
+			if err := r.fail(ctx, tx, rs.now(), cause); err != nil {
+				return err
+			}
+		}
+		if r.ExitStatus == nil {
+			r.keepStderr(ctx, request.Stderr)
 		}
 		r.ExitStatus = cmp.Or(r.ExitStatus, request.ExitStatus)
 		return nil
@@ -140,7 +147,7 @@ func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequ
 		if r.State == spec.RunCommitted {
 			return r.wrongState(ctx, "resume")
 		}
-		if err := r.refresh(ctx, tx.Reader); err != nil {
+		if err := r.refresh(ctx, tx); err != nil {
 			return err
 		}
 		if r.missingBranch() != "" {
@@ -166,7 +173,7 @@ func (rs *Runs) Resume(ctx context.Context, id string, request spec.RenewRunRequ
 		if err := rs.save(ctx, tx, r); err != nil {
 			return err
 		}
-		return r.renew(request, rs.now())
+		return r.renew(ctx, request, rs.now())
 	})
 }
 
@@ -211,7 +218,7 @@ func (rs *Runs) update(ctx context.Context, id string, change func(*store.Tx, *r
 }
 
 func (rs *Runs) saveAndRedact(ctx context.Context, tx *store.Tx, r *run) (spec.Run, error) {
-	if err := r.refresh(ctx, tx.Reader); err != nil {
+	if err := r.refresh(ctx, tx); err != nil {
 		return spec.Run{}, err
 	}
 	return redact(ctx, r.Run), rs.save(ctx, tx, r)

@@ -22,12 +22,14 @@ func TestAFailedRunKeepsItsWorkAndCanBeResumed(t *testing.T) {
 	require.Equal(t, spec.Run{
 		ID: r.ID, Branch: "run/" + r.ID, Target: "main", State: spec.RunOpen, Hash: before, User: "anonymous", Strict: true,
 		Command: []string{"python", "load.py"}, LeaseSeconds: 3600, OpenedAt: opened, ExpiresAt: new(opened.Add(time.Hour)),
+		ForkHash: before,
 	}, r)
 
 	l.Clock.Advance(time.Minute)
 	failed, err := l.runs.Fail(l.Ctx, r.ID, spec.FailRunRequest{Error: "killed", ExitStatus: new(137)})
 	l.OK(err)
 	want := r
+	want.EndHash = l.Head(r.Branch)
 	want.State, want.Hash, want.Error, want.ExitStatus = spec.RunFailed, l.Head(r.Branch), "killed", new(137)
 	want.ExpiresAt, want.EndedAt = nil, new(l.Now())
 	require.Equal(t, want, failed)

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 
@@ -27,14 +29,43 @@ type lastIDKey struct{}
 
 // engine writes to one ref through Iceberg REST, as Spark or PyIceberg would.
 type engine struct {
-	ts   *testscript.TestScript
-	root string
+	ts interface {
+		Check(err error)
+		Fatalf(format string, args ...any)
+	}
+	files *icebergtest.Engine
+	root  string
 }
 
-// engineCommand is a scenario's "engine REF VERB ARG...". Every table is partitioned by its column month.
+func (e engine) at(uri, ref string) engine {
+	e.root = uri + "/v1"
+	var config struct{ Overrides map[string]string }
+	e.ts.Check(json.Unmarshal(e.call(http.MethodGet, "/config?warehouse="+url.QueryEscape(ref), nil), &config))
+	e.root += "/" + config.Overrides["prefix"]
+	return e
+}
+
+// ownProcess stands in for a scenario in a program that the scenario has started.
+type ownProcess struct{}
+
+func (ownProcess) Fatalf(format string, args ...any) { log.Fatalf(format, args...) }
+
+func (ownProcess) Check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func appendSeven() {
+	e := engine{ts: ownProcess{}, files: icebergtest.NewEngine()}.at(os.Getenv("ICEFORK_URI"), os.Getenv("ICEFORK_REF"))
+	e.commit(e.table(os.Args[1]), icebergtest.Append(icebergtest.Rows(1, 7)...))
+}
+
+// engineCommand is a scenario's "engine REF VERB ARG...". "create" partitions a table by its column month.
 //
 //	namespace NAME...
 //	create TABLE...
+//	create-by COLUMN TABLE           partitioned by that column, or with '' by none
 //	drop TABLE
 //	rename TABLE NEW_NAME
 //	append TABLE month=M rows=N      prints "snapshot ID"
@@ -46,10 +77,8 @@ type engine struct {
 //	add-column TABLE NAME TYPE
 //	tag TABLE NAME                   tags the table's current snapshot
 func engineCommand(ts *testscript.TestScript, _ bool, args []string) {
-	e := engine{ts: ts, root: ts.Getenv("ICEFORK_URI") + "/v1"}
-	var config struct{ Overrides map[string]string }
-	ts.Check(json.Unmarshal(e.call(http.MethodGet, "/config?warehouse="+url.QueryEscape(args[0]), nil), &config))
-	e.root += "/" + config.Overrides["prefix"]
+	e := engine{ts: ts, files: ts.Value(fileWriterKey{}).(*icebergtest.Engine)}.at(ts.Getenv("ICEFORK_URI"), args[0])
+	lastID := ts.Value(lastIDKey{}).(*int64)
 
 	switch verb, args := args[1], args[2:]; verb {
 	case "namespace":
@@ -58,17 +87,19 @@ func engineCommand(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	case "create":
 		for _, name := range args {
-			e.create(e.table(name))
+			e.create(e.table(name), "month")
 		}
+	case "create-by":
+		e.create(e.table(args[1]), strings.Fields(args[0])...)
 	case "drop":
 		e.call(http.MethodDelete, tablePath(e.table(args[0])), nil)
 	case "rename":
 		e.call(http.MethodPost, "/tables/rename", object{"source": e.table(args[0]), "destination": e.table(args[1])})
 	case "append":
-		e.commit(e.table(args[0]), icebergtest.Append(e.rows(args[1:])...))
+		e.commit(e.table(args[0]), icebergtest.Append(e.rows(lastID, args[1:])...))
 		fmt.Fprintln(ts.Stdout(), "snapshot", e.load(e.table(args[0])).Current().ID)
 	case "overwrite":
-		rows := e.rows(args[1:])
+		rows := e.rows(lastID, args[1:])
 		e.commit(e.table(args[0]), icebergtest.Overwrite(icebergtest.InMonths(rows[0].Month), rows...))
 	case "insert":
 		var rows []icebergtest.Row
@@ -141,8 +172,8 @@ func tablePath(id spec.Identifier) string {
 	return tablesPath(id.Namespace) + "/" + url.PathEscape(id.Name)
 }
 
-func (e engine) create(id spec.Identifier) {
-	definition := icebergtest.Definition(2, "month")
+func (e engine) create(id spec.Identifier, partitionBy ...string) {
+	definition := icebergtest.Definition(2, partitionBy...)
 	e.call(http.MethodPost, tablesPath(id.Namespace), object{
 		"name": id.Name, "schema": definition.Schema, "partition-spec": definition.PartitionSpec,
 	})
@@ -157,17 +188,16 @@ func (e engine) load(id spec.Identifier) *iceberg.Table {
 }
 
 func (e engine) commit(id spec.Identifier, operation icebergtest.Operation) {
-	commit, err := e.ts.Value(fileWriterKey{}).(*icebergtest.Engine).Plan(e.load(id), operation)
+	commit, err := e.files.Plan(e.load(id), operation)
 	e.ts.Check(err)
 	e.call(http.MethodPost, tablePath(id), json.RawMessage(commit.JSON()))
 }
 
 // rows reads "month=M rows=N". No two rows of a scenario are equal, or they would conflict as duplicates.
-func (e engine) rows(args []string) []icebergtest.Row {
+func (e engine) rows(lastID *int64, args []string) []icebergtest.Row {
 	var month, n int32
 	_, err := fmt.Sscanf(strings.Join(args, " "), "month=%d rows=%d", &month, &n)
 	e.ts.Check(err)
-	lastID := e.ts.Value(lastIDKey{}).(*int64)
 	ids := make([]int64, n)
 	for i := range ids {
 		*lastID++

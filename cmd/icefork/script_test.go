@@ -20,7 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"icefork": main})
+	testscript.Main(m, map[string]func(){"icefork": main, "append-seven": appendSeven})
 }
 
 // TestScripts runs each scenario in testdata against a server of its own.
@@ -30,9 +30,15 @@ func TestMain(m *testing.M) {
 //	capture NAME REGEXP           set a variable to the first group of a match in the last output
 //	serve NAME FLAG...            start another server, and set a variable to its address
 //	engine REF VERB ARG...        write through Iceberg REST: see engineCommand
+//	append-seven TABLE            a program that appends the row 7 on $ICEFORK_REF, for use in a run
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
+	params := scriptParams()
+	params.Dir = "testdata"
+	testscript.Run(t, params)
+}
+
+func scriptParams() testscript.Params {
+	return testscript.Params{
 		Setup: func(env *testscript.Env) error {
 			uri, err := startServer(filepath.Join(env.WorkDir, "lake"), env.Defer)
 			env.Setenv("ICEFORK_URI", uri)
@@ -47,7 +53,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exitsCommand, "capture": captureCommand, "serve": serveCommand, "engine": engineCommand,
 		},
-	})
+	}
 }
 
 // startServer runs "icefork serve" on a free port, and reads the address that it prints.

@@ -29,9 +29,9 @@ var addressPattern = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
 // server is a process of the binary, with a client that tells what the pages really did.
 type server struct {
 	*parts.Process
-	t   *testing.T
-	uri string
-	api *client.Client
+	t           *testing.T
+	binary, uri string
+	api         *client.Client
 	// home is its working and its temporary folder.
 	home   string
 	engine *sim.Engine
@@ -51,7 +51,7 @@ func startIn(t *testing.T, home string, arguments ...string) *server {
 	}
 	binary, err := filepath.Abs(binary)
 	require.NoError(t, err)
-	s, log := &server{t: t, home: home, engine: sim.NewEngine()}, filepath.Join(t.TempDir(), "log")
+	s, log := &server{t: t, binary: binary, home: home, engine: sim.NewEngine()}, filepath.Join(t.TempDir(), "log")
 	cmd := exec.Command(binary, append(arguments, "--listen", "127.0.0.1:0")...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "ICEFORK_") })
 	cmd.Dir, cmd.Env = s.home, append(cmd.Env, "TMPDIR="+s.home)

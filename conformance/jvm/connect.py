@@ -1,14 +1,19 @@
 """Reads what `icefork connect` prints, so that every test proves those settings."""
 
-import shlex
-
+from rig import programs
 from rig.server import Server
+
+
+def spark_command(server: Server, ref: str) -> list[str]:
+    """Returns the command's words, as a shell expands them outside a run."""
+    command = server.cli("connect", "spark", ref).stdout.partition("\n")[2]
+    return programs.run("sh", "-c", f"printf '%s\\n' {command}", env=programs.environment(server.uri)).splitlines()
 
 
 def spark_catalog(server: Server, ref: str) -> dict[str, str]:
     """Returns the catalog's settings, each by what follows the catalog's name."""
     prefix = "spark.sql.catalog.icefork"
-    words = shlex.split(server.cli("connect", "spark", ref).stdout, comments=True)
+    words = spark_command(server, ref)
     return dict(word.removeprefix(prefix).split("=", 1) for word in words if word.startswith(prefix))
 
 

@@ -1,6 +1,5 @@
 """Spark loses nothing on a branch, main sees none of it, and a merge brings all of it."""
 
-import shlex
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from jvm import tables
+from jvm import connect, tables
 from jvm.spark import local_settings, runtime_jar
 from jvm.tables import FLAVOURS, MERGE_ON_READ, POSITION_DELETES, SEED, compact, insert
 
@@ -22,7 +21,7 @@ def dev(main, fork):
 
 
 def test_the_printed_command_starts_a_working_shell(lake, dev, tmp_path):
-    shell, *flags = shlex.split(lake.server.cli("connect", "spark", dev.ref).stdout.replace("\\\n", ""), comments=True)
+    shell, *flags = connect.spark_command(lake.server, dev.ref)
     local = [f"--conf={key}={value}" for key, value in local_settings(tmp_path).items()]
     script = "INSERT INTO db.t VALUES (5, 'a', 'new'); SELECT 'rows', count(*) FROM db.t"
     scripts = Path(sys.executable).parent

@@ -26,7 +26,7 @@ def test_a_conflict_shows_its_rows_and_the_arguments_that_go_on(lake):
     with pytest.raises(icefork.MergeConflictError, match='granularity="row"'):
         lake.merge("etl", into="main")
     lake.set_rules("main", icefork.Rules(merge_defaults=[icefork.MergeDefault("sales.*", granularity="row")]))
-    with pytest.raises(icefork.MergeConflictError, match=r"key=\[") as keyless:
+    with pytest.raises(icefork.MergeConflictError, match="key, with the columns") as keyless:
         lake.merge("etl", into="main")
     assert "rows=True" not in str(keyless.value)
     with pytest.raises(icefork.MergeConflictError) as refusal:
@@ -51,3 +51,22 @@ def test_a_run_publishes_with_its_key(lake):
         run.commit(dry_run=True)
     run.commit(on_conflict="union-all")
     assert read(lake)["id"].to_pylist() == [1, 1]
+
+
+@pytest.mark.parametrize("name", ["t[1]", 'it\'s "a" b', "*"])
+@pytest.mark.parametrize("tried", [{"granularity": "partition"}, {"granularity": "row", "key": "id"}])
+def test_each_suggested_argument_works_when_pasted(lake, name, tried):
+    table = lake.catalog().create_table(("sales", name), prices((0, "")).schema)
+    table.append(prices((1, "a"), (2, "b")))
+    lake.create_branch("etl")
+    lake.catalog("etl").load_table(("sales", name)).overwrite(prices((1, "x"), (2, "b")))
+    table.overwrite(prices((1, "y"), (2, "b")) if "key" in tried else prices((1, "a"), (2, "y")))
+    with pytest.raises(icefork.MergeConflictError) as refusal:
+        lake.merge("etl", into="main", **tried)
+
+    ways = str(refusal.value).partition("pass one of:\n")[2].splitlines()
+
+    assert len(ways) == 2
+    for way in ways:
+        arguments = tried | {"key": "id"} | eval(f"dict({way}\n)", {"icefork": icefork})
+        assert lake.merge("etl", into="main", dry_run=True, **arguments).status == "applied"

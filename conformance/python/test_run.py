@@ -1,6 +1,8 @@
 """`lake.run` and `lake.attach`: all or nothing, expectations, leases and resuming."""
 
+import os
 import pickle
+import socket
 import sys
 import threading
 from datetime import timedelta
@@ -234,3 +236,14 @@ def test_attach_needs_a_run(lake):
         lake.attach()
     with pytest.raises(icefork.NotFoundError):
         lake.attach("unknown")
+
+
+def test_a_failed_run_keeps_its_host_and_traceback_without_secrets(lake, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "correct-horse")
+    with pytest.raises(OSError, match="horse"), lake.run("main") as run:
+        raise OSError(f"cannot sign in with {os.environ['DB_PASSWORD']}")
+
+    info = run.info()
+    assert (info.host, info.error) == (socket.gethostname(), "OSError: cannot sign in with ***")
+    assert "test_run.py" in info.stderr
+    assert info.stderr.endswith(f"{info.error}\n")

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from rig import binary, programs
+from rig.paths import REPOSITORY
 from rig.server import PATIENCE_SECONDS
 
 
@@ -46,3 +47,30 @@ def test_a_script_attaches_to_the_run_that_wraps_it(server, lake, ids, tmp_path,
     (run,) = lake.runs()
     assert (run.state, ids()[0]) == (state, orders)
     assert ("few orders" in (run.error or "")) == (state == "failed")
+
+
+PRINTED_SETTINGS_IN_USE = {
+    "pyiceberg": """{printed}
+import pyarrow
+catalog.load_table("sales.orders").append(pyarrow.table(dict(id=[2])))
+""",
+    # DuckDB reads no variable, so its script asks for the settings each time.
+    "duckdb": """
+import subprocess
+from rig.duck_worker import start
+printed = subprocess.check_output([{binary!r}, "connect", "duckdb"], text=True)
+start().execute(printed.partition("LOAD iceberg;")[2] + "INSERT INTO icefork.sales.orders VALUES (2)")
+""",
+}
+
+
+@pytest.mark.parametrize("engine", PRINTED_SETTINGS_IN_USE)
+def test_the_printed_settings_write_to_the_run(server, lake, ids, tmp_path, engine):
+    printed = server.cli("connect", engine, "main").stdout
+    script = PRINTED_SETTINGS_IN_USE[engine].format(printed=printed, binary=str(binary())) + "raise SystemExit(7)"
+    env = programs.environment(server.uri, HOME=str(tmp_path), PYTHONPATH=str(REPOSITORY / "conformance"))
+
+    programs.run(binary(), "run", "--", sys.executable, "-c", script, env=env, expect=7)
+
+    (run,) = lake.runs()
+    assert (ids()[0], ids(run.branch)[0]) == ([1], [1, 2])

@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/icefork/icefork/iceberg/value"
+	"github.com/icefork/icefork/spec"
 )
 
 // Unpartitioned is the name of the one partition of a spec without fields.
-const Unpartitioned = "(unpartitioned)"
+const Unpartitioned = spec.Unpartitioned
 
 // Spec is a partition spec with the types of its columns.
 type Spec struct {

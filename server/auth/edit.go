@@ -104,7 +104,7 @@ func (e *edit) putPrincipal(p *principal) error {
 func (d *directory) checkRoles(names []string) error {
 	for _, name := range names {
 		if _, exists := d.roles[name]; !exists {
-			return fault.BadRequest.Errorf("no role is named %.80q: see them with icefork role list", name)
+			return fault.BadRequest.Errorf("no role is named %.80q: see them with `icefork role list`", name)
 		}
 	}
 	return nil

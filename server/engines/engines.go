@@ -6,13 +6,18 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 // Connection describes what an engine connects to.
 type Connection struct {
 	URI, Ref string
+	// ReadOnly is set unless Ref is a branch's name. A branch yields to $ICEFORK_REF, or a script would write around
+	// the run that started it.
+	ReadOnly bool
 	// Authenticated makes the engine sign in with the credential in $ICEFORK_CREDENTIAL.
 	Authenticated bool
 	// WithToken makes the engine send $ICEFORK_TOKEN instead.
@@ -41,18 +46,26 @@ func Settings(engine string, c Connection) (text string, known bool) {
 
 // PyIceberg returns a Python script. Python reads a string quoted with %q as Go does.
 func PyIceberg(c Connection) string {
-	imports, signIn := "", ""
+	imports, warehouse, signIn := "", strconv.Quote(c.Ref), ""
+	if !c.ReadOnly {
+		warehouse = `os.getenv("ICEFORK_REF") or ` + warehouse
+	}
+	if !c.ReadOnly || c.WithToken || c.Authenticated {
+		imports = "import os\n"
+	}
 	switch {
 	case c.WithToken:
-		imports, signIn = "import os\n", `, token=os.environ["ICEFORK_TOKEN"]`
+		signIn = `, token=os.environ["ICEFORK_TOKEN"]`
 	case c.Authenticated:
-		imports, signIn = "import os\n",
-			fmt.Sprintf(",\n    credential=os.environ[\"ICEFORK_CREDENTIAL\"], **{\"oauth2-server-uri\": %q}", c.tokenURI())
+		signIn = fmt.Sprintf(",\n    credential=os.environ[\"ICEFORK_CREDENTIAL\"], **{\"oauth2-server-uri\": %q}", c.tokenURI())
 	}
 	return fmt.Sprintf(`%s%sfrom pyiceberg.catalog import load_catalog
-catalog = load_catalog("icefork", type="rest", uri=%q, warehouse=%q%s)
-`, c.pyIcebergPreamble(), imports, c.URI, c.Ref, signIn)
+catalog = load_catalog("icefork", type="rest", uri=%q, warehouse=%s%s)
+`, c.pyIcebergPreamble(), imports, c.URI, warehouse, signIn)
 }
+
+// SparkWarehouse is the setting that gives Spark its ref.
+const SparkWarehouse = "spark.sql.catalog.icefork.warehouse"
 
 func spark(c Connection) string {
 	const catalog, flag = "spark.sql.catalog.icefork", " \\\n  --conf "
@@ -62,12 +75,17 @@ func spark(c Connection) string {
 		catalog + "=org.apache.iceberg.spark.SparkCatalog",
 		catalog + ".type=rest",
 		catalog + ".uri=" + c.URI,
-		catalog + ".warehouse=" + c.Ref,
 		// A cached table misses merges for as long as it is read at least every 30 seconds.
 		catalog + ".cache-enabled=false",
 		"spark.sql.defaultCatalog=icefork",
 	} {
-		command += flag + ShellQuote(setting)
+		command += flag + shell.Quote(setting)
+	}
+	if c.ReadOnly {
+		command += flag + shell.Quote(SparkWarehouse+"="+c.Ref)
+	} else {
+		// Spark's own ${env:NAME} has no default. A branch's name holds nothing that a shell would expand.
+		command += flag + SparkWarehouse + `="${ICEFORK_REF:-` + c.Ref + `}"`
 	}
 	if mode := c.mode(); mode != "" {
 		command += flag + catalog + "." + spec.SettingAccessDelegation + "=" + mode
@@ -77,9 +95,9 @@ func spark(c Connection) string {
 		command += flag + catalog + `.token="$ICEFORK_TOKEN"`
 	case c.Authenticated:
 		command += flag + catalog + `.credential="$ICEFORK_CREDENTIAL"` + flag +
-			ShellQuote(catalog+".oauth2-server-uri="+c.tokenURI()) +
+			shell.Quote(catalog+".oauth2-server-uri="+c.tokenURI()) +
 			// Spark's own pattern would show the credential in its web UI and event log.
-			flag + ShellQuote("spark.redaction.regex=(?i)secret|password|token|access[.]?key|credential")
+			flag + shell.Quote("spark.redaction.regex=(?i)secret|password|token|access[.]?key|credential")
 	}
 	return command + "\n"
 }
@@ -115,6 +133,9 @@ func duckDB(c Connection) string {
 		signIn = "AUTHORIZATION_TYPE 'none'"
 	}
 	note, option := c.duckDBStorage()
+	if !c.ReadOnly {
+		note += `-- ATTACH reads no variable. A script that follows ICEFORK_REF runs: duckdb -cmd "$(icefork connect duckdb)"` + "\n"
+	}
 	return fmt.Sprintf(`INSTALL iceberg;
 LOAD iceberg;
 %s%sATTACH %s AS icefork (TYPE iceberg, ENDPOINT %s, %s%s);

@@ -3,20 +3,8 @@ package engines
 import (
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 )
-
-// ShellQuote makes text one word in a POSIX shell, and leaves it bare if it is one already.
-func ShellQuote(text string) string {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=@+,", r)
-	}
-	if text != "" && !strings.ContainsFunc(text, special) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
 
 func sqlQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 // functions are what templates call. Each returns plain text, which the template escapes.
@@ -24,6 +25,7 @@ func (s *site) functions() template.FuncMap {
 		"short": ref.ShortHash, "label": labelOf, "subject": subjectOf, "body": bodyOf, "sentence": sentence,
 		"atMost":      atMost,
 		"join":        strings.Join,
+		"command":     func(words []string) string { return shell.Join(words...) },
 		"percent":     percent,
 		"partitioned": isPartitioned,
 		"bytes":       func(n int64) string { return humanize.Bytes(uint64(max(n, 0))) },

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -32,7 +33,7 @@ type runView struct {
 	frame
 	Run    spec.Run
 	Checks []spec.Check
-	// Changes is what the run committed, or else what its branch holds.
+	// Changes is what the run committed, or else what it wrote from its fork to its end.
 	Changes changeList
 }
 
@@ -43,10 +44,13 @@ func (s *site) run(c echo.Context) error {
 		return err
 	}
 	view := runView{frame: s.frame(c, inRuns, "Run "+cmp.Or(run.JobID, run.ID)), Run: run}
-	work := "@" + run.Hash
-	query := spec.DiffQuery{From: run.Target, To: work, MergeBase: true}
+	work := "@" + cmp.Or(run.EndHash, run.Hash)
+	query := spec.DiffQuery{From: "@" + run.ForkHash, To: work}
+	if run.ForkHash == "" {
+		query.From = work + "*" + run.OpenedAt.Format(time.RFC3339Nano)
+	}
 	if run.State == spec.RunCommitted {
-		commit, err := s.Queries.Commit(ctx, work)
+		commit, err := s.Queries.Commit(ctx, "@"+run.Hash)
 		if err != nil {
 			return err
 		}
@@ -55,7 +59,10 @@ func (s *site) run(c echo.Context) error {
 			return s.show(c, "run", view)
 		}
 		work = "@" + commit.Parents[1]
-		query.From, query.MergeBase = "@"+commit.Parents[0], false
+		query = spec.DiffQuery{From: "@" + commit.Parents[0], To: "@" + run.Hash}
+	}
+	if run.State != spec.RunCommitted && !run.BranchDeleted {
+		work = run.Branch + work // the checks from before its first write belong to its branch
 	}
 	checks, err := s.Lake.Checks(ctx, work)
 	if s.isServerError(err) {

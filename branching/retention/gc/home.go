@@ -10,6 +10,7 @@ import (
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 // RecordHome records the warehouse and the database file when a server starts. It fails if the warehouse is not the
@@ -67,7 +68,7 @@ func checkWarehouse(recorded, given, former string) error {
 	return fault.BadRequest.Errorf("this database's warehouse is %[1]s, and not %[2]s. Its tables name their files by "+
 		"absolute locations, so a copied or moved warehouse does not take them along.\n"+
 		"Start with --warehouse %[1]s. Or, to leave those tables there and put new ones in %[2]s, "+
-		"add --former-warehouse %[1]s", recorded, given)
+		"add --former-warehouse %[1]s", shell.Quote(recorded), shell.Quote(given))
 }
 
 // checkReachesTables replaces checkWarehouse for a database of an earlier release, which recorded no warehouse.

@@ -135,7 +135,7 @@ func operationOf(method, key string, query url.Values) (operation, error) {
 	}
 	if method == http.MethodDelete || query.Has("delete") {
 		return operation{}, fault.Forbidden.Errorf(
-			"no delete is signed, since other branches may need the file; icefork gc removes those that none does")
+			"no delete is signed, since other branches may need the file; `icefork gc` removes those that none does")
 	}
 	return operation{}, fault.Forbidden.Errorf(
 		"%.20q with the parameters %.200q is not signed: only reading, listing and writing a table's files is",

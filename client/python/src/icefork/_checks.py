@@ -4,6 +4,7 @@ import inspect
 import traceback
 from collections.abc import Callable
 
+from icefork import _secrets
 from icefork._api import Api, route
 
 _LONGEST_DESCRIPTION = 1000
@@ -27,7 +28,7 @@ def judge(predicate: Callable[[], object]) -> tuple[str | None, Exception | None
 
 def describe(error: BaseException) -> str:
     """Returns the end of the error's traceback, short enough for the server to accept."""
-    return "".join(traceback.format_exception_only(error)).strip()[:_LONGEST_DESCRIPTION]
+    return _secrets.hide("".join(traceback.format_exception_only(error))).strip()[:_LONGEST_DESCRIPTION]
 
 
 def report(api: Api, ref: str, name: str, *, passed: bool, details: str | None) -> None:

@@ -33,19 +33,26 @@ def _describe_row(row: RowConflict) -> str:
 
 
 def _ways_on(conflicts: Sequence[Conflict]) -> Iterator[str]:
-    def resolutions(which: Sequence[Conflict], rest: str = "") -> str:
-        each = (f'icefork.Resolution({conflict.identifier!r}, take="source"{rest})' for conflict in which)
-        return f"resolutions=[{', '.join(each)}]"
-
+    """Yields arguments, those that lose nothing first."""
     duplicates = [conflict for conflict in conflicts if conflict.reason in _DUPLICATES]
     differing = [conflict for conflict in conflicts if conflict.reason == "rows"]
     keyed = [conflict for conflict in differing if any(row.key for row in conflict.rows)]
     if finer := {conflict.try_granularity for conflict in conflicts} - {None}:
         yield f'granularity="{"row" if "row" in finer else "partition"}"'
     if len(keyed) < len(differing):
-        yield "key=[...]  # the columns that identify a row"
-    if keyed or duplicates:
-        yield resolutions(keyed + duplicates, ", rows=True") + "  # only where rows clash"
+        yield "# key, with the columns that identify a row"
     if any(all(row.base is None for row in conflict.rows) for conflict in duplicates):
-        yield 'on_conflict="union-all"  # keeps the appends of both sides'
-    yield resolutions(conflicts) + "  # discards the target's changes there"
+        yield 'on_conflict="union-all"  # keeps the rows of both sides, duplicates too'
+    if keyed or duplicates:
+        yield _resolutions(keyed + duplicates, by_row=True) + "  # discards the target's rows that clash"
+    yield _resolutions(conflicts, by_row=False) + "  # discards the target's changes there"
+
+
+def _resolutions(conflicts: Sequence[Conflict], *, by_row: bool) -> str:
+    def narrowed(conflict: Conflict) -> str:
+        if by_row:
+            return ", rows=True"
+        return f", partitions={list(conflict.partitions)!r}" if conflict.partitions and not conflict.count else ""
+
+    each = (f'icefork.Resolution({conflict.identifier!r}, take="source"{narrowed(conflict)})' for conflict in conflicts)
+    return f"resolutions=[{', '.join(each)}]"

@@ -6,6 +6,7 @@ import dataclasses
 import getpass
 import os
 import re
+import socket
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -16,7 +17,7 @@ from urllib.parse import quote, urlsplit
 from icefork import _checks, _names, _wire
 from icefork._api import Api, route
 from icefork._catalog import open_catalog
-from icefork._errors import UnavailableError
+from icefork._errors import NotFoundError, RunStateError, UnavailableError
 from icefork._records import Branch, Change, Check, Commit, Outcome, RunInfo, Tag
 from icefork._requests import (
     CommitOptions,
@@ -28,7 +29,7 @@ from icefork._requests import (
     Rules,
     with_key_as_list,
 )
-from icefork._run import Run, lease_seconds
+from icefork._run import Run, enclosing_block, lease_seconds
 from icefork._tokens import Tokens
 
 if TYPE_CHECKING:
@@ -118,7 +119,12 @@ class Lake:
         """Opens a run on the branch `target`, or returns the open run of the same job, project and target.
 
         `message` and the arguments after it are the defaults of the returned object's `commit`.
+
+        Inside another run's `with` block, or under `icefork run`, it joins that run: the work lands with that run's
+        commit and options, and a failure fails that run.
         """
+        if outer := self._enclosing_run(target):
+            return Run(self._api, outer, role="joined", options={}, strict=strict)
         info = self._api.post(
             RunInfo,
             "/v1/runs",
@@ -129,18 +135,45 @@ class Lake:
             lease_seconds=lease_seconds(lease),
             # The arguments stay here, since they may hold secrets.
             command=[program for program in sys.argv[:1] if program],
+            host=socket.gethostname(),
         )
         options = MergeOptions(
             message=message, properties=properties, granularity=granularity, on_conflict=on_conflict, key=key
         )
-        return Run(self._api, info, attached=False, options=options)
+        return Run(self._api, info, role="opener", options=options)
+
+    def _enclosing_run(self, target: str | None) -> RunInfo | None:
+        """Returns the run that a new run must join. By itself, it would publish even if the enclosing run failed."""
+        if block := enclosing_block.get():
+            uri, id = block
+            inside = True
+        else:
+            uri, id = _variable("ICEFORK_URI") or "", _variable("ICEFORK_RUN_ID") or ""
+            # A shell that has only exported a run's id is not inside that run.
+            inside = _variable("ICEFORK_REF") == f"run/{id}"
+        if not id:
+            return None
+        try:
+            outer = self._api.get(RunInfo, route("runs", id))
+        except NotFoundError:
+            if inside and uri.rstrip("/") == self._api.uri:
+                raise
+            return None
+        fits = target is None or target.casefold() in (outer.target.casefold(), outer.branch.casefold())
+        if fits and outer.state == "open":
+            return outer
+        if not inside or outer.state == "committed":
+            return None
+        if not fits:
+            raise RunStateError(f"a run on {target} cannot join the enclosing run {id}, which is on {outer.target}")
+        raise RunStateError(f"cannot join the enclosing run {id}: it has failed")
 
     def attach(self, id: str | None = None) -> Run:
         """Joins a run that something else opened: by default ICEFORK_RUN_ID, which `icefork run` sets."""
         id = _variable("ICEFORK_RUN_ID") if id is None else id
         if not id:
-            raise ValueError("no run to attach to: pass its id, or start this program with `icefork run`")
-        return Run(self._api, self._api.get(RunInfo, route("runs", id)), attached=True, options={})
+            raise ValueError("no run to attach to: pass its id, or start one as in `icefork run --help`")
+        return Run(self._api, self._api.get(RunInfo, route("runs", id)), role="attached", options={})
 
     def runs(
         self,

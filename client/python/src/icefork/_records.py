@@ -138,7 +138,10 @@ class Notice:
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """The answer to a merge or an undo. `status` is `applied` or `up-to-date`; `hash` is the branch's head after it."""
+    """The answer to a merge or an undo. `status` is `applied` or `up-to-date`; `hash` is the branch's head after it.
+
+    The commit of a run that joined another is `deferred`, and its `hash` is the head of the run's branch.
+    """
 
     status: str
     hash: str
@@ -210,6 +213,7 @@ class RunInfo:
     """A run at one moment. `state` is `open`, `committed` or `failed`.
 
     `hash` is the target's head after the commit of a committed run, and otherwise the head of the run's branch.
+    What the run wrote lies between `fork_hash` and `end_hash`.
     """
 
     id: str
@@ -217,11 +221,14 @@ class RunInfo:
     target: str
     state: str
     hash: str
+    fork_hash: str | None = None
+    end_hash: str | None = None
     branch_deleted: bool = False
     job_id: str | None = None
     project_id: str | None = None
     user: str
     command: tuple[str, ...] = ()
+    host: str | None = None
     strict: bool
     lease_seconds: int
     opened_at: datetime
@@ -229,6 +236,7 @@ class RunInfo:
     ended_at: datetime | None = None
     error: str | None = None
     exit_status: int | None = None
+    stderr: str | None = None
     conflicts: tuple[Conflict, ...] = ()
     violations: tuple[Violation, ...] = ()
     outcome: Outcome | None = None

@@ -5,14 +5,16 @@ from __future__ import annotations
 import logging
 import math
 import threading
+import traceback
 import warnings
 from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import timedelta
 from functools import cached_property
 from types import TracebackType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from icefork import _checks
+from icefork import _checks, _secrets
 from icefork._api import Api, route
 from icefork._catalog import open_catalog
 from icefork._errors import (
@@ -35,23 +37,38 @@ _log = logging.getLogger("icefork")
 
 _HEARTBEATS_PER_LEASE = 3
 _LONGEST_HEARTBEAT_PAUSE_SECONDS = 60
+_LONGEST_TRACEBACK = 8192
+
+# The server and the id of the run in whose `with` block this thread or task is.
+enclosing_block: ContextVar[tuple[str, str] | None] = ContextVar("enclosing_block", default=None)
 
 
 class Run:
     """A transaction over many tables: work on a branch of its own, which lands in one commit or not at all.
 
     `Lake.run` and `Lake.attach` make one. A `with` block keeps its lease alive, and fails it on any exception.
-    A clean exit commits a run that `Lake.run` gave, and leaves an attached one open.
+    A clean exit commits a run that `Lake.run` gave, and leaves open one that it attached to or joined.
     """
 
-    def __init__(self, api: Api, info: RunInfo, *, attached: bool, options: MergeOptions) -> None:
+    def __init__(
+        self,
+        api: Api,
+        info: RunInfo,
+        *,
+        role: Literal["opener", "attached", "joined"],
+        options: MergeOptions,
+        strict: bool = False,
+    ) -> None:
         self._api = api
         self._info = info
-        self._attached = attached
+        self._role = role
+        # A strict run stays strict inside a run that is not.
+        self._strict = strict
         self._options = options
         # Set by this object's own calls alone: if anything else ended the run, leaving the block must raise.
         self._ended = False
         self._block_left: threading.Event | None = None
+        self._outer_block: tuple[str, str] | None = None
 
     @property
     def id(self) -> str:
@@ -91,7 +108,7 @@ class Run:
         if failure is None:
             return True
         message = f"the check {name!r} failed: {failure}"
-        if pinned.strict:
+        if pinned.strict or self._strict:
             error = CheckFailedError(message)
             error.name = name
             raise error from cause
@@ -102,8 +119,12 @@ class Run:
         """Merges the run into its target and deletes its branch. A repeat gives the same outcome.
 
         A `MergeConflictError` or a `RuleViolationError` also fails the run, unless `dry_run` is set.
+        A run that joined another leaves the commit to that run, and its outcome is `deferred`.
         """
         real = not options.get("dry_run")
+        if real and self._role == "joined":
+            self.heartbeat()
+            return Outcome(status="deferred", hash=self._info.hash)
         try:
             info = self._api.post(
                 RunInfo, route("runs", self.id, "commit"), **with_key_as_list(self._options | options)
@@ -117,8 +138,11 @@ class Run:
 
     def fail(self, error: str | BaseException | None = None) -> None:
         """Ends the run. The target is untouched, and the branch is kept."""
-        text = _checks.describe(error) if isinstance(error, BaseException) else error
-        self._api.post(RunInfo, route("runs", self.id, "fail"), error=text)
+        stderr = None
+        if isinstance(error, BaseException):
+            stderr = _secrets.hide("".join(traceback.format_exception(error)))[-_LONGEST_TRACEBACK:]
+            error = _checks.describe(error)
+        self._api.post(RunInfo, route("runs", self.id, "fail"), error=error and _secrets.hide(error), stderr=stderr)
         self._ended = True
 
     def resume(self, *, lease: timedelta | None = None) -> None:
@@ -140,15 +164,18 @@ class Run:
         threading.Thread(
             target=self._keep_alive, args=[self._block_left], name="icefork-heartbeat", daemon=True
         ).start()
+        self._outer_block = enclosing_block.get()
+        enclosing_block.set((self._api.uri, self.id))
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         try:
             if error is not None:
                 self._abandon(error)
-            elif not self._ended and not self._attached:
+            elif not self._ended and self._role == "opener":
                 self._finish()
         finally:
+            enclosing_block.set(self._outer_block)
             if self._block_left is not None:
                 self._block_left.set()
             self._block_left = None

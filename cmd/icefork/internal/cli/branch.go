@@ -187,7 +187,7 @@ func printCreated(a *command.App, kind, name, hash string, created bool) {
 
 func printDeleted(a *command.App, kind, name, hash string) {
 	a.Out.Line("Deleted %s %s (was %s). To undo:", kind, name, term.ShortHash(hash))
-	a.Out.Line("  icefork %s create --from @%s %s", kind, hash, asArgument(name))
+	a.Out.Line("  %s", a.Command(kind+" create --from @"+hash, name))
 }
 
 func addRefFilterFlags(cmd *cobra.Command, filter *spec.RefFilter) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -21,7 +20,7 @@ func newBranchArchiveCommand(a *command.App) *cobra.Command {
 	}
 	updateBranch(a, cmd, &spec.UpdateBranchRequest{State: new(spec.StateArchived)}, func(b spec.Branch) {
 		a.Out.Line("Archived branch %s. It keeps its files until %s. To undo:", b.Name, term.FormatOptionalDate(b.ReleaseAt))
-		a.Out.Line("  icefork branch restore %s", asArgument(b.Name))
+		a.Out.Line("  %s", a.Command("branch restore", b.Name))
 	})
 	return cmd
 }
@@ -52,7 +51,7 @@ func newBranchKeepCommand(a *command.App) *cobra.Command {
 			a.Out.Line("Branch %s is no longer kept.", b.Name)
 		}
 		if b.State == spec.StateArchived {
-			a.Notes.Line("warning: it stays archived until: icefork branch restore %s", asArgument(b.Name))
+			a.Notes.Line("warning: it stays archived until: %s", a.Command("branch restore", b.Name))
 		} else if b.ArchiveAt != nil {
 			a.Out.Line("Unless it is written to, it is archived on %s.", term.FormatDate(*b.ArchiveAt))
 		}
@@ -71,14 +70,6 @@ func updateBranch(a *command.App, cmd *cobra.Command, request *spec.UpdateBranch
 		}
 		return a.Answer(branch, func() { printText(branch) })
 	})
-}
-
-// asArgument keeps a name that starts with a dash from being read as a flag.
-func asArgument(name string) string {
-	if strings.HasPrefix(name, "-") {
-		return "-- " + name
-	}
-	return name
 }
 
 // archiveCell is a branch's ARCHIVE column.
@@ -135,18 +126,13 @@ func printReminders(a *command.App, branches []spec.Branch) {
 	var rows [][]string
 	for _, b := range branches {
 		if b.RemindedAt != nil && b.ArchiveAt != nil {
-			rows = append(rows, []string{b.Name, b.Owner, term.FormatDate(*b.ArchiveAt)})
+			rows = append(rows, []string{b.Name, b.Owner, term.FormatDate(*b.ArchiveAt), a.Command("branch keep", b.Name)})
 		}
 	}
 	if len(rows) == 0 {
 		return
 	}
-	name := "NAME"
-	if len(rows) == 1 {
-		name = asArgument(rows[0][0])
-	}
 	a.Out.Blank()
-	a.Out.Line("Idle, and about to be archived:")
+	a.Out.Line("Idle, and about to be archived. To stop that, write to the branch, or keep it:")
 	a.Out.Table("  ", rows)
-	a.Out.Line("To stop that, write to the branch, or run: icefork branch keep %s", name)
 }

@@ -21,6 +21,8 @@ func NewConnectCommand(a *command.App) *cobra.Command {
 		Short: "Print the settings that point an engine at a ref",
 		Long: `Print the settings that point an engine at a ref, by default the active branch. Only a branch takes writes.
 
+In the settings of PyIceberg and Spark, a branch yields to $ICEFORK_REF, so under "icefork run" they write to the run.
+
 If $ICEFORK_CREDENTIAL or $ICEFORK_TOKEN is set, the settings sign in with that variable. They never hold its value.
 They also fit the server's storage, and its vending of credentials or signing of requests.`,
 		Example: `  icefork connect pyiceberg etl/backfill
@@ -46,11 +48,15 @@ They also fit the server's storage, and its vending of credentials or signing of
 				return term.UsageErrorf("%q is not a ref", ref)
 			}
 			connection := a.Credentials.Connection(a.Client.URI(), ref)
+			connection.ReadOnly = a.IsReadOnly(ctx, ref)
 			if connection.Defaults, err = a.Client.Defaults(ctx); err != nil {
 				a.Notes.Text("",
 					"warning: these settings are for a warehouse on local disk, since the server could not be asked: "+err.Error())
 			}
 			settings, _ := engines.Settings(args[0], connection)
+			if now := term.Getenv(command.RefVariable); now != "" && now != ref && !connection.ReadOnly {
+				a.Notes.Line("warning: an engine that can read %s opens %s here, and not %s", command.RefVariable, now, ref)
+			}
 			answer := map[string]string{"engine": args[0], "uri": a.Client.URI(), "warehouse": ref, "settings": settings}
 			return a.Answer(answer, func() { a.Out.Text("", settings) })
 		}),

@@ -9,8 +9,8 @@ import (
 
 	"github.com/icefork/icefork/cmd/icefork/internal/command"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
-	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 // NewRoleCommand returns "icefork role".
@@ -154,7 +154,7 @@ func formatGrant(grant spec.Grant) string {
 func formatGrants(grants []spec.Grant) string {
 	words := make([]string, len(grants))
 	for i, grant := range grants {
-		words[i] = engines.ShellQuote(formatGrant(grant))
+		words[i] = shell.Quote(formatGrant(grant))
 	}
 	return term.WordsOrNone(words)
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/icefork/icefork/cmd/icefork/internal/command"
 	"github.com/icefork/icefork/cmd/icefork/internal/rulesfile"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
-	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 // NewRulesCommand returns "icefork rules".
@@ -163,7 +163,7 @@ func noteMissingNames(ctx context.Context, a *command.App, branch string, rules 
 		}
 		if !found[namespace][id.Name] {
 			a.Notes.Line("warning: %s has no %s %s; its rule applies once it does",
-				branch, kind, engines.ShellQuote(term.DottedName(id)))
+				branch, kind, shell.Quote(term.DottedName(id)))
 		}
 	}
 }

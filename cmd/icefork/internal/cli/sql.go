@@ -11,7 +11,6 @@ import (
 	"github.com/icefork/icefork/branching/statement"
 	"github.com/icefork/icefork/cmd/icefork/internal/command"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
-	"github.com/icefork/icefork/server/engines"
 )
 
 // NewSQLCommand returns "icefork sql".
@@ -55,7 +54,7 @@ union-all. What the statement leaves out comes from the table or the branch's ru
 func mergeCommandOf(cmd *cobra.Command, text string) term.Attempt {
 	parsed, _ := statement.Parse(text) // only a valid statement can meet a conflict
 	attempt := term.AttemptOf(cmd)
-	attempt.Start = "icefork merge " + engines.ShellQuote(parsed.Request.Source)
+	attempt.Start, attempt.Args = "icefork merge", []string{parsed.Request.Source}
 	for _, flag := range []term.Flag{
 		{Name: "into", Value: parsed.Target},
 		{Name: "granularity", Value: parsed.Request.Granularity},

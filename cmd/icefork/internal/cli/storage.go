@@ -87,7 +87,7 @@ func printStorage(a *command.App, s spec.Storage, by string, oneBranch bool) {
 		a.Notes.Line("warning: %s", damage)
 	}
 	if len(s.Unreadable) > 0 {
-		a.Notes.Line("What those files refer to is not counted, and GC spares their tables. See: icefork verify")
+		a.Notes.Line("What those files refer to is not counted, and GC spares their tables. See: %s", a.Command("verify"))
 	}
 }
 

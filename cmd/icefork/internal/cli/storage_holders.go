@@ -11,8 +11,8 @@ import (
 
 	"github.com/icefork/icefork/cmd/icefork/internal/command"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
-	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 func newStorageHoldersCommand(a *command.App) *cobra.Command {
@@ -66,7 +66,7 @@ func printHolders(a *command.App, table, before string, found spec.Holders) {
 		a.Out.Table("", rows)
 		a.Out.Blank()
 		a.Out.Line("To let go of them:")
-		a.Out.Table("  ", holderRemedies(table, found.Holders))
+		a.Out.Table("  ", holderRemedies(a, table, found.Holders))
 	}
 	if found.PendingDeletes {
 		a.Out.Line("%s has delete files at %s, and the rows that they hide are still in its live files: compact it, and "+
@@ -82,11 +82,11 @@ func printCopies(a *command.App, table string, found spec.Holders) {
 		},
 		{
 			spec.CopyGarbage, "file", "that GC has not deleted",
-			"Once they are older than --min-file-age, run: icefork gc --apply",
+			"Once they are older than --min-file-age, run: " + a.Command("gc --apply"),
 		},
 		{
 			spec.CopyOutsideGC, "file", "that GC may not delete",
-			"If the table was imported, run: icefork adopt " + engines.ShellQuote(table) + "\nOtherwise delete them yourself.",
+			"If the table was imported, run: " + a.Command("adopt", table) + "\nOtherwise delete them yourself.",
 		},
 		{
 			spec.CopyOldVersion, "folder", "in which storage may keep deleted files",
@@ -109,17 +109,17 @@ func printCopies(a *command.App, table string, found spec.Holders) {
 }
 
 // holderRemedies always ends with history, since history keeps the files that a ref has released.
-func holderRemedies(table string, holders []spec.Holder) [][]string {
+func holderRemedies(a *command.App, table string, holders []spec.Holder) [][]string {
 	remedies := slices.DeleteFunc([][]string{
 		{spec.HolderMergeBase, "fast-forward the branch, or delete it"},
 		{
 			spec.HolderBranch,
-			"once the rows are gone there too: icefork expire-snapshots --all-branches --older-than 0s --table " +
-				engines.ShellQuote(table),
+			"once the rows are gone there too: " +
+				a.Command("expire-snapshots --all-branches --older-than 0s --table "+shell.Quote(table)),
 		},
 		{spec.HolderTag, "delete the tag"},
 	}, func(remedy []string) bool {
 		return !slices.ContainsFunc(holders, func(h spec.Holder) bool { return h.Kind == remedy[0] })
 	})
-	return append(remedies, []string{spec.HolderHistory, "icefork gc --apply --table " + engines.ShellQuote(table+"=0s")})
+	return append(remedies, []string{spec.HolderHistory, a.Command("gc --apply --table " + shell.Quote(table+"=0s"))})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/client"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 	"github.com/icefork/icefork/spec"
@@ -26,7 +27,6 @@ const (
 // App is what the commands share: the global flags, the output, and the server.
 type App struct {
 	term.Output
-	URI         string
 	Author      string
 	Credentials Credentials
 	// Client is nil outside WithServer.
@@ -90,6 +90,15 @@ func (a *App) ResolveRef(ctx context.Context, typed string) (string, error) {
 		return "@" + typed, nil
 	}
 	return typed, err
+}
+
+// IsReadOnly reports whether a ref is known to name a commit or a tag, and so takes no writes.
+func (a *App) IsReadOnly(ctx context.Context, name string) bool {
+	if _, err := ref.ParseName(name); err != nil {
+		return true
+	}
+	_, err := a.Client.Tag(ctx, name)
+	return err == nil
 }
 
 // ResolveTable resolves the levels of a table's name. A bare name is in the server's default namespace.

@@ -53,20 +53,14 @@ func ParseTake(text string) (Take, error) {
 	if side != spec.TakeSource && side != spec.TakeTarget {
 		return Take{}, errors.New("it must end in =source or =target")
 	}
-	// A bracket inside a quoted name leaves an open quote before it, and so does not split.
-	for i, r := range name {
-		if r != '[' {
-			continue
+	if table, rest, found := term.CutOutsideQuotes(name, '['); found {
+		partition, closed := strings.CutSuffix(rest, "]")
+		if !closed || !strings.Contains(partition, "=") && partition != spec.Unpartitioned {
+			return Take{}, errors.New(
+				`write a partition like sales.orders[month=3]=source, and a name with brackets like sales."t[1]"=source`)
 		}
-		parts, err := spec.SplitName(name[:i])
-		if err != nil {
-			continue
-		}
-		partition, closed := strings.CutSuffix(name[i+1:], "]")
-		if !closed || !strings.Contains(partition, "=") {
-			return Take{}, errors.New("write a partition like sales.orders[month=3]=source")
-		}
-		return Take{Name: parts, Partitions: []string{partition}, Side: side}, nil
+		parts, err := spec.SplitName(table)
+		return Take{Name: parts, Partitions: []string{partition}, Side: side}, err
 	}
 	name, isNamespace := strings.CutSuffix(name, ".*")
 	parts, err := spec.SplitName(name)

@@ -14,6 +14,7 @@ func TestParseTake(t *testing.T) {
 		`sales."*"=target`:                        {Name: []string{"sales", "*"}, Side: "target"},
 		"a=b=source":                              {Name: []string{"a=b"}, Side: "source"},
 		"sales.orders[month=3/origin=J.K]=source": {Name: orders, Partitions: []string{"month=3/origin=J.K"}, Side: "source"},
+		"sales.orders[(unpartitioned)]=source":    {Name: orders, Partitions: []string{"(unpartitioned)"}, Side: "source"},
 		`"a[0]"=source`:                           {Name: []string{"a[0]"}, Side: "source"},
 		`"a[0]"[tag=[x]]=source`:                  {Name: []string{"a[0]"}, Partitions: []string{"tag=[x]"}, Side: "source"},
 	} {

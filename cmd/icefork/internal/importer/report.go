@@ -9,9 +9,9 @@ import (
 
 	"github.com/icefork/icefork/cmd/icefork/internal/command"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
-	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 // report is the answer of an import. If it has failures, nothing was committed, and Entries says what would have
@@ -192,7 +192,7 @@ func (r *report) printFailures(p *term.Printer) {
 	if i := causedBy(fault.AlreadyExists); i >= 0 {
 		name := term.DottedName(r.Failures[i].Identifier)
 		p.Line("To keep what is here, add --take %s. To discard it, add --take %s.",
-			engines.ShellQuote(name+"="+spec.TakeTarget), engines.ShellQuote(name+"="+spec.TakeSource))
+			shell.Quote(name+"="+spec.TakeTarget), shell.Quote(name+"="+spec.TakeSource))
 	}
 	if causedBy(errSourceChanged) >= 0 {
 		p.Line("Stop the source's writers first or, to catch up later, add --allow-changes.")

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-var errEmpty = errors.New("there are no rules in it; to remove a branch's rules, use: icefork rules delete")
+var errEmpty = errors.New("there are no rules in it; to remove a branch's rules, see: icefork rules delete --help")
 
 // commonMistakes explain why a file did not parse, where the parser's own words do not.
 var commonMistakes = []struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 	"github.com/icefork/icefork/server/input"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 const checkHelp = `
@@ -160,7 +161,7 @@ func reportCheck(ctx context.Context, a *command.App, check *checkArgs, ref, has
 			check.Details = strings.TrimSpace(check.Details + "\n" + end.reason)
 		}
 		if check.Details == "" {
-			check.Details = commandLine(check.child.argv)
+			check.Details = shell.Join(knownSecrets().HideInCommand(check.child.argv)...)
 		}
 	}
 	// Report even after an interrupt: the check has failed, which must block a strict run.

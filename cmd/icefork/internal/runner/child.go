@@ -37,6 +37,7 @@ type child struct {
 	argv   []string
 	// catalogs are the names under which PyIceberg finds the ref.
 	catalogs []string
+	stderr   tail
 }
 
 // childResult is how a child ended. Only a success has status 0, and no reason.
@@ -66,16 +67,6 @@ func newChild(cmd *cobra.Command) *child {
 		return nil
 	}
 	return c
-}
-
-// catalogFlags repeats cmd's --catalog flags for a suggested command line. Without them, the command would write
-// outside the run.
-func catalogFlags(cmd *cobra.Command) (flags []string) {
-	names, _ := cmd.Flags().GetStringArray("catalog") // not every command has the flag
-	for _, name := range names {
-		flags = append(flags, "--catalog", name)
-	}
-	return flags
 }
 
 // splitAtDash separates icefork's own arguments from the command after "--".
@@ -123,12 +114,12 @@ func runChild(ctx context.Context, a *command.App, c *child, ref string, lease *
 
 	process := exec.Command(c.argv[0])
 	for _, arg := range c.argv[1:] {
-		process.Args = append(process.Args, strings.ReplaceAll(arg, refPlaceholder, ref))
+		process.Args = append(process.Args, pointArgument(ctx, a, arg, ref))
 	}
 	process.Env = slices.Concat(env, childVariables(a, ref, run.ID))
-	process.Stdin, process.Stdout, process.Stderr = c.parent.InOrStdin(), c.parent.OutOrStdout(), c.parent.ErrOrStderr()
+	process.Stdin, process.Stdout = c.parent.InOrStdin(), c.parent.OutOrStdout()
 	if a.JSON {
-		process.Stdout = process.Stderr // standard output must hold the JSON alone
+		process.Stdout = c.parent.ErrOrStderr() // standard output must hold the JSON alone
 	}
 
 	// While this channel listens, main's "a second signal ends the process" is suspended.
@@ -142,11 +133,10 @@ func runChild(ctx context.Context, a *command.App, c *child, ref string, lease *
 	if ctx.Err() != nil {
 		return childResult{term.ExitFailed, "interrupted before the command started"}
 	}
-	if err := process.Start(); err != nil {
+	done, err := c.start(process)
+	if err != nil {
 		return c.notStarted(err)
 	}
-	done := make(chan error, 1)
-	go func() { done <- process.Wait() }()
 
 	var received os.Signal
 	for {
@@ -168,6 +158,41 @@ func runChild(ctx context.Context, a *command.App, c *child, ref string, lease *
 			return resultOf(process.ProcessState, err, received)
 		}
 	}
+}
+
+// start returns a channel for the result of process.Wait, which is sent once standard error has been relayed.
+func (c *child) start(process *exec.Cmd) (<-chan error, error) {
+	pipe, childEnd, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childEnd.Close()
+	process.Stderr = childEnd
+	if err := process.Start(); err != nil {
+		return nil, errors.Join(err, pipe.Close())
+	}
+	done, exited := make(chan error, 1), make(chan struct{})
+	go func() {
+		defer close(exited)
+		err = process.Wait()
+	}()
+	go func() {
+		defer pipe.Close()
+		c.stderr.relay(c.parent.ErrOrStderr(), pipe, exited)
+		<-exited
+		done <- err
+	}()
+	return done, nil
+}
+
+// pointArgument puts ref in place of {ref}, and of the branch in the flags of "icefork connect spark". A shell has
+// expanded $ICEFORK_REF in those before the run began.
+func pointArgument(ctx context.Context, a *command.App, arg, ref string) string {
+	before, named, found := strings.Cut(arg, engines.SparkWarehouse+"=")
+	if found && (before == "" || before == "--conf=") && !a.IsReadOnly(ctx, named) {
+		return strings.TrimSuffix(arg, named) + ref
+	}
+	return strings.ReplaceAll(arg, refPlaceholder, ref)
 }
 
 func childVariables(a *command.App, ref, runID string) []string {
@@ -208,13 +233,4 @@ func waitResult(state *os.ProcessState, waitErr error) childResult {
 		return childResult{state.ExitCode(), fmt.Sprintf("the command exited with status %d", state.ExitCode())}
 	}
 	return childResult{}
-}
-
-// commandLine quotes a command so that it can be pasted into a shell.
-func commandLine(argv []string) string {
-	words := make([]string, len(argv))
-	for i, arg := range argv {
-		words[i] = engines.ShellQuote(arg)
-	}
-	return strings.Join(words, " ")
 }

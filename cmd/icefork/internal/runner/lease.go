@@ -26,13 +26,18 @@ type Lease struct {
 
 // HoldLease starts the heartbeats. They continue after an interrupt, since the command may take time to stop.
 func HoldLease(ctx context.Context, a *command.App, run spec.Run) *Lease {
+	return holdLease(ctx, a, run, &tail{})
+}
+
+// holdLease sends stderr with each heartbeat, so that a run has some even if this process is killed.
+func holdLease(ctx context.Context, a *command.App, run spec.Run, stderr *tail) *Lease {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	lease := &Lease{run: run, Lost: make(chan error, 1), Release: cancel}
 	interval := time.Duration(max(run.LeaseSeconds, 1)) * time.Second / 3
 	go func() {
 		for pause := interval; command.Sleep(ctx, pause); {
 			_, err := command.WithTimeout(ctx, func(ctx context.Context) (spec.Run, error) {
-				return a.Client.HeartbeatRun(ctx, run.ID, spec.RenewRunRequest{})
+				return a.Client.HeartbeatRun(ctx, run.ID, spec.RenewRunRequest{Stderr: stderr.text(true)})
 			})
 			if errors.Is(err, fault.RunState) || errors.Is(err, fault.NoSuchRun) {
 				lease.isLost.Store(true)

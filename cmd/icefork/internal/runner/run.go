@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,7 @@ import (
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 // ShortLeaseSeconds is short, so that the run of a killed "icefork run" soon shows as failed.
@@ -26,6 +29,8 @@ type runWrapper struct {
 	open   spec.OpenRunRequest
 	resume string
 	commit CommitPlan
+	// isJoined is set if the run is an enclosing one.
+	isJoined bool
 }
 
 // NewRunCommand returns "icefork run".
@@ -39,19 +44,22 @@ The command works on a branch of its own, which it finds in $ICEFORK_REF, in pla
 of {ref} in its arguments, and in PyIceberg's settings. If it exits with status 0,
 that branch is merged and deleted. If not, the target is untouched and the branch is kept.
 
+Inside another run, the command joins that run: its work lands with that run's, and its failure fails that run.
+
 The command signs in as you do: it inherits $ICEFORK_CREDENTIAL or $ICEFORK_TOKEN, and PyIceberg is given it.
 
 The exit status is the command's, or 3 for a conflict or a broken rule.`,
 		Example: `  icefork run --on main -- python pipeline.py
   icefork run --on main -- spark-submit --conf 'spark.sql.catalog.lake.warehouse={ref}' job.py
-  icefork run --resume RUN_ID -- python pipeline.py`,
+  icefork run --resume RUN_ID -- python remaining_steps.py`,
 		Args: func(cmd *cobra.Command, args []string) error { return term.Args(1, 1)(cmd, args[:min(len(args), 1)]) },
 	}
 	w := &runWrapper{App: a, child: newChild(cmd)}
 	cmd.RunE = a.WithServer(w.run)
 	cmd.Flags().SetInterspersed(false) // the flags after the command's name are its own
 	addOpenRunFlags(a, cmd, &w.open, "60s")
-	cmd.Flags().Var(term.NonBlank(&w.resume, "ID"), "resume", "go on with this failed run, on the branch that it kept")
+	cmd.Flags().Var(term.NonBlank(&w.resume, "ID"), "resume",
+		"go on with this failed run: the command works on top of all that the run has written")
 	for _, fixedAtOpening := range []string{"job-id", "project-id", "strict"} {
 		cmd.MarkFlagsMutuallyExclusive("resume", fixedAtOpening)
 	}
@@ -62,7 +70,8 @@ The exit status is the command's, or 3 for a conflict or a broken rule.`,
 }
 
 func (w *runWrapper) run(ctx context.Context, argv []string) error {
-	w.child.argv, w.open.Command = argv, argv
+	w.child.argv, w.open.Command = argv, knownSecrets().HideInCommand(argv)
+	w.open.Host, _ = os.Hostname() // a run can do without
 	w.open.LeaseSeconds = cmp.Or(w.open.LeaseSeconds, new(ShortLeaseSeconds))
 	if _, err := exec.LookPath(argv[0]); err != nil {
 		return w.child.notStarted(err).asError()
@@ -71,12 +80,22 @@ func (w *runWrapper) run(ctx context.Context, argv []string) error {
 	if w.resume != "" {
 		start = w.resumeRun
 	}
+	if w.resume == "" || isInside(term.Getenv(runVariable)) {
+		switch outer, err := enclosingRun(ctx, w.App, w.open.Target); {
+		case err != nil:
+			return err
+		case outer != nil && w.resume != "":
+			return term.UsageErrorf("--resume cannot be used inside the run %s", outer.ID)
+		case outer != nil:
+			return w.join(ctx, *outer)
+		}
+	}
 	run, err := start(ctx)
 	if err != nil {
 		return err
 	}
 	w.Notes.Line("Run %s on %s writes to the branch %s.", run.ID, run.Target, run.Branch)
-	lease := HoldLease(ctx, w.App, run)
+	lease := holdLease(ctx, w.App, run, &w.child.stderr)
 	defer lease.Release()
 
 	end := runChild(ctx, w.App, w.child, run.Branch, lease)
@@ -98,6 +117,24 @@ func (w *runWrapper) run(ctx context.Context, argv []string) error {
 	}
 	// A conflict or a broken rule has failed the run already. Any other error has left it open.
 	return w.fail(ctx, run, spec.FailRunRequest{Error: err.Error(), ExitStatus: new(0)}, term.ExitStatus(err))
+}
+
+// join runs the command as a part of outer, and leaves the commit to whoever opened outer. A failure fails outer,
+// because the command's partial writes cannot be told from the others.
+func (w *runWrapper) join(ctx context.Context, outer spec.Run) error {
+	w.Notes.Line("Joining the run %s on %s, which commits this work with its own options.", outer.ID, outer.Target)
+	w.isJoined = true
+	lease := HoldLease(ctx, w.App, outer)
+	defer lease.Release()
+	if end := runChild(ctx, w.App, w.child, outer.Branch, lease); end.status != 0 {
+		cause := fmt.Sprintf("%s: %s", shell.Join(w.open.Command...), end.reason)
+		return w.fail(ctx, outer, spec.FailRunRequest{Error: cause, ExitStatus: &end.status}, end.status)
+	}
+	outer, err := w.Client.HeartbeatRun(ctx, outer.ID, spec.RenewRunRequest{})
+	if err != nil {
+		return err
+	}
+	return w.Answer(outer, func() {})
 }
 
 // openRun never joins an open run of the same job. Such a run holds the partial writes of a command that is still
@@ -144,12 +181,13 @@ func (w *runWrapper) resumeRun(ctx context.Context) (spec.Run, error) {
 		return run, runStateErrorf("the run %s is still open\nWait for it, or end it with: icefork runs fail %[1]s", run.ID)
 	}
 	return w.Client.ResumeRun(ctx, run.ID, spec.RenewRunRequest{
-		LeaseSeconds: w.open.LeaseSeconds, Command: w.open.Command,
+		LeaseSeconds: w.open.LeaseSeconds, Command: w.open.Command, Host: w.open.Host,
 	})
 }
 
 // fail ends the run, even after an interrupt. If the run has already ended, fail prints how.
 func (w *runWrapper) fail(ctx context.Context, run spec.Run, request spec.FailRunRequest, status int) error {
+	request.Stderr = w.child.stderr.text(false)
 	var ended spec.Run
 	err := w.Retry(ctx, min(w.commit.RetryFor, command.CallTimeout), func() (err error) {
 		ended, err = command.WithTimeout(context.WithoutCancel(ctx), func(ctx context.Context) (spec.Run, error) {
@@ -199,7 +237,7 @@ func (w *runWrapper) finish(run spec.Run, status int) error {
 	}
 	err := notesOnly.Answer(run, func() {
 		if run.State == spec.RunFailed {
-			printFailedRun(w.Notes, w.child.parent, run)
+			printFailedRun(w.App, w.Notes, run, nextSteps{commitFlags(w.child.parent), w.rerunCommand(run)})
 			return
 		}
 		printCommittedRun(&notesOnly, run)
@@ -212,4 +250,15 @@ func (w *runWrapper) finish(run spec.Run, status int) error {
 		return err
 	}
 	return term.WithStatus(status, term.ErrReported)
+}
+
+// rerunCommand returns the command line that starts the work afresh. A resumed run would write its rows twice.
+// It returns "" if the command did only a part of the work, or holds a secret.
+func (w *runWrapper) rerunCommand(run spec.Run) string {
+	if w.resume != "" || w.isJoined || !slices.Equal(w.child.argv, w.open.Command) {
+		return ""
+	}
+	again := term.AttemptOf(w.child.parent)
+	again.Args = nil
+	return again.With(term.Flag{Name: "on", Value: run.Target}) + " -- " + shell.Join(w.child.argv...)
 }

@@ -11,9 +11,9 @@ import (
 
 	"github.com/icefork/icefork/cmd/icefork/internal/command"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
-	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 // CommitPlan is how a run is to be committed.
@@ -39,7 +39,7 @@ func CommitRun(ctx context.Context, a *command.App, id string, commit CommitPlan
 	})
 	if command.IsTransient(err) && !commit.Request.DryRun {
 		err = fmt.Errorf("%w\nThe run has landed whole or not at all. To see which: icefork runs show %s",
-			err, engines.ShellQuote(id))
+			err, shell.Quote(id))
 	}
 	return run, err
 }
@@ -76,16 +76,24 @@ func newRunsCommitCommand(a *command.App) *cobra.Command {
 		Use:   "commit [ID]",
 		Short: "Merge a run into its target, and delete its branch",
 		Long: `Merge a run into its target, and delete its branch. Repeating it is safe.
-A conflict, a broken rule or, in a strict run, a failed check fails the run, and the exit status is 3.`,
+A conflict, a broken rule or, in a strict run, a failed check fails the run, and the exit status is 3.
+Inside a command that the run has started, it commits nothing.`,
 	}
 	withRunID(a, cmd, func(ctx context.Context, id string) error {
+		if isInside(id) && !commit.Request.DryRun {
+			run, err := a.Client.HeartbeatRun(ctx, id, spec.RenewRunRequest{})
+			if err != nil {
+				return err
+			}
+			return a.Answer(run, func() { a.Out.Line("This command is a part of the run %s, which commits after it.", id) })
+		}
 		run, err := CommitRun(ctx, a, id, commit)
 		if err == nil {
 			return a.Answer(run, func() { printCommittedRun(a, run) })
 		}
 		if !a.JSON && (term.ExitStatus(err) == term.ExitConflict || errors.Is(err, fault.RunState)) {
 			if failed, lookErr := a.Client.Run(ctx, id); lookErr == nil && failed.State == spec.RunFailed {
-				printFailedRun(a.Notes, cmd, failed)
+				printFailedRun(a, a.Notes, failed, nextSteps{commitFlags: commitFlags(cmd)})
 				return term.WithStatus(term.ExitStatus(err), term.ErrReported)
 			}
 		}

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -78,6 +79,17 @@ func newRunsOpenCommand(a *command.App) *cobra.Command {
 			if request.Target, err = a.BranchOrActive(ctx, request.Target); err != nil {
 				return err
 			}
+			if isInside(term.Getenv(runVariable)) {
+				outer, err := enclosingRun(ctx, a, request.Target)
+				if err != nil {
+					return err
+				}
+				if outer != nil {
+					a.Notes.Line("Joining the enclosing run.")
+					return a.Answer(outer, func() { a.Out.Line("%s", outer.ID) })
+				}
+			}
+			request.Host, _ = os.Hostname() // a run can do without
 			run, created, err := a.Client.OpenRun(ctx, request)
 			if err != nil {
 				return err
@@ -94,52 +106,16 @@ func newRunsOpenCommand(a *command.App) *cobra.Command {
 	return cmd
 }
 
-func newRunsExecCommand(a *command.App) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "exec [ID] -- COMMAND...",
-		Short: "Run one step on an open run's branch",
-		Long: `Run one step on an open run's branch, with the settings and heartbeats of "icefork run".
-The exit status is the command's. Whatever it is, the run stays open.`,
-		Args:              argumentsBeforeDash(0, 1),
-		ValidArgsFunction: command.CompleteFirst(1, a.CompleteRuns),
-	}
-	step := newChild(cmd)
-	cmd.RunE = a.WithServer(func(ctx context.Context, args []string) error {
-		args, step.argv = splitAtDash(cmd, args)
-		if len(step.argv) == 0 {
-			return term.UsageErrorf("give the command after --")
-		}
-		id, err := runID(term.OptionalArg(args, 0))
-		if err != nil {
-			return err
-		}
-		run, err := a.Client.HeartbeatRun(ctx, id, spec.RenewRunRequest{})
-		if err != nil {
-			return err
-		}
-		lease := HoldLease(ctx, a, run)
-		defer lease.Release()
-		if end := runChild(ctx, a, step, run.Branch, lease); end.status != 0 {
-			return end.asError()
-		}
-		// The next step gets a whole lease, and this step fails if the run failed meanwhile.
-		if run, err = a.Client.HeartbeatRun(ctx, id, spec.RenewRunRequest{}); err != nil {
-			return err
-		}
-		return a.Answer(run, func() {})
-	})
-	return cmd
-}
-
 func newRunsFailCommand(a *command.App) *cobra.Command {
 	var request spec.FailRunRequest
 	cmd := &cobra.Command{Use: "fail [ID]", Short: "End a run without committing it, and keep its branch"}
 	withRunID(a, cmd, func(ctx context.Context, id string) error {
+		request.Error = knownSecrets().Hide(request.Error)
 		run, err := a.Client.FailRun(ctx, id, request)
 		if err != nil {
 			return err
 		}
-		return a.Answer(run, func() { printFailedRun(a.Out, cmd, run) })
+		return a.Answer(run, func() { printFailedRun(a, a.Out, run, nextSteps{}) })
 	})
 	cmd.Flags().StringVar(&request.Error, "error", "", "what went wrong")
 	cmd.Flags().Var(term.NewFlag("N", func(text string) error {

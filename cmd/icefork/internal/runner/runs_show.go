@@ -13,8 +13,8 @@ import (
 
 	"github.com/icefork/icefork/cmd/icefork/internal/command"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
-	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 func newRunsListCommand(a *command.App) *cobra.Command {
@@ -57,24 +57,29 @@ func newRunsShowCommand(a *command.App) *cobra.Command {
 		}
 		var checks spec.CheckList
 		if hasBranch(run) && !a.JSON {
-			if checks, err = a.Client.Checks(ctx, "@"+run.Hash); err != nil {
+			if checks, err = a.Client.Checks(ctx, run.Branch+"@"+run.Hash); err != nil {
 				return err
 			}
 		}
 		return a.Answer(run, func() {
 			a.Out.Table("", runFacts(run))
 			a.Out.Blank()
+			if run.Stderr != "" {
+				a.Out.Line("The end of its standard error:")
+				a.Out.Text("  ", run.Stderr)
+				a.Out.Blank()
+			}
 			if len(checks.Checks) > 0 {
 				printChecks(a, checks)
 				a.Out.Blank()
 			}
 			switch run.State {
 			case spec.RunFailed:
-				printFailedRun(a.Out, cmd, run)
+				printFailedRun(a, a.Out, run, nextSteps{})
 			case spec.RunCommitted:
 				printCommittedRun(a, run)
 			default:
-				a.Out.Table("", queryHints(run))
+				a.Out.Table("", queryHints(a, run))
 			}
 		})
 	})
@@ -95,7 +100,8 @@ func runFacts(run spec.Run) [][]string {
 	return slices.DeleteFunc([][]string{
 		{"Run:", run.ID}, {"State:", run.State}, {"Target:", run.Target}, {"Branch:", branch}, {"Commit:", run.Hash},
 		{"Job:", run.JobID}, {"Project:", run.ProjectID}, {"User:", run.User}, {"Strict:", strconv.FormatBool(run.Strict)},
-		{"Command:", commandLine(run.Command)}, {"Exit status:", status},
+		{"Command:", shell.Join(run.Command...)}, {"Exit status:", status}, {"Host:", run.Host},
+		{"Forked at:", run.ForkHash}, {"Ended at:", run.EndHash},
 		{"Opened:", term.FormatDate(run.OpenedAt)}, {"Expires:", term.FormatOptionalDate(run.ExpiresAt)},
 		{"Ended:", term.FormatOptionalDate(run.EndedAt)},
 	}, func(row []string) bool { return row[1] == "" })
@@ -108,49 +114,4 @@ func printCommittedRun(a *command.App, run spec.Run) {
 	}
 	action := term.Action{Verb: "commit", Done: "Committed", Object: fmt.Sprintf("run %s to %s", run.ID, run.Target)}
 	a.PrintOutcome(action, *run.Outcome)
-}
-
-// printFailedRun says why a run failed, where its writes are, and how to go on.
-func printFailedRun(p *term.Printer, cmd *cobra.Command, run spec.Run) {
-	p.Text("", fmt.Sprintf("Run %s failed: %s", run.ID, term.Headline(run.Error, run.Violations)))
-	p.Blank()
-	term.PrintConflicts(p, run.Conflicts)
-	if len(run.Violations) > 0 {
-		p.Table("  ", term.ViolationRows(run.Violations))
-		p.Blank()
-	}
-	term.PrintViolatingRows(p, run.Violations)
-	if run.BranchDeleted {
-		p.Line("Nothing was changed on %s. The run's branch, %s, has been deleted.", run.Target, run.Branch)
-		return
-	}
-	p.Line("Nothing was changed on %s. What the run wrote is kept on the branch %s.", run.Target, run.Branch)
-
-	hints := queryHints(run)
-	commit := term.AttemptOf(cmd).Keeping("granularity", "on-conflict", "key", "take", "take-rows", "message", "property")
-	commit.Start = fmt.Sprintf("icefork runs resume %s && icefork runs commit %[1]s", run.ID)
-	if len(run.Conflicts) > 0 {
-		hints = append(hints, commit.WaysOn(run.Conflicts)...)
-		hints = append(hints, []string{"Keep its side:", commit.With(commit.Takes(run.Conflicts)...)})
-	} else if len(run.Violations) == 0 && run.ExitStatus != nil && *run.ExitStatus == 0 {
-		hints = append(hints, []string{"Commit it as it is:", commit.With()})
-	}
-	if len(run.Command) > 0 {
-		prefix := []string{"icefork", "run", "--resume", run.ID}
-		resume := commandLine(slices.Concat(prefix, catalogFlags(cmd), []string{"--"}, run.Command))
-		if cmd.Flags().Lookup("catalog") == nil { // a run does not record it
-			resume += "   # with its --catalog, if it had one"
-		}
-		hints = append(hints, []string{"Resume on top of it:", resume})
-	} else {
-		hints = append(hints, []string{"Resume on top of it:", "icefork runs resume " + run.ID})
-	}
-	p.Table("  ", append(hints, []string{"Discard it:", "icefork branch delete " + engines.ShellQuote(run.Branch)}))
-}
-
-func queryHints(run spec.Run) [][]string {
-	return [][]string{
-		{"Review it:", "icefork diff " + engines.ShellQuote(run.Target+"..."+run.Branch)},
-		{"Query it:", "icefork connect pyiceberg " + engines.ShellQuote(run.Branch)},
-	}
 }

@@ -213,7 +213,7 @@ func (s *authSettings) apply(ctx context.Context, lake *branching.Lake, options 
 		return err
 	}
 	if !hasPrincipals && s.oidc.Issuer == "" {
-		log.Warn("nobody can sign in yet: make an administrator with icefork principal bootstrap")
+		log.Warn("nobody can sign in yet: to make an administrator, see `icefork principal bootstrap --help`")
 	}
 	return nil
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/icefork/icefork/branching/retention/usage"
 	"github.com/icefork/icefork/cmd/icefork/internal/command"
 	"github.com/icefork/icefork/cmd/icefork/internal/term"
-	"github.com/icefork/icefork/server/engines"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 type restoration struct {
@@ -58,7 +58,7 @@ and the exit status is 1.`,
 			result := restoration{Summary: summary}
 			if err := s.inspect(cmd.Context(), &result); err != nil {
 				return fmt.Errorf(
-					"the database is restored, but checking it failed; start a server on it, and run icefork verify: %w", err)
+					"the database is restored, but checking it failed; start a server on it, and run `icefork verify`: %w", err)
 			}
 			return a.AnswerOrFail(result, result.Verification.ProblemCount > 0, func() {
 				printRestoration(a.Out, args[0], result)
@@ -97,7 +97,7 @@ func (s *lakeSettings) checkWarehouse(ctx context.Context, warehouse string) err
 	defer func() { _ = files.Close() }()
 	if files.Check(warehouse+"/table") != nil {
 		return term.UsageErrorf("the backup's tables are in %s, and not in %s: add --warehouse %s",
-			warehouse, files.Root(), engines.ShellQuote(warehouse))
+			warehouse, files.Root(), shell.Quote(warehouse))
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package term
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,7 @@ func (o *Output) ReportError(cmd *cobra.Command, err error) {
 	}
 	switch {
 	case errors.Is(err, fault.RunState): // its conflicts and violations are those of an earlier call
-		o.Notes.Text("", "icefork: "+err.Error())
+		o.Notes.Text("", "icefork: "+o.pointAtServer(err.Error()))
 	case len(failure.Conflicts) > 0:
 		o.reportConflicts(cmd, err, failure)
 	case len(failure.Violations) > 0:
@@ -33,7 +34,7 @@ func (o *Output) ReportError(cmd *cobra.Command, err error) {
 	case isUsageError(err):
 		o.Notes.Text("", fmt.Sprintf("icefork: %s\nSee: %s --help", err, cmd.CommandPath()))
 	default:
-		o.Notes.Text("", "icefork: "+err.Error())
+		o.Notes.Text("", "icefork: "+o.pointAtServer(err.Error()))
 	}
 }
 
@@ -42,18 +43,32 @@ func (o *Output) reportConflicts(cmd *cobra.Command, err error, failure *spec.Fa
 	o.Notes.Blank()
 	PrintConflicts(o.Notes, failure.Conflicts)
 
-	attempt, hint := AttemptOf(cmd), Attempt{}
-	if other, ok := errors.AsType[attemptError](err); ok {
-		attempt, hint = other.attempt, other.attempt
+	attempt := AttemptOf(cmd)
+	other, isOther := errors.AsType[attemptError](err)
+	if isOther {
+		attempt = other.attempt
 	}
-	ways, takes := attempt.WaysOn(failure.Conflicts), attempt.Takes(failure.Conflicts)
-	// Reverts and cherry-picks have no strategy to choose.
-	if len(ways) == 0 || hint.Start == "" && cmd.Flags().Lookup("granularity") == nil {
-		o.Notes.Line("Nothing was changed. Keep one side with %s, or redo the work on a new branch.",
-			strings.TrimSpace(hint.With(takes...)))
-		return
+	var ways [][]string
+	if isOther || cmd.Flags().Lookup("granularity") != nil {
+		ways = append(attempt.LosslessWays(failure.Conflicts), attempt.TakeRowsWay(failure.Conflicts)...)
 	}
-	o.Notes.Line("Nothing was changed. Redo the work on a new branch, or go on with one of these:")
+	o.Notes.Line("Nothing was changed. Redo the work on a new branch, or go on as below.")
 	o.Notes.Blank()
-	o.Notes.Table("  ", append(ways, []string{"Keep one side, =source or =target:", attempt.With(takes...)}))
+	o.Notes.Table("  ", append(ways, attempt.TakeWay(failure.Conflicts)))
+	o.Notes.Blank()
+	o.Notes.Line("To discard the source's side instead, write =target for =source.")
+}
+
+// suggestedCommand matches the start of a command that a message suggests.
+var suggestedCommand = regexp.MustCompile("(: |`)icefork ([a-z-]+)")
+
+// pointAtServer adds --uri to the commands in a message, which was written without knowing of the flag.
+func (o *Output) pointAtServer(message string) string {
+	return suggestedCommand.ReplaceAllStringFunc(message, func(start string) string {
+		before, subcommand, _ := strings.Cut(start, "icefork ")
+		if subcommand == "serve" {
+			return start
+		}
+		return before + o.Command(subcommand)
+	})
 }

@@ -39,13 +39,20 @@ func SomeOf(names []string, total int) string {
 	return strings.Join(shown, ", ")
 }
 
-// DottedName quotes the levels that need it, so that the name can be typed back.
+// DottedName quotes the levels that need it, so that the name can be typed back into any flag.
 func DottedName(id spec.Identifier) string {
 	parts := slices.Clone(id.Namespace)
 	if id.Name != "" {
 		parts = append(parts, id.Name)
 	}
-	return spec.JoinName(parts)
+	for i, part := range parts {
+		parts[i] = spec.JoinName([]string{part})
+		// Flags give these characters a meaning: a partition, a value, a list or a pattern.
+		if parts[i] == part && strings.ContainsAny(part, "[=,*") {
+			parts[i] = `"` + part + `"`
+		}
+	}
+	return strings.Join(parts, ".")
 }
 
 // FormatOptionalDate is FormatDate, or "" for nil.

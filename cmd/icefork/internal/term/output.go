@@ -1,6 +1,11 @@
 package term
 
-import "io"
+import (
+	"io"
+	"strings"
+
+	"github.com/icefork/icefork/spec/shell"
+)
 
 // Output is where a command prints, and in which form.
 type Output struct {
@@ -8,6 +13,17 @@ type Output struct {
 	Out, Notes *Printer
 	// JSON is --json.
 	JSON bool
+	// URI is --uri.
+	URI string
+}
+
+// Command returns a command line to suggest, for the same server. The subcommand may have flags, ready for a shell.
+func (o *Output) Command(subcommand string, args ...string) string {
+	line := "icefork "
+	if o.URI != "" {
+		line += shell.Join("--uri", o.URI) + " "
+	}
+	return strings.TrimSpace(line + subcommand + " " + shell.Arguments(args...))
 }
 
 // Answer prints value as JSON under --json, and otherwise calls printText.
