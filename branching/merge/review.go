@@ -93,6 +93,10 @@ func digestOf(entries []reviewedEntry, warnings []spec.Warning) string {
 	}
 	for _, w := range warnings {
 		_, _ = fmt.Fprintf(sum, "%q %q %q %d\n", w.Code, w.Identifier, w.Side, w.Rows)
+		// Only the message says which check failed. Other messages depend on how the source is named.
+		if w.Code == spec.WarningCheckFailed {
+			_, _ = fmt.Fprintf(sum, "%q\n", w.Message)
+		}
 	}
 	return fmt.Sprintf("%.10x", sum.Sum(nil))
 }

@@ -235,23 +235,3 @@ func TestANoticeIsShownOnce(t *testing.T) {
 	b.says("Stop keeping")
 	b.lacks("The branch is kept")
 }
-
-func TestAFailedCheckAndARevertStopTheMergeButton(t *testing.T) {
-	b := start(t, "serve").withSales().openTab()
-	b.write("work", "orders", add(3, 5))
-	_, err := b.api.ReportCheck(t.Context(), "work", spec.CheckRequest{Name: "totals", Status: spec.CheckFailed})
-	require.NoError(t, err)
-	b.write("work", "clicks", add(1, 1))
-	b.visit(compareWork)
-	b.look("compare-check-failed", "A failed check stops this", `"totals" failed`)
-	b.lacks("The rules of main")
-	b.follow("allow failed checks")
-	b.says("Ready to merge", `"totals" failed`)
-	b.follow("Merge into main")
-	require.EqualValues(t, 5, b.rows("main", orders))
-
-	_, err = b.api.Revert(t.Context(), "main", spec.PickRequest{Commit: "main"})
-	require.NoError(t, err)
-	b.visit(compareWork)
-	b.says("2 conflicts to resolve", "main undid the earlier work of work")
-}

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,6 +53,15 @@ func (c conflictCard) Part() string {
 		return c.Partitions[0]
 	}
 	return "these " + c.Scope
+}
+
+// Explain says what a choice of one side's whole entry brings, given what that side did since the merge base.
+func (c conflictCard) Explain(did string) string {
+	if c.Reason == spec.ReasonPreviouslyReverted {
+		// The work that was undone lies before the merge base.
+		return "The " + string(c.Kind) + " as it is there now."
+	}
+	return "It " + cmp.Or(did, "left it as it was") + "."
 }
 
 // HasKey reports whether the conflict's rows are identified by a key.

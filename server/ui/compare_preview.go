@@ -24,8 +24,9 @@ type mergePreview struct {
 	Outcome    *spec.Outcome
 	Violations []spec.Violation
 	Error      string
-	// HeldByChecks is set if failed checks are the only violations.
-	HeldByChecks bool
+	// Override is the user's way past the violations, if any. BreaksRules is false if they are all failed checks.
+	Override    *override
+	BreaksRules bool
 	// ReadOnly is set if the user cannot merge into the target.
 	ReadOnly bool
 }
@@ -44,7 +45,7 @@ func (s *site) previewMerge(c echo.Context, p *mergeForm) (m mergePreview, err e
 	// Resolving a part of a table can reveal another conflict in it.
 	const rounds = 4
 	for range rounds {
-		m.Outcome, err = s.dryRun(ctx, *p)
+		m.Outcome, err = s.dryRun(ctx, *p, spec.CommitOptions{DryRun: true})
 		if !errors.Is(err, fault.MergeConflict) {
 			break
 		}
@@ -66,9 +67,12 @@ func (s *site) previewMerge(c echo.Context, p *mergeForm) (m mergePreview, err e
 		m.Violations = branching.AsFailure(err).Violations
 	}
 	if len(m.Violations) > 0 {
-		m.HeldByChecks = !slices.ContainsFunc(m.Violations, func(v spec.Violation) bool {
-			return v.Rule != spec.RuleCheckFailed
-		})
+		m.BreaksRules = breaksRules(m.Violations)
+		if !m.ReadOnly {
+			m.Override = findOverride(ctx, m.Violations, func(options spec.CommitOptions) (*spec.Outcome, error) {
+				return s.dryRun(ctx, *p, options)
+			})
+		}
 		return m, nil
 	}
 	m.ReadOnly = m.ReadOnly || s.statusOf(err) == http.StatusForbidden
@@ -77,8 +81,8 @@ func (s *site) previewMerge(c echo.Context, p *mergeForm) (m mergePreview, err e
 	return m, err
 }
 
-func (s *site) dryRun(ctx context.Context, p mergeForm) (*spec.Outcome, error) {
-	outcome, err := s.applyMerge(ctx, p, spec.CommitOptions{DryRun: true}, false)
+func (s *site) dryRun(ctx context.Context, p mergeForm, options spec.CommitOptions) (*spec.Outcome, error) {
+	outcome, err := s.applyMerge(ctx, p, options, false)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +103,7 @@ func (s *site) withPartitions(ctx context.Context, p mergeForm, conflicts []spec
 		return conflicts
 	}
 	p.Granularity = spec.GranularityPartition
-	_, err := s.dryRun(ctx, p)
+	_, err := s.dryRun(ctx, p, spec.CommitOptions{DryRun: true})
 	if !errors.Is(err, fault.MergeConflict) {
 		return conflicts
 	}

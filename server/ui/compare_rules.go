@@ -3,7 +3,9 @@ package ui
 import (
 	"context"
 	"slices"
+	"strings"
 
+	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -70,10 +72,9 @@ func (s *site) listRules(ctx context.Context, view *compareView) error {
 			view.Contracts = append(view.Contracts, row)
 		}
 	}
-	if len(rules.RequiredChecks) > 0 {
-		view.Violations = slices.DeleteFunc(view.Violations, func(v spec.Violation) bool {
-			return v.Rule == spec.RuleRequiredChecks
-		})
-	}
+	view.Violations = slices.DeleteFunc(view.Violations, func(v spec.Violation) bool {
+		return v.Rule == spec.RuleRequiredChecks && len(rules.RequiredChecks) > 0 ||
+			v.Rule == spec.RuleCheckFailed && strings.Contains(v.Message, `" failed on `+ref.ShortHash(view.SourceHash))
+	})
 	return nil
 }

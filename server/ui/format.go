@@ -83,7 +83,7 @@ func bodyOf(message string) string {
 func sentence(message string) string {
 	switch word, _, _ := strings.Cut(message, " "); word {
 	case "a", "an", "the", "this", "that", "no", "cannot", "changed", "created", "dropped", "drops", "another", "invalid",
-		"its", "renamed", "in":
+		"its", "renamed", "in", "merged", "rows":
 		first, size := utf8.DecodeRuneInString(message)
 		message = string(unicode.ToUpper(first)) + message[size:]
 	}

@@ -20,8 +20,7 @@ type mergeForm struct {
 	Source, Target         string
 	SourceHash, TargetHash string
 	// FastForward makes the merge a fast-forward of the target.
-	FastForward       bool
-	AllowFailedChecks bool
+	FastForward bool
 	spec.MergeOptions
 	spec.Review
 }
@@ -29,9 +28,8 @@ type mergeForm struct {
 func readMergeForm(c echo.Context) mergeForm {
 	return mergeForm{
 		Source: trimmedField(c, "source"), Target: cmp.Or(trimmedField(c, "target"), mainBranch),
-		FastForward:       c.FormValue("fast-forward") != "",
-		AllowFailedChecks: c.FormValue("allow-failed-checks") != "",
-		MergeOptions:      spec.MergeOptions{Granularity: c.FormValue("granularity"), OnConflict: c.FormValue("on-conflict")},
+		FastForward:  c.FormValue("fast-forward") != "",
+		MergeOptions: spec.MergeOptions{Granularity: c.FormValue("granularity"), OnConflict: c.FormValue("on-conflict")},
 	}
 }
 
@@ -70,7 +68,6 @@ func (p mergeForm) Choices() (string, error) {
 func (s *site) applyMerge(
 	ctx context.Context, p mergeForm, options spec.CommitOptions, deleteSource bool,
 ) (*spec.Outcome, error) {
-	options.AllowFailedChecks = p.AllowFailedChecks
 	if p.FastForward {
 		return s.merges.FastForward(ctx, p.Target, spec.FastForwardRequest{
 			From: p.PinnedSource(), MergeOptions: p.MergeOptions, Review: p.Review, CommitOptions: options,
@@ -106,7 +103,7 @@ func (s *site) merge(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	options := spec.CommitOptions{Message: cmp.Or(trimmedField(c, "message"), p.Message())}
+	options := spec.CommitOptions{Message: cmp.Or(trimmedField(c, "message"), p.Message()), Overrides: readOverrides(c)}
 	deleteSource := c.FormValue("delete-source") != ""
 	outcome, err := s.applyMerge(ctx, p, options, deleteSource)
 	_, sourceMoved := s.writtenSince(ctx, p.PinnedSource())

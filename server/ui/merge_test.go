@@ -113,7 +113,7 @@ func TestRulesHoldOnThePageAndBehindIt(t *testing.T) {
 
 	refused := v.get(compareWork).says(200, "The rules of main refuse this", "audit is not reported",
 		"Contract on sales.orders is broken")
-	require.NotContains(t, refused.source, `action="/ui/merge"`)
+	refused.press("Merge into main").says(409, "audit")
 	v.submit(early).says(409, "audit")
 	require.Equal(t, []int64{1, 2}, s.IDs("main"))
 

@@ -24,6 +24,7 @@ type restoreView struct {
 	Now, Then *snapshotRow
 	Outcome   *spec.Outcome
 	Failure   *spec.Failure
+	Override  *override
 }
 
 // restoreOn returns the default branch for a restore from a ref, or "" if the user cannot write to any branch.
@@ -69,7 +70,12 @@ func (s *site) previewRestore(c echo.Context) error {
 	if s.isServerError(err) {
 		return err
 	}
-	view.Failure = branching.AsFailure(err)
+	if view.Failure = branching.AsFailure(err); view.Failure != nil {
+		view.Override = findOverride(ctx, view.Failure.Violations, func(options spec.CommitOptions) (*spec.Outcome, error) {
+			request.CommitOptions = options
+			return s.merges.RestoreTable(ctx, view.Branch, request)
+		})
+	}
 	return s.show(c, "restore", view)
 }
 
@@ -121,7 +127,7 @@ func (s *site) restore(c echo.Context) error {
 	if request.ExpectedTables, err = shownField(c, "expected-tables"); err != nil {
 		return err
 	}
-	request.Message = trimmedField(c, "message")
+	request.Message, request.Overrides = trimmedField(c, "message"), readOverrides(c)
 	outcome, err := s.merges.RestoreTable(c.Request().Context(), c.FormValue("branch"), request)
 	switch {
 	case errors.Is(err, fault.HeadMoved):

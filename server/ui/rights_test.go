@@ -142,3 +142,18 @@ func TestTheProjectedCostIsWhatCreatingTheBranchAnswers(t *testing.T) {
 	}
 	require.Less(t, pinned["some"], pinned["all"])
 }
+
+func TestOnlyAnAdministratorIsOfferedToOverrideTheRules(t *testing.T) {
+	g := serveWithAuth(withWork(newLake(t)))
+	g.MustSetRules("main", spec.Rules{RequiredChecks: []string{"audit"}})
+	g.OK(g.TryReportCheck("work", "audit", spec.CheckFailed))
+	maintainer, admin := g.as(spec.RoleMaintainer), g.as(spec.RoleAdmin)
+	require.NotContains(t, maintainer.get(compareWork).says(200, "refuse this").source, "anyway")
+
+	merge := admin.get(compareWork).says(200, "Merge anyway", "despite the failed checks").form("Merge into main").
+		with("allow-failed-checks", "on", "override-rules", "on", "reason", "it is urgent")
+	maintainer.submit(merge).says(403, "admin")
+	admin.submit(merge.with("reason", " ")).says(400, "reason")
+	require.Equal(t, []int64{1, 2}, g.IDs("main"))
+	admin.submit(merge).says(200, "Merged.", "it is urgent")
+}
