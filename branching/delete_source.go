@@ -2,11 +2,13 @@ package branching
 
 import (
 	"context"
+	"slices"
 
 	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/branching/tree"
 	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -42,19 +44,40 @@ func (l *Lake) DeleteSource(ctx context.Context, d *Draft, source Resolved) erro
 		if now == nil || now.ID != branch.ID {
 			return errStale
 		}
-		switch written, err := writtenSince(ctx, tx.Reader, tx.Nodes(), now, source.Commit); {
-		case err != nil:
+		if err := checkOnlyHousekeeping(ctx, tx, now, source.Commit); err != nil {
 			return err
-		case written:
-			return fault.HeadMoved.Errorf(
-				"%s was written to during the merge, and delete-source would lose that; nothing was changed", now.Name)
-		case now.HeadID != branch.HeadID:
-			// The new head may have checks of its own.
-			return errStale
 		}
 		return l.deleteName(ctx, tx, now)
 	})
 	return nil
+}
+
+// checkOnlyHousekeeping refuses a branch that has gained a write or a failed check since its merged commit.
+func checkOnlyHousekeeping(ctx context.Context, tx *store.Tx, branch *store.Ref, merged *store.Commit) error {
+	if branch.HeadID == merged.ID {
+		return nil
+	}
+	written, err := writtenSince(ctx, tx.Reader, tx.Nodes(), branch, merged)
+	if err != nil {
+		return err
+	}
+	if written {
+		return fault.HeadMoved.Errorf(
+			"%s was written to during the merge, and delete-source would lose that; nothing was changed", branch.Name)
+	}
+	known, err := tx.Checks(ctx, merged.ID)
+	if err != nil {
+		return err
+	}
+	latest, err := tx.Checks(ctx, branch.HeadID)
+	for _, check := range latest {
+		isSame := func(c store.Check) bool { return c.Name == check.Name && c.Status == check.Status }
+		if check.Status == spec.CheckFailed && !slices.ContainsFunc(known, isSame) {
+			return fault.HeadMoved.Errorf("the check %q has failed on %s after %s; nothing was changed",
+				check.Name, branch.Name, merged.Hash.Short())
+		}
+	}
+	return err
 }
 
 // WrittenSince reports whether the branch or tag that a ref starts from has changed since the ref's commit, other

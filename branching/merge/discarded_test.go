@@ -63,7 +63,7 @@ func TestAWarningNamesTheSideThatLosesRows(t *testing.T) {
 				spec.TakeTarget: c.lost["dev"] + "; earlier commits still hold them",
 			}
 			require.Equal(t, map[string]string{loser: forwarded[loser]},
-				losses(diverged().fastForward("dev", "", c.take(side)).succeeds()), "a fast-forward takes the %s's %s", side, scope)
+				losses(diverged().fastForward("dev", "", c.take(side)).succeeds()), "forwarding takes the %s's %s", side, scope)
 		}
 	}
 }
@@ -71,8 +71,8 @@ func TestAWarningNamesTheSideThatLosesRows(t *testing.T) {
 func TestBothSidesCanLoseRowsInOneTable(t *testing.T) {
 	l := overwrittenTwice(t, 2)
 	l.Write("dev", laketest.Overwrite(2, 10))
-	lost := losses(l.merge("dev", "main", taking(taking(byDefault, spec.TakeSource, "month=1"), spec.TakeTarget, "month=2")).
-		succeeds())
+	january := taking(byDefault, spec.TakeSource, "month=1")
+	lost := losses(l.merge("dev", "main", taking(january, spec.TakeTarget, "month=2")).succeeds())
 	require.Contains(t, lost[spec.TakeTarget], "2 rows in 1 file that main wrote")
 	require.Contains(t, lost[spec.TakeSource], "1 row in 1 file that dev wrote")
 }

@@ -169,7 +169,7 @@ func TestNothingUnreviewedIsPublishedFromTheSource(t *testing.T) {
 			l := underReview(t)
 			l.CreateTable("dev", "sales.returns", 2)
 			pinned := "dev" + l.HeadRef("dev")
-			shown, err := l.Merge(l.Ctx, "main", spec.MergeRequest{Source: "dev", CommitOptions: spec.CommitOptions{DryRun: true}})
+			shown, err := merging(spec.MergeRequest{Source: "dev"})(l, spec.Review{}, spec.CommitOptions{DryRun: true})
 			l.OK(err)
 			write(l)
 			merge := func(source string) attempt {
@@ -200,6 +200,26 @@ func TestHousekeepingOnTheSourceStopsNeitherItsReviewNorItsDeletion(t *testing.T
 	l.NewBranch("dev", "main", laketest.AddIn(1, 7))
 	l.reviewed(merging(spec.MergeRequest{Source: "dev"}), func() { l.expireOldSnapshots("dev") }).
 		gives(1, 2, 3, 4, 5, 6, 7)
+}
+
+func TestDeleteSourceShedsNoCheckThatFailedAfterHousekeeping(t *testing.T) {
+	l := underReview(t)
+	l.reviewed(merging(spec.MergeRequest{Source: "dev" + l.HeadRef("dev"), DeleteSource: true}), func() {
+		l.expireOldSnapshots("dev")
+		l.OK(l.TryReportCheck("dev", "audit", spec.CheckFailed))
+	}).fails(fault.HeadMoved)
+}
+
+func TestAllowingAReviewedFailureAllowsNoOther(t *testing.T) {
+	l := underReview(t)
+	l.OK(l.TryReportCheck("dev", "spelling", spec.CheckFailed))
+	l.reviewed(func(l *lake, review spec.Review, options spec.CommitOptions) (*spec.Outcome, error) {
+		options.AllowFailedChecks = true
+		return merging(spec.MergeRequest{Source: "dev"})(l, review, options)
+	}, func() {
+		l.OK(l.TryReportCheck("dev", "spelling", spec.CheckPassed))
+		l.OK(l.TryReportCheck("dev", "totals", spec.CheckFailed))
+	}).fails(fault.HeadMoved)
 }
 
 func TestDeleteSourceLooksAgainAtTheCommit(t *testing.T) {

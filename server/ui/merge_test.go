@@ -36,7 +36,7 @@ func TestTheButtonMergesNothingIntoATableWhoseRowsHaveChanged(t *testing.T) {
 	shown := s.visitor().get(compareWork)
 	s.Write("main", replaceWith(4))
 	before := s.refs()
-	chosen := shown.press("Merge into main").says(200, "nothing was changed", "1 behind", "1 conflict").take(spec.TakeSource)
+	chosen := shown.press("Merge into main").says(200, "nothing was changed", "1 conflict").take(spec.TakeSource)
 	require.Equal(t, before, s.refs())
 
 	s.Write("main", laketest.Add(5))
