@@ -89,6 +89,8 @@ func describeEntry(key entry.Key, e *entry.Entry) string {
 // tables stands for the merge of one table, which the other commands cover.
 type tables struct{ conflict.Tables }
 
+func (tables) ShowSame(_, _ *entry.Entry) (bool, error) { return false, nil }
+
 func (tables) Merge(c conflict.TableCase) (conflict.Merged, error) {
 	merged := *c.Source
 	if c.TargetChanged {

@@ -18,8 +18,16 @@ type Files struct {
 	TargetToSource manifest.Diff
 	Fork           Fork
 	// Shared is the newest snapshot that source and target both descend from, if
-	// one is known. Up to it, their sequence numbers and row ids mean the same.
+	// one is known. Up to it, their sequence numbers mean the same.
 	Shared *iceberg.Snapshot
+	// SharedRowIDs is the first row id that the sides may have given to different rows.
+	SharedRowIDs int64
+	// TargetIsBase is set if the target's entry proves that it has the base's rows, even if in other files.
+	TargetIsBase bool
+	// SourceHasMerges is set if a merge made one of the source's snapshots. The files that it appended may store row ids.
+	SourceHasMerges bool
+	// Picking is set for a revert or a cherry-pick.
+	Picking bool
 
 	// FormatVersion is the merged table's.
 	FormatVersion int
@@ -52,6 +60,8 @@ type plan struct {
 	*Files
 	// appends are the added files that an append wrote, and rewritten are all other added files.
 	appends, rewritten, removed []*manifest.File
+	// changesRows is set if rewritten and removed are more than a compaction.
+	changesRows bool
 	// replaced are the regions in which the target takes the source's files in place of its own.
 	replaced []*region
 	// inTarget holds the files that the target added itself.
@@ -119,8 +129,11 @@ func PlanUncontested(files *Files, strategy Strategy, changed map[string]bool) (
 
 func (p *plan) finish(strategy Strategy, onlyAppended bool) (manifest.Change, error) {
 	change := manifest.Change{Operation: iceberg.OperationOverwrite, Add: p.number(), Remove: p.removed}
-	if onlyAppended && len(p.removed) == 0 && !slices.ContainsFunc(p.rewritten, isDelete) {
+	switch {
+	case onlyAppended && change.OnlyAddsData():
 		change.Operation = iceberg.OperationAppend
+	case !p.changesRows:
+		change.Operation = iceberg.OperationReplace
 	}
 	if err := p.checkDeletes(); err != nil {
 		return change, err
@@ -128,7 +141,11 @@ func (p *plan) finish(strategy Strategy, onlyAppended bool) (manifest.Change, er
 	if err := p.checkOrder(change.Add); err != nil || strategy.ForBase {
 		return change, err
 	}
-	return change, p.checkRowIDs(change.Add, strategy)
+	if cause := p.checkRowIDs(change.Add, strategy); cause != nil {
+		cause.OnlyRowIDs = true
+		return change, cause
+	}
+	return change, nil
 }
 
 // planRegion adds one region to the plan. If the region conflicts, detail may say why.
@@ -139,12 +156,19 @@ func (p *plan) planRegion(r *region, strategy Strategy, chosen string) (detail s
 	if chosen != "" {
 		return "", true
 	}
+	if p.Picking {
+		return "", p.pickRegion(r, strategy)
+	}
 	source, target := r.source.effect(p.Source), r.target.effect(p.Target)
 	// By table, only sides whose epochs say that they appended get this far.
 	if !strategy.ByPartition && (source == changed || target == changed) {
 		return "its manifests show more than appends, whatever its snapshots are labelled", false
 	}
 	if source == untouched {
+		// The source's compaction is published only where the target has done nothing.
+		if p.TargetIsBase && len(r.source.fromBase.Removed) > 0 {
+			p.rewrite(r, r.targetToSource.Removed, r.targetToSource.Added)
+		}
 		return "", true
 	}
 	if source == appended && (target == untouched || target == appended && strategy.UnionAppends) {
@@ -178,13 +202,21 @@ func (p *plan) takeSource(r *region) {
 }
 
 func (p *plan) replace(r *region, remove, add []*manifest.File) {
+	p.changesRows = p.changesRows || len(remove)+len(add) > 0
+	p.rewrite(r, remove, add)
+}
+
+// rewrite is replace for files that hold the same rows.
+func (p *plan) rewrite(r *region, remove, add []*manifest.File) {
 	p.removed, p.rewritten = append(p.removed, remove...), append(p.rewritten, add...)
 	p.replaced = append(p.replaced, r)
 }
 
 // union adds the rows that the source appended to a region, and reports whether it found a way.
 func (p *plan) union(r *region, target effect) bool {
-	if files, known := p.appendedFiles(r); known {
+	// A compaction of nothing but new rows need not be undone, unless a third branch may have merged its files too.
+	isAllNew := p.TargetIsBase && p.Source.Snapshots != nil && r.source.fromBase.OnlyAddsData()
+	if files, known := p.appendedFiles(r); known && !isAllNew {
 		p.appends = append(p.appends, slices.DeleteFunc(files, p.targetAdded)...)
 		return true
 	}

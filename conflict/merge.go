@@ -31,6 +31,8 @@ type Input struct {
 type Tables interface {
 	// Merge returns what becomes of a table that the source changed, or a *Cause.
 	Merge(TableCase) (Merged, error)
+	// ShowSame reports whether two versions of a table are known to have the same rows and definition.
+	ShowSame(a, b *entry.Entry) (bool, error)
 	// Empty returns the schema-only version of a table.
 	Empty(*entry.Entry) (*entry.Entry, error)
 }
@@ -42,6 +44,7 @@ type TableCase struct {
 	Name          spec.Identifier
 	Keys          []entry.Key
 	TargetChanged bool
+	Picking       bool
 	// Take gives the side chosen for some partitions, and TakeRows the side chosen for the rows that conflict.
 	Take     map[string]string
 	TakeRows string
@@ -55,8 +58,8 @@ type Merged struct {
 	Resolution string
 	// ByHand is set if a resolution chose all or part of it.
 	ByHand bool
-	// HistoryReplaced says why the target's snapshots are not among the table's ancestors, if so.
-	HistoryReplaced string
+	// IsSources is set if Entry is the source's. A table must then be copied on top of the target's snapshots.
+	IsSources bool
 	// Warnings are what the merge learned from the table's files. They lack their identifier.
 	Warnings []spec.Warning
 }
@@ -149,7 +152,8 @@ func (m *merge) resolveOrReport(g *renameGroup, conflicts ...Conflict) {
 func (m *merge) mergeGroup(g *renameGroup) (outcomes map[entry.Key]Merged, conflicts []Conflict, err error) {
 	outcomes = map[entry.Key]Merged{}
 	if slices.ContainsFunc(g.objects, func(o *Object) bool { return IsUndecided(o.Item().Entry) }) {
-		return outcomes, m.agreeOrConflict(g, outcomes), nil
+		conflicts, err = m.agreeOrConflict(g, outcomes)
+		return outcomes, conflicts, err
 	}
 	for _, o := range g.objects {
 		key, merged, err := m.mergeObject(o)
@@ -170,19 +174,22 @@ func (m *merge) mergeGroup(g *renameGroup) (outcomes map[entry.Key]Merged, confl
 }
 
 // agreeOrConflict resolves keys for which there is no base to compare with.
-func (m *merge) agreeOrConflict(g *renameGroup, outcomes map[entry.Key]Merged) []Conflict {
+func (m *merge) agreeOrConflict(g *renameGroup, outcomes map[entry.Key]Merged) ([]Conflict, error) {
 	for _, key := range g.keys {
 		sides := m.Input.Entries[key]
-		if IsUndecided(sides.Target) ||
-			!entry.Unchanged(sides.Source, sides.Target) && !entry.SameContent(sides.Source, sides.Target) {
+		source, err := m.asTargetIfSame(sides.Source, sides.Target)
+		if err != nil {
+			return nil, err
+		}
+		if IsUndecided(sides.Target) || !entry.Unchanged(source, sides.Target) && !entry.SameContent(source, sides.Target) {
 			o := m.objectAt(key)
 			o.Base = entry.Item{}
 			return []Conflict{{Object: o, Cause: *causef(spec.ReasonBothChanged,
-				"the branches were merged crosswise, and their common ancestors conflict here")}}
+				"the branches were merged crosswise, and their common ancestors conflict here")}}, nil
 		}
-		outcomes[key] = Merged{Entry: agreed(sides.Source, sides.Target)}
+		outcomes[key] = Merged{Entry: agreed(source, sides.Target)}
 	}
-	return nil
+	return nil, nil
 }
 
 // objectAt views whatever the states hold under one key as one object.
@@ -213,7 +220,7 @@ func (m *merge) take(g *renameGroup, side string) {
 			(side == spec.TakeSource || !entry.Unchanged(sides.Base, sides.Source)) {
 			e = SetByHand(e)
 		}
-		m.Result.Entries[key] = Merged{Entry: e, Resolution: side, ByHand: true}
+		m.Result.Entries[key] = Merged{Entry: e, Resolution: side, ByHand: true, IsSources: side == spec.TakeSource}
 		for parent := key.Parent(); e != nil && parent != ""; parent = parent.Parent() {
 			if m.Result.Entries[parent].Entry == nil {
 				m.Result.Entries[parent] = Merged{Entry: chosen(parent), Resolution: side, ByHand: true}

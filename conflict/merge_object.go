@@ -8,14 +8,14 @@ import (
 // mergeObject returns an object's name and entry after the merge, or a *Cause.
 func (m *merge) mergeObject(o *Object) (entry.Key, Merged, error) {
 	// Changes are judged by sides, in which an emptied table stands for its original. The object has the real entries.
-	sides := m.throughSchemaOnly(Sides{o.Base.Entry, o.Source.Entry, o.Target.Entry})
+	sides, err := m.throughCopies(m.throughSchemaOnly(Sides{o.Base.Entry, o.Source.Entry, o.Target.Entry}))
+	if err != nil {
+		return "", Merged{}, err
+	}
 	kept := Merged{Entry: o.Target.Entry}
 	sourceChanged := o.Source.Key != o.Base.Key || !m.unchanged(sides.Base, sides.Source)
 	targetChanged := o.Target.Key != o.Base.Key || !m.unchanged(sides.Base, sides.Target)
 	switch {
-	case !sourceChanged && m.mayCarryExpiry(o):
-		merged, err := m.Tables.Merge(TableCase{Sides: sides})
-		return o.Target.Key, merged, err
 	case !sourceChanged || sides.Source == nil && sides.Target == nil:
 		return o.Target.Key, kept, nil
 	case m.wouldEmpty(o, sides):
@@ -40,18 +40,35 @@ func (m *merge) mergeObject(o *Object) (entry.Key, Merged, error) {
 		return key, kept, nil
 	}
 	if !m.Picking {
+		merged.IsSources = false
 		merged.Entry, err = m.Tables.Empty(merged.Entry)
 	}
 	return key, merged, err
 }
 
-// mayCarryExpiry reports whether the source only expired snapshots of a table that the target left exactly as it was.
-func (m *merge) mayCarryExpiry(o *Object) bool {
-	if m.Picking || !o.Target.IsTable() || o.Target.SchemaOnly || !entry.SameContent(o.Base.Entry, o.Target.Entry) {
-		return false
+// throughCopies lets a table that both sides changed be known for the same, though an undo has made a copy of it.
+func (m *merge) throughCopies(s Sides) (_ Sides, err error) {
+	if m.unchanged(s.Base, s.Source) || m.unchanged(s.Base, s.Target) {
+		return s, nil
 	}
-	// Expiry writes a new metadata file, and keeps the revision.
-	return !entry.SameContent(o.Base.Entry, o.Source.Entry) && entry.Unchanged(o.Target.Entry, o.Source.Entry)
+	if s.Source, err = m.asTargetIfSame(s.Source, s.Target); err != nil || !m.Picking {
+		return s, err
+	}
+	s.Base, err = m.asTargetIfSame(s.Base, s.Target)
+	return s, err
+}
+
+// asTargetIfSame returns an entry, with the target's metadata location if it is a table that shows the same.
+func (m *merge) asTargetIfSame(e, target *entry.Entry) (*entry.Entry, error) {
+	if !e.IsTable() || e.UUID != entry.UUIDOf(target) || m.unchanged(e, target) {
+		return e, nil
+	}
+	if isSame, err := m.Tables.ShowSame(e, target); !isSame || err != nil {
+		return e, err
+	}
+	e = new(*e)
+	e.MetadataLocation = target.MetadataLocation
+	return e, nil
 }
 
 // unchanged also accepts equal content in a revert or a cherry-pick, whose entries need not descend from each other.
@@ -68,20 +85,20 @@ func (m *merge) mergeContent(key entry.Key, sides Sides, o *Object) (Merged, err
 	case targetChanged && entry.SameContent(source, target):
 		return Merged{Entry: agreed(source, target)}, nil
 	case !targetChanged && m.Picking:
-		return Merged{Entry: SetByHand(source)}, nil
-	case !targetChanged && (base == nil || !source.IsTable()):
-		return Merged{Entry: source}, nil
+		return Merged{Entry: SetByHand(source), IsSources: true}, nil
+	case !targetChanged && (base == nil || !source.IsTable() || o.Target.Entry != nil && o.Target.Original != nil):
+		return Merged{Entry: source, IsSources: true}, nil
 	case source.Kind == spec.KindNamespace:
 		return m.mergeNamespace(key, sides)
 	case base == nil:
 		return Merged{}, &Cause{Reason: spec.ReasonBothCreated}
-	case !source.IsTable() || m.Picking:
+	case !source.IsTable():
 		return Merged{}, &Cause{Reason: spec.ReasonBothChanged}
 	}
 	return m.Tables.Merge(TableCase{
 		Sides: sides, Name: key.Identifier(), Keys: []entry.Key{o.Base.Key, o.Source.Key, o.Target.Key},
-		TargetChanged: targetChanged,
-		Take:          choiceFor(o, m.Resolutions.byPartition), TakeRows: choiceFor(o, m.Resolutions.byRow),
+		TargetChanged: targetChanged, Picking: m.Picking,
+		Take: choiceFor(o, m.Resolutions.byPartition), TakeRows: choiceFor(o, m.Resolutions.byRow),
 	})
 }
 

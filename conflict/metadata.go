@@ -13,16 +13,16 @@ type Versions struct {
 	Base, Source, Target *iceberg.Table
 }
 
-// MergeMetadata returns an edit of the target that has everything of the source's but its rows, or a *Cause. The
-// current snapshot stays the target's. Only a merge by row can rewrite files, and so give a column another id.
+// MergeMetadata returns an edit of the target that has everything of the source's but its rows and its history, or a
+// *Cause. Only a merge by row can rewrite files, and so give a column another id.
 func MergeMetadata(v Versions, targetChanged, byRow bool) (*iceberg.TableEdit, error) {
 	e := v.Target.Edit()
-	var ok bool
-	e.FormatVersion, ok = threeWay(v.Base.FormatVersion, v.Source.FormatVersion, v.Target.FormatVersion, same)
-	if !ok || e.FormatVersion < v.Target.FormatVersion {
+	version, ok := threeWay(v.Base.FormatVersion, v.Source.FormatVersion, v.Target.FormatVersion, same)
+	if !ok {
 		return nil, causef(spec.ReasonSchema, "the sides are at format versions %d and %d",
 			v.Source.FormatVersion, v.Target.FormatVersion)
 	}
+	e.FormatVersion = max(version, v.Target.FormatVersion)
 	if e.Location, ok = threeWay(v.Base.Location, v.Source.Location, v.Target.Location, same); !ok {
 		return nil, causef(spec.ReasonProperties, "the location was set two ways")
 	}
@@ -46,18 +46,19 @@ func MergeMetadata(v Versions, targetChanged, byRow bool) (*iceberg.TableEdit, e
 	if e.Properties, conflicting = mergeProperties(v, e.Schema(), byColumn); len(conflicting) > 0 {
 		return nil, propertyCause("properties", conflicting)
 	}
-	e.Refs, conflicting = mergeMaps(withoutCurrent(v.Base.Refs), withoutCurrent(v.Source.Refs),
-		withoutCurrent(v.Target.Refs))
+	e.Refs, conflicting = mergeMaps(v.Base.OtherRefs(), v.Source.OtherRefs(), v.Target.OtherRefs())
 	if len(conflicting) > 0 {
 		return nil, propertyCause("table-level refs", conflicting)
 	}
 	if err := mergeCurrentRef(v, e); err != nil {
 		return nil, err
 	}
-	carrySnapshots(v, e)
+	if err := e.CarryRefs(v.Source); err != nil {
+		return nil, causef(spec.ReasonSchema, "%v", err)
+	}
 	if byColumn && len(e.Snapshots) > len(v.Target.Snapshots) {
 		return nil, causef(spec.ReasonSchema,
-			"both sides changed the schema, and the source has table-level refs or staged snapshots that need its own")
+			"both sides changed the schema, and the source has table-level refs that need its own")
 	}
 	return e, nil
 }
@@ -73,7 +74,10 @@ func mergeSchemas(v Versions, e *iceberg.TableEdit, byColumn bool) error {
 		return causef(spec.ReasonSchema, "both sides changed the schema, so their ids collide")
 	}
 	if !byColumn {
-		return schemas.merge(v, &e.Table)
+		if chosen, _ := threeWay(v.Base, v.Source, v.Target, schemas.same); chosen == v.Source {
+			e.AdoptSchemas(v.Source)
+		}
+		return nil
 	}
 	if err := e.MergeColumns(v.Base, v.Source); err != nil {
 		return causef(spec.ReasonSchema, "%v", err)
@@ -180,30 +184,26 @@ func (l evolving[T]) same(a, b *iceberg.Table) bool {
 		slices.EqualFunc(*aItems, *bItems, func(x, y T) bool { return l.id(x) == l.id(y) && l.equal(x, y) })
 }
 
-// merge takes the source's evolution, but keeps what it removed: the target's files may use that.
+// merge takes the source's evolution, but keeps what either side removed: the other's files may use that.
 func (l evolving[T]) merge(v Versions, into *iceberg.Table) error {
+	collision := causef(spec.ReasonSchema, "both sides changed the %s, so their ids collide", l.name)
 	chosen, ok := threeWay(v.Base, v.Source, v.Target, l.same)
 	if !ok {
-		return causef(spec.ReasonSchema, "both sides changed the %s, so their ids collide", l.name)
+		return collision
 	}
 	items, current, last := l.fields(into)
-	chosenItems, chosenCurrent, chosenLast := l.fields(chosen)
-	for _, item := range *chosenItems {
+	sourceItems, _, sourceLast := l.fields(v.Source)
+	for _, item := range *sourceItems {
 		switch i := slices.IndexFunc(*items, func(own T) bool { return l.id(own) == l.id(item) }); {
 		case i < 0:
 			*items = append(*items, item)
 		case !l.equal((*items)[i], item):
-			return causef(spec.ReasonSchema, "the sides have different %ss under the id %d", l.name, l.id(item))
+			return collision
 		}
 	}
-	*current, *last = *chosenCurrent, max(*last, *chosenLast)
+	_, chosenCurrent, _ := l.fields(chosen)
+	*current, *last = *chosenCurrent, max(*last, *sourceLast)
 	return nil
-}
-
-func withoutCurrent(refs map[string]iceberg.SnapshotRef) map[string]iceberg.SnapshotRef {
-	refs = maps.Clone(refs)
-	delete(refs, iceberg.CurrentRef)
-	return refs
 }
 
 // mergeCurrentRef merges the retention settings of the table's main branch.
@@ -222,55 +222,4 @@ func mergeCurrentRef(v Versions, e *iceberg.TableEdit) error {
 		e.Refs[iceberg.CurrentRef] = merged
 	}
 	return nil
-}
-
-// carrySnapshots brings over the source's snapshots that a merged ref needs, or
-// that are staged for audit, with their statistics and keys.
-func carrySnapshots(v Versions, e *iceberg.TableEdit) {
-	needed := map[int64]bool{}
-	for _, ref := range e.Refs {
-		for s := range v.Source.Ancestry(v.Source.Snapshot(ref.SnapshotID)) {
-			if v.Target.Snapshot(s.ID) != nil {
-				break
-			}
-			needed[s.ID] = true
-			if ref.Type != "branch" {
-				break
-			}
-		}
-	}
-	for _, s := range v.Source.Snapshots {
-		isNew := v.Target.Snapshot(s.ID) == nil && v.Base.Snapshot(s.ID) == nil
-		if needed[s.ID] || isNew && s.Summary()["wap.id"] != "" {
-			needed[s.ID] = true
-			e.Snapshots = append(e.Snapshots, s)
-			e.LastSequenceNumber = max(e.LastSequenceNumber, s.SequenceNumber)
-			e.NextRowID = max(e.NextRowID, v.Source.NextRowID)
-		}
-	}
-	has := func(id int64) bool { return needed[id] || v.Target.Snapshot(id) != nil }
-	e.Statistics = carryStatistics(v.Base.Statistics, v.Source.Statistics, e.Statistics, has)
-	e.PartitionStatistics = carryStatistics(v.Base.PartitionStatistics, v.Source.PartitionStatistics,
-		e.PartitionStatistics, has)
-	for _, key := range v.Source.EncryptionKeys {
-		if !slices.ContainsFunc(e.EncryptionKeys, func(own *iceberg.EncryptionKey) bool { return own.ID == key.ID }) {
-			e.EncryptionKeys = append(e.EncryptionKeys, key)
-		}
-	}
-}
-
-// carryStatistics adds the source's new files for snapshots that the result has, and has no file for.
-func carryStatistics(
-	base, source, target []*iceberg.StatisticsFile, has func(snapshotID int64) bool,
-) []*iceberg.StatisticsFile {
-	for _, file := range source {
-		isNew := !slices.ContainsFunc(base, func(old *iceberg.StatisticsFile) bool { return old.Path == file.Path })
-		isTaken := slices.ContainsFunc(target, func(own *iceberg.StatisticsFile) bool {
-			return own.SnapshotID == file.SnapshotID
-		})
-		if isNew && has(file.SnapshotID) && !isTaken {
-			target = append(target, file)
-		}
-	}
-	return target
 }

@@ -2,6 +2,7 @@ package conflict
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/icefork/icefork/iceberg"
@@ -9,23 +10,44 @@ import (
 	"github.com/icefork/icefork/spec"
 )
 
-// SharedRowIDs is the first row id that the sides may have given to different rows.
-func (t *Files) SharedRowIDs() int64 {
-	if t.Shared == nil || t.Shared.FirstRowID == nil || t.Shared.AddedRows == nil {
-		return 0
+// SharedRowIDs returns the first row id that the sides may have given to different rows. If the target has given out
+// no id of its own, the source's rows can all keep theirs.
+func (v Versions) SharedRowIDs() int64 {
+	shared := v.Source.SharedRowIDs(v.Target, v.Base)
+	// A table that was just upgraded has rows without ids, and each side numbers those itself.
+	if current := v.Target.Current(); shared >= v.Target.NextRowID && (current == nil || current.FirstRowID != nil) {
+		return math.MaxInt64
 	}
-	return *t.Shared.FirstRowID + *t.Shared.AddedRows
+	return shared
+}
+
+// KeepsAllRowIDs reports whether every row of the source can keep its id.
+func (t *Files) KeepsAllRowIDs() bool { return t.SharedRowIDs == math.MaxInt64 }
+
+// HasRowIDsBelow reports whether a file has been given row ids below next.
+func HasRowIDsBelow(files []*manifest.File, next int64) bool {
+	return slices.ContainsFunc(files, func(f *manifest.File) bool { return f.FirstRowID != nil && *f.FirstRowID < next })
 }
 
 // checkRowIDs refuses a file that may store ids which only the source gave out.
 // Ids that a file inherits are assigned afresh, but stored ones would collide.
 // It also refuses to give fresh ids to rows that the target has had all along.
-func (p *plan) checkRowIDs(additions []manifest.Addition, strategy Strategy) error {
+func (p *plan) checkRowIDs(additions []manifest.Addition, strategy Strategy) *Cause {
+	if p.KeepsAllRowIDs() {
+		return nil
+	}
+	const collide = "one side rewrote or updated rows that it had added, and their stored row ids would collide " +
+		"with the other side's"
+	for _, f := range p.appends {
+		if f.FirstRowID != nil && p.mayStoreNewIDs(f, !p.SourceHasMerges) {
+			return causeIn(f, spec.ReasonBothChanged, collide)
+		}
+	}
 	if len(p.rewritten) == 0 {
 		return nil
 	}
 	// Only the rows can then tell which of the target's ids a rewritten row is to keep.
-	if strategy.ByRow && p.FormatVersion >= 3 && p.SharedRowIDs() == 0 {
+	if strategy.ByRow && p.FormatVersion >= 3 && p.SharedRowIDs == 0 {
 		return causeIn(p.rewritten[0], spec.ReasonBothChanged, "the sides have no row ids in common")
 	}
 	hasNoNewRowIDs, isNew := p.filesWithoutNewRowIDs(), idsOf(p.Source.FromBase.Added)
@@ -35,8 +57,7 @@ func (p *plan) checkRowIDs(additions []manifest.Addition, strategy Strategy) err
 		switch {
 		case a.FirstRowID == nil || a.KeepsRowIDs:
 		case p.mayStoreNewIDs(a.File, hasNoNewRowIDs[a.ID()]):
-			return causeIn(a.File, spec.ReasonBothChanged,
-				"one side rewrote or updated rows that it had added, and their stored row ids would collide with the other side's")
+			return causeIn(a.File, spec.ReasonBothChanged, collide)
 		case targetGaveIDs && !isNew[a.ID()], doubtful[a.ID()]:
 			return causeIn(a.File, spec.ReasonBothChanged,
 				"the sides know these rows by different row ids since an earlier merge, and undoing the compaction would "+
@@ -73,7 +94,7 @@ func (p *plan) mergedRowsThatTheTargetMayHave(strategy Strategy) map[manifest.Fi
 // holdsNewIDs reports whether a file of the target may have a row that got its id after the histories parted.
 func (p *plan) holdsNewIDs(f *manifest.File) bool {
 	first := f.FirstRowID
-	if first == nil || *first+f.Rows <= p.SharedRowIDs() {
+	if first == nil || *first+f.Rows <= p.SharedRowIDs {
 		return false
 	}
 	ids := f.StoredRowIDs()
@@ -84,7 +105,7 @@ func (p *plan) holdsNewIDs(f *manifest.File) bool {
 func (p *plan) mayStoreNewIDs(f *manifest.File, hasNoNewRowIDs bool) bool {
 	switch ids := f.StoredRowIDs(); {
 	case len(ids.Upper) == 8:
-		return int64(binary.LittleEndian.Uint64(ids.Upper)) >= p.SharedRowIDs()
+		return int64(binary.LittleEndian.Uint64(ids.Upper)) >= p.SharedRowIDs
 	case ids.Values >= 0:
 		return max(0, ids.Nulls) != ids.Values && !hasNoNewRowIDs
 	}
@@ -96,6 +117,9 @@ func (p *plan) mayStoreNewIDs(f *manifest.File, hasNoNewRowIDs bool) bool {
 func (p *plan) filesWithoutNewRowIDs() map[manifest.FileID]bool {
 	hasNoNewRowIDs := map[manifest.FileID]bool{}
 	rowsAdded, previous := !p.Fork.Complete, p.Shared
+	if previous != nil && previous.NextRowID() > p.SharedRowIDs {
+		rowsAdded = true
+	}
 	for _, s := range p.Fork.Source {
 		// The snapshots show all that was added only as long as they follow each other from the shared snapshot.
 		parent := s.Snapshot.ParentID

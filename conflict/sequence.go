@@ -23,13 +23,14 @@ func (p *plan) number() []manifest.Addition {
 		lower, _ := slices.BinarySearch(sequences, f.Sequence)
 		return int64(lower) + 1
 	}
+	keepsRowIDs := func(f *manifest.File) bool { return f.FirstRowID != nil && *f.FirstRowID+f.Rows <= p.SharedRowIDs }
 
 	var additions []manifest.Addition
 	for _, f := range p.appends {
-		additions = append(additions, manifest.Addition{File: f, Rank: rankOf(f)})
+		additions = append(additions, manifest.Addition{File: f, Rank: rankOf(f), KeepsRowIDs: p.KeepsAllRowIDs()})
 	}
 	for _, f := range p.rewritten {
-		a := manifest.Addition{File: f, KeepsRowIDs: f.FirstRowID != nil && *f.FirstRowID+f.Rows <= p.SharedRowIDs()}
+		a := manifest.Addition{File: f, KeepsRowIDs: keepsRowIDs(f)}
 		if !isShared(f) {
 			a.Rank = rankOf(f)
 		}

@@ -57,6 +57,9 @@ func StrategyFor(request spec.MergeOptions, target *iceberg.Table, rule spec.Mer
 
 // Allows reports whether the metadata alone leaves a table a chance of merging.
 func (s Strategy) Allows(c TableCase, v Versions) bool {
+	if c.Picking {
+		return c.Take != nil || c.HasComparableRows()
+	}
 	if !c.TargetChanged || s.ByPartition || c.Take != nil || c.TakeRows != "" {
 		return true
 	}
@@ -78,6 +81,8 @@ func (s Strategy) NeedsRows(files *Files, filesMerge bool) bool {
 	switch {
 	case files.Renumbered:
 		return true
+	case files.Picking:
+		return !filesMerge && s.ByRow && s.UnionAppends
 	case files.HasMereCompaction():
 		return !filesMerge
 	case !s.ByRow:

@@ -10,9 +10,7 @@ import (
 	"github.com/icefork/icefork/iceberg/manifest"
 )
 
-// MergedSnapshotKey is in the summary of a snapshot that a merge made. It names
-// the snapshot whose changes, with those of its ancestors, the merge carried over.
-const MergedSnapshotKey = "icefork.merged-snapshot-id"
+const mergedSnapshotKey = "icefork.merged-snapshot-id"
 
 // MergeEngineName is the engine-name in the summary of every snapshot that a merge made.
 const MergeEngineName = "icefork"
@@ -40,17 +38,6 @@ func (t *Table) DescendsFrom(older *Table) bool {
 		}
 	}
 	return false
-}
-
-// HasHistoryOf reports whether older's current snapshot and all of its ancestors are among t's.
-func (t *Table) HasHistoryOf(older *Table) bool {
-	own := map[int64]bool{}
-	for s := range t.Ancestry(t.Current()) {
-		own[s.ID] = true
-	}
-	return !slices.ContainsFunc(slices.Collect(older.Ancestry(older.Current())), func(s *Snapshot) bool {
-		return !own[s.ID]
-	})
 }
 
 // WrittenDirectlyOn reports whether t has every snapshot that led to it from base, and no merge made any of them.
@@ -125,15 +112,23 @@ func (t *Table) Since(base *Table) SnapshotRange {
 	return r
 }
 
+// MergeOf returns the summary keys of a snapshot that carries over the changes of s and of its ancestors.
+func MergeOf(s *Snapshot) map[string]string {
+	if s == nil {
+		return nil
+	}
+	return map[string]string{mergedSnapshotKey: strconv.FormatInt(s.ID, 10)}
+}
+
 func mergedSnapshotID(s *Snapshot) (int64, bool) {
-	id, err := strconv.ParseInt(s.Summary()[MergedSnapshotKey], 10, 64)
-	return id, err == nil
+	id := s.summaryNumber(mergedSnapshotKey, noSnapshotID)
+	return id, id != noSnapshotID
 }
 
 // HasMerges reports whether a merge made any snapshot of the range.
 func (r SnapshotRange) HasMerges() bool {
 	return slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool {
-		return s.Summary()["engine-name"] == MergeEngineName
+		return s.summaryValue("engine-name") == MergeEngineName
 	})
 }
 

@@ -20,7 +20,7 @@ func (r Renumbering) Of(id int) int {
 // RenumberingIn returns the ids that other, a version of the same table, has for t's columns, where they differ.
 // Nothing records them: a table keeps its old schemas, so an id that never had one name in both is two columns.
 func (t *Table) RenumberingIn(other *Table) Renumbering {
-	if slices.EqualFunc(t.Schemas, other.Schemas, (*Schema).Equal) {
+	if slices.EqualFunc(t.Schemas, other.Schemas, func(a, b *Schema) bool { return a.retired == b.retired && a.Equal(b) }) {
 		return nil
 	}
 	own, others := columnHistoryOf(t), columnHistoryOf(other)
@@ -49,8 +49,12 @@ type columnHistory struct {
 }
 
 func columnHistoryOf(t *Table) columnHistory {
-	h := columnHistory{map[int][]string{}, len(t.Schemas)}
+	h := columnHistory{names: map[int][]string{}}
 	for _, schema := range t.Schemas {
+		if schema.retired && schema.ID != t.CurrentSchemaID {
+			continue
+		}
+		h.schemas++
 		for _, f := range schema.flat {
 			h.names[f.ID] = append(h.names[f.ID], f.Name)
 		}

@@ -13,6 +13,7 @@ import (
 
 const (
 	noParentColumn = -1
+	retiredMember  = "icefork-retired"
 
 	// maxParentNameBytes bounds the path that every nested field repeats.
 	maxParentNameBytes = 1024
@@ -25,6 +26,8 @@ type Schema struct {
 	fields      []*schemaField
 	identifiers []int
 	unknown     string
+	// retired is set if the table now uses one of the schema's column ids for another column.
+	retired bool
 
 	flat   []*schemaField // parents before their children
 	byID   map[int]*schemaField
@@ -112,6 +115,7 @@ func parseSchema(o *rawjson.Object) *Schema {
 	if o.Has("identifier-field-ids") {
 		s.identifiers = rawjson.Array(o, "identifier-field-ids", o.AsInt)
 	}
+	s.retired = rawjson.MemberOr(o, retiredMember, (*rawjson.Object).Flag, false)
 	s.unknown = o.Unread()
 	if o.Err == nil {
 		o.Check(s.seal())
@@ -268,6 +272,9 @@ func (s *Schema) write(w *rawjson.Writer) {
 	w.Open('{')
 	w.Key("type").Text("struct")
 	w.Key("schema-id").Integer(s.ID)
+	if s.retired {
+		w.Key(retiredMember).Flag(true)
+	}
 	w.Splice(s.body)
 	w.Close('}')
 }

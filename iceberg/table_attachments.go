@@ -56,6 +56,27 @@ func putStatistics(files []*StatisticsFile, file *StatisticsFile) []*StatisticsF
 	return slices.Insert(dropStatistics(files, map[int64]bool{file.SnapshotID: true}), at, file)
 }
 
+func statisticsOf(files []*StatisticsFile, snapshotID int64) *StatisticsFile {
+	if at := slices.IndexFunc(files, func(f *StatisticsFile) bool { return f.SnapshotID == snapshotID }); at >= 0 {
+		return files[at]
+	}
+	return nil
+}
+
+// of returns the same file as the statistics of another snapshot.
+func (f *StatisticsFile) of(snapshotID int64) *StatisticsFile {
+	var w rawjson.Writer
+	w.Open('{')
+	w.Key("snapshot-id").Long(snapshotID)
+	for key, value := range f.raw.Members() {
+		if name := string(key.Unquoted()); name != "snapshot-id" {
+			w.Key(name).Raw(value)
+		}
+	}
+	w.Close('}')
+	return &StatisticsFile{SnapshotID: snapshotID, Path: f.Path, raw: w.Buf}
+}
+
 func dropStatistics(files []*StatisticsFile, snapshotIDs map[int64]bool) []*StatisticsFile {
 	return slices.DeleteFunc(files, func(f *StatisticsFile) bool { return snapshotIDs[f.SnapshotID] })
 }

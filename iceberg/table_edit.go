@@ -112,8 +112,8 @@ func (e *TableEdit) AddSnapshot(s *Snapshot) error {
 
 // reserveRowIDs keeps the ids of a valid snapshot's rows from being given out again.
 func (t *Table) reserveRowIDs(s *Snapshot) {
-	if t.FormatVersion >= 3 && s.FirstRowID != nil {
-		t.NextRowID = max(t.NextRowID, *s.FirstRowID+*s.AddedRows)
+	if t.FormatVersion >= 3 {
+		t.NextRowID = max(t.NextRowID, s.NextRowID())
 	}
 }
 

@@ -67,6 +67,13 @@ func (r SnapshotRef) write(w *rawjson.Writer) {
 	w.Close('}')
 }
 
+// OtherRefs returns a new map of the table's branches and tags, without the one that holds the current snapshot.
+func (t *Table) OtherRefs() map[string]SnapshotRef {
+	refs := writableMap(t.Refs)
+	delete(refs, CurrentRef)
+	return refs
+}
+
 // SetCurrent moves the table's main branch to a snapshot, and keeps its retention settings.
 func (e *TableEdit) SetCurrent(id int64) error {
 	main := e.Refs[CurrentRef]

@@ -64,6 +64,7 @@ const (
 	WarningTableReplaced        = "table-replaced"
 	WarningBreakingSchemaChange = "breaking-schema-change"
 	WarningHistoryReplaced      = "history-replaced"
+	WarningAppendsInOverwrite   = "appends-in-overwrite"
 	WarningRowsDiscarded        = "rows-discarded"
 	WarningViewNamesRef         = "view-names-ref"
 	WarningCheckFailed          = "check-failed"
@@ -156,6 +157,10 @@ type RestoreTableRequest struct {
 type PickRequest struct {
 	Commit      string       `json:"commit"`
 	Resolutions []Resolution `json:"resolutions,omitempty"`
+	// These are as in MergeOptions, but the granularity is row by default.
+	Granularity string   `json:"granularity,omitempty"`
+	OnConflict  string   `json:"on-conflict,omitempty"`
+	Key         []string `json:"key,omitempty"`
 	Review
 	CommitOptions
 }

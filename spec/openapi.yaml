@@ -2232,6 +2232,12 @@ components:
       required: [commit]
       properties:
         commit: {$ref: "#/components/schemas/Ref"}
+        granularity:
+          type: string
+          enum: [table, partition, row]
+          description: With `row`, the default, the commit's rows are used if its files are gone. The others conflict then.
+        on-conflict: {$ref: "#/components/schemas/OnConflict"}
+        key: {$ref: "#/components/schemas/MergeKey"}
         resolutions: {$ref: "#/components/schemas/Resolutions"}
         expected-hash: {$ref: "#/components/schemas/ExpectedHash"}
         expected-tables: {$ref: "#/components/schemas/ExpectedTables"}
@@ -2287,7 +2293,7 @@ components:
         code:
           type: string
           enum: [table-replaced, breaking-schema-change, history-replaced, rows-discarded, view-names-ref, check-failed, possible-rerun,
-            previously-reverted]
+            previously-reverted, appends-in-overwrite]
         identifier: {$ref: "#/components/schemas/Identifier"}
         message: {type: string}
         side: {type: string, enum: [source, target], description: The side whose rows `rows-discarded` dropped.}

@@ -38,8 +38,9 @@ func (c *Change) IsOnlyHistory() bool {
 		return false
 	}
 	d := c.Details
-	return d == nil || !d.Replaced && !d.Emptied && d.Unreadable == "" &&
-		d.PartitionCount+len(d.Columns)+len(d.Definition)+len(c.Properties) == 0
+	return d == nil || entry.Unchanged(c.Before, c.After) && c.Before.SchemaOnly == c.After.SchemaOnly ||
+		!d.Replaced && !d.Emptied && d.Unreadable == "" &&
+			d.PartitionCount+len(d.Columns)+len(d.Definition)+len(c.Properties) == 0
 }
 
 func (c *Change) compareTables(ctx context.Context, files *tableio.Files) error {

@@ -89,10 +89,6 @@ func (w *warner) warn(ctx context.Context, t state.Change, n Note) error {
 		}
 		return err
 	}
-	if n.HistoryReplaced != "" && after != nil {
-		w.add(spec.WarningHistoryReplaced, "the table was taken whole, so a stream may not find its last checkpoint: %s",
-			n.HistoryReplaced)
-	}
 	for _, warning := range n.Warnings {
 		warning.Identifier = w.change.Identifier
 		w.warnings = append(w.warnings, warning)
@@ -128,6 +124,9 @@ func (w *warner) warnReaders(ctx context.Context, before, after *entry.Entry) er
 	old, current, err := w.files.TablesOf(ctx, before, after)
 	if err != nil {
 		return err
+	}
+	if before.UUID != after.UUID && old.Current() != nil {
+		w.add(spec.WarningHistoryReplaced, "its snapshots are another table's, so a stream loses its place")
 	}
 	var breaking []string
 	for _, c := range conflict.CompareColumns(old, current) {

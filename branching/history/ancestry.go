@@ -69,6 +69,24 @@ func OldestWhile(
 	return c, nil
 }
 
+// OldestThroughMerges is OldestWhile, but goes on into the source of a merge at which it ends.
+func OldestThroughMerges(
+	ctx context.Context, h Reader, c *store.Commit, holds func(*store.Commit) (bool, error),
+) (*store.Commit, error) {
+	for {
+		oldest, err := OldestWhile(ctx, h, c, holds)
+		if err != nil || oldest.MergedID == 0 {
+			return oldest, err
+		}
+		if c, err = h.Commit(ctx, oldest.MergedID); err != nil {
+			return nil, err
+		}
+		if holdsHere, err := holds(c); !holdsHere || err != nil {
+			return oldest, err
+		}
+	}
+}
+
 // LastAtOrBefore follows first parents from c to the newest commit that is not later than limit.
 // It returns nil if even the root is later.
 func LastAtOrBefore(ctx context.Context, s *store.Store, c *store.Commit, limit time.Time) (*store.Commit, error) {

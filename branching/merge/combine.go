@@ -2,16 +2,11 @@ package merge
 
 import (
 	"errors"
-	"maps"
-	"strconv"
 
 	"github.com/icefork/icefork/conflict"
-	"github.com/icefork/icefork/iceberg"
-	"github.com/icefork/icefork/iceberg/manifest"
 )
 
-// combiner puts the source's changes to one table on top of the target's snapshots. With conflict.CombineOntoSource,
-// its source and target are the merge's target and source.
+// combiner puts the source's changes to one table on top of the target's snapshots.
 type combiner struct {
 	tableMerger
 	c      conflict.TableCase
@@ -21,73 +16,77 @@ type combiner struct {
 	files *conflict.Files
 }
 
-func (k combiner) combine(checkpoints []map[string]string) (conflict.Merged, error) {
+// errNeedsCopy says that a table which only the source changed is better copied than combined.
+var errNeedsCopy = errors.New("the table is to be copied")
+
+func (k combiner) combine() (conflict.Merged, error) {
 	edit, err := conflict.MergeMetadata(k.v, k.c.TargetChanged, k.choice.Strategy.ByRow)
 	if err != nil {
 		return conflict.Merged{}, err
 	}
-	change, byRow, err := k.planSnapshot(&edit.Table)
+	p := publication{edit: edit, v: k.v, source: k.c.Source, target: k.c.Target}
+	byRow, err := k.planSnapshots(&p)
 	if err != nil {
 		return conflict.Merged{}, err
 	}
 	merged := k.choice.Outcome
-	merged.Entry, err = k.write(edit, k.c.Target, k.choice.Epochs, withCheckpoints(change, checkpoints))
-	if err != nil {
-		return merged, err
+	p.isPartial, p.needsSnapshot = merged.ByHand, byRow
+	p.isCopy = k.c.IsSourceAlone() && k.files != nil && !byRow && (edit.FormatVersion < 3 || k.files.KeepsAllRowIDs())
+	if err := k.publish(p, &merged); err != nil {
+		return conflict.Merged{}, asConflict(err)
 	}
-	merged.Entry.SchemaOnly = k.c.Source.SchemaOnly || k.c.Target.SchemaOnly
-	if change != nil && !byRow {
-		merged.Warnings, err = k.checkUnion(&edit.Table, change)
+	merged.Entry.Epochs, merged.Entry.SchemaOnly = k.choice.Epochs, k.c.Source.SchemaOnly || k.c.Target.SchemaOnly
+	if byRow || len(p.change.Add) == 0 {
+		return merged, nil
 	}
+	warnings, err := k.checkUnion(&edit.Table)
+	merged.Warnings = append(merged.Warnings, warnings...)
 	return merged, err
 }
 
-// planSnapshot returns the snapshot that gives the merged table the source's rows, or nil if none is needed.
-func (k *combiner) planSnapshot(merged *iceberg.Table) (_ *manifest.Change, byRow bool, err error) {
-	c, v := k.c, k.v
+// planSnapshots fills in the change that gives the merged table the source's rows.
+func (k *combiner) planSnapshots(p *publication) (byRow bool, err error) {
+	c, v, merged := k.c, k.v, &p.edit.Table
 	if v.Source.SameSnapshot(v.Base) && c.Source.Lineage == c.Base.Lineage && c.Take == nil {
-		return nil, false, nil
+		return false, nil
 	}
 	if k.files, err = k.readFiles(c, v, merged); err != nil {
-		return nil, false, asConflict(err)
+		return false, asConflict(err)
 	}
-	change, err := k.planFiles(k.files, c, v, k.choice.Strategy)
-	if _, isConflict := errors.AsType[*conflict.Cause](err); err == nil || isConflict {
-		byRow = k.needsRows(!isConflict)
+	if err := k.preferCopy(); err != nil {
+		return false, err
+	}
+	p.change, err = k.planFiles(k.files, c, v, k.choice.Strategy)
+	cause, isConflict := errors.AsType[*conflict.Cause](err)
+	if err == nil || isConflict {
+		byRow = k.needsRows(!isConflict) || isConflict && cause.OnlyRowIDs && c.HasComparableRows()
 	}
 	if byRow {
-		change, err = k.mergeRows(merged)
+		p.change, err = k.mergeRows(merged)
 	}
-	// A merge by row leaves a snapshot in any case, which tells later merges that the table was not set back.
-	if err != nil || len(change.Add)+len(change.Remove) == 0 && !byRow {
-		return nil, false, err
+	if k.files.KeepsAllRowIDs() {
+		p.change.ReservedRowIDs = v.Source.NextRowID
 	}
-	// A merge that left some of the source's changes out must not say that it holds them.
-	if current := v.Source.Current(); current != nil && !k.choice.Outcome.ByHand {
-		change.Summary = map[string]string{iceberg.MergedSnapshotKey: strconv.FormatInt(current.ID, 10)}
+	return byRow, err
+}
+
+// preferCopy returns errNeedsCopy if the snapshots do not show that the source's row ids can stay, but the files do.
+// That is so after an upgrade to version 3, and once snapshots have expired.
+func (k combiner) preferCopy() error {
+	if !k.c.IsSourceAlone() || k.files.FormatVersion < 3 || k.files.KeepsAllRowIDs() || k.files.Renumbered {
+		return nil
 	}
-	return &change, byRow, nil
+	d, changesIDs, err := k.batch.DiffExactly(k.ctx, k.v.Target, k.v.Source)
+	if err != nil || changesIDs || conflict.HasRowIDsBelow(d.Added, k.v.Target.NextRowID) {
+		return asConflict(err)
+	}
+	return errNeedsCopy
 }
 
 func (k combiner) needsRows(filesMerge bool) bool {
-	if !k.c.TargetChanged {
-		return k.choice.Strategy.ByRow && (!filesMerge || k.files.Renumbered)
+	if k.c.IsSourceAlone() {
+		// A copy needs no rows, but would give the target's columns and rows the source's ids.
+		return k.files.Renumbered || !filesMerge && k.files.FormatVersion >= 3 && !k.files.KeepsAllRowIDs()
 	}
 	return k.c.HasComparableRows() && k.choice.Strategy.NeedsRows(k.files, filesMerge)
-}
-
-// withCheckpoints returns the snapshots that hold a change, which may be nil, and the checkpoints of streaming
-// writers. A snapshot holds one writer's checkpoint, so all but the last get empty appends of their own.
-func withCheckpoints(change *manifest.Change, checkpoints []map[string]string) (changes []manifest.Change) {
-	for _, keys := range checkpoints {
-		changes = append(changes, manifest.Change{Operation: iceberg.OperationAppend, Summary: keys})
-	}
-	if change == nil {
-		return changes
-	}
-	if last := len(changes) - 1; last >= 0 {
-		maps.Copy(changes[last].Summary, change.Summary)
-		change.Summary, changes = changes[last].Summary, changes[:last]
-	}
-	return append(changes, *change)
 }

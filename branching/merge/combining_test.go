@@ -1,7 +1,9 @@
 package merge_test
 
 import (
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -190,7 +192,7 @@ func TestAnUpdateOfOldRowsKeepsTheirIDs(t *testing.T) {
 	}
 }
 
-func TestAFileThatStoresNewRowIDsConflicts(t *testing.T) {
+func TestAFileThatStoresNewRowIDsIsRewritten(t *testing.T) {
 	for _, update := range (ops{
 		sim.Update(sim.WithIDs(6), 9), sim.UpdateByPosition(sim.WithIDs(6), 9),
 		sim.Update(sim.WithIDs(6), 9).WithoutStatistics(),
@@ -198,7 +200,10 @@ func TestAFileThatStoresNewRowIDsConflicts(t *testing.T) {
 		l := forked(t, 3)
 		l.Write("main", laketest.AddIn(2, 5))
 		l.Write("dev", laketest.AddIn(1, 6, 7), update)
-		require.Contains(t, l.merge("dev", "main", partitionOrFail).clashes().Message, "row ids")
+		ids := l.rowIDs("main")
+		l.merge("dev", "main", partitionOrFail).gives(1, 2, 3, 4, 5, 6, 7)
+		require.Subset(t, l.rowIDs("main"), ids)
+		require.Len(t, slices.Compact(slices.Sorted(maps.Values(l.rowIDs("main")))), 7)
 	}
 }
 
@@ -372,7 +377,9 @@ func TestUndoingACompactionNeverChangesTheTargetsRowIDs(t *testing.T) {
 	l.OK(err)
 	l.Write("main", sim.Compact(sim.InMonths(3)))
 	l.Write("dev", sim.DeleteByPosition(sim.WithIDs(6)))
-	require.Contains(t, l.merge("dev", "main", partitionOrFail).clashes().Message, "different row ids")
+	ids := l.rowIDs("main")
+	l.merge("dev", "main", partitionOrFail).gives(1, 2, 3, 4, 5, 7)
+	require.Subset(t, ids, l.rowIDs("main"))
 }
 
 func TestRowsMergedIntoBothSidesKeepTheTargetsRowIDs(t *testing.T) {

@@ -188,7 +188,7 @@ func listPartitions(names []string) string {
 func (m *merger) describeCommit(ctx context.Context, head *store.Commit, c conflict.Conflict, item entry.Item) string {
 	key := item.Key
 	switch {
-	case m.mode == conflict.Picking:
+	case m.picking:
 		return ""
 	case item.Entry == nil && c.Base.Entry == nil:
 		key = c.Keys[0]

@@ -31,7 +31,7 @@ func (m *merger) warnOfSourceLosses(
 	for _, key := range slices.Sorted(maps.Keys(in.Entries)) {
 		source, chosen := in.Entries[key].Source, result.Entries[key]
 		// A merge by row has counted its own, and a schema-only table goes without the source's rows in any case.
-		if !source.IsTable() || !chosen.ByHand || chosen.Resolution == spec.TakeSource || m.mode == conflict.Picking ||
+		if !source.IsTable() || !chosen.ByHand || chosen.Resolution == spec.TakeSource || m.picking ||
 			chosen.Resolution == spec.ResolvedByRow || merged[source.UUID] != nil && merged[source.UUID].Original != nil {
 			continue
 		}
@@ -46,7 +46,7 @@ func (m *merger) warnOfSourceLosses(
 		}
 	}
 	consequence := stillInHistory
-	if m.mode == conflict.FastForwarding {
+	if m.settings.fastForwarding {
 		consequence = fmt.Sprintf("merging %s into %s later drops them there too", d.Branch.Name, name)
 	}
 	describeLosses(outcome.Warnings, spec.TakeSource, name, consequence)

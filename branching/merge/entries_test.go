@@ -72,7 +72,7 @@ func TestAChangeOnOneSideIsTakenInOneCommitWithTwoParents(t *testing.T) {
 	}, outcome.Changes)
 	require.Empty(t, outcome.Warnings)
 	require.Equal(t, []string{main, l.HeadCommit("dev").Hash}, l.HeadCommit("main").Parents)
-	require.Equal(t, l.Load("dev", orders).Location, l.Load("main", orders).Location)
+	require.Empty(t, l.diff("main", "dev"))
 	require.Equal(t, spec.StatusUpToDate, l.merge("dev", "main", tableOrFail).succeeds().Status)
 }
 

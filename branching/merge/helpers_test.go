@@ -1,6 +1,9 @@
 package merge_test
 
 import (
+	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -42,6 +45,42 @@ func (l *lake) requireHistoryKept(at string, older *iceberg.Table) {
 	l.T.Helper()
 	require.Subset(l.T, snapshotIDs(sim.History(l.Metadata(at))), snapshotIDs(sim.History(older)), "the ancestors at %s",
 		at)
+}
+
+// requirePublished checks the snapshots that follow before's: each one's operation, and the rows that an append adds.
+// Only the last may be in the snapshot log.
+func (l *lake) requirePublished(at string, before *iceberg.Table, snapshots ...string) {
+	l.T.Helper()
+	table := l.Metadata(at)
+	require.True(l.T, table.DescendsFrom(before))
+	var found []string
+	for _, s := range table.Unshared(before).Snapshots {
+		words := []string{s.Operation()}
+		if s.Operation() == iceberg.OperationAppend {
+			var parent *iceberg.Snapshot
+			if s.ParentID != nil {
+				parent = table.Snapshot(*s.ParentID)
+			}
+			rows, err := l.Engine.AppendedSince(table.At(s), parent)
+			l.OK(err)
+			for _, id := range sim.IDs(rows) {
+				words = append(words, fmt.Sprint(id))
+			}
+		}
+		found = append(found, strings.Join(words, " "))
+	}
+	require.Equal(l.T, snapshots, found)
+	require.Len(l.T, snapshotLog(l.T, table), len(snapshotLog(l.T, before))+min(1, len(snapshots)))
+}
+
+func snapshotLog(t testing.TB, table *iceberg.Table) []any {
+	var document struct {
+		Log []any `json:"snapshot-log"`
+	}
+	if table.JSON() != nil {
+		require.NoError(t, json.Unmarshal(table.JSON(), &document))
+	}
+	return document.Log
 }
 
 func snapshotIDs(snapshots []*iceberg.Snapshot) []int64 {

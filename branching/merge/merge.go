@@ -67,7 +67,7 @@ func (s *Service) MergeWith(
 			}
 		}
 		d.Message = fmt.Sprintf("Merge %s into %s", source.Ref, d.Branch.Name)
-		if err := s.prepare(ctx, d, outcome, source, settings, conflict.Merging); err != nil {
+		if err := s.prepare(ctx, d, outcome, source, settings); err != nil {
 			return err
 		}
 		g := gate{lake: s.lake, draft: d, outcome: outcome, overrides: request.Overrides}
@@ -86,11 +86,11 @@ func (s *Service) MergeWith(
 }
 
 // FastForward brings the changes of a branch's upstream, or of another ref, into the branch.
-// Where both wrote to a table, the branch's files are replayed on top of the upstream's snapshots.
 func (s *Service) FastForward(
 	ctx context.Context, branch string, request spec.FastForwardRequest,
 ) (*spec.Outcome, error) {
 	settings := newSettings(s.lake, request.MergeOptions, request.DryRun)
+	settings.fastForwarding = true
 	options := writeOptions{request.CommitOptions, request.Review}
 	return s.write(ctx, branch, options, func(d *branching.Draft, outcome *spec.Outcome) error {
 		if request.From == "" && d.Branch.Name.IsMain() {
@@ -101,7 +101,7 @@ func (s *Service) FastForward(
 			return err
 		}
 		d.Message = fmt.Sprintf("Fast-forward %s to the latest of %s", d.Branch.Name, source.Ref)
-		if err := s.prepare(ctx, d, outcome, source, settings, conflict.FastForwarding); err != nil || !d.IsMerge() {
+		if err := s.prepare(ctx, d, outcome, source, settings); err != nil || !d.IsMerge() {
 			return err
 		}
 		g := gate{lake: s.lake, draft: d, outcome: outcome, overrides: request.Overrides, followsUpstream: true}
@@ -156,8 +156,7 @@ func (s *Service) write(
 
 // prepare puts a merge from source into the draft. It leaves the draft alone if the branch is up to date.
 func (s *Service) prepare(
-	ctx context.Context, d *branching.Draft, outcome *spec.Outcome,
-	source branching.Resolved, settings settings, mode conflict.Mode,
+	ctx context.Context, d *branching.Draft, outcome *spec.Outcome, source branching.Resolved, settings settings,
 ) error {
 	if err := d.AuthorizeMerge(ctx, source); err != nil {
 		return err
@@ -180,7 +179,7 @@ func (s *Service) prepare(
 	} else if err != nil {
 		return err
 	}
-	reverted, err := s.findReverted(ctx, d, outcome, source, bases, mode)
+	reverted, err := s.findReverted(ctx, d, outcome, source, bases, settings.fastForwarding)
 	if err != nil || bases.IsOnly(source.Commit) && len(reverted) == 0 {
 		return err
 	}
@@ -195,8 +194,9 @@ func (s *Service) prepare(
 	d.Batch = base.Files.NewBatch()
 	d.Origin = branching.Origin{Kind: branching.Merge, Source: source.Commit, Bases: bases}
 	m := merger{
-		lake: s.lake, batch: d.Batch, mode: mode, settings: settings, resolutions: resolutions, reverted: reverted,
-		base: base.State, source: s.lake.StateOf(source.Commit), baseGeneration: bases.Commits[0].Generation,
+		lake: s.lake, batch: d.Batch, settings: settings, resolutions: resolutions, reverted: reverted,
+		sourceHead: source.Commit,
+		base:       base.State, source: s.lake.StateOf(source.Commit), baseGeneration: bases.Commits[0].Generation,
 		sourceCommits: commitsSince(bases, source.Commit), targetCommits: commitsSince(bases, d.HeadCommit),
 	}
 	if m.prepared, err = readPrepared(ctx, s.lake, d, settings); err != nil {

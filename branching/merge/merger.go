@@ -9,6 +9,7 @@ import (
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/branching/diff"
 	"github.com/icefork/icefork/branching/state"
+	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/tableio"
@@ -20,10 +21,13 @@ import (
 type merger struct {
 	lake         *branching.Lake
 	batch        *tableio.Batch
-	mode         conflict.Mode
 	settings     settings
 	resolutions  conflict.Resolutions
 	base, source state.State
+	// sourceHead is the commit of source.
+	sourceHead *store.Commit
+	// picking is set for a revert or a cherry-pick. IsOwnPast is set for an undo whose source was the target's head.
+	picking, reverting, isOwnPast bool
 	// prepared has the tables whose rows an engine has merged, by UUID.
 	prepared map[string]preparedTable
 	// reverted explains, by key, the conflicts of reason previously-reverted.
@@ -42,8 +46,7 @@ func (m *merger) decide(
 ) (conflict.Input, conflict.Result, error) {
 	in := conflict.Input{
 		Entries: map[entry.Key]conflict.Sides{}, DroppedSchemaOnly: map[string]bool{},
-		Resolutions: m.resolutions, Picking: m.mode == conflict.Picking, Tables: tableMerger{ctx, *m},
-		Reverted: m.reverted,
+		Resolutions: m.resolutions, Picking: m.picking, Tables: tableMerger{ctx, *m}, Reverted: m.reverted,
 	}
 	if err := m.gather(ctx, in, target, read); err != nil {
 		return in, conflict.Result{}, err
@@ -181,18 +184,24 @@ func (m *merger) mergeDraft(
 	if d.Origin.DroppedSchemaOnly, err = m.schemaOnlyDropsUnknownTo(ctx, d.Head); err != nil {
 		return err
 	}
-	notes := map[entry.Key]diff.Note{}
+	notes, versions := map[entry.Key]diff.Note{}, versionsByUUID(in)
 	for _, key := range slices.Sorted(maps.Keys(result.Entries)) {
 		merged := result.Entries[key]
+		if merged.IsSources && merged.Entry.IsTable() {
+			sides := versions[merged.Entry.UUID]
+			if merged, err = (tableMerger{ctx, *m}).copyOnto(sides.Base, sides.Target, merged); err != nil {
+				return asRefusal(key, err)
+			}
+		}
 		if err := d.Put(ctx, key, merged.Entry); err != nil {
 			return err
 		}
 		n := diff.Note{Merged: merged}
 		switch {
-		case m.mode == conflict.Picking:
-			n.MayDiscard, n.GainedSince = true, merged.Entry
 		case merged.Resolution == spec.ResolvedByRow:
 			// It has counted the rows that it discards.
+		case m.picking:
+			n.MayDiscard, n.GainedSince = true, versions[entry.UUIDOf(merged.Entry)].Source
 		case merged.ByHand && in.Entries[key].Source != nil && in.Entries[key].Source.SchemaOnly:
 			// That side never had the base's rows, so they are discarded too.
 			n.MayDiscard = true
@@ -208,4 +217,22 @@ func (m *merger) mergeDraft(
 		return err
 	}
 	return m.warnOfSourceLosses(ctx, d, outcome, in, result, source.name)
+}
+
+// versionsByUUID returns the versions of each table, whatever their names.
+func versionsByUUID(in conflict.Input) map[string]conflict.Sides {
+	versions := map[string]conflict.Sides{}
+	update := func(e *entry.Entry, set func(*conflict.Sides)) {
+		if e.IsTable() {
+			sides := versions[e.UUID]
+			set(&sides)
+			versions[e.UUID] = sides
+		}
+	}
+	for _, at := range in.Entries {
+		update(at.Base, func(s *conflict.Sides) { s.Base = at.Base })
+		update(at.Source, func(s *conflict.Sides) { s.Source = at.Source })
+		update(at.Target, func(s *conflict.Sides) { s.Target = at.Target })
+	}
+	return versions
 }

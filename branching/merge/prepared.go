@@ -120,15 +120,18 @@ func (t tableMerger) takePrepared(
 	if err != nil {
 		return none, err
 	}
-	if current := v.Source.Current(); current != nil && c.TakeRows == "" {
-		change.Summary = map[string]string{iceberg.MergedSnapshotKey: strconv.FormatInt(current.ID, 10)}
+	published := publication{
+		edit: edit, v: v, source: c.Source, target: c.Target, change: change,
+		isPartial: c.TakeRows != "", needsSnapshot: true,
 	}
-
+	merged := conflict.Merged{Resolution: spec.ResolvedByRow, ByHand: published.isPartial}
+	if err := t.publish(published, &merged); err != nil {
+		return none, asConflict(err)
+	}
 	// The source's rows are in other files now, so no later merge of files may count on the two histories.
-	merged := conflict.Merged{Resolution: spec.ResolvedByRow, ByHand: c.TakeRows != ""}
-	merged.Entry, err = t.write(edit, c.Target, c.Target.Epochs.After(entry.NewLineage), []manifest.Change{change})
-	if err != nil || strategy.Unchecked || len(change.Add) == 0 {
-		return merged, err
+	merged.Entry.Epochs = c.Target.Epochs.After(entry.NewLineage)
+	if strategy.Unchecked || len(change.Add) == 0 {
+		return merged, nil
 	}
 	m, err := t.rowReader().Compare(&edit.Table, t.settings.Key)
 	if err != nil {
@@ -137,7 +140,8 @@ func (t tableMerger) takePrepared(
 	if err := t.checkAppends(m, start, v.Target, &edit.Table); err != nil {
 		return none, err
 	}
-	merged.Warnings, err = combiner{tableMerger: t, c: c, v: v}.warnOfPrepared(m)
+	warnings, err := combiner{tableMerger: t, c: c, v: v}.warnOfPrepared(m)
+	merged.Warnings = append(merged.Warnings, warnings...)
 	return merged, err
 }
 
@@ -158,9 +162,6 @@ func (t tableMerger) preparedChange(start, result *iceberg.Table) (change manife
 			"prepared.result must be at most one snapshot ahead of prepared.target, and add no equality deletes")
 	}
 	change = manifest.Change{Operation: iceberg.OperationOverwrite, Remove: written.Removed}
-	if written.OnlyAddsData() {
-		change.Operation = iceberg.OperationAppend
-	}
 	for _, file := range written.Added {
 		change.Add = append(change.Add, manifest.Addition{File: file, Rank: 1})
 	}

@@ -141,7 +141,7 @@ func TestWarningsOfAMerge(t *testing.T) {
 		"another table": {func(l *lake) {
 			l.DropTable("dev", orders)
 			l.CreateTable("dev", orders, 2)
-		}, []string{spec.WarningTableReplaced}},
+		}, []string{spec.WarningTableReplaced, spec.WarningHistoryReplaced}},
 		"create or replace":  {write(sim.ReplaceTable(sim.Rows(1, 5)...)), []string{spec.WarningTableReplaced}},
 		"a dropped column":   {write(sim.DropColumn("value")), []string{spec.WarningBreakingSchemaChange}},
 		"a renamed column":   {write(sim.AlterColumn("value", "name", "amount")), []string{spec.WarningBreakingSchemaChange}},

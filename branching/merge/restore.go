@@ -9,6 +9,8 @@ import (
 	"github.com/icefork/icefork/branching/diff"
 	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/branching/state"
+	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -30,7 +32,7 @@ func (s *Service) RestoreTable(
 		notes := map[entry.Key]diff.Note{}
 		switch fromRef, fromID, fromTag := request.From != "", request.SnapshotID != nil, request.TableTag != ""; {
 		case fromRef && !fromID && !fromTag:
-			err = s.restoreFromRef(ctx, d, key, request.From, notes)
+			err = s.restoreFromRef(ctx, d, key, request, notes)
 		case !fromRef && fromID != fromTag:
 			err = s.restoreSnapshot(ctx, d, key, request, notes)
 		default:
@@ -49,9 +51,10 @@ func (s *Service) RestoreTable(
 // restoreFromRef also brings back a table that was dropped, with its namespaces.
 // A table that has been renamed since is restored under the requested name, and never ends up under two names.
 func (s *Service) restoreFromRef(
-	ctx context.Context, d *branching.Draft, key entry.Key, from string, notes map[entry.Key]diff.Note,
+	ctx context.Context, d *branching.Draft, key entry.Key, request spec.RestoreTableRequest,
+	notes map[entry.Key]diff.Note,
 ) error {
-	source, err := s.lake.ResolveReadable(ctx, "from", from)
+	source, err := s.lake.ResolveReadable(ctx, "from", request.From)
 	if err != nil {
 		return err
 	}
@@ -91,7 +94,12 @@ func (s *Service) restoreFromRef(
 	if err := restoreNamespaces(ctx, d, past, key); err != nil {
 		return err
 	}
-	return putBack(ctx, d, key, wanted, notes)
+	r, err := s.newRestorer(ctx, d, source.Commit, request.DryRun)
+	if err != nil {
+		return err
+	}
+	r.notes = notes
+	return r.putBack(key, wanted)
 }
 
 func restoreNamespaces(ctx context.Context, d *branching.Draft, past state.State, key entry.Key) error {
@@ -110,7 +118,7 @@ func restoreNamespaces(ctx context.Context, d *branching.Draft, past state.State
 	return nil
 }
 
-// restoreSnapshot is Iceberg's rollback: the schema stays, and so do later snapshots.
+// restoreSnapshot brings back the rows of one of a table's snapshots. The schema stays.
 func (s *Service) restoreSnapshot(
 	ctx context.Context, d *branching.Draft, key entry.Key, request spec.RestoreTableRequest,
 	notes map[entry.Key]diff.Note,
@@ -147,21 +155,30 @@ func (s *Service) restoreSnapshot(
 	if err := s.lake.RecordRollback(ctx, d, table, table.Snapshot(id)); err != nil {
 		return err
 	}
-	edit := table.Edit()
-	if err := edit.SetCurrent(id); err != nil {
-		return err
-	}
-	restored, err := edit.Finish(last.MetadataLocation, s.lake.Now())
+	d.Message = fmt.Sprintf("Restore %s to snapshot %d", key, id)
+	r, err := s.newRestorer(ctx, d, d.HeadCommit, request.DryRun)
 	if err != nil {
 		return err
 	}
-	if restored != table {
-		if last, err = d.Batch.PutVersion(ctx, last, restored, entry.NewLineage); err != nil {
-			return err
-		}
+	r.notes = notes
+	return r.restoreSnapshot(key, last, table, id)
+}
+
+func (r restorer) restoreSnapshot(key entry.Key, e *entry.Entry, table *iceberg.Table, id int64) error {
+	ctx, done := r.batch.Scope(r.ctx)
+	defer done()
+	r.ctx = ctx
+	wanted := table.Edit()
+	if err := wanted.SetCurrent(id); err != nil {
+		return err
 	}
-	d.Message = fmt.Sprintf("Restore %s to snapshot %d", key, id)
-	return putBack(ctx, d, key, last, notes)
+	v := conflict.Versions{Base: &wanted.Table, Source: &wanted.Table, Target: table}
+	p := publication{source: e, target: e, v: v}
+	merged, err := r.copyTable(p, conflict.Merged{Entry: conflict.SetByHand(e)})
+	if err != nil {
+		return asRefusal(key, err)
+	}
+	return r.put(key, merged, merged.Entry)
 }
 
 // beforeDrop returns the last entry that the branch had at key, and restores its namespaces.

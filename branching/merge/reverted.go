@@ -10,7 +10,6 @@ import (
 	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/store"
-	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
 )
@@ -31,7 +30,7 @@ func recordUndo(d *branching.Draft) {
 // findReverted returns the conflicts of reason previously-reverted, by key, each with its explanation.
 func (s *Service) findReverted(
 	ctx context.Context, d *branching.Draft, outcome *spec.Outcome, source branching.Resolved, bases history.Bases,
-	mode conflict.Mode,
+	fastForwarding bool,
 ) (map[entry.Key]string, error) {
 	conflicts := map[entry.Key]string{}
 	if unmerged, err := neverMerged(ctx, s.lake.Store(), bases, source.Commit, d.HeadCommit); unmerged || err != nil {
@@ -45,7 +44,7 @@ func (s *Service) findReverted(
 		}
 		maps.Copy(conflicts, lost)
 	}
-	if fromUpstream && mode == conflict.FastForwarding && mayFollowUpstream(d.Branch) {
+	if fromUpstream && fastForwarding && mayFollowUpstream(d.Branch) {
 		return conflicts, nil
 	}
 	dependOnUndos(ctx, d)

@@ -71,8 +71,9 @@ func (s *Service) checkReview(ctx context.Context, d *branching.Draft, outcome *
 func (s *Service) reviewedEntries(ctx context.Context, d *branching.Draft) (entries []reviewedEntry, err error) {
 	for _, change := range d.Changes() {
 		e, note := reviewedEntry{Change: change}, d.Origin.Notes[change.Key]
-		// The notes of a restore, a reset and a drop have no merged entry.
-		e.overwrites = note.Entry == nil || note.ByHand && note.Resolution != spec.TakeTarget
+		// The note of a drop has no merged entry.
+		e.overwrites = note.Entry == nil || note.IsSources && d.Origin.Kind == branching.Undo ||
+			note.ByHand && note.Resolution != spec.TakeTarget
 		if d.Origin.Source != nil {
 			if e.source, err = s.lake.StateOf(d.Origin.Source).Get(ctx, change.Key); err != nil {
 				return nil, err

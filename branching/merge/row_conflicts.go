@@ -63,9 +63,6 @@ func (k combiner) show(m *rows.Comparison, cause *conflict.Cause, found clashes)
 	cause.Count, cause.Columns = found.count, m.Columns
 	for i, key := range keys {
 		row := spec.RowConflict{Key: key, Base: values[3*i], Source: values[3*i+1], Target: values[3*i+2]}
-		if k.choice.Action == conflict.CombineOntoSource {
-			row.Source, row.Target = row.Target, row.Source
-		}
 		for _, column := range m.Columns {
 			if isDisputed(row, column.Name) {
 				row.Columns = append(row.Columns, column.Name)

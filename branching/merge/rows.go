@@ -49,6 +49,12 @@ func (k *combiner) mergeRows(merged *iceberg.Table) (manifest.Change, error) {
 		return manifest.Change{}, err
 	}
 	change, err := k.mergeCompared(m, merged)
+	if cause, _ := errors.AsType[*conflict.Cause](err); cause != nil && k.reverting && cause.Reason == spec.ReasonDuplicateKeys {
+		// A load that doubled keys is what people revert. Its rows can still be told by their values.
+		if byCount, countErr := k.mergeCompared(m.WithoutKey(), merged); countErr == nil {
+			change, err = byCount, nil
+		}
+	}
 	if errors.Is(err, fault.TooLarge) {
 		return change, fmt.Errorf("%w. Or merge with Spark, as in lake.merge(…, granularity=\"row\", engine=spark), "+
 			"or keep one side with --take", err)
@@ -99,7 +105,7 @@ func (r *rowMerger) insert(members []rows.Member) {
 
 func (r *rowMerger) writeRows() (manifest.Change, error) {
 	change, planned := conflict.PlanUncontested(r.files, r.choice.Strategy, r.changed)
-	edit := rows.Edit{MayReuseFiles: !r.files.Renumbered, SharedRowIDs: r.files.SharedRowIDs()}
+	edit := rows.Edit{MayReuseFiles: !r.files.Renumbered, SharedRowIDs: r.files.SharedRowIDs}
 	for _, removed := range r.removals {
 		if planned[removed.partition] {
 			edit.RemovedElsewhere = append(edit.RemovedElsewhere, removed.row)
@@ -108,16 +114,20 @@ func (r *rowMerger) writeRows() (manifest.Change, error) {
 		}
 	}
 	edit.Add = slices.DeleteFunc(r.added, func(row rows.NewRow) bool { return planned[row.From.Partition()] })
+	for i, row := range edit.Add {
+		if r.reverting && r.isOwnPast && row.Replaces.IsZero() {
+			// A row that comes back gets the id that it had.
+			edit.Add[i].Replaces = row.From
+		}
+	}
 	written, err := r.WriteOnce(r.ctx, r.batch, r.merged, edit, rows.WriteOptions{InMemory: r.settings.inMemory})
 	if err != nil {
 		return change, err
 	}
 	change.Add, change.Remove = append(change.Add, written.Add...), append(change.Remove, written.Remove...)
 
-	// Incremental readers take an append's rows for new ones.
 	change.Operation = iceberg.OperationOverwrite
-	addsDeletes := slices.ContainsFunc(change.Add, func(a manifest.Addition) bool { return !a.IsData() })
-	if len(change.Remove) == 0 && !addsDeletes {
+	if r.files.Source.SameEpoch && change.OnlyAddsData() {
 		change.Operation = iceberg.OperationAppend
 	}
 	r.recordOutcome(len(edit.Add)+len(edit.Remove) > 0)
@@ -140,13 +150,18 @@ func (r *rowMerger) recordOutcome(wroteRows bool) {
 	}
 	outcome := &r.choice.Outcome
 	outcome.Resolution, outcome.ByHand = spec.ResolvedByRow, r.resolved > 0
-	if outcome.ByHand {
-		loser := spec.TakeSource
-		if (r.c.TakeRows == spec.TakeSource) != (r.choice.Action == conflict.CombineOntoSource) {
-			loser = spec.TakeTarget
+	discarded := spec.Warning{Code: spec.WarningRowsDiscarded, Side: spec.TakeTarget, Rows: r.resolved}
+	if r.c.Picking {
+		files := map[manifest.FileID]bool{}
+		for _, removed := range r.removals {
+			files[removed.row.FileID()] = true
 		}
-		warning := spec.Warning{Code: spec.WarningRowsDiscarded, Side: loser, Rows: r.resolved}
-		outcome.Warnings = append(outcome.Warnings, warning)
+		discarded.Rows, discarded.Files = int64(len(r.removals)), int64(len(files))
+	} else if r.c.TakeRows == spec.TakeTarget {
+		discarded.Side = spec.TakeSource
+	}
+	if discarded.Rows > 0 {
+		outcome.Warnings = append(outcome.Warnings, discarded)
 	}
 }
 

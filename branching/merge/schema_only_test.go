@@ -125,21 +125,19 @@ func TestAPickFromASchemaOnlyBranchEmptiesNothing(t *testing.T) {
 func TestGoingBackOnASchemaOnlyBranchTakesNoRowsFromTheTarget(t *testing.T) {
 	t.Parallel()
 	for _, goBack := range []func(*lake) attempt{
-		func(l *lake) attempt {
-			l.fastForward("bare", "", byDefault).succeeds()
-			return l.revert("bare", "bare")
-		},
-		func(l *lake) attempt {
-			l.fastForward("bare", "", byDefault).succeeds()
-			return l.reset("bare", "bare^1")
-		},
-		func(l *lake) attempt { return l.merge("main", "bare", taking(byDefault, spec.TakeTarget)) },
+		func(l *lake) attempt { return l.revert("bare", "bare") },
+		func(l *lake) attempt { return l.reset("bare", "bare^1") },
 	} {
 		l := withSchemaOnly(t, "main")
-		l.Write("main", laketest.AddIn(1, 5))
-		goBack(l).gives()
+		l.Write("main", laketest.AddIn(1, 5), sim.SetProperty("k", "v"))
+		l.fastForward("bare", "", byDefault).succeeds()
+		require.Equal(t, spec.StatusApplied, goBack(l).gives().Status)
 		l.merge("bare", "main", byDefault).conflictsAs(spec.ReasonSchemaOnly)
 	}
+	l := withSchemaOnly(t, "main")
+	l.Write("main", laketest.AddIn(1, 5))
+	l.merge("main", "bare", taking(byDefault, spec.TakeTarget)).gives()
+	l.merge("bare", "main", byDefault).conflictsAs(spec.ReasonSchemaOnly)
 }
 
 func TestASchemaOnlyDropIsStillOneAfterABranchThatNeverHadTheTable(t *testing.T) {

@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"cmp"
+
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/rules"
 	"github.com/icefork/icefork/conflict"
@@ -19,6 +21,7 @@ type settings struct {
 	unlock func()
 	// inMemory is set if the merge stores nothing, and forBase if it only makes a merge base.
 	inMemory, forBase bool
+	fastForwarding    bool
 }
 
 func newSettings(lake *branching.Lake, options spec.MergeOptions, dryRun bool) settings {
@@ -43,13 +46,13 @@ func (t tableMerger) rowReader() *rows.Reader {
 }
 
 func (t tableMerger) strategyFor(c conflict.TableCase, target *iceberg.Table) (conflict.Strategy, error) {
+	if c.Picking {
+		// What a commit did is known exactly, so the defaults for merges, which weigh two branches, do not apply.
+		return conflict.NewStrategy(cmp.Or(t.settings.Granularity, spec.GranularityRow), t.settings.OnConflict)
+	}
 	var rule spec.MergeDefault
 	rule.Granularity, rule.OnConflict = rules.MergeDefaults(t.settings.rules, c.Name)
 	strategy, err := conflict.StrategyFor(t.settings.MergeOptions, target, rule)
-	if !c.TargetChanged {
-		// Whatever its properties say, such a table merges. By row, it has one more way to keep the target's history.
-		return conflict.Strategy{ByRow: strategy.ByRow && !t.settings.forBase}, nil
-	}
 	if t.settings.forBase {
 		// The bases have been merged before, perhaps with more leeway.
 		strategy.ByPartition, strategy.UnionAppends, strategy.ForBase = true, true, true

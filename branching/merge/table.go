@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +8,7 @@ import (
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/conflict"
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
-	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -28,29 +25,49 @@ func (t tableMerger) Empty(e *entry.Entry) (*entry.Entry, error) {
 	return t.batch.PutSchemaOnly(t.ctx, e, t.lake.Now())
 }
 
+func (t tableMerger) ShowSame(a, b *entry.Entry) (bool, error) {
+	first, second, err := t.batch.TablesOf(t.ctx, a, b)
+	return err == nil && first.ShowsSameAs(second), unlessBadFile(err)
+}
+
 func (t tableMerger) Merge(c conflict.TableCase) (conflict.Merged, error) {
 	ctx, done := t.batch.Scope(t.ctx)
 	defer done()
 	t.ctx = ctx
-	v, err := t.readVersions(c.Sides)
-	if tableio.IsBadFile(err) && c.IsRewound(t.mode) {
-		// A damaged table is exactly what someone restores.
-		return conflict.Merged{Entry: c.Source}, nil
+	if c.IsSourceAlone() {
+		return t.mergeSourceAlone(c)
 	}
+	v, err := t.readVersions(c.Sides)
 	if err != nil {
 		return conflict.Merged{}, asConflict(err)
 	}
-
 	merged, err := t.mergeVersions(c, v)
 	isHidden := func(key entry.Key) bool { return !access.Of(ctx).Reads(key.Namespace()) }
 	switch {
-	case !isAboutTable(err) || !c.TargetChanged:
+	case !isAboutTable(err):
 		return merged, err
 	case slices.ContainsFunc(c.Keys, isHidden):
 		// The error may name columns or files. A conflict in a hidden table is refused without a word of it.
 		return merged, &conflict.Cause{Reason: spec.ReasonBothChanged}
 	}
 	return merged, fmt.Errorf("%s: %w", c.Name, err)
+}
+
+// mergeSourceAlone changes as few of the target's files as it can. What cannot be combined is left to be copied.
+func (t tableMerger) mergeSourceAlone(c conflict.TableCase) (conflict.Merged, error) {
+	toCopy := conflict.Merged{Entry: c.Source, IsSources: true}
+	if t.settings.forBase || !c.HasComparableRows() {
+		return toCopy, nil
+	}
+	v, err := t.readVersions(c.Sides)
+	if err != nil {
+		return toCopy, unlessBadFile(err)
+	}
+	merged, err := combiner{tableMerger: t, c: c, v: v, choice: conflict.ChooseTable(c, conflict.Strategy{})}.combine()
+	if _, isConflict := errors.AsType[*conflict.Cause](err); isConflict || isAboutTable(err) || errors.Is(err, errNeedsCopy) {
+		return toCopy, nil
+	}
+	return merged, err
 }
 
 func isAboutTable(err error) bool {
@@ -70,16 +87,14 @@ func (t tableMerger) mergeVersions(c conflict.TableCase, v conflict.Versions) (c
 			Reason: spec.ReasonBothChanged, TryGranularity: t.finerGranularity(c, v, strategy),
 		}
 	}
-	choice := conflict.ChooseTable(c, v, t.mode, strategy)
-	merged, err := t.carryOut(choice, c, v)
-	cause, isConflict := errors.AsType[*conflict.Cause](err)
-	switch {
-	case choice.OrTakeSource && choice.Strategy.ByRow && isAboutTable(err):
-		return conflict.Merged{Entry: c.Source, HistoryReplaced: "its rows could not be compared with the target's"}, nil
-	case isConflict && choice.OrTakeSource:
-		reason := cmp.Or(cause.Detail, "its files could not be combined with the target's")
-		return conflict.Merged{Entry: c.Source, HistoryReplaced: reason}, nil
-	case isConflict && cause.Count == 0 && !choice.Strategy.ByRow:
+	if c.Picking {
+		if err := conflict.CheckPick(v); err != nil {
+			return conflict.Merged{}, err
+		}
+	}
+	choice := conflict.ChooseTable(c, strategy)
+	merged, err := combiner{tableMerger: t, c: c, v: v, choice: choice}.combine()
+	if cause, isConflict := errors.AsType[*conflict.Cause](err); isConflict && cause.Count == 0 && !choice.Strategy.ByRow {
 		cause.TryGranularity = t.finerGranularity(c, v, strategy)
 	}
 	return merged, err
@@ -99,58 +114,4 @@ func asConflict(err error) error {
 		return &conflict.Cause{Reason: spec.ReasonBothChanged, Detail: "its files cannot be compared: " + err.Error()}
 	}
 	return err
-}
-
-func (t tableMerger) carryOut(
-	choice conflict.TableChoice, c conflict.TableCase, v conflict.Versions,
-) (merged conflict.Merged, err error) {
-	var checkpoints []map[string]string
-	if t.mode == conflict.FastForwarding {
-		checkpoints = v.Target.MarksMissingFrom(v.Source, nil, t.lake.Now())
-	}
-	merged = choice.Outcome
-	switch choice.Action {
-	case conflict.KeepTarget:
-		merged.Entry = c.Target
-	case conflict.TakeSource:
-		merged.Entry = c.Source
-	case conflict.TakeSourceWithCheckpoints:
-		merged.Entry, err = t.write(v.Source.Edit(), c.Source, choice.Epochs, withCheckpoints(nil, checkpoints))
-	case conflict.CombineOntoTarget:
-		return combiner{tableMerger: t, c: c, v: v, choice: choice}.combine(checkpoints)
-	case conflict.CombineOntoSource:
-		t.sourceCommits, t.targetCommits = t.targetCommits, t.sourceCommits
-		v.Source, v.Target = v.Target, v.Source
-		return combiner{tableMerger: t, c: c.Swapped(), v: v, choice: choice}.combine(checkpoints)
-	}
-	return merged, err
-}
-
-// write adds snapshots to an edit of the table at old, and returns the entry of the result.
-func (t tableMerger) write(
-	edit *iceberg.TableEdit, old *entry.Entry, epochs entry.Epochs, snapshots []manifest.Change,
-) (*entry.Entry, error) {
-	now := t.lake.Now()
-	for _, change := range snapshots {
-		if err := t.batch.AddSnapshot(t.ctx, edit, change, now); err != nil {
-			return nil, asConflict(err)
-		}
-	}
-	table, err := edit.Finish(old.MetadataLocation, now)
-	if errors.Is(err, fault.BadRequest) {
-		return nil, &conflict.Cause{
-			Reason: spec.ReasonSchema, Detail: "the sides' changes do not fit together: " + err.Error(),
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	e := new(*old)
-	if before, err := t.batch.TableOf(t.ctx, old); err != nil || table != before {
-		if e, err = t.batch.PutVersion(t.ctx, old, table, entry.NoNewEpoch); err != nil {
-			return nil, err
-		}
-	}
-	e.Epochs = epochs
-	return e, nil
 }

@@ -38,6 +38,7 @@ func (t tableMerger) addCommitHistory(files *conflict.Files, c conflict.TableCas
 	if forSource {
 		// The commits hold exactly the writes that the base lacks, so the base has none to subtract.
 		files.Fork = conflict.Fork{Source: files.Source.Snapshots, Complete: true}
+		files.SourceHasMerges = false
 	}
 	if !c.TargetChanged {
 		return forSource, nil
@@ -71,6 +72,13 @@ func (t tableMerger) readFiles(
 		Renumbered:     len(merged.RenumberingIn(v.Source)) > 0,
 		Shared:         v.Source.CommonAncestor(v.Target, v.Base),
 		FullStatistics: v.Base.KeepsFullStatistics() && v.Source.KeepsFullStatistics(),
+		TargetIsBase:   !c.TargetChanged, Picking: c.Picking, SourceHasMerges: !v.Source.WrittenDirectlyOn(v.Base),
+	}
+	if merged.FormatVersion >= 3 {
+		files.SharedRowIDs = v.SharedRowIDs()
+	}
+	if c.Picking {
+		return files, t.readPicked(files, v)
 	}
 	if files.Source, err = diff.ReadSide(t.ctx, t.batch.Files, c.Base, c.Source, v.Base, v.Source); err != nil {
 		return nil, err
@@ -100,4 +108,21 @@ func (t tableMerger) readFiles(
 	}
 	files.Fork.Base, err = t.batch.SnapshotDiffs(t.ctx, base, v.Source)
 	return files, err
+}
+
+// readPicked is readFiles for a revert or a cherry-pick, whose base is no ancestor that snapshots could lead from.
+func (t tableMerger) readPicked(files *conflict.Files, v conflict.Versions) (err error) {
+	if files.Shared == nil && t.isOwnPast {
+		// The target has expired that snapshot, and gone on counting from it.
+		files.Shared, files.SharedRowIDs = v.Source.Current(), max(files.SharedRowIDs, v.Source.NextRowID)
+	}
+	files.Source.Rewound, files.Target.Rewound = true, true
+	if files.Source.FromBase, err = t.batch.Diff(t.ctx, v.Base, v.Source); err != nil {
+		return err
+	}
+	if files.Target.FromBase, err = t.batch.Diff(t.ctx, v.Base, v.Target); err != nil {
+		return err
+	}
+	files.TargetToSource, err = t.batch.DiffForMerge(t.ctx, v.Target, v.Source, files.Shared)
+	return err
 }

@@ -61,20 +61,22 @@ func TestEvenAnOverwriteIsCombinedOntoTheTargetsHistory(t *testing.T) {
 	})
 }
 
-func TestWhatCannotBeCombinedIsTakenWholeWithAWarning(t *testing.T) {
+func TestRowsWhoseStoredIDsWouldCollideAreRewritten(t *testing.T) {
 	l := mergedBack(t, 3)
 	l.Write("dev", sim.Update(sim.WithIDs(6), 9))
-	outcome := l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
-	require.Equal(t, []string{spec.WarningHistoryReplaced}, warningCodes(outcome))
-	require.Equal(t, l.Metadata("dev").Current().ID, l.Metadata("main").Current().ID)
+	before, ids := l.Metadata("main"), l.rowIDs("main")
+	require.Empty(t, l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6).Warnings)
+	l.requireHistoryKept("main", before)
+	require.Subset(t, l.rowIDs("main"), ids)
 }
 
-func TestARestoredTableIsTakenWhole(t *testing.T) {
+func TestATableThatTheSourceRestoredGoesOnTop(t *testing.T) {
 	l := forked(t, 2)
+	before := l.Metadata("main")
 	l.restoreFrom("dev", "dev^1").succeeds()
 	l.Write("dev", laketest.AddIn(2, 5))
 	l.merge("dev", "main", tableOrFail).gives(1, 2, 5)
-	require.Equal(t, l.Metadata("dev").Current().ID, l.Metadata("main").Current().ID)
+	l.requirePublished("main", before, "delete", "append 5")
 }
 
 func TestExpiryOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
@@ -119,7 +121,7 @@ func TestARepeatOfAnOldCheckpointDoesNotHideANewerOne(t *testing.T) {
 	require.Equal(t, "8", l.checkpoint("dev", "job"))
 }
 
-func TestFastForwardReplaysTheBranchOnTheUpstreamsSnapshots(t *testing.T) {
+func TestFastForwardGoesOnTopOfTheBranchsSnapshots(t *testing.T) {
 	inVersions(t, 1, func(t *testing.T, version int) {
 		const offsets = "kafka.connect.offsets.control.group"
 		l := forked(t, version)
@@ -130,10 +132,10 @@ func TestFastForwardReplaysTheBranchOnTheUpstreamsSnapshots(t *testing.T) {
 			flinkCommit("two", "9", laketest.AddIn(1, 9)),
 			laketest.AddIn(1, 10).WithSummary(laketest.Pairs(offsets, `{"0":20}`)), laketest.AddIn(1, 11))
 		dev, main := l.HeadCommit("dev").Hash, l.HeadCommit("main").Hash
+		before := l.Metadata("dev")
 		l.fastForward("dev", "", byDefault).gives(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11)
 		require.Equal(t, []string{dev, main}, l.HeadCommit("dev").Parents)
-		l.requireHistoryKept("dev", l.Metadata("main"))
-		require.Equal(t, []int64{6, 7, 8, 9, 10, 11}, l.appendedSince("dev", l.Metadata("main")))
+		l.requirePublished("dev", before, "append 5")
 
 		requireCheckpoints := func(upstream string) {
 			for job, checkpoint := range laketest.Pairs("upstream", upstream, "one", "2", "two", "9") {
@@ -147,8 +149,9 @@ func TestFastForwardReplaysTheBranchOnTheUpstreamsSnapshots(t *testing.T) {
 		requireCheckpoints("4")
 
 		require.Equal(t, spec.StatusUpToDate, l.fastForward("dev", "", byDefault).succeeds().Status)
+		before = l.Metadata("main")
 		l.merge("dev", "main", tableOrFail).succeeds()
-		require.Equal(t, l.Metadata("dev").Current().ID, l.Metadata("main").Current().ID, "the branch now follows from main")
+		l.requirePublished("main", before, "append", "append", "append 6 7 8 9 10 11")
 	})
 }
 
@@ -188,9 +191,9 @@ func TestAResolutionOnTheSourceDoesNotCostTheTargetItsCheckpoint(t *testing.T) {
 	require.Equal(t, "7", l.checkpoint("main", "job"))
 }
 
-func TestARestoreToBeforeACheckpointMergesWithAWarning(t *testing.T) {
+func TestARestoreToBeforeACheckpointKeepsTheWritersPlace(t *testing.T) {
 	l := forked(t, 2, flinkCommit("job", "7", laketest.AddIn(1, 5)))
 	l.restoreFrom("dev", "dev^1").succeeds()
-	require.Equal(t, []string{spec.WarningHistoryReplaced},
-		warningCodes(l.merge("dev", "main", byDefault).gives(1, 2, 3, 4)))
+	require.Empty(t, l.merge("dev", "main", byDefault).gives(1, 2, 3, 4).Warnings)
+	require.Equal(t, "7", l.checkpoint("main", "job"))
 }

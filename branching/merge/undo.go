@@ -10,6 +10,8 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/diff"
+	"github.com/icefork/icefork/branching/history"
+	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
@@ -26,12 +28,16 @@ func (s *Service) Reset(ctx context.Context, branch string, request spec.ResetRe
 		}
 		d.Message, d.Origin.Source = fmt.Sprintf("Reset %s to %s", d.Branch.Name, describe(to)), to.Commit
 		d.DependOnAll()
-		wanted, notes := s.lake.StateOf(to.Commit), map[entry.Key]diff.Note{}
+		r, err := s.newRestorer(ctx, d, to.Commit, request.DryRun)
+		if err != nil {
+			return err
+		}
+		wanted := s.lake.StateOf(to.Commit)
 		for t, err := range d.Head.Diff(ctx, wanted, "") {
 			if err != nil {
 				return err
 			}
-			if err := putBack(ctx, d, t.Key, t.After, notes); err != nil {
+			if err := r.putBack(t.Key, t.After); err != nil {
 				return err
 			}
 			if t.Before.IsTable() && t.Before.UUID != entry.UUIDOf(t.After) {
@@ -47,20 +53,72 @@ func (s *Service) Reset(ctx context.Context, branch string, request spec.ResetRe
 		if err := retargetViews(ctx, s.lake, d); err != nil {
 			return err
 		}
-		return report(ctx, d, outcome, notes)
+		return report(ctx, d, outcome, r.notes)
 	})
 }
 
-// putBack gives key an entry from another state, unless it shows the same already.
-func putBack(
-	ctx context.Context, d *branching.Draft, key entry.Key, wanted *entry.Entry, notes map[entry.Key]diff.Note,
-) error {
-	present, err := d.Get(ctx, key)
+// restorer puts entries of one commit into a draft.
+type restorer struct {
+	tableMerger
+	draft *branching.Draft
+	notes map[entry.Key]diff.Note
+}
+
+func (s *Service) newRestorer(ctx context.Context, d *branching.Draft, from *store.Commit, dryRun bool) (restorer, error) {
+	m, err := s.newUndoer(ctx, d, from, newSettings(s.lake, spec.MergeOptions{}, dryRun))
+	return restorer{tableMerger{ctx, m}, d, map[entry.Key]diff.Note{}}, err
+}
+
+// newUndoer returns a merger that takes tables from a commit.
+func (s *Service) newUndoer(ctx context.Context, d *branching.Draft, from *store.Commit, own settings) (merger, error) {
+	m := merger{lake: s.lake, batch: d.Batch, source: s.lake.StateOf(from), sourceHead: from}
+	var err error
+	if m.settings, err = own.forDraft(d); err != nil {
+		return m, err
+	}
+	m.isOwnPast, err = history.IsOnLine(ctx, s.lake.Store(), d.HeadCommit, from)
+	return m, err
+}
+
+// putBack gives key an entry from the commit, unless it shows the same already.
+func (r restorer) putBack(key entry.Key, wanted *entry.Entry) error {
+	present, err := r.draft.Get(r.ctx, key)
 	if err != nil || entry.SameContent(present, wanted) {
 		return err
 	}
-	notes[key] = diff.Note{MayDiscard: true, GainedSince: wanted}
-	return d.Put(ctx, key, conflict.SetByHand(wanted))
+	merged := conflict.Merged{Entry: conflict.SetByHand(wanted)}
+	if wanted.IsTable() {
+		target := present
+		if entry.UUIDOf(present) != wanted.UUID {
+			renamed, err := r.source.RenamedIn(r.ctx, r.draft.Head, entry.Item{Key: key, Entry: wanted})
+			if err != nil {
+				return err
+			}
+			target = renamed.Entry
+		}
+		if merged, err = r.copyOnto(nil, target, merged); err != nil {
+			return asRefusal(key, err)
+		}
+	}
+	return r.put(key, merged, wanted)
+}
+
+func (r restorer) put(key entry.Key, merged conflict.Merged, wanted *entry.Entry) error {
+	present, err := r.draft.Get(r.ctx, key)
+	if err != nil || entry.SameContent(present, merged.Entry) {
+		return err
+	}
+	merged.IsSources = true
+	r.notes[key] = diff.Note{Merged: merged, MayDiscard: true, GainedSince: wanted}
+	return r.draft.Put(r.ctx, key, merged.Entry)
+}
+
+// asRefusal names the table in the error of a copy, which has no conflicts to list.
+func asRefusal(key entry.Key, err error) error {
+	if cause, isConflict := errors.AsType[*conflict.Cause](err); isConflict {
+		return fault.BadRequest.Errorf("%s: %s", key, cause.Detail)
+	}
+	return fmt.Errorf("%s: %w", key, err)
 }
 
 // describe names a ref so that a commit message still tells, later, which commit it was.
@@ -84,7 +142,8 @@ func (s *Service) CherryPick(ctx context.Context, branch string, request spec.Pi
 func (s *Service) pick(
 	ctx context.Context, branch string, request spec.PickRequest, backwards bool,
 ) (*spec.Outcome, error) {
-	options := writeOptions{request.CommitOptions, request.Review}
+	strategy := spec.MergeOptions{Granularity: request.Granularity, OnConflict: request.OnConflict, Key: request.Key}
+	settings, options := newSettings(s.lake, strategy, request.DryRun), writeOptions{request.CommitOptions, request.Review}
 	return s.undo(ctx, branch, options, func(d *branching.Draft, outcome *spec.Outcome) error {
 		resolutions, err := conflict.NewResolutions(request.Resolutions)
 		if err != nil {
@@ -119,10 +178,11 @@ func (s *Service) pick(
 			d.Message = fmt.Sprintf("Revert \"%s\"\n\nThis reverts %s.", subject, hash)
 		}
 		d.Origin.Before, d.Origin.Source, outcome.Base = base, source.head, base.Hash.String()
-		m := merger{
-			lake: s.lake, batch: d.Batch, mode: conflict.Picking, resolutions: resolutions, base: s.lake.StateOf(base),
-			source: s.lake.StateOf(source.head),
+		m, err := s.newUndoer(ctx, d, source.head, settings)
+		if err != nil {
+			return err
 		}
+		m.base, m.resolutions, m.picking, m.reverting = s.lake.StateOf(base), resolutions, true, backwards
 		return m.mergeDraft(ctx, d, outcome, action, source)
 	})
 }
@@ -137,6 +197,7 @@ func (s *Service) undo(
 		if err := prepare(d, outcome); err != nil {
 			return err
 		}
+		check.files = d.Batch.Files
 		group, ctx := errgroup.WithContext(ctx)
 		group.SetLimit(parallelTables)
 		for _, t := range d.Changes() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -32,7 +33,9 @@ const (
 // have now. It reads past the caches, which may outlive a file.
 type fileCheck struct {
 	lake *branching.Lake
-	// found holds the metadata files and manifests whose files were all there, so that a draft is quick to redo.
+	// files are those of the present draft.
+	files *tableio.Files
+	// found holds the files that were there, with all that they list, so that a draft is quick to redo.
 	found sync.Map
 }
 
@@ -44,10 +47,8 @@ func (c *fileCheck) change(ctx context.Context, d *branching.Draft, t state.Chan
 	if _, found := c.found.Load(t.After.MetadataLocation); found {
 		return nil
 	}
-	if !d.Batch.IsStaged(t.After.MetadataLocation) {
-		if err := c.lookUp(ctx, t.After.MetadataLocation); err != nil {
-			return err
-		}
+	if err := c.lookUp(ctx, t.After.MetadataLocation); err != nil {
+		return err
 	}
 	if t.After.IsTable() {
 		if err := c.table(ctx, d, t.After); err != nil {
@@ -155,10 +156,14 @@ func (c *fileCheck) snapshot(
 	if err != nil {
 		return err
 	}
-	if err := c.lookUpAll(ctx, files); err != nil {
+	maps.DeleteFunc(files, func(location string, _ bool) bool {
+		_, found := c.found.Load(location)
+		return found
+	})
+	if err := c.lookUpAll(ctx, maps.Clone(files)); err != nil {
 		return err
 	}
-	for location := range fresh {
+	for _, location := range slices.AppendSeq(slices.Collect(maps.Keys(fresh)), maps.Keys(files)) {
 		c.found.Store(location, true)
 	}
 	return nil
@@ -172,7 +177,7 @@ func (c *fileCheck) manifestsOf(
 			return nil, err
 		}
 	}
-	manifests, _, err := c.lake.Files().ManifestsUncached(ctx, s)
+	manifests, _, err := c.files.ManifestsUncached(ctx, s)
 	byLocation := make(map[string]tableio.Manifest, len(manifests))
 	for _, m := range manifests {
 		byLocation[m.Location()] = m
@@ -223,7 +228,7 @@ func (c *fileCheck) filesOf(ctx context.Context, uuid, location string, m tablei
 	if err := c.lake.CheckTablePath(ctx, uuid, location); err != nil {
 		return nil, err
 	}
-	files, _, err := c.lake.Files().FilesUncached(ctx, m)
+	files, _, err := c.files.FilesUncached(ctx, m)
 	return files, err
 }
 
@@ -270,7 +275,10 @@ func commonFolder(files map[string]bool) (folder string) {
 }
 
 func (c *fileCheck) lookUp(ctx context.Context, location string) error {
-	_, err := c.lake.Files().Warehouse().Size(ctx, location)
+	if c.files.IsStaged(location) {
+		return nil
+	}
+	_, err := c.files.Warehouse().Size(ctx, location)
 	return unlessMalformed(err)
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
-	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/iceberg/rows"
 	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
@@ -18,9 +17,9 @@ import (
 
 // checkUnion refuses a merged table to which a change of files has brought a key, or a row, that the target has brought
 // too. Looking at the result, and not at the source, leaves out the files that both sides hold.
-func (k combiner) checkUnion(merged *iceberg.Table, change *manifest.Change) ([]spec.Warning, error) {
+func (k combiner) checkUnion(merged *iceberg.Table) ([]spec.Warning, error) {
 	strategy := k.choice.Strategy
-	if strategy.Unchecked || strategy.ForBase || !k.c.TargetChanged || len(change.Add) == 0 ||
+	if strategy.Unchecked || strategy.ForBase || !k.c.TargetChanged ||
 		len(k.files.Target.FromBase.Added) == 0 || k.files.HasMereCompaction() {
 		return nil, nil
 	}

@@ -8,6 +8,9 @@ type Diff struct {
 	// Kept describes the files that are live in both snapshots, through different manifests.
 	// It is filled in only where a merge needs it to check the order of deletes.
 	Kept []Kept
+	// Renumbered has the files that are live in both snapshots with different numbers, as the second lists them.
+	// It is filled in only for an exact diff.
+	Renumbered []*File
 	// SharedSequence is the highest sequence number of a manifest that both snapshots have.
 	SharedSequence int64
 	// HadDeletes is set if the first snapshot has delete files, so that a compaction may drop rows that they hid.
@@ -33,8 +36,20 @@ type Change struct {
 	Add       []Addition
 	// Remove holds files as the table's current snapshot lists them.
 	Remove []*File
+	// Renumber holds files that the table has, with the sequence number and the first row id that they are to get.
+	Renumber []*File
+	// ReservedRowIDs is the id below which files keep theirs. New ids are not below it.
+	ReservedRowIDs int64
 	// Summary is added to the snapshot's counters.
 	Summary map[string]string
+}
+
+// IsEmpty reports whether the change leaves every file as it is.
+func (c Change) IsEmpty() bool { return len(c.Add)+len(c.Remove)+len(c.Renumber) == 0 }
+
+// OnlyAddsData reports whether nothing is removed, and no delete file added.
+func (c Change) OnlyAddsData() bool {
+	return len(c.Remove) == 0 && !slices.ContainsFunc(c.Add, func(a Addition) bool { return !a.IsData() })
 }
 
 // Addition is a file from another version of the table, or a new file.

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -35,6 +36,11 @@ func (r *Reader) Compare(t *iceberg.Table, key []string) (*Comparison, error) {
 		return nil, fault.BadRequest.Errorf("%s: %w", origin, err)
 	}
 	return m, nil
+}
+
+// WithoutKey returns a comparison in which rows have no identity but their values.
+func (m *Comparison) WithoutKey() *Comparison {
+	return &Comparison{Reader: m.Reader, Columns: m.Columns, table: m.table, versions: map[*iceberg.Table]*version{}}
 }
 
 // version returns t with the comparison's columns. Without a key, all columns stand in for one.
@@ -90,6 +96,14 @@ func (s Step) NewFiles() (files []*manifest.Entry) {
 // OnlyAdds reports whether the step leaves every file of the earlier version as it was.
 func (s Step) OnlyAdds() bool {
 	return !slices.ContainsFunc(s.files, func(change scan.Change) bool { return change.Before != nil })
+}
+
+// Where leaves out the other files.
+func (s Step) Where(wanted func(*manifest.File) bool) Step {
+	s.files = slices.DeleteFunc(slices.Clone(s.files), func(change scan.Change) bool {
+		return !wanted(&cmp.Or(change.After, change.Before).File.File)
+	})
+	return s
 }
 
 // delta returns the delta of the step, without its rows.

@@ -5,6 +5,7 @@
 //	Reader.Summarize   reads the remaining rows, to pair them by key; ValuesAt reads those that are shown
 //	Comparison         indexes one side's delta by key, and finds those keys in other versions
 //	Reader.Write       reuses the files that it can, writes the other new rows, and removes rows
+//	Comparison.Extract moves some rows to files of their own
 //	Counter            counts rows after deletes, from manifests and delete files
 //	Reader.Failing, Repeated and Unmatched find the rows that break a contract
 package rows

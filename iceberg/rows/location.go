@@ -30,6 +30,9 @@ func (l Location) IsZero() bool { return l.file == nil }
 // Partition returns the key of the partition in which the row is stored.
 func (l Location) Partition() string { return l.file.File.Partition.Key }
 
+// FileID returns the file in which the row is stored.
+func (l Location) FileID() manifest.FileID { return l.file.File.ID() }
+
 // Place is equal for two locations, of any versions, that are one row of one file.
 type Place struct {
 	path     string

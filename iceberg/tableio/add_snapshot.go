@@ -22,30 +22,24 @@ func (b *Batch) AddSnapshot(ctx context.Context, e *iceberg.TableEdit, change ma
 	defer done()
 	parent := e.Current()
 	before := b.totalsToBuildOn(ctx, &e.Table)
-	s := &iceberg.Snapshot{
-		ID: 1 + rand.Int64N(math.MaxInt64), TimestampMS: now.UnixMilli(), SchemaID: new(e.CurrentSchemaID),
-	}
-	if parent != nil {
-		s.ParentID, s.TimestampMS = &parent.ID, max(s.TimestampMS, parent.TimestampMS+1)
-	}
+	s := nextSnapshot(&e.Table, now)
 	if e.FormatVersion > 1 {
-		s.SequenceNumber = e.LastSequenceNumber + 1
 		for _, a := range change.Add {
 			s.SequenceNumber = max(s.SequenceNumber, e.LastSequenceNumber+a.Rank)
 		}
 	}
 
-	w := newSnapshotWriter(b, &e.Table, s)
+	w := newSnapshotWriter(b, &e.Table, s, change.ReservedRowIDs)
 	if err := w.add(ctx, change.Add); err != nil {
 		return err
 	}
-	if err := w.carryOver(ctx, parent, change.Remove); err != nil {
+	if err := w.carryOver(ctx, parent, change); err != nil {
 		return err
 	}
 	if err := w.writeList(); err != nil {
 		return err
 	}
-	s = s.WithSummary(summaryOf(change, before))
+	s = s.WithSummary(summaryOf(change, parent, before))
 	if err := b.checkWritten(ctx, &e.Table, parent, s, change); err != nil {
 		return err
 	}
@@ -55,7 +49,55 @@ func (b *Batch) AddSnapshot(ctx context.Context, e *iceberg.TableEdit, change ma
 	return e.SetCurrent(s.ID)
 }
 
-func summaryOf(change manifest.Change, before *manifest.Totals) map[string]string {
+// AddSnapshotOf makes a snapshot with the manifests of other's current one the edit's current snapshot. It reads none of
+// the edit's, and so nothing in the new snapshot tells what it added and removed.
+func (b *Batch) AddSnapshotOf(
+	ctx context.Context, e *iceberg.TableEdit, other *iceberg.Table, summary map[string]string, now time.Time,
+) error {
+	original, s := other.Current(), nextSnapshot(&e.Table, now)
+	totals, complete := manifest.Totals{}, true
+	if original == nil || original.ManifestList == "" {
+		w := newSnapshotWriter(b, &e.Table, s, other.NextRowID)
+		if err := w.carryOver(ctx, original, manifest.Change{}); err != nil {
+			return err
+		}
+		if err := w.writeList(); err != nil {
+			return err
+		}
+	} else {
+		s.ManifestList, s.KeyID = original.ManifestList, original.KeyID
+		if e.FormatVersion >= 3 {
+			s.FirstRowID, s.AddedRows = new(e.NextRowID), new(max(0, other.NextRowID-e.NextRowID))
+		}
+	}
+	if original != nil {
+		totals, complete = statedTotals(original.Summary())
+	}
+	summary["operation"], summary["engine-name"] = iceberg.OperationOverwrite, iceberg.MergeEngineName
+	if complete {
+		summarize(summary, &totals, manifest.Totals{}, manifest.Totals{})
+	}
+	if err := e.AddSnapshot(s.WithSummary(summary)); err != nil {
+		return err
+	}
+	return e.SetCurrent(s.ID)
+}
+
+// nextSnapshot is later than its parent, since some engines find the snapshot of a time by the snapshots' own times.
+func nextSnapshot(t *iceberg.Table, now time.Time) *iceberg.Snapshot {
+	s := &iceberg.Snapshot{
+		ID: 1 + rand.Int64N(math.MaxInt64), TimestampMS: now.UnixMilli(), SchemaID: new(t.CurrentSchemaID),
+	}
+	if parent := t.Current(); parent != nil {
+		s.ParentID, s.TimestampMS = &parent.ID, max(s.TimestampMS, parent.TimestampMS+1)
+	}
+	if t.FormatVersion > 1 {
+		s.SequenceNumber = t.LastSequenceNumber + 1
+	}
+	return s
+}
+
+func summaryOf(change manifest.Change, parent *iceberg.Snapshot, before *manifest.Totals) map[string]string {
 	var added, removed manifest.Totals
 	partitions := map[string]bool{}
 	for _, a := range change.Add {
@@ -67,6 +109,9 @@ func summaryOf(change manifest.Change, before *manifest.Totals) map[string]strin
 		partitions[file.Partition.Key] = true
 	}
 	summary := map[string]string{"operation": change.Operation, "engine-name": iceberg.MergeEngineName}
+	if change.IsEmpty() {
+		maps.Copy(summary, iceberg.CopyOf(parent))
+	}
 	maps.Copy(summary, change.Summary)
 	summarize(summary, before, added, removed)
 	summary["changed-partition-count"] = strconv.Itoa(len(partitions))

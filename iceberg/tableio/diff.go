@@ -25,11 +25,12 @@ type comparison struct {
 	sharedSequence         int64
 	hadDeletes, hasDeletes bool
 	// kept, if set, is called for each file that is live in both and that wantsKept accepts.
-	kept      func(e *manifest.Entry, oldSequence int64)
-	wantsKept func(oldSequence, newSequence int64) bool
+	kept      func(e *manifest.Entry, old numbers)
+	wantsKept func(from, to numbers) bool
 }
 
-func (f *Files) compare(ctx context.Context, from, to tableAt) (*comparison, error) {
+// compare with exactly set tells apart two listings of a manifest that give its files different row ids.
+func (f *Files) compare(ctx context.Context, from, to tableAt, exactly bool) (*comparison, error) {
 	c := &comparison{files: f, from: from.table, to: to.table}
 	if a, b := from.snapshot, to.snapshot; a != nil && b != nil && a.ID == b.ID && a.ManifestList == b.ManifestList {
 		c.sharedSequence = b.SequenceNumber
@@ -44,12 +45,12 @@ func (f *Files) compare(ctx context.Context, from, to tableAt) (*comparison, err
 		return nil, err
 	}
 	c.hadDeletes, c.hasDeletes = slices.ContainsFunc(before, listsDeletes), slices.ContainsFunc(after, listsDeletes)
-	shared := make(map[string]bool, len(before))
+	listed, shared := make(map[string]*manifest.Manifest, len(before)), map[string]bool{}
 	for _, m := range before {
-		shared[m.Path] = false
+		listed[m.Path] = m
 	}
 	for _, m := range after {
-		if _, inBoth := shared[m.Path]; inBoth {
+		if old := listed[m.Path]; old != nil && (!exactly || listingOf(old) == listingOf(m)) {
 			shared[m.Path] = true
 			c.sharedSequence = max(c.sharedSequence, m.Sequence)
 		}
@@ -100,12 +101,12 @@ func (c *comparison) visit(ctx context.Context, p manifest.Projection, visit Cha
 		return err
 	}
 	return f.visitIndexed(ctx, c.to, c.after, kept, manifest.Partitions, func(e *manifest.Entry, old indexedFile) error {
-		c.kept(e, old.sequence)
+		c.kept(e, old.numbers)
 		return nil
 	})
 }
 
-// match takes over its arguments. A kept file has its place in after, and its sequence number in before.
+// match takes over its arguments. A kept file has its place in after, and its numbers in before.
 func (c *comparison) match(before, after []indexedFile) (removed, added, kept []indexedFile) {
 	removed, added = before[:0], after[:0]
 	for len(before) > 0 && len(after) > 0 {
@@ -115,9 +116,9 @@ func (c *comparison) match(before, after []indexedFile) (removed, added, kept []
 		case order > 0:
 			added, after = append(added, after[0]), after[1:]
 		default:
-			if c.kept != nil && c.wantsKept(before[0].sequence, after[0].sequence) {
+			if c.kept != nil && c.wantsKept(before[0].numbers, after[0].numbers) {
 				kept = append(kept, after[0])
-				kept[len(kept)-1].sequence = before[0].sequence
+				kept[len(kept)-1].numbers = before[0].numbers
 			}
 			before, after = before[1:], after[1:]
 		}
@@ -150,7 +151,7 @@ func (f *Files) VisitChanges(ctx context.Context, from, to *iceberg.Table, visit
 }
 
 func (f *Files) visitChanges(ctx context.Context, from, to tableAt, visit ChangeVisitor) error {
-	c, err := f.compare(ctx, from, to)
+	c, err := f.compare(ctx, from, to, false)
 	if err != nil {
 		return err
 	}
@@ -163,7 +164,7 @@ func (f *Files) Diff(ctx context.Context, from, to *iceberg.Table) (manifest.Dif
 }
 
 func (f *Files) diff(ctx context.Context, from, to tableAt) (manifest.Diff, error) {
-	c, err := f.compare(ctx, from, to)
+	c, err := f.compare(ctx, from, to, false)
 	if err != nil {
 		return manifest.Diff{}, err
 	}
@@ -175,7 +176,7 @@ func (f *Files) diff(ctx context.Context, from, to tableAt) (manifest.Diff, erro
 func (f *Files) DiffForMerge(
 	ctx context.Context, from, to *iceberg.Table, shared *iceberg.Snapshot,
 ) (manifest.Diff, error) {
-	c, err := f.compare(ctx, atCurrent(from), atCurrent(to))
+	c, err := f.compare(ctx, atCurrent(from), atCurrent(to), false)
 	if err != nil {
 		return manifest.Diff{}, err
 	}
@@ -185,9 +186,9 @@ func (f *Files) DiffForMerge(
 	var kept []manifest.Kept
 	if c.hadDeletes || c.hasDeletes {
 		seen := map[manifest.Kept]bool{}
-		c.wantsKept = func(from, to int64) bool { return from != to || to > c.sharedSequence }
-		c.kept = func(e *manifest.Entry, oldSequence int64) {
-			k := manifest.Kept{Partition: e.Partition, Content: e.Content, From: oldSequence, To: e.Sequence}
+		c.wantsKept = func(from, to numbers) bool { return from.sequence != to.sequence || to.sequence > c.sharedSequence }
+		c.kept = func(e *manifest.Entry, old numbers) {
+			k := manifest.Kept{Partition: e.Partition, Content: e.Content, From: old.sequence, To: e.Sequence}
 			if !seen[k] {
 				seen[k] = true
 				kept = append(kept, k)
@@ -197,6 +198,26 @@ func (f *Files) DiffForMerge(
 	d, err := c.collect(ctx)
 	d.Kept = kept
 	return d, err
+}
+
+// DiffExactly is Diff with the files to which the versions give different numbers, where readers can tell: row ids, and
+// sequence numbers if there are deletes. It also reports whether that changes a row id which from has given.
+func (f *Files) DiffExactly(ctx context.Context, from, to *iceberg.Table) (_ manifest.Diff, changesIDs bool, _ error) {
+	c, err := f.compare(ctx, atCurrent(from), atCurrent(to), true)
+	if err != nil {
+		return manifest.Diff{}, false, err
+	}
+	var renumbered []*manifest.File
+	c.wantsKept = func(from, to numbers) bool {
+		return c.hasDeletes && from.sequence != to.sequence || to.firstRowID >= 0 && from.firstRowID != to.firstRowID
+	}
+	c.kept = func(e *manifest.Entry, old numbers) {
+		renumbered = append(renumbered, new(e.File))
+		changesIDs = changesIDs || old.firstRowID >= 0 && e.FirstRowID != nil && old.firstRowID != *e.FirstRowID
+	}
+	d, err := c.collect(ctx)
+	d.Renumbered = renumbered
+	return d, changesIDs, err
 }
 
 func (c *comparison) collect(ctx context.Context) (manifest.Diff, error) {

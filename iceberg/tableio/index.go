@@ -11,16 +11,30 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// indexedFile stands for a live file in 32 bytes, so that two snapshots of a million files can be compared.
+// indexedFile stands for a live file in 40 bytes, so that two snapshots of a million files can be compared.
 type indexedFile struct {
 	// id is a hash of the file's identity. Its seeds are secret, so no writer can make two files collide.
-	id       [2]uint64
-	sequence int64
+	id [2]uint64
+	numbers
 	// The file is entry number position of manifest number manifest.
 	manifest, position int32
 }
 
-const indexedFileBytes = 32
+// numbers are what a table, rather than its writer, gives a file.
+type numbers struct {
+	sequence int64
+	// firstRowID is negative for a file without row ids.
+	firstRowID int64
+}
+
+func numbersOf(file *manifest.File) numbers {
+	if file.FirstRowID == nil {
+		return numbers{file.Sequence, -1}
+	}
+	return numbers{file.Sequence, *file.FirstRowID}
+}
+
+const indexedFileBytes = 40
 
 // indexKey is the cache key of a manifest's live files.
 type indexKey listing
@@ -99,7 +113,7 @@ func (f *Files) indexOne(m fetchedManifest) ([]indexedFile, error) {
 			return nil, err
 		}
 		if e.IsLive() {
-			files = append(files, indexedFile{id: f.idOf(&e.File), sequence: e.Sequence, position: e.Position})
+			files = append(files, indexedFile{id: f.idOf(&e.File), numbers: numbersOf(&e.File), position: e.Position})
 		}
 	}
 	files = slices.Clone(files)

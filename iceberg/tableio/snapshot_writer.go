@@ -30,9 +30,10 @@ type snapshotWriter struct {
 	pendingBytes int
 }
 
-func newSnapshotWriter(f *Batch, t *iceberg.Table, s *iceberg.Snapshot) *snapshotWriter {
+func newSnapshotWriter(f *Batch, t *iceberg.Table, s *iceberg.Snapshot, reservedRowIDs int64) *snapshotWriter {
 	return &snapshotWriter{
-		files: f, table: t, snapshot: s, stem: t.MetadataFolder() + "/" + uuid.NewString(), nextRowID: t.NextRowID,
+		files: f, table: t, snapshot: s, stem: t.MetadataFolder() + "/" + uuid.NewString(),
+		nextRowID: max(t.NextRowID, reservedRowIDs),
 	}
 }
 
@@ -74,7 +75,12 @@ func (w *snapshotWriter) addListed(ctx context.Context, additions []manifest.Add
 }
 
 func (w *snapshotWriter) pushAdded(e *manifest.Entry, a manifest.Addition) error {
-	e.Status, e.SnapshotID, e.FileSequence = manifest.Added, w.snapshot.ID, nil
+	if w.table.FormatVersion >= 3 && e.Content == manifest.PositionDeletes && !e.IsVector() {
+		// Version 3 takes no new file of this kind, but reads those from before the upgrade, which an undo brings back.
+		e.Status = manifest.Existing
+	} else {
+		e.Status, e.SnapshotID, e.FileSequence = manifest.Added, w.snapshot.ID, nil
+	}
 	if a.Rank > 0 && w.table.FormatVersion > 1 {
 		e.Sequence = w.table.LastSequenceNumber + a.Rank
 	}
@@ -98,19 +104,27 @@ func compareKinds(a, b *manifest.File) int {
 	return cmp.Or(aContent-bContent, aSpec-bSpec)
 }
 
-// carryOver lists the parent's manifests, and rewrites those that list a removed file.
-func (w *snapshotWriter) carryOver(ctx context.Context, parent *iceberg.Snapshot, remove []*manifest.File) error {
+// carryOver lists the parent's manifests, and rewrites those that list a removed or renumbered file.
+func (w *snapshotWriter) carryOver(ctx context.Context, parent *iceberg.Snapshot, change manifest.Change) error {
 	manifests, err := w.files.LiveManifests(ctx, w.table, parent)
 	if err != nil {
 		return err
 	}
-	doomed, err := w.findListings(ctx, manifests, remove)
+	doomed, err := w.findListings(ctx, manifests, change.Remove)
 	if err != nil {
 		return err
 	}
+	relisted, err := w.findListings(ctx, manifests, change.Renumber)
+	if err != nil {
+		return err
+	}
+	renumbered := map[manifest.FileID]*manifest.File{}
+	for _, file := range change.Renumber {
+		renumbered[file.ID()] = file
+	}
 	for _, m := range manifests {
-		if ids := doomed[m.Path]; ids != nil {
-			err = w.rewrite(ctx, m, ids)
+		if doomed[m.Path] != nil || relisted[m.Path] != nil {
+			err = w.rewrite(ctx, m, doomed[m.Path], renumbered)
 		} else {
 			err = w.keep(ctx, *m)
 		}
@@ -157,12 +171,17 @@ func (w *snapshotWriter) findListings(
 }
 
 // rewrite gives each removed file a DELETED entry, by which an engine that retries its commit finds its conflicts.
-func (w *snapshotWriter) rewrite(ctx context.Context, m *manifest.Manifest, doomed map[manifest.FileID]int) error {
+func (w *snapshotWriter) rewrite(
+	ctx context.Context, m *manifest.Manifest,
+	doomed map[manifest.FileID]int, renumbered map[manifest.FileID]*manifest.File,
+) error {
 	err := w.files.visitLive(ctx, w.table, []*manifest.Manifest{m}, manifest.Everything, func(e *manifest.Entry) error {
 		e.Status = manifest.Existing
 		if doomed[e.ID()] > 0 {
 			doomed[e.ID()]--
 			e.Status, e.SnapshotID = manifest.Deleted, w.snapshot.ID
+		} else if file := renumbered[e.ID()]; file != nil {
+			e.Sequence, e.FirstRowID = file.Sequence, cmp.Or(file.FirstRowID, e.FirstRowID)
 		}
 		return w.push(e)
 	})
@@ -189,15 +208,15 @@ func (w *snapshotWriter) keep(ctx context.Context, m manifest.Manifest) error {
 			m.Count(e)
 		}
 	}
-	w.append(&m)
+	w.append(&m, *m.AddedRows+*m.ExistingRows)
 	return nil
 }
 
-// append lists a manifest, and reserves row ids for its files unless it has some already.
-func (w *snapshotWriter) append(m *manifest.Manifest) {
+// append lists a manifest, and reserves so many row ids for its files unless it has some already.
+func (w *snapshotWriter) append(m *manifest.Manifest, rowsWithoutID int64) {
 	if w.table.FormatVersion >= 3 && !m.ListsDeletes() && m.FirstRowID == nil {
 		m.FirstRowID = new(w.nextRowID)
-		w.nextRowID += *m.AddedRows + *m.ExistingRows
+		w.nextRowID += rowsWithoutID
 	}
 	w.list = append(w.list, m)
 }
@@ -228,7 +247,13 @@ func (w *snapshotWriter) flush() error {
 	if err != nil {
 		return fault.BadRequest.Errorf("%.400q and the files beside it cannot be listed: %w", first.Path, err)
 	}
-	w.append(m)
+	rowsWithoutID := int64(0)
+	for _, e := range w.pending {
+		if e.IsLive() && e.FirstRowID == nil {
+			rowsWithoutID += e.Rows
+		}
+	}
+	w.append(m, rowsWithoutID)
 	w.pending, w.pendingBytes = nil, 0
 	return w.files.put(m.Path, stagedFile{data: data})
 }

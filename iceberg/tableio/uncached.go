@@ -35,15 +35,17 @@ func (m Manifest) MayListRemovedFiles() bool {
 func readUncached[T any](
 	ctx context.Context, f *Files, location string, parse func([]byte) (T, error),
 ) (value T, size int64, err error) {
-	data, err := f.warehouse.Read(ctx, location, maxFileBytes)
-	if err != nil {
-		return value, 0, err
+	file, staged := f.findStaged(location)
+	if !staged {
+		if file.data, err = f.warehouse.Read(ctx, location, maxFileBytes); err != nil {
+			return value, 0, err
+		}
 	}
-	value, err = parse(data)
+	value, err = parse(file.data)
 	if err != nil {
 		err = fault.BadRequest.Errorf("%s: %w", location, err)
 	}
-	return value, int64(len(data)), err
+	return value, int64(len(file.data)), err
 }
 
 // TableUncached reads a metadata file, and its size.

@@ -1,0 +1,180 @@
+package merge
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/rows"
+	"github.com/icefork/icefork/iceberg/tableio"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// errAppendsUnknown says that nothing tells a table's appended rows from its updated ones.
+var errAppendsUnknown = errors.New(
+	"the snapshots that added them have expired, and without a key they look like updated rows")
+
+// splitAppends returns the snapshots of a change. The last is an append of the surviving rows that the source appended.
+func (t tableMerger) splitAppends(p publication) ([]manifest.Change, []spec.Warning, error) {
+	change := p.change
+	switch {
+	case change.IsEmpty():
+		return nil, nil, nil
+	case change.Operation == iceberg.OperationAppend || t.settings.inMemory:
+		return []manifest.Change{change}, nil, nil
+	case len(change.Add) == 0 || t.bringsOldRows():
+		return conflict.Split(change, nil), nil, nil
+	}
+	snapshots, complete, err := t.sourceSnapshots(p)
+	if err != nil {
+		return nil, nil, err
+	}
+	appends := conflict.FindAppends(change, snapshots, complete, p.v.Target.Current() == nil)
+	if !appends.NeedsRows() {
+		return conflict.Split(change, appends.Files), nil, nil
+	}
+	extracted, files, err := t.extractAppended(p, appends)
+	if errors.Is(err, fault.TooLarge) || errors.Is(err, errAppendsUnknown) || tableio.IsBadFile(err) {
+		return conflict.Split(change, appends.Intact()), []spec.Warning{appendsInOverwrite(err)}, nil
+	}
+	return conflict.Split(extracted, files), nil, err
+}
+
+// bringsOldRows reports whether the target's readers have met all the rows that the merge adds.
+func (m *merger) bringsOldRows() bool { return m.reverting || m.isOwnPast }
+
+func appendsInOverwrite(cause error) spec.Warning {
+	return spec.Warning{
+		Code:    spec.WarningAppendsInOverwrite,
+		Message: "new rows come in an overwrite, so a reader that skips overwrites misses them: " + cause.Error(),
+	}
+}
+
+// sourceSnapshots returns what the source did since the base, and whether that is all.
+func (t tableMerger) sourceSnapshots(p publication) (_ []iceberg.SnapshotDiff, complete bool, err error) {
+	base, source := p.v.Base, p.v.Source
+	if t.sourceCommits != nil && p.target != nil && !source.WrittenDirectlyOn(base) {
+		snapshots, err := t.snapshotsFromCommits(t.sourceCommits, p.source, source)
+		if !errors.Is(err, errNoCommitHistory) {
+			return snapshots, true, err
+		}
+	}
+	since := source.Since(base)
+	if !slices.ContainsFunc(since.Snapshots, (*iceberg.Snapshot).MayBeAppend) {
+		return nil, since.Complete, nil
+	}
+	snapshots, err := t.batch.SnapshotDiffs(t.ctx, since, base)
+	if tableio.IsBadFile(err) {
+		return nil, false, nil
+	}
+	return snapshots, since.Complete, err
+}
+
+// extractAppended returns the change with the appended rows in files of their own, and those files.
+func (t tableMerger) extractAppended(
+	p publication, appends conflict.Appends,
+) (change manifest.Change, files map[manifest.FileID]bool, err error) {
+	// The versions that are staged here are only read.
+	t.batch = t.batch.NewBatch()
+	draft := p.edit.Edit()
+	if err := t.batch.AddSnapshot(t.ctx, draft, p.change, t.lake.Now()); err != nil {
+		return change, nil, err
+	}
+	merged := &draft.Table
+	sources, err := t.tableOfFiles(p.v.Source, appends.Sources)
+	if err != nil {
+		return change, nil, err
+	}
+	m, err := t.rowReader().Compare(merged, t.settings.Key)
+	if err != nil {
+		return change, nil, err
+	}
+	x := rows.Extraction{Files: appends.Files, KeepsRowIDs: map[manifest.FileID]bool{}}
+	if x.Step, err = m.Step(t.ctx, &p.edit.Table, merged); err != nil {
+		return change, nil, err
+	}
+	if x.Rows, err = t.appendedInMixedFiles(m, x.Step, appends, sources); err != nil {
+		return change, nil, err
+	}
+	for _, a := range p.change.Add {
+		x.KeepsRowIDs[a.ID()] = a.KeepsRowIDs && a.FirstRowID != nil
+	}
+	extracted, err := m.Extract(t.ctx, t.batch, x)
+	if err != nil {
+		return change, nil, err
+	}
+	for _, row := range x.Rows {
+		appends.Files[row.FileID()] = true
+	}
+	for _, a := range extracted.Moved {
+		appends.Files[a.ID()] = true
+	}
+	return conflict.Rewritten(p.change, extracted.Replaced, slices.Concat(extracted.Rest, extracted.Moved)),
+		appends.Files, nil
+}
+
+// tableOfFiles stages a version of a table that has only some of its files, of whatever snapshots.
+func (t tableMerger) tableOfFiles(table *iceberg.Table, files []*manifest.File) (*iceberg.Table, error) {
+	change := manifest.Change{Operation: iceberg.OperationAppend}
+	for _, file := range files {
+		change.Add = append(change.Add, manifest.Addition{File: file})
+	}
+	edit := table.Edit()
+	edit.RemoveRef(iceberg.CurrentRef)
+	return &edit.Table, t.batch.AddSnapshot(t.ctx, edit, change, t.lake.Now())
+}
+
+// appendedInMixedFiles returns the rows of mixed files that are new to the target, and whose key the source appended.
+func (t tableMerger) appendedInMixedFiles(
+	m *rows.Comparison, step rows.Step, appends conflict.Appends, sources *iceberg.Table,
+) (found []rows.Location, _ error) {
+	if len(appends.Mixed) == 0 {
+		return nil, nil
+	}
+	overlaps, removesElsewhere := appends.MayShareRowsWithMixed(), false
+	if appends.Complete {
+		removesElsewhere = !step.Where(func(file *manifest.File) bool { return !overlaps(file) }).OnlyAdds()
+		step = step.Where(overlaps)
+	}
+	delta, err := m.Index(t.ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	// A row that came may be an update only if another left.
+	mayBeUpdates := (removesElsewhere || len(delta.Left.All()) > 0) && len(delta.Came.All()) > 0
+	wasAppended := func(int) bool { return true }
+	switch {
+	case mayBeUpdates && appends.Complete:
+		appended, err := m.Find(t.ctx, delta, sources)
+		if err != nil {
+			return nil, err
+		}
+		wasAppended = func(i int) bool { return len(appended.Of(i)) > 0 }
+	case mayBeUpdates && len(m.Key) == 0:
+		return nil, errAppendsUnknown
+	}
+	isMixed := map[manifest.FileID]bool{}
+	for _, file := range appends.Mixed {
+		isMixed[file.ID()] = true
+	}
+	for i := range delta.Len() {
+		if !wasAppended(i) {
+			continue
+		}
+		gain := len(delta.Came.Of(i)) - len(delta.Left.Of(i))
+		for _, row := range delta.Came.Of(i) {
+			if appends.Files[row.FileID()] {
+				gain--
+			}
+		}
+		for _, row := range delta.Came.Of(i) {
+			if gain > 0 && isMixed[row.FileID()] {
+				found, gain = append(found, row.Location), gain-1
+			}
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,141 @@
+package merge
+
+import (
+	"errors"
+	"maps"
+
+	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/iceberg/manifest"
+	"github.com/icefork/icefork/iceberg/tableio"
+	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/fault"
+)
+
+// copyOnto takes a result that is the source's table, and puts a copy of that on top of the target's snapshots. Base
+// and target are the same table in those versions, or nil.
+func (t tableMerger) copyOnto(base, target *entry.Entry, merged conflict.Merged) (conflict.Merged, error) {
+	source := merged.Entry
+	if target != nil && source.MetadataLocation == target.MetadataLocation {
+		return merged, nil
+	}
+	ctx, done := t.batch.Scope(t.ctx)
+	defer done()
+	t.ctx = ctx
+	p := publication{source: source, target: target}
+	var err error
+	if p.v.Source, err = t.batch.TableOf(ctx, source); err != nil {
+		return merged, unlessBadFile(err)
+	}
+	if p.v.Base, p.v.Target, err = t.readForCopy(base, target); err != nil {
+		return merged, err
+	}
+	if target != nil && p.v.Target == nil {
+		// A damaged table is exactly what someone restores.
+		p.target, merged.Warnings = nil, append(merged.Warnings, spec.Warning{
+			Code:    spec.WarningHistoryReplaced,
+			Message: "the table's metadata cannot be read, so its snapshots are gone and a stream may lose its place",
+		})
+	}
+	switch {
+	case p.v.Target == nil && t.isOwnPast:
+		return merged, nil
+	case p.v.Target == nil:
+		if p.v.Target, err = t.asItArrived(source, p.v.Source); err != nil {
+			return merged, err
+		}
+		p.v.Base = p.v.Target
+	case t.bringsOldRows():
+		p.v.Base = p.v.Source
+	}
+	return t.copyTable(p, merged)
+}
+
+// readForCopy returns nil for a target that cannot be read. The target stands in for such a base.
+func (t tableMerger) readForCopy(baseEntry, targetEntry *entry.Entry) (base, target *iceberg.Table, err error) {
+	if targetEntry == nil {
+		return nil, nil, nil
+	}
+	if target, err = t.batch.TableOf(t.ctx, targetEntry); err != nil || baseEntry == nil {
+		return target, target, unlessBadFile(err)
+	}
+	if base, err = t.batch.TableOf(t.ctx, baseEntry); err != nil {
+		return target, target, unlessBadFile(err)
+	}
+	return base, target, nil
+}
+
+func unlessBadFile(err error) error {
+	if tableio.IsBadFile(err) {
+		return nil
+	}
+	return err
+}
+
+// copyTable gives the target of a publication the source's definition, rows and row ids. Merged has the epochs.
+func (t tableMerger) copyTable(p publication, merged conflict.Merged) (conflict.Merged, error) {
+	wanted, v := merged.Entry, p.v
+	p.edit, p.isCopy = v.Target.Edit(), true
+	specIDs, err := p.edit.Adopt(v.Source)
+	if err != nil {
+		return merged, err
+	}
+	if shared := v.Source.SharedRowIDs(v.Target, v.Base); shared < min(v.Source.NextRowID, v.Target.NextRowID) {
+		p.summary = iceberg.ReplacesRowIDs(shared)
+	}
+	untouched := p.edit.Edit()
+	if p.change, err = t.planCopy(p, specIDs); err == nil {
+		err = t.publish(p, &merged)
+	}
+	if (tableio.IsBadFile(err) || errors.Is(err, fault.TooLarge)) && specIDs == nil {
+		if len(v.Source.Since(v.Base).Snapshots) > 0 {
+			merged.Warnings = append(merged.Warnings, appendsInOverwrite(err))
+		}
+		p.edit.Table = untouched.Table
+		merged.Entry, err = t.publishUnread(p)
+	}
+	if err != nil {
+		return merged, err
+	}
+	merged.Entry.Epochs, merged.Entry.SchemaOnly, merged.Entry.Original = wanted.Epochs, wanted.SchemaOnly, wanted.Original
+	return merged, nil
+}
+
+// planCopy takes the ids that the source's specs have in the edit, if they differ.
+func (t tableMerger) planCopy(p publication, specIDs map[int]int) (manifest.Change, error) {
+	d, _, err := t.batch.DiffExactly(t.ctx, p.v.Target, p.v.Source)
+	change := conflict.PlanCopy(d, p.v.Source.NextRowID)
+	if err != nil || specIDs == nil {
+		return change, err
+	}
+	places := map[manifest.FileID][]int{}
+	for i, a := range change.Add {
+		places[a.ID()] = append(places[a.ID()], i)
+	}
+	for e, err := range t.batch.LiveFiles(t.ctx, p.v.Source, manifest.Everything) {
+		if err != nil {
+			return change, err
+		}
+		for _, i := range places[e.ID()] {
+			e := new(*e)
+			e.Partition = p.edit.ManifestSpec(specIDs[change.Add[i].Partition.Spec.ID]).Partition(e.Partition.Values...)
+			e.Manifest, e.SortOrderID = nil, nil
+			change.Add[i].File, change.Add[i].New = &e.File, e
+		}
+	}
+	return change, nil
+}
+
+// publishUnread is publish for a table whose manifests are encrypted, damaged or too large to compare.
+func (t tableMerger) publishUnread(p publication) (*entry.Entry, error) {
+	summary := map[string]string{}
+	for _, change := range t.label(p, []manifest.Change{{}}) {
+		// No empty append can be written for a further mark, so the marks of one kind of writer displace each other.
+		maps.Copy(summary, change.Summary)
+	}
+	if err := t.batch.AddSnapshotOf(t.ctx, p.edit, p.v.Source, summary, t.lake.Now()); err != nil {
+		return nil, err
+	}
+	return t.finish(p)
+}
