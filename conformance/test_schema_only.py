@@ -44,7 +44,7 @@ def test_tables_that_it_did_not_write_stay_out_of_a_merge(server, source):
     assert numbers.read(server, "main", "sales.forecasts") == [4]
 
 
-@pytest.mark.parametrize(("take", "orders", "discarded"), [("target", [1, 2], []), ("source", [9], [2])])
+@pytest.mark.parametrize(("take", "orders", "discarded"), [("target", [1, 2], [1]), ("source", [9], [2])])
 def test_a_table_that_it_wrote_needs_a_resolution(server, take, orders, discarded):
     numbers.append(server, "dev", ORDERS, 9)
     for granularity in ["table", "partition"]:
