@@ -114,3 +114,19 @@ func TestAnUndoLeavesAWriterInItsPlace(t *testing.T) {
 	l.reset("main", "dev").gives(1, 2, 3, 4, 5)
 	l.requireMarks("main", "flink job", "3")
 }
+
+func TestRowsThatComeBackBringTheirMark(t *testing.T) {
+	for name, undo := range map[string]func(*lake) attempt{
+		"revert":  func(l *lake) attempt { return l.revert("main", "main") },
+		"restore": func(l *lake) attempt { return l.restoreFrom("main", "main^1") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := forked(t, 2)
+			l.Write("main", laketest.AddIn(1, 5).AsSparkEpoch("query", 0), sim.SetCurrent(l.Metadata("dev").Current().ID))
+			l.requireMarks("main")
+			undo(l).gives(1, 2, 3, 4, 5)
+			l.requireMarks("main", "spark query", "0")
+		})
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"time"
 
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
@@ -56,10 +57,7 @@ func (t tableMerger) publish(p publication, merged *conflict.Merged) error {
 // label fills in the snapshots' summaries. A summary holds one writer's mark, so all but the last mark get empty
 // appends of their own. Those come first, where they show the rows as they were.
 func (t tableMerger) label(p publication, snapshots []manifest.Change) []manifest.Change {
-	var marks []map[string]string
-	if !p.isPartial && !t.bringsOldRows() {
-		marks = p.v.Source.MarksMissingFrom(p.v.Target, p.v.Base, t.lake.Now())
-	}
+	marks := p.marks(t.lake.Now())
 	if len(snapshots) == 0 && len(marks) == 0 {
 		return nil
 	}
@@ -93,6 +91,17 @@ func (t tableMerger) label(p publication, snapshots []manifest.Change) []manifes
 		}
 	}
 	return labelled
+}
+
+// marks returns the writers' marks whose rows the target gains.
+func (p publication) marks(now time.Time) []map[string]string {
+	switch {
+	case p.isPartial:
+		return nil
+	case p.isCopy:
+		return p.v.Source.MarksMissingFrom(p.v.Target, nil, now)
+	}
+	return p.v.Source.MarksMissingFrom(p.v.Target, p.v.Base, now)
 }
 
 // finish returns a new entry for the published table.
