@@ -70,7 +70,7 @@ def test_an_overwrite_of_march_merges_by_partition_with_a_main_that_compacted_it
     flights.assert_holds(merged, flights.of_months(2, 4), corrected_march)
     snapshots.assert_totals_add_up(merged)
     assert table.current_snapshot().snapshot_id in snapshots.history(merged)
-    assert snapshots.operations(merged)[-1] == "overwrite"
+    assert snapshots.operations(merged)[-2:] == ["delete", "append"]
 
 
 def test_two_overwrites_of_one_empty_month_conflict(server):

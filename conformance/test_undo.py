@@ -52,13 +52,13 @@ def test_a_reverted_merge_can_be_brought_back(server):
     assert state(server) == {"forecasts": [20], "orders": [1, 2, 3], "refunds": [10]}
 
 
-def test_revert_conflicts_once_the_table_has_moved_on(server):
+def test_revert_keeps_later_appends_to_the_table(server):
     numbers.append(server, "main", ORDERS, 2)
     numbers.append(server, "main", ORDERS, 3)
 
-    assert ORDERS in server.cli("revert", "main^1", expect=3).stderr
+    run_on(server, "main", "revert", "main^1")
 
-    assert state(server) == {"orders": [1, 2, 3], "refunds": [10]}
+    assert state(server) == {"orders": [1, 3], "refunds": [10]}
 
 
 def test_cherry_pick_takes_one_commit_and_a_later_merge_the_rest(server):
@@ -73,14 +73,14 @@ def test_cherry_pick_takes_one_commit_and_a_later_merge_the_rest(server):
     assert state(server) == {"orders": [1, 2], "refunds": [10, 11]}
 
 
-def test_cherry_pick_conflicts_once_the_table_has_moved_on(server):
+def test_cherry_pick_keeps_the_targets_appends_to_the_table(server):
     lake.branch(server, "etl")
     numbers.append(server, "etl", ORDERS, 2)
     numbers.append(server, "main", ORDERS, 3)
 
-    assert ORDERS in server.cli("cherry-pick", "etl", expect=3).stderr
+    run_on(server, "main", "cherry-pick", "etl")
 
-    assert state(server) == {"orders": [1, 3], "refunds": [10]}
+    assert state(server) == {"orders": [1, 2, 3], "refunds": [10]}
 
 
 def test_reset_rolls_the_lake_back_and_can_be_undone(server):
@@ -131,9 +131,10 @@ def test_restore_table_brings_back_a_purged_table(server):
     assert state(server) == {"orders": [1], "refunds": [10]}
 
 
-def test_fast_forward_replays_the_branch_on_top_of_its_upstream(server):
+def test_fast_forward_goes_on_top_of_the_branchs_snapshots(server):
     lake.branch(server, "etl")
-    server.catalog("etl").load_table(ORDERS).append(numbers.rows(2), {"flink.max-committed-checkpoint-id": "7"})
+    own = server.catalog("etl").load_table(ORDERS)
+    own.append(numbers.rows(2), {"flink.max-committed-checkpoint-id": "7"})
     numbers.append(server, "main", ORDERS, 3)
     numbers.append(server, "main", REFUNDS, 11)
 
@@ -141,9 +142,8 @@ def test_fast_forward_replays_the_branch_on_top_of_its_upstream(server):
 
     assert state(server, "etl") == {"orders": [1, 2, 3], "refunds": [10, 11]}
     assert state(server) == {"orders": [1, 3], "refunds": [10, 11]}
-    replayed = server.catalog("etl").load_table(ORDERS)
-    assert snapshots.history(replayed)[:-1] == snapshots.history(server.catalog().load_table(ORDERS))
-    assert replayed.current_snapshot().summary["flink.max-committed-checkpoint-id"] == "7"
+    assert snapshots.history(server.catalog("etl").load_table(ORDERS))[:-1] == snapshots.history(own)
 
     assert lake.merge(server, "etl")["warnings"] == []
     assert state(server) == {"orders": [1, 2, 3], "refunds": [10, 11]}
+    assert server.catalog().load_table(ORDERS).current_snapshot().summary["flink.max-committed-checkpoint-id"] == "7"

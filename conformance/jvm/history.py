@@ -6,7 +6,6 @@ that it knows was written, less every row that it knows was removed.
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from jvm import tables
 from jvm.audit import audit
@@ -153,29 +152,26 @@ class History:
         self._sides[name] = side
 
     def _merge(self, source: Side, target: Side, action: str) -> None:
-        # The result is built on the trunk's snapshots.
-        trunk, other = (target, source) if action == "merge" else (source, target)
-        rows, start = trunk.rows, self._lake.snapshot_id(trunk.spark.ref)
+        rows, start = target.rows, self._lake.snapshot_id(target.spark.ref)
         # A v2 writer knows of no row ids, so the rows that it rewrites cannot keep theirs.
-        row_ids = self._row_ids(trunk) if self._has_lineage(trunk) and self._has_lineage(other) else {}
+        row_ids = self._row_ids(target) if self._has_lineage(target) and self._has_lineage(source) else {}
         if action == "merge":
-            outcome = self._lake.merge(source.spark.ref, target.spark.ref, "partition")
+            self._lake.merge(source.spark.ref, target.spark.ref, "partition")
         else:
-            outcome = self._lake.fast_forward(target.spark.ref, "partition")
+            self._lake.fast_forward(target.spark.ref, "partition")
 
         target.written |= source.written
         target.removed |= source.removed
         assert target.spark.rows() == target.rows
         assert len({key for key, _, _ in target.rows}) == len(target.rows), "both sides' changes to one row merged"
         audit(self._lake, target.spark)
-        if _keeps_history(outcome, action):
-            self._check_continuity(target, rows, start, row_ids)
+        self._check_continuity(target, rows, start, row_ids)
 
     def _check_continuity(self, side: Side, rows: list[Row], start: int, row_ids: dict[Row, int]) -> None:
         """Checks what a reader that had got to the snapshot `start` sees next."""
         ancestry = self._lake.snapshots(side.spark.ref)
         ids = [snapshot["snapshot-id"] for snapshot in ancestry]
-        assert start in ids, "the table's history was replaced with no warning"
+        assert start in ids, "the table's history was replaced"
         operations = {snapshot["summary"]["operation"] for snapshot in ancestry[ids.index(start) + 1 :]}
         if operations and operations <= {"append", "replace"}:
             assert sorted(rows + side.spark.appended(after=start)) == side.rows
@@ -189,9 +185,3 @@ class History:
     def _row_ids(self, side: Side) -> dict[Row, int]:
         rows = side.spark.sql("SELECT id, p, v, _row_id FROM db.t WHERE _row_id IS NOT NULL")
         return {(key, partition, value): row_id for key, partition, value, row_id in rows}
-
-
-def _keeps_history(outcome: Any, action: str) -> bool:
-    if action == "fast_forward" and not outcome["changes"]:
-        return False
-    return all(warning["code"] != "history-replaced" for warning in outcome["warnings"])

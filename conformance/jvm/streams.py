@@ -1,9 +1,9 @@
-"""Spark's structured streaming into and out of db.t. Each call starts the query from its checkpoint, and runs it dry."""
+"""Spark's structured streaming into and out of db.t. Each call starts a query from its checkpoint, and runs it dry."""
 
 import json
 from pathlib import Path
 
-from pyspark.sql.streaming.readwriter import DataStreamWriter
+from pyspark.sql.streaming.query import StreamingQuery
 
 from jvm.spark import Spark, SparkCatalog
 from jvm.tables import Row
@@ -11,8 +11,12 @@ from jvm.tables import Row
 _COLUMNS = ("id", "p", "v")
 
 
-def _from_checkpoint(query: DataStreamWriter, home: Path) -> DataStreamWriter:
-    return query.option("checkpointLocation", str(home / "checkpoint")).trigger(availableNow=True)
+def _run_dry(query: StreamingQuery) -> None:
+    # Not the trigger availableNow: with it, Iceberg's reader starts at its first offset ever, which may have expired.
+    try:
+        query.processAllAvailable()
+    finally:
+        query.stop()
 
 
 class Writer:
@@ -40,7 +44,8 @@ class Writer:
 
     def _run(self, at: SparkCatalog) -> None:
         rows = self._session.readStream.schema("id int, p string, v string").json(str(self._home / "input"))
-        _from_checkpoint(rows.writeStream.format("iceberg"), self._home).toTable(f"{at.name}.db.t").awaitTermination()
+        checkpoint = str(self._home / "checkpoint")
+        _run_dry(rows.writeStream.toTable(f"{at.name}.db.t", format="iceberg", checkpointLocation=checkpoint))
 
 
 class Reader:
@@ -56,6 +61,6 @@ class Reader:
         skip = {f"streaming-skip-{operation}-snapshots": "true" for operation in ("overwrite", "delete")}
         rows = self._session.readStream.options(**skip).table(self._table)
         output = self._home / "output"
-        _from_checkpoint(rows.writeStream.format("json"), self._home).start(str(output)).awaitTermination()
+        _run_dry(rows.writeStream.start(str(output), format="json", checkpointLocation=str(self._home / "checkpoint")))
         met = [json.loads(line) for file in output.glob("*.json") for line in file.read_text().splitlines()]
         return sorted((row["id"], row["p"], row["v"]) for row in met)

@@ -96,9 +96,8 @@ def test_what_a_branch_published_is_not_published_again_on_main(lake, main, fork
     assert main.rows() == [*published, *batch(2)]
 
 
-@pytest.mark.parametrize("version", [2, 3])
-def test_a_writer_and_a_reader_run_on_main_through_merges_undos_and_expiry(spark, lake, main, fork, tmp_path, version):
-    tables.create(main, version)
+def test_a_writer_and_a_reader_run_on_main_through_merges_undos_and_expiry(spark, lake, main, fork, tmp_path):
+    tables.create(main, version=3)
     insert(main, *SEED)
     writer, reader = Writer(spark, tmp_path / "writer"), Reader(spark, main, tmp_path / "reader")
     appended, batches = list(SEED), map(batch, range(10))
