@@ -65,6 +65,39 @@ func TestIcebergGoReadsTheSameRowsWhoeverPlans(t *testing.T) {
 	}
 }
 
+func TestIcebergGoReadsTheSameRowsOfAnEvolvedTableWhoeverPlans(t *testing.T) {
+	for _, version := range []string{"2", "3"} {
+		s := newSalesLake(t, byTens(version)...)
+		appendOrders(t, s, etl, 2, 3, 12)
+		first := loadOrders(t, s, etl).CurrentSnapshot().SnapshotID
+		deleteOrder(t, s, etl, 2)
+		change := func(edit func(*table.Transaction) error) *table.Table {
+			tx := loadOrders(t, s, etl).NewTransaction()
+			require.NoError(t, edit(tx))
+			changed, err := tx.Commit(t.Context())
+			require.NoError(t, err)
+			return changed
+		}
+		change(func(tx *table.Transaction) error {
+			return tx.UpdateSpec(true).RemoveField("tens").AddIdentity("id").Commit()
+		})
+		appendOrders(t, s, etl, 4, 13)
+		change(func(tx *table.Transaction) error { return tx.UpdateSpec(true).RemoveField("id").Commit() })
+		loaded := change(func(tx *table.Transaction) error {
+			return tx.UpdateSchema(true, false).RenameColumn([]string{"id"}, "key").Commit()
+		})
+
+		for _, mode := range []table.ScanPlanningMode{table.ScanPlanningLocal, table.ScanPlanningRemote} {
+			below13 := func(name string, options ...table.ScanOption) []int64 {
+				filter := table.WithRowFilter(iceberg.LessThan(iceberg.Reference(name), int64(13)))
+				return column(t, loaded.Scan(append(options, filter, table.WithScanPlanningMode(mode))...), name)
+			}
+			require.Equal(t, []int64{1, 3, 4, 12}, below13("key"), mode)
+			require.Equal(t, []int64{1, 2, 3, 12}, below13("id", table.WithSnapshotID(first)), mode)
+		}
+	}
+}
+
 // read returns a scan's ids. For decimals it returns the files, because iceberg-go's test for null panics on them.
 func (p plannedType) read(t *testing.T, scan *table.Scan) (found []string, _ error) {
 	if strings.HasPrefix(p.name, "decimal") {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/icefork/icefork/branching/catalog"
 	"github.com/icefork/icefork/branching/laketest"
+	"github.com/icefork/icefork/branching/runs"
 	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
@@ -131,6 +132,19 @@ func TestEveryWayOfPublishingRetargetsAView(t *testing.T) {
 			l.requireSQL("main", fromHere)
 		})
 	}
+}
+
+func TestARunPublishesAViewOnItsOwnBranch(t *testing.T) {
+	t.Parallel()
+	l := forked(t, 2)
+	opened, err := runs.New(l.Lake.Lake).Open(l.Ctx, spec.OpenRunRequest{})
+	l.OK(err)
+	run := opened.Ref
+	l.putSQL(run.Branch, `SELECT 1 FROM "sales@`+run.Branch+`".orders`)
+
+	l.OK(laketest.ErrorOf(runs.New(l.Lake.Lake).Commit(l.Ctx, run.ID, spec.CommitRunRequest{})))
+
+	l.requireSQL("main", fromHere)
 }
 
 func TestAViewOnAnotherBranchIsRefusedUntilReplaced(t *testing.T) {

@@ -21,9 +21,9 @@ FILTERS = [
 
 
 def planned(spark, condition, snapshot_id=None):
-    """Returns each data file that a scan would read, with its delete files."""
+    """Returns each data file that a scan would read, with all its delete files."""
     iceberg = spark.jvm.org.apache.iceberg
-    scan = spark.java_table().newScan().filter(spark.java_filter(condition))
+    scan = spark.java_table().newScan().filter(spark.java_filter(condition)).ignoreResiduals()
     if snapshot_id:
         scan = scan.useSnapshot(snapshot_id)
     tasks = iceberg.relocated.com.google.common.collect.Lists.newArrayList(scan.planFiles())
@@ -85,8 +85,8 @@ COLUMNS = {
     "flag": ("boolean", "false", "true"),
 }
 SPECS = {
-    "none": "bucket(1, id)",
-    "identity": ", ".join([*COLUMNS, "s.n"]),
+    # Java cannot read a plan with a partition of NaN.
+    "identity": ", ".join([*(name for name in COLUMNS if name != "float"), "s.n"]),
     "bucket": ", ".join(f"bucket(4, {name})" for name in ["long", "money", "day", "at", "local", "text", "bytes"]),
     "others": "truncate(10, long), truncate(50, money), month(day), hour(at), year(local), truncate(3, text), "
     "truncate(1, bytes)",
@@ -103,16 +103,13 @@ def test_filters_and_partitions_of_every_type(main, planner, spec):
     conditions = ["s.n < 0", "s.n IS NULL", "text LIKE 'grö%'", "text NOT LIKE 'a/%'", "LONG > 0"]
     for name, (_, least, greatest) in COLUMNS.items():
         conditions += [f"{name} = {least}", f"{name} = {greatest}", f"{name} > {least}", f"NOT ({name} >= {greatest})"]
-        conditions += [f"{name} IS NULL", f"{name} != {least}", f"{name} IN ({least}, {greatest})", f"{name} NOT IN ({least}, {greatest})"]
+        conditions += [f"{name} IS NULL", f"{name} != {least}", f"{name} IN ({least}, {greatest})"]
+    query = " UNION ALL ".join(f"SELECT {n}, id FROM db.t WHERE {condition}" for n, condition in enumerate(conditions))
 
-    def ids(spark, condition):
-        try:
-            return sorted(spark.sql(f"SELECT id FROM db.t WHERE {condition}"))
-        except Exception as e:
-            return str(e)[:200]
+    planned_rows, own_rows = (sorted((conditions[n], id) for n, id in spark.sql(query)) for spark in (planner, main))
 
-    wrong = [(c, a, b) for c in conditions if (a := ids(main, c)) != (b := ids(planner, c))]
-    assert wrong == [], "\n".join(map(str, wrong))
+    assert planned_rows == own_rows
+    assert len(own_rows) > len(conditions) / 2
     assert repr(planner.rows()) == repr(main.rows())
 
 

@@ -140,7 +140,7 @@ def test_a_view_through_the_catalog_of_a_branch_is_refused_until_replaced(lake, 
     dev.sql("CREATE VIEW db.all_rows AS SELECT * FROM db.t")
 
     refusal = lake.server.cli("merge", "etl/log", "--into", "main", expect=3).stderr
-    assert f'reads etl/log through Trino\'s catalog "{dev.name}". Replace it from main\'s catalog' in refusal
+    assert f"reads etl/log through Trino's catalog \"{dev.name}\". Replace it from main's catalog" in refusal
     main.sql('CREATE OR REPLACE VIEW "db@etl/log".all_rows AS SELECT * FROM db.t')
     lake.merge("etl/log")
     dev.sql("INSERT INTO db.t VALUES (5, 'b', 'dev')")
