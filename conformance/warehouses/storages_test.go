@@ -139,6 +139,7 @@ func TestEveryStorage(t *testing.T) {
 			s := start(t)
 			t.Run("keys are literal", s.keysAreLiteral)
 			t.Run("a file's life", s.aFilesLife)
+			t.Run("no old versions", s.aDeletedFileHasNoOldVersion)
 			t.Run("ranges of a file", s.rangesOfAFile)
 			t.Run("a long listing", s.aLongListing)
 			t.Run("create, merge and GC", s.createMergeAndCollect)

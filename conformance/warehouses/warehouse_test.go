@@ -8,9 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/icefork/icefork/conformance/parts"
 	"github.com/icefork/icefork/iceberg/warehouse"
 	"github.com/icefork/icefork/iceberg/warehouse/cloud"
 	"github.com/icefork/icefork/spec/fault"
@@ -57,6 +60,31 @@ func (s storage) keysAreLiteral(t *testing.T) {
 		require.NoError(t, w.Delete(t.Context(), location))
 	}
 	require.Empty(t, sizesIn(t, w, s.bucket+"/my läke/t"))
+}
+
+// oldVersionAfterDelete deletes one of two files, and returns what the storage keeps of it.
+func (s storage) oldVersionAfterDelete(t *testing.T) string {
+	ctx, w := t.Context(), open(t, &cloud.Clouds{}, s.bucket+"/versions")
+	require.NoError(t, w.Write(ctx, w.Root()+"/t/a", []byte("kept")))
+	require.NoError(t, w.Write(ctx, w.Root()+"/t/b", []byte("erased")))
+	require.NoError(t, w.Delete(ctx, w.Root()+"/t/b"))
+	old, err := w.OldVersionIn(ctx, w.Root()+"/t")
+	require.NoError(t, err)
+	return old
+}
+
+func (s storage) aDeletedFileHasNoOldVersion(t *testing.T) {
+	require.Empty(t, s.oldVersionAfterDelete(t))
+}
+
+func TestAVersionedBucketKeepsADeletedFile(t *testing.T) {
+	_, err := startMinIO(t).Client.PutBucketVersioning(t.Context(), &s3.PutBucketVersioningInput{
+		Bucket:                  new(parts.S3Bucket),
+		VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
+	})
+	require.NoError(t, err)
+	s := storage{bucket: "s3://" + parts.S3Bucket}
+	require.Equal(t, s.bucket+"/versions/t/b", s.oldVersionAfterDelete(t))
 }
 
 func (s storage) aFilesLife(t *testing.T) {
