@@ -65,3 +65,17 @@ def test_equality_deletes(lake, main, fork, trino):
     assert main.rows() == trino.at(lake.server, "main").rows() == duckdb_rows(lake) == expected
     with pytest.raises(ValueError, match="equality deletes"):
         pyiceberg_rows(lake)
+
+
+def test_duckdb_reads_deletion_vectors_that_share_a_file(lake, main):
+    main.sql(
+        "CREATE TABLE db.t (id bigint, part bigint) USING iceberg PARTITIONED BY (part) "
+        "TBLPROPERTIES ('format-version' = '3', 'write.delete.mode' = 'merge-on-read')"
+    )
+    main.sql("INSERT INTO db.t SELECT id, id DIV 10 FROM range(80)")
+    main.sql("DELETE FROM db.t WHERE id % 11 = 0")
+    assert main.sql("SELECT count(*) > count(DISTINCT file_path) FROM db.t.delete_files") == [(True,)]
+    with duck.connect(lake.server, "main") as connection:
+        for _ in range(3):
+            shown = connection.sql("SELECT id FROM icefork.db.t ORDER BY id").fetchall()
+            assert shown == [(id,) for id in range(80) if id % 11]

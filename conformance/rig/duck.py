@@ -19,5 +19,5 @@ def attach_statements(server: Server, ref: str, credential: str = "") -> list[st
     return [
         line.replace("<name>", name).replace("<secret>", secret)
         for line in server.cli("connect", "duckdb", ref).stdout.splitlines()
-        if line.startswith(("CREATE SECRET", "ATTACH"))
+        if line.startswith(("SET", "CREATE SECRET", "ATTACH"))
     ]

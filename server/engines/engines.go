@@ -138,6 +138,8 @@ func duckDB(c Connection) string {
 	}
 	return fmt.Sprintf(`INSTALL iceberg;
 LOAD iceberg;
+-- With this cache, DuckDB 1.5.5 can apply a deletion vector to the wrong file.
+SET enable_external_file_cache = false;
 %s%sATTACH %s AS icefork (TYPE iceberg, ENDPOINT %s, %s%s);
 `, note, secret, sqlQuote(c.Ref), sqlQuote(c.URI), signIn, option)
 }
