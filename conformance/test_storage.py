@@ -87,9 +87,10 @@ def test_the_manuals_steps_erase_a_persons_bytes(server):
     assert not on_disk()
     assert holders() == set()
     assert "column bounds" in server.cli(*ASK_IF_ERASED, expect=1).stdout
-    people.refresh().append(rows.slice(0, 0))
-    server.cli("fast-forward", "--branch", "dev")
+    for ref in ("main", "dev"):
+        server.catalog(ref).load_table("sales.people").append(rows.slice(0, 0))
     server.cli("expire-snapshots", "--all-branches", "--table", "sales.people", "--older-than", "0s")
+    server.cli("fast-forward", "--branch", "dev")
     let_files_age()
     server.cli("gc", "--apply", "--table", "sales.people=0s", "--min-file-age", "0s")
     server.cli(*ASK_IF_ERASED)

@@ -15,7 +15,7 @@ import (
 
 var (
 	errSessionEnded    = fault.NotAuthorized.Errorf("the session has ended: sign in again")
-	errSessionAsBearer = fault.NotAuthorized.Errorf("a session of the web UI is no bearer token: get one from " + TokenPath)
+	errSessionAsBearer = fault.NotAuthorized.Errorf("a session of the web UI is no bearer token: use " + TokenPath)
 )
 
 // StartSession trades a principal's name and secret for a session.

@@ -78,7 +78,8 @@ func printCopies(a *command.App, table string, found spec.Holders) {
 	for _, kind := range []struct{ name, noun, problem, remedy string }{
 		{
 			spec.CopyManifest, "manifest", "with the column bounds of removed files",
-			"Append to the table, even no rows, or rewrite its manifests. Then expire its snapshots and run GC again.",
+			"On each branch that has such a snapshot, append to the table, even no rows, or rewrite its manifests.\n" +
+				"Then expire its snapshots, fast-forward the branches, and run GC again.",
 		},
 		{
 			spec.CopyGarbage, "file", "that GC has not deleted",

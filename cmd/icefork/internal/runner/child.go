@@ -52,7 +52,8 @@ func (e childResult) asError() error { return term.WithStatus(e.status, errors.N
 func newChild(cmd *cobra.Command) *child {
 	c := &child{parent: cmd}
 	cmd.Flags().StringArrayVar(&c.catalogs, "catalog", nil,
-		"the `NAME` that the command gives to PyIceberg's load_catalog (default: default, and any on a run's target; repeatable)")
+		"the `NAME` that the command gives to PyIceberg's load_catalog (default: default, and any on a run's "+
+			"target; repeatable)")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		// A name that PyIceberg never asks for would let the command write outside the run.
 		for i, name := range c.catalogs {
