@@ -82,6 +82,8 @@ def test_the_manuals_steps_erase_a_persons_bytes(server):
 
     server.cli("tag", "delete", "v1")
     server.cli("fast-forward", "--branch", "dev")
+    server.cli("expire-snapshots", "--all-branches", "--table", "sales.people", "--older-than", "0s")
+    let_files_age()
     server.cli("gc", "--apply", "--table", "sales.people=0s", "--min-file-age", "0s")
 
     assert not on_disk()
@@ -91,6 +93,7 @@ def test_the_manuals_steps_erase_a_persons_bytes(server):
         server.catalog(ref).load_table("sales.people").append(rows.slice(0, 0))
     server.cli("expire-snapshots", "--all-branches", "--table", "sales.people", "--older-than", "0s")
     server.cli("fast-forward", "--branch", "dev")
+    server.cli("expire-snapshots", "--all-branches", "--table", "sales.people", "--older-than", "0s")
     let_files_age()
     server.cli("gc", "--apply", "--table", "sales.people=0s", "--min-file-age", "0s")
     server.cli(*ASK_IF_ERASED)

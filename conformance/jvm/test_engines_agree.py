@@ -72,10 +72,10 @@ def test_duckdb_reads_deletion_vectors_that_share_a_file(lake, main):
         "CREATE TABLE db.t (id bigint, part bigint) USING iceberg PARTITIONED BY (part) "
         "TBLPROPERTIES ('format-version' = '3', 'write.delete.mode' = 'merge-on-read')"
     )
-    main.sql("INSERT INTO db.t SELECT id, id DIV 10 FROM range(80)")
-    main.sql("DELETE FROM db.t WHERE id % 11 = 0")
+    main.sql("INSERT INTO db.t SELECT id, id DIV 50000 FROM range(200000)")
+    main.sql("DELETE FROM db.t WHERE id % 11 = 0 OR id BETWEEN 100 AND 20000")
     assert main.sql("SELECT count(*) > count(DISTINCT file_path) FROM db.t.delete_files") == [(True,)]
     with duck.connect(lake.server, "main") as connection:
         for _ in range(3):
             shown = connection.sql("SELECT id FROM icefork.db.t ORDER BY id").fetchall()
-            assert shown == [(id,) for id in range(80) if id % 11]
+            assert shown == [(id,) for id in range(200000) if id % 11 and not 100 <= id <= 20000]
