@@ -14,9 +14,9 @@ import (
 )
 
 // Discarded counts the rows that a version of a table has gained since another, and that the result lacks. Since and
-// result may be nil. The warning is yet to get its table, side and message.
+// result may be nil. Partitions, unless nil, narrows the count. The warning is yet to get its table, side and message.
 func Discarded(
-	ctx context.Context, files *tableio.Files, since, version, result *entry.Entry,
+	ctx context.Context, files *tableio.Files, since, version, result *entry.Entry, partitions []string,
 ) (none spec.Warning, _ error) {
 	ctx, done := files.Scope(ctx)
 	defer done()
@@ -38,7 +38,9 @@ func Discarded(
 	if err != nil {
 		return none, err
 	}
-	discarded := conflict.Discarded(gained, loss)
+	discarded := slices.DeleteFunc(conflict.Discarded(gained, loss), func(f *manifest.File) bool {
+		return partitions != nil && !slices.Contains(partitions, f.Partition.String())
+	})
 	lost, err := countLastAlive(ctx, rows.NewCounter(files), table, gained, discarded)
 	if err != nil {
 		// The warning matters more than its figure.

@@ -106,7 +106,7 @@ func (w *warner) warn(ctx context.Context, t state.Change, n Note) error {
 	if !n.MayDiscard || !w.change.Before.IsTable() {
 		return nil
 	}
-	warning, err := Discarded(ctx, w.files, n.GainedSince, w.change.Before, after)
+	warning, err := Discarded(ctx, w.files, n.GainedSince, w.change.Before, after, nil)
 	if warning.Rows > 0 {
 		warning.Identifier, warning.Side = w.change.Identifier, spec.TakeTarget
 		w.warnings = append(w.warnings, warning)

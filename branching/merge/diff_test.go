@@ -150,3 +150,24 @@ func TestADiffFromTheMergeBaseSkipsTheTablesThatASchemaOnlyBranchLeftAlone(t *te
 	l.Write("empty", laketest.AddIn(1, 5))
 	require.EqualValues(t, 1, fromBase("main", "empty")[0].Details.Added.Rows)
 }
+
+func TestNothingDiffersAfterAMergeAFastForwardOrAnUndo(t *testing.T) {
+	inVersions(t, 2, func(t *testing.T, version int) {
+		l := forked(t, version)
+		l.NewTag("start", "main")
+		l.Write("dev", laketest.AddIn(1, 5, 6), sim.DeleteByPosition(sim.WithIDs(1, 5)), sim.Compact(sim.InMonths(1)),
+			laketest.AddIn(2, 7, 8), sim.DeleteByEquality(sim.Rows(2, 7)...))
+		l.MustMerge("dev", "main")
+		require.Empty(t, l.diff("main", "dev"), "after a merge")
+
+		l.Write("main", laketest.AddIn(3, 9))
+		l.Write("dev", laketest.AddIn(3, 10))
+		l.MustMerge("dev", "main")
+		l.fastForward("dev", "", byDefault).succeeds()
+		require.Empty(t, l.diff("main", "dev"), "after a union and a fast-forward")
+		require.Equal(t, spec.StatusUpToDate, l.MustMerge("dev", "main").Status)
+
+		l.reset("main", "start").succeeds()
+		require.Empty(t, l.diff("main", "start"), "after a reset")
+	})
+}

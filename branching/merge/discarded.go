@@ -30,13 +30,18 @@ func (m *merger) warnOfSourceLosses(
 	}
 	for _, key := range slices.Sorted(maps.Keys(in.Entries)) {
 		source, chosen := in.Entries[key].Source, result.Entries[key]
-		// A merge by row has counted its own, and a schema-only table goes without the source's rows in any case.
-		if !source.IsTable() || !chosen.ByHand || chosen.Resolution == spec.TakeSource || m.picking ||
-			chosen.Resolution == spec.ResolvedByRow || merged[source.UUID] != nil && merged[source.UUID].Original != nil {
+		// A schema-only table goes without the source's rows in any case.
+		if !source.IsTable() || !chosen.ByHand || m.picking ||
+			merged[source.UUID] != nil && merged[source.UUID].Original != nil {
+			continue
+		}
+		// In the partitions that merge, the source's rows may arrive in other files. A merge by row counts its own.
+		partitions := m.partitionsKept(in, source.UUID)
+		if partitions == nil && chosen.Resolution != spec.TakeTarget {
 			continue
 		}
 		written := cmp.Or(source.Original, source)
-		warning, err := diff.Discarded(ctx, d.Batch.Files, base[source.UUID], written, merged[source.UUID])
+		warning, err := diff.Discarded(ctx, d.Batch.Files, base[source.UUID], written, merged[source.UUID], partitions)
 		if err != nil && !tableio.IsBadFile(err) {
 			return err
 		}
@@ -51,6 +56,19 @@ func (m *merger) warnOfSourceLosses(
 	}
 	describeLosses(outcome.Warnings, spec.TakeSource, name, consequence)
 	return nil
+}
+
+// partitionsKept returns the partitions of a table in which a resolution keeps the target's rows.
+func (m *merger) partitionsKept(in conflict.Input, uuid string) (partitions []string) {
+	for _, r := range m.settings.Resolutions {
+		key, err := entry.Relations.Key(r.Identifier)
+		at := in.Entries[key]
+		uuids := []string{entry.UUIDOf(at.Base), entry.UUIDOf(at.Source), entry.UUIDOf(at.Target)}
+		if err == nil && r.Take == spec.TakeTarget && slices.Contains(uuids, uuid) {
+			partitions = append(partitions, r.Partitions...)
+		}
+	}
+	return partitions
 }
 
 // describeLosses words the warnings of the rows that one side loses.

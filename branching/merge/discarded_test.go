@@ -94,3 +94,17 @@ func TestKeepingADropOrARenameWarnsOfTheSourcesRows(t *testing.T) {
 		}, lost, name)
 	}
 }
+
+func TestRowsThatAMergeRewritesOrUncompactsAreNotLost(t *testing.T) {
+	for side, lost := range map[string]map[string]string{
+		spec.TakeSource: {spec.TakeTarget: "drops 2 rows in 1 file that main wrote; earlier commits still hold them"},
+		spec.TakeTarget: {spec.TakeSource: "drops 1 row in 1 file that dev wrote; earlier commits still hold them"},
+	} {
+		l := overwrittenTwice(t, 2)
+		l.Write("dev", laketest.AddIn(4, 10, 11), sim.DeleteByPosition(sim.WithIDs(10)),
+			laketest.AddIn(5, 12, 13), sim.Delete(sim.WithIDs(12)),
+			laketest.AddIn(6, 14, 15), sim.Compact(sim.InMonths(6)), sim.DeleteByEquality(sim.Rows(6, 14)...),
+			laketest.AddIn(2, 16), sim.Compact(sim.InMonths(2)))
+		require.Equal(t, lost, losses(l.merge("dev", "main", taking(byDefault, side, "month=1")).succeeds()))
+	}
+}

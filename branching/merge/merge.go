@@ -12,6 +12,7 @@ import (
 	"github.com/icefork/icefork/branching/diff"
 	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/branching/ref"
+	"github.com/icefork/icefork/branching/state"
 	"github.com/icefork/icefork/branching/statement"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/conflict"
@@ -188,8 +189,9 @@ func (s *Service) prepare(
 		return err
 	}
 	// Without this, two branches could go on merging each other's empty merge commits forever.
-	if base.State.Root().Hash == source.Commit.Tree.Hash && len(settings.Resolutions)+len(reverted) == 0 {
-		return nil
+	changed, err := hasNews(ctx, base.State, s.lake.StateOf(source.Commit))
+	if err != nil || !changed && len(settings.Resolutions)+len(reverted) == 0 {
+		return err
 	}
 	d.Batch = base.Files.NewBatch()
 	d.Origin = branching.Origin{Kind: branching.Merge, Source: source.Commit, Bases: bases}
@@ -204,6 +206,15 @@ func (s *Service) prepare(
 	}
 	action := fmt.Sprintf("merge %s into %s", source.Ref, d.Branch.Name)
 	return m.mergeDraft(ctx, d, outcome, action, side{source.Ref.String(), source.Commit})
+}
+
+// hasNews reports whether a source has more to merge than other metadata files for the base's tables.
+func hasNews(ctx context.Context, base, source state.State) (bool, error) {
+	if changed, err := differ(ctx, base, source); changed || err != nil {
+		return changed, err
+	}
+	dropped, err := source.DroppedSchemaOnlySince(ctx, base)
+	return len(dropped) > 0, err
 }
 
 // report fills in the changes and warnings of a draft.

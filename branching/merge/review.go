@@ -69,11 +69,11 @@ func (s *Service) checkReview(ctx context.Context, d *branching.Draft, outcome *
 }
 
 func (s *Service) reviewedEntries(ctx context.Context, d *branching.Draft) (entries []reviewedEntry, err error) {
+	// A restore and a reset have no base from which to tell the branch's work, as a revert and a cherry-pick do.
+	isRestore := d.Origin.Kind == branching.Undo && d.Origin.Before == nil
 	for _, change := range d.Changes() {
 		e, note := reviewedEntry{Change: change}, d.Origin.Notes[change.Key]
-		// The note of a drop has no merged entry.
-		e.overwrites = note.Entry == nil || note.IsSources && d.Origin.Kind == branching.Undo ||
-			note.ByHand && note.Resolution != spec.TakeTarget
+		e.overwrites = isRestore || change.After == nil || note.ByHand && note.Resolution != spec.TakeTarget
 		if d.Origin.Source != nil {
 			if e.source, err = s.lake.StateOf(d.Origin.Source).Get(ctx, change.Key); err != nil {
 				return nil, err

@@ -129,6 +129,12 @@ func TestAStreamOnAReviewedTableStopsOnlyWhatWouldDropItsRows(t *testing.T) {
 		"taking the source": {mergeDev(taking(byDefault, spec.TakeSource)), nil},
 		"a restore":         {restoring("old"), nil},
 		"a reset":           {resetting("old"), nil},
+		"a revert":          {reverting("load"), []int64{1, 2, 3, 4, 7}},
+		"a restore of a snapshot": {func(l *lake, review spec.Review, options spec.CommitOptions) (*spec.Outcome, error) {
+			return l.RestoreTable(l.Ctx, "main", spec.RestoreTableRequest{
+				Table: laketest.ID(orders), SnapshotID: &l.Metadata("old").Current().ID, Review: review, CommitOptions: options,
+			})
+		}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := underReview(t)

@@ -65,7 +65,8 @@ def try_merge(lake, into, **options):
     else:
         assert lake.get_commit(into).parents == (heads[into], heads["dev"])
         heads[into] = outcome.hash
-        found = [(c.identifier, c.change) for c in outcome.changes], [(w.code, w.rows) for w in outcome.warnings]
+        warnings = [(w.code, w.side, w.rows) for w in outcome.warnings]
+        found = [(c.identifier, c.change) for c in outcome.changes], warnings
     assert {branch.name: branch.hash for branch in lake.branches()} == heads
     return found
 
@@ -165,14 +166,15 @@ def test_a_diff_opens_only_the_files_that_differ(spark, server, main, fork):
             lake.diff_rows(**query, key="id; DROP", engine=spark.session)
 
 
-def test_a_key_that_is_there_twice(spark, server, main, fork):
+@pytest.mark.parametrize("side", ["source", "target"])
+def test_a_key_that_is_there_twice(spark, server, main, fork, side):
     tables.create(main)
     insert(main, *SEED)
     dev = fork("dev")
     insert(dev, (1, "b", "again"))
     dev.sql("UPDATE db.t SET v = 'dev' WHERE id = 3")
     main.sql("UPDATE db.t SET v = 'main' WHERE id IN (1, 3)")
-    attempts = {"key": "id"}, {"key": "id", **taking("source")}
+    attempts = {"key": "id"}, {"key": "id", **taking(side)}
     assert merge_both_ways(spark, server, *attempts) == ["duplicate-keys", "merged"]
 
 
@@ -208,15 +210,15 @@ def test_equal_rows_merge_by_count(spark, server, main, fork):
     assert spark.at(server, "main").rows() == [SEED[0], SEED[2]]
 
 
-@pytest.mark.parametrize("beside_a_stream", [False, True])
-def test_a_rerun_that_differs_in_its_stamp(spark, server, main, fork, beside_a_stream):
+@pytest.mark.parametrize(("beside_a_stream", "side"), [(False, "source"), (True, "source"), (False, "target")])
+def test_a_rerun_that_differs_in_its_stamp(spark, server, main, fork, beside_a_stream, side):
     main.sql("CREATE TABLE db.t (id int, loaded_at timestamp) USING iceberg")
     dev = fork("dev")
     dev.sql("INSERT INTO db.t SELECT id, timestamp'2025-05-19 01:00:00' FROM range(1, 5)")
     main.sql("INSERT INTO db.t SELECT id, timestamp'2025-05-19 02:00:00' FROM range(2, 6)")
     if beside_a_stream:
         main.sql("INSERT INTO db.t SELECT /*+ COALESCE(1) */ id, timestamp_seconds(id) FROM range(10, 14)")
-    assert merge_both_ways(spark, server, {}, taking("source")) == ["duplicate-rows", "merged"]
+    assert merge_both_ways(spark, server, {}, taking(side)) == ["duplicate-rows", "merged"]
 
 
 def test_conflicts_of_both_engines_and_a_resolution_of_their_namespace(spark, server, main, fork):
