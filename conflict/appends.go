@@ -62,11 +62,14 @@ const (
 	unknownOrigin origin = iota
 	notAppended
 	partlyAppended
+	// mergedIn rows were appended by a merge, which may have had them from the target.
+	mergedIn
 	allAppended
 )
 
 // FindAppends follows the appended rows through the source's snapshots. Complete is false if some have expired.
-func FindAppends(change manifest.Change, snapshots []iceberg.SnapshotDiff, complete, targetIsEmpty bool) Appends {
+// With isAllNew, the target cannot have had any row that the change adds.
+func FindAppends(change manifest.Change, snapshots []iceberg.SnapshotDiff, complete, isAllNew bool) Appends {
 	origins, written := traceOrigins(snapshots)
 	added := map[manifest.FileID]bool{}
 	for _, f := range change.Add {
@@ -78,14 +81,11 @@ func FindAppends(change manifest.Change, snapshots []iceberg.SnapshotDiff, compl
 	if !complete || slices.ContainsFunc(written, isMissing) {
 		untraced = partlyAppended
 	}
-	// The target cannot have had any row of such a change.
-	isAllNew := targetIsEmpty || change.OnlyAddsData()
-
 	a, isHit := Appends{Files: map[manifest.FileID]bool{}, Complete: complete}, mayBeDeletedFrom(change)
 	for _, f := range change.Add {
 		switch o := cmp.Or(origins[f.Path], untraced); {
 		case !f.IsData() || o == notAppended:
-		case o == partlyAppended && !isAllNew:
+		case o != allAppended && !isAllNew:
 			a.Mixed = append(a.Mixed, f.File)
 		case isHit(f.File):
 			a.Files[f.ID()], a.hit = true, append(a.hit, f.File)
@@ -95,7 +95,7 @@ func FindAppends(change manifest.Change, snapshots []iceberg.SnapshotDiff, compl
 	}
 	intact := a.Intact()
 	a.Sources = slices.DeleteFunc(written, func(f *manifest.File) bool {
-		return len(a.Mixed) == 0 || origins[f.Path] != allAppended || intact[f.ID()]
+		return len(a.Mixed) == 0 || origins[f.Path] < mergedIn || intact[f.ID()]
 	})
 	return a
 }
@@ -107,6 +107,8 @@ func traceOrigins(snapshots []iceberg.SnapshotDiff) (origins map[string]origin, 
 		o := allAppended
 		if effectOf(s) != appended {
 			o = originOfInputs(s.Diff, origins, written)
+		} else if (iceberg.SnapshotRange{Snapshots: []*iceberg.Snapshot{s.Snapshot}}).HasMerges() {
+			o = mergedIn
 		}
 		for _, f := range s.Added {
 			// An undo adds a file again.
@@ -120,9 +122,9 @@ func traceOrigins(snapshots []iceberg.SnapshotDiff) (origins map[string]origin, 
 
 // originOfInputs sums up the files from which a snapshot took rows.
 func originOfInputs(d manifest.Diff, origins map[string]origin, written []*manifest.File) origin {
-	someAppended, someNot := false, false
+	someAppended, least := false, allAppended
 	note := func(o origin) {
-		someAppended, someNot = someAppended || o >= partlyAppended, someNot || o != allAppended
+		someAppended, least = someAppended || o >= partlyAppended, min(least, o)
 	}
 	for _, f := range d.Removed {
 		if f.IsData() {
@@ -135,19 +137,16 @@ func originOfInputs(d manifest.Diff, origins map[string]origin, written []*manif
 		case f.ReferencedFile != "":
 			note(origins[f.ReferencedFile])
 		default:
-			someNot = true
+			least = notAppended
 			someAppended = someAppended || slices.ContainsFunc(written, func(data *manifest.File) bool {
 				return origins[data.Path] >= partlyAppended && !f.Partition.Apart(data.Partition)
 			})
 		}
 	}
-	switch {
-	case !someAppended:
+	if !someAppended {
 		return notAppended
-	case someNot:
-		return partlyAppended
 	}
-	return allAppended
+	return max(least, partlyAppended)
 }
 
 // mayBeDeletedFrom returns a test of whether a delete that the change adds may apply to a data file of the source.

@@ -32,7 +32,8 @@ func (t tableMerger) splitAppends(p publication) ([]manifest.Change, []spec.Warn
 	if err != nil {
 		return nil, nil, err
 	}
-	appends := conflict.FindAppends(change, snapshots, complete, p.v.Target.Current() == nil)
+	isAllNew := p.v.Target.Current() == nil || change.OnlyAddsData() && !p.byHand
+	appends := conflict.FindAppends(change, snapshots, complete, isAllNew)
 	if !appends.NeedsRows() {
 		return conflict.Split(change, appends.Files), nil, nil
 	}
@@ -44,7 +45,7 @@ func (t tableMerger) splitAppends(p publication) ([]manifest.Change, []spec.Warn
 }
 
 // bringsOldRows reports whether the target's readers have met all the rows that the merge adds.
-func (m *merger) bringsOldRows() bool { return m.reverting || m.isOwnPast }
+func (m *merger) bringsOldRows() bool { return m.reverting || m.isOwnPast || m.restoresAncestor }
 
 func appendsInOverwrite(cause error) spec.Warning {
 	return spec.Warning{
@@ -96,7 +97,7 @@ func (t tableMerger) extractAppended(
 	if x.Step, err = m.Step(t.ctx, &p.edit.Table, merged); err != nil {
 		return change, nil, err
 	}
-	if x.Rows, err = t.appendedInMixedFiles(m, x.Step, appends, sources); err != nil {
+	if x.Rows, err = t.appendedInMixedFiles(m, x.Step, appends, sources, p.byHand); err != nil {
 		return change, nil, err
 	}
 	for _, a := range p.change.Add {
@@ -129,7 +130,7 @@ func (t tableMerger) tableOfFiles(table *iceberg.Table, files []*manifest.File) 
 
 // appendedInMixedFiles returns the rows of mixed files that are new to the target, and whose key the source appended.
 func (t tableMerger) appendedInMixedFiles(
-	m *rows.Comparison, step rows.Step, appends conflict.Appends, sources *iceberg.Table,
+	m *rows.Comparison, step rows.Step, appends conflict.Appends, sources *iceberg.Table, byHand bool,
 ) (found []rows.Location, _ error) {
 	if len(appends.Mixed) == 0 {
 		return nil, nil
@@ -147,7 +148,7 @@ func (t tableMerger) appendedInMixedFiles(
 	mayBeUpdates := (removesElsewhere || len(delta.Left.All()) > 0) && len(delta.Came.All()) > 0
 	wasAppended := func(int) bool { return true }
 	switch {
-	case mayBeUpdates && appends.Complete:
+	case (mayBeUpdates || byHand) && appends.Complete:
 		appended, err := m.Find(t.ctx, delta, sources)
 		if err != nil {
 			return nil, err

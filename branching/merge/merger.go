@@ -28,6 +28,8 @@ type merger struct {
 	sourceHead *store.Commit
 	// picking is set for a revert or a cherry-pick. IsOwnPast is set for an undo whose source was the target's head.
 	picking, reverting, isOwnPast bool
+	// restoresAncestor is set for a restore or a reset to a commit that the branch has, if only through a merge.
+	restoresAncestor bool
 	// prepared has the tables whose rows an engine has merged, by UUID.
 	prepared map[string]preparedTable
 	// reverted explains, by key, the conflicts of reason previously-reverted.

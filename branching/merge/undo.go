@@ -66,6 +66,9 @@ type restorer struct {
 
 func (s *Service) newRestorer(ctx context.Context, d *branching.Draft, from *store.Commit, dryRun bool) (restorer, error) {
 	m, err := s.newUndoer(ctx, d, from, newSettings(s.lake, spec.MergeOptions{}, dryRun))
+	if err == nil && !m.isOwnPast {
+		m.restoresAncestor, err = history.Has(ctx, s.lake.Store(), d.HeadCommit, from.Position())
+	}
 	return restorer{tableMerger{ctx, m}, d, map[entry.Key]diff.Note{}}, err
 }
 
@@ -86,7 +89,7 @@ func (r restorer) putBack(key entry.Key, wanted *entry.Entry) error {
 	if err != nil || entry.SameContent(present, wanted) {
 		return err
 	}
-	merged := conflict.Merged{Entry: conflict.SetByHand(wanted)}
+	merged := conflict.Merged{Entry: conflict.SetByHand(wanted), ByHand: true}
 	if wanted.IsTable() {
 		target := present
 		if entry.UUIDOf(present) != wanted.UUID {

@@ -1,0 +1,47 @@
+package merge_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/icefork/icefork/branching/laketest"
+	sim "github.com/icefork/icefork/iceberg/icebergtest"
+	"github.com/icefork/icefork/spec"
+)
+
+// Random histories found these.
+
+func TestAMergeBackDoesNotStreamTheTargetsOwnRowsAgain(t *testing.T) {
+	l := forked(t, 2, keyedByID)
+	l.Write("main", laketest.AddIn(1, 5, 6))
+	l.Write("dev", sim.Append(sim.Row{ID: 6, Month: 2}, sim.Row{ID: 7, Month: 3}))
+	options := rowByRow
+	options.Resolutions = []spec.Resolution{{Identifier: laketest.OrdersID, Take: spec.TakeTarget, Rows: true}}
+	l.merge("main", "dev", options).succeeds()
+	before := l.Metadata("main")
+	l.merge("dev", "main", rowByRow).gives(1, 2, 3, 4, 5, 6, 7)
+	require.NotContains(t, l.appendedSince("main", before), int64(5))
+	require.Contains(t, l.appendedSince("main", before), int64(7))
+}
+
+func TestAResolutionDoesNotStreamTheRowsThatItBringsBack(t *testing.T) {
+	for _, partitions := range [][]string{nil, {"month=2"}} {
+		l := forked(t, 2)
+		l.Write("main", sim.Delete(sim.InMonths(2)))
+		l.Write("dev", laketest.AddIn(2, 5), sim.Compact(sim.InMonths(2)), sim.Delete(sim.WithIDs(4)))
+		before := l.Metadata("main")
+		l.merge("dev", "main", taking(partitionOrUnion, spec.TakeSource, partitions...)).gives(1, 2, 3, 5)
+		l.requirePublished("main", before, "overwrite", "append 5")
+	}
+}
+
+func TestARestoreFromAMergedCommitStreamsNothing(t *testing.T) {
+	l := forked(t, 2)
+	l.Write("dev", laketest.AddIn(3, 5), laketest.AddIn(3, 6))
+	l.merge("dev", "main", byDefault).succeeds()
+	l.Write("main", sim.Delete(sim.InMonths(3)))
+	before := l.Metadata("main")
+	l.restoreFrom("main", "dev^1").gives(1, 2, 3, 4, 5)
+	l.requirePublished("main", before, "overwrite")
+}
