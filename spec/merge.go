@@ -208,6 +208,8 @@ type Conflict struct {
 	Target string `json:"target,omitempty"`
 	// TryGranularity is a finer granularity under which the table may merge.
 	TryGranularity string `json:"try-granularity,omitempty"`
+	// UndoneBy is the commit to revert so that previously reverted work can be merged whole.
+	UndoneBy string `json:"undone-by,omitempty"`
 	// Count is the number of conflicting keys or rows, of which Rows shows up to MaxShownRows.
 	Count int64         `json:"count,omitempty"`
 	Rows  []RowConflict `json:"rows,omitempty"`

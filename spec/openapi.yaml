@@ -2960,6 +2960,7 @@ components:
         partitions: {$ref: "#/components/schemas/Partitions"}
         source: {type: string, description: What the source did., example: overwrote month=3}
         target: {type: string, description: What the target did., example: appended to month=3}
+        undone-by: {type: string, description: "For `previously-reverted`, the commit to revert so that the work can be merged whole."}
         try-granularity: {type: string, enum: [partition, row], description: A finer granularity under which the table may merge.}
         count: {type: integer, format: int64, description: The number of conflicting keys or rows.}
         rows: {type: array, items: {$ref: "#/components/schemas/RowConflict"}, description: Up to 20 of them.}

@@ -38,6 +38,7 @@ func TestOnlyItsOpenerReportsARunsStepsWithoutTheCheckPrivilege(t *testing.T) {
 	l.must(l.ReportCheck(ada, branch, step))
 	require.ErrorIs(t, laketest.ErrorOf(l.ReportCheck(bob, branch, step)), fault.Forbidden)
 	require.ErrorIs(t, laketest.ErrorOf(l.ReportCheck(ada, branch+"^1", step)), fault.Forbidden)
-	require.ErrorIs(t, laketest.ErrorOf(l.ReportCheck(ada, branch, spec.CheckRequest{Name: "load", Status: step.Status})), fault.Forbidden)
+	plain := spec.CheckRequest{Name: "load", Status: spec.CheckPassed}
+	require.ErrorIs(t, laketest.ErrorOf(l.ReportCheck(ada, branch, plain)), fault.Forbidden)
 	require.ErrorContains(t, rules.Validate(spec.Rules{RequiredChecks: []string{step.Name}}), "any run may pass")
 }

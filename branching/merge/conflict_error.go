@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -54,6 +55,9 @@ func (m *merger) conflictError(
 		public := spec.Conflict{
 			Kind: c.Item().Kind, Identifier: c.Item().Key.Identifier(), Reason: c.Reason, Partitions: c.Partitions,
 			TryGranularity: c.TryGranularity, Count: c.Count, Rows: c.Rows, Columns: c.Columns,
+		}
+		for _, key := range c.Keys {
+			public.UndoneBy = cmp.Or(public.UndoneBy, m.reverted.undoneBy[key])
 		}
 		var parts []string
 		describe := func(p side, item entry.Item) string {

@@ -181,7 +181,7 @@ func (s *Service) prepare(
 		return err
 	}
 	reverted, err := s.findReverted(ctx, d, outcome, source, bases, settings.fastForwarding)
-	if err != nil || bases.IsOnly(source.Commit) && len(reverted) == 0 {
+	if err != nil || bases.IsOnly(source.Commit) && len(reverted.explanations) == 0 {
 		return err
 	}
 	base, err := buildBase(ctx, s.lake, bases, settings)
@@ -190,7 +190,7 @@ func (s *Service) prepare(
 	}
 	// Without this, two branches could go on merging each other's empty merge commits forever.
 	changed, err := hasNews(ctx, base.State, s.lake.StateOf(source.Commit))
-	if err != nil || !changed && len(settings.Resolutions)+len(reverted) == 0 {
+	if err != nil || !changed && len(settings.Resolutions)+len(reverted.explanations) == 0 {
 		return err
 	}
 	d.Batch = base.Files.NewBatch()

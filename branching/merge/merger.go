@@ -32,8 +32,7 @@ type merger struct {
 	restoresAncestor bool
 	// prepared has the tables whose rows an engine has merged, by UUID.
 	prepared map[string]preparedTable
-	// reverted explains, by key, the conflicts of reason previously-reverted.
-	reverted map[entry.Key]string
+	reverted reverted
 	// sourceCommits and targetCommits are nil for a revert or a cherry-pick.
 	sourceCommits, targetCommits *sideCommits
 	// baseGeneration is the base's, where a search for the commit behind a conflict can stop.
@@ -48,7 +47,7 @@ func (m *merger) decide(
 ) (conflict.Input, conflict.Result, error) {
 	in := conflict.Input{
 		Entries: map[entry.Key]conflict.Sides{}, DroppedSchemaOnly: map[string]bool{},
-		Resolutions: m.resolutions, Picking: m.picking, Tables: tableMerger{ctx, *m}, Reverted: m.reverted,
+		Resolutions: m.resolutions, Picking: m.picking, Tables: tableMerger{ctx, *m}, Reverted: m.reverted.explanations,
 	}
 	if err := m.gather(ctx, in, target, read); err != nil {
 		return in, conflict.Result{}, err
@@ -76,7 +75,7 @@ func checkNamed(in conflict.Input, key entry.Key) error {
 
 // gather fills in the entries that conflict.Input asks for.
 func (m *merger) gather(ctx context.Context, in conflict.Input, target state.State, read targetReader) error {
-	pending := slices.AppendSeq(m.resolutions.Keys(), maps.Keys(m.reverted))
+	pending := slices.AppendSeq(m.resolutions.Keys(), maps.Keys(m.reverted.explanations))
 	for t, err := range m.base.Diff(ctx, m.source, "") {
 		if err != nil {
 			return err

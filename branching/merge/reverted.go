@@ -27,22 +27,28 @@ func recordUndo(d *branching.Draft) {
 	d.RecordUndo(cmp.Or(d.Origin.Before, d.HeadCommit), d.Origin.Source, uuids)
 }
 
-// findReverted returns the conflicts of reason previously-reverted, by key, each with its explanation.
+// reverted holds the conflicts of reason previously-reverted, by key.
+type reverted struct {
+	explanations map[entry.Key]string
+	// undoneBy has the target's commit that undid the source's work.
+	undoneBy map[entry.Key]string
+}
+
 func (s *Service) findReverted(
 	ctx context.Context, d *branching.Draft, outcome *spec.Outcome, source branching.Resolved, bases history.Bases,
 	fastForwarding bool,
-) (map[entry.Key]string, error) {
-	conflicts := map[entry.Key]string{}
+) (reverted, error) {
+	conflicts := reverted{map[entry.Key]string{}, map[entry.Key]string{}}
 	if unmerged, err := neverMerged(ctx, s.lake.Store(), bases, source.Commit, d.HeadCommit); unmerged || err != nil {
-		return nil, err
+		return conflicts, err
 	}
 	fromUpstream := isUpstream(source, d.Branch)
 	if fromUpstream {
 		lost, err := s.revertedByUpstream(ctx, d, outcome, source, bases)
 		if err != nil {
-			return nil, err
+			return conflicts, err
 		}
-		maps.Copy(conflicts, lost)
+		maps.Copy(conflicts.explanations, lost)
 	}
 	if fromUpstream && fastForwarding && mayFollowUpstream(d.Branch) {
 		return conflicts, nil
@@ -50,12 +56,14 @@ func (s *Service) findReverted(
 	dependOnUndos(ctx, d)
 	lost, err := findLostWork(ctx, s.lake, source.Commit, d.HeadCommit)
 	if err != nil {
-		return nil, err
+		return conflicts, err
 	}
 	var uuids []string
 	for _, w := range lost {
-		conflicts[w.key] = fmt.Sprintf("%[1]s undid the earlier work of %[2]s in %[3]s, so only later work would be "+
-			"published. To publish it all, revert %[3]s on a new branch of %[1]s, merge %[2]s into that, and merge that back",
+		conflicts.undoneBy[w.key] = w.undo.Hash.String()
+		conflicts.explanations[w.key] = fmt.Sprintf(
+			"%[1]s undid the earlier work of %[2]s in %[3]s, so only later work would be "+
+				"published. To publish it all, revert %[3]s on a new branch of %[1]s, merge %[2]s into that, and merge that back",
 			d.Branch.Name, source.Ref, w.undo.Hash.Short())
 		uuids = append(uuids, w.uuid)
 	}

@@ -37,7 +37,8 @@ func Validate(r spec.Rules) error {
 			return fault.BadRequest.Errorf("required-checks[%d]: %w", i, err)
 		}
 		if strings.HasPrefix(name, spec.StepPrefix) {
-			return fault.BadRequest.Errorf("required-checks[%d]: any run may pass a check that starts with %q", i, spec.StepPrefix)
+			return fault.BadRequest.Errorf("required-checks[%d]: any run may pass a check that starts with %q",
+				i, spec.StepPrefix)
 		}
 	}
 	for i, item := range r.MergeDefaults {

@@ -105,7 +105,8 @@ func scriptOfFixedSuggestions(t *testing.T, pasted []string) string {
 			return err
 		}
 		source, err := os.ReadFile(path)
-		for _, match := range suggestionInSource.FindAllStringSubmatch(commentOrDocstring.ReplaceAllString(string(source), ""), -1) {
+		code := commentOrDocstring.ReplaceAllString(string(source), "")
+		for _, match := range suggestionInSource.FindAllStringSubmatch(code, -1) {
 			line := "icefork " + match[1] + match[3]
 			isFixed := match[4] != "" || match[1] != "" && match[2] == "" && !strings.ContainsAny(line, "%{")
 			switch {

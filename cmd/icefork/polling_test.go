@@ -45,7 +45,8 @@ func TestInterruptedGCSaysHowToFollowTheJobAgain(t *testing.T) {
 		})
 		var stderr strings.Builder
 		require.Equal(t, term.ExitFailed, run(ctx, []string{"gc", "--apply", "--uri", uri}, nil, io.Discard, &stderr), name)
-		require.Contains(t, stderr.String(), "the collection goes on\nFollow it again with: icefork --uri "+uri+" gc --job j1\n", name)
+		require.Contains(t, stderr.String(),
+			"the collection goes on\nFollow it again with: icefork --uri "+uri+" gc --job j1\n", name)
 		interrupt()
 	}
 }

@@ -29,7 +29,8 @@ func TestARunsPageSaysWhyItFailed(t *testing.T) {
 	const changes = `[...document.querySelectorAll("article")].map(a => a.innerText).join()`
 	wrote := b.read(changes)
 	require.NoError(t, icefork("merge", "etl/late-page-views").Run())
-	require.NoError(t, icefork("reset", "main^3", "--branch", b.read(`document.querySelector(".foot a").innerText.trim()`)).Run())
+	kept := b.read(`document.querySelector(".foot a").innerText.trim()`)
+	require.NoError(t, icefork("reset", "main^3", "--branch", kept).Run())
 	b.visit("/ui/runs")
 	b.follow("late")
 	require.Equal(t, wrote, b.read(changes))

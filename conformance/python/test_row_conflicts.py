@@ -70,3 +70,18 @@ def test_each_suggested_argument_works_when_pasted(lake, name, tried):
     for way in ways:
         arguments = tried | {"key": "id"} | eval(f"dict({way}\n)", {"icefork": icefork})
         assert lake.merge("etl", into="main", dry_run=True, **arguments).status == "applied"
+
+
+def test_a_revert_suggests_only_what_it_takes(lake):
+    table = lake.catalog().create_table(PRICES, prices((0, "")).schema)
+    table.append(prices((1, "a")))
+    table.overwrite(prices((1, "b")))
+    bad = lake.pin()
+    table.overwrite(prices((1, "c")))
+    with pytest.raises(icefork.MergeConflictError) as refusal:
+        lake.revert("main", bad)
+
+    (way,) = str(refusal.value).partition("pass one of:\n")[2].splitlines()
+
+    lake.revert("main", bad, **eval(f"dict({way}\n)", {"icefork": icefork}))
+    assert read(lake) == prices((1, "a"))

@@ -57,7 +57,8 @@ func PyIceberg(c Connection) string {
 	case c.WithToken:
 		signIn = `, token=os.environ["ICEFORK_TOKEN"]`
 	case c.Authenticated:
-		signIn = fmt.Sprintf(",\n    credential=os.environ[\"ICEFORK_CREDENTIAL\"], **{\"oauth2-server-uri\": %q}", c.tokenURI())
+		signIn = fmt.Sprintf(
+			",\n    credential=os.environ[\"ICEFORK_CREDENTIAL\"], **{\"oauth2-server-uri\": %q}", c.tokenURI())
 	}
 	return fmt.Sprintf(`%s%sfrom pyiceberg.catalog import load_catalog
 catalog = load_catalog("icefork", type="rest", uri=%q, warehouse=%s%s)
@@ -134,7 +135,8 @@ func duckDB(c Connection) string {
 	}
 	note, option := c.duckDBStorage()
 	if !c.ReadOnly {
-		note += `-- ATTACH reads no variable. A script that follows ICEFORK_REF runs: duckdb -cmd "$(icefork connect duckdb)"` + "\n"
+		note += `-- ATTACH reads no variable. A script that follows ICEFORK_REF runs: ` +
+			`duckdb -cmd "$(icefork connect duckdb)"` + "\n"
 	}
 	return fmt.Sprintf(`INSTALL iceberg;
 LOAD iceberg;

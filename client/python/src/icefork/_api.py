@@ -117,7 +117,7 @@ def read(response: requests.Response) -> Any:
         if status < 300:
             return body
         if isinstance(body.get("error"), dict) and {"type", "message"} <= body["error"].keys():
-            raise _errors.from_answer(status, body)
+            raise _errors.from_answer(status, body, has_strategy=not response.url.endswith(("/revert", "/cherry-pick")))
         if refusal := body.get("error_description"):  # OAuth's form
             detail = {"type": "NotAuthorizedException", "message": f"cannot sign in: {refusal}"}
             raise _errors.from_answer(status, {"error": detail})

@@ -9,7 +9,7 @@ _SHOWN_ROWS = 5
 _DUPLICATES = ("duplicate-keys", "duplicate-rows")
 
 
-def describe(conflicts: Sequence[Conflict]) -> Iterator[str]:
+def describe(conflicts: Sequence[Conflict], *, has_strategy: bool = True) -> Iterator[str]:
     """Yields a line for each conflict and for its first rows, and then the arguments with which to go on."""
     for conflict in conflicts:
         yield f"  {conflict.identifier}: {conflict.message}"
@@ -19,7 +19,9 @@ def describe(conflicts: Sequence[Conflict]) -> Iterator[str]:
             yield f"    and {conflict.count - len(shown):,} more"
     if conflicts:
         yield "Nothing was changed. To go on, pass one of:"
-        yield from (f"  {way}" for way in _ways_on(conflicts))
+        if has_strategy:
+            yield from (f"  {way}" for way in _strategies(conflicts))
+        yield f"  {_resolutions(conflicts, by_row=False)}  # discards the target's changes there"
 
 
 def _describe_row(row: RowConflict) -> str:
@@ -32,8 +34,8 @@ def _describe_row(row: RowConflict) -> str:
     return f"key {row.key!r}: {versions}" if row.key else versions
 
 
-def _ways_on(conflicts: Sequence[Conflict]) -> Iterator[str]:
-    """Yields arguments, those that lose nothing first."""
+def _strategies(conflicts: Sequence[Conflict]) -> Iterator[str]:
+    """Yields the arguments that only a merge takes, those that lose nothing first."""
     duplicates = [conflict for conflict in conflicts if conflict.reason in _DUPLICATES]
     differing = [conflict for conflict in conflicts if conflict.reason == "rows"]
     keyed = [conflict for conflict in differing if any(row.key for row in conflict.rows)]
@@ -45,7 +47,6 @@ def _ways_on(conflicts: Sequence[Conflict]) -> Iterator[str]:
         yield 'on_conflict="union-all"  # keeps the rows of both sides, duplicates too'
     if keyed or duplicates:
         yield _resolutions(keyed + duplicates, by_row=True) + "  # discards the target's rows that clash"
-    yield _resolutions(conflicts, by_row=False) + "  # discards the target's changes there"
 
 
 def _resolutions(conflicts: Sequence[Conflict], *, by_row: bool) -> str:

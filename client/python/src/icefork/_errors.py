@@ -69,12 +69,12 @@ _BY_TYPE = {
 }
 
 
-def from_answer(status: int, body: Mapping[str, Any]) -> IceforkError:
+def from_answer(status: int, body: Mapping[str, Any], *, has_strategy: bool = True) -> IceforkError:
     kind, message = body["error"]["type"], body["error"]["message"]
     error: IceforkError
     if kind == "MergeConflictException":
         conflicts = tuple(decode(Conflict, item) for item in body.get("conflicts") or ())
-        error = MergeConflictError("\n".join([message, *_conflicts.describe(conflicts)]))
+        error = MergeConflictError("\n".join([message, *_conflicts.describe(conflicts, has_strategy=has_strategy)]))
         error.conflicts = conflicts
     elif kind == "RuleViolationException" or (kind == "ForbiddenException" and body.get("violations")):
         violations = tuple(decode(Violation, item) for item in body.get("violations") or ())

@@ -180,6 +180,7 @@ class Conflict:
     partitions: tuple[str, ...] = ()
     source: str | None = None
     target: str | None = None
+    undone_by: str | None = None
     try_granularity: str | None = None
     count: int = 0
     rows: tuple[RowConflict, ...] = ()

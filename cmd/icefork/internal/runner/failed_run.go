@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,8 +20,8 @@ type nextSteps struct {
 
 // commitFlags returns the flags of cmd that say how to commit a run.
 func commitFlags(cmd *cobra.Command) []term.Flag {
-	names := []string{"granularity", "on-conflict", "key", "take", "take-rows", "message", "property"}
-	return slices.DeleteFunc(term.AttemptOf(cmd).Flags, func(f term.Flag) bool { return !slices.Contains(names, f.Name) })
+	return term.AttemptOf(cmd).Keeping("granularity", "on-conflict", "key", "take", "take-rows", "message", "property",
+		"allow-failed-checks", "override-rules", "reason").Flags
 }
 
 // printFailedRun says why a run failed, where its writes are, and how to go on.
@@ -64,6 +63,9 @@ func waysOn(a *command.App, run spec.Run, next nextSteps) [][]string {
 		ways = append(ways, []string{"Start afresh:", cmp.Or(next.rerun, "repeat all its work in a new run")})
 	}
 	ways = append(ways, []string{"Reopen it, to add what is missing:", resume})
+	if term.AreFailedChecks(run.Violations) {
+		ways = append(ways, []string{"Commit it despite its checks:", commit.With(term.Flag{Name: "allow-failed-checks"})})
+	}
 	if len(run.Conflicts) > 0 {
 		ways = append(ways, commit.TakeRowsWay(run.Conflicts)...)
 		ways = append(ways, commit.TakeWay(run.Conflicts))

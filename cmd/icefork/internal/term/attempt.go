@@ -1,6 +1,7 @@
 package term
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -49,6 +50,12 @@ func AttemptOf(cmd *cobra.Command) Attempt {
 	return attempt
 }
 
+// Keeping returns the attempt with only the flags that have these names.
+func (a Attempt) Keeping(names ...string) Attempt {
+	a.Flags = slices.DeleteFunc(slices.Clone(a.Flags), func(f Flag) bool { return !slices.Contains(names, f.Name) })
+	return a
+}
+
 // Without returns the attempt without the flags that have these names.
 func (a Attempt) Without(names ...string) Attempt {
 	a.Flags = slices.DeleteFunc(slices.Clone(a.Flags), func(f Flag) bool { return slices.Contains(names, f.Name) })
@@ -57,7 +64,8 @@ func (a Attempt) Without(names ...string) Attempt {
 
 // With returns the command line with more flags, and without those that they replace.
 func (a Attempt) With(more ...Flag) string {
-	kept := slices.DeleteFunc(slices.Clone(a.Flags), func(old Flag) bool { return slices.ContainsFunc(more, old.yieldsTo) })
+	isReplaced := func(old Flag) bool { return slices.ContainsFunc(more, old.yieldsTo) }
+	kept := slices.DeleteFunc(slices.Clone(a.Flags), isReplaced)
 	var flags []string
 	for _, f := range append(kept, more...) {
 		flags = append(flags, "--"+f.Name)
@@ -72,7 +80,7 @@ func (a Attempt) With(more ...Flag) string {
 	return strings.TrimSpace(a.Start + " " + shell.Join(words...))
 }
 
-// yieldsTo reports whether a later flag decides what f decides. Only the takes of two partitions of a table go together.
+// yieldsTo reports whether a later flag decides what f decides. The takes of two partitions go together.
 func (f Flag) yieldsTo(later Flag) bool {
 	if !strings.HasPrefix(f.Name, "take") || !strings.HasPrefix(later.Name, "take") {
 		return f.Name == later.Name
@@ -100,3 +108,17 @@ func (e attemptError) Unwrap() error { return e.error }
 
 // AsAttempt makes the report of err build on another command than the one that was typed.
 func AsAttempt(attempt Attempt, err error) error { return attemptError{err, attempt} }
+
+// refusedAttempt returns the command on which the ways on from err build, and a command whose flags it can take.
+func refusedAttempt(cmd *cobra.Command, err error) (Attempt, *cobra.Command) {
+	attempt := AttemptOf(cmd)
+	if other, ok := errors.AsType[attemptError](err); ok {
+		attempt = other.attempt
+		cmd, _, _ = cmd.Root().Find(strings.Fields(attempt.Start)[1:])
+	}
+	// With other options the review no longer matches, so the next step is another review.
+	if unreviewed := attempt.Without("expected-tables"); len(unreviewed.Flags) < len(attempt.Flags) {
+		attempt.Flags = append(unreviewed.Without("dry-run").Flags, Flag{Name: "dry-run"})
+	}
+	return attempt, cmd
+}

@@ -30,7 +30,7 @@ func (o *Output) ReportError(cmd *cobra.Command, err error) {
 	case len(failure.Conflicts) > 0:
 		o.reportConflicts(cmd, err, failure)
 	case len(failure.Violations) > 0:
-		o.reportViolations(failure)
+		o.reportViolations(cmd, err, failure)
 	case isUsageError(err):
 		o.Notes.Text("", fmt.Sprintf("icefork: %s\nSee: %s --help", err, cmd.CommandPath()))
 	default:
@@ -43,13 +43,9 @@ func (o *Output) reportConflicts(cmd *cobra.Command, err error, failure *spec.Fa
 	o.Notes.Blank()
 	PrintConflicts(o.Notes, failure.Conflicts)
 
-	attempt := AttemptOf(cmd)
-	other, isOther := errors.AsType[attemptError](err)
-	if isOther {
-		attempt = other.attempt
-	}
+	attempt, cmd := refusedAttempt(cmd, err)
 	var ways [][]string
-	if isOther || cmd.Flags().Lookup("granularity") != nil {
+	if cmd.Flags().Lookup("granularity") != nil {
 		ways = append(attempt.LosslessWays(failure.Conflicts), attempt.TakeRowsWay(failure.Conflicts)...)
 	}
 	o.Notes.Line("Nothing was changed. Redo the work on a new branch, or go on as below.")

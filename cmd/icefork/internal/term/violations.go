@@ -6,16 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/shell"
 )
 
-func (o *Output) reportViolations(failure *spec.Failure) {
+func (o *Output) reportViolations(cmd *cobra.Command, err error, failure *spec.Failure) {
 	o.Notes.Line("%s", Headline(failure.Detail.Message, failure.Violations))
 	o.Notes.Blank()
 	o.Notes.Table("  ", ViolationRows(failure.Violations))
 	o.Notes.Blank()
 	PrintViolatingRows(o.Notes, failure.Violations)
-	o.Notes.Line("Nothing was changed. %s", remedy(failure.Violations[0].Rule))
+	o.Notes.Line("Nothing was changed. %s", o.remedy(cmd, err, failure.Violations))
 }
 
 // Headline drops the violations from the end of a message.
@@ -67,16 +70,27 @@ func PrintViolatingRows(p *Printer, violations []spec.Violation) {
 	}
 }
 
-func remedy(rule string) string {
-	switch rule {
-	case spec.RuleMergeOnly:
+// AreFailedChecks reports whether --allow-failed-checks gets past all of some violations.
+func AreFailedChecks(violations []spec.Violation) bool {
+	return len(violations) > 0 && !slices.ContainsFunc(violations, func(v spec.Violation) bool {
+		return v.Rule != spec.RuleCheckFailed && v.Rule != spec.RuleStrictRun
+	})
+}
+
+func (o *Output) remedy(cmd *cobra.Command, err error, violations []spec.Violation) string {
+	attempt, cmd := refusedAttempt(cmd, err)
+	switch rule := violations[0].Rule; {
+	case rule == spec.RuleMergeOnly:
 		return "Make the change on another branch, and merge that."
-	case spec.RuleCheckFailed, spec.RuleStrictRun:
-		return "Correct the work and report the check again, or publish it as it is with --allow-failed-checks."
-	case spec.RuleRequiredChecks:
-		return "A required check counts only on the commit that is merged: see icefork checks --help."
-	case spec.RuleProtected:
-		return "Remove the branch's rules first, with icefork rules delete."
+	case AreFailedChecks(violations) && cmd.Flags().Lookup("allow-failed-checks") != nil:
+		return "Correct the work and report the check again, or publish it as it is: " +
+			attempt.With(Flag{Name: "allow-failed-checks"})
+	case rule == spec.RuleCheckFailed || rule == spec.RuleStrictRun:
+		return "Correct the work, and report the check again."
+	case rule == spec.RuleRequiredChecks:
+		return "A required check counts only on the commit that is merged. See: icefork checks --help"
+	case rule == spec.RuleProtected && len(attempt.Args) > 0:
+		return "Remove the branch's rules first: " + o.Command("rules delete --branch "+shell.Quote(attempt.Args[0]))
 	}
-	return "Correct the work on its branch, or change the rules with icefork rules apply."
+	return "Correct the work on its branch, or change the rules. See: icefork rules apply --help"
 }

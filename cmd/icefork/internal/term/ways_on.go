@@ -2,7 +2,9 @@ package term
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/icefork/icefork/branching/ref"
 	"github.com/icefork/icefork/spec"
 )
 
@@ -20,6 +22,9 @@ func (a Attempt) LosslessWays(conflicts []spec.Conflict) (ways [][]string) {
 		inBase := slices.ContainsFunc(c.Rows, func(row spec.RowConflict) bool { return row.Base != nil })
 		bothAdded = bothAdded || isDuplicate(c) && !inBase
 	}
+	if redo := a.redo(conflicts); redo != "" {
+		ways = append(ways, []string{"Publish the undone work too:", redo})
+	}
 	if granularity != "" {
 		ways = append(ways, []string{"Merge by " + granularity + ":", finer.With(Flag{"granularity", granularity})})
 	}
@@ -30,6 +35,41 @@ func (a Attempt) LosslessWays(conflicts []spec.Conflict) (ways [][]string) {
 		ways = append(ways, []string{"Keep both sides' rows, duplicates too:", a.With(unionAll)})
 	}
 	return ways
+}
+
+// redo returns the commands that revert a merge's undos where nobody reads them, and then publish the whole.
+// It returns "" if nothing was undone.
+func (a Attempt) redo(conflicts []spec.Conflict) string {
+	var undos []string
+	for _, c := range conflicts {
+		if hash := ShortHash(c.UndoneBy); c.UndoneBy != "" && !slices.Contains(undos, hash) {
+			undos = append(undos, hash)
+		}
+	}
+	if undos == nil || a.Start != "icefork merge" {
+		return ""
+	}
+	// A principal's grants are likely to cover a name that starts like its own branch's.
+	branch := a.Args[0] + ".redo-" + undos[0]
+	if _, err := ref.ParseName(branch); err != nil {
+		branch = "redo-" + undos[0]
+	}
+	caller := a.Keeping("uri", "author").Flags
+	var from []Flag
+	for _, into := range a.Keeping("into").Flags {
+		from = []Flag{{"from", into.Value}}
+	}
+	steps := []string{Attempt{"icefork branch create", []string{branch}, caller}.With(from...)}
+	for _, undo := range undos {
+		steps = append(steps, Attempt{"icefork revert", []string{"@" + undo}, caller}.With(Flag{"branch", branch}))
+	}
+	gather := a.Without("dry-run", "delete-source", "expected-hash", "message", "property")
+	publish := a.Without("take", "take-rows")
+	publish.Args = []string{branch}
+	return strings.Join(append(steps,
+		gather.With(Flag{"into", branch}, Flag{"granularity", spec.GranularityRow}),
+		publish.With(Flag{Name: "delete-source"}),
+	), " && ")
 }
 
 func (a Attempt) withoutTakesOf(table spec.Identifier) Attempt {
