@@ -90,8 +90,8 @@ func (l *Lake) ReportCheck(ctx context.Context, at string, check spec.CheckReque
 	})
 }
 
-// subjectsOfCheck returns what a verdict on a ref is stored under. Until its first write, a run shares a commit with its
-// target and with other runs, so the verdicts of that time are stored under the run's branch.
+// subjectsOfCheck returns what a verdict on a ref is stored under. Until its first write, a run shares a commit with
+// its target and with other runs, so the verdicts of that time are stored under the run's branch.
 func (l *Lake) subjectsOfCheck(ctx context.Context, at Resolved) (subjects []store.Position, early bool, err error) {
 	subjects = []store.Position{at.Commit.Position()}
 	if at.Named != nil {

@@ -109,7 +109,9 @@ func TestTablesThatARevertDroppedComeBackWhole(t *testing.T) {
 
 func TestTheWayOnFromARevertedMergeLosesNothing(t *testing.T) {
 	l := mergedTwoTables(t)
-	revert := l.revert("main", "main").succeeds().Hash[:8]
+	l.Write("main", laketest.Add(8))
+	revert := l.revert("main", "main^1").gives(1, 2, 8).Hash[:8]
+	l.Write("main", laketest.Add(9))
 	l.WriteTo("main", clicks, laketest.Add(20))
 	l.Write("dev", sim.Delete(sim.WithIDs(3)), laketest.Add(4))
 	require.Contains(t, l.merge("dev", "main", byDefault).conflicts()[0].Message, "revert "+revert+" on a new branch")
@@ -117,7 +119,7 @@ func TestTheWayOnFromARevertedMergeLosesNothing(t *testing.T) {
 	l.NewBranch("redo", "main")
 	l.revert("redo", "@"+revert).succeeds()
 	l.merge("dev", "redo", spec.MergeOptions{Granularity: spec.GranularityRow}).succeeds()
-	l.merge("redo", "main", byDefault).gives(1, 2, 4)
+	l.merge("redo", "main", byDefault).gives(1, 2, 4, 8, 9)
 	l.RequireRowsOf("main", refunds, 10, 11)
 	l.RequireRowsOf("main", clicks, 20)
 	require.Equal(t, spec.StatusUpToDate, l.merge("dev", "main", byDefault).succeeds().Status)

@@ -328,6 +328,10 @@ def test_a_dry_run_and_refusals_change_nothing(spark, server, main, diverged):
     assert (outcome.dry_run, [change.resolution for change in outcome.changes]) == (True, ["row"])
     assert lake.branches() == before
 
+    lake.report_check("dev", "totals", passed=False)
+    refused(icefork.RuleViolationError, "totals")
+    lake.report_check("dev", "totals", passed=True)
+
     below_five = icefork.Contract("db.t", columns=[icefork.ColumnContract("id", max=4)])
     lake.set_rules("main", icefork.Rules(required_checks=["tests"], contracts=[below_five]))
     refused(icefork.RuleViolationError, "tests")
