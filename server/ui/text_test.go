@@ -12,6 +12,7 @@ import (
 	"github.com/icefork/icefork/branching/runs"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
+	"github.com/icefork/icefork/spec/shell"
 )
 
 const (
@@ -73,10 +74,11 @@ func TestWhatUsersWroteStaysTextOnEveryPage(t *testing.T) {
 		all.WriteString(textOf(p.root))
 	}
 	for _, field := range []string{
-		"subject", "body", "property", "comment", "column", "value", "tag", "details", "command", "cause",
+		"subject", "body", "property", "comment", "column", "value", "tag", "details", "cause",
 	} {
 		require.True(t, strings.Contains(all.String(), field+shownEscapes), "no page shows the %s", field)
 	}
+	require.True(t, strings.Contains(all.String(), shell.Quote("command"+escapes)), "no page shows the command")
 	for _, field := range []string{"author", "job"} {
 		require.True(t, strings.Contains(all.String(), field+shownMarkup), "no page shows the %s", field)
 	}
@@ -85,10 +87,10 @@ func TestWhatUsersWroteStaysTextOnEveryPage(t *testing.T) {
 	s.OK(s.TryReportCheck("work", "audit", spec.CheckPassed))
 	v.get(compareWork).take(spec.TakeSource).press("Merge into main", "message", escapes).says(200, shownEscapes).
 		requireOnlyText()
-	require.Equal(t, s.Load("work", dotted).Metadata.Current().ID, s.Load("main", dotted).Metadata.Current().ID)
+	s.RequireRowsOf("main", dotted, 1)
 	v.get("/ui/restore?branch=work&from=main^1&name="+url.QueryEscape(spec.JoinName([]string{markup, markup}))).
 		press("Restore the table").says(200, "is restored")
-	require.Nil(t, s.Load("work", dotted).Metadata.Current())
+	require.Empty(t, s.Scan("work", dotted))
 }
 
 func TestWhatAnAddressHoldsStaysText(t *testing.T) {
