@@ -313,7 +313,7 @@ paths:
       operationId: revert
       tags: [merges]
       summary: Undo the changes of one commit
-      description: Works on whole tables, and conflicts if a table has moved on since that commit.
+      description: Removes the commit's files if they are live, and otherwise its rows. Conflicts if those rows have changed since.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
         - $ref: "#/components/parameters/Prefer"
@@ -343,7 +343,7 @@ paths:
       operationId: cherryPick
       tags: [merges]
       summary: Apply the changes of one commit
-      description: Works on whole tables, and conflicts if a table is not as that commit found it.
+      description: Uses the commit's files if it can, and otherwise its rows. Conflicts if the branch has changed those rows.
       parameters:
         - $ref: "#/components/parameters/IdempotencyKey"
         - $ref: "#/components/parameters/Prefer"

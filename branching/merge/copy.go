@@ -2,6 +2,7 @@ package merge
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 
 	"github.com/icefork/icefork/conflict"
@@ -64,6 +65,14 @@ func (t tableMerger) readForCopy(baseEntry, targetEntry *entry.Entry) (base, tar
 		return target, target, unlessBadFile(err)
 	}
 	return base, target, nil
+}
+
+// asRefusal names the table in the error of a copy, which has no conflicts to list.
+func asRefusal(key entry.Key, err error) error {
+	if cause, isConflict := errors.AsType[*conflict.Cause](err); isConflict {
+		return fault.BadRequest.Errorf("%s: %s", key, cause.Detail)
+	}
+	return fmt.Errorf("%s: %w", key, err)
 }
 
 func unlessBadFile(err error) error {

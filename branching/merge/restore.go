@@ -6,11 +6,8 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/access"
-	"github.com/icefork/icefork/branching/diff"
 	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/branching/state"
-	"github.com/icefork/icefork/conflict"
-	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
@@ -29,12 +26,11 @@ func (s *Service) RestoreTable(
 		if err := d.CanWrite(key); err != nil {
 			return err
 		}
-		notes := map[entry.Key]diff.Note{}
 		switch fromRef, fromID, fromTag := request.From != "", request.SnapshotID != nil, request.TableTag != ""; {
 		case fromRef && !fromID && !fromTag:
-			err = s.restoreFromRef(ctx, d, key, request, notes)
+			err = s.restoreFromRef(ctx, d, key, request)
 		case !fromRef && fromID != fromTag:
-			err = s.restoreSnapshot(ctx, d, key, request, notes)
+			err = s.restoreSnapshot(ctx, d, key, request)
 		default:
 			err = fault.BadRequest.Errorf("a table is restored from exactly one of from, snapshot-id and table-tag")
 		}
@@ -44,7 +40,7 @@ func (s *Service) RestoreTable(
 		if err := retargetViews(ctx, s.lake, d); err != nil {
 			return err
 		}
-		return report(ctx, d, outcome, notes)
+		return report(ctx, d, outcome, d.Origin.Notes)
 	})
 }
 
@@ -52,7 +48,6 @@ func (s *Service) RestoreTable(
 // A table that has been renamed since is restored under the requested name, and never ends up under two names.
 func (s *Service) restoreFromRef(
 	ctx context.Context, d *branching.Draft, key entry.Key, request spec.RestoreTableRequest,
-	notes map[entry.Key]diff.Note,
 ) error {
 	source, err := s.lake.ResolveReadable(ctx, "from", request.From)
 	if err != nil {
@@ -98,7 +93,6 @@ func (s *Service) restoreFromRef(
 	if err != nil {
 		return err
 	}
-	r.notes = notes
 	return r.putBack(key, wanted)
 }
 
@@ -121,7 +115,6 @@ func restoreNamespaces(ctx context.Context, d *branching.Draft, past state.State
 // restoreSnapshot brings back the rows of one of a table's snapshots. The schema stays.
 func (s *Service) restoreSnapshot(
 	ctx context.Context, d *branching.Draft, key entry.Key, request spec.RestoreTableRequest,
-	notes map[entry.Key]diff.Note,
 ) error {
 	present, err := d.Get(ctx, key)
 	if err != nil {
@@ -160,25 +153,7 @@ func (s *Service) restoreSnapshot(
 	if err != nil {
 		return err
 	}
-	r.notes = notes
-	return r.restoreSnapshot(key, last, table, id)
-}
-
-func (r restorer) restoreSnapshot(key entry.Key, e *entry.Entry, table *iceberg.Table, id int64) error {
-	ctx, done := r.batch.Scope(r.ctx)
-	defer done()
-	r.ctx = ctx
-	wanted := table.Edit()
-	if err := wanted.SetCurrent(id); err != nil {
-		return err
-	}
-	v := conflict.Versions{Base: &wanted.Table, Source: &wanted.Table, Target: table}
-	p := publication{source: e, target: e, v: v}
-	merged, err := r.copyTable(p, conflict.Merged{Entry: conflict.SetByHand(e)})
-	if err != nil {
-		return asRefusal(key, err)
-	}
-	return r.put(key, merged, merged.Entry)
+	return r.putSnapshot(key, last, table, id)
 }
 
 // beforeDrop returns the last entry that the branch had at key, and restores its namespaces.

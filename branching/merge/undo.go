@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/icefork/icefork/branching"
-	"github.com/icefork/icefork/branching/diff"
 	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/conflict"
@@ -53,75 +52,8 @@ func (s *Service) Reset(ctx context.Context, branch string, request spec.ResetRe
 		if err := retargetViews(ctx, s.lake, d); err != nil {
 			return err
 		}
-		return report(ctx, d, outcome, r.notes)
+		return report(ctx, d, outcome, d.Origin.Notes)
 	})
-}
-
-// restorer puts entries of one commit into a draft.
-type restorer struct {
-	tableMerger
-	draft *branching.Draft
-	notes map[entry.Key]diff.Note
-}
-
-func (s *Service) newRestorer(ctx context.Context, d *branching.Draft, from *store.Commit, dryRun bool) (restorer, error) {
-	m, err := s.newUndoer(ctx, d, from, newSettings(s.lake, spec.MergeOptions{}, dryRun))
-	if err == nil && !m.isOwnPast {
-		m.restoresAncestor, err = history.Has(ctx, s.lake.Store(), d.HeadCommit, from.Position())
-	}
-	return restorer{tableMerger{ctx, m}, d, map[entry.Key]diff.Note{}}, err
-}
-
-// newUndoer returns a merger that takes tables from a commit.
-func (s *Service) newUndoer(ctx context.Context, d *branching.Draft, from *store.Commit, own settings) (merger, error) {
-	m := merger{lake: s.lake, batch: d.Batch, source: s.lake.StateOf(from), sourceHead: from}
-	var err error
-	if m.settings, err = own.forDraft(d); err != nil {
-		return m, err
-	}
-	m.isOwnPast, err = history.IsOnLine(ctx, s.lake.Store(), d.HeadCommit, from)
-	return m, err
-}
-
-// putBack gives key an entry from the commit, unless it shows the same already.
-func (r restorer) putBack(key entry.Key, wanted *entry.Entry) error {
-	present, err := r.draft.Get(r.ctx, key)
-	if err != nil || entry.SameContent(present, wanted) {
-		return err
-	}
-	merged := conflict.Merged{Entry: conflict.SetByHand(wanted), ByHand: true}
-	if wanted.IsTable() {
-		target := present
-		if entry.UUIDOf(present) != wanted.UUID {
-			renamed, err := r.source.RenamedIn(r.ctx, r.draft.Head, entry.Item{Key: key, Entry: wanted})
-			if err != nil {
-				return err
-			}
-			target = renamed.Entry
-		}
-		if merged, err = r.copyOnto(nil, target, merged); err != nil {
-			return asRefusal(key, err)
-		}
-	}
-	return r.put(key, merged, wanted)
-}
-
-func (r restorer) put(key entry.Key, merged conflict.Merged, wanted *entry.Entry) error {
-	present, err := r.draft.Get(r.ctx, key)
-	if err != nil || entry.SameContent(present, merged.Entry) {
-		return err
-	}
-	merged.IsSources = true
-	r.notes[key] = diff.Note{Merged: merged, MayDiscard: true, GainedSince: wanted}
-	return r.draft.Put(r.ctx, key, merged.Entry)
-}
-
-// asRefusal names the table in the error of a copy, which has no conflicts to list.
-func asRefusal(key entry.Key, err error) error {
-	if cause, isConflict := errors.AsType[*conflict.Cause](err); isConflict {
-		return fault.BadRequest.Errorf("%s: %s", key, cause.Detail)
-	}
-	return fmt.Errorf("%s: %w", key, err)
 }
 
 // describe names a ref so that a commit message still tells, later, which commit it was.
@@ -188,6 +120,17 @@ func (s *Service) pick(
 		m.base, m.resolutions, m.picking, m.reverting = s.lake.StateOf(base), resolutions, true, backwards
 		return m.mergeDraft(ctx, d, outcome, action, source)
 	})
+}
+
+// newUndoer returns a merger that takes tables from a commit.
+func (s *Service) newUndoer(ctx context.Context, d *branching.Draft, from *store.Commit, own settings) (merger, error) {
+	m := merger{lake: s.lake, batch: d.Batch, source: s.lake.StateOf(from), sourceHead: from}
+	var err error
+	if m.settings, err = own.forDraft(d); err != nil {
+		return m, err
+	}
+	m.isOwnPast, err = history.IsOnLine(ctx, s.lake.Store(), d.HeadCommit, from)
+	return m, err
 }
 
 // undo is write for a draft that reuses older state, whose files must still exist.

@@ -24,7 +24,6 @@ from icefork._requests import (
     Granularity,
     MergeOptions,
     OnConflict,
-    PickOptions,
     PlannedWrite,
     Rules,
     with_key_as_list,
@@ -379,13 +378,13 @@ class Lake:
             **options,
         )
 
-    def revert(self, branch: str, commit: str, **options: Unpack[PickOptions]) -> Outcome:
+    def revert(self, branch: str, commit: str, **options: Unpack[MergeOptions]) -> Outcome:
         """Undoes on a branch what the commit at a ref did to its first parent."""
-        return self._move(branch, "revert", commit=commit, **options)
+        return self._move(branch, "revert", commit=commit, **with_key_as_list(options))
 
-    def cherry_pick(self, branch: str, commit: str, **options: Unpack[PickOptions]) -> Outcome:
+    def cherry_pick(self, branch: str, commit: str, **options: Unpack[MergeOptions]) -> Outcome:
         """Repeats on a branch what the commit at a ref did to its first parent."""
-        return self._move(branch, "cherry-pick", commit=commit, **options)
+        return self._move(branch, "cherry-pick", commit=commit, **with_key_as_list(options))
 
     # Rules and checks
 

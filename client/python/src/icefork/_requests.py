@@ -109,11 +109,8 @@ class CommitOptions(TypedDict, total=False):
     reason: str | None
 
 
-class PickOptions(CommitOptions, total=False):
+class MergeOptions(CommitOptions, total=False):
     resolutions: Sequence[Resolution] | None
-
-
-class MergeOptions(PickOptions, total=False):
     granularity: Granularity | None
     on_conflict: OnConflict | None
     key: str | Sequence[str] | None

@@ -87,8 +87,9 @@ func NewRevertCommand(a *command.App) *cobra.Command {
 	return newPickCommand(a, "Reverted", (*client.Client).Revert, &cobra.Command{
 		Use:   "revert COMMIT",
 		Short: "Undo the changes of one commit",
-		Long: `Undo the changes of one commit, in a new commit. It works on whole tables, and conflicts
-if a table has moved on. For --take, the source is the table as it was before that commit.`,
+		Long: `Undo the changes of one commit, in a new commit, and keep what was written since. It removes the
+commit's files if they are live, and otherwise its rows. It conflicts if those rows have changed.
+For --take, the source is the table as it was before that commit.`,
 		Example: "  icefork revert 4307792b --branch main",
 	})
 }
@@ -98,8 +99,9 @@ func NewCherryPickCommand(a *command.App) *cobra.Command {
 	return newPickCommand(a, "Cherry-picked", (*client.Client).CherryPick, &cobra.Command{
 		Use:   "cherry-pick COMMIT",
 		Short: "Apply the changes of one commit",
-		Long: `Apply the changes of one commit, in a new commit. It works on whole tables, and conflicts
-if a table has moved on. For --take, the source is the table as that commit left it.`,
+		Long: `Apply the changes of one commit, in a new commit, and keep the branch's own work. It uses the
+commit's files if it can, and otherwise its rows. It conflicts if the branch has changed those rows.
+For --take, the source is the table as that commit left it.`,
 		Example: "  icefork cherry-pick etl/backfill^1 --branch main",
 	})
 }
@@ -109,17 +111,21 @@ type pickFunc func(*client.Client, context.Context, string, spec.PickRequest) (s
 // newPickCommand completes cmd as a command that reverts or applies one commit.
 func newPickCommand(a *command.App, done string, pick pickFunc, cmd *cobra.Command) *cobra.Command {
 	var (
-		request spec.PickRequest
-		takes   []command.Take
+		request  spec.PickRequest
+		strategy spec.MergeOptions
+		takes    []command.Take
 	)
 	cmd.Args = term.Args(1, 1)
 	cmd.ValidArgsFunction = command.CompleteFirst(1, a.CompleteRefs)
-	command.AddTakeFlag(cmd, &takes)
+	command.AddStrategyFlags(cmd, &strategy, &takes)
+	cmd.Flag("granularity").Usage = "table or partition conflicts where the commit's files are gone (default: row)"
+	cmd.Flag("on-conflict").Usage = "what to do where the branch has written since (default: union-appends)"
 	command.AddReviewFlag(cmd, &request.Review)
 	changeBranch(a, cmd, &request.CommitOptions, func(ctx context.Context, branch string, args []string) (err error) {
 		if request.Commit, err = a.ResolveRef(ctx, args[0]); err != nil {
 			return err
 		}
+		request.Granularity, request.OnConflict, request.Key = strategy.Granularity, strategy.OnConflict, strategy.Key
 		request.Resolutions, err = a.Resolutions(ctx, takes, func(resolutions []spec.Resolution) (spec.Outcome, error) {
 			trial := request
 			trial.DryRun, trial.Resolutions, trial.ExpectedTables = true, resolutions, ""

@@ -84,6 +84,6 @@ func AddStrategyFlags(cmd *cobra.Command, options *spec.MergeOptions, takes *[]T
 		}
 		return nil
 	}), "key", "the columns that identify a row, separated by commas (default: each table's key)")
-	AddTakeFlag(cmd, takes)
+	addTakeFlag(cmd, takes)
 	addTakeRowsFlag(cmd, takes)
 }

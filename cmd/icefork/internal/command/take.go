@@ -23,8 +23,7 @@ type Take struct {
 	Rows bool
 }
 
-// AddTakeFlag adds the repeatable --take.
-func AddTakeFlag(cmd *cobra.Command, takes *[]Take) {
+func addTakeFlag(cmd *cobra.Command, takes *[]Take) {
 	cmd.Flags().Var(term.NewFlag("NAME=source|target", func(text string) error {
 		parsed, err := ParseTake(text)
 		*takes = append(*takes, parsed)

@@ -1,0 +1,76 @@
+package merge
+
+import (
+	"context"
+
+	"github.com/icefork/icefork/branching"
+	"github.com/icefork/icefork/branching/diff"
+	"github.com/icefork/icefork/branching/store"
+	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg"
+	"github.com/icefork/icefork/iceberg/entry"
+	"github.com/icefork/icefork/spec"
+)
+
+// restorer puts entries of one commit into a draft.
+type restorer struct {
+	tableMerger
+	draft *branching.Draft
+}
+
+func (s *Service) newRestorer(ctx context.Context, d *branching.Draft, from *store.Commit, dryRun bool) (restorer, error) {
+	m, err := s.newUndoer(ctx, d, from, newSettings(s.lake, spec.MergeOptions{}, dryRun))
+	d.Origin.Notes = map[entry.Key]diff.Note{}
+	return restorer{tableMerger{ctx, m}, d}, err
+}
+
+// putBack gives key an entry from the commit, unless it shows the same already.
+func (r restorer) putBack(key entry.Key, wanted *entry.Entry) error {
+	present, err := r.draft.Get(r.ctx, key)
+	if err != nil || entry.SameContent(present, wanted) {
+		return err
+	}
+	merged := conflict.Merged{Entry: conflict.SetByHand(wanted)}
+	if wanted.IsTable() {
+		target := present
+		if entry.UUIDOf(present) != wanted.UUID {
+			renamed, err := r.source.RenamedIn(r.ctx, r.draft.Head, entry.Item{Key: key, Entry: wanted})
+			if err != nil {
+				return err
+			}
+			target = renamed.Entry
+		}
+		if merged, err = r.copyOnto(nil, target, merged); err != nil {
+			return asRefusal(key, err)
+		}
+	}
+	return r.put(key, merged, wanted)
+}
+
+func (r restorer) put(key entry.Key, merged conflict.Merged, wanted *entry.Entry) error {
+	present, err := r.draft.Get(r.ctx, key)
+	if err != nil || entry.SameContent(present, merged.Entry) {
+		return err
+	}
+	merged.IsSources = true
+	r.draft.Origin.Notes[key] = diff.Note{Merged: merged, MayDiscard: true, GainedSince: wanted}
+	return r.draft.Put(r.ctx, key, merged.Entry)
+}
+
+// putSnapshot gives key a table with the rows of one of its snapshots.
+func (r restorer) putSnapshot(key entry.Key, e *entry.Entry, table *iceberg.Table, id int64) error {
+	ctx, done := r.batch.Scope(r.ctx)
+	defer done()
+	r.ctx = ctx
+	wanted := table.Edit()
+	if err := wanted.SetCurrent(id); err != nil {
+		return err
+	}
+	v := conflict.Versions{Base: &wanted.Table, Source: &wanted.Table, Target: table}
+	p := publication{source: e, target: e, v: v}
+	merged, err := r.copyTable(p, conflict.Merged{Entry: conflict.SetByHand(e)})
+	if err != nil {
+		return asRefusal(key, err)
+	}
+	return r.put(key, merged, merged.Entry)
+}
