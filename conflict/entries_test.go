@@ -89,6 +89,13 @@ func describeEntry(key entry.Key, e *entry.Entry) string {
 // tables stands for the merge of one table, which the other commands cover.
 type tables struct{ conflict.Tables }
 
+func (tables) Each(count int, do func(int) error) (err error) {
+	for i := 0; i < count && err == nil; i++ {
+		err = do(i)
+	}
+	return err
+}
+
 func (tables) ShowSame(_, _ *entry.Entry) (bool, error) { return false, nil }
 
 func (tables) Merge(c conflict.TableCase) (conflict.Merged, error) {

@@ -29,6 +29,8 @@ type Input struct {
 
 // Tables does the work for which entries are not enough.
 type Tables interface {
+	// Each calls do for each index below count, perhaps in parallel, and returns the first error.
+	Each(count int, do func(i int) error) error
 	// Merge returns what becomes of a table that the source changed, or a *Cause.
 	Merge(TableCase) (Merged, error)
 	// ShowSame reports whether two versions of a table are known to have the same rows and definition.
@@ -95,43 +97,39 @@ type merge struct {
 func Merge(in Input) (Result, error) {
 	m := merge{Input: in, groupOf: map[entry.Key]*renameGroup{}, conflicted: map[*renameGroup]bool{}}
 	m.Result.Entries = map[entry.Key]Merged{}
-	for _, g := range groupByRename(in.Entries) {
-		for _, key := range g.keys {
-			m.groupOf[key] = g
+	groups := groupByRename(in.Entries)
+	outcomes, conflicts := make([]map[entry.Key]Merged, len(groups)), make([][]Conflict, len(groups))
+	err := in.Tables.Each(len(groups), func(i int) (err error) {
+		if m.Resolutions.named(groups[i].keys) == "" {
+			outcomes[i], conflicts[i], err = m.mergeGroup(groups[i])
 		}
-		if err := m.resolve(g); err != nil {
-			return Result{}, err
-		}
+		return err
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	for i, g := range groups {
+		m.resolve(g, outcomes[i], conflicts[i])
 	}
 	m.resolveOrphans()
 	slices.SortStableFunc(m.Conflicts, func(a, b Conflict) int { return cmp.Compare(a.Item().Key, b.Item().Key) })
 	return m.Result, nil
 }
 
-func (m *merge) resolve(g *renameGroup) error {
-	if side := m.Resolutions.named(g.keys); side != "" {
-		m.take(g, side)
-		return nil
-	}
+func (m *merge) resolve(g *renameGroup, outcomes map[entry.Key]Merged, conflicts []Conflict) {
 	for _, key := range g.keys {
-		if detail := m.Reverted[key]; detail != "" {
-			cause := Cause{Reason: spec.ReasonPreviouslyReverted, Detail: detail}
-			m.resolveOrReport(g, Conflict{Cause: cause, Object: m.objectAt(key)})
-			return nil
+		m.groupOf[key] = g
+	}
+	switch side := m.Resolutions.named(g.keys); {
+	case side != "":
+		m.take(g, side)
+	case len(conflicts) > 0:
+		m.resolveOrReport(g, conflicts...)
+	default:
+		for _, key := range g.keys {
+			m.Result.Entries[key] = outcomes[key]
 		}
 	}
-	outcomes, conflicts, err := m.mergeGroup(g)
-	if err != nil {
-		return err
-	}
-	if len(conflicts) > 0 {
-		m.resolveOrReport(g, conflicts...)
-		return nil
-	}
-	for _, key := range g.keys {
-		m.Result.Entries[key] = outcomes[key]
-	}
-	return nil
 }
 
 func (m *merge) resolveOrReport(g *renameGroup, conflicts ...Conflict) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/branching/store"
@@ -28,7 +29,7 @@ var errNoCommitHistory = errors.New("the lake's commits do not tell the side's w
 type sideCommits struct {
 	heads, bases []*store.Commit
 
-	loaded  bool
+	load    sync.Once
 	commits []*store.Commit
 	err     error
 }
@@ -39,24 +40,22 @@ func commitsSince(bases history.Bases, heads ...*store.Commit) *sideCommits {
 
 // withoutMerges returns the commits that are not merges, each after its ancestors.
 func (s *sideCommits) withoutMerges(ctx context.Context, h history.Reader) ([]*store.Commit, error) {
-	if s.loaded {
-		return s.commits, s.err
-	}
-	s.loaded = true
-	for c, err := range history.Only(ctx, h, s.heads, s.bases) {
-		if errors.Is(err, history.ErrTooFar) {
-			err = errNoCommitHistory
+	s.load.Do(func() {
+		for c, err := range history.Only(ctx, h, s.heads, s.bases) {
+			if errors.Is(err, history.ErrTooFar) {
+				err = errNoCommitHistory
+			}
+			if err != nil {
+				s.err = err
+				return
+			}
+			if c.MergedID == 0 {
+				s.commits = append(s.commits, c)
+			}
 		}
-		if err != nil {
-			s.err = err
-			return nil, err
-		}
-		if c.MergedID == 0 {
-			s.commits = append(s.commits, c)
-		}
-	}
-	slices.Reverse(s.commits)
-	return s.commits, nil
+		slices.Reverse(s.commits)
+	})
+	return s.commits, s.err
 }
 
 // snapshotsFromCommits returns every snapshot that engines made of a table in the commits of one side.

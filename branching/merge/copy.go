@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
@@ -13,6 +14,44 @@ import (
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/fault"
 )
+
+// copyAll replaces each result that is the source's table with a copy on top of the target's.
+func (t tableMerger) copyAll(results map[entry.Key]conflict.Merged, versions map[string]conflict.Sides) error {
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(results)), func(key entry.Key) bool {
+		return !results[key].IsSources || !results[key].Entry.IsTable()
+	})
+	copies := make([]conflict.Merged, len(keys))
+	err := t.Each(len(keys), func(i int) (err error) {
+		merged := results[keys[i]]
+		sides := versions[merged.Entry.UUID]
+		if copies[i], err = t.copyOnto(sides.Base, sides.Target, merged); err != nil {
+			return asRefusal(keys[i], err)
+		}
+		return nil
+	})
+	for i, key := range keys {
+		results[key] = copies[i]
+	}
+	return err
+}
+
+// versionsByUUID returns the versions of each table, whatever their names.
+func versionsByUUID(in conflict.Input) map[string]conflict.Sides {
+	versions := map[string]conflict.Sides{}
+	update := func(e *entry.Entry, set func(*conflict.Sides)) {
+		if e.IsTable() {
+			sides := versions[e.UUID]
+			set(&sides)
+			versions[e.UUID] = sides
+		}
+	}
+	for _, at := range in.Entries {
+		update(at.Base, func(s *conflict.Sides) { s.Base = at.Base })
+		update(at.Source, func(s *conflict.Sides) { s.Source = at.Source })
+		update(at.Target, func(s *conflict.Sides) { s.Target = at.Target })
+	}
+	return versions
+}
 
 // copyOnto takes a result that is the source's table, and puts a copy of that on top of the target's snapshots. Base
 // and target are the same table in those versions, or nil.

@@ -186,14 +186,11 @@ func (m *merger) mergeDraft(
 		return err
 	}
 	notes, versions := map[entry.Key]diff.Note{}, versionsByUUID(in)
+	if err := (tableMerger{ctx, *m}).copyAll(result.Entries, versions); err != nil {
+		return err
+	}
 	for _, key := range slices.Sorted(maps.Keys(result.Entries)) {
 		merged := result.Entries[key]
-		if merged.IsSources && merged.Entry.IsTable() {
-			sides := versions[merged.Entry.UUID]
-			if merged, err = (tableMerger{ctx, *m}).copyOnto(sides.Base, sides.Target, merged); err != nil {
-				return asRefusal(key, err)
-			}
-		}
 		if err := d.Put(ctx, key, merged.Entry); err != nil {
 			return err
 		}
@@ -218,22 +215,4 @@ func (m *merger) mergeDraft(
 		return err
 	}
 	return m.warnOfSourceLosses(ctx, d, outcome, in, result, source.name)
-}
-
-// versionsByUUID returns the versions of each table, whatever their names.
-func versionsByUUID(in conflict.Input) map[string]conflict.Sides {
-	versions := map[string]conflict.Sides{}
-	update := func(e *entry.Entry, set func(*conflict.Sides)) {
-		if e.IsTable() {
-			sides := versions[e.UUID]
-			set(&sides)
-			versions[e.UUID] = sides
-		}
-	}
-	for _, at := range in.Entries {
-		update(at.Base, func(s *conflict.Sides) { s.Base = at.Base })
-		update(at.Source, func(s *conflict.Sides) { s.Source = at.Source })
-		update(at.Target, func(s *conflict.Sides) { s.Target = at.Target })
-	}
-	return versions
 }

@@ -93,7 +93,7 @@ func (s *Service) restoreFromRef(
 	if err != nil {
 		return err
 	}
-	return r.putBack(key, wanted)
+	return r.putBack(map[entry.Key]*entry.Entry{key: wanted})
 }
 
 func restoreNamespaces(ctx context.Context, d *branching.Draft, past state.State, key entry.Key) error {

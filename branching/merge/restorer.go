@@ -2,6 +2,8 @@ package merge
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/diff"
@@ -24,27 +26,38 @@ func (s *Service) newRestorer(ctx context.Context, d *branching.Draft, from *sto
 	return restorer{tableMerger{ctx, m}, d}, err
 }
 
-// putBack gives key an entry from the commit, unless it shows the same already.
-func (r restorer) putBack(key entry.Key, wanted *entry.Entry) error {
-	present, err := r.draft.Get(r.ctx, key)
-	if err != nil || entry.SameContent(present, wanted) {
-		return err
-	}
-	merged := conflict.Merged{Entry: conflict.SetByHand(wanted)}
-	if wanted.IsTable() {
-		target := present
-		if entry.UUIDOf(present) != wanted.UUID {
-			renamed, err := r.source.RenamedIn(r.ctx, r.draft.Head, entry.Item{Key: key, Entry: wanted})
-			if err != nil {
+// putBack gives keys their entries from the commit, unless they show the same already.
+func (r restorer) putBack(wanted map[entry.Key]*entry.Entry) error {
+	results, versions := map[entry.Key]conflict.Merged{}, map[string]conflict.Sides{}
+	for key, e := range wanted {
+		present, err := r.draft.Get(r.ctx, key)
+		if err != nil {
+			return err
+		}
+		if entry.SameContent(present, e) {
+			continue
+		}
+		results[key] = conflict.Merged{Entry: conflict.SetByHand(e), IsSources: true}
+		if !e.IsTable() {
+			continue
+		}
+		target := entry.Item{Entry: present}
+		if entry.UUIDOf(present) != e.UUID {
+			if target, err = r.source.RenamedIn(r.ctx, r.draft.Head, entry.Item{Key: key, Entry: e}); err != nil {
 				return err
 			}
-			target = renamed.Entry
 		}
-		if merged, err = r.copyOnto(nil, target, merged); err != nil {
-			return asRefusal(key, err)
+		versions[e.UUID] = conflict.Sides{Target: target.Entry}
+	}
+	if err := r.copyAll(results, versions); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(results)) {
+		if err := r.put(key, results[key], wanted[key]); err != nil {
+			return err
 		}
 	}
-	return r.put(key, merged, wanted)
+	return nil
 }
 
 func (r restorer) put(key entry.Key, merged conflict.Merged, wanted *entry.Entry) error {
@@ -52,7 +65,6 @@ func (r restorer) put(key entry.Key, merged conflict.Merged, wanted *entry.Entry
 	if err != nil || entry.SameContent(present, merged.Entry) {
 		return err
 	}
-	merged.IsSources = true
 	r.draft.Origin.Notes[key] = diff.Note{Merged: merged, MayDiscard: true, GainedSince: wanted}
 	return r.draft.Put(r.ctx, key, merged.Entry)
 }
@@ -68,7 +80,7 @@ func (r restorer) putSnapshot(key entry.Key, e *entry.Entry, table *iceberg.Tabl
 	}
 	v := conflict.Versions{Base: &wanted.Table, Source: &wanted.Table, Target: table}
 	p := publication{source: e, target: e, v: v}
-	merged, err := r.copyTable(p, conflict.Merged{Entry: conflict.SetByHand(e)})
+	merged, err := r.copyTable(p, conflict.Merged{Entry: conflict.SetByHand(e), IsSources: true})
 	if err != nil {
 		return asRefusal(key, err)
 	}

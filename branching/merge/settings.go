@@ -2,6 +2,7 @@ package merge
 
 import (
 	"cmp"
+	"sync"
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/rules"
@@ -37,7 +38,7 @@ func (s settings) forDraft(d *branching.Draft) (settings, error) {
 	if own != nil {
 		s.rules = *own
 	}
-	s.unlock = d.Unlock
+	s.unlock = sync.OnceFunc(d.Unlock)
 	return s, err
 }
 

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/icefork/icefork/branching/access"
 	"github.com/icefork/icefork/conflict"
+	"github.com/icefork/icefork/iceberg/datafile"
 	"github.com/icefork/icefork/iceberg/entry"
 	"github.com/icefork/icefork/iceberg/tableio"
 	"github.com/icefork/icefork/spec"
@@ -19,6 +21,19 @@ type tableMerger struct {
 	// Package conflict does no I/O, and so has no context to pass on.
 	ctx context.Context
 	merger
+}
+
+// parallelTables is high because the work on a table is mostly waiting for storage.
+const parallelTables = 64
+
+// Each lets the calls that have begun run to their end, so that the error is that of the first index which fails.
+func (t tableMerger) Each(count int, do func(i int) error) error {
+	failures := make([]error, count)
+	err := datafile.InParallel(t.ctx, count, parallelTables, func(_ context.Context, i int) error {
+		failures[i] = do(i)
+		return failures[i]
+	})
+	return cmp.Or(cmp.Or(failures...), err)
 }
 
 func (t tableMerger) Empty(e *entry.Entry) (*entry.Entry, error) {

@@ -31,14 +31,12 @@ func (s *Service) Reset(ctx context.Context, branch string, request spec.ResetRe
 		if err != nil {
 			return err
 		}
-		wanted := s.lake.StateOf(to.Commit)
+		wanted, entries := s.lake.StateOf(to.Commit), map[entry.Key]*entry.Entry{}
 		for t, err := range d.Head.Diff(ctx, wanted, "") {
 			if err != nil {
 				return err
 			}
-			if err := r.putBack(t.Key, t.After); err != nil {
-				return err
-			}
+			entries[t.Key] = t.After
 			if t.Before.IsTable() && t.Before.UUID != entry.UUIDOf(t.After) {
 				marked, err := wanted.DroppedSchemaOnly(ctx, t.Before.UUID)
 				if err != nil {
@@ -48,6 +46,9 @@ func (s *Service) Reset(ctx context.Context, branch string, request spec.ResetRe
 					d.Origin.DroppedSchemaOnly = append(d.Origin.DroppedSchemaOnly, t.Before.UUID)
 				}
 			}
+		}
+		if err := r.putBack(entries); err != nil {
+			return err
 		}
 		if err := retargetViews(ctx, s.lake, d); err != nil {
 			return err
@@ -145,7 +146,7 @@ func (s *Service) undo(
 		}
 		check.files = d.Batch.Files
 		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(parallelTables)
+		group.SetLimit(parallelChecks)
 		for _, t := range d.Changes() {
 			group.Go(func() (err error) {
 				defer fault.Recover(&err)

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	parallelTables    = 8
+	parallelChecks    = 8
 	parallelManifests = 4
 	parallelLookups   = 32
 	// worthListing is the number of files from which listing their folder is quicker than asking for each.

@@ -75,35 +75,53 @@ const longReadBytes, longReadFiles = 16 << 20, 32
 
 // admitted is the files that a request has counted against the work limit.
 type admitted struct {
+	mu    sync.Mutex
 	files map[manifest.FileID]bool
 	bytes int64
 }
 
 // Admit counts the files of tasks against the work limit, before any of them is opened. A task may be nil.
 func (c *Pass) Admit(tasks []*scan.Task) error {
-	var files, bytes int64
+	sizes, bytes := map[manifest.FileID]int64{}, int64(0)
 	for _, task := range tasks {
 		if task == nil {
 			continue
 		}
 		for _, file := range append([]*manifest.Entry{task.File}, task.Deletes...) {
 			// The upper bound keeps the sums from overflowing.
-			size := min(max(0, file.Bytes), 1<<42)
-			files, bytes = files+1, bytes+size
-			if !c.admitted.files[file.ID()] {
-				c.admitted.files[file.ID()] = true
-				c.admitted.bytes += size
-			}
+			sizes[file.ID()] = min(max(0, file.Bytes), 1<<42)
+			bytes += sizes[file.ID()]
 		}
 	}
-	if c.admitted.bytes > c.workLimit {
-		return fault.TooLarge.Errorf("this would read %s in %s, and the limit for one call is %s: "+
-			"raise the server's --row-work-limit", humanize.IBytes(uint64(c.admitted.bytes)),
-			english.Plural(len(c.admitted.files), "file", ""), humanize.IBytes(uint64(c.workLimit)))
+	isLong := bytes > longReadBytes || len(sizes) > longReadFiles
+	if err := c.admitted.add(sizes, c.workLimit); err != nil {
+		return err
 	}
-	if c.beforeLongRead != nil && (bytes > longReadBytes || files > longReadFiles) {
+	if c.beforeLongRead != nil && isLong {
 		c.beforeLongRead()
 	}
+	return nil
+}
+
+// add counts all the files or none, so that work which was refused does not stand in the way of other work.
+func (a *admitted) add(sizes map[manifest.FileID]int64, limit int64) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	files, bytes := len(a.files), a.bytes
+	for id, size := range sizes {
+		if !a.files[id] {
+			files, bytes = files+1, bytes+size
+		}
+	}
+	if bytes > limit {
+		return fault.TooLarge.Errorf("this would read %s in %s, and the limit for one call is %s: "+
+			"raise the server's --row-work-limit", humanize.IBytes(uint64(bytes)),
+			english.Plural(files, "file", ""), humanize.IBytes(uint64(limit)))
+	}
+	for id := range sizes {
+		a.files[id] = true
+	}
+	a.bytes = bytes
 	return nil
 }
 

@@ -64,7 +64,7 @@ func (w *Output) AddFile(a manifest.Addition) {
 	w.added = append(w.added, a)
 }
 
-// End stages the files that are in memory, and returns all that were added. No goroutine may be reading the batch.
+// End stages the files that are in memory, and returns all that were added.
 func (w *Output) End(batch *tableio.Batch) ([]manifest.Addition, error) {
 	for location, data := range w.staged {
 		if err := batch.PutData(location, data); err != nil {

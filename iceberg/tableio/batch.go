@@ -2,6 +2,7 @@ package tableio
 
 import (
 	"context"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -9,8 +10,24 @@ import (
 )
 
 // Batch is new files on top of the files that it was made from. They stay in memory, where only the batch can read
-// them, until Flush. A batch belongs to one goroutine.
+// them, until Flush. It is safe for concurrent use until then.
 type Batch struct{ *Files }
+
+// parallelWrites is high because a merge of many tables has a few small files for each.
+const parallelWrites = 128
+
+// stage holds a batch's files by their locations.
+type stage struct {
+	mu    sync.RWMutex
+	files map[string]stagedFile
+}
+
+func (s *stage) get(location string) (stagedFile, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	file, found := s.files[location]
+	return file, found
+}
 
 type stagedFile struct {
 	data []byte
@@ -22,7 +39,7 @@ type stagedFile struct {
 // NewBatch returns an empty batch.
 func (f *Files) NewBatch() *Batch {
 	files := *f
-	files.under, files.staged = f, map[string]stagedFile{}
+	files.under, files.staged = f, &stage{files: map[string]stagedFile{}}
 	return &Batch{&files}
 }
 
@@ -36,10 +53,10 @@ func (b *Batch) Flush(ctx context.Context) error {
 		return err
 	}
 	var group errgroup.Group
-	group.SetLimit(parallelFiles)
-	defer clear(b.staged)
-	for location, file := range b.staged {
-		if len(b.staged) == 1 {
+	group.SetLimit(parallelWrites)
+	defer clear(b.staged.files)
+	for location, file := range b.staged.files {
+		if len(b.staged.files) == 1 {
 			return write(location, file)
 		}
 		group.Go(func() (err error) {
@@ -59,6 +76,8 @@ func (b *Batch) put(location string, file stagedFile) error {
 	if err := b.warehouse.Check(location); err != nil {
 		return err
 	}
-	b.staged[location] = file
+	b.staged.mu.Lock()
+	defer b.staged.mu.Unlock()
+	b.staged.files[location] = file
 	return nil
 }

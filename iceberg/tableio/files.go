@@ -36,7 +36,7 @@ type Files struct {
 
 	// These are set in the files of a Batch.
 	under  *Files
-	staged map[string]stagedFile
+	staged *stage
 }
 
 type cachedFile struct {
@@ -96,8 +96,8 @@ func (f *Files) ReadRange(ctx context.Context, location string, offset int64, in
 }
 
 func (f *Files) findStaged(location string) (stagedFile, bool) {
-	for stage := f; stage != nil; stage = stage.under {
-		if file, ok := stage.staged[location]; ok {
+	for batch := f; batch.staged != nil; batch = batch.under {
+		if file, ok := batch.staged.get(location); ok {
 			return file, true
 		}
 	}
