@@ -148,6 +148,12 @@ func (m *merge) resolveOrReport(g *renameGroup, conflicts ...Conflict) {
 }
 
 func (m *merge) mergeGroup(g *renameGroup) (outcomes map[entry.Key]Merged, conflicts []Conflict, err error) {
+	for _, key := range g.keys {
+		if detail := m.Reverted[key]; detail != "" {
+			cause := Cause{Reason: spec.ReasonPreviouslyReverted, Detail: detail}
+			return nil, []Conflict{{Cause: cause, Object: m.objectAt(key)}}, nil
+		}
+	}
 	outcomes = map[entry.Key]Merged{}
 	if slices.ContainsFunc(g.objects, func(o *Object) bool { return IsUndecided(o.Item().Entry) }) {
 		conflicts, err = m.agreeOrConflict(g, outcomes)

@@ -84,6 +84,8 @@ func (m *merge) mergeContent(key entry.Key, sides Sides, o *Object) (Merged, err
 		return Merged{Entry: target}, nil
 	case targetChanged && entry.SameContent(source, target):
 		return Merged{Entry: agreed(source, target)}, nil
+	case targetChanged && source.IsTable() && entry.SameContent(base, source):
+		return Merged{Entry: keepingUndo(target, base, source)}, nil
 	case !targetChanged && m.Picking:
 		return Merged{Entry: SetByHand(source), IsSources: true}, nil
 	case !targetChanged && (base == nil || !source.IsTable() || o.Target.Entry != nil && o.Target.Original != nil):
@@ -95,11 +97,25 @@ func (m *merge) mergeContent(key entry.Key, sides Sides, o *Object) (Merged, err
 	case !source.IsTable():
 		return Merged{}, &Cause{Reason: spec.ReasonBothChanged}
 	}
-	return m.Tables.Merge(TableCase{
+	// Its epochs can move while a table stays as it was, as when a merge has nothing to publish.
+	onlyEpochsMoved := targetChanged && entry.SameContent(base, target)
+	merged, err := m.Tables.Merge(TableCase{
 		Sides: sides, Name: key.Identifier(), Keys: []entry.Key{o.Base.Key, o.Source.Key, o.Target.Key},
-		TargetChanged: targetChanged, Picking: m.Picking,
+		TargetChanged: targetChanged && !onlyEpochsMoved, Picking: m.Picking,
 		Take: choiceFor(o, m.Resolutions.byPartition), TakeRows: choiceFor(o, m.Resolutions.byRow),
 	})
+	if err == nil && onlyEpochsMoved {
+		merged.Entry = keepingUndo(merged.Entry, base, target)
+	}
+	return merged, err
+}
+
+// keepingUndo returns e in a new lineage if side, which shows what the base did, has left out another branch's work.
+func keepingUndo(e, base, side *entry.Entry) *entry.Entry {
+	if side.Lineage == base.Lineage {
+		return e
+	}
+	return e.After(entry.NewLineage)
 }
 
 // agreed is the entry for two sides that show the same. If they came to it by

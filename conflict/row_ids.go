@@ -11,11 +11,14 @@ import (
 )
 
 // SharedRowIDs returns the first row id that the sides may have given to different rows. If the target has given out
-// no id of its own, the source's rows can all keep theirs.
-func (v Versions) SharedRowIDs() int64 {
+// no id of its own, the source's rows can all keep theirs. Expired snapshots do not matter if the source is known to
+// have been written on the base.
+func (v Versions) SharedRowIDs(isWrittenOnBase bool) int64 {
 	shared := v.Source.SharedRowIDs(v.Target, v.Base)
-	// A table that was just upgraded has rows without ids, and each side numbers those itself.
-	if current := v.Target.Current(); shared >= v.Target.NextRowID && (current == nil || current.FirstRowID != nil) {
+	if isWrittenOnBase {
+		shared = max(shared, v.Base.SharedRowIDs(v.Target, v.Base))
+	}
+	if shared >= v.Target.NextRowID && v.Target.HasRowIDs() {
 		return math.MaxInt64
 	}
 	return shared
@@ -23,11 +26,6 @@ func (v Versions) SharedRowIDs() int64 {
 
 // KeepsAllRowIDs reports whether every row of the source can keep its id.
 func (t *Files) KeepsAllRowIDs() bool { return t.SharedRowIDs == math.MaxInt64 }
-
-// HasRowIDsBelow reports whether a file has been given row ids below next.
-func HasRowIDsBelow(files []*manifest.File, next int64) bool {
-	return slices.ContainsFunc(files, func(f *manifest.File) bool { return f.FirstRowID != nil && *f.FirstRowID < next })
-}
 
 // checkRowIDs refuses a file that may store ids which only the source gave out.
 // Ids that a file inherits are assigned afresh, but stored ones would collide.

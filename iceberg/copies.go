@@ -44,6 +44,9 @@ func (s *Snapshot) NextRowID() int64 {
 	return *s.FirstRowID + *s.AddedRows
 }
 
+// HasRowIDs reports whether every row has an id. After an upgrade to version 3, that takes one more snapshot.
+func (t *Table) HasRowIDs() bool { return t.Current() == nil || t.Current().FirstRowID != nil }
+
 // CopyOf returns the summary keys of a snapshot that has the rows and row ids of s, which may be nil.
 func CopyOf(s *Snapshot) map[string]string {
 	return map[string]string{originalKey: strconv.FormatInt(s.originalID(), 10)}

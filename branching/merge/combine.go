@@ -53,8 +53,9 @@ func (k *combiner) planSnapshots(p *publication) (byRow bool, err error) {
 	if k.files, err = k.readFiles(c, v, merged); err != nil {
 		return false, asConflict(err)
 	}
-	if err := k.preferCopy(); err != nil {
-		return false, err
+	if c.IsSourceAlone() && !k.files.Renumbered && merged.FormatVersion >= 3 && !v.Target.HasRowIDs() {
+		// The source has upgraded the table. Only a copy gives the old rows the ids that they got there.
+		return false, errNeedsCopy
 	}
 	p.change, err = k.planFiles(k.files, c, v, k.choice.Strategy)
 	cause, isConflict := errors.AsType[*conflict.Cause](err)
@@ -68,19 +69,6 @@ func (k *combiner) planSnapshots(p *publication) (byRow bool, err error) {
 		p.change.ReservedRowIDs = v.Source.NextRowID
 	}
 	return byRow, err
-}
-
-// preferCopy returns errNeedsCopy if the snapshots do not show that the source's row ids can stay, but the files do.
-// That is so after an upgrade to version 3, and once snapshots have expired.
-func (k combiner) preferCopy() error {
-	if !k.c.IsSourceAlone() || k.files.FormatVersion < 3 || k.files.KeepsAllRowIDs() || k.files.Renumbered {
-		return nil
-	}
-	d, changesIDs, err := k.batch.DiffExactly(k.ctx, k.v.Target, k.v.Source)
-	if err != nil || changesIDs || conflict.HasRowIDsBelow(d.Added, k.v.Target.NextRowID) {
-		return asConflict(err)
-	}
-	return errNeedsCopy
 }
 
 func (k combiner) needsRows(filesMerge bool) bool {

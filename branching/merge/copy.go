@@ -152,7 +152,7 @@ func (t tableMerger) copyTable(p publication, merged conflict.Merged) (conflict.
 
 // planCopy takes the ids that the source's specs have in the edit, if they differ.
 func (t tableMerger) planCopy(p publication, specIDs map[int]int) (manifest.Change, error) {
-	d, _, err := t.batch.DiffExactly(t.ctx, p.v.Target, p.v.Source)
+	d, err := t.batch.DiffExactly(t.ctx, p.v.Target, p.v.Source)
 	change := conflict.PlanCopy(d, p.v.Source.NextRowID)
 	if err != nil || specIDs == nil {
 		return change, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/icefork/icefork/branching"
 	"github.com/icefork/icefork/branching/diff"
+	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/branching/store"
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
@@ -22,6 +23,9 @@ type restorer struct {
 
 func (s *Service) newRestorer(ctx context.Context, d *branching.Draft, from *store.Commit, dryRun bool) (restorer, error) {
 	m, err := s.newUndoer(ctx, d, from, newSettings(s.lake, spec.MergeOptions{}, dryRun))
+	if err == nil && !m.isOwnPast {
+		m.restoresAncestor, err = history.Has(ctx, s.lake.Store(), d.HeadCommit, from.Position())
+	}
 	d.Origin.Notes = map[entry.Key]diff.Note{}
 	return restorer{tableMerger{ctx, m}, d}, err
 }
@@ -37,7 +41,7 @@ func (r restorer) putBack(wanted map[entry.Key]*entry.Entry) error {
 		if entry.SameContent(present, e) {
 			continue
 		}
-		results[key] = conflict.Merged{Entry: conflict.SetByHand(e), IsSources: true}
+		results[key] = conflict.Merged{Entry: conflict.SetByHand(e), IsSources: true, ByHand: true}
 		if !e.IsTable() {
 			continue
 		}
@@ -80,7 +84,7 @@ func (r restorer) putSnapshot(key entry.Key, e *entry.Entry, table *iceberg.Tabl
 	}
 	v := conflict.Versions{Base: &wanted.Table, Source: &wanted.Table, Target: table}
 	p := publication{source: e, target: e, v: v}
-	merged, err := r.copyTable(p, conflict.Merged{Entry: conflict.SetByHand(e), IsSources: true})
+	merged, err := r.copyTable(p, conflict.Merged{Entry: conflict.SetByHand(e), IsSources: true, ByHand: true})
 	if err != nil {
 		return asRefusal(key, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/icefork/icefork/branching/diff"
+	"github.com/icefork/icefork/branching/history"
 	"github.com/icefork/icefork/conflict"
 	"github.com/icefork/icefork/iceberg"
 	"github.com/icefork/icefork/iceberg/entry"
@@ -75,7 +76,9 @@ func (t tableMerger) readFiles(
 		TargetIsBase:   !c.TargetChanged, Picking: c.Picking, SourceHasMerges: !v.Source.WrittenDirectlyOn(v.Base),
 	}
 	if merged.FormatVersion >= 3 {
-		files.SharedRowIDs = v.SharedRowIDs()
+		if files.SharedRowIDs, err = t.sharedRowIDs(c, v); err != nil {
+			return nil, err
+		}
 	}
 	if c.Picking {
 		return files, t.readPicked(files, v)
@@ -108,6 +111,16 @@ func (t tableMerger) readFiles(
 	}
 	files.Fork.Base, err = t.batch.SnapshotDiffs(t.ctx, base, v.Source)
 	return files, err
+}
+
+// sharedRowIDs asks the lake's commits if the source has expired the snapshots that lead back to the base.
+func (t tableMerger) sharedRowIDs(c conflict.TableCase, v conflict.Versions) (int64, error) {
+	if c.Picking || t.settings.forBase || len(t.sourceCommits.bases) > 1 || c.Source.Lineage != c.Base.Lineage ||
+		v.Source.Unshared(v.Base).Complete {
+		return v.SharedRowIDs(false), nil
+	}
+	isWrittenOnBase, err := history.IsOnLine(t.ctx, t.lake.Store(), t.sourceHead, t.sourceCommits.bases[0])
+	return v.SharedRowIDs(isWrittenOnBase), err
 }
 
 // readPicked is readFiles for a revert or a cherry-pick, whose base is no ancestor that snapshots could lead from.

@@ -201,23 +201,20 @@ func (f *Files) DiffForMerge(
 }
 
 // DiffExactly is Diff with the files to which the versions give different numbers, where readers can tell: row ids, and
-// sequence numbers if there are deletes. It also reports whether that changes a row id which from has given.
-func (f *Files) DiffExactly(ctx context.Context, from, to *iceberg.Table) (_ manifest.Diff, changesIDs bool, _ error) {
+// sequence numbers if there are deletes.
+func (f *Files) DiffExactly(ctx context.Context, from, to *iceberg.Table) (manifest.Diff, error) {
 	c, err := f.compare(ctx, atCurrent(from), atCurrent(to), true)
 	if err != nil {
-		return manifest.Diff{}, false, err
+		return manifest.Diff{}, err
 	}
 	var renumbered []*manifest.File
 	c.wantsKept = func(from, to numbers) bool {
 		return c.hasDeletes && from.sequence != to.sequence || to.firstRowID >= 0 && from.firstRowID != to.firstRowID
 	}
-	c.kept = func(e *manifest.Entry, old numbers) {
-		renumbered = append(renumbered, new(e.File))
-		changesIDs = changesIDs || old.firstRowID >= 0 && e.FirstRowID != nil && old.firstRowID != *e.FirstRowID
-	}
+	c.kept = func(e *manifest.Entry, _ numbers) { renumbered = append(renumbered, new(e.File)) }
 	d, err := c.collect(ctx)
 	d.Renumbered = renumbered
-	return d, changesIDs, err
+	return d, err
 }
 
 func (c *comparison) collect(ctx context.Context) (manifest.Diff, error) {
