@@ -19,6 +19,9 @@ var errAppendsUnknown = errors.New(
 
 // splitAppends returns the snapshots of a change. The last is an append of the surviving rows that the source appended.
 func (t tableMerger) splitAppends(p publication) ([]manifest.Change, []spec.Warning, error) {
+	if p.byHand && p.change.Operation == iceberg.OperationAppend {
+		p.change.Operation = iceberg.OperationOverwrite
+	}
 	change := p.change
 	switch {
 	case change.IsEmpty():
@@ -64,6 +67,11 @@ func (t tableMerger) sourceSnapshots(p publication) (_ []iceberg.SnapshotDiff, c
 		}
 	}
 	since := source.Since(base)
+	if p.byHand && since.AfterID == nil && base.Current() != nil && len(since.Snapshots) > 0 &&
+		since.Snapshots[0].Summary()["engine-name"] == iceberg.MergeEngineName {
+		// The table came to the source in this snapshot, with all the rows that it had.
+		since.Snapshots, since.AfterID = since.Snapshots[1:], &since.Snapshots[0].ID
+	}
 	if !slices.ContainsFunc(since.Snapshots, (*iceberg.Snapshot).MayBeAppend) {
 		return nil, since.Complete, nil
 	}

@@ -30,7 +30,7 @@ func (k combiner) combine() (conflict.Merged, error) {
 		return conflict.Merged{}, err
 	}
 	merged := k.choice.Outcome
-	p.isPartial, p.needsSnapshot = merged.ByHand, byRow
+	p.isPartial, p.needsSnapshot, p.byHand = merged.ByHand, byRow, k.c.Source.Lineage != k.c.Base.Lineage
 	p.isCopy = k.c.IsSourceAlone() && k.files != nil && !byRow && (edit.FormatVersion < 3 || k.files.KeepsAllRowIDs())
 	if err := k.publish(p, &merged); err != nil {
 		return conflict.Merged{}, asConflict(err)

@@ -63,7 +63,7 @@ func (t tableMerger) copyOnto(base, target *entry.Entry, merged conflict.Merged)
 	ctx, done := t.batch.Scope(t.ctx)
 	defer done()
 	t.ctx = ctx
-	p := publication{source: source, target: target}
+	p := publication{source: source, target: target, byHand: base != nil && source.Lineage != base.Lineage}
 	var err error
 	if p.v.Source, err = t.batch.TableOf(ctx, source); err != nil {
 		return merged, unlessBadFile(err)

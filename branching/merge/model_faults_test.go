@@ -36,6 +36,15 @@ func TestAResolutionDoesNotStreamTheRowsThatItBringsBack(t *testing.T) {
 	}
 }
 
+func TestTakingAPartitionThatTheSourceOnlyAppendedToStreamsOnlyTheNewRows(t *testing.T) {
+	l := forked(t, 2)
+	l.Write("main", sim.Delete(sim.InMonths(2)))
+	l.Write("dev", laketest.AddIn(2, 5))
+	before := l.Metadata("main")
+	l.merge("dev", "main", taking(partitionOrUnion, spec.TakeSource, "month=2")).gives(1, 2, 3, 4, 5)
+	l.requirePublished("main", before, "overwrite", "append 5")
+}
+
 func TestARestoreFromAMergedCommitStreamsNothing(t *testing.T) {
 	l := forked(t, 2)
 	l.Write("dev", laketest.AddIn(3, 5), laketest.AddIn(3, 6))
@@ -44,4 +53,38 @@ func TestARestoreFromAMergedCommitStreamsNothing(t *testing.T) {
 	before := l.Metadata("main")
 	l.restoreFrom("main", "dev^1").gives(1, 2, 3, 4, 5)
 	l.requirePublished("main", before, "overwrite")
+}
+
+func TestRowsThatTheSourceKeptByAResolutionAreNotStreamedAgain(t *testing.T) {
+	l := forked(t, 2)
+	l.Write("main", sim.Delete(sim.InMonths(2)))
+	l.Write("dev", laketest.AddIn(2, 5), sim.Compact(sim.InMonths(2)), sim.Delete(sim.WithIDs(4)))
+	l.merge("main", "dev", taking(byDefault, spec.TakeTarget)).succeeds()
+	before := l.Metadata("main")
+	l.merge("dev", "main", byDefault).gives(1, 2, 3, 5)
+	require.NotContains(t, l.appendedSince("main", before), int64(3))
+}
+
+func TestARestoreFromABranchThatGotTheTableLaterStreamsNoOldRow(t *testing.T) {
+	l := emptyLake(t)
+	l.CreateNamespace("main", "sales")
+	l.NewBranch("dev", "main")
+	l.CreateTable("main", orders, 2)
+	l.Write("main", laketest.Add(1, 2))
+	l.merge("main", "dev", byDefault).succeeds()
+	l.Write("main", sim.Delete(sim.WithIDs(1)))
+	l.Write("dev", laketest.Add(3))
+	before := l.Metadata("main")
+	l.restoreFrom("main", "dev").gives(1, 2, 3)
+	l.requirePublished("main", before, "overwrite", "append 3")
+}
+
+func TestAMergeBackKeepsTheRowIDsOfCompactedRows(t *testing.T) {
+	l := forked(t, 3)
+	l.Write("dev", laketest.AddIn(2, 7), sim.Compact(sim.All), sim.Compact(sim.All), sim.Compact(sim.All))
+	l.Write("main", laketest.AddIn(1, 10, 11), sim.Compact(sim.All))
+	l.merge("main", "dev", partitionOrUnion).succeeds()
+	before := l.rowIDs("main")
+	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 7, 10, 11)
+	require.Subset(t, l.rowIDs("main"), before)
 }

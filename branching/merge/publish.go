@@ -30,7 +30,7 @@ type publication struct {
 	isCopy bool
 	// isPartial is set if a resolution left some of the source's changes out.
 	isPartial bool
-	// byHand is set for a resolution or an undo, which may bring back rows that the target had removed.
+	// byHand is set for a resolution or an undo, here or on the source. It may bring back rows that the target removed.
 	byHand bool
 	// needsSnapshot asks for a snapshot even if no file changes. That tells later merges that the table was not set back.
 	needsSnapshot bool
@@ -38,7 +38,7 @@ type publication struct {
 
 // publish gives merged its entry, which lacks its epochs, and the warnings of publishing.
 func (t tableMerger) publish(p publication, merged *conflict.Merged) error {
-	p.byHand = merged.ByHand
+	p.byHand = p.byHand || merged.ByHand
 	snapshots, warnings, err := t.splitAppends(p)
 	if err != nil {
 		return err
