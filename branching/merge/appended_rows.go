@@ -61,7 +61,7 @@ func appendsInOverwrite(cause error) spec.Warning {
 func (t tableMerger) sourceSnapshots(p publication) (_ []iceberg.SnapshotDiff, complete bool, err error) {
 	base, source := p.v.Base, p.v.Source
 	if t.sourceCommits != nil && p.target != nil && !source.WrittenDirectlyOn(base) {
-		snapshots, err := t.snapshotsFromCommits(t.sourceCommits, p.source, source)
+		snapshots, err := t.snapshotsFromCommits(t.sourceCommits, p.source, source, false)
 		if !errors.Is(err, errNoCommitHistory) {
 			return snapshots, true, err
 		}

@@ -59,9 +59,9 @@ func (s *sideCommits) withoutMerges(ctx context.Context, h history.Reader) ([]*s
 }
 
 // snapshotsFromCommits returns every snapshot that engines made of a table in the commits of one side.
-// One lineage throughout shows that none of them was undone, or left out of a merge.
+// It may demand one lineage throughout, which shows that none of them was undone, or left out of a merge.
 func (t tableMerger) snapshotsFromCommits(
-	of *sideCommits, side *entry.Entry, table *iceberg.Table,
+	of *sideCommits, side *entry.Entry, table *iceberg.Table, oneLineage bool,
 ) (snapshots []iceberg.SnapshotDiff, err error) {
 	commits, err := of.withoutMerges(t.ctx, t.lake.Store())
 	if err != nil {
@@ -75,8 +75,8 @@ func (t tableMerger) snapshotsFromCommits(
 			return nil, err
 		case entry.Unchanged(before, after):
 			continue
-		case before == nil || after == nil || before.Lineage != side.Lineage || after.Lineage != side.Lineage ||
-			len(writes) == maxSideWrites:
+		case before == nil || after == nil || len(writes) == maxSideWrites,
+			oneLineage && (before.Lineage != side.Lineage || after.Lineage != side.Lineage):
 			return nil, errNoCommitHistory
 		}
 		writes = append(writes, [2]*entry.Entry{before, after})

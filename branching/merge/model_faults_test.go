@@ -45,6 +45,19 @@ func TestTakingAPartitionThatTheSourceOnlyAppendedToStreamsOnlyTheNewRows(t *tes
 	l.requirePublished("main", before, "overwrite", "append 5")
 }
 
+func TestARowThatCameToTheSourceByAnotherWayIsNotStreamedAgain(t *testing.T) {
+	l := forked(t, 2)
+	l.NewBranch("etl", "main", laketest.AddIn(3, 5))
+	l.merge("etl", "main", byDefault).succeeds()
+	l.Write("main", sim.Delete(sim.WithIDs(5)))
+	l.Write("etl", laketest.AddIn(3, 6))
+	l.merge("etl", "dev", byDefault).succeeds()
+	l.merge("main", "dev", taking(byDefault, spec.TakeTarget)).succeeds()
+	before := l.Metadata("main")
+	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
+	l.requirePublished("main", before, "overwrite", "append 6")
+}
+
 func TestARestoreFromAMergedCommitStreamsNothing(t *testing.T) {
 	l := forked(t, 2)
 	l.Write("dev", laketest.AddIn(3, 5), laketest.AddIn(3, 6))

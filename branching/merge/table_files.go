@@ -56,7 +56,7 @@ func (t tableMerger) useCommitHistory(
 	if side.Rewound || table.WrittenDirectlyOn(base) {
 		return false, nil
 	}
-	snapshots, err := t.snapshotsFromCommits(commits, e, table)
+	snapshots, err := t.snapshotsFromCommits(commits, e, table, true)
 	if errors.Is(err, errNoCommitHistory) {
 		return false, nil
 	}
