@@ -82,7 +82,8 @@ func (h *history) mergeEmptiedStep() {
 		}
 		return h.merge(source.ref, h.on, options)
 	}
-	want, a := merged(source, h.heads[h.on]).rows, call(pick(h, h.strategies))
+	before := h.heads[h.on]
+	want, a := merged(source, before).rows, call(pick(h, h.strategies))
 	if a.err != nil {
 		h.seen[a.conflicts()[0].Reason]++
 		if h.oneIn(2) {
@@ -95,9 +96,12 @@ func (h *history) mergeEmptiedStep() {
 			want = h.rows()
 		}
 	}
-	a.succeeds()
+	outcome := a.succeeds()
 	h.seen[fmt.Sprintf("merge of full=%t into full=%t", h.isFull(source.ref), wasFull)]++
 	h.arriveUnlessEmptied(want, wasFull, source)
+	if wasFull {
+		h.checkPublished(publication{outcome: outcome, before: before, base: baseOf(source, before), source: source})
+	}
 }
 
 func schemaOnlyProfile() profile {

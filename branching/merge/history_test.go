@@ -1,15 +1,14 @@
 package merge_test
 
 import (
+	"bytes"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 )
@@ -26,26 +25,53 @@ type history struct {
 	log      []string
 	seen     map[string]int
 
+	// inserts counts, by id, the writes that made a new row. Each gives it a new row id.
+	inserts map[int64]int
+	// overwritten has the ids of rows that a write other than an append made, and copied of those that an undo took from
+	// another branch.
+	overwritten, copied map[int64]bool
+	// tookWhole is set once a branch has taken another's table, whose files keep the row ids that they had there.
+	tookWhole bool
+
 	// Each step has random numbers and a branch of its own, so that it does much the same when others are left out.
 	random *rand.Rand
 	on     string
 }
 
+func newHistory(l *lake, p profile, seen map[string]int) *history {
+	return &history{
+		lake: l, profile: p, seen: seen, heads: map[string]*version{},
+		inserts: map[int64]int{}, overwritten: map[int64]bool{}, copied: map[int64]bool{},
+	}
+}
+
 func (h *history) begin(formatVersion int) {
 	h.CreateNamespace("main", "sales")
+	h.on, h.versions = "main", []*version{h.observe(&version{ref: h.HeadRef("main")})}
+	h.heads["main"] = h.versions[0]
+	if h.startsOnBranch {
+		h.forkAll()
+		h.on = "a"
+	}
 	// The unpartitioned spec that the table starts with is for global deletes.
-	h.CreateTable("main", orders, formatVersion)
-	h.Write("main", sim.PartitionBy("month"))
-	first := &version{rows: rowSet{}}
+	h.CreateTable(h.on, orders, formatVersion)
+	h.Write(h.on, sim.PartitionBy("month"))
+	h.record(rowSet{})
 	for month := range int32(len(branchNames) - 1) {
 		rows := h.newRows(month+1, 2)
-		h.Write("main", sim.Append(rows...))
-		first.rows = first.rows.with(rows...)
+		h.Write(h.on, sim.Append(rows...))
+		h.record(h.rows().with(rows...))
 	}
-	first.ref, h.versions, h.heads = h.HeadRef("main"), []*version{first}, map[string]*version{"main": first}
+	if !h.startsOnBranch {
+		h.versions = []*version{h.heads["main"]}
+		h.forkAll()
+	}
+}
+
+func (h *history) forkAll() {
 	for _, name := range branchNames[1:] {
 		h.NewBranch(name, "main")
-		h.heads[name] = first
+		h.heads[name] = h.heads["main"]
 	}
 }
 
@@ -68,25 +94,24 @@ func (h *history) rows() rowSet { return h.heads[h.on].rows }
 // arriveAt checks the branch against the model, and records its new commit if it has one.
 func (h *history) arriveAt(rows rowSet, otherParents ...*version) {
 	got := []sim.Row{}
-	for _, row := range h.Scan(h.on, orders) {
-		got = append(got, row.Row)
+	if h.HasTable(h.on, orders) {
+		for _, row := range h.Scan(h.on, orders) {
+			got = append(got, row.Row)
+		}
 	}
 	require.Equal(h.T, fmt.Sprint(rows.sorted()), fmt.Sprint(got), "rows were lost, doubled or brought back")
 	h.record(rows, otherParents...)
 }
 
 func (h *history) record(rows rowSet, otherParents ...*version) {
-	if ref := h.HeadRef(h.on); ref != h.heads[h.on].ref {
-		h.heads[h.on] = &version{ref: ref, rows: rows, parents: append([]*version{h.heads[h.on]}, otherParents...)}
-		h.versions = append(h.versions, h.heads[h.on])
-	}
+	h.commit(&version{ref: h.HeadRef(h.on), rows: rows}, otherParents...)
 }
 
 // pickSource returns another branch's head or, for criss-cross histories, an older commit.
 func (h *history) pickSource() (source *version, name string) {
 	name = pick(h, slices.DeleteFunc(slices.Clone(branchNames), func(name string) bool { return name == h.on }))
 	source = h.heads[name]
-	if h.oneIn(3) && len(source.parents) > 0 {
+	if h.oneIn(3) && source != h.versions[0] {
 		source, name = source.parents[0], name+"^1"
 	}
 	return source, fmt.Sprintf("%s (#%d)", name, slices.Index(h.versions, source))
@@ -97,7 +122,10 @@ func (h *history) forkStep() {
 	if h.on == "main" || h.ownMonthOnly {
 		return
 	}
-	from, name := h.pickSource()
+	h.startAgain(h.pickSource())
+}
+
+func (h *history) startAgain(from *version, name string) {
 	h.logf("start again from %s", name)
 	h.OK(h.DeleteBranch(h.Ctx, h.on, ""))
 	h.NewBranch(h.on, from.ref)
@@ -117,16 +145,19 @@ func (h *history) join(fastForward bool) {
 		}
 		return h.merge(source.ref, h.on, options)
 	}
+	base := baseOf(source, target)
 	want, a := merged(source, target).rows, call(options)
 	if a.err != nil {
-		if message := a.conflicts()[0].Message; !h.excuses(message) {
-			require.Fail(h.T, "the merge should not conflict", message)
+		c := a.conflicts()[0]
+		oneSided := (base == source || base == target) && c.Reason != spec.ReasonPreviouslyReverted
+		if oneSided || !h.excuses(c.Message) {
+			require.Fail(h.T, "the merge should not conflict", c.Message)
 		}
 		h.seen["conflict"]++
-		if options, want = h.resolve(a.conflicts()[0], options, want, source); want == nil {
+		if options, want = h.resolve(c, options, want, source); want == nil {
 			return
 		}
-		a = call(options)
+		a, h.tookWhole = call(options), h.tookWhole || options.Resolutions[0].Partitions == nil
 		if a.err != nil && options.Resolutions[0].Partitions != nil {
 			a.conflicts()
 			return
@@ -135,6 +166,7 @@ func (h *history) join(fastForward bool) {
 	}
 	outcome := a.succeeds()
 	h.arriveAt(want, source)
+	h.checkPublished(publication{outcome: outcome, before: target, base: base, source: source})
 	// Under other specs, rows of one month can be in partitions that are apart.
 	if options.Resolutions == nil && (!h.evolves || options.Granularity != spec.GranularityPartition) {
 		require.False(h.T, mustConflict(source, target, options), "the strategy forbids this merge")
@@ -144,10 +176,36 @@ func (h *history) join(fastForward bool) {
 	}
 	for _, change := range outcome.Changes {
 		h.seen[change.Resolution]++
-		combined := change.Resolution == spec.ResolvedByUnion || change.Resolution == spec.ResolvedByPartition
-		if !fastForward && (combined || !h.mayConflict) {
-			h.checkCombined(target, change.Resolution == spec.ResolvedByUnion, outcome)
-		}
+	}
+	united := slices.ContainsFunc(outcome.Changes, func(c spec.Change) bool {
+		return c.Resolution == spec.ResolvedByUnion
+	})
+	if options.Resolutions == nil && (united || base.sameTable(target)) {
+		h.checkMergedRowIDs(base, source, target)
+	}
+	if !fastForward && base.sameTable(target) && slices.ContainsFunc(source.past(), func(v *version) bool {
+		return len(v.parents) > 1 && v.parents[1] == target
+	}) {
+		h.seen["merge back"]++
+	}
+}
+
+// sameTable reports whether two commits have the very same metadata.
+func (v *version) sameTable(other *version) bool {
+	return v.metadata != nil && other.metadata != nil && bytes.Equal(v.metadata.JSON(), other.metadata.JSON())
+}
+
+// checkMergedRowIDs checks that the target's rows keep their ids, and the source's too if only its engines wrote.
+func (h *history) checkMergedRowIDs(base, source, target *version) {
+	// A row that was rewritten before the upgrade to v3 has no id to keep.
+	if !h.evolves {
+		h.checkRowIDs(target, func(row sim.Row) bool { return h.inserts[row.ID] == 1 })
+	}
+	past := source.past()
+	i := slices.Index(past, base)
+	if i > 0 && base.sameTable(target) && !slices.ContainsFunc(past[:i], func(v *version) bool { return v.published }) {
+		h.checkRowIDs(source, sim.All)
+		h.seen["one side"]++
 	}
 }
 
@@ -183,96 +241,4 @@ func (h *history) resolve(
 	}
 	h.logf("… refused")
 	return options, nil
-}
-
-// checkCombined checks what the target's readers and writers rely on, and a scan does not show.
-func (h *history) checkCombined(target *version, union bool, outcome *spec.Outcome) {
-	if i := slices.Index(warningCodes(outcome), spec.WarningHistoryReplaced); i >= 0 {
-		require.True(h.T, h.excuses(outcome.Warnings[i].Message), outcome.Warnings[i].Message)
-		return
-	}
-	before := h.Metadata(target.ref)
-	if _, err := h.Engine.AppendedSince(h.Metadata(h.on), before.Current()); !h.expires || union {
-		h.OK(err)
-		h.requireHistoryKept(h.on, before)
-	}
-	if !union {
-		return
-	}
-	old := map[sim.Row]int64{}
-	for _, row := range h.Scan(target.ref, orders) {
-		old[row.Row] = row.RowID
-	}
-	var gained []int64
-	for _, row := range h.Scan(h.on, orders) {
-		if rowID, kept := old[row.Row]; !kept {
-			gained = append(gained, row.ID)
-		} else if rowID >= 0 {
-			require.Equal(h.T, rowID, row.RowID, "the row id of %v", row.Row)
-		}
-	}
-	if !h.expires && !h.mayConflict {
-		require.Equal(h.T, gained, h.appendedSince(h.on, before), "what an incremental reader gets")
-	}
-}
-
-func (h *history) pickVersion() (*version, int) {
-	i := len(h.versions) - 1 - h.random.IntN(min(len(h.versions), 8))
-	return h.versions[i], i
-}
-
-func (h *history) restoreStep() {
-	from, number := h.pickVersion()
-	if h.oneIn(3) {
-		h.logf("reset to #%d", number)
-		h.reset(h.on, from.ref).succeeds()
-	} else {
-		h.logf("restore from #%d", number)
-		h.restoreFrom(h.on, from.ref).succeeds()
-	}
-	h.seen["restore"]++
-	h.arriveAt(from.rows)
-}
-
-func (h *history) rollBackStep() {
-	ancestors := sim.History(h.Metadata(h.on))
-	back := min(len(ancestors)-1, 1+h.random.IntN(2))
-	h.logf("roll back %d snapshots", back)
-	want := h.rowsOf(ancestors[back])
-	if h.oneIn(2) {
-		h.Write(h.on, sim.SetCurrent(ancestors[back].ID))
-	} else {
-		h.restore(h.on, spec.RestoreTableRequest{SnapshotID: &ancestors[back].ID}).succeeds()
-	}
-	h.arriveAt(want)
-}
-
-func (h *history) rowsOf(s *iceberg.Snapshot) rowSet {
-	scanned, err := h.Engine.ScanSnapshot(s)
-	h.OK(err)
-	rows := rowSet{}
-	for _, row := range scanned {
-		rows[row.ID] = row.Row
-	}
-	return rows
-}
-
-func (h *history) pickStep() {
-	commit, number := h.pickVersion()
-	if len(commit.parents) == 0 {
-		return
-	}
-	from, to, verb, call := commit.parents[0], commit, "cherry-pick", h.cherryPick
-	if h.oneIn(2) {
-		from, to, verb, call = to, from, "revert", h.revert
-	}
-	h.logf("%s #%d", verb, number)
-	if a := call(h.on, commit.ref); a.err != nil {
-		a.conflicts()
-		return
-	}
-	if want := threeWay(from.rows, to.rows, h.rows()); !maps.Equal(want, h.rows()) {
-		h.seen[verb]++
-	}
-	h.arriveAt(threeWay(from.rows, to.rows, h.rows()))
 }

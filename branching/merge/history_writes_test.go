@@ -21,6 +21,7 @@ func (h *history) newRows(month int32, count int) []sim.Row {
 	for i := range rows {
 		h.lastID++
 		rows[i] = sim.Row{ID: h.lastID, Month: month, Region: fmt.Sprint("r", h.lastID%2)}
+		h.inserts[h.lastID]++
 	}
 	return rows
 }
@@ -87,18 +88,45 @@ func (h *history) expireStep() {
 func (h *history) overwriteStep() {
 	month := h.month()
 	rows, match := h.newRows(month, h.random.IntN(3)), sim.InMonths(month)
+	for _, row := range rows {
+		h.overwritten[row.ID] = true
+	}
 	h.change(sim.Overwrite(match, rows...), h.rows().without(match).with(rows...), "overwrite month %d with %v",
 		month, rows)
 }
 
-func (h *history) deleteStep() {
-	row := h.victim()
+func (h *history) deleteStep() { h.deleteRow(h.victim()) }
+
+func (h *history) deleteRow(row sim.Row) {
 	match := sim.WithIDs(row.ID)
 	op, how := sim.Delete(match), "copy-on-write"
 	if h.Metadata(h.on).FormatVersion > 1 && !h.oneIn(3) {
 		op, how = sim.DeleteByPosition(match), "by position"
 	}
 	h.change(op, h.rows().without(match), "delete %v %s", row, how)
+}
+
+// draftStep appends a row and deletes it. The row may share its file with one that stays.
+func (h *history) draftStep() {
+	rows := h.newRows(h.month(), 1+h.random.IntN(2))
+	h.run(sim.Append(rows...), h.rows().with(rows...), "append %v", rows)
+	h.deleteRow(rows[0])
+	h.seen["draft"]++
+}
+
+// stageStep leaves a snapshot that was never the current one.
+func (h *history) stageStep() {
+	rows := h.newRows(h.month(), 1)
+	h.logf("stage %v", rows)
+	for _, op := range []sim.Operation{sim.Append(rows...).OnBranch("audit"), sim.RemoveRef("audit")} {
+		h.Write(h.on, op)
+		h.record(h.rows())
+	}
+}
+
+func (h *history) tagStep() {
+	h.lastID++
+	h.run(sim.Tag(fmt.Sprint("t", h.lastID)), h.rows(), "tag the snapshot")
 }
 
 func (h *history) updateStep() {
@@ -124,7 +152,8 @@ func (h *history) equalityStep() {
 	row := h.victim()
 	ids := []int64{row.ID}
 	for id := max(1, h.lastID-8); id <= h.lastID+8; id++ {
-		if _, live := h.rows()[id]; !live {
+		// A file that an undo restores keeps its order against deletes, so this one would reach it.
+		if !h.heads[h.on].everShowed(id) {
 			ids = append(ids, id)
 		}
 	}
@@ -137,6 +166,8 @@ func (h *history) equalityStep() {
 			ids, row.Month)
 	default:
 		row.Value = 1 + h.random.Int64N(1<<20)
+		h.inserts[row.ID]++
+		h.overwritten[row.ID] = true
 		h.change(sim.Upsert(row), want.with(row), "upsert %v", row)
 	}
 }

@@ -65,6 +65,7 @@ type version struct {
 	// A history has rows, and a rowHistory has a table.
 	rows  rowSet
 	table dictionary
+	shown
 }
 
 func (v *version) ancestors() []*version {

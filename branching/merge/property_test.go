@@ -10,11 +10,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/icefork/icefork/branching/laketest"
 	"github.com/icefork/icefork/spec"
 	"github.com/icefork/icefork/spec/proptest"
 )
 
-const historiesPerProfile, stepsPerHistory = 7, 40
+const historiesPerProfile, stepsPerHistory = 5, 40
 
 // profile says what a random history is made of, and what it may therefore expect.
 type profile struct {
@@ -24,7 +25,7 @@ type profile struct {
 	// mustSee keeps the test honest: histories in which nothing merges would pass it.
 	mustSee []string
 
-	mayConflict, ownMonthOnly, expires, mislabels, evolves, neverCalm bool
+	mayConflict, ownMonthOnly, expires, mislabels, evolves, neverCalm, startsOnBranch bool
 }
 
 type steps = []func(*history)
@@ -44,7 +45,11 @@ type draw struct {
 }
 
 func profiles() []profile {
-	changes := steps{(*history).overwriteStep, (*history).deleteStep, (*history).updateStep, (*history).equalityStep}
+	changes := steps{
+		(*history).overwriteStep, (*history).deleteStep, (*history).updateStep, (*history).equalityStep,
+		(*history).draftStep,
+	}
+	drafts := steps{(*history).draftStep, (*history).draftStep, (*history).stageStep, (*history).tagStep}
 	undos := steps{
 		(*history).restoreStep, (*history).rollBackStep, (*history).pickStep, (*history).pickStep, (*history).pickStep,
 	}
@@ -89,7 +94,20 @@ func profiles() []profile {
 			steps{(*history).replaceStep}),
 		strategies: mostlyByPartition, mayConflict: true, expires: true,
 		mustSee: []string{spec.ResolvedByUnion, "conflict", "restore", "revert", "cherry-pick"},
-	}, schemaOnlyProfile()}
+	}, {
+		name: "drafts", steps: slices.Concat(appends[:1], merges, merges[3:], drafts, compact), neverCalm: true,
+		strategies: unions, mayConflict: true,
+		mustSee: []string{"draft", "one side", "merge back", "snapshots: append"},
+	}, {
+		name: "undo beside a stream", steps: slices.Concat(appends, appends, compact, compact, merges[2:], undos[2:]),
+		strategies: unions, mayConflict: true,
+		mustSee: []string{"revert beside other writes", "cherry-pick beside other writes"},
+	}, {
+		name:       "undos, equality deletes and evolution",
+		steps:      slices.Concat(appends, merges[2:], changes[3:4], changes[3:4], compact, evolve, undos[:1], undos),
+		strategies: mostlyByPartition, mayConflict: true, evolves: true, neverCalm: true,
+		mustSee: []string{"restore", "revert"},
+	}, newTableProfile(), schemaOnlyProfile()}
 }
 
 // TestRandomHistories checks every state of random histories against a model of rows.
@@ -120,10 +138,10 @@ func TestRandomHistories(t *testing.T) {
 
 // play runs a history in a new lake. If it fails, it returns the steps and what went wrong.
 func (p profile) play(t *testing.T, formatVersion int, steps []draw, seen map[string]int) string {
-	l := emptyLake(t)
+	l := &lake{laketest.Open(t, t.TempDir(), stoppedClock)}
 	defer os.RemoveAll(l.Folder)
 	defer l.Close()
-	h := &history{lake: l, profile: p, seen: seen}
+	h := newHistory(l, p, seen)
 	return h.failureOf(t, func() {
 		h.begin(formatVersion)
 		for _, s := range steps {

@@ -18,9 +18,6 @@ type rowHistory struct {
 	*history
 	start    start
 	branches []string
-	// inserts counts, by id, the writes that made a new row. Each gives it a new row id.
-	inserts map[int64]int
-	expired bool
 	// mergedFiles is set after a merge by table or partition, which reads no rows, and so may give some new ids.
 	mergedFiles bool
 }
@@ -52,8 +49,8 @@ func (h *rowHistory) step(seed uint64, last bool) {
 
 func (h *rowHistory) table() dictionary { return h.heads[h.on].table }
 
-// checkTable compares a table with the model, and returns its rows.
-func (h *rowHistory) checkTable(metadata *iceberg.Table, want dictionary) []sim.ScannedRow {
+// checkTable compares a table with the model.
+func (h *rowHistory) checkTable(metadata *iceberg.Table, want dictionary) {
 	h.OK(h.Engine.Check(metadata))
 	scanned, err := h.Engine.Scan(metadata)
 	h.OK(err)
@@ -72,33 +69,24 @@ func (h *rowHistory) checkTable(metadata *iceberg.Table, want dictionary) []sim.
 	}
 	require.Equal(h.T, want.columns, columns, "the added columns")
 	require.Equal(h.T, want.formatVersion, metadata.FormatVersion, "the format version")
-	return scanned
 }
 
 // advance records the branch's new commit, if it has one.
 func (h *rowHistory) advance(ref string, table dictionary, otherParents ...*version) {
-	if head := h.heads[h.on]; ref != head.ref {
-		h.heads[h.on] = &version{ref: ref, table: table, parents: append([]*version{head}, otherParents...)}
-		h.versions = append(h.versions, h.heads[h.on])
-	}
+	h.commit(&version{ref: ref, table: table}, otherParents...)
 }
 
 // joining is a merge or a fast-forward, and what the model makes of it.
 type joining struct {
 	rowMerge
-	fastForward, byRow bool
-	source, target     *version
-	// A merge applies the source's changes onto the target, and a fast-forward does the reverse.
-	base, applied, onto *version
+	fastForward, byRow   bool
+	base, source, target *version
 }
 
 func (h *rowHistory) join(source *version) {
 	j := joining{fastForward: h.oneIn(5), source: source, target: h.heads[h.on]}
-	j.base, j.applied, j.onto = baseVersion(source, j.target), source, j.target
-	if j.fastForward {
-		j.applied, j.onto = j.target, source
-	}
-	j.rowMerge = mergeByRow(j.base.table, j.applied.table, j.onto.table)
+	j.base = baseVersion(source, j.target)
+	j.rowMerge = mergeByRow(j.base.table, source.table, j.target.table)
 	options := spec.MergeOptions{Granularity: spec.GranularityRow}
 	if h.oneIn(6) {
 		options = pick(h.history, strategies)
@@ -111,7 +99,7 @@ func (h *rowHistory) join(source *version) {
 	a := h.call(j, options)
 	if a.err == nil {
 		// A side that changed no row leaves nothing to decide, whatever keys the other has twice.
-		if j.byRow && !j.base.table.disputed && !j.onto.table.hasRowsOf(j.base.table) {
+		if j.byRow && !j.base.table.disputed && !j.target.table.hasRowsOf(j.base.table) {
 			require.Empty(h.T, j.conflicts, "the merge should conflict")
 		}
 		require.Empty(h.T, j.wrong, "the merge should conflict")
@@ -177,44 +165,19 @@ func (h *rowHistory) checkMerged(j joining, a attempt, want dictionary) {
 	outcome := a.succeeds()
 	require.False(h.T, j.schemaClashes && !j.base.table.disputed, "the schemas should conflict")
 	ref := "@" + outcome.Hash
-	after := h.Metadata(ref)
-	rows := h.checkTable(after, want)
+	h.checkTable(h.Metadata(ref), want)
 	h.advance(ref, want, j.source)
+	h.checkPublished(publication{outcome: outcome, before: j.target, base: j.base, source: j.source})
 	if len(outcome.Changes) == 0 {
 		return
 	}
 	h.countMerge(j, outcome.Changes[0].Resolution)
 	h.mergedFiles = h.mergedFiles || !j.byRow
-	if i := slices.Index(warningCodes(outcome), spec.WarningHistoryReplaced); i >= 0 {
-		require.False(h.T, j.byRow, outcome.Warnings[i].Message)
-		return
-	}
-	before := h.Metadata(j.onto.ref)
-	if !h.expired {
-		require.Subset(h.T, snapshotIDs(sim.History(after)), snapshotIDs(sim.History(before)), "the ancestors")
-	} else if outcome.Changes[0].Resolution == spec.ResolvedByRow {
-		h.OK(laketest.ErrorOf(h.Engine.AppendedSince(after, before.Current())))
-	}
-	inheritsIDs := h.mergedFiles && after.SameSnapshot(h.Metadata(j.applied.ref))
-	if j.byRow && before.FormatVersion == 3 && !inheritsIDs {
-		h.checkRowIDs(before, rows)
-	}
-}
-
-// checkRowIDs checks that rows have kept their ids. Without a key, a changed row may count as a new one.
-func (h *rowHistory) checkRowIDs(before *iceberg.Table, current []sim.ScannedRow) {
-	old, err := h.Engine.Scan(before)
-	h.OK(err)
-	for _, row := range old {
-		inserts := h.inserts[row.ID]
-		if row.RowID < 0 || inserts > 1 || inserts > 0 && row.ID <= firstRows {
-			continue
-		}
-		for _, now := range current {
-			if h.table().keyOf(now.Row) == h.table().keyOf(row.Row) {
-				require.Equal(h.T, row.RowID, now.RowID, "the row id of %v", now.Row)
-			}
-		}
+	// Without a key, a changed row may count as a new one.
+	if j.byRow && (!h.mergedFiles || !j.base.sameTable(j.target)) {
+		h.checkRowIDs(j.target, func(row sim.Row) bool {
+			return h.inserts[row.ID] == 1 && (want.keyed || j.target.table.rows[row] != nil)
+		})
 	}
 }
 

@@ -15,7 +15,7 @@ func (h *rowHistory) write() {
 	pick(h.history, []func(){
 		h.insert, h.insert, h.insert, h.insert, h.update, h.update, h.update, h.update, h.update, h.update,
 		h.delete, h.delete, h.writeByEquality, h.writeByEquality, h.overwrite,
-		h.compact, h.compact, h.expire, h.evolve, h.addColumn, h.addColumn,
+		h.draft, h.compact, h.compact, h.expire, h.evolve, h.addColumn, h.addColumn,
 	})()
 }
 
@@ -111,9 +111,17 @@ func (h *rowHistory) update() {
 	h.run(op, h.table().edited(match, edit), "set %s in %v, %s", text, ids, how)
 }
 
-// delete removes one copy of a row that is there twice.
-func (h *rowHistory) delete() {
-	row := h.victim()
+func (h *rowHistory) delete() { h.deleteRow(h.victim()) }
+
+// draft appends two rows, and deletes one.
+func (h *rowHistory) draft() {
+	rows := []sim.Row{h.newRow(), h.newRow()}
+	h.run(sim.Append(rows...), h.table().with(rows...), "append %v", rows)
+	h.deleteRow(rows[0])
+}
+
+// deleteRow removes one copy of a row that is there twice.
+func (h *rowHistory) deleteRow(row sim.Row) {
 	found := false
 	match := func(r sim.Row) bool {
 		first := r == row && !found
@@ -130,6 +138,7 @@ func (h *rowHistory) delete() {
 func (h *rowHistory) overwrite() {
 	row := h.newRow()
 	match := sim.InMonths(row.Month)
+	h.overwritten[row.ID] = true
 	h.run(sim.Overwrite(match, row), h.table().without(match).with(row), "overwrite month %d with %v", row.Month, row)
 }
 
@@ -157,6 +166,7 @@ func (h *rowHistory) writeByEquality() {
 	default:
 		row.Value = 1 + h.random.Int64N(cellValues)
 		h.inserts[row.ID]++
+		h.overwritten[row.ID] = true
 		h.run(sim.Upsert(row), table.without(inScope).with(row), "upsert %v", row)
 	}
 }
@@ -167,7 +177,6 @@ func (h *rowHistory) compact() {
 }
 
 func (h *rowHistory) expire() {
-	h.expired = true
 	keep := 1 + h.random.IntN(2)
 	h.run(sim.Expire(keep), h.table(), "expire all but %d", keep)
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"gocloud.dev/blob"
@@ -84,7 +83,7 @@ func newRowLake(t *testing.T) *rowLake {
 	open := func(context.Context, string, string) (*blob.Bucket, error) { return bucket, nil }
 	files, err := warehouse.OpenWith(t.Context(), open, root, nil)
 	require.NoError(t, err)
-	l := laketest.OpenOn(t, t.TempDir(), files, time.Now)
+	l := laketest.OpenOn(t, t.TempDir(), files, stoppedClock)
 	l.Engine.ReadFile = func(location string) ([]byte, error) {
 		return bucket.ReadAll(l.Ctx, strings.TrimPrefix(location, root+"/"))
 	}
@@ -124,7 +123,7 @@ func (l *rowLake) firstVersion(s start) *version {
 		l.Write(branch, sim.SetProperty("icefork.merge.key", "id"))
 	}
 	l.Write(branch, sim.SetProperty("write.merge.mode", s.mergeMode), sim.Append(rows...).RowsPerFile(2))
-	l.starts[s] = &version{ref: l.HeadRef(branch), table: table}
+	l.starts[s] = l.observe(&version{ref: l.HeadRef(branch), table: table})
 	return l.starts[s]
 }
 
@@ -147,8 +146,9 @@ func (l *rowLake) playSeed(t *testing.T, seed uint64, seen map[string]int) strin
 // play runs a history. If it fails, it returns the steps and what went wrong.
 func (l *rowLake) play(t *testing.T, s start, branches []string, steps []draw, seen map[string]int) string {
 	l.played++
-	h := &rowHistory{
-		history: &history{lake: l.lake, seen: seen, heads: map[string]*version{}}, start: s, inserts: map[int64]int{},
+	h := &rowHistory{history: newHistory(l.lake, profile{}, seen), start: s}
+	for id := range int64(firstRows) {
+		h.inserts[1+id]++
 	}
 	return h.failureOf(t, func() {
 		h.versions = []*version{l.firstVersion(s)}
