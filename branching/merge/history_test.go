@@ -149,7 +149,7 @@ func (h *history) join(fastForward bool) {
 	want, a := merged(source, target).rows, call(options)
 	if a.err != nil {
 		c := a.conflicts()[0]
-		oneSided := (base == source || base == target) && c.Reason != spec.ReasonPreviouslyReverted
+		oneSided := (base.sameTable(source) || base.sameTable(target)) && c.Reason != spec.ReasonPreviouslyReverted
 		if oneSided || !h.excuses(c.Message) {
 			require.Fail(h.T, "the merge should not conflict", c.Message)
 		}

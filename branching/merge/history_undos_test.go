@@ -3,6 +3,7 @@ package merge_test
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 
@@ -82,10 +83,18 @@ func (h *history) pickStep() {
 	a := call(h.on, commit.ref)
 	if a.err != nil {
 		message := a.conflicts()[0].Message
-		require.False(h.T, !h.evolves && appliesCleanly(from.rows, to.rows, before.rows), "a needless conflict: %s", message)
+		excused := h.evolves || strings.Contains(message, "replaced it")
+		require.True(h.T, excused || !appliesCleanly(from.rows, to.rows, before.rows), "a needless conflict: %s", message)
 		return
 	}
-	h.arriveAt(threeWay(from.rows, to.rows, before.rows))
+	want := threeWay(from.rows, to.rows, before.rows)
+	for id, row := range want {
+		// Removing a live file leaves the later versions of its rows, which are in other files.
+		if _, stays := to.rows[id]; row.Value == disputed && !stays {
+			want[id] = before.rows[id]
+		}
+	}
+	h.arriveAt(want)
 	if !maps.Equal(h.rows(), before.rows) {
 		h.seen[verb]++
 		if !maps.Equal(from.rows, before.rows) {

@@ -92,6 +92,31 @@ func TestARestoreFromABranchThatGotTheTableLaterStreamsNoOldRow(t *testing.T) {
 	l.requirePublished("main", before, "overwrite", "append 3")
 }
 
+func TestAResetToTheBranchThatCreatedTheTableStreamsNoOldRow(t *testing.T) {
+	l := emptyLake(t)
+	l.CreateNamespace("main", "sales")
+	l.NewBranch("dev", "main")
+	l.CreateTable("dev", orders, 2)
+	l.Write("dev", laketest.Add(1, 2))
+	l.merge("dev", "main", byDefault).succeeds()
+	l.NewBranch("test", "main")
+	l.Write("dev", laketest.Add(3), sim.Compact(sim.All))
+	l.Write("test", sim.Delete(sim.WithIDs(1)))
+	before := l.Metadata("test")
+	l.reset("test", "dev").gives(1, 2, 3)
+	l.requirePublished("test", before, "overwrite", "append 3")
+}
+
+func TestASideThatKeptItsTableAsItWasCausesNoConflict(t *testing.T) {
+	l := forked(t, 2)
+	l.NewBranch("staging", "main", laketest.AddIn(1, 9).OnBranch("audit"), sim.RemoveRef("audit"))
+	l.merge("staging", "main", byDefault).gives(1, 2, 3, 4)
+	l.Write("dev", sim.Delete(sim.WithIDs(1)))
+	l.NewBranch("copy", "dev")
+	l.merge("main", "copy", tableOrFail).gives(2, 3, 4)
+	l.merge("dev", "main", tableOrFail).gives(2, 3, 4)
+}
+
 func TestAMergeBackKeepsTheRowIDsOfCompactedRows(t *testing.T) {
 	l := forked(t, 3)
 	l.Write("dev", laketest.AddIn(2, 7), sim.Compact(sim.All), sim.Compact(sim.All), sim.Compact(sim.All))

@@ -73,8 +73,10 @@ func (v *version) everShowed(id int64) bool {
 	return slices.ContainsFunc(v.past(), func(old *version) bool { return holds(old.scanned, id) })
 }
 
-func (v *version) everStreamed(id int64) bool {
-	return slices.ContainsFunc(v.past(), func(old *version) bool { return holds(old.streamed, id) })
+func (v *version) everStreamed(match sim.Filter) bool {
+	return slices.ContainsFunc(v.past(), func(old *version) bool {
+		return slices.ContainsFunc(old.streamed, func(row sim.ScannedRow) bool { return match(row.Row) })
+	})
 }
 
 func holds(rows []sim.ScannedRow, id int64) bool {
@@ -125,7 +127,8 @@ func (h *history) checkTimeTravel(v *version) {
 		require.NotNil(h.T, past[then].metadata, "time travel finds %v before the table existed", found)
 		for j, old := range past[:then+1] {
 			last := i == len(document.Log)-1
-			if j == then || old.metadata != nil && (last || old.second < document.Log[i+1].AtMS/1000) {
+			// A table that comes back after a drop, or with rows after none, has the log that it had.
+			if j == then || len(old.scanned) > 0 && (last || old.second < document.Log[i+1].AtMS/1000) {
 				h.requireSame(values(old.scanned), found, fmt.Sprint("time travel to #", slices.Index(h.versions, old)))
 			}
 		}
@@ -267,7 +270,11 @@ func (h *history) checkStream(p publication) {
 		isNew := !p.before.everShowed(row.ID) && !slices.ContainsFunc(p.base.ancestors(), func(v *version) bool {
 			return v.has(row.ID)
 		})
-		if isNew && !h.overwritten[row.ID] && p.source.everStreamed(row.ID) && !holds(p.after.streamed, row.ID) {
+		// Without a key, nothing tells an update of a new row from one of an old row in the same file.
+		wasAppended := !h.overwritten[row.ID] && p.source.everStreamed(func(r sim.Row) bool {
+			return r == row.Row || r.ID == row.ID && p.after.table.keyed
+		})
+		if isNew && wasAppended && !holds(p.after.streamed, row.ID) {
 			require.Fail(h.T, "a stream misses an appended row", "%v", row.Row)
 		}
 	}

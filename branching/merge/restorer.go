@@ -24,6 +24,7 @@ type restorer struct {
 func (s *Service) newRestorer(ctx context.Context, d *branching.Draft, from *store.Commit, dryRun bool) (restorer, error) {
 	m, err := s.newUndoer(ctx, d, from, newSettings(s.lake, spec.MergeOptions{}, dryRun))
 	if err == nil && !m.isOwnPast {
+		m.sourceCommits = &sideCommits{heads: []*store.Commit{from}, bases: []*store.Commit{d.HeadCommit}}
 		m.restoresAncestor, err = history.Has(ctx, s.lake.Store(), d.HeadCommit, from.Position())
 	}
 	d.Origin.Notes = map[entry.Key]diff.Note{}
