@@ -273,8 +273,9 @@ func TestATableThatIsSwappedInUnderTheSameNameIsOnlyReplaced(t *testing.T) {
 	l.DropTable("dev", laketest.Orders)
 	l.RenameTable("dev", "sales.next", laketest.Orders)
 	warnings := l.MustMerge("dev", "main").Warnings
-	require.Len(t, warnings, 1)
+	require.Len(t, warnings, 2)
 	require.Equal(t, spec.WarningTableReplaced, warnings[0].Code)
+	require.Equal(t, spec.WarningHistoryReplaced, warnings[1].Code)
 }
 
 func overriding(reason string) spec.CommitOptions {

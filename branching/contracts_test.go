@@ -139,7 +139,7 @@ func TestRowsThatAreNoLongerDeletedAreJudged(t *testing.T) {
 			l := guarded(t, `{"columns": [{"name": "id", "max": 9}]}`)
 			l.NewBranch("dev", "main", laketest.Add(4, 10))
 			bad := l.Metadata("dev").Current().ID
-			l.Write("dev", remove)
+			l.Write("dev", sim.Tag("draft"), remove)
 			l.MustMerge("dev", "main")
 			requireBroken(l, tryOrders(l, sim.SetCurrent(bad)), "holds 10", "10")
 		})

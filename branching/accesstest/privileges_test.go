@@ -131,7 +131,7 @@ func TestOwnBranchCatchesUpWithWhatIsHidden(t *testing.T) {
 	l.OK(err)
 	require.Len(t, outcome.Changes, 1)
 	assert.Equal(t, orders, outcome.Changes[0].Identifier)
-	assert.Equal(t, l.Load("main", secret.String()).Location, l.Load("ann.dev", secret.String()).Location)
+	assert.Equal(t, l.Scan("main", secret.String()), l.Scan("ann.dev", secret.String()))
 
 	l.OK(l.commit(l.root, "main", secret, laketest.Add(9)))
 	kept := l.Load("main", secret.String()).Location

@@ -150,7 +150,13 @@ func (s *Service) undo(
 		for _, t := range d.Changes() {
 			group.Go(func() (err error) {
 				defer fault.Recover(&err)
-				err = check.change(ctx, d, t)
+				// A copy may have been made from cached files. Whether it is refused must not depend on the cache.
+				if note := d.Origin.Notes[t.Key]; note.IsSources {
+					err = check.entry(ctx, d, note.GainedSince)
+				}
+				if err == nil {
+					err = check.entry(ctx, d, t.After)
+				}
 				if errors.Is(err, fault.NotFound) {
 					return fault.Gone.Errorf("that version of %s needs a file that has been garbage-collected or "+
 						"deleted: %s. Nothing was changed: put the file back, or choose another version", t.Key, err.Error())

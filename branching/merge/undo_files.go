@@ -39,23 +39,23 @@ type fileCheck struct {
 	found sync.Map
 }
 
-// change returns fault.NotFound for a file that is gone.
-func (c *fileCheck) change(ctx context.Context, d *branching.Draft, t state.Change) error {
-	if t.After == nil || t.After.MetadataLocation == "" {
+// entry returns fault.NotFound for a file that is gone.
+func (c *fileCheck) entry(ctx context.Context, d *branching.Draft, e *entry.Entry) error {
+	if e == nil || e.MetadataLocation == "" {
 		return nil
 	}
-	if _, found := c.found.Load(t.After.MetadataLocation); found {
+	if _, found := c.found.Load(e.MetadataLocation); found {
 		return nil
 	}
-	if err := c.lookUp(ctx, t.After.MetadataLocation); err != nil {
+	if err := c.lookUp(ctx, e.MetadataLocation); err != nil {
 		return err
 	}
-	if t.After.IsTable() {
-		if err := c.table(ctx, d, t.After); err != nil {
+	if e.IsTable() {
+		if err := c.table(ctx, d, e); err != nil {
 			return err
 		}
 	}
-	c.found.Store(t.After.MetadataLocation, true)
+	c.found.Store(e.MetadataLocation, true)
 	return nil
 }
 

@@ -69,6 +69,10 @@ func TestUndoToFilesThatSomeoneDeletedIsRefused(t *testing.T) {
 		require.NoError(t, err, name)
 		for _, location := range needed {
 			l.without(location, func() {
+				if name == "rollback" {
+					// It takes nothing from another commit, and needs no manifest that it has copied from the cache.
+					l.ForgetFiles()
+				}
 				_, err := undo(spec.CommitOptions{})
 				require.ErrorIs(t, err, fault.Gone, "%s without %s", name, location)
 				require.ErrorContains(t, err, filepath.Base(location))
@@ -145,5 +149,8 @@ func TestDamagedTableCanBeRestored(t *testing.T) {
 	l.restart()
 	_, err := l.Reset(l.Ctx, "main", spec.ResetRequest{To: sound})
 	l.OK(err)
+	require.Equal(t, []int64{1, 2, 3, 4}, l.IDs("main"))
+	// The damaged snapshot stays an ancestor until it expires.
+	l.Write("main", sim.Expire(1))
 	l.requireRowsOnDisk("main", 1, 2, 3, 4)
 }
