@@ -78,17 +78,17 @@ func TestRowsThatTheSourceKeptByAResolutionAreNotStreamedAgain(t *testing.T) {
 	require.NotContains(t, l.appendedSince("main", before), int64(3))
 }
 
-func TestARestoreFromABranchThatGotTheTableLaterStreamsNoOldRow(t *testing.T) {
+func TestTakingATableThatTheSourceGotByARestoreStreamsNoOldRow(t *testing.T) {
 	l := emptyLake(t)
 	l.CreateNamespace("main", "sales")
 	l.NewBranch("dev", "main")
 	l.CreateTable("main", orders, 2)
 	l.Write("main", laketest.Add(1, 2))
-	l.merge("main", "dev", byDefault).succeeds()
+	l.restoreFrom("dev", "main").succeeds()
 	l.Write("main", sim.Delete(sim.WithIDs(1)))
 	l.Write("dev", laketest.Add(3))
 	before := l.Metadata("main")
-	l.restoreFrom("main", "dev").gives(1, 2, 3)
+	l.merge("dev", "main", taking(byDefault, spec.TakeSource)).gives(1, 2, 3)
 	l.requirePublished("main", before, "overwrite", "append 3")
 }
 
