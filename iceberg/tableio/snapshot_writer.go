@@ -182,6 +182,10 @@ func (w *snapshotWriter) rewrite(
 			e.Status, e.SnapshotID = manifest.Deleted, w.snapshot.ID
 		} else if file := renumbered[e.ID()]; file != nil {
 			e.Sequence, e.FirstRowID = file.Sequence, cmp.Or(file.FirstRowID, e.FirstRowID)
+			// No file holds data that is newer than itself.
+			if e.FileSequence != nil && *e.FileSequence < e.Sequence {
+				e.FileSequence = new(e.Sequence)
+			}
 		}
 		return w.push(e)
 	})
