@@ -161,12 +161,13 @@ func (h *history) checkPublished(p publication) {
 		h.checkRowIDsAreNotReused(p.after)
 	}
 	existed := func(v *version) bool { return v.metadata != nil }
-	if existed(p.before) {
+	switch {
+	case existed(p.before):
 		h.checkCounters(p.before.metadata, p.after.metadata)
-	} else if slices.ContainsFunc(p.before.past(), existed) {
+	case slices.ContainsFunc(p.before.past(), existed):
 		// The drop has ended every stream.
 		return
-	} else {
+	default:
 		h.seen["new table"]++
 	}
 	h.checkNewSnapshots(p)
