@@ -103,6 +103,17 @@ def test_insert_update_delete_and_merge_into(server, format_version, partitionin
 
 
 @pytest.mark.parametrize("format_version", [2, 3], ids=["v2", "v3"])
+def test_a_deleted_draft_is_published_as_one_append(server, format_version):
+    run(server, BRANCH, *create_orders(format_version), "DELETE FROM orders WHERE id > 1")
+
+    lake.merge(server, BRANCH)
+
+    assert_both_read(server, "main", [(1, "east")])
+    published = server.catalog().load_table(ORDERS).snapshots()
+    assert [snapshot.summary.operation.value for snapshot in published] == ["append"]
+
+
+@pytest.mark.parametrize("format_version", [2, 3], ids=["v2", "v3"])
 def test_inserts_on_both_sides_union(server, format_version):
     run(server, "main", *create_orders(format_version), "DELETE FROM orders WHERE id = 2")
     catch_up(server)

@@ -23,6 +23,8 @@ type Deletes struct {
 	Positions *roaring64.Bitmap
 	// Equality has the delete files that compare the same fields, by the ids of those fields.
 	Equality map[string][]*deleteFile
+	// Own has the position-delete files that name no other data file. Not every writer says so in the manifest.
+	Own []*manifest.Entry
 }
 
 // deleteFile is the content of a delete file or a deletion vector. It is immutable.
@@ -60,6 +62,9 @@ func (c *Pass) DeletesOf(ctx context.Context, t *iceberg.Table, task *scan.Task)
 			d.Equality[ids] = append(d.Equality[ids], file)
 		} else if positions := file.positions[task.File.Path]; positions != nil {
 			d.Positions.Or(positions.Clone())
+			if len(file.positions) == 1 {
+				d.Own = append(d.Own, entry)
+			}
 		}
 	}
 	return d, nil

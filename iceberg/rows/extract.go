@@ -112,7 +112,7 @@ func divide(ctx context.Context, part *removal, moved, rest *writer, rewrites *s
 		return nil
 	}
 	rest.removeFile(part.File)
-	rest.removeOwnDeletes(part.liveFile)
+	rest.removeOwnDeletes(d)
 	without := func(positions *roaring64.Bitmap) *datafile.Deletes {
 		return &datafile.Deletes{Positions: roaring64.Or(d.Positions, positions), Equality: d.Equality}
 	}

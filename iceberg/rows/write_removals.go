@@ -1,7 +1,6 @@
 package rows
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"runtime"
@@ -12,7 +11,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/icefork/icefork/iceberg/datafile"
-	"github.com/icefork/icefork/iceberg/manifest"
 	"github.com/icefork/icefork/spec/fault"
 )
 
@@ -66,16 +64,16 @@ func (w *writer) removeFrom(ctx context.Context, r *removal, rewrites *semaphore
 		return err
 	case !survives:
 		w.removeFile(r.File)
-		w.removeOwnDeletes(r.liveFile)
+		w.removeOwnDeletes(remaining)
 		return nil
 	case w.copiesOnWrite():
 		w.removeFile(r.File)
-		w.removeOwnDeletes(r.liveFile)
+		w.removeOwnDeletes(remaining)
 		return w.rewrite(ctx, r.liveFile, remaining, rewrites)
 	case w.table.FormatVersion == 2:
 		return w.out.WritePositionDeletes(ctx, r.File, r.positions)
 	}
-	w.removeOwnDeletes(r.liveFile)
+	w.removeOwnDeletes(remaining)
 	return w.out.WriteVector(ctx, r.File, remaining.Positions)
 }
 
@@ -111,14 +109,9 @@ func (w *writer) hasLiveRows(ctx context.Context, live *liveFile, d *datafile.De
 }
 
 // removeOwnDeletes removes the position deletes that apply to no other data file.
-func (w *writer) removeOwnDeletes(live *liveFile) {
-	path := []byte(live.File.Path)
-	for _, e := range live.Deletes {
-		paths := e.Column(datafile.FilePathID)
-		isOwn := e.ReferencedFile == live.File.Path || bytes.Equal(paths.Lower, path) && bytes.Equal(paths.Upper, path)
-		if e.Content == manifest.PositionDeletes && isOwn {
-			w.removeFile(e)
-		}
+func (w *writer) removeOwnDeletes(d *datafile.Deletes) {
+	for _, e := range d.Own {
+		w.removeFile(e)
 	}
 }
 
