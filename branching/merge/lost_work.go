@@ -39,13 +39,34 @@ type workSearch struct {
 	ancestry map[[2]int64]bool
 }
 
-// findLostWork lists, in order of key, what line has undone of author's work, and has not brought back.
-func findLostWork(ctx context.Context, lake *branching.Lake, author, line *store.Commit) ([]lostWork, error) {
-	steps, err := undosOnlyIn(ctx, lake.Store().Reader, line, author)
+func newWorkSearch(ctx context.Context, lake *branching.Lake, author, line *store.Commit) (s *workSearch, err error) {
+	s = &workSearch{lake: lake, db: lake.Store(), author: author, line: line, ancestry: map[[2]int64]bool{}}
+	s.steps, err = undosOnlyIn(ctx, s.db.Reader, line, author)
+	return s, err
+}
+
+// findUndos returns, by UUID, the commits with which line has undone the work of c, if it has not brought that back.
+func findUndos(ctx context.Context, lake *branching.Lake, c, line *store.Commit) (map[string]*store.Commit, error) {
+	s, err := newWorkSearch(ctx, lake, c, line)
 	if err != nil {
 		return nil, err
 	}
-	s := workSearch{lake: lake, db: lake.Store(), author: author, line: line, steps: steps, ancestry: map[[2]int64]bool{}}
+	turns, err := s.turnsOf(ctx, c)
+	undos := map[string]*store.Commit{}
+	for uuid, all := range turns {
+		if last := all[len(all)-1]; !last.present {
+			undos[uuid] = last.commit
+		}
+	}
+	return undos, err
+}
+
+// findLostWork lists, in order of key, what line has undone of author's work, and has not brought back.
+func findLostWork(ctx context.Context, lake *branching.Lake, author, line *store.Commit) ([]lostWork, error) {
+	s, err := newWorkSearch(ctx, lake, author, line)
+	if err != nil {
+		return nil, err
+	}
 	tips, err := s.mergedTips(ctx)
 	if err != nil {
 		return nil, err

@@ -33,6 +33,8 @@ type merger struct {
 	// prepared has the tables whose rows an engine has merged, by UUID.
 	prepared map[string]preparedTable
 	reverted reverted
+	// undoneBy has, by UUID, the commits that have already undone the commit that is to be reverted.
+	undoneBy map[string]*store.Commit
 	// sourceCommits and targetCommits are nil for a revert or a cherry-pick.
 	sourceCommits, targetCommits *sideCommits
 	// baseGeneration is the base's, where a search for the commit behind a conflict can stop.

@@ -245,6 +245,27 @@ func TestARevertBesideAStreamRemovesTheCommitsFilesOrElseItsRows(t *testing.T) {
 	}
 }
 
+func TestASecondRevertLeavesTheEqualRowsOfAnotherLoad(t *testing.T) {
+	l := forked(t, 2)
+	l.Write("main", laketest.AddIn(1, 8, 9))
+	load := l.HeadRef("main")
+	l.revert("main", load).gives(1, 2, 3, 4)
+	undo := l.HeadRef("main")
+	l.Write("main", laketest.AddIn(1, 8, 9))
+	reload := l.HeadRef("main")
+
+	refused := l.revert("main", load).conflictsAs(spec.ReasonBothChanged)
+	require.Contains(t, refused.Message, "has already undone this commit")
+	require.Empty(t, refused.TryGranularity)
+	l.revert("main", load, spec.Resolution{Identifier: laketest.ID(orders), Take: spec.TakeTarget}).succeeds()
+	l.RequireRows("main", 1, 2, 3, 4, 8, 9)
+
+	l.revert("main", reload).gives(1, 2, 3, 4)
+	l.revert("main", undo).gives(1, 2, 3, 4, 8, 9)
+	l.Write("main", laketest.AddIn(1, 5), compact)
+	l.revert("main", load).gives(1, 2, 3, 4, 5)
+}
+
 func TestARevertOfRowsThatWereUpdatedSinceConflicts(t *testing.T) {
 	l := forked(t, 2, sim.SetProperty("icefork.merge.key", "id"))
 	l.Write("main", laketest.AddIn(1, 8, 9), sim.Update(sim.WithIDs(9), 7))

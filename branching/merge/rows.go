@@ -44,6 +44,12 @@ type removal struct {
 
 // mergeRows returns the snapshot of a merge by row, and updates the choice to what it did.
 func (k *combiner) mergeRows(merged *iceberg.Table) (manifest.Change, error) {
+	if undo := k.undoneBy[merged.UUID]; undo != nil {
+		return manifest.Change{}, &conflict.Cause{
+			Reason: spec.ReasonBothChanged,
+			Detail: undo.Hash.Short() + " has already undone this commit, so any equal rows come from another one",
+		}
+	}
 	m, err := k.rowReader().Compare(merged, k.settings.Key)
 	if err != nil {
 		return manifest.Change{}, err

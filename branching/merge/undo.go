@@ -119,6 +119,11 @@ func (s *Service) pick(
 			return err
 		}
 		m.base, m.resolutions, m.picking, m.reverting = s.lake.StateOf(base), resolutions, true, backwards
+		if backwards {
+			if m.undoneBy, err = findUndos(ctx, s.lake, picked.Commit, d.HeadCommit); err != nil {
+				return err
+			}
+		}
 		return m.mergeDraft(ctx, d, outcome, action, source)
 	})
 }
