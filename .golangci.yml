@@ -205,6 +205,7 @@ linters:
           allow:
             - github.com/icefork/icefork/client
             - github.com/icefork/icefork/conformance
+            - github.com/icefork/icefork/iceberg/icebergtest # plays an engine, over HTTP
             - github.com/icefork/icefork/spec
           deny:
             - {pkg: github.com/icefork/icefork, desc: black-box suites know no internals}

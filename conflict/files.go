@@ -157,7 +157,7 @@ func (p *plan) planRegion(r *region, strategy Strategy, chosen string) (detail s
 		return "", true
 	}
 	if p.Picking {
-		return "", p.pickRegion(r, strategy)
+		return "", p.pickRegion(r)
 	}
 	source, target := r.source.effect(p.Source), r.target.effect(p.Target)
 	// By table, only sides whose epochs say that they appended get this far.

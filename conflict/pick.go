@@ -17,7 +17,7 @@ func CheckPick(v Versions) error {
 
 // pickRegion repeats one commit's change to the files of a region, and reports whether the target's files allow that.
 // The base of a revert or a cherry-pick is no merge base, so only the files tell what the sides did.
-func (p *plan) pickRegion(r *region, strategy Strategy) bool {
+func (p *plan) pickRegion(r *region) bool {
 	own, other := r.source.fromBase, r.target.fromBase
 	switch {
 	case len(own.Added)+len(own.Removed) == 0:
@@ -25,7 +25,7 @@ func (p *plan) pickRegion(r *region, strategy Strategy) bool {
 	case len(other.Added)+len(other.Removed) == 0:
 		p.takeSource(r)
 		return true
-	case !strategy.UnionAppends || len(among(own.Removed, other.Removed))+len(among(own.Added, other.Added)) > 0:
+	case len(among(own.Removed, other.Removed))+len(among(own.Added, other.Added)) > 0:
 		return false
 	case !deletesStayRight(own, other):
 		return false

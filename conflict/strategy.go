@@ -58,7 +58,7 @@ func StrategyFor(request spec.MergeOptions, target *iceberg.Table, rule spec.Mer
 // Allows reports whether the metadata alone leaves a table a chance of merging.
 func (s Strategy) Allows(c TableCase, v Versions) bool {
 	if c.Picking {
-		return c.Take != nil || c.HasComparableRows()
+		return c.Take != nil || c.HasComparableRows() && (s.UnionAppends || c.TakeRows != "")
 	}
 	if !c.TargetChanged || s.ByPartition || c.Take != nil || c.TakeRows != "" {
 		return true
@@ -82,7 +82,7 @@ func (s Strategy) NeedsRows(files *Files, filesMerge bool) bool {
 	case files.Renumbered:
 		return true
 	case files.Picking:
-		return !filesMerge && s.ByRow && s.UnionAppends
+		return !filesMerge && s.ByRow
 	case files.HasMereCompaction():
 		return !filesMerge
 	case !s.ByRow:

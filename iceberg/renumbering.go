@@ -20,7 +20,11 @@ func (r Renumbering) Of(id int) int {
 // RenumberingIn returns the ids that other, a version of the same table, has for t's columns, where they differ.
 // Nothing records them: a table keeps its old schemas, so an id that never had one name in both is two columns.
 func (t *Table) RenumberingIn(other *Table) Renumbering {
-	if slices.EqualFunc(t.Schemas, other.Schemas, func(a, b *Schema) bool { return a.retired == b.retired && a.Equal(b) }) {
+	if slices.EqualFunc(
+		t.Schemas,
+		other.Schemas,
+		func(a, b *Schema) bool { return a.retired == b.retired && a.Equal(b) },
+	) {
 		return nil
 	}
 	own, others := columnHistoryOf(t), columnHistoryOf(other)

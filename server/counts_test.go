@@ -54,7 +54,10 @@ func TestCostOfOperations(t *testing.T) {
 		{"create branch", cost{queries: 2, statements: 2, transactions: 1, allocations: 350}, func(i int) step {
 			return step{201, "POST /v1/branches", fmt.Sprintf(`{"name": "job-%d"}`, i)}
 		}},
-		{"merge", cost{queries: 7, statements: 4, transactions: 1, allocations: 960}, func(i int) step {
+		// The manifest lists do not exist, so each look at one is a read, and the merge writes only the metadata file.
+		{"merge", cost{
+			queries: 7, statements: 4, transactions: 1, objectReads: 3, objectWrites: 1, allocations: 1530,
+		}, func(i int) step {
 			branch := fmt.Sprint("job-", i)
 			s.want(200, "POST "+s.at(branch, table(repeats+i)), appending())
 			s.want(200, "POST "+table(2*repeats+i), appending())

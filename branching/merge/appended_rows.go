@@ -13,9 +13,12 @@ import (
 	"github.com/icefork/icefork/spec/fault"
 )
 
-// errAppendsUnknown says that nothing tells a table's appended rows from its updated ones.
-var errAppendsUnknown = errors.New(
-	"the snapshots that added them have expired, and without a key they look like updated rows")
+var (
+	errAppendsUnknown = errors.New(
+		"the snapshots that added them have expired, and without a key they look like updated rows")
+	// errSomeUpdated comes with the appended rows that could be found.
+	errSomeUpdated = errors.New("some may have been updated along with older rows, and only a key could tell them apart")
+)
 
 // splitAppends returns the snapshots of a change. The last is an append of the surviving rows that the source appended.
 func (t tableMerger) splitAppends(p publication) ([]manifest.Change, []spec.Warning, error) {
@@ -41,7 +44,10 @@ func (t tableMerger) splitAppends(p publication) ([]manifest.Change, []spec.Warn
 		return conflict.Split(change, appends.Files), nil, nil
 	}
 	extracted, files, err := t.extractAppended(p, appends)
-	if errors.Is(err, fault.TooLarge) || errors.Is(err, errAppendsUnknown) || tableio.IsBadFile(err) {
+	switch {
+	case errors.Is(err, errSomeUpdated):
+		return conflict.Split(extracted, files), []spec.Warning{appendsInOverwrite(err)}, nil
+	case errors.Is(err, fault.TooLarge) || errors.Is(err, errAppendsUnknown) || tableio.IsBadFile(err):
 		return conflict.Split(change, appends.Intact()), []spec.Warning{appendsInOverwrite(err)}, nil
 	}
 	return conflict.Split(extracted, files), nil, err
@@ -105,8 +111,10 @@ func (t tableMerger) extractAppended(
 	if x.Step, err = m.Step(t.ctx, &p.edit.Table, merged); err != nil {
 		return change, nil, err
 	}
-	if x.Rows, err = t.appendedInMixedFiles(m, x.Step, appends, sources, p.byHand); err != nil {
-		return change, nil, err
+	var doubt error
+	x.Rows, doubt = t.appendedInMixedFiles(m, x.Step, appends, sources, p.byHand)
+	if doubt != nil && !errors.Is(doubt, errSomeUpdated) {
+		return change, nil, doubt
 	}
 	for _, a := range p.change.Add {
 		x.KeepsRowIDs[a.ID()] = a.KeepsRowIDs && a.FirstRowID != nil
@@ -122,7 +130,7 @@ func (t tableMerger) extractAppended(
 		appends.Files[a.ID()] = true
 	}
 	return conflict.Rewritten(p.change, extracted.Replaced, slices.Concat(extracted.Rest, extracted.Moved)),
-		appends.Files, nil
+		appends.Files, doubt
 }
 
 // tableOfFiles stages a version of a table that has only some of its files, of whatever snapshots.
@@ -139,7 +147,7 @@ func (t tableMerger) tableOfFiles(table *iceberg.Table, files []*manifest.File) 
 // appendedInMixedFiles returns the rows of mixed files that are new to the target, and whose key the source appended.
 func (t tableMerger) appendedInMixedFiles(
 	m *rows.Comparison, step rows.Step, appends conflict.Appends, sources *iceberg.Table, byHand bool,
-) (found []rows.Location, _ error) {
+) (found []rows.Location, doubt error) {
 	if len(appends.Mixed) == 0 {
 		return nil, nil
 	}
@@ -154,7 +162,7 @@ func (t tableMerger) appendedInMixedFiles(
 	}
 	// A row that came may be an update only if another left.
 	mayBeUpdates := (removesElsewhere || len(delta.Left.All()) > 0) && len(delta.Came.All()) > 0
-	wasAppended := func(int) bool { return true }
+	wasAppended, someAreMissing := func(int) bool { return true }, false
 	switch {
 	case (mayBeUpdates || byHand) && appends.Complete:
 		appended, err := m.Find(t.ctx, delta, sources)
@@ -162,6 +170,7 @@ func (t tableMerger) appendedInMixedFiles(
 			return nil, err
 		}
 		wasAppended = func(i int) bool { return len(appended.Of(i)) > 0 }
+		someAreMissing = mayBeUpdates && len(m.Key) == 0 && int64(len(appended.All())) < manifest.Sum(appends.Sources).Rows
 	case mayBeUpdates && len(m.Key) == 0:
 		return nil, errAppendsUnknown
 	}
@@ -171,6 +180,9 @@ func (t tableMerger) appendedInMixedFiles(
 	}
 	for i := range delta.Len() {
 		if !wasAppended(i) {
+			if someAreMissing && slices.ContainsFunc(delta.Came.Of(i), func(r rows.Member) bool { return isMixed[r.FileID()] }) {
+				doubt = errSomeUpdated
+			}
 			continue
 		}
 		gain := len(delta.Came.Of(i)) - len(delta.Left.Of(i))
@@ -185,5 +197,5 @@ func (t tableMerger) appendedInMixedFiles(
 			}
 		}
 	}
-	return found, nil
+	return found, doubt
 }

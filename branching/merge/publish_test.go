@@ -95,6 +95,19 @@ func TestAppendedRowsPastTheLimitComeInAnOverwriteWithAWarning(t *testing.T) {
 	l.requirePublished("main", before, "overwrite", "append 6")
 }
 
+func TestWithoutAKeyAnUpdateOfOldAndNewRowsComesWithAWarning(t *testing.T) {
+	l := forked(t, 2)
+	before := l.Metadata("main")
+	l.Write("dev", laketest.AddIn(1, 5, 6), sim.UpdateByPosition(sim.WithIDs(1, 5), 7))
+	l.NewBranch("keyed", "main")
+	outcome := l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
+	require.Equal(t, []string{spec.WarningAppendsInOverwrite}, warningCodes(outcome))
+	l.requirePublished("main", before, "overwrite", "append 6")
+
+	require.Empty(t, l.merge("dev", "keyed", spec.MergeOptions{Key: []string{"id"}}).succeeds().Warnings)
+	l.requirePublished("keyed", before, "overwrite", "append 5 6")
+}
+
 func TestATableThatTheBranchCreatedHasNoDraftInItsHistory(t *testing.T) {
 	inVersions(t, 1, func(t *testing.T, version int) {
 		l := emptyLake(t)
@@ -157,7 +170,13 @@ func TestAnUndoGoesOnTopAndKeepsRowIDsAndTheOrderOfDeletes(t *testing.T) {
 				return l.restore("main", spec.RestoreTableRequest{SnapshotID: &l.Metadata("dev").Current().ID})
 			},
 		} {
-			l := forked(t, version, sim.DeleteByEquality(sim.Rows(1, 1)...), laketest.AddIn(1, 1), sim.DeleteByPosition(sim.WithIDs(3)))
+			l := forked(
+				t,
+				version,
+				sim.DeleteByEquality(sim.Rows(1, 1)...),
+				laketest.AddIn(1, 1),
+				sim.DeleteByPosition(sim.WithIDs(3)),
+			)
 			l.Write("main", sim.Overwrite(sim.All, sim.Rows(1, 9)...))
 			before := l.Metadata("main")
 			require.NotContains(t, warningCodes(undo(l).gives(1, 2, 4)), spec.WarningHistoryReplaced)
@@ -212,19 +231,16 @@ func TestATableWhoseManifestsAreLostIsRestoredOnTop(t *testing.T) {
 }
 
 func TestARevertBesideAStreamRemovesTheCommitsFilesOrElseItsRows(t *testing.T) {
-	for name, c := range map[string]struct {
-		bad, later ops
-		rows       []int64
-	}{
-		"an append":           {ops{laketest.AddIn(1, 8, 9)}, nil, []int64{1, 2, 3, 4, 5}},
-		"a compacted append":  {ops{laketest.AddIn(1, 8, 9)}, ops{compact}, []int64{1, 2, 3, 4, 5}},
-		"an expired append":   {ops{laketest.AddIn(1, 8, 9)}, ops{compact, sim.Expire(1)}, []int64{1, 2, 3, 4, 5}},
-		"a partly deleted":    {ops{laketest.AddIn(1, 8, 9)}, ops{sim.DeleteByPosition(sim.WithIDs(8))}, []int64{1, 2, 3, 4, 5}},
-		"an overwrite":        {ops{laketest.Overwrite(1, 8, 9)}, ops{sim.Expire(1)}, []int64{1, 2, 3, 4, 5}},
-		"a delete":            {ops{sim.Delete(sim.WithIDs(1))}, ops{compact}, []int64{1, 2, 3, 4, 5}},
-		"a position delete":   {ops{sim.DeleteByPosition(sim.WithIDs(1))}, nil, []int64{1, 2, 3, 4, 5}},
-		"an equality delete":  {ops{sim.DeleteByEquality(sim.Rows(1, 1)...)}, nil, []int64{1, 2, 3, 4, 5}},
-		"a load that doubles": {ops{laketest.AddIn(1, 1, 2)}, ops{compact}, []int64{1, 2, 3, 4, 5}},
+	for name, c := range map[string]struct{ bad, later ops }{
+		"an append":           {ops{laketest.AddIn(1, 8, 9)}, nil},
+		"a compacted append":  {ops{laketest.AddIn(1, 8, 9)}, ops{compact}},
+		"an expired append":   {ops{laketest.AddIn(1, 8, 9)}, ops{compact, sim.Expire(1)}},
+		"a partly deleted":    {ops{laketest.AddIn(1, 8, 9)}, ops{sim.DeleteByPosition(sim.WithIDs(8))}},
+		"an overwrite":        {ops{laketest.Overwrite(1, 8, 9)}, ops{sim.Expire(1)}},
+		"a delete":            {ops{sim.Delete(sim.WithIDs(1))}, ops{compact}},
+		"a position delete":   {ops{sim.DeleteByPosition(sim.WithIDs(1))}, nil},
+		"an equality delete":  {ops{sim.DeleteByEquality(sim.Rows(1, 1)...)}, nil},
+		"a load that doubles": {ops{laketest.AddIn(1, 1, 2)}, ops{compact}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inVersions(t, 2, func(t *testing.T, version int) {
@@ -234,7 +250,7 @@ func TestARevertBesideAStreamRemovesTheCommitsFilesOrElseItsRows(t *testing.T) {
 				l.Write("main", laketest.AddIn(1, 5))
 				l.Write("main", c.later...)
 				before := l.Metadata("main")
-				l.revert("main", bad).gives(c.rows...)
+				l.revert("main", bad).gives(1, 2, 3, 4, 5)
 				require.True(t, l.Metadata("main").DescendsFrom(before))
 				require.Empty(t, l.appendedSince("main", before))
 				if name != "a load that doubles" {

@@ -21,7 +21,12 @@ type restorer struct {
 	draft *branching.Draft
 }
 
-func (s *Service) newRestorer(ctx context.Context, d *branching.Draft, from *store.Commit, dryRun bool) (restorer, error) {
+func (s *Service) newRestorer(
+	ctx context.Context,
+	d *branching.Draft,
+	from *store.Commit,
+	dryRun bool,
+) (restorer, error) {
 	m, err := s.newUndoer(ctx, d, from, newSettings(s.lake, spec.MergeOptions{}, dryRun))
 	if err == nil && !m.isOwnPast {
 		m.sourceCommits = &sideCommits{heads: []*store.Commit{from}, bases: []*store.Commit{d.HeadCommit}}

@@ -55,7 +55,10 @@ func (k *combiner) mergeRows(merged *iceberg.Table) (manifest.Change, error) {
 		return manifest.Change{}, err
 	}
 	change, err := k.mergeCompared(m, merged)
-	if cause, _ := errors.AsType[*conflict.Cause](err); cause != nil && k.reverting && cause.Reason == spec.ReasonDuplicateKeys {
+	if cause, _ := errors.AsType[*conflict.Cause](
+		err,
+	); cause != nil && k.reverting &&
+		cause.Reason == spec.ReasonDuplicateKeys {
 		// A load that doubled keys is what people revert. Its rows can still be told by their values.
 		if byCount, countErr := k.mergeCompared(m.WithoutKey(), merged); countErr == nil {
 			change, err = byCount, nil

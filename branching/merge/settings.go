@@ -63,7 +63,7 @@ func (t tableMerger) strategyFor(c conflict.TableCase, target *iceberg.Table) (c
 
 // finerGranularity returns a granularity that may merge a table which the strategy does not, or "". It reads no rows.
 func (t tableMerger) finerGranularity(c conflict.TableCase, v conflict.Versions, strategy conflict.Strategy) string {
-	if strategy.ForBase || !c.HasComparableRows() {
+	if strategy.ForBase || !c.HasComparableRows() || c.Picking && !strategy.UnionAppends {
 		return ""
 	}
 	merged, err := conflict.MergeMetadata(v, true, true)

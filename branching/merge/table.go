@@ -79,7 +79,10 @@ func (t tableMerger) mergeSourceAlone(c conflict.TableCase) (conflict.Merged, er
 		return toCopy, unlessBadFile(err)
 	}
 	merged, err := combiner{tableMerger: t, c: c, v: v, choice: conflict.ChooseTable(c, conflict.Strategy{})}.combine()
-	if _, isConflict := errors.AsType[*conflict.Cause](err); isConflict || isAboutTable(err) || errors.Is(err, errNeedsCopy) {
+	if _, isConflict := errors.AsType[*conflict.Cause](
+		err,
+	); isConflict || isAboutTable(err) ||
+		errors.Is(err, errNeedsCopy) {
 		return toCopy, nil
 	}
 	return merged, err

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/icefork/icefork/iceberg"
 	sim "github.com/icefork/icefork/iceberg/icebergtest"
 	"github.com/icefork/icefork/spec"
 )
@@ -44,9 +43,7 @@ func (s *server) write(branch, table string, operations ...sim.Operation) {
 	for _, operation := range operations {
 		var loaded struct{ Metadata json.RawMessage }
 		require.NoError(s.t, json.Unmarshal(s.call(http.MethodGet, path, nil), &loaded))
-		metadata, err := iceberg.ParseTable(loaded.Metadata)
-		require.NoError(s.t, err)
-		commit, err := s.engine.Plan(metadata, operation)
+		commit, err := s.engine.PlanLoaded(loaded.Metadata, operation)
 		require.NoError(s.t, err)
 		s.call(http.MethodPost, path, commit.JSON())
 	}

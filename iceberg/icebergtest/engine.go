@@ -88,6 +88,15 @@ func (e *Engine) Plan(table *iceberg.Table, op Operation) (commit Commit, err er
 	return commit, json.Unmarshal(commit.body, &commit)
 }
 
+// PlanLoaded is Plan on the metadata that a catalog has sent.
+func (e *Engine) PlanLoaded(metadata []byte, op Operation) (Commit, error) {
+	table, err := iceberg.ParseTable(metadata)
+	if err != nil {
+		return Commit{}, err
+	}
+	return e.Plan(table, op)
+}
+
 // Apply carries out the operations in turn without a catalog, and returns the table after them.
 func (e *Engine) Apply(table *iceberg.Table, ops ...Operation) (*iceberg.Table, error) {
 	for _, op := range ops {

@@ -66,19 +66,19 @@ func TestTheSnapshotsSchemaIsUsedWhenAsked(t *testing.T) {
 	}
 }
 
-func TestBucketsPruneAndKeepTheResidual(t *testing.T) {
+func TestBucketsPruneAndKeepTheResidualThatTheyDoNotProve(t *testing.T) {
 	f := newFixture(t, engine.Definition(2, "bucket[16](id)"))
 	f.do(appendIDs(1, idsUpTo(100)...).WithoutStatistics())
 	// The format's own example: 34 hashes to 2017239379, which is 3 modulo 16.
-	for _, filter := range []string{
-		termTest("eq", "id", "34"),
-		`{"type": "eq", "term": {"type": "transform", "transform": "bucket[16]", "term": "id"}, "value": 3}`,
-		comparison("eq", call(`"bucket"`, `16, {"type": "reference", "id": 1}`), "3"),
+	for filter, residual := range map[string]string{
+		termTest("eq", "id", "34"): termTest("eq", "id", "34"),
+		`{"type": "eq", "term": {"type": "transform", "transform": "bucket[16]", "term": "id"}, "value": 3}`: "true",
+		comparison("eq", call(`"bucket"`, `16, {"type": "reference", "id": 1}`), "3"):                        "true",
 	} {
 		tasks := f.pages(`{"filter": ` + filter + `}`)[0].FileTasks
 		require.Len(t, tasks, 1, filter)
 		require.Equal(t, []any{int64(3)}, tasks[0].DataFile.Partition)
-		require.JSONEq(t, filter, string(tasks[0].Residual))
+		require.JSONEq(t, residual, string(tasks[0].Residual))
 	}
 	require.Len(t,
 		f.planned(`{"filter": `+comparison("eq", call(`"bucket"`, `8, {"type": "reference", "id": 1}`), "3")+`}`), 16)

@@ -49,8 +49,8 @@ func (b *Batch) AddSnapshot(ctx context.Context, e *iceberg.TableEdit, change ma
 	return e.SetCurrent(s.ID)
 }
 
-// AddSnapshotOf makes a snapshot with the manifests of other's current one the edit's current snapshot. It reads none of
-// the edit's, and so nothing in the new snapshot tells what it added and removed.
+// AddSnapshotOf gives the edit a new current snapshot with the manifests of other's. It reads none of the edit's own,
+// and so nothing in the new snapshot tells what it added and removed.
 func (b *Batch) AddSnapshotOf(
 	ctx context.Context, e *iceberg.TableEdit, other *iceberg.Table, summary map[string]string, now time.Time,
 ) error {

@@ -118,7 +118,7 @@ func refusedAttempt(cmd *cobra.Command, err error) (Attempt, *cobra.Command) {
 	}
 	// With other options the review no longer matches, so the next step is another review.
 	if unreviewed := attempt.Without("expected-tables"); len(unreviewed.Flags) < len(attempt.Flags) {
-		attempt.Flags = append(unreviewed.Without("dry-run").Flags, Flag{Name: "dry-run"})
+		attempt.Flags = slices.Concat(unreviewed.Without("dry-run").Flags, []Flag{{Name: "dry-run"}})
 	}
 	return attempt, cmd
 }
