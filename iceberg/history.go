@@ -12,6 +12,9 @@ import (
 
 const mergedSnapshotKey = "icefork.merged-snapshot-id"
 
+// UndoKey is in the summary of a snapshot that a reset, a restore, a revert or a cherry-pick made.
+const UndoKey = "icefork.undo"
+
 // MergeEngineName is the engine-name in the summary of every snapshot that a merge made.
 const MergeEngineName = "icefork"
 
@@ -130,6 +133,11 @@ func (r SnapshotRange) HasMerges() bool {
 	return slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool {
 		return s.summaryValue("engine-name") == MergeEngineName
 	})
+}
+
+// HasUndos reports whether an undo made any snapshot of the range.
+func (r SnapshotRange) HasUndos() bool {
+	return slices.ContainsFunc(r.Snapshots, func(s *Snapshot) bool { return s.summaryValue(UndoKey) != "" })
 }
 
 // LabelledAppends reports whether every snapshot of the range may be an append, by its label.

@@ -120,7 +120,11 @@ func (m *merger) describeChange(ctx context.Context, c conflict.Conflict, item e
 // wasMergedInto tells a resolution, or a merge of one row's changes, from an undo.
 func (m *merger) wasMergedInto(ctx context.Context, baseEntry, sideEntry *entry.Entry) bool {
 	base, side, err := m.batch.TablesOf(ctx, baseEntry, sideEntry)
-	return err == nil && side.DescendsFrom(base) && side.Unshared(base).HasMerges()
+	if err != nil || !side.DescendsFrom(base) {
+		return false
+	}
+	since := side.Unshared(base)
+	return since.HasMerges() && !since.HasUndos()
 }
 
 var operationVerbs = map[string]string{

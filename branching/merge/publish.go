@@ -81,6 +81,9 @@ func (t tableMerger) label(p publication, snapshots []manifest.Change) []manifes
 	}
 	last := len(labelled) - 1
 	add(first, p.summary)
+	if t.sourceCommits == nil {
+		add(first, map[string]string{iceberg.UndoKey: "true"})
+	}
 	for _, mark := range marks {
 		add(last, mark)
 	}

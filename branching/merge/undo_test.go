@@ -129,3 +129,10 @@ func TestCherryPickTakesOneCommit(t *testing.T) {
 	require.Len(t, l.HeadCommit("main").Parents, 1)
 	l.merge("dev", "main", byDefault).gives(1, 2, 3, 4, 5, 6)
 }
+
+func TestAConflictTellsAnUndoFromAMerge(t *testing.T) {
+	l := forked(t, 2)
+	l.revert("main", "main").succeeds()
+	l.Write("dev", laketest.AddIn(1, 5))
+	require.Equal(t, "set it to another state", l.merge("dev", "main", byDefault).clashes().Target)
+}
