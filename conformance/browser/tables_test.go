@@ -60,11 +60,13 @@ func overwrite(month int32, ids ...int64) sim.Operation {
 func (s *server) withSales() *server {
 	s.t.Helper()
 	s.post("/v1/namespaces", map[string]any{"namespace": []string{"sales"}})
+	encoded, err := json.Marshal(sim.Definition(2, "month"))
+	require.NoError(s.t, err)
+	var request map[string]any
+	require.NoError(s.t, json.Unmarshal(encoded, &request))
 	for _, name := range []string{"orders", "clicks"} {
-		s.post("/v1/namespaces/sales/tables", struct {
-			Name string `json:"name"`
-			iceberg.TableDefinition
-		}{name, sim.Definition(2, "month")})
+		request["name"] = name
+		s.post("/v1/namespaces/sales/tables", request)
 	}
 	s.write("main", "orders", add(1, 1, 2), add(2, 3, 4))
 	s.createBranch(spec.CreateBranchRequest{Name: "work"})

@@ -3,14 +3,17 @@ package porttest
 
 import (
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net"
+	"sync"
 )
 
 // The ports lie below those that the kernel gives to outgoing connections and to listeners on port 0.
 // conformance/rig/ports.py reserves the same ones, in the same way.
 const firstPort, ports = 11000, 5000
+
+// locks keeps the garbage collector from closing the sockets.
+var locks sync.Map //nolint:gochecknoglobals // they last as long as the process
 
 // Reserve returns a loopback address that nothing listens on, and that no other test gets while this process lives.
 func Reserve() (address string, err error) {
@@ -34,7 +37,6 @@ func reserve(address string) error {
 		_ = lock.Close()
 		return err
 	}
-	// The garbage collector would close a socket that nobody reads.
-	go func() { _, _ = io.Copy(io.Discard, lock.(io.Reader)) }()
+	locks.Store(address, lock)
 	return listener.Close()
 }
