@@ -13,7 +13,7 @@ import (
 const firstPort, ports = 11000, 5000
 
 // locks keeps the garbage collector from closing the sockets.
-var locks sync.Map //nolint:gochecknoglobals // they last as long as the process
+var locks sync.Map
 
 // Reserve returns a loopback address that nothing listens on, and that no other test gets while this process lives.
 func Reserve() (address string, err error) {
