@@ -72,7 +72,10 @@ func (l *lake) diffStep(s *sample) error {
 	if err != nil {
 		return err
 	}
-	return merge()
+	if err := merge(); err != nil {
+		return err
+	}
+	return l.verify(tables)
 }
 
 // listStep asks for the first page of a random namespace.

@@ -30,6 +30,12 @@ type loaded struct {
 		Properties map[string]string
 		Current    int64 `json:"current-snapshot-id"`
 		Sequence   int64 `json:"last-sequence-number"`
+		Snapshots  []struct {
+			ID      int64 `json:"snapshot-id"`
+			Summary struct {
+				Merged string `json:"icefork.merged-snapshot-id"`
+			}
+		}
 	}
 }
 
@@ -78,6 +84,12 @@ func (t *table) verify(b *branch, c *conn) error {
 	found, err := decode[loaded](c.get(b.base + t.path()))
 	if err != nil {
 		return err
+	}
+	for _, s := range found.Metadata.Snapshots {
+		// A merge publishes an append as a snapshot of its own, on which the next append builds.
+		if s.Summary.Merged == strconv.FormatInt(t.current, 10) {
+			t.current = s.ID
+		}
 	}
 	return check("the current snapshot of "+t.Name, found.Metadata.Current, t.current)
 }

@@ -231,7 +231,8 @@ func TestANoticeIsShownOnce(t *testing.T) {
 	b.says("The branch is kept")
 	b.follow("Compare and merge")
 	b.look("compare-merged", "0 ahead", "Nothing to merge", "No table, view or namespace differs")
-	b.read(`String(history.back())`)
+	// The answer to the expression must come before its page goes.
+	b.read(`String(setTimeout(() => history.back(), 100))`)
 	b.says("Stop keeping")
 	b.lacks("The branch is kept")
 }
