@@ -65,7 +65,8 @@ def try_merge(lake, into, **options):
     else:
         assert lake.get_commit(into).parents == (heads[into], heads["dev"])
         heads[into] = outcome.hash
-        warnings = [(w.code, w.side, w.rows) for w in outcome.warnings]
+        # Past its limit the server cannot move appended rows to files of their own, so the two ways differ in that.
+        warnings = [(w.code, w.side, w.rows) for w in outcome.warnings if w.code != "appends-in-overwrite"]
         found = [(c.identifier, c.change) for c in outcome.changes], warnings
     assert {branch.name: branch.hash for branch in lake.branches()} == heads
     return found
@@ -338,6 +339,7 @@ def test_a_dry_run_and_refusals_change_nothing(spark, server, main, diverged):
     lake.report_check("dev", "tests", passed=True)
     refused(icefork.RuleViolationError, "db.t")
 
+    lake.delete_rules("main")
     main.sql("ALTER TABLE db.t ADD COLUMN one int")
     diverged.sql("ALTER TABLE db.t ADD COLUMN another int")
     refused(icefork.IceforkError, "Spark cannot merge db.t")

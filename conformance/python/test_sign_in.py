@@ -9,7 +9,7 @@ import pytest
 from pyiceberg.exceptions import OAuthError, UnauthorizedError
 
 import icefork
-from rig import duck, numbers
+from rig import duck_worker, numbers
 from rig.certificate import Certificate
 from rig.server import Server
 
@@ -109,7 +109,7 @@ icefork.connect().catalog().create_table("sales.own", pa.schema([("id", pa.int64
     assert sorted(name for _, name in server.catalog().list_tables("sales")) == ["orders", "own", "stock"]
 
 
-def test_the_printed_settings_sign_in_and_hold_no_secret(module_server, tmp_path, monkeypatch):
+def test_the_printed_settings_sign_in_and_hold_no_secret(tmp_path, monkeypatch):
     with Server(tmp_path, auth=True) as server:
         numbers.create(server, "main", "sales.orders", 1)
         name, _, secret = server.credential.partition(":")
@@ -121,8 +121,8 @@ def test_the_printed_settings_sign_in_and_hold_no_secret(module_server, tmp_path
         exec(printed["pyiceberg"], defined)
         assert defined["catalog"].list_tables("sales") == [("sales", "orders")]
 
-        with duck.connect(module_server, "main") as connection:
-            connection.execute("DETACH icefork")
+        # A DuckDB that had attached another server under this name would at times list no schema.
+        with duck_worker.start() as connection:
             statements = printed["duckdb"].partition("LOAD iceberg;")[2]
             connection.execute(statements.replace("<name>", name).replace("<secret>", secret))
             assert connection.sql("SELECT id FROM icefork.sales.orders").fetchall() == [(1,)]
